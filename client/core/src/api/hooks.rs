@@ -1,0 +1,50 @@
+//! What passes between the shim and the daemon, and the preview of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::operation;
+
+/// Takes an [`crate::event::Event`] and answers [`Captured`] once it is committed.
+pub const EVENTS_PATH: &str = "/v1/events";
+/// Takes a [`Delivery`].
+pub const DELIVERED_PATH: &str = "/v1/delivered";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Captured {
+    pub context: Option<String>,
+    /// To be sent back in a [`Delivery`] once the context is printed.
+    pub items: Vec<String>,
+    pub warning: Option<String>,
+}
+
+/// Confirms that a session's model was given these items.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub session_id: String,
+    pub at: i64,
+    pub items: Vec<String>,
+}
+
+/// What a prompt would be given in a new session. Changes nothing.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PreviewContext {
+    pub project: Option<String>,
+    pub prompt: String,
+}
+operation!(PreviewContext, "context" -> Context);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Context {
+    pub text: String,
+    pub items: Vec<ContextItem>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ContextItem {
+    pub id: String,
+    pub tier: u8,
+    pub reason: String,
+}

@@ -1,0 +1,344 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::lenient::{self, words};
+use super::{check_limit, check_size, operation, require};
+use crate::limits::{MEMORY_BYTES, TITLE_CHARS};
+use crate::{Error, ErrorKind, Result};
+
+words!(Kind {
+    Card = "card",
+    Convention = "convention",
+    ToolHint = "tool-hint",
+    WorkingNote = "working-note",
+    Decision = "decision",
+    Snapshot = "snapshot",
+    Observation = "observation",
+});
+
+words!(Confidence { Confirmed = "confirmed", Observed = "observed", Inferred = "inferred" });
+
+words!(ConventionCategory {
+    Architecture = "architecture",
+    Naming = "naming",
+    Patterns = "patterns",
+    Testing = "testing",
+    Tooling = "tooling",
+    Pitfalls = "pitfalls",
+});
+
+/// Anything that is remembered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Memory {
+    pub id: String,
+    pub kind: Kind,
+    pub title: String,
+    pub content: String,
+    pub category: String,
+    #[serde(deserialize_with = "lenient::list")]
+    pub tags: Vec<String>,
+    /// A path such as `backend/payments`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub folder: String,
+    pub source: String,
+    pub created: i64,
+    pub updated: i64,
+    pub revision: i64,
+    pub pinned: bool,
+    pub selected: bool,
+    pub archived: bool,
+    /// Listed in the knowledge index.
+    pub include_in_context: bool,
+    pub is_global: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<Confidence>,
+    /// How often it was saved; orders tool hints.
+    pub use_count: i64,
+    /// The files it is about.
+    #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// The fields that only its kind has.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub details: Map<String, Value>,
+    pub origin: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self {
+            id: String::new(),
+            kind: Kind::Card,
+            title: String::new(),
+            content: String::new(),
+            category: String::new(),
+            tags: Vec::new(),
+            folder: String::new(),
+            source: String::new(),
+            created: 0,
+            updated: 0,
+            revision: 1,
+            pinned: false,
+            selected: false,
+            archived: false,
+            include_in_context: true,
+            is_global: false,
+            confidence: None,
+            use_count: 1,
+            files: Vec::new(),
+            details: Map::new(),
+            origin: String::new(),
+            session_id: None,
+            branch: None,
+            commit: None,
+        }
+    }
+}
+
+pub fn check_title(field: &str, title: &str) -> Result<()> {
+    require(field, title)?;
+    if title.chars().nth(TITLE_CHARS).is_some() {
+        let message = format!("`{field}` is longer than {TITLE_CHARS} characters");
+        return Err(Error::new(ErrorKind::TooLarge, message, "Move the detail into the content."));
+    }
+    Ok(())
+}
+
+/// Limits the longest text and everything beside it, so that no field is a way around the limit.
+pub fn check_memory_size(arguments: &impl Serialize) -> Result<()> {
+    fn lengths(value: &Value, found: &mut Vec<usize>) {
+        match value {
+            Value::String(text) => found.push(text.len()),
+            Value::Array(items) => items.iter().for_each(|item| lengths(item, found)),
+            Value::Object(fields) => fields.values().for_each(|field| lengths(field, found)),
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    lengths(&serde_json::to_value(arguments).map_err(Error::internal)?, &mut found);
+    let longest = found.iter().copied().max().unwrap_or(0);
+    check_size("the memory", longest.max(found.iter().sum::<usize>() - longest), MEMORY_BYTES)
+}
+
+words!(Outcome {
+    Created = "created",
+    Updated = "updated",
+    Unchanged = "unchanged",
+    // A late replay found a newer revision, and went into the history instead.
+    Superseded = "superseded",
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Saved {
+    pub id: String,
+    pub outcome: Outcome,
+    pub project_name: String,
+}
+
+/// Saving an existing title updates that card; optional fields left out stay as they are.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SaveCard {
+    pub title: String,
+    pub content: String,
+    pub project: Option<String>,
+    /// architecture, pattern, convention, explanation, note, other
+    pub category: Option<String>,
+    #[serde(default, deserialize_with = "lenient::optional_list")]
+    pub tags: Option<Vec<String>>,
+    pub source: Option<String>,
+    #[serde(alias = "folderName")]
+    pub folder: Option<String>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub flags: Flags,
+}
+operation!(SaveCard, "save-card" -> Saved, |this| {
+    check_title("title", &this.title)?;
+    require("content", &this.content)?;
+    check_memory_size(this)
+});
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Flags {
+    pub pinned: Option<bool>,
+    pub selected: Option<bool>,
+    pub archived: Option<bool>,
+    pub is_global: Option<bool>,
+    pub include_in_context: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LearnConvention {
+    pub category: ConventionCategory,
+    pub title: String,
+    pub content: String,
+    pub project: Option<String>,
+    pub confidence: Option<Confidence>,
+    pub learned_from: Option<String>,
+}
+operation!(LearnConvention, "learn-convention" -> Saved, |this| {
+    check_title("title", &this.title)?;
+    require("content", &this.content)?;
+    check_memory_size(this)
+});
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LearnToolHint {
+    pub tool_name: String,
+    pub pattern: String,
+    pub example: String,
+    pub anti_pattern: Option<String>,
+    pub project: Option<String>,
+}
+operation!(LearnToolHint, "learn-tool-hint" -> Saved, |this| {
+    check_title("toolName", &this.tool_name)?;
+    require("pattern", &this.pattern)?;
+    check_memory_size(this)
+});
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LearnWorkingNote {
+    pub subject: String,
+    pub insight: String,
+    #[serde(default, deserialize_with = "lenient::optional_list")]
+    pub related_files: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "lenient::optional_list")]
+    pub related_symbols: Option<Vec<String>>,
+    pub discovered_while: Option<String>,
+    pub project: Option<String>,
+}
+operation!(LearnWorkingNote, "learn-working-note" -> Saved, |this| {
+    check_title("subject", &this.subject)?;
+    require("insight", &this.insight)?;
+    check_memory_size(this)
+});
+
+/// Names a memory of any kind. With both `id` and `title`, the id is tried first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetMemory {
+    pub project: Option<String>,
+    pub id: Option<String>,
+    pub title: Option<String>,
+}
+operation!(GetMemory, "get-memory" -> Found, |this| match (&this.id, &this.title) {
+    (None, None) => Err(Error::invalid("neither `id` nor `title` is given", "Give one of them.")),
+    _ => Ok(()),
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Found {
+    pub project_id: Option<String>,
+    pub project_name: Option<String>,
+    pub card: Memory,
+}
+
+/// Fields left out stay as they are.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct EditMemory {
+    pub id: String,
+    pub project: Option<String>,
+    pub title: Option<String>,
+    pub content: Option<String>,
+    pub category: Option<String>,
+    #[serde(default, deserialize_with = "lenient::optional_list")]
+    pub tags: Option<Vec<String>>,
+    pub folder: Option<String>,
+    pub source: Option<String>,
+    pub confidence: Option<Confidence>,
+    /// Starts from the text of this earlier revision.
+    pub restore: Option<i64>,
+    #[serde(flatten)]
+    pub flags: Flags,
+}
+operation!(EditMemory, "edit-memory" -> Found, |this| {
+    this.title.iter().try_for_each(|title| check_title("title", title))?;
+    this.content.iter().try_for_each(|content| require("content", content))?;
+    check_memory_size(this)
+});
+
+/// Deletes a memory with its history.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RemoveMemory {
+    pub id: String,
+    pub project: Option<String>,
+}
+operation!(RemoveMemory, "remove-memory" -> Found);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct MemoryHistory {
+    pub id: String,
+    pub project: Option<String>,
+}
+operation!(MemoryHistory, "memory-history" -> History);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct History {
+    /// The current revision first.
+    pub revisions: Vec<Memory>,
+}
+
+/// Newest first, each with the start of its content. Without `kind`, the four kinds of knowledge.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListMemories {
+    pub project: Option<String>,
+    pub kind: Option<Kind>,
+    pub folder: Option<String>,
+    pub tag: Option<String>,
+    /// Lists the archived ones in place of the others.
+    pub archived: bool,
+    pub limit: Option<u32>,
+}
+operation!(ListMemories, "list-memories" -> MemoryList, |this| check_limit(this.limit, 1000));
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MemoryList {
+    pub total: i64,
+    pub memories: Vec<Found>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Search {
+    pub query: String,
+    /// "*" for all projects
+    pub project: Option<String>,
+    #[schemars(range(min = 1, max = 50))]
+    pub limit: Option<u32>,
+}
+operation!(Search, "search" -> SearchResults, |this| check_limit(this.limit, 50));
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SearchResults {
+    pub storage_dir: String,
+    pub query: String,
+    pub results: Vec<Hit>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hit {
+    pub id: String,
+    pub kind: Kind,
+    pub title: String,
+    pub snippet: String,
+    /// From 0 to 100, relative to the best hit.
+    pub score: f64,
+    pub project_id: Option<String>,
+    pub project_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+}

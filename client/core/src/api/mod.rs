@@ -1,0 +1,153 @@
+//! The operations that the daemon offers, as the types that cross the socket.
+//! Doc comments on arguments become the descriptions in MCP tool schemas.
+
+mod hooks;
+mod knowledge;
+pub mod lenient;
+mod projects;
+mod sessions;
+mod system;
+mod transfer;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::redact::{Redact, Redactor};
+use crate::{Error, ErrorKind, Result, ids, limits, time};
+pub use {hooks::*, knowledge::*, projects::*, sessions::*, system::*, transfer::*};
+
+/// Served at `POST /v1/<NAME>`.
+pub trait Operation: Serialize + DeserializeOwned {
+    const NAME: &'static str;
+    type Output: Serialize + DeserializeOwned;
+
+    /// What can be refused without the database, and so also before queueing.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn from_args(args: &Value) -> Result<Self> {
+        let operation: Self = from_json(args)?;
+        operation.validate()?;
+        Ok(operation)
+    }
+}
+
+macro_rules! operation {
+    ($type:ty, $name:literal -> $output:ty $(, |$this:ident| $validate:expr)?) => {
+        impl $crate::api::Operation for $type {
+            const NAME: &'static str = $name;
+            type Output = $output;
+            $(fn validate(&self) -> $crate::Result<()> {
+                let $this = self;
+                $validate
+            })?
+        }
+    };
+}
+pub(crate) use operation;
+
+/// Deserialises with an error that names the field at fault.
+pub fn from_json<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let message = crate::text::truncate(&error.to_string(), 300);
+        Error::invalid(message, "Correct that field and try again.")
+    })
+}
+
+/// Who is asking, which decides the default project and a memory's provenance.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Caller {
+    pub origin: String,
+    pub session_id: Option<String>,
+    pub cwd: Option<String>,
+    /// The host's id for this tool call, which a hook has reported with the true session.
+    pub call_id: Option<String>,
+}
+
+/// One request for an operation. Its id makes a repeated write harmless.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    #[serde(default)]
+    pub operation: String,
+    #[serde(default = "ids::ordered")]
+    pub id: String,
+    #[serde(default = "time::now")]
+    pub at: i64,
+    #[serde(default)]
+    pub caller: Caller,
+    #[serde(default = "no_args")]
+    pub args: Value,
+}
+
+fn no_args() -> Value {
+    Value::Object(Map::new())
+}
+
+impl Call {
+    pub fn new(operation: &str, caller: Caller, args: Value) -> Self {
+        Self { operation: operation.to_owned(), id: ids::ordered(), at: time::now(), caller, args }
+    }
+}
+
+impl Redact for Call {
+    fn redact(&mut self, redactor: &Redactor) {
+        redact_fields(&mut self.args, redactor);
+    }
+}
+
+/// Fields that pick things out. A user's pattern that matched one would misfile the rest.
+const SELECTORS: [&str; 10] = [
+    "id",
+    "kind",
+    "type",
+    "project",
+    "sessionId",
+    "rootPaths",
+    "cwd",
+    "created",
+    "updated",
+    "after",
+];
+
+fn redact_fields(value: &mut Value, redactor: &Redactor) {
+    let Value::Object(fields) = value else { return redactor.json(value) };
+    for (name, field) in fields {
+        match (name.as_str(), field) {
+            ("records", Value::Array(records)) => {
+                records.iter_mut().for_each(|record| redact_fields(record, redactor));
+            }
+            (name, _) if SELECTORS.contains(&name) => {}
+            (_, field) => redactor.json(field),
+        }
+    }
+}
+
+pub fn require(field: &str, value: &str) -> Result<()> {
+    if value.trim().is_empty() {
+        return Err(Error::invalid(format!("`{field}` is empty"), "Give it some text."));
+    }
+    Ok(())
+}
+
+pub fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes > limit {
+        let message = format!("{what} has {bytes} bytes, and the limit is {limit}");
+        return Err(Error::new(ErrorKind::TooLarge, message, "Shorten it or split it up."));
+    }
+    Ok(())
+}
+
+pub fn check_name(field: &str, name: &str) -> Result<()> {
+    require(field, name)?;
+    check_size(&format!("`{field}`"), name.len(), limits::NAME_BYTES)
+}
+
+fn check_limit(limit: Option<u32>, most: u32) -> Result<()> {
+    if limit.is_some_and(|limit| !(1..=most).contains(&limit)) {
+        return Err(Error::invalid("`limit` is out of range", format!("Give 1 to {most}.")));
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{check_name, check_size, lenient, operation};
+use crate::{Error, Result, limits::MEMORY_BYTES};
+
+/// As `project`, asks for every project.
+pub const ALL_PROJECTS: &str = "*";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Project {
+    pub id: String,
+    pub name: String,
+    pub root_paths: Vec<String>,
+    #[serde(flatten)]
+    pub profile: Profile,
+}
+
+/// What a project says about itself, and how it is injected.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Profile {
+    pub description: String,
+    pub goals: String,
+    pub conventions: String,
+    pub key_files: Vec<String>,
+    pub custom_instruction: String,
+    /// Off: nothing is injected in this project.
+    pub context_enabled: bool,
+    /// Off: selected and pinned cards are injected as titles with ids.
+    pub include_full_content: bool,
+    /// Off: goals, conventions text and key files are left out.
+    pub include_project_context: bool,
+    /// On: a selected card is deselected once a session has been given it.
+    pub one_shot_mode: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            description: String::new(),
+            goals: String::new(),
+            conventions: String::new(),
+            key_files: Vec::new(),
+            custom_instruction: String::new(),
+            context_enabled: true,
+            include_full_content: true,
+            include_project_context: true,
+            one_shot_mode: false,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OneProject {
+    pub project: Project,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListProjects {}
+operation!(ListProjects, "list-projects" -> ProjectList);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProjectList {
+    pub storage_dir: String,
+    pub count: usize,
+    pub projects: Vec<ProjectSummary>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProjectSummary {
+    pub id: String,
+    pub name: String,
+    pub root_paths: Vec<String>,
+    pub memories: i64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct GetProject {
+    pub project: Option<String>,
+}
+operation!(GetProject, "get-project" -> OneProject);
+
+fn check_project_name(field: &str, name: &str) -> Result<()> {
+    if name.trim() == ALL_PROJECTS {
+        return Err(Error::invalid("`*` stands for all projects", "Choose another name."));
+    }
+    check_name(field, name)
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CreateProject {
+    pub name: String,
+    pub description: Option<String>,
+    /// Default: the working directory
+    #[serde(default, deserialize_with = "lenient::optional_list")]
+    pub root_paths: Option<Vec<String>>,
+}
+operation!(CreateProject, "create-project" -> OneProject, |this| {
+    check_size("`description`", this.description.as_ref().map_or(0, String::len), MEMORY_BYTES)?;
+    check_project_name("name", &this.name)
+});
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RenameProject {
+    pub project: String,
+    pub new_name: String,
+}
+operation!(RenameProject, "rename-project" -> OneProject, |this| {
+    check_project_name("newName", &this.new_name)
+});
+
+/// Fields left out stay as they are.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UpdateProject {
+    pub project: Option<String>,
+    pub description: Option<String>,
+    #[serde(deserialize_with = "lenient::optional_list")]
+    pub root_paths: Option<Vec<String>>,
+    pub goals: Option<String>,
+    pub conventions: Option<String>,
+    #[serde(deserialize_with = "lenient::optional_list")]
+    pub key_files: Option<Vec<String>>,
+    #[schemars(skip)]
+    pub custom_instruction: Option<String>,
+    #[schemars(skip)]
+    pub context_enabled: Option<bool>,
+    #[schemars(skip)]
+    pub include_full_content: Option<bool>,
+    #[schemars(skip)]
+    pub include_project_context: Option<bool>,
+    #[schemars(skip)]
+    pub one_shot_mode: Option<bool>,
+}
+operation!(UpdateProject, "update-project" -> OneProject, |this| {
+    let texts = [&this.description, &this.goals, &this.conventions, &this.custom_instruction];
+    let bytes = texts.into_iter().flatten().chain(this.key_files.iter().flatten()).map(String::len);
+    check_size("the project's text", bytes.sum(), MEMORY_BYTES)
+});

@@ -1,0 +1,95 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::operation;
+use crate::{Error, ErrorKind};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct GetStatus {}
+operation!(GetStatus, "status" -> Status);
+
+/// The part of the status that anyone on this machine may see: no names, paths or content.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Health {
+    pub version: String,
+    pub uptime_seconds: u64,
+    pub counts: Counts,
+    /// About how many queue lines are still to be read.
+    pub backlog: u64,
+    pub last_event_at: Option<i64>,
+    pub set_aside: i64,
+    pub last_error_kind: Option<ErrorKind>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Counts {
+    pub projects: i64,
+    pub sessions: i64,
+    pub events: i64,
+    pub memories: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    #[serde(flatten)]
+    pub health: Health,
+    pub pid: u32,
+    /// The base URL; `None` when TCP is off or its port was busy.
+    pub http: Option<String>,
+    pub socket: String,
+    pub home: String,
+    pub log: String,
+    pub last_error: Option<Error>,
+    pub config_problems: Vec<Error>,
+}
+
+/// Answers at once; the daemon then drains, exits and so releases [`crate::Home::daemon_lock`].
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Shutdown {}
+operation!(Shutdown, "shutdown" -> Stopping);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Stopping {
+    pub pid: u32,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetStorageInfo {}
+operation!(GetStorageInfo, "storage-info" -> StorageInfo);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StorageInfo {
+    pub storage_dir: String,
+    pub cm_dir: String,
+    pub queue_file: String,
+    pub session_root: String,
+}
+
+/// The newest 200 lines that could not be used.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ListSetAside {}
+operation!(ListSetAside, "list-set-aside" -> SetAsideList);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SetAsideList {
+    pub lines: Vec<SetAsideLine>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SetAsideLine {
+    pub at: i64,
+    pub reason: String,
+    pub text: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ClearSetAside {}
+operation!(ClearSetAside, "clear-set-aside" -> Cleared);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Cleared {
+    pub removed: u64,
+}

@@ -1,0 +1,142 @@
+//! The blocking client: HTTP/1.1 and JSON over the daemon's socket.
+
+use std::io::{self, Read, Write};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use interprocess::ConnectWaitMode;
+use interprocess::local_socket::{ConnectOptions, Stream, prelude::*};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::api::{Call, Caller, Operation};
+use crate::{Error, ErrorKind, Home, Result, platform};
+
+/// Never starts the daemon; see [`crate::autostart`].
+#[derive(Clone, Debug)]
+pub struct Client {
+    home: Home,
+    timeout: Duration,
+}
+
+/// The body of every response that is not a success.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub error: Error,
+}
+
+impl Client {
+    pub fn new(home: Home) -> Self {
+        Self { home, timeout: Duration::from_secs(30) }
+    }
+
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub fn is_listening(&self) -> bool {
+        self.connect().is_ok()
+    }
+
+    pub fn run<O: Operation>(&self, caller: &Caller, operation: &O) -> Result<O::Output> {
+        let args = serde_json::to_value(operation).map_err(Error::internal)?;
+        serde_json::from_value(self.call(&Call::new(O::NAME, caller.clone(), args))?)
+            .map_err(Error::internal)
+    }
+
+    /// Sending the same call again is harmless.
+    pub fn call(&self, call: &Call) -> Result<Value> {
+        self.post(&format!("/v1/{}", call.operation), call)
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        let body = serde_json::to_vec(body).map_err(Error::internal)?;
+        crate::api::check_size("the request", body.len(), crate::limits::REQUEST_BYTES)?;
+        let mut request = format!(
+            "POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n\
+             Content-Length: {}\r\nConnection: close\r\n\r\n",
+            body.len()
+        )
+        .into_bytes();
+        request.extend(body);
+
+        // Named pipes have no time-outs, so the deadline is kept by waiting on a thread.
+        let stream = self.connect()?;
+        let (sender, receiver) = mpsc::channel();
+        std::thread::Builder::new()
+            .spawn(move || sender.send(exchange(stream, &request)))
+            .map_err(no_answer)?;
+        let timed_out = |_| no_answer(io::ErrorKind::TimedOut.into());
+        let (status, body) =
+            receiver.recv_timeout(self.timeout).map_err(timed_out)?.map_err(no_answer)?;
+        if status == 200 {
+            return serde_json::from_slice(&body).map_err(Error::internal);
+        }
+        Err(serde_json::from_slice::<Failure>(&body).map_or_else(
+            |_| Error::internal(format!("the daemon answered with status {status}")),
+            |failure| failure.error,
+        ))
+    }
+
+    fn connect(&self) -> Result<Stream> {
+        let connect = || {
+            let options = ConnectOptions::new().name(platform::socket_name(&self.home)?);
+            options.wait_mode(ConnectWaitMode::Timeout(self.timeout)).connect_sync()
+        };
+        let stream = connect().map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => no_answer(error),
+            io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => Error::new(
+                ErrorKind::DaemonDown,
+                "the daemon is not running",
+                "Run `ctxmgr start`.",
+            ),
+            _ => Error::new(
+                ErrorKind::DaemonDown,
+                format!("cannot reach the daemon in {}: {error}", self.home.root().display()),
+                "Check that folder, then run `ctxmgr start`.",
+            ),
+        })?;
+        if !stream.peer_creds().is_ok_and(|peer| platform::is_owner(&peer)) {
+            let message = "the daemon's socket is served by another user";
+            let hint = "Choose a CONTEXTMANAGER_HOME of your own.";
+            return Err(Error::new(ErrorKind::Forbidden, message, hint));
+        }
+        // Where these work, they end the waiting thread too.
+        let _ = stream.set_recv_timeout(Some(self.timeout));
+        let _ = stream.set_send_timeout(Some(self.timeout));
+        Ok(stream)
+    }
+}
+
+fn no_answer(cause: io::Error) -> Error {
+    let cause = match cause.kind() {
+        io::ErrorKind::WouldBlock => io::ErrorKind::TimedOut.into(),
+        _ => cause,
+    };
+    let hint = "Check it with `ctxmgr status`; `ctxmgr stop` and `ctxmgr start` restart it.";
+    Error::new(ErrorKind::NoAnswer, format!("the daemon did not answer ({cause})"), hint)
+}
+
+fn exchange(mut stream: Stream, request: &[u8]) -> io::Result<(u16, Vec<u8>)> {
+    stream.write_all(request)?;
+    let mut response = Vec::new();
+    let mut chunk = [0; 8192];
+    loop {
+        match stream.read(&mut chunk)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            count => response.extend_from_slice(&chunk[..count]),
+        }
+        let mut headers = [httparse::EMPTY_HEADER; 16];
+        let mut head = httparse::Response::new(&mut headers);
+        let httparse::Status::Complete(start) = head.parse(&response).map_err(io::Error::other)?
+        else {
+            continue;
+        };
+        let length = head.headers.iter().find(|h| h.name.eq_ignore_ascii_case("content-length"));
+        let length = length.and_then(|h| str::from_utf8(h.value).ok()?.parse().ok()).unwrap_or(0);
+        if response.len() - start >= length {
+            return Ok((head.code.unwrap_or(0), response[start..].to_vec()));
+        }
+    }
+}

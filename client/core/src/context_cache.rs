@@ -1,0 +1,71 @@
+//! Each project's start-up context as files, which the daemon writes and the shim serves
+//! while the daemon is down.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::platform::path_key;
+use crate::repository::{Repository, contains, real_path};
+use crate::{Home, ids};
+
+pub const CONTEXT_FILE: &str = "session-context.txt";
+pub const INDEX_FILE: &str = "knowledge-index.txt";
+
+/// One element of `projects/index.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CachedProject {
+    pub id: String,
+    pub roots: Vec<String>,
+    /// Git common directories, each with its [`crate::platform::folder_mark`].
+    pub repositories: Vec<(String, Option<String>)>,
+    /// What the cached text holds, for [`crate::api::Delivery`].
+    pub items: Vec<String>,
+}
+
+pub fn index_path(home: &Home) -> PathBuf {
+    home.project_caches().join("index.json")
+}
+
+pub fn read_index(home: &Home) -> Vec<CachedProject> {
+    let bytes = fs::read(index_path(home)).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
+}
+
+/// Imported ids are arbitrary text, so they do not name folders.
+pub fn folder(home: &Home, project_id: &str) -> PathBuf {
+    home.project_caches().join(ids::digest(project_id))
+}
+
+/// The root that a person would say `folder` belongs to: the nearest, and of equals the first.
+/// Inside a repository only roots within its worktree count.
+pub fn nearest_root<'a, T>(
+    roots: impl Iterator<Item = (&'a str, T)>,
+    folder: &Path,
+    repository: Option<&Repository>,
+) -> Option<T> {
+    let folder = path_key(&real_path(folder));
+    let worktree = repository.map(|repository| path_key(&repository.worktree));
+    roots
+        .filter(|(root, _)| contains(root, &folder))
+        .filter(|(root, _)| worktree.as_ref().is_none_or(|top| root.len() > top.len()))
+        .min_by_key(|(root, _)| std::cmp::Reverse(root.len()))
+        .map(|(_, value)| value)
+}
+
+pub fn find(home: &Home, cwd: &Path) -> Option<CachedProject> {
+    let projects = read_index(home);
+    if projects.is_empty() {
+        return None;
+    }
+    let repository = Repository::around(cwd);
+    let roots = projects.iter().flat_map(|p| p.roots.iter().map(move |root| (root.as_str(), p)));
+    let by_repository = || {
+        let repository = repository.as_ref()?;
+        let place = (path_key(&repository.common_dir), repository.mark());
+        projects.iter().find(|project| project.repositories.contains(&place))
+    };
+    nearest_root(roots, cwd, repository.as_ref()).or_else(by_repository).cloned()
+}

@@ -1,0 +1,193 @@
+//! What happened in a session, in the one form that every host and file is turned into.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::limits::{NAME_BYTES, TOOL_FIELD_BYTES, TURN_TEXT_BYTES};
+use crate::redact::{self, Redact, Redactor};
+use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
+use crate::{Error, Result, catalogue};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    /// Chosen by the sender, so that a replay is recognised.
+    pub id: String,
+    pub at: i64,
+    pub origin: String,
+    /// Which hook file sent it. Equal events from two files are one event.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub hook_source: String,
+    pub session_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
+    #[serde(default)]
+    pub cwd: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<String>,
+    /// The project that the sender already knows this belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Body {
+    SessionStart {
+        #[serde(default)]
+        source: String,
+    },
+    SessionEnd {
+        #[serde(default)]
+        reason: String,
+    },
+    Prompt {
+        text: String,
+    },
+    ToolStart(ToolCall),
+    ToolEnd(ToolCall),
+    Error {
+        message: String,
+    },
+    /// The end of a turn. Hosts give its reply, both texts or neither.
+    Stop {
+        #[serde(flatten)]
+        turn: Turn,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<ToolCall>,
+    },
+    PreCompact {
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        turns: Vec<Turn>,
+    },
+    PostCompact {
+        #[serde(default)]
+        summary: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub prompt: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub response: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ToolCall {
+    pub tool: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub input: Value,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+}
+
+/// A part of an event that holds people's or programs' own text, with its size limit.
+enum Content<'a> {
+    Text(&'a mut String, usize),
+    Json(&'a mut Value, usize),
+}
+
+/// The call's end repeats its input, so its start keeps only enough to tell what it is about.
+const TOOL_START_BYTES: usize = 1 << 10;
+
+impl Body {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::SessionStart { .. } => "session-start",
+            Self::SessionEnd { .. } => "session-end",
+            Self::Prompt { .. } => "prompt",
+            Self::ToolStart(_) => "tool-start",
+            Self::ToolEnd(_) => "tool-end",
+            Self::Error { .. } => "error",
+            Self::Stop { .. } => "stop",
+            Self::PreCompact { .. } => "pre-compact",
+            Self::PostCompact { .. } => "post-compact",
+        }
+    }
+
+    /// The patterns name every field, so a new one cannot be left out of redaction unnoticed.
+    fn visit(&mut self, visit: &mut impl FnMut(Content)) {
+        match self {
+            Self::SessionStart { source: word } | Self::SessionEnd { reason: word } => {
+                visit(Content::Text(word, NAME_BYTES));
+            }
+            Self::Prompt { text } | Self::PostCompact { summary: text } => {
+                visit(Content::Text(text, TURN_TEXT_BYTES));
+            }
+            Self::Error { message } => visit(Content::Text(message, TOOL_FIELD_BYTES)),
+            Self::ToolStart(call) => call.visit(TOOL_START_BYTES, visit),
+            Self::ToolEnd(call) => call.visit(TOOL_FIELD_BYTES, visit),
+            Self::Stop { turn, tool_calls } => {
+                turn.visit(visit);
+                tool_calls.iter_mut().for_each(|call| call.visit(TOOL_FIELD_BYTES, visit));
+            }
+            Self::PreCompact { turns } => turns.iter_mut().for_each(|turn| turn.visit(visit)),
+        }
+    }
+}
+
+impl Turn {
+    fn visit(&mut self, visit: &mut impl FnMut(Content)) {
+        let Self { prompt, response } = self;
+        visit(Content::Text(prompt, TURN_TEXT_BYTES));
+        visit(Content::Text(response, TURN_TEXT_BYTES));
+    }
+}
+
+impl ToolCall {
+    fn visit(&mut self, limit: usize, visit: &mut impl FnMut(Content)) {
+        let Self { tool, call_id: _, input, output, failed: _, exit_code: _ } = self;
+        if catalogue::is_own_tool(tool) {
+            // What our own tools were given or returned is stored already.
+            (*input, *output) = Default::default();
+        }
+        visit(Content::Text(tool, NAME_BYTES));
+        visit(Content::Json(input, limit));
+        visit(Content::Text(output, limit));
+    }
+}
+
+impl Event {
+    /// Drops most of what would be cut anyway, cheaply, before the event is sent.
+    pub fn shorten(&mut self) {
+        self.body.visit(&mut |content| match content {
+            Content::Text(text, limit) => redact::shorten(text, limit),
+            Content::Json(value, limit) => redact::shorten_json(value, limit),
+        });
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        for (field, value) in [("id", &self.id), ("sessionId", &self.session_id)] {
+            if value.is_empty() || value.len() > NAME_BYTES {
+                let message = format!("an event's {field} must have 1 to {NAME_BYTES} bytes");
+                return Err(Error::invalid(message, "Correct the program that sent it."));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Redact for Event {
+    /// Ids and paths stay as they are: they decide which session and project this belongs to.
+    fn redact(&mut self, redactor: &Redactor) {
+        self.body.visit(&mut |content| match content {
+            Content::Text(text, limit) => {
+                remove_blocks(text, RECALL_OPEN, RECALL_CLOSE);
+                *text = redactor.clipped(text, limit);
+            }
+            Content::Json(value, limit) => redactor.json_clipped(value, limit),
+        });
+    }
+}

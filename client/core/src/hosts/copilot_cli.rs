@@ -1,0 +1,87 @@
+//! Copilot CLI has two dialects: its own, and one for hook files in Claude Code's format.
+
+use serde_json::{Value, json};
+
+use super::payload::{Payload, readable};
+use super::{Host, Reply};
+use crate::event::{Body, ToolCall, Turn};
+
+pub static HOST: Host = Host {
+    name: "copilot-cli",
+    label: "Copilot CLI",
+    origin: "copilot-cli-plugin",
+    recognises,
+    parse,
+    reply,
+    session_variable: "COPILOT_AGENT_SESSION_ID",
+    project_variable: Some("COPILOT_PROJECT_DIR"),
+    call_id_key: None,
+};
+
+fn recognises(payload: &Payload) -> bool {
+    payload.get(&["timestamp"]).is_some()
+        && payload.transcript().is_none_or(|path| path.ends_with("events.jsonl"))
+}
+
+fn parse(event: &str, payload: &Payload) -> Option<Body> {
+    let call = || ToolCall {
+        tool: payload.text(&["toolName", "tool_name"]),
+        input: payload.json(&["toolArgs", "tool_input"]),
+        ..ToolCall::default()
+    };
+    Some(match event.to_ascii_lowercase().as_str() {
+        "sessionstart" => Body::SessionStart { source: payload.text(&["source"]) },
+        "sessionend" => Body::SessionEnd { reason: payload.text(&["reason"]) },
+        "userpromptsubmitted" | "userpromptsubmit" => {
+            Body::Prompt { text: payload.text(&["prompt"]) }
+        }
+        "pretooluse" => Body::ToolStart(call()),
+        "posttooluse" => Body::ToolEnd(finished(call(), payload)),
+        "posttoolusefailure" => {
+            Body::ToolEnd(ToolCall { output: payload.text(&["error"]), failed: true, ..call() })
+        }
+        // The subagent's own stop event follows, and has the reply.
+        "agentstop" | "stop" if payload.subagent().is_some() => return None,
+        "agentstop" | "stop" | "subagentstop" => Body::Stop {
+            turn: Turn {
+                response: payload.text(&["response", "last_assistant_message"]),
+                ..Turn::default()
+            },
+            tool_calls: Vec::new(),
+        },
+        "erroroccurred" => {
+            let error = payload.get(&["error"]).unwrap_or(&Value::Null);
+            Body::Error { message: readable(error.get("message").unwrap_or(error)) }
+        }
+        "precompact" => Body::PreCompact { turns: Vec::new() },
+        _ => return None,
+    })
+}
+
+fn finished(call: ToolCall, payload: &Payload) -> ToolCall {
+    let result = match payload.get(&["toolResult", "tool_result"]) {
+        Some(Value::Object(fields)) => Payload(fields.clone()),
+        other => return ToolCall { output: other.map(readable).unwrap_or_default(), ..call },
+    };
+    let text = result.text(&["textResultForLlm", "text_result_for_llm"]);
+    let (output, exit_code) = split_exit_code(&text);
+    let refused = result.string(&["resultType", "result_type"]).is_some_and(|t| t != "success");
+    let failed = refused || exit_code.is_some_and(|code| code != 0);
+    ToolCall { output: output.to_owned(), exit_code, failed, ..call }
+}
+
+/// A failed command is reported as a success whose text ends with the exit code.
+fn split_exit_code(text: &str) -> (&str, Option<i32>) {
+    let split = || {
+        let (output, trailer) = text.trim_end().strip_suffix('>')?.rsplit_once('<')?;
+        Some((output.trim_end(), trailer.rsplit_once(" with exit code ")?.1.parse().ok()?))
+    };
+    split().map_or((text, None), |(output, code)| (output, Some(code)))
+}
+
+/// A hook cannot show the user anything here, so the model is asked to pass a warning on.
+fn reply(_event: &str, reply: &Reply) -> Value {
+    let warning = reply.warning.iter().map(|warning| format!("Tell the user once: {warning}"));
+    let parts: Vec<String> = warning.chain(reply.context.clone()).collect();
+    if parts.is_empty() { json!({}) } else { json!({"additionalContext": parts.join("\n")}) }
+}

@@ -1,0 +1,27 @@
+use sha2::{Digest, Sha256};
+
+fn hex(bytes: &[u8]) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+pub fn random_hex(bytes: usize) -> String {
+    let mut buffer = vec![0; bytes];
+    getrandom::fill(&mut buffer).expect("the operating system supplies random bytes");
+    hex(&buffer)
+}
+
+/// For events and calls. The time comes first so that the database's index grows at its end.
+pub fn ordered() -> String {
+    format!("{:011x}{}", crate::time::now(), random_hex(7))
+}
+
+/// For things that people and models read and type.
+pub fn short() -> String {
+    random_hex(6)
+}
+
+/// The first 24 hex digits of the SHA-256.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes)[..12])
+}

@@ -1,0 +1,27 @@
+//! What every ContextManager process shares. The hook shim links this crate, so it must stay
+//! free of async runtimes and SQLite.
+
+pub mod api;
+pub mod autostart;
+pub mod catalogue;
+pub mod client;
+pub mod context_cache;
+mod error;
+pub mod event;
+mod home;
+pub mod hosts;
+pub mod ids;
+pub mod limits;
+pub mod platform;
+pub mod queue;
+pub mod repository;
+pub mod settings;
+pub mod text;
+pub mod time;
+
+pub use client::Client;
+pub use ctxmgr_redact as redact;
+pub use error::{Error, ErrorKind, Result};
+pub use home::Home;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,102 @@
+use std::fs::{self, DirBuilder, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCreds, ToFsName};
+
+use crate::{Home, ids};
+
+/// The longest socket path that macOS takes; Linux takes 107.
+const SOCKET_PATH_BYTES: usize = 103;
+
+fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+pub fn socket_address(home: &Home) -> PathBuf {
+    let in_home = home.root().join("ctxmgrd.sock");
+    if in_home.as_os_str().len() <= SOCKET_PATH_BYTES {
+        return in_home;
+    }
+    // Not TMPDIR: hosts set their own, and every process must derive the same path.
+    let root = home.root().canonicalize().unwrap_or_else(|_| home.root().to_owned());
+    let name = ids::digest(root.as_os_str().as_encoded_bytes());
+    PathBuf::from(format!("/tmp/contextmanager-{}/{name}.sock", user_id()))
+}
+
+pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
+    socket_address(home).to_fs_name::<GenericFilePath>()
+}
+
+/// Displaces a stale socket, so the caller must hold the daemon lock.
+pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
+    if let Some(folder) = socket_address(home).parent() {
+        ensure_private_dir(folder)?;
+    }
+    Ok(ListenerOptions::new().name(socket_name(home)?).try_overwrite(true))
+}
+
+pub fn is_owner(peer: &PeerCreds) -> bool {
+    peer.euid() == Some(user_id())
+}
+
+pub fn create_private_dirs(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn ensure_private_dir(path: &Path) -> io::Result<()> {
+    let metadata = fs::metadata(path).or_else(|_| {
+        create_private_dirs(path)?;
+        fs::metadata(path)
+    })?;
+    if !metadata.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
+    if metadata.uid() != user_id() {
+        return Err(io::Error::other("it belongs to another user"));
+    }
+    close_to_others(path)
+}
+
+pub fn close_to_others(path: &Path) -> io::Result<()> {
+    match fs::metadata(path)?.mode() {
+        mode if mode & 0o077 == 0 => Ok(()),
+        mode => fs::set_permissions(path, Permissions::from_mode(mode & 0o700)),
+    }
+}
+
+/// Options under which a new file is readable by its owner only.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+/// Covers the files that libraries create for this process.
+pub fn make_new_files_private() {
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+}
+
+/// Lets the child outlive the host's terminal, without holding any of the host's pipes open.
+pub fn detach(command: &mut Command) {
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    // SAFETY: setsid is async-signal-safe and the closure allocates nothing.
+    #[allow(unsafe_code)]
+    unsafe {
+        command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from));
+    }
+}
+
+/// Stays the same when a folder is renamed, and differs for a new folder at the same path.
+pub fn folder_mark(metadata: &Metadata) -> Option<String> {
+    let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+    Some(format!("{}:{}", metadata.ino(), born.as_nanos()))
+}
+
+/// The spelling by which paths are compared, with `/` between components and none at the end.
+pub fn path_key(path: &Path) -> String {
+    path.to_string_lossy().trim_end_matches('/').to_owned()
+}

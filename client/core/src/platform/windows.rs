@@ -1,0 +1,74 @@
+use std::fs::{self, Metadata, OpenOptions};
+use std::io;
+use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCreds, ToFsName};
+use interprocess::os::windows::local_socket::ListenerOptionsExt;
+use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+
+use crate::{Home, ids};
+
+pub fn socket_address(home: &Home) -> PathBuf {
+    PathBuf::from(format!(r"\\.\pipe\contextmanager-{}", ids::digest(path_key(home.root()))))
+}
+
+pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
+    socket_address(home).to_fs_name::<GenericFilePath>()
+}
+
+pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
+    let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
+    Ok(ListenerOptions::new().name(socket_name(home)?).security_descriptor(owner_only))
+}
+
+/// A pipe reports no user; its access list has admitted the owner alone.
+pub fn is_owner(_peer: &PeerCreds) -> bool {
+    true
+}
+
+/// Files and folders inherit the access list of the user's profile.
+pub fn create_private_dirs(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+pub fn ensure_private_dir(path: &Path) -> io::Result<()> {
+    create_private_dirs(path)
+}
+
+pub fn close_to_others(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new()
+}
+
+pub fn make_new_files_private() {}
+
+pub fn detach(command: &mut Command) {
+    const NEW_PROCESS_GROUP: u32 = 0x200;
+    const NO_WINDOW: u32 = 0x0800_0000;
+    let pipes =
+        [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()];
+    for handle in pipes {
+        // SAFETY: the call only changes a flag, and fails harmlessly on an invalid handle.
+        #[allow(unsafe_code)]
+        unsafe {
+            SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+        }
+    }
+    command.creation_flags(NEW_PROCESS_GROUP | NO_WINDOW);
+}
+
+/// NTFS hands a deleted folder's creation time to its successor, so it tells nothing.
+pub fn folder_mark(_metadata: &Metadata) -> Option<String> {
+    None
+}
+
+pub fn path_key(path: &Path) -> String {
+    super::windows_path_key(&path.to_string_lossy())
+}

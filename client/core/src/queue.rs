@@ -1,0 +1,87 @@
+//! The file that takes events and saves while the daemon cannot.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::{Call, Delivery};
+use crate::event::Event;
+use crate::limits::TOOL_FIELD_BYTES;
+use crate::redact::{Redact, Redacted, Redactor};
+use crate::{Error, Home, Result, platform};
+
+/// One line of the queue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Entry {
+    Event(Event),
+    Call(Call),
+    Delivered(Delivery),
+    /// Input that could not be understood, kept for a person to look at.
+    Unreadable {
+        id: String,
+        reason: String,
+        text: String,
+    },
+}
+
+impl Redact for Entry {
+    fn redact(&mut self, redactor: &Redactor) {
+        match self {
+            Self::Event(event) => event.redact(redactor),
+            Self::Call(call) => call.redact(redactor),
+            Self::Delivered(_) => {}
+            Self::Unreadable { id: _, reason, text } => {
+                reason.redact(redactor);
+                *text = redactor.clipped(text, TOOL_FIELD_BYTES);
+            }
+        }
+    }
+}
+
+pub fn open_lock_file(path: &Path) -> io::Result<File> {
+    platform::private_file().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Shuts out other appenders and rotation until dropped. `None` if its holder is stuck.
+pub fn lock(home: &Home) -> Option<File> {
+    let file = open_lock_file(&home.queue_lock()).ok()?;
+    let give_up = Instant::now() + Duration::from_millis(25);
+    while file.try_lock().is_err() {
+        if Instant::now() > give_up {
+            return None;
+        }
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    Some(file)
+}
+
+pub fn append(home: &Home, entry: &Redacted<Entry>) -> Result<()> {
+    home.ensure()?;
+    let write = || {
+        let mut line = vec![b'\n'];
+        serde_json::to_writer(&mut line, &**entry)?;
+        line.push(b'\n');
+        // One write to the end is safe enough without the lock; waiting would stall the host.
+        let held = lock(home);
+        let mut file =
+            platform::private_file().read(true).append(true).create(true).open(home.queue())?;
+        let start = usize::from(!ends_mid_line(&mut file)?);
+        file.write_all(&line[start..])?;
+        drop(held);
+        // A save is acknowledged to its caller, so it must survive a power cut.
+        if matches!(**entry, Entry::Call(_)) { file.sync_data() } else { Ok(()) }
+    };
+    write().map_err(|error| Error::io("append to", &home.queue(), &error))
+}
+
+fn ends_mid_line(file: &mut File) -> io::Result<bool> {
+    let mut last = [b'\n'];
+    if file.seek(SeekFrom::End(-1)).is_ok() {
+        let _ = file.read(&mut last)?;
+    }
+    Ok(last != [b'\n'])
+}

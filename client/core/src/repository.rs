@@ -1,0 +1,92 @@
+//! Finds the git repository around a folder, without running git.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use crate::Home;
+use crate::platform::{folder_mark, path_key};
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub worktree: PathBuf,
+    pub git_dir: PathBuf,
+    /// Shared by all worktrees.
+    pub common_dir: PathBuf,
+}
+
+impl Repository {
+    /// A repository of dotfiles in the home folder would swallow everything, so it doesn't count.
+    pub fn around(folder: &Path) -> Option<Self> {
+        let folder = real_path(folder);
+        let (found, _trust) =
+            gix_discover::upwards(folder.ancestors().find(|f| f.is_dir())?).ok()?;
+        let (git_dir, worktree) = found.into_repository_and_work_tree_directories();
+        let git_dir = real_path(&git_dir);
+        let common_dir = match gix_discover::path::from_plain_file(&git_dir.join("commondir")) {
+            Some(Ok(relative)) => real_path(&git_dir.join(relative)),
+            _ => git_dir.clone(),
+        };
+        let worktree = worktree.map_or_else(|| git_dir.clone(), |path| real_path(&path));
+        (!is_home_or_root(&worktree)).then_some(Self { worktree, git_dir, common_dir })
+    }
+
+    /// The folder of the original checkout, also when this is a linked worktree.
+    pub fn main_worktree(&self) -> &Path {
+        match self.common_dir.parent() {
+            _ if self.git_dir == self.common_dir => &self.worktree,
+            Some(parent) if self.common_dir.ends_with(".git") => parent,
+            _ => &self.common_dir,
+        }
+    }
+
+    /// Follows the repository when it is moved, and tells it from a new one at the same path.
+    pub fn mark(&self) -> Option<String> {
+        folder_mark(&fs::metadata(&self.common_dir).ok()?)
+    }
+
+    fn head(&self) -> Option<String> {
+        Some(fs::read_to_string(self.git_dir.join("HEAD")).ok()?.trim().to_owned())
+    }
+
+    pub fn branch(&self) -> Option<String> {
+        let head = self.head()?;
+        // A reftable repository keeps a placeholder here.
+        head.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(Into::into)
+    }
+
+    pub fn commit(&self) -> Option<String> {
+        let head = self.head()?;
+        let Some(reference) = head.strip_prefix("ref: ") else { return Some(head) };
+        if let Ok(loose) = fs::read_to_string(self.common_dir.join(reference)) {
+            return Some(loose.trim().to_owned());
+        }
+        let packed = fs::read_to_string(self.common_dir.join("packed-refs")).ok()?;
+        packed
+            .lines()
+            .find_map(|line| Some(line.strip_suffix(reference)?.strip_suffix(' ')?.into()))
+    }
+}
+
+/// Resolves links where the path exists, and `.` and `..` where it does not.
+pub fn real_path(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| {
+        let mut parts = path.components();
+        match (parts.next_back(), parts.as_path()) {
+            (Some(Component::Normal(name)), parent) => real_path(parent).join(name),
+            (Some(Component::ParentDir), parent) => {
+                real_path(parent).parent().map_or_else(|| parent.to_owned(), Path::to_owned)
+            }
+            _ => path.to_owned(),
+        }
+    })
+}
+
+pub fn is_home_or_root(folder: &Path) -> bool {
+    folder.parent().is_none()
+        || Home::user().is_some_and(|home| path_key(&real_path(&home)) == path_key(folder))
+}
+
+/// Whether `inner` is `outer` or lies below it. Both come from [`path_key`].
+pub fn contains(outer: &str, inner: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,214 @@
+//! Reading and editing `config.toml`.
+
+use std::{fs, io, ops::Range};
+
+use serde_json::{Value, json};
+use toml_edit::{Document, DocumentMut, Item, TableLike};
+
+use super::{Chosen, REDACTION_PATTERNS, Setting, Settings, Shape, find};
+use crate::redact::Redactor;
+use crate::{Error, ErrorKind, Home, Result, text};
+
+const MAX_BYTES: u64 = 256 << 10;
+const MAX_SKIPPED_LINES: usize = 20;
+
+fn problem(line: usize, cause: impl std::fmt::Display) -> Error {
+    let hint = "Correct it; `ctxmgr config check` checks the file.";
+    Error::new(ErrorKind::Config, format!("config.toml line {line}: {cause}"), hint)
+}
+
+fn line_of(source: &str, span: Option<Range<usize>>) -> usize {
+    let at = span.map_or(0, |span| span.start).min(source.trim_end().len());
+    1 + memchr::memchr_iter(b'\n', &source.as_bytes()[..at]).count()
+}
+
+fn read(home: &Home) -> Result<Vec<u8>> {
+    let path = home.config();
+    match fs::metadata(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        Ok(file) if file.len() > MAX_BYTES => Err(problem(1, "the file is larger than 256 KiB")),
+        _ => fs::read(&path).map_err(|error| Error::io("read", &path, &error)),
+    }
+}
+
+pub fn load(home: &Home) -> Settings {
+    match read(home) {
+        Ok(bytes) if bytes.is_empty() => Settings::default(),
+        Ok(bytes) => parse(&text::decode(&bytes)),
+        Err(error) => Settings { problems: vec![error], ..Settings::default() },
+    }
+}
+
+fn parse(source: &str) -> Settings {
+    let mut settings = Settings::default();
+    let mut lines: Vec<&str> = source.lines().collect();
+    for _ in 0..MAX_SKIPPED_LINES {
+        let source = lines.join("\n");
+        match Document::parse(source.as_str()) {
+            Ok(document) => {
+                collect(document.as_table(), "", &source, &mut settings);
+                break;
+            }
+            Err(error) => {
+                let line = line_of(&source, error.span());
+                let content = std::mem::take(&mut lines[line - 1]);
+                let key = content.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim()));
+                let cause = text::one_line(&(key.unwrap_or_default() + error.message()), 200);
+                settings.problems.push(problem(line, cause));
+            }
+        }
+    }
+    let mut patterns = settings.list(&REDACTION_PATTERNS);
+    settings.redactor = loop {
+        match Redactor::new(&patterns) {
+            Ok(redactor) => break redactor,
+            Err(error) => {
+                let line = settings.line(&REDACTION_PATTERNS).unwrap_or(1);
+                let cause = format!("`{}`: {}", REDACTION_PATTERNS.key, error.message);
+                settings.problems.push(problem(line, cause));
+                patterns.remove(error.index);
+            }
+        }
+    };
+    settings
+}
+
+fn collect(table: &dyn TableLike, prefix: &str, source: &str, settings: &mut Settings) {
+    for (name, item) in table.iter() {
+        let key = format!("{prefix}{name}");
+        if let Some(inner) = item.as_table_like() {
+            collect(inner, &format!("{key}."), source, settings);
+            continue;
+        }
+        let line = line_of(source, table.key(name).and_then(|key| key.span()));
+        match find(&key).and_then(|setting| Ok((setting.key, checked(setting, item)?))) {
+            Ok((key, value)) => settings.chosen.push(Chosen { key, value, line }),
+            Err(error) => settings.problems.push(problem(line, error.message)),
+        }
+    }
+}
+
+fn checked(setting: &Setting, item: &Item) -> Result<Value> {
+    let value = match setting.shape {
+        Shape::Number { min, max, .. } => {
+            item.as_integer().filter(|number| (min..=max).contains(number)).map(Value::from)
+        }
+        _ => match item.as_array() {
+            Some(list) => list.iter().map(|entry| entry.as_str().map(Value::from)).collect(),
+            None => item.as_str().map(|only| json!([only])),
+        },
+    };
+    value.ok_or_else(|| {
+        let message = format!("`{}` must be {}", setting.key, setting.expectation());
+        Error::new(ErrorKind::Config, message, "`ctxmgr config list` shows the settings.")
+    })
+}
+
+/// Sets a key, or with `None` returns it to its default. The rest of the file is kept as it is.
+/// `value` is TOML; a list setting also takes one bare entry.
+pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
+    let setting = find(key)?;
+    let value = value.map(|value| toml_value(setting, value)).transpose()?;
+    let bytes = read(home)?;
+    let source = text::decode(&bytes);
+    let mut document = source
+        .parse::<DocumentMut>()
+        .map_err(|error| problem(line_of(&source, error.span()), error.message()))?;
+    put(document.as_table_mut(), setting.key, value)?;
+
+    let mut edited = document.to_string();
+    if source.contains("\r\n") {
+        edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if bytes.starts_with("\u{FEFF}".as_bytes()) {
+        edited.insert(0, '\u{FEFF}');
+    }
+    home.ensure()?;
+    // Dotfile managers make this file a link.
+    Home::write_file(&crate::repository::real_path(&home.config()), edited)
+}
+
+fn toml_value(setting: &Setting, given: &str) -> Result<toml_edit::Value> {
+    let value = match (given.trim().parse::<toml_edit::Value>(), &setting.shape) {
+        (Ok(value), Shape::Number { .. }) => value,
+        (Ok(list), _) if list.as_array().is_some_and(|list| list.iter().all(|e| e.is_str())) => {
+            list
+        }
+        _ => toml_edit::Value::from_iter([given]),
+    };
+    let entries = checked(setting, &Item::Value(value.clone()))?;
+    if matches!(setting.shape, Shape::Patterns) {
+        Redactor::new(&serde_json::from_value::<Vec<String>>(entries).unwrap_or_default())
+            .map_err(|error| {
+                let message = format!("`{}`: {}", setting.key, error.message);
+                Error::new(ErrorKind::Config, message, "Correct the regular expression.")
+            })?;
+    }
+    Ok(value)
+}
+
+fn put(table: &mut dyn TableLike, key: &str, value: Option<toml_edit::Value>) -> Result<()> {
+    let spelled = |wanted: &str| {
+        table.iter().map(|(name, _)| name.to_owned()).find(|name| name.eq_ignore_ascii_case(wanted))
+    };
+    // A quoted key, as copied from VS Code's settings, holds the dots itself.
+    if let (None, Some((section, rest))) = (spelled(key), key.split_once('.')) {
+        let name = spelled(section).unwrap_or_else(|| section.to_owned());
+        if value.is_none() && !table.contains_key(&name) {
+            return Ok(());
+        }
+        let inner = table.entry(&name).or_insert(toml_edit::table()).as_table_like_mut();
+        let not_a_table = || {
+            let message = format!("`{name}` in config.toml is not a table");
+            Error::new(ErrorKind::Config, message, "Remove that line.")
+        };
+        return put(inner.ok_or_else(not_a_table)?, rest, value);
+    }
+    let name = spelled(key).unwrap_or_else(|| key.to_owned());
+    match (value, table.get_mut(&name).and_then(Item::as_value_mut)) {
+        (Some(mut value), Some(old)) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        (Some(value), None) => drop(table.insert(&name, Item::Value(value))),
+        (None, _) => drop(table.remove(&name)),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
+    use super::*;
+
+    #[test]
+    fn faults_name_key_and_line_and_spare_other_settings() {
+        let settings = parse(
+            "maxKnowledgeCardsInContext = 99\nbroken = = 1\n[Intelligence]\ntier1maxtokens = 200\n\
+             tier3 = 1\n[redaction]\npatterns = ['(', 'ACME-\\d+']\n",
+        );
+        let messages: Vec<_> = settings.problems.iter().map(|p| p.message.as_str()).collect();
+        let expected = [
+            "config.toml line 2: `broken`",
+            "config.toml line 1: `maxKnowledgeCardsInContext` must be a whole number from 1 to 20",
+            "config.toml line 5: `Intelligence.tier3` is not a setting",
+            "config.toml line 7: `redaction.patterns`",
+        ];
+        assert_eq!(messages.len(), expected.len(), "{messages:?}");
+        assert!(messages.iter().zip(expected).all(|(m, e)| m.starts_with(e)), "{messages:?}");
+        assert_eq!((settings.number(&TIER1_TOKENS), settings.number(&MAX_CARDS)), (200, 10));
+        assert_eq!(settings.redactor.text("see ACME-12"), "see [redacted]");
+    }
+
+    #[test]
+    fn an_edit_keeps_comments_marks_and_line_ends() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let file =
+            |n| format!("\u{FEFF}# mine\r\n[intelligence]\r\nTier2MaxTokens = {n} # low\r\n");
+        fs::write(home.config(), file(150)).unwrap();
+        set(&home, TIER2_TOKENS.key, Some("250")).unwrap();
+        assert!(set(&home, TIER2_TOKENS.key, Some("5")).is_err());
+        assert_eq!(fs::read_to_string(home.config()).unwrap(), file(250));
+    }
+}

@@ -1,0 +1,106 @@
+//! `config.toml`: which settings exist, and their current values.
+
+mod file;
+
+use serde_json::{Value, json};
+
+use crate::redact::Redactor;
+use crate::{Error, ErrorKind, Result};
+pub use file::{load, set};
+
+pub enum Shape {
+    Number { default: i64, min: i64, max: i64 },
+    Patterns,
+}
+
+pub struct Setting {
+    pub key: &'static str,
+    pub shape: Shape,
+    pub description: &'static str,
+}
+
+pub const TIER1_TOKENS: Setting = Setting {
+    key: "intelligence.tier1MaxTokens",
+    shape: Shape::Number { default: 400, min: 100, max: 1000 },
+    description: "Budget for what every session is told",
+};
+pub const TIER2_TOKENS: Setting = Setting {
+    key: "intelligence.tier2MaxTokens",
+    shape: Shape::Number { default: 400, min: 100, max: 1000 },
+    description: "Budget for close matches to one prompt",
+};
+pub const MAX_CARDS: Setting = Setting {
+    key: "maxKnowledgeCardsInContext",
+    shape: Shape::Number { default: 10, min: 1, max: 20 },
+    description: "Most cards in one injection",
+};
+pub const REDACTION_PATTERNS: Setting = Setting {
+    key: "redaction.patterns",
+    shape: Shape::Patterns,
+    description: "Regular expressions for more secrets to remove",
+};
+
+pub const ALL: &[Setting] = &[TIER1_TOKENS, TIER2_TOKENS, MAX_CARDS, REDACTION_PATTERNS];
+
+pub fn find(key: &str) -> Result<&'static Setting> {
+    ALL.iter().find(|setting| setting.key.eq_ignore_ascii_case(key)).ok_or_else(|| {
+        let hint = "`ctxmgr config list` shows the settings.";
+        Error::new(ErrorKind::Config, format!("`{key}` is not a setting"), hint)
+    })
+}
+
+impl Setting {
+    pub fn default_value(&self) -> Value {
+        match self.shape {
+            Shape::Number { default, .. } => json!(default),
+            Shape::Patterns => json!([]),
+        }
+    }
+
+    /// Completes "must be …".
+    pub fn expectation(&self) -> String {
+        match self.shape {
+            Shape::Number { min, max, .. } => format!("a whole number from {min} to {max}"),
+            Shape::Patterns => "a list of regular expressions".to_owned(),
+        }
+    }
+}
+
+/// A faulty line costs only its own setting, so a typo neither stops capture nor turns off the
+/// user's redaction patterns.
+#[derive(Default)]
+pub struct Settings {
+    chosen: Vec<Chosen>,
+    /// Each names its line, and its key where there is one.
+    pub problems: Vec<Error>,
+    pub redactor: Redactor,
+}
+
+struct Chosen {
+    key: &'static str,
+    value: Value,
+    line: usize,
+}
+
+impl Settings {
+    fn chosen(&self, setting: &Setting) -> Option<&Chosen> {
+        self.chosen.iter().find(|chosen| chosen.key == setting.key)
+    }
+
+    pub fn value(&self, setting: &Setting) -> Value {
+        self.chosen(setting).map_or_else(|| setting.default_value(), |chosen| chosen.value.clone())
+    }
+
+    /// Where the file sets it; `None` when the default applies.
+    pub fn line(&self, setting: &Setting) -> Option<usize> {
+        self.chosen(setting).map(|chosen| chosen.line)
+    }
+
+    pub fn number(&self, setting: &Setting) -> usize {
+        self.value(setting).as_u64().unwrap_or_default() as usize
+    }
+
+    pub fn list(&self, setting: &Setting) -> Vec<String> {
+        serde_json::from_value(self.value(setting)).unwrap_or_default()
+    }
+}

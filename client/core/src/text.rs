@@ -1,0 +1,175 @@
+//! Reading text as it is really saved, and showing it safely.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde_json::Value;
+
+/// Encloses everything we inject, so that it is recognised when it comes back.
+pub const RECALL_OPEN: &str = "<contextmanager-recall>";
+pub const RECALL_CLOSE: &str = "</contextmanager-recall>";
+
+/// Drops a byte order mark, and turns UTF-16 that has one into UTF-8.
+pub fn utf8_reader(reader: impl Read) -> impl BufRead {
+    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
+    BufReader::with_capacity(64 << 10, decoder)
+}
+
+/// Text without its byte order mark, with invalid sequences replaced.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if !matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+        return String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes));
+    }
+    let mut text = String::new();
+    // Decoding from memory replaces what is malformed and cannot fail.
+    let _ = utf8_reader(bytes).read_to_string(&mut text);
+    Cow::Owned(text)
+}
+
+/// Parses JSON, repairing a byte order mark, invalid UTF-8 and lone surrogates.
+pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
+    let text = decode(bytes);
+    serde_json::from_str(&text).or_else(|_| serde_json::from_str(&mend_surrogates(&text)))
+}
+
+/// JavaScript hosts cut strings between the halves of a pair, and JSON then escapes the half.
+fn mend_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut mended = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(at) = rest.find('\\') {
+        mended.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let length = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.push(char::REPLACEMENT_CHARACTER);
+                rest = &rest[6..];
+                continue;
+            }
+            _ if rest.starts_with("\\\\") => 2,
+            _ => 1,
+        };
+        mended.push_str(&rest[..length]);
+        rest = &rest[length..];
+    }
+    mended + rest
+}
+
+pub struct Line {
+    /// Bytes taken from the reader, with the line end.
+    pub length: usize,
+    /// False when the input ended first.
+    pub complete: bool,
+    pub too_long: bool,
+}
+
+/// Reads one line into `kept`, holding at most `limit` bytes of it. `None` at the end.
+pub fn read_line(
+    reader: &mut impl BufRead,
+    kept: &mut Vec<u8>,
+    limit: usize,
+) -> io::Result<Option<Line>> {
+    kept.clear();
+    let mut line = Line { length: 0, complete: false, too_long: false };
+    while !line.complete {
+        let buffer = reader.fill_buf()?;
+        if buffer.is_empty() {
+            break;
+        }
+        let end = memchr::memchr(b'\n', buffer);
+        let content = &buffer[..end.unwrap_or(buffer.len())];
+        let room = limit - kept.len();
+        kept.extend_from_slice(&content[..content.len().min(room)]);
+        line.too_long |= content.len() > room;
+        line.complete = end.is_some();
+        let taken = content.len() + usize::from(line.complete);
+        line.length += taken;
+        reader.consume(taken);
+    }
+    Ok((line.length > 0).then_some(line))
+}
+
+/// Removes the blocks that `open` and `close` enclose. An unclosed one is ordinary text.
+pub fn remove_blocks(text: &mut String, open: &str, close: &str) {
+    let mut kept = String::new();
+    let mut rest = text.as_str();
+    while let Some((block, after)) = rest.split_once(close) {
+        kept.push_str(
+            block.rfind(open).map_or(&rest[..block.len() + close.len()], |at| &block[..at]),
+        );
+        rest = after;
+    }
+    if rest.len() < text.len() {
+        *text = kept + rest;
+    }
+}
+
+/// At most `limit` characters, ending in `…` when cut.
+pub fn truncate(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    let kept: String = text.chars().take(limit.saturating_sub(1)).collect();
+    format!("{}…", kept.trim_end())
+}
+
+/// The words of `text` on one line of at most `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words: Vec<&str> = text.split_whitespace().take(limit).collect();
+    truncate(&words.join(" "), limit)
+}
+
+/// Replaces the characters that would steer a terminal.
+pub fn printable(text: &str) -> String {
+    let steers = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t'))
+            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace("\r\n", "\n").replace(steers, "\u{FFFD}")
+}
+
+/// Four ASCII characters to a token; other scripts take about one token a character.
+pub fn estimate_tokens(text: &str) -> usize {
+    let quarters = text.chars().map(|c| match c.len_utf8() {
+        1 => 1,
+        2 => 2,
+        _ => 4,
+    });
+    quarters.sum::<usize>().div_ceil(4)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_is_repaired() {
+        let parsed = |bytes: &[u8]| parse_json(bytes).unwrap();
+        assert_eq!(parsed(b"\xEF\xBB\xBF\"a\xFFb\""), "a\u{FFFD}b");
+        assert_eq!(
+            parsed(br#""\ud83d \ud83d\ude00 \\ud83d \ude00""#),
+            "\u{FFFD} 😀 \\ud83d \u{FFFD}"
+        );
+        assert_eq!(parsed(b"\xFF\xFE\"\0\xE9\0\"\0"), "é");
+    }
+
+    #[test]
+    fn long_lines_are_skipped_without_being_held() {
+        let mut reader = BufReader::with_capacity(2, &b"abcdef\nxy"[..]);
+        let mut kept = Vec::new();
+        let first = read_line(&mut reader, &mut kept, 3).unwrap().unwrap();
+        assert_eq!((first.length, first.too_long, &kept[..]), (7, true, &b"abc"[..]));
+        let second = read_line(&mut reader, &mut kept, 3).unwrap().unwrap();
+        assert_eq!((second.complete, second.too_long, &kept[..]), (false, false, &b"xy"[..]));
+        assert!(read_line(&mut reader, &mut kept, 3).unwrap().is_none());
+    }
+
+    #[test]
+    fn only_closed_blocks_are_removed() {
+        let mut text = "a</x>b<x>c<x>d</x>e<x>f".to_owned();
+        remove_blocks(&mut text, "<x>", "</x>");
+        assert_eq!(text, "a</x>b<x>ce<x>f");
+    }
+}

@@ -1,0 +1,52 @@
+//! Times are milliseconds since the Unix epoch everywhere but in text for people.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use jiff::Timestamp;
+
+pub const MINUTE: i64 = 60_000;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+pub fn now() -> i64 {
+    millis(SystemTime::now())
+}
+
+pub fn millis(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+fn timestamp(at: i64) -> Timestamp {
+    Timestamp::from_millisecond(at).unwrap_or_default()
+}
+
+pub fn rfc3339(at: i64) -> String {
+    timestamp(at).to_string()
+}
+
+pub fn parse_rfc3339(text: &str) -> Option<i64> {
+    text.parse::<Timestamp>().ok().map(Timestamp::as_millisecond)
+}
+
+/// Formats in UTC with `strftime` directives.
+pub fn format(at: i64, pattern: &str) -> String {
+    timestamp(at).strftime(pattern).to_string()
+}
+
+pub fn date(at: i64) -> String {
+    format(at, "%Y-%m-%d")
+}
+
+/// A length of time in its largest whole unit, such as `3 h`.
+pub fn span(millis: i64) -> String {
+    match millis.max(0) {
+        ms if ms < MINUTE => format!("{} s", ms / 1000),
+        ms if ms < HOUR => format!("{} min", ms / MINUTE),
+        ms if ms < 2 * DAY => format!("{} h", ms / HOUR),
+        ms => format!("{} days", ms / DAY),
+    }
+}
+
+pub fn ago(at: i64) -> String {
+    format!("{} ago", span(now().saturating_sub(at)))
+}

@@ -1,0 +1,134 @@
+//! `ctxmgr-hook <host> <event>`: passes one event to the daemon or the queue, and prints the
+//! host's reply. Whatever goes wrong, it exits 0 in time with output that the host accepts.
+
+mod input;
+mod offline;
+mod session;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use ctxmgr_core::api::{Captured, DELIVERED_PATH, Delivery, EVENTS_PATH};
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::{self, Host, Reply, payload::Payload};
+use ctxmgr_core::queue::Entry;
+use ctxmgr_core::{Client, Error, Home, Result, ids, time};
+use serde_json::Value;
+
+/// The daemon's share of the 250 ms that a hook may take. The rest is for queueing.
+const ANSWER_DEADLINE: Duration = Duration::from_millis(150);
+const CONFIRM_DEADLINE: Duration = Duration::from_millis(20);
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    // A panic has printed its message by now, and must not become an exit code.
+    if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
+        let _ = writeln!(std::io::stderr(), "ctxmgr-hook: {error}");
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(arguments: &[String]) -> Result<()> {
+    let usage = || format!("Run `ctxmgr-hook <{}> <event>`.", hosts::names().join("|"));
+    let (host, event_name) = match arguments {
+        [host, event, ..] => (host, event),
+        [flag] if flag == "--version" => {
+            let _ = writeln!(std::io::stdout(), "ctxmgr-hook {}", ctxmgr_core::VERSION);
+            return Ok(());
+        }
+        _ => return Err(Error::invalid("a host and an event are needed", usage())),
+    };
+    let started = Instant::now();
+    let input = input::read();
+    let declared = hosts::named(host)
+        .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
+    let mut answer = Answer { host: declared, event_name, given: false };
+    if std::env::var_os("CONTEXTMANAGER_DISABLE").is_some_and(|on| !on.is_empty() && on != "0") {
+        return Ok(());
+    }
+    let home = Home::from_env()?;
+    let payload = match input::parse(&input) {
+        Ok(payload) => payload,
+        Err(error) => {
+            offline::set_aside(&home, &format!("{host} {event_name}: {}", error.message), &input)?;
+            return Err(error);
+        }
+    };
+    answer.host = hosts::sender(declared, &payload);
+    let Some(body) = (answer.host.parse)(event_name, &payload) else { return Ok(()) };
+    let event = build_event(&home, answer.host, &hook_source(host, event_name), &payload, body);
+    // Reading a huge payload must not use up all of the daemon's time.
+    let patience = ANSWER_DEADLINE.saturating_sub(started.elapsed()).max(ANSWER_DEADLINE / 3);
+    match Client::new(home.clone()).with_timeout(patience).post(EVENTS_PATH, &event) {
+        Ok(captured) => relay(&home, &event, captured, answer),
+        Err(cause) => offline::carry_on(&home, event, &cause, answer),
+    }
+}
+
+/// The host's reply. It is printed exactly once, empty if the hook ends without giving one.
+struct Answer<'a> {
+    host: &'static Host,
+    event_name: &'a str,
+    given: bool,
+}
+
+impl Answer<'_> {
+    /// Whether the host could be told.
+    fn give(&mut self, reply: &Reply) -> bool {
+        self.given = true;
+        let line = format!("{}\n", (self.host.reply)(self.event_name, reply));
+        std::io::stdout().write_all(line.as_bytes()).is_ok()
+    }
+}
+
+impl Drop for Answer<'_> {
+    fn drop(&mut self) {
+        if !self.given {
+            self.give(&Reply::default());
+        }
+    }
+}
+
+/// Tells hook files apart by how they call us and by the folders that the host names for them.
+fn hook_source(host: &str, event_name: &str) -> String {
+    let folders = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "COPILOT_HOOK_DIR"].map(std::env::var_os);
+    ids::digest(format!("{host} {event_name} {folders:?}"))[..8].to_owned()
+}
+
+fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: Body) -> Event {
+    let cwd = payload.string(&["cwd"]).or_else(|| hosts::working_folder(Some(host)));
+    let cwd = cwd.unwrap_or_default();
+    let mut event = Event {
+        id: ids::ordered(),
+        at: time::now(),
+        origin: host.origin.to_owned(),
+        hook_source: source.to_owned(),
+        session_id: payload
+            .session_id()
+            .unwrap_or_else(|| session::synthetic_id(home, &cwd, &body)),
+        subagent: payload.subagent(),
+        cwd,
+        transcript: payload.transcript(),
+        project: None,
+        body,
+    };
+    event.shorten();
+    event
+}
+
+fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> Result<()> {
+    let Captured { context, items, warning } = captured;
+    let printed = answer.give(&Reply { context, warning });
+    session::track_briefing(home, event);
+    if !printed || items.is_empty() {
+        return Ok(());
+    }
+    let delivery = Delivery { session_id: event.session_id.clone(), at: time::now(), items };
+    let client = Client::new(home.clone()).with_timeout(CONFIRM_DEADLINE);
+    match client.post::<Value>(DELIVERED_PATH, &delivery) {
+        Ok(_) => Ok(()),
+        Err(_) => offline::enqueue(home, Entry::Delivered(delivery)),
+    }
+}

@@ -1,0 +1,67 @@
+//! What a hook does when the daemon does not take its event.
+
+use std::path::Path;
+
+use ctxmgr_core::api::Delivery;
+use ctxmgr_core::context_cache::{self, CONTEXT_FILE};
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::Reply;
+use ctxmgr_core::queue::{self, Entry};
+use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
+
+use crate::{Answer, session};
+
+pub fn enqueue(home: &Home, entry: Entry) -> Result<()> {
+    queue::append(home, &settings::load(home).redactor.apply(entry))
+}
+
+pub fn set_aside(home: &Home, reason: &str, input: &[u8]) -> Result<()> {
+    if input.trim_ascii().is_empty() {
+        return Ok(());
+    }
+    // Redacting a huge payload takes too long, and cutting it first may split a secret.
+    let text = text::decode(if input.len() > limits::MEMORY_BYTES { &[] } else { input }).into();
+    enqueue(home, Entry::Unreadable { id: ids::ordered(), reason: reason.to_owned(), text })
+}
+
+pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) -> Result<()> {
+    let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
+    let session_id = event.session_id.clone();
+    let _ = home.ensure();
+    let cached = session::track_briefing(home, &event).then(|| cached(home, &event.cwd)).flatten();
+    let queued = enqueue(home, Entry::Event(event));
+    let trouble = restart(home, cause).err();
+    let warning = match (&queued, trouble) {
+        _ if !starting => None,
+        (Err(error), _) => Some(format!("ContextManager cannot capture this session: {error}")),
+        (Ok(()), trouble) => {
+            trouble.map(|error| format!("ContextManager is queueing events: {error}"))
+        }
+    };
+    let (context, items) = cached.unzip();
+    if let (true, Some(items), Ok(())) = (answer.give(&Reply { context, warning }), items, &queued)
+    {
+        enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items }))?;
+    }
+    queued
+}
+
+/// `Ok` when a daemon is on its way and the user need not be troubled.
+fn restart(home: &Home, cause: &Error) -> Result<()> {
+    if cause.kind != ErrorKind::DaemonDown {
+        return Err(cause.clone());
+    }
+    let failure = autostart::last_failure(home);
+    if !autostart::enabled() {
+        return Err(failure.unwrap_or_else(|| cause.clone()));
+    }
+    autostart::in_background(home)?;
+    failure.map_or(Ok(()), Err)
+}
+
+fn cached(home: &Home, cwd: &str) -> Option<(String, Vec<String>)> {
+    let project = context_cache::find(home, Path::new(cwd))?;
+    let path = context_cache::folder(home, &project.id).join(CONTEXT_FILE);
+    let text = text::truncate(&std::fs::read_to_string(path).ok()?, limits::INJECTED_CHARS);
+    (!text.is_empty()).then_some((text, project.items))
+}

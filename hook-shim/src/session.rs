@@ -1,0 +1,56 @@
+//! The little that the shim remembers between runs, in `plugin-sessions/`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::{Home, ids, platform, queue, text, time};
+use serde_json::json;
+
+/// One id for each folder, for a host that gives none. It lasts until that session ends.
+pub fn synthetic_id(home: &Home, cwd: &str, body: &Body) -> String {
+    let path = home.plugin_sessions().join(format!("{}.json", ids::digest(cwd)));
+    let _ = home.ensure();
+    // A session's first two hooks may run at once, and must agree.
+    let _lock = queue::lock(home);
+    let stored = fs::read(&path).ok().and_then(|bytes| text::parse_json(&bytes).ok());
+    let stored = stored.and_then(|file| Some(file["sessionId"].as_str()?.to_owned()));
+    let id = stored.clone().unwrap_or_else(|| format!("cm-{}", ids::ordered()));
+    if matches!(body, Body::SessionEnd { .. }) {
+        let _ = fs::remove_file(&path);
+    } else if stored.is_none() {
+        let file = json!({"sessionId": id, "cwd": cwd, "updatedAt": time::now()});
+        let _ = Home::write_file(&path, file.to_string());
+    }
+    id
+}
+
+fn briefing_mark(home: &Home, event: &Event) -> PathBuf {
+    home.plugin_sessions().join(format!("{}.briefed", ids::digest(&event.session_id)))
+}
+
+/// Notes that a session has had its start-up context, so that the cached copy is not served on
+/// top of it. True if this event is the first chance to give it since the start or a compaction.
+pub fn track_briefing(home: &Home, event: &Event) -> bool {
+    let mark = briefing_mark(home, event);
+    match &event.body {
+        _ if event.subagent.is_some() => false,
+        Body::SessionStart { .. } | Body::Prompt { .. } => {
+            let _ = platform::create_private_dirs(&home.plugin_sessions());
+            match platform::private_file().write(true).create_new(true).open(mark) {
+                Ok(_) => true,
+                Err(error) => match &event.body {
+                    Body::SessionStart { source } if source == "compact" => true,
+                    // With no room for the mark, only a start is known to be a first chance.
+                    Body::SessionStart { .. } => error.kind() != std::io::ErrorKind::AlreadyExists,
+                    _ => false,
+                },
+            }
+        }
+        Body::PreCompact { .. } | Body::SessionEnd { .. } => {
+            let _ = fs::remove_file(mark);
+            false
+        }
+        _ => false,
+    }
+}
