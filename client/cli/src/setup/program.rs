@@ -1,0 +1,104 @@
+//! Finds a host's program and runs its commands.
+
+use std::env;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ctxmgr_core::{Error, ErrorKind, Home, Result, text};
+use serde_json::Value;
+
+use super::hosts::Host;
+use super::quote;
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// Where the hosts' own installers put them, under the user's home; often not on PATH yet.
+const USUAL_FOLDERS: [&str; 2] = [".local/bin", ".claude/local"];
+const SUFFIXES: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+
+pub struct Program {
+    pub host: &'static Host,
+    path: PathBuf,
+}
+
+impl Program {
+    pub fn find(host: &'static Host) -> Option<Self> {
+        let on_path = env::var_os("PATH").unwrap_or_default();
+        let usual = Home::user().map(|home| USUAL_FOLDERS.map(|folder| home.join(folder)));
+        let path = env::split_paths(&on_path)
+            .chain(usual.into_iter().flatten())
+            .filter(|folder| folder.is_absolute())
+            .flat_map(|folder| {
+                SUFFIXES.iter().map(move |suffix| folder.join(format!("{}{suffix}", host.program)))
+            })
+            .find(|path| path.is_file())?;
+        Some(Self { host, path })
+    }
+
+    pub fn command_line(&self, arguments: &[impl AsRef<str>]) -> String {
+        quote::command_line(
+            [self.host.program].into_iter().chain(arguments.iter().map(AsRef::as_ref)),
+        )
+    }
+
+    /// Returns what the command printed.
+    pub fn run(&self, arguments: &[impl AsRef<str>]) -> Result<String> {
+        let mut command = Command::new(&self.path);
+        command.args(arguments.iter().map(AsRef::as_ref));
+        // Inside a repository a host would also read, and might edit, that project's settings.
+        command.current_dir(Home::user().as_deref().unwrap_or(Path::new("/")));
+        match capture(&mut command) {
+            Ok((status, stdout, _)) if status.success() => Ok(stdout),
+            Ok((status, stdout, stderr)) => {
+                let said = text::truncate(format!("{stderr}{stdout}").trim(), 1000);
+                Err(self.failure(arguments, &format!("failed ({status}): {said}")))
+            }
+            Err(error) => Err(self.failure(arguments, &format!("could not be run: {error}"))),
+        }
+    }
+
+    /// Runs a command that prints a JSON array.
+    pub fn list(&self, arguments: &[&str]) -> Result<Vec<Value>> {
+        serde_json::from_str(&self.run(arguments)?)
+            .map_err(|error| self.failure(arguments, &format!("printed no JSON list ({error})")))
+    }
+
+    fn failure(&self, arguments: &[impl AsRef<str>], what: &str) -> Error {
+        let Host { title, id, .. } = self.host;
+        let hint = format!(
+            "Check that {} is an up-to-date {title} and that this command works, then run `ctxmgr setup --host {id}`.",
+            self.path.display()
+        );
+        Error::new(ErrorKind::Config, format!("`{}` {what}", self.command_line(arguments)), hint)
+    }
+}
+
+/// Output goes to files, because a host's background updater would keep a pipe open.
+fn capture(command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let give_up = Instant::now() + TIME_LIMIT;
+    while Instant::now() < give_up {
+        if let Some(status) = child.try_wait()? {
+            return Ok((status, text_of(stdout)?, text_of(stderr)?));
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    child.kill()?;
+    child.wait()?;
+    Err(io::Error::other(format!("it did not finish within {} s", TIME_LIMIT.as_secs())))
+}
+
+fn text_of(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
