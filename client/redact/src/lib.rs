@@ -1,0 +1,24 @@
+//! Removes private spans and secrets from text.
+//!
+//! Code that stores or logs text asks for a [`Redacted`] value, which only a [`Redactor`] makes.
+
+mod assignment;
+mod blob;
+mod clip;
+mod json;
+mod name;
+mod private_key;
+mod private_span;
+mod redacted;
+mod redactor;
+mod rules;
+mod span;
+mod url;
+mod user_pattern;
+mod value;
+
+pub use clip::{CUT_MARK, shorten};
+pub use json::shorten_json;
+pub use redacted::{Redact, Redacted};
+pub use redactor::Redactor;
+pub use user_pattern::PatternError;

@@ -1,0 +1,81 @@
+//! `<private>…</private>` spans.
+
+use std::borrow::Cow;
+use std::cell::LazyCell;
+
+use crate::span::PRIVATE_MARK;
+
+const TAG_NAME: &[u8] = b"private";
+
+enum Tag {
+    Open,
+    /// `<private key>` is usually a placeholder, so it opens a span only if a closing tag follows.
+    OpenIfClosed,
+    Close {
+        len: usize,
+    },
+}
+
+/// Replaces each outermost span with a marker. An unclosed span runs to the end of the text.
+pub fn remove(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let last_close = LazyCell::new(|| {
+        memchr::memrchr_iter(b'<', bytes)
+            .find(|&at| matches!(parse_tag(&bytes[at..]), Some(Tag::Close { .. })))
+    });
+    let mut output = String::new();
+    let mut copied = 0;
+    let mut depth = 0_usize;
+    for at in memchr::memchr_iter(b'<', bytes) {
+        match parse_tag(&bytes[at..]) {
+            Some(Tag::OpenIfClosed) if last_close.is_none_or(|close| close < at) => {}
+            Some(Tag::Open | Tag::OpenIfClosed) => {
+                if depth == 0 {
+                    output.push_str(&text[copied..at]);
+                    output.push_str(PRIVATE_MARK);
+                }
+                depth += 1;
+            }
+            Some(Tag::Close { len }) if depth > 0 => {
+                depth -= 1;
+                copied = at + len;
+            }
+            _ => {}
+        }
+    }
+    if output.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    if depth == 0 {
+        output.push_str(&text[copied..]);
+    }
+    Cow::Owned(output)
+}
+
+/// `tag` starts at a `<`.
+fn parse_tag(tag: &[u8]) -> Option<Tag> {
+    let inside = tag[1..].trim_ascii_start();
+    if let Some(closing) = inside.strip_prefix(b"/") {
+        let rest = strip_name(closing.trim_ascii_start())?.trim_ascii_start().strip_prefix(b">")?;
+        return Some(Tag::Close { len: tag.len() - rest.len() });
+    }
+    let after_name = strip_name(inside)?;
+    let attributes = after_name.trim_ascii_start();
+    if attributes.starts_with(b">") {
+        return Some(Tag::Open);
+    }
+    if attributes.len() == after_name.len() {
+        return None;
+    }
+    let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_:".contains(byte);
+    match attributes.iter().take_while(is_name_byte).count() {
+        0 => None,
+        len if attributes[len..].trim_ascii_start().starts_with(b"=") => Some(Tag::Open),
+        _ => Some(Tag::OpenIfClosed),
+    }
+}
+
+fn strip_name(bytes: &[u8]) -> Option<&[u8]> {
+    let (name, rest) = bytes.split_at_checked(TAG_NAME.len())?;
+    name.eq_ignore_ascii_case(TAG_NAME).then_some(rest)
+}
