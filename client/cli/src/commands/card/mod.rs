@@ -1,0 +1,151 @@
+//! `ctxmgr card`.
+
+mod args;
+mod view;
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::api::{
+    EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, RemoveMemory, SaveCard, Saved,
+};
+use ctxmgr_core::{Error, Result};
+
+use super::store::typed;
+use super::{Store, input};
+use crate::link::Written;
+use crate::output::Report;
+pub use args::CardArgs;
+use args::{Add, Changes, Command, List, Named, Toggle};
+
+/// The memories that one `--project` reaches.
+struct Cards<'a> {
+    store: &'a Store,
+    project: Option<String>,
+}
+
+pub fn run(CardArgs { project, command }: CardArgs, store: &Store) -> Result<Report> {
+    let cards = Cards { store, project };
+    match command {
+        Command::Add(args) => cards.add(args),
+        Command::List(args) => cards.list(args),
+        Command::Show(named) => cards.show(named),
+        Command::Edit { named, changes } => cards.edit(named, edit_for(changes)?, "Edited"),
+        Command::Pin(args) => cards.toggle(args, ["Pinned", "Unpinned"], |f| &mut f.pinned),
+        Command::Select(args) => {
+            cards.toggle(args, ["Selected", "Deselected"], |f| &mut f.selected)
+        }
+        Command::Archive(args) => {
+            cards.toggle(args, ["Archived", "Unarchived"], |f| &mut f.archived)
+        }
+        Command::Remove(named) => cards.remove(named),
+        Command::History(named) => cards.history(named),
+    }
+}
+
+impl Cards<'_> {
+    fn add(self, args: Add) -> Result<Report> {
+        let content = match content(args.text.or(args.content), args.file)? {
+            Some(content) => content,
+            None if !io::stdin().is_terminal() => input::read_content(Path::new("-"))?,
+            None => {
+                let hint = "Give it after the title, with `--file`, or through a pipe.";
+                return Err(Error::invalid("the card has no content", hint));
+            }
+        };
+        let card = SaveCard {
+            title: args.title,
+            content,
+            project: self.project,
+            category: args.category,
+            tags: input::list(args.tags),
+            source: args.source,
+            folder: args.folder,
+            flags: Flags {
+                pinned: args.pin.then_some(true),
+                selected: args.select.then_some(true),
+                is_global: args.global.then_some(true),
+                ..Flags::default()
+            },
+        };
+        match self.store.run_or_queue(&card)? {
+            Written::Queued(queued) => Report::new(&queued, &queued.message),
+            Written::Stored(output) => {
+                let saved: Saved = typed(output)?;
+                Report::new(&saved, view::saved(&saved))
+            }
+        }
+    }
+
+    fn list(self, List { kind, folder, tag, archived, limit }: List) -> Result<Report> {
+        let request = ListMemories { project: self.project, kind, folder, tag, archived, limit };
+        let list = self.store.run(&request)?;
+        Report::new(&list, view::list(&list))
+    }
+
+    fn find(&self, Named { card }: Named) -> Result<Found> {
+        let project = self.project.clone();
+        self.store.run(&GetMemory { project, id: Some(card.clone()), title: Some(card) })
+    }
+
+    fn show(self, named: Named) -> Result<Report> {
+        let found = self.find(named)?;
+        Report::new(&found, view::whole(&found))
+    }
+
+    fn edit(self, named: Named, edit: EditMemory, done: &str) -> Result<Report> {
+        let id = self.find(named)?.card.id;
+        let edited = self.store.run(&EditMemory { id, project: self.project, ..edit })?;
+        Report::new(&edited, view::changed(done, &edited.card))
+    }
+
+    fn toggle(
+        self,
+        Toggle { named, off }: Toggle,
+        [done, undone]: [&str; 2],
+        flag: fn(&mut Flags) -> &mut Option<bool>,
+    ) -> Result<Report> {
+        let mut edit = EditMemory::default();
+        *flag(&mut edit.flags) = Some(!off);
+        self.edit(named, edit, if off { undone } else { done })
+    }
+
+    fn remove(self, named: Named) -> Result<Report> {
+        let id = self.find(named)?.card.id;
+        let removed = self.store.run(&RemoveMemory { id, project: self.project })?;
+        Report::new(&removed, view::changed("Removed", &removed.card))
+    }
+
+    fn history(self, named: Named) -> Result<Report> {
+        let id = self.find(named)?.card.id;
+        let history = self.store.run(&MemoryHistory { id, project: self.project })?;
+        Report::new(&history, view::history(&history))
+    }
+}
+
+fn content(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
+    match (text, file) {
+        (Some(text), _) if text == "-" => input::read_content(Path::new("-")).map(Some),
+        (None, Some(file)) => input::read_content(&file).map(Some),
+        (text, _) => Ok(text),
+    }
+}
+
+fn edit_for(changes: Changes) -> Result<EditMemory> {
+    Ok(EditMemory {
+        title: changes.title,
+        content: content(changes.content, changes.file)?,
+        category: changes.category,
+        tags: input::list(changes.tags),
+        folder: changes.folder,
+        source: changes.source,
+        confidence: changes.confidence,
+        restore: changes.restore,
+        flags: Flags {
+            is_global: (changes.global || changes.no_global).then_some(changes.global),
+            include_in_context: changes.index,
+            ..Flags::default()
+        },
+        ..EditMemory::default()
+    })
+}

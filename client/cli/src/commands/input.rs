@@ -1,0 +1,52 @@
+//! Values as people give them: files, standard input, lists and switches.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ctxmgr_core::limits::MEMORY_BYTES;
+use ctxmgr_core::{Error, ErrorKind, Result, text};
+
+/// A file, or standard input for `-`.
+pub struct Source<'a> {
+    pub name: &'a Path,
+    pub reader: Box<dyn Read>,
+    pub size: Option<u64>,
+}
+
+impl<'a> Source<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        if path == "-" {
+            let name = Path::new("standard input");
+            return Ok(Self { name, reader: Box::new(io::stdin()), size: None });
+        }
+        let file = File::open(path).map_err(|error| Error::io("read", path, &error))?;
+        let size = file.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+        Ok(Self { name: path, reader: Box::new(file), size })
+    }
+}
+
+/// A memory's content, the same whichever editor or shell saved it.
+pub fn read_content(path: &Path) -> Result<String> {
+    let Source { name, reader, .. } = Source::open(path)?;
+    // The operation checks the exact limit; this one leaves room for the line ends that go.
+    let most = 2 * MEMORY_BYTES;
+    let mut bytes = Vec::new();
+    let read = text::utf8_reader(reader).take(most as u64 + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| Error::io("read", name, &error))? > most {
+        let message = format!("{} is over the limit of {MEMORY_BYTES} bytes", name.display());
+        return Err(Error::new(ErrorKind::TooLarge, message, "Shorten it or split it up."));
+    }
+    Ok(text::decode(&bytes).replace("\r\n", "\n").trim_end_matches('\n').to_owned())
+}
+
+/// A repeated option: `None` when it is absent, and an empty list when given as `''`.
+pub fn list(values: Vec<String>) -> Option<Vec<String>> {
+    let filled = values.iter().map(|value| value.trim()).filter(|value| !value.is_empty());
+    (!values.is_empty()).then(|| filled.map(str::to_owned).collect())
+}
+
+pub fn on_or_off() -> impl TypedValueParser<Value = bool> {
+    PossibleValuesParser::new(["on", "off"]).map(|word| word == "on")
+}

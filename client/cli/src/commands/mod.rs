@@ -1,0 +1,106 @@
+//! The command line, with one file for each group of commands.
+
+mod card;
+mod config;
+mod daemon;
+mod export;
+mod import;
+mod input;
+mod project;
+mod recall;
+mod session;
+mod set_aside;
+mod store;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use ctxmgr_core::{Home, Result};
+
+use crate::output::{self, Report};
+use crate::{mcp, setup};
+use store::Store;
+
+/// One shared, local memory for coding agents
+#[derive(Parser)]
+#[command(name = "ctxmgr", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 daemon unreachable";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Connect the installed agents
+    Setup(setup::SetupArgs),
+    /// Show what the daemon is doing, without starting it
+    Status,
+    /// Start the daemon in the background
+    Start,
+    /// Stop the daemon and wait until it has exited
+    Stop,
+    /// Search every kind of memory
+    Search(recall::SearchArgs),
+    /// Show what a new session would be told for a prompt
+    Context(recall::ContextArgs),
+    /// List, create and change projects
+    #[command(subcommand)]
+    Project(project::Command),
+    /// Add cards, and read or change any memory
+    Card(card::CardArgs),
+    /// List agent sessions and put them in projects
+    #[command(subcommand)]
+    Session(session::Command),
+    /// Read and change settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Show captured lines that could not be used
+    SetAside(set_aside::SetAsideArgs),
+    /// Write the store as JSON Lines
+    Export(export::ExportArgs),
+    /// Read records from JSON Lines
+    Import(import::ImportArgs),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Serve the MCP tools on standard input and output
+    Mcp(mcp::McpArgs),
+}
+
+impl Command {
+    pub fn run(self, json: bool) -> Result<Report> {
+        let home = Home::from_env;
+        let store = || home().map(Store::new);
+        match self {
+            Self::Setup(args) => setup::run(args, &home()?, json).map(|()| Report::default()),
+            Self::Status => daemon::status(&home()?),
+            Self::Start => daemon::start(&home()?),
+            Self::Stop => daemon::stop(&home()?),
+            Self::Search(args) => recall::search(args, &store()?),
+            Self::Context(args) => recall::context(args, &store()?),
+            Self::Project(command) => project::run(command, &store()?),
+            Self::Card(args) => card::run(args, &store()?),
+            Self::Session(command) => session::run(command, &store()?),
+            Self::Config(command) => config::run(command, &home()?),
+            Self::SetAside(args) => set_aside::run(args, &store()?),
+            Self::Export(args) => export::run(args, &store()?),
+            Self::Import(args) => import::run(args, &store()?),
+            Self::Completions { shell } => completions(shell),
+            Self::Mcp(args) => mcp::run(args, home()?).map(|()| Report::default()),
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Report> {
+    // The generator panics when its writer fails, so it is given one that cannot.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ctxmgr", &mut script);
+    output::print(&script).map(|_| Report::default())
+}
+
+#[test]
+fn the_arguments_are_consistent() {
+    Cli::command().debug_assert();
+}

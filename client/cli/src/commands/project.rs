@@ -1,0 +1,128 @@
+//! `ctxmgr project`.
+
+use ctxmgr_core::Result;
+use ctxmgr_core::api::{
+    CreateProject, GetProject, ListProjects, OneProject, Project, RenameProject, UpdateProject,
+};
+
+use super::{Store, input};
+use crate::output::{Report, layout};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the projects
+    List,
+    /// Show a project's roots, goals and switches
+    Show {
+        /// A name, id or path [default: this folder's]
+        project: Option<String>,
+    },
+    /// Create a project, or name the one that was created for this folder
+    Create {
+        name: String,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        description: Option<String>,
+        /// A folder that belongs to it; may be repeated [default: this folder]
+        #[arg(long = "root", value_name = "PATH")]
+        roots: Vec<String>,
+    },
+    /// Give a project another name
+    Rename {
+        /// A name, id or path
+        project: String,
+        new_name: String,
+    },
+    /// Replace the fields that are given; `''` empties one
+    Update {
+        /// A name, id or path [default: this folder's]
+        project: Option<String>,
+        #[command(flatten)]
+        changes: Changes,
+    },
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct Changes {
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// What the project is for
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    goals: Option<String>,
+    /// Its conventions, as one text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    conventions: Option<String>,
+    /// A custom instruction that every session is given
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    instruction: Option<String>,
+    /// A folder that belongs to it; may be repeated
+    #[arg(long = "root", value_name = "PATH")]
+    roots: Vec<String>,
+    /// A file worth knowing; may be repeated
+    #[arg(long = "key-file", value_name = "PATH")]
+    key_files: Vec<String>,
+    /// Inject anything at all
+    #[arg(long, value_name = "SWITCH", value_parser = input::on_or_off())]
+    context: Option<bool>,
+    /// Inject selected and pinned cards whole, not as titles
+    #[arg(long, value_name = "SWITCH", value_parser = input::on_or_off())]
+    full_content: Option<bool>,
+    /// Inject the goals, conventions text and key files
+    #[arg(long, value_name = "SWITCH", value_parser = input::on_or_off())]
+    project_context: Option<bool>,
+    /// Deselect a card once a session has been given it
+    #[arg(long, value_name = "SWITCH", value_parser = input::on_or_off())]
+    one_shot: Option<bool>,
+}
+
+pub fn run(command: Command, store: &Store) -> Result<Report> {
+    let answer: OneProject = match command {
+        Command::List => return list(store),
+        Command::Show { project } => store.run(&GetProject { project }),
+        Command::Create { name, description, roots } => {
+            store.run(&CreateProject { name, description, root_paths: input::list(roots) })
+        }
+        Command::Rename { project, new_name } => store.run(&RenameProject { project, new_name }),
+        Command::Update { project, changes } => store.run(&UpdateProject {
+            project,
+            description: changes.description,
+            root_paths: input::list(changes.roots),
+            goals: changes.goals,
+            conventions: changes.conventions,
+            key_files: input::list(changes.key_files),
+            custom_instruction: changes.instruction,
+            context_enabled: changes.context,
+            include_full_content: changes.full_content,
+            include_project_context: changes.project_context,
+            one_shot_mode: changes.one_shot,
+        }),
+    }?;
+    Report::new(&answer, describe(&answer.project))
+}
+
+fn list(store: &Store) -> Result<Report> {
+    let list = store.run(&ListProjects {})?;
+    let rows = list.projects.iter().map(|project| {
+        let roots = project.root_paths.join(", ");
+        [project.name.clone(), project.id.clone(), project.memories.to_string(), roots]
+    });
+    Report::new(&list, layout::table(["NAME", "ID", "MEMORIES", "ROOTS"], rows, "No projects."))
+}
+
+fn describe(Project { id, name, root_paths, profile }: &Project) -> String {
+    let switch = |on| if on { "on" } else { "off" }.to_owned();
+    layout::fields(&[
+        ("Project", name.clone()),
+        ("Id", id.clone()),
+        ("Roots", root_paths.join("\n")),
+        ("Description", profile.description.clone()),
+        ("Goals", profile.goals.clone()),
+        ("Conventions", profile.conventions.clone()),
+        ("Key files", profile.key_files.join("\n")),
+        ("Instruction", profile.custom_instruction.clone()),
+        ("Context", switch(profile.context_enabled)),
+        ("Full content", switch(profile.include_full_content)),
+        ("Project context", switch(profile.include_project_context)),
+        ("One shot", switch(profile.one_shot_mode)),
+    ])
+}

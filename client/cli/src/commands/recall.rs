@@ -1,0 +1,58 @@
+//! `ctxmgr search` and `ctxmgr context`.
+
+use std::ffi::{OsStr, OsString};
+
+use ctxmgr_core::api::{Hit, PreviewContext, Search};
+use ctxmgr_core::{Result, text};
+
+use super::Store;
+use crate::output::{Report, layout};
+
+#[derive(clap::Args)]
+pub struct SearchArgs {
+    /// Any words; put `--` before those that start with `-`
+    #[arg(required = true)]
+    query: Vec<OsString>,
+    /// A name, id or path, or `*` for all [default: this folder's]
+    #[arg(short, long)]
+    project: Option<String>,
+    /// Most results, from 1 to 50 [default: 10]
+    #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50))]
+    limit: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct ContextArgs {
+    /// Any words; without them, what a session is told at its start
+    prompt: Vec<OsString>,
+    /// A name, id or path [default: this folder's]
+    #[arg(short, long)]
+    project: Option<String>,
+}
+
+fn sentence(words: &[OsString]) -> String {
+    words.join(OsStr::new(" ")).to_string_lossy().into_owned()
+}
+
+pub fn search(SearchArgs { query, project, limit }: SearchArgs, store: &Store) -> Result<Report> {
+    let found = store.run(&Search { query: sentence(&query), project, limit })?;
+    let hits: Vec<String> = found.results.iter().map(describe).collect();
+    Report::new(&found, if hits.is_empty() { "Nothing found.".to_owned() } else { hits.join("\n") })
+}
+
+fn describe(hit: &Hit) -> String {
+    let project = hit.project_name.as_deref().unwrap_or("global");
+    let branch = hit.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+    let (title, snippet) = (text::one_line(&hit.title, 200), text::one_line(&hit.snippet, 400));
+    format!("{title}\n  {} {} in {project}{branch}\n  {snippet}\n", hit.kind, hit.id)
+}
+
+pub fn context(ContextArgs { prompt, project }: ContextArgs, store: &Store) -> Result<Report> {
+    let context = store.run(&PreviewContext { project, prompt: sentence(&prompt) })?;
+    if context.text.is_empty() {
+        return Report::new(&context, "Nothing would be injected.");
+    }
+    let rows = context.items.iter().map(|i| [i.id.clone(), i.tier.to_string(), i.reason.clone()]);
+    let reasons = layout::table(["ID", "TIER", "REASON"], rows, "");
+    Report::new(&context, format!("{}\n\n{reasons}", context.text.trim_end()))
+}

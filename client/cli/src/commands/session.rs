@@ -1,0 +1,74 @@
+//! `ctxmgr session`.
+
+use ctxmgr_core::api::{BindSession, DismissSession, ListSessions, Session, SessionStatus};
+use ctxmgr_core::{Result, hosts, time};
+
+use super::Store;
+use crate::output::{Report, layout};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List sessions, the most recently active first
+    List {
+        /// A name, id or path, or `*` for all [default: this folder's, and sessions without one]
+        #[arg(short, long)]
+        project: Option<String>,
+        /// pending, bound, ended or dismissed
+        #[arg(long)]
+        status: Option<SessionStatus>,
+        /// Most sessions, from 1 to 100 [default: 25]
+        #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+        limit: Option<u32>,
+    },
+    /// Put a session, and the captures held for it, in a project
+    Bind {
+        /// Its id, or the start of it
+        session: String,
+        /// A name, id or path
+        project: String,
+    },
+    /// Stop capturing a session and injecting into it; `bind` undoes this
+    Dismiss {
+        /// Its id, or the start of it
+        session: String,
+    },
+}
+
+pub fn run(command: Command, store: &Store) -> Result<Report> {
+    match command {
+        Command::List { project, status, limit } => {
+            let list = store.run(&ListSessions { project, status, limit })?;
+            let headings = ["SESSION", "AGENT", "STATUS", "PROJECT", "EVENTS", "ACTIVE", "PROMPT"];
+            Report::new(
+                &list,
+                layout::table(headings, list.sessions.iter().map(row), "No sessions."),
+            )
+        }
+        Command::Bind { session, project } => {
+            let change = store.run(&BindSession { session_id: session, project })?;
+            let text = format!(
+                "Bound session {} to {}, with {}.",
+                change.session.session_id,
+                change.session.project_name.as_deref().unwrap_or_default(),
+                layout::count(change.moved_captures, "held capture"),
+            );
+            Report::new(&change, text)
+        }
+        Command::Dismiss { session } => {
+            let change = store.run(&DismissSession { session_id: session })?;
+            Report::new(&change, format!("Dismissed session {}.", change.session.session_id))
+        }
+    }
+}
+
+fn row(session: &Session) -> [String; 7] {
+    [
+        session.session_id.clone(),
+        hosts::label(&session.origin).to_owned(),
+        session.status.to_string(),
+        session.project_name.clone().unwrap_or_else(|| "-".to_owned()),
+        session.event_count.to_string(),
+        time::ago(session.last_activity_at),
+        session.label.clone(),
+    ]
+}

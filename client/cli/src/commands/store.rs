@@ -1,0 +1,38 @@
+//! The daemon's operations, called on behalf of the person at the terminal.
+
+use ctxmgr_core::api::{Call, Caller, Operation};
+use ctxmgr_core::{Error, Home, Result};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::link::{self, Patience, Written};
+
+pub struct Store {
+    home: Home,
+    caller: Caller,
+}
+
+impl Store {
+    pub fn new(home: Home) -> Self {
+        let cwd = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
+        Self { home, caller: Caller { origin: "cli".to_owned(), cwd, ..Caller::default() } }
+    }
+
+    pub fn run<O: Operation>(&self, operation: &O) -> Result<O::Output> {
+        typed(link::call(&self.home, &self.call_for(operation)?, Patience::LONG)?)
+    }
+
+    pub fn run_or_queue<O: Operation>(&self, operation: &O) -> Result<Written> {
+        link::write(&self.home, self.call_for(operation)?, |args| O::from_args(args).map(drop))
+    }
+
+    fn call_for<O: Operation>(&self, operation: &O) -> Result<Call> {
+        operation.validate()?;
+        let args = serde_json::to_value(operation).map_err(Error::internal)?;
+        Ok(Call::new(O::NAME, self.caller.clone(), args))
+    }
+}
+
+pub fn typed<T: DeserializeOwned>(output: Value) -> Result<T> {
+    serde_json::from_value(output).map_err(Error::internal)
+}

@@ -1,0 +1,20 @@
+//! The `ctxmgr` command and its MCP proxy.
+
+mod commands;
+mod link;
+mod mcp;
+mod output;
+mod setup;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Cli;
+
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(Cli { json, command }) => output::finish(command.run(json), json),
+        Err(usage) => output::finish_usage(&usage),
+    }
+}

@@ -1,0 +1,114 @@
+//! Reaching the daemon: starting it when it is down, and queueing a write when that fails.
+
+use std::time::{Duration, Instant};
+
+use ctxmgr_core::api::Call;
+use ctxmgr_core::queue::{self, Entry};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, settings};
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Clone, Copy)]
+pub struct Patience {
+    /// For a daemon to start listening.
+    pub start: Duration,
+    /// For the whole call, a start included.
+    pub total: Duration,
+}
+
+impl Patience {
+    /// For an agent that is kept waiting, or a write that the queue can take.
+    pub const BRIEF: Self = Self { start: Duration::from_secs(2), total: Duration::from_secs(4) };
+    /// Allows for a migration or a large import.
+    pub const LONG: Self = Self { start: Duration::from_secs(30), total: Duration::from_secs(45) };
+}
+
+pub enum Written {
+    Stored(Value),
+    Queued(Queued),
+}
+
+#[derive(Serialize)]
+pub struct Queued {
+    queued: bool,
+    pub message: String,
+}
+
+pub fn is_unreachable(error: &Error) -> bool {
+    matches!(error.kind, ErrorKind::DaemonDown | ErrorKind::NoAnswer)
+}
+
+/// Every attempt opens a new connection, so a restart in between does no harm.
+pub fn call(home: &Home, call: &Call, patience: Patience) -> Result<Value> {
+    let give_up = Instant::now() + patience.total;
+    let time_left = || give_up.saturating_duration_since(Instant::now());
+    let attempt = || {
+        let timeout = time_left().max(Duration::from_millis(100));
+        Client::new(home.clone()).with_timeout(timeout).call(call)
+    };
+    match attempt() {
+        // A daemon that died while answering may have stored the call; its id covers that.
+        Err(error) if is_unreachable(&error) && time_left() > patience.start => {
+            if !autostart::enabled() {
+                return Err(explained(home, error));
+            }
+            autostart::start(home, patience.start).map_err(could_not_start)?;
+            attempt()
+        }
+        answer => answer.map_err(|error| explained(home, error)),
+    }
+}
+
+/// `check` is the operation's own validation.
+pub fn write(home: &Home, request: Call, check: fn(&Value) -> Result<()>) -> Result<Written> {
+    let cause = match call(home, &request, Patience::BRIEF) {
+        Err(error) if is_unreachable(&error) || error.kind == ErrorKind::Storage => error,
+        answer => return answer.map(Written::Stored),
+    };
+    let entry = settings::load(home).redactor.apply(Entry::Call(request));
+    // Redaction can leave a field empty, and nobody would hear of a refusal at replay.
+    if let Entry::Call(redacted) = &*entry {
+        check(&redacted.args)?;
+    }
+    queue::append(home, &entry).map_err(|error| Error {
+        message: format!("not saved: {}, and {}", cause.message, error.message),
+        ..error
+    })?;
+    let message = format!(
+        "Queued: this is safe on disk and is applied once the daemon can take it, so do not send \
+         it again. Until then it cannot be read back. Cause: {cause}"
+    );
+    Ok(Written::Queued(Queued { queued: true, message }))
+}
+
+fn could_not_start(failure: Error) -> Error {
+    if failure.kind == ErrorKind::DaemonDown {
+        return failure;
+    }
+    let message = format!("the daemon could not start: {}", failure.message);
+    Error::new(ErrorKind::DaemonDown, message, failure.hint)
+}
+
+/// Adds what the daemon's files tell about why it cannot be reached.
+pub fn explained(home: &Home, error: Error) -> Error {
+    let detailed = match error.kind {
+        ErrorKind::DaemonDown => autostart::last_failure(home).map(|failure| {
+            (format!("{}; its last start failed: {}", error.message, failure.message), failure.hint)
+        }),
+        ErrorKind::NoAnswer => last_pid(home).map(|pid| {
+            let hint =
+                format!("Try again; if it stays silent, end process {pid} and run `ctxmgr start`.");
+            (error.message.clone(), hint)
+        }),
+        _ => None,
+    };
+    match detailed {
+        Some((message, hint)) => Error::new(error.kind, message, hint),
+        None => error,
+    }
+}
+
+/// The process that took the daemon lock last.
+pub fn last_pid(home: &Home) -> Option<u32> {
+    std::fs::read_to_string(home.daemon_lock()).ok()?.trim().parse().ok()
+}

@@ -1,0 +1,44 @@
+//! `ctxmgr mcp`: the tool catalogue, served over standard input and output.
+
+mod server;
+mod stdio;
+mod tools;
+
+use clap::builder::PossibleValuesParser;
+use ctxmgr_core::{Error, Home, Result, hosts};
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+
+use server::Server;
+use tools::Listing;
+
+/// Further calls wait their turn, so that a piped script cannot start a thread for each.
+const CONCURRENT_CALLS: usize = 32;
+
+#[derive(clap::Args)]
+pub struct McpArgs {
+    /// The agent that runs this server [default: told from the environment]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(hosts::names()))]
+    host: Option<String>,
+    /// Which tools to list; every tool can be called
+    #[arg(long, value_enum, default_value_t = Listing::All)]
+    tools: Listing,
+}
+
+pub fn run(args: McpArgs, home: Home) -> Result<()> {
+    let host = args.host.as_deref().and_then(hosts::named).or_else(hosts::from_environment);
+    let server = Server { home, host, listing: args.tools };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().max_blocking_threads(CONCURRENT_CALLS);
+    runtime.build().map_err(Error::internal)?.block_on(async {
+        match server.serve(stdio::Stdio::open()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
+            // A host may probe the server and leave.
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(Error::invalid(
+                format!("the MCP handshake failed: {error}"),
+                "Let an agent run this command; `ctxmgr setup` arranges that.",
+            )),
+        }
+    })
+}
