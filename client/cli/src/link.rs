@@ -59,17 +59,13 @@ pub fn call(home: &Home, call: &Call, patience: Patience) -> Result<Value> {
     }
 }
 
-/// `check` is the operation's own validation.
-pub fn write(home: &Home, request: Call, check: fn(&Value) -> Result<()>) -> Result<Written> {
+/// Validate the call first: once it is queued, its sender hears of no refusal.
+pub fn write(home: &Home, request: Call) -> Result<Written> {
     let cause = match call(home, &request, Patience::BRIEF) {
         Err(error) if is_unreachable(&error) || error.kind == ErrorKind::Storage => error,
         answer => return answer.map(Written::Stored),
     };
     let entry = settings::load(home).redactor.apply(Entry::Call(request));
-    // Redaction can leave a field empty, and nobody would hear of a refusal at replay.
-    if let Entry::Call(redacted) = &*entry {
-        check(&redacted.args)?;
-    }
     queue::append(home, &entry).map_err(|error| Error {
         message: format!("not saved: {}, and {}", cause.message, error.message),
         ..error

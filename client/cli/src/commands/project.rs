@@ -33,6 +33,7 @@ pub enum Command {
         new_name: String,
     },
     /// Replace the fields that are given; `''` empties one
+    #[command(override_usage = "ctxmgr project update [PROJECT] <OPTION>...")]
     Update {
         /// A name, id or path [default: this folder's]
         project: Option<String>,

@@ -23,7 +23,7 @@ impl Store {
     }
 
     pub fn run_or_queue<O: Operation>(&self, operation: &O) -> Result<Written> {
-        link::write(&self.home, self.call_for(operation)?, |args| O::from_args(args).map(drop))
+        link::write(&self.home, self.call_for(operation)?)
     }
 
     fn call_for<O: Operation>(&self, operation: &O) -> Result<Call> {

@@ -17,6 +17,7 @@ use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 enum Incoming {
@@ -114,8 +115,7 @@ fn read_input(sender: &UnboundedSender<Incoming>) {
         let message = if line.too_long {
             Err(format!("the request is larger than {} MiB", REQUEST_BYTES >> 20))
         } else {
-            let parsed = text::parse_json(&bytes).and_then(serde_json::from_value);
-            parsed.map_err(|error| format!("not a JSON-RPC request: {error}"))
+            parse(&bytes).map_err(|error| format!("not a JSON-RPC request: {error}"))
         };
         let incoming = match message {
             Ok(message) => Some(Incoming::Message(message)),
@@ -127,6 +127,15 @@ fn read_input(sender: &UnboundedSender<Incoming>) {
         }
         bytes = Vec::new();
     }
+}
+
+fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
+    let mut message = text::parse_json(line)?;
+    // Some clients write `null` for what they leave out, which rmcp refuses.
+    if let Some(Value::Object(params)) = message.get_mut("params") {
+        params.retain(|_, value| !value.is_null());
+    }
+    serde_json::from_value(message)
 }
 
 /// The id of a message that may be cut off or broken after it.

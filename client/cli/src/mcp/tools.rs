@@ -36,7 +36,7 @@ pub fn run(tool: &Tool, call: Call, home: &Home) -> Result<Value> {
     (tool.check)(&call.args)?;
     let mut output = match tool.effect {
         Effect::Reads => link::call(home, &call, Patience::BRIEF)?,
-        Effect::Writes | Effect::Overwrites => match link::write(home, call, tool.check)? {
+        Effect::Writes | Effect::Overwrites => match link::write(home, call)? {
             Written::Stored(output) => output,
             Written::Queued(queued) => return Ok(json!(queued)),
         },

@@ -25,6 +25,7 @@ pub enum Command {
     /// Print a memory whole
     Show(Named),
     /// Change the fields that are given
+    #[command(override_usage = "ctxmgr card edit <CARD> <OPTION>...")]
     Edit {
         #[command(flatten)]
         named: Named,
