@@ -118,7 +118,7 @@ fn read_input(sender: &UnboundedSender<Incoming>) {
             parse(&bytes).map_err(|error| format!("not a JSON-RPC request: {error}"))
         };
         let incoming = match message {
-            Ok(message) => Some(Incoming::Message(message)),
+            Ok(message) => Some(Incoming::Message(Box::new(message))),
             // Without an id nobody waits for an answer, and one could start an echo of errors.
             Err(reason) => salvage_id(&bytes).map(|id| Incoming::Unreadable { id, reason }),
         };
