@@ -84,7 +84,7 @@ pub struct GetProject {
 }
 operation!(GetProject, "get-project" -> OneProject);
 
-fn check_project_name(field: &str, name: &str) -> Result<()> {
+pub fn check_project_name(field: &str, name: &str) -> Result<()> {
     if name.trim() == ALL_PROJECTS {
         return Err(Error::invalid("`*` stands for all projects", "Choose another name."));
     }

@@ -1,0 +1,110 @@
+//! The state that all of the daemon's tasks share.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Instant, SystemTime};
+
+use ctxmgr_core::settings::{self, Settings};
+use ctxmgr_core::{Error, ErrorKind, Home};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::fault::{Fault, Result};
+use crate::recall::leases::Leases;
+use crate::store::{Store, Tx};
+use crate::{cache, queue};
+
+pub struct App {
+    pub home: Home,
+    pub store: Store,
+    pub queue: queue::Handle,
+    pub leases: Leases,
+    pub started: Instant,
+    /// The base URL, once the port is bound.
+    pub http: std::sync::OnceLock<String>,
+    pub stopping: CancellationToken,
+    pub committed: Notify,
+    config: Mutex<Config>,
+    last_error: Mutex<Option<Error>>,
+}
+
+#[derive(Default)]
+struct Config {
+    /// When the file was changed and how long it was.
+    stamp: Option<(SystemTime, u64)>,
+    settings: Arc<Settings>,
+    /// The cached contexts were made with these settings.
+    cached: bool,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl App {
+    pub async fn open(home: Home) -> Result<Self> {
+        Ok(Self {
+            store: Store::open(&home).await?,
+            home,
+            queue: queue::Handle::default(),
+            leases: Leases::default(),
+            started: Instant::now(),
+            http: Default::default(),
+            stopping: CancellationToken::new(),
+            committed: Notify::new(),
+            config: Mutex::default(),
+            last_error: Mutex::default(),
+        })
+    }
+
+    /// Read again whenever the file has changed, so a new pattern covers the very next event.
+    pub fn settings(&self) -> Arc<Settings> {
+        let file = self.home.config().metadata().ok();
+        let stamp = file.and_then(|file| Some((file.modified().ok()?, file.len())));
+        let mut config = lock(&self.config);
+        if config.stamp != stamp {
+            let settings = Arc::new(settings::load(&self.home));
+            for problem in &settings.problems {
+                tracing::warn!("{}", settings.redactor.text(&problem.message));
+            }
+            *config = Config { stamp, settings, cached: false };
+        }
+        config.settings.clone()
+    }
+
+    /// Commits, then rewrites the cached contexts that the transaction or the settings outdated.
+    pub async fn commit(&self, mut tx: Tx) -> Result<()> {
+        tx.commit().await?;
+        self.committed.notify_one();
+        let mut stale = std::mem::take(&mut tx.stale);
+        stale.everything |= !std::mem::replace(&mut lock(&self.config).cached, true);
+        if (stale.everything || !stale.projects.is_empty())
+            && let Err(fault) = cache::refresh(self, &mut tx, &stale).await
+        {
+            self.report(&fault);
+        }
+        Ok(())
+    }
+
+    pub fn caches_are_outdated(&self) -> bool {
+        self.settings();
+        !lock(&self.config).cached
+    }
+
+    /// Logs a fault of our own, once while it repeats, and shows it in the status.
+    pub fn report(&self, Fault(error): &Fault) {
+        if error.kind.is_refusal()
+            || matches!(error.kind, ErrorKind::Unauthorized | ErrorKind::Forbidden)
+        {
+            return;
+        }
+        let error =
+            Error { message: self.settings().redactor.text(&error.message), ..error.clone() };
+        if lock(&self.last_error).replace(error.clone()).as_ref() != Some(&error) {
+            tracing::error!(kind = %error.kind, "{}", error.message);
+        }
+    }
+
+    pub fn last_error(&self) -> Option<Error> {
+        lock(&self.last_error).clone()
+    }
+}

@@ -1,0 +1,53 @@
+//! Writes the files that the shim serves while the daemon is down.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
+use ctxmgr_core::platform::path_key;
+use ctxmgr_core::{Home, text};
+
+use crate::app::App;
+use crate::fault::Result;
+use crate::recall::Injection;
+use crate::store::{Db, Stale, memories, projects};
+
+pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
+    let previous = context_cache::read_index(&app.home);
+    let checkouts = projects::checkouts(db).await?;
+    let mut index = Vec::new();
+    for (id, roots) in projects::roots(db).await? {
+        let outdated = stale.everything || stale.projects.contains(&id);
+        let items = match previous.iter().find(|cached| cached.id == id && !outdated) {
+            Some(cached) => cached.items.clone(),
+            None => write_project(app, db, &id).await?,
+        };
+        let repositories = (checkouts.iter().filter(|checkout| checkout.project_id == id))
+            .filter_map(|checkout| Some((checkout.common_dir.clone()?, checkout.mark.clone())))
+            .collect();
+        let roots = roots.iter().map(|root| path_key(Path::new(root))).collect();
+        index.push(CachedProject { id, roots, repositories, items });
+    }
+    write_if_changed(&context_cache::index_path(&app.home), &serde_json::to_string(&index)?)
+}
+
+/// Returns the keys of the items in the cached context.
+async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<Vec<String>> {
+    let project = projects::by_id(db, Some(id)).await?;
+    let settings = app.settings();
+    let context = Injection::choose(db, &settings, project.as_ref(), None, &HashSet::new()).await?;
+    let index: String = (memories::indexed_cards(db, id).await?.iter())
+        .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
+        .collect();
+    let folder = context_cache::folder(&app.home, id);
+    write_if_changed(&folder.join(CONTEXT_FILE), &context.text())?;
+    write_if_changed(&folder.join(INDEX_FILE), &index)?;
+    Ok(context.keys())
+}
+
+fn write_if_changed(path: &Path, content: &str) -> Result<()> {
+    if !std::fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
+        Home::write_file(path, content)?;
+    }
+    Ok(())
+}

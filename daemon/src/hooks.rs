@@ -1,0 +1,110 @@
+//! Live hook events: committed in groups, then answered with what their session should be told.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ctxmgr_core::api::{Captured, Delivery};
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::{Error, ErrorKind};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::app::App;
+use crate::fault::{Fault, Result};
+use crate::ingest;
+use crate::recall::Injection;
+use crate::store::sessions::SessionRow;
+use crate::store::{Durability, deliveries, projects};
+
+const LARGEST_GROUP: usize = 128;
+/// How long a hook that may carry context waits for the queue to be read first.
+const QUEUE_PATIENCE: Duration = Duration::from_millis(50);
+
+type Stored = Result<Option<SessionRow>>;
+type Waiting = (Arc<Redacted<Event>>, oneshot::Sender<Stored>);
+
+#[derive(Clone)]
+pub struct Intake {
+    app: Arc<App>,
+    waiting: mpsc::Sender<Waiting>,
+}
+
+impl Intake {
+    pub fn start(app: Arc<App>) -> Self {
+        let (waiting, receiver) = mpsc::channel(LARGEST_GROUP);
+        tokio::spawn(commit_groups(app.clone(), receiver));
+        Self { app, waiting }
+    }
+
+    pub async fn capture(&self, event: Event) -> Result<Captured> {
+        let event = Arc::new(self.app.settings().redactor.apply(event));
+        let briefs = event.subagent.is_none()
+            && matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. });
+        if briefs {
+            self.app.queue.catch_up(QUEUE_PATIENCE).await;
+        }
+        let (sender, stored) = oneshot::channel();
+        let _ = self.waiting.send((event.clone(), sender)).await;
+        let stopped = |_| Error::new(ErrorKind::NoAnswer, "the daemon is stopping", "Try again.");
+        match stored.await.map_err(stopped)?? {
+            Some(session) if briefs => answer(&self.app, &session, &event).await,
+            _ => Ok(Captured::default()),
+        }
+    }
+
+    pub async fn confirm(&self, delivery: &Delivery) -> Result<()> {
+        let mut tx = self.app.store.begin(Durability::Logged).await?;
+        ingest::delivery(&mut tx, delivery).await?;
+        self.app.commit(tx).await
+    }
+}
+
+async fn commit_groups(app: Arc<App>, mut receiver: mpsc::Receiver<Waiting>) {
+    let mut group = Vec::new();
+    while receiver.recv_many(&mut group, LARGEST_GROUP).await > 0 {
+        let (events, senders): (Vec<_>, Vec<_>) = group.drain(..).unzip();
+        // In a task of its own, a panic costs this group alone, which its senders then queue.
+        let outcomes = tokio::spawn(commit_group(app.clone(), events)).await;
+        let outcomes = outcomes.unwrap_or_else(|panic| Err(Fault(Error::internal(panic))));
+        let outcomes = outcomes.unwrap_or_else(|fault| vec![Err(fault); senders.len()]);
+        for (sender, outcome) in senders.into_iter().zip(outcomes) {
+            let _ = sender.send(outcome);
+        }
+    }
+}
+
+async fn commit_group(app: Arc<App>, events: Vec<Arc<Redacted<Event>>>) -> Result<Vec<Stored>> {
+    let mut tx = app.store.begin(Durability::Logged).await?;
+    let mut outcomes = Vec::new();
+    for event in &events {
+        outcomes.push(match ingest::event(&app, &mut tx, event).await {
+            // Only a refusal is known to have written nothing.
+            Err(fault) if !fault.0.kind.is_refusal() => return Err(fault),
+            outcome => outcome,
+        });
+    }
+    app.commit(tx).await?;
+    Ok(outcomes)
+}
+
+async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Captured> {
+    let settings = app.settings();
+    let mut db = app.store.read().await?;
+    let project = projects::by_id(&mut db, session.project_id.as_deref()).await?;
+    let given = deliveries::given(&mut db, session.seq).await?;
+    let prompt = match &event.body {
+        Body::Prompt { text } => Some(text.as_str()),
+        _ => None,
+    };
+    let mut injection =
+        Injection::choose(&mut db, &settings, project.as_ref(), prompt, &given).await?;
+    app.leases.claim(session.seq, &mut injection.items);
+
+    let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
+    let problem = app.queue.failure().or_else(|| settings.problems.first().cloned());
+    Ok(Captured {
+        context: Some(injection.text()).filter(|text| !text.is_empty()),
+        items: injection.keys(),
+        warning: problem.filter(|_| starting).map(|problem| format!("ContextManager: {problem}")),
+    })
+}

@@ -1,0 +1,120 @@
+//! Writes records in an order in which each refers only to earlier ones.
+
+use std::collections::HashMap;
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::{Error, time};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Scope;
+use crate::fault::Result;
+use crate::store::{Db, events, memories, projects, sessions};
+
+const SECTIONS: [&str; 5] = ["project", "session", "memory", "revision", "event"];
+
+pub async fn page(scope: &Scope<'_>, db: &mut Db, op: Export) -> Result<ExportPage> {
+    let only = match op.project.as_deref() {
+        None | Some(ALL_PROJECTS) => None,
+        project => Some(scope.existing_project(db, project).await?.id),
+    };
+    let (mut section, mut after) = op.after.as_deref().map_or(Ok((0, 0)), parse_cursor)?;
+    let total = match op.after {
+        None => Some(events::export_size(db, only.as_deref()).await?),
+        Some(_) => None,
+    };
+    while let Some(name) = SECTIONS.get(section) {
+        let rows = section_page(db, name, only.as_deref(), after).await?;
+        if let Some((last, _)) = rows.last() {
+            let next = Some(format!("{section}:{last}"));
+            return Ok(ExportPage {
+                records: rows.into_iter().map(|row| row.1).collect(),
+                next,
+                total,
+            });
+        }
+        (section, after) = (section + 1, 0);
+    }
+    Ok(ExportPage { records: Vec::new(), next: None, total })
+}
+
+fn parse_cursor(cursor: &str) -> ctxmgr_core::Result<(usize, i64)> {
+    let parts = cursor.split_once(':');
+    parts
+        .and_then(|(section, after)| Some((section.parse().ok()?, after.parse().ok()?)))
+        .ok_or_else(|| {
+            Error::invalid("`after` is not from an export", "Pass the last page's `next`.")
+        })
+}
+
+/// Records with their positions in the section.
+async fn section_page(
+    db: &mut Db,
+    section: &str,
+    only: Option<&str>,
+    after: i64,
+) -> Result<Vec<(i64, Value)>> {
+    let all_projects = projects::all(db).await?;
+    let names: HashMap<_, _> =
+        all_projects.iter().map(|p| (p.id.clone(), p.name.clone())).collect();
+    let in_project = |mut record: Value, id: Option<String>| {
+        if let Some(id) = id {
+            record["project"] = json!(names.get(&id));
+            record["projectId"] = id.into();
+        }
+        record
+    };
+    let mut page = Vec::new();
+    match section {
+        "project" if after == 0 => {
+            let checkouts = projects::checkouts(db).await?;
+            for project in all_projects.into_iter().filter(|p| only.is_none_or(|id| id == p.id)) {
+                let own: Vec<_> = checkouts.iter().filter(|c| c.project_id == project.id).collect();
+                let auto_named = project.auto_named;
+                let mut record = record("project", Project::from(project))?;
+                record["autoNamed"] = auto_named.into();
+                record["repositories"] = json!(own);
+                page.push((1, record));
+            }
+        }
+        "session" => {
+            for row in sessions::page(db, only, after).await? {
+                page.push((row.seq, in_project(record("session", &row)?, row.project_id)));
+            }
+        }
+        "memory" => {
+            for row in memories::page(db, only, after).await? {
+                let record = memory_record(row.memory.kind.as_str(), &row.memory)?;
+                page.push((row.seq, in_project(record, row.project_id)));
+            }
+        }
+        "revision" => {
+            for (seq, revision) in memories::revision_page(db, only, after).await? {
+                page.push((seq, memory_record("revision", &revision)?));
+            }
+        }
+        "event" => {
+            for mut row in events::page(db, only, after).await? {
+                row.event.project = None;
+                page.push((row.seq, in_project(record("event", row.event)?, row.project_id)));
+            }
+        }
+        _ => {}
+    }
+    Ok(page)
+}
+
+fn record(kind: &str, fields: impl Serialize) -> Result<Value> {
+    let mut record = serde_json::to_value(fields)?;
+    if let Value::Object(fields) = &mut record {
+        fields.shift_insert(0, "kind".to_owned(), kind.into());
+    }
+    Ok(record)
+}
+
+fn memory_record(kind: &str, memory: &Memory) -> Result<Value> {
+    let mut record = record(kind, memory)?;
+    record["created"] = time::rfc3339(memory.created).into();
+    record["updated"] = time::rfc3339(memory.updated).into();
+    Ok(record)
+}

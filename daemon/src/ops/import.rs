@@ -1,0 +1,239 @@
+//! Reads the records that `export` writes, and shorter ones written by hand or by scripts.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::event::Event;
+use ctxmgr_core::{Error, ids, text, time};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Scope, save, scope};
+use crate::fault::Result;
+use crate::store::projects::{self, Checkout, ProjectRow};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Reach, Tx, memories};
+use crate::{identity, ingest};
+
+type Record = Map<String, Value>;
+
+pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<ImportReport> {
+    let mut report = ImportReport::default();
+    for (index, value) in op.records.into_iter().enumerate() {
+        tx.begin_step().await?;
+        let outcome = record(scope, tx, value).await;
+        match tx.end_step(outcome).await? {
+            Ok(Outcome::Created) => report.imported += 1,
+            Ok(Outcome::Updated | Outcome::Superseded) => report.merged += 1,
+            Ok(Outcome::Unchanged) => report.unchanged += 1,
+            Err(error) => report.rejected.push(Rejected { index, reason: error.message }),
+        }
+    }
+    Ok(report)
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::invalid(message, "Correct that line and import the file again.")
+}
+
+fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
+    Ok(from_json(&Value::Object(record))?)
+}
+
+async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value) -> Result<Outcome> {
+    let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
+    record.retain(|_, value| !value.is_null());
+    let kind =
+        record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
+    match kind.trim().to_lowercase().as_str() {
+        "project" => project(tx, parse(record)?).await,
+        "session" => session(tx, record).await,
+        "revision" => revision(tx, record).await,
+        "event" => event(scope, tx, record).await,
+        _ => memory(scope, tx, record).await,
+    }
+}
+
+/// The id of a record's project, which is created if its name is unknown.
+async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
+    if let Some(id) = record.get("projectId").and_then(Value::as_str)
+        && projects::by_id(tx, Some(id)).await?.is_some()
+    {
+        return Ok(Some(id.to_owned()));
+    }
+    let Some(name) = record.get("project") else { return Ok(None) };
+    let name = name.as_str().ok_or_else(|| invalid("`project` is not text"))?;
+    if let Some(project) = scope::by_id_or_name(tx, name).await? {
+        return Ok(Some(project.id));
+    }
+    let path = std::path::Path::new(name);
+    if path.is_absolute() {
+        return identity::locate(tx, path).await?.settle(tx).await;
+    }
+    check_project_name("project", name)?;
+    let project = identity::new_project(text::one_line(name, usize::MAX));
+    projects::save(tx, &project).await?;
+    Ok(Some(project.id))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ProjectRecord {
+    #[serde(flatten)]
+    project: Project,
+    #[serde(default)]
+    auto_named: bool,
+    #[serde(default)]
+    repositories: Vec<Checkout>,
+}
+
+async fn project(tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
+    let ProjectRecord {
+        project: Project { id, name, root_paths, profile },
+        auto_named,
+        repositories,
+    } = record;
+    check_project_name("name", &name)?;
+    let existing = match projects::by_id(tx, Some(&id)).await? {
+        None => projects::by_name(tx, &name).await?,
+        found => found,
+    };
+    let (row, outcome) = match existing {
+        None => {
+            let id = if id.is_empty() { ids::short() } else { id };
+            (ProjectRow { id, name, auto_named, root_paths, profile }, Outcome::Created)
+        }
+        Some(old) => {
+            let mut row =
+                ProjectRow { profile: fill_defaults(&old.profile, &profile)?, ..old.clone() };
+            row.root_paths
+                .extend(root_paths.into_iter().filter(|root| !old.root_paths.contains(root)));
+            let same = row.profile == old.profile && row.root_paths == old.root_paths;
+            (row, if same { Outcome::Unchanged } else { Outcome::Updated })
+        }
+    };
+    projects::save(tx, &row).await?;
+    let known = projects::checkouts(tx).await?;
+    for checkout in repositories {
+        if !known
+            .iter()
+            .any(|old| old.common_dir == checkout.common_dir && old.worktree == checkout.worktree)
+        {
+            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })
+                .await?;
+        }
+    }
+    Ok(outcome)
+}
+
+/// What was set here stays; the import supplies the rest.
+fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
+    let (mut merged, imported, defaults) =
+        (json!(here), json!(imported), json!(Profile::default()));
+    for (key, value) in merged.as_object_mut().into_iter().flatten() {
+        if *value == defaults[key] {
+            *value = imported[key].clone();
+        }
+    }
+    Ok(from_json(&merged)?)
+}
+
+async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
+    let project_id = owner(tx, &record).await?;
+    let mut session = SessionRow { project_id, ..parse(record)? };
+    check_name("id", &session.id)?;
+    if sessions::get(tx, &session.id).await?.is_some() {
+        return Ok(Outcome::Unchanged);
+    }
+    sessions::save(tx, &mut session).await?;
+    Ok(Outcome::Created)
+}
+
+async fn event(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+    let project = owner(tx, &record).await?;
+    record.remove("project");
+    let event = scope.app.settings().redactor.apply(Event { project, ..parse(record)? });
+    let stored = ingest::event(scope.app, tx, &event).await?;
+    Ok(if stored.is_some() { Outcome::Created } else { Outcome::Unchanged })
+}
+
+/// Turns `created` and `updated` into milliseconds; each stands in for the other.
+fn read_times(record: &mut Record, otherwise: i64) -> Result<()> {
+    let read = |field: &str| {
+        let parse = |value: &Value| value.as_i64().or_else(|| time::parse_rfc3339(value.as_str()?));
+        let fault =
+            || invalid(format!("`{field}` is not an RFC 3339 time such as 2026-03-01T09:00:00Z"));
+        record.get(field).map(|value| parse(value).ok_or_else(fault)).transpose()
+    };
+    let (created, updated) = (read("created")?, read("updated")?);
+    record.insert("created".into(), created.or(updated).unwrap_or(otherwise).into());
+    record.insert("updated".into(), updated.or(created).unwrap_or(otherwise).into());
+    Ok(())
+}
+
+async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+    let project = owner(tx, &record).await?;
+    if project.is_none() && !record.contains_key("sessionId") {
+        return Err(invalid("`project` is missing").into());
+    }
+    if let Some(missing) =
+        ["title", "content"].into_iter().find(|field| !record.contains_key(*field))
+    {
+        return Err(invalid(format!("`{missing}` is missing")).into());
+    }
+    read_times(&mut record, scope.at)?;
+    let mut memory: Memory = parse(record.clone())?;
+    if memory.title.trim().is_empty() {
+        require("content", &memory.content)?;
+    } else {
+        check_title("title", &memory.title)?;
+    }
+    check_memory_size(&memory)?;
+    let old = match memory.id.as_str() {
+        "" if memory.title.trim().is_empty() => None,
+        "" => memories::namesake(tx, project.as_deref(), &memory).await?,
+        id => {
+            check_name("id", id)?;
+            memories::by_id(tx, &Reach::Everything, id).await?
+        }
+    };
+    let Some(old) = old else {
+        if memory.id.is_empty() {
+            memory.id = ids::short();
+        }
+        if !record.contains_key("origin") {
+            memory.origin = "import".to_owned();
+        }
+        if !record.contains_key("category") && memory.kind == Kind::Card {
+            memory.category = "note".to_owned();
+        }
+        memories::insert(tx, project.as_deref(), &memory).await?;
+        return Ok(Outcome::Created);
+    };
+    if old.project_id != project {
+        return Err(invalid(format!("the id `{}` is in use in another project", memory.id)).into());
+    }
+    // Fields that the record leaves out stay as they are.
+    let mut merged: Record = from_json(&json!(old.memory))?;
+    merged.extend(record);
+    let memory =
+        Memory { id: old.memory.id.clone(), created: old.memory.created, ..parse(merged)? };
+    let is_late = memory.updated < old.memory.updated;
+    let is_its_text = |revision: &Memory| revision.content == memory.content;
+    if is_late && memories::revisions(tx, old.seq).await?.iter().any(is_its_text) {
+        return Ok(Outcome::Unchanged);
+    }
+    save::revise(tx, &old, memory).await
+}
+
+async fn revision(tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+    record.remove("kind");
+    read_times(&mut record, 0)?;
+    let revision: Memory = parse(record)?;
+    check_memory_size(&revision)?;
+    let current = memories::by_id(tx, &Reach::Everything, &revision.id).await?;
+    let current =
+        current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
+    let revision = Memory { kind: current.memory.kind, ..revision };
+    let is_new = revision.revision < current.memory.revision
+        && memories::keep_revision(tx, current.seq, &revision).await?;
+    Ok(if is_new { Outcome::Created } else { Outcome::Unchanged })
+}

@@ -1,0 +1,101 @@
+//! Reading and correcting what is remembered.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::{Error, ErrorKind, text};
+
+use super::Scope;
+use super::save::{self, set};
+use crate::fault::Result;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Db, Tx, comparable, projects};
+
+fn missing(name: &str) -> Error {
+    let message = format!("no memory here is called `{}`", text::truncate(name, 200));
+    Error::not_found(message, "Search for it, or give `project` if it is in another one.")
+}
+
+pub async fn by_id(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    id: &str,
+) -> Result<MemoryRow> {
+    let reach = scope.reach(db, project).await?;
+    Ok(memories::by_id(db, &reach, id).await?.ok_or_else(|| missing(id))?)
+}
+
+pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let mut found = None;
+    if let Some(id) = &op.id {
+        found = memories::by_id(db, &reach, id.trim()).await?;
+    }
+    if let (None, Some(title)) = (&found, &op.title) {
+        found = memories::by_title(db, &reach, title).await?;
+    }
+    Ok(found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?.into())
+}
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Result<MemoryList> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    op.folder = op.folder.as_deref().map(save::folder);
+    let (rows, total) = memories::list(db, &reach, &op).await?;
+    Ok(MemoryList { total, memories: rows.into_iter().map(Found::from).collect() })
+}
+
+pub async fn history(scope: &Scope<'_>, db: &mut Db, op: MemoryHistory) -> Result<History> {
+    let row = by_id(scope, db, op.project.as_deref(), &op.id).await?;
+    let earlier = memories::revisions(db, row.seq).await?;
+    Ok(History { revisions: [row.memory].into_iter().chain(earlier).collect() })
+}
+
+pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
+    let old = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+    let mut memory = old.memory.clone();
+    if let Some(number) = op.restore.filter(|number| *number != memory.revision) {
+        let earlier =
+            memories::revisions(tx, old.seq).await?.into_iter().find(|r| r.revision == number);
+        let Memory { title, content, category, tags, files, details, .. } =
+            earlier.ok_or_else(|| {
+                Error::not_found(
+                    format!("there is no revision {number}"),
+                    "`ctxmgr card history` shows them.",
+                )
+            })?;
+        memory = Memory { title, content, category, tags, files, details, ..memory };
+    }
+    set(&mut memory.title, op.title.as_deref().map(save::title));
+    set(&mut memory.content, op.content);
+    set(&mut memory.category, op.category.as_deref().map(save::category));
+    set(&mut memory.tags, op.tags.as_deref().map(save::tags));
+    set(&mut memory.folder, op.folder.as_deref().map(save::folder));
+    set(&mut memory.source, op.source);
+    memory.confidence = op.confidence.or(memory.confidence);
+    save::set_flags(&mut memory, op.flags);
+
+    if comparable(&memory.title) != comparable(&old.memory.title)
+        && let Some(other) = memories::namesake(tx, old.project_id.as_deref(), &memory).await?
+        && other.seq != old.seq
+    {
+        let message = format!("{} {} has that title already", other.memory.kind, other.memory.id);
+        return Err(Error::new(
+            ErrorKind::Conflict,
+            message,
+            "Edit that one, or choose another title.",
+        )
+        .into());
+    }
+    if let Some(project) = projects::by_id(tx, old.project_id.as_deref()).await? {
+        memory = save::with_provenance_of(scope.new_memory(&project), memory);
+    }
+    // An edit starts from the current text, so it is never late, whatever the clocks say.
+    memory.updated = scope.at.max(old.memory.updated);
+    save::revise(tx, &old, memory).await?;
+    Ok(memories::by_seq(tx, old.seq).await?.unwrap_or(old).into())
+}
+
+pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
+    let row = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+    memories::remove(tx, &row).await?;
+    Ok(row.into())
+}

@@ -1,0 +1,115 @@
+//! The operations behind every door: CLI, MCP, HTTP and the queue.
+
+mod export;
+mod import;
+mod knowledge;
+mod projects;
+mod save;
+mod scope;
+mod search;
+mod sessions;
+pub mod system;
+
+use std::time::Duration;
+
+use ctxmgr_core::Error;
+use ctxmgr_core::api::*;
+use ctxmgr_core::redact::Redacted;
+use serde_json::{Value, json};
+
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::{self, Db, Durability, Tx};
+use scope::Scope;
+
+/// How long an operation waits for what was queued before it.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
+
+macro_rules! operations {
+    (reads { $($read:ty => $reader:path,)+ } writes { $($write:ty => $writer:path,)+ }) => {
+        fn is_write(operation: &str) -> bool {
+            matches!(operation, $(<$write>::NAME)|+)
+        }
+
+        async fn read(scope: &Scope<'_>, db: &mut Db, call: &Call) -> Result<Value> {
+            match call.operation.as_str() {
+                $(<$read>::NAME => answer::<$read>($reader(scope, db, <$read>::from_args(&call.args)?).await?),)+
+                other => Err(unknown(other).into()),
+            }
+        }
+
+        async fn write(scope: &Scope<'_>, tx: &mut Tx, call: &Call) -> Result<Value> {
+            match call.operation.as_str() {
+                $(<$write>::NAME => answer::<$write>($writer(scope, tx, <$write>::from_args(&call.args)?).await?),)+
+                other => Err(unknown(other).into()),
+            }
+        }
+    };
+}
+
+operations! {
+    reads {
+        Export => export::page,
+        GetMemory => knowledge::get,
+        GetProject => projects::get,
+        GetStorageInfo => system::storage_info,
+        ListMemories => knowledge::list,
+        ListProjects => projects::list,
+        ListSessions => sessions::list,
+        ListSetAside => system::list_set_aside,
+        MemoryHistory => knowledge::history,
+        PreviewContext => search::preview,
+        Search => search::search,
+    }
+    writes {
+        BindSession => sessions::bind,
+        ClearSetAside => system::clear_set_aside,
+        CreateProject => projects::create,
+        DismissSession => sessions::dismiss,
+        EditMemory => knowledge::edit,
+        Import => import::records,
+        LearnConvention => save::convention,
+        LearnToolHint => save::tool_hint,
+        LearnWorkingNote => save::working_note,
+        RemoveMemory => knowledge::remove,
+        RenameProject => projects::rename,
+        SaveCard => save::card,
+        UpdateProject => projects::update,
+    }
+}
+
+fn answer<O: Operation>(output: O::Output) -> Result<Value> {
+    Ok(serde_json::to_value(output)?)
+}
+
+fn unknown(operation: &str) -> Error {
+    let hint = "If the client is newer than the daemon, run `ctxmgr stop` and `ctxmgr start`.";
+    Error::not_found(format!("there is no operation `{operation}`"), hint)
+}
+
+pub async fn run(app: &App, call: Call) -> Result<Value> {
+    if call.operation == Shutdown::NAME {
+        return answer::<Shutdown>(system::shutdown(app));
+    }
+    app.queue.catch_up(QUEUE_PATIENCE).await;
+    let call = app.settings().redactor.apply(call);
+    if !is_write(&call.operation) {
+        let mut db = app.store.read().await?;
+        return read(&Scope::of(app, &mut db, &call).await?, &mut db, &call).await;
+    }
+    let mut tx = app.store.begin(Durability::Synced).await?;
+    let output = apply(app, &mut tx, &call).await?;
+    app.commit(tx).await?;
+    if matches!(call.operation.as_str(), RemoveMemory::NAME | ClearSetAside::NAME) {
+        app.store.wipe_log().await?;
+    }
+    Ok(output)
+}
+
+/// Carries out a write, once however often it arrives.
+pub async fn apply(app: &App, tx: &mut Tx, call: &Redacted<Call>) -> Result<Value> {
+    if !store::queue::claim_call(tx, &call.id).await? {
+        return Ok(json!({"alreadyApplied": true}));
+    }
+    write(&Scope::of(app, tx, call).await?, tx, call).await
+}

@@ -1,0 +1,142 @@
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::repository::is_home_or_root;
+use ctxmgr_core::{Error, ErrorKind, text};
+
+use super::Scope;
+use crate::fault::Result;
+use crate::identity::{self, Place};
+use crate::store::projects::{self, ProjectRow};
+use crate::store::{Db, Tx};
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
+    let mut listed = Vec::new();
+    for ProjectRow { id, name, root_paths, .. } in projects::all(db).await? {
+        let memories = projects::memory_count(db, &id).await?;
+        listed.push(ProjectSummary { id, name, root_paths, memories });
+    }
+    Ok(ProjectList { storage_dir: scope.storage_dir(), count: listed.len(), projects: listed })
+}
+
+pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetProject) -> Result<OneProject> {
+    Ok(OneProject { project: scope.existing_project(db, op.project.as_deref()).await?.into() })
+}
+
+/// Adopts a project that was made automatically at one of the roots. A root that belongs to a
+/// project which somebody named stays with that one.
+pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result<OneProject> {
+    let roots = match (op.root_paths.filter(|roots| !roots.is_empty()), &scope.folder) {
+        (Some(given), _) => resolve_roots(scope, &given)?,
+        (None, Some(folder)) => {
+            identity::locate(tx, folder).await?.root().map(Path::to_owned).into_iter().collect()
+        }
+        (None, None) => Vec::new(),
+    };
+    let mut project = None;
+    let mut free_roots = Vec::new();
+    for root in roots {
+        let place = identity::locate(tx, &root).await?;
+        let owner = projects::by_id(tx, place.project_id.as_deref()).await?;
+        let is_its_root = |owner: &ProjectRow| {
+            is_worktree(&place) || owner.root_paths.iter().any(|own| Path::new(own) == root)
+        };
+        match owner.filter(is_its_root) {
+            Some(owner) if owner.auto_named => project = project.or(Some(owner)),
+            Some(_) => continue,
+            None => {}
+        }
+        free_roots.push(root);
+    }
+    let mut project = project.unwrap_or_else(|| identity::new_project(String::new()));
+    name(tx, &mut project, &op.name).await?;
+    project.profile.description = op.description.unwrap_or(project.profile.description);
+    add_roots(tx, project, free_roots).await
+}
+
+pub async fn rename(scope: &Scope<'_>, tx: &mut Tx, op: RenameProject) -> Result<OneProject> {
+    let mut project = scope.existing_project(tx, Some(&op.project)).await?;
+    name(tx, &mut project, &op.new_name).await?;
+    projects::save(tx, &project).await?;
+    Ok(OneProject { project: project.into() })
+}
+
+pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result<OneProject> {
+    let mut project = scope.project_to_write(tx, op.project.as_deref()).await?;
+    let old = project.profile;
+    project.profile = Profile {
+        description: op.description.unwrap_or(old.description),
+        goals: op.goals.unwrap_or(old.goals),
+        conventions: op.conventions.unwrap_or(old.conventions),
+        key_files: op.key_files.unwrap_or(old.key_files),
+        custom_instruction: op.custom_instruction.unwrap_or(old.custom_instruction),
+        context_enabled: op.context_enabled.unwrap_or(old.context_enabled),
+        include_full_content: op.include_full_content.unwrap_or(old.include_full_content),
+        include_project_context: op.include_project_context.unwrap_or(old.include_project_context),
+        one_shot_mode: op.one_shot_mode.unwrap_or(old.one_shot_mode),
+    };
+    let roots = resolve_roots(scope, op.root_paths.as_deref().unwrap_or_default())?;
+    if op.root_paths.is_some() {
+        project.root_paths.clear();
+        for checkout in projects::checkouts(tx).await? {
+            if checkout.project_id == project.id
+                && !roots.contains(&PathBuf::from(&checkout.worktree))
+            {
+                projects::remove_checkout(tx, &checkout).await?;
+            }
+        }
+    }
+    add_roots(tx, project, roots).await
+}
+
+async fn name(db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {
+    if let Some(other) = projects::by_name(db, name).await?.filter(|other| other.id != project.id) {
+        let message = format!("there is a project named `{}` already", other.name);
+        return Err(
+            Error::new(ErrorKind::Conflict, message, "Use it, or choose another name.").into()
+        );
+    }
+    project.name = text::one_line(name, usize::MAX);
+    project.auto_named = false;
+    Ok(())
+}
+
+fn resolve_roots(scope: &Scope<'_>, given: &[String]) -> Result<Vec<PathBuf>> {
+    let resolve = |given: &String| {
+        require("rootPaths", given)?;
+        let root = scope.path(given)?;
+        if is_home_or_root(&root) {
+            let message = format!("{} would put every folder in one project", root.display());
+            return Err(Error::invalid(message, "Give a folder below it.").into());
+        }
+        Ok(root)
+    };
+    given.iter().map(resolve).collect()
+}
+
+fn is_worktree(place: &Place) -> bool {
+    place.repository.as_ref().is_some_and(|repository| repository.worktree == place.folder)
+}
+
+/// Saves the project with these roots added, and makes the repositories there its own.
+async fn add_roots(
+    tx: &mut Tx,
+    mut project: ProjectRow,
+    roots: Vec<PathBuf>,
+) -> Result<OneProject> {
+    for root in roots.iter().map(|root| root.to_string_lossy().into_owned()) {
+        if !project.root_paths.contains(&root) {
+            project.root_paths.push(root);
+        }
+    }
+    projects::save(tx, &project).await?;
+    for root in &roots {
+        let place = identity::locate(tx, root).await?;
+        if is_worktree(&place) {
+            place.assign(tx, &project.id).await?;
+        }
+    }
+    identity::bind_waiting_sessions(tx, &project).await?;
+    let project = projects::by_id(tx, Some(&project.id)).await?.unwrap_or(project);
+    Ok(OneProject { project: project.into() })
+}

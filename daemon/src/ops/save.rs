@@ -1,0 +1,173 @@
+//! Saving the four kinds of knowledge, where a known title means an update.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::limits::TITLE_CHARS;
+use ctxmgr_core::text;
+
+use super::Scope;
+use crate::fault::Result;
+use crate::store::Tx;
+use crate::store::memories::{self, MemoryRow};
+
+pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved> {
+    save(scope, tx, op.project.as_deref(), Kind::Card, |card| {
+        card.title = title(&op.title);
+        card.content = op.content.clone();
+        set(&mut card.category, op.category.as_deref().map(category));
+        set(&mut card.tags, op.tags.as_deref().map(tags));
+        set(&mut card.folder, op.folder.as_deref().map(folder));
+        set(&mut card.source, op.source.clone());
+        set_flags(card, op.flags);
+        if card.category.is_empty() {
+            card.category = "note".to_owned();
+        }
+    })
+    .await
+}
+
+pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> Result<Saved> {
+    save(scope, tx, op.project.as_deref(), Kind::Convention, |convention| {
+        convention.title = title(&op.title);
+        convention.content = op.content.clone();
+        convention.category = op.category.to_string();
+        convention.confidence =
+            op.confidence.or(convention.confidence).or(Some(Confidence::Observed));
+        set(&mut convention.source, op.learned_from.clone());
+    })
+    .await
+}
+
+pub async fn tool_hint(scope: &Scope<'_>, tx: &mut Tx, op: LearnToolHint) -> Result<Saved> {
+    save(scope, tx, op.project.as_deref(), Kind::ToolHint, |hint| {
+        let heading = format!("{}: {}", op.tool_name, op.pattern);
+        hint.title = title(&heading);
+        hint.details.insert("toolName".into(), op.tool_name.clone().into());
+        hint.details.insert("pattern".into(), op.pattern.clone().into());
+        hint.details.insert("example".into(), op.example.clone().into());
+        hint.details
+            .extend(op.anti_pattern.clone().map(|avoid| ("antiPattern".into(), avoid.into())));
+        let avoid = hint.details.get("antiPattern").and_then(|avoid| avoid.as_str());
+        let lines = [
+            (heading.chars().count() > TITLE_CHARS).then(|| op.pattern.clone()),
+            Some(format!("Example: {}", op.example)),
+            avoid.filter(|avoid| !avoid.is_empty()).map(|avoid| format!("Avoid: {avoid}")),
+        ];
+        hint.content = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
+    })
+    .await
+}
+
+pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) -> Result<Saved> {
+    save(scope, tx, op.project.as_deref(), Kind::WorkingNote, |note| {
+        note.title = title(&op.subject);
+        note.content = op.insight.clone();
+        note.confidence.get_or_insert(Confidence::Observed);
+        set(&mut note.files, op.related_files.clone());
+        note.details
+            .extend(op.related_symbols.clone().map(|s| ("relatedSymbols".into(), s.into())));
+        note.details
+            .extend(op.discovered_while.clone().map(|d| ("discoveredWhile".into(), d.into())));
+    })
+    .await
+}
+
+/// `fill` sets what the caller gave, on a new memory or on the one with the same title.
+async fn save(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    project: Option<&str>,
+    kind: Kind,
+    fill: impl Fn(&mut Memory),
+) -> Result<Saved> {
+    let project = scope.project_to_write(tx, project).await?;
+    let mut fresh = Memory { kind, ..scope.new_memory(&project) };
+    fill(&mut fresh);
+    let Some(old) = memories::namesake(tx, Some(&project.id), &fresh).await? else {
+        memories::insert(tx, Some(&project.id), &fresh).await?;
+        return Ok(Saved { id: fresh.id, outcome: Outcome::Created, project_name: project.name });
+    };
+    // What is saved again is wanted again.
+    let mut memory =
+        Memory { archived: false, use_count: old.memory.use_count + 1, ..old.memory.clone() };
+    fill(&mut memory);
+    let outcome = revise(tx, &old, with_provenance_of(fresh, memory)).await?;
+    Ok(Saved { id: old.memory.id, outcome, project_name: project.name })
+}
+
+pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
+    let Memory { updated, origin, session_id, branch, commit, .. } = author;
+    Memory { updated, origin, session_id, branch, commit, ..memory }
+}
+
+/// What a revision is made of. Flags and counts change without one.
+fn wording(m: &Memory) -> impl PartialEq {
+    (
+        &m.title,
+        &m.content,
+        &m.category,
+        &m.tags,
+        &m.folder,
+        &m.source,
+        m.confidence,
+        &m.files,
+        &m.details,
+    )
+}
+
+/// Stores a new state of a memory and keeps the other in its history. Whichever was written
+/// later stays current, so a save that waited in the queue overwrites nothing newer.
+pub async fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<Outcome> {
+    let is_late = memory.updated < old.memory.updated;
+    if wording(&memory) == wording(&old.memory) {
+        let memory = Memory {
+            revision: old.memory.revision,
+            ..with_provenance_of(old.memory.clone(), memory)
+        };
+        if is_late || memory == old.memory {
+            return Ok(Outcome::Unchanged);
+        }
+        memories::replace(tx, old, &memory).await?;
+        return Ok(Outcome::Updated);
+    }
+    let mut earlier = old.memory.clone();
+    if is_late {
+        std::mem::swap(&mut earlier, &mut memory);
+    }
+    (earlier.revision, memory.revision) = (old.memory.revision, old.memory.revision + 1);
+    memories::keep_revision(tx, old.seq, &earlier).await?;
+    memories::replace(tx, old, &memory).await?;
+    Ok(if is_late { Outcome::Superseded } else { Outcome::Updated })
+}
+
+pub fn set<T>(field: &mut T, value: Option<T>) {
+    if let Some(value) = value {
+        *field = value;
+    }
+}
+
+pub fn set_flags(memory: &mut Memory, flags: Flags) {
+    set(&mut memory.pinned, flags.pinned);
+    set(&mut memory.selected, flags.selected);
+    set(&mut memory.archived, flags.archived);
+    set(&mut memory.is_global, flags.is_global);
+    set(&mut memory.include_in_context, flags.include_in_context);
+}
+
+pub fn title(given: &str) -> String {
+    text::one_line(given, TITLE_CHARS)
+}
+
+pub fn category(given: &str) -> String {
+    given.trim().to_owned()
+}
+
+pub fn tags(given: &[String]) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let tags = given.iter().flat_map(|tags| tags.split(',')).map(str::trim);
+    tags.filter(|tag| !tag.is_empty() && seen.insert(tag.to_lowercase())).map(Into::into).collect()
+}
+
+pub fn folder(given: &str) -> String {
+    let names = given.split('/').map(str::trim).filter(|name| !name.is_empty());
+    names.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,208 @@
+//! Who is calling, and so which project an operation is about.
+
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::api::{ALL_PROJECTS, Call, Memory};
+use ctxmgr_core::repository::{Repository, real_path};
+use ctxmgr_core::{Error, Home, ids, text, time};
+
+use crate::app::App;
+use crate::fault::Result;
+use crate::identity::{self, Place};
+use crate::ingest;
+use crate::store::projects::{self, ProjectRow};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, Reach, Tx};
+
+pub struct Scope<'a> {
+    pub app: &'a App,
+    /// When the caller asked, which for a queued call may be long ago.
+    pub at: i64,
+    pub session: Option<SessionRow>,
+    pub folder: Option<PathBuf>,
+    origin: String,
+    /// Also known when no hook has reported that session yet.
+    session_id: Option<String>,
+}
+
+/// What `project`, or its absence, points to.
+enum Target {
+    Project(ProjectRow),
+    /// A folder that is no project yet.
+    Unclaimed(Box<Place>),
+    Nowhere,
+}
+
+fn no_project() -> Error {
+    let hint = "Give `project` as a name, id or path; `ctxmgr project list` shows them.";
+    Error::not_found("the working directory is not part of a project", hint)
+}
+
+impl<'a> Scope<'a> {
+    pub async fn of(app: &'a App, db: &mut Db, call: &Call) -> Result<Self> {
+        let caller = &call.caller;
+        let mut session = None;
+        if let Some(call_id) = &caller.call_id {
+            session = sessions::by_own_call(db, call_id).await?;
+        }
+        if let (None, Some(id)) = (&session, &caller.session_id) {
+            session = sessions::get(db, id).await?;
+        }
+        let folder = caller.cwd.as_ref().or(session.as_ref().map(|session| &session.cwd));
+        Ok(Self {
+            app,
+            at: call.at.min(time::now()),
+            folder: folder.map(PathBuf::from).filter(|folder| folder.is_absolute()),
+            origin: text::truncate(&caller.origin, 60),
+            session_id: session
+                .as_ref()
+                .map(|s| s.id.clone())
+                .or_else(|| caller.session_id.clone()),
+            session,
+        })
+    }
+
+    pub fn storage_dir(&self) -> String {
+        self.app.home.root().display().to_string()
+    }
+
+    /// A path as the caller meant it.
+    pub fn path(&self, given: &str) -> Result<PathBuf> {
+        let path = match (given.strip_prefix("~/"), Home::user(), &self.folder) {
+            (Some(rest), Some(home), _) => home.join(rest),
+            (_, _, Some(folder)) => folder.join(given),
+            _ => PathBuf::from(given),
+        };
+        if !path.is_absolute() {
+            return Err(
+                Error::invalid(format!("`{given}` is relative"), "Give the full path.").into()
+            );
+        }
+        Ok(real_path(&path))
+    }
+
+    async fn target(&self, db: &mut Db, project: Option<&str>) -> Result<Target> {
+        let folder = match project.map(str::trim).filter(|given| !given.is_empty()) {
+            Some(given) => {
+                if let Some(project) = by_id_or_name(db, given).await? {
+                    return Ok(Target::Project(project));
+                }
+                if !given.contains(['/', '\\']) && !matches!(given, "." | "..") {
+                    return Err(unknown_project(given).into());
+                }
+                self.path(given)?
+            }
+            None => {
+                let bound = self.session.as_ref().and_then(|session| session.project_id.as_deref());
+                match (projects::by_id(db, bound).await?, &self.folder) {
+                    (Some(project), _) => return Ok(Target::Project(project)),
+                    (None, Some(folder)) => folder.clone(),
+                    (None, None) => return Ok(Target::Nowhere),
+                }
+            }
+        };
+        let place = identity::locate(db, &folder).await?;
+        match (projects::by_id(db, place.project_id.as_deref()).await?, project) {
+            (Some(project), _) => Ok(Target::Project(project)),
+            (None, Some(given)) if !folder.is_dir() => Err(unknown_project(given).into()),
+            (None, _) => Ok(Target::Unclaimed(Box::new(place))),
+        }
+    }
+
+    /// The named project or the caller's. Creates nothing.
+    pub async fn project(&self, db: &mut Db, project: Option<&str>) -> Result<Option<ProjectRow>> {
+        Ok(match self.target(db, project).await? {
+            Target::Project(project) => Some(project),
+            _ => None,
+        })
+    }
+
+    pub async fn existing_project(&self, db: &mut Db, project: Option<&str>) -> Result<ProjectRow> {
+        let missing = || project.map_or_else(no_project, unknown_project).into();
+        self.project(db, project).await?.ok_or_else(missing)
+    }
+
+    /// Where a save goes. It makes a project of the folder if need be.
+    pub async fn project_to_write(&self, tx: &mut Tx, project: Option<&str>) -> Result<ProjectRow> {
+        let id = match self.target(tx, project).await? {
+            Target::Project(found) => {
+                self.record_checkout(tx, &found).await?;
+                return Ok(found);
+            }
+            Target::Unclaimed(place) => place.settle(tx).await?,
+            Target::Nowhere => None,
+        };
+        let created = projects::by_id(tx, id.as_deref()).await?.ok_or_else(no_project)?;
+        if let (None, Some(id)) = (project, &self.session_id)
+            && let Some(mut session) =
+                sessions::get(tx, id).await?.filter(|s| s.project_id.is_none())
+        {
+            ingest::bind(tx, &mut session, &created.id).await?;
+        }
+        Ok(created)
+    }
+
+    /// A moved repository must be on record for its cached context to be found.
+    async fn record_checkout(&self, tx: &mut Tx, project: &ProjectRow) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        let is_listed = |repository: Repository| {
+            project.root_paths.iter().any(|root| Path::new(root) == repository.main_worktree())
+        };
+        if Repository::around(folder).is_none_or(is_listed) {
+            return Ok(());
+        }
+        match identity::locate(tx, folder).await? {
+            place if place.project_id.as_ref() == Some(&project.id) => {
+                place.assign(tx, &project.id).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What a read may see: one project, or all when asked for or when the caller is in none.
+    pub async fn reach(&self, db: &mut Db, project: Option<&str>) -> Result<Reach> {
+        if project.is_some_and(|given| given.trim() == ALL_PROJECTS) {
+            return Ok(Reach::Everything);
+        }
+        Ok(match self.target(db, project).await? {
+            Target::Project(project) => Reach::Project(Some(project.id)),
+            Target::Unclaimed(place) if place.repository.is_none() && project.is_none() => {
+                Reach::Everything
+            }
+            Target::Nowhere if self.session_id.is_none() => Reach::Everything,
+            // A repository with no memory yet, or a session that we know nothing about.
+            _ => Reach::Project(None),
+        })
+    }
+
+    /// An empty memory that says where and when it was made.
+    pub fn new_memory(&self, project: &ProjectRow) -> Memory {
+        let is_own = |repository: &Repository| {
+            let top = repository.main_worktree();
+            project.root_paths.iter().any(|root| Path::new(root).starts_with(top))
+        };
+        let repository = self.folder.as_deref().and_then(Repository::around).filter(is_own);
+        Memory {
+            id: ids::short(),
+            created: self.at,
+            updated: self.at,
+            origin: self.origin.clone(),
+            session_id: self.session_id.clone(),
+            branch: repository.as_ref().and_then(Repository::branch),
+            commit: repository.as_ref().and_then(Repository::commit),
+            ..Memory::default()
+        }
+    }
+}
+
+pub async fn by_id_or_name(db: &mut Db, given: &str) -> Result<Option<ProjectRow>> {
+    match projects::by_id(db, Some(given)).await? {
+        None => projects::by_name(db, given).await,
+        found => Ok(found),
+    }
+}
+
+fn unknown_project(given: &str) -> Error {
+    let message = format!("there is no project `{}`", text::truncate(given, 200));
+    Error::not_found(message, "`ctxmgr project list` and contextmanager_list_projects show them.")
+}

@@ -1,0 +1,60 @@
+use ctxmgr_core::Error;
+use ctxmgr_core::api::*;
+
+use super::Scope;
+use crate::fault::Result;
+use crate::ingest;
+use crate::store::sessions::{self, Filter, SessionRow};
+use crate::store::{Db, Reach, Tx};
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<SessionList> {
+    let reach = &scope.reach(db, op.project.as_deref()).await?;
+    let (unbound, limit) = (op.project.is_none(), op.limit.unwrap_or(25));
+    let sessions =
+        sessions::list(db, Filter { reach, unbound, status: op.status, id: None, limit }).await?;
+    Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
+}
+
+pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<SessionChange> {
+    let id = find(tx, &op.session_id).await?.id;
+    let project = scope.project_to_write(tx, Some(&op.project)).await?;
+    // Making the project may have changed the session.
+    let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
+    let moved = ingest::bind(tx, &mut session, &project.id).await?;
+    change(tx, &id, moved).await
+}
+
+pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
+    let mut session = find(tx, &op.session_id).await?;
+    session.dismissed_at.get_or_insert(scope.at);
+    sessions::save(tx, &mut session).await?;
+    change(tx, &session.id, 0).await
+}
+
+fn unknown(id: &str) -> Error {
+    Error::not_found(format!("there is no session `{id}`"), "`ctxmgr session list` shows them.")
+}
+
+/// By id or unique prefix.
+pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
+    check_name("sessionId", id)?;
+    if let Some(session) = sessions::get(db, id).await? {
+        return Ok(session);
+    }
+    let mut matches = sessions::with_prefix(db, id).await?;
+    if matches.len() > 1 {
+        return Err(Error::invalid(
+            format!("several sessions start with `{id}`"),
+            "Give more of the id.",
+        )
+        .into());
+    }
+    Ok(matches.pop().ok_or_else(|| unknown(id))?)
+}
+
+async fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
+    let filter =
+        Filter { reach: &Reach::Everything, unbound: true, status: None, id: Some(id), limit: 1 };
+    let session = sessions::list(db, filter).await?.pop().ok_or_else(|| unknown(id))?;
+    Ok(SessionChange { session, moved_captures })
+}

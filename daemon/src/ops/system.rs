@@ -1,0 +1,58 @@
+use std::time::Duration;
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::{VERSION, platform};
+
+use super::Scope;
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::{self, Db, Tx};
+
+pub async fn health(app: &App) -> Result<Health> {
+    let drained = app.queue.catch_up(Duration::from_millis(200)).await;
+    let totals = store::totals(&mut *app.store.read().await?).await?;
+    Ok(Health {
+        version: VERSION.to_owned(),
+        uptime_seconds: app.started.elapsed().as_secs(),
+        counts: totals.counts,
+        backlog: if drained { 0 } else { app.queue.backlog().max(1) },
+        last_event_at: totals.last_event_at,
+        set_aside: totals.set_aside,
+        last_error_kind: app.last_error().map(|error| error.kind),
+    })
+}
+
+pub async fn status(app: &App) -> Result<Status> {
+    Ok(Status {
+        health: health(app).await?,
+        pid: std::process::id(),
+        http: app.http.get().cloned(),
+        socket: platform::socket_address(&app.home).display().to_string(),
+        home: app.home.root().display().to_string(),
+        log: app.home.log().display().to_string(),
+        last_error: app.last_error(),
+        config_problems: app.settings().problems.clone(),
+    })
+}
+
+pub fn shutdown(app: &App) -> Stopping {
+    app.stopping.cancel();
+    Stopping { pid: std::process::id() }
+}
+
+pub async fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> Result<StorageInfo> {
+    Ok(StorageInfo {
+        storage_dir: scope.storage_dir(),
+        cm_dir: scope.storage_dir(),
+        queue_file: scope.app.home.queue().display().to_string(),
+        session_root: scope.app.home.plugin_sessions().display().to_string(),
+    })
+}
+
+pub async fn list_set_aside(_: &Scope<'_>, db: &mut Db, _: ListSetAside) -> Result<SetAsideList> {
+    Ok(SetAsideList { lines: store::queue::list_set_aside(db).await? })
+}
+
+pub async fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Result<Cleared> {
+    Ok(Cleared { removed: store::queue::clear_set_aside(tx).await? })
+}

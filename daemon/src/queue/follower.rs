@@ -1,0 +1,188 @@
+//! Drains the queue and the files that it was rotated into, and keeps them from growing.
+
+use std::fs;
+
+use ctxmgr_core::queue::{self, Entry};
+use ctxmgr_core::time::MINUTE;
+use ctxmgr_core::{Error, Home, ids, platform};
+use serde_json::json;
+
+use super::line::Parsed;
+use super::tail::Tail;
+use crate::app::App;
+use crate::fault::{Fault, Result};
+use crate::store::queue::{self as stored, Position};
+use crate::store::{Durability, Tx, projects};
+use crate::{ingest, ops};
+
+const ROTATE_BYTES: u64 = 1 << 20;
+/// The old scripts take no lock, so one may still write to a file long after it was renamed.
+const QUIET: i64 = MINUTE;
+const ROTATED_PREFIX: &str = "hook-queue.rotated-";
+const TYPICAL_LINE_BYTES: u64 = 500;
+
+#[derive(Default)]
+pub struct Follower {
+    live: Option<Tail>,
+    /// Files that are no longer the queue, oldest first, and since when.
+    retired: Vec<(Tail, i64)>,
+    found_rotated: bool,
+}
+
+fn unreadable(app: &App) -> impl Fn(std::io::Error) -> Fault {
+    |error| Error::io("read", &app.home.queue(), &error).into()
+}
+
+impl Follower {
+    /// Returns once everything that was written before the call is committed.
+    pub async fn drain(&mut self, app: &App, now: i64) -> Result<()> {
+        self.open_files(app, now).await?;
+        let mut index = 0;
+        while let Some((tail, since)) = self.retired.get_mut(index) {
+            let finished = now - tail.modified().max(*since) >= QUIET;
+            read_all(app, tail, finished).await?;
+            if finished {
+                discard(app, self.retired.remove(index).0).await?;
+            } else {
+                index += 1;
+            }
+        }
+        let Some(live) = &mut self.live else { return Ok(()) };
+        if read_all(app, live, false).await? {
+            copy_offset(app, live.position.offset);
+        }
+        // A quiet file is rotated too: the old scripts write secrets into it.
+        let length = live.length();
+        if length >= ROTATE_BYTES || (length > 0 && now - live.modified() >= QUIET) {
+            self.rotate(app, now).await?;
+        }
+        Ok(())
+    }
+
+    async fn open_files(&mut self, app: &App, now: i64) -> Result<()> {
+        let open = async |name: &str| {
+            let position = stored::position(&mut *app.store.read().await?, name).await?;
+            Tail::open(&app.home.root().join(name), position).map_err(unreadable(app))
+        };
+        if !self.found_rotated {
+            let files = fs::read_dir(app.home.root()).map_err(unreadable(app))?.flatten();
+            let mut names: Vec<_> =
+                files.filter_map(|file| file.file_name().into_string().ok()).collect();
+            names.sort();
+            self.retired.clear();
+            for name in names {
+                if let Some(rest) = name.strip_prefix(ROTATED_PREFIX) {
+                    let since =
+                        rest.split('-').next().and_then(|at| at.parse().ok()).unwrap_or(now);
+                    self.retired.push((open(&name).await?, now.min(since)));
+                }
+            }
+            self.found_rotated = true;
+        }
+        let path = app.home.queue();
+        if let Some(mut moved) = self.live.take_if(|live| !live.is_at(&path)) {
+            moved.name = None;
+            self.retired.push((moved, now));
+        }
+        if self.live.is_none() {
+            // If an old script created the file, anyone could read it.
+            let created = platform::private_file().append(true).create(true).open(&path);
+            let _ = platform::close_to_others(&path);
+            if created.is_ok() || path.exists() {
+                self.live =
+                    Some(open(&path.file_name().unwrap_or_default().to_string_lossy()).await?);
+            }
+        }
+        Ok(())
+    }
+
+    async fn rotate(&mut self, app: &App, now: i64) -> Result<()> {
+        let name = format!("{ROTATED_PREFIX}{now}-{}.jsonl", ids::random_hex(2));
+        let Some(lock) = queue::lock(&app.home) else { return Ok(()) };
+        // Windows refuses while a script has the file open; the next pass tries again.
+        let renamed = |live: &mut Tail| {
+            live.is_at(&app.home.queue())
+                && fs::rename(app.home.queue(), app.home.root().join(&name)).is_ok()
+        };
+        let Some(mut rotated) = self.live.take_if(renamed) else { return Ok(()) };
+        drop(lock);
+        let (position, live_name) = (rotated.position.clone(), rotated.name.replace(name.clone()));
+        self.retired.push((rotated, now));
+
+        // A crash before this commit only means that the file is read again.
+        let mut tx = app.store.begin(Durability::Logged).await?;
+        stored::set_position(&mut tx, &name, &position).await?;
+        stored::set_position(&mut tx, &live_name.unwrap_or_default(), &Position::default()).await?;
+        app.commit(tx).await?;
+        copy_offset(app, 0);
+        self.open_files(app, now).await
+    }
+}
+
+fn copy_offset(app: &App, offset: u64) {
+    if let Err(error) = Home::write_file(&app.home.queue_offset(), offset.to_string()) {
+        app.report(&error.into());
+    }
+}
+
+async fn discard(app: &App, tail: Tail) -> Result<()> {
+    let Some(name) = tail.name.clone() else { return Ok(()) };
+    drop(tail);
+    // Synced, so that the file's lines are safe before their other copy goes.
+    let mut tx = app.store.begin(Durability::Synced).await?;
+    stored::drop_position(&mut tx, &name).await?;
+    app.commit(tx).await?;
+    let path = app.home.root().join(name);
+    match fs::remove_file(&path) {
+        Err(error) if path.exists() => Err(Error::io("remove", &path, &error).into()),
+        _ => Ok(()),
+    }
+}
+
+/// True if the position moved.
+async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
+    let before = tail.position.offset;
+    while let Some(batch) = tail.read(last).map_err(unreadable(app))? {
+        let unread = tail.length().saturating_sub(batch.end.offset);
+        app.queue.set_backlog(batch.entries.len() as u64 + unread / TYPICAL_LINE_BYTES);
+        let mut tx = app.store.begin(Durability::Logged).await?;
+        for parsed in batch.entries {
+            apply(app, &mut tx, parsed).await?;
+        }
+        if let Some(name) = &tail.name {
+            stored::set_position(&mut tx, name, &batch.end).await?;
+        }
+        app.commit(tx).await?;
+        tail.position = batch.end;
+    }
+    Ok(tail.position.offset != before)
+}
+
+async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -> Result<()> {
+    let redactor = &app.settings().redactor;
+    let (id, reason, text) = match entry {
+        Entry::Delivered(delivery) => return ingest::delivery(tx, &delivery).await,
+        Entry::Unreadable { id, reason, text } => (id, reason, text),
+        Entry::Event(event) => {
+            let event = redactor.apply(event);
+            tx.begin_step().await?;
+            let outcome = ingest::event(app, tx, &event).await;
+            let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
+            let line = json!({"event": *event}).to_string();
+            (ids::digest(&line), error.message, line)
+        }
+        Entry::Call(mut call) => {
+            if let (Some(project), Some(args)) =
+                (projects::by_id(tx, project_hint.as_deref()).await?, call.args.as_object_mut())
+            {
+                args.entry("project").or_insert(project.id.into());
+            }
+            let call = redactor.apply(call);
+            tx.begin_step().await?;
+            let outcome = ops::apply(app, tx, &call).await;
+            let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
+            (call.id.clone(), error.message, json!({"call": *call}).to_string())
+        }
+    };
+    stored::set_aside(tx, &id, &redactor.apply(reason), &redactor.apply(text)).await
+}

@@ -1,0 +1,91 @@
+//! The queue lines that ContextManager 2's hook scripts write.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
+use ctxmgr_core::hosts::payload::{Payload, readable};
+use ctxmgr_core::queue::Entry;
+use ctxmgr_core::{ids, time};
+use serde_json::Value;
+
+/// These lines have no id of their own, so the caller derives one.
+pub fn parse(line: &Payload, id: String) -> Result<Entry, String> {
+    let hook_type = line.text(&["hookType"]);
+    let cwd = line.string(&["cwd"]).or_else(|| line.string(&["rootHint"]));
+    let origin = line.string(&["origin"]).unwrap_or_else(|| "unknown".to_owned());
+    let stamp = line.text(&["timestamp"]);
+    let at = stamp.parse().ok().or_else(|| time::parse_rfc3339(&stamp)).unwrap_or_else(time::now);
+    let body = match hook_type.to_ascii_lowercase().as_str() {
+        "sessionstart" => Body::SessionStart { source: line.text(&["source"]) },
+        "sessionend" => Body::SessionEnd { reason: line.text(&["reason"]) },
+        "userpromptsubmit" | "userpromptsubmitted" => Body::Prompt { text: line.text(&["prompt"]) },
+        "pretooluse" => Body::ToolStart(tool_call(line)),
+        "posttooluse" => Body::ToolEnd(tool_call(line)),
+        "erroroccurred" => Body::Error { message: line.text(&["error"]) },
+        "stop" | "agentstop" | "subagentstop" => Body::Stop {
+            turn: turn(line),
+            tool_calls: objects(line, "toolCalls").map(|call| tool_call(&call)).collect(),
+        },
+        "precompact" => {
+            let turns = objects(line, "turns").map(|each| turn(&each)).chain([turn(line)]);
+            Body::PreCompact { turns: turns.filter(|turn| *turn != Turn::default()).collect() }
+        }
+        "writeintent" => {
+            let caller =
+                Caller { origin, session_id: line.string(&["sessionId"]), cwd, call_id: None };
+            let args = line.json(&["writeIntent"]);
+            return Ok(Entry::Call(Call { operation: operation(&args)?, id, at, caller, args }));
+        }
+        _ => return Err(format!("`{hook_type}` is not a known hookType")),
+    };
+    let cwd = cwd.unwrap_or_default();
+    Ok(Entry::Event(Event {
+        id,
+        at,
+        origin,
+        hook_source: String::new(),
+        session_id: line
+            .string(&["sessionId"])
+            .unwrap_or_else(|| format!("cm-{}", ids::digest(&cwd))),
+        subagent: None,
+        cwd,
+        transcript: None,
+        project: line.string(&["projectIdHint"]),
+        body,
+    }))
+}
+
+fn operation(intent: &Value) -> Result<String, String> {
+    let action = readable(&intent["action"]).to_ascii_lowercase();
+    let known =
+        [SaveCard::NAME, LearnConvention::NAME, LearnToolHint::NAME, LearnWorkingNote::NAME];
+    if !known.contains(&action.as_str()) {
+        return Err(format!("`{action}` is not a known writeIntent action"));
+    }
+    Ok(action)
+}
+
+fn objects(line: &Payload, key: &str) -> impl Iterator<Item = Payload> {
+    // PowerShell writes a list of one as the element itself.
+    let items = match line.get(&[key]) {
+        Some(Value::Array(items)) => items.clone(),
+        other => other.cloned().into_iter().collect(),
+    };
+    items.into_iter().filter_map(|item| item.as_object().cloned().map(Payload))
+}
+
+fn turn(fields: &Payload) -> Turn {
+    Turn {
+        prompt: fields.text(&["prompt", "user"]),
+        response: fields.text(&["response", "assistant"]),
+    }
+}
+
+fn tool_call(fields: &Payload) -> ToolCall {
+    ToolCall {
+        tool: fields.text(&["toolName"]),
+        input: fields.json(&["toolInput", "input"]),
+        output: readable(&fields.json(&["toolResponse", "output"])),
+        failed: fields.string(&["toolResultType"]).is_some_and(|kind| kind != "success"),
+        ..ToolCall::default()
+    }
+}

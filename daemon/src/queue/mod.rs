@@ -1,0 +1,98 @@
+//! Ingestion of `hook-queue.jsonl`.
+
+mod follower;
+mod legacy;
+mod line;
+mod tail;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use ctxmgr_core::{Error, time};
+use notify::{RecursiveMode, Watcher};
+use tokio::sync::{Notify, watch};
+
+use crate::app::App;
+use crate::fault::Fault;
+use follower::Follower;
+
+/// The safety net for file systems that report no changes.
+const POLL: Duration = Duration::from_secs(5);
+
+/// How the rest of the daemon wakes the follower and waits for it.
+#[derive(Default)]
+pub struct Handle {
+    wake: Notify,
+    requests: AtomicU64,
+    last_pass: watch::Sender<Pass>,
+    backlog: AtomicU64,
+}
+
+#[derive(Default)]
+struct Pass {
+    /// The requests up to this one were made before the pass began.
+    covers: u64,
+    failure: Option<Error>,
+}
+
+impl Handle {
+    /// Waits until all that was queued before this call is stored. False if it was not in time.
+    pub async fn catch_up(&self, patience: Duration) -> bool {
+        let request = self.requests.fetch_add(1, Ordering::SeqCst) + 1;
+        let mut passes = self.last_pass.subscribe();
+        self.wake.notify_one();
+        let pass = tokio::time::timeout(patience, passes.wait_for(|pass| pass.covers >= request));
+        matches!(pass.await, Ok(Ok(pass)) if pass.failure.is_none())
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        self.last_pass.borrow().failure.clone()
+    }
+
+    pub fn backlog(&self) -> u64 {
+        self.backlog.load(Ordering::Relaxed)
+    }
+
+    fn set_backlog(&self, lines: u64) {
+        self.backlog.store(lines, Ordering::Relaxed);
+    }
+}
+
+pub async fn follow(app: Arc<App>) {
+    let watcher = watch_home(app.clone());
+    if let Err(error) = &watcher {
+        tracing::warn!("the queue cannot be watched and is polled instead: {error}");
+    }
+    let mut follower = Follower::default();
+    loop {
+        let covers = app.queue.requests.load(Ordering::SeqCst);
+        let failure = follower.drain(&app, time::now()).await.err();
+        failure.iter().for_each(|fault| app.report(fault));
+        app.queue
+            .last_pass
+            .send_replace(Pass { covers, failure: failure.map(|Fault(error)| error) });
+        let _ = tokio::time::timeout(POLL, app.queue.wake.notified()).await;
+    }
+}
+
+/// A watch on the file itself would follow it into rotation, so the folder is watched.
+fn watch_home(app: Arc<App>) -> notify::Result<impl Watcher> {
+    let folder = app.home.root().to_owned();
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let is_queue = |path: &std::path::PathBuf| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"hook-queue"))
+        };
+        // Our own reading is reported as access, and must not wake us.
+        let matters = |event: notify::Event| {
+            event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(is_queue))
+        };
+        if event.map_or(true, matters) {
+            app.queue.wake.notify_one();
+        }
+    })?;
+    watcher.watch(&folder, RecursiveMode::NonRecursive)?;
+    Ok(watcher)
+}

@@ -1,0 +1,131 @@
+//! One queue file, read onwards from the last committed position.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use ctxmgr_core::limits::REQUEST_BYTES;
+use ctxmgr_core::queue::Entry;
+use ctxmgr_core::{ids, text, time};
+use same_file::Handle;
+
+use super::line::{self, Parsed};
+use crate::store::queue::Position;
+
+/// Small enough that a live hook waiting for the writer keeps its deadline.
+const BATCH_LINES: usize = 128;
+const BATCH_BYTES: u64 = 1 << 20;
+const FINGERPRINT_BYTES: u64 = 256;
+
+pub struct Tail {
+    /// The file name under which the position is stored; `None` once others have moved the file.
+    pub name: Option<String>,
+    pub position: Position,
+    handle: Handle,
+    /// How often each text has occurred before `counted_to`. Equal lines without ids of their own
+    /// are told apart by that count, which a copy of the file shares.
+    repeats: HashMap<String, u32>,
+    counted_to: u64,
+}
+
+pub struct Batch {
+    pub entries: Vec<Parsed>,
+    pub end: Position,
+}
+
+impl Tail {
+    pub fn open(path: &Path, position: Position) -> io::Result<Self> {
+        let name = path.file_name().map(|name| name.to_string_lossy().into_owned());
+        Ok(Self {
+            name,
+            position,
+            handle: Handle::from_path(path)?,
+            repeats: HashMap::new(),
+            counted_to: 0,
+        })
+    }
+
+    fn file(&self) -> &File {
+        self.handle.as_file()
+    }
+
+    pub fn is_at(&self, path: &Path) -> bool {
+        Handle::from_path(path).is_ok_and(|there| there == self.handle)
+    }
+
+    pub fn length(&self) -> u64 {
+        self.file().metadata().map_or(0, |file| file.len())
+    }
+
+    pub fn modified(&self) -> i64 {
+        self.file().metadata().and_then(|file| file.modified()).map_or(0, time::millis)
+    }
+
+    fn position_at(&self, offset: u64) -> io::Result<Position> {
+        let length = offset.min(FINGERPRINT_BYTES);
+        let mut ends = Vec::new();
+        for start in [0, offset - length] {
+            self.file().seek(SeekFrom::Start(start))?;
+            self.file().take(length).read_to_end(&mut ends)?;
+        }
+        Ok(Position { offset, fingerprint: ids::digest(ends) })
+    }
+
+    /// The next lines, or `None` when there are none. The position stays until the caller has
+    /// committed them. With `last`, an unfinished line is no longer waited for.
+    pub fn read(&mut self, last: bool) -> io::Result<Option<Batch>> {
+        if self.position.offset > 0 && self.position_at(self.position.offset)? != self.position {
+            self.position = Position::default();
+        }
+        let start = self.position.offset;
+        if self.length() <= start {
+            return Ok(None);
+        }
+        if self.counted_to > start {
+            (self.repeats, self.counted_to) = (HashMap::new(), 0);
+        }
+        while self.counted_to < start && !self.parse_lines(start, true)?.is_empty() {}
+        self.counted_to = start;
+        let entries = self.parse_lines(u64::MAX, last)?;
+        if self.counted_to == start {
+            return Ok(None);
+        }
+        Ok(Some(Batch { entries, end: self.position_at(self.counted_to)? }))
+    }
+
+    /// Parses one batch from `counted_to`, reading nothing from `end` on.
+    fn parse_lines(&mut self, end: u64, last: bool) -> io::Result<Vec<Parsed>> {
+        let start = self.counted_to;
+        let mut file = self.handle.as_file();
+        file.seek(SeekFrom::Start(start))?;
+        let mut reader = BufReader::with_capacity(64 << 10, file.take(end - start));
+        let (mut entries, mut bytes) = (Vec::new(), Vec::new());
+        while entries.is_empty()
+            || (entries.len() < BATCH_LINES && self.counted_to - start < BATCH_BYTES)
+        {
+            let Some(read) = text::read_line(&mut reader, &mut bytes, REQUEST_BYTES)? else {
+                break;
+            };
+            if !(read.complete || last || line::is_whole(&bytes)) {
+                break;
+            }
+            self.counted_to += read.length as u64;
+            if read.too_long {
+                let reason =
+                    format!("the line has {} bytes, and the limit is {REQUEST_BYTES}", read.length);
+                let entry =
+                    Entry::Unreadable { id: ids::digest(&bytes), reason, text: String::new() };
+                entries.push(Parsed { entry, project_hint: None });
+                continue;
+            }
+            entries.extend(line::parse(&bytes, &mut |text| {
+                let digest = ids::digest(text);
+                let count = self.repeats.entry(digest.clone()).or_default();
+                *count += 1;
+                format!("{digest}-{count}")
+            }));
+        }
+        Ok(entries)
+    }
+}

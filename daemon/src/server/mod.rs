@@ -1,0 +1,124 @@
+//! One API, served on the owner's socket and on loopback TCP.
+
+mod guard;
+mod routes;
+mod status_page;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use ctxmgr_core::{Error, ErrorKind, platform};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use interprocess::local_socket::tokio::{Listener, prelude::*};
+use interprocess::local_socket::traits::StreamCommon;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+use crate::app::App;
+use crate::fault::Result;
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
+/// Any local user can connect to the port, and must not use up the daemon's descriptors.
+const MOST_TCP_CONNECTIONS: usize = 128;
+const SILENT_CLIENT: Duration = Duration::from_secs(10);
+
+/// Listens until the daemon stops. The tracker ends when the last request has been answered.
+pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
+    let tasks = TaskTracker::new();
+    let router = routes::router(app.clone());
+    let address = platform::socket_address(&app.home);
+    // The port is bound first, so that whoever reaches the socket can be told its address.
+    match bind_port(app).await {
+        Ok(Some((listener, token))) => {
+            let guarded = guard::protect(router.clone(), token);
+            tasks.spawn(accept_tcp(app.clone(), listener, guarded, tasks.clone()));
+        }
+        Ok(None) => {}
+        Err(error) => app.report(&error.into()),
+    }
+    let socket = platform::listener_options(&app.home)
+        .and_then(|options| options.create_tokio())
+        .map_err(|error| Error::io("listen on", &address, &error))?;
+    let _ = platform::close_to_others(&address);
+    tasks.spawn(accept_local(app.clone(), socket, router, tasks.clone()));
+    tasks.close();
+    Ok(tasks)
+}
+
+async fn bind_port(app: &App) -> ctxmgr_core::Result<Option<(TcpListener, String)>> {
+    let setting = std::env::var("CONTEXTMANAGER_HTTP").ok().filter(|value| !value.is_empty());
+    let setting = setting.as_deref().unwrap_or(DEFAULT_ADDRESS).trim();
+    if setting.eq_ignore_ascii_case("off") {
+        return Ok(None);
+    }
+    let unusable = |cause: &dyn std::fmt::Display| {
+        let hint = "Set CONTEXTMANAGER_HTTP to another loopback address, or to `off`.";
+        Error::new(
+            ErrorKind::Config,
+            format!("HTTP is off: cannot listen on {setting}: {cause}"),
+            hint,
+        )
+    };
+    let address = match setting.strip_prefix("localhost:") {
+        Some(port) => format!("127.0.0.1:{port}").parse::<SocketAddr>(),
+        None => setting.parse(),
+    };
+    let address = address.ok().filter(|address| address.ip().is_loopback());
+    let address = address.ok_or_else(|| unusable(&"it is not a loopback address with a port"))?;
+    let token = guard::token(&app.home)?;
+    let listener = TcpListener::bind(address).await.map_err(|error| unusable(&error))?;
+    let _ = app.http.set(format!("http://{}", listener.local_addr().unwrap_or(address)));
+    Ok(Some((listener, token)))
+}
+
+async fn accept_local(app: Arc<App>, listener: Listener, router: Router, tasks: TaskTracker) {
+    while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok(stream) if stream.peer_creds().is_ok_and(|peer| platform::is_owner(&peer)) => {
+                tasks.spawn(serve(app.clone(), stream, router.clone(), ()));
+            }
+            Ok(_) => {}
+            Err(error) => back_off(&error).await,
+        }
+    }
+}
+
+async fn accept_tcp(app: Arc<App>, listener: TcpListener, router: Router, tasks: TaskTracker) {
+    let slots = Arc::new(Semaphore::new(MOST_TCP_CONNECTIONS));
+    while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
+        match (accepted, slots.clone().try_acquire_owned()) {
+            (Ok((stream, _)), Ok(slot)) => {
+                drop(tasks.spawn(serve(app.clone(), stream, router.clone(), slot)))
+            }
+            (Ok(_), Err(_)) => {}
+            (Err(error), _) => back_off(&error).await,
+        }
+    }
+}
+
+async fn back_off(error: &std::io::Error) {
+    tracing::warn!("cannot accept a connection: {error}");
+    tokio::time::sleep(Duration::from_millis(100)).await;
+}
+
+async fn serve<S>(app: Arc<App>, stream: S, router: Router, _held: impl Send)
+where
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    let connection = hyper::server::conn::http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(SILENT_CLIENT)
+        // A client that has stopped waiting must not cancel a write halfway.
+        .half_close(true)
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+    tokio::pin!(connection);
+    if app.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}

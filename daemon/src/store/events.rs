@@ -1,0 +1,104 @@
+use ctxmgr_core::catalogue;
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::redact::Redacted;
+use sqlx::types::Json;
+
+use super::Db;
+use crate::fault::Result;
+
+/// How far apart two hook files may report one event.
+const TWIN_MILLIS: i64 = 2_000;
+
+#[derive(sqlx::FromRow)]
+pub struct EventRow {
+    pub seq: i64,
+    pub project_id: Option<String>,
+    #[sqlx(json)]
+    pub event: Event,
+}
+
+/// Whether the event is stored already, under its own id or as a twin from another hook file.
+/// A twin is noted, so that each stored event absorbs only one from each file.
+pub async fn absorb(db: &mut Db, event: &Event, fingerprint: &str) -> Result<bool> {
+    let (known, twin): (bool, Option<i64>) = sqlx::query_as(
+        "SELECT EXISTS (SELECT 1 FROM events WHERE id = ?1)
+                OR EXISTS (SELECT 1 FROM merged_events WHERE id = ?1),
+                (SELECT seq FROM events e
+                 WHERE ?3 <> '' AND session = (SELECT seq FROM sessions WHERE id = ?2)
+                   AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4 AND hook_source NOT IN ('', ?3)
+                   AND NOT EXISTS (SELECT 1 FROM merged_events
+                                   WHERE event = e.seq AND hook_source = ?3)
+                 ORDER BY at LIMIT 1)",
+    )
+    .bind(&event.id)
+    .bind(&event.session_id)
+    .bind(&event.hook_source)
+    .bind(fingerprint)
+    .bind(event.at.saturating_sub(TWIN_MILLIS))
+    .bind(event.at.saturating_add(TWIN_MILLIS))
+    .fetch_one(&mut *db)
+    .await?;
+    if let (false, Some(twin)) = (known, twin) {
+        let query = sqlx::query("INSERT INTO merged_events VALUES (?, ?, ?)");
+        query.bind(&event.id).bind(twin).bind(&event.hook_source).execute(db).await?;
+    }
+    Ok(known || twin.is_some())
+}
+
+pub async fn insert(
+    db: &mut Db,
+    event: &Redacted<Event>,
+    session: i64,
+    project: Option<&str>,
+    fingerprint: &str,
+) -> Result<i64> {
+    let own_call_id = match &event.body {
+        Body::ToolStart(call) if catalogue::is_own_tool(&call.tool) => call.call_id.as_deref(),
+        _ => None,
+    };
+    let inserted = sqlx::query(
+        "INSERT INTO events (id, session, project_id, at, type, hook_source, fingerprint,
+                             own_call_id, event)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )
+    .bind(&event.id)
+    .bind(session)
+    .bind(project)
+    .bind(event.at)
+    .bind(event.body.name())
+    .bind(&event.hook_source)
+    .bind(fingerprint)
+    .bind(own_call_id)
+    .bind(Json(&**event))
+    .execute(db)
+    .await?;
+    Ok(inserted.last_insert_rowid())
+}
+
+/// Moves a session's held events into a project, and counts them.
+pub async fn release_held(db: &mut Db, session: i64, project: &str) -> Result<u64> {
+    let query =
+        sqlx::query("UPDATE events SET project_id = ? WHERE session = ? AND project_id IS NULL");
+    Ok(query.bind(project).bind(session).execute(db).await?.rows_affected())
+}
+
+pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<EventRow>> {
+    let query = sqlx::query_as(
+        "SELECT seq, project_id, event FROM events WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
+         ORDER BY seq LIMIT 200",
+    );
+    Ok(query.bind(project).bind(after).fetch_all(db).await?)
+}
+
+/// How many records an export of one project, or of everything, has.
+pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
+    let query = sqlx::query_scalar(
+        "SELECT (SELECT count(*) FROM projects WHERE ?1 IS NULL OR id = ?1)
+              + (SELECT count(*) FROM sessions WHERE ?1 IS NULL OR project_id = ?1)
+              + (SELECT count(*) FROM events WHERE ?1 IS NULL OR project_id = ?1)
+              + (SELECT count(*) FROM memories WHERE ?1 IS NULL OR project_id = ?1)
+              + (SELECT count(*) FROM revisions JOIN memories ON seq = memory
+                 WHERE ?1 IS NULL OR project_id = ?1)",
+    );
+    Ok(query.bind(project).fetch_one(db).await?)
+}

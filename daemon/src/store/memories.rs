@@ -1,0 +1,242 @@
+use ctxmgr_core::api::{Found, Kind, ListMemories, Memory};
+use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
+use sqlx::{FromRow, Row};
+
+use super::{Db, Reach, Tx, comparable, index, within_reach};
+use crate::fault::Result;
+
+#[derive(Clone, Debug)]
+pub struct MemoryRow {
+    pub seq: i64,
+    pub project_id: Option<String>,
+    pub project_name: Option<String>,
+    pub memory: Memory,
+}
+
+impl FromRow<'_, SqliteRow> for MemoryRow {
+    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
+        let Json(fields): Json<Memory> = row.try_get("fields")?;
+        Ok(Self {
+            seq: row.try_get("seq")?,
+            project_id: row.try_get("project_id")?,
+            project_name: row.try_get("project_name")?,
+            memory: Memory { content: row.try_get("content")?, ..fields },
+        })
+    }
+}
+
+impl From<MemoryRow> for Found {
+    fn from(row: MemoryRow) -> Self {
+        Self { project_id: row.project_id, project_name: row.project_name, card: row.memory }
+    }
+}
+
+/// A query for [`MemoryRow`]s; `content` is the expression for as much of it as is needed.
+macro_rules! select {
+    (content = $content:literal, $($clause:expr),+) => {
+        concat!(
+            "SELECT m.seq, m.project_id, p.name AS project_name, m.fields, ", $content,
+            " AS content FROM memories m LEFT JOIN projects p ON p.id = m.project_id ",
+            $($clause),+
+        )
+    };
+    ($($clause:expr),+) => { select!(content = "m.content", $($clause),+) };
+}
+pub(super) use select;
+
+pub async fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<MemoryRow>> {
+    let (everything, project) = reach.binds();
+    let query = sqlx::query_as(select!("WHERE m.id = ?3 AND ", within_reach!()));
+    Ok(query.bind(everything).bind(project).bind(id).fetch_optional(db).await?)
+}
+
+pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
+    Ok(sqlx::query_as(select!("WHERE m.seq = ?")).bind(seq).fetch_optional(db).await?)
+}
+
+/// The likeliest meant first: the project's own, in use, a card, the newest.
+pub async fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
+    let (everything, project) = reach.binds();
+    let query = sqlx::query_as(select!(
+        "WHERE m.title_key = ?3 AND ",
+        within_reach!(),
+        " ORDER BY m.project_id IS NOT ?2, m.archived, m.kind <> 'card', m.updated DESC LIMIT 1"
+    ));
+    Ok(query.bind(everything).bind(project).bind(comparable(title)).fetch_optional(db).await?)
+}
+
+/// The memory that a save of `memory` in this project would update.
+pub async fn namesake(
+    db: &mut Db,
+    project: Option<&str>,
+    memory: &Memory,
+) -> Result<Option<MemoryRow>> {
+    let query = sqlx::query_as(select!(
+        "WHERE m.title_key = ? AND m.project_id IS ? AND +m.kind = ?
+         ORDER BY m.archived, m.fields ->> 'category' <> ?, m.seq LIMIT 1"
+    ));
+    let query = query.bind(title_key(memory)).bind(project).bind(memory.kind.as_str());
+    Ok(query.bind(&memory.category).fetch_optional(db).await?)
+}
+
+/// A tool hint's title may be cut, so its whole pattern identifies it.
+fn title_key(memory: &Memory) -> String {
+    let detail = |key| memory.details.get(key).and_then(|value| value.as_str());
+    match (detail("toolName"), detail("pattern")) {
+        (Some(tool), Some(pattern)) => comparable(&format!("{tool}: {pattern}")),
+        _ => comparable(&memory.title),
+    }
+}
+
+fn fields(memory: &Memory) -> Result<String> {
+    let mut fields = serde_json::to_value(memory)?;
+    fields["content"] = "".into();
+    Ok(fields.to_string())
+}
+
+fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
+    if memory.kind != Kind::Observation || memory.pinned || memory.selected {
+        tx.stale.everything |= memory.is_global;
+        tx.stale.projects.extend(project.map(str::to_owned));
+    }
+}
+
+pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Memory) -> Result<i64> {
+    let seq = sqlx::query(
+        "INSERT INTO memories (id, project_id, kind, title_key, fields, content)
+         VALUES (?, ?, ?, ?, ?, ?)",
+    )
+    .bind(&memory.id)
+    .bind(project)
+    .bind(memory.kind.as_str())
+    .bind(title_key(memory))
+    .bind(fields(memory)?)
+    .bind(&memory.content)
+    .execute(&mut **tx)
+    .await?
+    .last_insert_rowid();
+    outdate_cache(tx, project, memory);
+    index::refresh(tx, seq, project, memory).await?;
+    Ok(seq)
+}
+
+/// Overwrites `old`. Keeping it as a revision is the caller's decision.
+pub async fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
+    sqlx::query(
+        "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?",
+    )
+    .bind(memory.kind.as_str())
+    .bind(title_key(memory))
+    .bind(fields(memory)?)
+    .bind(&memory.content)
+    .bind(old.seq)
+    .execute(&mut **tx)
+    .await?;
+    let project = old.project_id.as_deref();
+    outdate_cache(tx, project, &old.memory);
+    outdate_cache(tx, project, memory);
+    index::refresh(tx, old.seq, project, memory).await
+}
+
+pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
+    sqlx::query("DELETE FROM memories WHERE seq = ?").bind(row.seq).execute(&mut **tx).await?;
+    outdate_cache(tx, row.project_id.as_deref(), &row.memory);
+    index::remove(tx, row).await
+}
+
+/// False if the memory has a revision with that number already.
+pub async fn keep_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
+    let query = sqlx::query("INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)");
+    let kept = query.bind(seq).bind(revision.revision).bind(Json(revision)).execute(db).await?;
+    Ok(kept.rows_affected() == 1)
+}
+
+/// Newest first.
+pub async fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
+    let sql = "SELECT snapshot FROM revisions WHERE memory = ? ORDER BY revision DESC";
+    let rows: Vec<Json<Memory>> = sqlx::query_scalar(sql).bind(seq).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|Json(memory)| memory).collect())
+}
+
+/// The first `limit` matches and the number of all.
+pub async fn list(
+    db: &mut Db,
+    reach: &Reach,
+    filter: &ListMemories,
+) -> Result<(Vec<MemoryRow>, i64)> {
+    let (everything, project) = reach.binds();
+    let rows = sqlx::query(select!(
+        content = "count(*) OVER () AS total, substr(m.content, 1, 200)",
+        "WHERE ",
+        within_reach!(),
+        " AND m.archived = ?3
+          AND iif(?4 IS NULL, m.kind IN ('card', 'convention', 'tool-hint', 'working-note'), m.kind = ?4)
+          AND (?5 IS NULL OR instr(lower(m.fields ->> 'folder') || '/', lower(?5) || '/') = 1)
+          AND (?6 IS NULL OR lower(?6) IN (SELECT lower(value) FROM json_each(m.fields, '$.tags')))
+          ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
+    ))
+    .bind(everything)
+    .bind(project)
+    .bind(filter.archived)
+    .bind(filter.kind.map(Kind::as_str))
+    .bind(&filter.folder)
+    .bind(&filter.tag)
+    .bind(filter.limit.unwrap_or(50))
+    .fetch_all(db)
+    .await?;
+    with_total(&rows)
+}
+
+fn with_total(rows: &[SqliteRow]) -> Result<(Vec<MemoryRow>, i64)> {
+    let total = rows.first().map_or(Ok(0), |row| row.try_get("total"))?;
+    Ok((rows.iter().map(MemoryRow::from_row).collect::<sqlx::Result<_>>()?, total))
+}
+
+/// What every session is told, most important first, and how many there are.
+/// Content is cut past the largest budget, and no budget holds more items than are returned.
+pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i64)> {
+    let rows = sqlx::query(select!(
+        content = "chosen.total, substr(m.content, 1, 4100)",
+        "JOIN (SELECT m.seq, count(*) OVER () AS total,
+                      row_number() OVER (ORDER BY standing,
+                          iif(standing = 4, fields ->> 'useCount', 0) DESC, updated DESC, seq DESC) AS place
+               FROM memories m INDEXED BY memories_standing WHERE standing IS NOT NULL AND ",
+        within_reach!(),
+        " ORDER BY place LIMIT 100) chosen ON chosen.seq = m.seq ORDER BY place"
+    ))
+    .bind(false)
+    .bind(project)
+    .fetch_all(db)
+    .await?;
+    with_total(&rows)
+}
+
+/// The project's newest cards that are listed in its knowledge index, without content.
+pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
+    let query = sqlx::query_as(select!(
+        content = "''",
+        "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived
+           AND m.fields ->> 'includeInContext' ORDER BY m.updated DESC LIMIT 50"
+    ));
+    Ok(query.bind(project).fetch_all(db).await?)
+}
+
+pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
+    let sql =
+        select!("WHERE (?1 IS NULL OR m.project_id = ?1) AND m.seq > ?2 ORDER BY m.seq LIMIT 50");
+    Ok(sqlx::query_as(sql).bind(project).bind(after).fetch_all(db).await?)
+}
+
+pub async fn revision_page(
+    db: &mut Db,
+    project: Option<&str>,
+    after: i64,
+) -> Result<Vec<(i64, Memory)>> {
+    let query = sqlx::query_as(
+        "SELECT r.rowid, snapshot FROM revisions r JOIN memories m ON m.seq = r.memory
+         WHERE (?1 IS NULL OR m.project_id = ?1) AND r.rowid > ?2 ORDER BY r.rowid LIMIT 50",
+    );
+    let rows: Vec<(i64, Json<Memory>)> = query.bind(project).bind(after).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(seq, Json(memory))| (seq, memory)).collect())
+}

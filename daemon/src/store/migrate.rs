@@ -1,0 +1,95 @@
+//! Brings a database to this program's format. `user_version` counts the applied migrations.
+
+use ctxmgr_core::{Error, ErrorKind, Home, platform, time};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
+
+use super::Db;
+use crate::fault::Result;
+
+/// Append only: a released migration is never edited.
+pub const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_initial.sql")];
+
+pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {
+    let version = stored_version(home, options).await?;
+    if version > steps.len() {
+        let message = format!(
+            "{} has format {version}, and this version reads up to {}; it was left untouched",
+            home.database().display(),
+            steps.len()
+        );
+        let hint = "Install a newer ContextManager.";
+        return Err(Error::new(ErrorKind::NewerDatabase, message, hint).into());
+    }
+    let options = options.clone().create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
+    let mut db = options.connect().await?;
+    if version == steps.len() {
+        return Ok(db);
+    }
+    if version > 0 {
+        back_up(&mut db, home, version).await?;
+    }
+    let script = format!("{}\nPRAGMA user_version = {};", steps[version..].concat(), steps.len());
+    let mut tx = db.begin_with("BEGIN IMMEDIATE").await?;
+    tx.execute(AssertSqlSafe(script)).await?;
+    tx.commit().await?;
+    Ok(db)
+}
+
+/// Reads without write access, since opening for writing already changes a file.
+async fn stored_version(home: &Home, options: &SqliteConnectOptions) -> Result<usize> {
+    if !home.database().metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(0);
+    }
+    let read = async |options: SqliteConnectOptions| {
+        let mut db = options.connect().await?;
+        let version: u32 = sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut db).await?;
+        db.close().await.map(|()| version as usize)
+    };
+    // A crash during the very first start leaves a journal that only a writer can roll back.
+    let read_only = !home.database().with_extension("db-journal").exists();
+    Ok(read(options.clone().read_only(read_only)).await?)
+}
+
+async fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
+    let folder = home.backups();
+    platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
+    // One backup for each format, so that a migration that keeps failing cannot fill the disk.
+    let backup = folder.join(format!("format-{version}.db"));
+    let partial = folder.join(format!("{}.partial", time::now()));
+    let written = sqlx::query("VACUUM INTO ?").bind(partial.to_string_lossy()).execute(db).await;
+    if written.is_err() {
+        let _ = std::fs::remove_file(&partial);
+    }
+    written?;
+    Ok(std::fs::rename(partial, &backup).map_err(|error| Error::io("write", &backup, &error))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept');";
+    const SECOND: &str = "UPDATE notes SET text = 'changed';";
+
+    async fn note(options: &SqliteConnectOptions) -> String {
+        let mut db = options.connect().await.unwrap();
+        sqlx::query_scalar("SELECT text FROM notes").fetch_one(&mut db).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn migration_is_backed_up_and_all_or_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let options = SqliteConnectOptions::new().filename(home.database());
+        open(&home, &options, &[FIRST]).await.unwrap().close().await.unwrap();
+
+        assert!(open(&home, &options, &[FIRST, SECOND, "NOT SQL;"]).await.is_err());
+        assert_eq!(note(&options).await, "kept");
+
+        open(&home, &options, &[FIRST, SECOND]).await.unwrap().close().await.unwrap();
+        assert_eq!(note(&options).await, "changed");
+        let backup = SqliteConnectOptions::new().filename(home.backups().join("format-1.db"));
+        assert_eq!(note(&backup).await, "kept");
+    }
+}

@@ -1,0 +1,132 @@
+//! The database. No SQL is written outside this module.
+
+pub mod deliveries;
+pub mod events;
+pub mod index;
+pub mod memories;
+mod migrate;
+pub mod projects;
+pub mod queue;
+pub mod sessions;
+mod transaction;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ctxmgr_core::Home;
+use ctxmgr_core::api::Counts;
+use sqlx::pool::PoolConnection;
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, Sqlite, SqlitePool};
+use tokio::sync::Mutex;
+
+use crate::fault::Result;
+pub use transaction::{Durability, Stale, Tx};
+
+pub type Db = sqlx::SqliteConnection;
+
+/// Which projects a read may see.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reach {
+    Everything,
+    /// One project and the global memories; with `None`, those alone.
+    Project(Option<String>),
+}
+
+impl Reach {
+    /// For `?1` and `?2` in a query that filters with [`within_reach`].
+    fn binds(&self) -> (bool, Option<&str>) {
+        match self {
+            Self::Everything => (true, None),
+            Self::Project(id) => (false, id.as_deref()),
+        }
+    }
+}
+
+/// The one project filter of every read of `memories m`.
+macro_rules! within_reach {
+    () => {
+        "(?1 OR m.project_id = ?2 OR m.global)"
+    };
+}
+use within_reach;
+
+pub struct Store {
+    writer: Arc<Mutex<Db>>,
+    readers: SqlitePool,
+}
+
+impl Store {
+    pub async fn open(home: &Home) -> Result<Self> {
+        let options = SqliteConnectOptions::new()
+            .filename(home.database())
+            .busy_timeout(Duration::from_secs(2))
+            .synchronous(SqliteSynchronous::Normal)
+            .pragma("secure_delete", "ON")
+            .pragma("temp_store", "MEMORY")
+            .pragma("journal_size_limit", "1048576")
+            // A backstop: `checkpoint` usually runs first, off the path of any answer.
+            .pragma("wal_autocheckpoint", "8000")
+            .disable_statement_logging();
+        let writer = migrate::open(home, &options, migrate::MIGRATIONS).await?;
+        let readers = SqlitePoolOptions::new()
+            .max_connections(3)
+            .idle_timeout(None)
+            .max_lifetime(None)
+            .test_before_acquire(false)
+            .connect_lazy_with(options.pragma("query_only", "ON"));
+        Ok(Self { writer: Arc::new(Mutex::new(writer)), readers })
+    }
+
+    pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
+        Ok(self.readers.acquire().await?)
+    }
+
+    pub async fn begin(&self, durability: Durability) -> Result<Tx> {
+        Tx::begin(self.writer.clone().lock_owned().await, durability).await
+    }
+
+    /// Copies the write-ahead log into the database without holding up the writer.
+    pub async fn checkpoint(&self) -> Result<()> {
+        sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.read().await?).await?;
+        Ok(())
+    }
+
+    /// Empties the write-ahead log, and with it the last copy of what was deleted.
+    pub async fn wipe_log(&self) -> Result<bool> {
+        let mut writer = self.writer.lock().await;
+        let checkpoint = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
+        let busy: bool = checkpoint.fetch_one(&mut *writer).await?;
+        Ok(!busy)
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        self.readers.close().await;
+        self.wipe_log().await?;
+        Ok(self.writer.lock().await.clear_cached_statements().await?)
+    }
+}
+
+pub struct Totals {
+    pub counts: Counts,
+    pub set_aside: i64,
+    pub last_event_at: Option<i64>,
+}
+
+pub async fn totals(db: &mut Db) -> Result<Totals> {
+    let (projects, sessions, events, memories, set_aside, last_event_at) = sqlx::query_as(
+        "SELECT (SELECT count(*) FROM projects), count(*), coalesce(sum(event_count), 0),
+                (SELECT count(*) FROM memories), (SELECT count(*) FROM set_aside),
+                max(last_activity_at)
+         FROM sessions",
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(Totals { counts: Counts { projects, sessions, events, memories }, set_aside, last_event_at })
+}
+
+/// The form in which names and titles are compared: case, spacing and composition ignored.
+pub fn comparable(text: &str) -> String {
+    use unicode_normalization::UnicodeNormalization;
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
+}

@@ -1,0 +1,144 @@
+use ctxmgr_core::api::{Session, SessionStatus};
+use serde::{Deserialize, Serialize};
+
+use super::{Db, Reach};
+use crate::fault::Result;
+
+/// Also the `session` record of an export.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, sqlx::FromRow)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SessionRow {
+    #[serde(skip)]
+    pub seq: i64,
+    pub id: String,
+    #[serde(skip)]
+    pub project_id: Option<String>,
+    pub origin: String,
+    pub label: String,
+    pub cwd: String,
+    pub branch: Option<String>,
+    pub started_at: i64,
+    pub last_activity_at: i64,
+    pub ended_at: Option<i64>,
+    pub dismissed_at: Option<i64>,
+    pub compacted_at: Option<i64>,
+    #[serde(skip)]
+    pub event_count: i64,
+}
+
+pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
+    Ok(sqlx::query_as("SELECT * FROM sessions WHERE id = ?").bind(id).fetch_optional(db).await?)
+}
+
+/// At most two, which is enough to know whether the prefix is unique.
+pub async fn with_prefix(db: &mut Db, prefix: &str) -> Result<Vec<SessionRow>> {
+    let query = sqlx::query_as("SELECT * FROM sessions WHERE instr(id, ?) = 1 LIMIT 2");
+    Ok(query.bind(prefix).fetch_all(db).await?)
+}
+
+/// The session in which a hook saw this call to one of our tools.
+pub async fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow>> {
+    let query = sqlx::query_as(
+        "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
+         WHERE e.own_call_id = ? ORDER BY e.seq DESC LIMIT 1",
+    );
+    Ok(query.bind(call_id).fetch_optional(db).await?)
+}
+
+pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
+    let sql = "SELECT * FROM sessions WHERE project_id IS NULL AND dismissed_at IS NULL";
+    Ok(sqlx::query_as(sql).fetch_all(db).await?)
+}
+
+/// Sets `seq` on a new session.
+pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
+    session.seq = sqlx::query_scalar(
+        "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
+                               last_activity_at, ended_at, dismissed_at, compacted_at, event_count)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+         ON CONFLICT (id) DO UPDATE
+         SET project_id = ?2, label = ?4, cwd = ?5, branch = ?6, started_at = ?7,
+             last_activity_at = ?8, ended_at = ?9, dismissed_at = ?10, compacted_at = ?11,
+             event_count = ?12
+         RETURNING seq",
+    )
+    .bind(&session.id)
+    .bind(&session.project_id)
+    .bind(&session.origin)
+    .bind(&session.label)
+    .bind(&session.cwd)
+    .bind(&session.branch)
+    .bind(session.started_at)
+    .bind(session.last_activity_at)
+    .bind(session.ended_at)
+    .bind(session.dismissed_at)
+    .bind(session.compacted_at)
+    .bind(session.event_count)
+    .fetch_one(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<SessionRow>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM sessions WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
+         ORDER BY seq LIMIT 500",
+    );
+    Ok(query.bind(project).bind(after).fetch_all(db).await?)
+}
+
+#[derive(sqlx::FromRow)]
+struct Listed {
+    #[sqlx(flatten)]
+    row: SessionRow,
+    status: String,
+    project_name: Option<String>,
+    held: i64,
+}
+
+/// Most recently active first. Sessions without a project are in everyone's reach if `unbound`.
+pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
+    let (everything, project) = filter.reach.binds();
+    let rows: Vec<Listed> = sqlx::query_as(
+        "SELECT s.*, p.name AS project_name,
+                CASE WHEN dismissed_at IS NOT NULL THEN 'dismissed'
+                     WHEN s.project_id IS NULL THEN 'pending'
+                     WHEN ended_at IS NOT NULL THEN 'ended' ELSE 'bound' END AS status,
+                iif(s.project_id IS NULL, event_count, 0) AS held
+         FROM sessions s LEFT JOIN projects p ON p.id = s.project_id
+         WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL))
+           AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR s.id = ?5)
+         ORDER BY last_activity_at DESC LIMIT ?6",
+    )
+    .bind(everything)
+    .bind(project)
+    .bind(filter.unbound)
+    .bind(filter.status.map(SessionStatus::as_str))
+    .bind(filter.id)
+    .bind(filter.limit)
+    .fetch_all(db)
+    .await?;
+    let session = |Listed { row, status, project_name, held }| Session {
+        session_id: row.id,
+        origin: row.origin,
+        label: row.label,
+        status: status.parse().unwrap_or(SessionStatus::Bound),
+        cwd: row.cwd,
+        branch: row.branch,
+        project_id: row.project_id,
+        project_name,
+        started_at: row.started_at,
+        last_activity_at: row.last_activity_at,
+        event_count: row.event_count,
+        pending_capture_count: held,
+    };
+    Ok(rows.into_iter().map(session).collect())
+}
+
+pub struct Filter<'a> {
+    pub reach: &'a Reach,
+    pub unbound: bool,
+    pub status: Option<SessionStatus>,
+    pub id: Option<&'a str>,
+    pub limit: u32,
+}

@@ -1,0 +1,45 @@
+//! Work that no request should wait for. An idle daemon does none of it.
+
+use std::fs;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::Durability;
+
+const CHECKPOINT_DELAY: Duration = Duration::from_secs(1);
+const SETTINGS_POLL: Duration = Duration::from_secs(5);
+const MARK_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub async fn run(app: Arc<App>) {
+    remove_old_marks(&app);
+    loop {
+        if let Err(fault) = step(&app).await {
+            app.report(&fault);
+            tokio::time::sleep(SETTINGS_POLL).await;
+        }
+    }
+}
+
+async fn step(app: &App) -> Result<()> {
+    if app.caches_are_outdated() {
+        app.commit(app.store.begin(Durability::Logged).await?).await?;
+    }
+    if tokio::time::timeout(SETTINGS_POLL, app.committed.notified()).await.is_ok() {
+        tokio::time::sleep(CHECKPOINT_DELAY).await;
+        app.store.checkpoint().await?;
+    }
+    Ok(())
+}
+
+/// A session that dies leaves behind the shim's mark that it was briefed.
+fn remove_old_marks(app: &App) {
+    for file in fs::read_dir(app.home.plugin_sessions()).into_iter().flatten().flatten() {
+        let age =
+            file.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+        if file.path().extension().is_some_and(|kind| kind == "briefed") && age > Some(MARK_LIFE) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}
