@@ -2,4 +2,6 @@
 
 #![cfg(unix)]
 
+mod cli;
+mod mcp;
 pub mod support;

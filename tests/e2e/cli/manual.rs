@@ -1,0 +1,59 @@
+//! The reference pages name everything that the programs offer.
+
+use ctxmgr_core::{catalogue, settings};
+
+use crate::support::World;
+
+const COMMANDS: &str = include_str!("../../../docs/commands.md");
+const TOOLS: &str = include_str!("../../../docs/tools.md");
+const SETTINGS: &str = include_str!("../../../docs/settings.md");
+
+/// The lines under a heading of `--help`.
+fn section<'a>(help: &'a str, heading: &str) -> impl Iterator<Item = &'a str> {
+    help.lines()
+        .skip_while(move |line| *line != heading)
+        .skip(1)
+        .take_while(|line| !line.is_empty())
+}
+
+#[test]
+fn every_command_and_option_is_documented() {
+    let world = World::new();
+    let mut waiting = vec![Vec::<String>::new()];
+    let mut seen = 0;
+    while let Some(words) = waiting.pop() {
+        let help = world.ctxmgr(&[]).args(&words).arg("-h").ok();
+        let name = format!("ctxmgr {}", words.join(" "));
+        assert!(COMMANDS.contains(&name), "docs/commands.md lacks `{name}`");
+        let options = section(&help, "Options:")
+            .filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--")));
+        for option in options {
+            assert!(COMMANDS.contains(option), "docs/commands.md lacks {option} of `{name}`");
+        }
+        let commands =
+            section(&help, "Commands:").filter_map(|line| line.split_whitespace().next());
+        let commands = commands.filter(|command| *command != "help");
+        waiting.extend(commands.map(|command| [&words[..], &[command.to_owned()]].concat()));
+        seen += 1;
+    }
+    assert!(seen > 30, "only {seen} commands were found in the help");
+}
+
+#[test]
+fn every_tool_and_argument_is_documented() {
+    for tool in catalogue::TOOLS {
+        let row = TOOLS.lines().find(|line| line.starts_with(&format!("| `{}`", tool.name)));
+        let row = row.unwrap_or_else(|| panic!("docs/tools.md lacks {}", tool.name));
+        for argument in (tool.schema)()["properties"].as_object().unwrap().keys() {
+            assert!(row.contains(&format!("`{argument}`")), "{} lacks {argument}", tool.name);
+        }
+    }
+}
+
+#[test]
+fn every_setting_is_documented_with_its_default() {
+    for setting in settings::ALL {
+        let row = format!("| `{}` | `{}` |", setting.key, setting.default_value());
+        assert!(SETTINGS.contains(&row), "docs/settings.md lacks {row}");
+    }
+}

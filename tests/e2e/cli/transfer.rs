@@ -1,0 +1,115 @@
+//! `ctxmgr export` and `ctxmgr import`.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::support::{World, json_lines};
+
+fn card_line(title: &str, content: &str) -> String {
+    json!({"kind": "card", "project": "shop", "title": title, "content": content}).to_string()
+}
+
+fn counts(report: &Value) -> Value {
+    json!([report["imported"], report["merged"], report["unchanged"]])
+}
+
+#[test]
+fn an_export_restores_into_an_empty_home_and_importing_again_changes_nothing() {
+    let source = World::running();
+    let shop = source.repository("shop");
+    for content in ["Three times.", "Five times."] {
+        source
+            .ctxmgr(&["card", "add", "Retries", content, "--pin", "--tag", "pay"])
+            .dir(&shop)
+            .ok();
+    }
+    source.ctxmgr(&["project", "update", "shop", "--goals", "Lose no order"]).ok();
+    let prompt = json!({"session_id": "s1", "cwd": shop, "prompt": "Fix the cart"});
+    source.hook("claude-code", "UserPromptSubmit").stdin(prompt.to_string()).ok();
+    source.wait_until_drained();
+    let exported = source.ctxmgr(&["export"]).ok();
+    assert!(exported.contains("Fix the cart") && exported.contains("Lose no order"), "{exported}");
+
+    let target = World::running();
+    let import = || target.ctxmgr(&["import", "-", "--json"]).stdin(exported.as_str()).json();
+    import();
+    assert_eq!(target.export(), json_lines(&exported));
+    assert_eq!(counts(&import()), json!([0, 0, exported.lines().count()]));
+}
+
+#[test]
+fn an_export_file_is_private_and_replaced_only_by_a_whole_export() {
+    let world = World::running();
+    world.ctxmgr(&["import", "-"]).stdin(card_line("Tax", "Round per line.")).ok();
+    world.ctxmgr(&["card", "add", "Posts", "In Markdown."]).dir(world.repository("blog")).ok();
+    let file = world.file("user/out.jsonl", "earlier");
+    let export = |project| world.ctxmgr(&["export", "--output", "out.jsonl", "--project", project]);
+
+    export("nowhere").exits(1);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "earlier");
+    assert_eq!(fs::read_dir(world.user_home()).unwrap().count(), 1);
+
+    let report = export("shop").arg("--json").json();
+    let written = fs::read_to_string(&file).unwrap();
+    assert!(written.contains("Round per line.") && !written.contains("Markdown"), "{written}");
+    assert_eq!(report["records"], written.lines().count());
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn marks_line_ends_and_blank_lines_read_like_a_clean_file() {
+    let world = World::running();
+    let lines = [card_line("Één", "Thé"), card_line("退款", "订单")];
+    let clean = lines.join("\n");
+    world.ctxmgr(&["import", "-"]).stdin(clean.as_str()).ok();
+    let windows = format!("\u{FEFF}{}\r\n \t\r\n\r\n{}\r\n", lines[0], lines[1]);
+    let utf16 = |order: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(order).collect();
+    for bytes in [windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        let report = world.ctxmgr(&["import", "--json"]).arg(world.file("in.jsonl", bytes)).json();
+        assert_eq!(counts(&report), json!([0, 0, 2]));
+    }
+}
+
+#[test]
+fn bad_lines_are_named_and_the_others_imported() {
+    let world = World::running();
+    // Readable on its own, and too deep once it is inside a request.
+    let deep = format!("{{\"kind\":\"card\",\"x\":{}{}}}", "[".repeat(126), "]".repeat(126));
+    let lines = [
+        card_line("First", "Text"),
+        json!({"kind": "card", "project": "shop", "content": "No title"}).to_string(),
+        String::new(),
+        "{\"kind\": \"card\", ".to_owned(),
+        "[1]".to_owned(),
+        deep,
+        card_line("Huge", &"x".repeat(17 << 20)),
+        card_line("Last", "Text"),
+    ];
+    let ran = world.ctxmgr(&["import", "-", "--json"]).stdin(lines.join("\n")).exits(1);
+    let report = ran.json();
+    let rejected: Value =
+        report["rejected"].as_array().unwrap().iter().map(|r| r["line"].clone()).collect();
+    assert_eq!(rejected, json!([2, 4, 5, 6, 7]));
+    assert_eq!(
+        [&report["imported"], &report["error"]["kind"]],
+        [&json!(2), &json!("invalid-input")]
+    );
+    assert!(ran.stderr.lines().next().unwrap().contains("title"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("line 7: longer than 16 MiB"), "{}", ran.stderr);
+    assert_eq!(world.records("card").len(), 2);
+    assert!(world.ctxmgr(&["import", "missing.jsonl"]).exits(1).stderr.contains("missing.jsonl"));
+}
+
+#[test]
+fn line_numbers_hold_across_batches_and_an_export_spans_pages() {
+    let world = World::running();
+    let mut lines: Vec<String> =
+        (1..=1300).map(|n| card_line(&format!("Card {n}"), "Text")).collect();
+    lines[1200] = card_line("", "");
+    let ran = world.ctxmgr(&["import", "-"]).stdin(lines.join("\n")).exits(1);
+    assert_eq!(ran.stdout, "Imported 1299 records; 0 merged, 0 unchanged, 1 rejected.\n");
+    assert!(ran.stderr.starts_with("line 1201: "), "{}", ran.stderr);
+    assert_eq!(world.records("card").len(), 1299);
+}

@@ -1,0 +1,130 @@
+//! Handshakes, the tool list and the framing of messages.
+
+use ctxmgr_core::catalogue::{INSTRUCTIONS, TOOLS};
+use serde_json::{Value, json};
+
+use super::{GET_CARD, SAVE_CARD, SEARCH, card};
+use crate::support::{McpClient, World, json_lines};
+
+fn newest_protocol() -> Value {
+    json!({"_meta": {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }})
+}
+
+#[test]
+fn tools_are_listed_in_every_protocol_version_without_touching_the_daemon() {
+    let world = World::new().with_autostart();
+    for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
+        let mut client = McpClient::spawn(world.ctxmgr(&["mcp"]));
+        let server = client.initialize(version);
+        assert_eq!([&server["protocolVersion"], &server["instructions"]], [version, INSTRUCTIONS]);
+        assert_eq!(client.tools().len(), TOOLS.len());
+        assert!(client.close().success());
+    }
+    assert!(!world.home().root().exists());
+}
+
+#[test]
+fn discovery_leads_to_either_lifecycle() {
+    let world = World::running();
+    let discovered = || {
+        let mut client = McpClient::spawn(world.ctxmgr(&["mcp"]));
+        let server = client.request("server/discover", newest_protocol());
+        assert!(server["supportedVersions"].as_array().unwrap().contains(&json!("2026-07-28")));
+        assert_eq!(server["instructions"], INSTRUCTIONS);
+        client
+    };
+    assert!(discovered().close().success());
+
+    let mut older = discovered();
+    older.initialize("2025-11-25");
+    assert_eq!(older.tools().len(), TOOLS.len());
+
+    let mut call = newest_protocol();
+    call["name"] = json!("contextmanager_list_projects");
+    assert_eq!(discovered().request("tools/call", call)["structuredContent"]["count"], 0);
+}
+
+#[test]
+fn the_list_is_small_annotated_and_fits_both_hosts() {
+    let world = World::new();
+    let tools = world.mcp(&world.user_home()).tools();
+    for tool in &tools {
+        let name = tool["name"].as_str().unwrap();
+        for prefix in ["mcp__plugin_contextmanager_cm__", "contextmanager-"] {
+            assert!(prefix.len() + name.len() <= 64, "{prefix}{name}");
+        }
+        assert_eq!(tool["inputSchema"]["type"], "object", "{name}");
+    }
+    let bytes = json!(tools).to_string().len();
+    assert!(bytes < 450 * tools.len(), "the list has {bytes} bytes");
+
+    let annotations =
+        |name: &str| &tools.iter().find(|t| t["name"] == name).unwrap()["annotations"];
+    assert_eq!(annotations(SEARCH), &json!({"readOnlyHint": true}));
+    assert_eq!(annotations(SAVE_CARD), &json!({"destructiveHint": false}));
+    assert_eq!(annotations("contextmanager_update_project"), &json!({"destructiveHint": true}));
+}
+
+#[test]
+fn a_tool_left_out_of_the_lean_list_can_still_be_called() {
+    let world = World::running();
+    let mut client = McpClient::connect(world.ctxmgr(&["mcp", "--tools", "lean"]));
+    let tools = client.tools();
+    let listed = |name: &str| tools.iter().any(|tool| tool["name"] == name);
+    assert!(listed(SEARCH) && !listed("contextmanager_list_projects"));
+    assert_eq!(client.call("contextmanager_list_projects", json!({}))["count"], 0);
+}
+
+#[test]
+fn bad_messages_are_refused_and_the_server_goes_on() {
+    let world = World::new();
+    let mut client = McpClient::spawn(world.ctxmgr(&["mcp"]));
+    client.send_line("hello?");
+    client.initialize("2025-11-25");
+    for line in [&b""[..], b"{", b"[]", b"\xFF\x00", br#"{"jsonrpc":"2.0","method":"$/other"}"#] {
+        client.send_line(line);
+    }
+    client.send_line(r#"{"jsonrpc":"2.0","id":"cut","method":"tools/call","params":{"na"#);
+    assert_eq!(client.response("cut")["error"]["code"], -32600);
+
+    let huge = client.send_call(SAVE_CARD, json!({"title": "x", "content": "x".repeat(17 << 20)}));
+    assert!(client.response(huge)["error"]["message"].as_str().unwrap().contains("16 MiB"));
+    let unknown = client.send_call("contextmanager_nothing", json!({}));
+    assert_eq!(client.response(unknown)["error"]["code"], -32602);
+    let unknown = client.send("no/such", json!({}));
+    assert_eq!(client.response(unknown)["error"]["code"], -32601);
+    assert_eq!(client.tools().len(), TOOLS.len());
+}
+
+#[test]
+fn text_cut_inside_a_character_is_repaired_and_saved() {
+    let world = World::running();
+    let mut client = world.mcp(&world.repository("shop"));
+    let params = json!({"name": SAVE_CARD, "arguments": {"title": "Cut", "content": "Smile HALF"}});
+    let request = json!({"jsonrpc": "2.0", "id": "half", "method": "tools/call", "params": params});
+    client.send_line(request.to_string().replace("HALF", r"\ud83d"));
+    assert_eq!(client.response("half")["result"]["isError"], false);
+    assert_eq!(client.call(GET_CARD, json!({"title": "Cut"}))["card"]["content"], "Smile \u{FFFD}");
+}
+
+#[test]
+fn piped_requests_are_all_answered_before_it_exits() {
+    let world = World::running();
+    let request = |id: usize| {
+        let mut params = newest_protocol();
+        params["name"] = json!(SAVE_CARD);
+        params["arguments"] = card(&format!("Card {id}"));
+        json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}).to_string()
+    };
+    let script = (0..50).map(request).collect::<Vec<_>>().join("\n");
+    let output = world.ctxmgr(&["mcp"]).dir(world.repository("shop")).stdin(script).ok();
+    let answers = json_lines(&output);
+    assert_eq!(answers.iter().filter(|a| a["result"]["isError"] == false).count(), 50, "{output}");
+    world.wait_until_drained();
+    assert_eq!(world.records("card").len(), 50);
+    assert_eq!(world.ctxmgr(&["mcp"]).ok(), "");
+}
