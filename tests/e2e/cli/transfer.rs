@@ -103,6 +103,16 @@ fn bad_lines_are_named_and_the_others_imported() {
 }
 
 #[test]
+fn a_file_in_another_layout_is_told_what_is_wrong() {
+    let world = World::new();
+    let card = card_line("Tax", "Round per line.");
+    for (file, cause) in [(format!("[{card}]"), "JSON array"), (format!("{card}\r{card}"), "CR")] {
+        let ran = world.ctxmgr(&["import", "-"]).stdin(file).exits(1);
+        assert!(ran.stderr.lines().next().unwrap().contains(cause), "{ran:?}");
+    }
+}
+
+#[test]
 fn line_numbers_hold_across_batches_and_an_export_spans_pages() {
     let world = World::running();
     let mut lines: Vec<String> =

@@ -46,8 +46,7 @@ fn to_file(store: &Store, request: Export, path: &Path) -> Result<u64> {
         return fill(&File::options().write(true).open(path).map_err(failed)?);
     }
     let target = real_path(&std::path::absolute(path).map_err(failed)?);
-    let draft = NamedTempFile::new_in(target.parent().unwrap_or(&target))
-        .map_err(|error| failed(error.kind().into()))?;
+    let draft = NamedTempFile::new_in(target.parent().unwrap_or(&target)).map_err(failed)?;
     let records = fill(draft.as_file())?;
     draft.as_file().sync_all().map_err(failed)?;
     draft.persist(&target).map_err(|failure| failed(failure.error))?;

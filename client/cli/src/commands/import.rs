@@ -98,6 +98,12 @@ fn parse(line: &[u8], too_long: bool) -> std::result::Result<Option<Value>, Stri
     }
     match text::parse_json(line) {
         Ok(record @ Value::Object(_)) => Ok(Some(record)),
+        _ if text::decode(line).trim_start().starts_with('[') => {
+            Err("a JSON array; `jq -c '.[]'` turns one into lines".to_owned())
+        }
+        Err(_) if line.trim_ascii().contains(&b'\r') => {
+            Err("lines end in CR alone; save the file with LF or CRLF".to_owned())
+        }
         Ok(_) => Err("not a JSON object".to_owned()),
         Err(_) if text::decode(line).trim().is_empty() => Ok(None),
         // The parser has seen this line only, so its own line number would mislead.
