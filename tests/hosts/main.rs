@@ -1,0 +1,27 @@
+//! Tests on the real Claude Code and Copilot CLI, which `tests/run` fetches.
+
+// The sandbox is made of Linux namespaces.
+#![cfg(target_os = "linux")]
+
+mod acceptance;
+mod install;
+mod plugins;
+mod rig;
+mod setup;
+
+use rig::{Agent, Sandbox};
+
+/// Checks both halves of a plugin: `agent` saves a card through MCP, and its hooks report the prompt.
+#[track_caller]
+fn assert_connected(sandbox: &Sandbox, agent: Agent) {
+    let title = format!("Card number {}", sandbox.stored("card").len() + 1);
+    let prompt = format!("Please save {title}");
+    let card = serde_json::json!({"title": title, "content": "Totals are in cents."});
+    sandbox.turn(agent, &prompt, agent.mcp("contextmanager_save_card", card));
+
+    let cards = sandbox.stored("card");
+    assert!(cards.iter().any(|card| card["title"] == *title), "{agent:?} saved nothing: {cards:?}");
+    let events = sandbox.stored("event");
+    let captured = events.iter().any(|event| event.to_string().contains(&prompt));
+    assert!(captured, "the hooks of {agent:?} did not run: {events:?}");
+}

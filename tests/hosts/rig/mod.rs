@@ -1,0 +1,13 @@
+//! Runs real agent programs against a scripted model, cut off from the machine.
+
+mod agent;
+mod model;
+mod namespace;
+mod process;
+mod sandbox;
+mod wire;
+
+pub use agent::{Agent, Turn};
+pub use model::Step;
+pub use process::Run;
+pub use sandbox::{REPOSITORY, Sandbox, in_sandbox};

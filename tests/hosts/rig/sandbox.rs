@@ -1,0 +1,146 @@
+//! A machine of a test's own: a home, a git repository, both agents and the scripted model.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use serde_json::Value;
+
+use super::model::Model;
+use super::{Agent, Run, Step, Turn, namespace};
+
+/// The root of ContextManager's own source.
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct Sandbox {
+    pub home: PathBuf,
+    /// A git repository with one commit, where every command starts.
+    pub project: PathBuf,
+    /// The first folder on PATH. It holds the agents, and none of our programs.
+    pub path_dir: PathBuf,
+    temp_dir: PathBuf,
+    model: Model,
+}
+
+/// Runs `test` in a fresh sandbox. Call it once, as the whole body of a `#[test]`.
+pub fn in_sandbox(test: impl FnOnce(&Sandbox)) {
+    namespace::isolate(|scratch| test(&Sandbox::create(scratch)));
+}
+
+impl Sandbox {
+    fn create(scratch: &Path) -> Self {
+        let home = scratch.join("dév o'test");
+        let sandbox = Self {
+            project: home.join("shop"),
+            path_dir: scratch.join("bin"),
+            temp_dir: scratch.join("tmp"),
+            home,
+            model: Model::start(),
+        };
+        for folder in [&sandbox.project, &sandbox.path_dir, &sandbox.temp_dir] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        for agent in Agent::ALL {
+            symlink(agent.pinned_executable(), sandbox.path_dir.join(agent.program())).unwrap();
+        }
+        sandbox.write(".claude.json", r#"{"hasCompletedOnboarding":true}"#);
+        sandbox.write(".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
+        sandbox.git(&["init"]);
+        sandbox.git(&["commit", "--allow-empty", "--message", "Start"]);
+        sandbox
+    }
+
+    /// Writes a file, relative to the home.
+    pub fn write(&self, path: impl AsRef<Path>, text: &str) {
+        let path = self.home.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// Puts a shell script on PATH in the place of `program`.
+    pub fn replace_program(&self, program: &str, script: &str) {
+        let path = self.path_dir.join(program);
+        // Writing through the link would overwrite the pinned agent.
+        fs::remove_file(&path).unwrap();
+        fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// A command that inherits nothing from the environment of the test.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.project)
+            .env_clear()
+            .env("HOME", &self.home)
+            .env("TMPDIR", &self.temp_dir)
+            .env("PATH", format!("{}:/usr/bin:/bin", self.path_dir.display()))
+            .envs([("SHELL", "/bin/bash"), ("LANG", "C.UTF-8"), ("DO_NOT_TRACK", "1")])
+            .envs(Agent::ALL.iter().flat_map(|agent| agent.environment(&self.model.url)));
+        command
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        self.command("git").args(arguments).run().succeeded().stdout
+    }
+
+    /// The folder of the programs that cargo built for the tests.
+    pub fn built_dir() -> &'static Path {
+        Path::new(env!("CARGO_BIN_EXE_ctxmgr")).parent().unwrap()
+    }
+
+    /// `ctxmgr` as built, whether or not it is installed.
+    pub fn ctxmgr(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_ctxmgr"));
+        command.args(arguments);
+        command
+    }
+
+    /// `install.sh`, taking the programs that are already built.
+    pub fn installer(&self) -> Command {
+        let mut command = self.command(Path::new(REPOSITORY).join("install.sh"));
+        command.arg("--prebuilt").arg(Self::built_dir());
+        command
+    }
+
+    /// Gives a new session of `agent` one prompt, which the model answers with `steps`.
+    pub fn turn(&self, agent: Agent, prompt: &str, steps: impl IntoIterator<Item = Step>) -> Turn {
+        self.turn_with(agent, &[], prompt, steps)
+    }
+
+    /// Like `turn`, with more options for the agent, such as `--continue`.
+    pub fn turn_with(
+        &self,
+        agent: Agent,
+        options: &[&str],
+        prompt: &str,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> Turn {
+        self.model.follow(steps);
+        let mut command = self.command(agent.program());
+        let outcome = command.args(["-p", prompt]).args(agent.unattended()).args(options).run();
+        let script = self.model.finish();
+        assert!(script.steps_left.is_empty(), "the agent stopped before the script: {outcome}");
+        outcome.succeeded();
+        Turn { requests: script.requests }
+    }
+
+    /// The records of one kind in `ctxmgr export`, once the daemon has caught up with the queue.
+    pub fn stored(&self, kind: &str) -> Vec<Value> {
+        let deadline = Instant::now() + Duration::from_secs(30);
+        while self.status()["backlog"] != 0 {
+            assert!(Instant::now() < deadline, "the queue is not draining");
+            thread::sleep(Duration::from_millis(50));
+        }
+        let export = self.ctxmgr(&["export"]).run().succeeded().stdout;
+        let records = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        records.filter(|record| record["kind"] == kind).collect()
+    }
+
+    pub fn status(&self) -> Value {
+        self.ctxmgr(&["status", "--json"]).run().succeeded().json()
+    }
+}

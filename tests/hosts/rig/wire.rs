@@ -1,0 +1,104 @@
+//! A step of the script in the format of each model API.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::{Value, json};
+
+use super::Step;
+
+pub struct Response {
+    pub content_type: &'static str,
+    pub body: String,
+}
+
+pub fn api_at(path: &str) -> Option<fn(&Value, &Step) -> Response> {
+    match path {
+        "/v1/messages" => Some(anthropic_messages),
+        "/v1/chat/completions" => Some(openai_chat),
+        _ => None,
+    }
+}
+
+/// Satisfies token counts, model lists and reachability probes alike.
+pub fn side_answer() -> Response {
+    whole(&json!({"input_tokens": 20, "data": []}))
+}
+
+fn anthropic_messages(request: &Value, step: &Step) -> Response {
+    let (block, emptied, delta, stop_reason) = match step {
+        Step::Say(text) => (
+            json!({"type": "text", "text": text}),
+            ("text", json!("")),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
+        Step::Call { tool, arguments } => (
+            json!({"type": "tool_use", "id": new_id("toolu"), "name": tool, "input": arguments}),
+            ("input", json!({})),
+            json!({"type": "input_json_delta", "partial_json": arguments.to_string()}),
+            "tool_use",
+        ),
+    };
+    let usage = json!({"input_tokens": 20, "output_tokens": 5});
+    let message = |content: Value, stop_reason: Value| {
+        json!({"id": new_id("msg"), "type": "message", "role": "assistant", "usage": usage,
+               "model": request["model"], "content": content, "stop_reason": stop_reason})
+    };
+    if request["stream"] != true {
+        return whole(&message(json!([block]), json!(stop_reason)));
+    }
+    let mut opening = block;
+    opening[emptied.0] = emptied.1;
+    let events = [
+        json!({"type": "message_start", "message": message(json!([]), Value::Null)}),
+        json!({"type": "content_block_start", "index": 0, "content_block": opening}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ];
+    streamed(
+        events.map(|event| format!("event: {}\ndata: {event}", event["type"].as_str().unwrap())),
+    )
+}
+
+fn openai_chat(request: &Value, step: &Step) -> Response {
+    let (message, finish_reason) = match step {
+        Step::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
+        Step::Call { tool, arguments } => {
+            let function = json!({"name": tool, "arguments": arguments.to_string()});
+            let call =
+                json!({"index": 0, "id": new_id("call"), "type": "function", "function": function});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+    };
+    let id = new_id("chat");
+    let completion = |object: &str, choice: Value| {
+        json!({"id": id, "object": object, "created": 1, "model": request["model"], "choices": [choice],
+               "usage": {"prompt_tokens": 20, "completion_tokens": 5, "total_tokens": 25}})
+    };
+    if request["stream"] != true {
+        let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason});
+        return whole(&completion("chat.completion", choice));
+    }
+    let chunk = |choice| format!("data: {}", completion("chat.completion.chunk", choice));
+    streamed([
+        chunk(json!({"index": 0, "delta": message})),
+        chunk(json!({"index": 0, "delta": {}, "finish_reason": finish_reason})),
+        "data: [DONE]".into(),
+    ])
+}
+
+fn whole(value: &Value) -> Response {
+    Response { content_type: "application/json", body: value.to_string() }
+}
+
+fn streamed(frames: impl IntoIterator<Item = String>) -> Response {
+    let body = frames.into_iter().map(|frame| frame + "\n\n").collect();
+    Response { content_type: "text/event-stream", body }
+}
+
+fn new_id(prefix: &str) -> String {
+    static SERIAL: AtomicU32 = AtomicU32::new(1);
+    format!("{prefix}_{}", SERIAL.fetch_add(1, Ordering::Relaxed))
+}

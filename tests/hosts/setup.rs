@@ -1,0 +1,153 @@
+//! `ctxmgr setup` against the agents' own plugin commands.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::assert_connected;
+use crate::plugins::install_from_repository;
+use crate::rig::{Agent, Run, Sandbox, in_sandbox};
+
+const SETTINGS: [&str; 2] = [".claude/settings.json", ".copilot/settings.json"];
+
+fn setup(sandbox: &Sandbox) -> Value {
+    sandbox.ctxmgr(&["setup", "--yes", "--json"]).run().succeeded().json()
+}
+
+fn outcomes(report: &Value) -> Vec<&str> {
+    let hosts = report["hosts"].as_array().unwrap();
+    hosts.iter().map(|host| host["outcome"].as_str().unwrap()).collect()
+}
+
+/// Differs after any write to the file, even of the same bytes.
+fn stamp(path: &Path) -> (u64, i64, i64) {
+    let metadata = fs::metadata(path).unwrap();
+    (metadata.ino(), metadata.mtime(), metadata.mtime_nsec())
+}
+
+#[test]
+fn keeps_the_users_settings_and_changes_nothing_the_second_time() {
+    in_sandbox(|sandbox| {
+        let formatter = json!({"Stop": [{"hooks": [{"type": "command", "command": "cargo fmt"}]}]});
+        sandbox.write(SETTINGS[0], &json!({"hooks": formatter, "myOwnKey": 1}).to_string());
+        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed"]);
+        let settings = fs::read_to_string(sandbox.home.join(SETTINGS[0])).unwrap();
+        let settings: Value = serde_json::from_str(&settings).unwrap();
+        assert_eq!((&settings["hooks"], &settings["myOwnKey"]), (&formatter, &json!(1)));
+
+        let hooks = ".contextmanager/marketplace/plugins/copilot-cli/hooks.json";
+        let state = || {
+            let stamps =
+                [SETTINGS[0], SETTINGS[1], hooks].map(|file| stamp(&sandbox.home.join(file)));
+            (stamps, sandbox.status()["pid"].clone())
+        };
+        let before = state();
+        assert_eq!(outcomes(&setup(sandbox)), ["unchanged", "unchanged"]);
+        assert_eq!(state(), before);
+    });
+}
+
+#[test]
+fn follows_the_programs_to_a_folder_with_every_awkward_character() {
+    in_sandbox(|sandbox| {
+        sandbox.installer().run().succeeded();
+        let folder = sandbox.home.join(r#"my "bin" $HOME ${HOME} `id` \ ünï"#);
+        sandbox.installer().arg("--bin-dir").arg(folder).run().succeeded();
+        fs::remove_dir_all(sandbox.home.join(".local/bin")).unwrap();
+        for agent in Agent::ALL {
+            assert_connected(sandbox, agent);
+        }
+    });
+}
+
+#[test]
+fn takes_over_from_a_plugin_that_came_from_the_repository() {
+    in_sandbox(|sandbox| {
+        for agent in Agent::ALL {
+            install_from_repository(sandbox, agent);
+        }
+        // Claude Code remembers that the MCP server failed to start, which must not outlast setup.
+        sandbox.turn(Agent::ClaudeCode, "Hello.", []);
+        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed"]);
+        for agent in Agent::ALL {
+            assert_connected(sandbox, agent);
+        }
+    });
+}
+
+#[test]
+fn repairs_a_marketplace_folder_that_was_deleted() {
+    in_sandbox(|sandbox| {
+        setup(sandbox);
+        fs::remove_dir_all(sandbox.home.join(".contextmanager/marketplace")).unwrap();
+        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed"]);
+        for agent in Agent::ALL {
+            assert_connected(sandbox, agent);
+        }
+    });
+}
+
+#[test]
+fn changes_nothing_without_a_terminal_or_yes() {
+    in_sandbox(|sandbox| {
+        sandbox.ctxmgr(&["setup"]).run().failed_saying(&["terminal", "--yes"]);
+        for folder in [".contextmanager", ".claude", ".copilot"] {
+            assert!(!sandbox.home.join(folder).exists(), "{folder} was created");
+        }
+    });
+}
+
+#[test]
+fn no_agent_is_a_failure_only_when_it_was_named() {
+    in_sandbox(|sandbox| {
+        let without_agents = |options: &[&str]| {
+            let mut command = sandbox.ctxmgr(&["setup", "--yes", "--no-service", "--no-model"]);
+            command
+                .args(options)
+                .env("PATH", "/nonexistent")
+                .env("CONTEXTMANAGER_AUTOSTART", "0")
+                .run()
+        };
+        without_agents(&["--host", "copilot-cli"]).failed_saying(&["Copilot CLI", "PATH"]);
+        assert_eq!(
+            outcomes(&without_agents(&["--json"]).succeeded().json()),
+            ["not-found", "not-found"]
+        );
+        assert_eq!(sandbox.ctxmgr(&["status"]).run().code, Some(3), "the daemon was started");
+    });
+}
+
+#[test]
+fn a_failing_agent_is_reported_and_the_other_is_still_connected() {
+    in_sandbox(|sandbox| {
+        sandbox.replace_program("claude", "echo 'plugins are off by policy' >&2; exit 7");
+        let outcome = sandbox.ctxmgr(&["setup", "--yes"]).run();
+        outcome.failed_saying(&["claude plugin", "plugins are off by policy", "ctxmgr setup"]);
+        assert_connected(sandbox, Agent::CopilotCli);
+    });
+}
+
+#[test]
+fn settings_that_do_not_parse_are_left_alone() {
+    in_sandbox(|sandbox| {
+        let broken = r#"{"theme": "dark", "hooks": {"#;
+        for (host, file) in ["claude-code", "copilot-cli"].into_iter().zip(SETTINGS) {
+            sandbox.write(file, broken);
+            sandbox.ctxmgr(&["setup", "--yes", "--host", host]).run().failed_saying(&["settings"]);
+            assert_eq!(fs::read_to_string(sandbox.home.join(file)).unwrap(), broken);
+        }
+    });
+}
+
+#[test]
+fn settings_with_comments_are_copied_before_the_agent_rewrites_them() {
+    in_sandbox(|sandbox| {
+        let commented = "// Mine\n{\"theme\": \"dark\",}";
+        sandbox.write(SETTINGS[1], commented);
+        sandbox.ctxmgr(&["setup", "--yes", "--host", "copilot-cli"]).run().succeeded();
+        let copy = sandbox.home.join(".copilot/settings.json.before-ctxmgr");
+        assert_eq!(fs::read_to_string(copy).unwrap(), commented);
+    });
+}
