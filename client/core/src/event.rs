@@ -101,6 +101,8 @@ enum Content<'a> {
 
 /// The call's end repeats its input, so its start keeps only enough to tell what it is about.
 const TOOL_START_BYTES: usize = 1 << 10;
+/// Leaves room within JSON's 128 levels for the queue line, export page or import around it.
+const TOOL_INPUT_DEPTH: usize = 100;
 
 impl Body {
     pub fn name(&self) -> &'static str {
@@ -164,7 +166,10 @@ impl Event {
     pub fn shorten(&mut self) {
         self.body.visit(&mut |content| match content {
             Content::Text(text, limit) => redact::shorten(text, limit),
-            Content::Json(value, limit) => redact::shorten_json(value, limit),
+            Content::Json(value, limit) => {
+                prune(value, TOOL_INPUT_DEPTH);
+                redact::shorten_json(value, limit);
+            }
         });
     }
 
@@ -187,7 +192,21 @@ impl Redact for Event {
                 remove_blocks(text, RECALL_OPEN, RECALL_CLOSE);
                 *text = redactor.clipped(text, limit);
             }
-            Content::Json(value, limit) => redactor.json_clipped(value, limit),
+            Content::Json(value, limit) => {
+                prune(value, TOOL_INPUT_DEPTH);
+                redactor.json_clipped(value, limit);
+            }
         });
+    }
+}
+
+/// Removes our own injected blocks, and whatever is nested more than `depth` deep.
+fn prune(value: &mut Value, depth: usize) {
+    match value {
+        Value::String(text) => remove_blocks(text, RECALL_OPEN, RECALL_CLOSE),
+        Value::Array(_) | Value::Object(_) if depth == 0 => *value = "[nested too deep]".into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, depth - 1)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| prune(field, depth - 1)),
+        _ => {}
     }
 }
