@@ -127,9 +127,9 @@ impl Place {
         };
         seen.project_id = project_id.to_owned();
         seen.seq = record.as_ref().and_then(|old| old.seq);
-        // A repository gains its remote and first commit some time after we first see it.
-        if seen.remote.is_none() {
-            seen.remote = git::remote(&repository).await;
+        // A repository gains its first commit, and gains or changes its remote, after we see it.
+        if record.is_some() {
+            seen.remote = git::remote(&repository).await.or(seen.remote);
         }
         if seen.root_commit.is_none() {
             seen.root_commit = git::root_commit(&repository).await;
