@@ -11,8 +11,8 @@ use serde_json::Value;
 
 /// After this much silence, input that is still open is taken as it stands.
 const SILENCE: Duration = Duration::from_millis(100);
-/// Unless it is unfinished, in which case a slow host gets this long again.
-const LAST_CHANCE: Duration = Duration::from_millis(100);
+/// Unless it is unfinished: a busy host is late by more than that, and its event would be lost.
+const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 /// Stops just past the limit.
 pub fn read() -> Vec<u8> {
