@@ -1,7 +1,8 @@
 //! The little that the shim remembers between runs, in `plugin-sessions/`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::{Home, ids, platform, queue, text, time};
@@ -37,14 +38,14 @@ pub fn track_briefing(home: &Home, event: &Event) -> bool {
         _ if event.subagent.is_some() => false,
         Body::SessionStart { .. } | Body::Prompt { .. } => {
             let _ = platform::create_private_dirs(&home.plugin_sessions());
-            match platform::private_file().write(true).create_new(true).open(mark) {
-                Ok(_) => true,
-                Err(error) => match &event.body {
-                    Body::SessionStart { source } if source == "compact" => true,
-                    // With no room for the mark, only a start is known to be a first chance.
-                    Body::SessionStart { .. } => error.kind() != std::io::ErrorKind::AlreadyExists,
-                    _ => false,
-                },
+            match (platform::private_file().write(true).create_new(true).open(&mark), &event.body) {
+                (_, Body::SessionStart { source }) if source == "compact" => {
+                    claim_compaction(&mark, &event.hook_source)
+                }
+                (Ok(_), _) => true,
+                // With no room for the mark, only a start is known to be a first chance.
+                (Err(error), Body::SessionStart { .. }) => error.kind() != ErrorKind::AlreadyExists,
+                _ => false,
             }
         }
         Body::PreCompact { .. } | Body::SessionEnd { .. } => {
@@ -53,4 +54,11 @@ pub fn track_briefing(home: &Home, event: &Event) -> bool {
         }
         _ => false,
     }
+}
+
+/// Of the hook files that report a compaction, the first to sign the mark gives the context.
+fn claim_compaction(mark: &Path, hook_source: &str) -> bool {
+    let signed = platform::private_file().append(true).open(mark);
+    signed.and_then(|mut file| file.write_all(hook_source.as_bytes())).is_err()
+        || fs::read_to_string(mark).is_ok_and(|signers| signers.starts_with(hook_source))
 }
