@@ -18,7 +18,12 @@ use serde_json::Value;
 
 /// The daemon's share of the 250 ms that a hook may take. The rest is for queueing.
 const ANSWER_DEADLINE: Duration = Duration::from_millis(150);
-const CONFIRM_DEADLINE: Duration = Duration::from_millis(20);
+
+/// A slow machine may choose fresh context over a prompt return.
+fn answer_deadline() -> Duration {
+    let chosen = std::env::var("CONTEXTMANAGER_HOOK_WAIT_MS").ok().and_then(|ms| ms.parse().ok());
+    chosen.filter(|ms| (1..=60_000).contains(ms)).map_or(ANSWER_DEADLINE, Duration::from_millis)
+}
 
 pub fn main() -> ExitCode {
     let arguments: Vec<String> =
@@ -60,7 +65,8 @@ fn run(arguments: &[String]) -> Result<()> {
     let Some(body) = (answer.host.parse)(event_name, &payload) else { return Ok(()) };
     let event = build_event(&home, answer.host, &hook_source(host, event_name), &payload, body);
     // Reading a huge payload must not use up all of the daemon's time.
-    let patience = ANSWER_DEADLINE.saturating_sub(started.elapsed()).max(ANSWER_DEADLINE / 3);
+    let deadline = answer_deadline();
+    let patience = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
     match Client::new(home.clone()).with_timeout(patience).post(EVENTS_PATH, &event) {
         Ok(captured) => relay(&home, &event, captured, answer),
         Err(cause) => offline::carry_on(&home, event, &cause, answer),
@@ -126,7 +132,7 @@ fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> 
         return Ok(());
     }
     let delivery = Delivery { session_id: event.session_id.clone(), at: time::now(), items };
-    let client = Client::new(home.clone()).with_timeout(CONFIRM_DEADLINE);
+    let client = Client::new(home.clone()).with_timeout(answer_deadline() / 8);
     match client.post::<Value>(DELIVERED_PATH, &delivery) {
         Ok(_) => Ok(()),
         Err(_) => offline::enqueue(home, Entry::Delivered(delivery)),
