@@ -3,5 +3,16 @@
 #![cfg(unix)]
 
 mod cli;
+mod durability;
+mod hooks;
+mod http;
+mod injection;
+mod knowledge;
+mod lifecycle;
 mod mcp;
+mod privacy;
+mod projects;
+mod queue;
+mod search;
+mod sessions;
 pub mod support;

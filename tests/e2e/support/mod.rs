@@ -1,9 +1,11 @@
 //! A sealed world in which the real binaries run.
 
+pub mod agent;
 mod daemon;
 mod git;
 mod mcp_client;
 mod run;
+pub mod stored;
 mod world;
 
 use std::time::{Duration, Instant};

@@ -1,0 +1,86 @@
+//! A Claude Code session, played through the real hook shim.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{Run, World};
+
+pub struct Agent<'a> {
+    world: &'a World,
+    id: String,
+    cwd: PathBuf,
+    patient: bool,
+}
+
+impl World {
+    /// Its hooks wait for the daemon's answer, however busy the machine is.
+    pub fn agent(&self, id: &str, cwd: &Path) -> Agent<'_> {
+        Agent { world: self, id: id.to_owned(), cwd: cwd.to_owned(), patient: true }
+    }
+
+    pub fn patient_hook(&self, host: &str, event: &str) -> Run {
+        self.hook(host, event).env("CONTEXTMANAGER_HOOK_WAIT_MS", "50000")
+    }
+}
+
+impl Agent<'_> {
+    /// With the deadline that users have, after which a hook queues its event.
+    pub fn hurried(self) -> Self {
+        Self { patient: false, ..self }
+    }
+
+    pub fn payload(&self, fields: Value) -> Value {
+        merged(json!({"session_id": self.id, "cwd": self.cwd}), fields)
+    }
+
+    pub fn hook(&self, event: &str, fields: Value) -> Run {
+        let start = if self.patient { World::patient_hook } else { World::hook };
+        start(self.world, "claude-code", event).stdin(self.payload(fields).to_string())
+    }
+
+    /// The reply of a hook, which must exit 0 and print JSON.
+    #[track_caller]
+    pub fn send(&self, event: &str, fields: Value) -> Value {
+        self.hook(event, fields).json()
+    }
+
+    /// What the model is told at the start.
+    #[track_caller]
+    pub fn start(&self) -> String {
+        context_in(&self.send("SessionStart", json!({"source": "startup"})))
+    }
+
+    /// What the model is told with this prompt.
+    #[track_caller]
+    pub fn prompt(&self, text: &str) -> String {
+        context_in(&self.send("UserPromptSubmit", json!({"prompt": text})))
+    }
+
+    /// What the model is told after a compaction.
+    #[track_caller]
+    pub fn compact(&self) -> String {
+        assert_eq!(self.send("PreCompact", json!({"trigger": "auto"})), json!({}));
+        context_in(&self.send("SessionStart", json!({"source": "compact"})))
+    }
+
+    #[track_caller]
+    pub fn run_command(&self, command: &str, output: &str) {
+        let call = json!({
+            "tool_name": "Bash",
+            "tool_input": {"command": command},
+            "tool_response": {"stdout": output},
+        });
+        assert_eq!(self.send("PostToolUse", call), json!({}));
+    }
+}
+
+pub fn context_in(reply: &Value) -> String {
+    reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()
+}
+
+/// One object with the fields of both; the second wins.
+pub fn merged(mut base: Value, fields: Value) -> Value {
+    base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    base
+}

@@ -1,0 +1,106 @@
+//! Short ways to put things into a world's store and queue, and to see what they hold.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use ctxmgr_core::api::{Call, Caller};
+use serde_json::{Value, json};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection, Row};
+
+use super::World;
+use super::agent::merged;
+
+impl World {
+    /// Runs an operation that must succeed, for a caller in `folder`.
+    #[track_caller]
+    pub fn operate(&self, folder: &Path, operation: &str, args: Value) -> Value {
+        let caller = Caller { cwd: Some(folder.display().to_string()), ..Caller::default() };
+        self.client().call(&Call::new(operation, caller, args)).unwrap()
+    }
+
+    /// Saves a card with any further fields, and returns its id.
+    #[track_caller]
+    pub fn save_card(&self, folder: &Path, title: &str, content: &str, more: Value) -> String {
+        let card = merged(json!({"title": title, "content": content}), more);
+        self.operate(folder, "save-card", card)["id"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    pub fn import_records(&self, records: impl IntoIterator<Item = Value>) {
+        let lines: String = records.into_iter().map(|record| format!("{record}\n")).collect();
+        self.ctxmgr(&["import", "-"]).stdin(lines).ok();
+    }
+
+    /// The titles that a search from `folder` finds, best first.
+    #[track_caller]
+    pub fn titles_found(&self, folder: &Path, query: &str) -> Vec<String> {
+        let found = self.ctxmgr(&["search", "--json", "--", query]).dir(folder).json();
+        column(found["results"].as_array().unwrap(), "title")
+    }
+
+    /// Every event, once the queue is drained.
+    #[track_caller]
+    pub fn events(&self) -> Vec<Value> {
+        self.wait_until_drained();
+        self.records("event")
+    }
+
+    #[track_caller]
+    pub fn lines_set_aside(&self) -> Vec<Value> {
+        self.wait_until_drained();
+        let listed = self.operate(&self.user_home(), "list-set-aside", json!({}));
+        listed["lines"].as_array().unwrap().clone()
+    }
+
+    /// Appends as the old scripts do, without a lock.
+    pub fn append_to_queue(&self, bytes: impl AsRef<[u8]>) {
+        self.home().ensure().unwrap();
+        let queue = File::options().create(true).append(true).open(self.home().queue());
+        queue.unwrap().write_all(bytes.as_ref()).unwrap();
+    }
+
+    /// The first column of a statement's rows. The daemon must be stopped.
+    pub fn sql(&self, statement: &'static str) -> Vec<String> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            let options = SqliteConnectOptions::new().filename(self.home().database());
+            let mut db = options.connect().await.unwrap();
+            let rows = sqlx::query(statement).fetch_all(&mut db).await.unwrap();
+            db.close().await.unwrap();
+            rows.iter().map(|row| row.get(0)).collect()
+        })
+    }
+}
+
+/// A queue line of the old scripts, with its line end.
+pub fn old_line(hook_type: &str, cwd: &Path, fields: Value) -> String {
+    let common = json!({
+        "hookType": hook_type,
+        "sessionId": "old",
+        "timestamp": ctxmgr_core::time::now(),
+        "cwd": cwd,
+        "origin": "vscode-extension",
+    });
+    format!("{}\n", merged(common, fields))
+}
+
+/// One text field of every record; empty where it is missing.
+pub fn column(records: &[Value], field: &str) -> Vec<String> {
+    records.iter().map(|record| record[field].as_str().unwrap_or_default().to_owned()).collect()
+}
+
+pub fn sorted(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut items: Vec<String> = items.into_iter().collect();
+    items.sort();
+    items
+}
+
+/// Fails unless every field of `expected` has that value in `actual`.
+#[track_caller]
+pub fn assert_fields(actual: &Value, expected: Value) {
+    for (field, value) in expected.as_object().unwrap() {
+        assert_eq!(&actual[field], value, "`{field}` of {actual}");
+    }
+}
