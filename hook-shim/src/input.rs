@@ -1,12 +1,11 @@
 //! The host's payload, read without trusting the host to end it.
 
-use std::io::{self, Read};
-use std::sync::mpsc;
+use std::io;
 use std::time::Duration;
 
 use ctxmgr_core::hosts::payload::Payload;
 use ctxmgr_core::limits::HOOK_PAYLOAD_BYTES;
-use ctxmgr_core::{Error, ErrorKind, Result, text};
+use ctxmgr_core::{Error, ErrorKind, Result, platform, text};
 use serde_json::Value;
 
 /// After this much silence, input that is still open is taken as it stands.
@@ -16,23 +15,18 @@ const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 /// Stops just past the limit.
 pub fn read() -> Vec<u8> {
-    let (sender, chunks) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
-        while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
-            let _ = sender.send(buffer[..count].to_vec());
-        }
-    });
     let mut input = Vec::new();
     while input.len() <= HOOK_PAYLOAD_BYTES {
-        let chunk = chunks.recv_timeout(SILENCE).or_else(|end| match end {
-            mpsc::RecvTimeoutError::Timeout if text::parse_json(&input).is_err() => {
-                chunks.recv_timeout(LAST_CHANCE)
+        let chunk = platform::read_input(SILENCE).or_else(|error| match error.kind() {
+            io::ErrorKind::TimedOut if text::parse_json(&input).is_err() => {
+                platform::read_input(LAST_CHANCE)
             }
-            _ => Err(end),
+            _ => Err(error),
         });
-        let Ok(chunk) = chunk else { break };
-        input.extend(chunk);
+        match chunk {
+            Ok(chunk) if !chunk.is_empty() => input.extend(chunk),
+            _ => break,
+        }
     }
     input
 }

@@ -1,8 +1,7 @@
 //! The blocking client: HTTP/1.1 and JSON over the daemon's socket.
 
 use std::io::{self, Read, Write};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use interprocess::ConnectWaitMode;
 use interprocess::local_socket::{ConnectOptions, Stream, prelude::*};
@@ -61,15 +60,11 @@ impl Client {
         .into_bytes();
         request.extend(body);
 
-        // Named pipes have no time-outs, so the deadline is kept by waiting on a thread.
-        let stream = self.connect()?;
-        let (sender, receiver) = mpsc::channel();
-        std::thread::Builder::new()
-            .spawn(move || sender.send(exchange(stream, &request)))
-            .map_err(no_answer)?;
-        let timed_out = |_| no_answer(io::ErrorKind::TimedOut.into());
+        let deadline = Instant::now() + self.timeout;
+        let stream = Timed { stream: self.connect()?, deadline };
         let (status, body) =
-            receiver.recv_timeout(self.timeout).map_err(timed_out)?.map_err(no_answer)?;
+            platform::with_deadline(self.timeout, move || exchange(stream, &request))
+                .map_err(no_answer)?;
         if status == 200 {
             return serde_json::from_slice(&body).map_err(Error::internal);
         }
@@ -102,9 +97,6 @@ impl Client {
             let hint = "Choose a CONTEXTMANAGER_HOME of your own.";
             return Err(Error::new(ErrorKind::Forbidden, message, hint));
         }
-        // Where these work, they end the waiting thread too.
-        let _ = stream.set_recv_timeout(Some(self.timeout));
-        let _ = stream.set_send_timeout(Some(self.timeout));
         Ok(stream)
     }
 }
@@ -118,7 +110,38 @@ fn no_answer(cause: io::Error) -> Error {
     Error::new(ErrorKind::NoAnswer, format!("the daemon did not answer ({cause})"), hint)
 }
 
-fn exchange(mut stream: Stream, request: &[u8]) -> io::Result<(u16, Vec<u8>)> {
+/// A stream whose reads and writes share one deadline, where the platform has time-outs.
+struct Timed {
+    stream: Stream,
+    deadline: Instant,
+}
+
+impl Timed {
+    /// Never zero, so an answer that arrived while this process was not running is still read.
+    fn left(&self) -> Option<Duration> {
+        Some(self.deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1)))
+    }
+}
+
+impl Read for Timed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let _ = self.stream.set_recv_timeout(self.left());
+        self.stream.read(buffer)
+    }
+}
+
+impl Write for Timed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let _ = self.stream.set_send_timeout(self.left());
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn exchange(mut stream: Timed, request: &[u8]) -> io::Result<(u16, Vec<u8>)> {
     stream.write_all(request)?;
     let mut response = Vec::new();
     let mut chunk = [0; 8192];

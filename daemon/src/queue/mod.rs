@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ctxmgr_core::{Error, time};
-use notify::{RecursiveMode, Watcher};
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, WatcherKind};
 use tokio::sync::{Notify, watch};
 
 use crate::app::App;
@@ -81,18 +81,25 @@ pub async fn follow(app: Arc<App>) {
 /// A watch on the file itself would follow it into rotation, so the folder is watched.
 fn watch_home(app: Arc<App>) -> notify::Result<impl Watcher> {
     let folder = app.home.root().to_owned();
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+    let on_change = move |event: notify::Result<notify::Event>| {
         let is_queue = |path: &std::path::PathBuf| {
             path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"hook-queue"))
         };
-        // Our own reading is reported as access, and must not wake us.
-        let matters = |event: notify::Event| {
-            event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(is_queue))
-        };
+        let matters =
+            |event: notify::Event| event.need_rescan() || event.paths.iter().any(is_queue);
         if event.map_or(true, matters) {
             app.queue.wake.notify_one();
         }
-    })?;
+    };
+    // Where a writer's close is reported, that spares a wake-up for every page of the database.
+    let written = match RecommendedWatcher::kind() {
+        WatcherKind::Inotify => EventKindMask::ACCESS_CLOSE,
+        _ => EventKindMask::MODIFY_DATA,
+    };
+    let kinds =
+        written | EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
+    let mut watcher =
+        RecommendedWatcher::new(on_change, notify::Config::default().with_event_kinds(kinds))?;
     watcher.watch(&folder, RecursiveMode::NonRecursive)?;
     Ok(watcher)
 }

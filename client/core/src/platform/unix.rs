@@ -4,8 +4,12 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCreds, ToFsName};
+use rustix::buffer::spare_capacity;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 
 use crate::{Home, ids};
 
@@ -37,6 +41,23 @@ pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
         ensure_private_dir(folder)?;
     }
     Ok(ListenerOptions::new().name(socket_name(home)?).try_overwrite(true))
+}
+
+/// Runs an exchange that keeps its own deadline through the socket's time-outs.
+pub fn with_deadline<T>(_: Duration, exchange: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    exchange()
+}
+
+/// The next bytes of standard input: none at its end, `TimedOut` after a silence.
+pub fn read_input(patience: Duration) -> io::Result<Vec<u8>> {
+    let (input, patience) = (io::stdin(), patience.try_into().ok());
+    let wait = || poll(&mut [PollFd::new(&input, PollFlags::IN)], patience.as_ref());
+    if retry_on_intr(wait)? == 0 {
+        return Err(io::ErrorKind::TimedOut.into());
+    }
+    let mut bytes = Vec::with_capacity(64 << 10);
+    retry_on_intr(|| rustix::io::read(&input, spare_capacity(&mut bytes)))?;
+    Ok(bytes)
 }
 
 pub fn is_owner(peer: &PeerCreds) -> bool {

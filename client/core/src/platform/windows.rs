@@ -1,9 +1,11 @@
 use std::fs::{self, Metadata, OpenOptions};
-use std::io;
+use std::io::{self, Read};
 use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCreds, ToFsName};
 use interprocess::os::windows::local_socket::ListenerOptionsExt;
@@ -23,6 +25,36 @@ pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
 pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
     let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
     Ok(ListenerOptions::new().name(socket_name(home)?).security_descriptor(owner_only))
+}
+
+/// Pipes have no time-outs, so the deadline is kept by waiting on a thread.
+pub fn with_deadline<T: Send + 'static>(
+    patience: Duration,
+    exchange: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(exchange())))?;
+    receiver.recv_timeout(patience).map_err(|_| io::ErrorKind::TimedOut)?
+}
+
+/// The next bytes of standard input: none at its end, `TimedOut` after a silence.
+pub fn read_input(patience: Duration) -> io::Result<Vec<u8>> {
+    thread_local! {
+        static CHUNKS: mpsc::Receiver<Vec<u8>> = {
+            let (sender, receiver) = mpsc::sync_channel(4);
+            std::thread::spawn(move || {
+                let mut buffer = vec![0; 64 << 10];
+                while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
+                    let _ = sender.send(buffer[..count].to_vec());
+                }
+            });
+            receiver
+        };
+    }
+    match CHUNKS.with(|chunks| chunks.recv_timeout(patience)) {
+        Err(mpsc::RecvTimeoutError::Timeout) => Err(io::ErrorKind::TimedOut.into()),
+        chunk => Ok(chunk.unwrap_or_default()),
+    }
 }
 
 /// A pipe reports no user; its access list has admitted the owner alone.
