@@ -13,7 +13,7 @@ use ctxmgr_core::api::{Captured, DELIVERED_PATH, Delivery, EVENTS_PATH};
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::{self, Host, Reply, payload::Payload};
 use ctxmgr_core::queue::Entry;
-use ctxmgr_core::{Client, Error, Home, Result, ids, time};
+use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
 use serde_json::Value;
 
 /// The daemon's share of the 250 ms that a hook may take. The rest is for queueing.
@@ -100,6 +100,7 @@ fn hook_source(host: &str, event_name: &str) -> String {
 fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: Body) -> Event {
     let cwd = payload.string(&["cwd"]).or_else(|| hosts::working_folder(Some(host)));
     let cwd = cwd.unwrap_or_default();
+    let is_milestone = matches!(body, Body::SessionStart { .. } | Body::Prompt { .. });
     let mut event = Event {
         id: ids::ordered(),
         at: time::now(),
@@ -112,6 +113,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
         cwd,
         transcript: payload.transcript(),
         project: None,
+        process: is_milestone.then(platform::host_process).flatten(),
         body,
     };
     event.shorten();

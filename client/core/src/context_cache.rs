@@ -18,6 +18,7 @@ pub const INDEX_FILE: &str = "knowledge-index.txt";
 #[serde(default, rename_all = "camelCase")]
 pub struct CachedProject {
     pub id: String,
+    pub name: String,
     pub roots: Vec<String>,
     /// Git common directories, each with its [`crate::platform::folder_mark`].
     pub repositories: Vec<(String, Option<String>)>,

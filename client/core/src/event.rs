@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::api::EntryType;
 use crate::limits::{NAME_BYTES, TOOL_FIELD_BYTES, TURN_TEXT_BYTES};
 use crate::redact::{self, Redact, Redactor};
 use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
@@ -28,6 +29,9 @@ pub struct Event {
     /// The project that the sender already knows this belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// The host's process, from [`crate::platform::host_process`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub process: Option<String>,
     #[serde(flatten)]
     pub body: Body,
 }
@@ -65,6 +69,15 @@ pub enum Body {
     PostCompact {
         #[serde(default)]
         summary: String,
+    },
+    /// A timeline entry that an agent or a person wrote.
+    Note {
+        entry: EntryType,
+        summary: String,
+        #[serde(default)]
+        detail: String,
+        #[serde(default)]
+        files: Vec<String>,
     },
 }
 
@@ -114,6 +127,7 @@ impl Body {
             Self::Stop { .. } => "stop",
             Self::PreCompact { .. } => "pre-compact",
             Self::PostCompact { .. } => "post-compact",
+            Self::Note { .. } => "note",
         }
     }
 
@@ -132,6 +146,11 @@ impl Body {
             Self::Stop { turn, tool_calls } => {
                 turn.visit(visit);
                 tool_calls.iter_mut().for_each(|call| call.visit(TOOL_FIELD_BYTES, visit));
+            }
+            Self::Note { entry: _, summary, detail, files } => {
+                for text in [summary, detail].into_iter().chain(files) {
+                    visit(Content::Text(text, TOOL_FIELD_BYTES));
+                }
             }
             Self::PreCompact { turns } => turns.iter_mut().for_each(|turn| turn.visit(visit)),
         }
@@ -182,12 +201,24 @@ impl Event {
 impl Redact for Event {
     /// Ids and paths stay as they are: they decide which session and project this belongs to.
     fn redact(&mut self, redactor: &Redactor) {
-        self.body.visit(&mut |content| match content {
-            Content::Text(text, limit) => {
+        self.body.visit(&mut |content| content.redact(redactor));
+    }
+}
+
+impl Redact for Turn {
+    fn redact(&mut self, redactor: &Redactor) {
+        self.visit(&mut |content| content.redact(redactor));
+    }
+}
+
+impl Content<'_> {
+    fn redact(self, redactor: &Redactor) {
+        match self {
+            Self::Text(text, limit) => {
                 remove_blocks(text, RECALL_OPEN, RECALL_CLOSE);
                 *text = redactor.clipped(text, limit);
             }
-            Content::Json(value, limit) => redactor.json_clipped(value, limit),
-        });
+            Self::Json(value, limit) => redactor.json_clipped(value, limit),
+        }
     }
 }

@@ -100,6 +100,11 @@ impl Home {
         self.0.join("start-failure.json")
     }
 
+    /// Hashes of what was forgotten.
+    pub fn tombstones(&self) -> PathBuf {
+        self.0.join("tombstones.jsonl")
+    }
+
     pub fn plugin_sessions(&self) -> PathBuf {
         self.0.join("plugin-sessions")
     }

@@ -10,6 +10,9 @@ use serde_json::Value;
 pub const RECALL_OPEN: &str = "<contextmanager-recall>";
 pub const RECALL_CLOSE: &str = "</contextmanager-recall>";
 
+/// Every skill of ours says this, so that its expanded text is not taken for the user's words.
+pub const SKILL_MARK: &str = "(ContextManager skill)";
+
 /// Drops a byte order mark, and turns UTF-16 that has one into UTF-8.
 pub fn utf8_reader(reader: impl Read) -> impl BufRead {
     let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);

@@ -62,6 +62,9 @@ pub struct Memory {
     /// The fields that only its kind has.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
+    /// Present while it waits for review as a card candidate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft: Option<super::Draft>,
     pub origin: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
@@ -94,6 +97,7 @@ impl Default for Memory {
             use_count: 1,
             files: Vec::new(),
             details: Map::new(),
+            draft: None,
             origin: String::new(),
             session_id: None,
             branch: None,
@@ -317,6 +321,10 @@ pub struct Search {
     pub project: Option<String>,
     #[schemars(range(min = 1, max = 50))]
     pub limit: Option<u32>,
+    /// Empty for every kind.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub kinds: Vec<Kind>,
 }
 operation!(Search, "search" -> SearchResults, |this| check_limit(this.limit, 50));
 
@@ -341,4 +349,7 @@ pub struct Hit {
     pub project_name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// The decision that overturned this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
 }

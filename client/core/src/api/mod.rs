@@ -1,10 +1,12 @@
 //! The operations that the daemon offers, as the types that cross the socket.
 //! Doc comments on arguments become the descriptions in MCP tool schemas.
 
+mod continuity;
 mod hooks;
 mod knowledge;
 pub mod lenient;
 mod projects;
+mod review;
 mod sessions;
 mod system;
 mod transfer;
@@ -15,7 +17,10 @@ use serde_json::{Map, Value};
 
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
-pub use {hooks::*, knowledge::*, projects::*, sessions::*, system::*, transfer::*};
+pub use {
+    continuity::*, hooks::*, knowledge::*, projects::*, review::*, sessions::*, system::*,
+    transfer::*,
+};
 
 /// Served at `POST /v1/<NAME>`.
 pub trait Operation: Serialize + DeserializeOwned {

@@ -36,6 +36,8 @@ pub struct ImportReport {
     pub merged: u64,
     /// Were there already.
     pub unchanged: u64,
+    /// Were forgotten earlier, and stay so.
+    pub forgotten: u64,
     pub rejected: Vec<Rejected>,
 }
 

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::activity::{Action, Speech, TodoChange, argument};
 use super::payload::Payload;
 use super::{Host, Reply};
 use crate::event::{Body, ToolCall, Turn};
@@ -11,6 +12,9 @@ pub static HOST: Host = Host {
     recognises,
     parse,
     reply,
+    action,
+    spoken_types: &["user", "assistant"],
+    speech,
     session_variable: "CLAUDE_CODE_SESSION_ID",
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     call_id_key: Some("claudecode/toolUseId"),
@@ -80,4 +84,59 @@ fn reply(event: &str, reply: &Reply) -> Value {
         output["systemMessage"] = json!(warning);
     }
     output
+}
+
+fn action(call: &ToolCall) -> Option<Action> {
+    let path = || argument(call, &["file_path", "notebook_path", "path"]);
+    let todo = |id| TodoChange::Set {
+        id,
+        title: argument(call, &["subject"]),
+        status: argument(call, &["status"]),
+    };
+    Some(match call.tool.as_str() {
+        "Bash" | "PowerShell" => Action::Shell(argument(call, &["command"])?),
+        "Read" => Action::Read(path()?),
+        "Write" => Action::Write(path()?),
+        "Edit" | "MultiEdit" | "NotebookEdit" => Action::Edit(vec![path()?]),
+        "TaskCreate" => Action::Todos(vec![todo(Some(created_task(call)?))]),
+        "TaskUpdate" => Action::Todos(vec![todo(Some(argument(call, &["taskId"])?))]),
+        "TodoWrite" => {
+            let field = |item: &Value, key: &str| item[key].as_str().map(str::to_owned);
+            let list =
+                call.input["todos"].as_array()?.iter().filter(|item| item["content"].is_string());
+            let list = list.map(|item| TodoChange::Set {
+                id: field(item, "content"),
+                title: field(item, "content"),
+                status: field(item, "status"),
+            });
+            Action::Todos([TodoChange::Remove { id: None }].into_iter().chain(list).collect())
+        }
+        _ => return None,
+    })
+}
+
+/// A new task's id is only in the result.
+fn created_task(call: &ToolCall) -> Option<String> {
+    let id = call.output.split_once("id: ").and_then(|(_, rest)| rest.lines().next());
+    id.map(|id| id.trim_matches('"').to_owned()).or_else(|| argument(call, &["subject"]))
+}
+
+fn speech(line: &Value) -> Option<Speech> {
+    let by_host =
+        ["isMeta", "isCompactSummary", "isApiErrorMessage"].iter().any(|key| line[key] == true);
+    let content = &line["message"]["content"];
+    let blocks = || content.as_array().into_iter().flatten();
+    let texts: Vec<&str> =
+        content.as_str().into_iter().chain(blocks().filter_map(|b| b["text"].as_str())).collect();
+    match line["type"].as_str()? {
+        _ if by_host => None,
+        _ if blocks()
+            .any(|block| block["type"] == "tool_use" || block["type"] == "tool_result") =>
+        {
+            Some(Speech::Working)
+        }
+        _ if texts.is_empty() => None,
+        "user" => Some(Speech::Prompt(texts.join("\n"))),
+        _ => Some(Speech::Reply(texts.join("\n"))),
+    }
 }

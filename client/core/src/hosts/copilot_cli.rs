@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::activity::{self, Action, Speech, argument};
 use super::payload::{Payload, readable};
-use super::{Host, Reply};
+use super::{Host, Reply, todo_sql};
 use crate::event::{Body, ToolCall, Turn};
 
 pub static HOST: Host = Host {
@@ -13,6 +14,9 @@ pub static HOST: Host = Host {
     recognises,
     parse,
     reply,
+    action,
+    spoken_types: &["user.message", "assistant.message"],
+    speech,
     session_variable: "COPILOT_AGENT_SESSION_ID",
     project_variable: Some("COPILOT_PROJECT_DIR"),
     call_id_key: None,
@@ -84,4 +88,30 @@ fn reply(_event: &str, reply: &Reply) -> Value {
     let warning = reply.warning.iter().map(|warning| format!("Tell the user once: {warning}"));
     let parts: Vec<String> = warning.chain(reply.context.clone()).collect();
     if parts.is_empty() { json!({}) } else { json!({"additionalContext": parts.join("\n")}) }
+}
+
+fn action(call: &ToolCall) -> Option<Action> {
+    let path = || argument(call, &["path"]);
+    Some(match call.tool.as_str() {
+        "bash" | "powershell" => Action::Shell(argument(call, &["command"])?),
+        "view" => Action::Read(path()?),
+        "create" => Action::Write(path()?),
+        "edit" => Action::Edit(vec![path()?]),
+        // In Claude Code's format a patch is called an edit.
+        "apply_patch" | "Edit" => activity::patch(call)?,
+        "sql" => Action::Todos(
+            Some(todo_sql::changes(&argument(call, &["query"])?)).filter(|c| !c.is_empty())?,
+        ),
+        _ => return None,
+    })
+}
+
+fn speech(line: &Value) -> Option<Speech> {
+    let text = readable(&line["data"]["content"]);
+    match line["type"].as_str()? {
+        _ if line["data"]["toolRequests"].get(0).is_some() => Some(Speech::Working),
+        _ if text.is_empty() => None,
+        "user.message" => Some(Speech::Prompt(text)),
+        _ => Some(Speech::Reply(text)),
+    }
 }

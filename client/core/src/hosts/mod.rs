@@ -1,13 +1,16 @@
 //! One adapter for each agent host: its payloads in, its replies out.
 
+pub mod activity;
 mod claude_code;
 mod copilot_cli;
 pub mod payload;
+mod todo_sql;
 
 use serde_json::Value;
 
 use crate::api::Caller;
-use crate::event::Body;
+use crate::event::{Body, ToolCall};
+use activity::{Action, Speech};
 use payload::Payload;
 
 pub struct Host {
@@ -20,6 +23,11 @@ pub struct Host {
     /// `None` for an event that carries no information.
     pub parse: fn(event: &str, &Payload) -> Option<Body>,
     pub reply: fn(event: &str, &Reply) -> Value,
+    /// What one of this host's tools did, if that is anything the timeline knows.
+    pub action: fn(&ToolCall) -> Option<Action>,
+    /// The `type`s of the transcript lines that `speech` reads.
+    pub spoken_types: &'static [&'static str],
+    pub speech: fn(&Value) -> Option<Speech>,
     /// Set in an MCP server's environment.
     pub session_variable: &'static str,
     pub project_variable: Option<&'static str>,

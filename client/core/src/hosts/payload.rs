@@ -39,7 +39,7 @@ impl Payload {
     }
 
     pub fn transcript(&self) -> Option<String> {
-        self.string(&["transcript_path", "transcriptPath"])
+        self.string(&["agent_transcript_path", "transcript_path", "transcriptPath"])
     }
 }
 

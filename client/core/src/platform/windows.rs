@@ -72,3 +72,12 @@ pub fn folder_mark(_metadata: &Metadata) -> Option<String> {
 pub fn path_key(path: &Path) -> String {
     super::windows_path_key(&path.to_string_lossy())
 }
+
+/// A session's death goes unnoticed here until it is quiet.
+pub fn host_process() -> Option<String> {
+    None
+}
+
+pub fn has_ended(_stamp: &str) -> bool {
+    false
+}

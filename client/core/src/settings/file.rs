@@ -5,7 +5,10 @@ use std::{fs, io, ops::Range};
 use serde_json::{Value, json};
 use toml_edit::{Document, DocumentMut, Item, TableLike};
 
-use super::{Chosen, REDACTION_PATTERNS, Setting, Settings, Shape, find};
+use super::exclusions::{self, Exclusions};
+use super::{
+    Chosen, EXCLUDED_PATHS, EXCLUDED_PROJECTS, REDACTION_PATTERNS, Setting, Settings, Shape, find,
+};
 use crate::redact::Redactor;
 use crate::{Error, ErrorKind, Home, Result, text};
 
@@ -58,6 +61,12 @@ fn parse(source: &str) -> Settings {
             }
         }
     }
+    let paths = settings.list(&EXCLUDED_PATHS);
+    for cause in paths.iter().filter_map(|pattern| exclusions::globs(pattern).err()) {
+        let line = settings.line(&EXCLUDED_PATHS).unwrap_or(1);
+        settings.problems.push(problem(line, format!("`{}`: {cause}", EXCLUDED_PATHS.key)));
+    }
+    settings.exclusions = Exclusions::new(settings.list(&EXCLUDED_PROJECTS), &paths);
     let mut patterns = settings.list(&REDACTION_PATTERNS);
     settings.redactor = loop {
         match Redactor::new(&patterns) {
@@ -137,12 +146,18 @@ fn toml_value(setting: &Setting, given: &str) -> Result<toml_edit::Value> {
         _ => toml_edit::Value::from_iter([given]),
     };
     let entries = checked(setting, &Item::Value(value.clone()))?;
-    if matches!(setting.shape, Shape::Patterns) {
-        Redactor::new(&serde_json::from_value::<Vec<String>>(entries).unwrap_or_default())
-            .map_err(|error| {
-                let message = format!("`{}`: {}", setting.key, error.message);
-                Error::new(ErrorKind::Config, message, "Correct the regular expression.")
-            })?;
+    let entries: Vec<String> = serde_json::from_value(entries).unwrap_or_default();
+    let fault = match setting.shape {
+        Shape::Patterns => Redactor::new(&entries).err().map(|error| error.message),
+        Shape::Globs => entries.iter().find_map(|pattern| exclusions::globs(pattern).err()),
+        _ => None,
+    };
+    if let Some(cause) = fault {
+        return Err(Error::new(
+            ErrorKind::Config,
+            format!("`{}`: {cause}", setting.key),
+            "Correct the pattern.",
+        ));
     }
     Ok(value)
 }

@@ -1,16 +1,20 @@
 //! `config.toml`: which settings exist, and their current values.
 
+mod exclusions;
 mod file;
 
 use serde_json::{Value, json};
 
 use crate::redact::Redactor;
 use crate::{Error, ErrorKind, Result};
+pub use exclusions::Exclusions;
 pub use file::{load, set};
 
 pub enum Shape {
     Number { default: i64, min: i64, max: i64 },
     Patterns,
+    Globs,
+    Names,
 }
 
 pub struct Setting {
@@ -40,7 +44,43 @@ pub const REDACTION_PATTERNS: Setting = Setting {
     description: "Regular expressions for more secrets to remove",
 };
 
-pub const ALL: &[Setting] = &[TIER1_TOKENS, TIER2_TOKENS, MAX_CARDS, REDACTION_PATTERNS];
+pub const FAILURE_ALERT: Setting = Setting {
+    key: "alerts.repeatedFailures",
+    shape: Shape::Number { default: 3, min: 0, max: 1000 },
+    description: "Failures of one command that raise an alert; 0 for never",
+};
+pub const CHURN_ALERT: Setting = Setting {
+    key: "alerts.fileEdits",
+    shape: Shape::Number { default: 5, min: 0, max: 1000 },
+    description: "Edits of one file that raise an alert; 0 for never",
+};
+pub const LONG_SESSION_ALERT: Setting = Setting {
+    key: "alerts.eventsWithoutSnapshot",
+    shape: Shape::Number { default: 100, min: 0, max: 100_000 },
+    description: "Timeline entries without a snapshot that raise an alert; 0 for never",
+};
+pub const EXCLUDED_PROJECTS: Setting = Setting {
+    key: "capture.excludeProjects",
+    shape: Shape::Names,
+    description: "Projects whose sessions are not captured",
+};
+pub const EXCLUDED_PATHS: Setting = Setting {
+    key: "capture.excludePaths",
+    shape: Shape::Globs,
+    description: "Folders and files that are kept out of capture",
+};
+
+pub const ALL: &[Setting] = &[
+    TIER1_TOKENS,
+    TIER2_TOKENS,
+    MAX_CARDS,
+    REDACTION_PATTERNS,
+    FAILURE_ALERT,
+    CHURN_ALERT,
+    LONG_SESSION_ALERT,
+    EXCLUDED_PROJECTS,
+    EXCLUDED_PATHS,
+];
 
 pub fn find(key: &str) -> Result<&'static Setting> {
     ALL.iter().find(|setting| setting.key.eq_ignore_ascii_case(key)).ok_or_else(|| {
@@ -53,7 +93,7 @@ impl Setting {
     pub fn default_value(&self) -> Value {
         match self.shape {
             Shape::Number { default, .. } => json!(default),
-            Shape::Patterns => json!([]),
+            _ => json!([]),
         }
     }
 
@@ -62,6 +102,8 @@ impl Setting {
         match self.shape {
             Shape::Number { min, max, .. } => format!("a whole number from {min} to {max}"),
             Shape::Patterns => "a list of regular expressions".to_owned(),
+            Shape::Globs => "a list of paths or globs".to_owned(),
+            Shape::Names => "a list of names".to_owned(),
         }
     }
 }
@@ -74,6 +116,7 @@ pub struct Settings {
     /// Each names its line, and its key where there is one.
     pub problems: Vec<Error>,
     pub redactor: Redactor,
+    pub exclusions: Exclusions,
 }
 
 struct Chosen {

@@ -1,0 +1,368 @@
+//! Decisions, snapshots, the timeline and alerts. Their times are RFC 3339, as in Session Copilot.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::lenient::{self, words};
+use super::{check_limit, check_memory_size, operation, require};
+use crate::Error;
+
+words!(Certainty { High = "high", Medium = "medium", Low = "low" });
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Decision {
+    pub id: String,
+    pub session_id: Option<String>,
+    pub timestamp: String,
+    pub what: String,
+    pub why: String,
+    pub alternatives_rejected: Vec<String>,
+    pub confidence: Certainty,
+    pub tags: Vec<String>,
+    pub files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LogDecision {
+    pub what: String,
+    pub why: String,
+    #[serde(
+        default,
+        alias = "alternatives",
+        alias = "alternatives_rejected",
+        deserialize_with = "lenient::list"
+    )]
+    pub alternatives_rejected: Vec<String>,
+    pub confidence: Option<Certainty>,
+    #[serde(default, deserialize_with = "lenient::list")]
+    pub tags: Vec<String>,
+    #[serde(default, deserialize_with = "lenient::list")]
+    pub files: Vec<String>,
+    /// Id of the decision this overturns
+    #[serde(alias = "supersedes")]
+    pub replaces: Option<String>,
+    #[schemars(skip)]
+    pub project: Option<String>,
+}
+operation!(LogDecision, "log-decision" -> DecisionLogged, |this| {
+    require("what", &this.what)?;
+    require("why", &this.why)?;
+    check_memory_size(this)
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DecisionLogged {
+    pub ok: bool,
+    pub decision: Decision,
+}
+
+/// Where a session's work stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Snapshot {
+    pub id: String,
+    pub session_id: String,
+    pub timestamp: String,
+    /// Built from the session's events, not saved by its agent.
+    pub automatic: bool,
+    pub agent: String,
+    pub branch: Option<String>,
+    #[serde(flatten)]
+    pub work: Work,
+    pub key_decision_ids: Vec<String>,
+    /// What happened after an agent's own snapshot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Work>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Work {
+    pub working_on: String,
+    /// The user's latest prompts, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
+    pub done: Vec<String>,
+    pub next_steps: Vec<String>,
+    pub blockers: Vec<String>,
+    pub key_files: Vec<String>,
+    /// Commands that worked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<String>,
+    pub notes: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SaveSnapshot {
+    #[serde(alias = "working_on")]
+    pub working_on: String,
+    #[serde(default, deserialize_with = "lenient::list")]
+    pub done: Vec<String>,
+    #[serde(default, alias = "next_steps", deserialize_with = "lenient::list")]
+    pub next_steps: Vec<String>,
+    #[serde(default, deserialize_with = "lenient::list")]
+    pub blockers: Vec<String>,
+    #[serde(default, alias = "key_files", deserialize_with = "lenient::list")]
+    pub key_files: Vec<String>,
+    pub notes: Option<String>,
+    #[schemars(skip)]
+    pub project: Option<String>,
+}
+operation!(SaveSnapshot, "save-snapshot" -> SnapshotSaved, |this| {
+    require("workingOn", &this.working_on)?;
+    check_memory_size(this)
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SnapshotSaved {
+    pub ok: bool,
+    pub snapshot: Snapshot,
+}
+
+/// The caller's own state if it has any, otherwise the likeliest work to continue.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Resume {
+    /// To take over that session's work
+    #[serde(alias = "session")]
+    pub session_id: Option<String>,
+    #[schemars(skip)]
+    pub project: Option<String>,
+}
+operation!(Resume, "resume" -> Resumption);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resumption {
+    pub current_session_id: Option<String>,
+    pub snapshot: Option<Snapshot>,
+    pub snapshot_is_own: bool,
+    pub snapshot_age: Option<String>,
+    /// Older than a day.
+    pub snapshot_stale: bool,
+    pub recent_decisions: Vec<Decision>,
+    pub previous_session_summary: Option<String>,
+    /// One line for each other session with unfinished work.
+    pub other_sessions: Vec<String>,
+    pub pattern_alerts: Vec<Alert>,
+    pub message: String,
+}
+
+words!(EntryType {
+    FileWrite = "file_write",
+    FileEdit = "file_edit",
+    BashSuccess = "bash_success",
+    BashFailure = "bash_failure",
+    TestPass = "test_pass",
+    TestFail = "test_fail",
+    BuildSuccess = "build_success",
+    BuildFailure = "build_failure",
+    Decision = "decision",
+    Snapshot = "snapshot",
+    Manual = "manual",
+    TodoUpdate = "todo_update",
+});
+
+impl EntryType {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::BashFailure | Self::TestFail | Self::BuildFailure)
+    }
+
+    pub fn is_pass(self) -> bool {
+        matches!(self, Self::BashSuccess | Self::TestPass | Self::BuildSuccess)
+    }
+
+    pub fn is_file_change(self) -> bool {
+        matches!(self, Self::FileWrite | Self::FileEdit)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TimelineEntry {
+    pub id: String,
+    pub session_id: String,
+    pub timestamp: String,
+    #[serde(rename = "type")]
+    pub kind: EntryType,
+    pub summary: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    pub files: Vec<String>,
+}
+
+/// Takes a summary, or a type with optional metadata.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LogEntry {
+    /// Default manual; also test_pass, build_failure and the like
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub summary: Option<String>,
+    pub detail: Option<String>,
+    #[serde(deserialize_with = "lenient::list")]
+    pub files: Vec<String>,
+    #[schemars(skip)]
+    pub metadata: Value,
+    #[schemars(skip)]
+    pub project: Option<String>,
+}
+operation!(LogEntry, "log-entry" -> EntryLogged, |this| {
+    if [&this.summary, &this.kind].into_iter().flatten().all(|text| text.trim().is_empty()) {
+        return Err(Error::invalid("neither `summary` nor `type` is given", "Say what happened."));
+    }
+    check_memory_size(this)
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct EntryLogged {
+    pub ok: bool,
+    pub event: TimelineEntry,
+}
+
+words!(Records { Decisions = "decisions", Timeline = "timeline", Snapshots = "snapshots", All = "all" });
+
+/// Newest first. Every word of `keyword` must occur, in any letter case.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct QueryHistory {
+    pub keyword: Option<String>,
+    /// Part of a path
+    pub file: Option<String>,
+    #[serde(alias = "session")]
+    pub session_id: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<Records>,
+    pub limit: Option<u32>,
+    #[schemars(skip)]
+    pub project: Option<String>,
+    /// Only the caller's session, where that is known.
+    #[schemars(skip)]
+    pub own_session: bool,
+}
+operation!(QueryHistory, "query-history" -> HistoryMatches, |this| check_limit(this.limit, 1000));
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct HistoryMatches {
+    pub decisions: Vec<Decision>,
+    pub timeline: Vec<TimelineEntry>,
+    pub snapshots: Vec<Snapshot>,
+}
+
+words!(AlertType {
+    RepeatedFailure = "repeated_failure",
+    FileChurn = "file_churn",
+    LongSession = "long_session",
+});
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    pub id: String,
+    pub session_id: String,
+    pub detected_at: String,
+    #[serde(rename = "type")]
+    pub kind: AlertType,
+    pub message: String,
+    /// The working agent has been told.
+    pub acknowledged: bool,
+}
+
+/// The last seven days of a project.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetPulse {
+    #[schemars(skip)]
+    pub project: Option<String>,
+}
+operation!(GetPulse, "pulse" -> Pulse);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pulse {
+    pub project: Option<String>,
+    pub sessions: Vec<super::Session>,
+    pub hot_files: Vec<HotFile>,
+    pub blockers: Vec<Blocker>,
+    pub alerts: Vec<Alert>,
+    pub pending_candidates: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HotFile {
+    pub file: String,
+    pub edits: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocker {
+    pub session_id: String,
+    pub text: String,
+}
+
+/// Answers as soon as anything has been stored since `version`, or after 20 seconds.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct AwaitChange {
+    pub version: Option<u64>,
+}
+operation!(AwaitChange, "await-change" -> Version);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Version {
+    pub version: u64,
+}
+
+/// Erases what meets all of the selectors given.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Forget {
+    #[serde(alias = "older_than_days")]
+    pub older_than_days: Option<f64>,
+    #[serde(alias = "session")]
+    pub session_id: Option<String>,
+    pub id: Option<String>,
+    /// Anything containing this text
+    pub matching: Option<String>,
+    /// Alone, erases the whole project
+    pub project: Option<String>,
+    /// Alerts already shown
+    pub acknowledged: Option<bool>,
+    #[serde(alias = "dry_run")]
+    pub dry_run: Option<bool>,
+}
+operation!(Forget, "forget" -> Forgotten, |this| {
+    if this.older_than_days.is_some_and(|days| days < 0.0) {
+        return Err(Error::invalid("`olderThanDays` is negative", "Give 0 or more."));
+    }
+    if this.matching.as_ref().is_some_and(|text| !(3..=4096).contains(&text.trim().len())) {
+        return Err(Error::invalid("`matching` must have 3 to 4096 bytes", "Give a distinctive phrase."));
+    }
+    let named = [("sessionId", &this.session_id), ("id", &this.id), ("project", &this.project)];
+    named.into_iter().try_for_each(|(field, value)| value.iter().try_for_each(|v| require(field, v)))
+});
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Forgotten {
+    pub ok: bool,
+    pub dry_run: bool,
+    /// Events, memories, revisions, alerts, set-aside lines and project fields together.
+    pub removed_count: u64,
+    pub events: u64,
+    pub memories: u64,
+    /// The first 20 memories, as kind, id and title.
+    pub examples: Vec<String>,
+    /// Copies of the database from before a migration, which are deleted whole.
+    pub backups: u64,
+    pub message: String,
+}

@@ -1,0 +1,160 @@
+//! Card candidates: substantial replies that wait for a decision. A candidate has the id of the
+//! observation that it came from.
+
+use serde::{Deserialize, Serialize};
+
+use super::lenient::{self, words};
+use super::{Found, LearnConvention, LearnToolHint, Operation, SaveCard, Saved};
+use super::{check_limit, check_memory_size, check_title, operation, require};
+use crate::Error;
+
+/// The card that an observation would become.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Draft {
+    pub title: String,
+    /// Once edited; until then it is the reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+    pub category: String,
+    pub tags: Vec<String>,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Evidence {
+    pub tool_name: String,
+    pub input: String,
+    pub output: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Candidate {
+    pub id: String,
+    pub project_name: Option<String>,
+    pub participant: String,
+    pub created_at: i64,
+    pub prompt: String,
+    pub suggested_title: String,
+    pub suggested_category: String,
+    pub suggested_content: String,
+    pub tags: Vec<String>,
+    pub tool_calls: Vec<Evidence>,
+    /// Cards that it might be merged into.
+    pub similar_cards: Vec<SimilarCard>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SimilarCard {
+    pub id: String,
+    pub title: String,
+}
+
+/// Newest first. Those named in `ids`, or all with `full`, come whole; otherwise each has the
+/// start of its content, and no evidence or similar cards.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListCandidates {
+    pub project: Option<String>,
+    #[serde(deserialize_with = "lenient::list")]
+    pub ids: Vec<String>,
+    pub full: bool,
+    pub limit: Option<u32>,
+}
+operation!(ListCandidates, "list-candidates" -> CandidateList, |this| check_limit(this.limit, 1000));
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CandidateList {
+    pub total: i64,
+    pub candidates: Vec<Candidate>,
+}
+
+words!(Verdict {
+    // Makes one card of all the candidates named.
+    Approve = "approve",
+    Edit = "edit",
+    // Appends them to the card `into`.
+    Merge = "merge",
+    Reject = "reject",
+    // Rejects every candidate of the project, and takes no ids.
+    Clear = "clear",
+});
+
+/// The card fields override the suggested ones. The observations stay, whatever the verdict.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Review {
+    pub verdict: Verdict,
+    #[serde(default, deserialize_with = "lenient::list")]
+    pub ids: Vec<String>,
+    pub project: Option<String>,
+    /// A card's id or title.
+    pub into: Option<String>,
+    pub title: Option<String>,
+    pub content: Option<String>,
+    pub category: Option<String>,
+    #[serde(default, deserialize_with = "lenient::optional_list")]
+    pub tags: Option<Vec<String>>,
+}
+operation!(Review, "review" -> Reviewed, |this| {
+    if this.ids.is_empty() != (this.verdict == Verdict::Clear) {
+        let message = "clear takes no candidate ids, and every other verdict needs one";
+        return Err(Error::invalid(message, "`ctxmgr review list` shows the candidates."));
+    }
+    if this.verdict == Verdict::Merge {
+        require("into", this.into.as_deref().unwrap_or_default())?;
+    }
+    this.title.iter().try_for_each(|title| check_title("title", title))?;
+    this.content.iter().try_for_each(|content| require("content", content))?;
+    check_memory_size(this)
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Reviewed {
+    pub count: usize,
+    /// The card that an approval or merge wrote.
+    pub card: Option<Saved>,
+}
+
+/// Whole memories of any kind, by id.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FetchMemories {
+    pub project: Option<String>,
+    #[serde(deserialize_with = "lenient::list")]
+    pub ids: Vec<String>,
+}
+operation!(FetchMemories, "fetch-memories" -> Fetched, |this| match this.ids.len() {
+    1..=50 => Ok(()),
+    _ => Err(Error::invalid("1 to 50 ids are needed", "Search gives the ids.")),
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Fetched {
+    pub memories: Vec<Found>,
+    pub missing: Vec<String>,
+}
+
+/// Saves what a finished task taught, all or nothing. The summary goes on the timeline.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Retrospect {
+    pub project: Option<String>,
+    pub task_summary: Option<String>,
+    pub new_conventions: Vec<LearnConvention>,
+    pub new_tool_hints: Vec<LearnToolHint>,
+    pub knowledge_cards: Vec<SaveCard>,
+}
+operation!(Retrospect, "retrospect" -> Retrospected, |this| {
+    if this.new_conventions.len() + this.new_tool_hints.len() + this.knowledge_cards.len() == 0 {
+        require("taskSummary", this.task_summary.as_deref().unwrap_or_default())?;
+    }
+    this.new_conventions.iter().try_for_each(Operation::validate)?;
+    this.new_tool_hints.iter().try_for_each(Operation::validate)?;
+    this.knowledge_cards.iter().try_for_each(Operation::validate)
+});
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Retrospected {
+    pub saved: Vec<Saved>,
+}

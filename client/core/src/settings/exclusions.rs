@@ -1,0 +1,94 @@
+//! What the user keeps out of capture.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::Home;
+use crate::event::{Body, Event, ToolCall};
+use crate::hosts::activity::{self, Action};
+use crate::repository::real_path;
+
+#[derive(Default)]
+pub struct Exclusions {
+    projects: Vec<String>,
+    paths: GlobSet,
+}
+
+/// A pattern covers what it matches and all below that. A relative one matches at any depth.
+pub(super) fn globs(pattern: &str) -> Result<[globset::Glob; 2], String> {
+    let pattern = pattern.trim().replace('\\', "/");
+    let whole = match (pattern.strip_prefix("~/"), Home::user()) {
+        (Some(rest), Some(home)) => {
+            format!("{}/{rest}", globset::escape(&home.to_string_lossy().replace('\\', "/")))
+        }
+        _ if pattern.is_empty() => return Err("a pattern is empty".to_owned()),
+        _ if Path::new(&pattern).has_root() => pattern,
+        _ => format!("**/{}", pattern.trim_start_matches("./")),
+    };
+    let whole = whole.trim_end_matches("/**").trim_end_matches('/');
+    let glob = |text: &str| {
+        let built = GlobBuilder::new(text).case_insensitive(true).literal_separator(true).build();
+        built.map_err(|error| error.to_string())
+    };
+    Ok([glob(whole)?, glob(&format!("{whole}/**"))?])
+}
+
+impl Exclusions {
+    pub(super) fn new(projects: Vec<String>, paths: &[String]) -> Self {
+        let mut set = GlobSetBuilder::new();
+        for glob in paths.iter().flat_map(|pattern| globs(pattern)).flatten() {
+            set.add(glob);
+        }
+        let projects = projects.iter().map(|name| name.trim().to_lowercase()).collect();
+        Self { projects, paths: set.build().unwrap_or_default() }
+    }
+
+    pub fn names_projects(&self) -> bool {
+        !self.projects.is_empty()
+    }
+
+    pub fn has_project(&self, id: &str, name: &str) -> bool {
+        [id, name].iter().any(|given| self.projects.contains(&given.to_lowercase()))
+    }
+
+    pub fn has_path(&self, path: &Path) -> bool {
+        !self.paths.is_empty()
+            && (self.paths.is_match(path) || self.paths.is_match(real_path(path)))
+    }
+
+    /// Whether the event happens in an excluded folder, or its tool names an excluded path.
+    pub fn has_event(&self, event: &Event) -> bool {
+        let call = match &event.body {
+            Body::ToolStart(call) | Body::ToolEnd(call) => Some(call),
+            _ => None,
+        };
+        self.has_path(Path::new(&event.cwd))
+            || call.is_some_and(|call| self.has_call(&event.cwd, call))
+    }
+
+    pub fn has_call(&self, cwd: &str, call: &ToolCall) -> bool {
+        if self.paths.is_empty() {
+            return false;
+        }
+        let named = match activity::action(call) {
+            Some(Action::Read(path) | Action::Write(path)) => vec![path],
+            Some(Action::Edit(paths)) => paths,
+            Some(Action::Shell(command)) => {
+                let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=".contains(c));
+                let quoted = command.split(['\'', '"']);
+                words
+                    .chain(quoted)
+                    .filter(|word| !word.is_empty())
+                    .take(200)
+                    .map(Into::into)
+                    .collect()
+            }
+            _ => call.input["path"].as_str().map(Into::into).into_iter().collect(),
+        };
+        named.iter().any(|path| match (path.strip_prefix("~/"), Home::user()) {
+            (Some(rest), Some(home)) => self.has_path(&home.join(rest)),
+            _ => self.has_path(&Path::new(cwd).join(path)),
+        })
+    }
+}
