@@ -5,10 +5,11 @@ use std::time::{Instant, SystemTime};
 
 use ctxmgr_core::settings::{self, Settings};
 use ctxmgr_core::{Error, ErrorKind, Home};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::fault::{Fault, Result};
+use crate::forget::Tombstones;
 use crate::recall::leases::Leases;
 use crate::store::{Store, Tx};
 use crate::{cache, queue};
@@ -23,6 +24,9 @@ pub struct App {
     pub http: std::sync::OnceLock<String>,
     pub stopping: CancellationToken,
     pub committed: Notify,
+    /// Changes with every commit, and differs from an earlier daemon's.
+    pub version: watch::Sender<u64>,
+    pub tombstones: Tombstones,
     config: Mutex<Config>,
     last_error: Mutex<Option<Error>>,
 }
@@ -44,6 +48,8 @@ impl App {
     pub async fn open(home: Home) -> Result<Self> {
         Ok(Self {
             store: Store::open(&home).await?,
+            tombstones: Tombstones::load(&home)?,
+            version: watch::Sender::new(ctxmgr_core::time::now() as u64 * 1000),
             home,
             queue: queue::Handle::default(),
             leases: Leases::default(),
@@ -75,6 +81,7 @@ impl App {
     pub async fn commit(&self, mut tx: Tx) -> Result<()> {
         tx.commit().await?;
         self.committed.notify_one();
+        self.version.send_modify(|version| *version += 1);
         let mut stale = std::mem::take(&mut tx.stale);
         stale.everything |= !std::mem::replace(&mut lock(&self.config).cached, true);
         if (stale.everything || !stale.projects.is_empty())

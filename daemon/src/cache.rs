@@ -5,18 +5,19 @@ use std::path::Path;
 
 use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
 use ctxmgr_core::platform::path_key;
-use ctxmgr_core::{Home, text};
+use ctxmgr_core::{Error, Home, text};
 
 use crate::app::App;
 use crate::fault::Result;
 use crate::recall::Injection;
+use crate::store::projects::ProjectRow;
 use crate::store::{Db, Stale, memories, projects};
 
 pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
     let previous = context_cache::read_index(&app.home);
     let checkouts = projects::checkouts(db).await?;
     let mut index = Vec::new();
-    for (id, roots) in projects::roots(db).await? {
+    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db).await? {
         let outdated = stale.everything || stale.projects.contains(&id);
         let items = match previous.iter().find(|cached| cached.id == id && !outdated) {
             Some(cached) => cached.items.clone(),
@@ -26,7 +27,13 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
             .filter_map(|checkout| Some((checkout.common_dir.clone()?, checkout.mark.clone())))
             .collect();
         let roots = roots.iter().map(|root| path_key(Path::new(root))).collect();
-        index.push(CachedProject { id, roots, repositories, items });
+        index.push(CachedProject { id, name, roots, repositories, items });
+    }
+    for gone in previous.iter().filter(|old| index.iter().all(|project| project.id != old.id)) {
+        let folder = context_cache::folder(&app.home, &gone.id);
+        if let (Err(error), true) = (std::fs::remove_dir_all(&folder), folder.exists()) {
+            return Err(Error::io("remove", &folder, &error).into());
+        }
     }
     write_if_changed(&context_cache::index_path(&app.home), &serde_json::to_string(&index)?)
 }
@@ -35,7 +42,8 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
 async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<Vec<String>> {
     let project = projects::by_id(db, Some(id)).await?;
     let settings = app.settings();
-    let context = Injection::choose(db, &settings, project.as_ref(), None, &HashSet::new()).await?;
+    let context =
+        Injection::choose(db, &settings, project.as_ref(), None, None, &HashSet::new()).await?;
     let index: String = (memories::indexed_cards(db, id).await?.iter())
         .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
         .collect();

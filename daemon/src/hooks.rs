@@ -4,23 +4,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ctxmgr_core::api::{Captured, Delivery};
-use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::event::Event;
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::{Error, ErrorKind};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::app::App;
+use crate::continuity::{Derive, briefing};
 use crate::fault::{Fault, Result};
-use crate::ingest;
-use crate::recall::Injection;
-use crate::store::sessions::SessionRow;
-use crate::store::{Durability, deliveries, projects};
+use crate::ingest::{self, Ingested};
+use crate::store::Durability;
 
 const LARGEST_GROUP: usize = 128;
 /// How long a hook that may carry context waits for the queue to be read first.
 const QUEUE_PATIENCE: Duration = Duration::from_millis(50);
 
-type Stored = Result<Option<SessionRow>>;
+type Stored = Result<Option<Ingested>>;
 type Waiting = (Arc<Redacted<Event>>, oneshot::Sender<Stored>);
 
 #[derive(Clone)]
@@ -38,17 +37,15 @@ impl Intake {
 
     pub async fn capture(&self, event: Event) -> Result<Captured> {
         let event = Arc::new(self.app.settings().redactor.apply(event));
-        let briefs = event.subagent.is_none()
-            && matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. });
-        if briefs {
+        if briefing::is_opening(&event) {
             self.app.queue.catch_up(QUEUE_PATIENCE).await;
         }
         let (sender, stored) = oneshot::channel();
         let _ = self.waiting.send((event.clone(), sender)).await;
         let stopped = |_| Error::new(ErrorKind::NoAnswer, "the daemon is stopping", "Try again.");
         match stored.await.map_err(stopped)?? {
-            Some(session) if briefs => answer(&self.app, &session, &event).await,
-            _ => Ok(Captured::default()),
+            Some(Ingested { session, .. }) => briefing::answer(&self.app, &session, &event).await,
+            None => Ok(Captured::default()),
         }
     }
 
@@ -77,7 +74,7 @@ async fn commit_group(app: Arc<App>, events: Vec<Arc<Redacted<Event>>>) -> Resul
     let mut tx = app.store.begin(Durability::Logged).await?;
     let mut outcomes = Vec::new();
     for event in &events {
-        outcomes.push(match ingest::event(&app, &mut tx, event).await {
+        outcomes.push(match ingest::event(&app, &mut tx, event, Derive::Everything).await {
             // Only a refusal is known to have written nothing.
             Err(fault) if !fault.0.kind.is_refusal() => return Err(fault),
             outcome => outcome,
@@ -85,26 +82,4 @@ async fn commit_group(app: Arc<App>, events: Vec<Arc<Redacted<Event>>>) -> Resul
     }
     app.commit(tx).await?;
     Ok(outcomes)
-}
-
-async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Captured> {
-    let settings = app.settings();
-    let mut db = app.store.read().await?;
-    let project = projects::by_id(&mut db, session.project_id.as_deref()).await?;
-    let given = deliveries::given(&mut db, session.seq).await?;
-    let prompt = match &event.body {
-        Body::Prompt { text } => Some(text.as_str()),
-        _ => None,
-    };
-    let mut injection =
-        Injection::choose(&mut db, &settings, project.as_ref(), prompt, &given).await?;
-    app.leases.claim(session.seq, &mut injection.items);
-
-    let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
-    let problem = app.queue.failure().or_else(|| settings.problems.first().cloned());
-    Ok(Captured {
-        context: Some(injection.text()).filter(|text| !text.is_empty()),
-        items: injection.keys(),
-        warning: problem.filter(|_| starting).map(|problem| format!("ContextManager: {problem}")),
-    })
 }

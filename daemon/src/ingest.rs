@@ -10,17 +10,37 @@ use ctxmgr_core::{ids, text};
 use serde_json::json;
 
 use crate::app::App;
+use crate::continuity::briefing::ALERT_ID;
+use crate::continuity::handover::STATE_ID;
+use crate::continuity::{self, Derive, Stored};
 use crate::fault::Result;
+use crate::forget::Subject;
 use crate::identity;
 use crate::recall::compose;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Reach, Tx, deliveries, events, memories, projects};
+use crate::store::{Db, Reach, Tx, alerts, deliveries, events, memories, projects};
 
 const LABEL_CHARS: usize = 80;
 
-/// Stores an event and returns its session; `None` for a repeat or a dismissed session's event.
-pub async fn event(app: &App, tx: &mut Tx, event: &Redacted<Event>) -> Result<Option<SessionRow>> {
+#[derive(Clone)]
+pub struct Ingested {
+    pub session: SessionRow,
+    /// False in a project that is excluded from capture, whose sessions are still given context.
+    pub is_kept: bool,
+}
+
+/// Stores an event. `None` for a repeat, and for one that is dismissed, excluded or forgotten.
+pub async fn event(
+    app: &App,
+    tx: &mut Tx,
+    event: &Redacted<Event>,
+    depth: Derive,
+) -> Result<Option<Ingested>> {
     event.validate()?;
+    let settings = app.settings();
+    if settings.exclusions.has_event(event) {
+        return Ok(None);
+    }
     let fingerprint = fingerprint(event);
     if events::absorb(tx, event, &fingerprint).await? {
         return Ok(None);
@@ -39,19 +59,69 @@ pub async fn event(app: &App, tx: &mut Tx, event: &Redacted<Event>) -> Result<Op
         Some(id) => projects::by_id(tx, Some(id)).await?.map(|project| project.id),
         None => None,
     };
+    if app.tombstones.reach(event.at)
+        && is_forgotten(app, tx, event, named_project.as_ref().or(session.project_id.as_ref()))
+            .await?
+    {
+        return Ok(None);
+    }
     let is_new = session.seq == 0;
     if is_new || matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. }) {
         place(tx, &mut session, event, named_project.clone()).await?;
     }
+    let project = named_project.or_else(|| session.project_id.clone());
+    let mut is_kept = true;
+    if settings.exclusions.names_projects() {
+        let project = projects::by_id(tx, project.as_deref()).await?;
+        is_kept = !project
+            .is_some_and(|project| settings.exclusions.has_project(&project.id, &project.name));
+    }
     let compacted = advance(&mut session, event);
-    sessions::save(tx, &mut session).await?;
+    if session.seq == 0 {
+        sessions::save(tx, &mut session).await?;
+    }
     if compacted {
         deliveries::clear_until(tx, session.seq, event.at).await?;
         app.leases.release(session.seq);
     }
-    let project = named_project.as_deref().or(session.project_id.as_deref());
-    events::insert(tx, event, session.seq, project, &fingerprint).await?;
-    Ok(Some(session))
+    if is_kept {
+        session.event_count += 1;
+        if session.label.is_empty() {
+            session.label = label(event).unwrap_or_default();
+        }
+        let project = project.as_deref();
+        let seq = events::insert(tx, event, session.seq, project, &fingerprint).await?;
+        continuity::derive(app, tx, &mut session, Stored { seq, project, event }, depth).await?;
+    }
+    sessions::save(tx, &mut session).await?;
+    Ok(Some(Ingested { session, is_kept }))
+}
+
+async fn is_forgotten(
+    app: &App,
+    db: &mut Db,
+    event: &Event,
+    project: Option<&String>,
+) -> Result<bool> {
+    let project = match project {
+        None if Path::new(&event.cwd).is_absolute() => {
+            identity::locate(db, Path::new(&event.cwd)).await?.project_id
+        }
+        known => known.cloned(),
+    };
+    Ok(app.tombstones.cover(&Subject::event(project.as_deref(), event)))
+}
+
+/// What a session is called if this is its first prompt.
+pub fn label(event: &Event) -> Option<String> {
+    let prompt = match &event.body {
+        _ if event.subagent.is_some() => return None,
+        Body::Prompt { text } => text,
+        Body::Stop { turn, .. } => &turn.prompt,
+        _ => return None,
+    };
+    Some(text::one_line(&continuity::users_words(prompt), LABEL_CHARS))
+        .filter(|label| !label.is_empty())
 }
 
 /// Equal for one event in any of a host's dialects, which differ in tool names and call ids.
@@ -96,27 +166,24 @@ fn advance(session: &mut SessionRow, event: &Event) -> bool {
     let is_latest = event.at >= session.last_activity_at;
     session.started_at = session.started_at.min(event.at);
     session.last_activity_at = session.last_activity_at.max(event.at);
-    session.event_count += 1;
+    if is_latest {
+        session.died = false;
+        session.process = event.process.clone().or(session.process.take());
+    }
     match &event.body {
         Body::SessionEnd { .. } if is_latest => session.ended_at = Some(event.at),
         Body::SessionStart { .. } | Body::Prompt { .. } if is_latest => session.ended_at = None,
         _ => {}
-    }
-    let prompt = match &event.body {
-        Body::Prompt { text } => text.as_str(),
-        Body::Stop { turn, .. } => &turn.prompt,
-        _ => "",
-    };
-    if session.label.is_empty() && event.subagent.is_none() {
-        session.label = text::one_line(prompt, LABEL_CHARS);
     }
     let compacted = match &event.body {
         Body::PreCompact { .. } => event.subagent.is_none(),
         Body::SessionStart { source } => source == "compact" || source == "clear",
         _ => false,
     };
-    if compacted {
-        session.compacted_at = session.compacted_at.max(Some(event.at));
+    if compacted && session.compacted_at <= Some(event.at) {
+        session.compacted_at = Some(event.at);
+        session.owed_state =
+            !matches!(&event.body, Body::SessionStart { source } if source == "clear");
     }
     compacted
 }
@@ -131,10 +198,24 @@ pub async fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Resul
 /// Notes what a hook has printed.
 pub async fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
     let session = sessions::get(tx, &delivery.session_id).await?;
-    let Some(session) = session.filter(|s| s.compacted_at <= Some(delivery.at)) else {
+    let Some(mut session) = session.filter(|s| s.compacted_at <= Some(delivery.at)) else {
         return Ok(());
     };
     deliveries::record(tx, session.seq, &delivery.items, delivery.at).await?;
+
+    if session.owed_state || session.owed_alerts {
+        for (id, version) in delivery.items.iter().filter_map(|key| key.rsplit_once('@')) {
+            match (id, version.parse()) {
+                (STATE_ID, Ok(version)) if session.compacted_at == Some(version) => {
+                    session.owed_state = false
+                }
+                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert).await?,
+                _ => {}
+            }
+        }
+        session.owed_alerts = !alerts::untold(tx, session.seq).await?.is_empty();
+        sessions::save(tx, &mut session).await?;
+    }
 
     let project = projects::by_id(tx, session.project_id.as_deref()).await?;
     if project.is_some_and(|project| project.profile.one_shot_mode) {

@@ -1,11 +1,13 @@
 //! `ctxmgrd`, the only process that opens the database.
 //!
 //! Dependencies point one way: `server`, `hooks` and `queue` call `ops` and `ingest`, which call
-//! `identity`, `recall`, `store` and `git`.
+//! `continuity`, `forget`, `identity`, `recall`, `store` and `git`.
 
 mod app;
 mod cache;
+mod continuity;
 mod fault;
+mod forget;
 mod git;
 mod hooks;
 mod identity;
@@ -13,6 +15,7 @@ mod ingest;
 mod lifecycle;
 mod logging;
 mod ops;
+mod position;
 mod queue;
 mod recall;
 mod server;

@@ -9,7 +9,7 @@ use ctxmgr_core::{Error, ErrorKind, Home, VERSION, platform};
 
 use crate::app::App;
 use crate::fault::{Fault, Result};
-use crate::{logging, queue, server, upkeep};
+use crate::{forget, logging, queue, server, upkeep};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -52,6 +52,7 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
 async fn serve(home: Home) -> Result<()> {
     let terminated = termination().map_err(Error::internal)?;
     let app = Arc::new(App::open(home).await?);
+    forget::reapply(&app).await?;
     let _ = fs::remove_file(app.home.start_failure());
     let requests = server::start(&app).await?;
     let mut following = tokio::spawn(queue::follow(app.clone()));

@@ -1,10 +1,11 @@
-//! Work that no request should wait for. An idle daemon does none of it.
+//! Work that no request should wait for.
 
 use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::app::App;
+use crate::continuity::handover;
 use crate::fault::Result;
 use crate::store::Durability;
 
@@ -26,6 +27,7 @@ async fn step(app: &App) -> Result<()> {
     if app.caches_are_outdated() {
         app.commit(app.store.begin(Durability::Logged).await?).await?;
     }
+    handover::sweep(app).await?;
     if tokio::time::timeout(SETTINGS_POLL, app.committed.notified()).await.is_ok() {
         tokio::time::sleep(CHECKPOINT_DELAY).await;
         app.store.checkpoint().await?;

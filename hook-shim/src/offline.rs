@@ -7,6 +7,7 @@ use ctxmgr_core::context_cache::{self, CONTEXT_FILE};
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::Reply;
 use ctxmgr_core::queue::{self, Entry};
+use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
 
 use crate::{Answer, session};
@@ -29,7 +30,13 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
     let session_id = event.session_id.clone();
     let _ = home.ensure();
     let cached = session::track_briefing(home, &event).then(|| cached(home, &event.cwd)).flatten();
-    let queued = enqueue(home, Entry::Event(event));
+    let settings = settings::load(home);
+    let excluded = is_excluded(home, &settings, &event);
+    let queued = if excluded {
+        Ok(())
+    } else {
+        queue::append(home, &settings.redactor.apply(Entry::Event(event)))
+    };
     let trouble = restart(home, cause).err();
     let warning = match (&queued, trouble) {
         _ if !starting => None,
@@ -44,6 +51,14 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
         enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items }))?;
     }
     queued
+}
+
+fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {
+    let exclusions = &settings.exclusions;
+    let project =
+        exclusions.names_projects().then(|| context_cache::find(home, Path::new(&event.cwd)));
+    exclusions.has_event(event)
+        || project.flatten().is_some_and(|p| exclusions.has_project(&p.id, &p.name))
 }
 
 /// `Ok` when a daemon is on its way and the user need not be troubled.

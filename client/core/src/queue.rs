@@ -62,20 +62,24 @@ pub fn lock(home: &Home) -> Option<File> {
 pub fn append(home: &Home, entry: &Redacted<Entry>) -> Result<()> {
     home.ensure()?;
     let write = || {
-        let mut line = vec![b'\n'];
-        serde_json::to_writer(&mut line, &**entry)?;
-        line.push(b'\n');
         // One write to the end is safe enough without the lock; waiting would stall the host.
         let held = lock(home);
         let mut file =
             platform::private_file().read(true).append(true).create(true).open(home.queue())?;
-        let start = usize::from(!ends_mid_line(&mut file)?);
-        file.write_all(&line[start..])?;
+        append_line(&mut file, &**entry)?;
         drop(held);
         // A save is acknowledged to its caller, so it must survive a power cut.
         if matches!(**entry, Entry::Call(_)) { file.sync_data() } else { Ok(()) }
     };
     write().map_err(|error| Error::io("append to", &home.queue(), &error))
+}
+
+/// Writes a JSON line in one piece, on a line of its own even after a torn one.
+pub fn append_line(file: &mut File, value: &impl Serialize) -> io::Result<()> {
+    let mut line = if ends_mid_line(file)? { vec![b'\n'] } else { Vec::new() };
+    serde_json::to_writer(&mut line, value)?;
+    line.push(b'\n');
+    file.write_all(&line)
 }
 
 fn ends_mid_line(file: &mut File) -> io::Result<bool> {

@@ -95,8 +95,10 @@ async fn section_page(
         }
         "event" => {
             for mut row in events::page(db, only, after).await? {
-                row.event.project = None;
-                page.push((row.seq, in_project(record("event", row.event)?, row.project_id)));
+                (row.event.project, row.event.process) = (None, None);
+                let mut record = record("event", row.event)?;
+                record["processed"] = true.into();
+                page.push((row.seq, in_project(record, row.project_id)));
             }
         }
         _ => {}

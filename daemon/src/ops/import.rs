@@ -7,10 +7,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Scope, save, scope};
+use crate::continuity::Derive;
 use crate::fault::Result;
+use crate::forget::{Class, Subject};
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Reach, Tx, memories};
+use crate::store::turns::{self, Seen};
+use crate::store::{Db, Reach, Tx, memories};
 use crate::{identity, ingest};
 
 type Record = Map<String, Value>;
@@ -19,15 +22,67 @@ pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<Impor
     let mut report = ImportReport::default();
     for (index, value) in op.records.into_iter().enumerate() {
         tx.begin_step().await?;
-        let outcome = record(scope, tx, value).await;
+        let outcome = match is_forgotten(scope, tx, &value).await? {
+            true => Ok(None),
+            false => record(scope, tx, value).await.map(Some),
+        };
         match tx.end_step(outcome).await? {
-            Ok(Outcome::Created) => report.imported += 1,
-            Ok(Outcome::Updated | Outcome::Superseded) => report.merged += 1,
-            Ok(Outcome::Unchanged) => report.unchanged += 1,
+            Ok(Some(Outcome::Created)) => report.imported += 1,
+            Ok(Some(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
+            Ok(Some(Outcome::Unchanged)) => report.unchanged += 1,
+            Ok(None) => report.forgotten += 1,
             Err(error) => report.rejected.push(Rejected { index, reason: error.message }),
         }
     }
     Ok(report)
+}
+
+/// Asked before anything is created for the record. One that cannot be read is refused later.
+async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<bool> {
+    let tombstones = &scope.app.tombstones;
+    let Some(mut record) = value.as_object().filter(|_| tombstones.reach(0)).cloned() else {
+        return Ok(false);
+    };
+    record.retain(|_, value| !value.is_null());
+    let text = |key: &str| value[key].as_str().unwrap_or_default();
+    let kind = text("kind").trim().to_lowercase();
+    if tombstones.took_project(text(if kind == "project" { "id" } else { "projectId" })) {
+        return Ok(true);
+    }
+    let mut project = projects::by_id(db, Some(text("projectId"))).await?;
+    if project.is_none() {
+        project = scope::by_id_or_name(db, text("project")).await?;
+    }
+    let project = project.map(|project| project.id);
+    let covered = |subject: Subject| tombstones.cover(&subject);
+    Ok(match kind.as_str() {
+        "project" => false,
+        "session" => parse(record)
+            .is_ok_and(|row| covered(Subject::session(&SessionRow { project_id: project, ..row }))),
+        "event" => {
+            parse(record).is_ok_and(|event| covered(Subject::event(project.as_deref(), &event)))
+        }
+        _ => {
+            let dated = record.contains_key("created") || record.contains_key("updated");
+            let mut project = project;
+            if kind == "revision" {
+                record.remove("kind");
+                project = memories::by_id(db, &Reach::Everything, text("id"))
+                    .await?
+                    .and_then(|row| row.project_id);
+            }
+            let memory = read_times(&mut record, 0).and_then(|()| parse::<Memory>(record));
+            memory.is_ok_and(|memory| {
+                let subject = Subject::memory(project.as_deref(), &memory);
+                // Without a date it is known by its id or words, and is of no age.
+                covered(if dated {
+                    subject
+                } else {
+                    Subject { class: Class::Knowledge, ..subject }
+                })
+            })
+        }
+    })
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -44,7 +99,7 @@ async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value) -> Result<Outcome>
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
     match kind.trim().to_lowercase().as_str() {
-        "project" => project(tx, parse(record)?).await,
+        "project" => project(scope, tx, parse(record)?).await,
         "session" => session(tx, record).await,
         "revision" => revision(tx, record).await,
         "event" => event(scope, tx, record).await,
@@ -85,7 +140,7 @@ struct ProjectRecord {
     repositories: Vec<Checkout>,
 }
 
-async fn project(tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
+async fn project(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
     let ProjectRecord {
         project: Project { id, name, root_paths, profile },
         auto_named,
@@ -96,6 +151,8 @@ async fn project(tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
         None => projects::by_name(tx, &name).await?,
         found => found,
     };
+    let mut profile = profile;
+    scope.app.tombstones.clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
     let (row, outcome) = match existing {
         None => {
             let id = if id.is_empty() { ids::short() } else { id };
@@ -138,7 +195,9 @@ fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
 
 async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
     let project_id = owner(tx, &record).await?;
-    let mut session = SessionRow { project_id, ..parse(record)? };
+    // The label comes back with the prompt that it copies, unless that has been forgotten.
+    let mut session = SessionRow { project_id, label: String::new(), ..parse(record)? };
+    session.snapshot_at = session.last_activity_at;
     check_name("id", &session.id)?;
     if sessions::get(tx, &session.id).await?.is_some() {
         return Ok(Outcome::Unchanged);
@@ -150,9 +209,18 @@ async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
 async fn event(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
     let project = owner(tx, &record).await?;
     record.remove("project");
+    let depth = if record.get("processed") == Some(&Value::Bool(true)) {
+        Derive::TimelineOnly
+    } else {
+        Derive::Everything
+    };
     let event = scope.app.settings().redactor.apply(Event { project, ..parse(record)? });
-    let stored = ingest::event(scope.app, tx, &event).await?;
-    Ok(if stored.is_some() { Outcome::Created } else { Outcome::Unchanged })
+    let stored = ingest::event(scope.app, tx, &event, depth).await?;
+    Ok(if stored.is_some_and(|stored| stored.is_kept) {
+        Outcome::Created
+    } else {
+        Outcome::Unchanged
+    })
 }
 
 /// Turns `created` and `updated` into milliseconds; each stands in for the other.
@@ -206,6 +274,24 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
             memory.category = "note".to_owned();
         }
         memories::insert(tx, project.as_deref(), &memory).await?;
+        if let (Kind::Observation, Some(session_id), Some(prompt)) =
+            (memory.kind, &memory.session_id, memory.detail::<String>("prompt"))
+        {
+            // So that the session's transcript does not give the turn a second time.
+            let (project, at) = (project.as_deref(), memory.created);
+            turns::claim(
+                tx,
+                &Seen {
+                    prompt: &prompt,
+                    reply: &memory.content,
+                    session_id,
+                    project,
+                    at,
+                    recovered: false,
+                },
+            )
+            .await?;
+        }
         return Ok(Outcome::Created);
     };
     if old.project_id != project {

@@ -36,6 +36,18 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found>
     Ok(found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?.into())
 }
 
+pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
+    for id in op.ids {
+        match memories::by_id(db, &reach, id.trim()).await? {
+            Some(row) => fetched.memories.push(row.into()),
+            None => fetched.missing.push(id),
+        }
+    }
+    Ok(fetched)
+}
+
 pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Result<MemoryList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(save::folder);

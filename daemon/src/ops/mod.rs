@@ -1,9 +1,13 @@
 //! The operations behind every door: CLI, MCP, HTTP and the queue.
 
 mod export;
+mod forget;
+mod history;
 mod import;
 mod knowledge;
 mod projects;
+mod resume;
+mod review;
 mod save;
 mod scope;
 mod search;
@@ -50,6 +54,11 @@ macro_rules! operations {
 operations! {
     reads {
         Export => export::page,
+        FetchMemories => knowledge::fetch,
+        GetPulse => resume::pulse,
+        ListCandidates => review::list,
+        QueryHistory => history::query,
+        Resume => resume::resume,
         GetMemory => knowledge::get,
         GetProject => projects::get,
         GetStorageInfo => system::storage_info,
@@ -71,6 +80,11 @@ operations! {
         LearnConvention => save::convention,
         LearnToolHint => save::tool_hint,
         LearnWorkingNote => save::working_note,
+        LogDecision => history::log_decision,
+        LogEntry => history::log_entry,
+        Retrospect => save::retrospect,
+        Review => review::decide,
+        SaveSnapshot => history::save_snapshot,
         RemoveMemory => knowledge::remove,
         RenameProject => projects::rename,
         SaveCard => save::card,
@@ -88,11 +102,19 @@ fn unknown(operation: &str) -> Error {
 }
 
 pub async fn run(app: &App, call: Call) -> Result<Value> {
-    if call.operation == Shutdown::NAME {
-        return answer::<Shutdown>(system::shutdown(app));
-    }
-    app.queue.catch_up(QUEUE_PATIENCE).await;
+    match call.operation.as_str() {
+        Shutdown::NAME => return answer::<Shutdown>(system::shutdown(app)),
+        AwaitChange::NAME => {
+            return answer::<AwaitChange>(resume::await_change(app, from_json(&call.args)?).await);
+        }
+        _ => app.queue.catch_up(QUEUE_PATIENCE).await,
+    };
+    let forget =
+        (call.operation == Forget::NAME).then(|| Forget::from_args(&call.args)).transpose()?;
     let call = app.settings().redactor.apply(call);
+    if let Some(forget) = forget {
+        return answer::<Forget>(forget::run(app, &call, forget).await?);
+    }
     if !is_write(&call.operation) {
         let mut db = app.store.read().await?;
         return read(&Scope::of(app, &mut db, &call).await?, &mut db, &call).await;

@@ -71,6 +71,34 @@ pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) 
     .await
 }
 
+pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Result<Retrospected> {
+    let project = || op.project.clone();
+    let mut saved = Vec::new();
+    for each in op.new_conventions {
+        saved.push(convention(scope, tx, LearnConvention { project: project(), ..each }).await?);
+    }
+    for each in op.new_tool_hints {
+        saved.push(tool_hint(scope, tx, LearnToolHint { project: project(), ..each }).await?);
+    }
+    for each in op.knowledge_cards {
+        saved.push(card(scope, tx, SaveCard { project: project(), ..each }).await?);
+    }
+    if let summary @ Some(_) = op.task_summary.filter(|summary| !summary.trim().is_empty()) {
+        match super::history::log_entry(
+            scope,
+            tx,
+            LogEntry { summary, project: project(), ..LogEntry::default() },
+        )
+        .await
+        {
+            // A session that is kept out of capture has no timeline, and may still save knowledge.
+            Err(fault) if fault.0.kind != ctxmgr_core::ErrorKind::Conflict => return Err(fault),
+            _ => {}
+        }
+    }
+    Ok(Retrospected { saved })
+}
+
 /// `fill` sets what the caller gave, on a new memory or on the one with the same title.
 async fn save(
     scope: &Scope<'_>,

@@ -22,7 +22,7 @@ pub struct Scope<'a> {
     pub folder: Option<PathBuf>,
     origin: String,
     /// Also known when no hook has reported that session yet.
-    session_id: Option<String>,
+    pub session_id: Option<String>,
 }
 
 /// What `project`, or its absence, points to.
@@ -173,6 +173,33 @@ impl<'a> Scope<'a> {
             // A repository with no memory yet, or a session that we know nothing about.
             _ => Reach::Project(None),
         })
+    }
+
+    /// The caller's session, put on record if no hook has done so. Callers that have none, such as
+    /// the command line, share one in each project.
+    pub async fn session_to_write(&self, tx: &mut Tx, project: &ProjectRow) -> Result<SessionRow> {
+        let mut id = format!("manual-{}", project.id);
+        if let Some(own) = &self.session_id {
+            let bound = sessions::get(tx, own).await?.and_then(|session| session.project_id);
+            if bound.is_none_or(|bound| bound == project.id) {
+                id = own.clone();
+            }
+        }
+        let mut session = sessions::get(tx, &id).await?.unwrap_or_else(|| SessionRow {
+            id,
+            origin: self.origin.clone(),
+            cwd: self
+                .folder
+                .as_ref()
+                .map(|folder| folder.to_string_lossy().into_owned())
+                .unwrap_or_default(),
+            started_at: self.at,
+            ..SessionRow::default()
+        });
+        session.last_activity_at = session.last_activity_at.max(self.at);
+        session.branch = self.new_memory(project).branch.or(session.branch);
+        ingest::bind(tx, &mut session, &project.id).await?;
+        Ok(session)
     }
 
     /// An empty memory that says where and when it was made.

@@ -5,6 +5,7 @@ use ctxmgr_core::limits::TURN_TEXT_BYTES;
 use ctxmgr_core::text;
 
 use super::Scope;
+use crate::continuity::handover;
 use crate::fault::Result;
 use crate::recall::{self, Injection};
 use crate::store::Db;
@@ -14,9 +15,11 @@ const SNIPPET_BYTES: usize = 240;
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let words = scope.app.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
-    let (query, hits) = recall::search(db, &reach, &words, op.limit.unwrap_or(10)).await?;
+    let (query, hits) =
+        recall::search(db, &reach, &op.kinds, &words, op.limit.unwrap_or(10)).await?;
     let results = hits.into_iter().map(|(row, share)| Hit {
         snippet: text::one_line(&query.excerpt(&row.memory.content, SNIPPET_BYTES), usize::MAX),
+        replaced_by: row.memory.detail("replacedBy"),
         id: row.memory.id,
         kind: row.memory.kind,
         title: row.memory.title,
@@ -32,8 +35,15 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let settings = scope.app.settings();
     let project = scope.project(db, op.project.as_deref()).await?;
     let prompt = settings.redactor.clipped(&op.prompt, TURN_TEXT_BYTES);
-    let injection =
-        Injection::choose(db, &settings, project.as_ref(), Some(&prompt), &HashSet::new()).await?;
+    let mut injection =
+        Injection::choose(db, &settings, project.as_ref(), Some(&prompt), None, &HashSet::new())
+            .await?;
+    let enabled =
+        project.filter(|project| project.profile.context_enabled).map(|project| project.id);
+    injection.surround(
+        Vec::new(),
+        handover::offer(db, enabled.as_deref(), None).await?.into_iter().collect(),
+    );
     let text = injection.text();
     let items = injection.items.into_iter();
     let items = items.map(|item| ContextItem { id: item.id, tier: item.tier, reason: item.reason });

@@ -10,8 +10,10 @@ use serde_json::json;
 use super::line::Parsed;
 use super::tail::Tail;
 use crate::app::App;
+use crate::continuity::Derive;
 use crate::fault::{Fault, Result};
-use crate::store::queue::{self as stored, Position};
+use crate::position::Position;
+use crate::store::queue as stored;
 use crate::store::{Durability, Tx, projects};
 use crate::{ingest, ops};
 
@@ -55,6 +57,24 @@ impl Follower {
         let length = live.length();
         if length >= ROTATE_BYTES || (length > 0 && now - live.modified() >= QUIET) {
             self.rotate(app, now).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores all that is queued, then leaves none of its bytes in the files.
+    pub async fn scrub(&mut self, app: &App, now: i64) -> Result<()> {
+        self.drain(app, now).await?;
+        for tail in self.retired.iter_mut().map(|retired| &mut retired.0).chain(&mut self.live) {
+            // With the lock, an unfinished line is a torn one and not one being written.
+            let lock = queue::lock(&app.home);
+            read_all(app, tail, lock.is_some()).await?;
+            drop(lock);
+            let Some(name) = tail.name.clone() else { continue };
+            let path = app.home.root().join(&name);
+            tail.blank(&path).map_err(|error| Error::io("overwrite", &path, &error))?;
+            let mut tx = app.store.begin(Durability::Logged).await?;
+            stored::set_position(&mut tx, &name, &tail.position).await?;
+            app.commit(tx).await?;
         }
         Ok(())
     }
@@ -166,7 +186,7 @@ async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -
         Entry::Event(event) => {
             let event = redactor.apply(event);
             tx.begin_step().await?;
-            let outcome = ingest::event(app, tx, &event).await;
+            let outcome = ingest::event(app, tx, &event, Derive::Everything).await;
             let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
             let line = json!({"event": *event}).to_string();
             (ids::digest(&line), error.message, line)

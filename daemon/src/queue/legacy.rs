@@ -50,6 +50,7 @@ pub fn parse(line: &Payload, id: String) -> Result<Entry, String> {
         cwd,
         transcript: None,
         project: line.string(&["projectIdHint"]),
+        process: None,
         body,
     }))
 }

@@ -1,4 +1,4 @@
-//! Ingestion of `hook-queue.jsonl`.
+//! Ingestion of `hook-queue.jsonl`. Its task reads transcripts too, so that one barrier covers both.
 
 mod follower;
 mod legacy;
@@ -8,15 +8,16 @@ mod tail;
 mod tests;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use ctxmgr_core::{Error, time};
 use notify::{RecursiveMode, Watcher};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Mutex, MutexGuard, Notify, watch};
 
 use crate::app::App;
-use crate::fault::Fault;
+use crate::continuity::transcripts;
+use crate::fault::{Fault, Result};
 use follower::Follower;
 
 /// The safety net for file systems that report no changes.
@@ -25,6 +26,8 @@ const POLL: Duration = Duration::from_secs(5);
 /// How the rest of the daemon wakes the follower and waits for it.
 #[derive(Default)]
 pub struct Handle {
+    follower: Mutex<Follower>,
+    transcripts_read: AtomicBool,
     wake: Notify,
     requests: AtomicU64,
     last_pass: watch::Sender<Pass>,
@@ -48,6 +51,18 @@ impl Handle {
         matches!(pass.await, Ok(Ok(pass)) if pass.failure.is_none())
     }
 
+    pub fn transcripts_are_due(&self) {
+        self.transcripts_read.store(false, Ordering::SeqCst);
+        self.wake.notify_one();
+    }
+
+    /// Empties the queue's files of their text. Nothing is read while the guard is held.
+    pub async fn scrub(&self, app: &App) -> Result<MutexGuard<'_, impl Send>> {
+        let mut follower = self.follower.lock().await;
+        follower.scrub(app, time::now()).await?;
+        Ok(follower)
+    }
+
     pub fn failure(&self) -> Option<Error> {
         self.last_pass.borrow().failure.clone()
     }
@@ -66,15 +81,29 @@ pub async fn follow(app: Arc<App>) {
     if let Err(error) = &watcher {
         tracing::warn!("the queue cannot be watched and is polled instead: {error}");
     }
-    let mut follower = Follower::default();
     loop {
         let covers = app.queue.requests.load(Ordering::SeqCst);
-        let failure = follower.drain(&app, time::now()).await.err();
+        let failure = pass(&app).await.err();
         failure.iter().for_each(|fault| app.report(fault));
         app.queue
             .last_pass
             .send_replace(Pass { covers, failure: failure.map(|Fault(error)| error) });
         let _ = tokio::time::timeout(POLL, app.queue.wake.notified()).await;
+    }
+}
+
+async fn pass(app: &App) -> Result<()> {
+    loop {
+        let mut follower = app.queue.follower.lock().await;
+        follower.drain(app, time::now()).await?;
+        if app.queue.transcripts_read.swap(true, Ordering::SeqCst) {
+            return Ok(());
+        }
+        let stepped = transcripts::step(app).await;
+        if !matches!(stepped, Ok(false)) {
+            app.queue.transcripts_read.store(false, Ordering::SeqCst);
+        }
+        stepped?;
     }
 }
 

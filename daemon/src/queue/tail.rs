@@ -11,12 +11,11 @@ use ctxmgr_core::{ids, text, time};
 use same_file::Handle;
 
 use super::line::{self, Parsed};
-use crate::store::queue::Position;
+use crate::position::Position;
 
 /// Small enough that a live hook waiting for the writer keeps its deadline.
 const BATCH_LINES: usize = 128;
 const BATCH_BYTES: u64 = 1 << 20;
-const FINGERPRINT_BYTES: u64 = 256;
 
 pub struct Tail {
     /// The file name under which the position is stored; `None` once others have moved the file.
@@ -62,20 +61,23 @@ impl Tail {
         self.file().metadata().and_then(|file| file.modified()).map_or(0, time::millis)
     }
 
-    fn position_at(&self, offset: u64) -> io::Result<Position> {
-        let length = offset.min(FINGERPRINT_BYTES);
-        let mut ends = Vec::new();
-        for start in [0, offset - length] {
-            self.file().seek(SeekFrom::Start(start))?;
-            self.file().take(length).read_to_end(&mut ends)?;
+    /// Overwrites what has been read with blank lines, in place, so that no append is lost.
+    pub fn blank(&mut self, path: &Path) -> io::Result<()> {
+        let mut file = File::options().write(true).open(path)?;
+        if Handle::from_file(file.try_clone()?)? == self.handle
+            && self.position.holds_in(self.file())?
+        {
+            io::copy(&mut io::repeat(b'\n').take(self.position.offset), &mut file)?;
+            file.sync_data()?;
+            self.position = Position::of(self.file(), self.position.offset)?;
         }
-        Ok(Position { offset, fingerprint: ids::digest(ends) })
+        Ok(())
     }
 
     /// The next lines, or `None` when there are none. The position stays until the caller has
     /// committed them. With `last`, an unfinished line is no longer waited for.
     pub fn read(&mut self, last: bool) -> io::Result<Option<Batch>> {
-        if self.position.offset > 0 && self.position_at(self.position.offset)? != self.position {
+        if !self.position.holds_in(self.file())? {
             self.position = Position::default();
         }
         let start = self.position.offset;
@@ -91,7 +93,7 @@ impl Tail {
         if self.counted_to == start {
             return Ok(None);
         }
-        Ok(Some(Batch { entries, end: self.position_at(self.counted_to)? }))
+        Ok(Some(Batch { entries, end: Position::of(self.file(), self.counted_to)? }))
     }
 
     /// Parses one batch from `counted_to`, reading nothing from `end` on.

@@ -70,6 +70,20 @@ impl Item {
         }
     }
 
+    /// Text of our own making, outside the budgets. `version` says when it is due again.
+    pub fn notice(id: &str, version: i64, reason: &str, text: &str) -> Self {
+        let (key, text) = (format!("{id}@{version}"), bullet(text));
+        Self {
+            id: id.to_owned(),
+            key,
+            tier: 1,
+            reason: reason.to_owned(),
+            is_card: false,
+            brief: text.clone(),
+            text,
+        }
+    }
+
     pub fn briefly(self) -> Self {
         let key = format!("{}{BRIEF_SUFFIX}", self.whole_key());
         Self { key, text: self.brief.clone(), ..self }
@@ -110,6 +124,17 @@ pub fn fit(items: Vec<Item>, tokens: usize, most_cards: usize) -> Vec<Item> {
         }
     };
     chosen.into_iter().map(settle).collect()
+}
+
+/// Items that need no introduction, on one line.
+pub fn one_line(items: &[Item]) -> String {
+    let texts: Vec<&str> =
+        items.iter().map(|item| item.text.trim_start_matches("- ").trim_end()).collect();
+    if texts.is_empty() {
+        String::new()
+    } else {
+        format!("{RECALL_OPEN}{}{RECALL_CLOSE}", texts.join(" "))
+    }
 }
 
 /// The block around the items, which says what they are.

@@ -26,6 +26,11 @@ impl Leases {
         leases.extend(items.iter().map(|item| ((session, item.key.clone()), Instant::now())));
     }
 
+    /// Whether any hook is carrying something to this session.
+    pub fn holds(&self, session: i64) -> bool {
+        self.lock().keys().any(|(holder, _)| *holder == session)
+    }
+
     pub fn release(&self, session: i64) {
         self.lock().retain(|(holder, _), _| *holder != session);
     }

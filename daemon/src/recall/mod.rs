@@ -8,14 +8,16 @@ pub mod terms;
 use std::collections::HashSet;
 
 use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::limits::INJECTED_CHARS;
 use ctxmgr_core::settings::{MAX_CARDS, Settings, TIER1_TOKENS, TIER2_TOKENS};
 
 use crate::fault::Result;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
+use crate::store::sessions::SessionRow;
 use crate::store::{Db, Reach, index};
 use compose::{Frame, Item};
-pub use query::Query;
+pub use query::{Query, has_subject};
 
 const TOP_TOOL_HINTS: usize = 5;
 const PROMPT_CANDIDATES: u32 = 8;
@@ -25,6 +27,7 @@ const EXCERPT_BYTES: usize = 480;
 pub async fn search(
     db: &mut Db,
     reach: &Reach,
+    kinds: &[Kind],
     text: &str,
     limit: u32,
 ) -> Result<(Query, Vec<(MemoryRow, f64)>)> {
@@ -32,7 +35,7 @@ pub async fn search(
     let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
     let (frequencies, total) = index::frequencies(db, &words).await?;
     let query = Query::new(terms, &frequencies, total);
-    let mut hits = index::matches(db, reach, &query.searched(), limit).await?;
+    let mut hits = index::matches(db, reach, kinds, &query.searched(), limit).await?;
     let best = hits.first().map_or(1.0, |hit| hit.1.max(f64::MIN_POSITIVE));
     hits.iter_mut().for_each(|hit| hit.1 /= best);
     Ok((query, hits))
@@ -54,6 +57,7 @@ impl Injection {
         settings: &Settings,
         project: Option<&ProjectRow>,
         prompt: Option<&str>,
+        session: Option<&SessionRow>,
         given: &HashSet<String>,
     ) -> Result<Self> {
         let frame = Frame::new(project.map(|project| project.name.as_str()));
@@ -68,7 +72,7 @@ impl Injection {
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
 
         if let Some(prompt) = prompt {
-            let mut matches = close_matches(db, project, prompt).await?;
+            let mut matches = close_matches(db, project, session, prompt).await?;
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
@@ -79,6 +83,17 @@ impl Injection {
             items.extend(matches);
         }
         Ok(Self { frame, items, left_out })
+    }
+
+    /// Puts items before and after the chosen ones, then drops from the end what the host's
+    /// limit has no room for.
+    pub fn surround(&mut self, before: Vec<Item>, after: Vec<Item>) {
+        self.items.splice(0..0, before);
+        self.items.extend(after);
+        // One host counts bytes.
+        while self.text().len() > INJECTED_CHARS {
+            self.left_out += usize::from(self.items.pop().is_some_and(|item| item.tier == 1));
+        }
     }
 
     pub fn text(&self) -> String {
@@ -140,10 +155,22 @@ async fn standing(
 async fn close_matches(
     db: &mut Db,
     project: Option<&ProjectRow>,
+    session: Option<&SessionRow>,
     prompt: &str,
 ) -> Result<Vec<Item>> {
     let reach = Reach::Project(project.map(|project| project.id.clone()));
-    let (query, hits) = search(db, &reach, prompt, PROMPT_CANDIDATES).await?;
+    // A snapshot is one session's state, and reaches others only as a labelled offer.
+    let kinds: Vec<Kind> =
+        Kind::ALL.iter().copied().filter(|kind| *kind != Kind::Snapshot).collect();
+    let (query, mut hits) = search(db, &reach, &kinds, prompt, PROMPT_CANDIDATES).await?;
+    let is_in_context = |memory: &Memory| {
+        let own = session.filter(|session| memory.session_id.as_ref() == Some(&session.id));
+        memory.kind == Kind::Observation
+            && own.is_some_and(|own| own.compacted_at < Some(memory.created))
+    };
+    hits.retain(|(row, _)| {
+        !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
+    });
     let item = |(MemoryRow { memory, .. }, _): (MemoryRow, f64)| {
         let excerpt = query.excerpt(&memory.content, EXCERPT_BYTES);
         let labels = [&memory.tags[..], &memory.files].concat().join(" ");

@@ -117,6 +117,11 @@ impl Query {
     }
 }
 
+/// Whether a prompt says more than "yes, go on".
+pub fn has_subject(text: &str) -> bool {
+    terms::for_query(&text[..text.floor_char_boundary(2000)]).iter().any(is_subject)
+}
+
 /// False for the stems with which people steer an agent, whatever the subject.
 #[rustfmt::skip]
 fn is_subject(term: &Term) -> bool {

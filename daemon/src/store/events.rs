@@ -1,5 +1,5 @@
 use ctxmgr_core::catalogue;
-use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::redact::Redacted;
 use sqlx::types::Json;
 
@@ -75,11 +75,69 @@ pub async fn insert(
     Ok(inserted.last_insert_rowid())
 }
 
-/// Moves a session's held events into a project, and counts them.
+/// Moves a session's held events, and what was derived from them, into a project.
+/// Returns the number of events.
 pub async fn release_held(db: &mut Db, session: i64, project: &str) -> Result<u64> {
-    let query =
-        sqlx::query("UPDATE events SET project_id = ? WHERE session = ? AND project_id IS NULL");
-    Ok(query.bind(project).bind(session).execute(db).await?.rows_affected())
+    let mut moved = 0;
+    for sql in [
+        "UPDATE memories SET project_id = ?1
+         WHERE session_id = (SELECT id FROM sessions WHERE seq = ?2) AND +project_id IS NULL",
+        "UPDATE timeline SET project_id = ?1 WHERE session = ?2 AND +project_id IS NULL",
+        "UPDATE events SET project_id = ?1 WHERE session = ?2 AND project_id IS NULL",
+    ] {
+        moved =
+            sqlx::query(sql).bind(project).bind(session).execute(&mut *db).await?.rows_affected();
+    }
+    Ok(moved)
+}
+
+fn bodies(rows: Vec<Json<Event>>) -> Vec<Event> {
+    rows.into_iter().map(|Json(event)| event).collect()
+}
+
+/// The last prompts and stops up to a time, newest first.
+pub async fn latest_talk(db: &mut Db, session: i64, until: i64) -> Result<Vec<Event>> {
+    let query = sqlx::query_scalar(
+        "SELECT event FROM events INDEXED BY events_talk
+         WHERE session = ? AND type IN ('prompt', 'stop') AND at <= ? ORDER BY at DESC, seq DESC LIMIT 24",
+    );
+    Ok(bodies(query.bind(session).bind(until).fetch_all(db).await?))
+}
+
+/// The prompts and stops at both ends of a session, without its subagents', oldest first.
+pub async fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Event>> {
+    let query = sqlx::query_scalar(
+        "WITH talk AS NOT MATERIALIZED (
+             SELECT seq, at FROM events INDEXED BY events_talk
+             WHERE session = ? AND type IN ('prompt', 'stop') AND event ->> 'subagent' IS NULL)
+         SELECT event FROM events WHERE seq IN (
+             SELECT seq FROM (SELECT seq FROM talk ORDER BY at, seq LIMIT 10)
+             UNION SELECT seq FROM (SELECT seq FROM talk ORDER BY at DESC, seq DESC LIMIT 24))
+         ORDER BY at, seq",
+    );
+    Ok(bodies(query.bind(session).fetch_all(db).await?))
+}
+
+/// The last 200 calls that one agent finished between two times, oldest first.
+pub async fn tool_calls(
+    db: &mut Db,
+    session: i64,
+    subagent: Option<&str>,
+    from: i64,
+    until: i64,
+) -> Result<Vec<ToolCall>> {
+    let query = sqlx::query_scalar(
+        "SELECT event FROM events
+         WHERE session = ? AND at BETWEEN ? AND ? AND type = 'tool-end' AND event ->> 'subagent' IS ?
+         ORDER BY at DESC, seq DESC LIMIT 200",
+    );
+    let events =
+        bodies(query.bind(session).bind(from).bind(until).bind(subagent).fetch_all(db).await?);
+    let calls = events.into_iter().rev().filter_map(|event| match event.body {
+        Body::ToolEnd(call) => Some(call),
+        _ => None,
+    });
+    Ok(calls.collect())
 }
 
 pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<EventRow>> {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::time;
-use serde_json::Value;
 use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 
@@ -63,12 +63,16 @@ async fn write(db: &mut Db, seq: i64, memory: &Memory, neighbours: &[MemoryRow])
         Kind::Observation => time::format(memory.created, "%-d %B %Y"),
         _ => String::new(),
     };
-    let symbols = memory.details.get("relatedSymbols").and_then(Value::as_array);
+    let details = ["relatedSymbols", "alternativesRejected", "what", "prompt"];
+    let details: Vec<String> =
+        details.iter().filter_map(|key| memory.details.get(*key)).map(readable).collect();
+    // A short prompt is its observation's title already.
+    let details = details.iter().filter(|text| **text != memory.title);
     let body = [&memory.content, &memory.folder, &date]
         .into_iter()
         .chain(memory.tags.iter().chain(&memory.files))
-        .map(String::as_str)
-        .chain(symbols.into_iter().flatten().filter_map(Value::as_str));
+        .chain(details)
+        .map(String::as_str);
     let around = neighbours.iter().map(|row| &row.memory.content);
     let around = around.map(|text| &text[..text.floor_char_boundary(NEIGHBOUR_BYTES)]);
     sqlx::query(
@@ -101,6 +105,7 @@ pub async fn frequencies(db: &mut Db, terms: &[&str]) -> Result<(HashMap<String,
 pub async fn matches(
     db: &mut Db,
     reach: &Reach,
+    kinds: &[Kind],
     terms: &[&str],
     limit: u32,
 ) -> Result<Vec<(MemoryRow, f64)>> {
@@ -114,7 +119,8 @@ pub async fn matches(
         content = "best.score, m.content",
         "JOIN (SELECT m.seq, -bm25(memory_index, 2, 1, 0.5) AS score
                FROM memory_index CROSS JOIN memories m ON m.seq = memory_index.rowid
-               WHERE memory_index MATCH ?3 AND NOT m.archived AND ",
+               WHERE memory_index MATCH ?3 AND NOT m.archived
+                 AND (?5 = '[]' OR m.kind IN (SELECT value FROM json_each(?5))) AND ",
         within_reach!(),
         " ORDER BY score DESC, m.updated DESC LIMIT ?4) best ON best.seq = m.seq
          ORDER BY best.score DESC, m.updated DESC"
@@ -123,6 +129,7 @@ pub async fn matches(
     .bind(project)
     .bind(quoted.join(" OR "))
     .bind(limit)
+    .bind(Json(kinds))
     .fetch_all(db)
     .await?;
     rows.iter().map(|row| Ok((MemoryRow::from_row(row)?, row.try_get("score")?))).collect()

@@ -3,7 +3,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 
-use super::{Db, Reach, Tx, comparable, index, within_reach};
+use super::{Db, Reach, Tx, Wanted, comparable, index, within_reach};
 use crate::fault::Result;
 
 #[derive(Clone, Debug)]
@@ -96,7 +96,10 @@ fn fields(memory: &Memory) -> Result<String> {
 }
 
 fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
-    if memory.kind != Kind::Observation || memory.pinned || memory.selected {
+    if matches!(memory.kind, Kind::Card | Kind::Convention | Kind::ToolHint)
+        || memory.pinned
+        || memory.selected
+    {
         tx.stale.everything |= memory.is_global;
         tx.stale.projects.extend(project.map(str::to_owned));
     }
@@ -220,6 +223,58 @@ pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>>
            AND m.fields ->> 'includeInContext' ORDER BY m.updated DESC LIMIT 50"
     ));
     Ok(query.bind(project).fetch_all(db).await?)
+}
+
+/// Newest first.
+pub async fn of_session(
+    db: &mut Db,
+    session_id: &str,
+    kind: Kind,
+    limit: usize,
+) -> Result<Vec<Memory>> {
+    let query = sqlx::query_as(select!(
+        "WHERE m.session_id = ? AND m.kind = ? ORDER BY m.created DESC, m.seq DESC LIMIT ?"
+    ));
+    let rows: Vec<MemoryRow> =
+        query.bind(session_id).bind(kind.as_str()).bind(limit as i64).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| row.memory).collect())
+}
+
+/// Newest first.
+pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
+    let (everything, project) = wanted.reach.binds();
+    let rows: Vec<MemoryRow> = sqlx::query_as(select!(
+        "WHERE ",
+        within_reach!(),
+        " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.session_id = ?4)
+          AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?5))
+          AND NOT EXISTS (SELECT 1 FROM json_each(?6) WHERE concat_ws(' ',
+              m.fields ->> 'title', m.content, m.fields ->> 'tags', m.fields ->> 'files',
+              m.fields ->> '$.details.what', m.fields ->> '$.details.alternativesRejected') NOT GLOB value)
+          ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
+    ))
+    .bind(everything)
+    .bind(project)
+    .bind(kind.as_str())
+    .bind(wanted.session_id)
+    .bind(wanted.file_pattern())
+    .bind(Json(wanted.word_patterns()))
+    .bind(wanted.limit)
+    .fetch_all(db)
+    .await?;
+    Ok(rows.into_iter().map(|row| row.memory).collect())
+}
+
+/// The newest card candidates, and the number of all.
+pub async fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
+    let (everything, project) = reach.binds();
+    let query = sqlx::query(select!(
+        content = "chosen.total, m.content",
+        "JOIN (SELECT seq, count(*) OVER () AS total FROM memories INDEXED BY memories_in_review
+               WHERE fields ->> 'draft' IS NOT NULL AND (?1 OR project_id = ?2)
+               ORDER BY seq DESC LIMIT ?3) chosen ON chosen.seq = m.seq ORDER BY m.seq DESC"
+    ));
+    with_total(&query.bind(everything).bind(project).bind(limit).fetch_all(db).await?)
 }
 
 pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {

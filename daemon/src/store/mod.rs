@@ -1,6 +1,8 @@
 //! The database. No SQL is written outside this module.
 
+pub mod alerts;
 pub mod deliveries;
+pub mod erase;
 pub mod events;
 pub mod index;
 pub mod memories;
@@ -8,7 +10,9 @@ mod migrate;
 pub mod projects;
 pub mod queue;
 pub mod sessions;
+pub mod timeline;
 mod transaction;
+pub mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,6 +54,34 @@ macro_rules! within_reach {
     };
 }
 use within_reach;
+
+/// A filter on history, where words are matched as they are written, in any letter case.
+pub struct Wanted<'a> {
+    pub reach: &'a Reach,
+    pub session_id: Option<&'a str>,
+    pub keyword: &'a str,
+    pub file: Option<&'a str>,
+    pub limit: u32,
+}
+
+impl Wanted<'_> {
+    fn file_pattern(&self) -> Option<String> {
+        self.file.map(containing)
+    }
+
+    fn word_patterns(&self) -> Vec<String> {
+        self.keyword.split_whitespace().take(32).map(containing).collect()
+    }
+}
+
+/// A GLOB pattern, since LIKE ignores the case of ASCII letters only.
+fn containing(text: &str) -> String {
+    let class = |c: char| match c {
+        ']' | '^' | '-' => c.to_string(),
+        _ => format!("[{c}{}{}]", c.to_lowercase(), c.to_uppercase()),
+    };
+    format!("*{}*", text.replace('\0', "").chars().take(500).map(class).collect::<String>())
+}
 
 pub struct Store {
     writer: Arc<Mutex<Db>>,

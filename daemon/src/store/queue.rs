@@ -6,13 +6,7 @@ use ctxmgr_core::time;
 
 use super::Db;
 use crate::fault::Result;
-
-#[derive(Clone, Debug, Default, PartialEq, sqlx::FromRow)]
-pub struct Position {
-    pub offset: u64,
-    /// Of the bytes before `offset`, to notice a file that was truncated or replaced.
-    pub fingerprint: String,
-}
+use crate::position::Position;
 
 pub async fn position(db: &mut Db, file: &str) -> Result<Position> {
     let query = sqlx::query_as("SELECT * FROM queue_positions WHERE file = ?");

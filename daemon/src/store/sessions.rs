@@ -24,6 +24,17 @@ pub struct SessionRow {
     pub compacted_at: Option<i64>,
     #[serde(skip)]
     pub event_count: i64,
+    pub died: bool,
+    #[serde(skip)]
+    pub process: Option<String>,
+    #[serde(skip)]
+    pub owed_state: bool,
+    #[serde(skip)]
+    pub owed_alerts: bool,
+    #[serde(skip)]
+    pub entries_since_snapshot: i64,
+    #[serde(skip)]
+    pub snapshot_at: i64,
 }
 
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
@@ -50,16 +61,37 @@ pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
     Ok(sqlx::query_as(sql).fetch_all(db).await?)
 }
 
+/// Most recently active first.
+pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ? AND dismissed_at IS NULL
+         ORDER BY last_activity_at DESC, seq DESC LIMIT ?",
+    );
+    Ok(query.bind(project).bind(since).bind(limit).fetch_all(db).await?)
+}
+
+/// Those that have not ended, and may yet die or need a snapshot.
+pub async fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM sessions WHERE ended_at IS NULL AND NOT died AND dismissed_at IS NULL
+           AND (process IS NOT NULL OR snapshot_at < last_activity_at)",
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
 /// Sets `seq` on a new session.
 pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     session.seq = sqlx::query_scalar(
         "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
-                               last_activity_at, ended_at, dismissed_at, compacted_at, event_count)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+                               last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
+                               died, process, owed_state, owed_alerts, entries_since_snapshot,
+                               snapshot_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
          ON CONFLICT (id) DO UPDATE
          SET project_id = ?2, label = ?4, cwd = ?5, branch = ?6, started_at = ?7,
              last_activity_at = ?8, ended_at = ?9, dismissed_at = ?10, compacted_at = ?11,
-             event_count = ?12
+             event_count = ?12, died = ?13, process = ?14, owed_state = ?15, owed_alerts = ?16,
+             entries_since_snapshot = ?17, snapshot_at = ?18
          RETURNING seq",
     )
     .bind(&session.id)
@@ -74,6 +106,12 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     .bind(session.dismissed_at)
     .bind(session.compacted_at)
     .bind(session.event_count)
+    .bind(session.died)
+    .bind(&session.process)
+    .bind(session.owed_state)
+    .bind(session.owed_alerts)
+    .bind(session.entries_since_snapshot)
+    .bind(session.snapshot_at)
     .fetch_one(db)
     .await?;
     Ok(())
@@ -103,7 +141,7 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
         "SELECT s.*, p.name AS project_name,
                 CASE WHEN dismissed_at IS NOT NULL THEN 'dismissed'
                      WHEN s.project_id IS NULL THEN 'pending'
-                     WHEN ended_at IS NOT NULL THEN 'ended' ELSE 'bound' END AS status,
+                     WHEN ended_at IS NOT NULL OR died THEN 'ended' ELSE 'bound' END AS status,
                 iif(s.project_id IS NULL, event_count, 0) AS held
          FROM sessions s LEFT JOIN projects p ON p.id = s.project_id
          WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL))

@@ -106,6 +106,12 @@ impl Default for Memory {
     }
 }
 
+impl Memory {
+    pub fn detail<T: serde::de::DeserializeOwned>(&self, key: &str) -> Option<T> {
+        T::deserialize(self.details.get(key)?).ok()
+    }
+}
+
 pub fn check_title(field: &str, title: &str) -> Result<()> {
     require(field, title)?;
     if title.chars().nth(TITLE_CHARS).is_some() {

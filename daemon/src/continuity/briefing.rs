@@ -1,0 +1,101 @@
+//! What a live hook is to tell its session.
+
+use ctxmgr_core::api::Captured;
+use ctxmgr_core::event::{Body, Event};
+
+use super::handover::{self, STATE_ID};
+use crate::app::App;
+use crate::fault::Result;
+use crate::recall::Injection;
+use crate::recall::compose::{self, Item};
+use crate::store::sessions::SessionRow;
+use crate::store::{Db, alerts, deliveries, projects};
+
+pub const ALERT_ID: &str = "alert";
+
+/// A start or a prompt of the session itself; a subagent has a context of its own.
+pub fn is_opening(event: &Event) -> bool {
+    event.subagent.is_none()
+        && matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. })
+}
+
+pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Captured> {
+    let after_tool = matches!(event.body, Body::ToolEnd(_));
+    // Some hosts fire no start event after compacting, and may be in the middle of a turn.
+    let briefs =
+        is_opening(event) || (after_tool && session.owed_state && event.subagent.is_none());
+    let warns = session.owed_alerts && (briefs || after_tool);
+    if !briefs && !warns {
+        return Ok(Captured::default());
+    }
+    let mut db = app.store.read().await?;
+    let mut notices = Vec::new();
+    if warns {
+        let untold = alerts::untold(&mut db, session.seq).await?.into_iter();
+        notices.extend(untold.map(|(seq, message)| {
+            Item::notice(ALERT_ID, seq, "alert", &format!("Alert: {message}"))
+        }));
+    }
+    let mut captured = Captured::default();
+    let text = if briefs {
+        let mut injection = brief(app, &mut db, session, event, notices).await?;
+        app.leases.claim(session.seq, &mut injection.items);
+        captured.items = injection.keys();
+        injection.text()
+    } else {
+        app.leases.claim(session.seq, &mut notices);
+        captured.items = notices.iter().map(|item| item.key.clone()).collect();
+        compose::one_line(&notices)
+    };
+    captured.context = Some(text).filter(|text| !text.is_empty());
+    // With nothing to give, the confirmation still ends the looking for it.
+    if briefs && session.owed_state && captured.items.is_empty() && !app.leases.holds(session.seq) {
+        captured.items.push(format!("{STATE_ID}@{}", session.compacted_at.unwrap_or_default()));
+    }
+    if matches!(&event.body, Body::SessionStart { source } if source != "compact") {
+        let problem = app.queue.failure().or_else(|| app.settings().problems.first().cloned());
+        captured.warning = problem.map(|problem| format!("ContextManager: {problem}"));
+    }
+    Ok(captured)
+}
+
+async fn brief(
+    app: &App,
+    db: &mut Db,
+    session: &SessionRow,
+    event: &Event,
+    mut first: Vec<Item>,
+) -> Result<Injection> {
+    let project = projects::by_id(db, session.project_id.as_deref()).await?;
+    let given = deliveries::given(db, session.seq).await?;
+    let prompt = match &event.body {
+        Body::Prompt { text } => Some(super::users_words(text)),
+        _ => None,
+    };
+    let settings = app.settings();
+    let mut injection = Injection::choose(
+        db,
+        &settings,
+        project.as_ref(),
+        prompt.as_deref(),
+        Some(session),
+        &given,
+    )
+    .await?;
+    let mut last = Vec::new();
+    if project.is_none_or(|project| project.profile.context_enabled) {
+        if session.owed_state {
+            first.extend(handover::own_state(db, session).await?);
+            last.extend(handover::knowledge_index(db, session, &injection.items).await?);
+        }
+        if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
+        {
+            last.extend(
+                handover::offer(db, session.project_id.as_deref(), Some(&session.id)).await?,
+            );
+        }
+    }
+    last.retain(|item| !given.contains(&item.key));
+    injection.surround(first, last);
+    Ok(injection)
+}

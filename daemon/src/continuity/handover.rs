@@ -1,0 +1,210 @@
+//! Keeps a session's state when it stops, and hands it to that session or offers it to others.
+
+use ctxmgr_core::api::{Memory, Snapshot};
+use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::time::{self, DAY, MINUTE};
+
+use super::transcripts;
+use super::work::{self, State};
+use crate::app::App;
+use crate::fault::Result;
+use crate::forget::Subject;
+use crate::recall::compose::Item;
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, Durability, Reach, Tx, memories};
+
+/// A session that is silent for this long may have died unnoticed.
+const QUIET: i64 = 10 * MINUTE;
+const OFFER_AGE: i64 = 7 * DAY;
+const MOST_OFFERS: usize = 3;
+const SESSIONS_CONSIDERED: u32 = 10;
+const STATE_CHARS: usize = 3_600;
+const INDEX_CHARS: usize = 1_200;
+
+/// The id under which a session's own state is delivered.
+pub const STATE_ID: &str = "session-state";
+
+/// Writes the session's one automatic snapshot. The caller saves the session.
+pub async fn store_snapshot(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+    session.snapshot_at = session.last_activity_at;
+    let snapshot = work::state(tx, session).await?.automatic;
+    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id).await?;
+    let base = Memory {
+        id: snapshot.id.clone(),
+        created: old.as_ref().map_or(session.last_activity_at, |old| old.memory.created),
+        updated: session.last_activity_at,
+        origin: session.origin.clone(),
+        session_id: Some(session.id.clone()),
+        branch: session.branch.clone(),
+        ..Memory::default()
+    };
+    let memory = work::to_memory(&snapshot, base)?;
+    let project = session.project_id.as_deref();
+    if memory.content.is_empty() || app.tombstones.cover(&Subject::memory(project, &memory)) {
+        return Ok(());
+    }
+    match old {
+        Some(old) => memories::replace(tx, &old, &memory).await,
+        None => memories::insert(tx, project, &memory).await.map(drop),
+    }
+}
+
+/// For a session that has ended or died. The caller saves the session.
+pub async fn wrap_up(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+    // The last reply may not have been on disk yet when its turn stopped.
+    transcripts::request(app, tx, session, None).await?;
+    store_snapshot(app, tx, session).await
+}
+
+/// Looks after the sessions that stopped without saying so.
+pub async fn sweep(app: &App) -> Result<()> {
+    let is_due = |session: &SessionRow| {
+        let unsaved = session.snapshot_at < session.last_activity_at;
+        work::has_died(session) || (unsaved && time::now() - session.last_activity_at >= QUIET)
+    };
+    let open = sessions::to_watch(&mut *app.store.read().await?).await?;
+    for id in open.into_iter().filter(is_due).map(|session| session.id) {
+        let mut tx = app.store.begin(Durability::Logged).await?;
+        if let Some(mut session) = sessions::get(&mut tx, &id).await?.filter(is_due) {
+            session.died = work::has_died(&session);
+            session.process.take_if(|_| session.died);
+            wrap_up(app, &mut tx, &mut session).await?;
+            sessions::save(&mut tx, &mut session).await?;
+        }
+        app.commit(tx).await?;
+    }
+    Ok(())
+}
+
+fn on_branch(snapshot: &Snapshot) -> String {
+    snapshot.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default()
+}
+
+/// Shortens the longest lines first, so that every part keeps a place.
+fn within(lines: &[String], chars: usize) -> String {
+    let total =
+        |width: usize| lines.iter().map(|line| line.chars().count().min(width) + 1).sum::<usize>();
+    let width = (1..=chars / 20)
+        .rev()
+        .map(|steps| steps * 20)
+        .find(|width| total(*width) <= chars)
+        .unwrap_or(20);
+    lines.iter().map(|line| truncate(line, width)).collect::<Vec<_>>().join("\n")
+}
+
+/// What a session is given back after it compacts.
+pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
+    let state = work::state(db, session).await?;
+    if state.is_empty() {
+        return Ok(None);
+    }
+    let snapshot = &state.snapshot;
+    let source = if snapshot.automatic { "its events" } else { "its snapshot" };
+    let date = time::date(session.last_activity_at);
+    let mut lines = vec![format!(
+        "This session before compaction{}, from {source} [{date}]",
+        on_branch(snapshot)
+    )];
+    lines.extend(work::lines(&snapshot.work));
+    if let Some(since) = &snapshot.since {
+        lines.push("After that snapshot:".to_owned());
+        lines.extend(work::lines(since));
+    }
+    let lines: Vec<String> = lines.iter().map(|line| one_line(line, STATE_CHARS)).collect();
+    // The limit on injected text is in bytes on one host.
+    let widest = lines
+        .iter()
+        .map(|line| line.len().div_ceil(line.chars().count().max(1)))
+        .max()
+        .unwrap_or(1);
+    let text = within(&lines, STATE_CHARS * 2 / widest.max(2));
+    Ok(Some(Item::notice(
+        STATE_ID,
+        session.compacted_at.unwrap_or_default(),
+        "state before compaction",
+        &text,
+    )))
+}
+
+pub async fn knowledge_index(
+    db: &mut Db,
+    session: &SessionRow,
+    besides: &[Item],
+) -> Result<Option<Item>> {
+    let Some(project) = &session.project_id else { return Ok(None) };
+    let mut cards = memories::indexed_cards(db, project).await?;
+    cards.retain(|card| besides.iter().all(|item| item.id != card.memory.id));
+    let mut text = "Knowledge index (read by id):".to_owned();
+    for card in &cards {
+        if text.len() > INDEX_CHARS {
+            text.push_str("\nand more; search for them");
+            break;
+        }
+        text += &format!("\n{} [{}]", one_line(&card.memory.title, 80), card.memory.id);
+    }
+    let version = session.compacted_at.unwrap_or_default();
+    Ok((!cards.is_empty())
+        .then(|| Item::notice("knowledge-index", version, "knowledge index", &text)))
+}
+
+/// The project's other sessions that have anything to tell, most recently active first.
+pub async fn others(
+    db: &mut Db,
+    project: &str,
+    except: Option<&str>,
+    since: i64,
+) -> Result<Vec<(SessionRow, State)>> {
+    let mut found = Vec::new();
+    for session in sessions::recent(db, project, since, SESSIONS_CONSIDERED).await? {
+        if Some(session.id.as_str()) != except {
+            let state = work::state(db, &session).await?;
+            found.extend((!state.is_empty()).then_some((session, state)));
+        }
+    }
+    Ok(found)
+}
+
+/// Whose work it is, and its gist, in one line.
+pub fn summary(session: &SessionRow, state: &State) -> String {
+    let snapshot = &state.snapshot;
+    let fate = match session.ended_at {
+        _ if work::has_died(session) => "died",
+        Some(_) => "ended",
+        None => "last active",
+    };
+    let ago = time::ago(session.last_activity_at);
+    let id = truncate(&session.id, 40);
+    let mut line =
+        format!("{}{}, {fate} {ago} (session {id}):", snapshot.agent, on_branch(snapshot));
+    let works = || std::iter::once(&snapshot.work).chain(&snapshot.since);
+    let files: Vec<&str> =
+        state.automatic.work.key_files.iter().take(3).map(String::as_str).collect();
+    let parts = [
+        ("", Some(snapshot.work.working_on.clone())),
+        ("Latest: ", works().flat_map(|work| &work.instructions).last().cloned()),
+        ("Blocked: ", state.blockers().next().cloned()),
+        ("Next: ", works().flat_map(|work| &work.next_steps).next().cloned()),
+        ("Changed: ", Some(files.join(", "))),
+    ];
+    for (label, text) in parts {
+        if let Some(text) = text.filter(|text| !text.is_empty()) {
+            line += &format!(" {label}{}.", one_line(&text, 110).trim_end_matches('.'));
+        }
+    }
+    line
+}
+
+/// Other sessions' unfinished work, for one that is starting.
+pub async fn offer(
+    db: &mut Db,
+    project: Option<&str>,
+    except: Option<&str>,
+) -> Result<Option<Item>> {
+    let Some(project) = project else { return Ok(None) };
+    let others = others(db, project, except, time::now() - OFFER_AGE).await?;
+    let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MOST_OFFERS);
+    let lines: Vec<String> = unfinished.map(|(session, state)| summary(session, state)).collect();
+    let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId:";
+    let text = format!("{heading}\n{}", lines.join("\n"));
+    Ok((!lines.is_empty()).then(|| Item::notice("unfinished-work", 0, "unfinished work", &text)))
+}

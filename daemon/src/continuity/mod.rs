@@ -1,0 +1,71 @@
+//! What is derived from events so that work survives compaction, a crash or a change of agent.
+//! None of it calls a model.
+
+mod alerts;
+mod boilerplate;
+pub mod briefing;
+mod classify;
+pub mod commands;
+pub mod handover;
+pub mod observe;
+mod shell;
+mod timeline;
+pub mod transcripts;
+pub mod work;
+
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::redact::Redacted;
+
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::Tx;
+use crate::store::sessions::SessionRow;
+pub use boilerplate::users_words;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Derive {
+    Everything,
+    /// For an export, which brings its own observations and snapshots and is no cause for alerts.
+    TimelineOnly,
+}
+
+/// A newly stored event.
+pub struct Stored<'a> {
+    pub seq: i64,
+    pub project: Option<&'a str>,
+    pub event: &'a Redacted<Event>,
+}
+
+/// The caller saves the session afterwards.
+pub async fn derive(
+    app: &App,
+    tx: &mut Tx,
+    session: &mut SessionRow,
+    stored: Stored<'_>,
+    depth: Derive,
+) -> Result<()> {
+    let event = stored.event;
+    let entry = timeline::entry(session, event);
+    if let Some(entry) = &entry {
+        crate::store::timeline::insert(tx, stored.seq, session.seq, stored.project, entry).await?;
+    }
+    if depth == Derive::TimelineOnly {
+        (session.snapshot_at, session.process, session.owed_state) =
+            (session.last_activity_at, None, false);
+        return Ok(());
+    }
+    if let Some(entry) = &entry {
+        alerts::review(tx, &app.settings(), session, stored.seq, entry).await?;
+    }
+    match &event.body {
+        Body::Stop { .. } => observe::stop(app, tx, session, event).await,
+        Body::PreCompact { turns } => {
+            observe::recovered_turns(app, tx, session, turns, event.at).await?;
+            transcripts::request(app, tx, session, event.transcript.as_deref()).await?;
+            session.entries_since_snapshot = 0;
+            handover::store_snapshot(app, tx, session).await
+        }
+        Body::SessionEnd { .. } => handover::wrap_up(app, tx, session).await,
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,263 @@
+//! Makes an observation of each finished turn, and a card candidate of a substantial one.
+
+use std::path::Path;
+
+use ctxmgr_core::api::{Draft, Evidence, Kind, Memory};
+use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
+use ctxmgr_core::hosts::activity::{self, Action};
+use ctxmgr_core::hosts::payload::readable;
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::repository::Repository;
+use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::{catalogue, ids};
+use serde_json::json;
+
+use super::boilerplate::{is_own_skill, own_words, users_words};
+use super::{classify, timeline, transcripts};
+use crate::app::App;
+use crate::fault::Result;
+use crate::forget::{Class, Subject};
+use crate::store::sessions::SessionRow;
+use crate::store::turns::{self, Seen};
+use crate::store::{Db, Tx, events, memories};
+
+const CANDIDATE_CHARS: usize = 300;
+const MOST_EVIDENCE: usize = 10;
+const MOST_FILES: usize = 30;
+const TITLE_CHARS: usize = 120;
+
+pub struct Finished {
+    pub turn: Redacted<Turn>,
+    pub from: i64,
+    pub until: i64,
+    pub subagent: Option<String>,
+    /// Read from a transcript or a list of past turns, so a hook may have reported it too.
+    pub recovered: bool,
+    /// Those that came with the turn, if they were not events of their own.
+    pub tool_calls: Vec<ToolCall>,
+}
+
+pub async fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
+    let Body::Stop { turn, tool_calls } = &event.body else { return Ok(()) };
+    if turn.response.is_empty() && event.subagent.is_none() {
+        return transcripts::request(app, tx, session, event.transcript.as_deref()).await;
+    }
+    let (mut prompt, from) =
+        open_prompt(tx, session, event).await?.unwrap_or((String::new(), event.at));
+    let mut response = turn.response.clone();
+    if !turn.prompt.is_empty() {
+        prompt = turn.prompt.clone();
+    }
+    if prompt.is_empty() || response.is_empty() {
+        let told = transcripts::peek(event.transcript.as_deref(), event.subagent.is_some());
+        prompt = if prompt.is_empty() { told.prompt } else { prompt };
+        response = if response.is_empty() { told.response } else { response };
+    }
+    let finished = Finished {
+        turn: app.settings().redactor.apply(Turn { prompt, response }),
+        from,
+        until: event.at,
+        subagent: event.subagent.clone(),
+        recovered: false,
+        tool_calls: tool_calls.clone(),
+    };
+    record(app, tx, session, finished).await
+}
+
+/// The prompts that this agent's stop answers, and when its turn began.
+async fn open_prompt(
+    db: &mut Db,
+    session: &SessionRow,
+    stop: &Event,
+) -> Result<Option<(String, i64)>> {
+    let talk = events::latest_talk(db, session.seq, stop.at).await?;
+    let mut own =
+        talk.iter().filter(|event| event.subagent == stop.subagent && event.id != stop.id);
+    let text = |event: &Event| match &event.body {
+        Body::Prompt { text } => Some((text.clone(), event.at)),
+        _ => None,
+    };
+    let mut prompts: Vec<(String, i64)> = own.clone().map_while(text).take(3).collect();
+    prompts.reverse();
+    if let Some((_, from)) = prompts.first() {
+        let texts: Vec<&str> = prompts.iter().map(|prompt| prompt.0.as_str()).collect();
+        return Ok(Some((texts.join("\n\n"), *from)));
+    }
+    // No new prompt: a hook made the turn go on, or a subagent was given its task in a tool call.
+    let from = own.clone().next().map(|previous| previous.at + 1);
+    let from = from.or(stop.subagent.as_ref().map(|_| session.started_at));
+    Ok(from.map(|from| (own.find_map(text).map(|prompt| prompt.0).unwrap_or_default(), from)))
+}
+
+pub async fn recovered_turns(
+    app: &App,
+    tx: &mut Tx,
+    session: &SessionRow,
+    turns: &[Turn],
+    at: i64,
+) -> Result<()> {
+    for turn in turns {
+        recovered(app, tx, session, app.settings().redactor.apply(turn.clone()), (at, at)).await?;
+    }
+    Ok(())
+}
+
+/// Where hooks saw the turn too, their times hold, since its tool events lie between those.
+pub async fn recovered(
+    app: &App,
+    tx: &mut Tx,
+    session: &SessionRow,
+    turn: Redacted<Turn>,
+    times: (i64, i64),
+) -> Result<()> {
+    let talk = events::latest_talk(tx, session.seq, i64::MAX).await?;
+    let own: Vec<&Event> = talk.iter().rev().filter(|event| event.subagent.is_none()).collect();
+    let same_prompt = own.windows(2).filter(|pair| match (&pair[0].body, &pair[1].body) {
+        (Body::Prompt { text }, Body::Stop { .. }) => text.trim() == turn.prompt.trim(),
+        _ => false,
+    });
+    let hooks = same_prompt
+        .map(|pair| (pair[0].at, pair[1].at))
+        .min_by_key(|seen| seen.0.abs_diff(times.0));
+    let (from, until) = hooks.unwrap_or(times);
+    let finished =
+        Finished { turn, from, until, subagent: None, recovered: true, tool_calls: Vec::new() };
+    record(app, tx, session, finished).await
+}
+
+async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished) -> Result<()> {
+    let Finished { turn, from, until, subagent, recovered, mut tool_calls } = finished;
+    let (prompt, reply) = (users_words(&turn.prompt), own_words(&turn.response));
+    let project = session.project_id.as_deref();
+    let subject = Subject {
+        project,
+        session: Some(&session.id),
+        texts: vec![&prompt, &reply],
+        ..Subject::new(Class::Talk, from)
+    };
+    if reply.is_empty() || app.tombstones.cover(&subject) {
+        return Ok(());
+    }
+    let seen = Seen {
+        prompt: &prompt,
+        reply: &reply,
+        session_id: &session.id,
+        project,
+        at: until,
+        recovered,
+    };
+    let Some(reply_is_new) = turns::claim(tx, &seen).await? else { return Ok(()) };
+
+    let settings = app.settings();
+    tool_calls.retain(|call| !settings.exclusions.has_call(&session.cwd, call));
+    if tool_calls.is_empty() {
+        tool_calls = events::tool_calls(tx, session.seq, subagent.as_deref(), from, until).await?;
+    }
+    let used_own_tools = tool_calls.iter().any(|call| catalogue::is_own_tool(&call.tool));
+    tool_calls.retain(|call| {
+        !catalogue::is_own_tool(&call.tool)
+            && !matches!(&*call.tool, "ToolSearch" | "Skill" | "skill")
+    });
+    // Such a reply only recites what we told the agent.
+    if is_own_skill(&turn.prompt) && tool_calls.is_empty() {
+        return Ok(());
+    }
+    let is_candidate = reply_is_new
+        && reply.chars().nth(CANDIDATE_CHARS - 1).is_some()
+        && !(used_own_tools && tool_calls.is_empty());
+
+    let mut memory = observation(session, &prompt, reply, &tool_calls, is_candidate);
+    (memory.created, memory.updated) = (until, until);
+    memory.details.insert("startedAt".into(), from.into());
+    memory.details.extend(subagent.map(|id| ("subagent".to_owned(), id.into())));
+    memories::insert(tx, project, &memory).await.map(drop)
+}
+
+fn observation(
+    session: &SessionRow,
+    prompt: &str,
+    reply: String,
+    calls: &[ToolCall],
+    is_candidate: bool,
+) -> Memory {
+    let root = timeline::root(session);
+    let (mut changed, mut read) = (Vec::new(), Vec::new());
+    for action in calls.iter().filter(|call| !call.failed).filter_map(activity::action) {
+        match action {
+            Action::Write(path) => changed.push(path),
+            Action::Edit(paths) => changed.extend(paths),
+            Action::Read(path) => read.push(path),
+            _ => {}
+        }
+    }
+    let relative = |path: &str| timeline::relative(&root, &session.cwd, path);
+    let mentioned = classify::paths(prompt).chain(classify::paths(&reply)).take(MOST_FILES);
+    let mentioned = mentioned
+        .map(|path| if Path::new(path).is_absolute() { relative(path) } else { path.into() });
+    let mut files: Vec<String> = Vec::new();
+    for file in changed
+        .iter()
+        .map(|path| relative(path))
+        .chain(mentioned)
+        .chain(read.iter().map(|path| relative(path)))
+    {
+        if files.len() < MOST_FILES && !files.contains(&file) {
+            files.push(file);
+        }
+    }
+
+    let category = classify::observation_type(prompt, &reply, !changed.is_empty());
+    let title = one_line(if prompt.is_empty() { heading(&reply) } else { prompt }, TITLE_CHARS);
+    let chars = |text: &str| text.chars().count();
+    let tool_chars: usize =
+        calls.iter().map(|call| chars(&readable(&call.input)) + chars(&call.output)).sum();
+    let details = json!({
+        "prompt": prompt,
+        "discoveryTokens": (chars(prompt) + chars(&reply) + tool_chars).div_ceil(4),
+        "readTokens": (chars(&title) + chars(&reply)).div_ceil(4),
+    });
+    let draft = is_candidate.then(|| Draft {
+        title: if reply.starts_with('#') || chars(prompt) < 15 {
+            one_line(heading(&reply), TITLE_CHARS)
+        } else {
+            title.clone()
+        },
+        category: classify::card_category(category).to_owned(),
+        evidence: calls[calls.len().saturating_sub(MOST_EVIDENCE)..].iter().map(evidence).collect(),
+        ..Draft::default()
+    });
+    Memory {
+        id: ids::short(),
+        kind: Kind::Observation,
+        title,
+        content: reply,
+        category: category.to_owned(),
+        files,
+        details: details.as_object().cloned().unwrap_or_default(),
+        draft,
+        origin: session.origin.clone(),
+        session_id: Some(session.id.clone()),
+        branch: session.branch.clone(),
+        commit: Repository::around(&root).and_then(|repository| repository.commit()),
+        ..Memory::default()
+    }
+}
+
+fn heading(reply: &str) -> &str {
+    let line =
+        reply.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
+    line.map_or(reply, |line| line.split_once(". ").map_or(line, |sentences| sentences.0))
+}
+
+fn evidence(call: &ToolCall) -> Evidence {
+    let input = match activity::action(call) {
+        Some(Action::Shell(text) | Action::Read(text) | Action::Write(text)) => text,
+        Some(Action::Edit(paths)) => paths.join(", "),
+        _ => readable(&call.input),
+    };
+    Evidence {
+        tool_name: call.tool.clone(),
+        input: truncate(&input, 200),
+        output: truncate(&call.output, 300),
+    }
+}

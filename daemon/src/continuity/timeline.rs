@@ -1,0 +1,86 @@
+//! Turns an event into a typed timeline entry.
+
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::api::EntryType;
+use ctxmgr_core::event::{Body, Event, ToolCall};
+use ctxmgr_core::hosts::activity::{self, Action, TodoChange};
+use ctxmgr_core::repository::real_path;
+use ctxmgr_core::text;
+
+use super::commands::{self, Run};
+use crate::store::sessions::SessionRow;
+use crate::store::timeline::Entry;
+
+/// The top of the checkout that a session started in, or its folder if there is none.
+pub fn root(session: &SessionRow) -> PathBuf {
+    let start = real_path(Path::new(&session.cwd));
+    start.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&start).to_owned()
+}
+
+pub fn relative(root: &Path, cwd: &str, path: &str) -> String {
+    let whole = real_path(&Path::new(cwd).join(path));
+    text::truncate(&whole.strip_prefix(root).unwrap_or(&whole).to_string_lossy(), 300)
+}
+
+pub fn entry(session: &SessionRow, event: &Event) -> Option<Entry> {
+    match &event.body {
+        Body::ToolEnd(call) => tool_entry(session, event, call),
+        Body::Note { entry, summary, detail, files } => Some(Entry {
+            key: text::one_line(summary, 300),
+            detail: detail.clone(),
+            files: files.clone(),
+            ..Entry::new(event.at, *entry, summary.clone())
+        }),
+        _ => None,
+    }
+}
+
+fn tool_entry(session: &SessionRow, event: &Event, call: &ToolCall) -> Option<Entry> {
+    let change = |kind, verb: &str, paths: &[String]| {
+        let root = root(session);
+        let files: Vec<String> =
+            paths.iter().map(|path| relative(&root, &event.cwd, path)).collect();
+        let summary = text::truncate(&format!("{verb} {}", files.join(", ")), 300);
+        Entry { files, ..Entry::new(event.at, kind, summary) }
+    };
+    Some(match activity::action(call)? {
+        Action::Shell(command) => {
+            // The old scripts report no exit code.
+            let failed = (call.failed || !event.hook_source.is_empty()).then_some(call.failed);
+            let (cwd, root) = (real_path(Path::new(&event.cwd)), root(session));
+            let run =
+                Run { command: &command, output: &call.output, failed, cwd: &cwd, root: &root };
+            let (kind, key) = commands::judge(&run);
+            let detail =
+                if kind.is_failure() { commands::gist(&call.output) } else { String::new() };
+            Entry { key, detail, ..Entry::new(event.at, kind, text::truncate(command.trim(), 300)) }
+        }
+        _ if call.failed => return None,
+        Action::Read(_) => return None,
+        Action::Write(path) => change(EntryType::FileWrite, "Wrote", &[path]),
+        Action::Edit(paths) => change(EntryType::FileEdit, "Edited", &paths),
+        Action::Todos(todos) => {
+            let summary = text::one_line(&format!("Todos: {}", describe(&todos)), 300);
+            // A subagent's list is its own, and must not replace the session's.
+            let todos = if event.subagent.is_none() { todos } else { Vec::new() };
+            Entry { todos, ..Entry::new(event.at, EntryType::TodoUpdate, summary) }
+        }
+    })
+}
+
+fn describe(changes: &[TodoChange]) -> String {
+    let parts = changes.iter().filter_map(|change| match change {
+        TodoChange::Set { id, title, status } => {
+            let name = title.as_deref().or(id.as_deref()).unwrap_or("all");
+            Some(
+                status
+                    .as_ref()
+                    .map_or_else(|| name.to_owned(), |status| format!("{name} ({status})")),
+            )
+        }
+        TodoChange::Remove { id: Some(id) } => Some(format!("{id} (removed)")),
+        TodoChange::Remove { id: None } => (changes.len() == 1).then(|| "cleared".to_owned()),
+    });
+    parts.collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,175 @@
+//! Reads hosts' transcripts for the text that hook payloads lack, each line once.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use ctxmgr_core::event::Turn;
+use ctxmgr_core::hosts::activity::{self, Speech, Utterance};
+use ctxmgr_core::text;
+use serde::{Deserialize, Serialize};
+
+use super::{boilerplate, observe};
+use crate::app::App;
+use crate::fault::Result;
+use crate::position::Position;
+use crate::store::sessions::{self, SessionRow};
+use crate::store::turns::{self, Transcript};
+use crate::store::{Db, Durability};
+
+/// Longer lines are tool results and pasted images.
+const LINE_BYTES: usize = 4 << 20;
+/// One step holds little in memory, and the writer only briefly.
+const STEP_BYTES: u64 = 8 << 20;
+const STEP_TURNS: usize = 16;
+const PEEK_BYTES: u64 = 1 << 20;
+
+/// A turn as far as it has been read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenTurn {
+    #[serde(flatten)]
+    pub turn: Turn,
+    pub from: Option<i64>,
+    until: Option<i64>,
+}
+
+impl OpenTurn {
+    /// Returns the turn that a new prompt ends.
+    fn take(&mut self, Utterance { speech, at, .. }: Utterance) -> Option<Self> {
+        match speech {
+            Speech::Prompt(prompt)
+                if boilerplate::own_words(&prompt).is_empty()
+                    && !boilerplate::is_own_skill(&prompt) => {}
+            Speech::Prompt(prompt) => {
+                let next = Self { turn: Turn { prompt, ..Turn::default() }, from: at, until: at };
+                return Some(std::mem::replace(self, next)).filter(Self::is_answered);
+            }
+            Speech::Reply(reply) => (self.turn.response, self.until) = (reply, at),
+            Speech::Working => self.turn.response.clear(),
+        }
+        None
+    }
+
+    fn is_answered(&self) -> bool {
+        !self.turn.response.is_empty()
+    }
+}
+
+/// Opening a pipe would wait for ever, so only ordinary files count.
+fn open(path: &str) -> Option<File> {
+    let path = Path::new(path);
+    (path.is_absolute() && path.is_file()).then(|| File::open(path).ok())?
+}
+
+/// Has the new part of a transcript read in the background.
+pub async fn request(
+    app: &App,
+    db: &mut Db,
+    session: &SessionRow,
+    path: Option<&str>,
+) -> Result<()> {
+    turns::request_transcript(db, session.seq, path).await?;
+    app.queue.transcripts_are_due();
+    Ok(())
+}
+
+/// The last turn, from a bounded read. A subagent's own file has its task at the start.
+pub fn peek(path: Option<&str>, subagent: bool) -> Turn {
+    let Some(file) = path.and_then(open) else { return Turn::default() };
+    let end = file.metadata().map_or(0, |file| file.len()).saturating_sub(PEEK_BYTES);
+    let mut current = OpenTurn::default();
+    for start in (subagent && end > 0).then_some(0).into_iter().chain([end]) {
+        let _ = each_utterance(&file, start, PEEK_BYTES, |utterance| {
+            if utterance.by_subagent == subagent {
+                current.take(utterance);
+            }
+            true
+        });
+    }
+    current.turn
+}
+
+/// Visits whole lines until `visit` says to stop or about `budget` bytes are read.
+/// Returns the offset reached, and whether that is the end.
+fn each_utterance(
+    mut file: &File,
+    start: u64,
+    budget: u64,
+    mut visit: impl FnMut(Utterance) -> bool,
+) -> io::Result<(u64, bool)> {
+    file.seek(SeekFrom::Start(start))?;
+    let mut reader = BufReader::with_capacity(64 << 10, file.by_ref());
+    let (mut offset, mut bytes) = (start, Vec::new());
+    while let Some(line) = text::read_line(&mut reader, &mut bytes, LINE_BYTES)? {
+        let utterance = activity::utterance(&bytes).filter(|_| !line.too_long);
+        // The host may be in the middle of writing the last line.
+        if !line.complete && utterance.is_none() {
+            break;
+        }
+        offset += line.length as u64;
+        if !utterance.is_none_or(&mut visit) || offset - start >= budget {
+            return Ok((offset, false));
+        }
+    }
+    Ok((offset, true))
+}
+
+/// Moves a transcript's position on, and returns the turns passed and whether the end is reached.
+fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)> {
+    let file = open(&transcript.path).ok_or(io::ErrorKind::NotFound)?;
+    if !transcript.position.holds_in(&file)? {
+        (transcript.position, transcript.open_turn) = Default::default();
+    }
+    let (current, mut finished) = (&mut transcript.open_turn, Vec::new());
+    let (offset, at_end) =
+        each_utterance(&file, transcript.position.offset, STEP_BYTES, |utterance| {
+            if !utterance.by_subagent {
+                finished.extend(current.take(utterance));
+            }
+            finished.len() < STEP_TURNS
+        })?;
+    if at_end && current.is_answered() {
+        finished.push(current.clone());
+        // A hook may make this turn go on, so its prompt is kept.
+        current.turn.response.clear();
+    }
+    transcript.position = Position::of(&file, offset)?;
+    Ok((finished, at_end))
+}
+
+/// Does one step of the reading that was asked for. False when there is none left.
+pub async fn step(app: &App) -> Result<bool> {
+    // Through the writer, since the request that woke us may not be committed yet.
+    let mut tx = app.store.begin(Durability::Logged).await?;
+    let due = turns::due_transcript(&mut tx).await?;
+    tx.commit().await?;
+    drop(tx);
+    let Some(mut transcript) = due else { return Ok(false) };
+    // A transcript that is gone or unreadable has nothing to give; the next request tries again.
+    let (finished, at_end) =
+        tokio::task::block_in_place(|| advance(&mut transcript)).unwrap_or((Vec::new(), true));
+    let redactor = &app.settings().redactor;
+    let finished: Vec<_> = finished
+        .into_iter()
+        .map(|open| (redactor.apply(open.turn), open.from, open.until))
+        .collect();
+    transcript.open_turn.turn =
+        redactor.apply(std::mem::take(&mut transcript.open_turn.turn)).into_inner();
+
+    let mut tx = app.store.begin(Durability::Logged).await?;
+    if let Some(session) = sessions::get(&mut tx, &transcript.session_id).await? {
+        for (turn, from, until) in finished {
+            let until = until.unwrap_or(session.last_activity_at);
+            observe::recovered(app, &mut tx, &session, turn, (from.unwrap_or(until), until))
+                .await?;
+        }
+        if app.tombstones.cover(&crate::forget::Subject::open_turn(&session, &transcript.open_turn))
+        {
+            transcript.open_turn.turn = Turn::default();
+        }
+    }
+    turns::save_transcript(&mut tx, &transcript, at_end).await?;
+    app.commit(tx).await?;
+    Ok(true)
+}

@@ -1,0 +1,345 @@
+//! Where a session's work stands, worked out from its events.
+
+use ctxmgr_core::api::{EntryType, Kind, Memory, Snapshot, Work};
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::activity::TodoChange;
+use ctxmgr_core::text::one_line;
+use ctxmgr_core::{hosts, ids, platform, time};
+
+use super::{commands, users_words};
+use crate::fault::Result;
+use crate::recall;
+use crate::store::sessions::SessionRow;
+use crate::store::timeline::{self, Entry};
+use crate::store::{Db, events, memories};
+
+const MOST_INSTRUCTIONS: usize = 3;
+const MOST_FILES: usize = 20;
+const MOST_LISTED: usize = 5;
+const MOST_TODOS: usize = 15;
+
+pub struct State {
+    /// The agent's own snapshot with what happened after it, or else the automatic one.
+    pub snapshot: Snapshot,
+    pub automatic: Snapshot,
+    /// It has done more than talk and look around.
+    pub has_substance: bool,
+    pub is_unfinished: bool,
+}
+
+impl State {
+    pub fn is_empty(&self) -> bool {
+        self.snapshot.work == Work::default()
+    }
+
+    /// What stands in the way now.
+    pub fn blockers(&self) -> impl Iterator<Item = &String> {
+        let since = self.snapshot.since.iter().flat_map(|since| &since.blockers);
+        self.snapshot.work.blockers.iter().chain(since)
+    }
+}
+
+pub fn automatic_id(session_id: &str) -> String {
+    format!("auto-{}", &ids::digest(session_id)[..12])
+}
+
+pub fn has_died(session: &SessionRow) -> bool {
+    session.died
+        || (session.ended_at.is_none()
+            && session.process.as_deref().is_some_and(platform::has_ended))
+}
+
+pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
+    let entries = timeline::of_session(db, session.seq).await?;
+    let talk = events::first_and_latest_talk(db, session.seq).await?;
+    let decisions = memories::of_session(db, &session.id, Kind::Decision, MOST_LISTED).await?;
+    let replies = memories::of_session(db, &session.id, Kind::Observation, MOST_LISTED).await?;
+    let snapshots = memories::of_session(db, &session.id, Kind::Snapshot, 2).await?;
+    let record = Record {
+        prompts: prompts(&talk),
+        failing: failing(db, session, &entries).await?,
+        last_reply: replies.into_iter().find(|reply| !reply.details.contains_key("subagent")),
+        entries,
+        decisions,
+    };
+    let automatic = Snapshot {
+        id: automatic_id(&session.id),
+        session_id: session.id.clone(),
+        timestamp: time::rfc3339(session.last_activity_at),
+        automatic: true,
+        agent: hosts::label(&session.origin).to_owned(),
+        branch: session.branch.clone(),
+        work: record.work(i64::MIN),
+        key_decision_ids: record.decisions.iter().map(|decision| decision.id.clone()).collect(),
+        since: None,
+    };
+    let own = snapshots.iter().find(|memory| memory.id != automatic.id);
+    let snapshot = own.map_or_else(
+        || automatic.clone(),
+        |own| {
+            let since = Work { working_on: String::new(), ..record.work(own.created) };
+            Snapshot {
+                since: Some(since).filter(|since| *since != Work::default()),
+                ..from_memory(own)
+            }
+        },
+    );
+
+    let work = &automatic.work;
+    let has_substance = own.is_some()
+        || [&work.key_files, &work.next_steps, &work.blockers, &work.done]
+            .iter()
+            .any(|list| !list.is_empty());
+    let is_open = |work: &Work| !work.next_steps.is_empty() || !work.blockers.is_empty();
+    let unanswered = talk.iter().rfind(|event| event.subagent.is_none()).is_some_and(
+        |last| matches!(&last.body, Body::Prompt { text } if !users_words(text).is_empty()),
+    );
+    let is_unfinished = is_open(work)
+        || is_open(&snapshot.work)
+        || record.has_unproven_changes()
+        || (unanswered && (has_substance || has_died(session)));
+    Ok(State { snapshot, automatic, has_substance, is_unfinished })
+}
+
+struct Record {
+    prompts: Vec<(i64, String)>,
+    entries: Vec<Entry>,
+    failing: Vec<String>,
+    decisions: Vec<Memory>,
+    last_reply: Option<Memory>,
+}
+
+impl Record {
+    /// What happened after a time. Open todos and failures hold whenever they began.
+    fn work(&self, after: i64) -> Work {
+        let newest_first = || self.entries.iter().rev().filter(|entry| entry.at > after);
+        let goal = self.prompts.first();
+        let later =
+            self.prompts.iter().skip(usize::from(after == i64::MIN)).filter(|(at, _)| *at > after);
+        let mut instructions: Vec<String> =
+            later.rev().take(MOST_INSTRUCTIONS).map(|p| one_line(&p.1, 300)).collect();
+        instructions.reverse();
+
+        let mut commands_seen = std::collections::HashSet::new();
+        let last_runs = newest_first()
+            .filter(|entry| !entry.key.is_empty() && commands_seen.insert(&entry.key));
+        let mut worked: Vec<&Entry> = last_runs
+            .filter(|e| e.kind.is_pass() && !commands::only_looks(&e.summary))
+            .take(50)
+            .collect();
+        worked.sort_by_key(|entry| entry.kind == EntryType::BashSuccess);
+
+        let todos = todos(&self.entries);
+        let titles = |wanted: fn(&Todo, i64) -> bool| {
+            todos
+                .iter()
+                .filter(|todo| wanted(todo, after))
+                .take(MOST_TODOS)
+                .map(|todo| one_line(&todo.title, 160))
+                .collect()
+        };
+        let mut files_seen = std::collections::HashSet::new();
+        let changed = newest_first()
+            .filter(|entry| entry.kind.is_file_change())
+            .flat_map(|entry| &entry.files);
+        let standing = self
+            .decisions
+            .iter()
+            .filter(|d| d.created > after && !d.details.contains_key("replacedBy"));
+        let reply = self.last_reply.iter().find(|reply| reply.created > after);
+        Work {
+            working_on: goal.map(|(_, text)| one_line(text, 500)).unwrap_or_default(),
+            instructions,
+            done: titles(|todo, after| todo.is_done() && todo.changed_at > after),
+            next_steps: titles(|todo, _| todo.is_open()),
+            blockers: self.failing.clone(),
+            key_files: changed
+                .filter(|file| files_seen.insert(*file))
+                .take(MOST_FILES)
+                .cloned()
+                .collect(),
+            commands: worked
+                .iter()
+                .take(MOST_LISTED)
+                .map(|entry| one_line(&entry.summary, 120))
+                .collect(),
+            decisions: standing
+                .map(|d| one_line(&format!("{} ({})", d.title, d.content), 200))
+                .collect(),
+            notes: reply
+                .map(|reply| format!("Last reply: {}", one_line(&reply.content, 240)))
+                .unwrap_or_default(),
+        }
+    }
+
+    /// Files were changed, and no test, build or commit followed.
+    fn has_unproven_changes(&self) -> bool {
+        let last_word = self.entries.iter().rev().find(|entry| match entry.kind {
+            EntryType::TestPass | EntryType::BuildSuccess => true,
+            EntryType::BashSuccess => commands::commits(&entry.summary),
+            kind => kind.is_file_change(),
+        });
+        last_word.is_some_and(|entry| entry.kind.is_file_change())
+    }
+}
+
+/// The user's prompts that say more than "go on", oldest first.
+fn prompts(talk: &[Event]) -> Vec<(i64, String)> {
+    let texts =
+        talk.iter().filter(|event| event.subagent.is_none()).filter_map(|event| {
+            match &event.body {
+                Body::Prompt { text } => Some((event.at, users_words(text))),
+                Body::Stop { turn, .. } => Some((event.at, users_words(&turn.prompt))),
+                _ => None,
+            }
+        });
+    let mut prompts: Vec<_> = texts.filter(|(_, text)| recall::has_subject(text)).collect();
+    prompts.dedup_by(|later, earlier| later.1 == earlier.1);
+    prompts
+}
+
+/// When a command that failed last passed: here, or in another session on the same branch.
+pub async fn last_pass(
+    db: &mut Db,
+    session: &SessionRow,
+    key: &str,
+    since: i64,
+) -> Result<Option<(i64, i64)>> {
+    let passes = timeline::passes_like(db, session, key, since).await?;
+    Ok(passes
+        .into_iter()
+        .find(|pass| commands::settles((pass.kind, &pass.key), key))
+        .map(|pass| pass.order()))
+}
+
+async fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<Vec<String>> {
+    const MOST_CHECKED: usize = 20;
+    let mut seen = std::collections::HashSet::new();
+    let last_runs = entries.iter().rev().filter(|entry| seen.insert(&entry.key));
+    let mut failures: Vec<&Entry> = last_runs
+        .filter(|e| e.kind.is_failure() && !commands::only_looks(&e.summary))
+        .take(MOST_CHECKED)
+        .collect();
+    failures.sort_by_key(|entry| entry.kind == EntryType::BashFailure);
+    let mut failing = Vec::new();
+    for failure in failures {
+        if failing.len() < MOST_LISTED
+            && last_pass(db, session, &failure.key, failure.at).await? < Some(failure.order())
+        {
+            let detail = one_line(&failure.detail.replace('\n', " | "), 300);
+            let separator = if detail.is_empty() { "" } else { ": " };
+            failing.push(format!("`{}` fails{separator}{detail}", one_line(&failure.summary, 120)));
+        }
+    }
+    Ok(failing)
+}
+
+struct Todo {
+    id: String,
+    title: String,
+    status: String,
+    changed_at: i64,
+}
+
+impl Todo {
+    fn is_done(&self) -> bool {
+        matches!(self.status.as_str(), "completed" | "complete" | "done")
+    }
+
+    fn is_open(&self) -> bool {
+        !self.is_done() && !matches!(self.status.as_str(), "deleted" | "cancelled" | "canceled")
+    }
+}
+
+fn todos(entries: &[Entry]) -> Vec<Todo> {
+    let mut todos: Vec<Todo> = Vec::new();
+    for (entry, change) in
+        entries.iter().flat_map(|entry| entry.todos.iter().map(move |change| (entry, change)))
+    {
+        match change {
+            TodoChange::Remove { id } => {
+                todos.retain(|todo| id.as_ref().is_some_and(|id| *id != todo.id))
+            }
+            TodoChange::Set { id, title, status } => {
+                if let (Some(id), Some(_)) = (id, title)
+                    && todos.iter().all(|todo| todo.id != *id)
+                {
+                    todos.push(Todo {
+                        id: id.clone(),
+                        title: String::new(),
+                        status: String::new(),
+                        changed_at: 0,
+                    });
+                }
+                for todo in
+                    todos.iter_mut().filter(|todo| id.as_ref().is_none_or(|id| *id == todo.id))
+                {
+                    todo.title = title.clone().unwrap_or(std::mem::take(&mut todo.title));
+                    todo.status = status
+                        .as_ref()
+                        .map_or(std::mem::take(&mut todo.status), |s| s.to_lowercase());
+                    todo.changed_at = entry.at;
+                }
+            }
+        }
+    }
+    todos
+}
+
+/// One line for each part that has anything, the most pressing first.
+pub fn lines(work: &Work) -> Vec<String> {
+    let parts = [
+        ("Goal", work.working_on.clone()),
+        ("Latest instructions", work.instructions.join(" / ")),
+        ("Failing or blocked", work.blockers.join("; ")),
+        ("To do", work.next_steps.join("; ")),
+        ("Files", work.key_files.join(", ")),
+        ("Decisions", work.decisions.join("; ")),
+        ("Commands that worked", work.commands.join(" | ")),
+        ("Done", work.done.join("; ")),
+        ("Notes", work.notes.clone()),
+    ];
+    parts
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(label, text)| format!("{label}: {text}"))
+        .collect()
+}
+
+/// `base` supplies the id, times and provenance.
+pub fn to_memory(snapshot: &Snapshot, base: Memory) -> Result<Memory> {
+    let title = Some(one_line(&snapshot.work.working_on, 120)).filter(|title| !title.is_empty());
+    let details = serde_json::json!({
+        "automatic": snapshot.automatic,
+        "work": snapshot.work,
+        "keyDecisionIds": snapshot.key_decision_ids,
+    });
+    Ok(Memory {
+        kind: Kind::Snapshot,
+        title: title.unwrap_or_else(|| format!("{} session", snapshot.agent)),
+        content: lines(&snapshot.work).join("\n"),
+        files: snapshot.work.key_files.clone(),
+        details: serde_json::from_value(details)?,
+        ..base
+    })
+}
+
+pub fn from_memory(memory: &Memory) -> Snapshot {
+    // An imported snapshot may have only a title and content.
+    let plain = || Work {
+        working_on: memory.title.clone(),
+        notes: memory.content.clone(),
+        ..Work::default()
+    };
+    Snapshot {
+        id: memory.id.clone(),
+        session_id: memory.session_id.clone().unwrap_or_default(),
+        timestamp: time::rfc3339(memory.updated),
+        automatic: memory.detail("automatic").unwrap_or_default(),
+        agent: hosts::label(&memory.origin).to_owned(),
+        branch: memory.branch.clone(),
+        work: memory.detail("work").unwrap_or_else(plain),
+        key_decision_ids: memory.detail("keyDecisionIds").unwrap_or_default(),
+        since: None,
+    }
+}

@@ -1,0 +1,310 @@
+//! Erases from the database what a tombstone covers, and what was derived from that.
+
+use std::collections::HashMap;
+
+use ctxmgr_core::api::{Kind, Memory, Profile};
+use ctxmgr_core::event::{Body, Turn};
+use ctxmgr_core::text::one_line;
+
+use super::{Class, Rule, Subject, Tombstone, Tombstones, mark};
+use crate::app::App;
+use crate::continuity::{handover, work};
+use crate::fault::Result;
+use crate::ingest;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Durability, Reach, Tx, erase, events, projects, sessions, turns};
+
+const MOST_EXAMPLES: usize = 20;
+
+#[derive(Default)]
+pub struct Purged {
+    pub events: u64,
+    pub memories: u64,
+    /// Revisions, set-aside lines, projects and their fields.
+    pub others: u64,
+    pub examples: Vec<String>,
+    /// The sessions that lost something, with the times of their lost events and whether each
+    /// was talk.
+    touched: HashMap<String, Vec<(i64, bool)>>,
+}
+
+/// Adds to the tombstone what it takes to recognise the erased things later.
+pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
+    let mut purged = Purged::default();
+    sweep_memories(tx, tombstone, &mut purged).await?;
+    sweep_events(tx, tombstone, &mut purged).await?;
+    sweep_observations(tx, tombstone, &mut purged).await?;
+    sweep_set_aside(tx, tombstone, &mut purged).await?;
+    sweep_sessions(app, tx, tombstone, &mut purged).await?;
+    sweep_projects(tx, tombstone, &mut purged).await?;
+    Ok(purged)
+}
+
+/// Brings a database that was restored, or that crashed while forgetting, up to date.
+pub async fn reapply(app: &App) -> Result<()> {
+    let tombstones = app.tombstones.all().clone();
+    if tombstones.is_empty() {
+        return Ok(());
+    }
+    let mut tx = app.store.begin(Durability::Synced).await?;
+    for mut tombstone in tombstones {
+        if erase::claim_tombstone(&mut tx, &tombstone.id).await? {
+            purge(app, &mut tx, &mut tombstone).await?;
+        }
+    }
+    app.commit(tx).await?;
+    app.store.wipe_log().await.map(drop)
+}
+
+fn window(observation: &Memory) -> (i64, i64) {
+    (observation.detail("startedAt").unwrap_or(observation.created), observation.created)
+}
+
+async fn remove(
+    tx: &mut Tx,
+    row: &MemoryRow,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    let memory = &row.memory;
+    memories::remove(tx, row).await?;
+    purged.memories += 1;
+    if purged.examples.len() < MOST_EXAMPLES {
+        purged.examples.push(format!(
+            "{} {}: {}",
+            memory.kind,
+            memory.id,
+            one_line(&memory.title, 60)
+        ));
+    }
+    if let Some(session) = &memory.session_id {
+        purged.touched.entry(session.clone()).or_default();
+    }
+    if memory.kind == Kind::Observation {
+        turns::unclaim(tx, memory.session_id.as_deref(), &memory.content).await?;
+    }
+    tombstone.remember(&Subject::memory(row.project_id.as_deref(), memory));
+    Ok(())
+}
+
+async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    let mut after = 0;
+    while let rows @ [.., last] = &memories::page(tx, None, after).await?[..] {
+        after = last.seq;
+        for row in rows {
+            let (project, memory) = (row.project_id.as_deref(), &row.memory);
+            let subject = Subject::memory(project, memory);
+            if !tombstone.covers(&subject) {
+                purged.others += sweep_revisions(tx, row, tombstone).await?;
+                continue;
+            }
+            // An observation picked by id has its words in its turn's events too.
+            let by_id =
+                tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(&subject));
+            if let (true, Kind::Observation, Some(session)) =
+                (by_id, memory.kind, &memory.session_id)
+            {
+                let (from, until) = window(memory);
+                let (from, until, session) = (Some(from), Some(until), Some(mark(session)));
+                tombstone.rules.push(Rule {
+                    class: Class::Talk,
+                    from,
+                    until,
+                    session,
+                    ..Rule::default()
+                });
+            }
+            remove(tx, row, tombstone, purged).await?;
+        }
+    }
+    Ok(())
+}
+
+/// A phrase may live on in a memory's history after it was edited out.
+async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
+    let mut count = 0;
+    if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
+        for revision in memories::revisions(tx, row.seq).await? {
+            if tombstone.covers(&Subject::memory(row.project_id.as_deref(), &revision)) {
+                erase::revision(tx, row.seq, revision.revision).await?;
+                count += 1;
+            }
+        }
+    }
+    Ok(count)
+}
+
+async fn sweep_events(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged) -> Result<()> {
+    let mut after = 0;
+    while let rows @ [.., last] = &events::page(tx, None, after).await?[..] {
+        after = last.seq;
+        for row in rows {
+            let subject = Subject::event(row.project_id.as_deref(), &row.event);
+            if tombstone.covers(&subject) {
+                erase::event(tx, row.seq).await?;
+                purged.events += 1;
+                let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
+                if !matches!(row.event.body, Body::SessionStart { .. } | Body::SessionEnd { .. }) {
+                    lost.push((row.event.at, subject.class == Class::Talk));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// An observation goes with its prompt or reply, and a candidate with its evidence.
+async fn sweep_observations(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    for (session, lost) in purged.touched.clone() {
+        for memory in
+            memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize).await?
+        {
+            let (from, until) = window(&memory);
+            let mut within = lost.iter().filter(|(at, _)| (from..=until).contains(at));
+            if !memory.pinned
+                && within.any(|(_, is_talk)| *is_talk || memory.draft.is_some())
+                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id).await?
+            {
+                remove(tx, &row, tombstone, purged).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn sweep_set_aside(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged) -> Result<()> {
+    let mut after = 0;
+    while let rows @ [.., last] = &erase::set_aside_page(tx, after).await?[..] {
+        after = last.0;
+        for (rowid, at, text) in rows {
+            let id = ["\"sessionId\":", "\"session_id\":"]
+                .iter()
+                .find_map(|key| text.split_once(key)?.1.split('"').nth(1));
+            let session = sessions::get(tx, id.unwrap_or_default()).await?;
+            let project = session.as_ref().and_then(|session| session.project_id.as_deref());
+            let unescaped = text.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
+            let subject = Subject {
+                project,
+                session: id,
+                texts: vec![text, &unescaped],
+                ..Subject::new(Class::History, *at)
+            };
+            if tombstone.covers(&subject) {
+                erase::set_aside_line(tx, *rowid).await?;
+                purged.others += 1;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Removes the sessions that are covered and empty, and rebuilds what the others derive.
+async fn sweep_sessions(
+    app: &App,
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    for mut transcript in turns::transcripts(tx).await? {
+        let Some(session) = sessions::get(tx, &transcript.session_id).await? else { continue };
+        if purged.touched.contains_key(&session.id)
+            || tombstone.covers(&Subject::open_turn(&session, &transcript.open_turn))
+        {
+            transcript.open_turn.turn = Turn::default();
+            turns::save_transcript(tx, &transcript, false).await?;
+        }
+    }
+    let mut after = 0;
+    while let rows @ [.., last] = &sessions::page(tx, None, after).await?[..] {
+        after = last.seq;
+        for session in rows {
+            let covered = tombstone.covers(&Subject::session(session));
+            if !covered && !purged.touched.contains_key(&session.id) {
+                continue;
+            }
+            let mut session = session.clone();
+            let snapshot =
+                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id)).await?;
+            if let Some(row) = &snapshot {
+                memories::remove(tx, row).await?;
+                tombstone.remember(&Subject::memory(row.project_id.as_deref(), &row.memory));
+            }
+            session.event_count = erase::events_left(tx, session.seq).await?;
+            session.label = events::first_and_latest_talk(tx, session.seq)
+                .await?
+                .iter()
+                .find_map(ingest::label)
+                .unwrap_or_default();
+            if covered {
+                // Its events may return from a place that does not name their project.
+                let (session, until) = (Some(mark(&session.id)), Some(session.last_activity_at));
+                tombstone.rules.push(Rule {
+                    class: Class::History,
+                    session,
+                    until,
+                    ..Rule::default()
+                });
+            }
+            if covered && session.event_count == 0 && session.dismissed_at.is_none() {
+                erase::session(tx, session.seq).await?;
+                continue;
+            }
+            if snapshot.is_some() {
+                handover::store_snapshot(app, tx, &mut session).await?;
+            }
+            sessions::save(tx, &mut session).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn sweep_projects(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged) -> Result<()> {
+    for mut project in projects::all(tx).await? {
+        if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
+            && erase::project(tx, &project.id).await?
+        {
+            purged.others += 1;
+            continue;
+        }
+        let cleared = clear_profile(&project.id, &mut project.profile, tombstone);
+        if cleared > 0 {
+            purged.others += cleared;
+            projects::save(tx, &project).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Empties the fields that hold a forgotten phrase, and counts them.
+fn clear_profile(project: &str, profile: &mut Profile, tombstone: &Tombstone) -> u64 {
+    let Profile { description, goals, conventions, custom_instruction, key_files, .. } = profile;
+    let mut cleared = 0;
+    for field in [description, goals, conventions, custom_instruction]
+        .into_iter()
+        .chain(key_files.iter_mut())
+    {
+        let subject = Subject {
+            project: Some(project),
+            texts: vec![field],
+            ..Subject::new(Class::Knowledge, 0)
+        };
+        if !field.is_empty() && tombstone.covers(&subject) {
+            field.clear();
+            cleared += 1;
+        }
+    }
+    key_files.retain(|file| !file.is_empty());
+    cleared
+}
+
+impl Tombstones {
+    pub fn clear_profile(&self, project: &str, profile: &mut Profile) {
+        for tombstone in self.all().iter() {
+            clear_profile(project, profile, tombstone);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Anything that could be forgotten, as tombstones see it.
+
+use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::continuity::transcripts::OpenTurn;
+use crate::store::sessions::SessionRow;
+
+/// From narrow to wide: a rule for one class also covers those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    /// Prompts and replies.
+    Talk,
+    /// The rest of what happened: events, observations, snapshots and decisions.
+    History,
+    /// Cards, conventions, hints and notes, which somebody chose to keep.
+    #[default]
+    Knowledge,
+}
+
+#[derive(Default)]
+pub struct Subject<'a> {
+    pub class: Class,
+    pub at: i64,
+    pub id: Option<&'a str>,
+    pub project: Option<&'a str>,
+    pub session: Option<&'a str>,
+    /// A memory's title and content, by which it is known when it returns without its id.
+    pub wording: Option<String>,
+    pub texts: Vec<&'a str>,
+}
+
+fn leaves<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => texts.push(text),
+        Value::Array(items) => items.iter().for_each(|item| leaves(item, texts)),
+        Value::Object(fields) => fields.values().for_each(|field| leaves(field, texts)),
+        _ => {}
+    }
+}
+
+fn call_texts<'a>(call: &'a ToolCall, texts: &mut Vec<&'a str>) {
+    texts.push(&call.output);
+    leaves(&call.input, texts);
+}
+
+fn turn_texts(turn: &Turn) -> [&str; 2] {
+    [&turn.prompt, &turn.response]
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(class: Class, at: i64) -> Self {
+        Self { class, at, ..Self::default() }
+    }
+
+    pub fn event(project: Option<&'a str>, event: &'a Event) -> Self {
+        let mut texts = Vec::new();
+        match &event.body {
+            Body::SessionStart { .. } | Body::SessionEnd { .. } => {}
+            Body::Prompt { text }
+            | Body::Error { message: text }
+            | Body::PostCompact { summary: text } => texts.push(text.as_str()),
+            Body::ToolStart(call) | Body::ToolEnd(call) => call_texts(call, &mut texts),
+            Body::Stop { turn, tool_calls } => {
+                texts.extend(turn_texts(turn));
+                tool_calls.iter().for_each(|call| call_texts(call, &mut texts));
+            }
+            Body::PreCompact { turns } => texts.extend(turns.iter().flat_map(turn_texts)),
+            Body::Note { entry: _, summary, detail, files } => {
+                texts.extend([summary, detail].into_iter().chain(files).map(String::as_str));
+            }
+        }
+        let class = match event.body {
+            Body::Prompt { .. } | Body::Stop { .. } | Body::PreCompact { .. } => Class::Talk,
+            _ => Class::History,
+        };
+        Self {
+            id: Some(&event.id),
+            project,
+            session: Some(&event.session_id),
+            texts,
+            ..Self::new(class, event.at)
+        }
+    }
+
+    pub fn memory(project: Option<&'a str>, memory: &'a Memory) -> Self {
+        let fields = [&memory.title, &memory.content, &memory.source, &memory.folder];
+        let mut texts: Vec<&str> = fields
+            .into_iter()
+            .chain(&memory.tags)
+            .chain(&memory.files)
+            .map(String::as_str)
+            .collect();
+        memory.details.values().for_each(|detail| leaves(detail, &mut texts));
+        if let Some(draft) = &memory.draft {
+            let evidence = draft.evidence.iter().flat_map(|call| [&call.input, &call.output]);
+            texts.extend(
+                [&draft.title]
+                    .into_iter()
+                    .chain(&draft.content)
+                    .chain(&draft.tags)
+                    .chain(evidence)
+                    .map(String::as_str),
+            );
+        }
+        let is_history = matches!(memory.kind, Kind::Observation | Kind::Snapshot | Kind::Decision)
+            && !memory.pinned;
+        Self {
+            id: Some(&memory.id),
+            project,
+            session: memory.session_id.as_deref(),
+            wording: Some(format!("{}\n{}", memory.title, memory.content)),
+            texts,
+            ..Self::new(if is_history { Class::History } else { Class::Knowledge }, memory.updated)
+        }
+    }
+
+    /// Its label is left out: that is only a copy of a prompt.
+    pub fn session(session: &'a SessionRow) -> Self {
+        let (project, at) = (session.project_id.as_deref(), session.last_activity_at);
+        Self { project, session: Some(&session.id), ..Self::new(Class::History, at) }
+    }
+
+    pub fn open_turn(session: &'a SessionRow, open: &'a OpenTurn) -> Self {
+        let (at, texts) =
+            (open.from.unwrap_or(session.started_at), turn_texts(&open.turn).to_vec());
+        Self { class: Class::Talk, at, texts, ..Self::session(session) }
+    }
+}

@@ -1,0 +1,138 @@
+//! `tombstones.jsonl`, kept outside the database so that it outlasts a restore.
+
+use std::collections::HashSet;
+use std::fs;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+
+use ctxmgr_core::{Error, Home, ids, platform, queue};
+use serde::{Deserialize, Serialize};
+
+use super::{Class, Needle, Subject};
+
+/// How an id, a name or a text appears in a tombstone.
+pub fn mark(text: &str) -> String {
+    ids::digest(text)
+}
+
+/// Covers what meets all of its conditions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rule {
+    pub class: Class,
+    pub from: Option<i64>,
+    /// Nothing later is covered, so forgetting never blocks new work.
+    pub until: Option<i64>,
+    pub project: Option<String>,
+    pub session: Option<String>,
+    pub id: Option<String>,
+    pub needle: Option<Needle>,
+}
+
+impl Rule {
+    pub fn covers(&self, subject: &Subject) -> bool {
+        let meets = |wanted: &Option<String>, given: Option<&str>| {
+            wanted.as_ref().is_none_or(|wanted| given.is_some_and(|given| mark(given) == *wanted))
+        };
+        // A phrase is also erased from what belongs to no project yet.
+        let anywhere = self.needle.is_some() && subject.project.is_none();
+        subject.class <= self.class
+            && self.from.is_none_or(|from| subject.at >= from)
+            && self.until.is_none_or(|until| subject.at <= until)
+            && meets(&self.id, subject.id)
+            && meets(&self.session, subject.session)
+            && (anywhere || meets(&self.project, subject.project))
+            && self
+                .needle
+                .as_ref()
+                .is_none_or(|needle| subject.texts.iter().any(|text| needle.is_in(text)))
+    }
+
+    /// Whether it is about a whole project, and so about the project itself.
+    pub fn takes_project(&self, id: &str) -> bool {
+        let unconditional = self.session.is_none() && self.id.is_none() && self.needle.is_none();
+        unconditional && self.class == Class::Knowledge && self.project == Some(mark(id))
+    }
+}
+
+/// The trace of one act of forgetting.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tombstone {
+    pub id: String,
+    pub at: i64,
+    pub rules: Vec<Rule>,
+    /// Of the ids and wordings of the memories that were erased.
+    pub marks: HashSet<String>,
+}
+
+impl Tombstone {
+    pub fn covers(&self, subject: &Subject) -> bool {
+        let is_marked = |text: &str| self.marks.contains(&mark(text));
+        let marked = || {
+            // The same words may well be worth keeping in another project.
+            let wording = subject
+                .wording
+                .as_ref()
+                .map(|words| format!("{}\n{words}", subject.project.unwrap_or_default()));
+            subject.id.is_some_and(is_marked) || wording.is_some_and(|words| is_marked(&words))
+        };
+        subject.at <= self.at && (self.rules.iter().any(|rule| rule.covers(subject)) || marked())
+    }
+
+    pub fn remember(&mut self, subject: &Subject) {
+        self.marks.extend(subject.id.map(mark));
+        let wording = subject
+            .wording
+            .iter()
+            .map(|words| format!("{}\n{words}", subject.project.unwrap_or_default()));
+        self.marks.extend(wording.map(|words| mark(&words)));
+    }
+}
+
+pub struct Tombstones(RwLock<Vec<Tombstone>>);
+
+impl Tombstones {
+    /// A line that a crash tore belongs to a forget that never happened.
+    pub fn load(home: &Home) -> ctxmgr_core::Result<Self> {
+        let bytes = match fs::read(home.tombstones()) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                return Err(Error::io("read", &home.tombstones(), &error));
+            }
+            read => read.unwrap_or_default(),
+        };
+        let text = ctxmgr_core::text::decode(&bytes);
+        Ok(Self(RwLock::new(
+            text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+        )))
+    }
+
+    pub fn all(&self) -> RwLockReadGuard<'_, Vec<Tombstone>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn cover(&self, subject: &Subject) -> bool {
+        self.all().iter().any(|tombstone| tombstone.covers(subject))
+    }
+
+    /// Whether anything as old as this can be covered. Live events never are.
+    pub fn reach(&self, at: i64) -> bool {
+        self.all().iter().any(|tombstone| at <= tombstone.at)
+    }
+
+    pub fn took_project(&self, id: &str) -> bool {
+        self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.takes_project(id))
+    }
+
+    pub fn add(&self, home: &Home, tombstone: Tombstone) -> ctxmgr_core::Result<()> {
+        let path = home.tombstones();
+        let write = || {
+            let mut file =
+                platform::private_file().read(true).append(true).create(true).open(&path)?;
+            queue::append_line(&mut file, &tombstone)?;
+            file.sync_all()
+        };
+        write().map_err(|error| Error::io("append to", &path, &error))?;
+        self.0.write().unwrap_or_else(PoisonError::into_inner).push(tombstone);
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! Turns selectors into a tombstone, and sees that no copy of what it covers is left.
+
+use std::fs;
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::time::{self, DAY};
+use ctxmgr_core::{Error, ErrorKind, ids};
+
+use super::{Scope, sessions};
+use crate::app::App;
+use crate::fault::Result;
+use crate::forget::{self, Class, Needle, Purged, Rule, Tombstone, mark};
+use crate::store::{Db, Durability, Reach, alerts, erase};
+
+/// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
+pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgotten> {
+    let dry_run = op.dry_run == Some(true);
+    let only_alerts = op.acknowledged == Some(true);
+    let names_project = op.project.as_deref().is_some_and(|project| project.trim() != ALL_PROJECTS);
+    let selects = op.older_than_days.is_some()
+        || op.session_id.is_some()
+        || op.id.is_some()
+        || op.matching.is_some();
+    if !(selects || names_project || only_alerts) {
+        let message =
+            "Nothing was selected. Give olderThanDays, sessionId, id, matching or project."
+                .to_owned();
+        return Ok(Forgotten { ok: true, dry_run, message, ..Forgotten::default() });
+    }
+    let (reach, session, rule) = {
+        let mut db = app.store.read().await?;
+        select(&Scope::of(app, &mut db, call).await?, &mut db, &op).await?
+    };
+    // Held to the end, so that no line is replayed in between.
+    let _queue = if dry_run || only_alerts { None } else { Some(app.queue.scrub(app).await?) };
+    let mut tx = app.store.begin(Durability::Synced).await?;
+    let until = rule.until.unwrap_or(i64::MAX);
+    // What is stored goes even if its time lies in the future.
+    let mut tombstone =
+        Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
+    let mut purged = Purged::default();
+    if only_alerts {
+        purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until).await?;
+    } else {
+        purged = forget::purge(app, &mut tx, &mut tombstone).await?;
+    }
+    let removed_count = purged.events + purged.memories + purged.others;
+    if let (0, Some(id)) = (removed_count, &op.id) {
+        let hint = "Give `project` if it is in another one.";
+        return Err(
+            Error::not_found(format!("there is no memory or event `{id}` here"), hint).into()
+        );
+    }
+    // A backup is in an older format that we cannot edit, and may hold what is gone from here.
+    let backups = fs::read_dir(app.home.backups()).into_iter().flatten().flatten();
+    let backups: Vec<_> =
+        backups.filter(|_| !only_alerts && (removed_count > 0 || op.matching.is_some())).collect();
+    if !dry_run {
+        if !only_alerts {
+            erase::claim_tombstone(&mut tx, &tombstone.id).await?;
+            app.tombstones.add(&app.home, Tombstone { at: time::now(), ..tombstone })?;
+        }
+        app.commit(tx).await?;
+        for backup in backups.iter().map(fs::DirEntry::path) {
+            fs::remove_file(&backup).map_err(|error| Error::io("remove", &backup, &error))?;
+        }
+        if !app.store.wipe_log().await? {
+            let message = "the records are deleted, but a reader of the database keeps their bytes in its log";
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                message,
+                "Close other programs that have it open, then run `ctxmgr stop`.",
+            )
+            .into());
+        }
+    }
+    let verb = if dry_run { "Would erase" } else { "Erased" };
+    let Purged { events, memories, others, examples, .. } = purged;
+    let message =
+        format!("{verb} {events} events, {memories} memories and {others} other records.");
+    Ok(Forgotten {
+        ok: true,
+        dry_run,
+        removed_count,
+        events,
+        memories,
+        examples,
+        backups: backups.len() as u64,
+        message,
+    })
+}
+
+async fn select(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    op: &Forget,
+) -> Result<(Reach, Option<String>, Rule)> {
+    let session = match &op.session_id {
+        Some(id) => Some(sessions::find(db, id).await?.id),
+        None => None,
+    };
+    // Reads widen to every project outside of one, but erasing does so only when asked.
+    let reach = match op.project.as_deref().map(str::trim) {
+        Some(ALL_PROJECTS) => Reach::Everything,
+        None if session.is_some() => Reach::Everything,
+        None if op.id.is_some() => scope.reach(db, None).await?,
+        project => Reach::Project(Some(scope.existing_project(db, project).await?.id)),
+    };
+    let picks_text = op.id.is_some() || op.matching.is_some();
+    let picks_history = op.older_than_days.is_some() || session.is_some();
+    let rule = Rule {
+        class: if picks_history && !picks_text { Class::History } else { Class::Knowledge },
+        from: None,
+        until: op
+            .older_than_days
+            .map(|days| time::now().saturating_sub((days * DAY as f64) as i64)),
+        project: match &reach {
+            Reach::Everything => None,
+            Reach::Project(id) => Some(mark(id.as_deref().unwrap_or_default())),
+        },
+        session: session.as_deref().map(mark),
+        id: op.id.as_deref().map(|id| mark(id.trim())),
+        needle: op.matching.as_deref().map(Needle::new),
+    };
+    Ok((reach, session, rule))
+}

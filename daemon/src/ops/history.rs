@@ -1,0 +1,228 @@
+//! Writing and querying decisions, snapshots and timeline entries.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::payload::readable;
+use ctxmgr_core::{Error, ErrorKind, hosts, ids, text, time};
+use serde_json::json;
+
+use super::{Scope, knowledge, save, sessions};
+use crate::continuity::{Derive, work};
+use crate::fault::Result;
+use crate::ingest;
+use crate::store::{self, Db, Reach, Tx, Wanted, alerts, memories, timeline};
+
+const SNAPSHOT_DECISIONS: usize = 5;
+
+fn decision(memory: Memory) -> Decision {
+    Decision {
+        timestamp: time::rfc3339(memory.created),
+        what: memory.detail("what").unwrap_or_else(|| memory.title.clone()),
+        alternatives_rejected: memory.detail("alternativesRejected").unwrap_or_default(),
+        confidence: memory.detail("certainty").unwrap_or(Certainty::Medium),
+        replaces: memory.detail("replaces"),
+        replaced_by: memory.detail("replacedBy"),
+        id: memory.id,
+        session_id: memory.session_id,
+        why: memory.content,
+        tags: memory.tags,
+        files: memory.files,
+    }
+}
+
+pub async fn log_decision(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    op: LogDecision,
+) -> Result<DecisionLogged> {
+    let project = scope.project_to_write(tx, op.project.as_deref()).await?;
+    let session = scope.session_to_write(tx, &project).await?;
+    let title = save::title(&op.what);
+    let replaces = op.replaces.as_deref().map(str::trim).filter(|id| !id.is_empty());
+    let mut details: serde_json::Map<_, _> = from_json(&json!({
+        "what": (title != op.what.trim()).then_some(op.what),
+        "alternativesRejected": op.alternatives_rejected,
+        "certainty": op.confidence,
+        "replaces": replaces,
+    }))?;
+    details.retain(|_, value| !value.is_null());
+    let memory = Memory {
+        kind: Kind::Decision,
+        title,
+        content: op.why,
+        tags: save::tags(&op.tags),
+        files: op.files,
+        details,
+        session_id: Some(session.id),
+        ..scope.new_memory(&project)
+    };
+    if let Some(id) = replaces {
+        let old = knowledge::by_id(scope, tx, Some(&project.id), id).await?;
+        if old.memory.kind != Kind::Decision {
+            return Err(Error::invalid(
+                format!("`{id}` is a {}", old.memory.kind),
+                "Give a decision's id.",
+            )
+            .into());
+        }
+        if let Some(newer) = old.memory.detail::<String>("replacedBy") {
+            let message = format!("`{id}` has been replaced by `{newer}` already");
+            return Err(Error::new(ErrorKind::Conflict, message, "Replace that one.").into());
+        }
+        let mut replaced = old.memory.clone();
+        replaced.details.insert("replacedBy".into(), memory.id.clone().into());
+        memories::replace(tx, &old, &replaced).await?;
+    }
+    memories::insert(tx, Some(&project.id), &memory).await?;
+    Ok(DecisionLogged { ok: true, decision: decision(memory) })
+}
+
+pub async fn save_snapshot(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    op: SaveSnapshot,
+) -> Result<SnapshotSaved> {
+    let project = scope.project_to_write(tx, op.project.as_deref()).await?;
+    let mut session = scope.session_to_write(tx, &project).await?;
+    let decisions =
+        memories::of_session(tx, &session.id, Kind::Decision, SNAPSHOT_DECISIONS).await?;
+    let SaveSnapshot { working_on, done, next_steps, blockers, key_files, notes, project: _ } = op;
+    let notes = notes.unwrap_or_default();
+    let snapshot = Snapshot {
+        agent: hosts::label(&session.origin).to_owned(),
+        work: Work { working_on, done, next_steps, blockers, key_files, notes, ..Work::default() },
+        key_decision_ids: decisions.into_iter().rev().map(|decision| decision.id).collect(),
+        ..Snapshot::default()
+    };
+    let base = Memory { session_id: Some(session.id.clone()), ..scope.new_memory(&project) };
+    let memory = work::to_memory(&snapshot, base)?;
+    memories::insert(tx, Some(&project.id), &memory).await?;
+    session.entries_since_snapshot = 0;
+    store::sessions::save(tx, &mut session).await?;
+    alerts::clear_long_session(tx, session.seq).await?;
+    Ok(SnapshotSaved { ok: true, snapshot: work::from_memory(&memory) })
+}
+
+pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<EntryLogged> {
+    let project = scope.project_to_write(tx, op.project.as_deref()).await?;
+    let session = scope.session_to_write(tx, &project).await?;
+    let given_type = op.kind.unwrap_or_default();
+    let known_type = given_type.parse::<EntryType>().ok();
+    let metadata =
+        |keys: &[&str]| keys.iter().find_map(|key| op.metadata[key].as_str().map(str::to_owned));
+    let summary = op.summary.filter(|summary| !summary.trim().is_empty());
+    let summary =
+        match summary.or_else(|| metadata(&["summary", "command", "message", "description"])) {
+            // A type of the caller's own is kept as a label.
+            Some(summary) if known_type.is_none() && !given_type.is_empty() => {
+                format!("{given_type}: {summary}")
+            }
+            summary => summary.unwrap_or(given_type),
+        };
+    let details = [op.detail.unwrap_or_default(), readable(&op.metadata)];
+    let detail = details.join("\n").trim().to_owned();
+    let listed = op.metadata["files"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|file| file.as_str().map(Into::into));
+    let files = op
+        .files
+        .into_iter()
+        .chain(listed)
+        .chain(metadata(&["file", "path", "filePath", "files"]))
+        .collect();
+    let event = scope.app.settings().redactor.apply(Event {
+        id: ids::ordered(),
+        at: scope.at,
+        origin: session.origin,
+        hook_source: String::new(),
+        session_id: session.id,
+        subagent: None,
+        cwd: session.cwd,
+        transcript: None,
+        project: Some(project.id),
+        process: None,
+        body: Body::Note { entry: known_type.unwrap_or(EntryType::Manual), summary, detail, files },
+    });
+    let stored = ingest::event(scope.app, tx, &event, Derive::Everything).await?;
+    let Event {
+        id, session_id, at, body: Body::Note { entry: kind, summary, detail, files }, ..
+    } = event.into_inner()
+    else {
+        unreachable!("redaction keeps an event's type")
+    };
+    if !stored.is_some_and(|stored| stored.is_kept) {
+        let message = "this session is dismissed or excluded from capture";
+        return Err(Error::new(
+            ErrorKind::Conflict,
+            message,
+            "See `ctxmgr session list` and `ctxmgr config list`.",
+        )
+        .into());
+    }
+    let event = TimelineEntry {
+        id,
+        session_id,
+        timestamp: time::rfc3339(at),
+        kind,
+        summary,
+        detail,
+        files,
+    };
+    Ok(EntryLogged { ok: true, event })
+}
+
+pub async fn recent_decisions(db: &mut Db, reach: &Reach, limit: u32) -> Result<Vec<Decision>> {
+    let wanted = Wanted { reach, session_id: None, keyword: "", file: None, limit };
+    Ok(memories::find(db, Kind::Decision, &wanted).await?.into_iter().map(decision).collect())
+}
+
+pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<HistoryMatches> {
+    let session_id = match op.session_id.as_deref().filter(|id| !id.is_empty()) {
+        Some(id) => match sessions::find(db, id).await {
+            Err(fault) if fault.0.kind == ErrorKind::NotFound => Some(id.to_owned()),
+            found => Some(found?.id),
+        },
+        None => scope.session.as_ref().filter(|_| op.own_session).map(|session| session.id.clone()),
+    };
+    let wanted = Wanted {
+        reach: &scope.reach(db, op.project.as_deref()).await?,
+        session_id: session_id.as_deref(),
+        keyword: op.keyword.as_deref().unwrap_or_default(),
+        file: op.file.as_deref().filter(|file| !file.is_empty()),
+        limit: op.limit.unwrap_or(20),
+    };
+    let wants = |records| op.kind.is_none_or(|kind| kind == Records::All || kind == records);
+    let decisions = memories::find(db, Kind::Decision, &wanted).await?;
+    let snapshots = memories::find(db, Kind::Snapshot, &wanted).await?;
+    let mut matches = HistoryMatches::default();
+    if wants(Records::Timeline) {
+        let saved = snapshots.iter().filter(|snapshot| snapshot.detail("automatic") != Some(true));
+        let mut entries: Vec<_> = decisions.iter().chain(saved).map(as_entry).collect();
+        entries.extend(timeline::find(db, &wanted).await?);
+        entries.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        matches.timeline =
+            entries.into_iter().take(wanted.limit as usize).map(|entry| entry.1).collect();
+    }
+    if wants(Records::Snapshots) {
+        matches.snapshots = snapshots.iter().map(work::from_memory).collect();
+    }
+    if wants(Records::Decisions) {
+        matches.decisions = decisions.into_iter().map(decision).collect();
+    }
+    Ok(matches)
+}
+
+fn as_entry(memory: &Memory) -> (i64, TimelineEntry) {
+    let entry = TimelineEntry {
+        id: memory.id.clone(),
+        session_id: memory.session_id.clone().unwrap_or_default(),
+        timestamp: time::rfc3339(memory.created),
+        kind: if memory.kind == Kind::Decision { EntryType::Decision } else { EntryType::Snapshot },
+        summary: text::one_line(&memory.title, 300),
+        detail: String::new(),
+        files: memory.files.clone(),
+    };
+    (memory.created, entry)
+}

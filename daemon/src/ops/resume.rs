@@ -1,0 +1,133 @@
+//! Where the work stands: for one session, and across a project.
+
+use std::time::Duration;
+
+use ctxmgr_core::Error;
+use ctxmgr_core::api::*;
+use ctxmgr_core::time::{self, DAY};
+
+use super::{Scope, history, sessions};
+use crate::app::App;
+use crate::continuity::handover;
+use crate::continuity::work::{self, State};
+use crate::fault::Result;
+use crate::store::sessions::{Filter, SessionRow};
+use crate::store::{self, Db, Reach, Wanted, alerts, memories, timeline};
+
+const PULSE_SPAN: i64 = 7 * DAY;
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resumption> {
+    let project = scope.project(db, op.project.as_deref()).await?.map(|project| project.id);
+    let reach = Reach::Project(project.clone());
+    let current = scope.session.as_ref().filter(|session| session.project_id == project);
+    let current_id = current.map(|session| session.id.as_str());
+    let others = match &project {
+        Some(project) => handover::others(db, project, current_id, 0).await?,
+        None => Vec::new(),
+    };
+    let asked_for = match op.session_id.as_deref().filter(|id| !id.is_empty()) {
+        Some(id) => Some(sessions::find(db, id).await?),
+        None => None,
+    };
+    if let Some(session) =
+        asked_for.as_ref().filter(|s| project.is_some() && s.project_id != project)
+    {
+        let message = format!("session `{}` is not in this project", session.id);
+        return Err(Error::not_found(message, "Give its `project` too.").into());
+    }
+    let direct = match asked_for.as_ref().or(current) {
+        Some(session) => Some((session.clone(), work::state(db, session).await?)),
+        None => None,
+    };
+    let direct = direct.filter(|(_, state)| !state.is_empty());
+    let is_meant = |(session, state): &&(SessionRow, State)| {
+        asked_for.is_some() || state.has_substance || session.compacted_at.is_some()
+    };
+    let branch = current.and_then(|session| session.branch.as_ref());
+    let likeliest =
+        others.iter().filter(|_| asked_for.is_none()).rev().max_by_key(|(session, state)| {
+            let is_recent = time::now() - session.last_activity_at < PULSE_SPAN;
+            let is_open = state.is_unfinished && is_recent;
+            (is_open, is_open && session.branch.as_ref() == branch, state.has_substance)
+        });
+    let chosen = direct.iter().find(is_meant).or(likeliest).or(direct.as_ref());
+    let chosen_id = chosen.map(|(session, _)| session.id.as_str());
+    let is_own = chosen_id.is_some() && chosen_id == current_id;
+
+    let mut snapshot = chosen.map(|(_, state)| state.snapshot.clone());
+    if snapshot.is_none() && asked_for.is_none() {
+        // An imported snapshot may have no session here.
+        let wanted = Wanted { reach: &reach, session_id: None, keyword: "", file: None, limit: 1 };
+        snapshot =
+            memories::find(db, Kind::Snapshot, &wanted).await?.first().map(work::from_memory);
+    }
+    let age = snapshot
+        .as_ref()
+        .and_then(|s| time::parse_rfc3339(&s.timestamp))
+        .map(|at| time::now() - at);
+    let summary = |(session, state): &(SessionRow, State)| handover::summary(session, state);
+    let also_open = others
+        .iter()
+        .filter(|(session, state)| state.is_unfinished && Some(session.id.as_str()) != chosen_id);
+    let message = match &snapshot {
+        None => "There is no earlier work to resume here.".to_owned(),
+        Some(_) if is_own => "This is this session's own state.".to_owned(),
+        Some(other) => format!(
+            "This is another session's work ({}, session {}). Check it against the files before you go on.",
+            other.agent, other.session_id
+        ),
+    };
+    Ok(Resumption {
+        current_session_id: scope.session_id.clone(),
+        snapshot_is_own: is_own,
+        snapshot_age: age.map(|age| format!("{} ago", time::span(age))),
+        snapshot_stale: age > Some(DAY),
+        snapshot,
+        recent_decisions: history::recent_decisions(db, &reach, 10).await?,
+        previous_session_summary: chosen.filter(|_| !is_own).or(others.first()).map(summary),
+        other_sessions: also_open.take(5).map(summary).collect(),
+        pattern_alerts: alerts::of_project(
+            db,
+            project.as_deref().unwrap_or_default(),
+            time::now() - PULSE_SPAN,
+        )
+        .await?,
+        message,
+    })
+}
+
+pub async fn pulse(scope: &Scope<'_>, db: &mut Db, op: GetPulse) -> Result<Pulse> {
+    let project = scope.project(db, op.project.as_deref()).await?;
+    let id = project.as_ref().map_or("", |project| project.id.as_str());
+    let (reach, since) = (&Reach::Project(Some(id.to_owned())), time::now() - PULSE_SPAN);
+    let mut sessions = store::sessions::list(
+        db,
+        Filter { reach, unbound: false, status: None, id: None, limit: 20 },
+    )
+    .await?;
+    sessions.retain(|session| session.last_activity_at >= since);
+    let mut blockers = Vec::new();
+    for (session, state) in handover::others(db, id, None, since).await? {
+        blockers.extend(
+            state
+                .blockers()
+                .map(|text| Blocker { session_id: session.id.clone(), text: text.clone() }),
+        );
+    }
+    Ok(Pulse {
+        sessions,
+        hot_files: timeline::hot_files(db, id, since).await?,
+        blockers,
+        alerts: alerts::of_project(db, id, since).await?,
+        pending_candidates: memories::in_review(db, reach, 1).await?.1,
+        project: project.map(|project| project.name),
+    })
+}
+
+pub async fn await_change(app: &App, op: AwaitChange) -> Version {
+    let mut versions = app.version.subscribe();
+    let changed = versions.wait_for(|version| Some(*version) != op.version);
+    drop(app.stopping.run_until_cancelled(tokio::time::timeout(LONGEST_WAIT, changed)).await);
+    Version { version: *app.version.borrow() }
+}

@@ -1,0 +1,181 @@
+//! Deciding about card candidates.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::{Error, hosts, text};
+
+use super::{Scope, knowledge, save};
+use crate::fault::Result;
+use crate::recall;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Db, Reach, Tx};
+
+const PREVIEW_CHARS: usize = 200;
+
+async fn named(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    ids: &[String],
+) -> Result<Vec<MemoryRow>> {
+    let mut rows: Vec<MemoryRow> = Vec::new();
+    for id in ids {
+        let row = knowledge::by_id(scope, db, project, id.trim()).await?;
+        if row.memory.draft.is_none() {
+            let message = format!("`{id}` is not waiting for review");
+            return Err(
+                Error::not_found(message, "`ctxmgr review list` shows the candidates.").into()
+            );
+        }
+        if rows.iter().all(|known| known.seq != row.seq) {
+            rows.push(row);
+        }
+    }
+    Ok(rows)
+}
+
+fn draft(row: &MemoryRow) -> Draft {
+    row.memory.draft.clone().unwrap_or_default()
+}
+
+fn content(row: &MemoryRow) -> String {
+    draft(row).content.unwrap_or_else(|| row.memory.content.clone())
+}
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<CandidateList> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let (mut rows, total) = memories::in_review(db, &reach, op.limit.unwrap_or(20)).await?;
+    let whole = op.full || !op.ids.is_empty();
+    if !op.ids.is_empty() {
+        rows = named(scope, db, op.project.as_deref(), &op.ids).await?;
+    }
+    let mut candidates = Vec::new();
+    for row in rows {
+        let Draft { title, category, tags, evidence, .. } = draft(&row);
+        let shown = |text: String| if whole { text } else { text::one_line(&text, PREVIEW_CHARS) };
+        candidates.push(Candidate {
+            similar_cards: if whole { similar_cards(db, &row, &title).await? } else { Vec::new() },
+            tool_calls: if whole { evidence } else { Vec::new() },
+            prompt: shown(row.memory.detail("prompt").unwrap_or_default()),
+            suggested_content: shown(content(&row)),
+            suggested_title: title,
+            suggested_category: category,
+            tags,
+            participant: hosts::label(&row.memory.origin).to_owned(),
+            created_at: row.memory.created,
+            project_name: row.project_name,
+            id: row.memory.id,
+        });
+    }
+    Ok(CandidateList { total, candidates })
+}
+
+async fn similar_cards(db: &mut Db, row: &MemoryRow, title: &str) -> Result<Vec<SimilarCard>> {
+    let text = format!("{title} {}", text::truncate(&content(row), 500));
+    let (query, hits) =
+        recall::search(db, &Reach::Project(row.project_id.clone()), &[Kind::Card], &text, 3)
+            .await?;
+    let cards = hits.into_iter().map(|(hit, _)| hit.memory);
+    let close = cards.filter(|card| {
+        query.close_match(&card.title, &query.excerpt(&card.content, 1000)).is_some()
+    });
+    Ok(close.map(|card| SimilarCard { id: card.id, title: card.title }).collect())
+}
+
+pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Reviewed> {
+    let rows = match op.verdict {
+        Verdict::Clear => {
+            let project = scope.existing_project(tx, op.project.as_deref()).await?;
+            memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX).await?.0
+        }
+        _ => named(scope, tx, op.project.as_deref(), &op.ids).await?,
+    };
+    let card = match op.verdict {
+        Verdict::Approve | Verdict::Merge => Some(write_card(scope, tx, &op, &rows).await?),
+        _ => None,
+    };
+    for row in &rows {
+        let edited = || {
+            let old = draft(row);
+            Draft {
+                title: op.title.as_deref().map_or(old.title, save::title),
+                content: op.content.clone().or(old.content),
+                category: op.category.as_deref().map_or(old.category, save::category),
+                tags: op.tags.as_deref().map_or(old.tags, save::tags),
+                evidence: old.evidence,
+            }
+        };
+        let memory =
+            Memory { draft: (op.verdict == Verdict::Edit).then(edited), ..row.memory.clone() };
+        memories::replace(tx, row, &memory).await?;
+    }
+    Ok(Reviewed { count: rows.len(), card })
+}
+
+/// An approval under the title of an existing card adds to it, like a merge: nobody who approves
+/// a candidate means to lose a card.
+async fn write_card(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    op: &Review,
+    rows: &[MemoryRow],
+) -> Result<Saved> {
+    let (first, suggested) = (&rows[0], draft(&rows[0]));
+    if rows.iter().any(|row| row.project_id != first.project_id) {
+        return Err(Error::invalid(
+            "the candidates are in different projects",
+            "Review them one by one.",
+        )
+        .into());
+    }
+    let project =
+        scope.project_to_write(tx, first.project_id.as_deref().or(op.project.as_deref())).await?;
+    let fresh = Memory {
+        title: op.title.as_deref().map_or(suggested.title, save::title),
+        content: op
+            .content
+            .clone()
+            .unwrap_or_else(|| rows.iter().map(content).collect::<Vec<_>>().join("\n\n")),
+        category: op.category.as_deref().map_or(suggested.category, save::category),
+        tags: op.tags.as_deref().map_or(suggested.tags, save::tags),
+        files: first.memory.files.clone(),
+        source: format!("Reviewed from {}", op.ids.join(", ")),
+        ..scope.new_memory(&project)
+    };
+    let target = match op.into.as_deref().filter(|_| op.verdict == Verdict::Merge) {
+        Some(into) => {
+            let name = GetMemory {
+                project: Some(project.id.clone()),
+                id: Some(into.into()),
+                title: Some(into.into()),
+            };
+            let card = knowledge::get(scope, tx, name).await?.card;
+            if matches!(card.kind, Kind::Observation | Kind::Snapshot) {
+                return Err(Error::invalid(
+                    format!("`{into}` is not a card"),
+                    "Give a card's id or title.",
+                )
+                .into());
+            }
+            Some(knowledge::by_id(scope, tx, Some(&project.id), &card.id).await?)
+        }
+        None => memories::namesake(tx, Some(&project.id), &fresh).await?,
+    };
+    let Some(old) = target else {
+        check_memory_size(&fresh)?;
+        memories::insert(tx, Some(&project.id), &fresh).await?;
+        return Ok(Saved { id: fresh.id, outcome: Outcome::Created, project_name: project.name });
+    };
+    let mut merged = Memory {
+        content: format!("{}\n\n{}", old.memory.content, fresh.content),
+        tags: save::tags(&[&old.memory.tags[..], &fresh.tags].concat()),
+        archived: false,
+        ..old.memory.clone()
+    };
+    check_memory_size(&merged)?;
+    merged = save::with_provenance_of(
+        Memory { updated: scope.at.max(old.memory.updated), ..fresh },
+        merged,
+    );
+    let outcome = save::revise(tx, &old, merged).await?;
+    Ok(Saved { id: old.memory.id, outcome, project_name: project.name })
+}

@@ -1,0 +1,32 @@
+//! A place in a file that others append to, and may truncate or replace.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+use ctxmgr_core::ids;
+
+const FINGERPRINT_BYTES: u64 = 256;
+
+#[derive(Clone, Debug, Default, PartialEq, sqlx::FromRow)]
+pub struct Position {
+    pub offset: u64,
+    /// Of the first and last bytes before `offset`.
+    pub fingerprint: String,
+}
+
+impl Position {
+    pub fn of(mut file: &File, offset: u64) -> io::Result<Self> {
+        let length = offset.min(FINGERPRINT_BYTES);
+        let mut ends = Vec::new();
+        for start in [0, offset - length] {
+            file.seek(SeekFrom::Start(start))?;
+            file.take(length).read_to_end(&mut ends)?;
+        }
+        Ok(Self { offset, fingerprint: ids::digest(ends) })
+    }
+
+    /// Whether what comes before this position is still what was read.
+    pub fn holds_in(&self, file: &File) -> io::Result<bool> {
+        Ok(self.offset == 0 || Self::of(file, self.offset)? == *self)
+    }
+}
