@@ -114,6 +114,8 @@ enum Content<'a> {
 
 /// The call's end repeats its input, so its start keeps only enough to tell what it is about.
 const TOOL_START_BYTES: usize = 1 << 10;
+/// Leaves room within JSON's 128 levels for the queue line, export page or import around it.
+const TOOL_INPUT_DEPTH: usize = 100;
 
 impl Body {
     pub fn name(&self) -> &'static str {
@@ -183,7 +185,10 @@ impl Event {
     pub fn shorten(&mut self) {
         self.body.visit(&mut |content| match content {
             Content::Text(text, limit) => redact::shorten(text, limit),
-            Content::Json(value, limit) => redact::shorten_json(value, limit),
+            Content::Json(value, limit) => {
+                prune(value, TOOL_INPUT_DEPTH);
+                redact::shorten_json(value, limit);
+            }
         });
     }
 
@@ -218,7 +223,21 @@ impl Content<'_> {
                 remove_blocks(text, RECALL_OPEN, RECALL_CLOSE);
                 *text = redactor.clipped(text, limit);
             }
-            Self::Json(value, limit) => redactor.json_clipped(value, limit),
+            Self::Json(value, limit) => {
+                prune(value, TOOL_INPUT_DEPTH);
+                redactor.json_clipped(value, limit);
+            }
         }
+    }
+}
+
+/// Removes our own injected blocks, and whatever is nested more than `depth` deep.
+fn prune(value: &mut Value, depth: usize) {
+    match value {
+        Value::String(text) => remove_blocks(text, RECALL_OPEN, RECALL_CLOSE),
+        Value::Array(_) | Value::Object(_) if depth == 0 => *value = "[nested too deep]".into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, depth - 1)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| prune(field, depth - 1)),
+        _ => {}
     }
 }
