@@ -51,6 +51,8 @@ pub fn report(world: &World, shop: &Path) {
 }
 
 fn time(mut command: Command, input: &[u8]) -> Duration {
+    // The daemon finishes up after a hook, which would slow the empty process that follows.
+    std::thread::sleep(Duration::from_millis(2));
     let started = Instant::now();
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();

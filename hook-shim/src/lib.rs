@@ -106,6 +106,7 @@ fn hook_source(host: &str, event_name: &str) -> String {
 fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: Body) -> Event {
     let cwd = payload.string(&["cwd"]).or_else(|| hosts::working_folder(Some(host)));
     let cwd = cwd.unwrap_or_default();
+    let ends_turn = matches!(body, Body::Stop { .. } | Body::PreCompact { .. });
     let is_milestone = matches!(body, Body::SessionStart { .. } | Body::Prompt { .. });
     let mut event = Event {
         id: ids::ordered(),
@@ -117,7 +118,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
             .unwrap_or_else(|| session::synthetic_id(home, &cwd, &body)),
         subagent: payload.subagent(),
         cwd,
-        transcript: payload.transcript(),
+        transcript: payload.transcript().filter(|_| ends_turn),
         project: None,
         process: is_milestone.then(platform::host_process).flatten(),
         body,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::EntryType;
+use crate::hosts::activity::{self, Action};
 use crate::limits::{NAME_BYTES, TOOL_FIELD_BYTES, TURN_TEXT_BYTES};
 use crate::redact::{self, Redact, Redactor};
 use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
@@ -100,6 +101,9 @@ pub struct ToolCall {
     pub input: Value,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// How long the output was, if it was cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_bytes: Option<usize>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -114,6 +118,8 @@ enum Content<'a> {
 
 /// The call's end repeats its input, so its start keeps only enough to tell what it is about.
 const TOOL_START_BYTES: usize = 1 << 10;
+/// A file that was read is on disk already.
+const FILE_READ_BYTES: usize = 512;
 /// Leaves room within JSON's 128 levels for the queue line, export page or import around it.
 const TOOL_INPUT_DEPTH: usize = 100;
 
@@ -169,14 +175,19 @@ impl Turn {
 
 impl ToolCall {
     fn visit(&mut self, limit: usize, visit: &mut impl FnMut(Content)) {
-        let Self { tool, call_id: _, input, output, failed: _, exit_code: _ } = self;
+        let is_read = !self.failed && matches!(activity::action(self), Some(Action::Read(_)));
+        let output_limit = if is_read { FILE_READ_BYTES } else { limit };
+        let Self { tool, call_id: _, input, output, output_bytes, failed: _, exit_code: _ } = self;
         if catalogue::is_own_tool(tool) {
             // What our own tools were given or returned is stored already.
             (*input, *output) = Default::default();
         }
         visit(Content::Text(tool, NAME_BYTES));
         visit(Content::Json(input, limit));
-        visit(Content::Text(output, limit));
+        if output.len() > output_limit {
+            output_bytes.get_or_insert(output.len());
+        }
+        visit(Content::Text(output, output_limit));
     }
 }
 

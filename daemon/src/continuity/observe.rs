@@ -209,8 +209,12 @@ fn observation(
     let category = classify::observation_type(prompt, &reply, !changed.is_empty());
     let title = one_line(if prompt.is_empty() { heading(&reply) } else { prompt }, TITLE_CHARS);
     let chars = |text: &str| text.chars().count();
-    let tool_chars: usize =
-        calls.iter().map(|call| chars(&readable(&call.input)) + chars(&call.output)).sum();
+    let tool_chars: usize = calls
+        .iter()
+        .map(|call| {
+            chars(&readable(&call.input)) + call.output_bytes.unwrap_or_else(|| chars(&call.output))
+        })
+        .sum();
     let details = json!({
         "prompt": prompt,
         "discoveryTokens": (chars(prompt) + chars(&reply) + tool_chars).div_ceil(4),

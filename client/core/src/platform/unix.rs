@@ -113,7 +113,8 @@ fn process(id: &str) -> Option<(String, String, String)> {
 
 /// Stamps the host that ran this hook, past the shells in between.
 pub fn host_process() -> Option<String> {
-    const GO_BETWEENS: [&str; 8] = ["sh", "bash", "dash", "zsh", "fish", "env", "timeout", "pwsh"];
+    const GO_BETWEENS: [&str; 11] =
+        ["xargs", "sudo", "nohup", "sh", "bash", "dash", "zsh", "fish", "env", "timeout", "pwsh"];
     let parent = process(&std::os::unix::process::parent_id().to_string());
     let mut ancestors = std::iter::successors(parent, |(_, parent, _)| process(parent));
     ancestors.find(|(name, ..)| !GO_BETWEENS.contains(&name.as_str())).map(|(.., stamp)| stamp)
