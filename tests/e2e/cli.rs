@@ -2,9 +2,12 @@
 
 mod cards;
 mod config;
+mod continuity;
+mod forget;
 mod lifecycle;
 mod manual;
 mod projects;
+pub mod review;
 mod transfer;
 
 use crate::support::World;
@@ -12,7 +15,7 @@ use crate::support::World;
 #[test]
 fn wrong_usage_exits_2_and_tells_scripts_in_json() {
     let world = World::new();
-    let wrong: [&[&str]; 8] = [
+    let wrong: [&[&str]; 14] = [
         &["frobnicate"],
         &["search"],
         &["search", "--limit", "0", "x"],
@@ -20,6 +23,12 @@ fn wrong_usage_exits_2_and_tells_scripts_in_json() {
         &["card", "add", "x", "y", "--file", "z"],
         &["project", "update"],
         &["session", "list", "--status", "asleep"],
+        &["search", "--kind", "poem", "x"],
+        &["snapshot", "--done", "x"],
+        &["decisions", "add", "x"],
+        &["review", "edit", "x"],
+        &["review", "merge", "x"],
+        &["forget", "--dry-run"],
         &["mcp", "--host", "emacs"],
     ];
     for args in wrong {
@@ -35,7 +44,7 @@ fn wrong_usage_exits_2_and_tells_scripts_in_json() {
 #[test]
 fn commands_that_need_the_daemon_exit_3_without_it() {
     let world = World::new();
-    let commands: [&[&str]; 10] = [
+    let commands: [&[&str]; 17] = [
         &["status"],
         &["search", "x"],
         &["context", "x"],
@@ -43,6 +52,13 @@ fn commands_that_need_the_daemon_exit_3_without_it() {
         &["card", "list"],
         &["card", "pin", "x"],
         &["session", "list"],
+        &["resume"],
+        &["snapshot"],
+        &["decisions"],
+        &["timeline"],
+        &["pulse"],
+        &["review"],
+        &["forget", "--id", "x"],
         &["set-aside"],
         &["export"],
         &["import", "-"],

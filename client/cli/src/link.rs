@@ -21,6 +21,9 @@ impl Patience {
     pub const BRIEF: Self = Self { start: Duration::from_secs(2), total: Duration::from_secs(4) };
     /// Allows for a migration or a large import.
     pub const LONG: Self = Self { start: Duration::from_secs(30), total: Duration::from_secs(45) };
+    /// Erasing rewrites files as large as the store.
+    pub const ERASURE: Self =
+        Self { start: Duration::from_secs(30), total: Duration::from_secs(600) };
 }
 
 pub enum Written {

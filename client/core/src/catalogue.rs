@@ -1,38 +1,43 @@
-//! The MCP tools: each is a name and a description for one operation.
+//! The MCP tools. Most are a name and a description for one operation; two route to others.
+
+mod ctx;
+mod gateway;
+mod names;
+mod plan;
+mod schema;
 
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
 use crate::Result;
 use crate::api::*;
+pub use names::{find, is_own_tool};
+pub use plan::{Effect, Plan, Request};
 
 pub const INSTRUCTIONS: &str = "Memory shared by all of the user's coding agents. Search it before \
     exploring or asking again. Save what later sessions should know: a rule the user states \
     (convention, confidence confirmed), how something works (card), a finding about code (working \
-    note). `project` is a name, id or path and defaults to the current one.";
+    note), a choice and its reason (copilot.decision). Commands and edits are recorded for you; \
+    copilot.resume picks up earlier work. `project` is a name, id or path and defaults to the \
+    current one.";
 
+/// Which of the two tool lists names a tool. Every tool can be called, listed or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Reads,
-    /// Adds, or changes in a way that can be undone. Queued while the daemon is unreachable.
-    Writes,
-    /// Replaces what cannot be brought back. Queued too.
-    Overwrites,
+pub enum Listed {
+    Full,
+    Lean,
+    Both,
 }
 
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
+    /// For a tool that routes, the strongest effect among its routes.
     pub effect: Effect,
-    /// Listed under `--tools lean`. Every tool can be called, listed or not.
-    pub lean: bool,
-    pub operation: &'static str,
+    pub listed: Listed,
     pub schema: fn() -> Map<String, Value>,
-    /// Refuses bad arguments without the daemon.
-    pub check: fn(&Value) -> Result<()>,
-    /// Gives the operation's output the keys that the tool's callers know.
-    pub present: fn(&mut Value),
+    route: fn(&Tool, Value) -> Result<Plan>,
+    present: fn(&mut Value),
 }
 
 const fn tool<O: Operation + JsonSchema>(
@@ -44,17 +49,21 @@ const fn tool<O: Operation + JsonSchema>(
         name,
         description,
         effect,
-        lean: false,
-        operation: O::NAME,
-        schema: schema::<O>,
-        check: |args| O::from_args(args).map(drop),
+        listed: Listed::Full,
+        schema: schema::of::<O>,
+        route: |tool, args| Ok(Request::of::<O>(tool.effect, args)?.presented(tool.present).into()),
         present: |_| {},
     }
 }
 
 impl Tool {
+    /// Refuses bad arguments without the daemon.
+    pub fn plan(&self, args: Value) -> Result<Plan> {
+        (self.route)(self, args)
+    }
+
     const fn lean(self) -> Self {
-        Self { lean: true, ..self }
+        Self { listed: Listed::Both, ..self }
     }
 
     const fn presented(self, present: fn(&mut Value)) -> Self {
@@ -62,7 +71,7 @@ impl Tool {
     }
 }
 
-use Effect::{Overwrites, Reads, Writes};
+use Effect::{Erases, Overwrites, Reads, Writes};
 
 pub static TOOLS: &[Tool] = &[
     tool::<Search>(
@@ -71,10 +80,7 @@ pub static TOOLS: &[Tool] = &[
         "Search this project's memory with any words.",
     )
     .lean()
-    .presented(|output| {
-        let hits = output["results"].as_array_mut().into_iter().flatten();
-        hits.for_each(|hit| rename(hit, "snippet", "detail"));
-    }),
+    .presented(present_hits),
     tool::<GetMemory>(
         "contextmanager_get_knowledge_card",
         Reads,
@@ -107,43 +113,29 @@ pub static TOOLS: &[Tool] = &[
     tool::<ListSessions>("contextmanager_list_sessions", Reads, "List agent sessions."),
     tool::<BindSession>("contextmanager_bind_session", Writes, "Put a session in a project."),
     tool::<GetStorageInfo>("contextmanager_storage_info", Reads, "Show where data is kept."),
+    tool::<LogDecision>("copilot.decision", Writes, "Log a choice and its reason."),
+    tool::<SaveSnapshot>(
+        "copilot.snapshot",
+        Writes,
+        "Save where the work stands, to hand it over.",
+    ),
+    tool::<Resume>("copilot.resume", Reads, "Load the goal, state and decisions of earlier work.")
+        .lean(),
+    tool::<LogEntry>("copilot.timeline_event", Writes, "Note an event that hooks cannot see."),
+    tool::<QueryHistory>("copilot.query", Reads, "Find decisions, events and snapshots."),
+    tool::<GetPulse>("copilot.pulse", Reads, "Show sessions, hot files, blockers and alerts."),
+    tool::<Forget>("copilot.forget", Erases, "Erase for good what meets all selectors given."),
+    ctx::TOOL,
+    gateway::TOOL,
 ];
 
-pub fn find(name: &str) -> Option<&'static Tool> {
-    TOOLS.iter().find(|tool| tool.name == name)
-}
-
-/// Hosts put their own prefix before a tool's name.
-pub fn is_own_tool(name_in_host: &str) -> bool {
-    TOOLS.iter().any(|tool| name_in_host.ends_with(tool.name))
+fn present_hits(output: &mut Value) {
+    let hits = output["results"].as_array_mut().into_iter().flatten();
+    hits.for_each(|hit| rename(hit, "snippet", "detail"));
 }
 
 fn rename(object: &mut Value, from: &str, to: &str) {
     if let Some(value) = object.as_object_mut().and_then(|fields| fields.shift_remove(from)) {
         object[to] = value;
     }
-}
-
-fn schema<O: JsonSchema>() -> Map<String, Value> {
-    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<O>();
-    let mut schema = std::mem::take(schema.ensure_object());
-    schema.retain(|key, _| matches!(key.as_str(), "type" | "properties" | "required"));
-    // Some model APIs refuse an object schema without `properties`.
-    schema.entry("properties").or_insert_with(|| Map::new().into());
-    schema.values_mut().for_each(drop_noise);
-    schema
-}
-
-/// Every byte of a schema is sent with every model request, and `null` means "left out" anyway.
-fn drop_noise(schema: &mut Value) {
-    let Value::Object(fields) = schema else { return };
-    fields.retain(|key, _| !matches!(key.as_str(), "default" | "format"));
-    if let Some(Value::Array(types)) = fields.get_mut("type") {
-        fields["type"] = types.swap_remove(0);
-    }
-    if let Some(Value::Array(words)) = fields.get_mut("enum") {
-        words.retain(|word| !word.is_null());
-    }
-    fields.values_mut().for_each(drop_noise);
 }

@@ -26,6 +26,7 @@ fn every_command_and_option_is_documented() {
         let name = format!("ctxmgr {}", words.join(" "));
         assert!(COMMANDS.contains(&name), "docs/commands.md lacks `{name}`");
         let options = section(&help, "Options:")
+            .chain(section(&help, "Selectors:"))
             .filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--")));
         for option in options {
             assert!(COMMANDS.contains(option), "docs/commands.md lacks {option} of `{name}`");

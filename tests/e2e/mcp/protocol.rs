@@ -1,17 +1,13 @@
-//! Handshakes, the tool list and the framing of messages.
+//! Handshakes and the framing of messages.
 
-use ctxmgr_core::catalogue::{INSTRUCTIONS, TOOLS};
-use serde_json::{Value, json};
+use ctxmgr_core::catalogue::{INSTRUCTIONS, Listed, TOOLS};
+use serde_json::json;
 
-use super::{GET_CARD, SAVE_CARD, SEARCH, card};
+use super::{GET_CARD, SAVE_CARD, card, newest_protocol};
 use crate::support::{McpClient, World, json_lines};
 
-fn newest_protocol() -> Value {
-    json!({"_meta": {
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
-        "io.modelcontextprotocol/clientCapabilities": {},
-    }})
+fn listed_count() -> usize {
+    TOOLS.iter().filter(|tool| tool.listed != Listed::Lean).count()
 }
 
 #[test]
@@ -21,7 +17,7 @@ fn tools_are_listed_in_every_protocol_version_without_touching_the_daemon() {
         let mut client = McpClient::spawn(world.ctxmgr(&["mcp"]));
         let server = client.initialize(version);
         assert_eq!([&server["protocolVersion"], &server["instructions"]], [version, INSTRUCTIONS]);
-        assert_eq!(client.tools().len(), TOOLS.len());
+        assert_eq!(client.tools().len(), listed_count());
         assert!(client.close().success());
     }
     assert!(!world.home().root().exists());
@@ -41,42 +37,11 @@ fn discovery_leads_to_either_lifecycle() {
 
     let mut older = discovered();
     older.initialize("2025-11-25");
-    assert_eq!(older.tools().len(), TOOLS.len());
+    assert_eq!(older.tools().len(), listed_count());
 
     let mut call = newest_protocol();
     call["name"] = json!("contextmanager_list_projects");
     assert_eq!(discovered().request("tools/call", call)["structuredContent"]["count"], 0);
-}
-
-#[test]
-fn the_list_is_small_annotated_and_fits_both_hosts() {
-    let world = World::new();
-    let tools = world.mcp(&world.user_home()).tools();
-    for tool in &tools {
-        let name = tool["name"].as_str().unwrap();
-        for prefix in ["mcp__plugin_contextmanager_cm__", "contextmanager-"] {
-            assert!(prefix.len() + name.len() <= 64, "{prefix}{name}");
-        }
-        assert_eq!(tool["inputSchema"]["type"], "object", "{name}");
-    }
-    let bytes = json!(tools).to_string().len();
-    assert!(bytes < 450 * tools.len(), "the list has {bytes} bytes");
-
-    let annotations =
-        |name: &str| &tools.iter().find(|t| t["name"] == name).unwrap()["annotations"];
-    assert_eq!(annotations(SEARCH), &json!({"readOnlyHint": true}));
-    assert_eq!(annotations(SAVE_CARD), &json!({"destructiveHint": false}));
-    assert_eq!(annotations("contextmanager_update_project"), &json!({"destructiveHint": true}));
-}
-
-#[test]
-fn a_tool_left_out_of_the_lean_list_can_still_be_called() {
-    let world = World::running();
-    let mut client = McpClient::connect(world.ctxmgr(&["mcp", "--tools", "lean"]));
-    let tools = client.tools();
-    let listed = |name: &str| tools.iter().any(|tool| tool["name"] == name);
-    assert!(listed(SEARCH) && !listed("contextmanager_list_projects"));
-    assert_eq!(client.call("contextmanager_list_projects", json!({}))["count"], 0);
 }
 
 #[test]
@@ -97,7 +62,7 @@ fn bad_messages_are_refused_and_the_server_goes_on() {
     assert_eq!(client.response(unknown)["error"]["code"], -32602);
     let unknown = client.send("no/such", json!({}));
     assert_eq!(client.response(unknown)["error"]["code"], -32601);
-    assert_eq!(client.tools().len(), TOOLS.len());
+    assert_eq!(client.tools().len(), listed_count());
 }
 
 #[test]

@@ -27,6 +27,7 @@ struct Tally {
     imported: u64,
     merged: u64,
     unchanged: u64,
+    forgotten: u64,
     rejected: Vec<Rejection>,
 }
 
@@ -50,17 +51,21 @@ pub fn run(args: ImportArgs, store: &Store) -> Result<Report> {
     let interruption = import(reader, name, store, &mut tally).err();
     tally.rejected.sort_by_key(|rejection| rejection.line);
 
-    let Tally { imported, merged, unchanged, rejected } = &tally;
+    let Tally { imported, merged, unchanged, forgotten, rejected } = &tally;
     let failure = match interruption {
-        Some(error) if imported + merged + unchanged == 0 => return Err(error),
+        Some(error) if imported + merged + unchanged + forgotten == 0 => return Err(error),
         None if !rejected.is_empty() => Some(Error::invalid(
             format!("{} could not be imported", layout::count(rejected.len(), "line")),
             "Each line must be one JSON record. Correct those named and import the file again.",
         )),
         other => other,
     };
+    let left_out = match forgotten {
+        0 => String::new(),
+        _ => format!(" Left out {} forgotten earlier.", layout::count(forgotten, "record")),
+    };
     let text = format!(
-        "Imported {}; {merged} merged, {unchanged} unchanged, {} rejected.",
+        "Imported {}; {merged} merged, {unchanged} unchanged, {} rejected.{left_out}",
         layout::count(imported, "record"),
         rejected.len(),
     );
@@ -121,6 +126,7 @@ fn send(Batch { lines, records, .. }: Batch, store: &Store, tally: &mut Tally) -
             tally.imported += report.imported;
             tally.merged += report.merged;
             tally.unchanged += report.unchanged;
+            tally.forgotten += report.forgotten;
             tally.rejected.extend(report.rejected.into_iter().map(|rejected| Rejection {
                 line: lines.get(rejected.index).copied().unwrap_or(first_line),
                 reason: rejected.reason,

@@ -1,8 +1,9 @@
 //! Values as people give them: files, standard input, lists and switches.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ctxmgr_core::limits::MEMORY_BYTES;
@@ -39,6 +40,19 @@ pub fn read_content(path: &Path) -> Result<String> {
         return Err(Error::new(ErrorKind::TooLarge, message, "Shorten it or split it up."));
     }
     Ok(text::decode(&bytes).replace("\r\n", "\n").trim_end_matches('\n').to_owned())
+}
+
+/// The text given, or that of the file. Either may be `-` for standard input.
+pub fn content(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
+    match (text, file) {
+        (Some(text), _) if text == "-" => read_content(Path::new("-")).map(Some),
+        (None, Some(file)) => read_content(&file).map(Some),
+        (text, _) => Ok(text),
+    }
+}
+
+pub fn sentence(words: &[OsString]) -> String {
+    words.join(OsStr::new(" ")).to_string_lossy().into_owned()
 }
 
 /// A repeated option: `None` when it is absent, and an empty list when given as `''`.

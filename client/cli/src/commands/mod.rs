@@ -2,12 +2,15 @@
 
 mod card;
 mod config;
+mod continuity;
 mod daemon;
 mod export;
+mod forget;
 mod import;
 mod input;
 mod project;
 mod recall;
+mod review;
 mod session;
 mod set_aside;
 mod store;
@@ -17,6 +20,7 @@ use ctxmgr_core::{Home, Result};
 
 use crate::output::{self, Report};
 use crate::{mcp, setup};
+use continuity::{decisions, pulse, resume, snapshot, timeline};
 use store::Store;
 
 /// One shared, local memory for coding agents
@@ -46,6 +50,20 @@ pub enum Command {
     Search(recall::SearchArgs),
     /// Show what a new session would be told for a prompt
     Context(recall::ContextArgs),
+    /// Show where earlier work stands, to continue it
+    Resume(resume::ResumeArgs),
+    /// Save where the work stands, or show the latest snapshot
+    Snapshot(snapshot::SnapshotArgs),
+    /// List and log decisions
+    Decisions(decisions::DecisionsArgs),
+    /// List and record events: commands, tests, builds and edits
+    Timeline(timeline::TimelineArgs),
+    /// Show a project's sessions, hot files, blockers and alerts
+    Pulse(pulse::PulseArgs),
+    /// Turn captured replies into cards, or reject them
+    Review(review::ReviewArgs),
+    /// Erase for good what meets all of the selectors given
+    Forget(forget::ForgetArgs),
     /// List, create and change projects
     #[command(subcommand)]
     Project(project::Command),
@@ -65,7 +83,7 @@ pub enum Command {
     Import(import::ImportArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
-    /// Serve the MCP tools on standard input and output
+    /// Serve the MCP tools and resources on standard input and output
     Mcp(mcp::McpArgs),
 }
 
@@ -80,6 +98,13 @@ impl Command {
             Self::Stop => daemon::stop(&home()?),
             Self::Search(args) => recall::search(args, &store()?),
             Self::Context(args) => recall::context(args, &store()?),
+            Self::Resume(args) => resume::run(args, &store()?),
+            Self::Snapshot(args) => snapshot::run(args, &store()?),
+            Self::Decisions(args) => decisions::run(args, &store()?),
+            Self::Timeline(args) => timeline::run(args, &store()?),
+            Self::Pulse(args) => pulse::run(args, &store()?),
+            Self::Review(args) => review::run(args, &store()?),
+            Self::Forget(args) => forget::run(args, &store()?),
             Self::Project(command) => project::run(command, &store()?),
             Self::Card(args) => card::run(args, &store()?),
             Self::Session(command) => session::run(command, &store()?),

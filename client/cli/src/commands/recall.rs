@@ -1,11 +1,12 @@
 //! `ctxmgr search` and `ctxmgr context`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
-use ctxmgr_core::api::{Hit, PreviewContext, Search};
+use ctxmgr_core::api::{Hit, Kind, PreviewContext, Search};
 use ctxmgr_core::{Result, text};
 
 use super::Store;
+use super::input::sentence;
 use crate::output::{Report, layout};
 
 #[derive(clap::Args)]
@@ -16,6 +17,9 @@ pub struct SearchArgs {
     /// A name, id or path, or `*` for all [default: this folder's]
     #[arg(short, long)]
     project: Option<String>,
+    /// card, convention, tool-hint, working-note, decision, snapshot or observation; may be repeated
+    #[arg(short, long = "kind", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<Kind>,
     /// Most results, from 1 to 50 [default: 10]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50))]
     limit: Option<u32>,
@@ -30,12 +34,9 @@ pub struct ContextArgs {
     project: Option<String>,
 }
 
-fn sentence(words: &[OsString]) -> String {
-    words.join(OsStr::new(" ")).to_string_lossy().into_owned()
-}
-
-pub fn search(SearchArgs { query, project, limit }: SearchArgs, store: &Store) -> Result<Report> {
-    let found = store.run(&Search { query: sentence(&query), project, limit })?;
+pub fn search(args: SearchArgs, store: &Store) -> Result<Report> {
+    let SearchArgs { query, project, kinds, limit } = args;
+    let found = store.run(&Search { query: sentence(&query), project, limit, kinds })?;
     let hits: Vec<String> = found.results.iter().map(describe).collect();
     Report::new(&found, if hits.is_empty() { "Nothing found.".to_owned() } else { hits.join("\n") })
 }
@@ -44,7 +45,9 @@ fn describe(hit: &Hit) -> String {
     let project = hit.project_name.as_deref().unwrap_or("global");
     let branch = hit.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
     let (title, snippet) = (text::one_line(&hit.title, 200), text::one_line(&hit.snippet, 400));
-    format!("{title}\n  {} {} in {project}{branch}\n  {snippet}\n", hit.kind, hit.id)
+    let replaced =
+        hit.replaced_by.as_ref().map(|id| format!("[replaced by {id}] ")).unwrap_or_default();
+    format!("{replaced}{title}\n  {} {} in {project}{branch}\n  {snippet}\n", hit.kind, hit.id)
 }
 
 pub fn context(ContextArgs { prompt, project }: ContextArgs, store: &Store) -> Result<Report> {

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::link::{self, Patience, Written};
+use crate::output::Report;
 
 pub struct Store {
     home: Home,
@@ -19,11 +20,26 @@ impl Store {
     }
 
     pub fn run<O: Operation>(&self, operation: &O) -> Result<O::Output> {
-        typed(link::call(&self.home, &self.call_for(operation)?, Patience::LONG)?)
+        self.run_with(operation, Patience::LONG)
     }
 
-    pub fn run_or_queue<O: Operation>(&self, operation: &O) -> Result<Written> {
-        link::write(&self.home, self.call_for(operation)?)
+    pub fn run_with<O: Operation>(&self, operation: &O, patience: Patience) -> Result<O::Output> {
+        typed(link::call(&self.home, &self.call_for(operation)?, patience)?)
+    }
+
+    /// Runs a write, or queues it and says so.
+    pub fn save<O: Operation>(
+        &self,
+        operation: &O,
+        describe: impl FnOnce(&O::Output) -> String,
+    ) -> Result<Report> {
+        match link::write(&self.home, self.call_for(operation)?)? {
+            Written::Queued(queued) => Report::new(&queued, &queued.message),
+            Written::Stored(output) => {
+                let output = typed(output)?;
+                Report::new(&output, describe(&output))
+            }
+        }
     }
 
     fn call_for<O: Operation>(&self, operation: &O) -> Result<Call> {
@@ -33,6 +49,6 @@ impl Store {
     }
 }
 
-pub fn typed<T: DeserializeOwned>(output: Value) -> Result<T> {
+fn typed<T: DeserializeOwned>(output: Value) -> Result<T> {
     serde_json::from_value(output).map_err(Error::internal)
 }

@@ -1,8 +1,12 @@
-//! `ctxmgr mcp`: the tool catalogue, served over standard input and output.
+//! `ctxmgr mcp`: the tools and resources, served over standard input and output.
 
+mod resources;
 mod server;
 mod stdio;
 mod tools;
+mod watcher;
+
+use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
 use ctxmgr_core::{Error, Home, Result, hosts};
@@ -11,6 +15,7 @@ use rmcp::service::ServerInitializeError;
 
 use server::Server;
 use tools::Listing;
+use watcher::Watcher;
 
 /// Further calls wait their turn, so that a piped script cannot start a thread for each.
 const CONCURRENT_CALLS: usize = 32;
@@ -27,11 +32,20 @@ pub struct McpArgs {
 
 pub fn run(args: McpArgs, home: Home) -> Result<()> {
     let host = args.host.as_deref().and_then(hosts::named).or_else(hosts::from_environment);
-    let server = Server { home, host, listing: args.tools };
+    let watcher = Watcher::new(home.clone(), hosts::mcp_caller(host));
+    let server = Server {
+        home,
+        host,
+        listing: args.tools,
+        watcher: Arc::clone(&watcher),
+        forwarders: Default::default(),
+    };
+    // rmcp would wait for a subscription as it does for any unanswered request.
+    let transport = stdio::Stdio::open(move || watcher.close());
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_time().max_blocking_threads(CONCURRENT_CALLS);
     runtime.build().map_err(Error::internal)?.block_on(async {
-        match server.serve(stdio::Stdio::open()).await {
+        match server.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             // A host may probe the server and leave.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -1,22 +1,35 @@
 //! The MCP methods that the proxy answers.
 
-use ctxmgr_core::api::{Call, Caller};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ctxmgr_core::api::Caller;
 use ctxmgr_core::hosts::{self, Host};
 use ctxmgr_core::{Error, Home, VERSION, catalogue};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ResourceUpdatedNotificationParam, ServerCapabilities, ServerConfig, SubscribeRequestParams,
+    SubscriptionFilter, UnsubscribeRequestParams,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
+use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
 
+use super::resources::{self, Resource};
 use super::tools::{self, Listing};
+use super::watcher::Watcher;
+use crate::link::{self, Patience};
 
 pub struct Server {
     pub home: Home,
     pub host: Option<&'static Host>,
     pub listing: Listing,
+    pub watcher: Arc<Watcher>,
+    /// For each URI of `resources/subscribe`, the task that forwards its updates.
+    pub forwarders: Mutex<HashMap<&'static str, JoinHandle<()>>>,
 }
 
 impl Server {
@@ -28,7 +41,8 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
+        ServerConfig::new(capabilities.enable_resources_subscribe().build())
             .with_server_info(Implementation::new("contextmanager", VERSION))
             .with_instructions(catalogue::INSTRUCTIONS)
     }
@@ -51,13 +65,105 @@ impl ServerHandler for Server {
             ErrorData::invalid_params(message, None)
         })?;
         let args = request.arguments.unwrap_or_default().into();
-        let call = Call::new(tool.operation, self.caller(&context), args);
-        let home = self.home.clone();
-        let outcome = tokio::task::spawn_blocking(move || tools::run(tool, call, &home)).await;
-        Ok(match outcome.map_err(Error::internal).flatten() {
+        let (caller, home) = (self.caller(&context), self.home.clone());
+        Ok(match blocking(move || tools::run(tool, args, caller, &home)).await {
             Ok(output) => CallToolResult::structured(output),
             Err(error) => CallToolResult::structured_error(json!({"error": error})),
         }
         .into())
     }
+
+    async fn list_resources(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(resources::list()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let resource = resources::find(&request.uri)?;
+        let (caller, home) = (self.caller(&context), self.home.clone());
+        let read = move || resource.read(caller, |call| link::call(&home, call, Patience::BRIEF));
+        let content = blocking(read).await.map_err(resources::failure)?;
+        Ok(resource.result(&content).into())
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let resource = resources::find(&request.uri)?;
+        let mut forwarders = self.forwarders.lock().await;
+        if forwarders.contains_key(resource.uri) {
+            return Ok(());
+        }
+        let watcher = Arc::clone(&self.watcher);
+        let subscribe = move || {
+            watcher.take_baseline(&[resource]);
+            watcher.subscribe(&[resource])
+        };
+        let mut updates = blocking(subscribe).await.map_err(resources::failure)?;
+        let forward = async move {
+            while let Some(uri) = updates.recv().await {
+                let update = ResourceUpdatedNotificationParam::new(uri);
+                let _ = context.peer.notify_resource_updated(update).await;
+            }
+        };
+        forwarders.insert(resource.uri, tokio::spawn(forward));
+        Ok(())
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        if let Some(forwarder) = self.forwarders.lock().await.remove(request.uri.as_str()) {
+            forwarder.abort();
+        }
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        let known = known_resources(requested);
+        // rmcp offers no other moment before it acknowledges the subscription.
+        self.watcher.take_baseline(&known);
+        let uris = known.iter().map(|resource| resource.uri);
+        Some(SubscriptionFilter::builder().resource_subscriptions(uris).build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let known = known_resources(context.accepted());
+        let mut updates = self.watcher.subscribe(&known).map_err(resources::failure)?;
+        let forward = async {
+            while let Some(uri) = updates.recv().await {
+                let _ = context.sink().notify_resource_updated(uri).await;
+            }
+        };
+        context.request_context().ct.run_until_cancelled(forward).await;
+        Ok(())
+    }
+}
+
+fn known_resources(filter: &SubscriptionFilter) -> Vec<&'static Resource> {
+    let uris = filter.resource_subscriptions.iter().flatten();
+    let mut known: Vec<_> = uris.filter_map(|uri| resources::find(uri).ok()).collect();
+    known.sort_by_key(|resource| resource.uri);
+    known.dedup_by_key(|resource| resource.uri);
+    known
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal).flatten()
 }

@@ -28,20 +28,28 @@ enum Incoming {
 pub struct Stdio {
     incoming: UnboundedReceiver<Incoming>,
     unanswered_calls: HashSet<RequestId>,
+    at_end_of_input: Box<dyn Fn() + Send>,
 }
 
 impl Stdio {
-    pub fn open() -> Self {
+    pub fn open(at_end_of_input: impl Fn() + Send + 'static) -> Self {
         // Unbounded, because a script may write all its requests before it reads an answer.
         let (sender, incoming) = mpsc::unbounded_channel();
         std::thread::spawn(move || read_input(&sender));
-        Self { incoming, unanswered_calls: HashSet::new() }
+        Self {
+            incoming,
+            unanswered_calls: HashSet::new(),
+            at_end_of_input: Box::new(at_end_of_input),
+        }
     }
 
     fn track(&mut self, message: &ClientJsonRpcMessage) {
         match message {
             JsonRpcMessage::Request(request) => {
-                if matches!(request.request, ClientRequest::CallToolRequest(_)) {
+                if matches!(
+                    request.request,
+                    ClientRequest::CallToolRequest(_) | ClientRequest::ReadResourceRequest(_)
+                ) {
                     self.unanswered_calls.insert(request.id.clone());
                 }
             }
@@ -88,6 +96,7 @@ impl Transport<RoleServer> for Stdio {
                 }
             }
         }
+        (self.at_end_of_input)();
         if !self.unanswered_calls.is_empty() {
             // rmcp must drop this future to send an answer, and then asks again.
             std::future::pending::<()>().await;

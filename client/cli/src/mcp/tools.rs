@@ -1,7 +1,7 @@
 //! Listing and running the tools of the catalogue, whichever they are.
 
-use ctxmgr_core::api::Call;
-use ctxmgr_core::catalogue::{Effect, TOOLS, Tool};
+use ctxmgr_core::api::{Call, Caller};
+use ctxmgr_core::catalogue::{Effect, Listed, Plan, Request, TOOLS, Tool};
 use ctxmgr_core::{Home, Result};
 use rmcp::model::ToolAnnotations;
 use serde_json::{Value, json};
@@ -15,8 +15,8 @@ pub enum Listing {
 }
 
 pub fn list(listing: Listing) -> Vec<rmcp::model::Tool> {
-    let listed = TOOLS.iter().filter(|tool| tool.lean || listing == Listing::All);
-    let described = listed.map(|tool| {
+    let left_out = if listing == Listing::All { Listed::Lean } else { Listed::Full };
+    let described = TOOLS.iter().filter(|tool| tool.listed != left_out).map(|tool| {
         rmcp::model::Tool::new(tool.name, tool.description, (tool.schema)())
             .with_annotations(annotations(tool.effect))
     });
@@ -27,20 +27,25 @@ fn annotations(effect: Effect) -> ToolAnnotations {
     match effect {
         Effect::Reads => ToolAnnotations::new().read_only(true),
         Effect::Writes => ToolAnnotations::new().destructive(false),
-        Effect::Overwrites => ToolAnnotations::new().destructive(true),
+        Effect::Overwrites | Effect::Erases => ToolAnnotations::new().destructive(true),
     }
 }
 
 /// Blocks until the daemon has answered, or the call is queued or given up.
-pub fn run(tool: &Tool, call: Call, home: &Home) -> Result<Value> {
-    (tool.check)(&call.args)?;
-    let mut output = match tool.effect {
+pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Value> {
+    let Request { operation, args, effect, present } = match tool.plan(args)? {
+        Plan::Ask(request) => request,
+        Plan::Answer(answer) => return Ok(answer),
+    };
+    let call = Call::new(operation, caller, args);
+    let mut output = match effect {
         Effect::Reads => link::call(home, &call, Patience::BRIEF)?,
+        Effect::Erases => link::call(home, &call, Patience::ERASURE)?,
         Effect::Writes | Effect::Overwrites => match link::write(home, call)? {
             Written::Stored(output) => output,
             Written::Queued(queued) => return Ok(json!(queued)),
         },
     };
-    (tool.present)(&mut output);
+    present(&mut output);
     Ok(output)
 }

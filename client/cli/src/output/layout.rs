@@ -36,6 +36,19 @@ pub fn fields(fields: &[(&str, String)]) -> String {
     lines.collect()
 }
 
+/// Indented lines under a heading, or nothing when there is no line.
+pub fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let indented = |line: String| format!("  {}\n", line.trim_end().replace('\n', "\n    "));
+    let body: String = lines.into_iter().map(indented).collect();
+    if body.is_empty() { body } else { format!("{heading}\n{body}") }
+}
+
+/// The parts that are not empty, with a blank line between them.
+pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    let filled = parts.into_iter().filter(|part| !part.is_empty());
+    filled.map(|part| format!("{}\n", part.trim_end())).collect::<Vec<_>>().join("\n")
+}
+
 /// Such as `1 card` and `2 cards`.
 pub fn count(number: impl ToString, noun: &str) -> String {
     let number = number.to_string();

@@ -97,6 +97,14 @@ fn warn(line: &str) {
     let _ = writeln!(io::stderr(), "{}", text::printable(line));
 }
 
+/// Asks on standard error. Anything but a yes is a no.
+pub fn confirm(question: &str) -> bool {
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok()
+        && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+}
+
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
 }

@@ -59,6 +59,16 @@ macro_rules! plugin {
     };
 }
 
+/// A skill's command starts with its plugin's name, so `/copilot:resume` needs a plugin of its own.
+/// Both hosts read this layout.
+const SKILLS: Plugin = plugin!("copilot" in "plugins/copilot-skills" {
+    ".claude-plugin/plugin.json": Manifest,
+    "skills/decisions/SKILL.md": Verbatim,
+    "skills/pulse/SKILL.md": Verbatim,
+    "skills/resume/SKILL.md": Verbatim,
+    "skills/snapshot/SKILL.md": Verbatim,
+});
+
 pub static HOSTS: &[Host] = &[
     Host {
         id: "claude-code",
@@ -67,11 +77,14 @@ pub static HOSTS: &[Host] = &[
         config_dir: ".claude",
         config_variable: "CLAUDE_CONFIG_DIR",
         marketplace: source!(Verbatim, ".claude-plugin/marketplace.json"),
-        plugins: &[plugin!("contextmanager" in "plugins/claude-code" {
-            ".claude-plugin/plugin.json": Manifest,
-            ".mcp.json": McpServers,
-            "hooks/hooks.json": Hooks,
-        })],
+        plugins: &[
+            plugin!("contextmanager" in "plugins/claude-code" {
+                ".claude-plugin/plugin.json": Manifest,
+                ".mcp.json": McpServers,
+                "hooks/hooks.json": Hooks,
+            }),
+            SKILLS,
+        ],
         removal_options: &[],
         marketplace_folder: |entry| entry["path"].as_str(),
         plugin_id: |entry| {
@@ -86,11 +99,14 @@ pub static HOSTS: &[Host] = &[
         config_dir: ".copilot",
         config_variable: "COPILOT_HOME",
         marketplace: source!(Verbatim, ".github/plugin/marketplace.json"),
-        plugins: &[plugin!("contextmanager" in "plugins/copilot-cli" {
-            "plugin.json": Manifest,
-            ".mcp.json": McpServers,
-            "hooks.json": Hooks,
-        })],
+        plugins: &[
+            plugin!("contextmanager" in "plugins/copilot-cli" {
+                "plugin.json": Manifest,
+                ".mcp.json": McpServers,
+                "hooks.json": Hooks,
+            }),
+            SKILLS,
+        ],
         removal_options: &["--force"],
         marketplace_folder: |entry| entry["source"].as_str()?.strip_prefix("Local: "),
         plugin_id: |entry| {
@@ -120,6 +136,13 @@ mod tests {
             on_disk.sort();
             embedded.sort();
             assert_eq!(embedded, on_disk);
+        }
+    }
+
+    #[test]
+    fn every_skill_carries_the_mark() {
+        for skill in SKILLS.files.iter().filter(|file| file.role != Role::Manifest) {
+            assert!(skill.text.contains(ctxmgr_core::text::SKILL_MARK), "{}", skill.path);
         }
     }
 

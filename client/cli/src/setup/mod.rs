@@ -16,6 +16,7 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use ctxmgr_core::{Client, Error, Home, Result, autostart};
 
+use crate::output;
 use hosts::{HOSTS, Host};
 use plan::Plan;
 use program::Program;
@@ -133,11 +134,7 @@ fn preview(surveys: &[Survey], daemon: Daemon) -> String {
 }
 
 fn confirm() -> Result<()> {
-    eprint!("Go ahead? [y/N] ");
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer).is_ok()
-        && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
-    {
+    if output::confirm("Go ahead?") {
         return Ok(());
     }
     Err(Error::invalid(

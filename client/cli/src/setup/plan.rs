@@ -41,7 +41,7 @@ impl Plan {
         let write = self
             .refresh
             .iter()
-            .map(|refresh| format!("write the plugin to {}", refresh.folder.display()));
+            .map(|refresh| format!("write the plugins to {}", refresh.folder.display()));
         let copy = self.commented_settings.iter().map(|settings| {
             format!(
                 "copy the settings to {}, as their comments will be lost",
@@ -150,7 +150,8 @@ mod tests {
         let planned = |folder: &str, scope: &str, enabled: bool, version: &str| {
             let marketplace = json!({"name": "ctxmgr", "path": folder});
             let plugin = json!({"id": "contextmanager@ctxmgr", "scope": scope, "enabled": enabled, "version": version});
-            let commands = commands(host, &[marketplace], &[plugin], "/ours", &programs);
+            let skills = json!({"id": "copilot@ctxmgr", "scope": "user", "version": render::version(&host.plugins[1], &programs)});
+            let commands = commands(host, &[marketplace], &[plugin, skills], "/ours", &programs);
             commands.iter().map(|words| words[1..].join(" ")).collect::<Vec<_>>()
         };
         let install = "install contextmanager@ctxmgr";
@@ -160,7 +161,12 @@ mod tests {
         assert_eq!(planned("/ours", "user", true, "0.0.1"), ["update contextmanager@ctxmgr"]);
         assert_eq!(
             planned("/clone", "user", true, &current),
-            ["marketplace remove ctxmgr", "marketplace add /ours", install]
+            [
+                "marketplace remove ctxmgr",
+                "marketplace add /ours",
+                install,
+                "install copilot@ctxmgr"
+            ]
         );
     }
 }

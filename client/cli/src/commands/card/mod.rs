@@ -4,19 +4,18 @@ mod args;
 mod view;
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ctxmgr_core::api::{
-    EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, RemoveMemory, SaveCard, Saved,
+    EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, RemoveMemory, SaveCard,
 };
 use ctxmgr_core::{Error, Result};
 
-use super::store::typed;
 use super::{Store, input};
-use crate::link::Written;
 use crate::output::Report;
 pub use args::CardArgs;
 use args::{Add, Changes, Command, List, Named, Toggle};
+pub use view::saved;
 
 /// The memories that one `--project` reaches.
 struct Cards<'a> {
@@ -45,7 +44,7 @@ pub fn run(CardArgs { project, command }: CardArgs, store: &Store) -> Result<Rep
 
 impl Cards<'_> {
     fn add(self, args: Add) -> Result<Report> {
-        let content = match content(args.text.or(args.content), args.file)? {
+        let content = match input::content(args.text.or(args.content), args.file)? {
             Some(content) => content,
             None if !io::stdin().is_terminal() => input::read_content(Path::new("-"))?,
             None => {
@@ -68,13 +67,7 @@ impl Cards<'_> {
                 ..Flags::default()
             },
         };
-        match self.store.run_or_queue(&card)? {
-            Written::Queued(queued) => Report::new(&queued, &queued.message),
-            Written::Stored(output) => {
-                let saved: Saved = typed(output)?;
-                Report::new(&saved, view::saved(&saved))
-            }
-        }
+        self.store.save(&card, saved)
     }
 
     fn list(self, List { kind, folder, tag, archived, limit }: List) -> Result<Report> {
@@ -123,18 +116,10 @@ impl Cards<'_> {
     }
 }
 
-fn content(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
-    match (text, file) {
-        (Some(text), _) if text == "-" => input::read_content(Path::new("-")).map(Some),
-        (None, Some(file)) => input::read_content(&file).map(Some),
-        (text, _) => Ok(text),
-    }
-}
-
 fn edit_for(changes: Changes) -> Result<EditMemory> {
     Ok(EditMemory {
         title: changes.title,
-        content: content(changes.content, changes.file)?,
+        content: input::content(changes.content, changes.file)?,
         category: changes.category,
         tags: input::list(changes.tags),
         folder: changes.folder,

@@ -1,0 +1,162 @@
+//! `ctxmgr review`.
+
+use ctxmgr_core::api::{Candidate, CandidateList, ListCandidates, Review, Reviewed, Verdict};
+use ctxmgr_core::{Result, hosts, text, time};
+
+use super::{Store, card, input};
+use crate::output::{Report, layout};
+
+#[derive(clap::Args)]
+pub struct ReviewArgs {
+    /// A name, id or path [default: this folder's]
+    #[arg(short, long, global = true)]
+    project: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the candidates, newest first (the default)
+    List {
+        /// Most candidates, from 1 to 1000
+        #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+        limit: Option<u32>,
+    },
+    /// Print candidates whole, with their evidence and similar cards
+    Show(Ids),
+    /// Make one card of the candidates named
+    Approve {
+        #[command(flatten)]
+        ids: Ids,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Change a candidate and leave it waiting
+    #[command(mut_group("Fields", |group| group.required(true)))]
+    Edit {
+        id: String,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Append candidates to a card
+    Merge {
+        #[command(flatten)]
+        ids: Ids,
+        /// The card's id or title
+        #[arg(long, value_name = "CARD")]
+        into: String,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Drop candidates; their observations stay
+    Reject(Ids),
+    /// Reject every candidate of the project
+    Clear,
+}
+
+#[derive(clap::Args)]
+struct Ids {
+    /// As `ctxmgr review` lists them
+    #[arg(value_name = "ID", required = true)]
+    ids: Vec<String>,
+}
+
+#[derive(Default, clap::Args)]
+struct Fields {
+    /// In place of the suggested title
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<String>,
+    /// In place of the suggested text, or `-` for standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "file")]
+    content: Option<String>,
+    /// Read the text from this file
+    #[arg(short, long)]
+    file: Option<std::path::PathBuf>,
+    /// In place of the suggested category
+    #[arg(short, long)]
+    category: Option<String>,
+    /// Replaces the tags; may be repeated, or separated by commas
+    #[arg(short, long = "tag", value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<String>,
+}
+
+pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result<Report> {
+    let (verdict, ids, into, fields) = match command.unwrap_or(Command::List { limit: None }) {
+        Command::List { limit } => {
+            let list = store.run(&ListCandidates { project, limit, ..Default::default() })?;
+            return Report::new(&list, table(&list));
+        }
+        Command::Show(Ids { ids }) => {
+            let list = store.run(&ListCandidates { project, ids, ..Default::default() })?;
+            return Report::new(&list, layout::paragraphs(list.candidates.iter().map(whole)));
+        }
+        Command::Approve { ids, fields } => (Verdict::Approve, ids.ids, None, fields),
+        Command::Edit { id, fields } => (Verdict::Edit, vec![id], None, fields),
+        Command::Merge { ids, into, fields } => (Verdict::Merge, ids.ids, Some(into), fields),
+        Command::Reject(Ids { ids }) => (Verdict::Reject, ids, None, Fields::default()),
+        Command::Clear => (Verdict::Clear, Vec::new(), None, Fields::default()),
+    };
+    let reviewed = store.run(&Review {
+        verdict,
+        ids,
+        project,
+        into,
+        title: fields.title,
+        content: input::content(fields.content, fields.file)?,
+        category: fields.category,
+        tags: input::list(fields.tags),
+    })?;
+    Report::new(&reviewed, outcome(verdict, &reviewed))
+}
+
+fn outcome(verdict: Verdict, reviewed: &Reviewed) -> String {
+    let done = match verdict {
+        Verdict::Approve => "Approved",
+        Verdict::Edit => "Edited",
+        Verdict::Merge => "Merged",
+        Verdict::Reject | Verdict::Clear => "Rejected",
+    };
+    let card = reviewed.card.as_ref().map(|saved| format!(" {}", card::saved(saved)));
+    format!("{done} {}.{}", layout::count(reviewed.count, "candidate"), card.unwrap_or_default())
+}
+
+fn table(list: &CandidateList) -> String {
+    let rows = list.candidates.iter().map(|candidate| {
+        [
+            candidate.id.clone(),
+            time::ago(candidate.created_at),
+            candidate.suggested_category.clone(),
+            candidate.suggested_title.clone(),
+        ]
+    });
+    let table = layout::table(["ID", "WHEN", "CATEGORY", "TITLE"], rows, "Nothing to review.");
+    match list.total - list.candidates.len() as i64 {
+        ..=0 => table,
+        hidden => format!("{table}{hidden} more; `ctxmgr review list --limit N` shows them."),
+    }
+}
+
+fn whole(candidate: &Candidate) -> String {
+    let agent = hosts::label(&candidate.participant);
+    let fields = layout::fields(&[
+        ("Title", candidate.suggested_title.clone()),
+        ("Id", candidate.id.clone()),
+        ("Category", candidate.suggested_category.clone()),
+        ("Tags", candidate.tags.join(", ")),
+        ("From", format!("{agent}, {}", time::ago(candidate.created_at))),
+        ("Prompt", text::one_line(&candidate.prompt, 400)),
+    ]);
+    let evidence = candidate.tool_calls.iter().map(|call| {
+        let [input, output] = [&call.input, &call.output].map(|part| text::one_line(part, 100));
+        format!("{} {input} -> {output}", call.tool_name)
+    });
+    let similar =
+        candidate.similar_cards.iter().map(|card| format!("{} ({})", card.title, card.id));
+    layout::paragraphs([
+        fields,
+        candidate.suggested_content.clone(),
+        layout::section("Evidence", evidence),
+        layout::section("Similar cards", similar),
+    ])
+}
