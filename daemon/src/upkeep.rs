@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::app::App;
-use crate::continuity::handover;
+use crate::continuity::{handover, transcripts};
 use crate::fault::Result;
 use crate::store::Durability;
 
@@ -28,6 +28,7 @@ async fn step(app: &App) -> Result<()> {
         app.commit(app.store.begin(Durability::Logged).await?).await?;
     }
     handover::sweep(app).await?;
+    transcripts::request_late_replies(app).await?;
     if tokio::time::timeout(SETTINGS_POLL, app.committed.notified()).await.is_ok() {
         tokio::time::sleep(CHECKPOINT_DELAY).await;
         app.store.checkpoint().await?;

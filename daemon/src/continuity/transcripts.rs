@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ctxmgr_core::event::Turn;
 use ctxmgr_core::hosts::activity::{self, Speech, Utterance};
-use ctxmgr_core::text;
+use ctxmgr_core::{text, time};
 use serde::{Deserialize, Serialize};
 
 use super::{boilerplate, observe};
@@ -23,6 +23,7 @@ const LINE_BYTES: usize = 4 << 20;
 const STEP_BYTES: u64 = 8 << 20;
 const STEP_TURNS: usize = 16;
 const PEEK_BYTES: u64 = 1 << 20;
+const LATE_REPLY_MILLIS: i64 = 10_000;
 
 /// A turn as far as it has been read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -72,6 +73,15 @@ pub async fn request(
     turns::request_transcript(db, session.seq, path).await?;
     app.queue.transcripts_are_due();
     Ok(())
+}
+
+/// Copilot CLI may write a reply only after its stop and session-end hooks have run.
+pub async fn request_late_replies(app: &App) -> Result<()> {
+    let mut tx = app.store.begin(Durability::Logged).await?;
+    if turns::request_late_replies(&mut tx, time::now() - LATE_REPLY_MILLIS).await? {
+        app.queue.transcripts_are_due();
+    }
+    tx.commit().await
 }
 
 /// The last turn, from a bounded read. A subagent's own file has its task at the start.

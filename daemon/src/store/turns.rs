@@ -85,6 +85,16 @@ pub async fn request_transcript(db: &mut Db, session: i64, path: Option<&str>) -
     Ok(())
 }
 
+/// Asks again where a turn has stopped without its reply since then. False if none has.
+pub async fn request_late_replies(db: &mut Db, since: i64) -> Result<bool> {
+    let query = sqlx::query(
+        "UPDATE transcripts SET requests = requests + 1 WHERE EXISTS (
+             SELECT 1 FROM events e WHERE e.session = transcripts.session AND e.at >= ?
+             AND e.type = 'stop' AND e.event ->> 'response' IS NULL)",
+    );
+    Ok(query.bind(since).execute(db).await?.rows_affected() > 0)
+}
+
 /// The most recently active session's first, so that a long history holds up no live turn.
 pub async fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
     let query = sqlx::query_as(
