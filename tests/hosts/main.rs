@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod acceptance;
+mod continuity;
 mod install;
 mod plugins;
 mod rig;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use ctxmgr_core::catalogue::TOOLS;
+use ctxmgr_core::catalogue::{Listed, TOOLS};
 use serde_json::json;
 
 use crate::assert_connected;
@@ -15,6 +15,7 @@ pub fn install_from_repository(sandbox: &Sandbox, agent: Agent) {
     };
     plugin(&["marketplace", "add", REPOSITORY]);
     plugin(&["install", "contextmanager@ctxmgr"]);
+    plugin(&["install", "copilot@ctxmgr"]);
 }
 
 #[test]
@@ -59,8 +60,8 @@ fn the_model_sees_every_tool_under_its_whole_name_within_64_characters() {
         sandbox.installer().run().succeeded();
         for agent in Agent::ALL {
             let request = sandbox.turn(agent, "Hello.", []).first_request();
-            for tool in TOOLS {
-                let name = format!("{}{}", agent.tool_prefix(), tool.name);
+            for tool in TOOLS.iter().filter(|tool| tool.listed != Listed::Lean) {
+                let name = agent.tool_name(tool.name);
                 assert!(request.contains(&name), "{agent:?} does not offer {name}");
                 assert!(name.len() <= 64, "{name} is too long");
             }

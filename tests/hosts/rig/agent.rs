@@ -22,11 +22,13 @@ impl Agent {
         }
     }
 
-    /// What the model sees in front of the name of each of our MCP tools.
-    pub fn tool_prefix(self) -> &'static str {
+    /// The name under which the model sees one of our MCP tools.
+    pub fn tool_name(self, tool: &str) -> String {
         match self {
-            Self::ClaudeCode => "mcp__plugin_contextmanager_cm__",
-            Self::CopilotCli => "contextmanager-",
+            Self::ClaudeCode => {
+                format!("mcp__plugin_contextmanager_cm__{}", tool.replace('.', "_"))
+            }
+            Self::CopilotCli => format!("contextmanager-{}", tool.replace('.', "-")),
         }
     }
 
@@ -38,9 +40,16 @@ impl Agent {
         Step::call(tool, json!({"command": command, "description": "Run a command"}))
     }
 
+    pub fn write_file(self, path: &Path, text: &str) -> Step {
+        match self {
+            Self::ClaudeCode => Step::call("Write", json!({"file_path": path, "content": text})),
+            Self::CopilotCli => Step::call("create", json!({"path": path, "file_text": text})),
+        }
+    }
+
     /// The steps that call one of our MCP tools.
     pub fn mcp(self, tool: &str, arguments: Value) -> Vec<Step> {
-        let name = format!("{}{tool}", self.tool_prefix());
+        let name = self.tool_name(tool);
         let call = Step::call(&name, arguments);
         match self {
             // Claude Code offers an MCP tool only after the model has looked it up.

@@ -5,9 +5,11 @@ mod model;
 mod namespace;
 mod process;
 mod sandbox;
+mod terminal;
 mod wire;
 
 pub use agent::{Agent, Turn};
 pub use model::Step;
 pub use process::Run;
 pub use sandbox::{REPOSITORY, Sandbox, in_sandbox};
+pub use terminal::CopilotTerminal;

@@ -21,8 +21,8 @@ pub struct Sandbox {
     pub project: PathBuf,
     /// The first folder on PATH. It holds the agents, and none of our programs.
     pub path_dir: PathBuf,
-    temp_dir: PathBuf,
-    model: Model,
+    pub(super) temp_dir: PathBuf,
+    pub(super) model: Model,
 }
 
 /// Runs `test` in a fresh sandbox. Call it once, as the whole body of a `#[test]`.
@@ -138,6 +138,19 @@ impl Sandbox {
         let export = self.ctxmgr(&["export"]).run().succeeded().stdout;
         let records = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         records.filter(|record| record["kind"] == kind).collect()
+    }
+
+    /// The first record of a kind that holds `text`, for what is stored in the background.
+    pub fn wait_for_stored(&self, kind: &str, text: &str) -> Value {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        loop {
+            let records = self.stored(kind);
+            if let Some(found) = records.iter().find(|record| record.to_string().contains(text)) {
+                return found.clone();
+            }
+            assert!(Instant::now() < deadline, "no {kind} holds {text:?}: {records:#?}");
+            thread::sleep(Duration::from_millis(200));
+        }
     }
 
     pub fn status(&self) -> Value {
