@@ -81,11 +81,23 @@ fn turn(fields: &Payload) -> Turn {
     }
 }
 
+/// The scripts cut a result off inside its JSON, where its lines cannot be told apart.
+fn mended(result: Value) -> Value {
+    let Some(text) = result.as_str().filter(|text| text.starts_with("{\"")) else { return result };
+    // The cut may fall within an escape.
+    let whole = (0..6).map(|cut| &text[..text.floor_char_boundary(text.len().saturating_sub(cut))]);
+    let mut closed =
+        whole.flat_map(|start| ["\"}", "\"}}", "}"].map(|end| format!("{start}{end}")));
+    closed
+        .find_map(|json| serde_json::from_str(&json).ok())
+        .unwrap_or_else(|| text.replace("\\n", "\n").into())
+}
+
 fn tool_call(fields: &Payload) -> ToolCall {
     ToolCall {
         tool: fields.text(&["toolName"]),
         input: fields.json(&["toolInput", "input"]),
-        output: readable(&fields.json(&["toolResponse", "output"])),
+        output: readable(&mended(fields.json(&["toolResponse", "output"]))),
         failed: fields.string(&["toolResultType"]).is_some_and(|kind| kind != "success"),
         ..ToolCall::default()
     }

@@ -249,8 +249,11 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
         " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.session_id = ?4)
           AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?5))
           AND NOT EXISTS (SELECT 1 FROM json_each(?6) WHERE concat_ws(' ',
-              m.fields ->> 'title', m.content, m.fields ->> 'tags', m.fields ->> 'files',
-              m.fields ->> '$.details.what', m.fields ->> '$.details.alternativesRejected') NOT GLOB value)
+              m.fields ->> 'title', m.content, m.fields ->> '$.details.what',
+              (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.tags')),
+              (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.files')),
+              (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.details.alternativesRejected'))
+          ) NOT GLOB value)
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
     ))
     .bind(everything)

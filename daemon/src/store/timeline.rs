@@ -146,7 +146,8 @@ pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, Timeline
          WHERE (?1 OR t.project_id = ?2 OR (t.project_id IS NULL AND s.id = ?3)) AND (?3 IS NULL OR s.id = ?3)
            AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(t.files) WHERE value GLOB ?4))
            AND NOT EXISTS (SELECT 1 FROM json_each(?5) WHERE
-               concat_ws(' ', t.summary, t.detail, t.files, e.event ->> 'output') NOT GLOB value)
+               concat_ws(' ', t.summary, t.detail, e.event ->> 'output',
+                   (SELECT group_concat(value, ' ') FROM json_each(t.files))) NOT GLOB value)
          ORDER BY t.at DESC, t.event DESC LIMIT ?6",
     )
     .bind(everything)

@@ -50,7 +50,8 @@ pub(super) fn patch(call: &ToolCall) -> Option<Action> {
     let text =
         argument(call, &["input", "patch"]).or_else(|| call.input.as_str().map(Into::into))?;
     let changes: Vec<(&str, &str)> = (text.lines())
-        .filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "))
+        .filter_map(|line| line.strip_prefix("*** "))
+        .filter_map(|line| line.split_once(" File: ").or_else(|| line.split_once(" to: ")))
         .collect();
     match changes[..] {
         [] => None,
