@@ -86,7 +86,8 @@ async fn brief(
     if project.is_none_or(|project| project.profile.context_enabled) {
         if session.owed_state {
             first.extend(handover::own_state(db, session).await?);
-            last.extend(handover::knowledge_index(db, session, &injection.items).await?);
+            // Ahead of the rest, which a later prompt can still bring if there is no room now.
+            first.extend(handover::knowledge_index(db, session, &injection.items).await?);
         }
         if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
         {

@@ -1,7 +1,7 @@
 //! Keeps a session's state when it stops, and hands it to that session or offers it to others.
 
 use ctxmgr_core::api::{Memory, Snapshot};
-use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::text::{one_line, printable, truncate};
 use ctxmgr_core::time::{self, DAY, MINUTE};
 
 use super::transcripts;
@@ -18,8 +18,9 @@ const QUIET: i64 = 10 * MINUTE;
 const OFFER_AGE: i64 = 7 * DAY;
 const MOST_OFFERS: usize = 3;
 const SESSIONS_CONSIDERED: u32 = 10;
-const STATE_CHARS: usize = 3_600;
-const INDEX_CHARS: usize = 1_200;
+/// One host counts its limit on injected text in bytes.
+const STATE_BYTES: usize = 4_500;
+const INDEX_BYTES: usize = 1_200;
 
 /// The id under which a session's own state is delivered.
 pub const STATE_ID: &str = "session-state";
@@ -81,15 +82,12 @@ fn on_branch(snapshot: &Snapshot) -> String {
 }
 
 /// Shortens the longest lines first, so that every part keeps a place.
-fn within(lines: &[String], chars: usize) -> String {
-    let total =
-        |width: usize| lines.iter().map(|line| line.chars().count().min(width) + 1).sum::<usize>();
-    let width = (1..=chars / 20)
-        .rev()
-        .map(|steps| steps * 20)
-        .find(|width| total(*width) <= chars)
-        .unwrap_or(20);
-    lines.iter().map(|line| truncate(line, width)).collect::<Vec<_>>().join("\n")
+fn within(lines: &[String], bytes: usize) -> String {
+    let total = |width: usize| lines.iter().map(|line| line.len().min(width)).sum::<usize>();
+    let width = (0..=bytes).rev().find(|width| total(*width) <= bytes).unwrap_or_default();
+    let cut =
+        |line: &String| truncate(line, line[..line.floor_char_boundary(width)].chars().count());
+    lines.iter().map(cut).collect::<Vec<_>>().join("\n")
 }
 
 /// What a session is given back after it compacts.
@@ -110,14 +108,9 @@ pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>
         lines.push("After that snapshot:".to_owned());
         lines.extend(work::lines(since));
     }
-    let lines: Vec<String> = lines.iter().map(|line| one_line(line, STATE_CHARS)).collect();
-    // The limit on injected text is in bytes on one host.
-    let widest = lines
-        .iter()
-        .map(|line| line.len().div_ceil(line.chars().count().max(1)))
-        .max()
-        .unwrap_or(1);
-    let text = within(&lines, STATE_CHARS * 2 / widest.max(2));
+    let lines: Vec<String> =
+        lines.iter().map(|line| printable(&one_line(line, STATE_BYTES))).collect();
+    let text = within(&lines, STATE_BYTES);
     Ok(Some(Item::notice(
         STATE_ID,
         session.compacted_at.unwrap_or_default(),
@@ -136,7 +129,7 @@ pub async fn knowledge_index(
     cards.retain(|card| besides.iter().all(|item| item.id != card.memory.id));
     let mut text = "Knowledge index (read by id):".to_owned();
     for card in &cards {
-        if text.len() > INDEX_CHARS {
+        if text.len() > INDEX_BYTES {
             text.push_str("\nand more; search for them");
             break;
         }
