@@ -25,6 +25,8 @@ const CANDIDATE_CHARS: usize = 300;
 const MOST_EVIDENCE: usize = 10;
 const MOST_FILES: usize = 30;
 const TITLE_CHARS: usize = 120;
+/// How long before its hook a prompt may have been written to the transcript.
+const CLOCK_SLACK: i64 = 60_000;
 
 pub struct Finished {
     pub turn: Redacted<Turn>,
@@ -110,6 +112,10 @@ pub async fn recovered(
     turn: Redacted<Turn>,
     times: (i64, i64),
 ) -> Result<()> {
+    // By the transcript's own time, since the hooks of a forgotten turn are gone.
+    if app.tombstones.cover(&Subject::turn(session, &turn, times.0)) {
+        return Ok(());
+    }
     let talk = events::latest_talk(tx, session.seq, i64::MAX).await?;
     let own: Vec<&Event> = talk.iter().rev().filter(|event| event.subagent.is_none()).collect();
     let same_prompt = own.windows(2).filter(|pair| match (&pair[0].body, &pair[1].body) {
@@ -118,6 +124,7 @@ pub async fn recovered(
     });
     let hooks = same_prompt
         .map(|pair| (pair[0].at, pair[1].at))
+        .filter(|seen| (seen.0 - CLOCK_SLACK..=seen.1).contains(&times.0))
         .min_by_key(|seen| seen.0.abs_diff(times.0));
     let (from, until) = hooks.unwrap_or(times);
     let finished =
@@ -148,8 +155,6 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     };
     let Some(reply_is_new) = turns::claim(tx, &seen).await? else { return Ok(()) };
 
-    let settings = app.settings();
-    tool_calls.retain(|call| !settings.exclusions.has_call(&session.cwd, call));
     if tool_calls.is_empty() {
         tool_calls = events::tool_calls(tx, session.seq, subagent.as_deref(), from, until).await?;
     }
@@ -170,6 +175,9 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     (memory.created, memory.updated) = (until, until);
     memory.details.insert("startedAt".into(), from.into());
     memory.details.extend(subagent.map(|id| ("subagent".to_owned(), id.into())));
+    if app.tombstones.cover(&Subject::memory(project, &memory)) {
+        return turns::unclaim(tx, Some(&session.id), &memory.content).await;
+    }
     memories::insert(tx, project, &memory).await.map(drop)
 }
 

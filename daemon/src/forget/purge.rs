@@ -6,15 +6,19 @@ use ctxmgr_core::api::{Kind, Memory, Profile};
 use ctxmgr_core::event::{Body, Turn};
 use ctxmgr_core::text::one_line;
 
-use super::{Class, Rule, Subject, Tombstone, Tombstones, mark};
+use super::tombstones::place_mark;
+use super::{Class, Needle, Rule, Subject, Tombstone, Tombstones, backups, mark};
 use crate::app::App;
 use crate::continuity::{handover, work};
 use crate::fault::Result;
 use crate::ingest;
+use crate::store::events::EventRow;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Durability, Reach, Tx, erase, events, projects, sessions, turns};
+use crate::store::{Durability, Reach, Tx, erase, events, index, projects, sessions, turns};
 
 const MOST_EXAMPLES: usize = 20;
+/// A shorter reply may well have been given to other prompts too.
+const DISTINCTIVE_BYTES: usize = 40;
 
 #[derive(Default)]
 pub struct Purged {
@@ -26,6 +30,12 @@ pub struct Purged {
     /// The sessions that lost something, with the times of their lost events and whether each
     /// was talk.
     touched: HashMap<String, Vec<(i64, bool)>>,
+}
+
+impl Purged {
+    pub fn count(&self) -> u64 {
+        self.events + self.memories + self.others
+    }
 }
 
 /// Adds to the tombstone what it takes to recognise the erased things later.
@@ -47,10 +57,16 @@ pub async fn reapply(app: &App) -> Result<()> {
         return Ok(());
     }
     let mut tx = app.store.begin(Durability::Synced).await?;
+    let mut erased = 0;
     for mut tombstone in tombstones {
         if erase::claim_tombstone(&mut tx, &tombstone.id).await? {
-            purge(app, &mut tx, &mut tombstone).await?;
+            erased += purge(app, &mut tx, &mut tombstone).await?.count();
         }
+    }
+    if erased > 0 {
+        index::rewrite(&mut tx).await?;
+        // Migrating a restored database has just made a backup of it.
+        backups::remove(&backups::list(&app.home))?;
     }
     app.commit(tx).await?;
     app.store.wipe_log().await.map(drop)
@@ -60,6 +76,22 @@ fn window(observation: &Memory) -> (i64, i64) {
     (observation.detail("startedAt").unwrap_or(observation.created), observation.created)
 }
 
+fn picks_by_id(tombstone: &Tombstone, subject: &Subject) -> bool {
+    tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(subject))
+}
+
+/// An observation has its words in its turn's events too, and in any later list of past turns.
+fn rules_for_turn(observation: &Memory) -> Vec<Rule> {
+    let Some(session) = &observation.session_id else { return Vec::new() };
+    let talk = Rule { class: Class::Talk, session: Some(mark(session)), ..Rule::default() };
+    let (from, until) = window(observation);
+    let mut rules = vec![Rule { from: Some(from), until: Some(until), ..talk.clone() }];
+    if observation.content.len() >= DISTINCTIVE_BYTES {
+        rules.push(Rule { needle: Some(Needle::new(&observation.content)), ..talk });
+    }
+    rules
+}
+
 async fn remove(
     tx: &mut Tx,
     row: &MemoryRow,
@@ -67,6 +99,9 @@ async fn remove(
     purged: &mut Purged,
 ) -> Result<()> {
     let memory = &row.memory;
+    for revision in memories::revisions(tx, row.seq).await? {
+        tombstone.remember(&Subject::memory(row.project_id.as_deref(), &revision));
+    }
     memories::remove(tx, row).await?;
     purged.memories += 1;
     if purged.examples.len() < MOST_EXAMPLES {
@@ -98,21 +133,8 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
                 purged.others += sweep_revisions(tx, row, tombstone).await?;
                 continue;
             }
-            // An observation picked by id has its words in its turn's events too.
-            let by_id =
-                tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(&subject));
-            if let (true, Kind::Observation, Some(session)) =
-                (by_id, memory.kind, &memory.session_id)
-            {
-                let (from, until) = window(memory);
-                let (from, until, session) = (Some(from), Some(until), Some(mark(session)));
-                tombstone.rules.push(Rule {
-                    class: Class::Talk,
-                    from,
-                    until,
-                    session,
-                    ..Rule::default()
-                });
+            if memory.kind == Kind::Observation && picks_by_id(tombstone, &subject) {
+                tombstone.rules.extend(rules_for_turn(memory));
             }
             remove(tx, row, tombstone, purged).await?;
         }
@@ -134,23 +156,41 @@ async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) ->
     Ok(count)
 }
 
-async fn sweep_events(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    // An observation that holds a phrase is found by it, and the others can stay.
+    let by_phrase = tombstone.rules.first().is_some_and(|rule| rule.needle.is_some());
     let mut after = 0;
     while let rows @ [.., last] = &events::page(tx, None, after).await?[..] {
         after = last.seq;
         for row in rows {
             let subject = Subject::event(row.project_id.as_deref(), &row.event);
-            if tombstone.covers(&subject) {
-                erase::event(tx, row.seq).await?;
-                purged.events += 1;
-                let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
-                if !matches!(row.event.body, Body::SessionStart { .. } | Body::SessionEnd { .. }) {
-                    lost.push((row.event.at, subject.class == Class::Talk));
-                }
+            if !tombstone.covers(&subject) {
+                continue;
+            }
+            if picks_by_id(tombstone, &subject) {
+                // A line of the old scripts may return under another id.
+                tombstone.remember(&subject);
+                purged.events += remove_start(tx, row, tombstone).await?;
+            }
+            erase::event(tx, row.seq).await?;
+            purged.events += 1;
+            let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
+            let is_talk = subject.class == Class::Talk;
+            match row.event.body {
+                Body::SessionStart { .. } | Body::SessionEnd { .. } => {}
+                _ if is_talk && by_phrase => {}
+                _ => lost.push((row.event.at, is_talk)),
             }
         }
     }
     Ok(())
+}
+
+/// The event that announced a tool call has the call's input too.
+async fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
+    let Some(start) = events::start_of(tx, end.seq).await? else { return Ok(0) };
+    tombstone.remember(&Subject::event(start.project_id.as_deref(), &start.event));
+    erase::event(tx, start.seq).await.map(|()| 1)
 }
 
 /// An observation goes with its prompt or reply, and a candidate with its evidence.
@@ -176,11 +216,15 @@ async fn sweep_observations(
     Ok(())
 }
 
-async fn sweep_set_aside(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_set_aside(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
     let mut after = 0;
     while let rows @ [.., last] = &erase::set_aside_page(tx, after).await?[..] {
         after = last.0;
-        for (rowid, at, text) in rows {
+        for (rowid, at, reason, text) in rows {
             let id = ["\"sessionId\":", "\"session_id\":"]
                 .iter()
                 .find_map(|key| text.split_once(key)?.1.split('"').nth(1));
@@ -190,11 +234,12 @@ async fn sweep_set_aside(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged
             let subject = Subject {
                 project,
                 session: id,
-                texts: vec![text, &unescaped],
+                texts: vec![reason, text, &unescaped],
                 ..Subject::new(Class::History, *at)
             };
             if tombstone.covers(&subject) {
                 erase::set_aside_line(tx, *rowid).await?;
+                tombstone.marks.insert(mark(text));
                 purged.others += 1;
             }
         }
@@ -262,11 +307,14 @@ async fn sweep_sessions(
     Ok(())
 }
 
-async fn sweep_projects(tx: &mut Tx, tombstone: &Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     for mut project in projects::all(tx).await? {
         if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
             && erase::project(tx, &project.id).await?
         {
+            // A queued save names only its folder, or the project by name.
+            let names = project.root_paths.iter().chain([&project.name]);
+            tombstone.marks.extend(names.map(|name| place_mark(name)));
             purged.others += 1;
             continue;
         }

@@ -1,6 +1,6 @@
 //! Anything that could be forgotten, as tombstones see it.
 
-use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::api::{Call, Kind, LogDecision, LogEntry, Memory, Operation, SaveSnapshot};
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -28,7 +28,8 @@ pub struct Subject<'a> {
     pub id: Option<&'a str>,
     pub project: Option<&'a str>,
     pub session: Option<&'a str>,
-    /// A memory's title and content, by which it is known when it returns without its id.
+    /// A memory's title and content, or an event's time and texts, by which it is known
+    /// when it returns without its id.
     pub wording: Option<String>,
     pub texts: Vec<&'a str>,
 }
@@ -81,6 +82,7 @@ impl<'a> Subject<'a> {
             id: Some(&event.id),
             project,
             session: Some(&event.session_id),
+            wording: Some(format!("{} {}\n{}", event.session_id, event.at, texts.join("\n"))),
             texts,
             ..Self::new(class, event.at)
         }
@@ -124,9 +126,26 @@ impl<'a> Subject<'a> {
         Self { project, session: Some(&session.id), ..Self::new(Class::History, at) }
     }
 
+    pub fn turn(session: &'a SessionRow, turn: &'a Turn, at: i64) -> Self {
+        Self { class: Class::Talk, at, texts: turn_texts(turn).to_vec(), ..Self::session(session) }
+    }
+
     pub fn open_turn(session: &'a SessionRow, open: &'a OpenTurn) -> Self {
-        let (at, texts) =
-            (open.from.unwrap_or(session.started_at), turn_texts(&open.turn).to_vec());
-        Self { class: Class::Talk, at, texts, ..Self::session(session) }
+        Self::turn(session, &open.turn, open.from.unwrap_or(session.started_at))
+    }
+
+    /// A save that waited in the queue.
+    pub fn call(project: Option<&'a str>, call: &'a Call) -> Self {
+        let mut texts = Vec::new();
+        leaves(&call.args, &mut texts);
+        let text = |key: &str| call.args[key].as_str();
+        let wording = [("title", "content"), ("subject", "insight"), ("what", "why")]
+            .iter()
+            .find_map(|(title, content)| Some(format!("{}\n{}", text(title)?, text(content)?)));
+        let is_history =
+            [LogDecision::NAME, LogEntry::NAME, SaveSnapshot::NAME].contains(&&*call.operation);
+        let class = if is_history { Class::History } else { Class::Knowledge };
+        let session = call.caller.session_id.as_deref();
+        Self { project, session, wording, texts, ..Self::new(class, call.at) }
     }
 }

@@ -14,6 +14,11 @@ pub fn mark(text: &str) -> String {
     ids::digest(text)
 }
 
+/// For a forgotten project's name or root folder.
+pub(super) fn place_mark(place: &str) -> String {
+    mark(&format!("place\n{}", place.to_lowercase()))
+}
+
 /// Covers what meets all of its conditions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -61,7 +66,7 @@ pub struct Tombstone {
     pub id: String,
     pub at: i64,
     pub rules: Vec<Rule>,
-    /// Of the ids and wordings of the memories that were erased.
+    /// Of the ids and wordings of what was erased.
     pub marks: HashSet<String>,
 }
 
@@ -114,9 +119,21 @@ impl Tombstones {
         self.all().iter().any(|tombstone| tombstone.covers(subject))
     }
 
+    /// For a set-aside line, which has no time of its own and is known by its text.
+    pub fn took_line(&self, text: &str) -> bool {
+        let line = mark(text);
+        self.all().iter().any(|tombstone| tombstone.marks.contains(&line))
+    }
+
     /// Whether anything as old as this can be covered. Live events never are.
     pub fn reach(&self, at: i64) -> bool {
         self.all().iter().any(|tombstone| at <= tombstone.at)
+    }
+
+    /// Whether a project with this name or root folder has been forgotten since a time.
+    pub fn took_place(&self, place: &str, since: i64) -> bool {
+        let place = place_mark(place);
+        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&place))
     }
 
     pub fn took_project(&self, id: &str) -> bool {

@@ -1,7 +1,5 @@
 //! Turns selectors into a tombstone, and sees that no copy of what it covers is left.
 
-use std::fs;
-
 use ctxmgr_core::api::*;
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::time::{self, DAY};
@@ -10,8 +8,8 @@ use ctxmgr_core::{Error, ErrorKind, ids};
 use super::{Scope, sessions};
 use crate::app::App;
 use crate::fault::Result;
-use crate::forget::{self, Class, Needle, Purged, Rule, Tombstone, mark};
-use crate::store::{Db, Durability, Reach, alerts, erase};
+use crate::forget::{self, Class, Needle, Purged, Rule, Tombstone, backups, mark};
+use crate::store::{Db, Durability, Reach, alerts, erase, index};
 
 /// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
 pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgotten> {
@@ -45,26 +43,25 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     } else {
         purged = forget::purge(app, &mut tx, &mut tombstone).await?;
     }
-    let removed_count = purged.events + purged.memories + purged.others;
+    let removed_count = purged.count();
     if let (0, Some(id)) = (removed_count, &op.id) {
         let hint = "Give `project` if it is in another one.";
         return Err(
             Error::not_found(format!("there is no memory or event `{id}` here"), hint).into()
         );
     }
-    // A backup is in an older format that we cannot edit, and may hold what is gone from here.
-    let backups = fs::read_dir(app.home.backups()).into_iter().flatten().flatten();
-    let backups: Vec<_> =
-        backups.filter(|_| !only_alerts && (removed_count > 0 || op.matching.is_some())).collect();
+    // A backup may hold a phrase that is gone from here.
+    let outdated = !only_alerts && (removed_count > 0 || op.matching.is_some());
+    let backups = if outdated { backups::list(&app.home) } else { Vec::new() };
     if !dry_run {
         if !only_alerts {
+            index::rewrite(&mut tx).await?;
             erase::claim_tombstone(&mut tx, &tombstone.id).await?;
             app.tombstones.add(&app.home, Tombstone { at: time::now(), ..tombstone })?;
         }
+        // First, since nothing would come back for them after a crash.
+        backups::remove(&backups)?;
         app.commit(tx).await?;
-        for backup in backups.iter().map(fs::DirEntry::path) {
-            fs::remove_file(&backup).map_err(|error| Error::io("remove", &backup, &error))?;
-        }
         if !app.store.wipe_log().await? {
             let message = "the records are deleted, but a reader of the database keeps their bytes in its log";
             return Err(Error::new(

@@ -6,6 +6,7 @@ mod history;
 mod import;
 mod knowledge;
 mod projects;
+mod replay;
 mod resume;
 mod review;
 mod save;
@@ -24,6 +25,7 @@ use serde_json::{Value, json};
 use crate::app::App;
 use crate::fault::Result;
 use crate::store::{self, Db, Durability, Tx};
+pub use replay::replay;
 use scope::Scope;
 
 /// How long an operation waits for what was queued before it.
@@ -129,7 +131,7 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
 }
 
 /// Carries out a write, once however often it arrives.
-pub async fn apply(app: &App, tx: &mut Tx, call: &Redacted<Call>) -> Result<Value> {
+async fn apply(app: &App, tx: &mut Tx, call: &Redacted<Call>) -> Result<Value> {
     if !store::queue::claim_call(tx, &call.id).await? {
         return Ok(json!({"alreadyApplied": true}));
     }

@@ -199,10 +199,14 @@ async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -
             }
             let call = redactor.apply(call);
             tx.begin_step().await?;
-            let outcome = ops::apply(app, tx, &call).await;
+            let outcome = ops::replay(app, tx, &call).await;
             let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
             (call.id.clone(), error.message, json!({"call": *call}).to_string())
         }
     };
-    stored::set_aside(tx, &id, &redactor.apply(reason), &redactor.apply(text)).await
+    let text = redactor.apply(text);
+    if app.tombstones.took_line(&text) {
+        return Ok(());
+    }
+    stored::set_aside(tx, &id, &redactor.apply(reason), &text).await
 }

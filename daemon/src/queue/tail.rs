@@ -70,6 +70,8 @@ impl Tail {
             io::copy(&mut io::repeat(b'\n').take(self.position.offset), &mut file)?;
             file.sync_data()?;
             self.position = Position::of(self.file(), self.position.offset)?;
+            // As after a restart: a copy of those lines gets the ids that they had.
+            self.repeats.clear();
         }
         Ok(())
     }

@@ -45,9 +45,10 @@ pub async fn project(tx: &mut Tx, id: &str) -> Result<bool> {
     Ok(true)
 }
 
-/// Row, time and text of the next lines that were set aside.
-pub async fn set_aside_page(db: &mut Db, after: i64) -> Result<Vec<(i64, i64, String)>> {
-    let sql = "SELECT rowid, at, reason || ' ' || text FROM set_aside WHERE rowid > ? ORDER BY rowid LIMIT 20";
+/// Row, time, reason and text of the next lines that were set aside.
+pub async fn set_aside_page(db: &mut Db, after: i64) -> Result<Vec<(i64, i64, String, String)>> {
+    let sql =
+        "SELECT rowid, at, reason, text FROM set_aside WHERE rowid > ? ORDER BY rowid LIMIT 20";
     Ok(sqlx::query_as(sql).bind(after).fetch_all(db).await?)
 }
 

@@ -148,6 +148,30 @@ pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<
     Ok(query.bind(project).bind(after).fetch_all(db).await?)
 }
 
+/// The oldest events that a migration left to be derived from, each handed out once.
+pub async fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
+    let query = sqlx::query_as(
+        "SELECT seq, project_id, e.event FROM underived u JOIN events e ON seq = u.event
+         ORDER BY u.event LIMIT 200",
+    );
+    let rows: Vec<EventRow> = query.fetch_all(&mut *db).await?;
+    let last = rows.last().map(|row| row.seq);
+    sqlx::query("DELETE FROM underived WHERE event <= ?").bind(last).execute(db).await?;
+    Ok(rows)
+}
+
+/// The event that announced a finished tool call. Without call ids it is the latest with the
+/// same input, or failing that, since a long input is cut, of the same tool.
+pub async fn start_of(db: &mut Db, end: i64) -> Result<Option<EventRow>> {
+    let query = sqlx::query_as(
+        "SELECT s.seq, s.project_id, s.event FROM events e JOIN events s ON s.session = e.session
+         WHERE e.seq = ? AND e.type = 'tool-end' AND s.type = 'tool-start' AND s.at <= e.at
+           AND s.event ->> 'tool' = e.event ->> 'tool' AND s.event ->> 'callId' IS e.event ->> 'callId'
+         ORDER BY s.event -> 'input' IS NOT e.event -> 'input', s.at DESC LIMIT 1",
+    );
+    Ok(query.bind(end).fetch_optional(db).await?)
+}
+
 /// How many records an export of one project, or of everything, has.
 pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
     let query = sqlx::query_scalar(

@@ -31,6 +31,12 @@ pub(super) async fn remove(db: &mut Db, row: &MemoryRow) -> Result<()> {
     refresh_each(db, &neighbours).await
 }
 
+/// Secure deletion leaves the start of a term behind if it marks where a page of the index begins.
+pub async fn rewrite(db: &mut Db) -> Result<()> {
+    sqlx::query("INSERT INTO memory_index (memory_index) VALUES ('rebuild')").execute(db).await?;
+    Ok(())
+}
+
 async fn refresh_each(db: &mut Db, rows: &[MemoryRow]) -> Result<()> {
     for row in rows {
         let neighbours = neighbours(db, row.seq, row.project_id.as_deref(), &row.memory).await?;

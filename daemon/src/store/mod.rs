@@ -86,6 +86,7 @@ fn containing(text: &str) -> String {
 pub struct Store {
     writer: Arc<Mutex<Db>>,
     readers: SqlitePool,
+    checkpointing: Mutex<()>,
 }
 
 impl Store {
@@ -107,7 +108,7 @@ impl Store {
             .max_lifetime(None)
             .test_before_acquire(false)
             .connect_lazy_with(options.pragma("query_only", "ON"));
-        Ok(Self { writer: Arc::new(Mutex::new(writer)), readers })
+        Ok(Self { writer: Arc::new(Mutex::new(writer)), readers, checkpointing: Mutex::default() })
     }
 
     pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
@@ -120,12 +121,15 @@ impl Store {
 
     /// Copies the write-ahead log into the database without holding up the writer.
     pub async fn checkpoint(&self) -> Result<()> {
+        let _turn = self.checkpointing.lock().await;
         sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.read().await?).await?;
         Ok(())
     }
 
     /// Empties the write-ahead log, and with it the last copy of what was deleted.
     pub async fn wipe_log(&self) -> Result<bool> {
+        // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
+        let _turn = self.checkpointing.lock().await;
         let mut writer = self.writer.lock().await;
         let checkpoint = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
         let busy: bool = checkpoint.fetch_one(&mut *writer).await?;
