@@ -39,8 +39,10 @@ pub async fn event(
     event.validate()?;
     let settings = app.settings();
     if settings.exclusions.has_event(event) {
-        return Ok(None);
+        return leave_out(tx, event).await.map(|()| None);
     }
+    let trimmed = settings.exclusions.trim(event).map(|event| settings.redactor.apply(event));
+    let event = trimmed.as_ref().unwrap_or(event);
     let fingerprint = fingerprint(event);
     if events::absorb(tx, event, &fingerprint).await? {
         return Ok(None);
@@ -53,7 +55,7 @@ pub async fn event(
         ..SessionRow::default()
     });
     if session.dismissed_at.is_some_and(|since| event.at >= since) {
-        return Ok(None);
+        return leave_out(tx, event).await.map(|()| None);
     }
     let named_project = match &event.project {
         Some(id) => projects::by_id(tx, Some(id)).await?.map(|project| project.id),
@@ -66,6 +68,9 @@ pub async fn event(
         return Ok(None);
     }
     let is_new = session.seq == 0;
+    // An export's own record of a session knows better than this machine's checkout does.
+    let as_exported =
+        (depth == Derive::TimelineOnly && !is_new).then(|| (session.branch.clone(), session.died));
     if is_new || matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. }) {
         place(tx, &mut session, event, named_project.clone()).await?;
     }
@@ -77,6 +82,9 @@ pub async fn event(
             .is_some_and(|project| settings.exclusions.has_project(&project.id, &project.name));
     }
     let compacted = advance(&mut session, event);
+    if let Some(known) = as_exported {
+        (session.branch, session.died) = known;
+    }
     if session.seq == 0 {
         sessions::save(tx, &mut session).await?;
     }
@@ -92,9 +100,21 @@ pub async fn event(
         let project = project.as_deref();
         let seq = events::insert(tx, event, session.seq, project, &fingerprint).await?;
         continuity::derive(app, tx, &mut session, Stored { seq, project, event }, depth).await?;
+    } else {
+        leave_out(tx, event).await?;
     }
     sessions::save(tx, &mut session).await?;
     Ok(Some(Ingested { session, is_kept }))
+}
+
+/// A turn that hooks were to leave out must not come in through its transcript.
+async fn leave_out(db: &mut Db, event: &Event) -> Result<()> {
+    match event.body {
+        Body::Prompt { .. } | Body::Stop { .. } => {
+            sessions::note_uncaptured(db, &event.session_id, event.at).await
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn is_forgotten(

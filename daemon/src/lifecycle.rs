@@ -9,7 +9,7 @@ use ctxmgr_core::{Error, ErrorKind, Home, VERSION, platform};
 
 use crate::app::App;
 use crate::fault::{Fault, Result};
-use crate::{forget, logging, queue, server, upkeep};
+use crate::{continuity, forget, logging, queue, server, upkeep};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -53,6 +53,10 @@ async fn serve(home: Home) -> Result<()> {
     let terminated = termination().map_err(Error::internal)?;
     let app = Arc::new(App::open(home).await?);
     forget::reapply(&app).await?;
+    // The next start goes on with it, and capture does not depend on it.
+    if let Err(fault) = continuity::backfill(&app).await {
+        app.report(&fault);
+    }
     let _ = fs::remove_file(app.home.start_failure());
     let requests = server::start(&app).await?;
     let mut following = tokio::spawn(queue::follow(app.clone()));

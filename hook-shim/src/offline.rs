@@ -7,6 +7,7 @@ use ctxmgr_core::context_cache::{self, CONTEXT_FILE};
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::Reply;
 use ctxmgr_core::queue::{self, Entry};
+use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
 
@@ -55,10 +56,16 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
 
 fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {
     let exclusions = &settings.exclusions;
-    let project =
-        exclusions.names_projects().then(|| context_cache::find(home, Path::new(&event.cwd)));
-    exclusions.has_event(event)
-        || project.flatten().is_some_and(|p| exclusions.has_project(&p.id, &p.name))
+    let cwd = Path::new(&event.cwd);
+    let in_excluded_project = || match context_cache::find(home, cwd) {
+        Some(project) => exclusions.has_project(&project.id, &project.name),
+        // A repository that the daemon has yet to see will be named after its folder.
+        None => Repository::around(cwd).is_some_and(|repository| {
+            let name = repository.main_worktree().file_name().unwrap_or_default();
+            exclusions.has_project("", name.to_string_lossy().trim_end_matches(".git"))
+        }),
+    };
+    exclusions.has_event(event) || (exclusions.names_projects() && in_excluded_project())
 }
 
 /// `Ok` when a daemon is on its way and the user need not be troubled.

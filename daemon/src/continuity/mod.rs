@@ -2,6 +2,7 @@
 //! None of it calls a model.
 
 mod alerts;
+mod backfill;
 mod boilerplate;
 pub mod briefing;
 mod classify;
@@ -20,6 +21,7 @@ use crate::app::App;
 use crate::fault::Result;
 use crate::store::Tx;
 use crate::store::sessions::SessionRow;
+pub use backfill::backfill;
 pub use boilerplate::users_words;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +65,7 @@ pub async fn derive(
             observe::recovered_turns(app, tx, session, turns, event.at).await?;
             transcripts::request(app, tx, session, event.transcript.as_deref()).await?;
             session.entries_since_snapshot = 0;
+            crate::store::alerts::clear_long_session(tx, session.seq).await?;
             handover::store_snapshot(app, tx, session).await
         }
         Body::SessionEnd { .. } => handover::wrap_up(app, tx, session).await,

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{boilerplate, observe};
 use crate::app::App;
 use crate::fault::Result;
+use crate::forget::Subject;
 use crate::position::Position;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::turns::{self, Transcript};
@@ -41,7 +42,10 @@ impl OpenTurn {
         match speech {
             Speech::Prompt(prompt)
                 if boilerplate::own_words(&prompt).is_empty()
-                    && !boilerplate::is_own_skill(&prompt) => {}
+                    && !boilerplate::is_own_skill(&prompt) =>
+            {
+                return self.take_answered();
+            }
             Speech::Prompt(prompt) => {
                 let next = Self { turn: Turn { prompt, ..Turn::default() }, from: at, until: at };
                 return Some(std::mem::replace(self, next)).filter(Self::is_answered);
@@ -50,6 +54,13 @@ impl OpenTurn {
             Speech::Working => self.turn.response.clear(),
         }
         None
+    }
+
+    /// The host or a hook may make a turn go on after its reply, so its prompt is kept.
+    fn take_answered(&mut self) -> Option<Self> {
+        let answered = self.is_answered().then(|| self.clone());
+        self.turn.response.clear();
+        answered
     }
 
     fn is_answered(&self) -> bool {
@@ -139,10 +150,8 @@ fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)> {
             }
             finished.len() < STEP_TURNS
         })?;
-    if at_end && current.is_answered() {
-        finished.push(current.clone());
-        // A hook may make this turn go on, so its prompt is kept.
-        current.turn.response.clear();
+    if at_end {
+        finished.extend(current.take_answered());
     }
     transcript.position = Position::of(&file, offset)?;
     Ok((finished, at_end))
@@ -171,11 +180,13 @@ pub async fn step(app: &App) -> Result<bool> {
     if let Some(session) = sessions::get(&mut tx, &transcript.session_id).await? {
         for (turn, from, until) in finished {
             let until = until.unwrap_or(session.last_activity_at);
-            observe::recovered(app, &mut tx, &session, turn, (from.unwrap_or(until), until))
-                .await?;
+            let from = from.unwrap_or(until);
+            if session.uncaptured_until < Some(from) {
+                observe::recovered(app, &mut tx, &session, turn, (from, until)).await?;
+            }
         }
-        if app.tombstones.cover(&crate::forget::Subject::open_turn(&session, &transcript.open_turn))
-        {
+        let open = Subject::open_turn(&session, &transcript.open_turn);
+        if session.uncaptured_until >= Some(open.at) || app.tombstones.cover(&open) {
             transcript.open_turn.turn = Turn::default();
         }
     }

@@ -203,6 +203,9 @@ async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
         return Ok(Outcome::Unchanged);
     }
     sessions::save(tx, &mut session).await?;
+    if let Some(at) = session.uncaptured_until {
+        sessions::note_uncaptured(tx, &session.id, at).await?;
+    }
     Ok(Outcome::Created)
 }
 

@@ -35,6 +35,8 @@ pub struct SessionRow {
     pub entries_since_snapshot: i64,
     #[serde(skip)]
     pub snapshot_at: i64,
+    /// Written by [`note_uncaptured`] alone.
+    pub uncaptured_until: Option<i64>,
 }
 
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
@@ -114,6 +116,12 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     .bind(session.snapshot_at)
     .fetch_one(db)
     .await?;
+    Ok(())
+}
+
+pub async fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
+    let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1) WHERE id = ?2";
+    sqlx::query(sql).bind(at).bind(id).execute(db).await?;
     Ok(())
 }
 

@@ -49,7 +49,9 @@ impl Exclusions {
     }
 
     pub fn has_project(&self, id: &str, name: &str) -> bool {
-        [id, name].iter().any(|given| self.projects.contains(&given.to_lowercase()))
+        [id, name]
+            .iter()
+            .any(|given| !given.is_empty() && self.projects.contains(&given.to_lowercase()))
     }
 
     pub fn has_path(&self, path: &Path) -> bool {
@@ -67,7 +69,18 @@ impl Exclusions {
             || call.is_some_and(|call| self.has_call(&event.cwd, call))
     }
 
-    pub fn has_call(&self, cwd: &str, call: &ToolCall) -> bool {
+    /// The event without the excluded ones among the calls that it lists, if there are any.
+    pub fn trim(&self, event: &Event) -> Option<Event> {
+        let Body::Stop { turn, tool_calls } = &event.body else { return None };
+        let kept: Vec<_> =
+            tool_calls.iter().filter(|call| !self.has_call(&event.cwd, call)).cloned().collect();
+        (kept.len() < tool_calls.len()).then(|| Event {
+            body: Body::Stop { turn: turn.clone(), tool_calls: kept },
+            ..event.clone()
+        })
+    }
+
+    fn has_call(&self, cwd: &str, call: &ToolCall) -> bool {
         if self.paths.is_empty() {
             return false;
         }

@@ -7,6 +7,8 @@ ALTER TABLE sessions ADD COLUMN owed_alerts INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN entries_since_snapshot INTEGER NOT NULL DEFAULT 0;
 -- The activity up to this time is in its automatic snapshot.
 ALTER TABLE sessions ADD COLUMN snapshot_at INTEGER NOT NULL DEFAULT 0;
+-- Its turns were last kept out of capture at this time, so its transcript is ignored up to here.
+ALTER TABLE sessions ADD COLUMN uncaptured_until INTEGER;
 CREATE INDEX sessions_open ON sessions (seq) WHERE ended_at IS NULL AND NOT died;
 
 CREATE INDEX events_talk ON events (session, at) WHERE type IN ('prompt', 'stop');
@@ -64,6 +66,10 @@ CREATE TABLE transcripts (
     open_turn TEXT NOT NULL DEFAULT '{}',
     PRIMARY KEY (session, path)
 ) STRICT;
+
+-- Events from before this format, until their entries and observations have been derived.
+CREATE TABLE underived (event INTEGER PRIMARY KEY REFERENCES events (seq) ON DELETE CASCADE) STRICT;
+INSERT INTO underived SELECT seq FROM events WHERE type IN ('tool-end', 'stop');
 
 -- A restored database lacks the later ones, which are then applied again.
 CREATE TABLE applied_tombstones (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
