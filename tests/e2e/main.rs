@@ -2,17 +2,23 @@
 
 #![cfg(unix)]
 
+mod alerts;
 mod cli;
 mod durability;
+mod exclusions;
+mod forget;
+mod handover;
 mod hooks;
 mod http;
 mod injection;
 mod knowledge;
 mod lifecycle;
 mod mcp;
+mod observations;
 mod privacy;
 mod projects;
 mod queue;
 mod search;
 mod sessions;
 pub mod support;
+mod timeline;

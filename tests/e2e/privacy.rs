@@ -88,7 +88,8 @@ fn hooks_and_saves_are_redacted_live_and_when_queued() {
         }
         assert_eq!(world.events().len(), 6);
         mcp.call("contextmanager_update_project", json!({"project": "shop", "goals": text}));
-        assert_eq!(world.titles_found(&shop, "beacon").len(), 3);
+        // The three saves, and the turn's observation.
+        assert_eq!(world.titles_found(&shop, "beacon").len(), 4);
         secrets.assert_absent(&world, false);
     }
 }

@@ -1,20 +1,14 @@
 //! Payloads recorded from the real hosts, and the replies that those hosts accept.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use crate::support::World;
 use crate::support::agent::merged;
+use crate::support::fixtures::recording;
 use crate::support::stored::{assert_fields, column};
 
 const FAILED_OUTPUT: &str = "running 3 tests\nerror: test cart_total failed";
 const CLAUDE_FORMAT: &str = "copilot-claude-format";
-
-fn recording(dialect: &str, name: &str, cwd: &Path) -> Value {
-    let path = format!("{}/tests/fixtures/hooks/{dialect}/{name}.json", env!("CARGO_MANIFEST_DIR"));
-    merged(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap(), json!({"cwd": cwd}))
-}
 
 /// Plays (event, recording, what is stored or null) and expects one ended session of `origin`.
 fn replay(host: &str, dialect: &str, origin: &str, steps: &[(&str, &str, Value)]) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::api::{Call, Caller};
 use serde_json::{Value, json};
 
 use super::{Run, World};
@@ -72,6 +73,51 @@ impl Agent<'_> {
             "tool_response": {"stdout": output},
         });
         assert_eq!(self.send("PostToolUse", call), json!({}));
+    }
+
+    /// What the model is told after a tool call that went well.
+    #[track_caller]
+    pub fn use_tool(&self, tool: &str, input: Value, response: Value) -> String {
+        let call = json!({"tool_name": tool, "tool_input": input, "tool_response": response});
+        context_in(&self.send("PostToolUse", call))
+    }
+
+    /// What the model is told after this failure.
+    #[track_caller]
+    pub fn fail_command(&self, command: &str, output: &str) -> String {
+        let error = format!("Exit code 1\n{output}");
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": command}, "error": error});
+        context_in(&self.send("PostToolUseFailure", call))
+    }
+
+    /// What the model is told after this edit.
+    #[track_caller]
+    pub fn edit(&self, file: &str) -> String {
+        self.use_tool("Edit", json!({"file_path": self.cwd.join(file)}), json!({}))
+    }
+
+    #[track_caller]
+    pub fn reply(&self, text: &str) {
+        assert_eq!(self.send("Stop", json!({"last_assistant_message": text})), json!({}));
+    }
+
+    #[track_caller]
+    pub fn turn(&self, prompt: &str, reply: &str) {
+        self.prompt(prompt);
+        self.reply(reply);
+    }
+
+    #[track_caller]
+    pub fn end(&self) {
+        self.send("SessionEnd", json!({"reason": "other"}));
+    }
+
+    /// Runs an operation as this session's MCP server would.
+    #[track_caller]
+    pub fn operate(&self, operation: &str, args: Value) -> Value {
+        let (session_id, cwd) = (Some(self.id.clone()), Some(self.cwd.display().to_string()));
+        let caller = Caller { session_id, cwd, ..Caller::default() };
+        self.world.client().call(&Call::new(operation, caller, args)).unwrap()
     }
 }
 

@@ -1,11 +1,15 @@
 //! A sealed world in which the real binaries run.
 
 pub mod agent;
+pub mod copilot;
 mod daemon;
+pub mod fixtures;
 mod git;
+mod history;
 mod mcp_client;
 mod run;
 pub mod stored;
+pub mod transcript;
 mod world;
 
 use std::time::{Duration, Instant};

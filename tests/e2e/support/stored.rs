@@ -104,3 +104,17 @@ pub fn assert_fields(actual: &Value, expected: Value) {
         assert_eq!(&actual[field], value, "`{field}` of {actual}");
     }
 }
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_omits(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.contains(part), "`{part}` in:\n{text}");
+    }
+}

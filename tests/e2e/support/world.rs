@@ -139,15 +139,16 @@ impl World {
         self.export().into_iter().filter(|record| record["kind"] == kind).collect()
     }
 
-    /// The files under `CONTEXTMANAGER_HOME` that hold these bytes.
+    /// The files under `CONTEXTMANAGER_HOME` that hold these bytes, in any letter case.
     pub fn files_containing(&self, needle: impl AsRef<[u8]>) -> Vec<PathBuf> {
         let needle = needle.as_ref();
+        let is_needle = |bytes: &[u8]| bytes.eq_ignore_ascii_case(needle);
         let mut found = Vec::new();
         let mut waiting = vec![self.home().root().to_owned()];
         while let Some(path) = waiting.pop() {
             if let Ok(entries) = fs::read_dir(&path) {
                 waiting.extend(entries.flatten().map(|entry| entry.path()));
-            } else if fs::read(&path).is_ok_and(|b| b.windows(needle.len()).any(|w| w == needle)) {
+            } else if fs::read(&path).is_ok_and(|b| b.windows(needle.len()).any(is_needle)) {
                 found.push(path);
             }
         }
