@@ -1,4 +1,5 @@
 //! What ContextManager costs its host, beside an empty process in the same run.
+//! `cargo bench -- transcript` runs that section alone.
 
 #[cfg(target_os = "linux")]
 #[path = "../tests/e2e/support/mod.rs"]
@@ -10,6 +11,7 @@ mod cost {
     pub mod disk;
     pub mod idle;
     pub mod latency;
+    pub mod transcript;
     mod workload;
 }
 
@@ -18,11 +20,15 @@ fn main() {
     if cfg!(debug_assertions) {
         println!("These are debug binaries; `cargo bench` measures the real ones.\n");
     }
+    if std::env::args().any(|word| word == "transcript") {
+        return cost::transcript::report();
+    }
     let world = support::World::running();
     let shop = world.repository("shop");
     cost::latency::report(&world, &shop);
     cost::idle::report(&world);
     cost::disk::report();
+    cost::transcript::report();
 }
 
 #[cfg(not(target_os = "linux"))]

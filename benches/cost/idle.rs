@@ -38,7 +38,7 @@ fn activity(process: &Path) -> (f64, f64) {
     })
 }
 
-fn status_number(task: &Path, label: &str) -> f64 {
+pub fn status_number(task: &Path, label: &str) -> f64 {
     let status = fs::read_to_string(task.join("status")).unwrap();
     first_number(status.lines().find_map(|line| line.strip_prefix(label)).unwrap())
 }
