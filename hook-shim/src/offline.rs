@@ -7,6 +7,8 @@ use ctxmgr_core::context_cache::{self, CONTEXT_FILE};
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::Reply;
 use ctxmgr_core::queue::{self, Entry};
+use ctxmgr_core::repository::Repository;
+use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
 
 use crate::{Answer, session};
@@ -29,7 +31,13 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
     let session_id = event.session_id.clone();
     let _ = home.ensure();
     let cached = session::track_briefing(home, &event).then(|| cached(home, &event.cwd)).flatten();
-    let queued = enqueue(home, Entry::Event(event));
+    let settings = settings::load(home);
+    let excluded = is_excluded(home, &settings, &event);
+    let queued = if excluded {
+        Ok(())
+    } else {
+        queue::append(home, &settings.redactor.apply(Entry::Event(event)))
+    };
     let trouble = restart(home, cause).err();
     let warning = match (&queued, trouble) {
         _ if !starting => None,
@@ -44,6 +52,20 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
         enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items }))?;
     }
     queued
+}
+
+fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {
+    let exclusions = &settings.exclusions;
+    let cwd = Path::new(&event.cwd);
+    let in_excluded_project = || match context_cache::find(home, cwd) {
+        Some(project) => exclusions.has_project(&project.id, &project.name),
+        // A repository that the daemon has yet to see will be named after its folder.
+        None => Repository::around(cwd).is_some_and(|repository| {
+            let name = repository.main_worktree().file_name().unwrap_or_default();
+            exclusions.has_project("", name.to_string_lossy().trim_end_matches(".git"))
+        }),
+    };
+    exclusions.has_event(event) || (exclusions.names_projects() && in_excluded_project())
 }
 
 /// `Ok` when a daemon is on its way and the user need not be troubled.

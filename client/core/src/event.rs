@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::api::EntryType;
+use crate::hosts::activity::{self, Action};
 use crate::limits::{NAME_BYTES, TOOL_FIELD_BYTES, TURN_TEXT_BYTES};
 use crate::redact::{self, Redact, Redactor};
 use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
@@ -28,6 +30,9 @@ pub struct Event {
     /// The project that the sender already knows this belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// The host's process, from [`crate::platform::host_process`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub process: Option<String>,
     #[serde(flatten)]
     pub body: Body,
 }
@@ -66,6 +71,15 @@ pub enum Body {
         #[serde(default)]
         summary: String,
     },
+    /// A timeline entry that an agent or a person wrote.
+    Note {
+        entry: EntryType,
+        summary: String,
+        #[serde(default)]
+        detail: String,
+        #[serde(default)]
+        files: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +101,9 @@ pub struct ToolCall {
     pub input: Value,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// How long the output was, if it was cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_bytes: Option<usize>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +118,8 @@ enum Content<'a> {
 
 /// The call's end repeats its input, so its start keeps only enough to tell what it is about.
 const TOOL_START_BYTES: usize = 1 << 10;
+/// A file that was read is on disk already.
+const FILE_READ_BYTES: usize = 512;
 /// Leaves room within JSON's 128 levels for the queue line, export page or import around it.
 const TOOL_INPUT_DEPTH: usize = 100;
 
@@ -116,6 +135,7 @@ impl Body {
             Self::Stop { .. } => "stop",
             Self::PreCompact { .. } => "pre-compact",
             Self::PostCompact { .. } => "post-compact",
+            Self::Note { .. } => "note",
         }
     }
 
@@ -135,6 +155,11 @@ impl Body {
                 turn.visit(visit);
                 tool_calls.iter_mut().for_each(|call| call.visit(TOOL_FIELD_BYTES, visit));
             }
+            Self::Note { entry: _, summary, detail, files } => {
+                for text in [summary, detail].into_iter().chain(files) {
+                    visit(Content::Text(text, TOOL_FIELD_BYTES));
+                }
+            }
             Self::PreCompact { turns } => turns.iter_mut().for_each(|turn| turn.visit(visit)),
         }
     }
@@ -150,14 +175,19 @@ impl Turn {
 
 impl ToolCall {
     fn visit(&mut self, limit: usize, visit: &mut impl FnMut(Content)) {
-        let Self { tool, call_id: _, input, output, failed: _, exit_code: _ } = self;
+        let is_read = !self.failed && matches!(activity::action(self), Some(Action::Read(_)));
+        let output_limit = if is_read { FILE_READ_BYTES } else { limit };
+        let Self { tool, call_id: _, input, output, output_bytes, failed: _, exit_code: _ } = self;
         if catalogue::is_own_tool(tool) {
             // What our own tools were given or returned is stored already.
             (*input, *output) = Default::default();
         }
         visit(Content::Text(tool, NAME_BYTES));
         visit(Content::Json(input, limit));
-        visit(Content::Text(output, limit));
+        if output.len() > output_limit {
+            output_bytes.get_or_insert(output.len());
+        }
+        visit(Content::Text(output, output_limit));
     }
 }
 
@@ -187,16 +217,28 @@ impl Event {
 impl Redact for Event {
     /// Ids and paths stay as they are: they decide which session and project this belongs to.
     fn redact(&mut self, redactor: &Redactor) {
-        self.body.visit(&mut |content| match content {
-            Content::Text(text, limit) => {
+        self.body.visit(&mut |content| content.redact(redactor));
+    }
+}
+
+impl Redact for Turn {
+    fn redact(&mut self, redactor: &Redactor) {
+        self.visit(&mut |content| content.redact(redactor));
+    }
+}
+
+impl Content<'_> {
+    fn redact(self, redactor: &Redactor) {
+        match self {
+            Self::Text(text, limit) => {
                 remove_blocks(text, RECALL_OPEN, RECALL_CLOSE);
                 *text = redactor.clipped(text, limit);
             }
-            Content::Json(value, limit) => {
+            Self::Json(value, limit) => {
                 prune(value, TOOL_INPUT_DEPTH);
                 redactor.json_clipped(value, limit);
             }
-        });
+        }
     }
 }
 

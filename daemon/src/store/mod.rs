@@ -1,6 +1,8 @@
 //! The database. No SQL is written outside this module.
 
+pub mod alerts;
 pub mod deliveries;
+pub mod erase;
 pub mod events;
 pub mod index;
 pub mod memories;
@@ -8,7 +10,9 @@ mod migrate;
 pub mod projects;
 pub mod queue;
 pub mod sessions;
+pub mod timeline;
 mod transaction;
+pub mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,9 +55,38 @@ macro_rules! within_reach {
 }
 use within_reach;
 
+/// A filter on history, where words are matched as they are written, in any letter case.
+pub struct Wanted<'a> {
+    pub reach: &'a Reach,
+    pub session_id: Option<&'a str>,
+    pub keyword: &'a str,
+    pub file: Option<&'a str>,
+    pub limit: u32,
+}
+
+impl Wanted<'_> {
+    fn file_pattern(&self) -> Option<String> {
+        self.file.map(containing)
+    }
+
+    fn word_patterns(&self) -> Vec<String> {
+        self.keyword.split_whitespace().take(32).map(containing).collect()
+    }
+}
+
+/// A GLOB pattern, since LIKE ignores the case of ASCII letters only.
+fn containing(text: &str) -> String {
+    let class = |c: char| match c {
+        ']' | '^' | '-' => c.to_string(),
+        _ => format!("[{c}{}{}]", c.to_lowercase(), c.to_uppercase()),
+    };
+    format!("*{}*", text.replace('\0', "").chars().take(500).map(class).collect::<String>())
+}
+
 pub struct Store {
     writer: Arc<Mutex<Db>>,
     readers: SqlitePool,
+    checkpointing: Mutex<()>,
 }
 
 impl Store {
@@ -75,7 +108,7 @@ impl Store {
             .max_lifetime(None)
             .test_before_acquire(false)
             .connect_lazy_with(options.pragma("query_only", "ON"));
-        Ok(Self { writer: Arc::new(Mutex::new(writer)), readers })
+        Ok(Self { writer: Arc::new(Mutex::new(writer)), readers, checkpointing: Mutex::default() })
     }
 
     pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
@@ -88,12 +121,15 @@ impl Store {
 
     /// Copies the write-ahead log into the database without holding up the writer.
     pub async fn checkpoint(&self) -> Result<()> {
+        let _turn = self.checkpointing.lock().await;
         sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.read().await?).await?;
         Ok(())
     }
 
     /// Empties the write-ahead log, and with it the last copy of what was deleted.
     pub async fn wipe_log(&self) -> Result<bool> {
+        // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
+        let _turn = self.checkpointing.lock().await;
         let mut writer = self.writer.lock().await;
         let checkpoint = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
         let busy: bool = checkpoint.fetch_one(&mut *writer).await?;

@@ -1,0 +1,13 @@
+//! Forgetting. A tombstone describes, in hashes, what must not be kept. The same tombstone
+//! erases what is stored and stops it from returning by replay, import or a restored database.
+
+pub mod backups;
+mod needle;
+mod purge;
+mod subject;
+mod tombstones;
+
+pub use needle::Needle;
+pub use purge::{Purged, purge, reapply};
+pub use subject::{Class, Subject};
+pub use tombstones::{Rule, Tombstone, Tombstones, mark};
