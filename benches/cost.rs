@@ -7,6 +7,10 @@
 mod support;
 
 #[cfg(target_os = "linux")]
+#[path = "cost/measure.rs"]
+mod measure;
+
+#[cfg(target_os = "linux")]
 mod cost {
     pub mod disk;
     pub mod idle;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
+use crate::measure::{first_number, status_number};
 use crate::support::World;
 
 /// Lets the checkpoint that follows the last write pass.
@@ -36,13 +37,4 @@ fn activity(process: &Path) -> (f64, f64) {
         let switches = status_number(&thread, "voluntary_ctxt_switches:");
         (cpu + first_number(&schedule), wake_ups + switches)
     })
-}
-
-pub fn status_number(task: &Path, label: &str) -> f64 {
-    let status = fs::read_to_string(task.join("status")).unwrap();
-    first_number(status.lines().find_map(|line| line.strip_prefix(label)).unwrap())
-}
-
-fn first_number(text: &str) -> f64 {
-    text.split_whitespace().next().unwrap().parse().unwrap()
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use ctxmgr_core::time;
 use serde_json::{Value, json};
 
-use super::idle::status_number;
 use super::workload::Workload;
+use crate::measure::status_number;
 use crate::support::World;
 use crate::support::transcript::append;
 

@@ -10,7 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::fault::{Fault, Result};
 use crate::forget::Tombstones;
+use crate::meaning::Meaning;
 use crate::recall::leases::Leases;
+use crate::recall::spelling::Spelling;
 use crate::store::{Store, Tx};
 use crate::{cache, queue};
 
@@ -19,6 +21,8 @@ pub struct App {
     pub store: Store,
     pub queue: queue::Handle,
     pub leases: Leases,
+    pub meaning: Meaning,
+    pub spelling: Spelling,
     pub started: Instant,
     /// The base URL, once the port is bound.
     pub http: std::sync::OnceLock<String>,
@@ -53,6 +57,8 @@ impl App {
             home,
             queue: queue::Handle::default(),
             leases: Leases::default(),
+            meaning: Meaning::new(),
+            spelling: Spelling::default(),
             started: Instant::now(),
             http: Default::default(),
             stopping: CancellationToken::new(),
@@ -83,6 +89,10 @@ impl App {
         self.committed.notify_one();
         self.version.send_modify(|version| *version += 1);
         let mut stale = std::mem::take(&mut tx.stale);
+        for (seq, text) in &stale.memories {
+            self.meaning.outdate(*seq);
+            self.spelling.learn(text);
+        }
         stale.everything |= !std::mem::replace(&mut lock(&self.config).cached, true);
         if (stale.everything || !stale.projects.is_empty())
             && let Err(fault) = cache::refresh(self, &mut tx, &stale).await

@@ -41,9 +41,7 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
 /// Returns the keys of the items in the cached context.
 async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<Vec<String>> {
     let project = projects::by_id(db, Some(id)).await?;
-    let settings = app.settings();
-    let context =
-        Injection::choose(db, &settings, project.as_ref(), None, None, &HashSet::new()).await?;
+    let context = Injection::choose(app, db, project.as_ref(), None, &HashSet::new()).await?;
     let index: String = (memories::indexed_cards(db, id).await?.iter())
         .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
         .collect();

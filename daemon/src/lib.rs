@@ -14,6 +14,7 @@ mod identity;
 mod ingest;
 mod lifecycle;
 mod logging;
+mod meaning;
 mod ops;
 mod position;
 mod queue;

@@ -9,7 +9,7 @@ use ctxmgr_core::{Error, ErrorKind, Home, VERSION, platform};
 
 use crate::app::App;
 use crate::fault::{Fault, Result};
-use crate::{continuity, forget, logging, queue, server, upkeep};
+use crate::{continuity, forget, logging, meaning, queue, server, upkeep};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -61,6 +61,7 @@ async fn serve(home: Home) -> Result<()> {
     let requests = server::start(&app).await?;
     let mut following = tokio::spawn(queue::follow(app.clone()));
     let upkeep = tokio::spawn(upkeep::run(app.clone()));
+    let embedding = tokio::spawn(meaning::run(app.clone()));
     tracing::info!(version = VERSION, http = app.http.get(), "listening");
 
     tokio::select! {
@@ -73,6 +74,7 @@ async fn serve(home: Home) -> Result<()> {
     app.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     upkeep.abort();
+    embedding.abort();
     if let Err(fault) = app.store.close().await {
         app.report(&fault);
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::app::App;
 use crate::continuity::{handover, transcripts};
 use crate::fault::Result;
-use crate::store::Durability;
+use crate::store::{Durability, memories};
 
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(1);
 const SETTINGS_POLL: Duration = Duration::from_secs(5);
@@ -15,6 +15,9 @@ const MARK_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub async fn run(app: Arc<App>) {
     remove_old_marks(&app);
+    if let Err(fault) = learn_spelling(&app).await {
+        app.report(&fault);
+    }
     loop {
         if let Err(fault) = step(&app).await {
             app.report(&fault);
@@ -34,6 +37,18 @@ async fn step(app: &App) -> Result<()> {
         app.store.checkpoint().await?;
     }
     Ok(())
+}
+
+async fn learn_spelling(app: &App) -> Result<()> {
+    let mut after = 0;
+    loop {
+        let rows = memories::page(&mut *app.store.read().await?, None, after).await?;
+        let Some(last) = rows.last() else { return Ok(()) };
+        after = last.seq;
+        rows.iter()
+            .flat_map(|row| [&row.memory.title, &row.memory.content])
+            .for_each(|text| app.spelling.learn(text));
+    }
 }
 
 /// A session that dies leaves behind the shim's mark that it was briefed.

@@ -7,23 +7,15 @@ mod session;
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ctxmgr_core::api::{Captured, DELIVERED_PATH, Delivery, EVENTS_PATH};
+use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::{self, Host, Reply, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
 use serde_json::Value;
-
-/// The daemon's share of the 250 ms that a hook may take. The rest is for queueing.
-const ANSWER_DEADLINE: Duration = Duration::from_millis(150);
-
-/// A slow machine may choose fresh context over a prompt return.
-fn answer_deadline() -> Duration {
-    let chosen = std::env::var("CONTEXTMANAGER_HOOK_WAIT_MS").ok().and_then(|ms| ms.parse().ok());
-    chosen.filter(|ms| (1..=60_000).contains(ms)).map_or(ANSWER_DEADLINE, Duration::from_millis)
-}
 
 pub fn main() -> ExitCode {
     let arguments: Vec<String> =
@@ -65,7 +57,7 @@ fn run(arguments: &[String]) -> Result<()> {
     let Some(body) = (answer.host.parse)(event_name, &payload) else { return Ok(()) };
     let event = build_event(&home, answer.host, &hook_source(host, event_name), &payload, body);
     // Reading a huge payload must not use up all of the daemon's time.
-    let deadline = answer_deadline();
+    let deadline = hook_wait();
     let patience = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
     match Client::new(home.clone()).with_timeout(patience).post(EVENTS_PATH, &event) {
         Ok(captured) => relay(&home, &event, captured, answer),
@@ -135,7 +127,7 @@ fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> 
         return Ok(());
     }
     let delivery = Delivery { session_id: event.session_id.clone(), at: time::now(), items };
-    let client = Client::new(home.clone()).with_timeout(answer_deadline() / 8);
+    let client = Client::new(home.clone()).with_timeout(hook_wait() / 8);
     match client.post::<Value>(DELIVERED_PATH, &delivery) {
         Ok(_) => Ok(()),
         Err(_) => offline::enqueue(home, Entry::Delivered(delivery)),

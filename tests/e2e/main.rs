@@ -14,6 +14,7 @@ mod injection;
 mod knowledge;
 mod lifecycle;
 mod mcp;
+mod meaning;
 mod observations;
 mod privacy;
 mod projects;

@@ -12,6 +12,13 @@ use serde_json::Value;
 use crate::api::{Call, Caller, Operation};
 use crate::{Error, ErrorKind, Home, Result, platform};
 
+/// The daemon's share of the 250 ms that a hook may take; the rest is for queueing.
+/// A slow machine may choose fresh context over a prompt return.
+pub fn hook_wait() -> Duration {
+    let chosen = std::env::var("CONTEXTMANAGER_HOOK_WAIT_MS").ok().and_then(|ms| ms.parse().ok());
+    Duration::from_millis(chosen.filter(|ms| (1..=60_000).contains(ms)).unwrap_or(150))
+}
+
 /// Never starts the daemon; see [`crate::autostart`].
 #[derive(Clone, Debug)]
 pub struct Client {

@@ -28,6 +28,19 @@ pub fn parse_rfc3339(text: &str) -> Option<i64> {
     text.parse::<Timestamp>().ok().map(Timestamp::as_millisecond)
 }
 
+/// The first and last millisecond that a time, a day in UTC or an age such as `7d` stands for.
+pub fn parse_period(text: &str) -> Option<(i64, i64)> {
+    let text = text.trim();
+    let day = || parse_rfc3339(&format!("{text}T00:00:00Z")).map(|start| (start, start + DAY - 1));
+    let age = || {
+        let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+        let units = [("m", MINUTE), ("h", HOUR), ("d", DAY), ("w", 7 * DAY)];
+        let (_, length) = units.iter().find(|(name, _)| unit.trim().eq_ignore_ascii_case(name))?;
+        Some(now() - i64::from(count.parse::<u32>().ok()?) * length)
+    };
+    parse_rfc3339(text).or_else(age).map(|at| (at, at)).or_else(day)
+}
+
 /// Formats in UTC with `strftime` directives.
 pub fn format(at: i64, pattern: &str) -> String {
     timestamp(at).strftime(pattern).to_string()

@@ -1,13 +1,14 @@
 //! What a live hook is to tell its session.
 
 use ctxmgr_core::api::Captured;
+use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 
 use super::handover::{self, STATE_ID};
 use crate::app::App;
 use crate::fault::Result;
-use crate::recall::Injection;
 use crate::recall::compose::{self, Item};
+use crate::recall::{Asked, Injection};
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, alerts, deliveries, projects};
 
@@ -72,16 +73,10 @@ async fn brief(
         Body::Prompt { text } => Some(super::users_words(text)),
         _ => None,
     };
-    let settings = app.settings();
-    let mut injection = Injection::choose(
-        db,
-        &settings,
-        project.as_ref(),
-        prompt.as_deref(),
-        Some(session),
-        &given,
-    )
-    .await?;
+    // Past this, words alone must do, or the hook would give nothing at all.
+    let patience = hook_wait() * 2 / 3;
+    let asked = prompt.as_deref().map(|text| Asked { text, session: Some(session), patience });
+    let mut injection = Injection::choose(app, db, project.as_ref(), asked, &given).await?;
     let mut last = Vec::new();
     if project.is_none_or(|project| project.profile.context_enabled) {
         if session.owed_state {

@@ -122,8 +122,11 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
         return read(&Scope::of(app, &mut db, &call).await?, &mut db, &call).await;
     }
     let mut tx = app.store.begin(Durability::Synced).await?;
-    let output = apply(app, &mut tx, &call).await?;
+    let mut output = apply(app, &mut tx, &call).await?;
     app.commit(tx).await?;
+    if let Err(fault) = search::name_similar(app, &mut output).await {
+        app.report(&fault);
+    }
     if matches!(call.operation.as_str(), RemoveMemory::NAME | ClearSetAside::NAME) {
         app.store.wipe_log().await?;
     }

@@ -53,7 +53,11 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
         let Draft { title, category, tags, evidence, .. } = draft(&row);
         let shown = |text: String| if whole { text } else { text::one_line(&text, PREVIEW_CHARS) };
         candidates.push(Candidate {
-            similar_cards: if whole { similar_cards(db, &row, &title).await? } else { Vec::new() },
+            similar_cards: if whole {
+                similar_cards(scope, db, &row, &title).await?
+            } else {
+                Vec::new()
+            },
             tool_calls: if whole { evidence } else { Vec::new() },
             prompt: shown(row.memory.detail("prompt").unwrap_or_default()),
             suggested_content: shown(content(&row)),
@@ -69,16 +73,14 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
     Ok(CandidateList { total, candidates })
 }
 
-async fn similar_cards(db: &mut Db, row: &MemoryRow, title: &str) -> Result<Vec<SimilarCard>> {
-    let text = format!("{title} {}", text::truncate(&content(row), 500));
-    let (query, hits) =
-        recall::search(db, &Reach::Project(row.project_id.clone()), &[Kind::Card], &text, 3)
-            .await?;
-    let cards = hits.into_iter().map(|(hit, _)| hit.memory);
-    let close = cards.filter(|card| {
-        query.close_match(&card.title, &query.excerpt(&card.content, 1000)).is_some()
-    });
-    Ok(close.map(|card| SimilarCard { id: card.id, title: card.title }).collect())
+async fn similar_cards(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    row: &MemoryRow,
+    title: &str,
+) -> Result<Vec<SimilarCard>> {
+    let card = Memory { title: title.to_owned(), content: content(row), ..Memory::default() };
+    recall::similar::to(scope.app, db, row.project_id.clone(), &card, &[Kind::Card]).await
 }
 
 pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Reviewed> {
@@ -163,7 +165,12 @@ async fn write_card(
     let Some(old) = target else {
         check_memory_size(&fresh)?;
         memories::insert(tx, Some(&project.id), &fresh).await?;
-        return Ok(Saved { id: fresh.id, outcome: Outcome::Created, project_name: project.name });
+        return Ok(Saved {
+            id: fresh.id,
+            outcome: Outcome::Created,
+            project_name: project.name,
+            similar: Vec::new(),
+        });
     };
     let mut merged = Memory {
         content: format!("{}\n\n{}", old.memory.content, fresh.content),
@@ -177,5 +184,5 @@ async fn write_card(
         merged,
     );
     let outcome = save::revise(tx, &old, merged).await?;
-    Ok(Saved { id: old.memory.id, outcome, project_name: project.name })
+    Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
 }

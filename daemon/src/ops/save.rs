@@ -112,14 +112,19 @@ async fn save(
     fill(&mut fresh);
     let Some(old) = memories::namesake(tx, Some(&project.id), &fresh).await? else {
         memories::insert(tx, Some(&project.id), &fresh).await?;
-        return Ok(Saved { id: fresh.id, outcome: Outcome::Created, project_name: project.name });
+        return Ok(Saved {
+            id: fresh.id,
+            outcome: Outcome::Created,
+            project_name: project.name,
+            similar: Vec::new(),
+        });
     };
     // What is saved again is wanted again.
     let mut memory =
         Memory { archived: false, use_count: old.memory.use_count + 1, ..old.memory.clone() };
     fill(&mut memory);
     let outcome = revise(tx, &old, with_provenance_of(fresh, memory)).await?;
-    Ok(Saved { id: old.memory.id, outcome, project_name: project.name })
+    Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
 }
 
 pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {

@@ -2,23 +2,48 @@ use std::collections::HashSet;
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
-use ctxmgr_core::text;
+use ctxmgr_core::{Error, text, time};
+use serde_json::Value;
 
 use super::Scope;
+use crate::app::App;
 use crate::continuity::handover;
 use crate::fault::Result;
-use crate::recall::{self, Injection};
-use crate::store::Db;
+use crate::recall::search::{self, Match, Ranking, UNHURRIED};
+use crate::recall::{Asked, Injection, similar};
+use crate::store::index::Filter;
+use crate::store::{Db, Reach, memories};
 
 const SNIPPET_BYTES: usize = 240;
 
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let words = scope.app.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
-    let (query, hits) =
-        recall::search(db, &reach, &op.kinds, &words, op.limit.unwrap_or(10)).await?;
-    let results = hits.into_iter().map(|(row, share)| Hit {
-        snippet: text::one_line(&query.excerpt(&row.memory.content, SNIPPET_BYTES), usize::MAX),
+    let period = |field: &str, given: &Option<String>| {
+        let fault = || {
+            Error::invalid(
+                format!("`{field}` is not a time"),
+                "Give 2026-03-01, an RFC 3339 time, or an age such as 7d.",
+            )
+        };
+        given.as_deref().map(|text| time::parse_period(text).ok_or_else(fault)).transpose()
+    };
+    let filter = Filter {
+        reach: &reach,
+        kinds: op.kinds,
+        file: op.file.as_deref(),
+        origin: op.origin.as_deref(),
+        branch: op.branch.as_deref(),
+        since: period("since", &op.since)?.map(|(first, _)| first),
+        until: period("until", &op.until)?.map(|(_, last)| last),
+    };
+    let limit = op.limit.unwrap_or(10) as usize;
+    let Ranking { query, matches, .. } =
+        search::search(scope.app, db, &filter, &words, limit, UNHURRIED).await?;
+    let excerpted =
+        matches.into_iter().take(limit).map(|found| (found.excerpt(&query, SNIPPET_BYTES), found));
+    let results = excerpted.map(|(excerpt, Match { row, score: share, .. })| Hit {
+        snippet: text::one_line(&excerpt, usize::MAX),
         replaced_by: row.memory.detail("replacedBy"),
         id: row.memory.id,
         kind: row.memory.kind,
@@ -35,9 +60,9 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let settings = scope.app.settings();
     let project = scope.project(db, op.project.as_deref()).await?;
     let prompt = settings.redactor.clipped(&op.prompt, TURN_TEXT_BYTES);
+    let asked = Asked { text: &prompt, session: None, patience: UNHURRIED };
     let mut injection =
-        Injection::choose(db, &settings, project.as_ref(), Some(&prompt), None, &HashSet::new())
-            .await?;
+        Injection::choose(scope.app, db, project.as_ref(), Some(asked), &HashSet::new()).await?;
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
     injection.surround(
@@ -48,4 +73,19 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let items = injection.items.into_iter();
     let items = items.map(|item| ContextItem { id: item.id, tier: item.tier, reason: item.reason });
     Ok(Context { text, items: items.collect() })
+}
+
+/// Adds to the answer of a save that made a new memory the earlier ones that are like it.
+/// This follows the commit, so that the writer does not wait for the model.
+pub async fn name_similar(app: &App, answer: &mut Value) -> Result<()> {
+    let created = answer["id"].as_str().filter(|_| answer["outcome"] == Outcome::Created.as_str());
+    let Some(id) = created.or(answer["decision"]["id"].as_str()) else { return Ok(()) };
+    let mut db = app.store.read().await?;
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else { return Ok(()) };
+    let kinds: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_curated()).collect();
+    let similar = similar::to(app, &mut db, row.project_id, &row.memory, &kinds).await?;
+    if !similar.is_empty() {
+        answer["similar"] = serde_json::to_value(similar)?;
+    }
+    Ok(())
 }

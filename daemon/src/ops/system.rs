@@ -10,12 +10,13 @@ use crate::store::{self, Db, Tx};
 
 pub async fn health(app: &App) -> Result<Health> {
     let drained = app.queue.catch_up(Duration::from_millis(200)).await;
-    let totals = store::totals(&mut *app.store.read().await?).await?;
+    let mut db = app.store.read().await?;
+    let (totals, unembedded) = (store::totals(&mut db).await?, app.meaning.backlog(&mut db).await?);
     Ok(Health {
         version: VERSION.to_owned(),
         uptime_seconds: app.started.elapsed().as_secs(),
         counts: totals.counts,
-        backlog: if drained { 0 } else { app.queue.backlog().max(1) },
+        backlog: unembedded + if drained { 0 } else { app.queue.backlog().max(1) },
         last_event_at: totals.last_event_at,
         set_aside: totals.set_aside,
         last_error_kind: app.last_error().map(|error| error.kind),
@@ -31,6 +32,7 @@ pub async fn status(app: &App) -> Result<Status> {
         home: app.home.root().display().to_string(),
         log: app.home.log().display().to_string(),
         last_error: app.last_error(),
+        model: app.meaning.status(),
         config_problems: app.settings().problems.clone(),
     })
 }

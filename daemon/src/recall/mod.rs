@@ -1,45 +1,31 @@
 //! Finding memories, and choosing what a session is told.
 
 pub mod compose;
+mod fusion;
 pub mod leases;
+mod prompt;
 mod query;
+pub mod search;
+pub mod similar;
+pub mod spelling;
 pub mod terms;
 
 use std::collections::HashSet;
 
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::limits::INJECTED_CHARS;
-use ctxmgr_core::settings::{MAX_CARDS, Settings, TIER1_TOKENS, TIER2_TOKENS};
+use ctxmgr_core::settings::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
 
+use crate::app::App;
 use crate::fault::Result;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
-use crate::store::sessions::SessionRow;
-use crate::store::{Db, Reach, index};
+use crate::store::{Db, Reach};
 use compose::{Frame, Item};
-pub use query::{Query, has_subject};
+pub use prompt::Asked;
+pub use query::has_subject;
 
 const TOP_TOOL_HINTS: usize = 5;
-const PROMPT_CANDIDATES: u32 = 8;
-const EXCERPT_BYTES: usize = 480;
-
-/// The best matches for any text, each with its score as a share of the best.
-pub async fn search(
-    db: &mut Db,
-    reach: &Reach,
-    kinds: &[Kind],
-    text: &str,
-    limit: u32,
-) -> Result<(Query, Vec<(MemoryRow, f64)>)> {
-    let terms = query::candidate_terms(text);
-    let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
-    let (frequencies, total) = index::frequencies(db, &words).await?;
-    let query = Query::new(terms, &frequencies, total);
-    let mut hits = index::matches(db, reach, kinds, &query.searched(), limit).await?;
-    let best = hits.first().map_or(1.0, |hit| hit.1.max(f64::MIN_POSITIVE));
-    hits.iter_mut().for_each(|hit| hit.1 /= best);
-    Ok((query, hits))
-}
 
 /// What a session could be told at one moment.
 pub struct Injection {
@@ -53,17 +39,17 @@ impl Injection {
     /// Tier 1 is always chosen as for a new session and then reduced by what was `given`, so
     /// that the items left out do not trickle in with every later prompt.
     pub async fn choose(
+        app: &App,
         db: &mut Db,
-        settings: &Settings,
         project: Option<&ProjectRow>,
-        prompt: Option<&str>,
-        session: Option<&SessionRow>,
+        asked: Option<Asked<'_>>,
         given: &HashSet<String>,
     ) -> Result<Self> {
         let frame = Frame::new(project.map(|project| project.name.as_str()));
         if project.is_some_and(|project| !project.profile.context_enabled) {
             return Ok(Self { frame, items: Vec::new(), left_out: 0 });
         }
+        let settings = app.settings();
         let most_cards = settings.number(&MAX_CARDS);
         let room = frame.room(settings.number(&TIER1_TOKENS));
         let (candidates, total) = standing(db, project, room).await?;
@@ -71,12 +57,13 @@ impl Injection {
         let left_out = total - items.len();
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
 
-        if let Some(prompt) = prompt {
-            let mut matches = close_matches(db, project, session, prompt).await?;
+        if let Some(asked) = asked {
+            let reach = Reach::Project(project.map(|project| project.id.clone()));
+            let room = frame.room(settings.number(&TIER2_TOKENS));
+            let mut matches = prompt::close_matches(app, db, &reach, asked, room).await?;
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
-            let room = frame.room(settings.number(&TIER2_TOKENS));
             let mut matches = compose::fit(matches, room, most_cards - cards);
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
@@ -150,35 +137,4 @@ async fn standing(
         });
     }
     Ok((items, total))
-}
-
-async fn close_matches(
-    db: &mut Db,
-    project: Option<&ProjectRow>,
-    session: Option<&SessionRow>,
-    prompt: &str,
-) -> Result<Vec<Item>> {
-    let reach = Reach::Project(project.map(|project| project.id.clone()));
-    // A snapshot is one session's state, and reaches others only as a labelled offer.
-    let kinds: Vec<Kind> =
-        Kind::ALL.iter().copied().filter(|kind| *kind != Kind::Snapshot).collect();
-    let (query, mut hits) = search(db, &reach, &kinds, prompt, PROMPT_CANDIDATES).await?;
-    let is_in_context = |memory: &Memory| {
-        let own = session.filter(|session| memory.session_id.as_ref() == Some(&session.id));
-        memory.kind == Kind::Observation
-            && own.is_some_and(|own| own.compacted_at < Some(memory.created))
-    };
-    hits.retain(|(row, _)| {
-        !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
-    });
-    let item = |(MemoryRow { memory, .. }, _): (MemoryRow, f64)| {
-        let excerpt = query.excerpt(&memory.content, EXCERPT_BYTES);
-        let labels = [&memory.tags[..], &memory.files].concat().join(" ");
-        let shared = query.close_match(&memory.title, &format!("{excerpt} {labels}"))?;
-        let mut words: Vec<&str> =
-            shared.iter().take(6).map(|term| &prompt[term.span.clone()]).collect();
-        words.dedup();
-        Some(Item::memory(&memory, &excerpt, 2, format!("matches {}", words.join(", "))))
-    };
-    Ok(hits.into_iter().filter_map(item).collect())
 }

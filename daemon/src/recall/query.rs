@@ -8,9 +8,22 @@ use super::terms::{self, Form, Term};
 /// Of a pasted log, the start and end say what it is about.
 const MOST_LOOKED_UP: usize = 128;
 const MOST_SEARCHED: usize = 32;
+const SHORT_QUERY_WEIGHT: f64 = 10.0;
 
 pub struct Query {
     terms: Vec<Weighted>,
+}
+
+/// What a memory's words have in common with a query's.
+pub struct Overlap<'a> {
+    /// Rarest first.
+    pub shared: Vec<&'a Term>,
+    /// The share of the query's weight.
+    pub of_query: f64,
+    /// The same, discounted for a short query, which is easily covered by chance.
+    pub coverage: f64,
+    /// Close enough to inject on words alone: it covers much of the query, or the query its title.
+    pub is_close: bool,
 }
 
 struct Weighted {
@@ -47,13 +60,25 @@ impl Query {
         indexed.take(MOST_SEARCHED).map(|weighted| weighted.term.text.as_str()).collect()
     }
 
-    /// About `width` bytes of `text`, where most of the query's weight is.
-    pub fn excerpt(&self, text: &str, width: usize) -> String {
+    /// About `width` bytes of `text`, where most of the query's weight is. With little of it
+    /// anywhere, they come from the piece that is closest in meaning.
+    pub fn excerpt(&self, text: &str, width: usize, piece: Option<Range<usize>>) -> String {
         if text.len() <= width {
             return text.trim().to_owned();
         }
-        let core = self.densest(text, width * 3 / 4);
-        let start = core.start.saturating_sub(width / 4).min(text.len() - width);
+        let (weight, mut core) = self.densest(text, width * 3 / 4);
+        let closest = piece.and_then(|piece| Some((piece.start, text.get(piece)?)));
+        if let Some((offset, piece)) = closest.filter(|_| weight < self.weight() / 2.0) {
+            let within = self.densest(piece, width * 3 / 4).1;
+            core = offset + within.start..offset + within.end;
+            if piece.len() <= width {
+                core = offset..offset + piece.len();
+            }
+        }
+        let start = core
+            .start
+            .saturating_sub((width / 4).min(width.saturating_sub(core.len())))
+            .min(text.len() - width);
         let start = text.floor_char_boundary(start);
         let end = text.ceil_char_boundary((start + width).max(core.end));
         // Step inwards to whole words where the script has any.
@@ -66,7 +91,11 @@ impl Query {
         format!("{}{}{}", mark(start > 0), text[start..end].trim(), mark(end < text.len()))
     }
 
-    fn densest(&self, text: &str, width: usize) -> Range<usize> {
+    fn weight(&self) -> f64 {
+        self.terms.iter().map(|weighted| weighted.weight).sum()
+    }
+
+    fn densest(&self, text: &str, width: usize) -> (f64, Range<usize>) {
         let positions: HashMap<&str, usize> =
             self.terms.iter().enumerate().map(|(n, weighted)| (&*weighted.term.text, n)).collect();
         let mut hits = Vec::new();
@@ -87,12 +116,10 @@ impl Query {
                 best = (weight, hits[first].1.start..span.end);
             }
         }
-        best.1
+        best
     }
 
-    /// The words that make a memory a close match for a prompt, or `None` if it is not one.
-    /// Sharing a word is not enough: it must cover much of the prompt, or the prompt its title.
-    pub fn close_match(&self, title: &str, excerpt: &str) -> Option<Vec<&Term>> {
+    pub fn overlap(&self, title: &str, excerpt: &str) -> Overlap<'_> {
         let words = |text: &str| {
             let mut found = HashSet::new();
             terms::scan(text, |term| found.extend(is_subject(&term).then_some(term.text)));
@@ -103,8 +130,9 @@ impl Query {
         let shared: Vec<&Weighted> = asked()
             .filter(|w| in_title.contains(&w.term.text) || in_excerpt.contains(&w.term.text))
             .collect();
-        let of_prompt =
-            shared.iter().map(|w| w.weight).sum::<f64>() / asked().map(|w| w.weight).sum::<f64>();
+        let weight = shared.iter().map(|w| w.weight).sum::<f64>();
+        let all = asked().map(|w| w.weight).sum::<f64>();
+        let of_prompt = weight / all.max(f64::MIN_POSITIVE);
         let named = shared.iter().filter(|w| in_title.contains(&w.term.text)).count();
         let of_title = named as f64 / in_title.len().max(1) as f64;
         let close = match shared.len() {
@@ -113,7 +141,13 @@ impl Query {
             2 | 3 => of_prompt >= 0.45 || (named >= 2 && of_title > 0.6),
             _ => of_prompt >= 0.3 || (named >= 2 && of_title >= 0.5),
         };
-        close.then(|| shared.into_iter().map(|weighted| &weighted.term).collect())
+        let shared = shared.into_iter().map(|weighted| &weighted.term).collect();
+        Overlap {
+            shared,
+            of_query: of_prompt,
+            coverage: weight / (all + SHORT_QUERY_WEIGHT),
+            is_close: close,
+        }
     }
 }
 
@@ -125,7 +159,7 @@ pub fn has_subject(text: &str) -> bool {
 /// False for the stems with which people steer an agent, whatever the subject.
 #[rustfmt::skip]
 fn is_subject(term: &Term) -> bool {
-    term.form == Form::Word && !matches!(term.text.as_str(),
+    matches!(term.form, Form::Word | Form::Mended) && !matches!(term.text.as_str(),
         "ahead" | "continu" | "done" | "explain" | "fine" | "get" | "give" | "go" | "good" | "great"
         | "hello" | "help" | "hi" | "know" | "let" | "like" | "look" | "make" | "need" | "next"
         | "nice" | "ok" | "okay" | "one" | "pleas" | "proceed" | "right" | "see" | "show" | "sure"
@@ -148,7 +182,7 @@ mod tests {
     fn the_excerpt_is_where_the_words_meet() {
         let filler = "lorem ipsum ".repeat(40);
         let text = format!("refunds {filler}refunds round down per line {filler}");
-        let excerpt = query("how do refunds round?").excerpt(&text, 60);
+        let excerpt = query("how do refunds round?").excerpt(&text, 60, None);
         assert_eq!(excerpt, "…lorem ipsum refunds round down per line lorem ipsum…");
     }
 
@@ -162,7 +196,7 @@ mod tests {
             ("sure, make it work", false),
         ] {
             let query = query(prompt);
-            assert_eq!(query.close_match("Payment retries", card).is_some(), close, "{prompt}");
+            assert_eq!(query.overlap("Payment retries", card).is_close, close, "{prompt}");
         }
     }
 
@@ -173,7 +207,7 @@ mod tests {
 
         #[test]
         fn an_excerpt_is_part_of_its_text(text in "[ab é退款\n]{0,200}", width in 1..90usize) {
-            let excerpt = query("ab 退款").excerpt(&text, width);
+            let excerpt = query("ab 退款").excerpt(&text, width, Some(width..2 * width));
             prop_assert!(text.contains(excerpt.trim_matches('…')));
         }
     }

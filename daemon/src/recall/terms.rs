@@ -19,6 +19,8 @@ pub enum Form {
     Compound,
     /// One character of a script without spaces, beside the pairs that stand in for its words.
     Character,
+    /// A known word that stands in for a mistyped one.
+    Mended,
 }
 
 #[derive(Clone, Debug)]
@@ -81,8 +83,7 @@ fn scan_word(word: &str, start: usize, emit: &mut impl FnMut(Term)) {
         let folded = fold(part);
         let form = form.unwrap_or(if is_stop_word(&folded) { Form::StopWord } else { Form::Word });
         if !folded.is_empty() {
-            let text = Stemmer::create(Algorithm::English).stem(&folded).into_owned();
-            emit(Term { text, form, span: span.clone() });
+            emit(Term { text: stem(&folded), form, span: span.clone() });
         }
     };
     let parts = split_identifier(word);
@@ -93,7 +94,7 @@ fn scan_word(word: &str, start: usize, emit: &mut impl FnMut(Term)) {
 }
 
 /// `parseHTTPHeader_v2` gives `parse`, `HTTP`, `Header` and `v2`; `URLs` stays whole.
-fn split_identifier(word: &str) -> Vec<&str> {
+pub fn split_identifier(word: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     for piece in word.split('_').filter(|piece| !piece.is_empty()) {
         let mut start = 0;
@@ -112,6 +113,10 @@ fn split_identifier(word: &str) -> Vec<&str> {
         parts.push(&piece[start..]);
     }
     parts
+}
+
+pub fn stem(word: &str) -> String {
+    Stemmer::create(Algorithm::English).stem(&fold(word)).into_owned()
 }
 
 /// Lower case without accents.

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::time;
+use sqlx::Sqlite;
+use sqlx::query::QueryAs;
+use sqlx::sqlite::SqliteArguments;
 use sqlx::types::Json;
-use sqlx::{FromRow, Row};
 
 use super::memories::{MemoryRow, select};
-use super::{Db, Reach, within_reach};
+use super::{Db, Reach, containing, within_reach};
 use crate::fault::Result;
 use crate::recall::terms;
 
@@ -107,36 +109,94 @@ pub async fn frequencies(db: &mut Db, terms: &[&str]) -> Result<(HashMap<String,
     Ok((rows.into_iter().map(|(term, count, _)| (term, count)).collect(), total))
 }
 
-/// The memories with any of the terms and their BM25 scores, best first.
+/// Which memories a search may return.
+pub struct Filter<'a> {
+    pub reach: &'a Reach,
+    /// Empty for every kind.
+    pub kinds: Vec<Kind>,
+    pub file: Option<&'a str>,
+    pub origin: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub since: Option<i64>,
+    pub until: Option<i64>,
+}
+
+type Bound<'q, O> = QueryAs<'q, Sqlite, O, SqliteArguments>;
+
+impl<'a> Filter<'a> {
+    pub fn new(reach: &'a Reach) -> Self {
+        Self {
+            reach,
+            kinds: Vec::new(),
+            file: None,
+            origin: None,
+            branch: None,
+            since: None,
+            until: None,
+        }
+    }
+
+    /// Binds `?1` to `?8` of [`passes_filter`].
+    fn bind<O>(&self, query: Bound<'a, O>) -> Bound<'a, O> {
+        let (everything, project) = self.reach.binds();
+        let left_out =
+            Kind::ALL.iter().filter(|kind| !self.kinds.is_empty() && !self.kinds.contains(kind));
+        let left_out: String = left_out.map(|kind| format!("{kind} ")).collect();
+        let query = query
+            .bind(everything)
+            .bind(project.map(str::to_owned))
+            .bind(left_out)
+            .bind(self.file.map(containing));
+        query.bind(self.origin.map(containing)).bind(self.branch).bind(self.since).bind(self.until)
+    }
+}
+
+macro_rules! passes_filter {
+    () => {
+        concat!(
+            within_reach!(),
+            " AND NOT m.archived AND NOT instr(?3, m.kind)
+              AND (?4 IS NULL OR m.content GLOB ?4
+                   OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?4))
+              AND (?5 IS NULL OR m.fields ->> 'origin' GLOB substr(?5, 2))
+              AND (?6 IS NULL OR m.fields ->> 'branch' = ?6)
+              AND (?7 IS NULL OR m.updated >= ?7) AND (?8 IS NULL OR m.updated <= ?8)"
+        )
+    };
+}
+
+/// The memories with any of the terms and their BM25 scores, best first. The weights are high
+/// so that a word's first occurrence counts for most, which FTS5 has no other setting for.
 pub async fn matches(
     db: &mut Db,
-    reach: &Reach,
-    kinds: &[Kind],
+    filter: &Filter<'_>,
     terms: &[&str],
     limit: u32,
-) -> Result<Vec<(MemoryRow, f64)>> {
+) -> Result<Vec<(i64, f64)>> {
     if terms.is_empty() {
         return Ok(Vec::new());
     }
     let quoted: Vec<String> =
         terms.iter().map(|t| format!("\"{}\"", t.replace('"', "\"\""))).collect();
-    let (everything, project) = reach.binds();
-    let rows = sqlx::query(select!(
-        content = "best.score, m.content",
-        "JOIN (SELECT m.seq, -bm25(memory_index, 2, 1, 0.5) AS score
-               FROM memory_index CROSS JOIN memories m ON m.seq = memory_index.rowid
-               WHERE memory_index MATCH ?3 AND NOT m.archived
-                 AND (?5 = '[]' OR m.kind IN (SELECT value FROM json_each(?5))) AND ",
-        within_reach!(),
-        " ORDER BY score DESC, m.updated DESC LIMIT ?4) best ON best.seq = m.seq
-         ORDER BY best.score DESC, m.updated DESC"
-    ))
-    .bind(everything)
-    .bind(project)
-    .bind(quoted.join(" OR "))
-    .bind(limit)
-    .bind(Json(kinds))
-    .fetch_all(db)
-    .await?;
-    rows.iter().map(|row| Ok((MemoryRow::from_row(row)?, row.try_get("score")?))).collect()
+    let query = sqlx::query_as(concat!(
+        "SELECT m.seq, -bm25(memory_index, 4, 2, 1) AS score
+         FROM memory_index CROSS JOIN memories m ON m.seq = memory_index.rowid
+         WHERE memory_index MATCH ?9 AND ",
+        passes_filter!(),
+        " ORDER BY score DESC, m.seq DESC LIMIT ?10"
+    ));
+    Ok(filter.bind(query).bind(quoted.join(" OR ")).bind(limit).fetch_all(db).await?)
+}
+
+/// All memories that pass the filter: the curated ones, then the captured ones.
+pub async fn eligible(db: &mut Db, filter: &Filter<'_>) -> Result<[Vec<i64>; 2]> {
+    // One row, since each crosses between threads.
+    let query = sqlx::query_as(concat!(
+        "SELECT json_group_array(m.seq) FILTER (WHERE m.kind NOT IN ('observation', 'snapshot')),
+                json_group_array(m.seq) FILTER (WHERE m.kind IN ('observation', 'snapshot'))
+         FROM memories m INDEXED BY memories_in_reach WHERE ",
+        passes_filter!()
+    ));
+    let (Json(curated), Json(captured)) = filter.bind(query).fetch_one(db).await?;
+    Ok([curated, captured])
 }

@@ -1,9 +1,11 @@
+use std::collections::HashMap;
+
 use ctxmgr_core::api::{Found, Kind, ListMemories, Memory};
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 
-use super::{Db, Reach, Tx, Wanted, comparable, index, within_reach};
+use super::{Db, Reach, Tx, Wanted, comparable, embeddings, index, within_reach};
 use crate::fault::Result;
 
 #[derive(Clone, Debug)]
@@ -53,6 +55,12 @@ pub async fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<Memory
 
 pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
     Ok(sqlx::query_as(select!("WHERE m.seq = ?")).bind(seq).fetch_optional(db).await?)
+}
+
+pub async fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
+    let query = sqlx::query_as(select!("WHERE m.seq IN (SELECT value FROM json_each(?))"));
+    let rows: Vec<MemoryRow> = query.bind(Json(seqs)).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
 /// The likeliest meant first: the project's own, in use, a card, the newest.
@@ -120,6 +128,7 @@ pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Memory) -> Resu
     .await?
     .last_insert_rowid();
     outdate_cache(tx, project, memory);
+    embeddings::request(tx, seq, memory).await?;
     index::refresh(tx, seq, project, memory).await?;
     Ok(seq)
 }
@@ -139,12 +148,14 @@ pub async fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()
     let project = old.project_id.as_deref();
     outdate_cache(tx, project, &old.memory);
     outdate_cache(tx, project, memory);
+    embeddings::request(tx, old.seq, memory).await?;
     index::refresh(tx, old.seq, project, memory).await
 }
 
 pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     sqlx::query("DELETE FROM memories WHERE seq = ?").bind(row.seq).execute(&mut **tx).await?;
     outdate_cache(tx, row.project_id.as_deref(), &row.memory);
+    tx.stale.memories.push((row.seq, String::new()));
     index::remove(tx, row).await
 }
 

@@ -2,6 +2,7 @@
 
 pub mod alerts;
 pub mod deliveries;
+pub mod embeddings;
 pub mod erase;
 pub mod events;
 pub mod index;

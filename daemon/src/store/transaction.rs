@@ -15,11 +15,13 @@ pub enum Durability {
     Synced,
 }
 
-/// The projects whose cached context a transaction has outdated.
+/// What a transaction has outdated outside the database: cached contexts and loaded vectors.
 #[derive(Default)]
 pub struct Stale {
     pub everything: bool,
     pub projects: HashSet<String>,
+    /// The memories whose text is new or gone, with what it is now.
+    pub memories: Vec<(i64, String)>,
 }
 
 /// Exclusive use of the writer. Dropping it uncommitted rolls back.

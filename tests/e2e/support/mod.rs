@@ -50,3 +50,7 @@ pub fn json_lines(text: &str) -> Vec<serde_json::Value> {
     let parse = |line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e} in: {line}"));
     text.lines().map(parse).collect()
 }
+
+pub fn test_model() -> std::path::PathBuf {
+    "/tmp/lab/model".into()
+}

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::{Duration, Instant};
 
-use ctxmgr_core::api::{Caller, GetStatus, Operation, Shutdown, Status};
+use ctxmgr_core::api::{Caller, GetStatus, ModelState, Operation, Shutdown, Status};
 use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, time};
 use serde_json::json;
 
@@ -32,6 +32,13 @@ fn describe(status: &Status) -> String {
         0 => "none".to_owned(),
         lines => format!("{} (see `ctxmgr set-aside`)", layout::count(lines, "line")),
     };
+    let model = match (&status.model.problem, status.model.state) {
+        (Some(problem), _) => format!("search goes by words alone: {problem}"),
+        (_, ModelState::Missing) => {
+            "missing, so search goes by words alone; run `ctxmgr model fetch`".to_owned()
+        }
+        (_, state) => state.to_string(),
+    };
     layout::fields(&[
         ("Daemon", format!("running for {uptime}, version {}, pid {pid}", health.version)),
         ("Projects", health.counts.projects.to_string()),
@@ -39,6 +46,7 @@ fn describe(status: &Status) -> String {
         ("Events", health.counts.events.to_string()),
         ("Memories", health.counts.memories.to_string()),
         ("Backlog", health.backlog.to_string()),
+        ("Model", model),
         ("Last event", health.last_event_at.map_or("none".to_owned(), time::ago)),
         ("Set aside", set_aside),
         ("Last error", status.last_error.as_ref().map(Error::to_string).unwrap_or_default()),

@@ -20,6 +20,21 @@ pub struct SearchArgs {
     /// card, convention, tool-hint, working-note, decision, snapshot or observation; may be repeated
     #[arg(short, long = "kind", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
+    /// Only memories about a file whose path has this in it
+    #[arg(short, long, value_name = "PATH")]
+    file: Option<String>,
+    /// Only memories from this host, or from cli or import
+    #[arg(long, value_name = "NAME")]
+    origin: Option<String>,
+    /// Only memories made on this branch
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Not before this date or time, or no older than an age such as 7d
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+    /// Not after this date, time or age
+    #[arg(long, value_name = "WHEN")]
+    until: Option<String>,
     /// Most results, from 1 to 50 [default: 10]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50))]
     limit: Option<u32>,
@@ -35,8 +50,18 @@ pub struct ContextArgs {
 }
 
 pub fn search(args: SearchArgs, store: &Store) -> Result<Report> {
-    let SearchArgs { query, project, kinds, limit } = args;
-    let found = store.run(&Search { query: sentence(&query), project, limit, kinds })?;
+    let SearchArgs { query, project, kinds, file, origin, branch, since, until, limit } = args;
+    let found = store.run(&Search {
+        query: sentence(&query),
+        project,
+        limit,
+        kinds,
+        file,
+        origin,
+        branch,
+        since,
+        until,
+    })?;
     let hits: Vec<String> = found.results.iter().map(describe).collect();
     Report::new(&found, if hits.is_empty() { "Nothing found.".to_owned() } else { hits.join("\n") })
 }

@@ -17,6 +17,13 @@ words!(Kind {
     Observation = "observation",
 });
 
+impl Kind {
+    /// Written on purpose, as opposed to captured from a session.
+    pub fn is_curated(self) -> bool {
+        !matches!(self, Self::Observation | Self::Snapshot)
+    }
+}
+
 words!(Confidence { Confirmed = "confirmed", Observed = "observed", Inferred = "inferred" });
 
 words!(ConventionCategory {
@@ -151,6 +158,9 @@ pub struct Saved {
     pub id: String,
     pub outcome: Outcome,
     pub project_name: String,
+    /// Earlier memories that say much the same, and may be the ones to update.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar: Vec<super::SimilarCard>,
 }
 
 /// Saving an existing title updates that card; optional fields left out stay as they are.
@@ -327,11 +337,24 @@ pub struct Search {
     pub project: Option<String>,
     #[schemars(range(min = 1, max = 50))]
     pub limit: Option<u32>,
-    /// Empty for every kind.
-    #[serde(default)]
-    #[schemars(skip)]
+    /// card, convention, decision, observation and so on
+    #[serde(default, alias = "kind", deserialize_with = "kinds")]
+    #[schemars(with = "Vec<String>")]
     pub kinds: Vec<Kind>,
+    /// Part of a path
+    pub file: Option<String>,
+    /// A host, such as claude-code
+    pub origin: Option<String>,
+    pub branch: Option<String>,
+    /// A date, or an age such as 7d
+    pub since: Option<String>,
+    pub until: Option<String>,
 }
+
+fn kinds<'de, D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Vec<Kind>, D::Error> {
+    lenient::list(from)?.iter().map(|kind| kind.parse().map_err(serde::de::Error::custom)).collect()
+}
+
 operation!(Search, "search" -> SearchResults, |this| check_limit(this.limit, 50));
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ pub struct Health {
     pub version: String,
     pub uptime_seconds: u64,
     pub counts: Counts,
-    /// About how many queue lines are still to be read.
+    /// About how many queue lines are still to be read, and memories to be embedded.
     pub backlog: u64,
     pub last_event_at: Option<i64>,
     pub set_aside: i64,
@@ -43,6 +43,17 @@ pub struct Status {
     pub log: String,
     pub last_error: Option<Error>,
     pub config_problems: Vec<Error>,
+    pub model: ModelStatus,
+}
+
+super::lenient::words!(ModelState { Missing = "missing", Loading = "loading", Ready = "ready", Broken = "broken" });
+
+/// Until the embedding model is ready, search goes by words alone.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ModelStatus {
+    pub state: ModelState,
+    pub folder: Option<String>,
+    pub problem: Option<Error>,
 }
 
 /// Answers at once; the daemon then drains, exits and so releases [`crate::Home::daemon_lock`].

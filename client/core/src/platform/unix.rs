@@ -145,3 +145,10 @@ pub fn host_process() -> Option<String> {
 pub fn has_ended(stamp: &str) -> bool {
     stamp.split(':').next().and_then(process).is_none_or(|(.., current)| current != stamp)
 }
+
+/// Only on Linux does a thread have a priority of its own.
+pub fn lower_thread_priority() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(10);
+    }
+}

@@ -113,3 +113,6 @@ pub fn host_process() -> Option<String> {
 pub fn has_ended(_stamp: &str) -> bool {
     false
 }
+
+/// A thread that Windows starts does not inherit a priority, so there is none to lower.
+pub fn lower_thread_priority() {}

@@ -19,7 +19,13 @@ fn flags(memory: &Memory) -> String {
     ])
 }
 
-pub fn saved(Saved { id, outcome, project_name }: &Saved) -> String {
+pub fn saved(saved: &Saved) -> String {
+    let similar =
+        saved.similar.iter().map(|other| format!("\nIt is like {}: {}", other.id, other.title));
+    outcome(saved) + &similar.collect::<String>()
+}
+
+fn outcome(Saved { id, outcome, project_name, .. }: &Saved) -> String {
     match outcome {
         Outcome::Created => format!("Created card {id} in {project_name}."),
         Outcome::Updated => format!("Updated card {id} in {project_name}."),

@@ -1,0 +1,37 @@
+//! How well search and injection find the right memories, and how fast with many.
+//! `cargo bench --bench recall -- FOLDER`, where each subfolder is a set; docs/recall.md has
+//! the format. Without the model, it measures search by words.
+
+#[cfg(target_os = "linux")]
+#[path = "../tests/e2e/support/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod support;
+
+#[cfg(target_os = "linux")]
+#[path = "cost/measure.rs"]
+mod measure;
+
+#[cfg(target_os = "linux")]
+mod recall {
+    pub mod quality;
+    pub mod sets;
+    pub mod speed;
+}
+
+#[cfg(target_os = "linux")]
+fn main() {
+    let Some(folder) = std::env::args().skip(1).find(|word| !word.starts_with('-')) else {
+        return eprintln!("To measure recall, run `cargo bench --bench recall -- FOLDER`.");
+    };
+    let sets = recall::sets::read(folder.as_ref());
+    let model = ctxmgr_core::model::folder().expect("a folder for the model");
+    let world = support::World::new().with_env("CONTEXTMANAGER_MODEL_DIR", model);
+    world.start_daemon();
+    recall::quality::report(&world, &sets);
+    recall::speed::report(&world, &sets);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn main() {
+    eprintln!("This benchmark reads /proc, so it runs on Linux only.");
+}

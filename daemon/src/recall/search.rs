@@ -1,0 +1,144 @@
+//! Finds the memories that answer to a text, by its words and its meaning.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use ctxmgr_core::api::Kind;
+
+use super::fusion::{self, Fused};
+use super::query::{self, Query};
+use super::terms::{self, Form};
+use crate::app::App;
+use crate::fault::Result;
+use crate::meaning::vectors::Closeness;
+use crate::store::Db;
+use crate::store::index::{self, Filter};
+use crate::store::memories::{self, MemoryRow};
+
+/// How long anyone but a hook waits for the model.
+pub const UNHURRIED: Duration = Duration::from_secs(3);
+
+const WORD_CANDIDATES: u32 = 100;
+/// Beyond the limit, since later steps may lift some and lower others.
+const SPARE_CANDIDATES: usize = 20;
+const MOST_MENDED: usize = 8;
+/// A turn's share of the score of its session's best turn.
+const SESSION_SHARE: f64 = 1.0 / 3.0;
+
+pub struct Match {
+    pub row: MemoryRow,
+    /// As a share of the best.
+    pub score: f64,
+    /// `None` until the memory and the query are both embedded.
+    pub closeness: Option<Closeness>,
+}
+
+pub struct Ranking {
+    pub query: Query,
+    /// Best first, and somewhat more than were asked for.
+    pub matches: Vec<Match>,
+    /// How many curated and how many captured memories were searched; 0 without a model.
+    pub searched: [usize; 2],
+}
+
+impl Match {
+    /// The part of the content that the match is about.
+    pub fn excerpt(&self, query: &Query, width: usize) -> String {
+        query.excerpt(
+            &self.row.memory.content,
+            width,
+            self.closeness.as_ref().map(|c| c.piece.clone()),
+        )
+    }
+}
+
+pub async fn search(
+    app: &App,
+    db: &mut Db,
+    filter: &Filter<'_>,
+    text: &str,
+    limit: usize,
+    patience: Duration,
+) -> Result<Ranking> {
+    let by_words = async {
+        let query = weigh(app, db, text).await?;
+        let scores = index::matches(db, filter, &query.searched(), WORD_CANDIDATES).await?;
+        let among = if app.meaning.is_expected() {
+            index::eligible(db, filter).await?
+        } else {
+            Default::default()
+        };
+        Result::Ok((query, scores, among))
+    };
+    let has_words = text.chars().any(char::is_alphanumeric);
+    let by_meaning =
+        async { if has_words { app.meaning.embed_query(text, patience).await } else { None } };
+    let (embedding, by_words) = tokio::join!(by_meaning, by_words);
+    let (query, scores, among) = by_words?;
+    let all = among.concat();
+    let close =
+        embedding.map(|embedding| app.meaning.compare(&embedding, &all)).unwrap_or_default();
+    let mut fused = fusion::fuse(&scores, close, all.len());
+    fused.truncate(limit + SPARE_CANDIDATES);
+
+    let mut rows =
+        memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>()).await?;
+    let with_row =
+        |Fused { seq, score, closeness }| Some(Match { row: rows.remove(&seq)?, score, closeness });
+    let mut matches: Vec<Match> = fused.into_iter().filter_map(with_row).collect();
+    lift_sessions(&mut matches);
+    rank(&mut matches);
+    Ok(Ranking { query, matches, searched: among.map(|seqs| seqs.len()) })
+}
+
+/// Orders by score, and makes each a share of the best.
+pub fn rank(matches: &mut [Match]) {
+    matches.sort_by(|a, b| {
+        b.score.total_cmp(&a.score).then(b.row.memory.updated.cmp(&a.row.memory.updated))
+    });
+    let best = matches.first().map_or(1.0, |best| best.score.max(f64::MIN_POSITIVE));
+    matches.iter_mut().for_each(|found| found.score /= best);
+}
+
+/// An answer is often spread over the turns of one session.
+fn lift_sessions(matches: &mut [Match]) {
+    let mut best: HashMap<String, f64> = HashMap::new();
+    for Match { row, score, .. } in matches {
+        if let (Kind::Observation, Some(session)) = (row.memory.kind, &row.memory.session_id) {
+            *score += SESSION_SHARE * (*best.entry(session.clone()).or_insert(*score) - *score);
+        }
+    }
+}
+
+/// Looks up how rare the terms are, and puts a known word in place of a mistyped one.
+async fn weigh(app: &App, db: &mut Db, text: &str) -> Result<Query> {
+    let mut terms = query::candidate_terms(text);
+    let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
+    let (mut frequencies, total) = index::frequencies(db, &words).await?;
+
+    let unknown = terms
+        .iter()
+        .enumerate()
+        .filter(|(_, t)| t.form == Form::Word && !frequencies.contains_key(&t.text));
+    let mut guesses = Vec::new();
+    for (at, term) in unknown.take(MOST_MENDED) {
+        let typed = terms::split_identifier(&text[term.span.clone()]);
+        let near = typed
+            .iter()
+            .filter(|part| terms::stem(part) == term.text)
+            .flat_map(|part| app.spelling.near(part));
+        guesses.extend(near.map(|word| (at, terms::stem(&word))));
+    }
+    if !guesses.is_empty() {
+        let stems: Vec<&str> = guesses.iter().map(|(_, stem)| stem.as_str()).collect();
+        let (found, all) = index::frequencies(db, &stems).await?;
+        for (at, stem) in guesses.iter().filter(|(_, stem)| found.contains_key(stem)) {
+            if terms[*at].form == Form::Word && terms.iter().all(|term| term.text != *stem) {
+                (terms[*at].text, terms[*at].form) = (stem.clone(), Form::Mended);
+            }
+        }
+        frequencies.extend(found);
+        return Ok(Query::new(terms, &frequencies, total.max(all)));
+    }
+    Ok(Query::new(terms, &frequencies, total))
+}
