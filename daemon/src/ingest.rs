@@ -67,6 +67,9 @@ pub async fn event(
     {
         return Ok(None);
     }
+    if repeats_forgotten_phrase(app, tx, &session, event).await? {
+        return Ok(None);
+    }
     let is_new = session.seq == 0;
     // An export's own record of a session knows better than this machine's checkout does.
     let as_exported =
@@ -115,6 +118,27 @@ async fn leave_out(db: &mut Db, event: &Event) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Asked to forget a phrase, an agent tends to repeat it in its answer. That turn began before the
+/// forgetting, so it is covered too.
+async fn repeats_forgotten_phrase(
+    app: &App,
+    db: &mut Db,
+    session: &SessionRow,
+    event: &Event,
+) -> Result<bool> {
+    const LONGEST_TURN: i64 = 10 * ctxmgr_core::time::MINUTE;
+    let is_reply = matches!(&event.body, Body::Stop { turn, .. } if turn.prompt.is_empty());
+    let since = event.at.saturating_sub(LONGEST_TURN);
+    if !is_reply || !app.tombstones.reach(since) {
+        return Ok(false);
+    }
+    let talk = events::latest_talk(db, session.seq, event.at).await?;
+    let at = talk.first().map_or(since, |previous| previous.at.max(since));
+    Ok(app
+        .tombstones
+        .cover_phrase(&Subject { at, ..Subject::event(session.project_id.as_deref(), event) }))
 }
 
 async fn is_forgotten(

@@ -75,3 +75,33 @@ fn a_transcript_does_not_make_up_for_an_exclusion() {
     assert_eq!(world.replies(), ["Before.", "After."]);
     assert_eq!(world.files_containing(WORD), [] as [PathBuf; 0]);
 }
+
+#[test]
+fn a_rename_does_not_end_an_exclusion() {
+    let world = World::running();
+    world.write_config("[capture]\nexcludeProjects = ['clinic']\n");
+    world.agent("a", &world.repository("clinic")).start();
+    let refused = world.ctxmgr(&["project", "rename", "clinic", "surgery"]).exits(1);
+    assert!(refused.stderr.contains("capture.excludeProjects"), "{}", refused.stderr);
+}
+
+#[test]
+fn turns_from_before_a_resume_stay_off_the_record() {
+    let world = World::running();
+    let agent = world.agent("a", &world.repository("shop"));
+    let line = |kind: &str, text: &str, at: i64| {
+        let timestamp = ctxmgr_core::time::rfc3339(at);
+        format!("{}\n", json!({"type": kind, "message": {"content": text}, "timestamp": timestamp}))
+    };
+    let turn = |topic: &str, at: i64| {
+        line("user", &format!("Describe the {topic}"), at) + &line("assistant", topic, at)
+    };
+    let now = ctxmgr_core::time::now;
+    let earlier = turn("pangolin", now() - 60_000);
+    agent.send("SessionStart", json!({"source": "resume"}));
+    let transcript = world.file("transcript.jsonl", earlier + &turn("cart", now() + 1_000));
+    agent.send("PreCompact", json!({"transcript_path": transcript}));
+    world.wait_until_drained();
+    let titles = crate::support::stored::column(&world.records("observation"), "title");
+    assert_eq!(titles, ["Describe the cart"]);
+}

@@ -334,3 +334,30 @@ fn a_format_1_database_is_migrated_and_its_backup_is_not_a_way_back() {
     assert_eq!(world.files_containing(STEM), [] as [PathBuf; 0]);
     assert_eq!(world.events().len(), 1);
 }
+
+#[test]
+fn the_turn_that_forgets_a_phrase_does_not_bring_it_back() {
+    let world = World::running();
+    let agent = world.agent("a", &world.repository("shop"));
+    let prompt = "Please forget everything about jerboa";
+    let line = json!({"type": "user", "message": {"content": prompt}, "timestamp": "2026-01-01T00:00:00Z"});
+    let transcript = world.file("transcript.jsonl", format!("{line}\n"));
+    for reply in ["Erased it.", "Everything about jerboa is gone."] {
+        agent.prompt(prompt);
+        agent.operate("forget", json!({"matching": "jerboa"}));
+        agent.send("Stop", json!({"last_assistant_message": reply, "transcript_path": transcript}));
+        world.wait_until_drained();
+        assert_eq!(world.files_containing("jerboa"), [] as [std::path::PathBuf; 0], "{reply}");
+    }
+}
+
+#[test]
+fn a_misspelt_selector_erases_nothing() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    world.save_card(&shop, "Tax", "Included.", json!({}));
+    let result =
+        world.mcp(&shop).try_call("copilot.forget", json!({"project": "shop", "olderThan": 30}));
+    assert_eq!(result["isError"], true);
+    assert_eq!(world.records("card").len(), 1);
+}

@@ -218,3 +218,48 @@ fn a_huge_state_in_any_script_keeps_every_part_within_the_limit() {
         assert!(told.ends_with(ctxmgr_core::text::RECALL_CLOSE));
     }
 }
+
+#[test]
+fn the_task_outlives_an_opening_question_and_a_sparse_snapshot() {
+    let world = World::running();
+    let agent = world.agent("a", &world.repository("shop"));
+    agent.turn("What does this repository do?", "It is a shop.");
+    agent.prompt("Implement coupon stacking, at most two");
+    agent.edit("coupons.rs");
+    for tweak in ["rename the struct", "shorten the comment", "sort the imports"] {
+        agent.turn(tweak, "Done.");
+    }
+    assert_mentions(&agent.compact(), &["coupon stacking, at most two"]);
+    agent.operate("save-snapshot", json!({"workingOn": "stacking"}));
+    assert_mentions(&agent.compact(), &["Goal: stacking", "at most two", "coupons.rs"]);
+}
+
+#[test]
+fn resumed_work_outlives_the_new_sessions_compaction() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    let (first, second) = (world.agent("a", &shop), world.agent("b", &shop));
+    first.prompt("Build the invoice exporter");
+    first.fail_command("pytest", "FAILED test_export");
+    first.end();
+    second.prompt("/copilot:resume");
+    second.operate("resume", json!({"onlyLooking": true}));
+    assert_eq!(second.compact(), "");
+    second.operate("resume", json!({}));
+    assert_mentions(&second.compact(), &["resumed the work of", "invoice exporter", "test_export"]);
+}
+
+#[test]
+fn a_run_that_did_not_finish_clears_no_failure() {
+    let world = World::running();
+    let agent = world.agent("a", &world.repository("shop"));
+    agent.fail_command("cargo test", "test cart ... FAILED");
+    for (input, response) in [
+        (json!({"command": "cargo test", "run_in_background": true}), json!({"stdout": ""})),
+        (json!({"command": "cargo test"}), json!({"stdout": "", "backgroundTaskId": "b1"})),
+        (json!({"command": "cargo test"}), json!({"stdout": "", "interrupted": true})),
+    ] {
+        agent.use_tool("Bash", input, response);
+    }
+    assert_mentions(&agent.compact(), &["`cargo test` fails"]);
+}

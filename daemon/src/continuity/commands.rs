@@ -34,6 +34,12 @@ pub fn judge(run: &Run) -> (EntryType, String) {
     let chosen = if purpose == Purpose::Other { &commands[..] } else { &commands[..=main] };
     let key = key(run, chosen, purpose != Purpose::Other);
 
+    // In `cargo test && git push`, the push can fail too.
+    let only_followed =
+        purpose == Purpose::Test && commands[main + 1..].iter().any(|later| !is_look(later));
+    if only_followed && run.failed == Some(true) && passed_before_the_end(run.output) {
+        return (EntryType::BashFailure, self::key(run, &commands, false));
+    }
     let masked = purpose != Purpose::Other && commands[main].masked;
     let failed = match run.failed {
         Some(failed) if !masked => Some(failed),
@@ -65,6 +71,7 @@ fn key(run: &Run, commands: &[Simple], last_only: bool) -> String {
             // A host whose shell keeps its folder reports the one after the `cd`.
             [cd, to] if cd == "cd" && !folder.ends_with(to) => folder = real_path(&folder.join(to)),
             [cd, ..] if cd == "cd" => {}
+            words if last_only => parts.push(essential(words).join(" ")),
             words => parts.push(words.join(" ")),
         }
     }
@@ -76,10 +83,43 @@ fn key(run: &Run, commands: &[Simple], last_only: bool) -> String {
     }
 }
 
+/// A test's or build's words, without those that change only how it reports or when it stops.
+fn essential(words: &[String]) -> Vec<&str> {
+    const REPORTING: [&str; 10] = [
+        "-v",
+        "-vv",
+        "--verbose",
+        "-q",
+        "--quiet",
+        "--silent",
+        "--nocapture",
+        "--no-fail-fast",
+        "--no-color",
+        "--exitfirst",
+    ];
+    let name = program(&words[0]);
+    let is_idle = |at: usize, word: &str| match word {
+        "run" => at == 1 && matches!(name, "npm" | "pnpm" | "yarn"),
+        "-x" | "-s" => name == "pytest",
+        _ => REPORTING.contains(&word) || word.starts_with("--color=") || word.starts_with("--tb="),
+    };
+    let mut kept: Vec<&str> = words
+        .iter()
+        .enumerate()
+        .filter(|(at, word)| !is_idle(*at, word))
+        .map(|(_, word)| word.as_str())
+        .collect();
+    kept.pop_if(|last| *last == "--");
+    kept
+}
+
 /// Whether a pass settles a failure: it is the same command, or all of the tests that it was part of.
 pub fn settles(pass: (EntryType, &str), failed_key: &str) -> bool {
     let (kind, key) = pass;
-    let narrowed = failed_key.strip_prefix(key).is_some_and(|rest| rest.starts_with(' '));
+    // An option or a recursive pattern may widen a run; a plain name narrows it.
+    let is_name = |word: &str| !word.starts_with('-') && !word.contains("...");
+    let extra = failed_key.strip_prefix(key).and_then(|rest| rest.strip_prefix(' '));
+    let narrowed = extra.is_some_and(|words| words.split(' ').all(is_name));
     !key.is_empty() && (key == failed_key || (kind == EntryType::TestPass && narrowed))
 }
 
@@ -234,6 +274,19 @@ fn verdict(output: &str) -> Option<bool> {
     plain_lines(output).any(|line| says_pass(&line)).then_some(false)
 }
 
+/// Whether the tests report a pass, and nothing that follows blames them.
+fn passed_before_the_end(output: &str) -> bool {
+    let mut passed = false;
+    for line in plain_lines(output) {
+        let is_plain_error = line.starts_with("error:") && !line.contains("test");
+        if says_failure(&line) && !(passed && is_plain_error) {
+            return false;
+        }
+        passed |= says_pass(&line);
+    }
+    passed
+}
+
 /// The few lines of a failure's output that say what went wrong.
 pub fn gist(output: &str) -> String {
     const LINES: usize = 5;
@@ -253,40 +306,42 @@ pub fn gist(output: &str) -> String {
 
 /// Looking around is neither progress nor a problem.
 pub fn only_looks(command: &str) -> bool {
-    shell::split(command).iter().all(|command| {
-        let second = command.words.get(1).map_or("", String::as_str);
-        match program(&command.words[0]) {
-            "git" => matches!(
-                second,
-                "status" | "diff" | "log" | "show" | "blame" | "grep" | "ls-files" | "rev-parse"
-            ),
-            "sed" => second == "-n",
-            name => matches!(
-                name,
-                "ls" | "cat"
-                    | "head"
-                    | "tail"
-                    | "grep"
-                    | "rg"
-                    | "find"
-                    | "fd"
-                    | "wc"
-                    | "pwd"
-                    | "cd"
-                    | "echo"
-                    | "which"
-                    | "tree"
-                    | "stat"
-                    | "file"
-                    | "sort"
-                    | "test"
-                    | "["
-                    | "sleep"
-                    | "true"
-                    | "diff"
-            ),
-        }
-    })
+    shell::split(command).iter().all(is_look)
+}
+
+fn is_look(command: &Simple) -> bool {
+    let second = command.words.get(1).map_or("", String::as_str);
+    match program(&command.words[0]) {
+        "git" => matches!(
+            second,
+            "status" | "diff" | "log" | "show" | "blame" | "grep" | "ls-files" | "rev-parse"
+        ),
+        "sed" => second == "-n",
+        name => matches!(
+            name,
+            "ls" | "cat"
+                | "head"
+                | "tail"
+                | "grep"
+                | "rg"
+                | "find"
+                | "fd"
+                | "wc"
+                | "pwd"
+                | "cd"
+                | "echo"
+                | "which"
+                | "tree"
+                | "stat"
+                | "file"
+                | "sort"
+                | "test"
+                | "["
+                | "sleep"
+                | "true"
+                | "diff"
+        ),
+    }
 }
 
 pub fn commits(command: &str) -> bool {
@@ -369,6 +424,24 @@ mod tests {
         assert_eq!(judged("cd web && npm test", "", true).1, "web: npm test");
         assert!(settles((TestPass, "cargo test"), "cargo test cart"));
         assert!(!settles((TestPass, "cargo test cart"), "cargo test"));
+        assert!(!settles((TestPass, "cargo test"), "cargo test --workspace"));
+        assert!(!settles((TestPass, "go test"), "go test ./..."));
+        for (dressed, plain) in [
+            ("npm run test", "npm test"),
+            ("pytest -xyz -v -x", "pytest -xyz"),
+            ("cargo test -- --nocapture", "cargo test"),
+        ] {
+            assert_eq!(judged(dressed, "", true).1, plain);
+        }
+    }
+
+    #[test]
+    fn a_later_commands_failure_is_not_the_tests() {
+        let passed = "test result: ok. 3 passed; 0 failed";
+        let kind =
+            |rest: &str| judged("cargo test && git push", &format!("{passed}\n{rest}"), true).0;
+        assert_eq!(kind("error: failed to push some refs"), BashFailure);
+        assert_eq!(kind("error: test failed, to rerun pass `--lib`"), TestFail);
     }
 
     proptest! {

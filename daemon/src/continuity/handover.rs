@@ -93,7 +93,8 @@ fn within(lines: &[String], bytes: usize) -> String {
 /// What a session is given back after it compacts.
 pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
     let state = work::state(db, session).await?;
-    if state.is_empty() {
+    let taken_over = sessions::get(db, session.continues.as_deref().unwrap_or_default()).await?;
+    if state.is_empty() && taken_over.is_none() {
         return Ok(None);
     }
     let snapshot = &state.snapshot;
@@ -105,8 +106,14 @@ pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>
     )];
     lines.extend(work::lines(&snapshot.work));
     if let Some(since) = &snapshot.since {
-        lines.push("After that snapshot:".to_owned());
+        lines.push("After that snapshot, or still open:".to_owned());
         lines.extend(work::lines(since));
+    }
+    if let Some(earlier) = taken_over {
+        lines.push(format!(
+            "It resumed the work of {}",
+            summary(&earlier, &work::state(db, &earlier).await?)
+        ));
     }
     let lines: Vec<String> =
         lines.iter().map(|line| printable(&one_line(line, STATE_BYTES))).collect();

@@ -19,8 +19,8 @@ use ctxmgr_core::redact::Redacted;
 
 use crate::app::App;
 use crate::fault::Result;
-use crate::store::Tx;
 use crate::store::sessions::SessionRow;
+use crate::store::{Tx, sessions, turns};
 pub use backfill::backfill;
 pub use boilerplate::users_words;
 
@@ -67,6 +67,12 @@ pub async fn derive(
             session.entries_since_snapshot = 0;
             crate::store::alerts::clear_long_session(tx, session.seq).await?;
             handover::store_snapshot(app, tx, session).await
+        }
+        // What it did while no hook reported may have been off the record.
+        Body::SessionStart { source }
+            if source == "resume" && !turns::is_reading(tx, session.seq).await? =>
+        {
+            sessions::note_uncaptured(tx, &session.id, event.at).await
         }
         Body::SessionEnd { .. } => handover::wrap_up(app, tx, session).await,
         _ => Ok(()),

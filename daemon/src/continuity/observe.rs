@@ -52,8 +52,12 @@ pub async fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -
     }
     if prompt.is_empty() || response.is_empty() {
         let told = transcripts::peek(event.transcript.as_deref(), event.subagent.is_some());
-        prompt = if prompt.is_empty() { told.prompt } else { prompt };
-        response = if response.is_empty() { told.response } else { response };
+        // The prompt's own event may be missing because it was forgotten.
+        if app.tombstones.cover(&Subject::turn(session, &told.turn, told.from.unwrap_or(0))) {
+            return Ok(());
+        }
+        prompt = if prompt.is_empty() { told.turn.prompt } else { prompt };
+        response = if response.is_empty() { told.turn.response } else { response };
     }
     let finished = Finished {
         turn: app.settings().redactor.apply(Turn { prompt, response }),

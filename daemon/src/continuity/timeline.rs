@@ -45,6 +45,10 @@ fn tool_entry(session: &SessionRow, event: &Event, call: &ToolCall) -> Option<En
         Entry { files, ..Entry::new(event.at, kind, summary) }
     };
     Some(match activity::action(call)? {
+        Action::Shell(command) if activity::is_unfinished(call) => Entry {
+            detail: "Not finished".to_owned(),
+            ..Entry::new(event.at, EntryType::BashSuccess, text::truncate(command.trim(), 300))
+        },
         Action::Shell(command) => {
             // The old scripts report no exit code.
             let failed = (call.failed || !event.hook_source.is_empty()).then_some(call.failed);

@@ -96,8 +96,8 @@ pub async fn request_late_replies(app: &App) -> Result<()> {
 }
 
 /// The last turn, from a bounded read. A subagent's own file has its task at the start.
-pub fn peek(path: Option<&str>, subagent: bool) -> Turn {
-    let Some(file) = path.and_then(open) else { return Turn::default() };
+pub fn peek(path: Option<&str>, subagent: bool) -> OpenTurn {
+    let Some(file) = path.and_then(open) else { return OpenTurn::default() };
     let end = file.metadata().map_or(0, |file| file.len()).saturating_sub(PEEK_BYTES);
     let mut current = OpenTurn::default();
     for start in (subagent && end > 0).then_some(0).into_iter().chain([end]) {
@@ -108,7 +108,7 @@ pub fn peek(path: Option<&str>, subagent: bool) -> Turn {
             true
         });
     }
-    current.turn
+    current
 }
 
 /// Visits whole lines until `visit` says to stop or about `budget` bytes are read.

@@ -78,10 +78,9 @@ pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
         || automatic.clone(),
         |own| {
             let since = Work { working_on: String::new(), ..record.work(own.created) };
-            Snapshot {
-                since: Some(since).filter(|since| *since != Work::default()),
-                ..from_memory(own)
-            }
+            let mut snapshot = from_memory(own);
+            fill_gaps(&mut snapshot.work, &automatic.work, &since);
+            Snapshot { since: Some(since).filter(|since| *since != Work::default()), ..snapshot }
         },
     );
 
@@ -101,6 +100,22 @@ pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
     Ok(State { snapshot, automatic, has_substance, is_unfinished })
 }
 
+/// What an agent left out of its snapshot is taken from the events before it.
+fn fill_gaps(own: &mut Work, whole: &Work, since: &Work) {
+    let asked =
+        [&whole.working_on].into_iter().chain(&whole.instructions).filter(|text| !text.is_empty());
+    for (field, known, later) in [
+        (&mut own.instructions, &asked.cloned().collect(), &since.instructions),
+        (&mut own.key_files, &whole.key_files, &since.key_files),
+        (&mut own.commands, &whole.commands, &since.commands),
+        (&mut own.decisions, &whole.decisions, &since.decisions),
+    ] {
+        if field.is_empty() {
+            field.extend(known.iter().filter(|item| !later.contains(item)).cloned());
+        }
+    }
+}
+
 struct Record {
     prompts: Vec<(i64, String)>,
     entries: Vec<Entry>,
@@ -113,9 +128,24 @@ impl Record {
     /// What happened after a time. Open todos and failures hold whenever they began.
     fn work(&self, after: i64) -> Work {
         let newest_first = || self.entries.iter().rev().filter(|entry| entry.at > after);
-        let goal = self.prompts.first();
-        let later =
-            self.prompts.iter().skip(usize::from(after == i64::MIN)).filter(|(at, _)| *at > after);
+        // Sessions often open with a question, and get their task after it.
+        let opening = self
+            .prompts
+            .iter()
+            .position(|(_, text)| !text.ends_with('?'))
+            .filter(|at| *at < 5)
+            .unwrap_or(0);
+        let goal = self
+            .prompts
+            .first()
+            .into_iter()
+            .chain(self.prompts.get(opening).filter(|_| opening > 0));
+        let goal: Vec<String> = goal.map(|(_, text)| one_line(text, 500)).collect();
+        let later = self
+            .prompts
+            .iter()
+            .skip(if after == i64::MIN { opening + 1 } else { 0 })
+            .filter(|(at, _)| *at > after);
         let mut instructions: Vec<String> =
             later.rev().take(MOST_INSTRUCTIONS).map(|p| one_line(&p.1, 300)).collect();
         instructions.reverse();
@@ -148,7 +178,7 @@ impl Record {
             .filter(|d| d.created > after && !d.details.contains_key("replacedBy"));
         let reply = self.last_reply.iter().find(|reply| reply.created > after);
         Work {
-            working_on: goal.map(|(_, text)| one_line(text, 500)).unwrap_or_default(),
+            working_on: goal.join(" Then: "),
             instructions,
             done: titles(|todo, after| todo.is_done() && todo.changed_at > after),
             next_steps: titles(|todo, _| todo.is_open()),

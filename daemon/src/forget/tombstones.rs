@@ -125,6 +125,16 @@ impl Tombstones {
         self.all().iter().any(|tombstone| tombstone.marks.contains(&line))
     }
 
+    /// By a forgotten phrase, whatever else was forgotten.
+    pub fn cover_phrase(&self, subject: &Subject) -> bool {
+        let all = self.all();
+        let mut rules = all
+            .iter()
+            .filter(|tombstone| subject.at <= tombstone.at)
+            .flat_map(|tombstone| &tombstone.rules);
+        rules.any(|rule| rule.needle.is_some() && rule.covers(subject))
+    }
+
     /// Whether anything as old as this can be covered. Live events never are.
     pub fn reach(&self, at: i64) -> bool {
         self.all().iter().any(|tombstone| at <= tombstone.at)

@@ -49,14 +49,14 @@ pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result
         free_roots.push(root);
     }
     let mut project = project.unwrap_or_else(|| identity::new_project(String::new()));
-    name(tx, &mut project, &op.name).await?;
+    name(scope, tx, &mut project, &op.name).await?;
     project.profile.description = op.description.unwrap_or(project.profile.description);
     add_roots(tx, project, free_roots).await
 }
 
 pub async fn rename(scope: &Scope<'_>, tx: &mut Tx, op: RenameProject) -> Result<OneProject> {
     let mut project = scope.existing_project(tx, Some(&op.project)).await?;
-    name(tx, &mut project, &op.new_name).await?;
+    name(scope, tx, &mut project, &op.new_name).await?;
     projects::save(tx, &project).await?;
     Ok(OneProject { project: project.into() })
 }
@@ -89,7 +89,14 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
     add_roots(tx, project, roots).await
 }
 
-async fn name(db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {
+async fn name(scope: &Scope<'_>, db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {
+    let is_excluded =
+        |name: &str| scope.app.settings().exclusions.has_project(&project.id, name.trim());
+    if is_excluded(&project.name) && !is_excluded(name) {
+        let message = format!("`{}` is excluded from capture by that name", project.name);
+        let hint = "Add the new name to `capture.excludeProjects` first.";
+        return Err(Error::new(ErrorKind::Conflict, message, hint).into());
+    }
     if let Some(other) = projects::by_name(db, name).await?.filter(|other| other.id != project.id) {
         let message = format!("there is a project named `{}` already", other.name);
         return Err(

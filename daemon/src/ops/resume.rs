@@ -12,7 +12,7 @@ use crate::continuity::handover;
 use crate::continuity::work::{self, State};
 use crate::fault::Result;
 use crate::store::sessions::{Filter, SessionRow};
-use crate::store::{self, Db, Reach, Wanted, alerts, memories, timeline};
+use crate::store::{self, Db, Durability, Reach, Wanted, alerts, memories, timeline};
 
 const PULSE_SPAN: i64 = 7 * DAY;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -54,6 +54,12 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     let chosen = direct.iter().find(is_meant).or(likeliest).or(direct.as_ref());
     let chosen_id = chosen.map(|(session, _)| session.id.as_str());
     let is_own = chosen_id.is_some() && chosen_id == current_id;
+
+    if let (Some(id), Some(earlier), false) = (current_id, chosen_id, is_own || op.only_looking) {
+        let mut tx = scope.app.store.begin(Durability::Logged).await?;
+        store::sessions::note_takeover(&mut tx, id, earlier).await?;
+        scope.app.commit(tx).await?;
+    }
 
     let mut snapshot = chosen.map(|(_, state)| state.snapshot.clone());
     if snapshot.is_none() && asked_for.is_none() {

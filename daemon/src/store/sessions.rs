@@ -26,6 +26,8 @@ pub struct SessionRow {
     pub event_count: i64,
     pub died: bool,
     #[serde(skip)]
+    pub continues: Option<String>,
+    #[serde(skip)]
     pub process: Option<String>,
     #[serde(skip)]
     pub owed_state: bool,
@@ -187,4 +189,10 @@ pub struct Filter<'a> {
     pub status: Option<SessionStatus>,
     pub id: Option<&'a str>,
     pub limit: u32,
+}
+
+pub async fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
+    let query = sqlx::query("UPDATE sessions SET continues = ? WHERE id = ?");
+    query.bind(earlier).bind(id).execute(db).await?;
+    Ok(())
 }

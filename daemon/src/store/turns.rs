@@ -126,3 +126,8 @@ pub async fn save_transcript(db: &mut Db, transcript: &Transcript, at_end: bool)
     .await?;
     Ok(())
 }
+
+pub async fn is_reading(db: &mut Db, session: i64) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM transcripts WHERE session = ? AND requests > 0)";
+    Ok(sqlx::query_scalar(sql).bind(session).fetch_one(db).await?)
+}

@@ -47,7 +47,7 @@ static RESOURCES: [Resource; 4] = [
         name: "snapshot",
         description: "Where the work stands",
         operation: Resume::NAME,
-        args: || json!({}),
+        args: || json!({"onlyLooking": true}),
         content: |mut resumption| resumption["snapshot"].take(),
     },
 ];

@@ -138,6 +138,9 @@ pub struct Resume {
     pub session_id: Option<String>,
     #[schemars(skip)]
     pub project: Option<String>,
+    /// Does not count as taking the work over.
+    #[schemars(skip)]
+    pub only_looking: bool,
 }
 operation!(Resume, "resume" -> Resumption);
 
@@ -322,9 +325,10 @@ pub struct Version {
     pub version: u64,
 }
 
-/// Erases what meets all of the selectors given.
+/// Erases what meets all of the selectors given. A misspelt one is refused, since ignoring it
+/// would erase more.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Forget {
     #[serde(alias = "older_than_days")]
     pub older_than_days: Option<f64>,

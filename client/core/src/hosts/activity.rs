@@ -29,6 +29,17 @@ pub fn action(call: &ToolCall) -> Option<Action> {
     HOSTS.iter().find_map(|host| (host.action)(call))
 }
 
+/// Whether a command went to the background or was cut short, so that its outcome is unknown.
+pub fn is_unfinished(call: &ToolCall) -> bool {
+    let in_background = call.input["run_in_background"] == true || call.input["mode"] == "async";
+    let says_so = |line: &str| {
+        line == "interrupted: true"
+            || line.starts_with("backgroundTaskId: ")
+            || (line.starts_with('<') && line.contains("still running"))
+    };
+    !call.failed && call.exit_code.is_none() && (in_background || call.output.lines().any(says_so))
+}
+
 /// A text argument. The old scripts cut their JSON off, so it is also looked for in broken JSON.
 pub(super) fn argument(call: &ToolCall, keys: &[&str]) -> Option<String> {
     keys.iter().find_map(|key| match &call.input {

@@ -78,7 +78,10 @@ pub fn working_folder(host: Option<&Host>) -> Option<String> {
     host.and_then(|host| variable(host.project_variable?)).or_else(|| {
         let folder = std::env::current_dir().ok()?;
         let plugin = variable("PLUGIN_ROOT").and_then(|root| dunce::canonicalize(root).ok());
-        (plugin.as_ref() != Some(&folder)).then(|| folder.to_string_lossy().into_owned())
+        let has_manifests =
+            || ["plugin.json", ".mcp.json"].iter().all(|file| folder.join(file).exists());
+        (plugin.as_ref() != Some(&folder) && !has_manifests())
+            .then(|| folder.to_string_lossy().into_owned())
     })
 }
 

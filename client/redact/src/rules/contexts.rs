@@ -81,6 +81,20 @@ pub const RULES: &[Rule] = &[
         "docker login -u deploy -p «swordfish» example.com",
     ),
     context(
+        &["config set ", "configure set "],
+        then_argument!(
+            r"config(?:ure)? set (?:--?[a-z]+ )*[^\s=]*(?i:token|password|secret|secret_access_key|api[_.-]?key|_auth) +"
+        ),
+        always,
+        "aws configure set aws_secret_access_key «swordfish» --profile ci",
+    ),
+    context(
+        &["secret set ", "secrets set "],
+        then_argument!(r"secrets? set (?:[^|;&]*? )??(?:--body|-b|--value)[ =]"),
+        always,
+        "gh secret set DEPLOY --body «swordfish» --repo shop",
+    ),
+    context(
         &["redis-cli "],
         then_argument!(r"redis-cli (?:[^|;&]*? )??-a "),
         always,

@@ -9,6 +9,8 @@ ALTER TABLE sessions ADD COLUMN entries_since_snapshot INTEGER NOT NULL DEFAULT 
 ALTER TABLE sessions ADD COLUMN snapshot_at INTEGER NOT NULL DEFAULT 0;
 -- Its turns were last kept out of capture at this time, so its transcript is ignored up to here.
 ALTER TABLE sessions ADD COLUMN uncaptured_until INTEGER;
+-- The session whose work it took over.
+ALTER TABLE sessions ADD COLUMN continues TEXT;
 CREATE INDEX sessions_open ON sessions (seq) WHERE ended_at IS NULL AND NOT died;
 
 CREATE INDEX events_talk ON events (session, at) WHERE type IN ('prompt', 'stop');

@@ -18,7 +18,7 @@ pub struct ResumeArgs {
 }
 
 pub fn run(ResumeArgs { session, project }: ResumeArgs, store: &Store) -> Result<Report> {
-    let resumption = store.run(&Resume { session_id: session, project })?;
+    let resumption = store.run(&Resume { session_id: session, project, only_looking: true })?;
     Report::new(&resumption, describe(&resumption))
 }
 

@@ -34,7 +34,9 @@ pub struct SnapshotArgs {
 
 pub fn run(args: SnapshotArgs, store: &Store) -> Result<Report> {
     let Some(working_on) = args.working_on else {
-        let snapshot = store.run(&Resume { session_id: None, project: args.project })?.snapshot;
+        let snapshot = store
+            .run(&Resume { session_id: None, project: args.project, only_looking: true })?
+            .snapshot;
         let text = snapshot.as_ref().map_or_else(|| "No snapshot.".to_owned(), view::snapshot);
         return Report::new(&json!({"snapshot": snapshot}), text);
     };
