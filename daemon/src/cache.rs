@@ -3,31 +3,33 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use ctxmgr_core::api::Given;
 use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
 use ctxmgr_core::platform::path_key;
 use ctxmgr_core::{Error, Home, text};
 
 use crate::app::App;
 use crate::fault::Result;
-use crate::recall::Injection;
+use crate::recall::{Injection, receipt};
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, Stale, memories, projects};
 
 pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
+    crate::instructions::refresh(app, db, stale).await?;
     let previous = context_cache::read_index(&app.home);
     let checkouts = projects::checkouts(db).await?;
     let mut index = Vec::new();
     for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db).await? {
         let outdated = stale.everything || stale.projects.contains(&id);
-        let items = match previous.iter().find(|cached| cached.id == id && !outdated) {
-            Some(cached) => cached.items.clone(),
+        let (items, given) = match previous.iter().find(|cached| cached.id == id && !outdated) {
+            Some(cached) => (cached.items.clone(), cached.given.clone()),
             None => write_project(app, db, &id).await?,
         };
         let repositories = (checkouts.iter().filter(|checkout| checkout.project_id == id))
             .filter_map(|checkout| Some((checkout.common_dir.clone()?, checkout.mark.clone())))
             .collect();
         let roots = roots.iter().map(|root| path_key(Path::new(root))).collect();
-        index.push(CachedProject { id, name, roots, repositories, items });
+        index.push(CachedProject { id, name, roots, repositories, items, given });
     }
     for gone in previous.iter().filter(|old| index.iter().all(|project| project.id != old.id)) {
         let folder = context_cache::folder(&app.home, &gone.id);
@@ -38,19 +40,21 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
     write_if_changed(&context_cache::index_path(&app.home), &serde_json::to_string(&index)?)
 }
 
-/// Returns the keys of the items in the cached context.
-async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<Vec<String>> {
+/// Returns the keys and descriptions of the items in the cached context.
+async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<(Vec<String>, Vec<Given>)> {
     let project = projects::by_id(db, Some(id)).await?;
     let settings = app.settings();
     let context =
         Injection::choose(db, &settings, project.as_ref(), None, None, &HashSet::new()).await?;
+    let is_enabled = project.is_some_and(|project| project.profile.context_enabled);
     let index: String = (memories::indexed_cards(db, id).await?.iter())
+        .filter(|_| is_enabled)
         .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
         .collect();
     let folder = context_cache::folder(&app.home, id);
     write_if_changed(&folder.join(CONTEXT_FILE), &context.text())?;
     write_if_changed(&folder.join(INDEX_FILE), &index)?;
-    Ok(context.keys())
+    Ok((context.keys(), receipt::given(&context.items)))
 }
 
 fn write_if_changed(path: &Path, content: &str) -> Result<()> {

@@ -44,7 +44,14 @@ impl Intake {
         let _ = self.waiting.send((event.clone(), sender)).await;
         let stopped = |_| Error::new(ErrorKind::NoAnswer, "the daemon is stopping", "Try again.");
         match stored.await.map_err(stopped)?? {
-            Some(Ingested { session, .. }) => briefing::answer(&self.app, &session, &event).await,
+            Some(Ingested { session, is_kept }) => {
+                let mut captured = briefing::answer(&self.app, &session, &event).await?;
+                // The shim may queue the receipt, and nothing of this event is to reach disk.
+                if let (false, Some(receipt)) = (is_kept, &mut captured.receipt) {
+                    receipt.drop_quotes();
+                }
+                Ok(captured)
+            }
             None => Ok(Captured::default()),
         }
     }

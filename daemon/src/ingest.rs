@@ -18,7 +18,7 @@ use crate::forget::Subject;
 use crate::identity;
 use crate::recall::compose;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, Tx, alerts, deliveries, events, memories, projects};
+use crate::store::{Db, Reach, Tx, alerts, deliveries, events, injections, memories, projects};
 
 const LABEL_CHARS: usize = 80;
 
@@ -218,6 +218,9 @@ pub async fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Resul
 /// Notes what a hook has printed.
 pub async fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
     let session = sessions::get(tx, &delivery.session_id).await?;
+    if let (Some(session), Some(receipt)) = (&session, &delivery.receipt) {
+        injections::record(tx, session.seq, delivery.at, receipt.clone()).await?;
+    }
     let Some(mut session) = session.filter(|s| s.compacted_at <= Some(delivery.at)) else {
         return Ok(());
     };

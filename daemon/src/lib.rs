@@ -6,12 +6,14 @@
 mod app;
 mod cache;
 mod continuity;
+mod corrections;
 mod fault;
 mod forget;
 mod git;
 mod hooks;
 mod identity;
 mod ingest;
+mod instructions;
 mod lifecycle;
 mod logging;
 mod ops;

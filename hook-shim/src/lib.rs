@@ -1,6 +1,7 @@
 //! `ctxmgr-hook <host> <event>`: passes one event to the daemon or the queue, and prints the
 //! host's reply. Whatever goes wrong, it exits 0 in time with output that the host accepts.
 
+mod cached;
 mod input;
 mod offline;
 mod session;
@@ -128,13 +129,15 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
 }
 
 fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> Result<()> {
-    let Captured { context, items, warning } = captured;
+    let Captured { context, items, receipt, warning } = captured;
     let printed = answer.give(&Reply { context, warning });
     session::track_briefing(home, event);
+    session::track_compaction(home, event);
     if !printed || items.is_empty() {
         return Ok(());
     }
-    let delivery = Delivery { session_id: event.session_id.clone(), at: time::now(), items };
+    let delivery =
+        Delivery { session_id: event.session_id.clone(), at: time::now(), items, receipt };
     let client = Client::new(home.clone()).with_timeout(answer_deadline() / 8);
     match client.post::<Value>(DELIVERED_PATH, &delivery) {
         Ok(_) => Ok(()),

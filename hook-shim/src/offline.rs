@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ctxmgr_core::api::Delivery;
-use ctxmgr_core::context_cache::{self, CONTEXT_FILE};
+use ctxmgr_core::context_cache;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::Reply;
 use ctxmgr_core::queue::{self, Entry};
@@ -11,6 +11,7 @@ use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
 
+use crate::cached::{self, Cached};
 use crate::{Answer, session};
 
 pub fn enqueue(home: &Home, entry: Entry) -> Result<()> {
@@ -30,7 +31,9 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
     let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
     let session_id = event.session_id.clone();
     let _ = home.ensure();
-    let cached = session::track_briefing(home, &event).then(|| cached(home, &event.cwd)).flatten();
+    let is_due = session::track_briefing(home, &event);
+    let after_compaction = session::track_compaction(home, &event);
+    let cached = is_due.then(|| cached::context(home, &event, after_compaction)).flatten();
     let settings = settings::load(home);
     let excluded = is_excluded(home, &settings, &event);
     let queued = if excluded {
@@ -46,10 +49,12 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
             trouble.map(|error| format!("ContextManager is queueing events: {error}"))
         }
     };
-    let (context, items) = cached.unzip();
-    if let (true, Some(items), Ok(())) = (answer.give(&Reply { context, warning }), items, &queued)
+    let (context, given) =
+        cached.map(|Cached { text, keys, receipt }| (text, (keys, Some(receipt)))).unzip();
+    if let (true, Some((items, receipt)), Ok(())) =
+        (answer.give(&Reply { context, warning }), given, &queued)
     {
-        enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items }))?;
+        enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items, receipt }))?;
     }
     queued
 }
@@ -79,11 +84,4 @@ fn restart(home: &Home, cause: &Error) -> Result<()> {
     }
     autostart::in_background(home)?;
     failure.map_or(Ok(()), Err)
-}
-
-fn cached(home: &Home, cwd: &str) -> Option<(String, Vec<String>)> {
-    let project = context_cache::find(home, Path::new(cwd))?;
-    let path = context_cache::folder(home, &project.id).join(CONTEXT_FILE);
-    let text = text::truncate(&std::fs::read_to_string(path).ok()?, limits::INJECTED_CHARS);
-    (!text.is_empty()).then_some((text, project.items))
 }

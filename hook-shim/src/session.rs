@@ -62,3 +62,23 @@ fn claim_compaction(mark: &Path, hook_source: &str) -> bool {
     signed.and_then(|mut file| file.write_all(hook_source.as_bytes())).is_err()
         || fs::read_to_string(mark).is_ok_and(|signers| signers.starts_with(hook_source))
 }
+
+/// True for the first start or prompt after a compaction. Some hosts fire no start event then,
+/// so only a mark tells that prompt from a session's first.
+pub fn track_compaction(home: &Home, event: &Event) -> bool {
+    let mark = || briefing_mark(home, event).with_extension("compacted.briefed");
+    match &event.body {
+        _ if event.subagent.is_some() => false,
+        Body::PreCompact { .. } => {
+            let _ = Home::write_file(&mark(), "");
+            false
+        }
+        Body::SessionStart { source } => fs::remove_file(mark()).is_ok() || source == "compact",
+        Body::Prompt { .. } => fs::remove_file(mark()).is_ok(),
+        Body::SessionEnd { .. } => {
+            let _ = fs::remove_file(mark());
+            false
+        }
+        _ => false,
+    }
+}

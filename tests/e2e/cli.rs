@@ -6,6 +6,7 @@ mod continuity;
 mod forget;
 mod lifecycle;
 mod manual;
+mod model;
 mod projects;
 pub mod review;
 mod transfer;

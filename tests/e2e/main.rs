@@ -4,6 +4,7 @@
 
 mod alerts;
 mod cli;
+mod corrections;
 mod durability;
 mod exclusions;
 mod forget;
@@ -11,6 +12,7 @@ mod handover;
 mod hooks;
 mod http;
 mod injection;
+mod instructions;
 mod knowledge;
 mod lifecycle;
 mod mcp;
@@ -22,3 +24,4 @@ mod search;
 mod sessions;
 pub mod support;
 mod timeline;
+mod why;

@@ -13,7 +13,7 @@ use crate::rig::{Agent, Run, Sandbox, in_sandbox};
 const SETTINGS: [&str; 2] = [".claude/settings.json", ".copilot/settings.json"];
 
 fn setup(sandbox: &Sandbox) -> Value {
-    sandbox.ctxmgr(&["setup", "--yes", "--json"]).run().succeeded().json()
+    sandbox.ctxmgr(&["setup", "--yes", "--no-model", "--json"]).run().succeeded().json()
 }
 
 fn outcomes(report: &Value) -> Vec<&str> {
@@ -123,7 +123,7 @@ fn no_agent_is_a_failure_only_when_it_was_named() {
 fn a_failing_agent_is_reported_and_the_other_is_still_connected() {
     in_sandbox(|sandbox| {
         sandbox.replace_program("claude", "echo 'plugins are off by policy' >&2; exit 7");
-        let outcome = sandbox.ctxmgr(&["setup", "--yes"]).run();
+        let outcome = sandbox.ctxmgr(&["setup", "--yes", "--no-model"]).run();
         outcome.failed_saying(&["claude plugin", "plugins are off by policy", "ctxmgr setup"]);
         assert_connected(sandbox, Agent::CopilotCli);
     });
@@ -135,7 +135,10 @@ fn settings_that_do_not_parse_are_left_alone() {
         let broken = r#"{"theme": "dark", "hooks": {"#;
         for (host, file) in ["claude-code", "copilot-cli"].into_iter().zip(SETTINGS) {
             sandbox.write(file, broken);
-            sandbox.ctxmgr(&["setup", "--yes", "--host", host]).run().failed_saying(&["settings"]);
+            sandbox
+                .ctxmgr(&["setup", "--yes", "--no-model", "--host", host])
+                .run()
+                .failed_saying(&["settings"]);
             assert_eq!(fs::read_to_string(sandbox.home.join(file)).unwrap(), broken);
         }
     });
@@ -146,7 +149,10 @@ fn settings_with_comments_are_copied_before_the_agent_rewrites_them() {
     in_sandbox(|sandbox| {
         let commented = "// Mine\n{\"theme\": \"dark\",}";
         sandbox.write(SETTINGS[1], commented);
-        sandbox.ctxmgr(&["setup", "--yes", "--host", "copilot-cli"]).run().succeeded();
+        sandbox
+            .ctxmgr(&["setup", "--yes", "--no-model", "--host", "copilot-cli"])
+            .run()
+            .succeeded();
         let copy = sandbox.home.join(".copilot/settings.json.before-ctxmgr");
         assert_eq!(fs::read_to_string(copy).unwrap(), commented);
     });

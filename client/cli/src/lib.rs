@@ -3,6 +3,7 @@
 mod commands;
 mod link;
 mod mcp;
+mod model;
 mod output;
 mod setup;
 

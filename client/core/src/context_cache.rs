@@ -24,6 +24,8 @@ pub struct CachedProject {
     pub repositories: Vec<(String, Option<String>)>,
     /// What the cached text holds, for [`crate::api::Delivery`].
     pub items: Vec<String>,
+    /// The same, for its [`crate::api::Receipt`].
+    pub given: Vec<crate::api::Given>,
 }
 
 pub fn index_path(home: &Home) -> PathBuf {

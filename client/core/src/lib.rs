@@ -12,6 +12,7 @@ mod home;
 pub mod hosts;
 pub mod ids;
 pub mod limits;
+pub mod model;
 pub mod platform;
 pub mod queue;
 pub mod repository;

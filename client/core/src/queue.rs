@@ -33,7 +33,10 @@ impl Redact for Entry {
         match self {
             Self::Event(event) => event.redact(redactor),
             Self::Call(call) => call.redact(redactor),
-            Self::Delivered(_) => {}
+            Self::Delivered(delivery) => {
+                let items = delivery.receipt.iter_mut().flat_map(|receipt| &mut receipt.items);
+                items.for_each(|item| item.reason.redact(redactor));
+            }
             Self::Unreadable { id: _, reason, text } => {
                 reason.redact(redactor);
                 *text = redactor.clipped(text, TOOL_FIELD_BYTES);

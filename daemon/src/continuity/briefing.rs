@@ -6,8 +6,8 @@ use ctxmgr_core::event::{Body, Event};
 use super::handover::{self, STATE_ID};
 use crate::app::App;
 use crate::fault::Result;
-use crate::recall::Injection;
 use crate::recall::compose::{self, Item};
+use crate::recall::{Injection, receipt};
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, alerts, deliveries, projects};
 
@@ -41,10 +41,12 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
         let mut injection = brief(app, &mut db, session, event, notices).await?;
         app.leases.claim(session.seq, &mut injection.items);
         captured.items = injection.keys();
+        captured.receipt = receipt::of(event, &injection.items, &injection.text());
         injection.text()
     } else {
         app.leases.claim(session.seq, &mut notices);
         captured.items = notices.iter().map(|item| item.key.clone()).collect();
+        captured.receipt = receipt::of(event, &notices, &compose::one_line(&notices));
         compose::one_line(&notices)
     };
     captured.context = Some(text).filter(|text| !text.is_empty());

@@ -60,6 +60,7 @@ pub async fn derive(
         alerts::review(tx, &app.settings(), session, stored.seq, entry).await?;
     }
     match &event.body {
+        Body::Prompt { .. } => crate::corrections::propose(tx, session, event).await,
         Body::Stop { .. } => observe::stop(app, tx, session, event).await,
         Body::PreCompact { turns } => {
             observe::recovered_turns(app, tx, session, turns, event.at).await?;

@@ -52,9 +52,11 @@ pub fn has_died(session: &SessionRow) -> bool {
 pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
     let entries = timeline::of_session(db, session.seq).await?;
     let talk = events::first_and_latest_talk(db, session.seq).await?;
-    let decisions = memories::of_session(db, &session.id, Kind::Decision, MOST_LISTED).await?;
-    let replies = memories::of_session(db, &session.id, Kind::Observation, MOST_LISTED).await?;
-    let snapshots = memories::of_session(db, &session.id, Kind::Snapshot, 2).await?;
+    let decisions =
+        memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED).await?;
+    let replies =
+        memories::injectable_of_session(db, &session.id, Kind::Observation, MOST_LISTED).await?;
+    let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2).await?;
     let record = Record {
         prompts: prompts(&talk),
         failing: failing(db, session, &entries).await?,

@@ -2,6 +2,7 @@
 //! erases what is stored and stops it from returning by replay, import or a restored database.
 
 pub mod backups;
+mod injections;
 mod needle;
 mod purge;
 mod subject;

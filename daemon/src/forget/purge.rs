@@ -45,6 +45,7 @@ pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<
     sweep_events(tx, tombstone, &mut purged).await?;
     sweep_observations(tx, tombstone, &mut purged).await?;
     sweep_set_aside(tx, tombstone, &mut purged).await?;
+    super::injections::sweep(tx, tombstone).await?;
     sweep_sessions(app, tx, tombstone, &mut purged).await?;
     sweep_projects(tx, tombstone, &mut purged).await?;
     Ok(purged)

@@ -97,6 +97,7 @@ impl<'a> Subject<'a> {
             .map(String::as_str)
             .collect();
         memory.details.values().for_each(|detail| leaves(detail, &mut texts));
+        texts.extend(memory.wrong.iter().map(|wrong| wrong.note.as_str()));
         if let Some(draft) = &memory.draft {
             let evidence = draft.evidence.iter().flat_map(|call| [&call.input, &call.output]);
             texts.extend(

@@ -74,8 +74,13 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     }
     let verb = if dry_run { "Would erase" } else { "Erased" };
     let Purged { events, memories, others, examples, .. } = purged;
-    let message =
-        format!("{verb} {events} events, {memories} memories and {others} other records.");
+    let counted = |count, one, many| format!("{count} {}", if count == 1 { one } else { many });
+    let message = format!(
+        "{verb} {}, {} and {}.",
+        counted(events, "event", "events"),
+        counted(memories, "memory", "memories"),
+        counted(others, "other record", "other records")
+    );
     Ok(Forgotten {
         ok: true,
         dry_run,

@@ -4,6 +4,7 @@ mod export;
 mod forget;
 mod history;
 mod import;
+mod instructions;
 mod knowledge;
 mod projects;
 mod replay;
@@ -14,6 +15,7 @@ mod scope;
 mod search;
 mod sessions;
 pub mod system;
+mod why;
 
 use std::time::Duration;
 
@@ -55,6 +57,7 @@ macro_rules! operations {
 
 operations! {
     reads {
+        Explain => why::explain,
         Export => export::page,
         FetchMemories => knowledge::fetch,
         GetPulse => resume::pulse,
@@ -64,6 +67,7 @@ operations! {
         GetMemory => knowledge::get,
         GetProject => projects::get,
         GetStorageInfo => system::storage_info,
+        ListInstructions => instructions::list,
         ListMemories => knowledge::list,
         ListProjects => projects::list,
         ListSessions => sessions::list,
@@ -73,6 +77,7 @@ operations! {
         Search => search::search,
     }
     writes {
+        AddInstructions => instructions::add,
         BindSession => sessions::bind,
         ClearSetAside => system::clear_set_aside,
         CreateProject => projects::create,
@@ -84,6 +89,8 @@ operations! {
         LearnWorkingNote => save::working_note,
         LogDecision => history::log_decision,
         LogEntry => history::log_entry,
+        MarkMemory => why::mark,
+        RemoveInstructions => instructions::remove,
         Retrospect => save::retrospect,
         Review => review::decide,
         SaveSnapshot => history::save_snapshot,

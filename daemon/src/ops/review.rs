@@ -1,13 +1,13 @@
-//! Deciding about card candidates.
+//! Deciding about card and convention candidates.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, hosts, text};
 
 use super::{Scope, knowledge, save};
 use crate::fault::Result;
-use crate::recall;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Reach, Tx};
+use crate::{corrections, recall};
 
 const PREVIEW_CHARS: usize = 200;
 
@@ -54,6 +54,7 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
         let shown = |text: String| if whole { text } else { text::one_line(&text, PREVIEW_CHARS) };
         candidates.push(Candidate {
             similar_cards: if whole { similar_cards(db, &row, &title).await? } else { Vec::new() },
+            kind: corrections::becomes(&row.memory),
             tool_calls: if whole { evidence } else { Vec::new() },
             prompt: shown(row.memory.detail("prompt").unwrap_or_default()),
             suggested_content: shown(content(&row)),
@@ -85,7 +86,10 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
     let rows = match op.verdict {
         Verdict::Clear => {
             let project = scope.existing_project(tx, op.project.as_deref()).await?;
-            memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX).await?.0
+            let waiting =
+                memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX).await?.0;
+            // A call that waited in the queue did not mean those that came after it.
+            waiting.into_iter().filter(|row| row.memory.created <= scope.at).collect()
         }
         _ => named(scope, tx, op.project.as_deref(), &op.ids).await?,
     };
@@ -108,7 +112,8 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
             Memory { draft: (op.verdict == Verdict::Edit).then(edited), ..row.memory.clone() };
         memories::replace(tx, row, &memory).await?;
     }
-    Ok(Reviewed { count: rows.len(), card })
+    let kind = (op.verdict == Verdict::Approve).then(|| corrections::becomes(&rows[0].memory));
+    Ok(Reviewed { count: rows.len(), card, kind })
 }
 
 /// An approval under the title of an existing card adds to it, like a merge: nobody who approves
@@ -141,6 +146,8 @@ async fn write_card(
         source: format!("Reviewed from {}", op.ids.join(", ")),
         ..scope.new_memory(&project)
     };
+    let fresh =
+        if op.verdict == Verdict::Approve { corrections::approved(rows, fresh)? } else { fresh };
     let target = match op.into.as_deref().filter(|_| op.verdict == Verdict::Merge) {
         Some(into) => {
             let name = GetMemory {
@@ -169,6 +176,7 @@ async fn write_card(
         content: format!("{}\n\n{}", old.memory.content, fresh.content),
         tags: save::tags(&[&old.memory.tags[..], &fresh.tags].concat()),
         archived: false,
+        confidence: fresh.confidence.or(old.memory.confidence),
         ..old.memory.clone()
     };
     check_memory_size(&merged)?;

@@ -157,6 +157,10 @@ pub async fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<
         memories::replace(tx, old, &memory).await?;
         return Ok(Outcome::Updated);
     }
+    // The verdict was about the old content, unless it came with the new one.
+    if memory.content != old.memory.content && memory.wrong == old.memory.wrong {
+        memory.wrong = None;
+    }
     let mut earlier = old.memory.clone();
     if is_late {
         std::mem::swap(&mut earlier, &mut memory);

@@ -15,11 +15,13 @@ const SNIPPET_BYTES: usize = 240;
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let words = scope.app.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
-    let (query, hits) =
+    let (query, mut hits) =
         recall::search(db, &reach, &op.kinds, &words, op.limit.unwrap_or(10)).await?;
+    hits.sort_by_key(|(row, _)| row.memory.wrong.is_some());
     let results = hits.into_iter().map(|(row, share)| Hit {
         snippet: text::one_line(&query.excerpt(&row.memory.content, SNIPPET_BYTES), usize::MAX),
         replaced_by: row.memory.detail("replacedBy"),
+        wrong: row.memory.wrong,
         id: row.memory.id,
         kind: row.memory.kind,
         title: row.memory.title,

@@ -23,6 +23,7 @@ pub async fn health(app: &App) -> Result<Health> {
 }
 
 pub async fn status(app: &App) -> Result<Status> {
+    let instructions = crate::instructions::problems(&mut *app.store.read().await?).await?;
     Ok(Status {
         health: health(app).await?,
         pid: std::process::id(),
@@ -31,7 +32,7 @@ pub async fn status(app: &App) -> Result<Status> {
         home: app.home.root().display().to_string(),
         log: app.home.log().display().to_string(),
         last_error: app.last_error(),
-        config_problems: app.settings().problems.clone(),
+        config_problems: [app.settings().problems.clone(), instructions].concat(),
     })
 }
 

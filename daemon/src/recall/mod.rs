@@ -3,6 +3,7 @@
 pub mod compose;
 pub mod leases;
 mod query;
+pub mod receipt;
 pub mod terms;
 
 use std::collections::HashSet;
@@ -169,7 +170,9 @@ async fn close_matches(
             && own.is_some_and(|own| own.compacted_at < Some(memory.created))
     };
     hits.retain(|(row, _)| {
-        !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
+        row.memory.is_injectable()
+            && !is_in_context(&row.memory)
+            && !row.memory.details.contains_key("replacedBy")
     });
     let item = |(MemoryRow { memory, .. }, _): (MemoryRow, f64)| {
         let excerpt = query.excerpt(&memory.content, EXCERPT_BYTES);

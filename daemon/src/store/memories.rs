@@ -92,6 +92,10 @@ fn title_key(memory: &Memory) -> String {
 fn fields(memory: &Memory) -> Result<String> {
     let mut fields = serde_json::to_value(memory)?;
     fields["content"] = "".into();
+    // For the queries that count or limit what is injected.
+    if !memory.is_injectable() {
+        fields["withheld"] = true.into();
+    }
     Ok(fields.to_string())
 }
 
@@ -204,7 +208,8 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
         "JOIN (SELECT m.seq, count(*) OVER () AS total,
                       row_number() OVER (ORDER BY standing,
                           iif(standing = 4, fields ->> 'useCount', 0) DESC, updated DESC, seq DESC) AS place
-               FROM memories m INDEXED BY memories_standing WHERE standing IS NOT NULL AND ",
+               FROM memories m INDEXED BY memories_standing WHERE standing IS NOT NULL
+                 AND fields ->> 'withheld' IS NULL AND ",
         within_reach!(),
         " ORDER BY place LIMIT 100) chosen ON chosen.seq = m.seq ORDER BY place"
     ))
@@ -219,7 +224,7 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
 pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
     let query = sqlx::query_as(select!(
         content = "''",
-        "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived
+        "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived AND m.fields ->> 'withheld' IS NULL
            AND m.fields ->> 'includeInContext' ORDER BY m.updated DESC LIMIT 50"
     ));
     Ok(query.bind(project).fetch_all(db).await?)
@@ -234,6 +239,22 @@ pub async fn of_session(
 ) -> Result<Vec<Memory>> {
     let query = sqlx::query_as(select!(
         "WHERE m.session_id = ? AND m.kind = ? ORDER BY m.created DESC, m.seq DESC LIMIT ?"
+    ));
+    let rows: Vec<MemoryRow> =
+        query.bind(session_id).bind(kind.as_str()).bind(limit as i64).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| row.memory).collect())
+}
+
+/// Like [`of_session`], but only what a session may be given.
+pub async fn injectable_of_session(
+    db: &mut Db,
+    session_id: &str,
+    kind: Kind,
+    limit: usize,
+) -> Result<Vec<Memory>> {
+    let query = sqlx::query_as(select!(
+        "WHERE m.session_id = ? AND m.kind = ? AND m.fields ->> 'withheld' IS NULL
+         ORDER BY m.created DESC, m.seq DESC LIMIT ?"
     ));
     let rows: Vec<MemoryRow> =
         query.bind(session_id).bind(kind.as_str()).bind(limit as i64).fetch_all(db).await?;

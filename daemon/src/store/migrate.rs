@@ -8,8 +8,11 @@ use super::Db;
 use crate::fault::Result;
 
 /// Append only: a released migration is never edited.
-pub const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/0001_initial.sql"), include_str!("migrations/0002_continuity.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/0001_initial.sql"),
+    include_str!("migrations/0002_continuity.sql"),
+    include_str!("migrations/0004_injections.sql"),
+];
 
 pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {
     let version = stored_version(home, options).await?;

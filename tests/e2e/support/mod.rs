@@ -7,6 +7,7 @@ pub mod fixtures;
 mod git;
 mod history;
 mod mcp_client;
+pub mod model;
 mod run;
 pub mod stored;
 pub mod transcript;

@@ -102,7 +102,7 @@ impl Sandbox {
     /// `install.sh`, taking the programs that are already built.
     pub fn installer(&self) -> Command {
         let mut command = self.command(Path::new(REPOSITORY).join("install.sh"));
-        command.arg("--prebuilt").arg(Self::built_dir());
+        command.arg("--prebuilt").arg(Self::built_dir()).arg("--no-model");
         command
     }
 

@@ -8,18 +8,20 @@ mod export;
 mod forget;
 mod import;
 mod input;
+mod instructions;
 mod project;
 mod recall;
 mod review;
 mod session;
 mod set_aside;
 mod store;
+mod why;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use ctxmgr_core::{Home, Result};
 
 use crate::output::{self, Report};
-use crate::{mcp, setup};
+use crate::{mcp, model, setup};
 use continuity::{decisions, pulse, resume, snapshot, timeline};
 use store::Store;
 
@@ -50,6 +52,8 @@ pub enum Command {
     Search(recall::SearchArgs),
     /// Show what a new session would be told for a prompt
     Context(recall::ContextArgs),
+    /// Show what a session was given and why; mute a memory or mark it wrong
+    Why(why::WhyArgs),
     /// Show where earlier work stands, to continue it
     Resume(resume::ResumeArgs),
     /// Save where the work stands, or show the latest snapshot
@@ -60,7 +64,7 @@ pub enum Command {
     Timeline(timeline::TimelineArgs),
     /// Show a project's sessions, hot files, blockers and alerts
     Pulse(pulse::PulseArgs),
-    /// Turn captured replies into cards, or reject them
+    /// Turn captured replies and rules into cards and conventions, or reject them
     Review(review::ReviewArgs),
     /// Erase for good what meets all of the selectors given
     Forget(forget::ForgetArgs),
@@ -72,6 +76,11 @@ pub enum Command {
     /// List agent sessions and put them in projects
     #[command(subcommand)]
     Session(session::Command),
+    /// Keep a block of pinned titles and tool advice in an agent's instructions file
+    Instructions(instructions::InstructionsArgs),
+    /// Fetch and check the embedding model
+    #[command(subcommand)]
+    Model(model::Command),
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Command),
@@ -98,6 +107,7 @@ impl Command {
             Self::Stop => daemon::stop(&home()?),
             Self::Search(args) => recall::search(args, &store()?),
             Self::Context(args) => recall::context(args, &store()?),
+            Self::Why(args) => why::run(args, &store()?),
             Self::Resume(args) => resume::run(args, &store()?),
             Self::Snapshot(args) => snapshot::run(args, &store()?),
             Self::Decisions(args) => decisions::run(args, &store()?),
@@ -108,6 +118,8 @@ impl Command {
             Self::Project(command) => project::run(command, &store()?),
             Self::Card(args) => card::run(args, &store()?),
             Self::Session(command) => session::run(command, &store()?),
+            Self::Instructions(args) => instructions::run(args, &store()?),
+            Self::Model(command) => model::run(command),
             Self::Config(command) => config::run(command, &home()?),
             Self::SetAside(args) => set_aside::run(args, &store()?),
             Self::Export(args) => export::run(args, &store()?),

@@ -47,7 +47,11 @@ fn describe(hit: &Hit) -> String {
     let (title, snippet) = (text::one_line(&hit.title, 200), text::one_line(&hit.snippet, 400));
     let replaced =
         hit.replaced_by.as_ref().map(|id| format!("[replaced by {id}] ")).unwrap_or_default();
-    format!("{replaced}{title}\n  {} {} in {project}{branch}\n  {snippet}\n", hit.kind, hit.id)
+    let wrong = if hit.wrong.is_some() { "[marked wrong] " } else { "" };
+    format!(
+        "{wrong}{replaced}{title}\n  {} {} in {project}{branch}\n  {snippet}\n",
+        hit.kind, hit.id
+    )
 }
 
 pub fn context(ContextArgs { prompt, project }: ContextArgs, store: &Store) -> Result<Report> {

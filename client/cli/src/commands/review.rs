@@ -1,6 +1,6 @@
 //! `ctxmgr review`.
 
-use ctxmgr_core::api::{Candidate, CandidateList, ListCandidates, Review, Reviewed, Verdict};
+use ctxmgr_core::api::{Candidate, CandidateList, Kind, ListCandidates, Review, Reviewed, Verdict};
 use ctxmgr_core::{Result, hosts, text, time};
 
 use super::{Store, card, input};
@@ -25,7 +25,7 @@ enum Command {
     },
     /// Print candidates whole, with their evidence and similar cards
     Show(Ids),
-    /// Make one card of the candidates named
+    /// Make one card, or one confirmed convention, of the candidates named
     Approve {
         #[command(flatten)]
         ids: Ids,
@@ -117,7 +117,10 @@ fn outcome(verdict: Verdict, reviewed: &Reviewed) -> String {
         Verdict::Merge => "Merged",
         Verdict::Reject | Verdict::Clear => "Rejected",
     };
-    let card = reviewed.card.as_ref().map(|saved| format!(" {}", card::saved(saved)));
+    let card = reviewed.card.as_ref().map(|saved| match reviewed.kind {
+        Some(Kind::Convention) => format!(" Convention {} is in {}.", saved.id, saved.project_name),
+        _ => format!(" {}", card::saved(saved)),
+    });
     format!("{done} {}.{}", layout::count(reviewed.count, "candidate"), card.unwrap_or_default())
 }
 
@@ -126,11 +129,13 @@ fn table(list: &CandidateList) -> String {
         [
             candidate.id.clone(),
             time::ago(candidate.created_at),
+            candidate.kind.to_string(),
             candidate.suggested_category.clone(),
             candidate.suggested_title.clone(),
         ]
     });
-    let table = layout::table(["ID", "WHEN", "CATEGORY", "TITLE"], rows, "Nothing to review.");
+    let table =
+        layout::table(["ID", "WHEN", "KIND", "CATEGORY", "TITLE"], rows, "Nothing to review.");
     match list.total - list.candidates.len() as i64 {
         ..=0 => table,
         hidden => format!("{table}{hidden} more; `ctxmgr review list --limit N` shows them."),
@@ -142,6 +147,7 @@ fn whole(candidate: &Candidate) -> String {
     let fields = layout::fields(&[
         ("Title", candidate.suggested_title.clone()),
         ("Id", candidate.id.clone()),
+        ("Kind", candidate.kind.to_string()),
         ("Category", candidate.suggested_category.clone()),
         ("Tags", candidate.tags.join(", ")),
         ("From", format!("{agent}, {}", time::ago(candidate.created_at))),

@@ -14,6 +14,11 @@ pub fn bytes(total: Option<u64>) -> ProgressBar {
     }
 }
 
+pub fn fetching(name: &'static str, total: u64) -> ProgressBar {
+    bar(Some(total), "Fetching {msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")
+        .with_message(name)
+}
+
 fn bar(total: Option<u64>, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -16,14 +16,15 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use ctxmgr_core::{Client, Error, Home, Result, autostart};
 
-use crate::output;
+use crate::{model, output};
 use hosts::{HOSTS, Host};
 use plan::Plan;
 use program::Program;
 use render::Programs;
-use report::{Daemon, HostReport, Outcome, Report};
+use report::{Daemon, HostReport, Model, Outcome, Report};
 
 const DAEMON_PATIENCE: Duration = Duration::from_secs(30);
+const MODEL_QUESTION: &str = "Download the model too? Without it, recall works on words alone.";
 
 #[derive(Debug, clap::Args)]
 pub struct SetupArgs {
@@ -36,7 +37,7 @@ pub struct SetupArgs {
     /// Install no user service (this version installs none either way)
     #[arg(long)]
     no_service: bool,
-    /// Download no embedding model (this version downloads none either way)
+    /// Download no embedding model
     #[arg(long)]
     no_model: bool,
 }
@@ -55,7 +56,9 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<()> {
     let surveys = survey(&args.hosts, &marketplace)?;
     let daemon = daemon_plan(home);
 
-    let preview = preview(&surveys, daemon);
+    let model = model_plan(&args);
+
+    let preview = preview(&surveys, daemon, &model);
     let is_for_a_person = !(json && args.yes);
     if is_for_a_person && !preview.is_empty() {
         eprint!("Setup will make these changes.\n{preview}");
@@ -63,17 +66,25 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<()> {
             confirm()?;
         }
     }
+    let is_declined = model == Model::Fetched && !args.yes && !output::confirm(MODEL_QUESTION);
+    let model = if is_declined { Model::Skipped } else { model };
 
     // One host's failure does not keep the others, or the daemon, from working.
     home.ensure()?;
     let mut failures = Vec::new();
     let hosts = surveys.into_iter().map(|survey| connect(survey, &mut failures)).collect();
-    let mut report = Report { marketplace, hosts, daemon };
+    let mut report = Report { marketplace, hosts, daemon, model };
     if daemon == Daemon::Started
         && let Err(error) = autostart::start(home, DAEMON_PATIENCE)
     {
         report.daemon = Daemon::Failed;
         failures.push(error);
+    }
+    // Recall works on words without it, so this does not fail setup.
+    if report.model == Model::Fetched
+        && let Err(error) = model::fetch(None)
+    {
+        report.model = Model::Failed { error };
     }
     finish(&report, failures, json)
 }
@@ -120,7 +131,17 @@ fn daemon_plan(home: &Home) -> Daemon {
     }
 }
 
-fn preview(surveys: &[Survey], daemon: Daemon) -> String {
+fn model_plan(args: &SetupArgs) -> Model {
+    if model::is_ready() {
+        Model::Ready
+    } else if args.no_model {
+        Model::Skipped
+    } else {
+        Model::Fetched
+    }
+}
+
+fn preview(surveys: &[Survey], daemon: Daemon, model: &Model) -> String {
     let mut text = String::new();
     for (host, plan) in surveys {
         for change in plan.iter().flatten().flat_map(Plan::changes) {
@@ -129,6 +150,9 @@ fn preview(surveys: &[Survey], daemon: Daemon) -> String {
     }
     if daemon == Daemon::Started {
         text += "  Daemon: start it\n";
+    }
+    if *model == Model::Fetched {
+        text += &format!("  Embedding model: download it ({} MB)\n", model::megabytes());
     }
     text
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ctxmgr_core::Error;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -9,6 +10,7 @@ pub struct Report {
     pub marketplace: String,
     pub hosts: Vec<HostReport>,
     pub daemon: Daemon,
+    pub model: Model,
 }
 
 #[derive(Serialize)]
@@ -38,6 +40,15 @@ pub enum Daemon {
     Failed,
 }
 
+#[derive(PartialEq, Serialize)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum Model {
+    Ready,
+    Fetched,
+    Skipped,
+    Failed { error: Error },
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for host in &self.hosts {
@@ -55,6 +66,14 @@ impl fmt::Display for Report {
             Daemon::AutostartOff => "not started, because CONTEXTMANAGER_AUTOSTART is 0",
             Daemon::Failed => "failed to start",
         };
+        match &self.model {
+            Model::Ready => writeln!(f, "Model: already there"),
+            Model::Fetched => writeln!(f, "Model: downloaded"),
+            Model::Skipped => writeln!(f, "Model: not downloaded; `ctxmgr model fetch` gets it"),
+            Model::Failed { error } => {
+                writeln!(f, "Model: missing, so recall works on words alone: {error}")
+            }
+        }?;
         write!(f, "Daemon: {daemon}")?;
         if self.hosts.iter().all(|host| host.outcome == Outcome::NotFound) {
             write!(f, "\nRun `ctxmgr setup` again after installing one of these agents.")?;

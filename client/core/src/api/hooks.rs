@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::operation;
+use super::{Receipt, operation};
 
 /// Takes an [`crate::event::Event`] and answers [`Captured`] once it is committed.
 pub const EVENTS_PATH: &str = "/v1/events";
@@ -15,6 +15,8 @@ pub struct Captured {
     pub context: Option<String>,
     /// To be sent back in a [`Delivery`] once the context is printed.
     pub items: Vec<String>,
+    /// To be sent back with the items.
+    pub receipt: Option<Receipt>,
     pub warning: Option<String>,
 }
 
@@ -25,6 +27,8 @@ pub struct Delivery {
     pub session_id: String,
     pub at: i64,
     pub items: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
 }
 
 /// What a prompt would be given in a new session. Changes nothing.

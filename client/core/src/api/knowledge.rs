@@ -49,6 +49,12 @@ pub struct Memory {
     pub pinned: bool,
     pub selected: bool,
     pub archived: bool,
+    /// Never injected, but still found.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub muted: bool,
+    /// A person's verdict on this content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong: Option<super::Wrong>,
     /// Listed in the knowledge index.
     pub include_in_context: bool,
     pub is_global: bool,
@@ -91,6 +97,8 @@ impl Default for Memory {
             pinned: false,
             selected: false,
             archived: false,
+            muted: false,
+            wrong: None,
             include_in_context: true,
             is_global: false,
             confidence: None,
@@ -355,6 +363,8 @@ pub struct Hit {
     pub project_name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wrong: Option<super::Wrong>,
     /// The decision that overturned this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,

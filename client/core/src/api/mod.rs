@@ -3,6 +3,8 @@
 
 mod continuity;
 mod hooks;
+mod injections;
+mod instructions;
 mod knowledge;
 pub mod lenient;
 mod projects;
@@ -18,8 +20,8 @@ use serde_json::{Map, Value};
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
-    continuity::*, hooks::*, knowledge::*, projects::*, review::*, sessions::*, system::*,
-    transfer::*,
+    continuity::*, hooks::*, injections::*, instructions::*, knowledge::*, projects::*, review::*,
+    sessions::*, system::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

@@ -1,10 +1,10 @@
-//! Card candidates: substantial replies that wait for a decision. A candidate has the id of the
+//! Candidates: substantial replies and stated rules that wait for a decision. A candidate has the id of the
 //! observation that it came from.
 
 use serde::{Deserialize, Serialize};
 
 use super::lenient::{self, words};
-use super::{Found, LearnConvention, LearnToolHint, Operation, SaveCard, Saved};
+use super::{Found, Kind, LearnConvention, LearnToolHint, Operation, SaveCard, Saved};
 use super::{check_limit, check_memory_size, check_title, operation, require};
 use crate::Error;
 
@@ -33,6 +33,8 @@ pub struct Evidence {
 #[serde(rename_all = "camelCase")]
 pub struct Candidate {
     pub id: String,
+    /// What approving it makes.
+    pub kind: Kind,
     pub project_name: Option<String>,
     pub participant: String,
     pub created_at: i64,
@@ -115,6 +117,9 @@ pub struct Reviewed {
     pub count: usize,
     /// The card that an approval or merge wrote.
     pub card: Option<Saved>,
+    /// What an approval made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
 }
 
 /// Whole memories of any kind, by id.

@@ -16,6 +16,8 @@ fn flags(memory: &Memory) -> String {
         ("selected", memory.selected),
         ("archived", memory.archived),
         ("global", memory.is_global),
+        ("muted", memory.muted),
+        ("wrong", memory.wrong.is_some()),
     ])
 }
 
@@ -57,6 +59,7 @@ pub fn whole(Found { card, project_name, .. }: &Found) -> String {
         ("Tags", card.tags.join(", ")),
         ("Folder", card.folder.clone()),
         ("Flags", flags(card)),
+        ("Wrong", card.wrong.as_ref().map(|wrong| wrong.note.clone()).unwrap_or_default()),
         ("Files", card.files.join("\n")),
         ("Details", readable(&card.details.clone().into())),
         ("Source", card.source.clone()),

@@ -1,0 +1,150 @@
+//! What sessions were given and why, and a person's verdict on it.
+
+use serde::{Deserialize, Serialize};
+
+use super::lenient::words;
+use super::{Found, Kind, Memory, check_size, operation, require};
+use crate::event::{Body, Event};
+use crate::{Error, text};
+
+const NOTE_BYTES: usize = 2_000;
+
+words!(Moment {
+    Start = "start",
+    Compaction = "compaction",
+    Prompt = "prompt",
+    File = "file",
+    Failure = "failure",
+    Tool = "tool",
+});
+
+/// Describes one injection, without its text. The shim returns it once it has printed that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    /// The event that was answered.
+    pub event_id: String,
+    pub moment: Moment,
+    /// Served by the shim while the daemon was down.
+    pub cached: bool,
+    /// Of the whole text, so a little more than the items' sum.
+    pub tokens: u32,
+    pub items: Vec<Given>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Given {
+    pub id: String,
+    pub tier: u8,
+    pub reason: String,
+    pub tokens: u32,
+}
+
+impl Given {
+    pub fn new(id: &str, tier: u8, reason: &str, text: &str) -> Self {
+        let tokens = text::estimate_tokens(text) as u32;
+        Self { id: id.to_owned(), tier, reason: reason.to_owned(), tokens }
+    }
+}
+
+impl Receipt {
+    pub fn new(event: &Event, text: &str, items: Vec<Given>) -> Self {
+        let moment = match &event.body {
+            Body::SessionStart { source } if source == "compact" => Moment::Compaction,
+            Body::SessionStart { .. } => Moment::Start,
+            Body::Prompt { .. } => Moment::Prompt,
+            Body::ToolStart(_) => Moment::File,
+            Body::ToolEnd(call) if call.failed => Moment::Failure,
+            _ => Moment::Tool,
+        };
+        let tokens = text::estimate_tokens(text) as u32;
+        Self { event_id: event.id.clone(), moment, cached: false, tokens, items }
+    }
+
+    /// For an event that is not stored: the reason for a match quotes it.
+    pub fn drop_quotes(&mut self) {
+        for item in self.items.iter_mut().filter(|item| item.tier > 1) {
+            "matches what was not captured".clone_into(&mut item.reason);
+        }
+    }
+}
+
+/// Without `sessionId`, the project's latest session.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Explain {
+    pub project: Option<String>,
+    pub session_id: Option<String>,
+}
+operation!(Explain, "why" -> Explanation);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Explanation {
+    pub session_id: String,
+    pub origin: String,
+    pub tokens: u64,
+    /// Oldest first.
+    pub injections: Vec<Injected>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Injected {
+    pub at: i64,
+    pub moment: Moment,
+    pub cached: bool,
+    pub tokens: u32,
+    pub items: Vec<Explained>,
+}
+
+/// An item with its memory as that is now. Text of our own making has no kind or title.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Explained {
+    #[serde(flatten)]
+    pub given: Given,
+    pub kind: Option<Kind>,
+    pub title: Option<String>,
+    pub muted: bool,
+    pub wrong: Option<Wrong>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wrong {
+    pub at: i64,
+    pub note: String,
+}
+
+words!(Mark { Mute = "mute", Wrong = "wrong", Restore = "restore" });
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MarkMemory {
+    pub id: String,
+    pub project: Option<String>,
+    pub mark: Mark,
+    pub note: Option<String>,
+}
+operation!(MarkMemory, "mark-memory" -> Found, |this| {
+    require("id", &this.id)?;
+    match &this.note {
+        Some(_) if this.mark != Mark::Wrong => {
+            Err(Error::invalid("only the mark `wrong` takes a note", "Leave `note` out."))
+        }
+        note => check_size("`note`", note.as_ref().map_or(0, String::len), NOTE_BYTES),
+    }
+});
+
+/// The detail of an observation that holds a rule which a person stated.
+pub const PROPOSED_RULE: &str = "proposedRule";
+
+impl Memory {
+    /// Whether a session may be given it unasked. Every way of injecting must ask this.
+    pub fn is_injectable(&self) -> bool {
+        !(self.archived || self.muted || self.wrong.is_some() || self.is_proposed_rule())
+    }
+
+    /// A convention candidate, waiting or decided. Approving it makes another memory.
+    pub fn is_proposed_rule(&self) -> bool {
+        self.details.contains_key(PROPOSED_RULE)
+    }
+}

@@ -1,0 +1,100 @@
+//! Turns the corrections and standing rules in a person's prompts into convention candidates.
+//! A candidate is an observation with a draft, so it is reviewed, exported and forgotten like one.
+
+mod gist;
+mod prose;
+mod rules;
+
+use ctxmgr_core::api::{Confidence, ConventionCategory, Draft, Kind, Memory, PROPOSED_RULE};
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::{Error, ids, text};
+
+use crate::continuity::users_words;
+use crate::fault::Result;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::sessions::SessionRow;
+use crate::store::{self, Tx, projects};
+use gist::Gist;
+
+const MOST_IN_A_PROMPT: usize = 5;
+const TITLE_CHARS: usize = 120;
+
+pub async fn propose(tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
+    let (Body::Prompt { text: prompt }, None) = (&event.body, &event.subagent) else {
+        return Ok(());
+    };
+    let rules = rules::stated_in(prompt);
+    if rules.is_empty() {
+        return Ok(());
+    }
+    let project = session.project_id.as_deref();
+    let mut texts = store::rules::known(tx, project, &session.id).await?;
+    if let Some(project) = projects::by_id(tx, project).await? {
+        texts.extend([project.profile.conventions, project.profile.custom_instruction]);
+    }
+    let sentences = texts.iter().flat_map(|text| text.lines().flat_map(prose::sentences));
+    let mut known: Vec<Gist> = sentences.map(Gist::of).collect();
+    for rule in rules.into_iter().take(MOST_IN_A_PROMPT) {
+        let gist = Gist::of(&rule);
+        if !known.iter().any(|known| known.includes(&gist)) {
+            let memory = candidate(session, event.at, prompt, rule, gist.category());
+            memories::insert(tx, project, &memory).await?;
+            known.push(gist);
+        }
+    }
+    Ok(())
+}
+
+fn candidate(
+    session: &SessionRow,
+    at: i64,
+    prompt: &str,
+    rule: String,
+    category: ConventionCategory,
+) -> Memory {
+    let title = text::one_line(rule.trim_end_matches(['.', '!']), TITLE_CHARS);
+    let details = [(PROPOSED_RULE, true.into()), ("prompt", users_words(prompt).into())];
+    let draft = Draft { title: title.clone(), category: category.to_string(), ..Draft::default() };
+    Memory {
+        id: ids::short(),
+        kind: Kind::Observation,
+        title,
+        content: rule,
+        category: "decision".to_owned(),
+        created: at,
+        updated: at,
+        details: details.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
+        draft: Some(draft),
+        origin: session.origin.clone(),
+        session_id: Some(session.id.clone()),
+        branch: session.branch.clone(),
+        ..Memory::default()
+    }
+}
+
+/// What approving a candidate makes.
+pub fn becomes(candidate: &Memory) -> Kind {
+    if candidate.is_proposed_rule() { Kind::Convention } else { Kind::Card }
+}
+
+/// Makes a confirmed convention of the card that these candidates would become, if they are rules.
+pub fn approved(candidates: &[MemoryRow], card: Memory) -> Result<Memory> {
+    let rules = candidates.iter().filter(|row| row.memory.is_proposed_rule()).count();
+    if rules == 0 {
+        return Ok(card);
+    }
+    if rules < candidates.len() {
+        let message = "some of these would become a card, and some a convention";
+        return Err(Error::invalid(message, "Approve the two kinds separately.").into());
+    }
+    let category: ConventionCategory = card
+        .category
+        .parse()
+        .map_err(|cause| Error::invalid(cause, "Give one as the category."))?;
+    Ok(Memory {
+        kind: Kind::Convention,
+        category: category.to_string(),
+        confidence: Some(Confidence::Confirmed),
+        ..card
+    })
+}

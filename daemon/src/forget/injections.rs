@@ -1,0 +1,24 @@
+//! Erases the records of injections that did not go with their event, session or memory.
+
+use super::{Class, Subject, Tombstone};
+use crate::fault::Result;
+use crate::store::{Db, injections};
+
+pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
+    let mut after = 0;
+    while let traces @ [.., last] = &injections::page(db, after).await?[..] {
+        after = last.seq;
+        for trace in traces {
+            let subject = Subject {
+                project: trace.project_id.as_deref(),
+                session: Some(&trace.session_id),
+                texts: vec![&trace.reasons],
+                ..Subject::new(Class::History, trace.at)
+            };
+            if tombstone.covers(&subject) {
+                injections::remove(db, trace.seq).await?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Explaining what a session was given, and keeping a memory from being given again.
+
+use ctxmgr_core::Error;
+use ctxmgr_core::api::*;
+
+use super::{Scope, knowledge, sessions};
+use crate::continuity::work;
+use crate::fault::Result;
+use crate::store::{Db, Tx, injections, memories};
+
+pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Explanation> {
+    let id = match op.session_id {
+        Some(id) => id,
+        None => {
+            let project = scope.existing_project(db, op.project.as_deref()).await?;
+            injections::latest_session(db, &project.id).await?.ok_or_else(|| {
+                let hint = "`ctxmgr context` shows what one would be told.";
+                Error::not_found(format!("{} has had no session yet", project.name), hint)
+            })?
+        }
+    };
+    let session = sessions::find(db, &id).await?;
+    let injections = injections::of_session(db, session.seq).await?;
+    let tokens = injections.iter().map(|injected| u64::from(injected.tokens)).sum();
+    Ok(Explanation { session_id: session.id, origin: session.origin, tokens, injections })
+}
+
+/// A mark is no revision, and leaves the memory's date alone.
+pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Found> {
+    let mut row = knowledge::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
+    let mut memory = row.memory.clone();
+    if memory.session_id.as_ref().is_some_and(|session| work::automatic_id(session) == memory.id) {
+        let message =
+            "an automatic snapshot is rebuilt from its session's events, so it takes no mark";
+        return Err(Error::invalid(message, "`ctxmgr forget --session` erases them.").into());
+    }
+    match op.mark {
+        Mark::Mute => memory.muted = true,
+        Mark::Wrong => {
+            let note = op.note.or(memory.wrong.map(|earlier| earlier.note)).unwrap_or_default();
+            memory.wrong = Some(Wrong { at: scope.at, note });
+        }
+        Mark::Restore => (memory.muted, memory.wrong) = (false, None),
+    }
+    memories::replace(tx, &row, &memory).await?;
+    row.memory = memory;
+    Ok(row.into())
+}

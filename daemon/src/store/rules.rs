@@ -1,0 +1,20 @@
+//! The rules that a project has been told already.
+
+use super::Db;
+use crate::fault::Result;
+
+/// Titles and texts of its conventions and pinned or selected memories, and of its convention
+/// candidates whatever their verdict. Without a project, the candidates are the session's own.
+pub async fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT concat_ws(char(10), fields ->> 'title', substr(content, 1, 4000)) FROM memories
+         WHERE seq IN (
+            SELECT seq FROM memories WHERE project_id = ?1 AND kind = 'convention'
+            UNION SELECT seq FROM memories INDEXED BY memories_standing
+                  WHERE standing IS NOT NULL AND (project_id = ?1 OR global)
+            UNION SELECT seq FROM memories INDEXED BY memories_proposed_rules
+                  WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND project_id IS ?1
+                    AND (?1 IS NOT NULL OR session_id = ?2))",
+    );
+    Ok(query.bind(project).bind(session_id).fetch_all(db).await?)
+}
