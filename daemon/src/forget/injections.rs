@@ -1,8 +1,9 @@
 //! Erases the records of injections that did not go with their event, session or memory.
 
-use super::{Class, Subject, Tombstone};
+use super::{Class, Subject, Tombstone, mark};
 use crate::fault::Result;
-use crate::store::{Db, injections};
+use crate::recall::compose;
+use crate::store::{Db, deliveries, injections};
 
 pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
     let mut after = 0;
@@ -20,5 +21,8 @@ pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
             }
         }
     }
-    Ok(())
+    // An imported id may be words.
+    let mut keys = deliveries::keys(db).await?;
+    keys.retain(|key| tombstone.marks.contains(&mark(compose::id_of(key))));
+    deliveries::remove(db, &keys).await
 }

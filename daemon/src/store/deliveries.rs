@@ -22,3 +22,15 @@ pub async fn clear_until(db: &mut Db, session: i64, at: i64) -> Result<()> {
     query.bind(session).bind(at).execute(db).await?;
     Ok(())
 }
+
+/// The keys that any session has been given.
+pub async fn keys(db: &mut Db) -> Result<Vec<String>> {
+    Ok(sqlx::query_scalar("SELECT DISTINCT item FROM deliveries").fetch_all(db).await?)
+}
+
+pub async fn remove(db: &mut Db, keys: &[String]) -> Result<()> {
+    let query =
+        sqlx::query("DELETE FROM deliveries WHERE item IN (SELECT value FROM json_each(?))");
+    query.bind(Json(keys)).execute(db).await?;
+    Ok(())
+}
