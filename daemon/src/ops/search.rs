@@ -45,6 +45,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     let results = excerpted.map(|(excerpt, Match { row, score: share, .. })| Hit {
         snippet: text::one_line(&excerpt, usize::MAX),
         replaced_by: row.memory.detail("replacedBy"),
+        wrong: row.memory.wrong,
         id: row.memory.id,
         kind: row.memory.kind,
         title: row.memory.title,

@@ -5,6 +5,7 @@ mod fusion;
 pub mod leases;
 mod prompt;
 mod query;
+pub mod receipt;
 pub mod search;
 pub mod similar;
 pub mod spelling;

@@ -101,7 +101,7 @@ pub async fn close_matches(
             && own.is_some_and(|own| own.compacted_at < Some(memory.created))
     };
     ranking.matches.retain(|Match { row, .. }| {
-        !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
+        row.memory.is_injectable() && !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
     });
     search::rank(&mut ranking.matches);
 

@@ -7,6 +7,7 @@ pub mod fixtures;
 mod git;
 mod history;
 mod mcp_client;
+pub mod model;
 mod run;
 pub mod stored;
 pub mod transcript;
@@ -49,8 +50,4 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 pub fn json_lines(text: &str) -> Vec<serde_json::Value> {
     let parse = |line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e} in: {line}"));
     text.lines().map(parse).collect()
-}
-
-pub fn test_model() -> std::path::PathBuf {
-    "/tmp/lab/model".into()
 }
