@@ -43,7 +43,7 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
 /// Returns the keys and descriptions of the items in the cached context.
 async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<(Vec<String>, Vec<Given>)> {
     let project = projects::by_id(db, Some(id)).await?;
-    let context = Injection::choose(app, db, project.as_ref(), None, &HashSet::new()).await?;
+    let context = Injection::choose(app, db, project.as_ref(), None, None, &HashSet::new()).await?;
     let is_enabled = project.is_some_and(|project| project.profile.context_enabled);
     let index: String = (memories::indexed_cards(db, id).await?.iter())
         .filter(|_| is_enabled)

@@ -13,6 +13,7 @@ use crate::app::App;
 use crate::continuity::{Derive, briefing};
 use crate::fault::{Fault, Result};
 use crate::ingest::{self, Ingested};
+use crate::recall::tool_call;
 use crate::store::Durability;
 
 const LARGEST_GROUP: usize = 128;
@@ -46,6 +47,7 @@ impl Intake {
         match stored.await.map_err(stopped)?? {
             Some(Ingested { session, is_kept }) => {
                 let mut captured = briefing::answer(&self.app, &session, &event).await?;
+                tool_call::add_to(&mut captured, &self.app, &session, &event).await?;
                 // The shim may queue the receipt, and nothing of this event is to reach disk.
                 if let (false, Some(receipt)) = (is_kept, &mut captured.receipt) {
                     receipt.drop_quotes();

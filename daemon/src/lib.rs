@@ -8,6 +8,7 @@ mod cache;
 mod continuity;
 mod corrections;
 mod fault;
+mod fixes;
 mod forget;
 mod git;
 mod hooks;
@@ -22,6 +23,7 @@ mod position;
 mod queue;
 mod recall;
 mod server;
+mod staleness;
 mod store;
 mod upkeep;
 

@@ -6,7 +6,7 @@ use ctxmgr_core::model;
 use serde_json::{Value, json};
 
 use crate::support::stored::{assert_mentions, assert_omits, column};
-use crate::support::{World, test_model};
+use crate::support::{World, model};
 
 /// Its daemon waits for the model however busy the machine is.
 fn world_with(model: &Path) -> World {
@@ -38,7 +38,7 @@ const PARAPHRASE: &str =
 
 #[test]
 fn a_paraphrase_brings_its_card_once_and_chatter_brings_nothing() {
-    let world = world_with(&test_model());
+    let world = world_with(&model::folder());
     let shop = shop(&world);
     let agent = world.agent("a", &shop);
     for prompt in [
@@ -83,7 +83,7 @@ fn words_serve_until_a_sound_model_arrives() {
 
     for file in model::FILES {
         let staged = folder.path().join("staged");
-        std::fs::copy(file.find_in(&test_model()).unwrap(), &staged).unwrap();
+        std::fs::copy(file.find_in(&model::folder()).unwrap(), &staged).unwrap();
         std::fs::rename(staged, folder.path().join(file.name)).unwrap();
     }
     world.wait_until_drained();
@@ -93,7 +93,7 @@ fn words_serve_until_a_sound_model_arrives() {
 
 #[test]
 fn vectors_follow_edits_and_outlast_a_kill() {
-    let world = world_with(&test_model());
+    let world = world_with(&model::folder());
     let shop = shop(&world);
     let id =
         world.save_card(&shop, "Office", "The espresso machine needs descaling weekly.", json!({}));
@@ -115,7 +115,7 @@ fn vectors_follow_edits_and_outlast_a_kill() {
 
 #[test]
 fn a_long_text_is_found_by_any_part_and_that_part_is_shown() {
-    let world = world_with(&test_model());
+    let world = world_with(&model::folder());
     let shop = shop(&world);
     let filler = |from: usize| -> String {
         (from..from + 30)
@@ -138,7 +138,7 @@ fn a_long_text_is_found_by_any_part_and_that_part_is_shown() {
 
 #[test]
 fn a_save_names_the_memory_that_it_resembles() {
-    let world = world_with(&test_model());
+    let world = world_with(&model::folder());
     let shop = shop(&world);
     let save = |title: &str, content: &str| {
         world
@@ -171,7 +171,7 @@ fn a_mistyped_word_finds_its_memory_without_the_model() {
 
 #[test]
 fn filters_narrow_words_and_meaning_alike() {
-    let world = world_with(&test_model());
+    let world = world_with(&model::folder());
     let record = |title: &str, more: Value| {
         crate::support::agent::merged(
             json!({"kind": "card", "project": "shop", "title": title, "content": "Refunds round down."}),

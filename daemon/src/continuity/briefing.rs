@@ -1,5 +1,7 @@
 //! What a live hook is to tell its session.
 
+use std::path::Path;
+
 use ctxmgr_core::api::Captured;
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
@@ -78,7 +80,8 @@ async fn brief(
     // Past this, words alone must do, or the hook would give nothing at all.
     let patience = hook_wait() * 2 / 3;
     let asked = prompt.as_deref().map(|text| Asked { text, session: Some(session), patience });
-    let mut injection = Injection::choose(app, db, project.as_ref(), asked, &given).await?;
+    let folder = Some(Path::new(&event.cwd));
+    let mut injection = Injection::choose(app, db, project.as_ref(), folder, asked, &given).await?;
     let mut last = Vec::new();
     if project.is_none_or(|project| project.profile.context_enabled) {
         if session.owed_state {

@@ -255,7 +255,7 @@ fn says_pass(line: &str) -> bool {
         || counts(line, &["passed", "passing"])
 }
 
-fn plain_lines(output: &str) -> impl Iterator<Item = String> {
+pub fn plain_lines(output: &str) -> impl Iterator<Item = String> {
     let uncolour = |line: &str| {
         let mut pieces = line.split("\x1b[");
         let start = pieces.next().unwrap_or_default().to_owned();

@@ -9,8 +9,8 @@ mod classify;
 pub mod commands;
 pub mod handover;
 pub mod observe;
-mod shell;
-mod timeline;
+pub mod shell;
+pub mod timeline;
 pub mod transcripts;
 pub mod work;
 
@@ -58,6 +58,7 @@ pub async fn derive(
     }
     if let Some(entry) = &entry {
         alerts::review(tx, &app.settings(), session, stored.seq, entry).await?;
+        crate::fixes::learn(app, tx, session, &stored, entry).await?;
     }
     match &event.body {
         Body::Prompt { .. } => crate::corrections::propose(tx, session, event).await,

@@ -182,6 +182,7 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     if app.tombstones.cover(&Subject::memory(project, &memory)) {
         return turns::unclaim(tx, Some(&session.id), &memory.content).await;
     }
+    crate::staleness::tie_captured(&app.settings(), Path::new(&session.cwd), &mut memory);
     memories::insert(tx, project, &memory).await.map(drop)
 }
 

@@ -14,7 +14,7 @@ use crate::fault::Result;
 use crate::ingest;
 use crate::store::events::EventRow;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Durability, Reach, Tx, erase, events, index, projects, sessions, turns};
+use crate::store::{Durability, Reach, Tx, erase, events, fixes, index, projects, sessions, turns};
 
 const MOST_EXAMPLES: usize = 20;
 /// A shorter reply may well have been given to other prompts too.
@@ -44,6 +44,7 @@ pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<
     sweep_memories(tx, tombstone, &mut purged).await?;
     sweep_events(tx, tombstone, &mut purged).await?;
     sweep_observations(tx, tombstone, &mut purged).await?;
+    sweep_fixes(tx, tombstone, &mut purged).await?;
     sweep_set_aside(tx, tombstone, &mut purged).await?;
     super::injections::sweep(tx, tombstone).await?;
     sweep_sessions(app, tx, tombstone, &mut purged).await?;
@@ -210,6 +211,18 @@ async fn sweep_observations(
                 && within.any(|(_, is_talk)| *is_talk || memory.draft.is_some())
                 && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id).await?
             {
+                remove(tx, &row, tombstone, purged).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A fix goes with any of the events that it was made from.
+async fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    for session in purged.touched.clone().keys() {
+        for row in fixes::orphaned(tx, session).await? {
+            if !row.memory.pinned {
                 remove(tx, &row, tombstone, purged).await?;
             }
         }

@@ -96,6 +96,7 @@ impl<'a> Subject<'a> {
             .chain(&memory.files)
             .map(String::as_str)
             .collect();
+        texts.extend(memory.ties.iter().map(|tie| tie.path.as_str()));
         memory.details.values().for_each(|detail| leaves(detail, &mut texts));
         texts.extend(memory.wrong.iter().map(|wrong| wrong.note.as_str()));
         if let Some(draft) = &memory.draft {
@@ -109,8 +110,9 @@ impl<'a> Subject<'a> {
                     .map(String::as_str),
             );
         }
-        let is_history = matches!(memory.kind, Kind::Observation | Kind::Snapshot | Kind::Decision)
-            && !memory.pinned;
+        let is_history =
+            matches!(memory.kind, Kind::Observation | Kind::Snapshot | Kind::Decision | Kind::Fix)
+                && !memory.pinned;
         Self {
             id: Some(&memory.id),
             project,

@@ -46,7 +46,7 @@ pub async fn log_decision(
         "replaces": replaces,
     }))?;
     details.retain(|_, value| !value.is_null());
-    let memory = Memory {
+    let mut memory = Memory {
         kind: Kind::Decision,
         title,
         content: op.why,
@@ -56,6 +56,7 @@ pub async fn log_decision(
         session_id: Some(session.id),
         ..scope.new_memory(&project)
     };
+    scope.tie(&project, &mut memory).await;
     if let Some(id) = replaces {
         let old = knowledge::by_id(scope, tx, Some(&project.id), id).await?;
         if old.memory.kind != Kind::Decision {

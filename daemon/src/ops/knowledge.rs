@@ -33,7 +33,13 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found>
     if let (None, Some(title)) = (&found, &op.title) {
         found = memories::by_title(db, &reach, title).await?;
     }
-    Ok(found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?.into())
+    let row = found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?;
+    assessed(scope, db, row).await
+}
+
+async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Found> {
+    let assessment = crate::staleness::assess(db, scope.folder.as_deref(), &row).await?;
+    Ok(Found { validity: Some(assessment.validity), ..row.into() })
 }
 
 pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
@@ -41,7 +47,7 @@ pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<
     let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
     for id in op.ids {
         match memories::by_id(db, &reach, id.trim()).await? {
-            Some(row) => fetched.memories.push(row.into()),
+            Some(row) => fetched.memories.push(assessed(scope, db, row).await?),
             None => fetched.missing.push(id),
         }
     }
@@ -76,6 +82,8 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
             })?;
         memory = Memory { title, content, category, tags, files, details, ..memory };
     }
+    // Pinning or filing a memory does not say that it is still true.
+    let is_restated = op.content.is_some() || op.restore.is_some();
     set(&mut memory.title, op.title.as_deref().map(save::title));
     set(&mut memory.content, op.content);
     set(&mut memory.category, op.category.as_deref().map(save::category));
@@ -99,6 +107,9 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     }
     if let Some(project) = projects::by_id(tx, old.project_id.as_deref()).await? {
         memory = save::with_provenance_of(scope.new_memory(&project), memory);
+        if is_restated {
+            scope.tie(&project, &mut memory).await;
+        }
     }
     // An edit starts from the current text, so it is never late, whatever the clocks say.
     memory.updated = scope.at.max(old.memory.updated);

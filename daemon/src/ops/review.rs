@@ -136,7 +136,7 @@ async fn write_card(
     }
     let project =
         scope.project_to_write(tx, first.project_id.as_deref().or(op.project.as_deref())).await?;
-    let fresh = Memory {
+    let mut fresh = Memory {
         title: op.title.as_deref().map_or(suggested.title, save::title),
         content: op
             .content
@@ -171,6 +171,7 @@ async fn write_card(
     };
     let Some(old) = target else {
         check_memory_size(&fresh)?;
+        scope.tie(&project, &mut fresh).await;
         memories::insert(tx, Some(&project.id), &fresh).await?;
         return Ok(Saved {
             id: fresh.id,
@@ -191,6 +192,7 @@ async fn write_card(
         Memory { updated: scope.at.max(old.memory.updated), ..fresh },
         merged,
     );
+    scope.tie(&project, &mut merged).await;
     let outcome = save::revise(tx, &old, merged).await?;
     Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
 }

@@ -111,6 +111,7 @@ async fn save(
     let mut fresh = Memory { kind, ..scope.new_memory(&project) };
     fill(&mut fresh);
     let Some(old) = memories::namesake(tx, Some(&project.id), &fresh).await? else {
+        scope.tie(&project, &mut fresh).await;
         memories::insert(tx, Some(&project.id), &fresh).await?;
         return Ok(Saved {
             id: fresh.id,
@@ -123,6 +124,7 @@ async fn save(
     let mut memory =
         Memory { archived: false, use_count: old.memory.use_count + 1, ..old.memory.clone() };
     fill(&mut memory);
+    scope.tie(&project, &mut memory).await;
     let outcome = revise(tx, &old, with_provenance_of(fresh, memory)).await?;
     Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
 }
@@ -152,10 +154,10 @@ fn wording(m: &Memory) -> impl PartialEq {
 pub async fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<Outcome> {
     let is_late = memory.updated < old.memory.updated;
     if wording(&memory) == wording(&old.memory) {
-        let memory = Memory {
-            revision: old.memory.revision,
-            ..with_provenance_of(old.memory.clone(), memory)
-        };
+        // New ties hold for the branch and commit that they were made on.
+        let author = if memory.ties == old.memory.ties { &old.memory } else { &memory };
+        let memory =
+            Memory { revision: old.memory.revision, ..with_provenance_of(author.clone(), memory) };
         if is_late || memory == old.memory {
             return Ok(Outcome::Unchanged);
         }

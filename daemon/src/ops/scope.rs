@@ -202,6 +202,11 @@ impl<'a> Scope<'a> {
         Ok(session)
     }
 
+    /// Ties a memory to the caller's checkout as it is now.
+    pub async fn tie(&self, project: &ProjectRow, memory: &mut Memory) {
+        crate::staleness::tie(&self.app.settings(), project, self.folder.as_deref(), memory).await;
+    }
+
     /// An empty memory that says where and when it was made.
     pub fn new_memory(&self, project: &ProjectRow) -> Memory {
         let is_own = |repository: &Repository| {

@@ -11,6 +11,7 @@ use crate::continuity::handover;
 use crate::fault::Result;
 use crate::recall::search::{self, Match, Ranking, UNHURRIED};
 use crate::recall::{Asked, Injection, similar};
+use crate::staleness::Patience;
 use crate::store::index::Filter;
 use crate::store::{Db, Reach, memories};
 
@@ -38,11 +39,13 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
         until: period("until", &op.until)?.map(|(_, last)| last),
     };
     let limit = op.limit.unwrap_or(10) as usize;
-    let Ranking { query, matches, .. } =
+    let Ranking { query, mut matches, .. } =
         search::search(scope.app, db, &filter, &words, limit, UNHURRIED).await?;
+    search::lower_doubtful(db, scope.folder.as_deref(), Patience::Request, &mut matches).await?;
     let excerpted =
         matches.into_iter().take(limit).map(|found| (found.excerpt(&query, SNIPPET_BYTES), found));
-    let results = excerpted.map(|(excerpt, Match { row, score: share, .. })| Hit {
+    let results = excerpted.map(|(excerpt, Match { row, score: share, assessment, .. })| Hit {
+        validity: assessment.validity,
         snippet: text::one_line(&excerpt, usize::MAX),
         replaced_by: row.memory.detail("replacedBy"),
         wrong: row.memory.wrong,
@@ -63,7 +66,7 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let prompt = settings.redactor.clipped(&op.prompt, TURN_TEXT_BYTES);
     let asked = Asked { text: &prompt, session: None, patience: UNHURRIED };
     let mut injection =
-        Injection::choose(scope.app, db, project.as_ref(), Some(asked), &HashSet::new()).await?;
+        Injection::choose(scope.app, db, project.as_ref(), scope.folder.as_deref(), Some(asked), &HashSet::new()).await?;
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
     injection.surround(

@@ -84,6 +84,17 @@ impl Item {
         }
     }
 
+    /// Puts a warning first, where it is read before what it warns of.
+    pub fn noted(mut self, note: Option<String>) -> Self {
+        if let Some(note) = note {
+            let start = bullet(&format!("({note})")).replace('\n', " ");
+            self.text.replace_range(..2, &start);
+            self.brief.replace_range(..2, &start);
+            self.reason += &format!("; {note}");
+        }
+        self
+    }
+
     pub fn briefly(self) -> Self {
         let key = format!("{}{BRIEF_SUFFIX}", self.whole_key());
         Self { key, text: self.brief.clone(), ..self }

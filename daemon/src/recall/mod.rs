@@ -10,8 +10,10 @@ pub mod search;
 pub mod similar;
 pub mod spelling;
 pub mod terms;
+pub mod tool_call;
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::limits::INJECTED_CHARS;
@@ -19,6 +21,7 @@ use ctxmgr_core::settings::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
 
 use crate::app::App;
 use crate::fault::Result;
+use crate::staleness::{self, Patience};
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, Reach};
@@ -43,6 +46,7 @@ impl Injection {
         app: &App,
         db: &mut Db,
         project: Option<&ProjectRow>,
+        folder: Option<&Path>,
         asked: Option<Asked<'_>>,
         given: &HashSet<String>,
     ) -> Result<Self> {
@@ -53,7 +57,7 @@ impl Injection {
         let settings = app.settings();
         let most_cards = settings.number(&MAX_CARDS);
         let room = frame.room(settings.number(&TIER1_TOKENS));
-        let (candidates, total) = standing(db, project, room).await?;
+        let (candidates, total) = standing(db, project, folder, room).await?;
         let mut items = compose::fit(candidates, room, most_cards);
         let left_out = total - items.len();
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
@@ -61,14 +65,11 @@ impl Injection {
         if let Some(asked) = asked {
             let reach = Reach::Project(project.map(|project| project.id.clone()));
             let room = frame.room(settings.number(&TIER2_TOKENS));
-            let mut matches = prompt::close_matches(app, db, &reach, asked, room).await?;
+            let mut matches = prompt::close_matches(app, db, &reach, folder, asked, room).await?;
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
-            let mut matches = compose::fit(matches, room, most_cards - cards);
-            matches
-                .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
-            items.extend(matches);
+            items.extend(compose::fit(matches, room, most_cards - cards));
         }
         Ok(Self { frame, items, left_out })
     }
@@ -98,6 +99,7 @@ impl Injection {
 async fn standing(
     db: &mut Db,
     project: Option<&ProjectRow>,
+    folder: Option<&Path>,
     room: usize,
 ) -> Result<(Vec<Item>, usize)> {
     let profile = project.map(|project| project.profile.clone()).unwrap_or_default();
@@ -119,18 +121,21 @@ async fn standing(
     let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str())).await?;
     let total = items.len() + total as usize;
     let mut hints = 0;
-    for MemoryRow { memory, .. } in rows {
+    for (MemoryRow { memory, .. }, assessment) in
+        staleness::soundest_first(db, folder, Patience::Hook, rows).await?
+    {
         let reason = match &memory {
             Memory { selected: true, .. } => "selected",
             Memory { pinned: true, .. } => "pinned",
             Memory { kind: Kind::Convention, .. } => "confirmed convention",
-            _ if hints == TOP_TOOL_HINTS => break,
+            _ if hints == TOP_TOOL_HINTS => continue,
             _ => {
                 hints += 1;
                 "tool hint"
             }
         };
-        let item = Item::memory(&memory, &memory.content, 1, reason.to_owned());
+        let item =
+            Item::memory(&memory, &memory.content, 1, reason.to_owned()).noted(assessment.note());
         items.push(if item.is_card && !profile.include_full_content {
             item.briefly()
         } else {

@@ -1,6 +1,7 @@
 //! Tier 2: the few memories that fit a prompt, and none when nothing does.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use ctxmgr_core::api::{Kind, Memory};
@@ -11,6 +12,7 @@ use super::query::{Query, has_subject};
 use super::search::{self, Match};
 use crate::app::App;
 use crate::fault::Result;
+use crate::staleness::Patience;
 use crate::store::index::Filter;
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Reach};
@@ -84,6 +86,7 @@ pub async fn close_matches(
     app: &App,
     db: &mut Db,
     reach: &Reach,
+    folder: Option<&Path>,
     asked: Asked<'_>,
     tokens: usize,
 ) -> Result<Vec<Item>> {
@@ -103,9 +106,11 @@ pub async fn close_matches(
     ranking.matches.retain(|Match { row, .. }| {
         row.memory.is_injectable() && !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
     });
-    search::rank(&mut ranking.matches);
+    // Doubt only orders these: a stale memory with its warning is worth more than a poor match.
+    ranking.matches.truncate(MOST_ITEMS);
+    search::lower_doubtful(db, folder, Patience::Hook, &mut ranking.matches).await?;
 
-    let best = ranking.matches.into_iter().take(MOST_ITEMS);
+    let best = ranking.matches.into_iter();
     let judged = best.map(|found| Judged::new(found, &ranking.query, &prompt)).collect();
     Ok(excerpts(&admit(judged, ranking.searched), &ranking.query, tokens))
 }
@@ -148,7 +153,7 @@ fn excerpts(judged: &[Judged], query: &Query, tokens: usize) -> Vec<Item> {
     loop {
         let item = |(place, (memory, wide)): (usize, &(Memory, String))| {
             let excerpt = query.excerpt(wide, if place == 0 { 2 * width } else { width }, None);
-            Item::memory(memory, &excerpt, 2, judged[place].reason.clone())
+            Item::memory(memory, &excerpt, 2, judged[place].reason.clone()).noted(judged[place].found.assessment.note())
         };
         let items: Vec<Item> = widest.iter().enumerate().map(item).collect();
         width = width * 4 / 5;

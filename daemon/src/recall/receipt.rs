@@ -13,3 +13,9 @@ pub fn given(items: &[Item]) -> Vec<Given> {
 pub fn of(event: &Event, items: &[Item], text: &str) -> Option<Receipt> {
     (!items.is_empty()).then(|| Receipt::new(event, text, given(items)))
 }
+
+/// Adds items to an answer whose whole text is now `text`.
+pub fn extend(receipt: &mut Option<Receipt>, event: &Event, items: &[Item], text: &str) {
+    let earlier = receipt.take().map(|receipt| receipt.items).unwrap_or_default();
+    *receipt = Some(Receipt::new(event, text, [earlier, given(items)].concat()));
+}

@@ -1,6 +1,7 @@
 //! Finds the memories that answer to a text, by its words and its meaning.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::time::Duration;
 
 use ctxmgr_core::api::Kind;
@@ -11,6 +12,7 @@ use super::terms::{self, Form};
 use crate::app::App;
 use crate::fault::Result;
 use crate::meaning::vectors::Closeness;
+use crate::staleness::{self, Assessment, Patience};
 use crate::store::Db;
 use crate::store::index::{self, Filter};
 use crate::store::memories::{self, MemoryRow};
@@ -31,6 +33,8 @@ pub struct Match {
     pub score: f64,
     /// `None` until the memory and the query are both embedded.
     pub closeness: Option<Closeness>,
+    /// Filled by [`lower_doubtful`].
+    pub assessment: Assessment,
 }
 
 pub struct Ranking {
@@ -84,15 +88,27 @@ pub async fn search(
     let mut rows =
         memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>()).await?;
     let with_row =
-        |Fused { seq, score, closeness }| Some(Match { row: rows.remove(&seq)?, score, closeness });
+        |Fused { seq, score, closeness }| Some(Match { row: rows.remove(&seq)?, score, closeness, assessment: Assessment::default() });
     let mut matches: Vec<Match> = fused.into_iter().filter_map(with_row).collect();
     lift_sessions(&mut matches);
     rank(&mut matches);
     Ok(Ranking { query, matches, searched: among.map(|seqs| seqs.len()) })
 }
 
+/// Ranks again, with the stale, replaced and wrong lower.
+pub async fn lower_doubtful(db: &mut Db, folder: Option<&Path>, patience: Patience, matches: &mut [Match]) -> Result<()> {
+    let rows = matches.iter().map(|found| &found.row).collect();
+    let assessments = staleness::assess_all(db, folder, patience, rows).await?;
+    for (found, assessment) in matches.iter_mut().zip(assessments) {
+        found.score *= assessment.weight();
+        found.assessment = assessment;
+    }
+    rank(matches);
+    Ok(())
+}
+
 /// Orders by score, and makes each a share of the best.
-pub fn rank(matches: &mut [Match]) {
+fn rank(matches: &mut [Match]) {
     matches.sort_by(|a, b| {
         b.score.total_cmp(&a.score).then(b.row.memory.updated.cmp(&a.row.memory.updated))
     });

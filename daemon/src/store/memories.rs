@@ -30,7 +30,9 @@ impl FromRow<'_, SqliteRow> for MemoryRow {
 
 impl From<MemoryRow> for Found {
     fn from(row: MemoryRow) -> Self {
-        Self { project_id: row.project_id, project_name: row.project_name, card: row.memory }
+        // Hashes would cost a reader tokens and tell it nothing.
+        let card = Memory { ties: Vec::new(), ..row.memory };
+        Self { project_id: row.project_id, project_name: row.project_name, card, validity: None }
     }
 }
 

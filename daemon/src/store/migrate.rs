@@ -11,6 +11,7 @@ use crate::fault::Result;
 pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0001_initial.sql"),
     include_str!("migrations/0002_continuity.sql"),
+    include_str!("migrations/0003_ties.sql"),
     include_str!("migrations/0004_injections.sql"),
     include_str!("migrations/0005_embeddings.sql"),
 ];

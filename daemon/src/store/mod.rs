@@ -1,10 +1,12 @@
 //! The database. No SQL is written outside this module.
 
 pub mod alerts;
+pub mod cues;
 pub mod deliveries;
 pub mod embeddings;
 pub mod erase;
 pub mod events;
+pub mod fixes;
 pub mod index;
 pub mod injections;
 pub mod instructions;

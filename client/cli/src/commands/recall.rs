@@ -17,7 +17,7 @@ pub struct SearchArgs {
     /// A name, id or path, or `*` for all [default: this folder's]
     #[arg(short, long)]
     project: Option<String>,
-    /// card, convention, tool-hint, working-note, decision, snapshot or observation; may be repeated
+    /// card, convention, tool-hint, working-note, decision, snapshot, observation or fix; may be repeated
     #[arg(short, long = "kind", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
     /// Only memories about a file whose path has this in it
@@ -73,8 +73,9 @@ fn describe(hit: &Hit) -> String {
     let replaced =
         hit.replaced_by.as_ref().map(|id| format!("[replaced by {id}] ")).unwrap_or_default();
     let wrong = if hit.wrong.is_some() { "[marked wrong] " } else { "" };
+    let caution = hit.validity.caution().map(|text| format!("[{text}] ")).unwrap_or_default();
     format!(
-        "{wrong}{replaced}{title}\n  {} {} in {project}{branch}\n  {snippet}\n",
+        "{wrong}{replaced}{caution}{title}\n  {} {} in {project}{branch}\n  {snippet}\n",
         hit.kind, hit.id
     )
 }

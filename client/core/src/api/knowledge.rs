@@ -15,6 +15,7 @@ words!(Kind {
     Decision = "decision",
     Snapshot = "snapshot",
     Observation = "observation",
+    Fix = "fix",
 });
 
 impl Kind {
@@ -72,6 +73,9 @@ pub struct Memory {
     /// The files it is about.
     #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// The state of the code that it is about, when it was saved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ties: Vec<super::Tie>,
     /// The fields that only its kind has.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
@@ -111,6 +115,7 @@ impl Default for Memory {
             confidence: None,
             use_count: 1,
             files: Vec::new(),
+            ties: Vec::new(),
             details: Map::new(),
             draft: None,
             origin: String::new(),
@@ -271,6 +276,9 @@ pub struct Found {
     pub project_id: Option<String>,
     pub project_name: Option<String>,
     pub card: Memory,
+    /// Present when it was asked for by id or title.
+    #[serde(flatten)]
+    pub validity: Option<super::Validity>,
 }
 
 /// Fields left out stay as they are.
@@ -391,4 +399,6 @@ pub struct Hit {
     /// The decision that overturned this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
+    #[serde(flatten)]
+    pub validity: super::Validity,
 }

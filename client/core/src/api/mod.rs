@@ -10,6 +10,7 @@ pub mod lenient;
 mod projects;
 mod review;
 mod sessions;
+mod staleness;
 mod system;
 mod transfer;
 
@@ -21,7 +22,7 @@ use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
     continuity::*, hooks::*, injections::*, instructions::*, knowledge::*, projects::*, review::*,
-    sessions::*, system::*, transfer::*,
+    sessions::*, staleness::*, system::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

@@ -54,7 +54,7 @@ pub fn list(list: &MemoryList) -> String {
     }
 }
 
-pub fn whole(Found { card, project_name, .. }: &Found) -> String {
+pub fn whole(Found { card, project_name, validity, .. }: &Found) -> String {
     let fields = layout::fields(&[
         ("Title", card.title.clone()),
         ("Id", card.id.clone()),
@@ -66,6 +66,7 @@ pub fn whole(Found { card, project_name, .. }: &Found) -> String {
         ("Folder", card.folder.clone()),
         ("Flags", flags(card)),
         ("Wrong", card.wrong.as_ref().map(|wrong| wrong.note.clone()).unwrap_or_default()),
+        ("Caution", validity.as_ref().and_then(|validity| validity.caution()).unwrap_or_default()),
         ("Files", card.files.join("\n")),
         ("Details", readable(&card.details.clone().into())),
         ("Source", card.source.clone()),

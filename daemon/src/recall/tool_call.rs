@@ -1,0 +1,129 @@
+//! What a session is told at a tool call: the notes on a file that it is about to read or change,
+//! and the fix for an error that it has just met.
+
+use std::path::Path;
+
+use ctxmgr_core::api::Captured;
+use ctxmgr_core::event::{Body, Event, ToolCall};
+use ctxmgr_core::hosts::activity::{self, Action};
+use ctxmgr_core::limits::INJECTED_CHARS;
+use ctxmgr_core::settings::{MAX_CARDS, TIER2_TOKENS};
+
+use super::compose::{self, Frame, Item};
+use super::receipt;
+use crate::app::App;
+use crate::continuity::timeline;
+use crate::fault::Result;
+use crate::fixes::signature;
+use crate::staleness::{self, Checkout, Patience};
+use crate::store::memories::MemoryRow;
+use crate::store::sessions::SessionRow;
+use crate::store::{cues, deliveries, projects};
+
+const MOST_FILES: usize = 8;
+
+/// What a lookup found. With `paths`, a memory counts only if it is about one of them.
+struct Cued {
+    rows: Vec<MemoryRow>,
+    paths: Option<Vec<String>>,
+    reason: String,
+}
+
+/// Adds to a hook's answer.
+pub async fn add_to(
+    captured: &mut Captured,
+    app: &App,
+    session: &SessionRow,
+    event: &Event,
+) -> Result<()> {
+    let Some(project) = &session.project_id else { return Ok(()) };
+    let cued = match &event.body {
+        Body::ToolStart(call) => notes(app, project, event, call).await?,
+        Body::ToolEnd(call) => fix(app, project, session, event, call).await?,
+        _ => None,
+    };
+    let Some(Cued { mut rows, paths, reason }) = cued else { return Ok(()) };
+    rows.retain(|row| row.memory.is_injectable());
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let mut db = app.store.read().await?;
+    let project = projects::by_id(&mut db, Some(project)).await?;
+    let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
+
+    let ranked =
+        staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows).await?;
+    let items: Vec<Item> = (ranked.iter())
+        .filter(|(row, assessment)| {
+            let mut own = assessment.paths.iter().chain(&row.memory.files);
+            paths.as_ref().is_none_or(|paths| own.any(|path| paths.contains(path)))
+        })
+        .map(|(MemoryRow { memory, .. }, assessment)| {
+            Item::memory(memory, &memory.content, 2, reason.clone()).noted(assessment.note())
+        })
+        .collect();
+
+    // Chosen as for a first call and then reduced, so that the rest do not trickle in later.
+    let (settings, frame, total) = (app.settings(), Frame::new(Some(&project.name)), items.len());
+    let room = frame.room(settings.number(&TIER2_TOKENS));
+    let mut items = compose::fit(items, room, settings.number(&MAX_CARDS));
+    let left_out = total - items.len();
+    if let Some(subagent) = &event.subagent {
+        // It has a context of its own: what it is told does not reach the session, nor the reverse.
+        let own = &ctxmgr_core::ids::digest(subagent)[..8];
+        items.iter_mut().for_each(|item| item.key = format!("{}/{own}", item.key));
+    }
+    let given = deliveries::given(&mut db, session.seq).await?;
+    items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
+    app.leases.claim(session.seq, &mut items);
+
+    let parts = captured.context.iter().cloned().chain([frame.render(&items, left_out)]);
+    let text = parts.collect::<Vec<_>>().join("\n");
+    if !items.is_empty() && text.len() <= INJECTED_CHARS {
+        receipt::extend(&mut captured.receipt, event, &items, &text);
+        captured.context = Some(text);
+        captured.items.extend(items.into_iter().map(|item| item.key));
+    }
+    Ok(())
+}
+
+async fn notes(app: &App, project: &str, event: &Event, call: &ToolCall) -> Result<Option<Cued>> {
+    let written = match activity::action(call) {
+        Some(Action::Read(path) | Action::Write(path)) => vec![path],
+        Some(Action::Edit(paths)) => paths,
+        _ => return Ok(None),
+    };
+    let folder = Path::new(&event.cwd);
+    let checkout = Checkout::around(folder);
+    let paths: Vec<String> = (written.iter().take(MOST_FILES))
+        .filter_map(|path| checkout.relative(&folder.join(path)))
+        .collect();
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let lines: Vec<u32> =
+        paths.iter().flat_map(|path| staleness::sketch_of(&checkout.root.join(path))).collect();
+    let mut db = app.store.read().await?;
+    let mut rows = cues::about_files(&mut db, project, &paths, &lines).await?;
+    rows.retain(|row| !row.memory.details.contains_key("replacedBy"));
+    Ok(Some(Cued { rows, reason: format!("about {}", paths.join(", ")), paths: Some(paths) }))
+}
+
+async fn fix(
+    app: &App,
+    project: &str,
+    session: &SessionRow,
+    event: &Event,
+    call: &ToolCall,
+) -> Result<Option<Cued>> {
+    if !matches!(activity::action(call), Some(Action::Shell(_))) {
+        return Ok(None);
+    }
+    let failure = timeline::entry(session, event).filter(|entry| entry.kind.is_failure());
+    let Some(error) = failure.and_then(|entry| signature::of(&entry.key, &call.output)) else {
+        return Ok(None);
+    };
+    let row = cues::fix_of(&mut *app.store.read().await?, Some(project), error.hash).await?;
+    let rows = row.into_iter().collect();
+    Ok(Some(Cued { rows, paths: None, reason: "fixed this error before".to_owned() }))
+}

@@ -1,0 +1,17 @@
+//! Memory that checks itself: ties to files and symbols when it is saved, and a comparison with
+//! the caller's checkout when it is recalled.
+
+mod assess;
+mod checkout;
+mod files;
+mod memo;
+mod mentions;
+mod merged;
+mod moves;
+mod outline;
+mod tie;
+
+pub use assess::{Assessment, Patience, assess, assess_all, soundest_first};
+pub use checkout::Checkout;
+pub use files::sketch_of;
+pub use tie::{tie, tie_captured};

@@ -1,0 +1,51 @@
+//! The events that fixes are made from.
+
+use ctxmgr_core::event::Event;
+use sqlx::types::Json;
+
+use super::Db;
+use super::memories::{MemoryRow, select};
+use super::timeline::Entry;
+use crate::fault::Result;
+
+/// A session's entries from the first failure whose key begins with `key` and that no pass of
+/// `key` has followed, up to the event `pass`. Oldest first, and the last 200 at most.
+pub async fn attempts(
+    db: &mut Db,
+    session: i64,
+    key: &str,
+    since: i64,
+    pass: i64,
+) -> Result<Vec<Entry>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM timeline WHERE session = ?1 AND event <> ?4
+           AND at <= (SELECT at FROM timeline WHERE event = ?4)
+           AND at >= (
+             SELECT min(at) FROM timeline WHERE session = ?1 AND instr(key, ?2) = 1
+               AND type IN ('bash_failure', 'test_fail', 'build_failure')
+               AND at >= coalesce((
+                 SELECT max(at) FROM timeline WHERE session = ?1 AND at >= ?3 AND key = ?2
+                   AND event <> ?4 AND type IN ('bash_success', 'test_pass', 'build_success')), ?3))
+         ORDER BY at DESC, event DESC LIMIT 200",
+    );
+    let mut entries: Vec<Entry> =
+        query.bind(session).bind(key).bind(since).bind(pass).fetch_all(db).await?;
+    entries.reverse();
+    Ok(entries)
+}
+
+pub async fn event(db: &mut Db, seq: i64) -> Result<Event> {
+    let query = sqlx::query_scalar("SELECT event FROM events WHERE seq = ?");
+    let Json(event) = query.bind(seq).fetch_one(db).await?;
+    Ok(event)
+}
+
+/// A session's fixes that have lost one of the events they were made from.
+pub async fn orphaned(db: &mut Db, session_id: &str) -> Result<Vec<MemoryRow>> {
+    let query = sqlx::query_as(select!(
+        "WHERE m.session_id = ? AND m.kind = 'fix' AND EXISTS (
+             SELECT 1 FROM json_each(m.fields, '$.details.sourceEvents') source
+             WHERE NOT EXISTS (SELECT 1 FROM events e WHERE e.id = source.value))"
+    ));
+    Ok(query.bind(session_id).fetch_all(db).await?)
+}
