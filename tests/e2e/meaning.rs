@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::model;
+use ctxmgr_core::model::FILES;
 use serde_json::{Value, json};
 
 use crate::support::stored::{assert_mentions, assert_omits, column};
@@ -74,14 +74,14 @@ fn words_serve_until_a_sound_model_arrives() {
     assert_eq!(world.titles_found(&shop, PARAPHRASE), [""; 0]);
     assert_mentions(&world.agent("a", &shop).prompt("log the payment retries"), &["three times"]);
 
-    for file in model::FILES {
+    for file in FILES {
         std::fs::write(folder.path().join(file.name), "damaged").unwrap();
     }
     world.wait_until_drained();
     assert_mentions(&world.ctxmgr(&["status"]).ok(), &["wrong checksum"]);
     assert_eq!(world.titles_found(&shop, "retries"), ["Payment retries"]);
 
-    for file in model::FILES {
+    for file in FILES {
         let staged = folder.path().join("staged");
         std::fs::copy(file.find_in(&model::folder()).unwrap(), &staged).unwrap();
         std::fs::rename(staged, folder.path().join(file.name)).unwrap();

@@ -6,7 +6,10 @@
 mod acceptance;
 mod continuity;
 mod install;
+#[path = "../e2e/support/model.rs"]
+mod model;
 mod plugins;
+mod recall;
 mod rig;
 mod setup;
 

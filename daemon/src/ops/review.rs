@@ -136,7 +136,7 @@ async fn write_card(
     }
     let project =
         scope.project_to_write(tx, first.project_id.as_deref().or(op.project.as_deref())).await?;
-    let mut fresh = Memory {
+    let fresh = Memory {
         title: op.title.as_deref().map_or(suggested.title, save::title),
         content: op
             .content
@@ -148,7 +148,7 @@ async fn write_card(
         source: format!("Reviewed from {}", op.ids.join(", ")),
         ..scope.new_memory(&project)
     };
-    let fresh =
+    let mut fresh =
         if op.verdict == Verdict::Approve { corrections::approved(rows, fresh)? } else { fresh };
     let target = match op.into.as_deref().filter(|_| op.verdict == Verdict::Merge) {
         Some(into) => {

@@ -65,8 +65,15 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let project = scope.project(db, op.project.as_deref()).await?;
     let prompt = settings.redactor.clipped(&op.prompt, TURN_TEXT_BYTES);
     let asked = Asked { text: &prompt, session: None, patience: UNHURRIED };
-    let mut injection =
-        Injection::choose(scope.app, db, project.as_ref(), scope.folder.as_deref(), Some(asked), &HashSet::new()).await?;
+    let mut injection = Injection::choose(
+        scope.app,
+        db,
+        project.as_ref(),
+        scope.folder.as_deref(),
+        Some(asked),
+        &HashSet::new(),
+    )
+    .await?;
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
     injection.surround(

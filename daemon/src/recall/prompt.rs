@@ -104,7 +104,9 @@ pub async fn close_matches(
             && own.is_some_and(|own| own.compacted_at < Some(memory.created))
     };
     ranking.matches.retain(|Match { row, .. }| {
-        row.memory.is_injectable() && !is_in_context(&row.memory) && !row.memory.details.contains_key("replacedBy")
+        row.memory.is_injectable()
+            && !is_in_context(&row.memory)
+            && !row.memory.details.contains_key("replacedBy")
     });
     // Doubt only orders these: a stale memory with its warning is worth more than a poor match.
     ranking.matches.truncate(MOST_ITEMS);
@@ -153,7 +155,8 @@ fn excerpts(judged: &[Judged], query: &Query, tokens: usize) -> Vec<Item> {
     loop {
         let item = |(place, (memory, wide)): (usize, &(Memory, String))| {
             let excerpt = query.excerpt(wide, if place == 0 { 2 * width } else { width }, None);
-            Item::memory(memory, &excerpt, 2, judged[place].reason.clone()).noted(judged[place].found.assessment.note())
+            Item::memory(memory, &excerpt, 2, judged[place].reason.clone())
+                .noted(judged[place].found.assessment.note())
         };
         let items: Vec<Item> = widest.iter().enumerate().map(item).collect();
         width = width * 4 / 5;

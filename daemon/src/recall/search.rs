@@ -87,8 +87,9 @@ pub async fn search(
 
     let mut rows =
         memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>()).await?;
-    let with_row =
-        |Fused { seq, score, closeness }| Some(Match { row: rows.remove(&seq)?, score, closeness, assessment: Assessment::default() });
+    let with_row = |Fused { seq, score, closeness }| {
+        Some(Match { row: rows.remove(&seq)?, score, closeness, assessment: Assessment::default() })
+    };
     let mut matches: Vec<Match> = fused.into_iter().filter_map(with_row).collect();
     lift_sessions(&mut matches);
     rank(&mut matches);
@@ -96,7 +97,12 @@ pub async fn search(
 }
 
 /// Ranks again, with the stale, replaced and wrong lower.
-pub async fn lower_doubtful(db: &mut Db, folder: Option<&Path>, patience: Patience, matches: &mut [Match]) -> Result<()> {
+pub async fn lower_doubtful(
+    db: &mut Db,
+    folder: Option<&Path>,
+    patience: Patience,
+    matches: &mut [Match],
+) -> Result<()> {
     let rows = matches.iter().map(|found| &found.row).collect();
     let assessments = staleness::assess_all(db, folder, patience, rows).await?;
     for (found, assessment) in matches.iter_mut().zip(assessments) {

@@ -52,7 +52,8 @@ pub async fn add_to(
     let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
 
     let ranked =
-        staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows).await?;
+        staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows)
+            .await?;
     let items: Vec<Item> = (ranked.iter())
         .filter(|(row, assessment)| {
             let mut own = assessment.paths.iter().chain(&row.memory.files);

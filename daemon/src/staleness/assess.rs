@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use ctxmgr_core::api::{Memory, Staleness, Tie, Validity};
+use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::text::one_line;
 use tokio::time::Instant;
 
@@ -106,18 +106,21 @@ enum Finding {
 
 impl<'a> Judge<'a> {
     fn new(folder: Option<&'a Path>, patience: Patience) -> Self {
-        let (millis, bytes_left) = match patience {
-            Patience::Hook => (40, 512 << 10),
-            Patience::Request => (1500, 16 << 20),
+        let (wait, bytes_left) = match patience {
+            Patience::Hook => (hook_wait() * 4 / 15, 512 << 10),
+            Patience::Request => (hook_wait() * 10, 16 << 20),
         };
-        let deadline = Instant::now() + Duration::from_millis(millis);
+        let deadline = Instant::now() + wait;
         Self { folder, checkouts: HashMap::new(), budget: Budget { deadline, bytes_left } }
     }
 
     async fn row(&mut self, db: &mut Db, row: &MemoryRow) -> Result<Assessment> {
         let memory = &row.memory;
-        let mut assessment =
-            Assessment { replaced_by: memory.detail("replacedBy"), is_wrong: memory.wrong.is_some(), ..Assessment::default() };
+        let mut assessment = Assessment {
+            replaced_by: memory.detail("replacedBy"),
+            is_wrong: memory.wrong.is_some(),
+            ..Assessment::default()
+        };
         if memory.ties.is_empty() && memory.branch.is_none() {
             return Ok(assessment);
         }

@@ -82,6 +82,13 @@ impl Agent<'_> {
         context_in(&self.send("PostToolUse", call))
     }
 
+    /// What the model is told before it reads this file.
+    #[track_caller]
+    pub fn before_reading(&self, file: &str) -> String {
+        let call = json!({"tool_name": "Read", "tool_input": {"file_path": self.cwd.join(file)}});
+        context_in(&self.send("PreToolUse", call))
+    }
+
     /// What the model is told after this failure.
     #[track_caller]
     pub fn fail_command(&self, command: &str, output: &str) -> String {

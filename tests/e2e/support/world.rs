@@ -54,6 +54,13 @@ impl World {
         world
     }
 
+    /// A running world whose daemon waits for git and the model, however busy the machine is.
+    pub fn unhurried() -> Self {
+        let world = Self::new().with_env("CONTEXTMANAGER_HOOK_WAIT_MS", "50000");
+        world.start_daemon();
+        world
+    }
+
     /// Sets a variable for every program run from now on.
     pub fn with_env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.variables.insert(name.into(), value.as_ref().to_owned());
