@@ -4,7 +4,7 @@ use std::fs;
 
 use ctxmgr_core::text::RECALL_OPEN;
 
-use crate::rig::{Agent, Step, in_sandbox};
+use crate::rig::{Agent, Run, Step, in_sandbox};
 
 const FACT: &str = "Failed card charges are retried three times with exponential backoff.";
 const PARAPHRASE: &str =
