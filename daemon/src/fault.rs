@@ -1,4 +1,7 @@
+use std::panic::AssertUnwindSafe;
+
 use ctxmgr_core::{Error, ErrorKind};
+use futures_util::FutureExt;
 
 pub type Result<T> = std::result::Result<T, Fault>;
 
@@ -39,4 +42,18 @@ impl From<sqlx::Error> for Fault {
             "Check the free disk space and that no other program has it open.",
         ))
     }
+}
+
+/// Turns a panic into a fault, so that one input that meets a bug is set aside instead of ending
+/// the daemon at every start.
+pub async fn contained<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await;
+    outcome.unwrap_or_else(|_| Err(Error::internal("this input made the daemon panic").into()))
+}
+
+#[tokio::test]
+async fn a_panic_becomes_a_fault_that_is_not_retried() {
+    let fault = contained::<()>(async { panic!("a bug") }).await.unwrap_err();
+    assert!(!fault.is_passing());
+    assert_eq!(contained(async { Ok(7) }).await.unwrap(), 7);
 }

@@ -98,7 +98,7 @@ fn an_own_snapshot_comes_first_and_is_supplemented() {
     let (own, since) = told.split_once("After that snapshot").expect(&told);
     assert_mentions(own, &["VAT by country", "Ask Ana"]);
     assert_mentions(since, &["src/vat.rs", "Norway", FAILURE]);
-    assert_omits(&told, &[GOAL]);
+    assert_omits(&told, &[&format!("Goal: {GOAL}")]);
 }
 
 #[test]

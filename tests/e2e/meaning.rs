@@ -66,6 +66,17 @@ fn a_paraphrase_brings_its_card_once_and_chatter_brings_nothing() {
 }
 
 #[test]
+fn earlier_turns_with_the_same_question_do_not_crowd_out_its_card() {
+    let world = world_with(&model::folder());
+    let shop = shop(&world);
+    for n in 0..7 {
+        world.agent(&format!("asked-{n}"), &shop).turn(PARAPHRASE, &format!("Perhaps {n} times."));
+    }
+    world.wait_until_drained();
+    assert_mentions(&world.agent("a", &shop).prompt(PARAPHRASE), &["retried three times"]);
+}
+
+#[test]
 fn words_serve_until_a_sound_model_arrives() {
     let folder = tempfile::tempdir().unwrap();
     let world = world_with(folder.path());

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{boilerplate, observe};
 use crate::app::App;
-use crate::fault::Result;
+use crate::fault::{Result, contained};
 use crate::forget::Subject;
 use crate::position::Position;
 use crate::store::sessions::{self, SessionRow};
@@ -182,7 +182,12 @@ pub async fn step(app: &App) -> Result<bool> {
             let until = until.unwrap_or(session.last_activity_at);
             let from = from.unwrap_or(until);
             if session.uncaptured_until < Some(from) {
-                observe::recovered(app, &mut tx, &session, turn, (from, until)).await?;
+                tx.begin_step().await?;
+                let observed = observe::recovered(app, &mut tx, &session, turn, (from, until));
+                let outcome = contained(observed).await;
+                if let Err(error) = tx.end_step(outcome).await? {
+                    app.report(&error.into());
+                }
             }
         }
         let open = Subject::open_turn(&session, &transcript.open_turn);

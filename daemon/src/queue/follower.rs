@@ -11,7 +11,7 @@ use super::line::Parsed;
 use super::tail::Tail;
 use crate::app::App;
 use crate::continuity::Derive;
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Result, contained};
 use crate::position::Position;
 use crate::store::queue as stored;
 use crate::store::{Durability, Tx, projects};
@@ -186,7 +186,7 @@ async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -
         Entry::Event(event) => {
             let event = redactor.apply(event);
             tx.begin_step().await?;
-            let outcome = ingest::event(app, tx, &event, Derive::Everything).await;
+            let outcome = contained(ingest::event(app, tx, &event, Derive::Everything)).await;
             let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
             let line = json!({"event": *event}).to_string();
             (ids::digest(&line), error.message, line)
@@ -199,7 +199,7 @@ async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -
             }
             let call = redactor.apply(call);
             tx.begin_step().await?;
-            let outcome = ops::replay(app, tx, &call).await;
+            let outcome = contained(ops::replay(app, tx, &call)).await;
             let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
             (call.id.clone(), error.message, json!({"call": *call}).to_string())
         }

@@ -108,6 +108,11 @@ pub async fn close_matches(
             && !is_in_context(&row.memory)
             && !row.memory.details.contains_key("replacedBy")
     });
+    // Earlier turns that asked the same thing must not crowd out the note that answers it.
+    let curated = ranking.matches.iter().position(|found| found.row.memory.kind.is_curated());
+    if let Some(place) = curated.filter(|place| *place >= MOST_ITEMS) {
+        ranking.matches.swap(place, MOST_ITEMS - 1);
+    }
     // Doubt only orders these: a stale memory with its warning is worth more than a poor match.
     ranking.matches.truncate(MOST_ITEMS);
     search::lower_doubtful(db, folder, Patience::Hook, &mut ranking.matches).await?;
@@ -125,13 +130,16 @@ fn admit(mut judged: Vec<Judged>, searched: [usize; 2]) -> Vec<Judged> {
         evidence(cosine, embedded().map(|each| each.coverage).fold(0.0, f64::max))
             > bar(searched[class])
     });
+    let best = [0, 1].map(|class| {
+        judged.iter().find(|each| each.class() == class).map_or(0.0, |each| each.found.score)
+    });
     judged.retain(|each| match each.cosine {
         None => each.is_close_in_words,
         Some(cosine) => {
             let least = COMPANION_EVIDENCE.max(bar(searched[each.class()]) - COMPANION_SLACK);
             open[each.class()]
                 && evidence(cosine, each.coverage) > least
-                && each.found.score > COMPANION_SCORE
+                && each.found.score > COMPANION_SCORE * best[each.class()]
         }
     });
     judged

@@ -96,7 +96,7 @@ pub async fn search(
     Ok(Ranking { query, matches, searched: among.map(|seqs| seqs.len()) })
 }
 
-/// Ranks again, with the stale, replaced and wrong lower.
+/// Ranks again, with the stale and replaced lower.
 pub async fn lower_doubtful(
     db: &mut Db,
     folder: Option<&Path>,
@@ -113,13 +113,19 @@ pub async fn lower_doubtful(
     Ok(())
 }
 
-/// Orders by score, and makes each a share of the best.
+/// Orders by score, with what was marked wrong last, and makes each a share of the first.
 fn rank(matches: &mut [Match]) {
+    let is_wrong = |found: &Match| found.row.memory.wrong.is_some();
     matches.sort_by(|a, b| {
-        b.score.total_cmp(&a.score).then(b.row.memory.updated.cmp(&a.row.memory.updated))
+        let newer = b.row.memory.updated.cmp(&a.row.memory.updated);
+        is_wrong(a).cmp(&is_wrong(b)).then(b.score.total_cmp(&a.score)).then(newer)
     });
     let best = matches.first().map_or(1.0, |best| best.score.max(f64::MIN_POSITIVE));
-    matches.iter_mut().for_each(|found| found.score /= best);
+    let mut ceiling = 1.0_f64;
+    for found in matches {
+        ceiling = ceiling.min(found.score / best);
+        found.score = ceiling;
+    }
 }
 
 /// An answer is often spread over the turns of one session.

@@ -29,14 +29,12 @@ pub struct Assessment {
     /// Where its tied files are now.
     pub paths: Vec<String>,
     replaced_by: Option<String>,
-    is_wrong: bool,
 }
 
 impl Assessment {
     /// What to multiply the memory's score by: 1 if nothing speaks against it.
     pub fn weight(&self) -> f64 {
         match (self.validity.staleness, &self.validity.unmerged_branch) {
-            _ if self.is_wrong => 0.1,
             _ if self.replaced_by.is_some() => 0.3,
             (Staleness::Fresh, None) => 1.0,
             (Staleness::Fresh, Some(_)) | (Staleness::PossiblyStale, None) => 0.75,
@@ -116,11 +114,8 @@ impl<'a> Judge<'a> {
 
     async fn row(&mut self, db: &mut Db, row: &MemoryRow) -> Result<Assessment> {
         let memory = &row.memory;
-        let mut assessment = Assessment {
-            replaced_by: memory.detail("replacedBy"),
-            is_wrong: memory.wrong.is_some(),
-            ..Assessment::default()
-        };
+        let mut assessment =
+            Assessment { replaced_by: memory.detail("replacedBy"), ..Assessment::default() };
         if memory.ties.is_empty() && memory.branch.is_none() {
             return Ok(assessment);
         }

@@ -17,7 +17,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
             |const|static|macro_rules!|\#define|(?i:create\ table))
           \ +(?:(?:mut|fn|enum|class)\ +|\([\w\ *\[\],]*\)\ *|self\.)?(\w+)\ *(?:[(<{:=;\[]|$|\ extends|\ implements|\ struct|\ interface|\ [0-9"])
       | (?:export\ +)?(?:let|var|val)\ +(?:mut\ +)?(\w+)
-      | (?:[\w<>\[\],.*&:?]+\ +)*[*&]?(?:\w+::)?(\w+)\ *\([[:ascii:]&&[^;]]*\{$
+      | (?:[\w<>\[\],.*&:?]+\ +)*[*&]?(?:\w+::)?(\w+)\ *\([\x00-:<-\x7f]*\{$
       | (?:(?:public|private|protected|internal|static|void|int)\ +)+(?:[\w<>\[\],.?]+\ +)*(\w+)\ *[(=]
       | (?:pub\ +|export\ +)?["']?([\w-]+)["']?\ *(?:=(?:\ |["'\w\[{]|$)|:(?:\ |$))
     )"#;

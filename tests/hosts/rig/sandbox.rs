@@ -79,6 +79,8 @@ impl Sandbox {
             .env("TMPDIR", &self.temp_dir)
             .env("PATH", format!("{}:/usr/bin:/bin", self.path_dir.display()))
             .envs([("SHELL", "/bin/bash"), ("LANG", "C.UTF-8"), ("DO_NOT_TRACK", "1")])
+            // Debug programs on a busy machine would miss the users' deadline.
+            .env("CONTEXTMANAGER_HOOK_WAIT_MS", "3000")
             .envs(Agent::ALL.iter().flat_map(|agent| agent.environment(&self.model.url)));
         command
     }
