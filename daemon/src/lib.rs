@@ -25,34 +25,48 @@ mod recall;
 mod server;
 mod staleness;
 mod store;
+mod succession;
 mod upkeep;
 
 use std::process::ExitCode;
 
 use ctxmgr_core::{Home, VERSION};
 
+use lifecycle::Role;
+
 const HELP: &str = "\
-Usage: ctxmgrd [--help | --version]
+Usage: ctxmgrd [--service | --on-demand | --help | --version]
 
 Runs the ContextManager daemon in the foreground until SIGTERM or Ctrl-C.
+
+  --service    Take over from a daemon that is running; for service managers
+  --on-demand  Have the installed service started, and run only if that fails
 
   CONTEXTMANAGER_HOME  Where data is kept (default ~/.contextmanager)
   CONTEXTMANAGER_HTTP  Loopback address to listen on, or `off` (default 127.0.0.1:4717)";
 
 pub fn main() -> ExitCode {
-    match std::env::args_os().nth(1).as_deref().map(|argument| argument.to_str()) {
-        None => {
-            if let Err(error) = Home::from_env().and_then(lifecycle::run) {
-                eprintln!("ctxmgrd: {error}");
-                return ExitCode::FAILURE;
-            }
-        }
-        Some(Some("--version" | "-V")) => println!("ctxmgrd {VERSION}"),
-        Some(Some("--help" | "-h")) => println!("{HELP}"),
-        Some(_) => {
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let role = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => Role::Plain,
+        ["--service"] => Role::Service,
+        ["--on-demand"] => Role::OnDemand,
+        ["--version" | "-V"] => return say(&format!("ctxmgrd {VERSION}")),
+        ["--help" | "-h"] => return say(HELP),
+        _ => {
             eprintln!("{HELP}");
             return ExitCode::from(2);
         }
+    };
+    if let Err(error) = Home::from_env().and_then(|home| lifecycle::run(home, role)) {
+        eprintln!("ctxmgrd: {error}");
+        return ExitCode::FAILURE;
     }
+    ExitCode::SUCCESS
+}
+
+fn say(text: &str) -> ExitCode {
+    println!("{text}");
     ExitCode::SUCCESS
 }

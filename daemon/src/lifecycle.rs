@@ -2,32 +2,72 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ctxmgr_core::{Error, ErrorKind, Home, VERSION, platform};
+use ctxmgr_core::api::{Caller, Shutdown};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, platform};
 
 use crate::app::App;
 use crate::fault::{Fault, Result};
+use crate::succession::{self, Program};
 use crate::{continuity, forget, logging, meaning, queue, server, upkeep};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
 const QUEUE_GRACE: Duration = Duration::from_secs(10);
+/// For another daemon to drain, or a restore to end.
+const TAKE_OVER_PATIENCE: Duration = Duration::from_secs(120);
 
-pub fn run(home: Home) -> ctxmgr_core::Result<()> {
+/// Who started this process.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Plain,
+    Service,
+    /// A client, in a home that has a service.
+    OnDemand,
+}
+
+pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
+    let program = Program::own();
     platform::make_new_files_private();
     home.ensure()?;
-    let _lock = lock(&home)?;
+    if role == Role::OnDemand && succession::delegate(&home) {
+        return Ok(());
+    }
+    let lock = if role == Role::Service { take_over(&home)? } else { lock(&home)? };
     logging::start(&home);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.map_err(Error::internal)?.block_on(serve(home.clone())).map_err(|Fault(error)| {
+    let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
         tracing::error!(kind = %error.kind, "the daemon failed");
         // An autostarted daemon has no terminal, so clients read the cause from here.
         let _ = Home::write_file(&home.start_failure(), serde_json::json!(error).to_string());
-        error
-    })
+    })?;
+    let Some(successor) = successor else { return Ok(()) };
+    drop(lock);
+    let mut command = Command::new(&successor);
+    platform::become_program(command.args((role == Role::Service).then_some("--service")))
+        .map_err(|error| Error::io("run", &successor, &error))
+}
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
+}
+
+/// Takes the lock, asking whichever daemon holds it to stop.
+pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
+    let give_up = Instant::now() + TAKE_OVER_PATIENCE;
+    loop {
+        match lock(home) {
+            Err(error) if error.kind == ErrorKind::Conflict && Instant::now() < give_up => {
+                let _ = Client::new(home.clone()).run(&Caller::default(), &Shutdown {});
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 fn lock(home: &Home) -> ctxmgr_core::Result<File> {
@@ -49,7 +89,8 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     Err(Error::new(ErrorKind::Conflict, message, "`ctxmgr stop` stops it."))
 }
 
-async fn serve(home: Home) -> Result<()> {
+/// Returns the program that is to carry on, after an upgrade.
+async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let terminated = termination().map_err(Error::internal)?;
     let app = Arc::new(App::open(home).await?);
     forget::reapply(&app).await?;
@@ -63,13 +104,18 @@ async fn serve(home: Home) -> Result<()> {
     let upkeep = tokio::spawn(upkeep::run(app.clone()));
     let embedding = tokio::spawn(meaning::run(app.clone()));
     tracing::info!(version = VERSION, http = app.http.get(), "listening");
+    platform::announce_ready();
 
+    tokio::pin!(terminated);
+    let mut successor = None;
     tokio::select! {
-        () = terminated => app.stopping.cancel(),
+        () = &mut terminated => {}
+        upgraded = program.replaced() => successor = Some(upgraded),
         () = app.stopping.cancelled() => {}
         // Running on without reading the queue would lose events in silence.
         ended = &mut following => return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into()),
     }
+    app.stopping.cancel();
     let _ = tokio::time::timeout(REQUEST_GRACE, requests.wait()).await;
     app.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
@@ -79,7 +125,11 @@ async fn serve(home: Home) -> Result<()> {
         app.report(&fault);
     }
     tracing::info!("stopped");
-    Ok(())
+    // A signal that came while draining means stop, not carry on.
+    if successor.is_some() && tokio::time::timeout(Duration::ZERO, terminated).await.is_ok() {
+        return Ok(None);
+    }
+    Ok(successor)
 }
 
 /// Listens from now on, so that a signal during start-up is not lost.

@@ -5,6 +5,7 @@ mod link;
 mod mcp;
 mod model;
 mod output;
+mod service;
 mod setup;
 
 use std::process::ExitCode;

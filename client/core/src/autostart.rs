@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use crate::service::Installed;
 use crate::{Client, Error, ErrorKind, Home, Result, platform, queue};
 
 /// How long hooks leave a daemon alone that has just failed to start.
@@ -93,11 +94,15 @@ fn spawn(home: &Home) -> Result<Option<Child>> {
     let program = sibling("ctxmgrd");
     let mut command = Command::new(&program);
     command.env_clear().envs(kept).env("CONTEXTMANAGER_HOME", home.root());
+    if let Some(service) = Installed::load(home) {
+        // That process asks the manager and stands in if it fails, so a hook waits for neither.
+        command.arg("--on-demand").envs(service.environment);
+    }
     // As its standard input the lock passes to the daemon, which holds it until it exits.
     command.current_dir(home.root()).stdin(lock).stdout(Stdio::null()).stderr(Stdio::null());
     platform::detach(&mut command);
     command.spawn().map(Some).map_err(|error| {
         let message = format!("cannot run {}: {error}", program.display());
-        Error::new(ErrorKind::DaemonDown, message, "Install all three binaries with install.sh.")
+        Error::new(ErrorKind::DaemonDown, message, "Install all three programs in one folder.")
     })
 }

@@ -61,6 +61,20 @@ impl Home {
         self.0.join("backups")
     }
 
+    /// Held while a backup is made or edited.
+    pub fn backup_lock(&self) -> PathBuf {
+        self.0.join(".backup-lock")
+    }
+
+    /// Databases that were set aside, each in a folder of its own.
+    pub fn damaged(&self) -> PathBuf {
+        self.0.join("damaged")
+    }
+
+    pub fn service(&self) -> PathBuf {
+        self.0.join("service.json")
+    }
+
     pub fn config(&self) -> PathBuf {
         self.0.join("config.toml")
     }

@@ -3,7 +3,7 @@
 mod card;
 mod config;
 mod continuity;
-mod daemon;
+pub mod daemon;
 mod export;
 mod forget;
 mod import;
@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use ctxmgr_core::{Home, Result};
 
 use crate::output::{self, Report};
-use crate::{mcp, model, setup};
+use crate::{mcp, model, service, setup};
 use continuity::{decisions, pulse, resume, snapshot, timeline};
 use store::Store;
 
@@ -48,6 +48,9 @@ pub enum Command {
     Start,
     /// Stop the daemon and wait until it has exited
     Stop,
+    /// Have the system start the daemon at login
+    #[command(subcommand)]
+    Service(service::Command),
     /// Search every kind of memory
     Search(recall::SearchArgs),
     /// Show what a new session would be told for a prompt
@@ -105,6 +108,7 @@ impl Command {
             Self::Status => daemon::status(&home()?),
             Self::Start => daemon::start(&home()?),
             Self::Stop => daemon::stop(&home()?),
+            Self::Service(command) => service::run(command, &home()?),
             Self::Search(args) => recall::search(args, &store()?),
             Self::Context(args) => recall::context(args, &store()?),
             Self::Why(args) => why::run(args, &store()?),

@@ -16,7 +16,7 @@ use crate::{Home, ids};
 /// The longest socket path that macOS takes; Linux takes 107.
 const SOCKET_PATH_BYTES: usize = 103;
 
-fn user_id() -> u32 {
+pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
@@ -151,4 +151,35 @@ pub fn lower_thread_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(10);
     }
+}
+
+/// Tells systemd, if it started this process, that the daemon listens.
+pub fn announce_ready() {
+    let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
+}
+
+/// Keeps the process id, so that a service manager sees no exit. Returns only on failure.
+pub fn become_program(command: &mut Command) -> io::Result<()> {
+    Err(command.exec())
+}
+
+pub fn free_bytes(folder: &Path) -> io::Result<u64> {
+    let disk = rustix::fs::statvfs(folder)?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+pub fn is_foreign(metadata: &Metadata) -> bool {
+    metadata.uid() != user_id()
+}
+
+/// Whether the owner, and nobody else, can read and write it.
+pub fn is_private(metadata: &Metadata) -> bool {
+    let needed = if metadata.is_dir() { 0o700 } else { 0o600 };
+    metadata.mode() & (0o077 | needed) == needed
+}
+
+pub fn make_private(path: &Path) -> io::Result<()> {
+    let metadata = fs::metadata(path)?;
+    let mode = if metadata.is_dir() { 0o700 } else { 0o600 | (metadata.mode() & 0o100) };
+    fs::set_permissions(path, Permissions::from_mode(mode))
 }

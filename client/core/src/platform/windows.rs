@@ -11,6 +11,7 @@ use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCre
 use interprocess::os::windows::local_socket::ListenerOptionsExt;
 use interprocess::os::windows::security_descriptor::SecurityDescriptor;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
 use crate::{Home, ids};
 
@@ -116,3 +117,37 @@ pub fn has_ended(_stamp: &str) -> bool {
 
 /// A thread that Windows starts does not inherit a priority, so there is none to lower.
 pub fn lower_thread_priority() {}
+
+/// Only launchd asks for it.
+pub fn user_id() -> u32 {
+    0
+}
+
+pub fn announce_ready() {}
+
+/// The caller exits, and the new process carries on in its console.
+pub fn become_program(command: &mut Command) -> io::Result<()> {
+    command.spawn().map(drop)
+}
+
+pub fn free_bytes(folder: &Path) -> io::Result<u64> {
+    let folder = widestring::U16CString::from_os_str(folder).map_err(io::Error::other)?;
+    let (mut free, unwanted) = (0, std::ptr::null_mut());
+    // SAFETY: the path ends in a NUL, `free` outlives the call, and the other two may be null.
+    #[allow(unsafe_code)]
+    let done = unsafe { GetDiskFreeSpaceExW(folder.as_ptr(), &mut free, unwanted, unwanted) };
+    if done == 0 { Err(io::Error::last_os_error()) } else { Ok(free) }
+}
+
+/// Access lists are inherited from the user's profile, and are not examined.
+pub fn is_foreign(_metadata: &Metadata) -> bool {
+    false
+}
+
+pub fn is_private(_metadata: &Metadata) -> bool {
+    true
+}
+
+pub fn make_private(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
