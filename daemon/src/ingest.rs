@@ -4,6 +4,8 @@ use std::path::Path;
 
 use ctxmgr_core::api::{Delivery, Memory};
 use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts;
+use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::{ids, text};
@@ -12,7 +14,7 @@ use serde_json::json;
 use crate::app::App;
 use crate::continuity::briefing::ALERT_ID;
 use crate::continuity::handover::STATE_ID;
-use crate::continuity::{self, Derive, Stored};
+use crate::continuity::{self, Derive, Stored, transcripts};
 use crate::fault::Result;
 use crate::forget::Subject;
 use crate::identity;
@@ -84,7 +86,12 @@ pub async fn event(
         is_kept = !project
             .is_some_and(|project| settings.exclusions.has_project(&project.id, &project.name));
     }
-    let compacted = advance(&mut session, event);
+    let is_echo = echoes_compaction(tx, &session, event).await?;
+    let owed_state = session.owed_state;
+    let compacted = advance(&mut session, event) && !is_echo;
+    if is_echo {
+        session.owed_state = owed_state;
+    }
     if let Some(known) = as_exported {
         (session.branch, session.died) = known;
     }
@@ -94,6 +101,15 @@ pub async fn event(
     if compacted {
         deliveries::clear_until(tx, session.seq, event.at).await?;
         app.leases.release(session.seq);
+    }
+    let is_live = depth == Derive::Everything;
+    if is_kept && is_live && transcripts::tells_turns(event) {
+        transcripts::request(app, tx, &session, event.transcript.as_deref()).await?;
+        // The transcript gives this turn's stop event, with its text.
+        if matches!(event.body, Body::Stop { .. }) {
+            sessions::save(tx, &mut session).await?;
+            return Ok(Some(Ingested { session, is_kept }));
+        }
     }
     if is_kept {
         session.event_count += 1;
@@ -108,6 +124,13 @@ pub async fn event(
     }
     sessions::save(tx, &mut session).await?;
     Ok(Some(Ingested { session, is_kept }))
+}
+
+/// A start event for a compaction that is long past, whose state may have been given already.
+async fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
+    Ok(hosts::habits(&event.origin).restarts_late
+        && matches!(&event.body, Body::SessionStart { source } if source == "compact")
+        && events::is_pre_compact(db, session.seq, session.compacted_at).await?)
 }
 
 /// A turn that hooks were to leave out must not come in through its transcript.
@@ -129,7 +152,9 @@ async fn repeats_forgotten_phrase(
     event: &Event,
 ) -> Result<bool> {
     const LONGEST_TURN: i64 = 10 * ctxmgr_core::time::MINUTE;
-    let is_reply = matches!(&event.body, Body::Stop { turn, .. } if turn.prompt.is_empty());
+    let from_hook = !event.hook_source.is_empty();
+    let is_reply =
+        matches!(&event.body, Body::Stop { turn, .. } if from_hook || turn.prompt.is_empty());
     let since = event.at.saturating_sub(LONGEST_TURN);
     if !is_reply || !app.tombstones.reach(since) {
         return Ok(false);
@@ -170,7 +195,16 @@ pub fn label(event: &Event) -> Option<String> {
 
 /// Equal for one event in any of a host's dialects, which differ in tool names and call ids.
 fn fingerprint(event: &Event) -> String {
+    let reports_edits_twice = hosts::habits(&event.origin).reports_edits_twice;
+    let changed = |call| match activity::action(call)? {
+        Action::Write(path) => Some(vec![path]),
+        Action::Edit(paths) => Some(paths),
+        _ => None,
+    };
     let content = match &event.body {
+        Body::ToolEnd(call) if reports_edits_twice && !call.failed && changed(call).is_some() => {
+            json!(changed(call))
+        }
         Body::ToolStart(call) | Body::ToolEnd(call) => {
             json!([call.input, call.output, call.failed])
         }

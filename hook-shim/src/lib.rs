@@ -13,7 +13,7 @@ use std::time::Instant;
 use ctxmgr_core::api::{Captured, DELIVERED_PATH, Delivery, EVENTS_PATH};
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::{self, Host, Reply, payload::Payload};
+use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
 use serde_json::Value;
@@ -42,7 +42,7 @@ fn run(arguments: &[String]) -> Result<()> {
     let input = input::read();
     let declared = hosts::named(host)
         .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
-    let mut answer = Answer { host: declared, event_name, given: false };
+    let mut answer = Answer { host: declared, event_name: event_name.clone(), given: false };
     if std::env::var_os("CONTEXTMANAGER_DISABLE").is_some_and(|on| !on.is_empty() && on != "0") {
         return Ok(());
     }
@@ -55,8 +55,15 @@ fn run(arguments: &[String]) -> Result<()> {
         }
     };
     answer.host = hosts::sender(declared, &payload);
-    let Some(body) = (answer.host.parse)(event_name, &payload) else { return Ok(()) };
+    if !std::ptr::eq(answer.host, declared) {
+        // The command line has another host's name for the event.
+        answer.event_name = payload.event().unwrap_or(answer.event_name.clone());
+    }
+    let Some(body) = (answer.host.parse)(&answer.event_name, &payload) else { return Ok(()) };
     let event = build_event(&home, answer.host, &hook_source(host, event_name), &payload, body);
+    if session::has_compacted_unannounced(&home, answer.host, &payload, &event) {
+        announce_compaction(&home, &event);
+    }
     // Reading a huge payload must not use up all of the daemon's time.
     let deadline = hook_wait();
     let patience = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
@@ -66,23 +73,36 @@ fn run(arguments: &[String]) -> Result<()> {
     }
 }
 
+/// Sends the event that the host left out, ahead of the `next` one.
+fn announce_compaction(home: &Home, next: &Event) {
+    let body = Body::PreCompact { turns: Vec::new() };
+    let event = Event { id: ids::ordered(), body, ..next.clone() };
+    session::track_briefing(home, &event);
+    session::track_compaction(home, &event);
+    let client = Client::new(home.clone()).with_timeout(hook_wait() / 3);
+    if client.post::<Captured>(EVENTS_PATH, &event).is_err() {
+        // If the queue is unwritable, the next event finds that out too.
+        let _ = offline::keep(home, event);
+    }
+}
+
 /// The host's reply. It is printed exactly once, empty if the hook ends without giving one.
-struct Answer<'a> {
+struct Answer {
     host: &'static Host,
-    event_name: &'a str,
+    event_name: String,
     given: bool,
 }
 
-impl Answer<'_> {
+impl Answer {
     /// Whether the host could be told.
     fn give(&mut self, reply: &Reply) -> bool {
         self.given = true;
-        let line = format!("{}\n", (self.host.reply)(self.event_name, reply));
+        let line = format!("{}\n", (self.host.reply)(&self.event_name, reply));
         std::io::stdout().write_all(line.as_bytes()).is_ok()
     }
 }
 
-impl Drop for Answer<'_> {
+impl Drop for Answer {
     fn drop(&mut self) {
         if !self.given {
             self.give(&Reply::default());
@@ -97,9 +117,17 @@ fn hook_source(host: &str, event_name: &str) -> String {
 }
 
 fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: Body) -> Event {
-    let cwd = payload.string(&["cwd"]).or_else(|| hosts::working_folder(Some(host)));
+    let cwd = payload.folder().or_else(|| hosts::working_folder(Some(host)));
     let cwd = cwd.unwrap_or_default();
-    let ends_turn = matches!(body, Body::Stop { .. } | Body::PreCompact { .. });
+    let is_read = match (host.habits.turns, &body) {
+        (Turns::FromHooks, _) => false,
+        (_, Body::Stop { .. }) => true,
+        // A subagent's own file would be taken for the session's.
+        (_, Body::PreCompact { .. }) => payload.subagent().is_none(),
+        // The stop hook does not run after every turn.
+        (turns, Body::Prompt { .. } | Body::ToolEnd(_)) => turns == Turns::FromTranscript,
+        _ => false,
+    };
     let is_milestone = matches!(body, Body::SessionStart { .. } | Body::Prompt { .. });
     let mut event = Event {
         id: ids::ordered(),
@@ -111,9 +139,11 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
             .unwrap_or_else(|| session::synthetic_id(home, &cwd, &body)),
         subagent: payload.subagent(),
         cwd,
-        transcript: payload.transcript().filter(|_| ends_turn),
+        transcript: payload.transcript().filter(|_| is_read),
         project: None,
-        process: is_milestone.then(platform::host_process).flatten(),
+        process: (is_milestone && host.habits.has_own_process)
+            .then(platform::host_process)
+            .flatten(),
         body,
     };
     event.shorten();

@@ -23,8 +23,20 @@ pub fn set_aside(home: &Home, reason: &str, input: &[u8]) -> Result<()> {
         return Ok(());
     }
     // Redacting a huge payload takes too long, and cutting it first may split a secret.
-    let text = text::decode(if input.len() > limits::MEMORY_BYTES { &[] } else { input }).into();
+    let text = text::decode(if input.len() > limits::MEMORY_BYTES { &[] } else { input });
+    let text = without_email(&text);
     enqueue(home, Entry::Unreadable { id: ids::ordered(), reason: reason.to_owned(), text })
+}
+
+/// Cursor puts the user's address in every payload, and this one may end in the middle of it.
+fn without_email(payload: &str) -> String {
+    const KEY: &str = "\"user_email\"";
+    let mut parts = payload.split(KEY);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| {
+        let rest = part.find([',', '}']).map_or("", |end| &part[end..]);
+        format!("{kept}{KEY}:null{rest}")
+    })
 }
 
 pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) -> Result<()> {
@@ -34,13 +46,7 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
     let is_due = session::track_briefing(home, &event);
     let after_compaction = session::track_compaction(home, &event);
     let cached = is_due.then(|| cached::context(home, &event, after_compaction)).flatten();
-    let settings = settings::load(home);
-    let excluded = is_excluded(home, &settings, &event);
-    let queued = if excluded {
-        Ok(())
-    } else {
-        queue::append(home, &settings.redactor.apply(Entry::Event(event)))
-    };
+    let queued = keep(home, event);
     let trouble = restart(home, cause).err();
     let warning = match (&queued, trouble) {
         _ if !starting => None,
@@ -57,6 +63,15 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
         enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items, receipt }))?;
     }
     queued
+}
+
+/// Queues an event that is not excluded from capture.
+pub fn keep(home: &Home, event: Event) -> Result<()> {
+    let settings = settings::load(home);
+    if is_excluded(home, &settings, &event) {
+        return Ok(());
+    }
+    queue::append(home, &settings.redactor.apply(Entry::Event(event)))
 }
 
 fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::{self, Host, payload::Payload, transcript};
 use ctxmgr_core::{Home, ids, platform, queue, text, time};
 use serde_json::json;
 
@@ -36,7 +37,7 @@ pub fn track_briefing(home: &Home, event: &Event) -> bool {
     let mark = briefing_mark(home, event);
     match &event.body {
         _ if event.subagent.is_some() => false,
-        Body::SessionStart { .. } | Body::Prompt { .. } => {
+        Body::SessionStart { .. } | Body::Prompt { .. } if hosts::hears(event) => {
             let _ = platform::create_private_dirs(&home.plugin_sessions());
             match (platform::private_file().write(true).create_new(true).open(&mark), &event.body) {
                 (_, Body::SessionStart { source }) if source == "compact" => {
@@ -77,6 +78,35 @@ pub fn track_compaction(home: &Home, event: &Event) -> bool {
         Body::Prompt { .. } => fs::remove_file(mark()).is_ok(),
         Body::SessionEnd { .. } => {
             let _ = fs::remove_file(mark());
+            false
+        }
+        _ => false,
+    }
+}
+
+/// For a host whose hooks do not tell: whether its transcript shows a compaction since the last
+/// event that could have carried the session's state.
+pub fn has_compacted_unannounced(
+    home: &Home,
+    host: &Host,
+    payload: &Payload,
+    event: &Event,
+) -> bool {
+    let Some(sign) = host.transcript.compaction_sign else { return false };
+    let mark = briefing_mark(home, event).with_extension("read.briefed");
+    match &event.body {
+        Body::Prompt { .. } | Body::ToolEnd(_) => {
+            let since = fs::read_to_string(&mark).ok().and_then(|offset| offset.parse().ok());
+            let read =
+                payload.transcript().and_then(|path| transcript::has_gained(&path, sign, since));
+            // Without a new mark the same compaction would be found at every event.
+            read.is_some_and(|(found, end)| {
+                Home::write_file(&mark, end.to_string()).is_ok() && found
+            })
+        }
+        // What the transcript gains next is announced, or is the history of a resumed session.
+        Body::PreCompact { .. } | Body::SessionStart { .. } | Body::SessionEnd { .. } => {
+            let _ = fs::remove_file(mark);
             false
         }
         _ => false,

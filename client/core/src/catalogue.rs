@@ -1,5 +1,7 @@
-//! The MCP tools. Most are a name and a description for one operation; two route to others.
+//! The MCP tools. Most are a name and a description for one operation; a few route to others.
 
+mod arguments;
+mod cards;
 mod ctx;
 mod gateway;
 mod names;
@@ -27,6 +29,8 @@ pub enum Listed {
     Full,
     Lean,
     Both,
+    /// In the full list, for VS Code alone.
+    VsCode,
 }
 
 pub struct Tool {
@@ -126,6 +130,10 @@ pub static TOOLS: &[Tool] = &[
     tool::<GetPulse>("copilot.pulse", Reads, "Show sessions, hot files, blockers and alerts."),
     tool::<Forget>("copilot.forget", Erases, "Erase for good what meets all selectors given."),
     ctx::TOOL,
+    cards::SAVE,
+    cards::GET,
+    cards::EDIT,
+    cards::ORGANIZE,
     gateway::TOOL,
 ];
 

@@ -3,7 +3,7 @@
 use ctxmgr_core::api::Kind;
 use ctxmgr_core::text::{SKILL_MARK, remove_blocks};
 
-const HOST_TAGS: [&str; 14] = [
+const HOST_TAGS: [&str; 18] = [
     "system-reminder",
     "system_reminder",
     "system_notification",
@@ -18,6 +18,10 @@ const HOST_TAGS: [&str; 14] = [
     "current_datetime",
     "ide_selection",
     "ide_opened_file",
+    "hook_context",
+    "environment_context",
+    "subagent_notification",
+    "turn_aborted",
 ];
 
 const HOST_SENTENCES: [&str; 6] = [
@@ -55,7 +59,7 @@ pub fn own_words(text: &str) -> String {
 
 pub fn is_own_skill(prompt: &str) -> bool {
     let prompt = prompt.trim_start();
-    prompt.starts_with("/copilot:")
+    ["/copilot:", "$copilot:"].iter().any(|command| prompt.starts_with(command))
         || prompt.contains(SKILL_MARK)
         || prompt.contains("<command-name>/copilot:")
 }
@@ -77,6 +81,7 @@ fn only_the_users_words_are_kept() {
         ("<task-notification>\n<summary>x</summary>\n</task-notification>", ""),
         ("Why?\n- Tax: included [card 12ab, 2026-03-01, cli]", "Why?"),
         ("/copilot:resume", ""),
+        ("$copilot:resume", ""),
         ("/compact keep the tests", ""),
         ("/review src/cart.rs", "/review src/cart.rs"),
         ("[Request interrupted by user]", ""),

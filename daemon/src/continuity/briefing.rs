@@ -5,6 +5,7 @@ use std::path::Path;
 use ctxmgr_core::api::Captured;
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts;
 
 use super::handover::{self, STATE_ID};
 use crate::app::App;
@@ -12,7 +13,7 @@ use crate::fault::Result;
 use crate::recall::compose::{self, Item};
 use crate::recall::{Asked, Injection, receipt};
 use crate::store::sessions::SessionRow;
-use crate::store::{Db, alerts, deliveries, projects};
+use crate::store::{Db, alerts, deliveries, events, projects};
 
 pub const ALERT_ID: &str = "alert";
 
@@ -23,10 +24,18 @@ pub fn is_opening(event: &Event) -> bool {
 }
 
 pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Captured> {
+    if !hosts::hears(event) {
+        return Ok(Captured::default());
+    }
     let after_tool = matches!(event.body, Body::ToolEnd(_));
+    let prompt = match &event.body {
+        Body::Prompt { text } => Some(text.clone()),
+        Body::ToolEnd(_) => unheard_prompt(app, session, event).await?,
+        _ => None,
+    };
     // Some hosts fire no start event after compacting, and may be in the middle of a turn.
-    let briefs =
-        is_opening(event) || (after_tool && session.owed_state && event.subagent.is_none());
+    let briefs = is_opening(event)
+        || (after_tool && (session.owed_state || prompt.is_some()) && event.subagent.is_none());
     let warns = session.owed_alerts && (briefs || after_tool);
     if !briefs && !warns {
         return Ok(Captured::default());
@@ -41,7 +50,7 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
     }
     let mut captured = Captured::default();
     let text = if briefs {
-        let mut injection = brief(app, &mut db, session, event, notices).await?;
+        let mut injection = brief(app, &mut db, session, event, prompt, notices).await?;
         app.leases.claim(session.seq, &mut injection.items);
         captured.items = injection.keys();
         captured.receipt = receipt::of(event, &injection.items, &injection.text());
@@ -64,19 +73,34 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
     Ok(captured)
 }
 
+/// Where a prompt's hook cannot speak, the turn's first tool result answers for it.
+async fn unheard_prompt(app: &App, session: &SessionRow, event: &Event) -> Result<Option<String>> {
+    if (hosts::habits(&event.origin).hears)(&Body::Prompt { text: String::new() }) {
+        return Ok(None);
+    }
+    let steps = events::latest_steps(&mut *app.store.read().await?, session.seq).await?;
+    // Parallel calls are stored together, so only those before this one count.
+    for step in steps.into_iter().skip_while(|step| step.id != event.id).skip(1) {
+        match step.body {
+            Body::Prompt { text } => return Ok(Some(text)),
+            _ if hosts::hears(&step) => break,
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
 async fn brief(
     app: &App,
     db: &mut Db,
     session: &SessionRow,
     event: &Event,
+    prompt: Option<String>,
     mut first: Vec<Item>,
 ) -> Result<Injection> {
     let project = projects::by_id(db, session.project_id.as_deref()).await?;
     let given = deliveries::given(db, session.seq).await?;
-    let prompt = match &event.body {
-        Body::Prompt { text } => Some(super::users_words(text)),
-        _ => None,
-    };
+    let prompt = prompt.as_deref().map(super::users_words);
     // Past this, words alone must do, or the hook would give nothing at all.
     let patience = hook_wait() * 2 / 3;
     let asked = prompt.as_deref().map(|text| Asked { text, session: Some(session), patience });

@@ -165,7 +165,10 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     let used_own_tools = tool_calls.iter().any(|call| catalogue::is_own_tool(&call.tool));
     tool_calls.retain(|call| {
         !catalogue::is_own_tool(&call.tool)
-            && !matches!(&*call.tool, "ToolSearch" | "Skill" | "skill")
+            && !matches!(
+                &*call.tool,
+                "ToolSearch" | "tool_search" | "Skill" | "skill" | "activate_skill"
+            )
     });
     // Such a reply only recites what we told the agent.
     if is_own_skill(&turn.prompt) && tool_calls.is_empty() {

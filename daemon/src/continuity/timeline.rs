@@ -6,7 +6,7 @@ use ctxmgr_core::api::EntryType;
 use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::hosts::activity::{self, Action, TodoChange};
 use ctxmgr_core::repository::real_path;
-use ctxmgr_core::text;
+use ctxmgr_core::{hosts, text};
 
 use super::commands::{self, Run};
 use crate::store::sessions::SessionRow;
@@ -50,8 +50,10 @@ fn tool_entry(session: &SessionRow, event: &Event, call: &ToolCall) -> Option<En
             ..Entry::new(event.at, EntryType::BashSuccess, text::truncate(command.trim(), 300))
         },
         Action::Shell(command) => {
-            // The old scripts report no exit code.
-            let failed = (call.failed || !event.hook_source.is_empty()).then_some(call.failed);
+            // The old scripts report no exit code, and some hosts not always.
+            let is_reliable = !event.hook_source.is_empty()
+                && (call.exit_code.is_some() || hosts::habits(&event.origin).reports_every_failure);
+            let failed = (call.failed || is_reliable).then_some(call.failed);
             let (cwd, root) = (real_path(Path::new(&event.cwd)), root(session));
             let run =
                 Run { command: &command, output: &call.output, failed, cwd: &cwd, root: &root };

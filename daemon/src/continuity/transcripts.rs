@@ -2,21 +2,22 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::path::Path;
 
-use ctxmgr_core::event::Turn;
-use ctxmgr_core::hosts::activity::{self, Speech, Utterance};
-use ctxmgr_core::{text, time};
+use ctxmgr_core::event::{Body, Event, Turn};
+use ctxmgr_core::hosts::transcript::{Speech, Utterance, open, utterance};
+use ctxmgr_core::hosts::{self, Turns};
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::{ids, text, time};
 use serde::{Deserialize, Serialize};
 
-use super::{boilerplate, observe};
+use super::{Derive, boilerplate, observe};
 use crate::app::App;
 use crate::fault::{Result, contained};
 use crate::forget::Subject;
 use crate::position::Position;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::turns::{self, Transcript};
-use crate::store::{Db, Durability};
+use crate::store::{Db, Durability, Tx, events};
 
 /// Longer lines are tool results and pasted images.
 const LINE_BYTES: usize = 4 << 20;
@@ -68,10 +69,11 @@ impl OpenTurn {
     }
 }
 
-/// Opening a pipe would wait for ever, so only ordinary files count.
-fn open(path: &str) -> Option<File> {
-    let path = Path::new(path);
-    (path.is_absolute() && path.is_file()).then(|| File::open(path).ok())?
+/// Whether this event's transcript is where its session's stop events come from.
+pub fn tells_turns(event: &Event) -> bool {
+    hosts::habits(&event.origin).turns == Turns::FromTranscript
+        && event.subagent.is_none()
+        && event.transcript.as_deref().and_then(open).is_some()
 }
 
 /// Has the new part of a transcript read in the background.
@@ -123,7 +125,7 @@ fn each_utterance(
     let mut reader = BufReader::with_capacity(64 << 10, file.by_ref());
     let (mut offset, mut bytes) = (start, Vec::new());
     while let Some(line) = text::read_line(&mut reader, &mut bytes, LINE_BYTES)? {
-        let utterance = activity::utterance(&bytes).filter(|_| !line.too_long);
+        let utterance = utterance(&bytes).filter(|_| !line.too_long);
         // The host may be in the middle of writing the last line.
         if !line.complete && utterance.is_none() {
             break;
@@ -183,8 +185,11 @@ pub async fn step(app: &App) -> Result<bool> {
             let from = from.unwrap_or(until);
             if session.uncaptured_until < Some(from) {
                 tx.begin_step().await?;
-                let observed = observe::recovered(app, &mut tx, &session, turn, (from, until));
-                let outcome = contained(observed).await;
+                let outcome = if hosts::habits(&session.origin).turns == Turns::FromTranscript {
+                    contained(store_stop(app, &mut tx, &session, turn, (from, until))).await
+                } else {
+                    contained(observe::recovered(app, &mut tx, &session, turn, (from, until))).await
+                };
                 if let Err(error) = tx.end_step(outcome).await? {
                     app.report(&error.into());
                 }
@@ -198,4 +203,37 @@ pub async fn step(app: &App) -> Result<bool> {
     turns::save_transcript(&mut tx, &transcript, at_end).await?;
     app.commit(tx).await?;
     Ok(true)
+}
+
+/// Makes the stop event of a turn, once however often its lines are read or written anew.
+async fn store_stop(
+    app: &App,
+    tx: &mut Tx,
+    session: &SessionRow,
+    turn: Redacted<Turn>,
+    (from, at): (i64, i64),
+) -> Result<()> {
+    let talk = events::latest_talk(tx, session.seq, at + turns::SAME_TURN_MILLIS).await?;
+    let is_stored = talk.iter().any(|event| {
+        (event.at - at).abs() <= turns::SAME_TURN_MILLIS
+            && matches!(&event.body, Body::Stop { turn: stored, .. } if *stored == *turn)
+    });
+    if is_stored || app.tombstones.cover(&Subject::turn(session, &turn, from)) {
+        return Ok(());
+    }
+    let event = Event {
+        id: ids::digest(format!("{} {at} {}", session.id, turn.response)),
+        at,
+        origin: session.origin.clone(),
+        hook_source: String::new(),
+        session_id: session.id.clone(),
+        subagent: None,
+        cwd: session.cwd.clone(),
+        transcript: None,
+        project: None,
+        process: None,
+        body: Body::Stop { turn: turn.into_inner(), tool_calls: Vec::new() },
+    };
+    let event = app.settings().redactor.apply(event);
+    crate::ingest::event(app, tx, &event, Derive::Everything).await.map(drop)
 }

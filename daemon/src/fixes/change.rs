@@ -45,16 +45,18 @@ pub fn describe(entry: &Entry, call: &ToolCall) -> String {
         return format!("Ran `{}`", one_line(&entry.summary, 160));
     }
     let summary = one_line(&entry.summary, 160);
-    let input = call.input.get("edits").and_then(|edits| edits.get(0)).unwrap_or(&call.input);
+    let input = ["edits", "replacements"].iter().find_map(|list| call.input.get(list)?.get(0));
+    let input = input.unwrap_or(&call.input);
     let text = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
-    let (old, new) = match text(&["input", "patch"]).or(input.as_str()) {
+    let (old, new) = match text(&["input", "patch", "command"]).or(input.as_str()) {
         Some(patch) => {
             let marked = |mark| patch.lines().filter_map(|l| l.strip_prefix(mark)).collect();
             (marked('-'), marked('+'))
         }
         None => {
-            let old = text(&["old_string", "old_str"]).unwrap_or_default();
-            let new = text(&["new_string", "new_str", "content", "file_text"]).unwrap_or_default();
+            let old = text(&["old_string", "old_str", "oldString"]).unwrap_or_default();
+            let new = text(&["new_string", "new_str", "newString", "content", "file_text"])
+                .unwrap_or_default();
             (lines_only_in(old, new), lines_only_in(new, old))
         }
     };

@@ -343,11 +343,13 @@ async fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
 
 /// Empties the fields that hold a forgotten phrase, and counts them.
 fn clear_profile(project: &str, profile: &mut Profile, tombstone: &Tombstone) -> u64 {
-    let Profile { description, goals, conventions, custom_instruction, key_files, .. } = profile;
+    let Profile { description, goals, conventions, custom_instruction, key_files, folders, .. } =
+        profile;
     let mut cleared = 0;
     for field in [description, goals, conventions, custom_instruction]
         .into_iter()
         .chain(key_files.iter_mut())
+        .chain(folders.iter_mut())
     {
         let subject = Subject {
             project: Some(project),
@@ -360,6 +362,7 @@ fn clear_profile(project: &str, profile: &mut Profile, tombstone: &Tombstone) ->
         }
     }
     key_files.retain(|file| !file.is_empty());
+    folders.retain(|folder| !folder.is_empty());
     cleared
 }
 

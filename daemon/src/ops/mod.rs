@@ -1,6 +1,7 @@
 //! The operations behind every door: CLI, MCP, HTTP and the queue.
 
 mod export;
+mod folders;
 mod forget;
 mod history;
 mod import;
@@ -67,6 +68,7 @@ operations! {
         GetMemory => knowledge::get,
         GetProject => projects::get,
         GetStorageInfo => system::storage_info,
+        ListFolders => folders::list,
         ListInstructions => instructions::list,
         ListMemories => knowledge::list,
         ListProjects => projects::list,
@@ -80,9 +82,12 @@ operations! {
         AddInstructions => instructions::add,
         BindSession => sessions::bind,
         ClearSetAside => system::clear_set_aside,
+        CreateFolder => folders::create,
         CreateProject => projects::create,
         DismissSession => sessions::dismiss,
         EditMemory => knowledge::edit,
+        FileCard => folders::file_card,
+        FileLooseCards => folders::file_loose,
         Import => import::records,
         LearnConvention => save::convention,
         LearnToolHint => save::tool_hint,
@@ -90,6 +95,7 @@ operations! {
         LogDecision => history::log_decision,
         LogEntry => history::log_entry,
         MarkMemory => why::mark,
+        MoveCard => folders::move_card,
         RemoveInstructions => instructions::remove,
         Retrospect => save::retrospect,
         Review => review::decide,

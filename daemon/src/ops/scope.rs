@@ -48,7 +48,12 @@ impl<'a> Scope<'a> {
         if let (None, Some(id)) = (&session, &caller.session_id) {
             session = sessions::get(db, id).await?;
         }
-        let folder = caller.cwd.as_ref().or(session.as_ref().map(|session| &session.cwd));
+        if let (None, Some(mark)) = (&session, &caller.call_mark) {
+            session = likeliest_caller(db, call, mark).await?;
+        }
+        // An editor may start its servers in the home folder.
+        let given = caller.cwd.as_ref().filter(|cwd| caller.call_mark.is_none() || !is_home(cwd));
+        let folder = given.or(session.as_ref().map(|session| &session.cwd)).or(caller.cwd.as_ref());
         Ok(Self {
             app,
             at: call.at.min(time::now()),
@@ -225,6 +230,33 @@ impl<'a> Scope<'a> {
             ..Memory::default()
         }
     }
+}
+
+fn is_home(folder: &str) -> bool {
+    let folder = real_path(Path::new(folder));
+    Home::user().is_some_and(|home| real_path(&home).starts_with(folder))
+}
+
+/// For a host that does not tell its servers the session: the one whose hook announced this call,
+/// or else the only one that is at work. It must be in the server's folder, if that has one.
+async fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option<SessionRow>> {
+    // The call may have waited for the user's approval.
+    let since = call.at.saturating_sub(30 * time::MINUTE);
+    let folder = call.caller.cwd.as_deref().filter(|cwd| !is_home(cwd));
+    let folder = folder.map(|folder| real_path(Path::new(folder)));
+    let is_here = |session: &SessionRow| {
+        let own = real_path(Path::new(&session.cwd));
+        folder.as_ref().is_none_or(|folder| {
+            own.starts_with(folder) || (folder.starts_with(&own) && !is_home(&session.cwd))
+        })
+    };
+    let announced = sessions::by_call_mark(db, mark, (since, call.at)).await?;
+    if let Some(session) = announced.into_iter().find(is_here) {
+        return Ok(Some(session));
+    }
+    let mut working = sessions::in_a_turn(db, &call.caller.origin, since).await?;
+    working.retain(is_here);
+    Ok(working.pop().filter(|_| working.is_empty()))
 }
 
 pub async fn by_id_or_name(db: &mut Db, given: &str) -> Result<Option<ProjectRow>> {

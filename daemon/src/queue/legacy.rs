@@ -30,8 +30,12 @@ pub fn parse(line: &Payload, id: String) -> Result<Entry, String> {
             Body::PreCompact { turns: turns.filter(|turn| *turn != Turn::default()).collect() }
         }
         "writeintent" => {
-            let caller =
-                Caller { origin, session_id: line.string(&["sessionId"]), cwd, call_id: None };
+            let caller = Caller {
+                origin,
+                session_id: line.string(&["sessionId"]),
+                cwd,
+                ..Caller::default()
+            };
             let args = line.json(&["writeIntent"]);
             return Ok(Entry::Call(Call { operation: operation(&args)?, id, at, caller, args }));
         }

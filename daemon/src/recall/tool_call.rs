@@ -5,6 +5,7 @@ use std::path::Path;
 
 use ctxmgr_core::api::Captured;
 use ctxmgr_core::event::{Body, Event, ToolCall};
+use ctxmgr_core::hosts;
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::limits::INJECTED_CHARS;
 use ctxmgr_core::settings::{MAX_CARDS, TIER2_TOKENS};
@@ -12,7 +13,7 @@ use ctxmgr_core::settings::{MAX_CARDS, TIER2_TOKENS};
 use super::compose::{self, Frame, Item};
 use super::receipt;
 use crate::app::App;
-use crate::continuity::timeline;
+use crate::continuity::{shell, timeline};
 use crate::fault::Result;
 use crate::fixes::signature;
 use crate::staleness::{self, Checkout, Patience};
@@ -38,8 +39,12 @@ pub async fn add_to(
 ) -> Result<()> {
     let Some(project) = &session.project_id else { return Ok(()) };
     let cued = match &event.body {
+        _ if !hosts::hears(event) => None,
         Body::ToolStart(call) => notes(app, project, event, call).await?,
-        Body::ToolEnd(call) => fix(app, project, session, event, call).await?,
+        Body::ToolEnd(call) => match fix(app, project, session, event, call).await? {
+            None if !hears_before_tool(event) => notes(app, project, event, call).await?,
+            fix => fix,
+        },
         _ => None,
     };
     let Some(Cued { mut rows, paths, reason }) = cued else { return Ok(()) };
@@ -88,12 +93,30 @@ pub async fn add_to(
     Ok(())
 }
 
+fn hears_before_tool(event: &Event) -> bool {
+    (hosts::habits(&event.origin).hears)(&Body::ToolStart(ToolCall::default()))
+}
+
+/// The files that a command line prints. Codex has no other way to read one.
+fn files_shown(command: &str, folder: &Path) -> Vec<String> {
+    const VIEWERS: [&str; 8] = ["cat", "head", "tail", "sed", "nl", "bat", "type", "Get-Content"];
+    let commands = shell::split(command).into_iter().map(|command| command.words);
+    let viewers = commands
+        .filter(|words| words.first().is_some_and(|name| VIEWERS.contains(&shell::program(name))));
+    let operands = viewers.flat_map(|words| words.into_iter().skip(1)).take(4 * MOST_FILES);
+    operands.filter(|word| folder.join(word).is_file()).collect()
+}
+
 async fn notes(app: &App, project: &str, event: &Event, call: &ToolCall) -> Result<Option<Cued>> {
     let written = match activity::action(call) {
         Some(Action::Read(path) | Action::Write(path)) => vec![path],
         Some(Action::Edit(paths)) => paths,
-        _ => return Ok(None),
+        Some(Action::Shell(command)) => files_shown(&command, Path::new(&event.cwd)),
+        _ => Vec::new(),
     };
+    if written.is_empty() {
+        return Ok(None);
+    }
     let folder = Path::new(&event.cwd);
     let checkout = Checkout::around(folder);
     let paths: Vec<String> = (written.iter().take(MOST_FILES))

@@ -104,6 +104,22 @@ pub async fn latest_talk(db: &mut Db, session: i64, until: i64) -> Result<Vec<Ev
     Ok(bodies(query.bind(session).bind(until).fetch_all(db).await?))
 }
 
+/// The session's last prompts and finished tool calls, newest first.
+pub async fn latest_steps(db: &mut Db, session: i64) -> Result<Vec<Event>> {
+    let query = sqlx::query_scalar(
+        "SELECT event FROM events WHERE session = ? AND type IN ('prompt', 'tool-end')
+         ORDER BY at DESC, seq DESC LIMIT 8",
+    );
+    Ok(bodies(query.bind(session).fetch_all(db).await?))
+}
+
+pub async fn is_pre_compact(db: &mut Db, session: i64, at: Option<i64>) -> Result<bool> {
+    let query = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = 'pre-compact')",
+    );
+    Ok(query.bind(session).bind(at).fetch_one(db).await?)
+}
+
 /// The prompts and stops at both ends of a session, without its subagents', oldest first.
 pub async fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let query = sqlx::query_scalar(

@@ -243,6 +243,16 @@ pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>>
     Ok(query.bind(project).fetch_all(db).await?)
 }
 
+/// The project's cards that are in use, oldest first, without content.
+pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
+    let query = sqlx::query_as(select!(
+        content = "''",
+        "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived ORDER BY m.seq"
+    ));
+    let rows: Vec<MemoryRow> = query.bind(project).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| row.memory).collect())
+}
+
 /// Newest first.
 pub async fn of_session(
     db: &mut Db,

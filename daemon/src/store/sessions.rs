@@ -60,6 +60,29 @@ pub async fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow
     Ok(query.bind(call_id).fetch_optional(db).await?)
 }
 
+/// The sessions in which a hook saw a call to the tool that `mark` names, between two times.
+/// Those with the same arguments come first, and then the latest.
+pub async fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<Vec<SessionRow>> {
+    let tool = mark.rsplit_once(':').map_or(mark, |(tool, _)| tool);
+    let query = sqlx::query_as(
+        "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
+         WHERE e.own_call_id > ?1 || ':' AND e.own_call_id < ?1 || ';' AND e.at BETWEEN ?3 AND ?4
+         ORDER BY e.own_call_id <> ?2, e.at DESC LIMIT 20",
+    );
+    Ok(query.bind(tool).bind(mark).bind(times.0).bind(times.1).fetch_all(db).await?)
+}
+
+/// One host's sessions whose latest prompt has no answer yet.
+pub async fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<SessionRow>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM sessions s WHERE origin = ? AND last_activity_at >= ? AND ended_at IS NULL
+           AND 'prompt' = (SELECT type FROM events INDEXED BY events_talk
+                           WHERE session = s.seq AND type IN ('prompt', 'stop')
+                             AND event ->> 'subagent' IS NULL ORDER BY at DESC, seq DESC LIMIT 1)",
+    );
+    Ok(query.bind(origin).bind(since).fetch_all(db).await?)
+}
+
 pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE project_id IS NULL AND dismissed_at IS NULL";
     Ok(sqlx::query_as(sql).fetch_all(db).await?)

@@ -8,7 +8,7 @@ use crate::continuity::transcripts::OpenTurn;
 use crate::fault::Result;
 use crate::position::Position;
 
-const SAME_TURN_MILLIS: i64 = 30_000;
+pub const SAME_TURN_MILLIS: i64 = 30_000;
 
 pub struct Seen<'a> {
     pub prompt: &'a str,

@@ -1,5 +1,6 @@
 //! `ctxmgr mcp`: the tools and resources, served over standard input and output.
 
+mod caller;
 mod resources;
 mod server;
 mod stdio;
@@ -22,7 +23,7 @@ const CONCURRENT_CALLS: usize = 32;
 
 #[derive(clap::Args)]
 pub struct McpArgs {
-    /// The agent that runs this server [default: told from the environment]
+    /// The agent that runs this server [default: told from the client's name or the environment]
     #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(hosts::names()))]
     host: Option<String>,
     /// Which tools to list; every tool can be called
@@ -31,8 +32,8 @@ pub struct McpArgs {
 }
 
 pub fn run(args: McpArgs, home: Home) -> Result<()> {
-    let host = args.host.as_deref().and_then(hosts::named).or_else(hosts::from_environment);
-    let watcher = Watcher::new(home.clone(), hosts::mcp_caller(host));
+    let host = args.host.as_deref().and_then(hosts::named).or_else(hosts::mcp::from_environment);
+    let watcher = Watcher::new(home.clone(), hosts::mcp::caller(host));
     let server = Server {
         home,
         host,

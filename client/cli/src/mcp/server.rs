@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ctxmgr_core::api::Caller;
 use ctxmgr_core::hosts::{self, Host};
 use ctxmgr_core::{Error, Home, VERSION, catalogue};
 use rmcp::model::{
@@ -18,6 +17,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
+use super::caller;
 use super::resources::{self, Resource};
 use super::tools::{self, Listing};
 use super::watcher::Watcher;
@@ -25,18 +25,12 @@ use crate::link::{self, Patience};
 
 pub struct Server {
     pub home: Home,
+    /// Unless the client names another.
     pub host: Option<&'static Host>,
     pub listing: Listing,
     pub watcher: Arc<Watcher>,
     /// For each URI of `resources/subscribe`, the task that forwards its updates.
     pub forwarders: Mutex<HashMap<&'static str, JoinHandle<()>>>,
-}
-
-impl Server {
-    fn caller(&self, request: &RequestContext<RoleServer>) -> Caller {
-        let call_id = self.host.and_then(|host| request.meta.get(host.call_id_key?)?.as_str());
-        Caller { call_id: call_id.map(str::to_owned), ..hosts::mcp_caller(self.host) }
-    }
 }
 
 impl ServerHandler for Server {
@@ -50,9 +44,10 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _page: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list(self.listing)))
+        let host = caller::host(&context, self.host);
+        Ok(ListToolsResult::with_all_items(tools::list(self.listing, host)))
     }
 
     async fn call_tool(
@@ -64,8 +59,10 @@ impl ServerHandler for Server {
             let message = format!("there is no tool `{}`; `tools/list` names them", request.name);
             ErrorData::invalid_params(message, None)
         })?;
-        let args = request.arguments.unwrap_or_default().into();
-        let (caller, home) = (self.caller(&context), self.home.clone());
+        let args: serde_json::Value = request.arguments.unwrap_or_default().into();
+        let host = caller::host(&context, self.host);
+        let (mut caller, home) = (caller::of(&context, host).await, self.home.clone());
+        caller.call_mark = host.and_then(|host| hosts::mcp::call_mark(host, tool.name, &args));
         Ok(match blocking(move || tools::run(tool, args, caller, &home)).await {
             Ok(output) => CallToolResult::structured(output),
             Err(error) => CallToolResult::structured_error(json!({"error": error})),
@@ -87,7 +84,8 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let resource = resources::find(&request.uri)?;
-        let (caller, home) = (self.caller(&context), self.home.clone());
+        let host = caller::host(&context, self.host);
+        let (caller, home) = (caller::of(&context, host).await, self.home.clone());
         let read = move || resource.read(caller, |call| link::call(&home, call, Patience::BRIEF));
         let content = blocking(read).await.map_err(resources::failure)?;
         Ok(resource.result(&content).into())

@@ -2,6 +2,7 @@
 
 use ctxmgr_core::api::{Call, Caller};
 use ctxmgr_core::catalogue::{Effect, Listed, Plan, Request, TOOLS, Tool};
+use ctxmgr_core::hosts::Host;
 use ctxmgr_core::{Home, Result};
 use rmcp::model::ToolAnnotations;
 use serde_json::{Value, json};
@@ -14,9 +15,16 @@ pub enum Listing {
     Lean,
 }
 
-pub fn list(listing: Listing) -> Vec<rmcp::model::Tool> {
-    let left_out = if listing == Listing::All { Listed::Lean } else { Listed::Full };
-    let described = TOOLS.iter().filter(|tool| tool.listed != left_out).map(|tool| {
+pub fn list(listing: Listing, host: Option<&Host>) -> Vec<rmcp::model::Tool> {
+    let is_listed = |tool: &&Tool| match tool.listed {
+        Listed::Both => true,
+        Listed::Lean => listing == Listing::Lean,
+        Listed::Full => listing == Listing::All,
+        Listed::VsCode => {
+            listing == Listing::All && host.is_some_and(|host| host.mcp.lists_card_tools)
+        }
+    };
+    let described = TOOLS.iter().filter(is_listed).map(|tool| {
         rmcp::model::Tool::new(tool.name, tool.description, (tool.schema)())
             .with_annotations(annotations(tool.effect))
     });

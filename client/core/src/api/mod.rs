@@ -2,6 +2,7 @@
 //! Doc comments on arguments become the descriptions in MCP tool schemas.
 
 mod continuity;
+mod folders;
 mod hooks;
 mod injections;
 mod instructions;
@@ -21,8 +22,8 @@ use serde_json::{Map, Value};
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
-    continuity::*, hooks::*, injections::*, instructions::*, knowledge::*, projects::*, review::*,
-    sessions::*, staleness::*, system::*, transfer::*,
+    continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*, projects::*,
+    review::*, sessions::*, staleness::*, system::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.
@@ -73,6 +74,9 @@ pub struct Caller {
     pub cwd: Option<String>,
     /// The host's id for this tool call, which a hook has reported with the true session.
     pub call_id: Option<String>,
+    /// For a host that has no such id: see [`crate::hosts::mcp::call_mark`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_mark: Option<String>,
 }
 
 /// One request for an operation. Its id makes a repeated write harmless.

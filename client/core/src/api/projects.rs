@@ -34,6 +34,9 @@ pub struct Profile {
     pub include_project_context: bool,
     /// On: a selected card is deselected once a session has been given it.
     pub one_shot_mode: bool,
+    /// The card folders that were made by name, and so exist without a card.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<String>,
 }
 
 impl Default for Profile {
@@ -48,6 +51,7 @@ impl Default for Profile {
             include_full_content: true,
             include_project_context: true,
             one_shot_mode: false,
+            folders: Vec::new(),
         }
     }
 }

@@ -1,13 +1,12 @@
 //! `ctx`: one tool whose `mode` picks an operation.
 
-use std::str::FromStr;
-
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
 use super::Effect::{Overwrites, Reads, Writes};
-use super::{Effect, Listed, Request, Tool, present_hits, schema};
-use crate::api::lenient::{self, words};
+use super::arguments::{Arguments, bad_field, same_name};
+use super::{Listed, Request, Tool, present_hits, schema};
+use crate::api::lenient::words;
 use crate::api::*;
 use crate::{Error, Result};
 
@@ -79,14 +78,12 @@ fn input_schema() -> Map<String, Value> {
     for (name, field) in lessons.into_iter().flatten() {
         properties[name] = field;
     }
-    Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties)])
+    schema::object(properties)
 }
 
 fn fields<O: JsonSchema>() -> Map<String, Value> {
     schema::of::<O>()["properties"].as_object().cloned().unwrap_or_default()
 }
-
-struct Arguments(Map<String, Value>);
 
 impl Arguments {
     fn route(&self) -> Result<Request> {
@@ -188,40 +185,6 @@ impl Arguments {
         Ok(request.presented(|output| output["instructions"] = DISTIL_INSTRUCTIONS.into()))
     }
 
-    fn request<O: Operation>(&self, effect: Effect, mut args: Value) -> Result<Request> {
-        args["project"] = self.get("project").cloned().into();
-        if let Some(fields) = args.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
-        Request::of::<O>(effect, args)
-    }
-
-    /// Some models fill every field of a wide schema, so an empty text counts as left out.
-    fn get(&self, name: &str) -> Option<&Value> {
-        let mut given = self.0.iter().filter(|(_, value)| !value.is_null() && **value != "");
-        given.find(|(key, _)| same_name(key, name)).map(|(_, value)| value)
-    }
-
-    fn first_of(&self, names: &[&str]) -> Option<&Value> {
-        names.iter().find_map(|name| self.get(name))
-    }
-
-    fn word<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>> {
-        let parsed = self.get(name).map(|value| {
-            let word = value.as_str().ok_or_else(|| bad_field(name, "expected text"))?;
-            word.parse().map_err(|error| bad_field(name, error))
-        });
-        parsed.transpose()
-    }
-
-    /// A list of ids or kinds, which may be one text with commas.
-    fn words(&self, name: &str) -> Result<Vec<String>> {
-        let given = lenient::list(self.get(name).unwrap_or(&Value::Null));
-        let given = given.map_err(|error| bad_field(name, error))?;
-        let words = given.iter().flat_map(|text| text.split(',')).map(str::trim);
-        Ok(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
-    }
-
     fn ids(&self, list_name: &str) -> Result<Vec<String>> {
         let mut ids = self.words(list_name)?;
         let mut single = self.words("id")?;
@@ -238,10 +201,6 @@ impl Arguments {
     }
 }
 
-fn same_name(given: &str, known: &str) -> bool {
-    given.replace('_', "").eq_ignore_ascii_case(known)
-}
-
 /// Singular or plural.
 fn kind(field: &str, name: &str) -> Result<Kind> {
     let singular = name.trim().trim_end_matches(['s', 'S']);
@@ -255,9 +214,4 @@ fn object_list(given: &Value) -> Value {
         only @ Value::Object(_) => json!([only]),
         other => other,
     }
-}
-
-fn bad_field(name: &str, cause: impl ToString) -> Error {
-    let cause = crate::text::truncate(&cause.to_string(), 300);
-    Error::invalid(format!("{name}: {cause}"), "Correct that field and try again.")
 }

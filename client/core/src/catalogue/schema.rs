@@ -15,6 +15,10 @@ pub fn of<O: JsonSchema>() -> Map<String, Value> {
     schema
 }
 
+pub fn object(properties: Value) -> Map<String, Value> {
+    Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties)])
+}
+
 /// Every byte of a schema is sent with every model request, and `null` means "left out" anyway.
 fn drop_noise(schema: &mut Value) {
     let Value::Object(fields) = schema else { return };

@@ -1,4 +1,4 @@
-//! What a tool call did and what a transcript line says, whichever host's it is.
+//! What a tool call did, whichever host's it is.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -31,13 +31,26 @@ pub fn action(call: &ToolCall) -> Option<Action> {
 
 /// Whether a command went to the background or was cut short, so that its outcome is unknown.
 pub fn is_unfinished(call: &ToolCall) -> bool {
-    let in_background = call.input["run_in_background"] == true || call.input["mode"] == "async";
+    let in_background = call.input["mode"] == "async"
+        || ["run_in_background", "is_background", "isBackground"]
+            .iter()
+            .any(|key| call.input[key] == true);
+    // Gemini CLI's words when the user or a time-out steps in.
+    let was_left = [
+        "Command moved to background",
+        "Command was cancelled",
+        "Command was automatically cancelled",
+    ]
+    .iter()
+    .any(|words| call.output.starts_with(words));
     let says_so = |line: &str| {
         line == "interrupted: true"
             || line.starts_with("backgroundTaskId: ")
             || (line.starts_with('<') && line.contains("still running"))
     };
-    !call.failed && call.exit_code.is_none() && (in_background || call.output.lines().any(says_so))
+    !call.failed
+        && call.exit_code.is_none()
+        && (in_background || was_left || call.output.lines().any(says_so))
 }
 
 /// A text argument. The old scripts cut their JSON off, so it is also looked for in broken JSON.
@@ -58,8 +71,8 @@ pub(super) fn argument(call: &ToolCall, keys: &[&str]) -> Option<String> {
 
 /// The files that a patch in the `*** Update File:` format changes.
 pub(super) fn patch(call: &ToolCall) -> Option<Action> {
-    let text =
-        argument(call, &["input", "patch"]).or_else(|| call.input.as_str().map(Into::into))?;
+    let text = argument(call, &["input", "patch", "command"])
+        .or_else(|| call.input.as_str().map(Into::into))?;
     let changes: Vec<(&str, &str)> = (text.lines())
         .filter_map(|line| line.strip_prefix("*** "))
         .filter_map(|line| line.split_once(" File: ").or_else(|| line.split_once(" to: ")))
@@ -71,35 +84,14 @@ pub(super) fn patch(call: &ToolCall) -> Option<Action> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Speech {
-    Prompt(String),
-    Reply(String),
-    /// The agent went on working, so what it said before was not its last word.
-    Working,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Utterance {
-    pub speech: Speech,
-    pub at: Option<i64>,
-    pub by_subagent: bool,
-}
-
-/// `None` for the bookkeeping that makes up most of a transcript, which is not even parsed.
-pub fn utterance(line: &[u8]) -> Option<Utterance> {
-    #[derive(Deserialize)]
-    struct Head<'a> {
-        #[serde(rename = "type")]
-        kind: &'a str,
-    }
-    let text = crate::text::decode(line);
-    let Head { kind } = serde_json::from_str(&text).ok()?;
-    let host = HOSTS.iter().find(|host| host.spoken_types.contains(&kind))?;
-    let line = crate::text::parse_json(line).ok()?;
-    Some(Utterance {
-        speech: (host.speech)(&line)?,
-        at: line["timestamp"].as_str().and_then(crate::time::parse_rfc3339),
-        by_subagent: line["isSidechain"] == true || line["agentId"].is_string(),
-    })
+/// A whole list of todos, which replaces the one before.
+pub(super) fn todo_list(items: &Value, title_key: &str) -> Option<Action> {
+    let field = |item: &Value, key: &str| item[key].as_str().map(str::to_owned);
+    let items = items.as_array()?.iter().filter(|item| item[title_key].is_string());
+    let list = items.map(|item| TodoChange::Set {
+        id: field(item, title_key),
+        title: field(item, title_key),
+        status: field(item, "status"),
+    });
+    Some(Action::Todos([TodoChange::Remove { id: None }].into_iter().chain(list).collect()))
 }

@@ -1,36 +1,43 @@
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::activity::{Action, Speech, TodoChange, argument};
+use super::activity::{self, Action, TodoChange, argument};
+use super::mcp::{Client, meta_text};
 use super::payload::Payload;
-use super::{Host, Reply};
+use super::transcript::{self, Format, Speech};
+use super::{Habits, Host, Likeness};
 use crate::event::{Body, ToolCall, Turn};
 
 pub static HOST: Host = Host {
     name: "claude-code",
     label: "Claude Code",
     origin: "claude-code-plugin",
-    recognises,
+    likeness,
     parse,
-    reply,
+    reply: |event, reply| reply.hook_specific(event, &TAKE_CONTEXT),
     action,
-    spoken_types: &["user", "assistant"],
-    speech,
-    session_variable: "CLAUDE_CODE_SESSION_ID",
     project_variable: Some("CLAUDE_PROJECT_DIR"),
-    call_id_key: Some("claudecode/toolUseId"),
+    transcript: Format { spoken_types: &["user", "assistant"], speech, compaction_sign: None },
+    mcp: Client {
+        names: &["claude-code"],
+        session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+        read_meta: |meta, caller| caller.call_id = meta_text(meta, "claudecode/toolUseId"),
+        ..Client::PLAIN
+    },
+    habits: Habits::USUAL,
 };
 
-fn recognises(payload: &Payload) -> bool {
-    payload.get(&["transcript_path"]).is_some() && payload.get(&["timestamp"]).is_none()
+const TAKE_CONTEXT: [&str; 5] =
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"];
+
+fn likeness(payload: &Payload) -> Likeness {
+    let possible = payload.has("transcript_path") && !payload.has("timestamp");
+    let is_own = payload.has("prompt_id")
+        || payload.transcript_part(2).is_some_and(|folder| folder == "projects");
+    Likeness::of(possible && is_own, possible)
 }
 
 fn parse(event: &str, payload: &Payload) -> Option<Body> {
-    let call = || ToolCall {
-        tool: payload.text(&["tool_name"]),
-        call_id: payload.string(&["tool_use_id"]),
-        input: payload.json(&["tool_input"]),
-        ..ToolCall::default()
-    };
+    let call = || payload.tool_call();
     Some(match event.to_ascii_lowercase().as_str() {
         "sessionstart" => Body::SessionStart { source: payload.text(&["source"]) },
         "sessionend" => Body::SessionEnd { reason: payload.text(&["reason"]) },
@@ -71,21 +78,6 @@ fn exit_code(error: &str) -> Option<i32> {
     error.lines().next()?.strip_prefix("Exit code ")?.trim().parse().ok()
 }
 
-fn reply(event: &str, reply: &Reply) -> Value {
-    const TAKE_CONTEXT: [&str; 5] =
-        ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"];
-    let event = TAKE_CONTEXT.into_iter().find(|name| name.eq_ignore_ascii_case(event));
-    let mut output = json!({});
-    if let (Some(event), Some(context)) = (event, &reply.context) {
-        output["hookSpecificOutput"] =
-            json!({"hookEventName": event, "additionalContext": context});
-    }
-    if let Some(warning) = &reply.warning {
-        output["systemMessage"] = json!(warning);
-    }
-    output
-}
-
 fn action(call: &ToolCall) -> Option<Action> {
     let path = || argument(call, &["file_path", "notebook_path", "path"]);
     let todo = |id| TodoChange::Set {
@@ -100,19 +92,21 @@ fn action(call: &ToolCall) -> Option<Action> {
         "Edit" | "MultiEdit" | "NotebookEdit" => Action::Edit(vec![path()?]),
         "TaskCreate" => Action::Todos(vec![todo(Some(created_task(call)?))]),
         "TaskUpdate" => Action::Todos(vec![todo(Some(argument(call, &["taskId"])?))]),
-        "TodoWrite" => {
-            let field = |item: &Value, key: &str| item[key].as_str().map(str::to_owned);
-            let list =
-                call.input["todos"].as_array()?.iter().filter(|item| item["content"].is_string());
-            let list = list.map(|item| TodoChange::Set {
-                id: field(item, "content"),
-                title: field(item, "content"),
-                status: field(item, "status"),
-            });
-            Action::Todos([TodoChange::Remove { id: None }].into_iter().chain(list).collect())
-        }
+        // Cursor's can change some todos and leave the others.
+        "TodoWrite" if call.input["merge"].is_boolean() => todos_by_id(&call.input)?,
+        "TodoWrite" => activity::todo_list(&call.input["todos"], "content")?,
         _ => return None,
     })
+}
+
+fn todos_by_id(input: &Value) -> Option<Action> {
+    let field = |item: &Value, key: &str| item[key].as_str().map(str::to_owned);
+    let changes = input["todos"].as_array()?.iter().filter_map(|item| {
+        let (title, status) = (field(item, "content"), field(item, "status"));
+        Some(TodoChange::Set { id: Some(field(item, "id").or(title.clone())?), title, status })
+    });
+    let reset = (input["merge"] == false).then_some(TodoChange::Remove { id: None });
+    Some(Action::Todos(reset.into_iter().chain(changes).collect()))
 }
 
 /// A new task's id is only in the result.
@@ -124,19 +118,6 @@ fn created_task(call: &ToolCall) -> Option<String> {
 fn speech(line: &Value) -> Option<Speech> {
     let by_host =
         ["isMeta", "isCompactSummary", "isApiErrorMessage"].iter().any(|key| line[key] == true);
-    let content = &line["message"]["content"];
-    let blocks = || content.as_array().into_iter().flatten();
-    let texts: Vec<&str> =
-        content.as_str().into_iter().chain(blocks().filter_map(|b| b["text"].as_str())).collect();
-    match line["type"].as_str()? {
-        _ if by_host => None,
-        _ if blocks()
-            .any(|block| block["type"] == "tool_use" || block["type"] == "tool_result") =>
-        {
-            Some(Speech::Working)
-        }
-        _ if texts.is_empty() => None,
-        "user" => Some(Speech::Prompt(texts.join("\n"))),
-        _ => Some(Speech::Reply(texts.join("\n"))),
-    }
+    let role = line["type"].as_str().filter(|_| !by_host)?;
+    transcript::block_speech(role, &line["message"]["content"])
 }

@@ -1,30 +1,48 @@
 //! Copilot CLI has two dialects: its own, and one for hook files in Claude Code's format.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::activity::{self, Action, Speech, argument};
+use super::activity::{self, Action, argument};
+use super::mcp::Client;
 use super::payload::{Payload, readable};
-use super::{Host, Reply, todo_sql};
+use super::transcript::{Format, Speech};
+use super::{Habits, Host, Likeness, todo_sql, variable};
 use crate::event::{Body, ToolCall, Turn};
 
 pub static HOST: Host = Host {
     name: "copilot-cli",
     label: "Copilot CLI",
     origin: "copilot-cli-plugin",
-    recognises,
+    likeness,
     parse,
-    reply,
+    reply: |_, reply| reply.through_model("additionalContext"),
     action,
-    spoken_types: &["user.message", "assistant.message"],
-    speech,
-    session_variable: "COPILOT_AGENT_SESSION_ID",
     project_variable: Some("COPILOT_PROJECT_DIR"),
-    call_id_key: None,
+    transcript: TRANSCRIPT,
+    mcp: Client {
+        names: &["copilot-cli"],
+        session_variable: Some("COPILOT_AGENT_SESSION_ID"),
+        ..Client::PLAIN
+    },
+    habits: Habits::USUAL,
 };
 
-fn recognises(payload: &Payload) -> bool {
-    payload.get(&["timestamp"]).is_some()
-        && payload.transcript().is_none_or(|path| path.ends_with("events.jsonl"))
+pub const TRANSCRIPT: Format =
+    Format { spoken_types: &["user.message", "assistant.message"], speech, compaction_sign: None };
+
+/// Some of its payloads in Claude Code's format differ from VS Code's in nothing.
+fn likeness(payload: &Payload) -> Likeness {
+    const OWN_KEYS: [&str; 4] = ["toolName", "tool_result", "initial_prompt", "parent_agent_id"];
+    let transcript = payload.transcript_part(0);
+    let possible =
+        payload.has("timestamp") && transcript.as_ref().is_none_or(|name| name == "events.jsonl");
+    let is_own = || {
+        !payload.is_dated()
+            || transcript.is_some()
+            || OWN_KEYS.iter().any(|key| payload.has(key))
+            || (variable("COPILOT_CLI").is_some() && !payload.has("tool_use_id"))
+    };
+    Likeness::of(possible && is_own(), possible)
 }
 
 fn parse(event: &str, payload: &Payload) -> Option<Body> {
@@ -83,13 +101,6 @@ fn split_exit_code(text: &str) -> (&str, Option<i32>) {
     split().map_or((text, None), |(output, code)| (output, Some(code)))
 }
 
-/// A hook cannot show the user anything here, so the model is asked to pass a warning on.
-fn reply(_event: &str, reply: &Reply) -> Value {
-    let warning = reply.warning.iter().map(|warning| format!("Tell the user once: {warning}"));
-    let parts: Vec<String> = warning.chain(reply.context.clone()).collect();
-    if parts.is_empty() { json!({}) } else { json!({"additionalContext": parts.join("\n")}) }
-}
-
 fn action(call: &ToolCall) -> Option<Action> {
     let path = || argument(call, &["path"]);
     Some(match call.tool.as_str() {
@@ -108,8 +119,10 @@ fn action(call: &ToolCall) -> Option<Action> {
 
 fn speech(line: &Value) -> Option<Speech> {
     let text = readable(&line["data"]["content"]);
+    let mut requests = line["data"]["toolRequests"].as_array().into_iter().flatten();
     match line["type"].as_str()? {
-        _ if line["data"]["toolRequests"].get(0).is_some() => Some(Speech::Working),
+        // On autopilot the last word comes with a call that ends the turn.
+        _ if requests.any(|request| request["name"] != "task_complete") => Some(Speech::Working),
         _ if text.is_empty() => None,
         "user.message" => Some(Speech::Prompt(text)),
         _ => Some(Speech::Reply(text)),

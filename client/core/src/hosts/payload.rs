@@ -2,12 +2,18 @@
 
 use serde_json::{Map, Value};
 
+use crate::event::ToolCall;
+
 pub struct Payload(pub Map<String, Value>);
 
 impl Payload {
     /// The first of `keys` that has a value.
     pub fn get(&self, keys: &[&str]) -> Option<&Value> {
         keys.iter().find_map(|key| self.0.get(*key).filter(|value| !value.is_null()))
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get(&[key]).is_some()
     }
 
     pub fn string(&self, keys: &[&str]) -> Option<String> {
@@ -31,15 +37,56 @@ impl Payload {
 
     /// A subagent with an id of its own belongs to its parent's session.
     pub fn session_id(&self) -> Option<String> {
-        self.string(&["parentAgentId", "parent_agent_id", "session_id", "sessionId"])
+        self.string(&[
+            "parentAgentId",
+            "parent_agent_id",
+            "parent_conversation_id",
+            "conversation_id",
+            "session_id",
+            "sessionId",
+        ])
     }
 
     pub fn subagent(&self) -> Option<String> {
-        self.string(&["agent_id", "agentId"])
+        self.string(&["agent_id", "agentId", "subagent_id", "subagent_type"])
     }
 
     pub fn transcript(&self) -> Option<String> {
         self.string(&["agent_transcript_path", "transcript_path", "transcriptPath"])
+    }
+
+    /// The transcript's file name, or the name of a folder so many steps above it.
+    pub(super) fn transcript_part(&self, from_end: usize) -> Option<String> {
+        self.transcript()?.rsplit(['/', '\\']).nth(from_end).map(Into::into)
+    }
+
+    /// The sender's own name for the event.
+    pub fn event(&self) -> Option<String> {
+        self.string(&["hook_event_name", "hookEventName"])
+    }
+
+    /// Whether it has its time as text.
+    pub(super) fn is_dated(&self) -> bool {
+        self.get(&["timestamp"]).is_some_and(Value::is_string)
+    }
+
+    pub fn folder(&self) -> Option<String> {
+        self.string(&["cwd"]).or_else(|| {
+            let root = self.get(&["workspace_roots"])?.get(0)?.as_str()?;
+            // The path of a URI, such as `/c:/dev/shop`.
+            let has_drive = matches!(root.as_bytes(), [b'/', _, b':', ..]);
+            Some(root[usize::from(has_drive)..].to_owned())
+        })
+    }
+
+    /// A call in the fields that Claude Code began.
+    pub(super) fn tool_call(&self) -> ToolCall {
+        ToolCall {
+            tool: self.text(&["tool_name"]),
+            call_id: self.string(&["tool_use_id"]),
+            input: self.json(&["tool_input"]),
+            ..ToolCall::default()
+        }
     }
 }
 

@@ -1,0 +1,108 @@
+//! Card folders. A folder is named by its path, or by the end of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{SaveCard, Saved, check_name, operation};
+use crate::Result;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FolderName {
+    pub folder_name: String,
+    pub parent_folder_name: String,
+}
+
+impl FolderName {
+    fn check(&self) -> Result<()> {
+        let whole = format!("{}{}", self.parent_folder_name, self.folder_name);
+        super::require("folderName", self.folder_name.trim_matches(['/', ' ']))?;
+        check_name("folderName", &whole)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ListFolders {
+    pub project: Option<String>,
+}
+operation!(ListFolders, "list-folders" -> Folders);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Folders {
+    pub folders: Vec<Folder>,
+    /// How many cards are in no folder.
+    pub unfiled: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: String,
+    /// Without those of its subfolders.
+    pub cards: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CreateFolder {
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub name: FolderName,
+}
+operation!(CreateFolder, "create-folder" -> Folder, |this| this.name.check());
+
+/// Saves a card in a folder that may be named by the end of its path.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileCard {
+    pub folder_name: String,
+    #[serde(default)]
+    pub parent_folder_name: String,
+    pub create_folder_if_missing: Option<bool>,
+    #[serde(flatten)]
+    pub card: SaveCard,
+}
+operation!(FileCard, "file-card" -> Saved, |this| {
+    this.folder().check()?;
+    this.card.validate()
+});
+
+impl FileCard {
+    pub fn folder(&self) -> FolderName {
+        FolderName {
+            folder_name: self.folder_name.clone(),
+            parent_folder_name: self.parent_folder_name.clone(),
+        }
+    }
+}
+
+/// Without a folder, takes the card out of the one it is in.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MoveCard {
+    pub id: String,
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub to: FolderName,
+}
+operation!(MoveCard, "move-card" -> Moves, |this| match this.to.folder_name.trim() {
+    "" | "/" => Ok(()),
+    _ => this.to.check(),
+});
+
+/// Puts each card that is in no folder into the one that its tags or title name, or else into one
+/// for its category.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FileLooseCards {
+    pub project: Option<String>,
+}
+operation!(FileLooseCards, "file-loose-cards" -> Moves);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Moves {
+    pub moved: Vec<Moved>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Moved {
+    pub id: String,
+    pub title: String,
+    pub folder: String,
+}

@@ -1,0 +1,76 @@
+//! How an MCP server learns which host, session and project a request comes from.
+
+use serde_json::{Map, Value};
+
+use super::{HOSTS, Host, variable, working_folder};
+use crate::api::Caller;
+use crate::event::ToolCall;
+use crate::{catalogue, ids};
+
+/// A host as an MCP client.
+pub struct Client {
+    /// What its `clientInfo.name` starts with, in lower case.
+    pub names: &'static [&'static str],
+    /// Set in the server's environment.
+    pub session_variable: Option<&'static str>,
+    /// Adds what a request's `_meta` tells.
+    pub read_meta: fn(&Map<String, Value>, &mut Caller),
+    /// Its hooks and its requests share no call id, so a call is known by its [`call_mark`].
+    pub marks_calls: bool,
+    /// It starts servers in any folder, and names the project in `roots/list`.
+    pub has_roots: bool,
+    /// People name tools in their prompts, as in `#saveCard`.
+    pub lists_card_tools: bool,
+}
+
+impl Client {
+    pub(super) const PLAIN: Self = Self {
+        names: &[],
+        session_variable: None,
+        read_meta: |_, _| {},
+        marks_calls: false,
+        has_roots: false,
+        lists_card_tools: false,
+    };
+}
+
+pub(super) fn meta_text(meta: &Map<String, Value>, key: &str) -> Option<String> {
+    meta.get(key)?.as_str().filter(|text| !text.is_empty()).map(Into::into)
+}
+
+/// The host that started this server, when `--host` does not say.
+pub fn from_environment() -> Option<&'static Host> {
+    HOSTS.into_iter().find(|host| host.mcp.session_variable.and_then(variable).is_some())
+}
+
+/// Hosts load each other's plugins, so this outranks `--host`.
+pub fn from_client_name(name: &str) -> Option<&'static Host> {
+    let name = name.to_lowercase();
+    HOSTS.into_iter().find(|host| host.mcp.names.iter().any(|known| name.starts_with(known)))
+}
+
+/// What a server knows of its session and project before any request.
+pub fn caller(host: Option<&Host>) -> Caller {
+    Caller {
+        origin: host.map_or("mcp", |host| host.origin).to_owned(),
+        session_id: host.and_then(|host| variable(host.mcp.session_variable?)),
+        cwd: working_folder(host),
+        ..Caller::default()
+    }
+}
+
+/// `<host>:<tool>:<digest of the arguments>`, which the shim and the server both can work out.
+pub fn call_mark(host: &Host, tool: &str, arguments: &Value) -> Option<String> {
+    let tool = host.mcp.marks_calls.then(|| catalogue::find(tool))??;
+    let mut fields = arguments.as_object().cloned().unwrap_or_default();
+    // Gemini CLI adds this to every schema.
+    fields.shift_remove("wait_for_previous");
+    let mut arguments = Value::Object(fields);
+    arguments.sort_all_objects();
+    Some(format!("{}:{}:{}", host.name, tool.name, &ids::digest(arguments.to_string())[..8]))
+}
+
+/// Makes a call to one of our tools findable from the server's side.
+pub(super) fn marked(host: &Host, call: ToolCall) -> ToolCall {
+    ToolCall { call_id: call_mark(host, &call.tool, &call.input).or(call.call_id), ..call }
+}
