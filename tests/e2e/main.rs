@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod adapters;
 mod alerts;
 mod cli;
 mod corrections;

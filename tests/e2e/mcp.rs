@@ -1,11 +1,14 @@
 //! `ctxmgr mcp`.
 
+mod callers;
+mod card_tools;
 mod continuity;
 mod ctx;
 mod lists;
 mod outages;
 mod protocol;
 mod resources;
+mod sdk;
 mod tools;
 
 use std::path::Path;

@@ -156,16 +156,6 @@ fn a_host_without_session_ids_gets_one_for_each_folder_until_the_session_ends() 
     assert_eq!(same_as_first, [true, false, true, true, false]);
 }
 
-/// Gives the queued events times that do not depend on how fast this machine ran the hooks.
-fn set_queued_times(world: &World, times: &[i64]) {
-    let queue = std::fs::read_to_string(world.home().queue()).unwrap();
-    let lines = crate::support::json_lines(&queue).into_iter().zip(times).map(|(mut line, at)| {
-        line["event"]["at"] = (1_800_000_000_000 + at).into();
-        format!("{line}\n")
-    });
-    std::fs::write(world.home().queue(), lines.collect::<String>()).unwrap();
-}
-
 #[test]
 fn two_hook_files_store_an_event_once_and_three_failures_stay_three() {
     let world = World::new();
@@ -178,7 +168,7 @@ fn two_hook_files_store_an_event_once_and_three_failures_stay_three() {
         world.hook(host, event).stdin(payload.to_string()).json();
     }
     // The last two are too far apart to be one event.
-    set_queued_times(&world, &[0, 10, 20, 30, 40, 50, 10_000, 13_000]);
+    world.set_queued_times(&[0, 10, 20, 30, 40, 50, 10_000, 13_000]);
     world.start_daemon();
     assert_eq!(world.events().len(), 3 + 2);
 }

@@ -8,6 +8,7 @@ mod git;
 mod history;
 mod mcp_client;
 pub mod model;
+pub mod player;
 mod run;
 pub mod stored;
 pub mod transcript;

@@ -61,6 +61,16 @@ impl World {
         queue.unwrap().write_all(bytes.as_ref()).unwrap();
     }
 
+    /// Gives the queued events times that do not depend on how fast this machine ran the hooks.
+    pub fn set_queued_times(&self, times: &[i64]) {
+        let queue = std::fs::read_to_string(self.home().queue()).unwrap();
+        let lines = super::json_lines(&queue).into_iter().zip(times).map(|(mut line, at)| {
+            line["event"]["at"] = (1_800_000_000_000 + at).into();
+            format!("{line}\n")
+        });
+        std::fs::write(self.home().queue(), lines.collect::<String>()).unwrap();
+    }
+
     /// The first column of a statement's rows. The daemon must be stopped.
     pub fn sql(&self, statement: &'static str) -> Vec<String> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
