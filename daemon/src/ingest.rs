@@ -56,6 +56,16 @@ pub async fn event(
         started_at: event.at,
         ..SessionRow::default()
     });
+    // Gemini CLI reports one end twice.
+    let has_just_ended = session
+        .ended_at
+        .is_some_and(|at| (0..=events::TWIN_MILLIS).contains(&event.at.saturating_sub(at)));
+    if has_just_ended
+        && depth == Derive::Everything
+        && matches!(event.body, Body::SessionEnd { .. })
+    {
+        return Ok(None);
+    }
     if session.dismissed_at.is_some_and(|since| event.at >= since) {
         return leave_out(tx, event).await.map(|()| None);
     }

@@ -76,7 +76,7 @@ fn run(arguments: &[String]) -> Result<()> {
 /// Sends the event that the host left out, ahead of the `next` one.
 fn announce_compaction(home: &Home, next: &Event) {
     let body = Body::PreCompact { turns: Vec::new() };
-    let event = Event { id: ids::ordered(), body, ..next.clone() };
+    let event = Event { id: ids::ordered(), hook_source: String::new(), body, ..next.clone() };
     session::track_briefing(home, &event);
     session::track_compaction(home, &event);
     let client = Client::new(home.clone()).with_timeout(hook_wait() / 3);

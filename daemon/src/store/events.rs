@@ -7,7 +7,7 @@ use super::Db;
 use crate::fault::Result;
 
 /// How far apart two hook files may report one event.
-const TWIN_MILLIS: i64 = 2_000;
+pub const TWIN_MILLIS: i64 = 2_000;
 
 #[derive(sqlx::FromRow)]
 pub struct EventRow {

@@ -95,3 +95,16 @@ fn an_automatic_compaction_is_known_from_the_transcript_alone() {
     assert_mentions(&agent.prompt("Go on."), &[GOAL]);
     assert_eq!(world.events().iter().filter(|event| event["type"] == "pre-compact").count(), 2);
 }
+
+#[test]
+fn an_end_that_is_reported_twice_is_stored_once() {
+    let (world, shop) = shop();
+    world.stop_daemon();
+    let agent = world.player(Gemini, "s", &shop);
+    for event in ["SessionEnd", "SessionEnd", "SessionStart", "SessionEnd"] {
+        agent.send(event, json!({"reason": "exit", "source": "resume"}));
+    }
+    world.set_queued_times(&[0, 10, 20, 30]);
+    world.start_daemon();
+    assert_eq!(column(&world.events(), "type"), ["session-end", "session-start", "session-end"]);
+}

@@ -7,7 +7,7 @@ use super::{GET_CARD, SAVE_CARD, card, newest_protocol};
 use crate::support::{McpClient, World, json_lines};
 
 fn listed_count() -> usize {
-    TOOLS.iter().filter(|tool| tool.listed != Listed::Lean).count()
+    TOOLS.iter().filter(|tool| matches!(tool.listed, Listed::Full | Listed::Both)).count()
 }
 
 #[test]
