@@ -43,7 +43,8 @@ fn every_command_and_option_is_documented() {
 #[test]
 fn every_tool_and_argument_is_documented() {
     for tool in catalogue::TOOLS {
-        let row = TOOLS.lines().find(|line| line.starts_with(&format!("| `{}`", tool.name)));
+        // The last, because `getCard` is a mode of `ctx` too.
+        let row = TOOLS.lines().rfind(|line| line.starts_with(&format!("| `{}`", tool.name)));
         let row = row.unwrap_or_else(|| panic!("docs/tools.md lacks {}", tool.name));
         for argument in (tool.schema)()["properties"].as_object().unwrap().keys() {
             assert!(row.contains(&format!("`{argument}`")), "{} lacks {argument}", tool.name);
