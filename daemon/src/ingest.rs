@@ -136,7 +136,7 @@ pub async fn event(
     Ok(Some(Ingested { session, is_kept }))
 }
 
-/// A start event for a compaction that is long past, whose state may have been given already.
+/// A start event for a compaction that is known, whose state may have been given already.
 async fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
     Ok(hosts::habits(&event.origin).restarts_late
         && matches!(&event.body, Body::SessionStart { source } if source == "compact")

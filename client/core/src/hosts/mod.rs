@@ -64,7 +64,7 @@ pub struct Habits {
     pub reports_every_failure: bool,
     /// Whether the process that runs the hooks lives just as long as the session.
     pub has_own_process: bool,
-    /// The start event of a compaction waits for the next prompt, however much work comes first.
+    /// A compaction's start event may come after another event has carried the state.
     pub restarts_late: bool,
     /// Two events, with nothing but the path in common, report one change to a file.
     pub reports_edits_twice: bool,
