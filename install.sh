@@ -108,6 +108,8 @@ done
 if [ -n "$agreed" ] || [ ! -t 0 ]; then set -- --yes "$@"; fi
 ctxmgr=$bin_dir/ctxmgr$suffix
 
+# A release archive has the programs in place of their source.
+[ -n "$built_dir" ] || [ -f "$source_dir/Cargo.toml" ] || built_dir=$source_dir/bin
 if [ -z "$built_dir" ]; then
   build
   built_dir=$target_dir/release

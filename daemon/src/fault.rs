@@ -9,7 +9,19 @@ pub type Result<T> = std::result::Result<T, Fault>;
 #[derive(Clone, Debug)]
 pub struct Fault(pub Error);
 
+/// Starts the message of damage, whose kind stays `Storage` so that every client queues its save.
+pub const DAMAGE: &str = "the database is damaged: ";
+
 impl Fault {
+    pub fn damage(cause: &str) -> Self {
+        let hint = "Run `ctxmgr doctor`, which shows how to repair or restore it.";
+        Self(Error::new(ErrorKind::Storage, format!("{DAMAGE}{cause}"), hint))
+    }
+
+    pub fn is_damage(&self) -> bool {
+        self.0.message.starts_with(DAMAGE)
+    }
+
     /// The same input may well succeed later.
     pub fn is_passing(&self) -> bool {
         self.0.kind == ErrorKind::Storage
@@ -36,6 +48,12 @@ impl From<sqlx::Error> for Fault {
             return Self(Error::internal(error));
         }
         let cause = error.as_database_error().map_or(error.to_string(), |e| e.message().to_owned());
+        const CORRUPT: i32 = 11;
+        const NOT_A_DATABASE: i32 = 26;
+        let code = error.as_database_error().and_then(|e| e.code()?.parse::<i32>().ok());
+        if matches!(code.map(|extended| extended & 0xff), Some(CORRUPT | NOT_A_DATABASE)) {
+            return Self::damage(&cause);
+        }
         Self(Error::new(
             ErrorKind::Storage,
             format!("the database failed: {cause}"),

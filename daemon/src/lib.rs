@@ -1,4 +1,4 @@
-//! `ctxmgrd`, the only process that opens the database.
+//! `ctxmgrd`, the only program that opens the database.
 //!
 //! Dependencies point one way: `server`, `hooks` and `queue` call `ops` and `ingest`, which call
 //! `continuity`, `forget`, `identity`, `recall`, `store` and `git`.
@@ -17,6 +17,7 @@ mod ingest;
 mod instructions;
 mod lifecycle;
 mod logging;
+mod maintenance;
 mod meaning;
 mod ops;
 mod position;
@@ -35,23 +36,28 @@ use ctxmgr_core::{Home, VERSION};
 use lifecycle::Role;
 
 const HELP: &str = "\
-Usage: ctxmgrd [--service | --on-demand | --help | --version]
+Usage: ctxmgrd [--service | --on-demand | --maintain TASK | --help | --version]
 
 Runs the ContextManager daemon in the foreground until SIGTERM or Ctrl-C.
 
   --service    Take over from a daemon that is running; for service managers
   --on-demand  Have the installed service started, and run only if that fails
+  --maintain   Do one task for `ctxmgr doctor`, `backup` or `restore`, and exit
 
   CONTEXTMANAGER_HOME  Where data is kept (default ~/.contextmanager)
   CONTEXTMANAGER_HTTP  Loopback address to listen on, or `off` (default 127.0.0.1:4717)";
 
 pub fn main() -> ExitCode {
-    let arguments: Vec<String> =
-        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    let role = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let role = match arguments
+        .iter()
+        .map(|word| word.to_str().unwrap_or_default())
+        .collect::<Vec<_>>()[..]
+    {
         [] => Role::Plain,
         ["--service"] => Role::Service,
         ["--on-demand"] => Role::OnDemand,
+        ["--maintain", ..] => return maintenance::main(&arguments[1..]),
         ["--version" | "-V"] => return say(&format!("ctxmgrd {VERSION}")),
         ["--help" | "-h"] => return say(HELP),
         _ => {

@@ -20,6 +20,7 @@ mod lifecycle;
 mod mcp;
 mod meaning;
 mod observations;
+mod operations;
 mod privacy;
 mod projects;
 mod queue;

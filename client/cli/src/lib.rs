@@ -1,7 +1,9 @@
 //! The `ctxmgr` command and its MCP proxy.
 
 mod commands;
+mod doctor;
 mod link;
+mod maintenance;
 mod mcp;
 mod model;
 mod output;

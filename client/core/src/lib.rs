@@ -16,6 +16,7 @@ pub mod model;
 pub mod platform;
 pub mod process;
 pub mod queue;
+pub mod recovery;
 pub mod repository;
 pub mod service;
 pub mod settings;

@@ -67,7 +67,8 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
         captured.items.push(format!("{STATE_ID}@{}", session.compacted_at.unwrap_or_default()));
     }
     if matches!(&event.body, Body::SessionStart { source } if source != "compact") {
-        let problem = app.queue.failure().or_else(|| app.settings().problems.first().cloned());
+        let problem = app.queue.failure().or_else(|| ctxmgr_core::recovery::loss(&app.home));
+        let problem = problem.or_else(|| app.settings().problems.first().cloned());
         captured.warning = problem.map(|problem| format!("ContextManager: {problem}"));
     }
     Ok(captured)

@@ -54,24 +54,33 @@ pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<
 
 /// Brings a database that was restored, or that crashed while forgetting, up to date.
 pub async fn reapply(app: &App) -> Result<()> {
-    let tombstones = app.tombstones.all().clone();
-    if tombstones.is_empty() {
+    if app.tombstones.all().is_empty() {
         return Ok(());
     }
     let mut tx = app.store.begin(Durability::Synced).await?;
-    let mut erased = 0;
-    for mut tombstone in tombstones {
-        if erase::claim_tombstone(&mut tx, &tombstone.id).await? {
-            erased += purge(app, &mut tx, &mut tombstone).await?.count();
-        }
-    }
-    if erased > 0 {
-        index::rewrite(&mut tx).await?;
-        // Migrating a restored database has just made a backup of it.
-        backups::remove(&backups::list(&app.home))?;
+    if apply_tombstones(app, &mut tx).await? {
+        // The crash may have come before the backups, and a migration may just have made one.
+        let _lock = backups::lock(&app.home).await?;
+        backups::scrub(app).await?;
     }
     app.commit(tx).await?;
     app.store.wipe_log().await.map(drop)
+}
+
+/// False if this database has had them all.
+pub(super) async fn apply_tombstones(app: &App, tx: &mut Tx) -> Result<bool> {
+    let tombstones = app.tombstones.all().clone();
+    let mut any = false;
+    for mut tombstone in tombstones {
+        if erase::claim_tombstone(tx, &tombstone.id).await? {
+            purge(app, tx, &mut tombstone).await?;
+            any = true;
+        }
+    }
+    if any {
+        index::rewrite(tx).await?;
+    }
+    Ok(any)
 }
 
 fn window(observation: &Memory) -> (i64, i64) {

@@ -3,7 +3,7 @@
 use ctxmgr_core::api::*;
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::time::{self, DAY};
-use ctxmgr_core::{Error, ErrorKind, ids};
+use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 
 use super::{Scope, sessions};
 use crate::app::App;
@@ -30,6 +30,7 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
         let mut db = app.store.read().await?;
         select(&Scope::of(app, &mut db, call).await?, &mut db, &op).await?
     };
+    let _backups = backups::lock(&app.home).await?;
     // Held to the end, so that no line is replayed in between.
     let _queue = if dry_run || only_alerts { None } else { Some(app.queue.scrub(app).await?) };
     let mut tx = app.store.begin(Durability::Synced).await?;
@@ -50,17 +51,21 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
             Error::not_found(format!("there is no memory or event `{id}` here"), hint).into()
         );
     }
-    // A backup may hold a phrase that is gone from here.
-    let outdated = !only_alerts && (removed_count > 0 || op.matching.is_some());
-    let backups = if outdated { backups::list(&app.home) } else { Vec::new() };
+    let (mut backups, mut unreached) = (0, Vec::new());
+    if !only_alerts {
+        backups = recovery::backup_files(&app.home).len();
+        unreached = recovery::entries(&app.home.damaged());
+    }
     if !dry_run {
         if !only_alerts {
             index::rewrite(&mut tx).await?;
             erase::claim_tombstone(&mut tx, &tombstone.id).await?;
             app.tombstones.add(&app.home, Tombstone { at: time::now(), ..tombstone })?;
+            // Before the commit, so that the next start comes back for them after a crash.
+            let unedited = backups::scrub(app).await?;
+            backups = backups.saturating_sub(unedited.len());
+            unreached.extend(unedited);
         }
-        // First, since nothing would come back for them after a crash.
-        backups::remove(&backups)?;
         app.commit(tx).await?;
         if !app.store.wipe_log().await? {
             let message = "the records are deleted, but a reader of the database keeps their bytes in its log";
@@ -75,12 +80,17 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     let verb = if dry_run { "Would erase" } else { "Erased" };
     let Purged { events, memories, others, examples, .. } = purged;
     let counted = |count, one, many| format!("{count} {}", if count == 1 { one } else { many });
-    let message = format!(
+    let mut message = format!(
         "{verb} {}, {} and {}.",
         counted(events, "event", "events"),
         counted(memories, "memory", "memories"),
         counted(others, "other record", "other records")
     );
+    let unreached: Vec<String> = unreached.iter().map(|path| path.display().to_string()).collect();
+    if !unreached.is_empty() {
+        let paths = unreached.join(", ");
+        message += &format!(" These cannot be edited and may hold it until deleted: {paths}");
+    }
     Ok(Forgotten {
         ok: true,
         dry_run,
@@ -88,7 +98,8 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
         events,
         memories,
         examples,
-        backups: backups.len() as u64,
+        backups: backups as u64,
+        unreached,
         message,
     })
 }

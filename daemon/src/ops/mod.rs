@@ -96,6 +96,7 @@ operations! {
         LogEntry => history::log_entry,
         MarkMemory => why::mark,
         MoveCard => folders::move_card,
+        Reindex => system::reindex,
         RemoveInstructions => instructions::remove,
         Retrospect => save::retrospect,
         Review => review::decide,

@@ -59,3 +59,8 @@ pub async fn list_set_aside(_: &Scope<'_>, db: &mut Db, _: ListSetAside) -> Resu
 pub async fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Result<Cleared> {
     Ok(Cleared { removed: store::queue::clear_set_aside(tx).await? })
 }
+
+pub async fn reindex(_: &Scope<'_>, tx: &mut Tx, _: Reindex) -> Result<Reindexed> {
+    tx.stale.everything = true;
+    Ok(Reindexed { memories: store::index::rebuild(tx).await? })
+}

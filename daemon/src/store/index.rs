@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::time;
-use sqlx::Sqlite;
 use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, Executor, Sqlite};
 
-use super::memories::{MemoryRow, select};
-use super::{Db, Reach, containing, within_reach};
+use super::memories::{self, MemoryRow, select};
+use super::{Db, Reach, Tx, containing, embeddings, within_reach};
 use crate::fault::Result;
 use crate::recall::terms;
 
@@ -37,6 +37,31 @@ pub(super) async fn remove(db: &mut Db, row: &MemoryRow) -> Result<()> {
 pub async fn rewrite(db: &mut Db) -> Result<()> {
     sqlx::query("INSERT INTO memory_index (memory_index) VALUES ('rebuild')").execute(db).await?;
     Ok(())
+}
+
+/// Makes everything that is derived from the memories anew, and counts them.
+pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
+    let definition =
+        sqlx::query_scalar("SELECT sql FROM sqlite_schema WHERE name = 'memory_index'");
+    let definition: String = definition.fetch_one(&mut **tx).await?;
+    // Dropped, since a damaged index cannot be emptied.
+    let script = format!(
+        "DROP TABLE memory_index; {definition};
+         INSERT INTO memory_index (memory_index, rank) VALUES ('secure-delete', 1);
+         REINDEX;
+         DELETE FROM cues; INSERT OR IGNORE INTO cues SELECT cue, memory FROM derived_cues;
+         DELETE FROM embeddings;"
+    );
+    (&mut **tx).execute(AssertSqlSafe(script)).await?;
+    let (mut after, mut count) = (0, 0);
+    while let rows @ [.., last] = &memories::page(tx, None, after).await?[..] {
+        (after, count) = (last.seq, count + rows.len() as u64);
+        refresh_each(tx, rows).await?;
+        for row in rows {
+            embeddings::request(tx, row.seq, &row.memory).await?;
+        }
+    }
+    Ok(count)
 }
 
 async fn refresh_each(db: &mut Db, rows: &[MemoryRow]) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Brings a database to this program's format. `user_version` counts the applied migrations.
 
+use std::path::Path;
+
 use ctxmgr_core::{Error, ErrorKind, Home, platform, time};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
@@ -17,44 +19,64 @@ pub const MIGRATIONS: &[&str] = &[
 ];
 
 pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {
-    let version = stored_version(home, options).await?;
+    let version = usable_version(&home.database(), options, steps).await?;
+    let options = options.clone().create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
+    let mut db = options.connect().await?;
+    let migrated = async {
+        if (1..steps.len()).contains(&version) {
+            back_up(&mut db, home, version).await?;
+        }
+        apply(&mut db, version, steps).await
+    };
+    if let Err(fault) = migrated.await {
+        // Closed before the caller may move the file.
+        let _ = db.close().await;
+        return Err(fault);
+    }
+    Ok(db)
+}
+
+pub async fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
+    if version == steps.len() {
+        return Ok(());
+    }
+    let script = format!("{}\nPRAGMA user_version = {};", steps[version..].concat(), steps.len());
+    let mut tx = db.begin_with("BEGIN IMMEDIATE").await?;
+    tx.execute(AssertSqlSafe(script)).await?;
+    Ok(tx.commit().await?)
+}
+
+/// Reads the schema too, where damage would stop every statement.
+pub async fn version(db: &mut Db) -> Result<usize> {
+    let sql = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
+    Ok(sqlx::query_scalar::<_, i32>(sql).fetch_one(db).await? as u32 as usize)
+}
+
+/// Reads without write access, since opening for writing already changes a file.
+pub async fn usable_version(
+    file: &Path,
+    options: &SqliteConnectOptions,
+    steps: &[&str],
+) -> Result<usize> {
+    if !file.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(0);
+    }
+    // A crash during the very first start leaves a journal that only a writer can roll back.
+    let read_only = !file.with_extension("db-journal").exists();
+    let mut db = options.clone().read_only(read_only).connect().await?;
+    let version = version(&mut db).await;
+    db.close().await?;
+    let version = version?;
     if version > steps.len() {
         let message = format!(
             "{} has format {version}, and this version reads up to {}; it was left untouched",
-            home.database().display(),
+            file.display(),
             steps.len()
         );
         let hint = "Install a newer ContextManager.";
         return Err(Error::new(ErrorKind::NewerDatabase, message, hint).into());
     }
-    let options = options.clone().create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
-    let mut db = options.connect().await?;
-    if version == steps.len() {
-        return Ok(db);
-    }
-    if version > 0 {
-        back_up(&mut db, home, version).await?;
-    }
-    let script = format!("{}\nPRAGMA user_version = {};", steps[version..].concat(), steps.len());
-    let mut tx = db.begin_with("BEGIN IMMEDIATE").await?;
-    tx.execute(AssertSqlSafe(script)).await?;
-    tx.commit().await?;
-    Ok(db)
-}
-
-/// Reads without write access, since opening for writing already changes a file.
-async fn stored_version(home: &Home, options: &SqliteConnectOptions) -> Result<usize> {
-    if !home.database().metadata().is_ok_and(|file| file.len() > 0) {
-        return Ok(0);
-    }
-    let read = async |options: SqliteConnectOptions| {
-        let mut db = options.connect().await?;
-        let version: u32 = sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut db).await?;
-        db.close().await.map(|()| version as usize)
-    };
-    // A crash during the very first start leaves a journal that only a writer can roll back.
-    let read_only = !home.database().with_extension("db-journal").exists();
-    Ok(read(options.clone().read_only(read_only)).await?)
+    Ok(version)
 }
 
 async fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {

@@ -2,10 +2,12 @@
 
 pub mod alerts;
 pub mod cues;
+pub mod damaged;
 pub mod deliveries;
 pub mod embeddings;
 pub mod erase;
 pub mod events;
+pub mod files;
 pub mod fixes;
 pub mod index;
 pub mod injections;
@@ -107,7 +109,15 @@ impl Store {
             // A backstop: `checkpoint` usually runs first, off the path of any answer.
             .pragma("wal_autocheckpoint", "8000")
             .disable_statement_logging();
-        let writer = migrate::open(home, &options, migrate::MIGRATIONS).await?;
+        let writer = match migrate::open(home, &options, migrate::MIGRATIONS).await {
+            // Capture goes on in a new one, and the user is told until they have restored.
+            Err(fault) if fault.is_damage() => {
+                let folder = damaged::set_aside(home)?;
+                tracing::error!("{}; it was set aside in {}", fault.0.message, folder.display());
+                migrate::open(home, &options, migrate::MIGRATIONS).await?
+            }
+            opened => opened?,
+        };
         let readers = SqlitePoolOptions::new()
             .max_connections(3)
             .idle_timeout(None)

@@ -50,7 +50,7 @@ fn only_commands_that_need_the_store_start_the_daemon() {
 #[test]
 fn the_reason_for_a_failed_start_is_told() {
     let world = World::new().with_autostart();
-    world.file("cm/contextmanager.db", "This is no database. ".repeat(100));
+    world.folder("cm/contextmanager.db");
     let failure = world.ctxmgr(&["start", "--json"]).exits(1).json();
     let reason = failure["error"]["message"].as_str().unwrap();
     for args in [&["status"][..], &["search", "x"]] {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Caller, GetStatus, ModelState, Operation, Shutdown, Status};
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, time};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, recovery, time};
 use serde_json::json;
 
 use crate::link::{self, Patience};
@@ -14,14 +14,16 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(5);
 const EXIT_WITHIN: Duration = Duration::from_secs(30);
 
 /// Never starts the daemon.
-fn ask<O: Operation>(home: &Home, operation: &O) -> Result<O::Output> {
+pub fn ask<O: Operation>(home: &Home, operation: &O) -> Result<O::Output> {
     let client = Client::new(home.clone()).with_timeout(ANSWER_WITHIN);
     client.run(&Caller::default(), operation).map_err(|error| link::explained(home, error))
 }
 
 pub fn status(home: &Home) -> Result<Report> {
     let status = ask(home, &GetStatus {})?;
-    let problems = status.config_problems.iter().map(|problem| format!("warning: {problem}"));
+    let loss = recovery::loss(home);
+    let problems =
+        loss.iter().chain(&status.config_problems).map(|problem| format!("warning: {problem}"));
     Ok(Report::new(&status, describe(&status))?.with_warnings(problems))
 }
 
@@ -107,6 +109,6 @@ pub fn stop(home: &Home) -> Result<Report> {
     Report::new(&json!({"stopped": stopping.is_some(), "pid": stopping}), text)
 }
 
-fn holds_lock(home: &Home) -> bool {
+pub fn holds_lock(home: &Home) -> bool {
     File::open(home.daemon_lock()).is_ok_and(|file| file.try_lock_shared().is_err())
 }

@@ -79,11 +79,7 @@ fn describe(forgotten: &Forgotten) -> String {
     let hidden = forgotten.memories.saturating_sub(forgotten.examples.len() as u64);
     let more = (hidden > 0).then(|| format!("and {hidden} more"));
     let examples = layout::section("Memories", forgotten.examples.iter().cloned().chain(more));
-    let backups = (forgotten.backups > 0).then(|| {
-        format!(
-            "This includes {} of the whole database.",
-            layout::count(forgotten.backups, "backup")
-        )
-    });
+    let backups = (forgotten.backups > 0)
+        .then(|| format!("This reaches {} too.", layout::count(forgotten.backups, "backup")));
     layout::paragraphs([forgotten.message.clone(), backups.unwrap_or_default(), examples])
 }

@@ -1,5 +1,6 @@
 //! The command line, with one file for each group of commands.
 
+mod backup;
 mod card;
 mod config;
 mod continuity;
@@ -9,6 +10,7 @@ mod forget;
 mod import;
 mod input;
 mod instructions;
+mod logs;
 mod project;
 mod recall;
 mod review;
@@ -17,11 +19,13 @@ mod set_aside;
 mod store;
 mod why;
 
+use std::path::{Path, PathBuf};
+
 use clap::{CommandFactory, Parser, Subcommand};
-use ctxmgr_core::{Home, Result};
+use ctxmgr_core::{Error, Home, Result};
 
 use crate::output::{self, Report};
-use crate::{mcp, model, service, setup};
+use crate::{doctor, mcp, model, service, setup};
 use continuity::{decisions, pulse, resume, snapshot, timeline};
 use store::Store;
 
@@ -51,6 +55,16 @@ pub enum Command {
     /// Have the system start the daemon at login
     #[command(subcommand)]
     Service(service::Command),
+    /// Check the installation, and say how to fix each fault
+    Doctor(doctor::DoctorArgs),
+    /// Show the daemon's log
+    Logs(logs::LogsArgs),
+    /// Write a checked copy of the database
+    Backup(backup::BackupArgs),
+    /// Put a backup in the database's place, keeping what it replaces
+    Restore(backup::RestoreArgs),
+    /// Rebuild the search index and the embeddings
+    Reindex,
     /// Search every kind of memory
     Search(recall::SearchArgs),
     /// Show what a new session would be told for a prompt
@@ -95,6 +109,8 @@ pub enum Command {
     Import(import::ImportArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages of every command into a folder
+    Man { folder: PathBuf },
     /// Serve the MCP tools and resources on standard input and output
     Mcp(mcp::McpArgs),
 }
@@ -109,6 +125,11 @@ impl Command {
             Self::Start => daemon::start(&home()?),
             Self::Stop => daemon::stop(&home()?),
             Self::Service(command) => service::run(command, &home()?),
+            Self::Doctor(args) => doctor::run(args, &home()?),
+            Self::Logs(args) => logs::run(args, &home()?, json),
+            Self::Backup(args) => backup::backup(args, &home()?),
+            Self::Restore(args) => backup::restore(args, &home()?),
+            Self::Reindex => backup::reindex(&store()?),
             Self::Search(args) => recall::search(args, &store()?),
             Self::Context(args) => recall::context(args, &store()?),
             Self::Why(args) => why::run(args, &store()?),
@@ -129,6 +150,7 @@ impl Command {
             Self::Export(args) => export::run(args, &store()?),
             Self::Import(args) => import::run(args, &store()?),
             Self::Completions { shell } => completions(shell),
+            Self::Man { folder } => man_pages(&folder),
             Self::Mcp(args) => mcp::run(args, home()?).map(|()| Report::default()),
         }
     }
@@ -139,6 +161,13 @@ fn completions(shell: clap_complete::Shell) -> Result<Report> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "ctxmgr", &mut script);
     output::print(&script).map(|_| Report::default())
+}
+
+fn man_pages(folder: &Path) -> Result<Report> {
+    std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
+        .map_err(|error| Error::io("write in", folder, &error))?;
+    Report::new(&serde_json::json!({"folder": folder}), "")
 }
 
 #[test]

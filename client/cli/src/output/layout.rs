@@ -60,3 +60,12 @@ pub fn switched_on(switches: &[(&str, bool)]) -> String {
     let names: Vec<&str> = switches.iter().filter(|(_, on)| *on).map(|(name, _)| *name).collect();
     names.join(", ")
 }
+
+/// Such as `340 kB` and `1.2 GB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
+        1_000_000..1_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}

@@ -366,7 +366,10 @@ pub struct Forgotten {
     pub memories: u64,
     /// The first 20 memories, as kind, id and title.
     pub examples: Vec<String>,
-    /// Copies of the database from before a migration, which are deleted whole.
+    /// The backups in the home that the same is erased from.
     pub backups: u64,
+    /// Damaged or newer databases in the home, which cannot be edited.
+    #[serde(default)]
+    pub unreached: Vec<String>,
     pub message: String,
 }

@@ -8,6 +8,7 @@ mod injections;
 mod instructions;
 mod knowledge;
 pub mod lenient;
+mod maintenance;
 mod projects;
 mod review;
 mod sessions;
@@ -22,8 +23,8 @@ use serde_json::{Map, Value};
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
-    continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*, projects::*,
-    review::*, sessions::*, staleness::*, system::*, transfer::*,
+    continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*,
+    maintenance::*, projects::*, review::*, sessions::*, staleness::*, system::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

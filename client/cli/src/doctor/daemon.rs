@@ -1,0 +1,96 @@
+//! Whether the daemon runs, can be reached and keeps up.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+
+use ctxmgr_core::api::Status;
+use ctxmgr_core::{Client, ErrorKind, Home, Result, VERSION, platform, time};
+
+use super::{Check, Remedy};
+use crate::commands::daemon::holds_lock;
+use crate::link;
+use crate::output::layout;
+
+const RESTART: &str = "Run `ctxmgr stop` and `ctxmgr start`.";
+
+pub fn process(home: &Home, status: &Result<Status>) -> Check {
+    const NAME: &str = "daemon";
+    let Status { health, pid, last_error, .. } = match status {
+        Ok(status) => status,
+        Err(error) if error.kind == ErrorKind::DaemonDown && holds_lock(home) => {
+            let fix = "It may be starting or stopping, so try again. If not, see the socket's fix.";
+            return Check::fault(NAME, "it runs but does not listen", fix);
+        }
+        Err(error) if error.kind == ErrorKind::DaemonDown => {
+            return Check::failed(NAME, error).cured_by(Remedy::Start);
+        }
+        Err(error) => return Check::failed(NAME, error),
+    };
+    if health.version != VERSION {
+        let detail = format!("it has version {}, and this program {VERSION}", health.version);
+        return Check::fault(NAME, detail, RESTART).cured_by(Remedy::Restart);
+    }
+    let uptime = time::span(health.uptime_seconds as i64 * 1000);
+    let running = format!("running for {uptime}, pid {pid}");
+    match last_error {
+        None => Check::ok(NAME, running),
+        Some(error) => {
+            Check::warning(NAME, format!("{running}; last error: {}", error.message), &error.hint)
+        }
+    }
+}
+
+pub fn socket(home: &Home, status: &Result<Status>) -> Check {
+    const NAME: &str = "socket";
+    let address = platform::socket_address(home);
+    let shown = address.display();
+    match status {
+        Err(error) if error.kind == ErrorKind::Forbidden => Check::failed(NAME, error),
+        _ if Client::new(home.clone()).is_listening() => Check::ok(NAME, shown.to_string()),
+        _ if holds_lock(home) => {
+            let process = link::last_pid(home)
+                .map_or("the `ctxmgrd` process".to_owned(), |pid| format!("process {pid}"));
+            let fix = format!("End {process} and run `ctxmgr start`.");
+            Check::fault(NAME, format!("nothing listens on {shown}, though a daemon runs"), fix)
+        }
+        _ if address.is_dir() => {
+            Check::fault(NAME, format!("{shown} is a folder"), "Move it, then run `ctxmgr start`.")
+        }
+        _ => Check::ok(NAME, format!("{shown} is free for the daemon")),
+    }
+}
+
+pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
+    const NAME: &str = "backlog";
+    let Some(Status { health, last_error, .. }) = status else {
+        return match queued_lines(home).unwrap_or(0) {
+            0 => Check::ok(NAME, "the queue is empty"),
+            lines => {
+                let detail = format!("{} in the queue", layout::count(lines, "line"));
+                Check::warning(NAME, detail, "They are read as soon as the daemon runs.")
+            }
+        };
+    };
+    let waiting =
+        format!("about {} to be stored or embedded", layout::count(health.backlog, "item"));
+    let is_stuck = |kind| matches!(kind, ErrorKind::Storage | ErrorKind::Io);
+    match (health.backlog, last_error, health.set_aside) {
+        (1.., Some(error), _) if is_stuck(error.kind) => {
+            Check::fault(NAME, format!("{waiting}, and {}", error.message), &error.hint)
+        }
+        (1.., ..) => Check::warning(NAME, waiting, "Wait; `ctxmgr status` shows it shrink."),
+        (_, _, lines @ 1..) => Check::warning(
+            NAME,
+            format!("none, but {} could not be used", layout::count(lines, "captured line")),
+            "Read them with `ctxmgr set-aside`, which deletes them with `--clear`.",
+        ),
+        _ => Check::ok(NAME, "none"),
+    }
+}
+
+fn queued_lines(home: &Home) -> Option<usize> {
+    let read = fs::read_to_string(home.queue_offset()).ok().and_then(|at| at.trim().parse().ok());
+    let mut queue = File::open(home.queue()).ok()?;
+    queue.seek(SeekFrom::Start(read.unwrap_or(0))).ok()?;
+    Some(BufReader::new(queue).split(b'\n').map_while(std::io::Result::ok).count())
+}

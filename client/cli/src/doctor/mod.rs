@@ -1,0 +1,174 @@
+//! `ctxmgr doctor`: finds what is wrong, and says how to put each thing right.
+
+mod daemon;
+mod database;
+mod files;
+mod hosts;
+mod installation;
+
+use std::path::PathBuf;
+
+use ctxmgr_core::api::{Caller, Reindex};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, platform};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::link::Patience;
+use crate::output::{Report, layout};
+use crate::{commands, service};
+
+#[derive(clap::Args)]
+pub struct DoctorArgs {
+    /// Apply the fixes that delete nothing, download nothing and edit no agent's settings
+    #[arg(long)]
+    fix: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum State {
+    Ok,
+    /// Worth knowing, though capture and recall work.
+    Warning,
+    Fault,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    state: State,
+    detail: String,
+    fix: Option<String>,
+    #[serde(rename = "fixable", serialize_with = "is_given")]
+    remedy: Option<Remedy>,
+}
+
+fn is_given<S: serde::Serializer>(
+    remedy: &Option<Remedy>,
+    to: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    to.serialize_bool(remedy.is_some())
+}
+
+/// In the order in which they are applied.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Remedy {
+    MakePrivate(Vec<PathBuf>),
+    InstallService,
+    Restart,
+    Start,
+    Reindex,
+}
+
+impl Check {
+    fn ok(name: &str, detail: impl Into<String>) -> Self {
+        let (name, detail) = (name.to_owned(), detail.into());
+        Self { name, state: State::Ok, detail, fix: None, remedy: None }
+    }
+
+    fn warning(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { state: State::Warning, fix: Some(fix.into()), ..Self::ok(name, detail) }
+    }
+
+    fn fault(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { state: State::Fault, ..Self::warning(name, detail, fix) }
+    }
+
+    fn failed(name: &str, error: &Error) -> Self {
+        Self::fault(name, &error.message, &error.hint)
+    }
+
+    fn cured_by(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+}
+
+impl Remedy {
+    /// Returns what was done.
+    fn apply(&self, home: &Home) -> Result<&'static str> {
+        match self {
+            Self::MakePrivate(paths) => {
+                for path in paths {
+                    platform::make_private(path).map_err(|e| Error::io("protect", path, &e))?;
+                }
+                Ok("set the permissions")
+            }
+            Self::InstallService => service::repair(home).map(|_| "installed the service again"),
+            Self::Restart => {
+                commands::daemon::stop(home)?;
+                commands::daemon::start(home).map(|_| "restarted the daemon")
+            }
+            Self::Start => commands::daemon::start(home).map(|_| "started the daemon"),
+            Self::Reindex => {
+                let client = Client::new(home.clone()).with_timeout(Patience::ERASURE.total);
+                client.run(&Caller::default(), &Reindex {}).map(|_| "rebuilt the indexes")
+            }
+        }
+    }
+}
+
+fn examine(home: &Home) -> Vec<Check> {
+    let status = commands::daemon::ask(home, &ctxmgr_core::api::GetStatus {});
+    let inspection = crate::maintenance::run(home, &["inspect".as_ref()]);
+    let mut checks = vec![
+        installation::programs(),
+        daemon::process(home, &status),
+        daemon::socket(home, &status),
+        files::permissions(home),
+        files::settings(home, status.as_ref().ok()),
+        database::integrity(home, &inspection),
+        daemon::backlog(home, status.as_ref().ok()),
+        files::disk(home),
+        installation::model(status.as_ref().ok()),
+        installation::service(home, status.is_ok()),
+    ];
+    checks.extend(hosts::all(home, inspection.as_ref().ok()));
+    checks
+}
+
+pub fn run(args: DoctorArgs, home: &Home) -> Result<Report> {
+    let mut checks = examine(home);
+    let (mut tried, mut fixed, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    // One fix may uncover or cure another fault, so everything is examined again after each.
+    while args.fix
+        && let Some(remedy) = (checks.iter().filter_map(|check| check.remedy.clone()))
+            .filter(|remedy| !tried.contains(remedy))
+            .min()
+    {
+        match remedy.apply(home) {
+            Ok(done) => fixed.push(done),
+            Err(error) => warnings.push(format!("warning: a fix failed: {error}")),
+        }
+        tried.push(remedy);
+        checks = examine(home);
+    }
+    let faults: Vec<&Check> = checks.iter().filter(|check| check.state == State::Fault).collect();
+    let failure = (!faults.is_empty()).then(|| {
+        let names: Vec<&str> = faults.iter().map(|check| check.name.as_str()).collect();
+        let message = format!("{}: {}", layout::count(names.len(), "fault"), names.join(", "));
+        let hint = match !args.fix && faults.iter().any(|check| check.remedy.is_some()) {
+            true => "Each has its fix in the report; `ctxmgr doctor --fix` applies the safe ones.",
+            false => "Each has its fix in the report.",
+        };
+        Error::new(ErrorKind::Config, message, hint)
+    });
+    let done = layout::section("Fixed", fixed.iter().map(|done| (*done).to_owned()));
+    let text = layout::paragraphs([done, describe(&checks)]);
+    let report = json!({"ok": failure.is_none(), "checks": checks, "fixed": fixed});
+    Ok(Report::new(&report, text)?.with_warnings(warnings).with_failure(failure))
+}
+
+fn describe(checks: &[Check]) -> String {
+    let width = checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
+    let lines = checks.iter().map(|Check { name, state, detail, fix, .. }| {
+        let mark = match state {
+            State::Ok => "ok",
+            State::Warning => "warning",
+            State::Fault => "FAULT",
+        };
+        let fix: String =
+            fix.iter().map(|fix| format!("{:9}{:width$}  Fix: {fix}\n", "", "")).collect();
+        format!("{mark:9}{name:width$}  {detail}\n{fix}")
+    });
+    lines.collect()
+}

@@ -1,0 +1,44 @@
+//! Looking after the database. All but `Reindex` are answers of `ctxmgrd --maintain`, which works
+//! whether or not a daemon runs.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Counts, operation};
+
+/// Rebuilds every index from the records, and has every memory embedded again.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Reindex {}
+operation!(Reindex, "reindex" -> Reindexed);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Reindexed {
+    pub memories: u64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Inspection {
+    pub format: usize,
+    pub newest_format: usize,
+    pub problems: Vec<String>,
+    /// The problems are all in what [`Reindex`] rebuilds.
+    pub only_indexes: bool,
+    /// By origin.
+    pub last_events: BTreeMap<String, i64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Backup {
+    pub path: String,
+    pub bytes: u64,
+    pub at: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Restored {
+    /// Where the database that was replaced is now.
+    pub kept: Option<String>,
+    pub counts: Counts,
+}

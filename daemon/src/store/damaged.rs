@@ -1,0 +1,47 @@
+//! Moves a damaged database out of the way, byte for byte.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::recovery::{self, NOTICE};
+use ctxmgr_core::{Error, Home, Result, platform, time};
+
+/// A database's own file last, so that a crash never leaves its log for another database to read.
+pub fn parts(database: &Path) -> [PathBuf; 4] {
+    ["-shm", "-wal", "-journal", ""].map(|suffix| {
+        let mut name = database.as_os_str().to_owned();
+        name.push(suffix);
+        name.into()
+    })
+}
+
+/// A path in `folder` that tells the time and is not taken.
+pub fn dated(folder: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    let stem = format!("{prefix}-{}", time::format(time::now(), "%Y%m%d-%H%M%S"));
+    let mut path = folder.join(format!("{stem}{suffix}"));
+    for number in 2.. {
+        if !path.exists() {
+            break;
+        }
+        path = folder.join(format!("{stem}-{number}{suffix}"));
+    }
+    path
+}
+
+/// Returns the folder that it is now in. The caller holds the daemon lock.
+pub fn set_aside(home: &Home) -> Result<PathBuf> {
+    let folder = dated(&home.damaged(), "database", "");
+    platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
+    let notice = format!("This database is damaged. {}\n", recovery::advice(home, &folder));
+    let moved = Home::write_file(&folder.join(NOTICE), notice).and_then(|()| {
+        parts(&home.database()).iter().filter(|part| part.exists()).try_for_each(|part| {
+            fs::rename(part, folder.join(part.file_name().unwrap_or_default()))
+                .map_err(|error| Error::io("set aside", part, &error))
+        })
+    });
+    if moved.is_err() {
+        let _ = fs::remove_file(folder.join(NOTICE));
+        let _ = fs::remove_dir(&folder);
+    }
+    moved.map(|()| folder)
+}
