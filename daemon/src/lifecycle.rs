@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -38,6 +39,8 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         return Ok(());
     }
     let lock = if role == Role::Service { take_over(&home)? } else { lock(&home)? };
+    // Kept until the process is gone: SQLite's threads may still be closing the database.
+    let lock = ManuallyDrop::new(lock);
     logging::start(&home);
     let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
         tracing::error!(kind = %error.kind, "the daemon failed");
@@ -45,7 +48,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         let _ = Home::write_file(&home.start_failure(), serde_json::json!(error).to_string());
     })?;
     let Some(successor) = successor else { return Ok(()) };
-    drop(lock);
+    let _ = lock.unlock();
     let mut command = Command::new(&successor);
     platform::become_program(command.args((role == Role::Service).then_some("--service")))
         .map_err(|error| Error::io("run", &successor, &error))

@@ -31,6 +31,7 @@ pub async fn copy(source: &Path, target: &Path) -> Result<()> {
 pub async fn inspect(file: &Path) -> Result<Inspection> {
     let mut found = Inspection { newest_format: MIGRATIONS.len(), ..Inspection::default() };
     let examined = async {
+        migrate::refuse_lone_log(file)?;
         let mut db = options(file).read_only(true).connect().await?;
         let examined = examine(&mut db, &mut found).await;
         db.close().await?;

@@ -7,7 +7,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
 
 use super::Db;
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
 
 /// Append only: a released migration is never edited.
 pub const MIGRATIONS: &[&str] = &[
@@ -59,7 +59,7 @@ pub async fn usable_version(
     steps: &[&str],
 ) -> Result<usize> {
     if !file.metadata().is_ok_and(|file| file.len() > 0) {
-        return Ok(0);
+        return refuse_lone_log(file).map(|()| 0);
     }
     // A crash during the very first start leaves a journal that only a writer can roll back.
     let read_only = !file.with_extension("db-journal").exists();
@@ -77,6 +77,15 @@ pub async fn usable_version(
         return Err(Error::new(ErrorKind::NewerDatabase, message, hint).into());
     }
     Ok(version)
+}
+
+/// SQLite deletes the log of an empty database, though it may be all that is left.
+pub fn refuse_lone_log(file: &Path) -> Result<()> {
+    let length = |path: &Path| path.metadata().ok().map(|file| file.len());
+    match (length(file), length(&file.with_extension("db-wal"))) {
+        (Some(0), Some(1..)) => Err(Fault::damage("it is empty, though its log is not")),
+        _ => Ok(()),
+    }
 }
 
 async fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {

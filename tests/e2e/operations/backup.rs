@@ -144,6 +144,17 @@ fn a_database_that_cannot_be_opened_is_set_aside_and_the_way_back_is_shown() {
 }
 
 #[test]
+fn the_log_of_an_emptied_database_is_kept() {
+    let (world, _) = stocked();
+    world.kill_daemon();
+    let log = fs::read(world.path("cm/contextmanager.db-wal")).unwrap();
+    fs::write(world.home().database(), "").unwrap();
+    assert_mentions(&world.ctxmgr(&["doctor", "--fix"]).exits(1).stdout, &["set aside"]);
+    let folder = recovery::entries(&world.home().damaged()).remove(0);
+    assert!(fs::read(folder.join("contextmanager.db-wal")).unwrap() == log);
+}
+
+#[test]
 fn damage_deep_inside_is_found_never_backed_up_and_kept_by_a_restore() {
     let (world, _) = stocked();
     world.stop_daemon();

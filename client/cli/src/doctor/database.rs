@@ -34,7 +34,8 @@ pub fn integrity(home: &Home, inspection: &Result<Inspection>) -> Check {
         Some(newest) => format!("last backup {}", time::ago(recovery::describe(newest).at)),
         None => "no backup yet (`ctxmgr backup` makes one)".to_owned(),
     };
-    Check::ok(NAME, format!("intact, {}, {backup}", layout::size(file.len())))
+    let log = home.database().with_extension("db-wal").metadata().map_or(0, |log| log.len());
+    Check::ok(NAME, format!("intact, {}, {backup}", layout::size(file.len() + log)))
 }
 
 fn way_back(home: &Home) -> String {
