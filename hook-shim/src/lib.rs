@@ -10,7 +10,9 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use ctxmgr_core::api::{Captured, DELIVERED_PATH, Delivery, EVENTS_PATH};
+use ctxmgr_core::api::{
+    Caller, Captured, DELIVERED_PATH, Delivery, EVENTS_PATH, GetStatus, PROBE_SESSION, probe_answer,
+};
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
@@ -55,6 +57,9 @@ fn run(arguments: &[String]) -> Result<()> {
         }
     };
     answer.host = hosts::sender(declared, &payload);
+    if payload.session_id().is_some_and(|id| id == PROBE_SESSION) {
+        return probe(home, answer);
+    }
     if !std::ptr::eq(answer.host, declared) {
         // The command line has another host's name for the event.
         answer.event_name = payload.event().unwrap_or(answer.event_name.clone());
@@ -84,6 +89,14 @@ fn announce_compaction(home: &Home, next: &Event) {
         // If the queue is unwritable, the next event finds that out too.
         let _ = offline::keep(home, event);
     }
+}
+
+/// Shows setup that the daemon can be reached from here, and stores nothing.
+fn probe(home: Home, mut answer: Answer) -> Result<()> {
+    let status = Client::new(home).run(&Caller::default(), &GetStatus {});
+    let context = status.map_or_else(|error| error.to_string(), |status| probe_answer(status.pid));
+    answer.give(&Reply { context: Some(context), warning: None });
+    Ok(())
 }
 
 /// The host's reply. It is printed exactly once, empty if the hook ends without giving one.

@@ -46,6 +46,8 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 daemon 
 pub enum Command {
     /// Connect the installed agents
     Setup(setup::SetupArgs),
+    /// Disconnect the agents and give their files back; the data stays
+    Uninstall(setup::UninstallArgs),
     /// Show what the daemon is doing, without starting it
     Status,
     /// Start the daemon in the background
@@ -120,7 +122,8 @@ impl Command {
         let home = Home::from_env;
         let store = || home().map(Store::new);
         match self {
-            Self::Setup(args) => setup::run(args, &home()?, json).map(|()| Report::default()),
+            Self::Setup(args) => setup::run(args, &home()?, json),
+            Self::Uninstall(args) => setup::uninstall(args, &home()?, json),
             Self::Status => daemon::status(&home()?),
             Self::Start => daemon::start(&home()?),
             Self::Stop => daemon::stop(&home()?),

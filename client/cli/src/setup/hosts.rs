@@ -8,13 +8,51 @@ pub struct Host {
     pub id: &'static str,
     pub title: &'static str,
     pub program: &'static str,
-    /// The host's own folder, under the user's home unless the variable names another.
-    pub config_dir: &'static str,
-    pub config_variable: &'static str,
-    pub marketplace: Source,
+    /// An editor's program is often not on PATH, so its settings folder counts as finding it.
+    pub is_editor: bool,
+    pub config: Config,
+    /// The user's settings file, within the host's folder.
+    pub settings: &'static str,
+    pub mechanism: Mechanism,
+    /// The first one has the hooks.
     pub plugins: &'static [Plugin],
+    /// Where `--hooks-only` writes, within the project.
+    pub project_file: &'static str,
+    /// A hook has one command for all systems, and on Windows PowerShell runs it.
+    pub powershell_runs_command: bool,
+    /// Settings, as JSON pointers, with the value that keeps our hooks from running.
+    pub off_switches: &'static [(&'static str, bool)],
+}
+
+/// Where a host keeps its own files.
+pub enum Config {
+    /// Under the user's home, unless the variable names the folder.
+    Folder { name: &'static str, variable: Option<&'static str> },
+    /// Under the user's home, unless the variable names another home.
+    FolderInHome { name: &'static str, variable: &'static str },
+    /// One folder for each edition, and for the remote server.
+    VsCode,
+}
+
+/// How a host is given a plugin.
+pub enum Mechanism {
+    /// By its own commands, from the marketplace that setup writes.
+    Marketplace(PluginCommands),
+    /// It loads what is in this folder within its own.
+    Folder(&'static str),
+    /// Its settings list the folders to load.
+    Setting,
+}
+
+/// How a host's `plugin` commands differ.
+pub struct PluginCommands {
+    pub manifest: Source,
+    pub install: &'static str,
+    pub update: &'static str,
     /// Makes `plugin marketplace remove` take the marketplace's plugins with it.
     pub removal_options: &'static [&'static str],
+    /// For a host where no option does that.
+    pub remove: Option<&'static str>,
     /// Reads the folder from an entry of `plugin marketplace list --json`.
     pub marketplace_folder: fn(&Value) -> Option<&str>,
     /// Reads `name@marketplace` from an entry of `plugin list --json`.
@@ -38,9 +76,27 @@ pub struct Source {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Verbatim,
+    /// May also declare MCP servers.
     Manifest,
     Hooks,
     McpServers,
+}
+
+impl Source {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(self.text).expect("tests parse every embedded file")
+    }
+}
+
+impl Host {
+    pub fn hooks(&self) -> &'static Source {
+        let hooks = self.plugins[0].files.iter().find(|file| file.role == Role::Hooks);
+        hooks.expect("tests render every host's hooks")
+    }
+}
+
+pub fn named(id: &str) -> Option<&'static Host> {
+    HOSTS.iter().find(|host| host.id == id)
 }
 
 macro_rules! source {
@@ -60,9 +116,9 @@ macro_rules! plugin {
 }
 
 /// A skill's command starts with its plugin's name, so `/copilot:resume` needs a plugin of its own.
-/// Both hosts read this layout.
 const SKILLS: Plugin = plugin!("copilot" in "plugins/copilot-skills" {
     ".claude-plugin/plugin.json": Manifest,
+    ".cursor-plugin/plugin.json": Manifest,
     "skills/decisions/SKILL.md": Verbatim,
     "skills/pulse/SKILL.md": Verbatim,
     "skills/resume/SKILL.md": Verbatim,
@@ -74,9 +130,21 @@ pub static HOSTS: &[Host] = &[
         id: "claude-code",
         title: "Claude Code",
         program: "claude",
-        config_dir: ".claude",
-        config_variable: "CLAUDE_CONFIG_DIR",
-        marketplace: source!(Verbatim, ".claude-plugin/marketplace.json"),
+        is_editor: false,
+        config: Config::Folder { name: ".claude", variable: Some("CLAUDE_CONFIG_DIR") },
+        settings: "settings.json",
+        mechanism: Mechanism::Marketplace(PluginCommands {
+            manifest: source!(Verbatim, ".claude-plugin/marketplace.json"),
+            install: "install",
+            update: "update",
+            removal_options: &[],
+            remove: None,
+            marketplace_folder: |entry| entry["path"].as_str(),
+            plugin_id: |entry| {
+                // A copy installed for one project does not serve the others.
+                entry["id"].as_str().filter(|_| entry["scope"] == "user").map(str::to_owned)
+            },
+        }),
         plugins: &[
             plugin!("contextmanager" in "plugins/claude-code" {
                 ".claude-plugin/plugin.json": Manifest,
@@ -85,20 +153,28 @@ pub static HOSTS: &[Host] = &[
             }),
             SKILLS,
         ],
-        removal_options: &[],
-        marketplace_folder: |entry| entry["path"].as_str(),
-        plugin_id: |entry| {
-            // A copy installed for one project does not serve the others.
-            entry["id"].as_str().filter(|_| entry["scope"] == "user").map(str::to_owned)
-        },
+        project_file: ".claude/settings.json",
+        powershell_runs_command: false,
+        off_switches: &[("/disableAllHooks", true)],
     },
     Host {
         id: "copilot-cli",
         title: "Copilot CLI",
         program: "copilot",
-        config_dir: ".copilot",
-        config_variable: "COPILOT_HOME",
-        marketplace: source!(Verbatim, ".github/plugin/marketplace.json"),
+        is_editor: false,
+        config: Config::Folder { name: ".copilot", variable: Some("COPILOT_HOME") },
+        settings: "settings.json",
+        mechanism: Mechanism::Marketplace(PluginCommands {
+            manifest: source!(Verbatim, ".github/plugin/marketplace.json"),
+            install: "install",
+            update: "update",
+            removal_options: &["--force"],
+            remove: None,
+            marketplace_folder: |entry| entry["source"].as_str()?.strip_prefix("Local: "),
+            plugin_id: |entry| {
+                Some(format!("{}@{}", entry["name"].as_str()?, entry["marketplace"].as_str()?))
+            },
+        }),
         plugins: &[
             plugin!("contextmanager" in "plugins/copilot-cli" {
                 "plugin.json": Manifest,
@@ -107,11 +183,99 @@ pub static HOSTS: &[Host] = &[
             }),
             SKILLS,
         ],
-        removal_options: &["--force"],
-        marketplace_folder: |entry| entry["source"].as_str()?.strip_prefix("Local: "),
-        plugin_id: |entry| {
-            Some(format!("{}@{}", entry["name"].as_str()?, entry["marketplace"].as_str()?))
-        },
+        project_file: ".github/hooks/contextmanager-copilot-cli-hooks.json",
+        powershell_runs_command: false,
+        off_switches: &[("/disableAllHooks", true)],
+    },
+    Host {
+        id: "codex",
+        title: "Codex",
+        program: "codex",
+        is_editor: false,
+        config: Config::Folder { name: ".codex", variable: Some("CODEX_HOME") },
+        settings: "config.toml",
+        mechanism: Mechanism::Marketplace(PluginCommands {
+            manifest: source!(Verbatim, ".agents/plugins/marketplace.json"),
+            install: "add",
+            update: "add",
+            removal_options: &[],
+            remove: Some("remove"),
+            marketplace_folder: |entry| entry["root"].as_str(),
+            plugin_id: |entry| entry["pluginId"].as_str().map(str::to_owned),
+        }),
+        plugins: &[
+            plugin!("contextmanager" in "plugins/codex" {
+                ".codex-plugin/plugin.json": Manifest,
+                ".mcp.json": McpServers,
+                "hooks/hooks.json": Hooks,
+            }),
+            SKILLS,
+        ],
+        project_file: ".codex/hooks.json",
+        powershell_runs_command: false,
+        off_switches: &[("/features/hooks", false), ("/features/plugins", false)],
+    },
+    Host {
+        id: "gemini-cli",
+        title: "Gemini CLI",
+        program: "gemini",
+        is_editor: false,
+        config: Config::FolderInHome { name: ".gemini", variable: "GEMINI_CLI_HOME" },
+        settings: "settings.json",
+        // `gemini extensions install` makes this copy too, but only once it may also mark its
+        // working folder as trusted.
+        mechanism: Mechanism::Folder("extensions"),
+        plugins: &[plugin!("contextmanager" in "plugins/gemini-cli" {
+            "gemini-extension.json": Manifest,
+            "hooks/hooks.json": Hooks,
+            "commands/copilot/decisions.toml": Verbatim,
+            "commands/copilot/pulse.toml": Verbatim,
+            "commands/copilot/resume.toml": Verbatim,
+            "commands/copilot/snapshot.toml": Verbatim,
+        })],
+        project_file: ".gemini/settings.json",
+        powershell_runs_command: true,
+        off_switches: &[("/hooksConfig/enabled", false)],
+    },
+    Host {
+        id: "vscode",
+        title: "VS Code",
+        program: "code",
+        is_editor: true,
+        config: Config::VsCode,
+        settings: "settings.json",
+        mechanism: Mechanism::Setting,
+        plugins: &[
+            plugin!("contextmanager" in "plugins/vscode" {
+                "plugin.json": Manifest,
+                ".mcp.json": McpServers,
+                "hooks.json": Hooks,
+            }),
+            SKILLS,
+        ],
+        project_file: ".github/hooks/contextmanager-hooks.json",
+        powershell_runs_command: false,
+        off_switches: &[("/chat.plugins.enabled", false), ("/chat.useHooks", false)],
+    },
+    Host {
+        id: "cursor",
+        title: "Cursor",
+        program: "cursor",
+        is_editor: true,
+        config: Config::Folder { name: ".cursor", variable: None },
+        settings: "hooks.json",
+        mechanism: Mechanism::Folder("plugins/local"),
+        plugins: &[
+            plugin!("contextmanager" in "plugins/cursor" {
+                ".cursor-plugin/plugin.json": Manifest,
+                "mcp.json": McpServers,
+                "hooks/hooks.json": Hooks,
+            }),
+            SKILLS,
+        ],
+        project_file: ".cursor/hooks.json",
+        powershell_runs_command: true,
+        off_switches: &[],
     },
 ];
 
@@ -119,12 +283,8 @@ pub static HOSTS: &[Host] = &[
 mod tests {
     use std::path::Path;
 
-    use super::super::marketplace::files_under;
+    use super::super::folder::files_under;
     use super::*;
-
-    fn parsed(source: &Source) -> Value {
-        serde_json::from_str(source.text).unwrap()
-    }
 
     #[test]
     fn every_file_of_a_plugin_is_embedded() {
@@ -149,18 +309,35 @@ mod tests {
     #[test]
     fn the_manifests_agree_with_the_table_and_the_crate_version() {
         for host in HOSTS {
-            let marketplace = parsed(&host.marketplace);
+            for plugin in host.plugins {
+                for manifest in plugin.files.iter().filter(|file| file.role == Role::Manifest) {
+                    assert_eq!(manifest.json()["name"], plugin.name);
+                    assert_eq!(manifest.json()["version"], env!("CARGO_PKG_VERSION"));
+                }
+            }
+            let Mechanism::Marketplace(commands) = &host.mechanism else { continue };
+            let marketplace = commands.manifest.json();
             assert_eq!(marketplace["name"], MARKETPLACE);
             let listed = marketplace["plugins"].as_array().unwrap();
             assert_eq!(listed.len(), host.plugins.len());
             for (entry, plugin) in listed.iter().zip(host.plugins) {
                 assert_eq!(entry["name"], plugin.name);
-                assert_eq!(entry["source"], format!("./{}", plugin.folder));
-                let manifest =
-                    parsed(plugin.files.iter().find(|file| file.role == Role::Manifest).unwrap());
-                assert_eq!(manifest["name"], plugin.name);
-                assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
+                let source = entry["source"].get("path").unwrap_or(&entry["source"]);
+                assert_eq!(*source, format!("./{}", plugin.folder));
             }
+        }
+    }
+
+    #[test]
+    fn the_commands_of_gemini_cli_say_what_the_skills_say() {
+        let commands = named("gemini-cli").unwrap().plugins[0].files;
+        for skill in SKILLS.files.iter().filter(|file| file.role != Role::Manifest) {
+            let name = format!("/{}.toml", skill.path.rsplit('/').nth(1).unwrap());
+            let command = commands.iter().find(|file| file.path.ends_with(&name)).unwrap();
+            let command: toml_edit::DocumentMut = command.text.parse().unwrap();
+            let [description, prompt] =
+                ["description", "prompt"].map(|key| command[key].as_str().unwrap());
+            assert!(skill.text.ends_with(&format!("{description}\n---\n\n{prompt}")), "{name}");
         }
     }
 }

@@ -1,81 +1,145 @@
-//! The marketplace folder that setup keeps in the ContextManager home.
+//! What a host with `plugin` commands has installed, and the commands that change it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use ctxmgr_core::{Error, Home, Result};
+use ctxmgr_core::Result;
+use ctxmgr_core::repository::real_path;
+use serde_json::Value;
 
-use super::hosts::Host;
-use super::render::{self, Programs};
+use super::hosts::{Host, MARKETPLACE, PluginCommands};
+use super::locate::Installation;
+use super::program::Program;
+use super::render;
 
-/// How one host's part of the folder differs from what it should be.
-pub struct Refresh {
-    pub folder: PathBuf,
-    outdated: Vec<(PathBuf, String)>,
-    /// Left by another version. The host would go on loading them.
-    obsolete: Vec<PathBuf>,
+pub type Command = Vec<String>;
+
+pub struct Inventory {
+    commands: &'static PluginCommands,
+    /// Where the host has our marketplace from: empty if that is not a folder it can read.
+    folder: Option<String>,
+    plugins: Vec<(String, Value)>,
 }
 
-impl Refresh {
-    pub fn needed(folder: &Path, host: &Host, programs: &Programs) -> Option<Self> {
-        let mut wanted =
-            vec![(folder.join(host.marketplace.path), host.marketplace.text.to_owned())];
-        let mut obsolete = Vec::new();
+fn command(words: &[&str]) -> Command {
+    ["plugin"].iter().chain(words).map(|word| word.to_string()).collect()
+}
+
+impl Inventory {
+    pub fn ask(program: &Program, commands: &'static PluginCommands) -> Result<Self> {
+        match program.list(&["plugin", "marketplace", "list", "--json"], "marketplaces") {
+            // Codex lists nothing once the folder of a marketplace is gone.
+            Err(error) if error.message.contains(&format!("- `{MARKETPLACE}` at ")) => {
+                Ok(Self { commands, folder: Some(String::new()), plugins: Vec::new() })
+            }
+            marketplaces => {
+                let marketplaces = marketplaces?;
+                let plugins = program.list(&["plugin", "list", "--json"], "installed")?;
+                Ok(Self::new(commands, &marketplaces, plugins))
+            }
+        }
+    }
+
+    fn new(commands: &'static PluginCommands, marketplaces: &[Value], plugins: Vec<Value>) -> Self {
+        let known = marketplaces.iter().find(|entry| entry["name"] == MARKETPLACE);
+        let with_id = |entry| Some(((commands.plugin_id)(&entry)?, entry));
+        Self {
+            commands,
+            folder: known.map(|entry| (commands.marketplace_folder)(entry).unwrap_or("").into()),
+            plugins: plugins.into_iter().filter_map(with_id).collect(),
+        }
+    }
+
+    pub fn has_our_marketplace(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    /// Enabled plugins with our name from another marketplace.
+    pub fn namesakes(&self) -> Vec<&str> {
+        let is_namesake = |id: &&str| {
+            id.split_once('@')
+                .is_some_and(|(name, from)| name == "contextmanager" && from != MARKETPLACE)
+        };
+        let enabled = self.plugins.iter().filter(|(_, entry)| entry["enabled"] != false);
+        enabled.map(|(id, _)| id.as_str()).filter(is_namesake).collect()
+    }
+
+    pub fn to_connect(&self, host: &Host, installation: &Installation) -> Vec<Command> {
+        let resolved = |folder: &String| real_path(Path::new(folder));
+        let is_ours =
+            self.folder.as_ref().map(resolved) == Some(resolved(&installation.marketplace));
+        let mut commands = Vec::new();
+        if !is_ours {
+            commands = self.to_disconnect();
+            commands.push(command(&["marketplace", "add", &installation.marketplace]));
+        }
         for plugin in host.plugins {
-            let rendered = |file| render::text(plugin, file, programs);
-            wanted.extend(plugin.files.iter().map(|file| (folder.join(file.path), rendered(file))));
-            obsolete.extend(files_under(&folder.join(plugin.folder)));
+            let id = format!("{}@{MARKETPLACE}", plugin.name);
+            let installed = self.plugins.iter().find(|(known, _)| is_ours && *known == id);
+            // Installing also enables.
+            if installed.is_none_or(|(_, entry)| entry["enabled"] == false) {
+                commands.push(command(&[self.commands.install, &id]));
+            }
+            let version = render::version(host, plugin, installation);
+            if installed.is_some_and(|(_, entry)| entry["version"] != version) {
+                commands.push(command(&[self.commands.update, &id]));
+            }
         }
-        obsolete.retain(|found| wanted.iter().all(|(path, _)| path != found));
-        wanted.retain(|(path, text)| !fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes()));
-        (!wanted.is_empty() || !obsolete.is_empty()).then(|| Self {
-            folder: folder.into(),
-            outdated: wanted,
-            obsolete,
-        })
+        commands.dedup();
+        commands
     }
 
-    pub fn apply(&self) -> Result<()> {
-        for (path, text) in &self.outdated {
-            Home::write_file(path, text)?;
+    pub fn to_disconnect(&self) -> Vec<Command> {
+        let suffix = format!("@{MARKETPLACE}");
+        let ours = self.plugins.iter().filter(|(id, _)| id.ends_with(&suffix));
+        let mut commands: Vec<_> =
+            ours.filter_map(|(id, _)| Some(command(&[self.commands.remove?, id]))).collect();
+        if self.has_our_marketplace() {
+            let words = [&["marketplace", "remove", MARKETPLACE], self.commands.removal_options];
+            commands.push(command(&words.concat()));
         }
-        for path in &self.obsolete {
-            fs::remove_file(path).map_err(|error| Error::io("remove", path, &error))?;
-        }
-        Ok(())
+        commands
     }
-}
-
-pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            files.extend(files_under(&entry.path()));
-        } else {
-            files.push(entry.path());
-        }
-    }
-    files
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::hosts::HOSTS;
+    use serde_json::json;
+
+    use super::super::hosts::{HOSTS, Mechanism};
     use super::*;
 
     #[test]
-    fn a_refresh_undoes_what_another_version_left() {
-        let folder = tempfile::tempdir().unwrap();
-        let programs = Programs { ctxmgr: "/bin/ctxmgr".into(), hook: "/bin/ctxmgr-hook".into() };
-        let needed = || Refresh::needed(folder.path(), &HOSTS[0], &programs);
-        needed().unwrap().apply().unwrap();
-        assert!(needed().is_none());
-
-        let plugin = folder.path().join(HOSTS[0].plugins[0].folder);
-        fs::write(plugin.join(".mcp.json"), "{}").unwrap();
-        fs::write(plugin.join("retired.md"), "").unwrap();
-        needed().unwrap().apply().unwrap();
-        assert!(needed().is_none());
-        assert!(!plugin.join("retired.md").exists());
+    fn runs_only_the_commands_that_the_hosts_state_calls_for() {
+        let host = &HOSTS[0];
+        let Mechanism::Marketplace(commands) = &host.mechanism else { panic!() };
+        let installation = Installation::in_folder("/bin");
+        let [current, skills] =
+            [0, 1].map(|at| render::version(host, &host.plugins[at], &installation));
+        let planned = |folder: &str, scope: &str, enabled: bool, version: &str| {
+            let marketplace = json!({"name": "ctxmgr", "path": folder});
+            let plugins = vec![
+                json!({"id": "contextmanager@ctxmgr", "scope": scope, "enabled": enabled, "version": version}),
+                json!({"id": "copilot@ctxmgr", "scope": "user", "version": skills}),
+                json!({"id": "contextmanager@old", "scope": "user"}),
+            ];
+            let inventory = Inventory::new(commands, &[marketplace], plugins);
+            assert_eq!(inventory.namesakes(), ["contextmanager@old"]);
+            let commands = inventory.to_connect(host, &installation);
+            commands.iter().map(|words| words[1..].join(" ")).collect::<Vec<_>>()
+        };
+        let install = "install contextmanager@ctxmgr";
+        assert!(planned("/ours", "user", true, &current).is_empty());
+        assert_eq!(planned("/ours", "user", false, &current), [install]);
+        assert_eq!(planned("/ours", "project", true, &current), [install]);
+        assert_eq!(planned("/ours", "user", true, "0.0.1"), ["update contextmanager@ctxmgr"]);
+        assert_eq!(
+            planned("/clone", "user", true, &current),
+            [
+                "marketplace remove ctxmgr",
+                "marketplace add /ours",
+                install,
+                "install copilot@ctxmgr"
+            ]
+        );
     }
 }

@@ -1,27 +1,37 @@
-//! `ctxmgr setup`: connects the installed agents, through their own plugin commands.
+//! `ctxmgr setup` and `ctxmgr uninstall`: connecting the agents, and disconnecting them.
 
+mod consent;
+mod edit;
+mod folder;
+mod hook_command;
 mod hosts;
-mod jsonc;
+mod locate;
 mod marketplace;
 mod plan;
 mod program;
+mod proof;
+mod purge;
 mod quote;
 mod render;
 mod report;
+mod steps;
+mod uninstall;
+mod wiring;
 
-use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use ctxmgr_core::{Client, Error, Home, Result, autostart};
 
-use crate::{model, output};
+use crate::model;
+use crate::output::{self, Report};
+use consent::Consent;
 use hosts::{HOSTS, Host};
+use locate::Installation;
 use plan::Plan;
-use program::Program;
-use render::Programs;
-use report::{Daemon, HostReport, Model, Outcome, Report};
+use report::{Daemon, HostReport, Model, Outcome, Summary};
+pub use uninstall::{UninstallArgs, run as uninstall};
+pub use wiring::{Wiring, WiringState, repair, wiring};
 
 const DAEMON_PATIENCE: Duration = Duration::from_secs(30);
 const MODEL_QUESTION: &str = "Download the model too? Without it, recall works on words alone.";
@@ -34,7 +44,10 @@ pub struct SetupArgs {
     /// Connect this agent only; may be repeated [default: every agent found]
     #[arg(long = "host", value_name = "HOST", value_parser = PossibleValuesParser::new(HOSTS.iter().map(|host| host.id)))]
     hosts: Vec<String>,
-    /// Install no user service (this version installs none either way)
+    /// Write this project's hook files, to commit for a team, in place of installing plugins
+    #[arg(long)]
+    hooks_only: bool,
+    /// Install no user service
     #[arg(long)]
     no_service: bool,
     /// Download no embedding model
@@ -45,80 +58,58 @@ pub struct SetupArgs {
 /// `None` for a host that is not installed.
 type Survey = (&'static Host, Option<Result<Plan>>);
 
-pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<()> {
-    if !args.yes && !io::stdin().is_terminal() {
-        return Err(Error::invalid(
-            "setup asks before it changes anything, and there is no terminal to ask on",
-            "Run `ctxmgr setup --yes`.",
-        ));
+pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
+    let consent = Consent::new("setup", args.yes, json)?;
+    let installation = Installation::current(home)?;
+    let surveys = survey(&args, &installation)?;
+    let (mut daemon, mut model) = (daemon_plan(home), model_plan(&args));
+    consent.ask(&preview(&surveys, daemon, &model))?;
+    if model == Model::Fetched && !args.yes && !output::confirm(MODEL_QUESTION) {
+        model = Model::Skipped;
     }
-    let marketplace = unicode(home.root().join("marketplace"))?;
-    let surveys = survey(&args.hosts, &marketplace)?;
-    let daemon = daemon_plan(home);
-
-    let model = model_plan(&args);
-
-    let preview = preview(&surveys, daemon, &model);
-    let is_for_a_person = !(json && args.yes);
-    if is_for_a_person && !preview.is_empty() {
-        eprint!("Setup will make these changes.\n{preview}");
-        if !args.yes {
-            confirm()?;
-        }
-    }
-    let is_declined = model == Model::Fetched && !args.yes && !output::confirm(MODEL_QUESTION);
-    let model = if is_declined { Model::Skipped } else { model };
 
     // One host's failure does not keep the others, or the daemon, from working.
     home.ensure()?;
     let mut failures = Vec::new();
-    let hosts = surveys.into_iter().map(|survey| connect(survey, &mut failures)).collect();
-    let mut report = Report { marketplace, hosts, daemon, model };
+    let mut hosts: Vec<_> =
+        surveys.iter().map(|survey| connect(survey, home, &mut failures)).collect();
     if daemon == Daemon::Started
         && let Err(error) = autostart::start(home, DAEMON_PATIENCE)
     {
-        report.daemon = Daemon::Failed;
+        daemon = Daemon::Failed;
         failures.push(error);
     }
     // Recall works on words without it, so this does not fail setup.
-    if report.model == Model::Fetched
+    if model == Model::Fetched
         && let Err(error) = model::fetch(None)
     {
-        report.model = Model::Failed { error };
+        model = Model::Failed { error };
     }
-    finish(&report, failures, json)
-}
-
-fn survey(named: &[String], marketplace: &str) -> Result<Vec<Survey>> {
-    let programs = Programs { ctxmgr: own_program("ctxmgr")?, hook: own_program("ctxmgr-hook")? };
-    let chosen =
-        HOSTS.iter().filter(|host| named.is_empty() || named.iter().any(|id| id == host.id));
-    chosen
-        .map(|host| match Program::find(host) {
-            None if !named.is_empty() => Err(Error::not_found(
-                format!("{} was not found: there is no `{}` on PATH", host.title, host.program),
-                "Install it or add its folder to PATH, then run `ctxmgr setup` again.",
-            )),
-            found => Ok((host, found.map(|program| Plan::make(program, marketplace, &programs)))),
-        })
-        .collect()
-}
-
-fn own_program(name: &str) -> Result<String> {
-    let path = autostart::sibling(name);
-    if !path.is_file() {
-        let hint = "Install all three binaries with install.sh.";
-        return Err(Error::not_found(format!("{} is missing", path.display()), hint));
+    if matches!(daemon, Daemon::Running | Daemon::Started) {
+        prove(&surveys, &mut hosts, home, &mut failures);
     }
-    unicode(path)
+    let summary = Summary { marketplace: installation.marketplace, hosts, daemon, model };
+    Ok(Report::new(&summary, summary.to_string())?.with_failure(report::joined(failures)))
 }
 
-fn unicode(path: PathBuf) -> Result<String> {
-    path.into_os_string().into_string().map_err(|path| {
-        let message =
-            format!("{} is not valid Unicode, so a plugin cannot name it", path.display());
-        Error::invalid(message, "Choose another folder.")
-    })
+fn survey(args: &SetupArgs, installation: &Installation) -> Result<Vec<Survey>> {
+    let project = args.hooks_only.then(locate::project).transpose()?;
+    let mut surveys = Vec::new();
+    for host in HOSTS {
+        let is_named = args.hosts.iter().any(|id| id == host.id);
+        if !is_named && !args.hosts.is_empty() {
+            continue;
+        }
+        let plan = match (&project, locate::is_installed(host)) {
+            // A teammate may use a host that this machine does not have.
+            (Some(project), found) if found || is_named => Some(Plan::project_hooks(host, project)),
+            (None, true) => Some(Plan::plugin(host, installation)),
+            _ if is_named => return Err(plan::not_found(host)),
+            _ => None,
+        };
+        surveys.push((host, plan));
+    }
+    Ok(surveys)
 }
 
 fn daemon_plan(home: &Home) -> Daemon {
@@ -141,57 +132,42 @@ fn model_plan(args: &SetupArgs) -> Model {
     }
 }
 
-fn preview(surveys: &[Survey], daemon: Daemon, model: &Model) -> String {
-    let mut text = String::new();
-    for (host, plan) in surveys {
-        for change in plan.iter().flatten().flat_map(Plan::changes) {
-            text += &format!("  {}: {change}\n", host.title);
-        }
-    }
+fn preview(surveys: &[Survey], daemon: Daemon, model: &Model) -> Vec<String> {
+    let plans = surveys.iter().flat_map(|(_, plan)| plan.iter().flatten());
+    let mut changes: Vec<_> = plans.flat_map(report::titled_changes).collect();
     if daemon == Daemon::Started {
-        text += "  Daemon: start it\n";
+        changes.push("Daemon: start it".into());
     }
     if *model == Model::Fetched {
-        text += &format!("  Embedding model: download it ({} MB)\n", model::megabytes());
+        changes.push(format!("Embedding model: download it ({} MB)", model::megabytes()));
     }
-    text
+    changes
 }
 
-fn confirm() -> Result<()> {
-    if output::confirm("Go ahead?") {
-        return Ok(());
-    }
-    Err(Error::invalid(
-        "setup was cancelled, and nothing was changed",
-        "Run `ctxmgr setup` when you are ready.",
-    ))
-}
-
-fn connect((host, plan): Survey, failures: &mut Vec<Error>) -> HostReport {
-    let applied = plan.map(|plan| plan.and_then(|plan| plan.apply().map(|()| plan.changes())));
-    let (outcome, changes) = match applied {
-        None => (Outcome::NotFound, Vec::new()),
-        Some(Ok(changes)) if changes.is_empty() => (Outcome::Unchanged, changes),
-        Some(Ok(changes)) => (Outcome::Changed, changes),
+fn connect((host, plan): &Survey, home: &Home, failures: &mut Vec<Error>) -> HostReport {
+    let applied = plan.as_ref().map(|plan| {
+        let plan = plan.as_ref().map_err(Error::clone)?;
+        plan.apply(home).map(|()| (plan.changes(), plan.steps.clone()))
+    });
+    let (outcome, (changes, steps)) = match applied {
+        None => (Outcome::NotFound, Default::default()),
+        Some(Ok(done)) if done.0.is_empty() => (Outcome::Unchanged, done),
+        Some(Ok(done)) => (Outcome::Changed, done),
         Some(Err(error)) => {
             failures.push(error);
-            (Outcome::Failed, Vec::new())
+            (Outcome::Failed, Default::default())
         }
     };
-    HostReport { host: host.id, title: host.title, outcome, changes }
+    let (host, title) = (host.id, host.title);
+    HostReport { host, title, outcome, changes, steps, hook_reached_daemon: None }
 }
 
-fn finish(report: &Report, failures: Vec<Error>, json: bool) -> Result<()> {
-    let failure = failures
-        .into_iter()
-        .reduce(|earlier, next| Error { message: format!("{earlier}\n{}", next.message), ..next });
-    let text = match (json, &failure) {
-        (false, _) => report.to_string(),
-        (true, None) => serde_json::to_string_pretty(report).map_err(Error::internal)?,
-        // A script gets one document, and that is the error.
-        (true, Some(error)) => return Err(error.clone()),
-    };
-    // The work is done, whether or not anyone still reads the output.
-    let _ = writeln!(io::stdout(), "{text}");
-    failure.map_or(Ok(()), Err)
+fn prove(surveys: &[Survey], hosts: &mut [HostReport], home: &Home, failures: &mut Vec<Error>) {
+    for ((_, plan), host) in surveys.iter().zip(hosts) {
+        if let (Some(Ok(plan)), Outcome::Changed | Outcome::Unchanged) = (plan, host.outcome) {
+            let proof = proof::hook_reaches_daemon(plan, home);
+            host.hook_reached_daemon = Some(proof.is_ok());
+            failures.extend(proof.err());
+        }
+    }
 }

@@ -1,172 +1,195 @@
-//! What has to change for one host to load the current plugins.
+//! What has to change for one host. Making a plan only reads, and asks the host what it has.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use ctxmgr_core::{Error, ErrorKind, Home, Result};
+use ctxmgr_core::{Error, Home, Result};
 use serde_json::Value;
 
-use super::hosts::{Host, MARKETPLACE};
-use super::jsonc;
-use super::marketplace::Refresh;
+use super::edit::{Parsed, Part, UserFile, hooks, ledger, plugins};
+use super::folder::{self, Refresh};
+use super::hosts::{Host, Mechanism};
+use super::locate::{self, Installation};
+use super::marketplace::{Command, Inventory};
 use super::program::Program;
-use super::render::{self, Programs};
+use super::{hook_command, render, steps};
+
+type Rewrite = Box<dyn Fn(&str) -> Parsed<String>>;
+
+enum Change {
+    Write(Refresh),
+    /// The host's commands, and the settings file that they rewrite.
+    Run(Program, Vec<Command>, UserFile),
+    Edit(UserFile, Rewrite),
+    GiveBack(UserFile),
+    Remove(PathBuf),
+}
 
 pub struct Plan {
-    program: Program,
-    refresh: Option<Refresh>,
-    /// Settings with comments, which the host drops when it rewrites the file.
-    commented_settings: Option<PathBuf>,
-    commands: Vec<Vec<String>>,
+    pub host: &'static Host,
+    changes: Vec<Change>,
+    /// Whether the host has some version of our plugin already.
+    pub was_connected: bool,
+    /// The hook file that the host will run.
+    pub hooks: Value,
+    /// What only the user can do.
+    pub steps: Vec<String>,
 }
 
 impl Plan {
-    /// Only reads, and asks the host what it has.
-    pub fn make(program: Program, folder: &str, programs: &Programs) -> Result<Self> {
-        let host = program.host;
-        let commented_settings = check_settings(host)?;
-        let marketplaces = program.list(&["plugin", "marketplace", "list", "--json"])?;
-        let plugins = program.list(&["plugin", "list", "--json"])?;
-        let commands = commands(host, &marketplaces, &plugins, folder, programs);
-        Ok(Self {
-            refresh: Refresh::needed(Path::new(folder), host, programs),
-            commented_settings: commented_settings.filter(|_| !commands.is_empty()),
-            program,
-            commands,
-        })
+    fn new(host: &'static Host, hooks: Value) -> Self {
+        Self { host, changes: Vec::new(), was_connected: false, hooks, steps: Vec::new() }
+    }
+
+    pub fn plugin(host: &'static Host, installation: &Installation) -> Result<Self> {
+        let mut plan = Self::new(host, render::hooks(host, installation));
+        let refresh = Refresh::needed(host, installation)?;
+        let had_files = refresh.as_ref().is_none_or(|refresh| refresh.existed);
+        plan.changes.extend(refresh.map(Change::Write));
+        match &host.mechanism {
+            Mechanism::Folder(_) => plan.was_connected = had_files,
+            Mechanism::Setting => plan.list_in_settings(Path::new(&installation.marketplace))?,
+            Mechanism::Marketplace(commands) => {
+                let program = Program::find(host).ok_or_else(|| not_found(host))?;
+                // Copilot CLI replaces settings that it cannot parse, so they are opened first.
+                let settings = settings_of(host)?;
+                let inventory = Inventory::ask(&program, commands)?;
+                plan.was_connected = inventory.has_our_marketplace();
+                plan.steps.extend(inventory.namesakes().into_iter().map(steps::remove_namesake));
+                let commands = inventory.to_connect(host, installation);
+                plan.run(program, commands, settings)?;
+            }
+        }
+        plan.steps.extend(steps::for_plugin(host, !plan.changes.is_empty()));
+        Ok(plan)
+    }
+
+    pub fn project_hooks(host: &'static Host, project: &Path) -> Result<Self> {
+        let wanted = hook_command::document(host, |command| hook_command::for_team(command, host));
+        let mut plan = Self::new(host, wanted.clone());
+        let file = UserFile::open(host, Part::ProjectHooks, &project.join(host.project_file))?;
+        plan.edit(file, Box::new(move |text| hooks::merge(text, &wanted)))?;
+        plan.steps = steps::for_project(host, !plan.changes.is_empty());
+        Ok(plan)
+    }
+
+    /// A file or a command that fails is added to `failures`, and the rest is still planned.
+    pub fn removal(host: &'static Host, home: &Home, failures: &mut Vec<Error>) -> Result<Self> {
+        let mut plan = Self::new(host, Value::Null);
+        let mut files: Vec<_> = ledger::read(home)?
+            .into_iter()
+            .filter(|(_, record)| record.host == host.id)
+            .map(|(path, record)| UserFile::open(host, record.part, &path))
+            .filter_map(|file| file.map_err(|error| failures.push(error)).ok())
+            .collect();
+        // Also what was installed by hand, or before the record was lost.
+        for path in locate::settings_files(host) {
+            let file = UserFile::open(host, Part::of(host), &path).ok();
+            let is_new = |file: &UserFile| files.iter().all(|known| known.path != file.path);
+            files.extend(file.filter(|file| file.has_our_part() && is_new(file)));
+        }
+        if let (Mechanism::Marketplace(commands), Some(program), Ok(settings)) =
+            (&host.mechanism, Program::find(host), settings_of(host))
+            && settings.has_our_part()
+        {
+            let planned = Inventory::ask(&program, commands)
+                .and_then(|inventory| plan.run(program, inventory.to_disconnect(), settings));
+            failures.extend(planned.err());
+        }
+        plan.changes.extend(files.into_iter().map(Change::GiveBack));
+        if matches!(host.mechanism, Mechanism::Folder(_)) {
+            let folders = folder::installed(host, &locate::marketplace(home));
+            plan.changes.extend(folders.into_iter().map(Change::Remove));
+        }
+        Ok(plan)
+    }
+
+    fn list_in_settings(&mut self, marketplace: &Path) -> Result<()> {
+        let host = self.host;
+        let folders = host.plugins.iter().map(|plugin| folder::place(host, plugin, marketplace));
+        let folders = folders.map(|folder| locate::unicode(&folder)).collect::<Result<Vec<_>>>()?;
+        for path in locate::settings_files(host) {
+            let (file, folders) = (UserFile::open(host, Part::of(host), &path)?, folders.clone());
+            self.was_connected |= file.has_our_part();
+            self.edit(file, Box::new(move |text| plugins::set_locations(text, &folders)))?;
+        }
+        Ok(())
+    }
+
+    fn edit(&mut self, file: UserFile, rewrite: Rewrite) -> Result<()> {
+        if file.changed(&rewrite)?.is_some() {
+            self.changes.push(Change::Edit(file, rewrite));
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, program: Program, commands: Vec<Command>, settings: UserFile) -> Result<()> {
+        if !commands.is_empty() {
+            settings.check_writable()?;
+            self.changes.push(Change::Run(program, commands, settings));
+        }
+        Ok(())
     }
 
     /// One line for each change; none when the host is up to date.
     pub fn changes(&self) -> Vec<String> {
-        let write = self
-            .refresh
-            .iter()
-            .map(|refresh| format!("write the plugins to {}", refresh.folder.display()));
-        let copy = self.commented_settings.iter().map(|settings| {
-            format!(
-                "copy the settings to {}, as their comments will be lost",
-                backup_of(settings).display()
-            )
-        });
-        let run = self
-            .commands
-            .iter()
-            .map(|command| format!("run {}", self.program.command_line(command)));
-        write.chain(copy).chain(run).collect()
-    }
-
-    pub fn apply(&self) -> Result<()> {
-        if let Some(refresh) = &self.refresh {
-            refresh.apply()?;
-        }
-        if let Some(settings) = &self.commented_settings {
-            fs::copy(settings, backup_of(settings))
-                .map_err(|error| Error::io("copy", settings, &error))?;
-        }
-        self.commands.iter().try_for_each(|command| self.program.run(command).map(drop))
-    }
-}
-
-fn commands(
-    host: &Host,
-    marketplaces: &[Value],
-    plugins: &[Value],
-    folder: &str,
-    programs: &Programs,
-) -> Vec<Vec<String>> {
-    let mut commands = Vec::new();
-    let mut run = |words: &[&str]| {
-        commands.push(["plugin"].iter().chain(words).map(|word| word.to_string()).collect())
-    };
-
-    let known = marketplaces.iter().find(|entry| entry["name"] == MARKETPLACE);
-    let is_ours =
-        known.and_then(host.marketplace_folder).is_some_and(|known| same_folder(known, folder));
-    if !is_ours {
-        if known.is_some() {
-            run(&[&["marketplace", "remove", MARKETPLACE], host.removal_options].concat());
-        }
-        run(&["marketplace", "add", folder]);
-    }
-    for plugin in host.plugins {
-        let id = format!("{}@{MARKETPLACE}", plugin.name);
-        let installed =
-            plugins.iter().find(|entry| is_ours && (host.plugin_id)(entry).as_ref() == Some(&id));
-        // Installing also enables.
-        if installed.is_none_or(|entry| entry["enabled"] == false) {
-            run(&["install", &id]);
-        }
-        if installed.is_some_and(|entry| entry["version"] != render::version(plugin, programs)) {
-            run(&["update", &id]);
-        }
-    }
-    commands
-}
-
-fn same_folder(one: &str, other: &str) -> bool {
-    let resolved = |path| fs::canonicalize(path).unwrap_or_else(|_| PathBuf::from(path));
-    resolved(one) == resolved(other)
-}
-
-/// Copilot CLI replaces a settings file that it cannot parse, so no host command may meet one.
-/// Returns the file if it is readable but more than plain JSON.
-fn check_settings(host: &Host) -> Result<Option<PathBuf>> {
-    let chosen = env::var_os(host.config_variable).filter(|folder| !folder.is_empty());
-    let folder = chosen.map(PathBuf::from).or_else(|| Some(Home::user()?.join(host.config_dir)));
-    let Some(path) = folder.map(|folder| folder.join("settings.json")).filter(|path| path.exists())
-    else {
-        return Ok(None);
-    };
-    let text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
-    jsonc::check(&text).map_err(|error| {
-        let message =
-            format!("{} is not valid JSON ({error}), so it was left alone", path.display());
-        Error::new(
-            ErrorKind::Config,
-            message,
-            format!("Repair it, then run `ctxmgr setup --host {}`.", host.id),
-        )
-    })?;
-    let is_plain = text.trim().is_empty() || serde_json::from_str::<Value>(&text).is_ok();
-    Ok((!is_plain).then_some(path))
-}
-
-fn backup_of(settings: &Path) -> PathBuf {
-    settings.with_extension("json.before-ctxmgr")
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::super::hosts::HOSTS;
-    use super::*;
-
-    #[test]
-    fn runs_only_the_commands_that_the_hosts_state_calls_for() {
-        let host = &HOSTS[0];
-        let programs = Programs { ctxmgr: "/bin/ctxmgr".into(), hook: "/bin/ctxmgr-hook".into() };
-        let current = render::version(&host.plugins[0], &programs);
-        let planned = |folder: &str, scope: &str, enabled: bool, version: &str| {
-            let marketplace = json!({"name": "ctxmgr", "path": folder});
-            let plugin = json!({"id": "contextmanager@ctxmgr", "scope": scope, "enabled": enabled, "version": version});
-            let skills = json!({"id": "copilot@ctxmgr", "scope": "user", "version": render::version(&host.plugins[1], &programs)});
-            let commands = commands(host, &[marketplace], &[plugin, skills], "/ours", &programs);
-            commands.iter().map(|words| words[1..].join(" ")).collect::<Vec<_>>()
+        let describe = |change: &Change| match change {
+            Change::Write(files) => {
+                vec![format!("write the plugins to {}", files.folder.display())]
+            }
+            Change::Run(program, commands, _) => commands
+                .iter()
+                .map(|words| format!("run {}", program.command_line(words)))
+                .collect(),
+            Change::Edit(file, _) => {
+                let verb = if file.exists() { "add our entries to" } else { "create" };
+                let old =
+                    if steps::has_old_hooks(file) { ", in place of the old tool's" } else { "" };
+                vec![format!("{verb} {}{old}", file.path.display())]
+            }
+            Change::GiveBack(file) => {
+                vec![format!("take our entries out of {}", file.path.display())]
+            }
+            Change::Remove(folder) => vec![format!("remove {}", folder.display())],
         };
-        let install = "install contextmanager@ctxmgr";
-        assert!(planned("/ours", "user", true, &current).is_empty());
-        assert_eq!(planned("/ours", "user", false, &current), [install]);
-        assert_eq!(planned("/ours", "project", true, &current), [install]);
-        assert_eq!(planned("/ours", "user", true, "0.0.1"), ["update contextmanager@ctxmgr"]);
-        assert_eq!(
-            planned("/clone", "user", true, &current),
-            [
-                "marketplace remove ctxmgr",
-                "marketplace add /ours",
-                install,
-                "install copilot@ctxmgr"
-            ]
-        );
+        self.changes.iter().flat_map(describe).collect()
     }
+
+    /// Stops at the first failure.
+    pub fn apply(&self, home: &Home) -> Result<()> {
+        self.applying(home).collect()
+    }
+
+    /// Makes each change as it is asked for. Files are read again, as the user may have edited
+    /// them while setup was asking.
+    pub fn applying(&self, home: &Home) -> impl Iterator<Item = Result<()>> {
+        self.changes.iter().map(move |change| match change {
+            Change::Write(refresh) => refresh.apply(),
+            Change::Run(program, commands, settings) => {
+                let run = || commands.iter().try_for_each(|words| program.run(words).map(drop));
+                settings.reopened()?.while_host_runs(home, run)
+            }
+            Change::Edit(file, rewrite) => {
+                let file = file.reopened()?;
+                file.changed(rewrite)?.map_or(Ok(()), |text| file.save(home, &text))
+            }
+            Change::GiveBack(file) => file.reopened()?.give_back(home),
+            Change::Remove(path) => {
+                folder::remove(path)?;
+                locate::config_folders(self.host).iter().for_each(|top| folder::prune(path, top));
+                Ok(())
+            }
+        })
+    }
+}
+
+fn settings_of(host: &'static Host) -> Result<UserFile> {
+    let path = locate::settings_files(host).pop().ok_or_else(|| not_found(host))?;
+    UserFile::open(host, Part::of(host), &path)
+}
+
+pub fn not_found(host: &Host) -> Error {
+    Error::not_found(
+        format!("{} was not found: there is no `{}` on PATH", host.title, host.program),
+        "Install it or add its folder to PATH, then run `ctxmgr setup` again.",
+    )
 }

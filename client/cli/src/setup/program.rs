@@ -2,9 +2,9 @@
 
 use std::env;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -50,7 +50,7 @@ impl Program {
         command.args(arguments.iter().map(AsRef::as_ref));
         // Inside a repository a host would also read, and might edit, that project's settings.
         command.current_dir(Home::user().as_deref().unwrap_or(Path::new("/")));
-        match capture(&mut command) {
+        match capture(&mut command, "") {
             Ok((status, stdout, _)) if status.success() => Ok(stdout),
             Ok((status, stdout, stderr)) => {
                 let said = text::truncate(format!("{stderr}{stdout}").trim(), 1000);
@@ -60,9 +60,12 @@ impl Program {
         }
     }
 
-    /// Runs a command that prints a JSON array.
-    pub fn list(&self, arguments: &[&str]) -> Result<Vec<Value>> {
+    /// Runs a command that prints a JSON array, bare or as the field `key`.
+    pub fn list(&self, arguments: &[&str], key: &str) -> Result<Vec<Value>> {
         serde_json::from_str(&self.run(arguments)?)
+            .and_then(|printed: Value| {
+                serde_json::from_value(printed.get(key).unwrap_or(&printed).clone())
+            })
             .map_err(|error| self.failure(arguments, &format!("printed no JSON list ({error})")))
     }
 
@@ -77,13 +80,13 @@ impl Program {
 }
 
 /// Output goes to files, because a host's background updater would keep a pipe open.
-fn capture(command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
+pub fn capture(command: &mut Command, input: &str) -> io::Result<(ExitStatus, String, String)> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?)
-        .spawn()?;
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    let mut child =
+        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
     let give_up = Instant::now() + TIME_LIMIT;
     while Instant::now() < give_up {
         if let Some(status) = child.try_wait()? {

@@ -1,85 +1,61 @@
 //! Turns a plugin of the repository, which searches for our programs, into one that names them.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
+use ctxmgr_core::ids;
 use serde_json::{Value, json};
 
-use super::hosts::{Plugin, Role, Source};
-use super::quote;
-
-/// How the hooks in `plugins/` start the shim.
-const POSIX_SEARCH: &str = r#"PATH="$PATH:$HOME/.local/bin" ctxmgr-hook"#;
-const POWERSHELL_SEARCH: &str = r#"$env:PATH += ";$HOME/.local/bin"; & ctxmgr-hook"#;
-
-/// Absolute paths.
-pub struct Programs {
-    pub ctxmgr: String,
-    pub hook: String,
-}
+use super::hosts::{Host, Plugin, Role, Source};
+use super::locate::Installation;
+use super::{hook_command, quote};
 
 /// Hosts refresh their copy of a plugin only when its version changes, so the version
 /// carries a digest of everything that goes into the files.
-pub fn version(plugin: &Plugin, programs: &Programs) -> String {
-    let mut digest = DefaultHasher::new();
-    for file in plugin.files.iter().filter(|file| file.role == Role::Manifest) {
-        file.text.hash(&mut digest);
-    }
-    for file in plugin.files.iter().filter(|file| file.role != Role::Manifest) {
-        (file.path, text(plugin, file, programs)).hash(&mut digest);
-    }
-    format!("{}+{:08x}", env!("CARGO_PKG_VERSION"), digest.finish() as u32)
-}
-
-pub fn text(plugin: &Plugin, file: &Source, programs: &Programs) -> String {
-    let edited = |edit: &dyn Fn(&mut Value)| {
-        let mut document =
-            serde_json::from_str(file.text).expect("tests parse every embedded file");
-        edit(&mut document);
-        format!("{document:#}\n")
+pub fn version(host: &Host, plugin: &Plugin, installation: &Installation) -> String {
+    let content = |file: &Source| match file.role {
+        Role::Manifest => format!("{}{}", file.path, file.text),
+        _ => format!("{}{}", file.path, text(host, plugin, file, installation)),
     };
-    match file.role {
-        Role::Verbatim => file.text.into(),
-        Role::Manifest => {
-            edited(&|manifest| manifest["version"] = version(plugin, programs).into())
-        }
-        Role::Hooks => edited(&|hooks| name_the_shim(hooks, &programs.hook)),
-        Role::McpServers => edited(&|document| {
-            for server in
-                document["mcpServers"].as_object_mut().into_iter().flat_map(|all| all.values_mut())
-            {
-                name_the_proxy(server, &programs.ctxmgr);
-            }
-        }),
-    }
+    let digest = ids::digest(plugin.files.iter().map(content).collect::<String>());
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), &digest[..8])
 }
 
-fn name_the_shim(value: &mut Value, shim: &str) {
-    match value {
-        Value::String(command) if command.contains(POSIX_SEARCH) => {
-            *command = command.replace(POSIX_SEARCH, &quote::posix(shim));
-        }
-        Value::String(command) => {
-            *command =
-                command.replace(POWERSHELL_SEARCH, &format!("& {}", quote::powershell(shim)));
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| name_the_shim(item, shim)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| name_the_shim(field, shim)),
-        _ => {}
+pub fn text(host: &Host, plugin: &Plugin, file: &Source, installation: &Installation) -> String {
+    let mut document = match file.role {
+        Role::Verbatim => return file.text.into(),
+        Role::Hooks => hooks(host, installation),
+        Role::Manifest | Role::McpServers => file.json(),
+    };
+    if file.role == Role::Manifest {
+        document["version"] = version(host, plugin, installation).into();
     }
+    if let Some(Value::Object(servers)) = document.get_mut("mcpServers") {
+        servers.values_mut().for_each(|server| name_the_proxy(server, installation));
+    }
+    format!("{document:#}\n")
 }
 
-fn name_the_proxy(server: &mut Value, ctxmgr: &str) {
+pub fn hooks(host: &Host, installation: &Installation) -> Value {
+    hook_command::document(host, |command| hook_command::for_plugin(command, host, installation))
+}
+
+fn name_the_proxy(server: &mut Value, installation: &Installation) {
+    let (ctxmgr, home) = (installation.ctxmgr.as_str(), installation.chosen_home.as_deref());
     // The only variable is the PATH that the search needed.
     if let Some(fields) = server.as_object_mut() {
         fields.shift_remove("env");
     }
-    server["command"] = ctxmgr.into();
-    // Hosts expand variables in `command` and offer no escape, so a shell has to spell the `$`.
-    if cfg!(unix) && ctxmgr.contains('$') {
+    // Hosts expand variables in these fields and offer no escape, so a shell has to spell the `$`.
+    if cfg!(unix) && home.into_iter().chain([ctxmgr]).any(|path| path.contains('$')) {
         let arguments = server["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let line = quote::command_line([ctxmgr].into_iter().chain(arguments));
+        let export =
+            home.map(|home| format!("export CONTEXTMANAGER_HOME={}; ", quote::posix(home)));
         server["command"] = "/bin/sh".into();
-        server["args"] = json!(["-c", format!("exec {line}")]);
+        server["args"] = json!(["-c", format!("{}exec {line}", export.unwrap_or_default())]);
+        return;
+    }
+    server["command"] = ctxmgr.into();
+    if let Some(home) = home {
+        server["env"] = json!({"CONTEXTMANAGER_HOME": home});
     }
 }
 
@@ -88,29 +64,28 @@ mod tests {
     use super::super::hosts::HOSTS;
     use super::*;
 
-    fn programs_in(folder: &str) -> Programs {
-        Programs { ctxmgr: format!("{folder}/ctxmgr"), hook: format!("{folder}/ctxmgr-hook") }
-    }
-
     #[test]
     fn no_rendered_file_still_searches_for_a_program() {
-        let programs = programs_in("/opt/cm");
-        for plugin in HOSTS.iter().flat_map(|host| host.plugins) {
-            for file in plugin
-                .files
-                .iter()
-                .filter(|file| matches!(file.role, Role::Hooks | Role::McpServers))
-            {
-                let text = text(plugin, file, &programs);
-                assert!(text.contains("/opt/cm/ctxmgr"), "{text}");
-                assert!(!text.contains("PATH") && !text.contains("ctxmgr-hook c"), "{text}");
+        let chosen_home = Some("/data/cm".into());
+        let installation = Installation { chosen_home, ..Installation::in_folder("/opt/cm") };
+        for host in HOSTS {
+            let plugin = &host.plugins[0];
+            let files = plugin.files.iter().filter(|file| file.text.contains("ctxmgr"));
+            let files = files.filter(|file| file.role != Role::Verbatim);
+            let texts: Vec<_> = files.map(|file| text(host, plugin, file, &installation)).collect();
+            assert_eq!(texts.len(), 2, "{} needs hooks and a server", host.id);
+            for text in texts {
+                assert!(text.contains("/opt/cm/ctxmgr") && text.contains("/data/cm"), "{text}");
+                let search = format!("ctxmgr-hook {}", host.id);
+                assert!(!text.contains("PATH") && !text.contains(&search), "{text}");
             }
         }
     }
 
     #[test]
     fn the_version_changes_when_the_programs_move_and_only_then() {
-        let version_in = |folder| version(&HOSTS[0].plugins[0], &programs_in(folder));
+        let version_in =
+            |folder| version(&HOSTS[0], &HOSTS[0].plugins[0], &Installation::in_folder(folder));
         assert_eq!(version_in("/a"), version_in("/a"));
         assert_ne!(version_in("/a"), version_in("/b"));
     }

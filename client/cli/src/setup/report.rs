@@ -5,8 +5,10 @@ use std::fmt;
 use ctxmgr_core::Error;
 use serde::Serialize;
 
+use super::plan::Plan;
+
 #[derive(Serialize)]
-pub struct Report {
+pub struct Summary {
     pub marketplace: String,
     pub hosts: Vec<HostReport>,
     pub daemon: Daemon,
@@ -14,12 +16,17 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct HostReport {
     pub host: &'static str,
     #[serde(skip)]
     pub title: &'static str,
     pub outcome: Outcome,
     pub changes: Vec<String>,
+    /// What only the user can do.
+    pub steps: Vec<String>,
+    /// `None` if it could not be tried.
+    pub hook_reached_daemon: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -49,7 +56,7 @@ pub enum Model {
     Failed { error: Error },
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for host in &self.hosts {
             let outcome = match host.outcome {
@@ -58,12 +65,19 @@ impl fmt::Display for Report {
                 Outcome::Changed => "connected, from its next session on",
                 Outcome::Failed => "failed",
             };
-            writeln!(f, "{}: {outcome}", host.title)?;
+            let proof = match host.hook_reached_daemon {
+                Some(true) => "; a test hook reached the daemon",
+                Some(false) => "; a test hook did not reach the daemon",
+                None => "",
+            };
+            writeln!(f, "{}: {outcome}{proof}", host.title)?;
         }
         let daemon = match self.daemon {
             Daemon::Running => "running",
             Daemon::Started => "started",
-            Daemon::AutostartOff => "not started, because CONTEXTMANAGER_AUTOSTART is 0",
+            Daemon::AutostartOff => {
+                "not started, because CONTEXTMANAGER_AUTOSTART is 0, so no hook was tried"
+            }
             Daemon::Failed => "failed to start",
         };
         match &self.model {
@@ -78,6 +92,22 @@ impl fmt::Display for Report {
         if self.hosts.iter().all(|host| host.outcome == Outcome::NotFound) {
             write!(f, "\nRun `ctxmgr setup` again after installing one of these agents.")?;
         }
+        if self.hosts.iter().any(|host| !host.steps.is_empty()) {
+            write!(f, "\n\nLeft for you to do:")?;
+        }
+        for host in &self.hosts {
+            host.steps.iter().try_for_each(|step| write!(f, "\n  {}: {step}", host.title))?;
+        }
         Ok(())
     }
+}
+
+pub fn titled_changes(plan: &Plan) -> Vec<String> {
+    plan.changes().iter().map(|change| format!("{}: {change}", plan.host.title)).collect()
+}
+
+pub fn joined(failures: Vec<Error>) -> Option<Error> {
+    let join =
+        |earlier, next: Error| Error { message: format!("{earlier}\n{}", next.message), ..next };
+    failures.into_iter().reduce(join)
 }

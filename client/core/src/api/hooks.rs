@@ -8,6 +8,12 @@ use super::{Receipt, operation};
 pub const EVENTS_PATH: &str = "/v1/events";
 /// Takes a [`Delivery`].
 pub const DELIVERED_PATH: &str = "/v1/delivered";
+/// A hook for this session is a test: the shim replies with [`probe_answer`] and sends no event.
+pub const PROBE_SESSION: &str = "ctxmgr-setup-probe";
+
+pub fn probe_answer(daemon_pid: u32) -> String {
+    format!("The ContextManager daemon (pid {daemon_pid}) answered.")
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,0 +1,54 @@
+//! What a host's JSON settings say about our plugins.
+
+use serde_json::Value;
+
+use super::super::hosts::MARKETPLACE;
+use super::{Parsed, json};
+
+/// What Claude Code and Copilot CLI write when they install a plugin.
+const SECTIONS: [&str; 2] = ["extraKnownMarketplaces", "enabledPlugins"];
+/// VS Code's map from a plugin's folder to whether it is enabled.
+const LOCATIONS: &str = "chat.pluginLocations";
+
+/// Our marketplace, a plugin from it, or one of such a plugin's hooks.
+pub fn is_our_key(key: &str) -> bool {
+    let plugin = key.split(':').next().unwrap_or_default();
+    key == MARKETPLACE || plugin.split_once('@').is_some_and(|(_, from)| from == MARKETPLACE)
+}
+
+/// Carries our keys over from the file as the host rewrote it to the text that the user had.
+pub fn graft(text: &str, rewritten: &str) -> Parsed<String> {
+    let rewritten = json::value(rewritten)?;
+    json::edit(text, |root| {
+        for section in SECTIONS {
+            let keys = &rewritten[section];
+            json::remove_keys(root, section, |key| is_our_key(key) && keys.get(key).is_none());
+            for (key, value) in keys.as_object().into_iter().flatten() {
+                if is_our_key(key) {
+                    json::set(&json::object_at(root, section)?, key, value);
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Also one in a home that is no longer used.
+fn is_our_location(folder: &str) -> bool {
+    let folder = folder.replace('\\', "/");
+    ["vscode", "copilot-skills"]
+        .iter()
+        .any(|name| folder.ends_with(&format!("/marketplace/plugins/{name}")))
+}
+
+/// Makes `folders` the locations of ours, all enabled.
+pub fn set_locations(text: &str, folders: &[String]) -> Parsed<String> {
+    json::edit(text, |root| {
+        let is_stale = |key: &str| is_our_location(key) && !folders.iter().any(|ours| ours == key);
+        json::remove_keys(root, LOCATIONS, is_stale);
+        for folder in folders {
+            json::set(&json::object_at(root, LOCATIONS)?, folder, &Value::Bool(true));
+        }
+        Ok(())
+    })
+}

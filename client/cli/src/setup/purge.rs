@@ -1,0 +1,84 @@
+//! Deletes the data, file by file: `CONTEXTMANAGER_HOME` may name a folder with other things in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::{Error, Home, Result, model, platform};
+
+use super::edit::ledger;
+use super::folder;
+
+/// How our files in the home begin.
+const STARTS: [&str; 6] =
+    ["contextmanager.db", "hook-queue", ".queue-", ".daemon-lock", ".start-lock", "ctxmgrd."];
+/// Ours only beside one of those.
+const COMMON_NAMES: [&str; 5] =
+    ["config.toml", "token", "start-failure.json", "tombstones.jsonl", ledger::FILE_NAME];
+const FOLDERS: [&str; 4] = ["backups", "logs", "plugin-sessions", "projects"];
+
+fn is_digest(name: &str) -> bool {
+    name.len() == 24 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn has_our_start(name: &str) -> bool {
+    STARTS.iter().any(|start| name.starts_with(start))
+}
+
+fn is_ours(within_home: &Path) -> bool {
+    let names: Vec<_> = within_home.iter().map(|name| name.to_str().unwrap_or_default()).collect();
+    match names[..] {
+        [name] => has_our_start(name) || COMMON_NAMES.contains(&name),
+        ["backups", name] => name.starts_with("format-") && name.contains(".db"),
+        ["logs", name] => has_our_start(name),
+        ["plugin-sessions", name] => name.split('.').next().is_some_and(is_digest),
+        ["projects", "index.json"] => true,
+        ["projects", project, _] => is_digest(project),
+        _ => false,
+    }
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// Whether a daemon, a hook or setup has ever used this folder.
+pub fn is_a_home(home: &Home) -> bool {
+    let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    entries(home.root())
+        .iter()
+        .map(name)
+        .any(|name| has_our_start(&name) || name == ledger::FILE_NAME)
+        || super::locate::marketplace(home).join("plugins/copilot-skills").is_dir()
+}
+
+/// Returns what is left in the folder, which is not ours.
+pub fn data(home: &Home) -> Result<Vec<PathBuf>> {
+    let root = home.root();
+    let _ = fs::remove_file(platform::socket_address(home));
+    let mut files = entries(root);
+    files.retain(|path| !path.is_dir());
+    files.extend(FOLDERS.iter().flat_map(|name| folder::files_under(&root.join(name))));
+    for path in files.iter().filter(|path| path.strip_prefix(root).is_ok_and(is_ours)) {
+        fs::remove_file(path).map_err(|error| Error::io("remove", path, &error))?;
+        folder::prune(path, root);
+    }
+    for path in FOLDERS.iter().map(|name| root.join(name)).chain([root.into()]) {
+        let _ = fs::remove_dir(path);
+    }
+    Ok(entries(root))
+}
+
+/// A model in a folder that the user chose may serve other programs too.
+pub fn model_files() -> Vec<PathBuf> {
+    let is_chosen = std::env::var_os("CONTEXTMANAGER_MODEL_DIR").is_some_and(|dir| !dir.is_empty());
+    let folder = model::folder().filter(|_| !is_chosen);
+    model::FILES.iter().filter_map(|file| file.find_in(folder.as_ref()?)).collect()
+}
+
+pub fn model() -> Result<()> {
+    for path in model_files() {
+        fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;
+        folder::prune(&path, path.ancestors().nth(3).unwrap_or(&path));
+    }
+    Ok(())
+}
