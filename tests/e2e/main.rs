@@ -26,6 +26,7 @@ mod projects;
 mod queue;
 mod search;
 mod sessions;
+mod setup;
 mod staleness;
 pub mod support;
 mod timeline;

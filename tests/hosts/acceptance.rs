@@ -63,7 +63,7 @@ fn install(sandbox: &Sandbox) {
     let folder = |variable, default| env::var_os(variable).unwrap_or(own_home.join(default).into());
     sandbox
         .command("./install.sh")
-        .arg("--no-model")
+        .args(["--no-model", "--no-service"])
         .current_dir(REPOSITORY)
         .env("PATH", env::join_paths(path).unwrap())
         .env("CARGO_HOME", folder("CARGO_HOME", ".cargo"))

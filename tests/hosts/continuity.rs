@@ -3,20 +3,20 @@
 use ctxmgr_core::text::{RECALL_CLOSE, RECALL_OPEN, SKILL_MARK};
 use serde_json::json;
 
-use crate::rig::Agent::{ClaudeCode, CopilotCli};
+use crate::rig::Agent::{ClaudeCode, Codex, CopilotCli, GeminiCli};
 use crate::rig::{Agent, CopilotTerminal, Run, Sandbox, Step, Turn, in_sandbox};
 
-const GOAL: &str = "Make the cart total include VAT.";
+pub const GOAL: &str = "Make the cart total include VAT.";
 const STATE: [&str; 4] = [GOAL, "cart_total.py", "./pytest", "test_vat_is_added"];
 
-fn install_with_a_failing_test(sandbox: &Sandbox) {
+pub fn install_with_a_failing_test(sandbox: &Sandbox) {
     sandbox.installer().run().succeeded();
     let runner = sandbox.project.join("pytest");
     sandbox.write(&runner, "#!/bin/sh\necho 'FAILED test_vat_is_added - 100 != 120'\nexit 1\n");
     sandbox.command("chmod").arg("+x").arg(runner).run().succeeded();
 }
 
-fn work(sandbox: &Sandbox, agent: Agent) -> [Step; 2] {
+pub fn work(sandbox: &Sandbox, agent: Agent) -> [Step; 2] {
     [
         agent.write_file(&sandbox.project.join("cart_total.py"), "VAT = 20\n"),
         agent.shell("./pytest"),
@@ -24,7 +24,7 @@ fn work(sandbox: &Sandbox, agent: Agent) -> [Step; 2] {
 }
 
 #[track_caller]
-fn assert_holds_the_state(text: &str) {
+pub fn assert_holds_the_state(text: &str) {
     for part in STATE {
         assert!(text.contains(part), "{part:?} is missing from: {text}");
     }
@@ -68,7 +68,7 @@ fn copilot_cli_keeps_its_task_through_a_compaction() {
 }
 
 #[test]
-fn a_turn_of_either_agent_becomes_an_observation() {
+fn a_turn_of_any_agent_becomes_an_observation() {
     in_sandbox(|sandbox| {
         sandbox.installer().run().succeeded();
         for agent in Agent::ALL {
@@ -79,12 +79,12 @@ fn a_turn_of_either_agent_becomes_an_observation() {
             let observation = sandbox.wait_for_stored("observation", &reply);
             assert_eq!(observation["details"]["prompt"], prompt);
         }
-        assert_eq!(sandbox.stored("observation").len(), 2);
+        assert_eq!(sandbox.stored("observation").len(), Agent::ALL.len());
     });
 }
 
 #[test]
-fn every_skill_expands_in_both_agents_and_is_not_taken_for_knowledge() {
+fn every_skill_expands_in_every_agent_and_is_not_taken_for_knowledge() {
     in_sandbox(|sandbox| {
         sandbox.installer().run().succeeded();
         let mut copilot = CopilotTerminal::open(sandbox);
@@ -97,6 +97,10 @@ fn every_skill_expands_in_both_agents_and_is_not_taken_for_knowledge() {
             let text = format!("{opening} {SKILL_MARK}");
             let claude = sandbox.turn(ClaudeCode, command, []).first_request();
             assert!(claude.contains(&text), "Claude Code did not expand {command}");
+            let gemini = sandbox.turn(GeminiCli, command, []).first_request();
+            assert!(gemini.contains(&text), "Gemini CLI did not expand {command}");
+            let codex = sandbox.turn(Codex, &command.replace('/', "$"), []).first_request();
+            assert!(codex.contains(&text), "Codex did not expand {command}");
             let copilot = copilot.turn(command, []).first_request();
             assert!(copilot.contains(&text), "Copilot CLI did not expand {command}");
         }

@@ -1,4 +1,4 @@
-//! Tests on the real Claude Code and Copilot CLI, which `tests/run` fetches.
+//! Tests on the real Claude Code, Copilot CLI, Codex and Gemini CLI, which `tests/run` fetches.
 
 // The sandbox is made of Linux namespaces.
 #![cfg(target_os = "linux")]
@@ -10,8 +10,10 @@ mod install;
 mod model;
 mod plugins;
 mod recall;
+mod relay;
 mod rig;
 mod setup;
+mod uninstall;
 
 use rig::{Agent, Sandbox};
 

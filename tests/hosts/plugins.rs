@@ -13,9 +13,16 @@ pub fn install_from_repository(sandbox: &Sandbox, agent: Agent) {
     let plugin = |arguments: &[&str]| {
         sandbox.command(agent.program()).arg("plugin").args(arguments).run().succeeded()
     };
+    if let Agent::GeminiCli = agent {
+        let folder = format!("{REPOSITORY}/plugins/gemini-cli");
+        let install = ["extensions", "install", &folder, "--consent"];
+        sandbox.command(agent.program()).args(install).run().succeeded();
+        return;
+    }
+    let install = if matches!(agent, Agent::Codex) { "add" } else { "install" };
     plugin(&["marketplace", "add", REPOSITORY]);
-    plugin(&["install", "contextmanager@ctxmgr"]);
-    plugin(&["install", "copilot@ctxmgr"]);
+    plugin(&[install, "contextmanager@ctxmgr"]);
+    plugin(&[install, "copilot@ctxmgr"]);
 }
 
 #[test]
@@ -44,8 +51,10 @@ fn the_programs_are_found_in_the_default_folder_and_on_path() {
             for program in programs {
                 symlink(Sandbox::built_dir().join(program), folder.join(program)).unwrap();
             }
-            for agent in Agent::ALL {
-                assert_connected(sandbox, agent);
+            // The servers of the other two are looked for on PATH alone.
+            let agents = if *folder == sandbox.path_dir { &Agent::ALL } else { &Agent::ALL[..2] };
+            for agent in agents {
+                assert_connected(sandbox, *agent);
             }
             for program in programs {
                 fs::remove_file(folder.join(program)).unwrap();
@@ -58,7 +67,8 @@ fn the_programs_are_found_in_the_default_folder_and_on_path() {
 fn the_model_sees_every_tool_under_its_whole_name_within_64_characters() {
     in_sandbox(|sandbox| {
         sandbox.installer().run().succeeded();
-        for agent in Agent::ALL {
+        // Codex names no tool until the model searches for it.
+        for agent in [Agent::ClaudeCode, Agent::CopilotCli, Agent::GeminiCli] {
             let request = sandbox.turn(agent, "Hello.", []).first_request();
             for tool in TOOLS.iter().filter(|tool| tool.listed != Listed::Lean) {
                 let name = agent.tool_name(tool.name);

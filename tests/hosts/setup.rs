@@ -10,10 +10,11 @@ use crate::assert_connected;
 use crate::plugins::install_from_repository;
 use crate::rig::{Agent, Run, Sandbox, in_sandbox};
 
-const SETTINGS: [&str; 2] = [".claude/settings.json", ".copilot/settings.json"];
+pub const SETTINGS: [&str; 3] =
+    [".claude/settings.json", ".copilot/settings.json", ".codex/config.toml"];
 
 fn setup(sandbox: &Sandbox) -> Value {
-    sandbox.ctxmgr(&["setup", "--yes", "--no-model", "--json"]).run().succeeded().json()
+    sandbox.setup(&Agent::ALL).arg("--json").run().succeeded().json()
 }
 
 fn outcomes(report: &Value) -> Vec<&str> {
@@ -32,19 +33,19 @@ fn keeps_the_users_settings_and_changes_nothing_the_second_time() {
     in_sandbox(|sandbox| {
         let formatter = json!({"Stop": [{"hooks": [{"type": "command", "command": "cargo fmt"}]}]});
         sandbox.write(SETTINGS[0], &json!({"hooks": formatter, "myOwnKey": 1}).to_string());
-        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed"]);
+        assert_eq!(outcomes(&setup(sandbox)), ["changed"; 4]);
         let settings = fs::read_to_string(sandbox.home.join(SETTINGS[0])).unwrap();
         let settings: Value = serde_json::from_str(&settings).unwrap();
         assert_eq!((&settings["hooks"], &settings["myOwnKey"]), (&formatter, &json!(1)));
 
         let hooks = ".contextmanager/marketplace/plugins/copilot-cli/hooks.json";
         let state = || {
-            let stamps =
-                [SETTINGS[0], SETTINGS[1], hooks].map(|file| stamp(&sandbox.home.join(file)));
+            let stamps = [SETTINGS[0], SETTINGS[1], SETTINGS[2], hooks]
+                .map(|file| stamp(&sandbox.home.join(file)));
             (stamps, sandbox.status()["pid"].clone())
         };
         let before = state();
-        assert_eq!(outcomes(&setup(sandbox)), ["unchanged", "unchanged"]);
+        assert_eq!(outcomes(&setup(sandbox)), ["unchanged"; 4]);
         assert_eq!(state(), before);
     });
 }
@@ -70,7 +71,7 @@ fn takes_over_from_a_plugin_that_came_from_the_repository() {
         }
         // Claude Code remembers that the MCP server failed to start, which must not outlast setup.
         sandbox.turn(Agent::ClaudeCode, "Hello.", []);
-        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed"]);
+        assert_eq!(outcomes(&setup(sandbox)), ["changed"; 4]);
         for agent in Agent::ALL {
             assert_connected(sandbox, agent);
         }
@@ -82,7 +83,7 @@ fn repairs_a_marketplace_folder_that_was_deleted() {
     in_sandbox(|sandbox| {
         setup(sandbox);
         fs::remove_dir_all(sandbox.home.join(".contextmanager/marketplace")).unwrap();
-        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed"]);
+        assert_eq!(outcomes(&setup(sandbox)), ["changed"; 4]);
         for agent in Agent::ALL {
             assert_connected(sandbox, agent);
         }
@@ -111,10 +112,7 @@ fn no_agent_is_a_failure_only_when_it_was_named() {
                 .run()
         };
         without_agents(&["--host", "copilot-cli"]).failed_saying(&["Copilot CLI", "PATH"]);
-        assert_eq!(
-            outcomes(&without_agents(&["--json"]).succeeded().json()),
-            ["not-found", "not-found"]
-        );
+        assert_eq!(outcomes(&without_agents(&["--json"]).succeeded().json()), ["not-found"; 6]);
         assert_eq!(sandbox.ctxmgr(&["status"]).run().code, Some(3), "the daemon was started");
     });
 }
@@ -123,7 +121,7 @@ fn no_agent_is_a_failure_only_when_it_was_named() {
 fn a_failing_agent_is_reported_and_the_other_is_still_connected() {
     in_sandbox(|sandbox| {
         sandbox.replace_program("claude", "echo 'plugins are off by policy' >&2; exit 7");
-        let outcome = sandbox.ctxmgr(&["setup", "--yes", "--no-model"]).run();
+        let outcome = sandbox.setup(&[]).run();
         outcome.failed_saying(&["claude plugin", "plugins are off by policy", "ctxmgr setup"]);
         assert_connected(sandbox, Agent::CopilotCli);
     });
@@ -133,27 +131,70 @@ fn a_failing_agent_is_reported_and_the_other_is_still_connected() {
 fn settings_that_do_not_parse_are_left_alone() {
     in_sandbox(|sandbox| {
         let broken = r#"{"theme": "dark", "hooks": {"#;
-        for (host, file) in ["claude-code", "copilot-cli"].into_iter().zip(SETTINGS) {
+        for (host, file) in ["claude-code", "copilot-cli", "codex"].into_iter().zip(SETTINGS) {
             sandbox.write(file, broken);
             sandbox
-                .ctxmgr(&["setup", "--yes", "--no-model", "--host", host])
+                .ctxmgr(&["setup", "--yes", "--no-model", "--no-service", "--host", host])
                 .run()
-                .failed_saying(&["settings"]);
+                .failed_saying(&[file, "line 1", "left alone"]);
             assert_eq!(fs::read_to_string(sandbox.home.join(file)).unwrap(), broken);
         }
     });
 }
 
 #[test]
-fn settings_with_comments_are_copied_before_the_agent_rewrites_them() {
+fn codex_and_gemini_cli_use_a_chosen_home_that_their_environment_does_not_name() {
     in_sandbox(|sandbox| {
-        let commented = "// Mine\n{\"theme\": \"dark\",}";
-        sandbox.write(SETTINGS[1], commented);
-        sandbox
-            .ctxmgr(&["setup", "--yes", "--no-model", "--host", "copilot-cli"])
-            .run()
-            .succeeded();
-        let copy = sandbox.home.join(".copilot/settings.json.before-ctxmgr");
-        assert_eq!(fs::read_to_string(copy).unwrap(), commented);
+        let (agents, chosen) = ([Agent::Codex, Agent::GeminiCli], sandbox.home.join("my memory"));
+        sandbox.setup(&agents).env("CONTEXTMANAGER_HOME", &chosen).run().succeeded();
+        for agent in agents {
+            let card = json!({"title": format!("By {agent:?}"), "content": "Totals are in cents."});
+            sandbox.turn(
+                agent,
+                &format!("Hello {agent:?}"),
+                agent.mcp("contextmanager_save_card", card),
+            );
+            let export =
+                sandbox.ctxmgr(&["export"]).env("CONTEXTMANAGER_HOME", &chosen).run().stdout;
+            assert!(export.contains(&format!("Hello {agent:?}")), "{export}");
+            assert!(export.contains(&format!("By {agent:?}")), "{export}");
+        }
+        assert!(!sandbox.home.join(".contextmanager").exists());
+    });
+}
+
+#[test]
+fn project_hooks_do_a_teammate_no_harm_and_capture_once_the_programs_are_there() {
+    in_sandbox(|sandbox| {
+        // Copilot CLI runs the files of Claude Code and VS Code as well as its own.
+        sandbox.installer().args(["--hooks-only", "--host", "vscode"]).run().succeeded();
+        sandbox.setup(&Agent::ALL).arg("--hooks-only").run().succeeded();
+        let config = fs::read_to_string(sandbox.home.join(SETTINGS[2])).unwrap();
+        let trust = format!("[projects.{}]\ntrust_level = \"trusted\"\n", json!(sandbox.project));
+        sandbox.write(SETTINGS[2], &(config + &trust));
+        let run_a_command_in = |agent: Agent| {
+            let options: &[&str] =
+                if let Agent::CopilotCli = agent { &["--trust-folder"] } else { &[] };
+            let step = agent.shell(&format!("echo {agent:?} ran $((40 + 2))"));
+            let request = sandbox.turn_with(agent, options, "Add up.", [step]).last_request();
+            assert!(request.contains(&format!("{agent:?} ran 42")), "{agent:?} ran no tool");
+            request
+        };
+
+        let (bin, away) = (sandbox.home.join(".local/bin"), sandbox.home.join("away"));
+        fs::rename(&bin, &away).unwrap();
+        for agent in Agent::ALL {
+            assert!(!run_a_command_in(agent).contains("ctxmgr-hook"), "{agent:?} complained");
+        }
+        assert_eq!(sandbox.stored("event"), [] as [Value; 0]);
+
+        fs::rename(&away, &bin).unwrap();
+        for agent in Agent::ALL {
+            run_a_command_in(agent);
+            let mut events = sandbox.stored("event");
+            events.retain(|event| event.to_string().contains(&format!("{agent:?} ran 42")));
+            assert_eq!(events.len(), 1, "{events:#?}");
+            assert!(events[0]["origin"].as_str().unwrap().starts_with(agent.id()), "{events:#?}");
+        }
     });
 }

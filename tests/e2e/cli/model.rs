@@ -149,7 +149,7 @@ fn a_folder_stands_in_for_the_hub_and_is_checked_too() {
 fn setup_fetches_unless_told_not_to_and_survives_a_failure() {
     let (hub, broken) = (Hub::start(whole), Hub::start(|_| response("503 Busy", 0, b"")));
     let world = world(&hub).with_env("PATH", "/nonexistent");
-    let setup = || world.ctxmgr(&["setup", "--yes"]);
+    let setup = || world.ctxmgr(&["setup", "--yes", "--no-service"]);
     assert_eq!(setup().args(["--json", "--no-model"]).json()["model"]["outcome"], "skipped");
     assert!(hub.take_requests().is_empty());
     assert_mentions(&setup().env("HF_ENDPOINT", &broken.url).ok(), &["503", "ctxmgr model fetch"]);

@@ -6,19 +6,46 @@ use serde_json::{Value, json};
 
 use super::{REPOSITORY, Step};
 
+const CODEX_CONFIG: &str = r#"model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.daemon_updates = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "URL/v1"
+env_key = "MOCK_API_KEY"
+wire_api = "responses"
+"#;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Agent {
     ClaudeCode,
     CopilotCli,
+    Codex,
+    GeminiCli,
 }
 
 impl Agent {
-    pub const ALL: [Self; 2] = [Self::ClaudeCode, Self::CopilotCli];
+    pub const ALL: [Self; 4] = [Self::ClaudeCode, Self::CopilotCli, Self::Codex, Self::GeminiCli];
+
+    /// As given to `--host`.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::CopilotCli => "copilot-cli",
+            Self::Codex => "codex",
+            Self::GeminiCli => "gemini-cli",
+        }
+    }
 
     pub fn program(self) -> &'static str {
         match self {
             Self::ClaudeCode => "claude",
             Self::CopilotCli => "copilot",
+            Self::Codex => "codex",
+            Self::GeminiCli => "gemini",
         }
     }
 
@@ -29,6 +56,8 @@ impl Agent {
                 format!("mcp__plugin_contextmanager_cm__{}", tool.replace('.', "_"))
             }
             Self::CopilotCli => format!("contextmanager-{}", tool.replace('.', "-")),
+            Self::Codex => format!("mcp__contextmanager__{}", tool.replace('.', "_")),
+            Self::GeminiCli => format!("mcp_contextmanager_{tool}"),
         }
     }
 
@@ -36,6 +65,8 @@ impl Agent {
         let tool = match self {
             Self::ClaudeCode => "Bash",
             Self::CopilotCli => "bash",
+            Self::Codex => return Step::call("exec_command", json!({"cmd": command})),
+            Self::GeminiCli => "run_shell_command",
         };
         Step::call(tool, json!({"command": command, "description": "Run a command"}))
     }
@@ -44,6 +75,16 @@ impl Agent {
         match self {
             Self::ClaudeCode => Step::call("Write", json!({"file_path": path, "content": text})),
             Self::CopilotCli => Step::call("create", json!({"path": path, "file_text": text})),
+            Self::Codex => {
+                let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
+                let file = path.display();
+                let patch =
+                    format!("*** Begin Patch\n*** Add File: {file}\n{lines}*** End Patch\n");
+                Step::call("apply_patch", patch.into())
+            }
+            Self::GeminiCli => {
+                Step::call("write_file", json!({"file_path": path, "content": text}))
+            }
         }
     }
 
@@ -56,19 +97,22 @@ impl Agent {
             Self::ClaudeCode => {
                 vec![Step::call("ToolSearch", json!({"query": format!("select:{name}")})), call]
             }
-            Self::CopilotCli => vec![call],
+            _ => vec![call],
         }
     }
 
     pub(super) fn pinned_executable(self) -> PathBuf {
-        let package = match self {
-            Self::ClaudeCode => "@anthropic-ai/claude-code",
-            Self::CopilotCli => "@github/copilot",
-        };
         let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-        let path = Path::new(REPOSITORY)
-            .join(format!("tests/hosts/node_modules/{package}-linux-{processor}"))
-            .join(self.program());
+        let file = match self {
+            Self::ClaudeCode => format!("@anthropic-ai/claude-code-linux-{processor}/claude"),
+            Self::CopilotCli => format!("@github/copilot-linux-{processor}/copilot"),
+            Self::Codex => format!(
+                "@openai/codex-linux-{processor}/vendor/{}-unknown-linux-musl/bin/codex",
+                std::env::consts::ARCH
+            ),
+            Self::GeminiCli => "@google/gemini-cli/bundle/gemini.js".into(),
+        };
+        let path = Path::new(REPOSITORY).join("tests/hosts/node_modules").join(file);
         assert!(path.is_file(), "{} is missing; tests/run fetches it", path.display());
         path
     }
@@ -89,6 +133,13 @@ impl Agent {
                 ("COPILOT_OFFLINE", "true".into()),
                 ("COPILOT_AUTO_UPDATE", "false".into()),
             ],
+            Self::Codex => vec![("MOCK_API_KEY", "dummy-key".into())],
+            Self::GeminiCli => vec![
+                ("GOOGLE_GEMINI_BASE_URL", model_url.into()),
+                ("GEMINI_API_KEY", "dummy-key".into()),
+                ("GEMINI_CLI_TRUST_WORKSPACE", "true".into()),
+                ("GEMINI_CLI_NO_RELAUNCH", "true".into()),
+            ],
         }
     }
 
@@ -100,6 +151,34 @@ impl Agent {
                 "--allowedTools=Bash,Read,Write,Edit,mcp__plugin_contextmanager_cm",
             ],
             Self::CopilotCli => &["--allow-all-tools"],
+            // The only hooks in the sandbox are the test's own.
+            Self::Codex => {
+                &["--dangerously-bypass-hook-trust", "--dangerously-bypass-approvals-and-sandbox"]
+            }
+            Self::GeminiCli => &["--yolo"],
+        }
+    }
+
+    /// What comes before the prompt of a session without a terminal.
+    pub(super) fn headless(self) -> &'static str {
+        if matches!(self, Self::Codex) { "exec" } else { "-p" }
+    }
+
+    /// A file in the home, and what it must hold for the agent to start.
+    pub(super) fn first_run_file(self, model_url: &str) -> Option<(&'static str, String)> {
+        match self {
+            Self::ClaudeCode => Some((".claude.json", r#"{"hasCompletedOnboarding":true}"#.into())),
+            Self::CopilotCli => None,
+            Self::Codex => Some((".codex/config.toml", CODEX_CONFIG.replace("URL", model_url))),
+            Self::GeminiCli => {
+                let settings = json!({
+                    "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "model": {"name": "gemini-2.5-pro"},
+                });
+                Some((".gemini/settings.json", settings.to_string()))
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A machine of a test's own: a home, a git repository, both agents and the scripted model.
+//! A machine of a test's own: a home, a git repository, the agents and the scripted model.
 
 use std::ffi::OsStr;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -45,8 +45,13 @@ impl Sandbox {
         }
         for agent in Agent::ALL {
             symlink(agent.pinned_executable(), sandbox.path_dir.join(agent.program())).unwrap();
+            if let Some((file, text)) = agent.first_run_file(&sandbox.model.url) {
+                sandbox.write(file, &text);
+            }
         }
-        sandbox.write(".claude.json", r#"{"hasCompletedOnboarding":true}"#);
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let node = std::env::split_paths(&path).map(|at| at.join("node")).find(|at| at.is_file());
+        symlink(node.expect("Gemini CLI needs Node"), sandbox.path_dir.join("node")).unwrap();
         sandbox.write(".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
         sandbox.git(&["init"]);
         sandbox.git(&["commit", "--allow-empty", "--message", "Start"]);
@@ -104,7 +109,14 @@ impl Sandbox {
     /// `install.sh`, taking the programs that are already built.
     pub fn installer(&self) -> Command {
         let mut command = self.command(Path::new(REPOSITORY).join("install.sh"));
-        command.arg("--prebuilt").arg(Self::built_dir()).arg("--no-model");
+        command.arg("--prebuilt").arg(Self::built_dir()).args(["--no-model", "--no-service"]);
+        command
+    }
+
+    /// `ctxmgr setup` for these agents.
+    pub fn setup(&self, agents: &[Agent]) -> Command {
+        let mut command = self.ctxmgr(&["setup", "--yes", "--no-model", "--no-service"]);
+        command.args(agents.iter().flat_map(|agent| ["--host", agent.id()]));
         command
     }
 
@@ -123,7 +135,8 @@ impl Sandbox {
     ) -> Turn {
         self.model.follow(steps);
         let mut command = self.command(agent.program());
-        let outcome = command.args(["-p", prompt]).args(agent.unattended()).args(options).run();
+        let outcome =
+            command.args([agent.headless(), prompt]).args(agent.unattended()).args(options).run();
         let script = self.model.finish();
         assert!(script.steps_left.is_empty(), "the agent stopped before the script: {outcome}");
         outcome.succeeded();

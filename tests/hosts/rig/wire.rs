@@ -15,13 +15,18 @@ pub fn api_at(path: &str) -> Option<fn(&Value, &Step) -> Response> {
     match path {
         "/v1/messages" => Some(anthropic_messages),
         "/v1/chat/completions" => Some(openai_chat),
+        "/v1/responses" => Some(openai_responses),
+        _ if path.ends_with(":streamGenerateContent") => {
+            Some(|_, step| streamed([format!("data: {}", gemini_content(step))]))
+        }
+        _ if path.ends_with(":generateContent") => Some(|_, step| whole(&gemini_content(step))),
         _ => None,
     }
 }
 
 /// Satisfies token counts, model lists and reachability probes alike.
 pub fn side_answer() -> Response {
-    whole(&json!({"input_tokens": 20, "data": []}))
+    whole(&json!({"input_tokens": 20, "totalTokens": 20, "models": [], "data": []}))
 }
 
 fn anthropic_messages(request: &Value, step: &Step) -> Response {
@@ -57,9 +62,7 @@ fn anthropic_messages(request: &Value, step: &Step) -> Response {
         json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
-    streamed(
-        events.map(|event| format!("event: {}\ndata: {event}", event["type"].as_str().unwrap())),
-    )
+    streamed(events.map(named_frame))
 }
 
 fn openai_chat(request: &Value, step: &Step) -> Response {
@@ -87,6 +90,46 @@ fn openai_chat(request: &Value, step: &Step) -> Response {
         chunk(json!({"index": 0, "delta": {}, "finish_reason": finish_reason})),
         "data: [DONE]".into(),
     ])
+}
+
+fn openai_responses(_: &Value, step: &Step) -> Response {
+    let mut item = match step {
+        Step::Say(text) => json!({"type": "message", "role": "assistant",
+                                  "content": [{"type": "output_text", "text": text}]}),
+        Step::Call { tool, arguments: Value::String(input) } => {
+            json!({"type": "custom_tool_call", "call_id": new_id("call"), "name": tool, "input": input})
+        }
+        Step::Call { tool, arguments } => {
+            let (namespace, name) = tool.rsplit_once("__").unzip();
+            json!({"type": "function_call", "call_id": new_id("call"), "namespace": namespace,
+                   "name": name.unwrap_or(tool), "arguments": arguments.to_string()})
+        }
+    };
+    item["id"] = new_id("item").into();
+    let usage = json!({"input_tokens": 20, "output_tokens": 5, "total_tokens": 25});
+    let response = json!({"id": new_id("resp"), "usage": usage});
+    let events = [
+        json!({"type": "response.created", "response": response}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": response}),
+    ];
+    streamed(events.map(named_frame))
+}
+
+fn gemini_content(step: &Step) -> Value {
+    let part = match step {
+        Step::Say(text) => json!({"text": text}),
+        Step::Call { tool, arguments } => {
+            json!({"functionCall": {"name": tool, "args": arguments}})
+        }
+    };
+    let content = json!({"role": "model", "parts": [part]});
+    json!({"candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
+           "usageMetadata": {"promptTokenCount": 20, "candidatesTokenCount": 5, "totalTokenCount": 25}})
+}
+
+fn named_frame(event: Value) -> String {
+    format!("event: {}\ndata: {event}", event["type"].as_str().unwrap())
 }
 
 fn whole(value: &Value) -> Response {

@@ -1,0 +1,38 @@
+//! `ctxmgr setup` and `ctxmgr uninstall`, as far as they need no agent's program.
+
+mod editors;
+mod project_files;
+mod purge;
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::{HOOK, Run, World};
+
+/// Only our own programs are on PATH, so that no agent of this machine is found.
+fn world() -> World {
+    World::new().with_env("PATH", Path::new(HOOK).parent().unwrap())
+}
+
+fn setup(world: &World) -> Run {
+    world.ctxmgr(&["setup", "--yes", "--no-model", "--no-service"])
+}
+
+fn uninstall(world: &World) -> Run {
+    world.ctxmgr(&["uninstall", "--yes"])
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(path).unwrap()
+}
+
+fn parsed(path: impl AsRef<Path>) -> Value {
+    serde_json::from_str(&read(path)).unwrap()
+}
+
+#[track_caller]
+fn assert_says(text: &str, phrases: &[&str]) {
+    assert!(phrases.iter().all(|phrase| text.contains(phrase)), "{phrases:?} in: {text}");
+}
