@@ -61,7 +61,7 @@ fn a_home_with_awkward_characters_reaches_the_hook_and_the_server_without_the_va
     let arguments = server["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
     let server = in_editor(server["command"].as_str().unwrap()).args(arguments);
     let info =
-        crate::support::McpClient::connect(server).ok("contextmanager_storage_info", json!({}));
+        crate::support::McpClient::connect(server).call("contextmanager_storage_info", json!({}));
     assert_eq!(info["storageDir"], json!(home));
 }
 
