@@ -34,12 +34,30 @@ pub fn value(text: &str) -> Parsed<Value> {
 /// Returns `text` itself unless `change` alters what it means.
 pub fn edit(text: &str, change: impl FnOnce(&CstObject) -> Parsed<()>) -> Parsed<String> {
     let (root, object) = parse(text)?;
-    let before = root.to_serde_value();
+    let (before, mut lost) = (root.to_serde_value(), comments(&root.clone().into()));
     change(&object)?;
     if root.to_serde_value() == before {
         return Ok(text.into());
     }
-    Ok(format!("{}{root}", if text.starts_with(BOM) { BOM } else { "" }))
+    let mut edited = format!("{}{root}", if text.starts_with(BOM) { BOM } else { "" });
+    // A comment on the line of a removed entry goes with it, so it is put back at the end.
+    for kept in comments(&root.into()) {
+        if let Some(at) = lost.iter().position(|comment| *comment == kept) {
+            lost.remove(at);
+        }
+    }
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    for comment in lost {
+        edited = format!("{}{line_end}{comment}{line_end}", edited.trim_end());
+    }
+    Ok(edited)
+}
+
+fn comments(node: &CstNode) -> Vec<String> {
+    match node.as_comment() {
+        Some(comment) => vec![comment.raw_value()],
+        None => node.children().iter().flat_map(comments).collect(),
+    }
 }
 
 /// Of two equal keys, hosts read the last.
