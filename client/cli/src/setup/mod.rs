@@ -23,13 +23,13 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use ctxmgr_core::{Client, Error, Home, Result, autostart};
 
-use crate::model;
 use crate::output::{self, Report};
+use crate::{model, service};
 use consent::Consent;
 use hosts::{HOSTS, Host};
 use locate::Installation;
 use plan::Plan;
-use report::{Daemon, HostReport, Model, Outcome, Summary};
+use report::{Daemon, HostReport, Model, Outcome, Service, Summary};
 pub use uninstall::{UninstallArgs, run as uninstall};
 pub use wiring::{Wiring, WiringState, repair, wiring};
 
@@ -63,7 +63,8 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     let installation = Installation::current(home)?;
     let surveys = survey(&args, &installation)?;
     let (mut daemon, mut model) = (daemon_plan(home), model_plan(&args));
-    consent.ask(&preview(&surveys, daemon, &model))?;
+    let mut service = service_plan(&args, home);
+    consent.ask(&preview(&surveys, daemon, &service, &model))?;
     if model == Model::Fetched && !args.yes && !output::confirm(MODEL_QUESTION) {
         model = Model::Skipped;
     }
@@ -73,6 +74,14 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     let mut failures = Vec::new();
     let mut hosts: Vec<_> =
         surveys.iter().map(|survey| connect(survey, home, &mut failures)).collect();
+    // Hooks start the daemon without one, so this does not fail setup.
+    if matches!(service, Service::Installed | Service::Unchanged) {
+        service = match service::install(home) {
+            Ok(true) => Service::Installed,
+            Ok(false) => Service::Unchanged,
+            Err(error) => Service::Failed { error },
+        };
+    }
     if daemon == Daemon::Started
         && let Err(error) = autostart::start(home, DAEMON_PATIENCE)
     {
@@ -88,7 +97,7 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     if matches!(daemon, Daemon::Running | Daemon::Started) {
         prove(&surveys, &mut hosts, home, &mut failures);
     }
-    let summary = Summary { marketplace: installation.marketplace, hosts, daemon, model };
+    let summary = Summary { marketplace: installation.marketplace, hosts, daemon, service, model };
     Ok(Report::new(&summary, summary.to_string())?.with_failure(report::joined(failures)))
 }
 
@@ -122,6 +131,18 @@ fn daemon_plan(home: &Home) -> Daemon {
     }
 }
 
+fn service_plan(args: &SetupArgs, home: &Home) -> Service {
+    if args.no_service || !autostart::enabled() {
+        Service::Skipped
+    } else if !service::is_available() {
+        Service::Unavailable
+    } else if service::is_installed(home) {
+        Service::Unchanged
+    } else {
+        Service::Installed
+    }
+}
+
 fn model_plan(args: &SetupArgs) -> Model {
     if model::is_ready() {
         Model::Ready
@@ -132,9 +153,12 @@ fn model_plan(args: &SetupArgs) -> Model {
     }
 }
 
-fn preview(surveys: &[Survey], daemon: Daemon, model: &Model) -> Vec<String> {
+fn preview(surveys: &[Survey], daemon: Daemon, service: &Service, model: &Model) -> Vec<String> {
     let plans = surveys.iter().flat_map(|(_, plan)| plan.iter().flatten());
     let mut changes: Vec<_> = plans.flat_map(report::titled_changes).collect();
+    if *service == Service::Installed {
+        changes.push("User service: install it, to start the daemon at login".into());
+    }
     if daemon == Daemon::Started {
         changes.push("Daemon: start it".into());
     }

@@ -9,15 +9,28 @@ use super::edit::ledger;
 use super::folder;
 
 /// How our files in the home begin.
-const STARTS: [&str; 6] =
-    ["contextmanager.db", "hook-queue", ".queue-", ".daemon-lock", ".start-lock", "ctxmgrd."];
+const STARTS: [&str; 7] = [
+    "contextmanager.db",
+    "hook-queue",
+    ".queue-",
+    ".daemon-lock",
+    ".start-lock",
+    ".backup-lock",
+    "ctxmgrd.",
+];
 /// Ours only beside one of those.
 const COMMON_NAMES: [&str; 5] =
     ["config.toml", "token", "start-failure.json", "tombstones.jsonl", ledger::FILE_NAME];
-const FOLDERS: [&str; 4] = ["backups", "logs", "plugin-sessions", "projects"];
+const FOLDERS: [&str; 5] = ["backups", "damaged", "logs", "plugin-sessions", "projects"];
 
 fn is_digest(name: &str) -> bool {
     name.len() == 24 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// As in `backup-20260131-235959.db`.
+fn is_dated(name: &str) -> bool {
+    let lengths = name.split(['-', '.']).filter(|part| part.parse::<u32>().is_ok()).map(str::len);
+    lengths.take(2).eq([8, 6])
 }
 
 fn has_our_start(name: &str) -> bool {
@@ -28,7 +41,11 @@ fn is_ours(within_home: &Path) -> bool {
     let names: Vec<_> = within_home.iter().map(|name| name.to_str().unwrap_or_default()).collect();
     match names[..] {
         [name] => has_our_start(name) || COMMON_NAMES.contains(&name),
-        ["backups", name] => name.starts_with("format-") && name.contains(".db"),
+        ["backups", name] => {
+            name.contains(".db") && (name.starts_with("format-") || is_dated(name))
+        }
+        ["backups", unfinished, _] => unfinished.ends_with(".partial"),
+        ["damaged", folder, _] => is_dated(folder),
         ["logs", name] => has_our_start(name),
         ["plugin-sessions", name] => name.split('.').next().is_some_and(is_digest),
         ["projects", "index.json"] => true,

@@ -12,6 +12,7 @@ pub struct Summary {
     pub marketplace: String,
     pub hosts: Vec<HostReport>,
     pub daemon: Daemon,
+    pub service: Service,
     pub model: Model,
 }
 
@@ -45,6 +46,16 @@ pub enum Daemon {
     Started,
     AutostartOff,
     Failed,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum Service {
+    Installed,
+    Unchanged,
+    Skipped,
+    Unavailable,
+    Failed { error: Error },
 }
 
 #[derive(PartialEq, Serialize)]
@@ -86,6 +97,17 @@ impl fmt::Display for Summary {
             Model::Skipped => writeln!(f, "Model: not downloaded; `ctxmgr model fetch` gets it"),
             Model::Failed { error } => {
                 writeln!(f, "Model: missing, so recall works on words alone: {error}")
+            }
+        }?;
+        match &self.service {
+            Service::Installed => writeln!(f, "Service: installed"),
+            Service::Unchanged => writeln!(f, "Service: already installed"),
+            Service::Skipped => writeln!(f, "Service: skipped"),
+            Service::Unavailable => {
+                writeln!(f, "Service: no service manager here, so hooks start the daemon")
+            }
+            Service::Failed { error } => {
+                writeln!(f, "Service: not installed, so hooks start the daemon: {error}")
             }
         }?;
         write!(f, "Daemon: {daemon}")?;

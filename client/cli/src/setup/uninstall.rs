@@ -11,6 +11,7 @@ use super::plan::Plan;
 use super::{consent, folder, locate, purge, report};
 use crate::commands::daemon;
 use crate::output::Report;
+use crate::service;
 
 #[derive(Debug, clap::Args)]
 pub struct UninstallArgs {
@@ -40,6 +41,9 @@ pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     let shown = home.root().display().to_string();
 
     let mut changes: Vec<_> = plans.iter().flat_map(report::titled_changes).collect();
+    if service::is_installed(home) {
+        changes.push("User service: stop and remove it".into());
+    }
     if Client::new(home.clone()).is_listening() {
         changes.push("Daemon: stop it".into());
     }
@@ -58,6 +62,7 @@ pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     if failures.is_empty() {
         failures.extend(remove_marketplace(home).err());
     }
+    failures.extend(service::uninstall(home).err());
     failures.extend(daemon::stop(home).err());
 
     // The home says how to give back the files that failed, so it stays for the next try.
