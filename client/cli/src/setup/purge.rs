@@ -30,7 +30,8 @@ fn is_digest(name: &str) -> bool {
 /// As in `backup-20260131-235959.db`.
 fn is_dated(name: &str) -> bool {
     let lengths = name.split(['-', '.']).filter(|part| part.parse::<u32>().is_ok()).map(str::len);
-    lengths.take(2).eq([8, 6])
+    ["backup-", "replaced-", "database-"].iter().any(|start| name.starts_with(start))
+        && lengths.take(2).eq([8, 6])
 }
 
 fn has_our_start(name: &str) -> bool {
