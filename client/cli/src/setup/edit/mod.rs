@@ -128,10 +128,14 @@ impl UserFile {
 
     /// Replaces the file, having noted how to give it back.
     pub fn save(&self, home: &Home, text: &str) -> Result<()> {
-        let record = ledger::read(home)?.remove(&self.path);
+        let mut records = ledger::read(home)?;
+        let record = records.remove(&self.path);
         let original = self.original(record.as_ref())?;
-        let record = record
-            .unwrap_or_else(|| Record::new(self.host.id, self.part, self.existing_folder.clone()));
+        // A folder that was made for another file of ours goes with the last of them.
+        let neighbours = records.iter().filter(|(path, _)| path.starts_with(&self.existing_folder));
+        let folders = neighbours.map(|(_, neighbour)| &neighbour.existing_folder);
+        let folder = folders.fold(&self.existing_folder, Ord::min);
+        let record = record.unwrap_or_else(|| Record::new(self.host.id, self.part, folder.clone()));
         let record = record.leading_back(&self.stripped(text)?, original.as_deref());
         ledger::set(home, self.path.clone(), Some(record))?;
         self.put(Some(text))
