@@ -70,7 +70,9 @@ fn the_model_sees_every_tool_under_its_whole_name_within_64_characters() {
         // Codex names no tool until the model searches for it.
         for agent in [Agent::ClaudeCode, Agent::CopilotCli, Agent::GeminiCli] {
             let request = sandbox.turn(agent, "Hello.", []).first_request();
-            for tool in TOOLS.iter().filter(|tool| tool.listed != Listed::Lean) {
+            for tool in
+                TOOLS.iter().filter(|tool| matches!(tool.listed, Listed::Full | Listed::Both))
+            {
                 let name = agent.tool_name(tool.name);
                 assert!(request.contains(&name), "{agent:?} does not offer {name}");
                 assert!(name.len() <= 64, "{name} is too long");
