@@ -61,3 +61,18 @@ fn write_script(world: &World, path: &Path, body: &str) {
 fn installed(world: &World, folder: &Path, args: &[&str]) -> Run {
     Run::new(world.command(folder.join("ctxmgr"))).args(args)
 }
+
+/// A folder for PATH that has no agent of the person who runs the tests.
+fn bare_path(world: &World) -> PathBuf {
+    let folder = world.folder("tools");
+    if !folder.join("git").exists() {
+        let link = r#"for tool; do ln -s "$(command -v "$tool")" .; done"#;
+        let needed = ["dirname", "uname", "mkdir", "cp", "chmod", "mv", "rm", "touch", "git"];
+        Run::new(world.command("sh")).args(["-c", link, "sh"]).args(needed).dir(&folder).ok();
+    }
+    folder
+}
+
+fn run_doctor(world: &World) -> Run {
+    world.ctxmgr(&["doctor"]).env("PATH", bare_path(world))
+}

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use ctxmgr_core::recovery;
 use serde_json::json;
 
-use super::{page_of_memories, path_in, spoil, stocked, titles};
+use super::{page_of_memories, path_in, run_doctor, spoil, stocked, titles};
 use crate::support::World;
 use crate::support::stored::{assert_mentions, assert_omits};
 
@@ -129,12 +129,12 @@ fn a_database_that_cannot_be_opened_is_set_aside_and_the_way_back_is_shown() {
         let command = format!("`ctxmgr restore {name}`");
         assert_mentions(&reply["systemMessage"].to_string(), &["set aside", &command]);
         assert_mentions(&world.ctxmgr(&["status"]).exits(0).stderr, &[&command]);
-        assert_mentions(&world.ctxmgr(&["doctor", "--fix"]).exits(1).stdout, &[&command]);
+        assert_mentions(&run_doctor(&world).arg("--fix").exits(1).stdout, &[&command]);
         assert_eq!(world.events().len(), 1);
         world.stop_daemon();
     }
     world.ctxmgr(&["restore", &name]).ok();
-    world.ctxmgr(&["doctor", "--fix"]).ok();
+    run_doctor(&world).arg("--fix").ok();
     assert_eq!(titles(&world), ["Money"]);
     let folders = recovery::entries(&world.home().damaged());
     let kept = folders.iter().map(|folder| fs::read(folder.join("contextmanager.db")).unwrap());
@@ -149,7 +149,7 @@ fn the_log_of_an_emptied_database_is_kept() {
     world.kill_daemon();
     let log = fs::read(world.path("cm/contextmanager.db-wal")).unwrap();
     fs::write(world.home().database(), "").unwrap();
-    assert_mentions(&world.ctxmgr(&["doctor", "--fix"]).exits(1).stdout, &["set aside"]);
+    assert_mentions(&run_doctor(&world).arg("--fix").exits(1).stdout, &["set aside"]);
     let folder = recovery::entries(&world.home().damaged()).remove(0);
     assert!(fs::read(folder.join("contextmanager.db-wal")).unwrap() == log);
 }
@@ -160,12 +160,12 @@ fn damage_deep_inside_is_found_never_backed_up_and_kept_by_a_restore() {
     world.stop_daemon();
     spoil(&world.home().database(), &page_of_memories(&world));
     let ruin = fs::read(world.home().database()).unwrap();
-    assert_mentions(&world.ctxmgr(&["doctor"]).exits(1).stdout, &["damaged", "restore --empty"]);
+    assert_mentions(&run_doctor(&world).exits(1).stdout, &["damaged", "restore --empty"]);
     assert_mentions(&world.ctxmgr(&["backup"]).exits(1).stderr, &["damaged", "ctxmgr doctor"]);
 
     let kept = path_in(&world.ctxmgr(&["restore", "--empty", "--json"]).json(), "kept");
     assert!(fs::read(kept.join("contextmanager.db")).unwrap() == ruin);
-    world.ctxmgr(&["doctor", "--fix"]).ok();
+    run_doctor(&world).arg("--fix").ok();
     assert_eq!(world.status()["counts"]["memories"], 0);
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use super::{copy_programs, installed, path_in, stocked, write_script};
+use super::{bare_path, copy_programs, installed, path_in, run_doctor, stocked, write_script};
 use crate::support::stored::{assert_mentions, column};
 use crate::support::{Run, Signal, World};
 
@@ -23,12 +23,12 @@ pub fn report_of(doctor: Run, faults: &[&str]) -> Value {
 
 #[track_caller]
 fn examined(world: &World, faults: &[&str]) -> Value {
-    report_of(world.ctxmgr(&["doctor"]), faults)
+    report_of(run_doctor(world), faults)
 }
 
 #[track_caller]
 fn fixed(world: &World) -> Value {
-    report_of(world.ctxmgr(&["doctor", "--fix"]), &[])["fixed"].clone()
+    report_of(run_doctor(world).arg("--fix"), &[])["fixed"].clone()
 }
 
 #[track_caller]
@@ -124,7 +124,7 @@ fn what_only_a_person_can_mend_stays_a_fault() {
         world.file(&format!("model/{}", file.name), "half a download");
     }
     let faults = ["daemon", "settings", "database", "model"];
-    let report = report_of(world.ctxmgr(&["doctor", "--fix"]), &faults);
+    let report = report_of(run_doctor(&world).arg("--fix"), &faults);
     assert_mentions(&check(&report, "database"), &["newer ContextManager"]);
     assert_eq!(report["fixed"], json!([]));
 }
@@ -144,6 +144,30 @@ fn programs_of_different_versions_are_a_fault() {
     let world = World::running();
     let folder = copy_programs(&world, "bin");
     write_script(&world, &folder.join("ctxmgr-hook"), "echo ctxmgr-hook 0.0.1");
-    let report = report_of(installed(&world, &folder, &["doctor"]), &["programs"]);
+    let report = report_of(
+        installed(&world, &folder, &["doctor"]).env("PATH", bare_path(&world)),
+        &["programs"],
+    );
     assert_mentions(&check(&report, "programs"), &["version 0.0.1"]);
+}
+
+#[test]
+fn a_host_is_followed_from_found_to_connected_and_its_plugin_is_kept_current() {
+    let world = World::running();
+    let cursor = |faults: &[&str]| check(&examined(&world, faults), "cursor");
+    assert_mentions(&cursor(&[]), &["not installed"]);
+    let plugin = world.folder("user/.cursor").join("plugins/local/contextmanager");
+    assert_mentions(&cursor(&[]), &["warning", "ctxmgr setup --host cursor"]);
+    assert_eq!(fixed(&world), json!([]));
+
+    let setup = world.ctxmgr(&["setup", "--yes", "--no-model", "--no-service"]);
+    setup.env("PATH", bare_path(&world)).ok();
+    assert_mentions(&cursor(&[]), &["connected; no event yet"]);
+    let prompt = json!({"conversation_id": "c1", "prompt": "Fix the cart."}).to_string();
+    world.patient_hook("cursor", "beforeSubmitPrompt").stdin(prompt).ok();
+    assert_mentions(&cursor(&[]), &[r#""state":"ok""#, "connected; last event"]);
+
+    fs::write(plugin.join("hooks/hooks.json"), "{}").unwrap();
+    assert_mentions(&cursor(&["cursor"]), &["out of date"]);
+    assert_mentions(&fixed(&world).to_string(), &["updated the plugin of cursor"]);
 }

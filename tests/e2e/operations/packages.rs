@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::installed;
 use super::service::verify;
+use super::{bare_path, installed};
 use crate::support::stored::assert_mentions;
 use crate::support::{CTXMGR, McpClient, Run, World};
 
@@ -32,7 +32,7 @@ fn run_the_main_job(world: &World, folder: &Path) {
         .args(["claude-code", "UserPromptSubmit"])
         .env("CONTEXTMANAGER_HOOK_WAIT_MS", "50000");
     assert_mentions(&hook.stdin(prompt.to_string()).ok(), &["half to even"]);
-    installed(world, folder, &["doctor"]).ok();
+    installed(world, folder, &["doctor"]).env("PATH", bare_path(world)).ok();
 }
 
 fn assert_has(root: &Path, files: &[&str]) {
@@ -63,14 +63,11 @@ fn the_archive_installs_and_runs() {
             "launchd/contextmanager.plist",
         ],
     );
-    // The bare PATH keeps setup from finding any agent of the person who runs the tests.
-    let tools = world.folder("tools");
-    let link = r#"for tool; do ln -s "$(command -v "$tool")" .; done"#;
-    let needed = ["dirname", "uname", "mkdir", "cp", "chmod", "mv", "rm", "git"];
-    Run::new(world.command("sh")).args(["-c", link, "sh"]).args(needed).dir(&tools).ok();
-    let install = Run::new(world.command(root.join("install.sh"))).env("PATH", tools);
+    world.folder("user/.cursor");
+    let install = Run::new(world.command(root.join("install.sh"))).env("PATH", bare_path(&world));
     install.args(["--no-service", "--no-model"]).ok();
     fs::remove_dir_all(root).unwrap();
+    assert_has(&world.user_home(), &[".cursor/plugins/local/contextmanager/hooks/hooks.json"]);
     run_the_main_job(&world, &world.user_home().join(".local/bin"));
 }
 

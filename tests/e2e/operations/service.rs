@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::doctor::{check, report_of};
-use super::{copy_programs, installed, path_in, write_script};
+use super::{copy_programs, installed, path_in, run_doctor, write_script};
 use crate::support::stored::{assert_fields, assert_mentions};
 use crate::support::{CTXMGRD, PATIENCE, Run, World, wait_until};
 
@@ -64,9 +64,9 @@ fn installing_and_uninstalling_can_be_repeated() {
     assert_eq!(calls(&world, "restart"), 1);
 
     fs::remove_file(path_in(&first, "file")).unwrap();
-    let report = report_of(world.ctxmgr(&["doctor"]), &["service"]);
+    let report = report_of(run_doctor(&world), &["service"]);
     assert_mentions(&check(&report, "service"), &["ctxmgr service install"]);
-    report_of(world.ctxmgr(&["doctor", "--fix"]), &[]);
+    report_of(run_doctor(&world).arg("--fix"), &[]);
 
     assert_fields(&service("uninstall"), json!({"changed": true, "installed": false}));
     assert_fields(&service("uninstall"), json!({"changed": false}));

@@ -15,11 +15,11 @@ use serde_json::json;
 
 use crate::link::Patience;
 use crate::output::{Report, layout};
-use crate::{commands, service};
+use crate::{commands, service, setup};
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {
-    /// Apply the fixes that delete nothing, download nothing and edit no agent's settings
+    /// Apply the fixes that delete no data, download nothing and connect no new agent
     #[arg(long)]
     fix: bool,
 }
@@ -58,6 +58,7 @@ enum Remedy {
     Restart,
     Start,
     Reindex,
+    UpdatePlugin(&'static str),
 }
 
 impl Check {
@@ -85,8 +86,8 @@ impl Check {
 
 impl Remedy {
     /// Returns what was done.
-    fn apply(&self, home: &Home) -> Result<&'static str> {
-        match self {
+    fn apply(&self, home: &Home) -> Result<String> {
+        let done = match self {
             Self::MakePrivate(paths) => {
                 for path in paths {
                     platform::make_private(path).map_err(|e| Error::io("protect", path, &e))?;
@@ -103,7 +104,12 @@ impl Remedy {
                 let client = Client::new(home.clone()).with_timeout(Patience::ERASURE.total);
                 client.run(&Caller::default(), &Reindex {}).map(|_| "rebuilt the indexes")
             }
-        }
+            Self::UpdatePlugin(host) => {
+                let steps = setup::repair(home, host)?.into_iter().map(|step| format!(". {step}"));
+                return Ok(format!("updated the plugin of {host}{}", steps.collect::<String>()));
+            }
+        };
+        done.map(str::to_owned)
     }
 }
 
@@ -152,7 +158,7 @@ pub fn run(args: DoctorArgs, home: &Home) -> Result<Report> {
         };
         Error::new(ErrorKind::Config, message, hint)
     });
-    let done = layout::section("Fixed", fixed.iter().map(|done| (*done).to_owned()));
+    let done = layout::section("Fixed", fixed.clone());
     let text = layout::paragraphs([done, describe(&checks)]);
     let report = json!({"ok": failure.is_none(), "checks": checks, "fixed": fixed});
     Ok(Report::new(&report, text)?.with_warnings(warnings).with_failure(failure))
