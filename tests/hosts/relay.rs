@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::continuity::{GOAL, assert_holds_the_state, install_with_a_failing_test, work};
 use crate::rig::Agent::{ClaudeCode, Codex, CopilotCli, GeminiCli};
-use crate::rig::{Agent, in_sandbox};
+use crate::rig::{Agent, Run, in_sandbox};
 
 const RELAY: [Agent; 4] = [Codex, GeminiCli, ClaudeCode, CopilotCli];
 
@@ -56,5 +56,9 @@ fn each_agent_is_told_what_those_before_it_learned_and_resumes_their_task() {
         }
         let counts = &sandbox.status()["counts"];
         assert_eq!((&counts["projects"], &counts["sessions"]), (&json!(1), &json!(4)));
+
+        let report =
+            sandbox.command(sandbox.home.join(".local/bin/ctxmgr")).arg("doctor").run().succeeded();
+        assert_eq!(report.stdout.matches("connected; last event").count(), 4, "{report}");
     });
 }
