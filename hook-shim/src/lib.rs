@@ -65,7 +65,7 @@ fn run(arguments: &[String]) -> Result<()> {
         answer.event_name = payload.event().unwrap_or(answer.event_name.clone());
     }
     let Some(body) = (answer.host.parse)(&answer.event_name, &payload) else { return Ok(()) };
-    let event = build_event(&home, answer.host, &hook_source(host, event_name), &payload, body);
+    let event = build_event(&home, answer.host, &hook_source(arguments), &payload, body);
     if session::has_compacted_unannounced(&home, answer.host, &payload, &event) {
         announce_compaction(&home, &event);
     }
@@ -124,9 +124,9 @@ impl Drop for Answer {
 }
 
 /// Tells hook files apart by how they call us and by the folders that the host names for them.
-fn hook_source(host: &str, event_name: &str) -> String {
+fn hook_source(arguments: &[String]) -> String {
     let folders = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "COPILOT_HOOK_DIR"].map(std::env::var_os);
-    ids::digest(format!("{host} {event_name} {folders:?}"))[..8].to_owned()
+    ids::digest(format!("{} {folders:?}", arguments.join(" ")))[..8].to_owned()
 }
 
 fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: Body) -> Event {

@@ -189,12 +189,34 @@ fn project_hooks_do_a_teammate_no_harm_and_capture_once_the_programs_are_there()
         assert_eq!(sandbox.stored("event"), [] as [Value; 0]);
 
         fs::rename(&away, &bin).unwrap();
-        for agent in Agent::ALL {
-            run_a_command_in(agent);
-            let mut events = sandbox.stored("event");
-            events.retain(|event| event.to_string().contains(&format!("{agent:?} ran 42")));
-            assert_eq!(events.len(), 1, "{events:#?}");
-            assert!(events[0]["origin"].as_str().unwrap().starts_with(agent.id()), "{events:#?}");
-        }
+        let assert_each_has_stored = |count| {
+            for agent in Agent::ALL {
+                run_a_command_in(agent);
+                let mut events = sandbox.stored("event");
+                events.retain(|event| event.to_string().contains(&format!("{agent:?} ran 42")));
+                assert_eq!(events.len(), count, "{events:#?}");
+                let origin = events[count - 1]["origin"].as_str().unwrap();
+                assert!(origin.starts_with(agent.id()), "{events:#?}");
+            }
+        };
+        assert_each_has_stored(1);
+        // With the plugins as well, an event is still stored once.
+        sandbox.setup(&Agent::ALL).run().succeeded();
+        assert_each_has_stored(2);
+    });
+}
+
+#[test]
+fn a_disabled_gemini_extension_is_pointed_out() {
+    in_sandbox(|sandbox| {
+        let setup = || sandbox.setup(&[Agent::GeminiCli]).run().succeeded().stdout;
+        setup();
+        assert!(!setup().contains("Left for you"));
+        sandbox
+            .command("gemini")
+            .args(["extensions", "disable", "contextmanager"])
+            .run()
+            .succeeded();
+        assert!(setup().contains("gemini extensions enable contextmanager"));
     });
 }

@@ -32,6 +32,9 @@ pub fn for_plugin(command: &str, host: &Host, installation: &Installation) -> St
 /// Names no path, and is silent for a teammate who does not have the shim.
 pub fn for_team(command: &str, host: &Host) -> String {
     let Some(words) = arguments(command) else { return command.into() };
+    // The shim takes further words as the file's name, so an event that the plugin also sends
+    // is stored once.
+    let words = format!("{words} project");
     if !command.starts_with(POSIX_SEARCH) {
         never_failing(POWERSHELL_SEARCH, &words)
     } else if cfg!(windows) && host.powershell_runs_command {

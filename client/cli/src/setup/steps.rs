@@ -23,6 +23,9 @@ pub fn for_plugin(host: &'static Host, is_changed: bool) -> Vec<String> {
         "gemini-cli" if is_disabled_in_gemini(host) => {
             Some("Run `gemini extensions enable contextmanager`; the extension is disabled.")
         }
+        "gemini-cli" if is_changed => {
+            Some("Trust a project's folder when it asks. Elsewhere it starts no MCP server.")
+        }
         "vscode" | "cursor" if is_changed => Some("Run Developer: Reload Window in open windows."),
         _ => None,
     };

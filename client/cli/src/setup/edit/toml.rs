@@ -27,9 +27,14 @@ pub fn value(text: &str) -> Parsed<Value> {
     Ok(convert(parse(text)?.as_item()))
 }
 
-/// Codex keeps comments and layout, but not a byte-order mark or CRLF.
+/// Codex keeps the layout, but not a byte-order mark, CRLF or the comments of a table that goes.
 pub fn restyle(text: &str, rewritten: &str) -> String {
-    let lines = rewritten.trim_start_matches(BOM).replace("\r\n", "\n");
+    let mut lines = rewritten.trim_start_matches(BOM).replace("\r\n", "\n");
+    for comment in text.lines().filter(|line| line.trim_start().starts_with('#')) {
+        if !lines.contains(comment.trim()) {
+            lines = format!("{lines}\n{comment}\n");
+        }
+    }
     let lines = if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines };
     format!("{}{lines}", if text.starts_with(BOM) { BOM } else { "" })
 }
@@ -37,32 +42,29 @@ pub fn restyle(text: &str, rewritten: &str) -> String {
 /// Also removes the trust that the user gave our hooks.
 pub fn strip(text: &str) -> Parsed<String> {
     let mut document = parse(text)?;
-    let mut comments = String::new();
     let mut has_changed = false;
     for path in [&["marketplaces"][..], &["plugins"], &["hooks", "state"]] {
-        has_changed |= remove_ours(document.as_table_mut(), path, &mut comments);
+        has_changed |= remove_ours(document.as_table_mut(), path);
     }
-    Ok(if has_changed { restyle(text, &format!("{document}{comments}")) } else { text.into() })
+    Ok(if has_changed { restyle(text, &document.to_string()) } else { text.into() })
 }
 
-/// A comment above a table goes with the table, so it is collected in `comments`.
-fn remove_ours(table: &mut dyn TableLike, path: &[&str], comments: &mut String) -> bool {
+fn remove_ours(table: &mut dyn TableLike, path: &[&str]) -> bool {
     let keys: Vec<String> = match path {
         [] => table.iter().map(|(key, _)| key.to_owned()).filter(|key| is_our_key(key)).collect(),
         [name, rest @ ..] => {
             let Some(inner) = table.get_mut(name).and_then(Item::as_table_like_mut) else {
                 return false;
             };
-            let has_changed = remove_ours(inner, rest, comments);
+            let has_changed = remove_ours(inner, rest);
             if !has_changed || !inner.is_empty() {
                 return has_changed;
             }
             vec![(*name).to_owned()]
         }
     };
-    for removed in keys.iter().filter_map(|key| table.remove(key)) {
-        let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str());
-        comments.extend(above.filter(|above| above.contains('#')));
+    for key in &keys {
+        table.remove(key);
     }
     !keys.is_empty()
 }
