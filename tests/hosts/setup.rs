@@ -83,7 +83,8 @@ fn repairs_a_marketplace_folder_that_was_deleted() {
     in_sandbox(|sandbox| {
         setup(sandbox);
         fs::remove_dir_all(sandbox.home.join(".contextmanager/marketplace")).unwrap();
-        assert_eq!(outcomes(&setup(sandbox)), ["changed"; 4]);
+        // Gemini CLI has its extension in its own folder.
+        assert_eq!(outcomes(&setup(sandbox)), ["changed", "changed", "changed", "unchanged"]);
         for agent in Agent::ALL {
             assert_connected(sandbox, agent);
         }
@@ -189,7 +190,7 @@ fn project_hooks_do_a_teammate_no_harm_and_capture_once_the_programs_are_there()
         assert_eq!(sandbox.stored("event"), [] as [Value; 0]);
 
         fs::rename(&away, &bin).unwrap();
-        let assert_each_has_stored = |count| {
+        let assert_each_has_stored = |count: usize| {
             for agent in Agent::ALL {
                 run_a_command_in(agent);
                 let mut events = sandbox.stored("event");

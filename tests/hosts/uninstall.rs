@@ -32,6 +32,8 @@ fn settings_keep_their_form_while_connected_and_come_back_byte_for_byte() {
             })
         };
 
+        let left_by_an_interruption = real(1).with_extension("before-ctxmgr");
+        fs::write(&left_by_an_interruption, "// Older").unwrap();
         let said = sandbox.setup(&[]).run().succeeded().stdout;
         assert!(said.contains("Codex: Start `codex` and trust the hooks"), "{said}");
         assert_eq!(said.matches("a test hook reached the daemon").count(), 4, "{said}");
@@ -48,6 +50,8 @@ fn settings_keep_their_form_while_connected_and_come_back_byte_for_byte() {
 
         sandbox.ctxmgr(&["uninstall", "--yes"]).run().succeeded();
         assert_eq!(texts(), originals);
+        assert_eq!(fs::read_to_string(left_by_an_interruption).unwrap(), "// Older");
+        assert!(!real(0).with_extension("before-ctxmgr").exists());
         for agent in Agent::ALL {
             let request = sandbox.turn(agent, "Hello.", []).first_request();
             assert!(!request.contains("ContextManager"), "{agent:?} still has a plugin");

@@ -158,10 +158,11 @@ impl UserFile {
     /// Runs commands of the host, which rewrite the file in their own style and drop its comments.
     /// Afterwards it is the user's text again, with the host's entries for our plugins.
     pub fn while_host_runs(&self, home: &Home, run: impl FnOnce() -> Result<()>) -> Result<()> {
-        // Stays only if setup is interrupted.
-        let copy = self.path.with_added_extension("before-ctxmgr");
-        if let Some(text) = &self.text {
-            file::write(&copy, text, self.permissions.as_ref())?;
+        // It stays only if setup is interrupted, and may then be all that has the user's comments.
+        let copy =
+            Some(self.path.with_added_extension("before-ctxmgr")).filter(|copy| !copy.exists());
+        if let (Some(text), Some(copy)) = (&self.text, &copy) {
+            file::write(copy, text, self.permissions.as_ref())?;
         }
         let outcome = run();
         let rewritten = self.reopened()?.text;
@@ -173,7 +174,7 @@ impl UserFile {
             };
             self.save(home, &text.map_err(|why| left_alone(&self.path, &why))?)?;
         }
-        let _ = fs::remove_file(copy);
+        let _ = copy.map(fs::remove_file);
         outcome
     }
 
