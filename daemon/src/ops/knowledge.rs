@@ -7,7 +7,7 @@ use super::Scope;
 use super::save::{self, set};
 use crate::fault::Result;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Tx, comparable, projects};
+use crate::store::{Db, Tx, comparable, index, projects};
 
 fn missing(name: &str) -> Error {
     let message = format!("no memory here is called `{}`", text::truncate(name, 200));
@@ -120,5 +120,6 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
 pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
     let row = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
     memories::remove(tx, &row).await?;
+    index::rewrite(tx).await?;
     Ok(row.into())
 }

@@ -33,7 +33,8 @@ pub(super) async fn remove(db: &mut Db, row: &MemoryRow) -> Result<()> {
     refresh_each(db, &neighbours).await
 }
 
-/// Secure deletion leaves the start of a term behind if it marks where a page of the index begins.
+/// Erases the terms of what was deleted. FTS5's `secure-delete` would spare this, but it makes every
+/// turn dearer as the store grows, and still leaves the starts of some terms behind.
 pub async fn rewrite(db: &mut Db) -> Result<()> {
     sqlx::query("INSERT INTO memory_index (memory_index) VALUES ('rebuild')").execute(db).await?;
     Ok(())
@@ -47,7 +48,6 @@ pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
     // Dropped, since a damaged index cannot be emptied.
     let script = format!(
         "DROP TABLE memory_index; {definition};
-         INSERT INTO memory_index (memory_index, rank) VALUES ('secure-delete', 1);
          REINDEX;
          DELETE FROM cues; INSERT OR IGNORE INTO cues SELECT cue, memory FROM derived_cues;
          DELETE FROM embeddings;"

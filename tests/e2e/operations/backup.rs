@@ -186,6 +186,4 @@ fn reindexing_rebuilds_words_and_embeddings_from_the_records() {
     world.wait_until_drained();
     world.stop_daemon();
     assert_eq!(world.sql(derived), before);
-    let secure = "SELECT CAST(v AS TEXT) FROM memory_index_config WHERE k = 'secure-delete'";
-    assert_eq!(world.sql(secure), ["1"]);
 }

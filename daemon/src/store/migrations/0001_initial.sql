@@ -101,7 +101,6 @@ CREATE TABLE revisions (
 
 -- Holds terms that are already split and stemmed, under the memory's `seq`.
 CREATE VIRTUAL TABLE memory_index USING fts5 (title, body, neighbours, tokenize = 'ascii');
-INSERT INTO memory_index (memory_index, rank) VALUES ('secure-delete', 1);
 CREATE VIRTUAL TABLE memory_terms USING fts5vocab (memory_index, 'row');
 
 -- What a session has been given since it last compacted.
