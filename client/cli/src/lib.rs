@@ -2,6 +2,7 @@
 
 mod commands;
 mod doctor;
+mod import;
 mod link;
 mod maintenance;
 mod mcp;

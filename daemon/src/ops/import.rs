@@ -20,11 +20,14 @@ type Record = Map<String, Value>;
 
 pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<ImportReport> {
     let mut report = ImportReport::default();
+    if op.dry_run {
+        tx.begin_rehearsal().await?;
+    }
     for (index, value) in op.records.into_iter().enumerate() {
         tx.begin_step().await?;
         let outcome = match is_forgotten(scope, tx, &value).await? {
             true => Ok(None),
-            false => record(scope, tx, value).await.map(Some),
+            false => record(scope, tx, value, op.dry_run).await.map(Some),
         };
         match tx.end_step(outcome).await? {
             Ok(Some(Outcome::Created)) => report.imported += 1,
@@ -33,6 +36,9 @@ pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<Impor
             Ok(None) => report.forgotten += 1,
             Err(error) => report.rejected.push(Rejected { index, reason: error.message }),
         }
+    }
+    if op.dry_run {
+        tx.end_rehearsal().await?;
     }
     Ok(report)
 }
@@ -93,7 +99,7 @@ fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
     Ok(from_json(&Value::Object(record))?)
 }
 
-async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value) -> Result<Outcome> {
+async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> Result<Outcome> {
     let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
     record.retain(|_, value| !value.is_null());
     let kind =
@@ -101,7 +107,7 @@ async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value) -> Result<Outcome>
     match kind.trim().to_lowercase().as_str() {
         "project" => project(scope, tx, parse(record)?).await,
         "session" => session(tx, record).await,
-        "revision" => revision(tx, record).await,
+        "revision" => revision(tx, record, dry_run).await,
         "event" => event(scope, tx, record).await,
         _ => memory(scope, tx, record).await,
     }
@@ -313,12 +319,16 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
     save::revise(tx, &old, memory).await
 }
 
-async fn revision(tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+async fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outcome> {
     record.remove("kind");
     read_times(&mut record, 0)?;
     let revision: Memory = parse(record)?;
     check_memory_size(&revision)?;
     let current = memories::by_id(tx, &Reach::Everything, &revision.id).await?;
+    // A dry run has not kept the memories of its earlier batches.
+    if dry_run && current.is_none() {
+        return Ok(Outcome::Created);
+    }
     let current =
         current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
     let revision = Memory { kind: current.memory.kind, ..revision };

@@ -54,6 +54,16 @@ impl Tx {
         Ok(())
     }
 
+    /// Starts work that [`Self::end_rehearsal`] undoes.
+    pub async fn begin_rehearsal(&mut self) -> Result<()> {
+        self.run("SAVEPOINT rehearsal").await
+    }
+
+    pub async fn end_rehearsal(&mut self) -> Result<()> {
+        self.stale = Stale::default();
+        self.run("ROLLBACK TO rehearsal; RELEASE rehearsal").await
+    }
+
     /// Starts a step that [`Self::end_step`] keeps or undoes without affecting the others.
     pub async fn begin_step(&mut self) -> Result<()> {
         self.run("SAVEPOINT step").await

@@ -123,3 +123,13 @@ fn line_numbers_hold_across_batches_and_an_export_spans_pages() {
     assert!(ran.stderr.starts_with("line 1201: "), "{}", ran.stderr);
     assert_eq!(world.records("card").len(), 1299);
 }
+
+#[test]
+fn a_dry_run_counts_what_the_import_does_and_stores_nothing() {
+    let world = World::running();
+    let lines = [card_line("Tax", "Per line."), card_line("Tax", "Per order.")].join("\n");
+    let import = |args: &[&str]| counts(&world.ctxmgr(args).stdin(lines.as_str()).json());
+    assert_eq!(import(&["import", "-", "--json", "--dry-run"]), json!([1, 1, 0]));
+    assert!(world.export().is_empty());
+    assert_eq!(import(&["import", "-", "--json"]), json!([1, 1, 0]));
+}

@@ -7,8 +7,7 @@ mod continuity;
 pub mod daemon;
 mod export;
 mod forget;
-mod import;
-mod input;
+pub mod input;
 mod instructions;
 mod logs;
 mod project;
@@ -25,9 +24,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use ctxmgr_core::{Error, Home, Result};
 
 use crate::output::{self, Report};
-use crate::{doctor, mcp, model, service, setup};
+use crate::{doctor, import, mcp, model, service, setup};
 use continuity::{decisions, pulse, resume, snapshot, timeline};
-use store::Store;
+pub use store::Store;
 
 /// One shared, local memory for coding agents
 #[derive(Parser)]
@@ -107,7 +106,7 @@ pub enum Command {
     SetAside(set_aside::SetAsideArgs),
     /// Write the store as JSON Lines
     Export(export::ExportArgs),
-    /// Read records from JSON Lines
+    /// Read an export, past sessions or the data of another tool
     Import(import::ImportArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },

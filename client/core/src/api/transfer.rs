@@ -1,5 +1,7 @@
 //! Export and import, a page at a time. A record is one line of the JSON Lines format.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,8 +26,12 @@ pub struct ExportPage {
 
 /// One transaction. A bad record is reported and the others are stored.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Import {
     pub records: Vec<Value>,
+    /// Reports the same, and keeps nothing.
+    #[serde(default)]
+    pub dry_run: bool,
 }
 operation!(Import, "import" -> ImportReport);
 
@@ -38,6 +44,9 @@ pub struct ImportReport {
     pub unchanged: u64,
     /// Were forgotten earlier, and stay so.
     pub forgotten: u64,
+    /// Were left out on purpose, by reason.
+    #[serde(default)]
+    pub skipped: BTreeMap<String, u64>,
     pub rejected: Vec<Rejected>,
 }
 

@@ -1,0 +1,24 @@
+//! The one place that tells what a path holds.
+
+use std::path::Path;
+
+use ctxmgr_core::Result;
+
+use super::records;
+use super::sink::Sink;
+
+/// Gives the sink each record of a source, or the reason why it has none. An error ends the import.
+pub type Reader = fn(&Path, &mut Sink) -> Result<()>;
+
+/// A format's test, and its reader. The first that fits is taken.
+type Format = (fn(&Path) -> bool, Reader);
+
+const FORMATS: &[Format] = &[];
+
+/// What fits no other format is read as our own, whose reader names what is wrong with it.
+pub fn recognise(path: &Path) -> Reader {
+    // A pipe can be read only once.
+    let can_look = path != "-" && (path.is_file() || path.is_dir());
+    let known = FORMATS.iter().find(|(fits, _)| can_look && fits(path));
+    known.map_or(records::read, |(_, read)| *read)
+}

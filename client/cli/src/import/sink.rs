@@ -1,0 +1,97 @@
+//! Where every reader sends what it finds.
+
+use ctxmgr_core::api::{Import, ImportReport};
+use ctxmgr_core::{Error, Result};
+use serde_json::Value;
+
+use super::remap::{self, Remap};
+use super::summary::{Place, Rejection, Summary};
+use crate::commands::Store;
+use crate::output::Report;
+
+/// One batch is one transaction, for which hooks wait.
+const BATCH_RECORDS: usize = 100;
+const BATCH_BYTES: usize = 2 << 20;
+
+pub struct Sink<'a> {
+    store: &'a Store,
+    remaps: Vec<Remap>,
+    batch: Vec<(Place, Value)>,
+    batch_bytes: usize,
+    summary: Summary,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(store: &'a Store, dry_run: bool, remaps: Vec<Remap>) -> Self {
+        let summary = Summary { dry_run, ..Summary::default() };
+        Self { store, remaps, batch: Vec::new(), batch_bytes: 0, summary }
+    }
+
+    /// Takes a record of our own format. It may refer to earlier ones only.
+    pub fn record(&mut self, place: Place, mut record: Value) -> Result<()> {
+        remap::record(&self.remaps, &mut record);
+        let bytes = record.to_string().len();
+        if self.batch.len() == BATCH_RECORDS || self.batch_bytes + bytes > BATCH_BYTES {
+            self.flush()?;
+        }
+        self.batch.push((place, record));
+        self.batch_bytes += bytes;
+        Ok(())
+    }
+
+    /// Counts what is left out on purpose.
+    pub fn skip(&mut self, reason: &str, count: u64) {
+        if count > 0 {
+            *self.summary.skipped.entry(reason.to_owned()).or_default() += count;
+        }
+    }
+
+    /// Names what is damaged. The import goes on, and fails at its end.
+    pub fn reject(&mut self, place: Place, reason: String) {
+        self.summary.rejected.push(Rejection { place, reason });
+    }
+
+    /// What was read before a reader failed is still stored.
+    pub fn finish(mut self, outcome: Result<()>) -> Result<Report> {
+        let flushed = self.flush();
+        self.summary.report(outcome.and(flushed).err())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.batch_bytes = 0;
+        let batch = std::mem::take(&mut self.batch);
+        self.send(batch)
+    }
+
+    fn send(&mut self, batch: Vec<(Place, Value)>) -> Result<()> {
+        let (places, records): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        let Some(first) = places.first() else { return Ok(()) };
+        let request = Import { records, dry_run: self.summary.dry_run };
+        match self.store.run(&request) {
+            Ok(report) => self.count(report, |index| places.get(index).unwrap_or(first).clone()),
+            Err(error) if !error.kind.is_refusal() => {
+                let message = format!("the import stopped at {first}: {}", error.message);
+                return Err(Error { message, ..error });
+            }
+            Err(error) if places.len() == 1 => self.reject(first.clone(), error.message),
+            // One record, nested too deeply for instance, can spoil the request that carries it.
+            Err(_) => {
+                for single in places.into_iter().zip(request.records) {
+                    self.send(vec![single])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, report: ImportReport, place: impl Fn(usize) -> Place) {
+        self.summary.imported += report.imported;
+        self.summary.merged += report.merged;
+        self.summary.unchanged += report.unchanged;
+        self.summary.forgotten += report.forgotten;
+        report.skipped.iter().for_each(|(reason, count)| self.skip(reason, *count));
+        for rejected in report.rejected {
+            self.reject(place(rejected.index), rejected.reason);
+        }
+    }
+}

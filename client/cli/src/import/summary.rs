@@ -1,0 +1,98 @@
+//! What became of everything in a source.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use ctxmgr_core::{Error, Result};
+use serde::Serialize;
+
+use crate::output::{Report, layout};
+
+/// Where in a source something is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    /// For a source of several files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// Such as `cards[3]`, or a table's row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+}
+
+impl Place {
+    pub fn line(line: usize) -> Self {
+        Self { line: Some(line), ..Self::default() }
+    }
+
+    pub fn file(path: &Path) -> Self {
+        Self { file: Some(path.display().to_string()), ..Self::default() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.line.map(|line| format!("line {line}"));
+        let parts: Vec<&str> =
+            [&self.file, &line, &self.item].into_iter().filter_map(Option::as_deref).collect();
+        f.write_str(&parts.join(", "))
+    }
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub dry_run: bool,
+    pub imported: u64,
+    pub merged: u64,
+    pub unchanged: u64,
+    pub forgotten: u64,
+    /// Left out on purpose, by reason.
+    pub skipped: BTreeMap<String, u64>,
+    /// Could not be read or stored. Any of these fails the command.
+    pub rejected: Vec<Rejection>,
+}
+
+#[derive(Serialize)]
+pub struct Rejection {
+    #[serde(flatten)]
+    pub place: Place,
+    pub reason: String,
+}
+
+impl Summary {
+    pub fn report(mut self, interruption: Option<Error>) -> Result<Report> {
+        self.rejected.sort_by(|a, b| a.place.cmp(&b.place));
+        let Self { imported, merged, unchanged, forgotten, rejected, .. } = &self;
+        let failure = match interruption {
+            Some(error) if imported + merged + unchanged + forgotten == 0 => return Err(error),
+            None if !rejected.is_empty() => Some(Error::invalid(
+                format!("{} could not be imported", layout::count(rejected.len(), "record")),
+                "Correct those named and import again; nothing is stored twice.",
+            )),
+            other => other,
+        };
+        let reasons =
+            rejected.iter().map(|Rejection { place, reason }| format!("{place}: {reason}"));
+        Ok(Report::new(&self, self.to_string())?.with_warnings(reasons).with_failure(failure))
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { imported, merged, unchanged, forgotten, .. } = self;
+        write!(
+            f,
+            "{} {}; {merged} merged, {unchanged} unchanged, {} rejected.",
+            if self.dry_run { "Would import" } else { "Imported" },
+            layout::count(imported, "record"),
+            self.rejected.len(),
+        )?;
+        if *forgotten > 0 {
+            write!(f, " Left out {} forgotten earlier.", layout::count(forgotten, "record"))?;
+        }
+        self.skipped.iter().try_for_each(|(reason, count)| write!(f, "\nSkipped {count}: {reason}"))
+    }
+}
