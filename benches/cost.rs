@@ -1,5 +1,5 @@
 //! What ContextManager costs its host, beside an empty process in the same run.
-//! `cargo bench -- transcript` runs that section alone.
+//! `cargo bench -- transcript` runs that section alone, and `import` likewise.
 
 #[cfg(target_os = "linux")]
 #[path = "../tests/e2e/support/mod.rs"]
@@ -14,6 +14,7 @@ mod measure;
 mod cost {
     pub mod disk;
     pub mod idle;
+    pub mod import;
     pub mod latency;
     pub mod transcript;
     mod workload;
@@ -27,12 +28,16 @@ fn main() {
     if std::env::args().any(|word| word == "transcript") {
         return cost::transcript::report();
     }
+    if std::env::args().any(|word| word == "import") {
+        return cost::import::report();
+    }
     let world = support::World::running();
     let shop = world.repository("shop");
     cost::latency::report(&world, &shop);
     cost::idle::report(&world);
     cost::disk::report();
     cost::transcript::report();
+    cost::import::report();
 }
 
 #[cfg(not(target_os = "linux"))]

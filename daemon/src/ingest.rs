@@ -1,5 +1,8 @@
 //! The one way in for events, whether they come live, from the queue or from an import.
 
+mod hooked;
+pub mod past;
+
 use std::path::Path;
 
 use ctxmgr_core::api::{Delivery, Memory};
@@ -21,6 +24,7 @@ use crate::identity;
 use crate::recall::compose;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, Tx, alerts, deliveries, events, injections, memories, projects};
+pub use hooked::likenesses;
 
 const LABEL_CHARS: usize = 80;
 
@@ -49,13 +53,8 @@ pub async fn event(
     if events::absorb(tx, event, &fingerprint).await? {
         return Ok(None);
     }
-    let mut session = sessions::get(tx, &event.session_id).await?.unwrap_or_else(|| SessionRow {
-        id: event.session_id.clone(),
-        origin: event.origin.clone(),
-        cwd: event.cwd.clone(),
-        started_at: event.at,
-        ..SessionRow::default()
-    });
+    let mut session =
+        sessions::get(tx, &event.session_id).await?.unwrap_or_else(|| new_session(event));
     // Gemini CLI reports one end twice.
     let has_just_ended = session
         .ended_at
@@ -134,6 +133,16 @@ pub async fn event(
     }
     sessions::save(tx, &mut session).await?;
     Ok(Some(Ingested { session, is_kept }))
+}
+
+fn new_session(event: &Event) -> SessionRow {
+    SessionRow {
+        id: event.session_id.clone(),
+        origin: event.origin.clone(),
+        cwd: event.cwd.clone(),
+        started_at: event.at,
+        ..SessionRow::default()
+    }
 }
 
 /// A start event for a compaction that is known, whose state may have been given already.

@@ -21,6 +21,7 @@ mod mcp;
 mod meaning;
 mod observations;
 mod operations;
+mod past;
 mod privacy;
 mod projects;
 mod queue;

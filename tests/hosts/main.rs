@@ -8,6 +8,7 @@ mod continuity;
 mod install;
 #[path = "../e2e/support/model.rs"]
 mod model;
+mod past;
 mod plugins;
 mod recall;
 mod relay;

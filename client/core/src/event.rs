@@ -10,6 +10,9 @@ use crate::redact::{self, Redact, Redactor};
 use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
 use crate::{Error, Result, catalogue};
 
+/// The `hook_source` of an event that was replayed from a transcript.
+pub const FROM_TRANSCRIPT: &str = "transcript";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
@@ -192,6 +195,11 @@ impl ToolCall {
 }
 
 impl Event {
+    /// Whether the checkout may have moved on since it happened.
+    pub fn is_past(&self) -> bool {
+        self.hook_source == FROM_TRANSCRIPT
+    }
+
     /// Drops most of what would be cut anyway, cheaply, before the event is sent.
     pub fn shorten(&mut self) {
         self.body.visit(&mut |content| match content {

@@ -35,6 +35,8 @@ pub struct Finished {
     pub subagent: Option<String>,
     /// Read from a transcript or a list of past turns, so a hook may have reported it too.
     pub recovered: bool,
+    /// Imported. Nobody would review so many, and the checkout has moved on.
+    pub is_past: bool,
     /// Those that came with the turn, if they were not events of their own.
     pub tool_calls: Vec<ToolCall>,
 }
@@ -64,7 +66,8 @@ pub async fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -
         from,
         until: event.at,
         subagent: event.subagent.clone(),
-        recovered: false,
+        recovered: event.is_past(),
+        is_past: event.is_past(),
         tool_calls: tool_calls.clone(),
     };
     record(app, tx, session, finished).await
@@ -131,13 +134,20 @@ pub async fn recovered(
         .filter(|seen| (seen.0 - CLOCK_SLACK..=seen.1).contains(&times.0))
         .min_by_key(|seen| seen.0.abs_diff(times.0));
     let (from, until) = hooks.unwrap_or(times);
-    let finished =
-        Finished { turn, from, until, subagent: None, recovered: true, tool_calls: Vec::new() };
+    let finished = Finished {
+        turn,
+        from,
+        until,
+        subagent: None,
+        recovered: true,
+        is_past: false,
+        tool_calls: Vec::new(),
+    };
     record(app, tx, session, finished).await
 }
 
 async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished) -> Result<()> {
-    let Finished { turn, from, until, subagent, recovered, mut tool_calls } = finished;
+    let Finished { turn, from, until, subagent, recovered, is_past, mut tool_calls } = finished;
     let (prompt, reply) = (users_words(&turn.prompt), own_words(&turn.response));
     let project = session.project_id.as_deref();
     let subject = Subject {
@@ -175,6 +185,7 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
         return Ok(());
     }
     let is_candidate = reply_is_new
+        && !is_past
         && reply.chars().nth(CANDIDATE_CHARS - 1).is_some()
         && !(used_own_tools && tool_calls.is_empty());
 
@@ -185,7 +196,8 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     if app.tombstones.cover(&Subject::memory(project, &memory)) {
         return turns::unclaim(tx, Some(&session.id), &memory.content).await;
     }
-    crate::staleness::tie_captured(&app.settings(), Path::new(&session.cwd), &mut memory);
+    let tie = if is_past { crate::staleness::tie_past } else { crate::staleness::tie_captured };
+    tie(&app.settings(), Path::new(&session.cwd), &mut memory);
     memories::insert(tx, project, &memory).await.map(drop)
 }
 

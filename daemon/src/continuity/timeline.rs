@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::EntryType;
 use ctxmgr_core::event::{Body, Event, ToolCall};
-use ctxmgr_core::hosts::activity::{self, Action, TodoChange};
+use ctxmgr_core::hosts::activity::{self, Action, NOT_RECORDED, TodoChange};
 use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{hosts, text};
 
@@ -46,7 +46,7 @@ fn tool_entry(session: &SessionRow, event: &Event, call: &ToolCall) -> Option<En
     };
     Some(match activity::action(call)? {
         Action::Shell(command) if activity::is_unfinished(call) => Entry {
-            detail: "Not finished".to_owned(),
+            detail: if call.output == NOT_RECORDED { NOT_RECORDED } else { "Not finished" }.into(),
             ..Entry::new(event.at, EntryType::BashSuccess, text::truncate(command.trim(), 300))
         },
         Action::Shell(command) => {

@@ -21,7 +21,7 @@ use crate::store::timeline::Entry;
 use crate::store::{Db, Tx, cues, fixes, memories};
 
 /// After this long, what was changed says little about the failure.
-const LONGEST_ATTEMPT_MILLIS: i64 = 4 * 3_600_000;
+pub const LONGEST_ATTEMPT_MILLIS: i64 = 4 * 3_600_000;
 const MOST_FAILURES: usize = 8;
 const MOST_CHANGES: usize = 5;
 const MOST_ERROR_LINES: usize = 3;
@@ -59,7 +59,12 @@ pub async fn learn(
             commit: repository.as_ref().and_then(Repository::commit),
             ..describe(tx, failure, &error, &entries[at..], sources).await?
         };
-        staleness::tie_captured(&app.settings(), folder, &mut fix);
+        if stored.event.is_past() {
+            fix.branch.clone_from(&session.branch);
+            staleness::tie_past(&app.settings(), folder, &mut fix);
+        } else {
+            staleness::tie_captured(&app.settings(), folder, &mut fix);
+        }
         if !app.tombstones.cover(&Subject::memory(stored.project, &fix)) {
             store(tx, stored.project, fix).await?;
         }

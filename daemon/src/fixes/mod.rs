@@ -4,4 +4,4 @@ mod change;
 mod learn;
 pub mod signature;
 
-pub use learn::learn;
+pub use learn::{LONGEST_ATTEMPT_MILLIS, learn};

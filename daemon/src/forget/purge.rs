@@ -183,6 +183,11 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
                 tombstone.remember(&subject);
                 purged.events += remove_start(tx, row, tombstone).await?;
             }
+            if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
+                // Its transcript has it under another id and time.
+                let likeness = ingest::likenesses(&row.event).into_iter().next();
+                tombstone.marks.extend(likeness.as_deref().map(mark));
+            }
             erase::event(tx, row.seq).await?;
             purged.events += 1;
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();

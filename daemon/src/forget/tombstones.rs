@@ -146,6 +146,12 @@ impl Tombstones {
         self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&place))
     }
 
+    /// Whether an event with this [likeness](crate::ingest::likenesses) was erased after a time.
+    pub fn took_like(&self, likeness: &str, since: i64) -> bool {
+        let like = mark(likeness);
+        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&like))
+    }
+
     pub fn took_project(&self, id: &str) -> bool {
         self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.takes_project(id))
     }

@@ -8,10 +8,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Scope;
+use super::import_extras::{InjectionRecord, InstructionsRecord};
 use crate::fault::Result;
-use crate::store::{Db, events, memories, projects, sessions};
+use crate::store::instructions::{self, Kept};
+use crate::store::{Db, events, injections, memories, projects, sessions};
 
-const SECTIONS: [&str; 5] = ["project", "session", "memory", "revision", "event"];
+const SECTIONS: &[&str] =
+    &["project", "session", "memory", "revision", "event", "injection", "instructions"];
 
 pub async fn page(scope: &Scope<'_>, db: &mut Db, op: Export) -> Result<ExportPage> {
     let only = match op.project.as_deref() {
@@ -99,6 +102,20 @@ async fn section_page(
                 let mut record = record("event", row.event)?;
                 record["processed"] = true.into();
                 page.push((row.seq, in_project(record, row.project_id)));
+            }
+        }
+        "injection" => {
+            for (seq, session_id, at, receipt) in injections::receipts(db, only, after).await? {
+                let injection = InjectionRecord { session_id, at, receipt: receipt.0 };
+                page.push((seq, record("injection", injection)?));
+            }
+        }
+        "instructions" if after == 0 => {
+            for Kept { path, project_id, created } in instructions::all(db).await? {
+                if only.is_none_or(|id| id == project_id) {
+                    let file = InstructionsRecord { path, made_by_us: created };
+                    page.push((1, in_project(record("instructions", file)?, Some(project_id))));
+                }
             }
         }
         _ => {}

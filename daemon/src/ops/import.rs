@@ -6,6 +6,7 @@ use ctxmgr_core::{Error, ids, text, time};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::import_extras::{self, Fate};
 use super::{Scope, save, scope};
 use crate::continuity::Derive;
 use crate::fault::Result;
@@ -26,14 +27,15 @@ pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<Impor
     for (index, value) in op.records.into_iter().enumerate() {
         tx.begin_step().await?;
         let outcome = match is_forgotten(scope, tx, &value).await? {
-            true => Ok(None),
-            false => record(scope, tx, value, op.dry_run).await.map(Some),
+            true => Ok(Fate::Forgotten),
+            false => record(scope, tx, value, op.dry_run).await,
         };
         match tx.end_step(outcome).await? {
-            Ok(Some(Outcome::Created)) => report.imported += 1,
-            Ok(Some(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
-            Ok(Some(Outcome::Unchanged)) => report.unchanged += 1,
-            Ok(None) => report.forgotten += 1,
+            Ok(Fate::Stored(Outcome::Created)) => report.imported += 1,
+            Ok(Fate::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
+            Ok(Fate::Stored(Outcome::Unchanged)) => report.unchanged += 1,
+            Ok(Fate::Forgotten) => report.forgotten += 1,
+            Ok(Fate::Skipped(reason)) => ingest::past::skip(&mut report.skipped, reason, 1),
             Err(error) => report.rejected.push(Rejected { index, reason: error.message }),
         }
     }
@@ -62,7 +64,7 @@ async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<b
     let project = project.map(|project| project.id);
     let covered = |subject: Subject| tombstones.cover(&subject);
     Ok(match kind.as_str() {
-        "project" => false,
+        "project" | "injection" | "instructions" => false,
         "session" => parse(record)
             .is_ok_and(|row| covered(Subject::session(&SessionRow { project_id: project, ..row }))),
         "event" => {
@@ -99,18 +101,24 @@ fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
     Ok(from_json(&Value::Object(record))?)
 }
 
-async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> Result<Outcome> {
+async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> Result<Fate> {
     let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
     record.retain(|_, value| !value.is_null());
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
-    match kind.trim().to_lowercase().as_str() {
+    let outcome = match kind.trim().to_lowercase().as_str() {
+        "injection" => return import_extras::injection(scope, tx, parse(record)?, dry_run).await,
+        "instructions" => {
+            let project = owner(tx, &record).await?;
+            return import_extras::instructions_file(tx, project, parse(record)?).await;
+        }
         "project" => project(scope, tx, parse(record)?).await,
         "session" => session(tx, record).await,
         "revision" => revision(tx, record, dry_run).await,
         "event" => event(scope, tx, record).await,
         _ => memory(scope, tx, record).await,
-    }
+    };
+    outcome.map(Fate::Stored)
 }
 
 /// The id of a record's project, which is created if its name is unknown.
@@ -209,6 +217,9 @@ async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
         return Ok(Outcome::Unchanged);
     }
     sessions::save(tx, &mut session).await?;
+    if let Some(earlier) = &session.continues {
+        sessions::note_takeover(tx, &session.id, earlier).await?;
+    }
     if let Some(at) = session.uncaptured_until {
         sessions::note_uncaptured(tx, &session.id, at).await?;
     }

@@ -5,8 +5,10 @@ mod folders;
 mod forget;
 mod history;
 mod import;
+mod import_extras;
 mod instructions;
 mod knowledge;
+mod past;
 mod projects;
 mod replay;
 mod resume;
@@ -125,6 +127,10 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
         }
         _ => app.queue.catch_up(QUEUE_PATIENCE).await,
     };
+    // Its events are redacted one by one, and those that are known already need not be.
+    if call.operation == ImportPast::NAME {
+        return answer::<ImportPast>(past::import(app, ImportPast::from_args(&call.args)?).await?);
+    }
     let forget =
         (call.operation == Forget::NAME).then(|| Forget::from_args(&call.args)).transpose()?;
     let call = app.settings().redactor.apply(call);

@@ -14,4 +14,4 @@ mod tie;
 pub use assess::{Assessment, Patience, assess, assess_all, soundest_first};
 pub use checkout::Checkout;
 pub use files::sketch_of;
-pub use tie::{tie, tie_captured};
+pub use tie::{tie, tie_captured, tie_past};

@@ -73,6 +73,17 @@ pub async fn tie(
 /// For what a hook's event becomes: its first files, with no search. Such a memory lists what was
 /// touched, so it is never tied to the whole of a file.
 pub fn tie_captured(settings: &Settings, folder: &Path, memory: &mut Memory) {
+    tie_unchanged_since(settings, folder, memory, i64::MAX);
+}
+
+/// For a memory made long after its time, whose commit and code are not known any more.
+pub fn tie_past(settings: &Settings, folder: &Path, memory: &mut Memory) {
+    memory.commit = None;
+    tie_unchanged_since(settings, folder, memory, memory.created);
+}
+
+/// A file that was written later gets a tie that never holds, so it is reported as changed.
+fn tie_unchanged_since(settings: &Settings, folder: &Path, memory: &mut Memory, since: i64) {
     if memory.files.is_empty() || !folder.is_absolute() {
         return;
     }
@@ -81,7 +92,12 @@ pub fn tie_captured(settings: &Settings, folder: &Path, memory: &mut Memory) {
         .filter_map(|file| resolve(&checkout, &[&checkout.root], file))
         .filter(|path| !settings.exclusions.has_path(&checkout.root.join(path)))
         .take(MOST_CAPTURED_FILES)
-        .map(|path| to_file(&checkout, path, &mentions, true))
+        .map(|path| match checkout.root.join(&path).metadata().and_then(|file| file.modified()) {
+            Ok(written) if ctxmgr_core::time::millis(written) > since => {
+                Tie { path, parts: vec![TiedPart::default()], ..Tie::default() }
+            }
+            _ => to_file(&checkout, path, &mentions, true),
+        })
         .collect();
 }
 

@@ -25,7 +25,8 @@ pub async fn attempts(
                AND type IN ('bash_failure', 'test_fail', 'build_failure')
                AND at >= coalesce((
                  SELECT max(at) FROM timeline WHERE session = ?1 AND at >= ?3 AND key = ?2
-                   AND event <> ?4 AND type IN ('bash_success', 'test_pass', 'build_success')), ?3))
+                   AND event <> ?4 AND at <= (SELECT at FROM timeline WHERE event = ?4)
+                   AND type IN ('bash_success', 'test_pass', 'build_success')), ?3))
          ORDER BY at DESC, event DESC LIMIT 200",
     );
     let mut entries: Vec<Entry> =

@@ -6,8 +6,8 @@ use sqlx::types::Json;
 use super::Db;
 use crate::fault::Result;
 
-/// A receipt that arrives twice counts once.
-pub async fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) -> Result<()> {
+/// A receipt that arrives twice counts once, and gives false.
+pub async fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) -> Result<bool> {
     let inserted: Option<(i64, Option<i64>)> = sqlx::query_as(
         "INSERT OR IGNORE INTO injections (event_id, event, session, at, moment, cached, tokens)
          VALUES (?1, (SELECT seq FROM events WHERE id = ?1), ?2, ?3, ?4, ?5, ?6)
@@ -21,7 +21,7 @@ pub async fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) ->
     .bind(receipt.tokens)
     .fetch_optional(&mut *db)
     .await?;
-    let Some((seq, event)) = inserted else { return Ok(()) };
+    let Some((seq, event)) = inserted else { return Ok(false) };
     if event.is_none() {
         receipt.drop_quotes();
     }
@@ -33,7 +33,7 @@ pub async fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) ->
          FROM json_each(?) item",
     );
     items.bind(seq).bind(Json(&receipt.items)).execute(db).await?;
-    Ok(())
+    Ok(true)
 }
 
 /// The project's most recently active session that hooks report.
@@ -75,6 +75,26 @@ async fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
         wrong: memory.and_then(|Json(memory)| memory.wrong),
     };
     Ok(rows.into_iter().map(explained).collect())
+}
+
+/// For an export: each one's position, session and time, and its receipt.
+pub async fn receipts(
+    db: &mut Db,
+    project: Option<&str>,
+    after: i64,
+) -> Result<Vec<(i64, String, i64, Json<Receipt>)>> {
+    let query = sqlx::query_as(
+        "SELECT i.seq, s.id, i.at, json_object(
+             'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
+             'tokens', i.tokens, 'items', json((
+                 SELECT json_group_array(json_object('id', id, 'tier', tier, 'reason', reason,
+                                                     'tokens', tokens) ORDER BY place)
+                 FROM injected_items WHERE injection = i.seq)))
+         FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
+         WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1)) AND i.seq > ?2
+         ORDER BY i.seq LIMIT 500",
+    );
+    Ok(query.bind(project).bind(after).fetch_all(db).await?)
 }
 
 /// An injection as forgetting sees it.

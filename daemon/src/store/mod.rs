@@ -14,6 +14,7 @@ pub mod injections;
 pub mod instructions;
 pub mod memories;
 mod migrate;
+pub mod past;
 pub mod projects;
 pub mod queue;
 pub mod rules;

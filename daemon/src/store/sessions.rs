@@ -25,7 +25,7 @@ pub struct SessionRow {
     #[serde(skip)]
     pub event_count: i64,
     pub died: bool,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
     #[serde(skip)]
     pub process: Option<String>,

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
+use crate::support::stored::{assert_mentions, assert_omits};
 use crate::support::{World, json_lines};
 
 fn card_line(title: &str, content: &str) -> String {
@@ -132,4 +133,67 @@ fn a_dry_run_counts_what_the_import_does_and_stores_nothing() {
     assert_eq!(import(&["import", "-", "--json", "--dry-run"]), json!([1, 1, 0]));
     assert!(world.export().is_empty());
     assert_eq!(import(&["import", "-", "--json"]), json!([1, 1, 0]));
+}
+
+#[test]
+fn a_project_moves_to_another_machine_with_all_that_is_the_users() {
+    let source = World::running();
+    let shop = source.repository("shop");
+    source.file("shop/cart.rs", "fn total() {}\n");
+    let card = |title, content, more| source.save_card(&shop, title, content, more);
+    card("Totals", "`total` in cart.rs rounds.", json!({"folder": "money", "pinned": true}));
+    card("Totals", "`total` in cart.rs rounds up.", json!({}));
+    let muted = card("Icons", "SVG.", json!({}));
+    source.ctxmgr(&["why", "--mute", &muted]).dir(&shop).ok();
+    source.operate(&shop, "create-folder", json!({"folderName": "empty"}));
+    source.ctxmgr(&["instructions", "add", "AGENTS.md"]).dir(&shop).ok();
+    let (first, second) = (source.agent("first", &shop), source.agent("second", &shop));
+    first.start();
+    first.prompt("Explain the totals.");
+    first.edit("cart.rs");
+    first.reply(&"They round up. ".repeat(30));
+    second.start();
+    second.operate("resume", json!({"sessionId": "first"}));
+    source.agent("other", &source.repository("blog")).turn("Write a post.", "Written.");
+    source.wait_until_drained();
+    let exported = source.ctxmgr(&["export", "--project", "shop"]).ok();
+    let kinds = ["\"revision\",", "\"injection\"", "\"instructions\","];
+    assert_mentions(&exported, &kinds);
+    assert_mentions(&exported, &["\"ties\"", "\"muted\"", "\"draft\"", "\"empty\""]);
+    assert_omits(&exported, &["blog"]);
+
+    let target = World::running();
+    let moved = target.path("shop");
+    fs::rename(&shop, &moved).unwrap();
+    let (old, new) = (shop.to_str().unwrap(), moved.to_str().unwrap());
+    let import = ["import", "-", "--remap", &format!("{old}={new}")];
+    target.ctxmgr(&import).stdin(exported.as_str()).ok();
+    let (arrived, expected) = (target.export(), json_lines(&exported.replace(old, new)));
+    arrived.iter().zip(&expected).for_each(|(arrived, expected)| assert_eq!(arrived, expected));
+    assert_eq!(arrived.len(), expected.len());
+    let why = |world: &World| world.ctxmgr(&["why", "--session", "first", "--json"]).json();
+    assert_eq!(why(&target), why(&source));
+    target.ctxmgr(&["card", "add", "Refunds", "In cents.", "--pin"]).dir(&moved).ok();
+    assert_mentions(&fs::read_to_string(moved.join("AGENTS.md")).unwrap(), &["Refunds"]);
+
+    let elsewhere = World::running();
+    let report = elsewhere.ctxmgr(&["import", "-"]).stdin(exported).ok();
+    assert_mentions(&report, &["Skipped 1: an instructions file"]);
+}
+
+#[test]
+fn markdown_groups_memories_and_keeps_their_text_in_its_place() {
+    let world = World::running();
+    let mut card: Value =
+        serde_json::from_str(&card_line("<b>Tax</b>", "# Rule\n\n```\nopen")).unwrap();
+    (card["id"], card["created"], card["pinned"]) =
+        ("c1".into(), "2026-03-01T09:00:00Z".into(), true.into());
+    world.import_records([card]);
+    world.ctxmgr(&["project", "update", "shop", "--goals", "Lose no order"]).ok();
+    let expected = "# shop\n\n## Goals\n\n> Lose no order\n\n## Cards\n\n### \\<b\\>Tax\\</b\\>\n\n\
+        > # Rule\n>\n> ```\n> open\n\n\
+        - Id: c1\n- Updated: 2026-03-01\n- From: import\n- Category: note\n- Marks: pinned\n\n";
+    assert_eq!(world.ctxmgr(&["export", "--format", "markdown"]).ok(), expected);
+    world.ctxmgr(&["export", "--output", "notes.MD"]).ok();
+    assert_eq!(fs::read_to_string(world.user_home().join("notes.MD")).unwrap(), expected);
 }

@@ -104,7 +104,7 @@ pub enum Command {
     Config(config::Command),
     /// Show captured lines that could not be used
     SetAside(set_aside::SetAsideArgs),
-    /// Write the store as JSON Lines
+    /// Write the store as JSON Lines or Markdown
     Export(export::ExportArgs),
     /// Read an export, past sessions or the data of another tool
     Import(import::ImportArgs),

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use ctxmgr_core::Result;
 
-use super::records;
 use super::sink::Sink;
+use super::{records, transcript};
 
 /// Gives the sink each record of a source, or the reason why it has none. An error ends the import.
 pub type Reader = fn(&Path, &mut Sink) -> Result<()>;
@@ -13,7 +13,7 @@ pub type Reader = fn(&Path, &mut Sink) -> Result<()>;
 /// A format's test, and its reader. The first that fits is taken.
 type Format = (fn(&Path) -> bool, Reader);
 
-const FORMATS: &[Format] = &[];
+const FORMATS: &[Format] = &[(transcript::fits, transcript::read)];
 
 /// What fits no other format is read as our own, whose reader names what is wrong with it.
 pub fn recognise(path: &Path) -> Reader {

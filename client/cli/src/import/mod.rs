@@ -1,24 +1,36 @@
 //! `ctxmgr import`: recognises what a path holds and streams it to the daemon in bounded batches.
 
 mod format;
+pub mod history;
 mod records;
 mod remap;
 mod sink;
 mod summary;
+mod transcript;
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
 use ctxmgr_core::Result;
+use ctxmgr_core::hosts::past::DIALECTS;
 
 use crate::commands::Store;
 use crate::output::Report;
 use remap::Remap;
 use sink::Sink;
+pub use summary::Summary;
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
     /// A file or folder, whose format is recognised, or `-` for an export on standard input
-    path: PathBuf,
+    #[arg(required_unless_present = "history", conflicts_with = "history")]
+    path: Option<PathBuf>,
+    /// Find and read the agents' transcripts of past sessions
+    #[arg(long)]
+    history: bool,
+    /// With --history, this agent's only; may be repeated
+    #[arg(long = "host", value_name = "HOST", conflicts_with = "path", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.host.name)))]
+    hosts: Vec<String>,
     /// Count what would be imported, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -27,8 +39,18 @@ pub struct ImportArgs {
     remap: Vec<Remap>,
 }
 
-pub fn run(ImportArgs { path, dry_run, remap }: ImportArgs, store: &Store) -> Result<Report> {
+pub fn run(args: ImportArgs, store: &Store) -> Result<Report> {
+    let ImportArgs { path, hosts, dry_run, remap, .. } = args;
     let mut sink = Sink::new(store, dry_run, remap);
-    let outcome = format::recognise(&path)(&path, &mut sink);
+    let outcome = match path {
+        Some(path) => format::recognise(&path)(&path, &mut sink),
+        None => history::find(&hosts).read(&mut sink),
+    };
     sink.finish(outcome)
+}
+
+/// `ctxmgr import --history`, for setup.
+pub fn past_sessions(found: history::Found, store: &Store) -> Result<Summary> {
+    let mut sink = Sink::new(store, false, Vec::new());
+    found.read(&mut sink).map(|()| sink.into_summary())
 }

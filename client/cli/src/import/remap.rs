@@ -76,6 +76,10 @@ pub fn path(remaps: &[Remap], path: &mut String) {
     let moved = remaps.iter().filter_map(|remap| Some((remap.old.len(), remap.apply(path)?)));
     if let Some((_, moved)) = moved.max() {
         *path = moved;
+    } else if !is_absolute(path)
+        && remaps.iter().any(|remap| is_windows(&remap.old) && !is_windows(&remap.new))
+    {
+        *path = path.replace('\\', "/");
     }
 }
 
@@ -91,7 +95,9 @@ fn visit(remaps: &[Remap], value: &mut Value, is_path: bool) {
         Value::Array(items) => items.iter_mut().for_each(|item| visit(remaps, item, is_path)),
         Value::Object(fields) => {
             for (name, field) in fields {
-                visit(remaps, field, PATH_FIELDS.contains(&name.as_str()));
+                // A candidate's evidence has a path or a command here.
+                let is_evidence = name == "input" && field.as_str().is_some_and(is_absolute);
+                visit(remaps, field, is_evidence || PATH_FIELDS.contains(&name.as_str()));
             }
         }
         _ => {}
@@ -108,6 +114,7 @@ fn whole_folder_names_are_moved_between_systems() {
         ("C:/Dev/big/é", "/mnt/a=b/é"),
         (r"C:\Devices", r"C:\Devices"),
         ("/srv/x/a/b", r"D:\x\a\b"),
+        (r"src\a.rs", "src/a.rs"),
         ("/srv/X/a", "/srv/X/a"),
     ] {
         let mut moved = before.to_owned();

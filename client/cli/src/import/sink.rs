@@ -1,7 +1,8 @@
 //! Where every reader sends what it finds.
 
-use ctxmgr_core::api::{Import, ImportReport};
-use ctxmgr_core::{Error, Result};
+use ctxmgr_core::api::{Import, ImportPast, ImportReport};
+use ctxmgr_core::event::Body;
+use ctxmgr_core::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use super::remap::{self, Remap};
@@ -39,6 +40,33 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
+    /// Takes events from a transcript, which has been read up to `place`.
+    pub fn past(&mut self, place: Place, mut batch: ImportPast) -> Result<()> {
+        batch.dry_run = self.summary.dry_run;
+        for event in &mut batch.events {
+            remap::path(&self.remaps, &mut event.cwd);
+            if let Body::ToolEnd(call) = &mut event.body {
+                remap::record(&self.remaps, &mut call.input);
+            }
+        }
+        match self.store.run(&batch) {
+            Ok(report) => self.count(report, |_| place.clone()),
+            Err(error) if error.kind == ErrorKind::NotFound || !error.kind.is_refusal() => {
+                return Err(stopped(&place, error));
+            }
+            Err(error) => self.reject(place, error.message),
+        }
+        Ok(())
+    }
+
+    pub fn count_transcripts(&mut self, count: usize) {
+        *self.summary.transcripts.get_or_insert(0) += count;
+    }
+
+    pub fn into_summary(self) -> Summary {
+        self.summary
+    }
+
     /// Counts what is left out on purpose.
     pub fn skip(&mut self, reason: &str, count: u64) {
         if count > 0 {
@@ -69,10 +97,7 @@ impl<'a> Sink<'a> {
         let request = Import { records, dry_run: self.summary.dry_run };
         match self.store.run(&request) {
             Ok(report) => self.count(report, |index| places.get(index).unwrap_or(first).clone()),
-            Err(error) if !error.kind.is_refusal() => {
-                let message = format!("the import stopped at {first}: {}", error.message);
-                return Err(Error { message, ..error });
-            }
+            Err(error) if !error.kind.is_refusal() => return Err(stopped(first, error)),
             Err(error) if places.len() == 1 => self.reject(first.clone(), error.message),
             // One record, nested too deeply for instance, can spoil the request that carries it.
             Err(_) => {
@@ -94,4 +119,8 @@ impl<'a> Sink<'a> {
             self.reject(place(rejected.index), rejected.reason);
         }
     }
+}
+
+fn stopped(place: &Place, error: Error) -> Error {
+    Error { message: format!("the import stopped at {place}: {}", error.message), ..error }
 }

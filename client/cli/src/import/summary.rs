@@ -45,6 +45,9 @@ impl fmt::Display for Place {
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub dry_run: bool,
+    /// How many were read, in an import of transcripts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcripts: Option<usize>,
     pub imported: u64,
     pub merged: u64,
     pub unchanged: u64,
@@ -83,6 +86,9 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { imported, merged, unchanged, forgotten, .. } = self;
+        if let Some(count) = self.transcripts {
+            write!(f, "Read {}. ", layout::count(count, "transcript"))?;
+        }
         write!(
             f,
             "{} {}; {merged} merged, {unchanged} unchanged, {} rejected.",

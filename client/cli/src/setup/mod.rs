@@ -3,6 +3,7 @@
 mod consent;
 mod edit;
 mod folder;
+mod history;
 mod hook_command;
 mod hosts;
 mod locate;
@@ -53,6 +54,9 @@ pub struct SetupArgs {
     /// Download no embedding model
     #[arg(long)]
     no_model: bool,
+    /// Import the agents' past sessions, which --yes alone does not
+    #[arg(long)]
+    import_history: bool,
 }
 
 /// `None` for a host that is not installed.
@@ -97,8 +101,15 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     if matches!(daemon, Daemon::Running | Daemon::Started) {
         prove(&surveys, &mut hosts, home, &mut failures);
     }
-    let summary = Summary { marketplace: installation.marketplace, hosts, daemon, service, model };
+    let history = history::offer(&args, home, matches!(daemon, Daemon::Running | Daemon::Started));
+    let summary =
+        Summary { history, marketplace: installation.marketplace, hosts, daemon, service, model };
     Ok(Report::new(&summary, summary.to_string())?.with_failure(report::joined(failures)))
+}
+
+/// The folders of a host's own files, whether or not they exist.
+pub fn config_folders_of(id: &str) -> Vec<std::path::PathBuf> {
+    HOSTS.iter().filter(|host| host.id == id).flat_map(locate::config_folders).collect()
 }
 
 fn survey(args: &SetupArgs, installation: &Installation) -> Result<Vec<Survey>> {

@@ -5,6 +5,7 @@ use std::fmt;
 use ctxmgr_core::Error;
 use serde::Serialize;
 
+use super::history::History;
 use super::plan::Plan;
 
 #[derive(Serialize)]
@@ -14,6 +15,7 @@ pub struct Summary {
     pub daemon: Daemon,
     pub service: Service,
     pub model: Model,
+    pub history: History,
 }
 
 #[derive(Serialize)]
@@ -110,7 +112,7 @@ impl fmt::Display for Summary {
                 writeln!(f, "Service: not installed, so hooks start the daemon: {error}")
             }
         }?;
-        write!(f, "Daemon: {daemon}")?;
+        write!(f, "{}Daemon: {daemon}", self.history)?;
         if self.hosts.iter().all(|host| host.outcome == Outcome::NotFound) {
             write!(f, "\nRun `ctxmgr setup` again after installing one of these agents.")?;
         }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::operation;
+use super::{check_name, operation};
+use crate::Error;
+use crate::event::Event;
 
 /// Without `project`, everything.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -34,6 +36,27 @@ pub struct Import {
     pub dry_run: bool,
 }
 operation!(Import, "import" -> ImportReport);
+
+/// The most events in one [`ImportPast`].
+pub const PAST_EVENTS: usize = 128;
+
+/// Consecutive events from one session's transcript, stored in one transaction.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ImportPast {
+    pub session_id: String,
+    pub branch: Option<String>,
+    pub events: Vec<Event>,
+    /// The transcript has no more of this session.
+    pub is_last: bool,
+    pub dry_run: bool,
+}
+operation!(ImportPast, "import-past" -> ImportReport, |this| {
+    if this.events.len() > PAST_EVENTS {
+        return Err(Error::invalid(format!("there are over {PAST_EVENTS} events"), "Split them up."));
+    }
+    check_name("sessionId", &this.session_id)
+});
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ImportReport {

@@ -24,6 +24,9 @@ pub enum TodoChange {
     Remove { id: Option<String> },
 }
 
+/// Stands for a result that a transcript does not have.
+pub const NOT_RECORDED: &str = "Result not recorded";
+
 /// Hosts borrow each other's tool names, and old queue lines may not name their host.
 pub fn action(call: &ToolCall) -> Option<Action> {
     HOSTS.iter().find_map(|host| (host.action)(call))
@@ -50,7 +53,10 @@ pub fn is_unfinished(call: &ToolCall) -> bool {
     };
     !call.failed
         && call.exit_code.is_none()
-        && (in_background || was_left || call.output.lines().any(says_so))
+        && (in_background
+            || was_left
+            || call.output == NOT_RECORDED
+            || call.output.lines().any(says_so))
 }
 
 /// A text argument. The old scripts cut their JSON off, so it is also looked for in broken JSON.

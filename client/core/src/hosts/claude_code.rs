@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::activity::{self, Action, TodoChange, argument};
 use super::mcp::{Client, meta_text};
-use super::payload::Payload;
+use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
 use super::{Habits, Host, Likeness};
 use crate::event::{Body, ToolCall, Turn};
@@ -43,7 +43,10 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
         "sessionend" => Body::SessionEnd { reason: payload.text(&["reason"]) },
         "userpromptsubmit" => Body::Prompt { text: payload.text(&["prompt"]) },
         "pretooluse" => Body::ToolStart(call()),
-        "posttooluse" => Body::ToolEnd(ToolCall { output: output(payload), ..call() }),
+        "posttooluse" => Body::ToolEnd(ToolCall {
+            output: payload.get(&["tool_response"]).map(output).unwrap_or_default(),
+            ..call()
+        }),
         "posttoolusefailure" => {
             let output = payload.text(&["error"]);
             let exit_code = exit_code(&output);
@@ -66,15 +69,12 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
     })
 }
 
-fn output(payload: &Payload) -> String {
-    match payload.get(&["tool_response"]) {
-        // An edit's result repeats its input and the whole file.
-        Some(response) if response.get("structuredPatch").is_some() => String::new(),
-        _ => payload.text(&["tool_response"]),
-    }
+pub(super) fn output(response: &Value) -> String {
+    // An edit's result repeats its input and the whole file.
+    if response.get("structuredPatch").is_some() { String::new() } else { readable(response) }
 }
 
-fn exit_code(error: &str) -> Option<i32> {
+pub(super) fn exit_code(error: &str) -> Option<i32> {
     error.lines().next()?.strip_prefix("Exit code ")?.trim().parse().ok()
 }
 

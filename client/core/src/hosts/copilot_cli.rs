@@ -93,7 +93,7 @@ fn finished(call: ToolCall, payload: &Payload) -> ToolCall {
 }
 
 /// A failed command is reported as a success whose text ends with the exit code.
-fn split_exit_code(text: &str) -> (&str, Option<i32>) {
+pub(super) fn split_exit_code(text: &str) -> (&str, Option<i32>) {
     let split = || {
         let (output, trailer) = text.trim_end().strip_suffix('>')?.rsplit_once('<')?;
         Some((output.trim_end(), trailer.rsplit_once(" with exit code ")?.1.parse().ok()?))

@@ -78,7 +78,7 @@ fn without_context(mut prompt: String) -> String {
     prompt.trim().to_owned()
 }
 
-fn finished(call: ToolCall, response: &Value) -> ToolCall {
+pub(super) fn finished(call: ToolCall, response: &Value) -> ToolCall {
     let content = readable(response.get("llmContent").unwrap_or(response));
     let text = (content.trim().strip_prefix("<untrusted_context>"))
         .and_then(|rest| rest.strip_suffix("</untrusted_context>"))

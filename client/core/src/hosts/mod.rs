@@ -7,6 +7,7 @@ mod copilot_cli;
 mod cursor;
 mod gemini_cli;
 pub mod mcp;
+pub mod past;
 pub mod payload;
 mod todo_sql;
 pub mod transcript;

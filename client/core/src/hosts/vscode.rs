@@ -63,7 +63,7 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
 }
 
 /// The terminal names the exit code of a failure, if its shell integration has seen one.
-fn finished(call: ToolCall, output: String) -> ToolCall {
+pub(super) fn finished(call: ToolCall, output: String) -> ToolCall {
     let split = || {
         let (before, code) = output.trim_end().rsplit_once("Command exited with code ")?;
         Some((before.trim_end().to_owned(), code.parse::<i32>().ok()?))

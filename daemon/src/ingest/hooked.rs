@@ -1,0 +1,99 @@
+//! What hooks have reported of a session, so that its transcript adds only the rest.
+//!
+//! All between the first and last report is theirs: what is missing there was left out or erased.
+//! A hook and a transcript date an event differently, so at both ends events are paired by content.
+
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::activity::{self, Action};
+use ctxmgr_core::time::{self, HOUR, MINUTE};
+
+use crate::continuity::{users_words, work};
+use crate::fault::Result;
+use crate::store::sessions::SessionRow;
+use crate::store::{Db, events, past};
+
+/// How far from its stop hook a reply may be written.
+const WORDLESS_STOP_MILLIS: u64 = 10_000;
+
+struct Report {
+    seq: i64,
+    at: i64,
+    likeness: Option<String>,
+    /// Its host puts the reply in the transcript alone.
+    is_wordless_stop: bool,
+}
+
+#[derive(Default)]
+pub struct Hooked {
+    span: Option<(i64, i64)>,
+    unpaired: Vec<Report>,
+}
+
+/// What a hook's event and a transcript's have in common. A reply's prompt comes second.
+pub fn likenesses(event: &Event) -> Vec<String> {
+    let asked = |text: &str| format!("prompt {}", users_words(text));
+    let parts = match &event.body {
+        Body::Prompt { text } => vec![asked(text)],
+        Body::Stop { turn, .. } => {
+            let prompt = Some(&turn.prompt).filter(|prompt| !users_words(prompt).is_empty());
+            let reply = format!("reply {}", turn.response.trim());
+            [reply].into_iter().chain(prompt.map(|prompt| asked(prompt))).collect()
+        }
+        Body::ToolEnd(call) => vec![match activity::action(call) {
+            Some(Action::Shell(command)) => format!("run {} {command}", call.failed),
+            Some(Action::Read(path)) => format!("read {path}"),
+            Some(Action::Write(path)) => format!("change {path}"),
+            Some(Action::Edit(paths)) => format!("change {}", paths.join(" ")),
+            _ => format!("call {} {}", call.tool, call.input),
+        }],
+        _ => Vec::new(),
+    };
+    parts.into_iter().map(|part| format!("{} {part}", event.session_id)).collect()
+}
+
+impl Hooked {
+    pub async fn of(db: &mut Db, session: &SessionRow) -> Result<Self> {
+        let rows = past::hooked_ends(db, session.seq).await?;
+        let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
+            return Ok(Self::default());
+        };
+        let (from, mut until) = (first.event.at, last.event.at);
+        if session.ended_at.is_none() && !work::has_died(session) && time::now() - until < HOUR {
+            let talk = events::latest_talk(db, session.seq, i64::MAX).await?;
+            let latest = talk.iter().find(|event| event.subagent.is_none());
+            // In the middle of a turn, the next hook may be on its way.
+            if latest
+                .is_some_and(|event| matches!(event.body, Body::Prompt { .. }) && !event.is_past())
+            {
+                until = i64::MAX;
+            }
+        }
+        let unpaired = rows.iter().filter(|row| !row.is_paired).map(|row| Report {
+            seq: row.seq,
+            at: row.event.at,
+            likeness: likenesses(&row.event).into_iter().next(),
+            is_wordless_stop: matches!(&row.event.body, Body::Stop { turn, .. } if turn.response.is_empty()),
+        });
+        Ok(Self { span: Some((from, until)), unpaired: unpaired.collect() })
+    }
+
+    /// Whether hooks have this event. Each of theirs stands for only one, in later imports too.
+    pub async fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
+        let Some((from, until)) = self.span else { return Ok(false) };
+        let is_within = (from..=until).contains(&event.at);
+        let likeness = likenesses(event).into_iter().next();
+        let is_stop = matches!(event.body, Body::Stop { .. });
+        let distance = |report: &Report| report.at.abs_diff(event.at);
+        let is_twin = |report: &Report| {
+            let is_near = distance(report) <= MINUTE.unsigned_abs();
+            (report.likeness == likeness && (is_near || !is_within))
+                || (is_stop && report.is_wordless_stop && distance(report) <= WORDLESS_STOP_MILLIS)
+        };
+        let twins = self.unpaired.iter().enumerate().filter(|(_, report)| is_twin(report));
+        let Some((index, _)) = twins.min_by_key(|(_, report)| distance(report)) else {
+            return Ok(is_within);
+        };
+        past::pair(db, &event.id, self.unpaired.swap_remove(index).seq).await?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,177 @@
+//! Events replayed from a transcript. They meet the same checks as live ones and give the same
+//! timeline, observations and fixes, but are written as sets and leave what is live alone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use ctxmgr_core::api::ImportReport;
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::time;
+
+use super::hooked::{Hooked, likenesses};
+use super::{bind, fingerprint, label, new_session};
+use crate::app::App;
+use crate::continuity::{Stored, handover, observe, timeline};
+use crate::fault::Result;
+use crate::forget::Subject;
+use crate::identity::{self, Place};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Tx, past, projects};
+use crate::{corrections, fixes};
+
+/// A rule in an older prompt is not put up for review.
+const RULE_AGE: i64 = 7 * time::DAY;
+
+pub const EXCLUDED: &str = "excluded by the settings";
+const DISMISSED: &str = "in a dismissed session";
+const OFF_THE_RECORD: &str = "from a time when its session may have been off the record";
+const HOOKED: &str = "from a time when hooks reported its session";
+
+/// Consecutive events of one session.
+pub struct Stretch {
+    pub session_id: String,
+    pub branch: Option<String>,
+    pub events: Vec<Redacted<Event>>,
+    pub is_last: bool,
+}
+
+pub fn skip(skipped: &mut BTreeMap<String, u64>, reason: &str, count: usize) {
+    *skipped.entry(reason.to_owned()).or_default() += count as u64;
+}
+
+pub async fn stretch(
+    app: &App,
+    tx: &mut Tx,
+    stretch: Stretch,
+    report: &mut ImportReport,
+) -> Result<()> {
+    let Stretch { session_id, branch, events, is_last } = stretch;
+    let stored = sessions::get(tx, &session_id).await?;
+    let Some(mut session) = stored.or_else(|| events.first().map(|first| new_session(first)))
+    else {
+        return Ok(());
+    };
+    let mut hooked = Hooked::of(tx, &session).await?;
+    let folder = Some(Path::new(&session.cwd)).filter(|folder| folder.is_absolute());
+    let place = match folder {
+        Some(folder) if session.project_id.is_none() => Some(identity::locate(tx, folder).await?),
+        _ => None,
+    };
+    let events = admit(app, tx, (&session, place.as_ref()), &mut hooked, events, report).await?;
+    if !events.is_empty() {
+        let project = match place {
+            Some(place) if place.repository.is_some() => place.settle(tx).await?,
+            place => place.and_then(|place| place.project_id),
+        };
+        let row = projects::by_id(tx, project.as_deref().or(session.project_id.as_deref())).await?;
+        if row.is_some_and(|row| app.settings().exclusions.has_project(&row.id, &row.name)) {
+            skip(&mut report.skipped, EXCLUDED, events.len());
+            return Ok(());
+        }
+        extend(&mut session, &events, &branch);
+        match project {
+            Some(project) => bind(tx, &mut session, &project).await.map(drop)?,
+            None => sessions::save(tx, &mut session).await?,
+        }
+        store(app, tx, &SessionRow { branch, ..session.clone() }, &events).await?;
+        report.imported += events.len() as u64;
+    }
+    if is_last && session.ended_at.is_some() && session.snapshot_at < session.last_activity_at {
+        handover::store_snapshot(app, tx, &mut session).await?;
+        sessions::save(tx, &mut session).await?;
+    }
+    Ok(())
+}
+
+/// The events that are new and may be kept. The others are counted.
+async fn admit(
+    app: &App,
+    tx: &mut Tx,
+    (session, place): (&SessionRow, Option<&Place>),
+    hooked: &mut Hooked,
+    events: Vec<Redacted<Event>>,
+    report: &mut ImportReport,
+) -> Result<Vec<Redacted<Event>>> {
+    let project = session.project_id.as_deref().or(place.and_then(|at| at.project_id.as_deref()));
+    let root = place.and_then(Place::root).map(Path::to_string_lossy);
+    let is_forgotten = |event: &Event| {
+        let tombstones = &app.tombstones;
+        tombstones.reach(event.at)
+            && (tombstones.cover(&Subject::event(project, event))
+                || root.as_ref().is_some_and(|root| tombstones.took_place(root, event.at))
+                || likenesses(event).iter().any(|like| tombstones.took_like(like, event.at)))
+    };
+    // Another import may have stored them since they were first looked for.
+    let mut known: HashSet<String> = past::known(tx, events.iter().map(|event| &**event)).await?;
+    let mut admitted = Vec::new();
+    for event in events {
+        if !known.insert(event.id.clone()) {
+            report.unchanged += 1;
+        } else if session.dismissed_at.is_some() {
+            skip(&mut report.skipped, DISMISSED, 1);
+        } else if is_forgotten(&event) {
+            report.forgotten += 1;
+        } else if hooked.absorb(tx, &event).await? {
+            skip(&mut report.skipped, HOOKED, 1);
+        } else if session.uncaptured_until >= Some(event.at) {
+            skip(&mut report.skipped, OFF_THE_RECORD, 1);
+        } else {
+            admitted.push(event);
+        }
+    }
+    Ok(admitted)
+}
+
+/// A session that no hook has reported is over, until one does.
+fn extend(session: &mut SessionRow, events: &[Redacted<Event>], branch: &Option<String>) {
+    for event in events {
+        if event.at >= session.last_activity_at && branch.is_some() {
+            session.branch.clone_from(branch);
+        }
+        session.started_at = session.started_at.min(event.at);
+        session.last_activity_at = session.last_activity_at.max(event.at);
+        if session.label.is_empty() {
+            session.label = label(event).unwrap_or_default();
+        }
+    }
+    if session.seq == 0 || session.ended_at.is_some() {
+        session.ended_at = Some(session.last_activity_at);
+    }
+    session.event_count += events.len() as i64;
+}
+
+async fn store(
+    app: &App,
+    tx: &mut Tx,
+    session: &SessionRow,
+    events: &[Redacted<Event>],
+) -> Result<()> {
+    let project = session.project_id.as_deref();
+    let seqs = past::insert_events(tx, session, events, fingerprint).await?;
+    let entries: Vec<_> = (events.iter().zip(&seqs))
+        .map(|(event, seq)| {
+            timeline::entry(session, event).map(|mut entry| {
+                entry.event = *seq;
+                entry
+            })
+        })
+        .collect();
+    past::insert_entries(tx, session, entries.iter().flatten()).await?;
+    let earliest = events.iter().map(|event| event.at).min().unwrap_or_default();
+    let failed =
+        past::failed_keys(tx, session.seq, earliest - fixes::LONGEST_ATTEMPT_MILLIS).await?;
+    for ((event, seq), entry) in events.iter().zip(seqs).zip(&entries) {
+        match (&event.body, entry) {
+            (_, Some(entry)) if failed.iter().any(|key| key.starts_with(&entry.key)) => {
+                fixes::learn(app, tx, session, &Stored { seq, project, event }, entry).await?;
+            }
+            (Body::Stop { .. }, _) => observe::stop(app, tx, session, event).await?,
+            (Body::Prompt { .. }, _) if time::now() - event.at < RULE_AGE => {
+                corrections::propose(tx, session, event).await?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

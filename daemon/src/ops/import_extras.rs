@@ -1,0 +1,85 @@
+//! The records of an export that only make sense beside what they refer to.
+
+use std::path::Path;
+
+use ctxmgr_core::api::{Outcome, Receipt};
+use serde::{Deserialize, Serialize};
+
+use super::Scope;
+use crate::fault::Result;
+use crate::forget::{Class, Subject};
+use crate::instructions::Document;
+use crate::store::instructions::{self, Kept};
+use crate::store::{Tx, injections, sessions};
+
+/// What became of a record.
+pub enum Fate {
+    Stored(Outcome),
+    Forgotten,
+    Skipped(&'static str),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InjectionRecord {
+    pub session_id: String,
+    pub at: i64,
+    #[serde(flatten)]
+    pub receipt: Receipt,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InstructionsRecord {
+    pub path: String,
+    #[serde(default)]
+    pub made_by_us: bool,
+}
+
+pub async fn injection(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    InjectionRecord { session_id, at, mut receipt }: InjectionRecord,
+    dry_run: bool,
+) -> Result<Fate> {
+    let (tombstones, session) = (&scope.app.tombstones, sessions::get(tx, &session_id).await?);
+    let subject = Subject {
+        id: Some(&receipt.event_id),
+        project: session.as_ref().and_then(|session| session.project_id.as_deref()),
+        session: Some(&session_id),
+        texts: receipt.items.iter().map(|item| item.reason.as_str()).collect(),
+        ..Subject::new(Class::History, at)
+    };
+    if tombstones.cover(&subject) {
+        return Ok(Fate::Forgotten);
+    }
+    // An imported id may be words.
+    receipt.items.retain(|item| !tombstones.took_line(&item.id));
+    let is_new = match session {
+        Some(session) => injections::record(tx, session.seq, at, receipt).await?,
+        // A dry run has not kept the sessions of its earlier batches.
+        None if dry_run => true,
+        None => return Ok(Fate::Skipped("an injection whose session is not here")),
+    };
+    Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
+}
+
+/// An import puts no block in a file. It only goes on keeping one that is there.
+pub async fn instructions_file(
+    tx: &mut Tx,
+    project: Option<String>,
+    InstructionsRecord { path, made_by_us }: InstructionsRecord,
+) -> Result<Fate> {
+    if instructions::all(tx).await?.iter().any(|kept| kept.path == path) {
+        return Ok(Fate::Stored(Outcome::Unchanged));
+    }
+    let file = Path::new(&path);
+    let has_block = file.is_absolute()
+        && file.is_file()
+        && Document::read(file).is_ok_and(|document| document.has_block());
+    let Some(project_id) = project.filter(|_| has_block) else {
+        return Ok(Fate::Skipped("an instructions file that is not here or has no block of ours"));
+    };
+    instructions::save(tx, &Kept { path, project_id, created: made_by_us }).await?;
+    Ok(Fate::Stored(Outcome::Created))
+}
