@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::app::App;
 use crate::continuity::{Derive, briefing};
-use crate::fault::{Fault, Result};
+use crate::fault::{Result, contained};
 use crate::ingest::{self, Ingested};
 use crate::recall::tool_call;
 use crate::store::Durability;
@@ -69,9 +69,8 @@ async fn commit_groups(app: Arc<App>, mut receiver: mpsc::Receiver<Waiting>) {
     let mut group = Vec::new();
     while receiver.recv_many(&mut group, LARGEST_GROUP).await > 0 {
         let (events, senders): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-        // In a task of its own, a panic costs this group alone, which its senders then queue.
-        let outcomes = tokio::spawn(commit_group(app.clone(), events)).await;
-        let outcomes = outcomes.unwrap_or_else(|panic| Err(Fault(Error::internal(panic))));
+        // A panic costs this group alone, which its senders then queue.
+        let outcomes = contained(commit_group(app.clone(), events)).await;
         let outcomes = outcomes.unwrap_or_else(|fault| vec![Err(fault); senders.len()]);
         for (sender, outcome) in senders.into_iter().zip(outcomes) {
             let _ = sender.send(outcome);

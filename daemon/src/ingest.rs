@@ -81,7 +81,7 @@ pub async fn event(
     if repeats_forgotten_phrase(app, tx, &session, event).await? {
         return Ok(None);
     }
-    let is_new = session.seq == 0;
+    let (is_new, stored) = (session.seq == 0, session.clone());
     // An export's own record of a session knows better than this machine's checkout does.
     let as_exported =
         (depth == Derive::TimelineOnly && !is_new).then(|| (session.branch.clone(), session.died));
@@ -131,7 +131,7 @@ pub async fn event(
     } else {
         leave_out(tx, event).await?;
     }
-    sessions::save(tx, &mut session).await?;
+    sessions::save_changes(tx, stored, &mut session).await?;
     Ok(Some(Ingested { session, is_kept }))
 }
 

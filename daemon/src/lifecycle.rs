@@ -55,8 +55,10 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
+    // SQLite and the model have threads of their own. A second worker would be woken by every
+    // answer from SQLite, which costs a hook a tenth of its time.
     let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
 }
 

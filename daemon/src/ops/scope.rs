@@ -27,7 +27,7 @@ pub struct Scope<'a> {
 
 /// What `project`, or its absence, points to.
 enum Target {
-    Project(ProjectRow),
+    Project(Box<ProjectRow>),
     /// A folder that is no project yet.
     Unclaimed(Box<Place>),
     Nowhere,
@@ -90,7 +90,7 @@ impl<'a> Scope<'a> {
         let folder = match project.map(str::trim).filter(|given| !given.is_empty()) {
             Some(given) => {
                 if let Some(project) = by_id_or_name(db, given).await? {
-                    return Ok(Target::Project(project));
+                    return Ok(Target::Project(project.into()));
                 }
                 if !given.contains(['/', '\\']) && !matches!(given, "." | "..") {
                     return Err(unknown_project(given).into());
@@ -100,7 +100,7 @@ impl<'a> Scope<'a> {
             None => {
                 let bound = self.session.as_ref().and_then(|session| session.project_id.as_deref());
                 match (projects::by_id(db, bound).await?, &self.folder) {
-                    (Some(project), _) => return Ok(Target::Project(project)),
+                    (Some(project), _) => return Ok(Target::Project(project.into())),
                     (None, Some(folder)) => folder.clone(),
                     (None, None) => return Ok(Target::Nowhere),
                 }
@@ -108,7 +108,7 @@ impl<'a> Scope<'a> {
         };
         let place = identity::locate(db, &folder).await?;
         match (projects::by_id(db, place.project_id.as_deref()).await?, project) {
-            (Some(project), _) => Ok(Target::Project(project)),
+            (Some(project), _) => Ok(Target::Project(project.into())),
             (None, Some(given)) if !folder.is_dir() => Err(unknown_project(given).into()),
             (None, _) => Ok(Target::Unclaimed(Box::new(place))),
         }
@@ -117,7 +117,7 @@ impl<'a> Scope<'a> {
     /// The named project or the caller's. Creates nothing.
     pub async fn project(&self, db: &mut Db, project: Option<&str>) -> Result<Option<ProjectRow>> {
         Ok(match self.target(db, project).await? {
-            Target::Project(project) => Some(project),
+            Target::Project(project) => Some(*project),
             _ => None,
         })
     }
@@ -132,7 +132,7 @@ impl<'a> Scope<'a> {
         let id = match self.target(tx, project).await? {
             Target::Project(found) => {
                 self.record_checkout(tx, &found).await?;
-                return Ok(found);
+                return Ok(*found);
             }
             Target::Unclaimed(place) => place.settle(tx).await?,
             Target::Nowhere => None,

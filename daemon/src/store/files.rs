@@ -98,5 +98,5 @@ pub async fn upgrade_copy(file: &Path) -> Result<()> {
 
 pub async fn edit_copy(file: &Path) -> Result<Tx> {
     let db = Arc::new(Mutex::new(open_copy(file).await?));
-    Tx::begin(db.lock_owned().await, Durability::Synced).await
+    Tx::begin(db.lock_owned().await, Some(Durability::Synced)).await
 }

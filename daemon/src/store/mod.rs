@@ -24,6 +24,7 @@ mod transaction;
 pub mod turns;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ctxmgr_core::Home;
@@ -92,8 +93,23 @@ fn containing(text: &str) -> String {
     format!("*{}*", text.replace('\0', "").chars().take(500).map(class).collect::<String>())
 }
 
+/// SQLite otherwise parses and plans most queries again whenever their values are bound.
+async fn keep_plans(db: &mut Db) -> sqlx::Result<()> {
+    use libsqlite3_sys::{SQLITE_DBCONFIG_ENABLE_QPSG, sqlite3_db_config};
+    let mut handle = db.lock_handle().await?;
+    let (db, unread) = (handle.as_raw_handle().as_ptr(), std::ptr::null_mut::<i32>());
+    // SAFETY: the handle is open and locked, and this option takes an int and a pointer or null.
+    #[allow(unsafe_code)]
+    unsafe {
+        sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, unread);
+    }
+    Ok(())
+}
+
 pub struct Store {
     writer: Arc<Mutex<Db>>,
+    /// Whether the writer may still be set to sync every commit.
+    may_sync: AtomicBool,
     readers: SqlitePool,
     checkpointing: Mutex<()>,
 }
@@ -110,7 +126,7 @@ impl Store {
             // A backstop: `checkpoint` usually runs first, off the path of any answer.
             .pragma("wal_autocheckpoint", "8000")
             .disable_statement_logging();
-        let writer = match migrate::open(home, &options, migrate::MIGRATIONS).await {
+        let mut writer = match migrate::open(home, &options, migrate::MIGRATIONS).await {
             // Capture goes on in a new one, and the user is told until they have restored.
             Err(fault) if fault.is_damage() => {
                 let folder = damaged::set_aside(home)?;
@@ -119,13 +135,20 @@ impl Store {
             }
             opened => opened?,
         };
+        keep_plans(&mut writer).await?;
         let readers = SqlitePoolOptions::new()
             .max_connections(3)
             .idle_timeout(None)
             .max_lifetime(None)
             .test_before_acquire(false)
+            .after_connect(|db, _| Box::pin(keep_plans(db)))
             .connect_lazy_with(options.pragma("query_only", "ON"));
-        Ok(Self { writer: Arc::new(Mutex::new(writer)), readers, checkpointing: Mutex::default() })
+        Ok(Self {
+            writer: Arc::new(Mutex::new(writer)),
+            may_sync: AtomicBool::new(true),
+            readers,
+            checkpointing: Mutex::default(),
+        })
     }
 
     pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
@@ -133,7 +156,12 @@ impl Store {
     }
 
     pub async fn begin(&self, durability: Durability) -> Result<Tx> {
-        Tx::begin(self.writer.clone().lock_owned().await, durability).await
+        let writer = self.writer.clone().lock_owned().await;
+        let is_synced = matches!(durability, Durability::Synced);
+        let may_sync = self.may_sync.fetch_or(is_synced, Ordering::Relaxed);
+        let tx = Tx::begin(writer, (is_synced || may_sync).then_some(durability)).await?;
+        self.may_sync.store(is_synced, Ordering::Relaxed);
+        Ok(tx)
     }
 
     /// Copies the write-ahead log into the database without holding up the writer.

@@ -5,7 +5,7 @@ use super::{Db, Reach};
 use crate::fault::Result;
 
 /// Also the `session` record of an export.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SessionRow {
     #[serde(skip)]
@@ -141,6 +141,22 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     .bind(session.snapshot_at)
     .fetch_one(db)
     .await?;
+    Ok(())
+}
+
+/// Most events only move a session's counters, which spares the pages of its indexes.
+pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut SessionRow) -> Result<()> {
+    let SessionRow { last_activity_at, event_count, entries_since_snapshot, .. } = *session;
+    if *session != (SessionRow { last_activity_at, event_count, entries_since_snapshot, ..stored })
+    {
+        return save(db, session).await;
+    }
+    let query = sqlx::query(
+        "UPDATE sessions SET last_activity_at = ?, event_count = ?, entries_since_snapshot = ?
+         WHERE seq = ?",
+    );
+    let query = query.bind(last_activity_at).bind(event_count).bind(entries_since_snapshot);
+    query.bind(session.seq).execute(db).await?;
     Ok(())
 }
 

@@ -32,11 +32,16 @@ pub struct Tx {
 }
 
 impl Tx {
-    pub(super) async fn begin(writer: OwnedMutexGuard<Db>, durability: Durability) -> Result<Self> {
+    /// With `None`, the writer keeps the durability that it has.
+    pub(super) async fn begin(
+        writer: OwnedMutexGuard<Db>,
+        durability: Option<Durability>,
+    ) -> Result<Self> {
         let mut tx = Self { writer: Some(writer), open: true, stale: Stale::default() };
         tx.run(match durability {
-            Durability::Logged => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-            Durability::Synced => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+            None => "BEGIN IMMEDIATE",
+            Some(Durability::Logged) => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+            Some(Durability::Synced) => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
         })
         .await?;
         Ok(tx)
