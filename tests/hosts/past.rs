@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use crate::rig::{Agent, Run, Step, in_sandbox};
 
 #[test]
@@ -49,5 +51,31 @@ fn four_agents_transcripts_fill_an_empty_home_and_a_fix_reaches_a_new_session() 
         // Hooks have reported these sessions, so their transcripts add nothing.
         let again = import();
         assert_eq!([&again["transcripts"], &again["imported"]], [8, 0], "{again}");
+    });
+}
+
+#[test]
+fn turns_that_gemini_cli_wrote_again_when_it_compacted_count_once() {
+    in_sandbox(|sandbox| {
+        let gemini = Agent::GeminiCli;
+        let turn = |options: &[&str], n: usize, padding: usize| {
+            let prompt = format!("Question {n}.{}", " Take care.".repeat(padding));
+            let steps = [gemini.shell("true"), Step::say(&format!("Answer {n}."))];
+            sandbox.turn_with(gemini, options, &prompt, steps)
+        };
+        turn(&[], 1, 4_000);
+        turn(&["--resume", "latest"], 2, 0);
+        let file = sandbox.home.join(".gemini/settings.json");
+        let mut settings: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        settings["model"]["compressionThreshold"] = 0.001.into();
+        fs::write(file, settings.to_string()).unwrap();
+        let request = turn(&["--resume", "latest"], 3, 0).first_request();
+        assert!(request.contains("Answer 2.") && !request.contains("Take care."), "no compaction");
+
+        let report = sandbox.ctxmgr(&["import", "--history", "--json"]).run().succeeded().json();
+        let observations = sandbox.stored("observation");
+        let replies: Vec<&Value> = observations.iter().map(|memory| &memory["content"]).collect();
+        assert_eq!(replies, ["Answer 1.", "Answer 2.", "Answer 3."]);
+        assert_eq!(report["imported"], 3 * 3, "{:#?}", sandbox.stored("event"));
     });
 }

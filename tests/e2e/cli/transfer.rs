@@ -197,3 +197,10 @@ fn markdown_groups_memories_and_keeps_their_text_in_its_place() {
     world.ctxmgr(&["export", "--output", "notes.MD"]).ok();
     assert_eq!(fs::read_to_string(world.user_home().join("notes.MD")).unwrap(), expected);
 }
+
+#[test]
+fn an_indented_array_is_refused_once() {
+    let array = format!("{:#}", json!([{"kind": "card"}]));
+    let ran = World::new().ctxmgr(&["import", "-", "--json"]).stdin(array).exits(1);
+    assert_eq!(ran.json()["rejected"].as_array().unwrap().len(), 1, "{ran:?}");
+}

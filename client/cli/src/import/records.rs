@@ -21,6 +21,11 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
         match parse(&bytes, line.too_long) {
             Ok(None) => {}
             Ok(Some(record)) => sink.record(Place::line(number), record)?,
+            // Every other line of an indented array would be refused too.
+            Err(reason) if number == 1 && bytes.trim_ascii() == b"[" => {
+                sink.reject(Place::line(number), reason);
+                break;
+            }
             Err(reason) => sink.reject(Place::line(number), reason),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Reader, Replay, items, take, text};
+use super::{Dialect, Reader, Replay, has_type, items, take, text};
 use crate::event::ToolCall;
 use crate::hosts::gemini_cli::{HOST, finished};
 use crate::hosts::payload::readable;
@@ -15,7 +15,10 @@ use crate::ids;
 pub static DIALECT: Dialect = Dialect {
     host: &HOST,
     fits: |line| line["sessionId"].is_string() && line["projectHash"].is_string(),
-    may_tell: |line| !line.starts_with(b"{\"$set\""),
+    may_tell: |line| {
+        let has = |key: &str| memchr::memmem::find(line, key.as_bytes()).is_some();
+        has_type(line, &["user", "gemini"]) || has("\"$patch\"") || has("\"projectHash\"")
+    },
     reader: || Box::<Lines>::default(),
 };
 
