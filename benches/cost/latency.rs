@@ -10,6 +10,7 @@ use crate::measure::{self, RUNS, WARM_UP, compare, time};
 use crate::support::{McpClient, World};
 
 const MEMORIES: usize = 2_000;
+const AGENTS: usize = 50;
 
 pub fn report(world: &World, shop: &Path) {
     let workload = Workload::new();
@@ -44,4 +45,18 @@ pub fn report(world: &World, shop: &Path) {
     world.wait_until_drained();
     // A hook exits 0 whatever happens, so only the count shows that each did its work.
     assert_eq!(world.status()["counts"]["events"], 3 * (WARM_UP + RUNS));
+
+    // Each has changed one of the files that the workload edits.
+    for n in 0..AGENTS {
+        let agent = world.agent(&format!("agent-{n}"), shop);
+        agent.prompt(&format!("Work on module {n}, please."));
+        agent.edit(&format!("src/module_{}.rs", n % 40));
+    }
+    let listed = world.ctxmgr(&["agents", "--json", "--status", "active"]).dir(shop).json();
+    assert!(listed["agents"].as_array().unwrap().len() >= AGENTS);
+    let before_edit =
+        |n| time(hook("PreToolUse"), workload.tool_event("Edit", n, shop).to_string().as_bytes());
+    compare(world, "capture hook, 50 agents", Some(3), capture);
+    compare(world, "before an edit, 50 agents", None, before_edit);
+    (0..AGENTS).for_each(|n| world.agent(&format!("agent-{n}"), shop).end());
 }

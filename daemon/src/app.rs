@@ -8,6 +8,7 @@ use ctxmgr_core::{Error, ErrorKind, Home};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::agents::courier::Courier;
 use crate::fault::{Fault, Result};
 use crate::forget::Tombstones;
 use crate::meaning::Meaning;
@@ -21,6 +22,7 @@ pub struct App {
     pub store: Store,
     pub queue: queue::Handle,
     pub leases: Leases,
+    pub courier: Courier,
     pub meaning: Meaning,
     pub spelling: Spelling,
     pub started: Instant,
@@ -44,7 +46,7 @@ struct Config {
     cached: bool,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -57,6 +59,7 @@ impl App {
             home,
             queue: queue::Handle::default(),
             leases: Leases::default(),
+            courier: Courier::default(),
             meaning: Meaning::new(),
             spelling: Spelling::default(),
             started: Instant::now(),

@@ -10,7 +10,7 @@ use ctxmgr_core::{Error, ErrorKind};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::app::App;
-use crate::continuity::{Derive, briefing};
+use crate::continuity::briefing;
 use crate::fault::{Result, contained};
 use crate::ingest::{self, Ingested};
 use crate::recall::tool_call;
@@ -48,6 +48,9 @@ impl Intake {
             Some(Ingested { session, is_kept }) => {
                 let mut captured = briefing::answer(&self.app, &session, &event).await?;
                 tool_call::add_to(&mut captured, &self.app, &session, &event).await?;
+                if is_kept {
+                    crate::agents::add_to(&mut captured, &self.app, &session, &event).await?;
+                }
                 // The shim may queue the receipt, and nothing of this event is to reach disk.
                 if let (false, Some(receipt)) = (is_kept, &mut captured.receipt) {
                     receipt.drop_quotes();
@@ -82,7 +85,7 @@ async fn commit_group(app: Arc<App>, events: Vec<Arc<Redacted<Event>>>) -> Resul
     let mut tx = app.store.begin(Durability::Logged).await?;
     let mut outcomes = Vec::new();
     for event in &events {
-        outcomes.push(match ingest::event(&app, &mut tx, event, Derive::Everything).await {
+        outcomes.push(match ingest::hook_event(&app, &mut tx, event).await {
             // Only a refusal is known to have written nothing.
             Err(fault) if !fault.0.kind.is_refusal() => return Err(fault),
             outcome => outcome,

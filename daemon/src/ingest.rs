@@ -14,6 +14,7 @@ use ctxmgr_core::repository::Repository;
 use ctxmgr_core::{ids, text};
 use serde_json::json;
 
+use crate::agents::{mail, registry};
 use crate::app::App;
 use crate::continuity::briefing::ALERT_ID;
 use crate::continuity::handover::STATE_ID;
@@ -35,6 +36,19 @@ pub struct Ingested {
     pub is_kept: bool,
 }
 
+/// Stores an event that a hook sent or queued, which also says what its agent is doing.
+pub async fn hook_event(
+    app: &App,
+    tx: &mut Tx,
+    sent: &Redacted<Event>,
+) -> Result<Option<Ingested>> {
+    let mut ingested = event(app, tx, sent, Derive::Everything).await?;
+    if let Some(ingested) = &mut ingested {
+        registry::follow(app, tx, ingested, sent).await?;
+    }
+    Ok(ingested)
+}
+
 /// Stores an event. `None` for a repeat, and for one that is dismissed, excluded or forgotten.
 pub async fn event(
     app: &App,
@@ -46,6 +60,11 @@ pub async fn event(
     let settings = app.settings();
     if settings.exclusions.has_event(event) {
         return leave_out(tx, event).await.map(|()| None);
+    }
+    if let Body::Waiting { .. } = event.body {
+        let session = sessions::get(tx, &event.session_id).await?;
+        let agent = session.filter(|session| session.phase.is_some());
+        return Ok(agent.map(|session| Ingested { session, is_kept: true }));
     }
     let trimmed = settings.exclusions.trim(event).map(|event| settings.redactor.apply(event));
     let event = trimmed.as_ref().unwrap_or(event);
@@ -294,6 +313,7 @@ pub async fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Resul
 
 /// Notes what a hook has printed.
 pub async fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
+    mail::confirm(tx, delivery).await?;
     let session = sessions::get(tx, &delivery.session_id).await?;
     if let (Some(session), Some(receipt)) = (&session, &delivery.receipt) {
         injections::record(tx, session.seq, delivery.at, receipt.clone()).await?;

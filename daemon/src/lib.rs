@@ -1,8 +1,9 @@
 //! `ctxmgrd`, the only program that opens the database.
 //!
 //! Dependencies point one way: `server`, `hooks` and `queue` call `ops` and `ingest`, which call
-//! `continuity`, `forget`, `identity`, `recall`, `store` and `git`.
+//! `agents`, `continuity`, `forget`, `identity`, `recall`, `store` and `git`.
 
+mod agents;
 mod app;
 mod cache;
 mod continuity;

@@ -107,6 +107,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let requests = server::start(&app).await?;
     let mut following = tokio::spawn(queue::follow(app.clone()));
     let upkeep = tokio::spawn(upkeep::run(app.clone()));
+    let courier = tokio::spawn(crate::agents::courier::run(app.clone()));
     let embedding = tokio::spawn(meaning::run(app.clone()));
     tracing::info!(version = VERSION, http = app.http.get(), "listening");
     platform::announce_ready();
@@ -125,6 +126,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     app.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     upkeep.abort();
+    courier.abort();
     embedding.abort();
     if let Err(fault) = app.store.close().await {
         app.report(&fault);

@@ -31,6 +31,7 @@ async fn step(app: &App) -> Result<()> {
         app.commit(app.store.begin(Durability::Logged).await?).await?;
     }
     handover::sweep(app).await?;
+    crate::agents::registry::sweep(app).await?;
     transcripts::request_late_replies(app).await?;
     if tokio::time::timeout(SETTINGS_POLL, app.committed.notified()).await.is_ok() {
         tokio::time::sleep(CHECKPOINT_DELAY).await;

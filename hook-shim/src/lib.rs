@@ -1,10 +1,12 @@
 //! `ctxmgr-hook <host> <event>`: passes one event to the daemon or the queue, and prints the
 //! host's reply. Whatever goes wrong, it exits 0 in time with output that the host accepts.
+//! Only the background [`waiter`] stays longer.
 
 mod cached;
 mod input;
 mod offline;
 mod session;
+mod waiter;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -17,12 +19,16 @@ use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
+use ctxmgr_core::seat::Seat;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
 use serde_json::Value;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    if arguments.get(1).is_some_and(|event| event == waiter::EVENT) {
+        return std::panic::catch_unwind(waiter::run).unwrap_or(ExitCode::SUCCESS);
+    }
     // A panic has printed its message by now, and must not become an exit code.
     if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
         let _ = writeln!(std::io::stderr(), "ctxmgr-hook: {error}");
@@ -45,7 +51,7 @@ fn run(arguments: &[String]) -> Result<()> {
     let declared = hosts::named(host)
         .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
     let mut answer = Answer { host: declared, event_name: event_name.clone(), given: false };
-    if std::env::var_os("CONTEXTMANAGER_DISABLE").is_some_and(|on| !on.is_empty() && on != "0") {
+    if is_disabled() {
         return Ok(());
     }
     let home = Home::from_env()?;
@@ -76,6 +82,10 @@ fn run(arguments: &[String]) -> Result<()> {
         Ok(captured) => relay(&home, &event, captured, answer),
         Err(cause) => offline::carry_on(&home, event, &cause, answer),
     }
+}
+
+fn is_disabled() -> bool {
+    std::env::var_os("CONTEXTMANAGER_DISABLE").is_some_and(|on| !on.is_empty() && on != "0")
 }
 
 /// Sends the event that the host left out, ahead of the `next` one.
@@ -109,9 +119,12 @@ struct Answer {
 impl Answer {
     /// Whether the host could be told.
     fn give(&mut self, reply: &Reply) -> bool {
+        self.print(&(self.host.reply)(&self.event_name, reply))
+    }
+
+    fn print(&mut self, reply: &Value) -> bool {
         self.given = true;
-        let line = format!("{}\n", (self.host.reply)(&self.event_name, reply));
-        std::io::stdout().write_all(line.as_bytes()).is_ok()
+        std::io::stdout().write_all(format!("{reply}\n").as_bytes()).is_ok()
     }
 }
 
@@ -142,6 +155,11 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
         _ => false,
     };
     let is_milestone = matches!(body, Body::SessionStart { .. } | Body::Prompt { .. });
+    let process =
+        (is_milestone && host.habits.has_own_process).then(platform::host_process).flatten();
+    let seat = (is_milestone && payload.subagent().is_none()).then(|| {
+        Box::new(Seat { process: process.clone(), ..(host.habits.mailbox.seat)(payload) })
+    });
     let mut event = Event {
         id: ids::ordered(),
         at: time::now(),
@@ -154,9 +172,8 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
         cwd,
         transcript: payload.transcript().filter(|_| is_read),
         project: None,
-        process: (is_milestone && host.habits.has_own_process)
-            .then(platform::host_process)
-            .flatten(),
+        process,
+        seat,
         body,
     };
     event.shorten();
@@ -164,15 +181,19 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
 }
 
 fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> Result<()> {
-    let Captured { context, items, receipt, warning } = captured;
-    let printed = answer.give(&Reply { context, warning });
+    let Captured { context, items, receipt, warning, continuation } = captured;
+    // Taken before the host can act on the reply, and so before any event that follows from it.
+    let at = time::now();
+    let (printed, items) = match continuation.zip(answer.host.habits.mailbox.continue_turn) {
+        Some((mail, continue_turn)) => (answer.print(&continue_turn(&mail.text)), mail.items),
+        None => (answer.give(&Reply { context, warning }), items),
+    };
     session::track_briefing(home, event);
     session::track_compaction(home, event);
     if !printed || items.is_empty() {
         return Ok(());
     }
-    let delivery =
-        Delivery { session_id: event.session_id.clone(), at: time::now(), items, receipt };
+    let delivery = Delivery { session_id: event.session_id.clone(), at, items, receipt };
     let client = Client::new(home.clone()).with_timeout(hook_wait() / 8);
     match client.post::<Value>(DELIVERED_PATH, &delivery) {
         Ok(_) => Ok(()),

@@ -160,7 +160,8 @@ fn a_session_whose_host_was_killed_is_wrapped_up_and_offered() {
     command.args(["-c", script, HOOK]).arg(payload).stdin(Stdio::piped()).stdout(Stdio::null());
     let mut host = command.spawn().unwrap();
     wait_until("the prompt", || !world.events().is_empty());
-    assert_eq!(world.agent("early", &shop).start(), "");
+    let early = world.agent("early", &shop).start();
+    assert!(early.contains("Also working") && !early.contains("Unfinished"), "{early}");
 
     host.kill().unwrap();
     host.wait().unwrap();

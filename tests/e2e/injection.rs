@@ -153,7 +153,7 @@ fn a_one_shot_selection_reaches_one_session_and_a_preview_does_not_use_it_up() {
     let preview = world.ctxmgr(&["context", "--json", "hello"]).dir(&shop).json();
     assert_eq!(preview["items"][0]["reason"], "selected");
     assert!(world.agent("first", &shop).start().contains("Finish the cart"));
-    assert_eq!(world.agent("second", &shop).start(), "");
+    assert!(!world.agent("second", &shop).start().contains("Finish the cart"));
 }
 
 #[test]

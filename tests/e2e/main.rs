@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod adapters;
+mod agents;
 mod alerts;
 mod cli;
 mod corrections;

@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod acceptance;
+mod agents;
 mod continuity;
 mod install;
 #[path = "../e2e/support/model.rs"]

@@ -75,16 +75,12 @@ impl Tool {
     }
 }
 
-use Effect::{Erases, Overwrites, Reads, Writes};
+use Effect::{Erases, Overwrites, Reads, Sends, Writes};
 
 pub static TOOLS: &[Tool] = &[
-    tool::<Search>(
-        "contextmanager_search_knowledge",
-        Reads,
-        "Search this project's memory with any words.",
-    )
-    .lean()
-    .presented(present_hits),
+    tool::<Search>("contextmanager_search_knowledge", Reads, "Search this project's memory.")
+        .lean()
+        .presented(present_hits),
     tool::<GetMemory>(
         "contextmanager_get_knowledge_card",
         Reads,
@@ -118,17 +114,20 @@ pub static TOOLS: &[Tool] = &[
     tool::<BindSession>("contextmanager_bind_session", Writes, "Put a session in a project."),
     tool::<GetStorageInfo>("contextmanager_storage_info", Reads, "Show where data is kept."),
     tool::<LogDecision>("copilot.decision", Writes, "Log a choice and its reason."),
-    tool::<SaveSnapshot>(
-        "copilot.snapshot",
-        Writes,
-        "Save where the work stands, to hand it over.",
-    ),
-    tool::<Resume>("copilot.resume", Reads, "Load the goal, state and decisions of earlier work.")
-        .lean(),
+    tool::<SaveSnapshot>("copilot.snapshot", Writes, "Save where the work stands."),
+    tool::<Resume>("copilot.resume", Reads, "Load where earlier work stands.").lean(),
     tool::<LogEntry>("copilot.timeline_event", Writes, "Note an event that hooks cannot see."),
     tool::<QueryHistory>("copilot.query", Reads, "Find decisions, events and snapshots."),
-    tool::<GetPulse>("copilot.pulse", Reads, "Show sessions, hot files, blockers and alerts."),
+    tool::<GetPulse>("copilot.pulse", Reads, "Show hot files, blockers and alerts."),
     tool::<Forget>("copilot.forget", Erases, "Erase for good what meets all selectors given."),
+    tool::<ListAgents>("orchestrator_list_agents", Reads, "List running agents."),
+    tool::<GetAgent>("orchestrator_get_agent", Reads, "Show an agent and your mail to it."),
+    tool::<SetAgentMeta>(
+        "orchestrator_set_agent_meta",
+        Writes,
+        "Set your name, task, claims (paths) or other meta.",
+    ),
+    tool::<SendMessage>("orchestrator_send", Sends, "Message an agent, by id or name."),
     ctx::TOOL,
     cards::SAVE,
     cards::GET,

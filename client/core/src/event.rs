@@ -7,6 +7,7 @@ use crate::api::EntryType;
 use crate::hosts::activity::{self, Action};
 use crate::limits::{NAME_BYTES, TOOL_FIELD_BYTES, TURN_TEXT_BYTES};
 use crate::redact::{self, Redact, Redactor};
+use crate::seat::Seat;
 use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
 use crate::{Error, Result, catalogue};
 
@@ -36,6 +37,9 @@ pub struct Event {
     /// The host's process, from [`crate::platform::host_process`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub process: Option<String>,
+    /// For the registry alone; it is not stored with the event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seat: Option<Box<Seat>>,
     #[serde(flatten)]
     pub body: Body,
 }
@@ -74,6 +78,10 @@ pub enum Body {
         #[serde(default)]
         summary: String,
     },
+    /// The host is waiting for a person. It changes the agent's status, and is not stored.
+    Waiting {
+        on: Awaited,
+    },
     /// A timeline entry that an agent or a person wrote.
     Note {
         entry: EntryType,
@@ -83,6 +91,13 @@ pub enum Body {
         #[serde(default)]
         files: Vec<String>,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Awaited {
+    Approval,
+    Prompt,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -138,6 +153,7 @@ impl Body {
             Self::Stop { .. } => "stop",
             Self::PreCompact { .. } => "pre-compact",
             Self::PostCompact { .. } => "post-compact",
+            Self::Waiting { .. } => "waiting",
             Self::Note { .. } => "note",
         }
     }
@@ -151,6 +167,7 @@ impl Body {
             Self::Prompt { text } | Self::PostCompact { summary: text } => {
                 visit(Content::Text(text, TURN_TEXT_BYTES));
             }
+            Self::Waiting { on: _ } => {}
             Self::Error { message } => visit(Content::Text(message, TOOL_FIELD_BYTES)),
             Self::ToolStart(call) => call.visit(TOOL_START_BYTES, visit),
             Self::ToolEnd(call) => call.visit(TOOL_FIELD_BYTES, visit),

@@ -4,6 +4,7 @@
 pub mod api;
 pub mod autostart;
 pub mod catalogue;
+pub mod claims;
 pub mod client;
 pub mod context_cache;
 mod error;
@@ -18,6 +19,7 @@ pub mod process;
 pub mod queue;
 pub mod recovery;
 pub mod repository;
+pub mod seat;
 pub mod service;
 pub mod settings;
 pub mod text;

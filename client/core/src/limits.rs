@@ -12,3 +12,6 @@ pub const NAME_BYTES: usize = 256;
 /// An API request or a line of an import. JSON escapes can make a memory six times its size.
 pub const REQUEST_BYTES: usize = 16 << 20;
 pub const INJECTED_CHARS: usize = 9_000;
+/// Leaves room for its envelope within the injected text.
+pub const MAIL_BYTES: usize = 8_000;
+pub const AGENT_META_BYTES: usize = 8 << 10;

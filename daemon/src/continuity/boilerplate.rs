@@ -1,6 +1,7 @@
 //! Separates what people and agents said from what hosts and we ourselves put around it.
 
 use ctxmgr_core::api::Kind;
+use ctxmgr_core::hosts::mail::NUDGE;
 use ctxmgr_core::text::{SKILL_MARK, remove_blocks};
 
 const HOST_TAGS: [&str; 18] = [
@@ -42,7 +43,7 @@ fn is_recalled(line: &str) -> bool {
 }
 
 pub fn own_words(text: &str) -> String {
-    let mut text = text.to_owned();
+    let mut text = text.replace(NUDGE, "");
     if text.contains("</") {
         for tag in HOST_TAGS {
             remove_blocks(&mut text, &format!("<{tag}>"), &format!("</{tag}>"));

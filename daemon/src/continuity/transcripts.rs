@@ -232,6 +232,7 @@ async fn store_stop(
         transcript: None,
         project: None,
         process: None,
+        seat: None,
         body: Body::Stop { turn: turn.into_inner(), tool_calls: Vec::new() },
     };
     let event = app.settings().redactor.apply(event);

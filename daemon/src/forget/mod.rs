@@ -1,6 +1,7 @@
 //! Forgetting. A tombstone describes, in hashes, what must not be kept. The same tombstone
 //! erases what is stored and stops it from returning by replay, import or a restored database.
 
+mod agents;
 pub mod backups;
 mod injections;
 mod needle;

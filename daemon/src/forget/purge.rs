@@ -1,6 +1,6 @@
 //! Erases from the database what a tombstone covers, and what was derived from that.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ctxmgr_core::api::{Kind, Memory, Profile};
 use ctxmgr_core::event::{Body, Turn};
@@ -24,12 +24,14 @@ const DISTINCTIVE_BYTES: usize = 40;
 pub struct Purged {
     pub events: u64,
     pub memories: u64,
-    /// Revisions, set-aside lines, projects and their fields.
+    /// Revisions, set-aside lines, mail, agents' metadata, projects and their fields.
     pub others: u64,
     pub examples: Vec<String>,
     /// The sessions that lost something, with the times of their lost events and whether each
     /// was talk.
     touched: HashMap<String, Vec<(i64, bool)>>,
+    /// The session and time of each prompt that went.
+    prompts: HashSet<(String, i64)>,
 }
 
 impl Purged {
@@ -47,6 +49,8 @@ pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<
     sweep_fixes(tx, tombstone, &mut purged).await?;
     sweep_set_aside(tx, tombstone, &mut purged).await?;
     super::injections::sweep(tx, tombstone).await?;
+    let erased = super::agents::sweep(tx, tombstone, &purged.prompts).await?;
+    purged.others += erased;
     sweep_sessions(app, tx, tombstone, &mut purged).await?;
     sweep_projects(tx, tombstone, &mut purged).await?;
     Ok(purged)
@@ -190,6 +194,9 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
             }
             erase::event(tx, row.seq).await?;
             purged.events += 1;
+            if let Body::Prompt { .. } = row.event.body {
+                purged.prompts.insert((row.event.session_id.clone(), row.event.at));
+            }
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
             let is_talk = subject.class == Class::Talk;
             match row.event.body {

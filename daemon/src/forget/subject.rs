@@ -1,6 +1,8 @@
 //! Anything that could be forgotten, as tombstones see it.
 
-use ctxmgr_core::api::{Call, Kind, LogDecision, LogEntry, Memory, Operation, SaveSnapshot};
+use ctxmgr_core::api::{
+    Call, Kind, LogDecision, LogEntry, Memory, Operation, SaveSnapshot, SetAgentMeta,
+};
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,7 +36,7 @@ pub struct Subject<'a> {
     pub texts: Vec<&'a str>,
 }
 
-fn leaves<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
+pub(super) fn leaves<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
     match value {
         Value::String(text) => texts.push(text),
         Value::Array(items) => items.iter().for_each(|item| leaves(item, texts)),
@@ -60,7 +62,7 @@ impl<'a> Subject<'a> {
     pub fn event(project: Option<&'a str>, event: &'a Event) -> Self {
         let mut texts = Vec::new();
         match &event.body {
-            Body::SessionStart { .. } | Body::SessionEnd { .. } => {}
+            Body::SessionStart { .. } | Body::SessionEnd { .. } | Body::Waiting { .. } => {}
             Body::Prompt { text }
             | Body::Error { message: text }
             | Body::PostCompact { summary: text } => texts.push(text.as_str()),
@@ -146,7 +148,8 @@ impl<'a> Subject<'a> {
             .iter()
             .find_map(|(title, content)| Some(format!("{}\n{}", text(title)?, text(content)?)));
         let is_history =
-            [LogDecision::NAME, LogEntry::NAME, SaveSnapshot::NAME].contains(&&*call.operation);
+            [LogDecision::NAME, LogEntry::NAME, SaveSnapshot::NAME, SetAgentMeta::NAME]
+                .contains(&&*call.operation);
         let class = if is_history { Class::History } else { Class::Knowledge };
         let session = call.caller.session_id.as_deref();
         Self { project, session, wording, texts, ..Self::new(class, call.at) }

@@ -144,6 +144,7 @@ pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<E
         transcript: None,
         project: Some(project.id),
         process: None,
+        seat: None,
         body: Body::Note { entry: known_type.unwrap_or(EntryType::Manual), summary, detail, files },
     });
     let stored = ingest::event(scope.app, tx, &event, Derive::Everything).await?;

@@ -1,5 +1,6 @@
 //! The operations behind every door: CLI, MCP, HTTP and the queue.
 
+mod agents;
 mod export;
 mod folders;
 mod forget;
@@ -8,6 +9,7 @@ mod import;
 mod import_extras;
 mod instructions;
 mod knowledge;
+mod messages;
 mod past;
 mod projects;
 mod replay;
@@ -27,6 +29,7 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::redact::Redacted;
 use serde_json::{Value, json};
 
+use crate::agents::courier;
 use crate::app::App;
 use crate::fault::Result;
 use crate::store::{self, Db, Durability, Tx};
@@ -67,6 +70,10 @@ operations! {
         ListCandidates => review::list,
         QueryHistory => history::query,
         Resume => resume::resume,
+        GetAgent => agents::get,
+        ListAgents => agents::list,
+        ListCollisions => agents::list_collisions,
+        ListMessages => messages::list,
         GetMemory => knowledge::get,
         GetProject => projects::get,
         GetStorageInfo => system::storage_info,
@@ -106,6 +113,7 @@ operations! {
         RemoveMemory => knowledge::remove,
         RenameProject => projects::rename,
         SaveCard => save::card,
+        SetAgentMeta => agents::set_meta,
         UpdateProject => projects::update,
     }
 }
@@ -125,6 +133,9 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
         AwaitChange::NAME => {
             return answer::<AwaitChange>(resume::await_change(app, from_json(&call.args)?).await);
         }
+        AwaitMail::NAME => {
+            return answer::<AwaitMail>(courier::await_mail(app, from_json(&call.args)?).await?);
+        }
         _ => app.queue.catch_up(QUEUE_PATIENCE).await,
     };
     // Its events are redacted one by one, and those that are known already need not be.
@@ -136,6 +147,9 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     let call = app.settings().redactor.apply(call);
     if let Some(forget) = forget {
         return answer::<Forget>(forget::run(app, &call, forget).await?);
+    }
+    if call.operation == SendMessage::NAME {
+        return answer::<SendMessage>(messages::send(app, &call).await?);
     }
     if !is_write(&call.operation) {
         let mut db = app.store.read().await?;

@@ -67,6 +67,12 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// The same caller, under a session id that it has given itself.
+    pub fn named(&self, id: String) -> Self {
+        let (folder, origin) = (self.folder.clone(), self.origin.clone());
+        Self { app: self.app, at: self.at, session: None, folder, origin, session_id: Some(id) }
+    }
+
     pub fn storage_dir(&self) -> String {
         self.app.home.root().display().to_string()
     }

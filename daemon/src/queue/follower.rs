@@ -10,7 +10,6 @@ use serde_json::json;
 use super::line::Parsed;
 use super::tail::Tail;
 use crate::app::App;
-use crate::continuity::Derive;
 use crate::fault::{Fault, Result, contained};
 use crate::position::Position;
 use crate::store::queue as stored;
@@ -186,7 +185,7 @@ async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -
         Entry::Event(event) => {
             let event = redactor.apply(event);
             tx.begin_step().await?;
-            let outcome = contained(ingest::event(app, tx, &event, Derive::Everything)).await;
+            let outcome = contained(ingest::hook_event(app, tx, &event)).await;
             let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
             let line = json!({"event": *event}).to_string();
             (ids::digest(&line), error.message, line)

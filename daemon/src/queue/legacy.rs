@@ -55,6 +55,7 @@ pub fn parse(line: &Payload, id: String) -> Result<Entry, String> {
         transcript: None,
         project: line.string(&["projectIdHint"]),
         process: None,
+        seat: None,
         body,
     }))
 }

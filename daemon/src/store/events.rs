@@ -56,6 +56,7 @@ pub async fn insert(
         Body::ToolStart(call) if catalogue::is_own_tool(&call.tool) => call.call_id.as_deref(),
         _ => None,
     };
+    let unseated = event.seat.is_some().then(|| Event { seat: None, ..Event::clone(event) });
     let inserted = sqlx::query(
         "INSERT INTO events (id, session, project_id, at, type, hook_source, fingerprint,
                              own_call_id, event)
@@ -69,7 +70,7 @@ pub async fn insert(
     .bind(&event.hook_source)
     .bind(fingerprint)
     .bind(own_call_id)
-    .bind(Json(&**event))
+    .bind(Json(unseated.as_ref().unwrap_or(event)))
     .execute(db)
     .await?;
     Ok(inserted.last_insert_rowid())

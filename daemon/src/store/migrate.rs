@@ -16,6 +16,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0003_ties.sql"),
     include_str!("migrations/0004_injections.sql"),
     include_str!("migrations/0005_embeddings.sql"),
+    include_str!("migrations/0006_agents.sql"),
     include_str!("migrations/0007_past.sql"),
 ];
 

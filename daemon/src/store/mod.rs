@@ -1,5 +1,6 @@
 //! The database. No SQL is written outside this module.
 
+pub mod agents;
 pub mod alerts;
 pub mod cues;
 pub mod damaged;
@@ -13,6 +14,7 @@ pub mod index;
 pub mod injections;
 pub mod instructions;
 pub mod memories;
+pub mod messages;
 mod migrate;
 pub mod past;
 pub mod projects;
@@ -162,6 +164,11 @@ impl Store {
         let tx = Tx::begin(writer, (is_synced || may_sync).then_some(durability)).await?;
         self.may_sync.store(is_synced, Ordering::Relaxed);
         Ok(tx)
+    }
+
+    /// Waits for the transactions that have begun.
+    pub async fn settle(&self) {
+        drop(self.writer.lock().await);
     }
 
     /// Copies the write-ahead log into the database without holding up the writer.

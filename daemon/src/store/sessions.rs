@@ -39,6 +39,12 @@ pub struct SessionRow {
     pub snapshot_at: i64,
     /// Written by [`note_uncaptured`] alone.
     pub uncaptured_until: Option<i64>,
+    /// Written by [`super::agents::save`] alone.
+    #[serde(skip)]
+    pub phase: Option<super::agents::Phase>,
+    /// Kept by the database.
+    #[serde(skip)]
+    pub queued_mail: i64,
 }
 
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {

@@ -123,7 +123,8 @@ fn context_comes_in_the_dialect_of_the_host_that_sent_the_payload() {
     for output in [&claude["hookSpecificOutput"], &own, &borrowed] {
         assert!(output["additionalContext"].to_string().contains("integer cents"), "{output}");
     }
-    assert_eq!(reply("copilot-cli", "sessionStart", "copilot-cli", "session-start.new"), json!({}));
+    let late = reply("copilot-cli", "sessionStart", "copilot-cli", "session-start.new");
+    assert!(!late.to_string().contains("integer cents"), "{late}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod agent;
 mod model;
 mod namespace;
+mod pane;
 mod process;
 mod sandbox;
 mod terminal;
@@ -10,6 +11,7 @@ mod wire;
 
 pub use agent::{Agent, Turn};
 pub use model::Step;
+pub use pane::Pane;
 pub use process::Run;
 pub use sandbox::{REPOSITORY, Sandbox, in_sandbox};
 pub use terminal::CopilotTerminal;

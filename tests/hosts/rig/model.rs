@@ -33,8 +33,10 @@ pub struct Script {
     pub steps_left: VecDeque<Step>,
     /// The bodies of the requests that took a step.
     pub requests: Vec<Value>,
+    is_held: bool,
 }
 
+#[derive(Clone)]
 pub struct Model {
     pub url: String,
     script: Arc<Mutex<Script>>,
@@ -57,6 +59,19 @@ impl Model {
 
     pub fn follow(&self, steps: impl IntoIterator<Item = Step>) {
         self.script.lock().unwrap().steps_left = steps.into_iter().collect();
+    }
+
+    /// While it is held, requests are taken but not answered, which keeps their agent busy.
+    pub fn hold(&self, is_held: bool) {
+        self.script.lock().unwrap().is_held = is_held;
+    }
+
+    pub fn is_through(&self) -> bool {
+        self.script.lock().unwrap().steps_left.is_empty()
+    }
+
+    pub fn latest_request(&self) -> Value {
+        self.script.lock().unwrap().requests.last().cloned().unwrap_or_default()
     }
 
     pub fn finish(&self) -> Script {
@@ -82,8 +97,11 @@ fn next_step(script: &Mutex<Script>, request: &Value) -> Step {
     if request["tools"].as_array().is_none_or(Vec::is_empty) {
         return Step::say("Mock reply.");
     }
+    script.lock().unwrap().requests.push(request.clone());
+    while script.lock().unwrap().is_held {
+        thread::sleep(std::time::Duration::from_millis(20));
+    }
     let mut script = script.lock().unwrap();
-    script.requests.push(request.clone());
     script.steps_left.pop_front().unwrap_or_else(|| Step::say("Nothing more to do."))
 }
 

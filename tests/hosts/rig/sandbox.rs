@@ -94,6 +94,13 @@ impl Sandbox {
         self.command("git").args(arguments).run().succeeded().stdout
     }
 
+    /// Runs a command of the sandbox's own tmux server.
+    pub(super) fn tmux(&self, arguments: &[&str]) -> String {
+        let mut tmux = self.command("tmux");
+        tmux.args(["-f", "/dev/null", "-S"]).arg(self.temp_dir.join("tmux"));
+        tmux.args(arguments).run().succeeded().stdout
+    }
+
     /// The folder of the programs that cargo built for the tests.
     pub fn built_dir() -> &'static Path {
         Path::new(env!("CARGO_BIN_EXE_ctxmgr")).parent().unwrap()

@@ -5,7 +5,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Agent, Run, Sandbox, Step, Turn};
+use super::{Agent, Sandbox, Step, Turn};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -22,9 +22,9 @@ impl<'a> CopilotTerminal<'a> {
         let window = ["new-session", "-d", "-x", "200", "-y", "200", agent.program()];
         // The pane stays, so that a failure can show why the agent left.
         let keep_pane = [";", "set-option", "remain-on-exit", "on"];
-        terminal.tmux(&[&window, agent.unattended(), &keep_pane].concat());
+        sandbox.tmux(&[&window, agent.unattended(), &keep_pane].concat());
         terminal.wait_for("Do you trust");
-        terminal.tmux(&["send-keys", "Enter"]);
+        sandbox.tmux(&["send-keys", "Enter"]);
         terminal.wait_for("/ commands");
         terminal
     }
@@ -42,27 +42,21 @@ impl<'a> CopilotTerminal<'a> {
 
     /// Types a line and waits until the screen shows `outcome`.
     pub fn enter(&self, line: &str, outcome: &str) {
-        self.tmux(&["set-buffer", line, ";", "paste-buffer", "-p", "-d"]);
+        self.sandbox.tmux(&["set-buffer", line, ";", "paste-buffer", "-p", "-d"]);
         self.wait_for(line);
-        self.tmux(&["send-keys", "Enter"]);
+        self.sandbox.tmux(&["send-keys", "Enter"]);
         self.wait_for(outcome);
     }
 
     fn wait_for(&self, text: &str) {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let screen = self.tmux(&["capture-pane", "-p", "-S", "-"]);
+            let screen = self.sandbox.tmux(&["capture-pane", "-p", "-S", "-"]);
             if screen.contains(text) {
                 return;
             }
             assert!(Instant::now() < deadline, "{text:?} never appeared:\n{}", screen.trim_end());
             thread::sleep(Duration::from_millis(100));
         }
-    }
-
-    fn tmux(&self, arguments: &[&str]) -> String {
-        let mut tmux = self.sandbox.command("tmux");
-        tmux.args(["-f", "/dev/null", "-S"]).arg(self.sandbox.temp_dir.join("tmux"));
-        tmux.args(arguments).run().succeeded().stdout
     }
 }

@@ -1,5 +1,6 @@
 //! The command line, with one file for each group of commands.
 
+mod agents;
 mod backup;
 mod card;
 mod config;
@@ -94,6 +95,10 @@ pub enum Command {
     /// List agent sessions and put them in projects
     #[command(subcommand)]
     Session(session::Command),
+    /// List the running agents, their mail and the files on which they meet
+    Agents(agents::AgentsArgs),
+    /// Send a message to a running agent
+    Send(agents::SendArgs),
     /// Keep a block of pinned titles and tool advice in an agent's instructions file
     Instructions(instructions::InstructionsArgs),
     /// Fetch and check the embedding model
@@ -145,6 +150,8 @@ impl Command {
             Self::Project(command) => project::run(command, &store()?),
             Self::Card(args) => card::run(args, &store()?),
             Self::Session(command) => session::run(command, &store()?),
+            Self::Agents(args) => agents::run(args, &store()?, json),
+            Self::Send(args) => agents::send(args, &store()?),
             Self::Instructions(args) => instructions::run(args, &store()?),
             Self::Model(command) => model::run(command),
             Self::Config(command) => config::run(command, &home()?),

@@ -37,6 +37,9 @@ pub fn for_team(command: &str, host: &Host) -> String {
     let words = format!("{words} project");
     if !command.starts_with(POSIX_SEARCH) {
         never_failing(POWERSHELL_SEARCH, &words)
+    } else if words.contains(" Wait ") {
+        // It is silent already, and its exit code is what wakes the session.
+        command.replacen(POSIX_SEARCH, TEAM_SEARCH, 1)
     } else if cfg!(windows) && host.powershell_runs_command {
         // PowerShell's own syntax would make a teammate's bash exit 2, which blocks.
         format!("ctxmgr-hook {words}; exit 0")

@@ -147,6 +147,7 @@ pub static HOSTS: &[Host] = &[
         }),
         plugins: &[
             plugin!("contextmanager" in "plugins/claude-code" {
+                "agents/orchestrate.md": Verbatim,
                 ".claude-plugin/plugin.json": Manifest,
                 ".mcp.json": McpServers,
                 "hooks/hooks.json": Hooks,
@@ -177,6 +178,7 @@ pub static HOSTS: &[Host] = &[
         }),
         plugins: &[
             plugin!("contextmanager" in "plugins/copilot-cli" {
+                "agents/orchestrate.agent.md": Verbatim,
                 "plugin.json": Manifest,
                 ".mcp.json": McpServers,
                 "hooks.json": Hooks,
@@ -226,6 +228,7 @@ pub static HOSTS: &[Host] = &[
         // working folder as trusted.
         mechanism: Mechanism::Folder("extensions"),
         plugins: &[plugin!("contextmanager" in "plugins/gemini-cli" {
+                "agents/orchestrate.md": Verbatim,
             "gemini-extension.json": Manifest,
             "hooks/hooks.json": Hooks,
             "commands/copilot/decisions.toml": Verbatim,
@@ -247,6 +250,7 @@ pub static HOSTS: &[Host] = &[
         mechanism: Mechanism::Setting,
         plugins: &[
             plugin!("contextmanager" in "plugins/vscode" {
+                "agents/orchestrate.agent.md": Verbatim,
                 "plugin.json": Manifest,
                 ".mcp.json": McpServers,
                 "hooks.json": Hooks,
@@ -267,6 +271,7 @@ pub static HOSTS: &[Host] = &[
         mechanism: Mechanism::Folder("plugins/local"),
         plugins: &[
             plugin!("contextmanager" in "plugins/cursor" {
+                "agents/orchestrate.md": Verbatim,
                 ".cursor-plugin/plugin.json": Manifest,
                 "mcp.json": McpServers,
                 "hooks/hooks.json": Hooks,
@@ -297,6 +302,15 @@ mod tests {
             embedded.sort();
             assert_eq!(embedded, on_disk);
         }
+    }
+
+    #[test]
+    fn every_host_that_has_agents_gets_the_same_one() {
+        let files = HOSTS.iter().flat_map(|host| host.plugins[0].files);
+        let agents: Vec<_> =
+            files.filter(|file| file.path.contains("/agents/orchestrate.")).collect();
+        assert_eq!(agents.len(), 5);
+        assert!(agents.iter().all(|agent| agent.text == agents[0].text));
     }
 
     #[test]

@@ -45,7 +45,7 @@ pub struct LogDecision {
     pub tags: Vec<String>,
     #[serde(default, deserialize_with = "lenient::list")]
     pub files: Vec<String>,
-    /// Id of the decision this overturns
+    /// Overturned decision's id
     #[serde(alias = "supersedes")]
     pub replaces: Option<String>,
     #[schemars(skip)]
@@ -208,7 +208,7 @@ pub struct TimelineEntry {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LogEntry {
-    /// Default manual; also test_pass, build_failure and the like
+    /// manual, test_pass etc.
     #[serde(rename = "type")]
     pub kind: Option<String>,
     pub summary: Option<String>,
@@ -240,7 +240,6 @@ words!(Records { Decisions = "decisions", Timeline = "timeline", Snapshots = "sn
 #[serde(default, rename_all = "camelCase")]
 pub struct QueryHistory {
     pub keyword: Option<String>,
-    /// Part of a path
     pub file: Option<String>,
     #[serde(alias = "session")]
     pub session_id: Option<String>,
@@ -335,7 +334,6 @@ pub struct Forget {
     #[serde(alias = "session")]
     pub session_id: Option<String>,
     pub id: Option<String>,
-    /// Anything containing this text
     pub matching: Option<String>,
     /// Alone, erases the whole project
     pub project: Option<String>,

@@ -24,6 +24,16 @@ pub struct Captured {
     /// To be sent back with the items.
     pub receipt: Option<Receipt>,
     pub warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continuation: Option<Continuation>,
+}
+
+/// Mail with which a stop hook makes its turn go on. It has items of its own, so that a shim
+/// that does not know of it confirms nothing.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Continuation {
+    pub text: String,
+    pub items: Vec<String>,
 }
 
 /// Confirms that a session's model was given these items.

@@ -353,16 +353,15 @@ pub struct Search {
     pub project: Option<String>,
     #[schemars(range(min = 1, max = 50))]
     pub limit: Option<u32>,
-    /// card, convention, decision, observation and so on
+    /// card, decision, observation etc.
     #[serde(default, alias = "kind", deserialize_with = "kinds")]
     #[schemars(with = "Vec<String>")]
     pub kinds: Vec<Kind>,
-    /// Part of a path
     pub file: Option<String>,
-    /// A host, such as claude-code
+    /// E.g. codex
     pub origin: Option<String>,
     pub branch: Option<String>,
-    /// A date, or an age such as 7d
+    /// Date or age (7d)
     pub since: Option<String>,
     pub until: Option<String>,
 }

@@ -1,6 +1,7 @@
 //! The operations that the daemon offers, as the types that cross the socket.
 //! Doc comments on arguments become the descriptions in MCP tool schemas.
 
+mod agents;
 mod continuity;
 mod folders;
 mod hooks;
@@ -23,7 +24,7 @@ use serde_json::{Map, Value};
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
-    continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*,
+    agents::*, continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*,
     maintenance::*, projects::*, review::*, sessions::*, staleness::*, system::*, transfer::*,
 };
 

@@ -100,7 +100,6 @@ pub fn check_project_name(field: &str, name: &str) -> Result<()> {
 pub struct CreateProject {
     pub name: String,
     pub description: Option<String>,
-    /// Default: the working directory
     #[serde(default, deserialize_with = "lenient::optional_list")]
     pub root_paths: Option<Vec<String>>,
 }

@@ -20,7 +20,7 @@ words!(Organizing {
 
 pub const SAVE: Tool = Tool {
     name: "saveCard",
-    description: "Save a card, in a folder if one is named. The same title updates.",
+    description: "Save a card. The same title updates.",
     effect: Writes,
     listed: Listed::VsCode,
     schema: || {
@@ -41,7 +41,7 @@ pub const GET: Tool =
 
 pub const EDIT: Tool = Tool {
     name: "editCard",
-    description: "Change the given fields of a card. Its history keeps the old text.",
+    description: "Change a card's given fields.",
     effect: Writes,
     listed: Listed::VsCode,
     schema: || {
@@ -61,7 +61,7 @@ pub const EDIT: Tool = Tool {
 
 pub const ORGANIZE: Tool = Tool {
     name: "organizeCards",
-    description: "List or create folders, move a card, or file all loose cards.",
+    description: "Sort cards into folders.",
     effect: Writes,
     listed: Listed::VsCode,
     schema: || {

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 pub const TOOL: Tool = Tool {
     name: "ctx",
-    description: "Search, list or fetch memories, save a task's lessons, review the card queue.",
+    description: "Find memories, save lessons, review the card queue.",
     effect: Overwrites,
     listed: Listed::Full,
     schema: input_schema,
@@ -57,7 +57,7 @@ fn input_schema() -> Map<String, Value> {
         "query": text,
         "entityTypes": texts,
         "limit": {"type": "integer"},
-        "type": {"type": "string", "description": "To list: queue, cards or another kind"},
+        "type": {"type": "string", "description": "To list: queue, cards etc."},
         "learnType": {"type": "string", "enum": Lesson::ALL},
         "id": text,
         "observationIds": texts,
@@ -66,7 +66,7 @@ fn input_schema() -> Map<String, Value> {
         "cardContent": text,
         "cardCategory": text,
         "cardTags": texts,
-        "into": {"type": "string", "description": "Card to merge into"},
+        "into": text,
         "taskSummary": text,
         "newConventions": objects(&["category", "title", "content"]),
         "newToolHints": objects(&["toolName", "pattern", "example"]),

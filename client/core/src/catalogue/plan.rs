@@ -10,6 +10,8 @@ pub enum Effect {
     Reads,
     /// Adds, or changes in a way that can be undone. Queued while the daemon is unreachable.
     Writes,
+    /// Never queued: the caller must know whether anyone is there to receive it.
+    Sends,
     /// Replaces what cannot be brought back. Queued too.
     Overwrites,
     /// Never queued: the caller must know that the data is gone, and the queue would hold the

@@ -23,6 +23,7 @@ pub fn object(properties: Value) -> Map<String, Value> {
 fn drop_noise(schema: &mut Value) {
     let Value::Object(fields) = schema else { return };
     fields.retain(|key, _| !matches!(key.as_str(), "default" | "format" | "additionalProperties"));
+    fields.retain(|key, value| key != "minimum" || *value != 0);
     if let Some(Value::Array(types)) = fields.get_mut("type") {
         fields["type"] = types.swap_remove(0);
     }

@@ -5,7 +5,7 @@ use super::mcp::{Client, meta_text};
 use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
 use super::{Habits, Host, Likeness};
-use crate::event::{Body, ToolCall, Turn};
+use crate::event::{Awaited, Body, ToolCall, Turn};
 
 pub static HOST: Host = Host {
     name: "claude-code",
@@ -63,6 +63,8 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
         "stopfailure" => {
             Body::Error { message: payload.text(&["last_assistant_message", "error"]) }
         }
+        "permissionrequest" => Body::Waiting { on: Awaited::Approval },
+        "notification" => payload.notification()?,
         "precompact" => Body::PreCompact { turns: Vec::new() },
         "postcompact" => Body::PostCompact { summary: payload.text(&["compact_summary"]) },
         _ => return None,

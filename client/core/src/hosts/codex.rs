@@ -1,12 +1,16 @@
+use std::path::PathBuf;
+
 use serde_json::{Map, Value};
 
 use super::activity::{self, Action};
+use super::mail::Mailbox;
 use super::mcp::{Client, meta_text};
 use super::payload::Payload;
 use super::transcript::{self, Format, Speech};
 use super::{Habits, Host, Likeness, claude_code};
 use crate::api::Caller;
 use crate::event::{Body, ToolCall};
+use crate::seat::{self, Seat};
 
 pub static HOST: Host = Host {
     name: "codex",
@@ -24,6 +28,7 @@ pub static HOST: Host = Host {
         // Interactive sessions share one background process, which outlives them.
         has_own_process: false,
         restarts_late: true,
+        mailbox: Mailbox { seat, prompt_box: None, ..Mailbox::IN_TERMINAL },
         ..Habits::USUAL
     },
 };
@@ -34,6 +39,17 @@ fn likeness(payload: &Payload) -> Likeness {
     let is_rollout = payload.transcript_part(0).is_some_and(|name| name.starts_with("rollout-"));
     let possible = !payload.has("timestamp") && payload.has("transcript_path");
     Likeness::of(is_rollout || payload.has("turn_id"), possible)
+}
+
+/// The environment may be another session's, so no terminal is taken from it.
+fn seat(payload: &Payload) -> Seat {
+    let transcript = PathBuf::from(payload.transcript().unwrap_or_default());
+    let sessions = transcript.ancestors().find(|folder| folder.ends_with("sessions"));
+    let host_home = sessions.and_then(|folder| Some(folder.parent()?.to_owned()));
+    let lock = (host_home.as_ref().zip(payload.session_id()))
+        .map(|(home, id)| home.join("thread-writer-locks").join(format!("{id}.lock")))
+        .filter(|lock| lock.is_file());
+    Seat { program: seat::on_path("codex"), host_home, lock, ..Seat::default() }
 }
 
 /// Codex has Claude Code's events and fields, but no event for a failure.

@@ -75,6 +75,8 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
             let error = payload.get(&["error"]).unwrap_or(&Value::Null);
             Body::Error { message: readable(error.get("message").unwrap_or(error)) }
         }
+        // `permissionRequest` also fires when no dialog opens.
+        "notification" => payload.notification()?,
         "precompact" => Body::PreCompact { turns: Vec::new() },
         _ => return None,
     })

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::activity::{Action, argument};
+use super::mail::Mailbox;
 use super::mcp::{self, Client};
 use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
@@ -26,6 +27,7 @@ pub static HOST: Host = Host {
         has_own_process: false,
         reports_edits_twice: true,
         turns: Turns::FromHooks,
+        mailbox: Mailbox::IN_EDITOR,
         ..Habits::USUAL
     },
 };

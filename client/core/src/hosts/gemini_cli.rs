@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use super::activity::{self, Action, argument};
+use super::mail::{Mailbox, PromptBox};
 use super::mcp::{self, Client};
 use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
@@ -26,6 +27,15 @@ pub static HOST: Host = Host {
     habits: Habits {
         hears: |body| !matches!(body, Body::ToolStart(_)),
         turns: Turns::FromHooks,
+        mailbox: Mailbox {
+            prompt_box: Some(PromptBox {
+                marks: &['>', '*'],
+                placeholder: "Type your message or @path/to/file",
+                has_rules: false,
+            }),
+            unmarked_subagent_tool: Some("invoke_agent"),
+            ..Mailbox::IN_TERMINAL
+        },
         ..Habits::USUAL
     },
 };
@@ -64,6 +74,7 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
                 Body::Stop { turn: Turn { prompt: prompt(), response }, tool_calls: Vec::new() }
             }
         },
+        "notification" => payload.notification()?,
         // `auto` comes before every model request, and says nothing of what happens next.
         "precompress" if payload.text(&["trigger"]) != "auto" => {
             Body::PreCompact { turns: Vec::new() }

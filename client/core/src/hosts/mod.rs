@@ -6,6 +6,7 @@ mod codex;
 mod copilot_cli;
 mod cursor;
 mod gemini_cli;
+pub mod mail;
 pub mod mcp;
 pub mod past;
 pub mod payload;
@@ -17,6 +18,7 @@ use serde_json::{Value, json};
 
 use crate::event::{Body, Event, ToolCall};
 use activity::Action;
+use mail::Mailbox;
 use mcp::Client;
 use payload::Payload;
 use transcript::Format;
@@ -70,6 +72,7 @@ pub struct Habits {
     /// Two events, with nothing but the path in common, report one change to a file.
     pub reports_edits_twice: bool,
     pub turns: Turns,
+    pub mailbox: Mailbox,
 }
 
 /// Where the text of a finished turn comes from.
@@ -90,6 +93,7 @@ impl Habits {
         restarts_late: false,
         reports_edits_twice: false,
         turns: Turns::FromHooksOrTranscript,
+        mailbox: Mailbox::IN_TERMINAL,
     };
 }
 

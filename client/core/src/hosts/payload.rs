@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::event::ToolCall;
+use crate::event::{Awaited, Body, ToolCall};
 
 pub struct Payload(pub Map<String, Value>);
 
@@ -77,6 +77,16 @@ impl Payload {
             let has_drive = matches!(root.as_bytes(), [b'/', _, b':', ..]);
             Some(root[usize::from(has_drive)..].to_owned())
         })
+    }
+
+    /// What a notification says that the host is waiting for, if anything.
+    pub(super) fn notification(&self) -> Option<Body> {
+        let on = match self.string(&["notification_type"])?.as_str() {
+            "permission_prompt" | "ToolPermission" => Awaited::Approval,
+            "idle_prompt" => Awaited::Prompt,
+            _ => return None,
+        };
+        Some(Body::Waiting { on })
     }
 
     /// A call in the fields that Claude Code began.

@@ -1,8 +1,9 @@
 //! VS Code's own agent. Its Copilot, Claude and Codex session targets send those hosts' payloads.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::activity::{self, Action, argument};
+use super::mail::Mailbox;
 use super::mcp::{self, Client, meta_text};
 use super::payload::Payload;
 use super::{Habits, Host, Likeness, Reply, Turns, copilot_cli};
@@ -30,6 +31,7 @@ pub static HOST: Host = Host {
         reports_every_failure: false,
         has_own_process: false,
         turns: Turns::FromTranscript,
+        mailbox: Mailbox { continue_turn: Some(continue_turn), ..Mailbox::IN_EDITOR },
         ..Habits::USUAL
     },
 };
@@ -79,6 +81,10 @@ pub(super) fn finished(call: ToolCall, output: String) -> ToolCall {
 fn reply(event: &str, reply: &Reply) -> Value {
     let events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"];
     reply.hook_specific(&own_name(event), &events)
+}
+
+fn continue_turn(text: &str) -> Value {
+    json!({"hookSpecificOutput": {"hookEventName": "Stop", "decision": "block", "reason": text}})
 }
 
 /// Its `apply_patch` is Copilot CLI's.

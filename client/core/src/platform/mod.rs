@@ -1,4 +1,7 @@
-//! Everything that differs between operating systems. Both files offer the same functions.
+//! Everything that differs between operating systems. `unix` and `windows` offer the same functions.
+
+mod processes;
+pub use processes::*;
 
 #[cfg(unix)]
 mod unix;

@@ -122,30 +122,6 @@ pub fn path_key(path: &Path) -> String {
     path.to_string_lossy().trim_end_matches('/').to_owned()
 }
 
-/// A live process's name, parent, and a stamp that no later process with its id shares.
-/// Only Linux has these files; elsewhere a session's death goes unnoticed until it is quiet.
-fn process(id: &str) -> Option<(String, String, String)> {
-    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
-    let fields: Vec<&str> = rest.split(' ').collect();
-    let stamp = format!("{id}:{}", fields.get(19)?);
-    (fields[0] != "Z").then(|| (name.to_owned(), fields[1].to_owned(), stamp))
-}
-
-/// Stamps the host that ran this hook, past the shells in between.
-pub fn host_process() -> Option<String> {
-    const GO_BETWEENS: [&str; 11] =
-        ["xargs", "sudo", "nohup", "sh", "bash", "dash", "zsh", "fish", "env", "timeout", "pwsh"];
-    let parent = process(&std::os::unix::process::parent_id().to_string());
-    let mut ancestors = std::iter::successors(parent, |(_, parent, _)| process(parent));
-    ancestors.find(|(name, ..)| !GO_BETWEENS.contains(&name.as_str())).map(|(.., stamp)| stamp)
-}
-
-/// Whether the process of a [`host_process`] stamp has ended.
-pub fn has_ended(stamp: &str) -> bool {
-    stamp.split(':').next().and_then(process).is_none_or(|(.., current)| current != stamp)
-}
-
 /// Only on Linux does a thread have a priority of its own.
 pub fn lower_thread_priority() {
     if cfg!(target_os = "linux") {

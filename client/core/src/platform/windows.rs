@@ -106,15 +106,6 @@ pub fn path_key(path: &Path) -> String {
     super::windows_path_key(&path.to_string_lossy())
 }
 
-/// A session's death goes unnoticed here until it is quiet.
-pub fn host_process() -> Option<String> {
-    None
-}
-
-pub fn has_ended(_stamp: &str) -> bool {
-    false
-}
-
 /// A thread that Windows starts does not inherit a priority, so there is none to lower.
 pub fn lower_thread_priority() {}
 

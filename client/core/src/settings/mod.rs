@@ -59,6 +59,11 @@ pub const LONG_SESSION_ALERT: Setting = Setting {
     shape: Shape::Number { default: 100, min: 0, max: 100_000 },
     description: "Timeline entries without a snapshot that raise an alert; 0 for never",
 };
+pub const MAX_HOPS: Setting = Setting {
+    key: "agents.maxHops",
+    shape: Shape::Number { default: 20, min: 1, max: 1000 },
+    description: "Messages that agents may pass in a row before a person must speak",
+};
 pub const EXCLUDED_PROJECTS: Setting = Setting {
     key: "capture.excludeProjects",
     shape: Shape::Names,
@@ -78,6 +83,7 @@ pub const ALL: &[Setting] = &[
     FAILURE_ALERT,
     CHURN_ALERT,
     LONG_SESSION_ALERT,
+    MAX_HOPS,
     EXCLUDED_PROJECTS,
     EXCLUDED_PATHS,
 ];

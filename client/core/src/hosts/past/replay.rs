@@ -78,6 +78,7 @@ impl Replay {
             transcript: None,
             project: None,
             process: None,
+            seat: None,
             body,
         };
         event.shorten();

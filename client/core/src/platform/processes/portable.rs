@@ -1,0 +1,37 @@
+//! Processes on the systems that have no `/proc`.
+
+use std::process::Command;
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+use super::Process;
+
+pub fn process(id: u32) -> Option<Process> {
+    let (pid, mut system) = (Pid::from_u32(id), System::new().ok()?);
+    let wanted = ProcessesToUpdate::Some(&[pid]);
+    system.refresh_processes_specifics(wanted, true, ProcessRefreshKind::nothing());
+    let found = system.process(pid).filter(|found| found.status() != ProcessStatus::Zombie)?;
+    Some(Process {
+        name: found.name().to_string_lossy().into_owned(),
+        parent: found.parent().map_or(0, Pid::as_u32),
+        stamp: format!("{id}:{}", found.start_time()),
+    })
+}
+
+pub fn parent_id() -> Option<u32> {
+    process(std::process::id()).map(|own| own.parent)
+}
+
+/// A Windows console has no foreground job, so there the screen alone must tell.
+pub fn is_in_front(id: u32, pane: u32) -> bool {
+    let ask = |column: &str, id: u32| {
+        let mut ps = Command::new("/bin/ps");
+        ps.args(["-o", column, "-p", &id.to_string()]);
+        let ran = crate::process::finish(&mut ps, Duration::from_secs(5)).ok()?;
+        ran.status.success().then(|| ran.stdout.trim().to_owned())
+    };
+    cfg!(windows)
+        || (ask("stat=", id).is_some_and(|state| state.contains('+') && !state.contains('T'))
+            && ask("tty=", id).is_some_and(|terminal| Some(terminal) == ask("tty=", pane)))
+}

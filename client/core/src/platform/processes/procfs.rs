@@ -1,0 +1,27 @@
+//! Processes as Linux shows them in `/proc`.
+
+use super::Process;
+
+/// The name, and the fields from the state on.
+fn stat(id: u32) -> Option<(String, Vec<String>)> {
+    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let fields: Vec<String> = rest.split(' ').take(20).map(Into::into).collect();
+    (fields.len() == 20 && fields[0] != "Z").then(|| (name.to_owned(), fields))
+}
+
+pub fn process(id: u32) -> Option<Process> {
+    let (name, fields) = stat(id)?;
+    Some(Process { name, parent: fields[1].parse().ok()?, stamp: format!("{id}:{}", fields[19]) })
+}
+
+pub fn parent_id() -> Option<u32> {
+    Some(std::os::unix::process::parent_id())
+}
+
+pub fn is_in_front(id: u32, pane: u32) -> bool {
+    let (Some((_, own)), Some((_, pane))) = (stat(id), stat(pane)) else { return false };
+    let (state, group, terminal, front_group) = (&own[0], &own[2], &own[4], &own[5]);
+    !state.eq_ignore_ascii_case("T") && *terminal == pane[4] && group == front_group
+}

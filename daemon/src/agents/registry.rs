@@ -1,0 +1,219 @@
+//! Follows each agent's state through its hooks, and notices when it has gone.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use ctxmgr_core::api::AgentStatus;
+use ctxmgr_core::event::{Awaited, Body, Event};
+use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::time::{self, HOUR, MINUTE};
+use ctxmgr_core::{Error, platform};
+
+use super::profile::CLAIMS;
+use crate::app::App;
+use crate::continuity::{timeline, users_words};
+use crate::fault::Result;
+use crate::ingest::Ingested;
+use crate::store::agents::{self, AgentRow, Phase};
+use crate::store::sessions::SessionRow;
+use crate::store::{Db, Durability, Reach, comparable, messages};
+
+/// An older event does not show that its agent is still there.
+pub const FRESH: i64 = 2 * MINUTE;
+/// With no process or lock to watch, an agent that is silent for this long counts as stopped.
+const SILENCE: i64 = HOUR;
+const TASK_CHARS: usize = 160;
+/// "Yes, do that" is no new task.
+const TASK_MIN_CHARS: usize = 16;
+
+impl AgentRow {
+    pub fn new(session: &SessionRow, at: i64) -> Self {
+        let worktree = timeline::root(session).to_string_lossy().into_owned();
+        Self { session: session.clone(), registered_at: at, worktree, ..Self::default() }
+    }
+
+    /// Whether its process runs or its lock is held. `None` where there is neither.
+    fn is_running(&self) -> Option<bool> {
+        let by_process = self.session.process.as_deref().map(|stamp| !platform::has_ended(stamp));
+        by_process.or_else(|| is_locked(self.seat.lock.as_deref()?))
+    }
+
+    /// Looks at the system, so that a killed agent is stopped for the very next reader.
+    pub fn is_live(&self) -> bool {
+        let session = &self.session;
+        session.phase.is_some_and(|phase| phase != Phase::Stopped)
+            && !session.died
+            && session.ended_at.or(session.dismissed_at).is_none()
+            && self.is_running().unwrap_or(time::now() - session.last_activity_at < SILENCE)
+    }
+
+    pub fn status(&self) -> AgentStatus {
+        match self.session.phase {
+            _ if !self.is_live() => AgentStatus::Stopped,
+            Some(Phase::Idle) => AgentStatus::Idle,
+            _ => AgentStatus::Active,
+        }
+    }
+
+    pub fn enter(&mut self, phase: Phase) {
+        if self.session.phase.replace(phase) != Some(phase) {
+            self.nudged_at = 0;
+        }
+        if phase == Phase::Stopped {
+            self.meta.shift_remove(CLAIMS);
+        }
+    }
+}
+
+fn is_locked(path: &Path) -> Option<bool> {
+    match File::open(path).map(|file| file.try_lock_shared().map(|()| file.unlock())) {
+        Ok(Ok(_)) => Some(false),
+        Ok(Err(std::fs::TryLockError::WouldBlock)) => Some(true),
+        Err(error) if error.kind() == ErrorKind::NotFound => Some(false),
+        _ => None,
+    }
+}
+
+fn phase_after(event: &Event, now: Option<Phase>) -> Option<Phase> {
+    Some(match &event.body {
+        Body::Waiting { on: Awaited::Approval } => Phase::Approval,
+        // A subagent may work on in the background of an idle session.
+        Body::ToolEnd(_) if now == Some(Phase::Approval) => Phase::Active,
+        _ if event.subagent.is_some() => return None,
+        Body::Prompt { .. } | Body::ToolStart(_) | Body::ToolEnd(_) => Phase::Active,
+        // Some hosts report the start after the first prompt, and a compaction may come mid-turn.
+        Body::SessionStart { .. } => {
+            now.filter(|now| *now != Phase::Stopped).unwrap_or(Phase::Idle)
+        }
+        Body::Stop { .. } | Body::Error { .. } => Phase::Idle,
+        Body::Waiting { on: Awaited::Prompt } if now != Some(Phase::Stopped) => Phase::Idle,
+        Body::SessionEnd { .. } => Phase::Stopped,
+        _ => return None,
+    })
+}
+
+/// Takes in an event that a hook sent or queued. Imports never come here.
+pub async fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) -> Result<()> {
+    let session = &mut ingested.session;
+    let phase =
+        if ingested.is_kept { phase_after(event, session.phase) } else { Some(Phase::Stopped) };
+    let Some(mut phase) = phase.filter(|_| !event.hook_source.is_empty()) else { return Ok(()) };
+    let is_needless = match event.body {
+        _ if phase == Phase::Stopped => session.phase.is_none_or(|now| now == phase),
+        Body::ToolStart(_) | Body::ToolEnd(_) => session.phase == Some(phase),
+        Body::Waiting { .. } => event.at < session.last_activity_at,
+        _ => false,
+    };
+    if is_needless {
+        return Ok(());
+    }
+    let known = agents::get(db, &session.id).await?;
+    let mut agent = known.unwrap_or_else(|| AgentRow::new(session, event.at));
+    if event.at < agent.phase_at {
+        return Ok(());
+    }
+    if let Some(seat) = &event.seat {
+        // It was killed and resumed before that was noticed.
+        if agent.seat.process.is_some() && agent.seat.process != seat.process {
+            agent.enter(Phase::Stopped);
+            phase = phase_after(event, None).filter(|_| ingested.is_kept).unwrap_or(phase);
+        }
+        agent.seat = (**seat).clone();
+    }
+    let is_arriving = agent.session.phase.is_none_or(|now| now == Phase::Stopped);
+    if is_arriving && time::now() - event.at > FRESH && agent.is_running() != Some(true) {
+        return Ok(());
+    }
+    agent.enter(phase);
+    match &event.body {
+        Body::SessionStart { .. } => {}
+        Body::Prompt { text } if ingested.is_kept => {
+            take_prompt(db, &mut agent, text, event.at).await?
+        }
+        _ => agent.phase_at = event.at,
+    }
+    agents::save(db, &agent).await?;
+    session.phase = Some(phase);
+    if phase == Phase::Stopped || session.queued_mail > 0 {
+        app.courier.stir();
+    }
+    Ok(())
+}
+
+async fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result<()> {
+    agent.phase_at = at;
+    // Mail that continued the turn comes back as a prompt with nothing left in it.
+    if !text.trim().is_empty() {
+        agent.continuations = 0;
+    }
+    let words = users_words(text);
+    if words.is_empty() {
+        return Ok(());
+    }
+    if agent.task.is_empty() || words.len() >= TASK_MIN_CHARS {
+        (agent.task, agent.task_at) = (one_line(&words, TASK_CHARS), at);
+    }
+    (agent.hops, agent.nudges) = (0, 0);
+    if agent.session.queued_mail > 0 {
+        messages::restart_chains(db, agent.session.seq).await?;
+    }
+    Ok(())
+}
+
+pub async fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
+    let mut agents = agents::running(db, reach).await?;
+    agents.retain(AgentRow::is_live);
+    Ok(agents)
+}
+
+/// Records the end of the agents that went without a word.
+pub async fn sweep(app: &App) -> Result<()> {
+    let running = agents::running(&mut *app.store.read().await?, &Reach::Everything).await?;
+    for gone in running.iter().filter(|agent| !agent.is_live()) {
+        let mut tx = app.store.begin(Durability::Logged).await?;
+        if let Some(mut agent) =
+            agents::get(&mut tx, &gone.session.id).await?.filter(|a| !a.is_live())
+        {
+            agent.enter(Phase::Stopped);
+            agents::save(&mut tx, &agent).await?;
+        }
+        app.commit(tx).await?;
+        app.courier.stir();
+    }
+    Ok(())
+}
+
+/// By id, else by name, else by the start of an id. A name means a live agent before a stopped
+/// one, and one in `project` before others.
+pub async fn find(db: &mut Db, given: &str, project: Option<&str>) -> Result<AgentRow> {
+    let given = given.trim();
+    if let Some(agent) = agents::get(db, given).await? {
+        return Ok(agent);
+    }
+    let (mut found, by_prefix): (Vec<_>, Vec<_>) = (agents::called(db, given).await?.into_iter())
+        .partition(|agent| agent.name().is_some_and(|name| comparable(name) == comparable(given)));
+    let is_name = !found.is_empty();
+    if is_name {
+        prefer(&mut found, |agent| agent.session.project_id.as_deref() == project);
+    } else {
+        found.extend(by_prefix.into_iter().filter(|agent| agent.session.id.starts_with(given)));
+    }
+    prefer(&mut found, AgentRow::is_live);
+    let (given, hint) =
+        (truncate(given, 100), "`ctxmgr agents` and orchestrator_list_agents show them.");
+    match &found[..] {
+        [] => Err(Error::not_found(format!("there is no agent `{given}`"), hint).into()),
+        [first, rest @ ..] if rest.is_empty() || (is_name && !first.is_live()) => Ok(first.clone()),
+        several => {
+            let message = format!("`{given}` fits {} agents", several.len());
+            Err(Error::invalid(message, format!("Give the whole id; {hint}")).into())
+        }
+    }
+}
+
+fn prefer(agents: &mut Vec<AgentRow>, is_better: impl Fn(&AgentRow) -> bool) {
+    if agents.iter().any(&is_better) {
+        agents.retain(is_better);
+    }
+}

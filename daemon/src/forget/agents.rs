@@ -1,0 +1,72 @@
+//! Erases mail, and what agents and their users said of their work.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::subject::leaves;
+use super::{Class, Subject, Tombstone};
+use crate::fault::Result;
+use crate::store::{Db, agents, messages};
+
+/// Returns how many messages and metadata fields went.
+pub async fn sweep(
+    db: &mut Db,
+    tombstone: &Tombstone,
+    lost_prompts: &HashSet<(String, i64)>,
+) -> Result<u64> {
+    let mut count = sweep_messages(db, tombstone).await?;
+    let mut after = 0;
+    while let rows @ [.., last] = &agents::page(db, after).await?[..] {
+        after = last.session.seq;
+        for row in rows {
+            let covers = |class, at, key: &str, value: &Value| {
+                let mut texts = vec![key];
+                leaves(value, &mut texts);
+                tombstone.covers(&Subject { class, at, texts, ..Subject::session(&row.session) })
+            };
+            let mut agent = row.clone();
+            agent.meta.retain(|key, value| !covers(Class::History, row.meta_at, key, value));
+            let terminal = (agent.declared_terminal.0)
+                .take_if(|terminal| covers(Class::History, row.meta_at, "", &json!(terminal)));
+            let lost = row.meta.len() - agent.meta.len() + usize::from(terminal.is_some());
+            // The task is only a copy of a prompt, so it is not counted.
+            if lost_prompts.contains(&(row.session.id.clone(), row.task_at))
+                || covers(Class::Talk, row.task_at, &row.task, &Value::Null)
+            {
+                agent.task.clear();
+            }
+            if lost > 0 || agent.task != row.task {
+                agents::save(db, &agent).await?;
+                count += lost as u64;
+            }
+        }
+    }
+    Ok(count)
+}
+
+/// A message belongs to both of its ends.
+async fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
+    let (mut after, mut count) = (0, 0);
+    while let rows @ [.., last] = &messages::page(db, after).await?[..] {
+        after = last.seq;
+        for row in rows {
+            let covers = |session: &str, project: &Option<String>| {
+                tombstone.covers(&Subject {
+                    id: Some(&row.id),
+                    project: project.as_deref(),
+                    session: Some(session),
+                    texts: vec![&row.text],
+                    ..Subject::new(Class::History, row.sent_at)
+                })
+            };
+            if covers(&row.recipient_id, &row.recipient_project)
+                || row.sender_id.as_ref().is_some_and(|sender| covers(sender, &row.sender_project))
+            {
+                messages::remove(db, row.seq).await?;
+                count += 1;
+            }
+        }
+    }
+    Ok(count)
+}

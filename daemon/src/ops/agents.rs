@@ -1,0 +1,169 @@
+//! Listing agents and changing their entries.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::time::{self, DAY};
+use ctxmgr_core::{Error, ErrorKind, ids};
+
+use super::Scope;
+use crate::agents::{collisions, mail, registry};
+use crate::fault::Result;
+use crate::store::agents::{self, AgentRow, Phase};
+use crate::store::{Db, Reach, Tx, comparable, messages, sessions};
+
+const MOST_STOPPED: u32 = 100;
+const RECENT_STOPPED: u32 = 20;
+const LISTED_FILES: u32 = 10;
+const MOST_FILES: u32 = 200;
+const OWN_MESSAGES: u32 = 5;
+
+async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result<Agent> {
+    let touches = agents::touches(db, row.session.seq, files).await?;
+    let status = row.status();
+    let is_live = status != AgentStatus::Stopped;
+    Ok(Agent {
+        name: row.name().map(Into::into),
+        status,
+        awaiting_approval: is_live && row.session.phase == Some(Phase::Approval),
+        task: row.current_task().to_owned(),
+        files: touches.into_iter().map(|(path, _)| path).collect(),
+        claims: if is_live { row.claims() } else { Vec::new() },
+        terminal: row.terminal(),
+        is_you: scope.session_id.as_ref() == Some(&row.session.id),
+        session_id: row.session.id,
+        origin: row.session.origin,
+        project_id: row.session.project_id,
+        project_name: row.project_name,
+        cwd: row.session.cwd,
+        worktree: row.worktree,
+        branch: row.session.branch,
+        meta: row.meta,
+        queued_messages: row.session.queued_mail,
+        registered_at: row.registered_at,
+        last_seen_at: row.session.last_activity_at,
+    })
+}
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<AgentList> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let mut rows = agents::running(db, &reach).await?;
+    rows.extend(match op.status {
+        None => agents::stopped(db, &reach, time::now() - DAY, RECENT_STOPPED).await?,
+        Some(AgentStatus::Stopped) => agents::stopped(db, &reach, 0, MOST_STOPPED).await?,
+        Some(_) => Vec::new(),
+    });
+    let mut agents = Vec::new();
+    for row in rows {
+        agents.push(describe(scope, db, row, LISTED_FILES).await?);
+    }
+    agents.retain(|agent| op.status.is_none_or(|status| status == agent.status));
+    agents.sort_by_key(|agent| (agent.status == AgentStatus::Stopped, agent.registered_at));
+    Ok(AgentList { agents })
+}
+
+pub async fn find(scope: &Scope<'_>, db: &mut Db, given: &str) -> Result<AgentRow> {
+    check_name("sessionId", given)?;
+    let project = scope.project(db, None).await?.map(|project| project.id);
+    registry::find(db, given, project.as_deref()).await
+}
+
+pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDetails> {
+    let row = find(scope, db, &op.session_id).await?;
+    let mut messages = Vec::new();
+    for sent in
+        messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES).await?
+    {
+        messages.push(mail::describe(scope.app, db, sent).await?);
+    }
+    Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES).await?, messages })
+}
+
+pub async fn list_collisions(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    op: ListCollisions,
+) -> Result<CollisionList> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    Ok(CollisionList { collisions: collisions::list(db, &reach).await? })
+}
+
+/// Mail and metadata are stored, so they cannot come from where nothing is to be.
+pub async fn refuse_if_off_the_record(scope: &Scope<'_>, db: &mut Db) -> Result<()> {
+    let (settings, project) = (scope.app.settings(), scope.project(db, None).await?);
+    if scope.session.as_ref().is_some_and(|session| session.dismissed_at.is_some())
+        || scope.folder.as_ref().is_some_and(|folder| settings.exclusions.has_path(folder))
+        || project
+            .is_some_and(|project| settings.exclusions.has_project(&project.id, &project.name))
+    {
+        let message = "this session or folder is dismissed or excluded from capture";
+        return Err(Error::new(ErrorKind::Conflict, message, "Nothing was stored or sent.").into());
+    }
+    Ok(())
+}
+
+pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Result<AgentDetails> {
+    let meta = op.meta.unwrap_or_default();
+    let mut agent = match &op.session_id {
+        Some(given) => find(scope, tx, given).await?,
+        None => {
+            refuse_if_off_the_record(scope, tx).await?;
+            own_entry(scope, tx, meta.get("copilotSessionId").and_then(|id| id.as_str())).await?
+        }
+    };
+    let is_named = meta.contains_key("name");
+    agent.merge(meta, op.terminal)?;
+    agent.meta_at = agent.meta_at.max(scope.at);
+    if is_named {
+        refuse_if_name_is_taken(tx, &agent).await?;
+    }
+    if !agent.is_live() {
+        agent.enter(Phase::Stopped);
+    }
+    agents::save(tx, &agent).await?;
+    Ok(AgentDetails {
+        agent: describe(scope, tx, agent, LISTED_FILES).await?,
+        messages: Vec::new(),
+    })
+}
+
+async fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
+    let Some(name) = agent.name() else { return Ok(()) };
+    let has_it = |other: &&AgentRow| {
+        other.session.seq != agent.session.seq
+            && other.session.project_id == agent.session.project_id
+            && other.name().map(comparable) == Some(comparable(name))
+    };
+    match registry::live(db, &Reach::Everything).await?.iter().find(has_it) {
+        Some(other) => {
+            let message = format!("agent {} is already called `{name}`", other.session.id);
+            Err(Error::new(ErrorKind::Conflict, message, "Choose another name.").into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// An agent whose hooks have not run is put on record by this call, under the id that it gives
+/// or else one for its folder.
+async fn own_entry(scope: &Scope<'_>, tx: &mut Tx, given: Option<&str>) -> Result<AgentRow> {
+    let known = scope.session.as_ref().map(|session| session.id.clone());
+    let id = known.or(given.map(Into::into)).or(scope.session_id.clone()).unwrap_or_else(|| {
+        let folder = scope.folder.clone().unwrap_or_default();
+        format!("cm-{}", ids::digest(folder.to_string_lossy().as_bytes()))
+    });
+    check_name("meta.copilotSessionId", &id)?;
+    let mut session = match sessions::get(tx, &id).await? {
+        Some(session) => session,
+        None => {
+            let project = scope.project_to_write(tx, None).await?;
+            scope.named(id.clone()).session_to_write(tx, &project).await?
+        }
+    };
+    let known = agents::get(tx, &id).await?;
+    let mut agent = known.unwrap_or_else(|| AgentRow::new(&session, scope.at));
+    if !agent.is_live() && time::now() - scope.at <= registry::FRESH {
+        session.last_activity_at = session.last_activity_at.max(scope.at);
+        sessions::save(tx, &mut session).await?;
+        agent.session = session;
+        agent.enter(Phase::Active);
+    }
+    Ok(agent)
+}

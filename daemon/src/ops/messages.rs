@@ -1,0 +1,144 @@
+//! Sending mail, and seeing what became of it.
+
+use std::time::{Duration, Instant};
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::limits::MAIL_BYTES;
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::time::{self, MINUTE};
+use ctxmgr_core::{Error, ErrorKind, ids, text};
+
+use super::Scope;
+use super::agents::{find, refuse_if_off_the_record};
+use crate::agents::mail::{self, PERSONAL_ORIGINS};
+use crate::agents::registry;
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::agents::{self, AgentRow, Phase};
+use crate::store::messages::{self, MessageRow};
+use crate::store::{Db, Durability, Reach};
+
+/// From one sender to one recipient.
+const MOST_A_MINUTE: u32 = 20;
+const MOST_QUEUED: i64 = 50;
+/// An MCP call is given four seconds.
+const WAKE_PATIENCE: Duration = Duration::from_millis(2_500);
+const POLL: Duration = Duration::from_millis(50);
+
+pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
+    let give_up = Instant::now() + WAKE_PATIENCE;
+    // A call that is sent again finds its message.
+    let id = ids::digest(&call.id)[..12].to_owned();
+    let mut tx = app.store.begin(Durability::Synced).await?;
+    if messages::get(&mut tx, &id).await?.is_none() {
+        let message = compose(app, &mut tx, call, id.clone()).await?;
+        messages::insert(&mut tx, &message).await?;
+        app.courier.clear_obstacle(message.recipient);
+    }
+    app.commit(tx).await?;
+    app.courier.stir();
+    loop {
+        let mut db = app.store.read().await?;
+        let erased = || Error::not_found("the message has just been forgotten", "Send it again.");
+        let row = messages::get(&mut db, &id).await?.ok_or_else(erased)?;
+        let recipient = agents::get(&mut db, &row.recipient_id).await?.unwrap_or_default();
+        let is_waking = row.delivered_at.is_none()
+            && row.hops <= mail::most_hops(app)
+            && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
+            && app.courier.obstacle(row.recipient).is_none();
+        if !is_waking || Instant::now() >= give_up {
+            let Message { id, to, status, reason, .. } = mail::describe(app, &mut db, row).await?;
+            return Ok(Sent { id, session_id: to, status, reason });
+        }
+        drop(db);
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+async fn compose(app: &App, db: &mut Db, call: &Call, id: String) -> Result<MessageRow> {
+    let (op, scope) = (SendMessage::from_args(&call.args)?, Scope::of(app, db, call).await?);
+    refuse_if_off_the_record(&scope, db).await?;
+    let text = text::printable(&op.message);
+    check_size("the message, with its control characters replaced,", text.len(), MAIL_BYTES)?;
+    let recipient = find(&scope, db, &op.session_id).await?;
+    let sender = match &scope.session_id {
+        Some(id) => agents::get(db, id).await?,
+        None => agent_behind(db, &op.run_by)
+            .await?
+            .filter(|agent| agent.session.seq != recipient.session.seq),
+    };
+    let sender_id =
+        sender.as_ref().map(|sender| sender.session.id.clone()).or(scope.session_id.clone());
+    admit(db, sender_id.as_deref(), &recipient).await?;
+    let origin = text::one_line(&call.caller.origin, 60);
+    let hops = match &sender {
+        Some(sender) => sender.hops + 1,
+        None if sender_id.is_none() && PERSONAL_ORIGINS.contains(&origin.as_str()) => 0,
+        // It may be answering anything that the recipient sent.
+        None => recipient.hops + 1,
+    };
+    let own_project = scope.project(db, None).await?.map(|project| project.id);
+    Ok(MessageRow {
+        seq: 0,
+        id,
+        recipient: recipient.session.seq,
+        recipient_id: recipient.session.id,
+        recipient_project: recipient.session.project_id,
+        sender_id,
+        sender_origin: origin,
+        sender_project: sender.and_then(|sender| sender.session.project_id).or(own_project),
+        hops,
+        sent_at: time::now(),
+        delivered_at: None,
+        text,
+    })
+}
+
+/// The agent whose shell ran `ctxmgr send`, so that this is no way to pass for a person.
+async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
+    let live = registry::live(db, &Reach::Everything).await?;
+    Ok(signs.iter().find_map(|sign| {
+        let fits = |agent: &&AgentRow| {
+            agent.session.process.as_ref() == Some(sign) || agent.session.id == *sign
+        };
+        let mut fitting = live.iter().filter(fits);
+        fitting.next().filter(|_| fitting.next().is_none()).cloned()
+    }))
+}
+
+async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
+    let session = &recipient.session;
+    let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE).await?;
+    let is_recent = |message: &&MessageRow| time::now() - message.sent_at < MINUTE;
+    let (cause, hint) = if !recipient.is_live() {
+        (
+            "has stopped".to_owned(),
+            "`ctxmgr agents` and orchestrator_list_agents show who is running.",
+        )
+    } else if sender == Some(&session.id) {
+        ("is the sender".to_owned(), "Name another agent.")
+    } else if session.queued_mail >= MOST_QUEUED {
+        (format!("has {MOST_QUEUED} messages waiting"), "Wait until it has read them.")
+    } else if latest.iter().filter(is_recent).count() == MOST_A_MINUTE as usize {
+        (
+            format!("has had {MOST_A_MINUTE} messages from you within a minute"),
+            "Wait, and say more in one.",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::Conflict, format!("not sent: agent {} {cause}", session.id), hint)
+        .into())
+}
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListMessages) -> Result<MessageList> {
+    let (reach, agent) = match &op.session_id {
+        Some(given) => (Reach::Everything, Some(find(scope, db, given).await?.session.id)),
+        None => (scope.reach(db, op.project.as_deref()).await?, None),
+    };
+    let mut messages = Vec::new();
+    for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25)).await? {
+        messages.push(mail::describe(scope.app, db, row).await?);
+    }
+    Ok(MessageList { messages })
+}

@@ -1,0 +1,155 @@
+//! The registry: the sessions that are or were running agents, and the files they changed.
+
+use ctxmgr_core::api::Terminal;
+use ctxmgr_core::seat::Seat;
+use serde_json::{Map, Value};
+use sqlx::types::Json;
+
+use super::sessions::SessionRow;
+use super::{Db, Reach};
+use crate::fault::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
+#[sqlx(rename_all = "lowercase")]
+pub enum Phase {
+    Active,
+    Idle,
+    /// A dialog asks a person to approve a tool.
+    Approval,
+    Stopped,
+}
+
+#[derive(Clone, Debug, Default, sqlx::FromRow)]
+pub struct AgentRow {
+    #[sqlx(flatten)]
+    pub session: SessionRow,
+    pub project_name: Option<String>,
+    pub registered_at: i64,
+    pub phase_at: i64,
+    pub worktree: String,
+    /// The start of its user's latest request.
+    pub task: String,
+    pub task_at: i64,
+    #[sqlx(json)]
+    pub seat: Seat,
+    #[sqlx(json)]
+    pub meta: Map<String, Value>,
+    pub meta_at: i64,
+    pub declared_terminal: Json<Option<Terminal>>,
+    /// The longest chain of messages that has reached it since a person last spoke.
+    pub hops: i64,
+    /// How often in a row its turn was made to go on.
+    pub continuations: i64,
+    /// How often it was woken without taking its mail.
+    pub nudges: i64,
+    pub nudged_at: i64,
+}
+
+macro_rules! select {
+    ($rest:literal) => {
+        sqlx::query_as(concat!(
+            "SELECT s.*, a.*, p.name AS project_name
+             FROM sessions s JOIN agents a ON a.session = s.seq
+             LEFT JOIN projects p ON p.id = s.project_id ",
+            $rest
+        ))
+    };
+}
+
+pub async fn get(db: &mut Db, id: &str) -> Result<Option<AgentRow>> {
+    Ok(select!("WHERE s.id = ?").bind(id).fetch_optional(db).await?)
+}
+
+/// Those that have this name or whose id starts so, the latest first.
+pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
+    let query = select!(
+        "WHERE instr(s.id, ?1) = 1 OR a.meta ->> 'name' GLOB ?2 ORDER BY last_activity_at DESC"
+    );
+    Ok(query.bind(given).bind(super::containing(given)).fetch_all(db).await?)
+}
+
+/// Those not yet known to have stopped, the latest first.
+pub async fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
+    let (everything, project) = reach.binds();
+    let query = select!(
+        "WHERE s.seq IN (SELECT seq FROM sessions WHERE phase <> 'stopped' AND (?1 OR project_id = ?2))
+         ORDER BY last_activity_at DESC"
+    );
+    Ok(query.bind(everything).bind(project).fetch_all(db).await?)
+}
+
+pub async fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Result<Vec<AgentRow>> {
+    let (everything, project) = reach.binds();
+    let query = select!(
+        "WHERE phase = 'stopped' AND (?1 OR s.project_id = ?2) AND max(last_activity_at, phase_at) >= ?3
+         ORDER BY last_activity_at DESC LIMIT ?4"
+    );
+    Ok(query.bind(everything).bind(project).bind(since).bind(limit).fetch_all(db).await?)
+}
+
+/// A project's other running agents that have changed one of `paths`, or claim anything.
+pub async fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
+    let query = select!(
+        "WHERE phase <> 'stopped' AND s.project_id = ?1 AND s.seq <> ?2
+           AND (a.meta ->> 'claims' IS NOT NULL
+                OR EXISTS (SELECT 1 FROM touches t WHERE t.session = s.seq
+                           AND t.path IN (SELECT value FROM json_each(?3))))
+         ORDER BY last_activity_at DESC"
+    );
+    Ok(query.bind(&own.project_id).bind(own.seq).bind(Json(paths)).fetch_all(db).await?)
+}
+
+pub async fn idle_with_mail(db: &mut Db) -> Result<Vec<AgentRow>> {
+    let query = select!("WHERE phase <> 'stopped' AND phase = 'idle' AND queued_mail > 0");
+    Ok(query.fetch_all(db).await?)
+}
+
+pub async fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
+    Ok(select!("WHERE s.seq > ? ORDER BY s.seq LIMIT 200").bind(after).fetch_all(db).await?)
+}
+
+/// Of the session's own row, only the phase is written.
+pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
+    sqlx::query("INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+        .bind(agent.session.seq)
+        .bind(agent.registered_at)
+        .bind(agent.phase_at)
+        .bind(&agent.worktree)
+        .bind(&agent.task)
+        .bind(agent.task_at)
+        .bind(Json(&agent.seat))
+        .bind(Json(&agent.meta))
+        .bind(agent.meta_at)
+        .bind(&agent.declared_terminal)
+        .bind(agent.hops)
+        .bind(agent.continuations)
+        .bind(agent.nudges)
+        .bind(agent.nudged_at)
+        .execute(&mut *db)
+        .await?;
+    let query = sqlx::query("UPDATE sessions SET phase = ? WHERE seq = ?");
+    query.bind(agent.session.phase).bind(agent.session.seq).execute(db).await?;
+    Ok(())
+}
+
+/// The files that a session changed and when, the latest first.
+pub async fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
+    let sql = "SELECT path, at FROM touches WHERE session = ? ORDER BY at DESC LIMIT ?";
+    Ok(sqlx::query_as(sql).bind(session).bind(limit).fetch_all(db).await?)
+}
+
+pub async fn touched_at(db: &mut Db, session: i64, path: &str) -> Result<Option<i64>> {
+    let query = sqlx::query_scalar("SELECT at FROM touches WHERE session = ? AND path = ?");
+    Ok(query.bind(session).bind(path).fetch_optional(db).await?)
+}
+
+/// Whether a call of this tool has started in the current turn and not ended.
+pub async fn is_in_tool(db: &mut Db, session: i64, tool: &str) -> Result<bool> {
+    let query = sqlx::query_scalar(
+        "SELECT total(iif(type = 'tool-start', 1, -1)) > 0 FROM events
+         WHERE session = ?1 AND type IN ('tool-start', 'tool-end') AND event ->> 'tool' = ?2
+           AND at >= (SELECT coalesce(max(at), 0) FROM events
+                      WHERE session = ?1 AND type IN ('prompt', 'stop'))",
+    );
+    Ok(query.bind(session).bind(tool).fetch_one(db).await?)
+}
