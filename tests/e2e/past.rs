@@ -173,9 +173,10 @@ fn secrets_and_what_is_excluded_never_reach_the_home() {
         .reply("Connected.")
         .save(&world);
     Past::new("c", &world.repository("clinic"), DAY).turn("stork-chart", "Seen.").save(&world);
+    Past::new("g", &world.path("old/clinic/src"), DAY).turn("stork-chart", "Seen.").save(&world);
 
     let report = import(&world);
-    assert_eq!((&report["imported"], skipped(&report, "excluded")), (&json!(3), 3));
+    assert_eq!((&report["imported"], skipped(&report, "excluded")), (&json!(3), 5));
     for secret in ["badger-plan", "plum-otter-41", &token, "heron-notes", "stork-chart"] {
         let mut files = world.files_containing(secret);
         files.retain(|file| file.starts_with(world.home().root()));
@@ -197,7 +198,8 @@ fn what_was_forgotten_stays_out() {
     {
         world.ctxmgr(&["forget", "--yes"]).args(selector).dir(&shop).ok();
     }
-    Past::new("c2", &clinic, 2 * DAY).turn("Bill it.", "Billed.").save(&world);
+    std::fs::remove_dir_all(&clinic).unwrap();
+    Past::new("c2", &clinic.join("src"), 2 * DAY).turn("Bill it.", "Billed.").save(&world);
 
     assert_fields(&import(&world), json!({"imported": 0, "forgotten": 8}));
     assert_eq!(world.replies(), ["Added."]);

@@ -2,6 +2,7 @@
 //! timeline, observations and fixes, but are written as sets and leave what is live alone.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
 use std::path::Path;
 
 use ctxmgr_core::api::ImportReport;
@@ -60,12 +61,18 @@ pub async fn stretch(
     };
     let events = admit(app, tx, (&session, place.as_ref()), &mut hooked, events, report).await?;
     if !events.is_empty() {
+        let exclusions = &app.settings().exclusions;
+        let is_excluded = |name: &OsStr| exclusions.has_project("", &name.to_string_lossy());
+        if place.iter().flat_map(possible_roots).filter_map(Path::file_name).any(is_excluded) {
+            skip(&mut report.skipped, EXCLUDED, events.len());
+            return Ok(());
+        }
         let project = match place {
             Some(place) if place.repository.is_some() => place.settle(tx).await?,
             place => place.and_then(|place| place.project_id),
         };
         let row = projects::by_id(tx, project.as_deref().or(session.project_id.as_deref())).await?;
-        if row.is_some_and(|row| app.settings().exclusions.has_project(&row.id, &row.name)) {
+        if row.is_some_and(|row| exclusions.has_project(&row.id, &row.name)) {
             skip(&mut report.skipped, EXCLUDED, events.len());
             return Ok(());
         }
@@ -84,6 +91,12 @@ pub async fn stretch(
     Ok(())
 }
 
+/// Where a project that we do not have would be, or was. Any folder that is gone may have been it.
+fn possible_roots(place: &Place) -> Vec<&Path> {
+    let gone = place.folder.ancestors().take_while(|folder| !folder.exists());
+    gone.chain(place.root()).filter(|_| place.project_id.is_none()).collect()
+}
+
 /// The events that are new and may be kept. The others are counted.
 async fn admit(
     app: &App,
@@ -94,12 +107,14 @@ async fn admit(
     report: &mut ImportReport,
 ) -> Result<Vec<Redacted<Event>>> {
     let project = session.project_id.as_deref().or(place.and_then(|at| at.project_id.as_deref()));
-    let root = place.and_then(Place::root).map(Path::to_string_lossy);
+    let roots = place.map(possible_roots).unwrap_or_default();
     let is_forgotten = |event: &Event| {
         let tombstones = &app.tombstones;
         tombstones.reach(event.at)
             && (tombstones.cover(&Subject::event(project, event))
-                || root.as_ref().is_some_and(|root| tombstones.took_place(root, event.at))
+                || roots
+                    .iter()
+                    .any(|root| tombstones.took_place(&root.to_string_lossy(), event.at))
                 || likenesses(event).iter().any(|like| tombstones.took_like(like, event.at)))
     };
     // Another import may have stored them since they were first looked for.
