@@ -118,6 +118,7 @@ fn old_sessions_are_over_raise_no_alert_and_ask_for_no_review() {
     assert_eq!(world.sql("SELECT message FROM alerts"), [""; 0]);
     let sessions = world.ctxmgr(&["session", "list", "--json"]).dir(&shop).json();
     assert_eq!(column(sessions["sessions"].as_array().unwrap(), "status"), ["ended", "ended"]);
+    assert_eq!(world.ctxmgr(&["agents", "--json"]).dir(&shop).json()["agents"], json!([]));
     let candidates = world.candidates(&shop);
     assert!(candidates.len() == 1 && candidates[0].to_string().contains("pnpm"), "{candidates:?}");
     let told = world.agent("new", &shop).start();
