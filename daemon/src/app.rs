@@ -15,6 +15,7 @@ use crate::meaning::Meaning;
 use crate::recall::leases::Leases;
 use crate::recall::spelling::Spelling;
 use crate::store::{Store, Tx};
+use crate::team::Team;
 use crate::{cache, queue};
 
 pub struct App {
@@ -33,6 +34,7 @@ pub struct App {
     /// Changes with every commit, and differs from an earlier daemon's.
     pub version: watch::Sender<u64>,
     pub tombstones: Tombstones,
+    pub team: Team,
     config: Mutex<Config>,
     last_error: Mutex<Option<Error>>,
 }
@@ -62,6 +64,7 @@ impl App {
             courier: Courier::default(),
             meaning: Meaning::new(),
             spelling: Spelling::default(),
+            team: Team::default(),
             started: Instant::now(),
             http: Default::default(),
             stopping: CancellationToken::new(),
@@ -92,6 +95,9 @@ impl App {
         self.committed.notify_one();
         self.version.send_modify(|version| *version += 1);
         let mut stale = std::mem::take(&mut tx.stale);
+        if !stale.memories.is_empty() {
+            self.team.wake();
+        }
         for (seq, text) in &stale.memories {
             self.meaning.outdate(*seq);
             self.spelling.learn(text);

@@ -28,6 +28,7 @@ mod server;
 mod staleness;
 mod store;
 mod succession;
+mod team;
 mod upkeep;
 
 use std::process::ExitCode;

@@ -109,6 +109,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let upkeep = tokio::spawn(upkeep::run(app.clone()));
     let courier = tokio::spawn(crate::agents::courier::run(app.clone()));
     let embedding = tokio::spawn(meaning::run(app.clone()));
+    let sharing = tokio::spawn(crate::team::watch::run(app.clone()));
     tracing::info!(version = VERSION, http = app.http.get(), "listening");
     platform::announce_ready();
 
@@ -127,6 +128,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     following.abort();
     upkeep.abort();
     courier.abort();
+    sharing.abort();
     embedding.abort();
     if let Err(fault) = app.store.close().await {
         app.report(&fault);

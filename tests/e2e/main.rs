@@ -31,5 +31,6 @@ mod sessions;
 mod setup;
 mod staleness;
 pub mod support;
+mod team;
 mod timeline;
 mod why;

@@ -13,6 +13,7 @@ mod home;
 pub mod hosts;
 pub mod ids;
 pub mod limits;
+pub mod markdown;
 pub mod model;
 pub mod platform;
 pub mod process;

@@ -30,6 +30,19 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     Cow::Owned(text)
 }
 
+/// Like [`decode`], for a file whose text must not be altered: another encoding is refused.
+pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    let text = decode(bytes);
+    let is_repaired = matches!(text, Cow::Owned(_));
+    match text.find(|c| c == '\0' || (is_repaired && c == char::REPLACEMENT_CHARACTER)) {
+        Some(at) => {
+            let line = text[..at].matches('\n').count() + 1;
+            Err(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
+        }
+        None => Ok(text),
+    }
+}
+
 /// Parses JSON, repairing a byte order mark, invalid UTF-8 and lone surrogates.
 pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
     let text = decode(bytes);

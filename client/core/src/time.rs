@@ -28,6 +28,22 @@ pub fn parse_rfc3339(text: &str) -> Option<i64> {
     text.parse::<Timestamp>().ok().map(Timestamp::as_millisecond)
 }
 
+/// A time in a file: RFC 3339, an ISO date or time that is taken for UTC, or a count of seconds or
+/// milliseconds.
+pub fn parse_stated(text: &str) -> Option<i64> {
+    let text = text.trim();
+    let civil = || {
+        let stated: jiff::civil::DateTime = text.parse().ok()?;
+        Some(jiff::tz::Offset::UTC.to_timestamp(stated).ok()?.as_millisecond())
+    };
+    let count = || match text.parse::<f64>().ok()? {
+        seconds @ 1e8..1e11 => Some((seconds * 1000.0) as i64),
+        millis @ 1e11..1e14 => Some(millis as i64),
+        _ => None,
+    };
+    parse_rfc3339(text).or_else(count).or_else(civil)
+}
+
 /// The first and last millisecond that a time, a day in UTC or an age such as `7d` stands for.
 pub fn parse_period(text: &str) -> Option<(i64, i64)> {
     let text = text.trim();

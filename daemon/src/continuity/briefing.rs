@@ -14,6 +14,7 @@ use crate::recall::compose::{self, Item};
 use crate::recall::{Asked, Injection, receipt};
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, alerts, deliveries, events, projects};
+use crate::team;
 
 pub const ALERT_ID: &str = "alert";
 
@@ -39,6 +40,11 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
     let warns = session.owed_alerts && (briefs || after_tool);
     if !briefs && !warns {
         return Ok(Captured::default());
+    }
+    if let Some(project) = session.project_id.as_ref().filter(|_| is_opening(event))
+        && let Err(fault) = team::refresh(app, project, Some(Path::new(&event.cwd))).await
+    {
+        app.report(&fault);
     }
     let mut db = app.store.read().await?;
     let mut notices = Vec::new();
@@ -108,7 +114,11 @@ async fn brief(
     let folder = Some(Path::new(&event.cwd));
     let mut injection = Injection::choose(app, db, project.as_ref(), folder, asked, &given).await?;
     let mut last = Vec::new();
-    if project.is_none_or(|project| project.profile.context_enabled) {
+    if project.as_ref().is_none_or(|project| project.profile.context_enabled) {
+        if let Some(project) = &project {
+            let is_start = matches!(event.body, Body::SessionStart { .. });
+            last.extend(team::notice(app, db, project, Path::new(&event.cwd), is_start).await?);
+        }
         if session.owed_state {
             first.extend(handover::own_state(db, session).await?);
             // Ahead of the rest, which a later prompt can still bring if there is no room now.

@@ -114,7 +114,7 @@ impl Document {
 }
 
 #[cfg(unix)]
-mod ownership {
+pub mod ownership {
     use std::fs::{self, Metadata, Permissions};
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::{io, path::Path};
@@ -133,7 +133,7 @@ mod ownership {
 }
 
 #[cfg(not(unix))]
-mod ownership {
+pub mod ownership {
     use std::{fs::Metadata, io, path::Path};
 
     /// Access rules are inherited by themselves here.

@@ -14,7 +14,7 @@ use crate::fault::Result;
 use crate::store::instructions::{self as files, Kept};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Stale};
-pub use document::Document;
+pub use document::{Document, ownership};
 
 /// What stands between the markers.
 pub async fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {

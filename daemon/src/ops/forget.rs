@@ -39,6 +39,7 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
     let mut purged = Purged::default();
+    let mut team_files = crate::team::files(&mut tx).await?;
     if only_alerts {
         purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until).await?;
     } else {
@@ -55,6 +56,9 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     if !only_alerts {
         backups = recovery::backup_files(&app.home).len();
         unreached = recovery::entries(&app.home.damaged());
+        let still_shared = crate::team::files(&mut tx).await?;
+        team_files.retain(|file| !still_shared.contains(file));
+        unreached.extend(team_files);
     }
     if !dry_run {
         if !only_alerts {

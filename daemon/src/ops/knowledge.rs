@@ -119,6 +119,7 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
 
 pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
     let row = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+    super::team::remove_file_of(scope, tx, &row).await?;
     memories::remove(tx, &row).await?;
     index::rewrite(tx).await?;
     Ok(row.into())

@@ -20,6 +20,7 @@ mod scope;
 mod search;
 mod sessions;
 pub mod system;
+mod team;
 mod why;
 
 use std::time::Duration;
@@ -114,6 +115,12 @@ operations! {
         RenameProject => projects::rename,
         SaveCard => save::card,
         SetAgentMeta => agents::set_meta,
+        ShareMemory => team::share,
+        UnshareMemory => team::unshare,
+        ResolveShared => team::resolve,
+        SyncTeam => team::sync,
+        GetTeamStatus => team::status,
+        StopTeam => team::stop,
         UpdateProject => projects::update,
     }
 }
@@ -145,6 +152,9 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     let forget =
         (call.operation == Forget::NAME).then(|| Forget::from_args(&call.args)).transpose()?;
     let call = app.settings().redactor.apply(call);
+    if let Err(fault) = team::catch_up(app, &call).await {
+        app.report(&fault);
+    }
     if let Some(forget) = forget {
         return answer::<Forget>(forget::run(app, &call, forget).await?);
     }
@@ -158,6 +168,9 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     let mut tx = app.store.begin(Durability::Synced).await?;
     let mut output = apply(app, &mut tx, &call).await?;
     app.commit(tx).await?;
+    if let Err(fault) = crate::team::flush(app).await {
+        app.report(&fault);
+    }
     if let Err(fault) = search::name_similar(app, &mut output).await {
         app.report(&fault);
     }

@@ -42,9 +42,14 @@ impl Item {
         if let Some(branch) = memory.branch.as_ref().filter(|b| *b != "main" && *b != "master") {
             source += &format!(", branch {branch}");
         }
+        // A team card goes back and forth between worktrees, and each text is due once.
+        let version = match memory.origin.as_str() {
+            crate::team::ORIGIN => ctxmgr_core::markdown::wording(memory)[..8].to_owned(),
+            _ => memory.revision.to_string(),
+        };
         Self {
             id: memory.id.clone(),
-            key: format!("{}@{}", memory.id, memory.revision),
+            key: format!("{}@{version}", memory.id),
             tier,
             reason,
             is_card: memory.kind == Kind::Card,

@@ -18,6 +18,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0005_embeddings.sql"),
     include_str!("migrations/0006_agents.sql"),
     include_str!("migrations/0007_past.sql"),
+    include_str!("migrations/0008_team.sql"),
 ];
 
 pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {

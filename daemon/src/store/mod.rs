@@ -21,6 +21,7 @@ pub mod projects;
 pub mod queue;
 pub mod rules;
 pub mod sessions;
+pub mod team;
 pub mod timeline;
 mod transaction;
 pub mod turns;

@@ -17,6 +17,7 @@ mod review;
 mod session;
 mod set_aside;
 mod store;
+mod team;
 mod why;
 
 use std::path::{Path, PathBuf};
@@ -101,6 +102,8 @@ pub enum Command {
     Send(agents::SendArgs),
     /// Keep a block of pinned titles and tool advice in an agent's instructions file
     Instructions(instructions::InstructionsArgs),
+    /// Share memories with a team through the repository
+    Team(team::TeamArgs),
     /// Fetch and check the embedding model
     #[command(subcommand)]
     Model(model::Command),
@@ -153,6 +156,7 @@ impl Command {
             Self::Agents(args) => agents::run(args, &store()?, json),
             Self::Send(args) => agents::send(args, &store()?),
             Self::Instructions(args) => instructions::run(args, &store()?),
+            Self::Team(args) => team::run(args, &store()?),
             Self::Model(command) => model::run(command),
             Self::Config(command) => config::run(command, &home()?),
             Self::SetAside(args) => set_aside::run(args, &store()?),

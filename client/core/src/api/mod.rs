@@ -15,6 +15,7 @@ mod review;
 mod sessions;
 mod staleness;
 mod system;
+mod team;
 mod transfer;
 
 use serde::de::DeserializeOwned;
@@ -25,7 +26,8 @@ use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
     agents::*, continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*,
-    maintenance::*, projects::*, review::*, sessions::*, staleness::*, system::*, transfer::*,
+    maintenance::*, projects::*, review::*, sessions::*, staleness::*, system::*, team::*,
+    transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

@@ -1,0 +1,249 @@
+//! Sharing memories through the repository, and turning that on and off.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::markdown::{is_shareable, wording};
+use ctxmgr_core::{Error, ErrorKind};
+
+use super::{Scope, knowledge};
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::projects::ProjectRow;
+use crate::store::team::{self as links, Link, TeamRow};
+use crate::store::{Db, Tx};
+use crate::team::{self, Card, CardFolder};
+
+/// Before any other operation, so that it sees the cards of the caller's checkout.
+pub async fn catch_up(app: &App, call: &Call) -> Result<()> {
+    let mut db = app.store.read().await?;
+    // These compare by themselves, and count what they find.
+    let is_own = matches!(&*call.operation, SyncTeam::NAME | GetTeamStatus::NAME);
+    if is_own || links::projects(&mut db).await?.is_empty() {
+        return Ok(());
+    }
+    let scope = Scope::of(app, &mut db, call).await?;
+    let project = scope.project(&mut db, call.args["project"].as_str()).await?;
+    drop(db);
+    match project {
+        Some(project) => team::refresh(app, &project.id, scope.folder.as_deref()).await,
+        None => Ok(()),
+    }
+}
+
+async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<TeamRow> {
+    let hint = "Give it one with `ctxmgr project update --root`.";
+    let none = || Error::not_found(format!("{} has no folder here", project.name), hint).into();
+    team::locate(db, project, scope.folder.as_deref()).await?.ok_or_else(none)
+}
+
+async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
+    let changes = team::compare(scope.app, tx, &row).await?;
+    if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id).await?.is_some() {
+        links::save_project(tx, &row).await?;
+        scope.app.team.outdate(&row.project_id);
+    }
+    let cards = links::cards(tx, &row.project_id).await?;
+    let folder = CardFolder::of(&row.root).top().display().to_string();
+    Ok(TeamReport { folder, mode: row.mode, changes, cards })
+}
+
+pub async fn sync(scope: &Scope<'_>, tx: &mut Tx, op: SyncTeam) -> Result<TeamReport> {
+    let project = scope.project_to_write(tx, op.project.as_deref()).await?;
+    let row = TeamRow { mode: TeamMode::Following, ..checkout(scope, tx, &project).await? };
+    report(scope, tx, row).await
+}
+
+pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result<TeamReport> {
+    let project = scope.project(tx, op.project.as_deref()).await?;
+    // A fresh clone is no project yet, and looking at it does not make it one.
+    let row = match (project, &op.project, &scope.folder) {
+        (Some(project), ..) => checkout(scope, tx, &project).await?,
+        (None, None, Some(folder)) => TeamRow {
+            project_id: String::new(),
+            mode: TeamMode::Announcing,
+            root: crate::staleness::Checkout::around(folder).root.to_string_lossy().into_owned(),
+        },
+        (None, given, _) => {
+            let project = scope.existing_project(tx, given.as_deref()).await?;
+            checkout(scope, tx, &project).await?
+        }
+    };
+    report(scope, tx, row).await
+}
+
+pub async fn stop(scope: &Scope<'_>, tx: &mut Tx, op: StopTeam) -> Result<TeamReport> {
+    let project = scope.project_to_write(tx, op.project.as_deref()).await?;
+    let row = TeamRow { mode: TeamMode::Off, ..checkout(scope, tx, &project).await? };
+    let mut removed = 0;
+    for mut link in links::links(tx, &project.id).await?.into_iter().filter(|link| !link.unshared) {
+        let is_foreign = !link.own;
+        removed += u64::from(is_foreign && !link.absent);
+        team::hide(tx, &mut link, is_foreign).await?;
+    }
+    let mut report = report(scope, tx, row).await?;
+    report.changes.removed = removed;
+    Ok(report)
+}
+
+/// A memory that a command names, in the checkout that the command is about.
+struct Target {
+    row: MemoryRow,
+    team: TeamRow,
+    folder: CardFolder,
+    link: Option<Link>,
+}
+
+impl Target {
+    async fn find(scope: &Scope<'_>, tx: &mut Tx, project: Option<&str>, id: &str) -> Result<Self> {
+        let row = knowledge::by_id(scope, tx, project, id.trim()).await?;
+        if !is_shareable(row.memory.kind) {
+            let message = format!("`{id}` is of the kind {}, which is not shared", row.memory.kind);
+            let hint =
+                "Share a card, convention or decision; `ctxmgr review` makes cards of captures.";
+            return Err(Error::invalid(message, hint).into());
+        }
+        let owner = scope.existing_project(tx, row.project_id.as_deref()).await?;
+        if scope.project(tx, project).await?.is_some_and(|asked| asked.id != owner.id) {
+            let message = format!("`{id}` belongs to {}", owner.name);
+            return Err(Error::invalid(message, "Share it in that project.").into());
+        }
+        let team = checkout(scope, tx, &owner).await?;
+        let link = links::link(tx, row.seq).await?;
+        Ok(Self { folder: CardFolder::of(&team.root), row, team, link })
+    }
+
+    fn refusal(&self, path: &str, reason: &str) -> Error {
+        let message = format!("{}: {reason}", self.folder.top().join(path).display());
+        Error::new(ErrorKind::Conflict, message, "Put that right and try again.")
+    }
+
+    /// Its file in this checkout, linked or not.
+    fn card(&self, app: &App) -> Result<Option<Card>> {
+        let id = self.link.as_ref().map_or(&self.row.memory.id, |link| &link.file_id);
+        if let Some(link) = self.link.as_ref().filter(|link| self.folder.has(&link.path)) {
+            let card = Card::read(app, &self.folder, &link.path);
+            let card = card.map_err(|reason| self.refusal(&link.path, &reason))?;
+            if id.is_empty() || card.said.id == *id {
+                return Ok(Some(card));
+            }
+        }
+        let files = self.folder.list().map_err(|reason| self.refusal("", &reason))?.files;
+        let mut cards = files.iter().flat_map(|file| Card::read(app, &self.folder, &file.path));
+        Ok(cards.find(|card| !id.is_empty() && card.said.id == *id))
+    }
+
+    /// Refuses a file that says something which the memory has never held.
+    fn agreeing_card(&self, app: &App) -> Result<Option<Card>> {
+        let is_known = |card: &Card| {
+            card.wording == wording(&self.row.memory)
+                || self.link.as_ref().is_some_and(|link| link.base == card.wording)
+        };
+        match self.card(app)? {
+            Some(card) if !is_known(&card) => {
+                let id = &self.row.memory.id;
+                let hint = format!("Run `ctxmgr team resolve {id} --keep mine` or `--keep file`.");
+                Err(Error { hint, ..self.refusal(&card.path, "it differs from the memory") }.into())
+            }
+            card => Ok(card),
+        }
+    }
+
+    /// Has the file say what the memory does.
+    fn write(&self, app: &App, card: Option<Card>) -> Result<(Card, bool)> {
+        let memory = &self.row.memory;
+        let (path, written) = match card {
+            Some(card) if card.wording == wording(memory) => return Ok((card, false)),
+            Some(card) => (card.path.clone(), card.rewrite(app, &self.folder, memory)),
+            None => {
+                let path = self.folder.free_name(memory).map_err(|why| self.refusal("", &why))?;
+                let id = self.link.as_ref().map(|link| &link.file_id).filter(|id| !id.is_empty());
+                let memory = Memory { id: id.unwrap_or(&memory.id).clone(), ..memory.clone() };
+                (path.clone(), Card::create(app, &self.folder, &path, &memory))
+            }
+        };
+        Ok((written.map_err(|reason| self.refusal(&path, &reason))?, true))
+    }
+
+    async fn link_to(
+        mut self,
+        app: &App,
+        tx: &mut Tx,
+        card: &Card,
+        changed: bool,
+    ) -> Result<TeamFile> {
+        team::take(tx, &self.row, card).await?;
+        let (memory, project_id) = (self.row.seq, self.team.project_id.clone());
+        let fresh = Link { memory, project_id, own: true, ..Link::default() };
+        let mut link = card.agreed(Link { unshared: false, ..self.link.take().unwrap_or(fresh) });
+        team::hide(tx, &mut link, false).await?;
+        links::save_link(tx, &link).await?;
+        if self.team.mode == TeamMode::Off {
+            self.team.mode = TeamMode::Announcing;
+        }
+        links::save_project(tx, &self.team).await?;
+        app.team.outdate(&self.team.project_id);
+        Ok(self.answer(&card.path, changed))
+    }
+
+    fn answer(self, path: &str, changed: bool) -> TeamFile {
+        let path = self.folder.top().join(path).display().to_string();
+        TeamFile { id: self.row.memory.id, path, changed, mode: self.team.mode }
+    }
+
+    /// False if this checkout has no file for it.
+    fn remove_file(&self, app: &App) -> Result<bool> {
+        let Some(card) = self.agreeing_card(app)? else { return Ok(false) };
+        self.folder.remove(&card.path).map_err(|reason| self.refusal(&card.path, &reason))?;
+        Ok(true)
+    }
+}
+
+pub async fn share(scope: &Scope<'_>, tx: &mut Tx, op: ShareMemory) -> Result<TeamFile> {
+    let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
+    let (card, changed) = target.write(scope.app, target.agreeing_card(scope.app)?)?;
+    target.link_to(scope.app, tx, &card, changed).await
+}
+
+pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Result<TeamFile> {
+    let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
+    let hint = "`ctxmgr team status` lists those that are.";
+    let not_shared = || Error::not_found(format!("`{}` is not shared", op.id), hint);
+    let mut link = target.link.clone().ok_or_else(not_shared)?;
+    let changed = target.remove_file(scope.app)?;
+    team::hide(tx, &mut link, false).await?;
+    links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() }).await?;
+    Ok(target.answer(&link.path, changed))
+}
+
+pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Result<TeamFile> {
+    let mut target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
+    let hint = "`ctxmgr team status` shows what needs settling.";
+    let no_file = || Error::not_found(format!("`{}` has no file in this checkout", op.id), hint);
+    let card = target.card(scope.app)?.ok_or_else(no_file)?;
+    let is_forgotten = card.is_forgotten(scope.app, &target.team.project_id, &op.id);
+    if op.keep == Side::File {
+        if is_forgotten {
+            return Err(target.refusal(&card.path, "it holds text that was forgotten here").into());
+        }
+        return target.link_to(scope.app, tx, &card, false).await;
+    }
+    // The file's text may be in no commit, so it passes through the memory into the history.
+    let mine = target.row.clone();
+    if !is_forgotten {
+        team::take(tx, &mine, &card).await?;
+    }
+    let (card, changed) = target.write(scope.app, Some(card))?;
+    target.row = memories::by_seq(tx, mine.seq).await?.unwrap_or(mine);
+    target.link_to(scope.app, tx, &card, changed).await
+}
+
+/// A shared memory's file goes with it, or the next look at the folder would bring it back.
+pub async fn remove_file_of(scope: &Scope<'_>, tx: &mut Tx, row: &MemoryRow) -> Result<()> {
+    let link = links::link(tx, row.seq).await?.filter(|link| !link.unshared && !link.absent);
+    let Some(link) = link else { return Ok(()) };
+    let owner = scope.existing_project(tx, Some(&link.project_id)).await?;
+    let team = team::locate(tx, &owner, scope.folder.as_deref()).await?;
+    let Some(team) = team.filter(|team| team.mode != TeamMode::Off) else { return Ok(()) };
+    let folder = CardFolder::of(&team.root);
+    Target { row: row.clone(), team, folder, link: Some(link) }.remove_file(scope.app).map(drop)
+}

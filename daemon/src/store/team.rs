@@ -1,0 +1,107 @@
+use ctxmgr_core::api::{TeamCard, TeamMode};
+use sqlx::types::Json;
+
+use super::Db;
+use crate::fault::Result;
+
+#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
+pub struct TeamRow {
+    pub project_id: String,
+    #[sqlx(json)]
+    pub mode: TeamMode,
+    pub root: String,
+}
+
+/// A memory's tie to a file. It holds digests, and none of the text.
+#[derive(Clone, Debug, Default, PartialEq, sqlx::FromRow)]
+pub struct Link {
+    pub memory: i64,
+    pub project_id: String,
+    /// The id in the file, which may have none, or one that is taken in another project.
+    pub file_id: String,
+    /// From the top of the cards folder.
+    pub path: String,
+    /// The wording on which memory and file last agreed.
+    pub base: String,
+    /// The file's bytes while they still agree.
+    pub seen: String,
+    /// Shared from here.
+    pub own: bool,
+    /// Taken back, so a file on another branch has no say in it.
+    pub unshared: bool,
+    pub absent: bool,
+    /// Archived for being absent, and not by the user.
+    pub hidden: bool,
+    /// The memory has changed since it was compared with its file.
+    pub edited: bool,
+}
+
+pub async fn projects(db: &mut Db) -> Result<Vec<TeamRow>> {
+    Ok(sqlx::query_as("SELECT * FROM team_projects").fetch_all(db).await?)
+}
+
+pub async fn project(db: &mut Db, id: &str) -> Result<Option<TeamRow>> {
+    let query = sqlx::query_as("SELECT * FROM team_projects WHERE project_id = ?");
+    Ok(query.bind(id).fetch_optional(db).await?)
+}
+
+pub async fn save_project(db: &mut Db, row: &TeamRow) -> Result<()> {
+    let query = sqlx::query("INSERT OR REPLACE INTO team_projects VALUES (?, ?, ?)");
+    query.bind(&row.project_id).bind(Json(row.mode)).bind(&row.root).execute(db).await?;
+    Ok(())
+}
+
+pub async fn has_edits(db: &mut Db, project: &str) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM team_cards WHERE project_id = ? AND edited = 1)";
+    Ok(sqlx::query_scalar(sql).bind(project).fetch_one(db).await?)
+}
+
+pub async fn clear_edits(db: &mut Db, project: &str) -> Result<()> {
+    let sql = "UPDATE team_cards SET edited = 0 WHERE project_id = ? AND edited = 1";
+    sqlx::query(sql).bind(project).execute(db).await?;
+    Ok(())
+}
+
+pub async fn links(db: &mut Db, project: &str) -> Result<Vec<Link>> {
+    let query = sqlx::query_as("SELECT * FROM team_cards WHERE project_id = ? ORDER BY memory");
+    Ok(query.bind(project).fetch_all(db).await?)
+}
+
+pub async fn link(db: &mut Db, memory: i64) -> Result<Option<Link>> {
+    let query = sqlx::query_as("SELECT * FROM team_cards WHERE memory = ?");
+    Ok(query.bind(memory).fetch_optional(db).await?)
+}
+
+pub async fn save_link(db: &mut Db, link: &Link) -> Result<()> {
+    sqlx::query("INSERT OR REPLACE INTO team_cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")
+        .bind(link.memory)
+        .bind(&link.project_id)
+        .bind(&link.file_id)
+        .bind(&link.path)
+        .bind(&link.base)
+        .bind(&link.seen)
+        .bind(link.own)
+        .bind(link.unshared)
+        .bind(link.absent)
+        .bind(link.hidden)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn cards(db: &mut Db, project: &str) -> Result<Vec<TeamCard>> {
+    let query = sqlx::query_as(
+        "SELECT m.id, m.fields ->> 'title', t.path, NOT t.absent
+         FROM team_cards t JOIN memories m ON m.seq = t.memory
+         WHERE t.project_id = ? AND NOT t.unshared ORDER BY t.absent, t.path",
+    );
+    let rows: Vec<(String, String, String, bool)> = query.bind(project).fetch_all(db).await?;
+    let card = |(id, title, path, present)| TeamCard { id, title, path, present };
+    Ok(rows.into_iter().map(card).collect())
+}
+
+/// The checkout and path of every shared memory's file.
+pub async fn files(db: &mut Db) -> Result<Vec<(String, String)>> {
+    let sql = "SELECT root, path FROM team_cards JOIN team_projects USING (project_id)";
+    Ok(sqlx::query_as(sql).fetch_all(db).await?)
+}

@@ -1,0 +1,152 @@
+//! One file and its memory: reading it, and moving text either way.
+
+use ctxmgr_core::api::{Memory, check_memory_size, check_name, from_json};
+use ctxmgr_core::limits::MEMORY_BYTES;
+use ctxmgr_core::markdown::{self, Document};
+use ctxmgr_core::{ids, time};
+
+use super::{CardFolder, ORIGIN};
+use crate::app::App;
+use crate::fault::Result;
+use crate::forget::{Class, Subject};
+use crate::store::memories::{self, MemoryRow};
+use crate::store::team::{self, Link};
+use crate::store::{Tx, erase};
+
+pub struct Card {
+    pub path: String,
+    bytes: Vec<u8>,
+    document: Document,
+    /// Redacted.
+    pub said: Memory,
+    pub wording: String,
+}
+
+fn redacted(app: &App, memory: &Memory) -> ctxmgr_core::Result<Memory> {
+    let mut fields = serde_json::json!(memory);
+    app.settings().redactor.json(&mut fields);
+    // These pick things out, and a user's pattern may happen to match them.
+    (fields["id"], fields["kind"]) = (memory.id.clone().into(), memory.kind.as_str().into());
+    from_json(&fields)
+}
+
+impl Card {
+    pub fn parse(app: &App, path: &str, bytes: Vec<u8>) -> std::result::Result<Self, String> {
+        if bytes.len() > MEMORY_BYTES {
+            return Err(format!("it would be larger than {} MiB", MEMORY_BYTES >> 20));
+        }
+        let document = Document::parse(&bytes)?;
+        let mut said = redacted(app, &document.memory(path)).map_err(|error| error.message)?;
+        if said.content.trim().is_empty() {
+            return Err("it has no text below its title".to_owned());
+        }
+        check_memory_size(&said).map_err(|error| error.message)?;
+        // An id is printed beside recalled text and typed into shells.
+        let is_plain = said.id.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
+            && app.settings().redactor.text(&said.id) == said.id;
+        if !is_plain || check_name("id", &said.id).is_err() {
+            said.id.clear();
+        }
+        let wording = markdown::wording(&said);
+        Ok(Self { path: path.to_owned(), bytes, document, said, wording })
+    }
+
+    pub fn read(app: &App, folder: &CardFolder, path: &str) -> std::result::Result<Self, String> {
+        Self::parse(app, path, folder.read(path)?)
+    }
+
+    /// Writes a new file for a memory.
+    pub fn create(
+        app: &App,
+        folder: &CardFolder,
+        path: &str,
+        memory: &Memory,
+    ) -> std::result::Result<Self, String> {
+        let memory = redacted(app, memory).map_err(|error| error.message)?;
+        let card = Self::written(app, path, &Document::of(&memory))?;
+        folder.write(path, None, &card.bytes).map(|()| card)
+    }
+
+    /// Has the file say what the memory does.
+    pub fn rewrite(
+        &self,
+        app: &App,
+        folder: &CardFolder,
+        memory: &Memory,
+    ) -> std::result::Result<Self, String> {
+        let mut document = self.document.clone();
+        document.edit(&self.said, &redacted(app, memory).map_err(|error| error.message)?);
+        let card = Self::written(app, &self.path, &document)?;
+        folder.write(&self.path, Some(&self.bytes), &card.bytes).map(|()| card)
+    }
+
+    fn written(app: &App, path: &str, document: &Document) -> std::result::Result<Self, String> {
+        Self::parse(app, path, document.bytes())
+            .map_err(|why| format!("the memory's text would not be read back ({why})"))
+    }
+
+    /// A file's dates are its author's, so a forgotten phrase counts whatever they say.
+    pub fn is_forgotten(&self, app: &App, project: &str, id: &str) -> bool {
+        let memory = Memory { id: id.to_owned(), ..self.said.clone() };
+        let subject =
+            Subject { class: Class::Knowledge, ..Subject::memory(Some(project), &memory) };
+        app.tombstones.cover(&subject) || app.tombstones.cover_phrase(&Subject { at: 0, ..subject })
+    }
+
+    /// Records that the memory and this file agree.
+    pub fn agreed(&self, link: Link) -> Link {
+        let (file_id, path) = (self.said.id.clone(), self.path.clone());
+        Link { file_id, path, base: self.wording.clone(), seen: ids::digest(&self.bytes), ..link }
+    }
+
+    pub fn new_memory(&self, id: String, modified: i64) -> Memory {
+        let time = |stated: i64| if stated > 0 { stated } else { modified }.min(time::now());
+        let (created, updated) = (time(self.said.created), time(self.said.updated));
+        Memory { id, created, updated, origin: ORIGIN.to_owned(), ..self.said.clone() }
+    }
+}
+
+/// Gives a memory the file's text, and keeps its own in the history. Going back to an earlier text
+/// takes that out of the history, so changing branches does not lengthen it.
+pub async fn take(tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
+    if markdown::wording(&row.memory) == card.wording {
+        return Ok(());
+    }
+    let revisions = memories::revisions(tx, row.seq).await?;
+    let earlier = revisions.into_iter().find(|old| markdown::wording(old) == card.wording);
+    if let Some(earlier) = &earlier {
+        erase::revision(tx, row.seq, earlier.revision).await?;
+    }
+    let same_content = row.memory.content == card.said.content;
+    let Memory { wrong, ties, branch, commit, .. } = match earlier {
+        _ if same_content => row.memory.clone(),
+        earlier => earlier.unwrap_or_default(),
+    };
+    let memory = Memory {
+        wrong,
+        ties,
+        branch,
+        commit,
+        session_id: None,
+        origin: ORIGIN.to_owned(),
+        updated: time::now().max(row.memory.updated),
+        revision: row.memory.revision + 1,
+        ..markdown::adopt(row.memory.clone(), &card.said)
+    };
+    memories::keep_revision(tx, row.seq, &row.memory).await?;
+    memories::replace(tx, row, &memory).await
+}
+
+/// Archives a memory whose file is gone, or brings it back. The user's own archiving stays.
+pub async fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
+    if link.absent == absent {
+        return Ok(());
+    }
+    let Some(row) = memories::by_seq(tx, link.memory).await? else { return Ok(()) };
+    let archived = absent || (row.memory.archived && !link.hidden);
+    (link.absent, link.hidden) = (absent, absent && !row.memory.archived);
+    if archived != row.memory.archived {
+        memories::replace(tx, &row, &Memory { archived, ..row.memory.clone() }).await?;
+    }
+    team::save_link(tx, link).await
+}

@@ -1,0 +1,215 @@
+//! Team memory: shared memories mirror the files of one checkout, the one last asked from.
+//! Whoever reads compares first, so nothing depends on the watcher's speed.
+
+mod card;
+mod folder;
+mod pass;
+pub mod watch;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ctxmgr_core::api::{TEAM_FOLDER, TeamChanges, TeamMode};
+use ctxmgr_core::ids;
+use ctxmgr_core::repository::{Repository, real_path};
+use tokio::sync::Notify;
+
+use crate::app::App;
+use crate::fault::Result;
+use crate::identity;
+use crate::recall::compose::Item;
+use crate::store::memories::MemoryRow;
+use crate::store::projects::{self, ProjectRow};
+use crate::store::team::{self, TeamRow};
+use crate::store::{Db, Durability};
+pub use card::{Card, hide, take};
+pub use folder::CardFolder;
+pub use pass::run as compare;
+
+/// Of a memory whose present text came from a file.
+pub const ORIGIN: &str = "team";
+
+#[derive(Default)]
+pub struct Team {
+    /// By project.
+    looks: Mutex<HashMap<String, Look>>,
+    wake: Notify,
+}
+
+/// The last comparison.
+#[derive(Clone)]
+struct Look {
+    row: TeamRow,
+    stamp: Option<u64>,
+    changes: TeamChanges,
+}
+
+impl Team {
+    fn looks(&self) -> MutexGuard<'_, HashMap<String, Look>> {
+        self.looks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Has the watcher write what was edited, and watch what is followed now.
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
+    /// Makes the next reader compare again.
+    pub fn outdate(&self, project: &str) {
+        self.looks().remove(project);
+        self.wake();
+    }
+}
+
+/// The top of the project in the worktree or clone that `folder` is in, if it is in one.
+async fn own_root(db: &mut Db, project: &ProjectRow, folder: &Path) -> Result<Option<PathBuf>> {
+    let place = identity::locate(db, folder).await?;
+    if place.project_id.as_ref() != Some(&project.id) || !folder.is_dir() {
+        return Ok(None);
+    }
+    let in_worktree = |root: &Path| match &place.repository {
+        Some(repository) => match root.strip_prefix(repository.main_worktree()) {
+            Ok(below) => repository.worktree.join(below).components().collect(),
+            Err(_) => root.to_owned(),
+        },
+        None => root.to_owned(),
+    };
+    let roots = project.root_paths.iter().map(|root| in_worktree(&real_path(Path::new(root))));
+    let around = roots.filter(|root| place.folder.starts_with(root));
+    let worktree = place.repository.as_ref().map(|repository| repository.worktree.clone());
+    Ok(around.chain(worktree).max_by_key(|root| root.components().count()))
+}
+
+/// The project's state, with the caller's checkout, or else the last one, or else any.
+pub async fn locate(
+    db: &mut Db,
+    project: &ProjectRow,
+    folder: Option<&Path>,
+) -> Result<Option<TeamRow>> {
+    let known = team::project(db, &project.id).await?;
+    let others = known.iter().map(|row| &row.root).chain(&project.root_paths);
+    let candidates: Vec<&Path> = folder.into_iter().chain(others.map(Path::new)).collect();
+    for candidate in candidates {
+        if let Some(root) = own_root(db, project, candidate).await? {
+            let mode = known.as_ref().map_or(TeamMode::Announcing, |row| row.mode);
+            let root = root.to_string_lossy().into_owned();
+            return Ok(Some(TeamRow { project_id: project.id.clone(), mode, root }));
+        }
+    }
+    Ok(None)
+}
+
+/// Brings a project's shared memories in line with the caller's checkout. While nothing has
+/// changed this costs a listing of the folder, and one query in a project that shares nothing.
+pub async fn refresh(app: &App, project: &str, folder: Option<&Path>) -> Result<()> {
+    let mut db = app.store.read().await?;
+    if team::project(&mut db, project).await?.is_none_or(|row| row.mode == TeamMode::Off) {
+        return Ok(());
+    }
+    let Some(project) = projects::by_id(&mut db, Some(project)).await? else { return Ok(()) };
+    let Some(row) = locate(&mut db, &project, folder).await? else { return Ok(()) };
+    let stamp = CardFolder::of(&row.root).stamp();
+    let last = app.team.looks().get(&project.id).map(|look| (look.row.clone(), look.stamp));
+    let is_current = stamp.is_some() && last == Some((row.clone(), stamp));
+    if is_current && !team::has_edits(&mut db, &project.id).await? {
+        return Ok(());
+    }
+    drop(db);
+    let mut tx = app.store.begin(Durability::Logged).await?;
+    // It may have been turned off, or have moved on, while this waited for the writer.
+    let Some(before) = team::project(&mut tx, &project.id).await? else { return Ok(()) };
+    let row = TeamRow { mode: before.mode, ..row };
+    let changes = compare(app, &mut tx, &row).await?;
+    team::save_project(&mut tx, &row).await?;
+    app.team.looks().insert(project.id.clone(), Look { row: row.clone(), stamp, changes });
+    if row != before {
+        app.team.wake();
+    }
+    app.commit(tx).await.inspect_err(|_| drop(app.team.looks().remove(&project.id)))
+}
+
+/// Writes the edits of shared memories to their files.
+pub async fn flush(app: &App) -> Result<()> {
+    let rows = team::projects(&mut *app.store.read().await?).await?;
+    for row in rows {
+        let has_edits = team::has_edits(&mut *app.store.read().await?, &row.project_id).await?;
+        if has_edits {
+            refresh(app, &row.project_id, None).await?;
+        }
+    }
+    Ok(())
+}
+
+/// One line for a session. It has numbers only, since even a file's name is its author's.
+pub async fn notice(
+    app: &App,
+    db: &mut Db,
+    project: &ProjectRow,
+    folder: &Path,
+    is_start: bool,
+) -> Result<Option<Item>> {
+    let (unread, problems) = match team::project(db, &project.id).await? {
+        Some(row) if row.mode == TeamMode::Off => (0, 0),
+        Some(_) => (app.team.looks().get(&project.id))
+            .map_or((0, 0), |look| (look.changes.unread, look.changes.problems.len() as u64)),
+        None if !is_start || !folder.ancestors().any(|top| top.join(TEAM_FOLDER).is_dir()) => {
+            (0, 0)
+        }
+        None => {
+            let root = own_root(db, project, folder).await?;
+            let listing = root.and_then(|root| CardFolder::of(root).list().ok());
+            (listing.map_or(0, |listing| listing.files.len() as u64), 0)
+        }
+    };
+    let cards =
+        |count| if count == 1 { "1 team card".into() } else { format!("{count} team cards") };
+    let text = match (unread, problems) {
+        (0, 0) => return Ok(None),
+        (_, 0) => format!(
+            "This repository has {} in {TEAM_FOLDER}, not loaded. A user who trusts it can run \
+             `ctxmgr team sync`.",
+            cards(unread)
+        ),
+        _ => {
+            format!("Tell the user: `ctxmgr team status` shows a problem with {}.", cards(problems))
+        }
+    };
+    Ok(Some(Item::notice("team", (unread + problems) as i64, "team cards", &text)))
+}
+
+/// At a tool call nothing is compared. This leaves out the shared memories that mirror another
+/// worktree, unless the caller's has the same file.
+pub async fn keep_own(app: &App, db: &mut Db, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
+    let project = rows.first().and_then(|row| row.project_id.as_ref());
+    let mirrored = project.and_then(|id| Some(app.team.looks().get(id)?.row.clone()));
+    let Some(mirrored) = mirrored.filter(|row| row.mode == TeamMode::Following) else {
+        return Ok(());
+    };
+    let root = Path::new(&mirrored.root);
+    let (Some(here), Some(there)) = (Repository::around(cwd), Repository::around(root)) else {
+        return Ok(());
+    };
+    if here.worktree == there.worktree {
+        return Ok(());
+    }
+    let below = root.strip_prefix(&there.worktree).unwrap_or(Path::new(""));
+    let folder = CardFolder::of(here.worktree.join(below));
+    for row in std::mem::take(rows) {
+        let link = team::link(db, row.seq).await?.filter(|link| !link.unshared && !link.absent);
+        let is_same = |link: team::Link| {
+            folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen)
+        };
+        if link.is_none_or(is_same) {
+            rows.push(row);
+        }
+    }
+    Ok(())
+}
+
+/// The files of shared memories that exist, which forgetting does not touch.
+pub async fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
+    let all = team::files(db).await?.into_iter();
+    let paths = all.map(|(root, path)| CardFolder::of(root).top().join(path));
+    Ok(paths.filter(|path| path.is_file()).collect())
+}

@@ -1,0 +1,234 @@
+//! One comparison of a folder's files with a project's memories.
+
+use std::collections::{HashMap, HashSet};
+
+use ctxmgr_core::api::{TEAM_FOLDER, TeamChanges, TeamMode, TeamProblem};
+use ctxmgr_core::markdown::folder::Listing;
+use ctxmgr_core::markdown::wording;
+use ctxmgr_core::{ids, time};
+
+use super::{Card, CardFolder, hide, take};
+use crate::app::App;
+use crate::fault::Result;
+use crate::store::team::{self, Link, TeamRow};
+use crate::store::{Reach, Tx, memories};
+
+struct Pass<'a> {
+    app: &'a App,
+    project: &'a str,
+    follows: bool,
+    folder: CardFolder,
+    /// Those whose file has not been met yet.
+    unmet: Vec<Link>,
+    /// The ids that a file has been met for. A copy of that file is a card of its own.
+    claimed: HashSet<String>,
+    changes: TeamChanges,
+}
+
+pub async fn run(app: &App, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
+    let mut pass = Pass {
+        app,
+        project: &row.project_id,
+        follows: row.mode == TeamMode::Following,
+        folder: CardFolder::of(&row.root),
+        unmet: team::links(tx, &row.project_id).await?,
+        claimed: HashSet::new(),
+        changes: TeamChanges::default(),
+    };
+    match pass.folder.list() {
+        _ if row.mode == TeamMode::Off => return Ok(pass.changes),
+        Ok(listing) => pass.compare(tx, listing).await?,
+        Err(reason) => {
+            pass.problem("", reason);
+            pass.compare(tx, Listing::default()).await?;
+        }
+    }
+    team::clear_edits(tx, pass.project).await?;
+    Ok(pass.changes)
+}
+
+fn about(path: &str, reason: impl Into<String>) -> TeamProblem {
+    let path = format!("{TEAM_FOLDER}/{path}").trim_end_matches('/').to_owned();
+    TeamProblem { path, reason: reason.into() }
+}
+
+fn how_to_settle(id: &str) -> String {
+    format!("choose with `ctxmgr team resolve {id} --keep mine` or `--keep file`")
+}
+
+impl Pass<'_> {
+    fn problem(&mut self, path: &str, reason: impl Into<String>) {
+        self.changes.problems.push(about(path, reason));
+    }
+
+    fn meet(&mut self, is_it: impl Fn(&Link) -> bool) -> Option<Link> {
+        let link = self.unmet.swap_remove(self.unmet.iter().position(is_it)?);
+        self.claimed.insert(link.file_id.clone());
+        Some(link)
+    }
+
+    async fn compare(&mut self, tx: &mut Tx, listing: Listing) -> Result<()> {
+        for (path, reason) in listing.passed_over {
+            self.problem(&path, reason);
+        }
+        let (mut cards, mut modified) = (Vec::new(), HashMap::new());
+        for file in listing.files {
+            modified.insert(file.path.clone(), time::millis(file.modified));
+            cards.extend(self.read_if_changed(tx, &file.path).await?);
+        }
+        // By id before by name, and a file that stayed where it was before a copy of it.
+        let same_id =
+            |link: &Link, card: &Card| !link.file_id.is_empty() && link.file_id == card.said.id;
+        let tests: [fn(&Link, &Card, bool) -> bool; 4] = [
+            |link, card, same_id| same_id && link.path == card.path,
+            |_, _, same_id| same_id,
+            |link, card, _| link.path == card.path && either_lacks_id(link, card),
+            |link, card, _| link.base == card.wording && either_lacks_id(link, card),
+        ];
+        for test in tests {
+            for mut card in std::mem::take(&mut cards) {
+                self.drop_copied_id(&mut card);
+                match self.meet(|link| test(link, &card, same_id(link, &card))) {
+                    Some(link) => self.known(tx, link, card).await?,
+                    None => cards.push(card),
+                }
+            }
+        }
+        for mut card in cards {
+            self.drop_copied_id(&mut card);
+            match self.namesake(tx, &card).await? {
+                Some(link) => self.known(tx, link, card).await?,
+                None => self.arrive(tx, &card, modified[&card.path]).await?,
+            }
+        }
+        for mut link in std::mem::take(&mut self.unmet) {
+            if self.follows && !link.unshared && !link.absent {
+                hide(tx, &mut link, true).await?;
+                self.changes.removed += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_copied_id(&self, card: &mut Card) {
+        if self.claimed.contains(&card.said.id) {
+            card.said.id.clear();
+        }
+    }
+
+    async fn read_if_changed(&mut self, tx: &mut Tx, path: &str) -> Result<Option<Card>> {
+        if self.app.settings().exclusions.has_path(&self.folder.top().join(path)) {
+            self.changes.left_out.push(about(path, "its path is excluded in the settings"));
+            return Ok(None);
+        }
+        let bytes = self.folder.read(path);
+        let seen = bytes.as_ref().map(ids::digest).ok();
+        let is_unchanged = |link: &Link| {
+            link.path == path && Some(&link.seen) == seen.as_ref() && !link.absent && !link.unshared
+        };
+        if self.meet(is_unchanged).is_some() {
+            return Ok(None);
+        }
+        match bytes.and_then(|bytes| Card::parse(self.app, path, bytes)) {
+            Ok(card) => return Ok(Some(card)),
+            // Its memory keeps the last text that could be read.
+            Err(reason) => match self.meet(|link| link.path == path) {
+                None if !self.follows => self.changes.unread += 1,
+                link => {
+                    if let Some(mut link) = link.filter(|_| self.follows) {
+                        hide(tx, &mut link, false).await?;
+                    }
+                    self.problem(path, reason);
+                }
+            },
+        }
+        Ok(None)
+    }
+
+    /// A file without an id that was renamed and edited at once is known by its title.
+    async fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
+        let reach = Reach::Project(Some(self.project.to_owned()));
+        let row = memories::by_title(tx, &reach, &card.said.title).await?;
+        Ok(row.and_then(|row| self.meet(|link| link.memory == row.seq && link.file_id.is_empty())))
+    }
+
+    async fn known(&mut self, tx: &mut Tx, mut link: Link, mut card: Card) -> Result<()> {
+        if link.unshared {
+            self.changes.left_out.push(about(&card.path, "its memory was unshared here"));
+            return Ok(());
+        }
+        if !self.follows && !link.own {
+            self.changes.unread += 1;
+            return Ok(());
+        }
+        self.changes.added += u64::from(link.absent);
+        hide(tx, &mut link, false).await?;
+        let Some(row) = memories::by_seq(tx, link.memory).await? else { return Ok(()) };
+        let (id, mine) = (&row.memory.id, wording(&row.memory));
+        let apart = Link { path: card.path.clone(), seen: String::new(), ..link.clone() };
+        if mine == card.wording {
+            return team::save_link(tx, &card.agreed(link)).await;
+        } else if card.wording == link.base {
+            match card.rewrite(self.app, &self.folder, &row.memory) {
+                Ok(written) => {
+                    let file_id = std::mem::take(&mut card.said.id);
+                    self.changes.written += 1;
+                    take(tx, &row, &written).await?;
+                    return team::save_link(tx, &Link { file_id, ..written.agreed(link) }).await;
+                }
+                Err(why) => self.problem(&card.path, format!("the edit of {id} waits: {why}")),
+            }
+        } else if mine != link.base {
+            let settle = how_to_settle(id);
+            self.problem(&card.path, format!("it was edited both here and in the file; {settle}"));
+        } else if !self.follows {
+            self.changes.unread += 1;
+        } else if card.is_forgotten(self.app, self.project, id) {
+            self.changes.left_out.push(about(&card.path, "its new text was forgotten here"));
+        } else {
+            take(tx, &row, &card).await?;
+            self.changes.updated += 1;
+            return team::save_link(tx, &card.agreed(link)).await;
+        }
+        team::save_link(tx, &apart).await
+    }
+
+    async fn arrive(&mut self, tx: &mut Tx, card: &Card, modified: i64) -> Result<()> {
+        if !self.follows {
+            self.changes.unread += 1;
+            return Ok(());
+        }
+        self.claimed.insert(card.said.id.clone());
+        let link = Link { project_id: self.project.to_owned(), ..Link::default() };
+        let short = |text: &str| ids::digest(text)[..12].to_owned();
+        let stated = if card.said.id.is_empty() { short(&card.path) } else { card.said.id.clone() };
+        let mut id = stated;
+        while let Some(row) = memories::by_id(tx, &Reach::Everything, &id).await? {
+            let is_private = row.project_id.as_deref() == Some(self.project)
+                && team::link(tx, row.seq).await?.is_none();
+            if is_private && wording(&row.memory) == card.wording {
+                let link = card.agreed(Link { memory: row.seq, own: true, ..link });
+                return team::save_link(tx, &link).await;
+            }
+            if is_private && id == card.said.id {
+                let settle = how_to_settle(&id);
+                self.problem(&card.path, format!("its id is that of an unshared memory; {settle}"));
+                return Ok(());
+            }
+            // A fork has the same files, and its cards are its own.
+            id = short(&format!("{}\n{id}", self.project));
+        }
+        if card.is_forgotten(self.app, self.project, &id) {
+            self.changes.left_out.push(about(&card.path, "it was forgotten here"));
+            return Ok(());
+        }
+        let memory =
+            memories::insert(tx, Some(self.project), &card.new_memory(id, modified)).await?;
+        self.changes.added += 1;
+        team::save_link(tx, &card.agreed(Link { memory, ..link })).await
+    }
+}
+
+fn either_lacks_id(link: &Link, card: &Card) -> bool {
+    link.file_id.is_empty() || card.said.id.is_empty()
+}
