@@ -170,7 +170,7 @@ pub fn new_project(name: String) -> ProjectRow {
     ProjectRow { id: ids::short(), name, auto_named: false, root_paths: Vec::new(), profile }
 }
 
-async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
+pub async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
     let wanted = if matches!(wanted, "" | "*") { "project" } else { wanted };
     let mut name = wanted.to_owned();
     for suffix in 2.. {

@@ -44,7 +44,7 @@ Runs the ContextManager daemon in the foreground until SIGTERM or Ctrl-C.
 
   --service    Take over from a daemon that is running; for service managers
   --on-demand  Have the installed service started, and run only if that fails
-  --maintain   Do one task for `ctxmgr doctor`, `backup` or `restore`, and exit
+  --maintain   Do one task for `ctxmgr doctor`, `backup`, `restore` or `import`, and exit
 
   CONTEXTMANAGER_HOME  Where data is kept (default ~/.contextmanager)
   CONTEXTMANAGER_HTTP  Loopback address to listen on, or `off` (default 127.0.0.1:4717)";

@@ -10,6 +10,7 @@ mod corrections;
 mod durability;
 mod exclusions;
 mod fixes;
+mod foreign;
 mod forget;
 mod handover;
 mod hooks;

@@ -50,7 +50,7 @@ pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
 }
 
 /// JavaScript hosts cut strings between the halves of a pair, and JSON then escapes the half.
-fn mend_surrogates(json: &str) -> String {
+pub fn mend_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(json.len());
     let mut rest = json;

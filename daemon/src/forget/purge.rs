@@ -348,7 +348,8 @@ async fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
             && erase::project(tx, &project.id).await?
         {
             // A queued save names only its folder, or the project by name.
-            let names = project.root_paths.iter().chain([&project.name]);
+            let names =
+                project.root_paths.iter().chain([&project.name]).chain(&project.profile.former_ids);
             tombstone.marks.extend(names.map(|name| place_mark(name)));
             purged.others += 1;
             continue;
@@ -384,6 +385,21 @@ fn clear_profile(project: &str, profile: &mut Profile, tombstone: &Tombstone) ->
     }
     key_files.retain(|file| !file.is_empty());
     folders.retain(|folder| !folder.is_empty());
+    let mut stays = |name: &str, value: &serde_json::Value| {
+        let mut texts = vec![name];
+        super::subject::leaves(value, &mut texts);
+        let subject =
+            Subject { project: Some(project), texts, ..Subject::new(Class::Knowledge, 0) };
+        let goes = tombstone.covers(&subject);
+        cleared += u64::from(goes);
+        !goes
+    };
+    profile.kept.retain(|name, value| {
+        if let Some(items) = value.as_array_mut() {
+            items.retain(|item| stays("", item));
+        }
+        stays(name, value)
+    });
     cleared
 }
 

@@ -1,6 +1,7 @@
 //! `ctxmgrd --maintain`: one task on the database file, with or without a running daemon.
 
 mod backup;
+mod foreign_rows;
 mod restore;
 
 use std::ffi::OsString;
@@ -43,6 +44,11 @@ async fn run(home: &Home, arguments: &[OsString]) -> Result<Value> {
         [task] if task == "empty" => json!(restore::run(home, None).await?),
         [task, file] if task == "restore" => {
             json!(restore::run(home, Some(Path::new(file))).await?)
+        }
+        [task, file, tables @ ..] if task == "rows" => {
+            let tables: Vec<String> =
+                tables.iter().map(|name| name.display().to_string()).collect();
+            foreign_rows::print(Path::new(file), &tables).await.map(|()| Value::Null)?
         }
         _ => {
             let hint = "Use `ctxmgr doctor`, `ctxmgr backup` or `ctxmgr restore`.";

@@ -54,17 +54,18 @@ async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<b
     record.retain(|_, value| !value.is_null());
     let text = |key: &str| value[key].as_str().unwrap_or_default();
     let kind = text("kind").trim().to_lowercase();
-    if tombstones.took_project(text(if kind == "project" { "id" } else { "projectId" })) {
+    let project_id = text(if kind == "project" { "id" } else { "projectId" });
+    if tombstones.took_project(project_id) || tombstones.took_place(project_id, 0) {
         return Ok(true);
     }
-    let mut project = projects::by_id(db, Some(text("projectId"))).await?;
+    let mut project = projects::by_any_id(db, text("projectId")).await?;
     if project.is_none() {
         project = scope::by_id_or_name(db, text("project")).await?;
     }
     let project = project.map(|project| project.id);
     let covered = |subject: Subject| tombstones.cover(&subject);
     Ok(match kind.as_str() {
-        "project" | "injection" | "instructions" => false,
+        "project" | "old-agent" | "hook-line" | "injection" | "instructions" => false,
         "session" => parse(record)
             .is_ok_and(|row| covered(Subject::session(&SessionRow { project_id: project, ..row }))),
         "event" => {
@@ -97,13 +98,18 @@ fn invalid(message: impl Into<String>) -> Error {
     Error::invalid(message, "Correct that line and import the file again.")
 }
 
-fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
+pub(super) fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
     Ok(from_json(&Value::Object(record))?)
 }
 
 async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> Result<Fate> {
     let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
     record.retain(|_, value| !value.is_null());
+    if record.shift_remove("foreign").is_some()
+        && let Some(fate) = super::import_foreign::prepare(scope, tx, &mut record).await?
+    {
+        return Ok(fate);
+    }
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
     let outcome = match kind.trim().to_lowercase().as_str() {
@@ -122,11 +128,11 @@ async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> 
 }
 
 /// The id of a record's project, which is created if its name is unknown.
-async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
+pub(super) async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
-        && projects::by_id(tx, Some(id)).await?.is_some()
+        && let Some(project) = projects::by_any_id(tx, id).await?
     {
-        return Ok(Some(id.to_owned()));
+        return Ok(Some(project.id));
     }
     let Some(name) = record.get("project") else { return Ok(None) };
     let name = name.as_str().ok_or_else(|| invalid("`project` is not text"))?;
@@ -204,7 +210,15 @@ fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
             *value = imported[key].clone();
         }
     }
-    Ok(from_json(&merged)?)
+    let mut merged: Profile = from_json(&merged)?;
+    // These are left out of the JSON while they are empty.
+    let Profile { folders, former_ids, kept, .. } = from_json(&imported)?;
+    for (own, more) in [(&mut merged.folders, folders), (&mut merged.former_ids, former_ids)] {
+        let new: Vec<String> = more.into_iter().filter(|item| !own.contains(item)).collect();
+        own.extend(new);
+    }
+    merged.kept.extend(kept);
+    Ok(merged)
 }
 
 async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {

@@ -7,6 +7,7 @@ mod forget;
 mod history;
 mod import;
 mod import_extras;
+mod import_foreign;
 mod instructions;
 mod knowledge;
 mod messages;

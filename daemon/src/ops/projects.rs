@@ -74,7 +74,7 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
         include_full_content: op.include_full_content.unwrap_or(old.include_full_content),
         include_project_context: op.include_project_context.unwrap_or(old.include_project_context),
         one_shot_mode: op.one_shot_mode.unwrap_or(old.one_shot_mode),
-        folders: old.folders,
+        ..old
     };
     let roots = resolve_roots(scope, op.root_paths.as_deref().unwrap_or_default())?;
     if op.root_paths.is_some() {

@@ -266,7 +266,7 @@ async fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option
 }
 
 pub async fn by_id_or_name(db: &mut Db, given: &str) -> Result<Option<ProjectRow>> {
-    match projects::by_id(db, Some(given)).await? {
+    match projects::by_any_id(db, given).await? {
         None => projects::by_name(db, given).await,
         found => Ok(found),
     }

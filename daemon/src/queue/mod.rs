@@ -1,7 +1,7 @@
 //! Ingestion of `hook-queue.jsonl`. Its task reads transcripts too, so that one barrier covers both.
 
 mod follower;
-mod legacy;
+pub mod legacy;
 mod line;
 mod tail;
 #[cfg(test)]

@@ -204,3 +204,14 @@ pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
     );
     Ok(query.bind(project).fetch_one(db).await?)
 }
+
+/// Whether its session has an event of this type and time, or its id is known.
+pub async fn has_like(db: &mut Db, event: &Event) -> Result<bool> {
+    let query = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT 1 FROM events e JOIN sessions s ON s.seq = e.session
+                        WHERE s.id = ? AND e.at = ? AND e.type = ?)
+             OR EXISTS (SELECT 1 FROM events WHERE id = ?)",
+    );
+    let query = query.bind(&event.session_id).bind(event.at).bind(event.body.name());
+    Ok(query.bind(&event.id).fetch_one(db).await?)
+}

@@ -10,6 +10,7 @@ pub mod erase;
 pub mod events;
 pub mod files;
 pub mod fixes;
+pub mod foreign;
 pub mod index;
 pub mod injections;
 pub mod instructions;

@@ -55,6 +55,15 @@ pub async fn by_id(db: &mut Db, id: Option<&str>) -> Result<Option<ProjectRow>> 
     Ok(sqlx::query_as("SELECT * FROM projects WHERE id = ?").bind(id).fetch_optional(db).await?)
 }
 
+/// Also by an id that it had in another tool.
+pub async fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
+    if let Some(project) = by_id(db, Some(id)).await? {
+        return Ok(Some(project));
+    }
+    let sql = "SELECT p.* FROM projects p, json_each(profile, '$.formerIds') WHERE value = ?";
+    Ok(sqlx::query_as(sql).bind(id).fetch_optional(db).await?)
+}
+
 pub async fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
     let query = sqlx::query_as("SELECT * FROM projects WHERE name_key = ?");
     Ok(query.bind(comparable(name)).fetch_optional(db).await?)

@@ -50,3 +50,8 @@ pub async fn list_set_aside(db: &mut Db) -> Result<Vec<SetAsideLine>> {
 pub async fn clear_set_aside(db: &mut Db) -> Result<u64> {
     Ok(sqlx::query("DELETE FROM set_aside").execute(db).await?.rows_affected())
 }
+
+pub async fn has_call(db: &mut Db, id: &str) -> Result<bool> {
+    let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM applied_calls WHERE id = ?)");
+    Ok(query.bind(id).fetch_one(db).await?)
+}

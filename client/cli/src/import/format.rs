@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ctxmgr_core::Result;
 
+use super::foreign::{auto_memory, claude_mem, contextmanager, notes, session_copilot};
 use super::sink::Sink;
 use super::{records, transcript};
 
@@ -13,7 +14,14 @@ pub type Reader = fn(&Path, &mut Sink) -> Result<()>;
 /// A format's test, and its reader. The first that fits is taken.
 type Format = (fn(&Path) -> bool, Reader);
 
-const FORMATS: &[Format] = &[(transcript::fits, transcript::read)];
+const FORMATS: &[Format] = &[
+    (claude_mem::fits, claude_mem::read),
+    (transcript::fits, transcript::read),
+    (contextmanager::fits, contextmanager::read),
+    (session_copilot::fits, session_copilot::read),
+    (auto_memory::fits, auto_memory::read),
+    (notes::fits, notes::read),
+];
 
 /// What fits no other format is read as our own, whose reader names what is wrong with it.
 pub fn recognise(path: &Path) -> Reader {

@@ -1,5 +1,6 @@
 //! `ctxmgr import`: recognises what a path holds and streams it to the daemon in bounded batches.
 
+mod foreign;
 mod format;
 pub mod history;
 mod records;
@@ -16,6 +17,7 @@ use ctxmgr_core::hosts::past::DIALECTS;
 
 use crate::commands::Store;
 use crate::output::Report;
+pub use foreign::usual;
 use remap::Remap;
 use sink::Sink;
 pub use summary::Summary;
@@ -31,6 +33,9 @@ pub struct ImportArgs {
     /// With --history, this agent's only; may be repeated
     #[arg(long = "host", value_name = "HOST", conflicts_with = "path", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.host.name)))]
     hosts: Vec<String>,
+    /// The project for a source that is not divided into projects, such as notes
+    #[arg(short, long, requires = "path")]
+    project: Option<String>,
     /// Count what would be imported, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -40,8 +45,9 @@ pub struct ImportArgs {
 }
 
 pub fn run(args: ImportArgs, store: &Store) -> Result<Report> {
-    let ImportArgs { path, hosts, dry_run, remap, .. } = args;
+    let ImportArgs { path, hosts, dry_run, remap, project, .. } = args;
     let mut sink = Sink::new(store, dry_run, remap);
+    sink.project = project;
     let outcome = match path {
         Some(path) => format::recognise(&path)(&path, &mut sink),
         None => history::find(&hosts).read(&mut sink),

@@ -1,6 +1,6 @@
 //! Where every reader sends what it finds.
 
-use ctxmgr_core::api::{Import, ImportPast, ImportReport};
+use ctxmgr_core::api::{GetProject, Import, ImportPast, ImportReport, Project};
 use ctxmgr_core::event::Body;
 use ctxmgr_core::{Error, ErrorKind, Result};
 use serde_json::Value;
@@ -16,6 +16,8 @@ const BATCH_BYTES: usize = 2 << 20;
 
 pub struct Sink<'a> {
     store: &'a Store,
+    /// `--project`.
+    pub project: Option<String>,
     remaps: Vec<Remap>,
     batch: Vec<(Place, Value)>,
     batch_bytes: usize,
@@ -25,7 +27,7 @@ pub struct Sink<'a> {
 impl<'a> Sink<'a> {
     pub fn new(store: &'a Store, dry_run: bool, remaps: Vec<Remap>) -> Self {
         let summary = Summary { dry_run, ..Summary::default() };
-        Self { store, remaps, batch: Vec::new(), batch_bytes: 0, summary }
+        Self { store, project: None, remaps, batch: Vec::new(), batch_bytes: 0, summary }
     }
 
     /// Takes a record of our own format. It may refer to earlier ones only.
@@ -65,6 +67,28 @@ impl<'a> Sink<'a> {
 
     pub fn into_summary(self) -> Summary {
         self.summary
+    }
+
+    pub fn remapped(&self, path: &str) -> String {
+        let mut path = path.to_owned();
+        remap::path(&self.remaps, &mut path);
+        path
+    }
+
+    /// The project of this name, or else the current folder's.
+    pub fn existing_project(&self, name: Option<&str>) -> Option<Project> {
+        let found = self.store.run(&GetProject { project: name.map(Into::into) });
+        found.ok().map(|found| found.project)
+    }
+
+    /// Tells the user something, once.
+    pub fn note(&mut self, text: String) {
+        const MOST: usize = 50;
+        match self.summary.notes.len() {
+            _ if self.summary.notes.contains(&text) => {}
+            ..MOST => self.summary.notes.push(text),
+            _ => self.skip("further notes like those shown", 1),
+        }
     }
 
     /// Counts what is left out on purpose.

@@ -54,6 +54,8 @@ pub struct Summary {
     pub forgotten: u64,
     /// Left out on purpose, by reason.
     pub skipped: BTreeMap<String, u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// Could not be read or stored. Any of these fails the command.
     pub rejected: Vec<Rejection>,
 }
@@ -99,6 +101,7 @@ impl fmt::Display for Summary {
         if *forgotten > 0 {
             write!(f, " Left out {} forgotten earlier.", layout::count(forgotten, "record"))?;
         }
+        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))?;
         self.skipped.iter().try_for_each(|(reason, count)| write!(f, "\nSkipped {count}: {reason}"))
     }
 }

@@ -102,8 +102,15 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
         prove(&surveys, &mut hosts, home, &mut failures);
     }
     let history = history::offer(&args, home, matches!(daemon, Daemon::Running | Daemon::Started));
-    let summary =
-        Summary { history, marketplace: installation.marketplace, hosts, daemon, service, model };
+    let summary = Summary {
+        history,
+        importable: crate::import::usual::find(home),
+        marketplace: installation.marketplace,
+        hosts,
+        daemon,
+        service,
+        model,
+    };
     Ok(Report::new(&summary, summary.to_string())?.with_failure(report::joined(failures)))
 }
 

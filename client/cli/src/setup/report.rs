@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::history::History;
 use super::plan::Plan;
+use crate::import::usual;
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -16,6 +17,8 @@ pub struct Summary {
     pub service: Service,
     pub model: Model,
     pub history: History,
+    /// Other tools' data, which is only pointed out.
+    pub importable: Vec<usual::Source>,
 }
 
 #[derive(Serialize)]
@@ -112,6 +115,10 @@ impl fmt::Display for Summary {
                 writeln!(f, "Service: not installed, so hooks start the daemon: {error}")
             }
         }?;
+        for usual::Source { tool, path } in &self.importable {
+            let command = super::quote::command_line(["ctxmgr", "import", path]);
+            writeln!(f, "Data of {tool}: `{command}` brings it in")?;
+        }
         write!(f, "{}Daemon: {daemon}", self.history)?;
         if self.hosts.iter().all(|host| host.outcome == Outcome::NotFound) {
             write!(f, "\nRun `ctxmgr setup` again after installing one of these agents.")?;

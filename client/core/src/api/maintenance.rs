@@ -42,3 +42,11 @@ pub struct Restored {
     pub kept: Option<String>,
     pub counts: Counts,
 }
+
+/// A line that `ctxmgrd --maintain rows` prints: a row, or what kept some from being read.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ForeignRow {
+    pub table: String,
+    pub row: serde_json::Value,
+    pub damage: Option<String>,
+}

@@ -37,6 +37,12 @@ pub struct Profile {
     /// The card folders that were made by name, and so exist without a card.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub folders: Vec<String>,
+    /// The ids that it had in other tools.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub former_ids: Vec<String>,
+    /// What an import brought that has no use here, such as workflows and todos.
+    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    pub kept: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Default for Profile {
@@ -52,6 +58,8 @@ impl Default for Profile {
             include_project_context: true,
             one_shot_mode: false,
             folders: Vec::new(),
+            former_ids: Vec::new(),
+            kept: serde_json::Map::new(),
         }
     }
 }

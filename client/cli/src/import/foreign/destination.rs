@@ -1,0 +1,64 @@
+//! The project for a source that has no project records of its own.
+
+use std::path::Path;
+
+use ctxmgr_core::Result;
+use ctxmgr_core::repository::{Repository, is_home_or_root, real_path};
+use serde_json::{Value, json};
+
+use super::send;
+use crate::import::sink::Sink;
+use crate::import::summary::Place;
+
+/// `--project`, if it was given. The result is a part of a record, here and below.
+pub fn chosen(sink: &Sink) -> Option<Value> {
+    let given = sink.project.as_deref()?;
+    let is_path = given.contains(['/', '\\']) || matches!(given, "." | "..");
+    let path = || real_path(Path::new(given)).display().to_string();
+    Some(json!({"project": if is_path { path() } else { given.to_owned() }}))
+}
+
+pub fn last_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or("imported")
+}
+
+pub fn is_here(root: &str) -> bool {
+    let root = Path::new(root);
+    root.is_absolute() && root.is_dir() && !is_home_or_root(root)
+}
+
+/// The project at a root, which may be another machine's.
+pub fn at(root: &str, sink: &mut Sink, place: &Place) -> Result<Value> {
+    let root = sink.remapped(root);
+    if is_here(&root) {
+        return Ok(json!({"project": root}));
+    }
+    let name = last_name(&root);
+    warn_if_homeless(name, std::slice::from_ref(&root), sink);
+    send(sink, place, [json!({"kind": "project", "name": name, "rootPaths": [root]})])?;
+    Ok(json!({"project": name}))
+}
+
+/// No session would be given the memories of a project that has no folder here.
+pub fn warn_if_homeless(name: &str, roots: &[String], sink: &mut Sink) {
+    let known = sink.existing_project(Some(name)).map(|known| known.root_paths).unwrap_or_default();
+    if !roots.iter().chain(&known).any(|root| is_here(&sink.remapped(root))) {
+        sink.note(format!(
+            "Project `{name}` has no folder on this machine. Give it one with \
+             `ctxmgr project update NAME --root PATH`."
+        ));
+    }
+}
+
+/// The current folder's project, or else the repository around `source`, or else one of its name.
+pub fn around(source: &Path, sink: &mut Sink) -> Value {
+    let source = real_path(source);
+    let repository = || Some(Repository::around(&source)?.worktree.display().to_string());
+    let project = sink.existing_project(None).map(|project| project.name).or_else(repository);
+    let project = project.unwrap_or_else(|| {
+        let folder = if source.is_dir() { &source } else { source.parent().unwrap_or(&source) };
+        last_name(&folder.to_string_lossy()).to_owned()
+    });
+    sink.note(format!("The project is `{project}`; --project chooses another."));
+    json!({"project": project})
+}

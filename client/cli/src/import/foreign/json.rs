@@ -1,0 +1,225 @@
+//! JSON documents, and what is whole in a damaged one.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use ctxmgr_core::{Error, ErrorKind, Result, text};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::CstRootNode;
+use serde_json::{Map, Value};
+
+use super::fields::Fields;
+use crate::import::sink::Sink;
+use crate::import::summary::Place;
+
+const LARGEST_BYTES: u64 = 256 << 20;
+const OPENING_BYTES: u64 = 256 << 10;
+/// Deeper than any format's records lie.
+const DEEPEST: usize = 6;
+/// A key of every object that has lost a part.
+pub const DAMAGED: &str = "\0damaged";
+
+fn start_of(path: &Path, bytes: u64) -> std::io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    File::open(path)?.take(bytes).read_to_end(&mut start).map(|_| start)
+}
+
+/// Enough of a file to tell its format by: its top object, or the first in its top list.
+pub fn opening(path: &Path) -> Option<Fields> {
+    let bytes = start_of(path, OPENING_BYTES).ok()?;
+    let top = match parse(&text::decode(&bytes)).0 {
+        Value::Array(items) => items.into_iter().find(Value::is_object)?,
+        other => other,
+    };
+    // Every record of our own format has a kind.
+    Fields::of(top, Place::default()).filter(|top| !top.has(&["kind"]))
+}
+
+/// What is whole in a file. The rest is reported.
+pub fn read(path: &Path, sink: &mut Sink) -> Result<Value> {
+    if path.metadata().is_ok_and(|file| file.len() > LARGEST_BYTES) {
+        let message = format!("{} is larger than {} MiB", path.display(), LARGEST_BYTES >> 20);
+        return Err(Error::new(ErrorKind::TooLarge, message, "Split it up."));
+    }
+    let bytes = start_of(path, LARGEST_BYTES).map_err(|error| Error::io("read", path, &error))?;
+    if let Err(reason) = text::decode_exactly(&bytes) {
+        sink.note(format!("{}: {reason}. What could not be read became \u{FFFD}.", path.display()));
+    }
+    let (value, faults) = parse(&text::decode(&bytes));
+    for (line, reason) in faults {
+        sink.reject(Place { line: Some(line), ..Place::file(path) }, reason);
+    }
+    Ok(value)
+}
+
+/// With the line and nature of each damage.
+fn parse(given: &str) -> (Value, Vec<(usize, String)>) {
+    let text = text::mend_surrogates(given);
+    if let Ok(value) = serde_json::from_str(&text) {
+        return (value, Vec::new());
+    }
+    // Comments and trailing commas, as an editor leaves them.
+    let edited = CstRootNode::parse(&text, &ParseOptions::default()).ok();
+    if let Some(value) = edited.and_then(|root| root.to_serde_value()) {
+        return (value, Vec::new());
+    }
+    let mut salvage = Salvage { text: &text, at: 0, faults: Vec::new() };
+    let (value, is_whole) = salvage.value(0);
+    if is_whole && !salvage.rest().is_empty() {
+        salvage.fault(0, "text follows the end of the document and was not read");
+    }
+    (value, salvage.faults)
+}
+
+struct Salvage<'a> {
+    text: &'a str,
+    at: usize,
+    faults: Vec<(usize, String)>,
+}
+
+impl<'a> Salvage<'a> {
+    /// Moves past white space.
+    fn rest(&mut self) -> &'a str {
+        let rest = self.text[self.at..].trim_start();
+        self.at = self.text.len() - rest.len();
+        rest
+    }
+
+    fn eat(&mut self, sign: char) -> bool {
+        let is_next = self.rest().starts_with(sign);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    fn fault(&mut self, lines_on: usize, what: &str) {
+        let before = &self.text[..self.at];
+        let line = before.matches('\n').count() + 1 + lines_on;
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        if self.faults.last().is_none_or(|(last, _)| *last != line) {
+            self.faults.push((line, format!("damaged from column {column}: {what}")));
+        }
+    }
+
+    /// The value here, and whether it is whole.
+    fn value(&mut self, depth: usize) -> (Value, bool) {
+        let rest = self.rest();
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+        match values.next() {
+            Some(Ok(value)) => {
+                self.at += values.byte_offset();
+                return (value, true);
+            }
+            _ if depth < DEEPEST && rest.starts_with(['{', '[']) => {
+                return (self.container(rest.starts_with('{'), depth), false);
+            }
+            Some(Err(error)) if !error.is_eof() => {
+                let what = error.to_string();
+                let what = what.split(" at line ").next().unwrap_or_default();
+                self.fault(error.line().saturating_sub(1), what);
+            }
+            _ => self.fault(0, "the file is cut short"),
+        }
+        (Value::Null, false)
+    }
+
+    fn container(&mut self, is_object: bool, depth: usize) -> Value {
+        let (mut items, mut members) = (Vec::new(), Map::new());
+        let closer = if is_object { '}' } else { ']' };
+        self.at += 1;
+        while !self.eat(closer) {
+            let start = self.at;
+            let (key, is_named) = if is_object { self.value(DEEPEST) } else { ("".into(), true) };
+            let mut is_whole = false;
+            if is_named && key.is_string() && (!is_object || self.eat(':')) {
+                let value;
+                (value, is_whole) = self.value(depth + 1);
+                match key.as_str() {
+                    _ if value.is_null() => {}
+                    Some(key) if is_object => drop(members.insert(key.to_owned(), value)),
+                    _ => items.push(value),
+                }
+            } else if is_named {
+                self.fault(0, "a key and `:` were expected");
+            }
+            if is_whole && (self.eat(',') || self.rest().starts_with(closer)) {
+                continue;
+            }
+            if is_whole {
+                let is_cut = self.rest().is_empty();
+                self.fault(0, if is_cut { "the file is cut short" } else { "`,` was expected" });
+            }
+            if !self.go_to_sibling_of(start) {
+                break;
+            }
+        }
+        members.insert(DAMAGED.to_owned(), true.into());
+        if is_object { members.into() } else { items.into() }
+    }
+
+    /// Brackets cannot be trusted past damage, but these tools indent what they write.
+    fn go_to_sibling_of(&mut self, start: usize) -> bool {
+        let margin = self.text[..start].rsplit('\n').next().unwrap_or_default();
+        if !margin.trim().is_empty() {
+            return false;
+        }
+        let mut lines = self.text[start..].split_inclusive('\n');
+        let mut at = start + lines.next().map_or(0, str::len);
+        for line in lines {
+            let (content, indent) = (line.trim_start(), line.len() - line.trim_start().len());
+            if indent == margin.len() && content.starts_with(['{', '"']) {
+                self.at = at;
+                return true;
+            }
+            if indent < margin.len() && content.starts_with(['}', ']']) {
+                break;
+            }
+            at += line.len();
+        }
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn cards() -> (Vec<Value>, String) {
+        let card = |n| json!({"id": n, "text": "é \"{[\\", "tags": ["a", "b"]});
+        let cards: Vec<Value> = (0..4).map(card).collect();
+        let text = serde_json::to_string_pretty(&json!([{"cards": cards, "name": "shop"}]));
+        (cards, text.unwrap())
+    }
+
+    fn whole(salvaged: &Value) -> Vec<Value> {
+        let cards = salvaged[0]["cards"].as_array().into_iter().flatten();
+        cards.filter(|card| card.is_object() && card.get(DAMAGED).is_none()).cloned().collect()
+    }
+
+    #[test]
+    fn a_cut_anywhere_gives_exactly_the_cards_before_it() {
+        let (cards, text) = cards();
+        for (cut, _) in text.char_indices().skip(1) {
+            let (salvaged, faults) = parse(&text[..cut]);
+            let ended = text[..cut].matches("\n      }").count();
+            assert_eq!(whole(&salvaged), cards[..ended], "{}", &text[..cut]);
+            assert!(!faults.is_empty(), "{}", &text[..cut]);
+        }
+    }
+
+    #[test]
+    fn damage_on_any_line_of_a_card_costs_that_card_alone() {
+        let (cards, text) = cards();
+        let lines: Vec<&str> = text.lines().collect();
+        for (index, junk) in (12..18).flat_map(|index| [(index, "\0\0"), (index, "  }{ \"")]) {
+            let mut damaged = lines.clone();
+            let line = format!("        {junk}");
+            damaged[index] = &line;
+            let (salvaged, faults) = parse(&damaged.join("\n"));
+            assert_eq!(whole(&salvaged), [0, 2, 3].map(|n| cards[n].clone()), "{index} {junk}");
+            assert_eq!((faults[0].0, &salvaged[0]["name"]), (index + 1, &json!("shop")));
+        }
+    }
+}

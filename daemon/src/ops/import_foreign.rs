@@ -1,0 +1,173 @@
+//! What is particular to other tools' records. They have no revisions, so it takes more to tell a
+//! repeat; and their ids and projects were never meant to meet ours.
+
+use std::path::Path;
+
+use ctxmgr_core::api::{Memory, Outcome, Work, check_name, from_json};
+use ctxmgr_core::hosts::payload::Payload;
+use ctxmgr_core::queue::Entry;
+use ctxmgr_core::{Error, ids, text};
+use serde_json::{Map, Value, json};
+
+use super::Scope;
+use super::import::{owner, parse};
+use super::import_extras::Fate;
+use crate::continuity::{Derive, work};
+use crate::fault::Result;
+use crate::store::projects::{self, ProjectRow};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, Reach, Tx, events, memories, queue};
+use crate::{identity, ingest};
+
+type Record = Map<String, Value>;
+
+const EXCLUDED: &str = "captures from excluded projects or paths";
+const UNCHANGED: Option<Fate> = Some(Fate::Stored(Outcome::Unchanged));
+
+fn string<'a>(record: &'a Record, key: &str) -> &'a str {
+    record.get(key).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// Settles a record, or makes of it one that the ordinary import takes.
+pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Result<Option<Fate>> {
+    let kind = string(record, "kind").to_owned();
+    if kind == "project" {
+        return project(tx, record).await;
+    }
+    let project = owner(tx, record).await?;
+    let is_capture = matches!(&*kind, "observation" | "snapshot" | "event" | "old-agent");
+    if is_capture && is_excluded(scope, tx, project.as_deref(), record).await? {
+        return Ok(Some(Fate::Skipped(EXCLUDED)));
+    }
+    match &*kind {
+        "session" => bind(tx, string(record, "id"), project).await,
+        "hook-line" => hook_line(scope, tx, record).await.map(Some),
+        "event" => Ok(None),
+        _ => memory(tx, project, record).await,
+    }
+}
+
+async fn is_excluded(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    record: &Record,
+) -> Result<bool> {
+    let exclusions = &scope.app.settings().exclusions;
+    let project = projects::by_id(db, project).await?;
+    let roots = project.iter().flat_map(|project| &project.root_paths).map(String::as_str);
+    let root = Path::new(roots.clone().next().unwrap_or("/"));
+    let files = record.get("files").and_then(Value::as_array).into_iter().flatten();
+    let folders = ["cwd", "workdir"].map(|key| string(record, key));
+    let paths = roots.take(1).chain(folders).chain(files.filter_map(Value::as_str));
+    Ok(paths.filter(|path| !path.is_empty()).any(|path| exclusions.has_path(&root.join(path)))
+        || project
+            .as_ref()
+            .is_some_and(|project| exclusions.has_project(&project.id, &project.name)))
+}
+
+/// The project that a session may have made for the same folder is the same project. It keeps its
+/// id, and answers to the other too.
+async fn project(tx: &mut Tx, record: &mut Record) -> Result<Option<Fate>> {
+    let (id, name) = (string(record, "id").to_owned(), string(record, "name").to_owned());
+    let roots: Vec<String> = from_json(record.get("rootPaths").unwrap_or(&json!([])))?;
+    let mut known = projects::by_any_id(tx, &id).await?;
+    for root in roots.iter().map(Path::new).filter(|root| root.is_absolute()) {
+        let place = identity::locate(tx, root).await?;
+        // A subfolder's project is not that of the repository around it.
+        let is_top = place.root() == Some(&place.folder);
+        let here = projects::by_id(tx, place.project_id.as_deref()).await?;
+        let has_root =
+            |here: &ProjectRow| here.root_paths.iter().any(|own| Path::new(own) == place.folder);
+        known =
+            known.or(here.filter(|here| has_root(here) || (is_top && place.repository.is_some())));
+    }
+    let namesake = projects::by_name(tx, &name).await?;
+    let exists = |roots: &[String]| roots.iter().any(|root| Path::new(root).is_dir());
+    let mut known = match (known, &namesake) {
+        (Some(known), _) => known,
+        (None, Some(other)) if exists(&other.root_paths) && exists(&roots) => {
+            record.insert("name".into(), identity::free_name(tx, &name).await?.into());
+            return Ok(None);
+        }
+        (None, Some(same)) => same.clone(),
+        (None, None) => return Ok(None),
+    };
+    let is_stand_in = record.get("autoNamed") == Some(&Value::Bool(true));
+    if known.auto_named && namesake.is_none() && !is_stand_in && !id.is_empty() {
+        (known.name, known.auto_named) = (name, false);
+    }
+    if !id.is_empty() && id != known.id && !known.profile.former_ids.contains(&id) {
+        known.profile.former_ids.push(id);
+    }
+    projects::save(tx, &known).await?;
+    record.insert("id".into(), known.id.into());
+    Ok(None)
+}
+
+/// The old scripts' queue may have told us of the session, but not of its binding.
+async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> {
+    let waiting = sessions::get(tx, id).await?.filter(|session| session.project_id.is_none());
+    let (Some(mut session), Some(project)) = (waiting, project) else { return Ok(None) };
+    if session.dismissed_at.is_some() {
+        return Ok(UNCHANGED);
+    }
+    ingest::bind(tx, &mut session, &project).await?;
+    Ok(Some(Fate::Stored(Outcome::Updated)))
+}
+
+async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<Option<Fate>> {
+    let work = record.get("details").and_then(|details| from_json::<Work>(&details["work"]).ok());
+    if let Some(work) = work.filter(|_| string(record, "kind") == "snapshot") {
+        record.insert("title".into(), text::one_line(&work.working_on, 120).into());
+        record.insert("content".into(), work::lines(&work).join("\n").into());
+    }
+    let mut old = memories::by_id(tx, &Reach::Everything, string(record, "id")).await?;
+    if let Some(project) =
+        project.filter(|own| old.as_ref().is_some_and(|old| old.project_id.as_ref() != Some(own)))
+    {
+        let id = ids::digest(format!("{project}\n{}", string(record, "id")))[..12].to_owned();
+        old = memories::by_id(tx, &Reach::Everything, &id).await?;
+        record.insert("id".into(), id.into());
+    }
+    let Some(old) = old else { return Ok(None) };
+    let is_its_text = |memory: &Memory| {
+        let memory = json!({
+            "title": memory.title, "content": memory.content, "tags": memory.tags,
+            "category": memory.category, "folder": memory.folder,
+        });
+        record.iter().all(|(key, given)| memory.get(key).is_none_or(|own| own == given))
+    };
+    let stated = ["updated", "created"].iter().find_map(|key| record.get(*key)?.as_i64());
+    let is_repeat = match is_its_text(&old.memory) {
+        true => stated.is_none_or(|stated| stated <= old.memory.updated),
+        false => memories::revisions(tx, old.seq).await?.iter().any(is_its_text),
+    };
+    Ok(if is_repeat { UNCHANGED } else { None })
+}
+
+/// A capture that the old tool held for a session without a project: a line of its queue.
+async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
+    let id = string(record, "id").to_owned();
+    let entry = crate::queue::legacy::parse(&Payload(record.clone()), id);
+    let (app, redactor) = (scope.app, &scope.app.settings().redactor);
+    let is_new = match entry.map_err(|reason| Error::invalid(reason, "Correct that record."))? {
+        // We may have read the same line in the queue itself, under another id.
+        Entry::Event(event) if events::has_like(tx, &event).await? => false,
+        Entry::Event(event) => {
+            let stored = ingest::event(app, tx, &redactor.apply(event), Derive::Everything).await?;
+            if !stored.is_some_and(|stored| stored.is_kept) {
+                return Ok(Fate::Skipped(
+                    "held captures that are dismissed, excluded or forgotten",
+                ));
+            }
+            true
+        }
+        Entry::Call(call) if !queue::has_call(tx, &call.id).await? => {
+            Box::pin(super::replay(app, tx, &redactor.apply(call))).await?;
+            true
+        }
+        _ => false,
+    };
+    Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
+}

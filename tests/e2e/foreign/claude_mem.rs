@@ -1,0 +1,79 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
+use sqlx::{AssertSqlSafe, ConnectOptions, Executor};
+
+use super::{assert_second_import_changes_nothing, import, record};
+use crate::support::World;
+use crate::support::fixtures::fixture;
+use crate::support::stored::{assert_fields, assert_mentions};
+
+/// Runs `test` while the database is open, with all of its rows still in the log.
+fn while_in_use(file: &Path, more: &str, test: impl FnOnce()) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let options = SqliteConnectOptions::new().filename(file).create_if_missing(true);
+        let mut db = options.journal_mode(SqliteJournalMode::Wal).connect().await.unwrap();
+        db.execute(AssertSqlSafe(fixture("compat/claude-mem.sql") + more)).await.unwrap();
+        test();
+    });
+}
+
+fn contents(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let files = ctxmgr_core::recovery::entries(folder).into_iter();
+    files.map(|file| (file.clone(), fs::read(file).unwrap())).collect()
+}
+
+#[test]
+fn a_database_in_use_is_read_and_left_as_it_is() {
+    let world = World::running();
+    let (shop, folder) = (world.repository("shop"), world.folder("user/.claude-mem"));
+    let transcript = "user/.claude/projects/x/5d1c7e0a-1111-4222-8333-444455556666.jsonl";
+    world.file(transcript, json!({"cwd": shop}).to_string());
+    while_in_use(&folder.join("claude-mem.db"), "", || {
+        let before = contents(&folder);
+        assert_eq!(before.len(), 3);
+        let scratch = world.folder("scratch");
+        assert_eq!(import(&world, &folder).env("TMPDIR", &scratch).json()["imported"], 7);
+        assert_second_import_changes_nothing(&world, &folder);
+        assert!(contents(&folder) == before && contents(&scratch).is_empty());
+    });
+    let fix = json!({"kind": "observation", "category": "bugfix", "files": ["tests/refund.rs"]});
+    assert_fields(&record(&world, "title", "Refund rounding fixed"), fix);
+    assert_eq!(record(&world, "title", "Keep money as integer cents")["kind"], "decision");
+    assert_eq!(record(&world, "title", "Staging restarts")["kind"], "card");
+    assert_eq!(world.titles_found(&shop, "half-even")[0], "Refund rounding fixed");
+    assert_eq!(world.titles_found(&shop, "Ontario"), ["Fix the refund rounding"]);
+}
+
+#[test]
+fn the_rows_on_both_sides_of_a_damaged_page_are_imported() {
+    let world = World::running();
+    let file = world.path("claude-mem.db");
+    let more = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60)
+        INSERT INTO observations (memory_session_id, project, type, title, narrative, created_at, created_at_epoch)
+        SELECT 'manual-shop-claude', 'shop', 'change', 'Row ' || i || '.', printf('%.500c', '.'), '', 1798212860189 FROM n;
+        PRAGMA wal_checkpoint(TRUNCATE);";
+    while_in_use(&file, more, || {
+        let mut bytes = fs::read(&file).unwrap();
+        let at = bytes.windows(7).rposition(|text| text == b"Row 30.").unwrap() / 4096 * 4096;
+        bytes[at..at + 4096].fill(0);
+        let summary = import(&world, &world.file("damaged.db", bytes)).exits(1).json();
+        assert_mentions(
+            &summary["rejected"].to_string(),
+            &["observations", "damaged between row "],
+        );
+    });
+    let titles = json!(world.records("card")).to_string();
+    assert_mentions(&titles, &["Row 1.", "Row 20.", "Row 40.", "Row 60."]);
+    assert!(!titles.contains("Row 30."));
+}
+
+#[test]
+fn another_database_is_refused_by_name() {
+    let world = World::running();
+    let refused = world.ctxmgr(&["import"]).arg(world.home().database()).exits(1);
+    assert_mentions(&refused.stderr, &["no data of claude-mem", "ctxmgr restore"]);
+}
