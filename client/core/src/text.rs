@@ -37,7 +37,9 @@ pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     match text.find(|c| c == '\0' || (is_repaired && c == char::REPLACEMENT_CHARACTER)) {
         Some(at) => {
             let line = text[..at].matches('\n').count() + 1;
-            Err(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
+            let fault =
+                if text[at..].starts_with('\0') { "has a NUL byte" } else { "is not UTF-8" };
+            Err(format!("line {line} {fault}; save the file as UTF-8 text"))
         }
         None => Ok(text),
     }

@@ -14,6 +14,8 @@ use super::import::{owner, parse};
 use super::import_extras::Fate;
 use crate::continuity::{Derive, work};
 use crate::fault::Result;
+use crate::forget::Subject;
+use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, Tx, events, memories, queue};
@@ -41,6 +43,7 @@ pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Res
     }
     match &*kind {
         "session" => bind(tx, string(record, "id"), project).await,
+        "old-agent" => agent(scope, tx, record).await.map(Some),
         "hook-line" => hook_line(scope, tx, record).await.map(Some),
         "event" => Ok(None),
         _ => memory(tx, project, record).await,
@@ -144,6 +147,49 @@ async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Re
         false => memories::revisions(tx, old.seq).await?.iter().any(is_its_text),
     };
     Ok(if is_repeat { UNCHANGED } else { None })
+}
+
+/// An entry of the old registry, as an agent that has stopped.
+async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
+    let mut given: SessionRow = parse(record.clone())?;
+    check_name("id", &given.id)?;
+    if Path::new(&given.cwd).is_absolute() {
+        given.project_id = identity::locate(tx, Path::new(&given.cwd)).await?.project_id;
+    }
+    let known = sessions::get(tx, &given.id).await?;
+    let meta = record.get("meta").and_then(Value::as_object).cloned().unwrap_or_default();
+    let (at, whole) = (given.last_activity_at, json!(meta).to_string());
+    let session = known.as_ref().unwrap_or(&given);
+    if scope.app.tombstones.cover(&Subject { at, texts: vec![&whole], ..Subject::session(session) })
+    {
+        return Ok(Fate::Forgotten);
+    }
+    let old = agents::get(tx, &given.id).await?;
+    let is_new = old.is_none();
+    let mut agent = match (old, known) {
+        (Some(old), _) if old.meta_at >= at => return Ok(Fate::Stored(Outcome::Unchanged)),
+        (Some(old), _) => old,
+        (None, Some(session)) => AgentRow::new(&session, given.started_at),
+        (None, None) => {
+            given.snapshot_at = at;
+            sessions::save(tx, &mut given).await?;
+            AgentRow::new(&given, given.started_at)
+        }
+    };
+    for (key, value) in meta {
+        // The old tool allowed anything under the keys that mean something here.
+        if agent.merge(Map::from_iter([(key.clone(), value.clone())]), None).is_err() {
+            agent.merge(Map::from_iter([(format!("old-{key}"), value)]), None)?;
+        }
+    }
+    // Its pane may be anybody's by now.
+    agent.declared_terminal.0.take_if(|_| is_new);
+    agent.meta_at = at;
+    if !agent.is_live() {
+        agent.enter(Phase::Stopped);
+    }
+    agents::save(tx, &agent).await?;
+    Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
 }
 
 /// A capture that the old tool held for a session without a project: a line of its queue.

@@ -169,7 +169,7 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     let mut tx = app.store.begin(Durability::Synced).await?;
     let mut output = apply(app, &mut tx, &call).await?;
     app.commit(tx).await?;
-    if let Err(fault) = crate::team::flush(app).await {
+    if let Err(fault) = team::write_edits(app, &mut output).await {
         app.report(&fault);
     }
     if let Err(fault) = search::name_similar(app, &mut output).await {

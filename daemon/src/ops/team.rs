@@ -30,6 +30,16 @@ pub async fn catch_up(app: &App, call: &Call) -> Result<()> {
     }
 }
 
+/// After any write. The answer says so if the edit of a shared memory has not reached its file.
+pub async fn write_edits(app: &App, answer: &mut serde_json::Value) -> Result<()> {
+    team::flush(app).await?;
+    let id = answer["card"]["id"].as_str().or(answer["id"].as_str());
+    if let Some(problem) = team::problem_of(app, id.unwrap_or_default()).await? {
+        answer["teamProblem"] = problem.into();
+    }
+    Ok(())
+}
+
 async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<TeamRow> {
     let hint = "Give it one with `ctxmgr project update --root`.";
     let none = || Error::not_found(format!("{} has no folder here", project.name), hint).into();

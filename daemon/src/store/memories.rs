@@ -32,7 +32,13 @@ impl From<MemoryRow> for Found {
     fn from(row: MemoryRow) -> Self {
         // Hashes would cost a reader tokens and tell it nothing.
         let card = Memory { ties: Vec::new(), ..row.memory };
-        Self { project_id: row.project_id, project_name: row.project_name, card, validity: None }
+        Self {
+            project_id: row.project_id,
+            project_name: row.project_name,
+            card,
+            team_problem: None,
+            validity: None,
+        }
     }
 }
 

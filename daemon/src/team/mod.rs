@@ -19,10 +19,10 @@ use crate::app::App;
 use crate::fault::Result;
 use crate::identity;
 use crate::recall::compose::Item;
-use crate::store::memories::MemoryRow;
+use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::team::{self, TeamRow};
-use crate::store::{Db, Durability};
+use crate::store::{Db, Durability, Reach};
 pub use card::{Card, hide, take};
 pub use folder::CardFolder;
 pub use pass::run as compare;
@@ -139,6 +139,22 @@ pub async fn flush(app: &App) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What the last comparison found wrong with a memory's file.
+pub async fn problem_of(app: &App, id: &str) -> Result<Option<String>> {
+    if app.team.looks().values().all(|look| look.changes.problems.is_empty()) {
+        return Ok(None);
+    }
+    let mut db = app.store.read().await?;
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else {
+        return Ok(None);
+    };
+    let Some(link) = team::link(&mut db, row.seq).await? else { return Ok(None) };
+    let (looks, path) = (app.team.looks(), format!("{TEAM_FOLDER}/{}", link.path));
+    let mut problems =
+        looks.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
+    Ok(problems.find(|each| each.path == path).map(|found| format!("{path}: {}", found.reason)))
 }
 
 /// One line for a session. It has numbers only, since even a file's name is its author's.

@@ -25,6 +25,8 @@ fn a_storage_folder_comes_over_whole() {
     let world = World::unhurried();
     let shop = world.repository("shop");
     let old = storage(&world, &shop);
+    let routing = std::fs::read_to_string(old.join("session-routing.json")).unwrap();
+    world.file("old/session-routing.json", routing.replace("1798192562519", "1798192562"));
     let dry = import(&world, &old).arg("--dry-run").json();
     assert_eq!(world.export(), [Value::Null; 0]);
     let summary = import(&world, &old).json();
@@ -61,6 +63,7 @@ fn a_storage_folder_comes_over_whole() {
     let mut states = column(sessions["sessions"].as_array().unwrap(), "status");
     states.sort();
     assert_eq!(states, ["bound", "dismissed", "ended", "pending"]);
+    assert_eq!(record(&world, "type", "stop")["at"], 1798192562000_i64);
     assert_second_import_changes_nothing(&world, &old);
     world.ctxmgr(&["session", "bind", "s-pending", "shop"]).ok();
     assert_eq!(world.titles_found(&shop, "invoices ledger")[0], "Where are invoices kept?");
@@ -118,7 +121,8 @@ fn exports_and_files_as_people_save_them_read_like_clean_ones() {
         text.clone().into_bytes(),
         format!("\u{FEFF}{}", text.replace('\n', "\r\n")).into_bytes(),
         utf16(&text),
-        format!("// mine\n{}", text.replace("\"title\"", "\"Title\"")).into_bytes(),
+        format!("```json\n{text}```\n").into_bytes(),
+        format!("// mine\n{}", text.replace("\"content\"", "\"Content\"")).into_bytes(),
         json!({"version": 1, "type": "full", "projects": all}).to_string().into_bytes(),
         json!({"version": 1, "type": "project", "project": all[0]}).to_string().into_bytes(),
     ];
@@ -168,4 +172,20 @@ fn a_damaged_file_gives_up_its_whole_records_and_names_the_place() {
         let counts = (world.records("card").len(), world.records("convention").len());
         assert_eq!(counts, (cards, conventions), "{summary}");
     }
+}
+
+#[test]
+fn the_registry_becomes_stopped_agents_with_their_metadata() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    world.save_card(&shop, "Known", "A project already.", json!({}));
+    let registry = world.file("copy.json", sample("contextmanager/agent-registry.json", &shop));
+    assert_eq!(import(&world, &registry).json()["imported"], 1);
+    let listed = world.ctxmgr(&["agents", "--json", "--status", "stopped"]).dir(&shop).json();
+    let meta = json!({"task": "checkout", "lastTerminal": {"type": "tmux", "paneId": "%3"}});
+    let agent =
+        json!({"sessionId": "cm-1798192562525-tznt6dh1m7", "status": "stopped", "meta": meta});
+    assert_fields(&listed["agents"][0], agent);
+    assert!(listed["agents"][0]["terminal"].is_null());
+    assert_second_import_changes_nothing(&world, &registry);
 }

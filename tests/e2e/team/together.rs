@@ -90,6 +90,7 @@ fn two_homes_converge_through_edits_a_removal_and_a_conflict() {
     assert_mentions(&two.problems(), &["retries.md", "conflict marker"]);
     assert_mentions(&two.world.agent("s-3", &two.repo).start(), &["ctxmgr team status"]);
     assert_eq!(two.card(&retries)["content"], "Six tries.");
+    assert_mentions(&two.run(&["card", "pin", &retries]).exits(0).stderr, &["conflict marker"]);
     assert_eq!(two.world.titles_found(&two.repo, "five"), [""; 0]);
     assert_mentions(&text_of(&two.repo.join(&renamed)), &["Five tries.", "Six tries."]);
     two.git(&["checkout", "--theirs", &renamed]);

@@ -276,6 +276,9 @@ pub struct Found {
     pub project_id: Option<String>,
     pub project_name: Option<String>,
     pub card: Memory,
+    /// After an edit of a shared memory, why its file does not have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team_problem: Option<String>,
     /// Present when it was asked for by id or title.
     #[serde(flatten)]
     pub validity: Option<super::Validity>,

@@ -4,7 +4,7 @@ use ctxmgr_core::limits::TITLE_CHARS;
 use ctxmgr_core::{text, time};
 use serde_json::{Map, Value, json};
 
-use super::json::DAMAGED;
+use super::json::{DAMAGED, keep_whole};
 use crate::import::sink::Sink;
 use crate::import::summary::Place;
 
@@ -110,6 +110,11 @@ impl Fields {
         self.parsed(name, time::parse_stated)
     }
 
+    pub fn count(&mut self, name: &str) -> Option<i64> {
+        let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
+        self.parsed(name, number).map(|number| number as i64)
+    }
+
     pub fn flag(&mut self, name: &str) -> Option<bool> {
         self.parsed(name, |word| match &*word.to_lowercase() {
             "true" | "yes" | "1" => Some(true),
@@ -161,8 +166,8 @@ impl Fields {
         for field in self.unread.drain(..) {
             sink.note(format!("{}: {field} was not understood, and is not used.", self.place));
         }
-        let rest = std::mem::take(&mut self.fields).into_iter();
-        rest.filter(|(_, value)| !is_blank(value)).collect()
+        self.fields.retain(|_, value| keep_whole(value) && !is_blank(value));
+        std::mem::take(&mut self.fields)
     }
 
     /// For a record of a kind that has no room for more.

@@ -53,9 +53,23 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<Value> {
     Ok(value)
 }
 
+/// Takes out the objects that have lost a part. False if the value is one itself.
+pub fn keep_whole(value: &mut Value) -> bool {
+    if let Value::Array(items) = value {
+        items.retain_mut(keep_whole);
+    }
+    value.get(DAMAGED).is_none()
+}
+
+/// Without the code fence of a chat that it was copied from. Lines keep their numbers.
+fn unfenced(text: &str) -> &str {
+    let inside = || Some(&text.strip_prefix("```")?[text.find('\n')? - 3..]);
+    inside().map_or(text, |inside| inside.trim_end().trim_end_matches("```"))
+}
+
 /// With the line and nature of each damage.
 fn parse(given: &str) -> (Value, Vec<(usize, String)>) {
-    let text = text::mend_surrogates(given);
+    let text = text::mend_surrogates(unfenced(given));
     if let Ok(value) = serde_json::from_str(&text) {
         return (value, Vec::new());
     }
@@ -126,32 +140,39 @@ impl<'a> Salvage<'a> {
     fn container(&mut self, is_object: bool, depth: usize) -> Value {
         let (mut items, mut members) = (Vec::new(), Map::new());
         let closer = if is_object { '}' } else { ']' };
+        let known_faults = self.faults.len();
         self.at += 1;
         while !self.eat(closer) {
             let start = self.at;
             let (key, is_named) = if is_object { self.value(DEEPEST) } else { ("".into(), true) };
-            let mut is_whole = false;
+            let (mut value, mut is_whole) = (Value::Null, false);
             if is_named && key.is_string() && (!is_object || self.eat(':')) {
-                let value;
                 (value, is_whole) = self.value(depth + 1);
-                match key.as_str() {
-                    _ if value.is_null() => {}
-                    Some(key) if is_object => drop(members.insert(key.to_owned(), value)),
-                    _ => items.push(value),
-                }
             } else if is_named {
                 self.fault(0, "a key and `:` were expected");
             }
-            if is_whole && (self.eat(',') || self.rest().starts_with(closer)) {
-                continue;
+            let goes_on = is_whole && (self.eat(',') || self.rest().starts_with(closer));
+            if is_whole && !goes_on && self.rest().is_empty() {
+                self.fault(0, "the file is cut short");
+            } else if is_whole && !goes_on {
+                // A stray quote or bracket has ended it early.
+                value = Value::Null;
+                self.fault(0, "`,` was expected");
             }
-            if is_whole {
-                let is_cut = self.rest().is_empty();
-                self.fault(0, if is_cut { "the file is cut short" } else { "`,` was expected" });
+            match key.as_str() {
+                _ if value.is_null() => {}
+                Some(key) if is_object => drop(members.insert(key.to_owned(), value)),
+                _ => items.push(value),
+            }
+            if goes_on {
+                continue;
             }
             if !self.go_to_sibling_of(start) {
                 break;
             }
+        }
+        if self.faults.len() == known_faults {
+            self.fault(0, "a value was expected after `,`");
         }
         members.insert(DAMAGED.to_owned(), true.into());
         if is_object { members.into() } else { items.into() }

@@ -142,7 +142,9 @@ fn event(fields: &mut Fields, is_alert: bool, roots: &[String], sink: &mut Sink)
         said => said.unwrap_or(stated),
     };
     let (files, detail) = (fields.paths("files", roots), fields.text("detail"));
-    let rest = fields.rest(sink).into_iter().map(|(name, value)| format!("{name}: {value}"));
+    let rest = BTreeMap::from_iter(fields.rest(sink))
+        .into_iter()
+        .map(|(name, value)| format!("{name}: {value}"));
     let record = json!({
         "kind": "event", "type": "note", "entry": entry.unwrap_or(EntryType::Manual),
         "summary": summary, "detail": detail.into_iter().chain(rest).collect::<Vec<_>>().join("\n"),

@@ -97,8 +97,7 @@ fn tool_hint(fields: &mut Fields, _: &Owner, _: &mut Sink) -> [Value; 3] {
     let lines = [("Example", &example), ("Avoid", &avoid)].into_iter();
     let lines: Vec<_> =
         lines.filter_map(|(label, text)| Some(format!("{label}: {}", text.as_ref()?))).collect();
-    let count = fields.parsed("useCount", |count| count.parse::<f64>().ok());
-    let own = json!({"kind": "tool-hint", "useCount": count.map(|count| count as i64)});
+    let own = json!({"kind": "tool-hint", "useCount": fields.count("useCount")});
     let details =
         json!({"toolName": tool, "pattern": pattern, "example": example, "antiPattern": avoid});
     [wording(Some(title).filter(|title| !title.is_empty()), Some(lines.join("\n"))), own, details]
@@ -144,7 +143,7 @@ fn turn(fields: &mut Fields, owner: &Owner, _: &mut Sink) -> [Value; 3] {
     let heading = prompt.as_deref().map(|prompt| text::one_line(prompt, 120));
     let details = json!({
         "prompt": prompt,
-        "discoveryTokens": fields.take("discoveryTokens"), "readTokens": fields.take("readTokens"),
+        "discoveryTokens": fields.count("discoveryTokens"), "readTokens": fields.count("readTokens"),
     });
     [wording(heading, fields.text("responseSummary")), own, details]
 }

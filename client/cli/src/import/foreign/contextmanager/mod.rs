@@ -39,7 +39,7 @@ const FILES: [(&str, Part); 4] = [
 fn part(file: &Path) -> Option<Part> {
     let signs: [(&[&str], Part); 5] = [
         (&["knowledgeCards", "rootPaths", "toolHints", "workingNotes"], Part::Projects),
-        (&["responseSummary"], Part::Observations),
+        (&["responseSummary", "filesReferenced", "discoveryTokens"], Part::Observations),
         (&["trackedSessions", "pendingHookEvents"], Part::Routing),
         (&["agents"], Part::Registry),
         (&["projects", "project"], Part::Export),

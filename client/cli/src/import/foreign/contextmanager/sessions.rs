@@ -26,12 +26,12 @@ pub fn routing(top: &mut Fields, projects: &mut Projects, sink: &mut Sink) -> Re
             sink.skip(&format!("held captures that were {status} already"), 1);
             continue;
         }
-        let payload = held.object("payload").rest(sink);
+        let mut payload = held.object("payload");
         let mut line = json!({
             "hookType": held.line("eventType"), "sessionId": held.line("sessionId"),
-            "timestamp": held.time("timestamp"), "origin": held.line("origin"),
+            "timestamp": payload.time("timestamp").or(held.time("timestamp")), "origin": held.line("origin"),
         });
-        payload.into_iter().for_each(|(name, value)| line[name] = value);
+        payload.rest(sink).into_iter().for_each(|(name, value)| line[name] = value);
         let id = held.line("id").unwrap_or_else(|| {
             derived_id(&[&line.to_string(), &held.line("sequence").unwrap_or_default()])
         });
