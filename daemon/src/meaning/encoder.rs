@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
+use std::thread::Builder;
 
 use ctxmgr_core::model::{ModelFile, TOKENIZER, WEIGHTS};
 use ctxmgr_core::{Error, ErrorKind, platform};
@@ -21,13 +22,16 @@ const DOCUMENT_TOKENS: usize = 256;
 /// Time grows with every token, and a prompt is waiting.
 const QUERY_TOKENS: usize = 96;
 
-type Job = (String, oneshot::Sender<Result<Embedding, String>>);
+type Answer = oneshot::Sender<Result<Embedding, String>>;
 
-/// Two lanes that share the weights, so that a prompt never waits behind a document.
-pub struct Encoder {
-    queries: mpsc::Sender<Job>,
-    documents: mpsc::Sender<Job>,
+enum Text {
+    Query(String),
+    Document(String),
 }
+
+/// Two threads share the weights, so that a prompt never waits while a document is embedded.
+/// The first splits the documents into tokens too, since a second vocabulary would cost 7 MiB.
+pub struct Encoder(mpsc::Sender<(Text, Answer)>);
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
     Error::new(
@@ -49,56 +53,71 @@ fn read(folder: &Path, file: &ModelFile) -> Result<Vec<u8>, Error> {
 
 impl Encoder {
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        let vocabulary: Arc<str> = String::from_utf8_lossy(&read(folder, &TOKENIZER)?).into();
+        let vocabulary = String::from_utf8_lossy(&read(folder, &TOKENIZER)?).into_owned();
         let weights = read(folder, &WEIGHTS)?;
-        let model = Arc::new(
-            ModelOptions::with_all_ops().prepack_weights(true).load(weights).map_err(unusable)?,
-        );
-        let lane = |most_tokens: usize, prepare: fn()| {
-            let (sender, jobs) = mpsc::channel();
-            let (model, vocabulary) = (model.clone(), vocabulary.clone());
-            let work = move || {
-                prepare();
-                serve(&model, vocabulary, most_tokens, &jobs);
-            };
-            std::thread::Builder::new().spawn(work).map(|_| sender).map_err(unusable)
-        };
-        Ok(Self {
-            queries: lane(QUERY_TOKENS, || {})?,
-            documents: lane(DOCUMENT_TOKENS, platform::lower_thread_priority)?,
-        })
+        let model = ModelOptions::with_all_ops().prepack_weights(true).load(weights);
+        let model = Arc::new(model.map_err(unusable)?);
+        let ((sender, texts), (background, documents)) = (mpsc::channel(), mpsc::channel());
+        let shared = model.clone();
+        Builder::new().spawn(move || serve_documents(&shared, documents)).map_err(unusable)?;
+        Builder::new()
+            .spawn(move || serve(&model, vocabulary, texts, &background))
+            .map_err(unusable)?;
+        Ok(Self(sender))
     }
 
     pub async fn query(&self, text: String) -> Result<Embedding, Error> {
-        submit(&self.queries, text).await
+        self.submit(Text::Query(text)).await
     }
 
     pub async fn document(&self, text: String) -> Result<Embedding, Error> {
-        submit(&self.documents, text).await
+        self.submit(Text::Document(text)).await
+    }
+
+    async fn submit(&self, text: Text) -> Result<Embedding, Error> {
+        let (sender, answer) = oneshot::channel();
+        let _ = self.0.send((text, sender));
+        answer.await.map_err(unusable)?.map_err(unusable)
     }
 }
 
-async fn submit(lane: &mpsc::Sender<Job>, text: String) -> Result<Embedding, Error> {
-    let (sender, answer) = oneshot::channel();
-    let _ = lane.send((text, sender));
-    answer.await.map_err(unusable)?.map_err(unusable)
-}
-
-fn serve(model: &Model, vocabulary: Arc<str>, most_tokens: usize, jobs: &mpsc::Receiver<Job>) {
-    // A tokenizer cannot move between threads, and the pool's thread inherits this one's priority.
+fn serve(
+    model: &Model,
+    vocabulary: String,
+    texts: mpsc::Receiver<(Text, Answer)>,
+    background: &mpsc::Sender<(Vec<i32>, Answer)>,
+) {
+    // A tokenizer cannot move between threads.
     let Ok(tokenizer) = Tokenizer::from_json(&vocabulary) else { return };
     drop(vocabulary);
     let pool = Arc::new(ThreadPool::with_num_threads(1));
     // A caller that has stopped waiting must not hold up the next.
-    for (text, answer) in jobs.iter().filter(|(_, answer)| !answer.is_closed()) {
-        let run = || embed(model, &pool, tokens(&tokenizer, &text, most_tokens)?);
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
-        let _ = answer.send(
-            outcome
-                .unwrap_or_else(|_| Err("it failed on a text".into()))
-                .map_err(|e| e.to_string()),
-        );
+    for (text, answer) in texts.into_iter().filter(|(_, answer)| !answer.is_closed()) {
+        match text {
+            Text::Query(text) => {
+                let run = || embed(model, &pool, tokens(&tokenizer, &text, QUERY_TOKENS)?);
+                drop(answer.send(attempt(run)));
+            }
+            Text::Document(text) => match attempt(|| tokens(&tokenizer, &text, DOCUMENT_TOKENS)) {
+                Ok(ids) => drop(background.send((ids, answer))),
+                Err(cause) => drop(answer.send(Err(cause))),
+            },
+        }
     }
+}
+
+fn serve_documents(model: &Model, documents: mpsc::Receiver<(Vec<i32>, Answer)>) {
+    // The pool's thread inherits this one's priority.
+    platform::lower_thread_priority();
+    let pool = Arc::new(ThreadPool::with_num_threads(1));
+    for (ids, answer) in documents {
+        let _ = answer.send(attempt(|| embed(model, &pool, ids)));
+    }
+}
+
+fn attempt<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, String> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|_| Err("it failed on a text".into())).map_err(|e| e.to_string())
 }
 
 type Failure = Box<dyn std::error::Error>;
