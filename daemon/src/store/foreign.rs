@@ -19,6 +19,11 @@ pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result
     // With this, a file that is cut short is read as far as it goes.
     let options = SqliteConnectOptions::new().filename(copy).pragma("writable_schema", "ON");
     let mut db = options.disable_statement_logging().connect().await.map_err(unreadable)?;
+    let schema = sqlx::query("SELECT sum(length(sql)) FROM sqlite_schema").execute(&mut db).await;
+    if let Err(error) = schema {
+        let damage = format!("damaged, so whole tables may be missing: {}", cause(&error.into()));
+        take(ForeignRow { table: "sqlite_schema".into(), row: Value::Null, damage: Some(damage) })?;
+    }
     for table in tables {
         let (table, wanted) = table.split_once(':').unwrap_or((table, ""));
         let query = sqlx::query_scalar("SELECT name FROM pragma_table_info(?)").bind(table);

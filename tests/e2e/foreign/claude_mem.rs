@@ -77,3 +77,15 @@ fn another_database_is_refused_by_name() {
     let refused = world.ctxmgr(&["import"]).arg(world.home().database()).exits(1);
     assert_mentions(&refused.stderr, &["no data of claude-mem", "ctxmgr restore"]);
 }
+
+#[test]
+fn a_database_that_lost_its_list_of_tables_is_called_damaged() {
+    let world = World::running();
+    let file = world.path("claude-mem.db");
+    let tables = (0..200).map(|n| format!("CREATE TABLE more_{n} (a_long_name, another_one);"));
+    while_in_use(&file, &(tables.collect::<String>() + "PRAGMA wal_checkpoint(TRUNCATE);"), || {
+        let cut = world.file("cut.db", &fs::read(&file).unwrap()[..16 * 4096]);
+        let summary = import(&world, &cut).exits(1).json();
+        assert_mentions(&summary["rejected"].to_string(), &["sqlite_schema", "damaged"]);
+    });
+}

@@ -225,3 +225,30 @@ fn unsharing_and_turning_off_keep_what_is_ones_own() {
     assert_omits(&me.world.agent("s-1", &me.repo).start(), &["team"]);
     assert_fields(&me.team(&["sync"]), json!({"added": 1, "written": 1}));
 }
+
+#[test]
+fn a_second_clone_shares_the_memory_and_a_fork_has_its_own() {
+    let me = Member::new();
+    me.write("tax.md", "---\nid: tax\n---\n# Tax\nRound the total.\n");
+    me.commit();
+    me.git(&["remote", "add", "origin", "https://example.invalid/acme/shop"]);
+    me.team(&["sync"]);
+    me.run(&["card", "pin", "tax"]).ok();
+    let [second, fork] = [("second", "acme"), ("fork", "other")].map(|(name, owner)| {
+        me.world.git(&me.world.path(""), &["clone", "-q", "shop", name]);
+        let (clone, url) = (me.world.path(name), format!("https://example.invalid/{owner}/shop"));
+        me.world.git(&clone, &["remote", "set-url", "origin", &url]);
+        let file = clone.join(CARDS).join("tax.md");
+        fs::write(&file, text_of(&file).replace("the total", &format!("as the {name} does")))
+            .unwrap();
+        clone
+    });
+    assert_mentions(&me.world.agent("s-1", &second).start(), &["as the second does"]);
+    let told = me.world.agent("s-2", &fork).start();
+    assert_mentions(&told, &["1 team card"]);
+    assert_omits(&told, &["Round"]);
+
+    let synced = me.world.ctxmgr(&["team", "sync", "--json"]).dir(&fork).json();
+    assert_ne!(synced["cards"][0]["id"].as_str().unwrap(), "tax");
+    assert_fields(&me.card("tax"), json!({"content": "Round the total.", "pinned": true}));
+}
