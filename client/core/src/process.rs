@@ -1,7 +1,7 @@
 //! Running another program to its end, within a time limit.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,10 +12,25 @@ pub struct Finished {
     pub stderr: String,
 }
 
-/// Output goes to files, because a child's own background process would keep a pipe open.
 pub fn finish(command: &mut Command, limit: Duration) -> io::Result<Finished> {
+    wait_for(command.stdin(Stdio::null()), limit)
+}
+
+pub fn finish_with_input(
+    command: &mut Command,
+    input: &str,
+    limit: Duration,
+) -> io::Result<Finished> {
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    wait_for(command.stdin(stdin), limit)
+}
+
+/// Output goes to files, because a child's own background process would keep a pipe open.
+fn wait_for(command: &mut Command, limit: Duration) -> io::Result<Finished> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let mut child = command.spawn()?;
     let give_up = Instant::now() + limit;
     while Instant::now() < give_up {

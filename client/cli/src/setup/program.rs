@@ -1,20 +1,18 @@
 //! Finds a host's program and runs its commands.
 
 use std::env;
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
+use ctxmgr_core::process::{self, Finished};
 use ctxmgr_core::{Error, ErrorKind, Home, Result, text};
 use serde_json::Value;
 
 use super::hosts::Host;
 use super::quote;
 
-const TIME_LIMIT: Duration = Duration::from_secs(120);
+pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// Where the hosts' own installers put them, under the user's home; often not on PATH yet.
 const USUAL_FOLDERS: [&str; 2] = [".local/bin", ".claude/local"];
 const SUFFIXES: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
@@ -50,9 +48,9 @@ impl Program {
         command.args(arguments.iter().map(AsRef::as_ref));
         // Inside a repository a host would also read, and might edit, that project's settings.
         command.current_dir(Home::user().as_deref().unwrap_or(Path::new("/")));
-        match capture(&mut command, "") {
-            Ok((status, stdout, _)) if status.success() => Ok(stdout),
-            Ok((status, stdout, stderr)) => {
+        match process::finish(&mut command, TIME_LIMIT) {
+            Ok(Finished { status, stdout, .. }) if status.success() => Ok(stdout),
+            Ok(Finished { status, stdout, stderr }) => {
                 let said = text::truncate(format!("{stderr}{stdout}").trim(), 1000);
                 Err(self.failure(arguments, &format!("failed ({status}): {said}")))
             }
@@ -77,31 +75,4 @@ impl Program {
         );
         Error::new(ErrorKind::Config, format!("`{}` {what}", self.command_line(arguments)), hint)
     }
-}
-
-/// Output goes to files, because a host's background updater would keep a pipe open.
-pub fn capture(command: &mut Command, input: &str) -> io::Result<(ExitStatus, String, String)> {
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut stdin = tempfile::tempfile()?;
-    stdin.write_all(input.as_bytes())?;
-    stdin.rewind()?;
-    let mut child =
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-    let give_up = Instant::now() + TIME_LIMIT;
-    while Instant::now() < give_up {
-        if let Some(status) = child.try_wait()? {
-            return Ok((status, text_of(stdout)?, text_of(stderr)?));
-        }
-        thread::sleep(Duration::from_millis(20));
-    }
-    child.kill()?;
-    child.wait()?;
-    Err(io::Error::other(format!("it did not finish within {} s", TIME_LIMIT.as_secs())))
-}
-
-fn text_of(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

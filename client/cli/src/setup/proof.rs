@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use ctxmgr_core::api::{Caller, GetStatus, PROBE_SESSION, probe_answer};
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, text};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, process, text};
 use serde_json::json;
 
 use super::hook_command::texts;
@@ -23,9 +23,9 @@ pub fn hook_reaches_daemon(plan: &Plan, home: &Home) -> Result<()> {
     let mut shell = shell_for(line, plan.host.powershell_runs_command);
     shell.arg(line).env_remove("CONTEXTMANAGER_DISABLE");
     let payload = json!({"session_id": PROBE_SESSION}).to_string();
-    let said = match program::capture(&mut shell, &payload) {
-        Ok((_, reply, _)) if reply.contains(&probe_answer(daemon)) => return Ok(()),
-        Ok((_, reply, errors)) => format!("{errors}{reply}"),
+    let said = match process::finish_with_input(&mut shell, &payload, program::TIME_LIMIT) {
+        Ok(ran) if ran.stdout.contains(&probe_answer(daemon)) => return Ok(()),
+        Ok(ran) => ran.stderr + &ran.stdout,
         Err(error) => error.to_string(),
     };
     let what = format!("the {event} hook for {} did not reach the daemon", plan.host.title);
