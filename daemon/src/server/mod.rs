@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use ctxmgr_core::{Error, ErrorKind, platform};
+use ctxmgr_core::{Error, ErrorKind, Home, platform};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use interprocess::local_socket::tokio::{Listener, prelude::*};
@@ -26,12 +26,12 @@ const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
 /// Any local user can connect to the port, and must not use up the daemon's descriptors.
 const MOST_TCP_CONNECTIONS: usize = 128;
 const SILENT_CLIENT: Duration = Duration::from_secs(10);
+const SOCKET_POLL: Duration = Duration::from_secs(5);
 
 /// Listens until the daemon stops. The tracker ends when the last request has been answered.
 pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
     let tasks = TaskTracker::new();
     let router = routes::router(app.clone());
-    let address = platform::socket_address(&app.home);
     // The port is bound first, so that whoever reaches the socket can be told its address.
     match bind_port(app).await {
         Ok(Some((listener, token))) => {
@@ -41,13 +41,34 @@ pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
         Ok(None) => {}
         Err(error) => app.report(&error.into()),
     }
-    let socket = platform::listener_options(&app.home)
-        .and_then(|options| options.create_tokio())
-        .map_err(|error| Error::io("listen on", &address, &error))?;
-    let _ = platform::close_to_others(&address);
+    let socket = bind_socket(&app.home)?;
     tasks.spawn(accept_local(app.clone(), socket, router, tasks.clone()));
     tasks.close();
     Ok(tasks)
+}
+
+fn bind_socket(home: &Home) -> ctxmgr_core::Result<Listener> {
+    let address = platform::socket_address(home);
+    let socket = platform::listener_options(home)
+        .and_then(|options| options.create_tokio())
+        .map_err(|error| Error::io("listen on", &address, &error))?;
+    let _ = platform::close_to_others(&address);
+    Ok(socket)
+}
+
+/// Returns once no client can reach this daemon, while its lock keeps any other from starting.
+/// A home that was deleted, or is another daemon's by now, is left alone.
+async fn socket_lost(home: &Home) {
+    let is_ours = || {
+        std::fs::read_to_string(home.daemon_lock())
+            .is_ok_and(|holder| holder == std::process::id().to_string())
+    };
+    loop {
+        tokio::time::sleep(SOCKET_POLL).await;
+        if platform::socket_is_gone(home) && is_ours() {
+            return;
+        }
+    }
 }
 
 async fn bind_port(app: &App) -> ctxmgr_core::Result<Option<(TcpListener, String)>> {
@@ -76,8 +97,26 @@ async fn bind_port(app: &App) -> ctxmgr_core::Result<Option<(TcpListener, String
     Ok(Some((listener, token)))
 }
 
-async fn accept_local(app: Arc<App>, listener: Listener, router: Router, tasks: TaskTracker) {
-    while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
+async fn accept_local(app: Arc<App>, mut listener: Listener, router: Router, tasks: TaskTracker) {
+    loop {
+        let accepted = tokio::select! {
+            biased;
+            () = app.stopping.cancelled() => return,
+            accepted = listener.accept() => Some(accepted),
+            () = socket_lost(&app.home) => None,
+        };
+        let Some(accepted) = accepted else {
+            match bind_socket(&app.home) {
+                Ok(new) => {
+                    tracing::warn!("the socket was deleted, and has been made again");
+                    // The name is the new one's now.
+                    listener.do_not_reclaim_name_on_drop();
+                    listener = new;
+                }
+                Err(error) => app.report(&error.into()),
+            }
+            continue;
+        };
         match accepted {
             Ok(stream) if stream.peer_creds().is_ok_and(|peer| platform::is_owner(&peer)) => {
                 tasks.spawn(serve(app.clone(), stream, router.clone(), ()));

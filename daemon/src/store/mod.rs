@@ -31,8 +31,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ctxmgr_core::Home;
 use ctxmgr_core::api::Counts;
+use ctxmgr_core::{Home, recovery};
 use sqlx::pool::PoolConnection;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, Sqlite, SqlitePool};
@@ -130,6 +130,12 @@ impl Store {
             // A backstop: `checkpoint` usually runs first, off the path of any answer.
             .pragma("wal_autocheckpoint", "8000")
             .disable_statement_logging();
+        // SQLite takes an empty file for a new database, but a backup shows that there was one.
+        let is_empty = home.database().metadata().is_ok_and(|file| file.len() == 0);
+        if is_empty && recovery::restore_command(home).is_some() {
+            let folder = damaged::set_aside(home)?;
+            tracing::error!("the database was empty; it was set aside in {}", folder.display());
+        }
         let mut writer = match migrate::open(home, &options, migrate::MIGRATIONS).await {
             // Capture goes on in a new one, and the user is told until they have restored.
             Err(fault) if fault.is_damage() => {

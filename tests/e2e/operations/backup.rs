@@ -121,7 +121,7 @@ fn a_database_that_cannot_be_opened_is_set_aside_and_the_way_back_is_shown() {
     let name = back_up(&world).file_name().unwrap().to_str().unwrap().to_owned();
     world.stop_daemon();
     let whole = fs::read(world.home().database()).unwrap();
-    let ruins = [b"No database. ".repeat(500), whole[..whole.len() / 2].to_vec()];
+    let ruins = [b"No database. ".repeat(500), whole[..whole.len() / 2].to_vec(), Vec::new()];
     for ruin in &ruins {
         fs::write(world.home().database(), ruin).unwrap();
         world.start_daemon();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{bare_path, copy_programs, installed, path_in, run_doctor, stocked, write_script};
 use crate::support::stored::{assert_mentions, column};
-use crate::support::{Run, Signal, World};
+use crate::support::{Run, Signal, World, wait_until};
 
 /// Fails unless exactly these checks find a fault, each with a fix, and the exit code agrees.
 #[track_caller]
@@ -104,9 +104,32 @@ fn a_lost_socket_and_a_frozen_daemon_are_named_by_their_process() {
     let socket = path_in(&world.status(), "socket");
     let process = format!("process {}", world.signal_daemon(Signal::STOP));
     assert_mentions(&check(&examined(&world, &["daemon"]), "daemon"), &[&process]);
-    world.signal_daemon(Signal::CONT);
     fs::remove_file(socket).unwrap();
     assert_mentions(&check(&examined(&world, &["daemon", "socket"]), "socket"), &[&process]);
+    world.signal_daemon(Signal::CONT);
+}
+
+#[test]
+fn a_deleted_socket_is_made_again_by_the_same_daemon() {
+    let world = World::running();
+    let before = world.status();
+    let socket = path_in(&before, "socket");
+    fs::remove_file(&socket).unwrap();
+    wait_until("a new socket", || ctxmgr_core::Client::new(world.home()).is_listening());
+    assert_eq!(world.status()["pid"], before["pid"]);
+    examined(&world, &[]);
+}
+
+#[test]
+fn a_project_file_that_no_longer_parses_is_a_fault() {
+    let (world, shop) = stocked();
+    let setup =
+        ["setup", "--yes", "--no-model", "--no-service", "--hooks-only", "--host", "cursor"];
+    world.ctxmgr(&setup).dir(&shop).env("PATH", bare_path(&world)).ok();
+    assert_mentions(&check(&examined(&world, &[]), "cursor"), &["connected by 1 project file"]);
+    fs::write(shop.join(".cursor/hooks.json"), "<<<<<<< HEAD").unwrap();
+    let report = examined(&world, &["cursor"]);
+    assert_mentions(&check(&report, "cursor"), &["hooks.json is not valid JSON"]);
 }
 
 #[test]

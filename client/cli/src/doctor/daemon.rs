@@ -50,7 +50,8 @@ pub fn socket(home: &Home, status: &Result<Status>) -> Check {
         _ if holds_lock(home) => {
             let process = link::last_pid(home)
                 .map_or("the `ctxmgrd` process".to_owned(), |pid| format!("process {pid}"));
-            let fix = format!("End {process} and run `ctxmgr start`.");
+            let fix =
+                format!("Wait five seconds. If it stays so, end {process} and run `ctxmgr start`.");
             Check::fault(NAME, format!("nothing listens on {shown}, though a daemon runs"), fix)
         }
         _ if address.is_dir() => {

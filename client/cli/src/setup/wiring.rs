@@ -21,7 +21,7 @@ pub struct Wiring {
     pub project_files: Vec<PathBuf>,
 }
 
-/// Of the host's plugin.
+/// Of the host's plugin; also `Broken` when one of its project files cannot be read.
 pub enum WiringState {
     NotInstalled,
     NotConnected,
@@ -34,8 +34,15 @@ pub enum WiringState {
 /// Changes nothing. If the daemon runs, a connected host's hook is tried as well.
 pub fn wiring(home: &Home) -> Vec<Wiring> {
     let inspect = |host: &'static Host| {
-        let (state, steps) = state(host, home).unwrap_or_else(|e| (WiringState::Broken(e), vec![]));
-        let project_files = project_files(host, home);
+        let (mut state, steps) =
+            state(host, home).unwrap_or_else(|e| (WiringState::Broken(e), vec![]));
+        let project_files = project_files(host, home).unwrap_or_else(|error| {
+            // An outdated plugin comes first, since `doctor --fix` can mend that.
+            if !matches!(state, WiringState::Outdated) {
+                state = WiringState::Broken(error);
+            }
+            Vec::new()
+        });
         Wiring { host: host.id, title: host.title, state, steps, project_files }
     };
     HOSTS.iter().map(inspect).collect()
@@ -66,12 +73,11 @@ fn state(host: &'static Host, home: &Home) -> Result<(WiringState, Vec<String>)>
     Ok((WiringState::Connected, plan.steps))
 }
 
-fn project_files(host: &'static Host, home: &Home) -> Vec<PathBuf> {
+fn project_files(host: &'static Host, home: &Home) -> Result<Vec<PathBuf>> {
     let records = ledger::read(home).unwrap_or_default().into_iter();
-    records
+    let files = records
         .filter(|(_, record)| record.host == host.id && record.part == Part::ProjectHooks)
-        .filter_map(|(path, record)| UserFile::open(host, record.part, &path).ok())
-        .filter(UserFile::has_our_part)
-        .map(|file| file.path)
-        .collect()
+        .map(|(path, record)| UserFile::open(host, record.part, &path))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(files.into_iter().filter(UserFile::has_our_part).map(|file| file.path).collect())
 }

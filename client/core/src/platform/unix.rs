@@ -31,6 +31,11 @@ pub fn socket_address(home: &Home) -> PathBuf {
     PathBuf::from(format!("/tmp/contextmanager-{}/{name}.sock", user_id()))
 }
 
+/// Whether the socket's file was deleted, as cleaners of temporary folders do.
+pub fn socket_is_gone(home: &Home) -> bool {
+    matches!(socket_address(home).try_exists(), Ok(false))
+}
+
 pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
     socket_address(home).to_fs_name::<GenericFilePath>()
 }

@@ -19,6 +19,11 @@ pub fn socket_address(home: &Home) -> PathBuf {
     PathBuf::from(format!(r"\\.\pipe\contextmanager-{}", ids::digest(path_key(home.root()))))
 }
 
+/// A pipe lasts as long as its listener.
+pub fn socket_is_gone(_home: &Home) -> bool {
+    false
+}
+
 pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
     socket_address(home).to_fs_name::<GenericFilePath>()
 }
