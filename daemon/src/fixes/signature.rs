@@ -21,7 +21,8 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         ^(exit\ code|exit\ status|test\ result:|tests?:|test\ suites:|test\ files|time:|duration|running\ |ran\ \d
           |compiling|checking|finished|download|warning|warn\b|note:|help:|=\ |-->|at\ |file\ "|traceback
           |failures:$|fail$|ok\b|pass\b|\d*\ *\||>|\d+:\ |make(\[\d+\])?:\ \*\*\*\ \[|found\ \d+\ error
-          |error:\ (could\ not\ compile|aborting|test\ failed)|for\ more\ information|some\ errors\ have)
+          |error:\ (could\ not\ compile|aborting|test\ failed)|for\ more\ information|some\ errors\ have
+          |=+\ (failures|errors)\ =+$)
         | \.\.\.\ (ok|ignored)$ | \ passed\b | \[\ *\d+%\]$ | complete\ log\ of\ this\ run
         | \b\d+\ (failed|failing|passing|errors?)\b | ^(?u:[✓✔])"#,
     )
@@ -46,6 +47,7 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         ),
         (r"(\b\d{1,3}(\.\d{1,3}){3}|localhost|\[::1?\]|::1)(:\d+)?", "<address>"),
         (r"([A-Za-z]:)?[\w./\\@~+-]*\.[A-Za-z]\w{0,5}(:\d+(:\d+)?|\(\d+, ?\d+\))", "<place>"),
+        (r"[\w./-]*:\(\.[\w.]+\+0x[0-9a-f]+\)|\bcc\w{6}\.[os]\b", "<place>"),
         (r"\b\d\d?:\d\d:\d\d([.,]\d+)?", "<time>"),
         (r"([A-Za-z]:)?[\w.@~+-]*([/\\][\w.@~+-]+)*[/\\]([\w.@~+-]+)", "$3"),
         (r"(?i)\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b0x[0-9a-f]{5,}\b", "<id>"),
@@ -59,18 +61,39 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     .into()
 });
 
+/// A package or header, whose folders are part of its name.
+static IMPORTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?xi-u)
+        \b(module|package|resolve|import)\ ['"`]?\w[\w.-]*(/[\w.-]+)+
+        | [\ '"`]@[\w.-]+(/[\w.-]+)+
+        | fatal\ error:\ '?\w[\w.-]*(/[\w.-]+)*/[\w-]+\.h"#,
+    )
+});
+
+/// rustc heads every type error alike, and gives the types under the quoted source.
+static TYPES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\|[ |_^-]*(expected [ -~]*, found [ -~]*)$"));
+
+/// Python's errors that name nothing, and so read the same wherever they are raised.
+static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(AssertionError$|(Index|ZeroDivision|Recursion)Error:|TypeError: [ -~]*'?NoneType'? object)",
+    )
+});
+
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
 
 pub struct Signature {
     /// Small enough to pass through any JSON reader unchanged.
     pub hash: u64,
-    /// The lines that it was made from, as they were printed.
+    /// The lines that it was made from, much as they were printed.
     pub lines: Vec<String>,
 }
 
 /// `None` for a failure that printed nothing to know it by.
 pub fn of(command: &str, output: &str) -> Option<Signature> {
-    let all: Vec<String> = plain_lines(output).filter(|line| !NOISE.is_match(line)).collect();
+    let all = without_noise(output);
     let is_telling = |at: &usize| {
         // A message often stands on the line below its heading.
         let heading = at.checked_sub(1).map(|above| &all[above]);
@@ -87,11 +110,33 @@ pub fn of(command: &str, output: &str) -> Option<Signature> {
     }
     let digest = ids::digest(Vec::from_iter(essence).join("\n"));
     let hash = u64::from_str_radix(&digest[..12], 16).ok()?;
+    for line in lines.iter_mut().filter(|line| line.starts_with("___")) {
+        *line = line.trim_matches(['_', ' ']).to_owned();
+    }
     (!lines.is_empty()).then_some(Signature { hash, lines })
 }
 
+/// What tells errors apart in a stack frame or under quoted source is kept.
+fn without_noise(output: &str) -> Vec<String> {
+    let mut function = None;
+    let keep = |line: String| {
+        if line.starts_with("File \"") {
+            function = line.rsplit_once(", in ").map(|(_, name)| name.to_owned());
+        }
+        if let Some(types) = TYPES.captures(&line) {
+            return Some(types[1].to_owned());
+        }
+        match function.take_if(|_| NAMELESS.is_match(&line)) {
+            Some(function) => Some(format!("{line} (in {function})")),
+            None => (!NOISE.is_match(&line)).then_some(line),
+        }
+    };
+    plain_lines(output).filter_map(keep).collect()
+}
+
 fn normalise(line: &str) -> String {
-    let line = VARYING.iter().fold(line.to_owned(), |line, (varying, replacement)| {
+    let line = IMPORTED.replace_all(line, |found: &regex::Captures| found[0].replace('/', "|"));
+    let line = VARYING.iter().fold(line.into_owned(), |line, (varying, replacement)| {
         varying.replace_all(&line, *replacement).into_owned()
     });
     let line = WORD.replace_all(&line, |found: &regex::Captures| match is_id(&found[0]) {
@@ -137,6 +182,15 @@ mod tests {
                 "2026-01-02T03:04:05Z fatal: job 9f3a7c21 died",
                 "2026-11-12T13:14:15Z fatal: job 00c0ffee died",
             ),
+            (
+                "m.c:(.text+0xa): undefined reference to `f'",
+                "src/n.c:(.text.startup+0x1f): undefined reference to `f'",
+            ),
+            ("Error: Cannot find module './lib/cart'", "Error: Cannot find module '../cart'"),
+            (
+                "File \"a.py\", line 1, in load\nImportError: No module named 'x'",
+                "File \"b.py\", line 2, in save\nImportError: No module named 'x'",
+            ),
             ("--- FAIL: TestCart (0.01s)\nok  a 1s", "--- FAIL: TestCart (12.5s)"),
             ("FAILED t/a.py::test_x - KeyError\n1 failed in 2s", "FAILED a.py::test_x - KeyError"),
         ] {
@@ -154,11 +208,30 @@ mod tests {
             ("FAILED t/a.py::test_one - KeyError: 1", "test_one", "test_two"),
             ("thread 'a' panicked at src/a.rs:1:1:\nthe cart is empty", "empty", "full"),
             ("--- FAIL: TestCart (0s)\n  a_test.go:9: total was 3", "total", "tax"),
+            ("Error: Cannot find module '@babel/core'", "babel", "angular"),
+            ("a.go:3:2: no required module provides package a.org/one/log", "one", "two"),
+            ("m.c:1:10: fatal error: curl/config.h: No such file or directory", "curl", "uv"),
+            (
+                "error[E0308]: mismatched types\n1 | let x: u32 = y;\n  |    --- ^ expected `u32`, found `&str`",
+                "&str",
+                "f64",
+            ),
+            (
+                "File \"m.py\", line 1, in load\n  d[0]\nTypeError: 'NoneType' object is not subscriptable",
+                "load",
+                "render",
+            ),
             ("the cart is empty", "cart", "basket"),
         ] {
             assert_ne!(hash(output), hash(&output.replace(from, to)), "{output}");
         }
         assert!(of("run", "Exit code 1\n").is_none());
+    }
+
+    #[test]
+    fn an_error_is_not_named_after_a_banner() {
+        let output = "==== FAILURES ====\n____ test_total ____\nE   assert 3 == 4";
+        assert_eq!(of("pytest", output).unwrap().lines, ["test_total", "E   assert 3 == 4"]);
     }
 
     proptest! {
