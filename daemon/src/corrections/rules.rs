@@ -29,6 +29,8 @@ const REMARKS: &str = "mind|seen|heard|been|had|got|get|saw|knew|thought|said|di
 const HABITS: &str = "we use|we only use|we prefer|we dont use|we do not use|we no longer use|\
     this project uses|this repo uses|this codebase uses|our team uses|i prefer";
 const BANS: &str = "dont use|do not use|stop using|avoid using";
+const PLACES: &str = "go in|goes in|go under|goes under|belong in|belongs in|live in|lives in";
+const REMINDERS: &str = "remember|please remember";
 const CONTRASTS: &str = "not|never|instead of|rather than|over";
 const COMMANDS: &str = "use|prefer|dont|do not|avoid|keep|we";
 /// A choice about one thing that both sides have in view.
@@ -73,7 +75,7 @@ pub fn stated_in(prompt: &str) -> Vec<String> {
             {
                 rule = format!("{rule} {remedy}");
             }
-            if is_rule(&rule, objects) {
+            if is_rule(&rule, objects, Words(&spaced(sentence)).starts(REMINDERS)) {
                 let mut letters = rule.chars();
                 rules.push(
                     letters
@@ -114,7 +116,7 @@ fn without_opening(mut sentence: &str) -> (bool, &str) {
     }
 }
 
-fn is_rule(sentence: &str, objects: bool) -> bool {
+fn is_rule(sentence: &str, objects: bool, reminds: bool) -> bool {
     if sentence.len() > LONGEST_RULE || sentence.ends_with(['?', ':']) {
         return false;
     }
@@ -135,11 +137,12 @@ fn is_rule(sentence: &str, objects: bool) -> bool {
         && (objects || is_local || words.has("here|only|always") || words.has(CONTRASTS));
     let replaces = words.after(BANS).is_some_and(|rest| objects || rest.has("use|prefer"))
         || (words.starts("use|prefer") && objects && words.has(CONTRASTS))
+        || (words.has(PLACES) && objects && words.has(CONTRASTS))
         || (words.starts("prefer") && words.has(CONTRASTS));
     let is_stated = all.starts(FOR_GOOD)
         || all.has("from now on|going forward")
         || is_absolute(words)
-        || (words.has(DUTIES) && !points())
+        || ((words.has(DUTIES) || (reminds && words.has("must"))) && !points())
         || (is_local && words.starts(COMMANDS) && (all.starts(HERE) || !words.starts("we")))
         || ((is_habit || replaces) && !points());
     is_stated && !Gist::of(sentence).is_empty()
@@ -173,6 +176,8 @@ mod tests {
             ("don’t use moment, use date-fns", "Don't use moment, use date-fns"),
             ("Don't use npm. Use pnpm.", "Don't use npm. Use pnpm."),
             ("nope, use tabs not spaces", "Use tabs not spaces"),
+            ("remember that all timestamps must be UTC", "All timestamps must be UTC"),
+            ("Nope. Tests go in spec, not in src.", "Tests go in spec, not in src."),
             ("In this repo we squash commits", "In this repo we squash commits"),
             ("- Migrations must never be edited", "Migrations must never be edited"),
             ("error: boom\nNever call this twice\n\nwe never mock the db", "We never mock the db"),
@@ -196,6 +201,9 @@ mod tests {
             "use a loop instead of recursion",
             "We use Stripe and the webhook is failing",
             "no, that's wrong",
+            "no, that goes in the header, not the footer",
+            "remember, it must compile",
+            "the total must be 3",
             "never do that again",
             "don't commit yet",
             "```\nAlways call init first\n```",
