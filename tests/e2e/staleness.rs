@@ -105,6 +105,30 @@ fn a_note_without_a_symbol_follows_the_passage_that_it_describes() {
 }
 
 #[test]
+fn a_paragraph_may_be_wrapped_anew_but_not_reworded() {
+    let shop = Shop::open();
+    let guide = "# Guide\nPush a signed tag\nto origin before publishing.\n\n- Ask in chat.\n";
+    shop.write("guide.md", guide);
+    shop.save("Releases", "guide.md says to push a signed tag before publishing.");
+    shop.write("guide.md", &guide.replace(" tag\nto ", "\ntag to\n").replace("chat", "person"));
+    assert_eq!(shop.hit("releases")["staleness"], "fresh");
+    shop.write("guide.md", &guide.replace("a signed", "any"));
+    assert_eq!(shop.hit("releases")["staleness"], "possibly-stale");
+}
+
+#[test]
+fn a_file_printed_after_a_change_of_folder_brings_its_notes() {
+    let shop = Shop::open();
+    shop.save("Rounding", "`round_tax` in src/tax.rs rounds half up.");
+    let told = |session: &str, command: &str| {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        shop.world.agent(session, &shop.root).send("PreToolUse", call).to_string()
+    };
+    assert_mentions(&told("a", "cd src && sed -n 1,9p tax.rs"), &["half up"]);
+    assert_mentions(&told("b", "cd src; cd ..; cat src/tax.rs"), &["half up"]);
+}
+
+#[test]
 fn renamed_files_and_moved_symbols_are_followed() {
     let shop = Shop::open();
     shop.save("Rounding", "`round_tax` in src/tax.rs rounds half up.");

@@ -101,11 +101,19 @@ fn hears_before_tool(event: &Event) -> bool {
 /// The files that a command line prints. Codex has no other way to read one.
 fn files_shown(command: &str, folder: &Path) -> Vec<String> {
     const VIEWERS: [&str; 8] = ["cat", "head", "tail", "sed", "nl", "bat", "type", "Get-Content"];
-    let commands = shell::split(command).into_iter().map(|command| command.words);
-    let viewers = commands
-        .filter(|words| words.first().is_some_and(|name| VIEWERS.contains(&shell::program(name))));
-    let operands = viewers.flat_map(|words| words.into_iter().skip(1)).take(4 * MOST_FILES);
-    operands.filter(|word| folder.join(word).is_file()).collect()
+    let (mut folder, mut files) = (folder.to_owned(), Vec::new());
+    for command in shell::split(command) {
+        let Some((name, operands)) = command.words.split_first() else { continue };
+        match shell::program(name) {
+            "cd" | "pushd" | "Set-Location" => folder.extend(operands.last()),
+            name if VIEWERS.contains(&name) => {
+                let room = 4 * MOST_FILES - files.len();
+                files.extend(operands.iter().take(room).map(|word| folder.join(word)));
+            }
+            _ => {}
+        }
+    }
+    files.iter().filter(|file| file.is_file()).map(|file| file.display().to_string()).collect()
 }
 
 async fn notes(app: &App, project: &str, event: &Event, call: &ToolCall) -> Result<Option<Cued>> {

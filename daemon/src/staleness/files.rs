@@ -59,9 +59,9 @@ pub fn hashes(path: &Path, bytes_left: &mut usize) -> Option<Arc<Hashes>> {
     let is_settled = !now?.0.elapsed().is_ok_and(|age| age < SETTLING);
     let text = read(path)?;
     *bytes_left = bytes_left.saturating_sub(text.len());
-    let blocks = outline::blocks(&text);
+    let blocks = outline::blocks_of(path, &text);
     let hashes = Arc::new(Hashes {
-        parts: blocks.iter().map(|block| block.hash).chain([outline::hash(&text)]).collect(),
+        parts: blocks.iter().map(|block| block.hash).chain([outline::hash_whole(&text)]).collect(),
         defined: blocks.iter().filter_map(|block| block.name).map(outline::hash).collect(),
     });
     if is_settled {

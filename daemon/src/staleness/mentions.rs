@@ -57,7 +57,9 @@ fn without_position(word: &str) -> &str {
 
 pub fn is_path(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
-    word.contains('/') || extension.starts_with(|c: char| c.is_ascii_lowercase())
+    // `Cart.addLine` and `cart.net_price` are members.
+    let is_member = extension.contains(|c: char| c == '_' || c.is_ascii_uppercase());
+    word.contains('/') || (extension.starts_with(|c: char| c.is_ascii_lowercase()) && !is_member)
 }
 
 /// `total` of `Cart::total()` or `cart.total(items)`.
@@ -113,6 +115,9 @@ mod tests {
         assert_eq!(found.paths, ["src/tax.rs", "Makefile"]);
         assert_eq!(found.symbols, ["total"]);
         assert!(found.identifiers.contains("netPrice") && !found.identifiers.contains("calls"));
+        let found = of("Cart.addLine in cart.ts sets line.net_price.");
+        assert_eq!(found.paths, ["cart.ts"]);
+        assert!(found.identifiers.contains("addLine") && found.identifiers.contains("net_price"));
     }
 
     proptest! {

@@ -4,6 +4,7 @@
 mod assess;
 mod checkout;
 mod files;
+mod fingerprint;
 mod memo;
 mod mentions;
 mod merged;

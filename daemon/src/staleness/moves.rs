@@ -113,7 +113,7 @@ pub async fn declarations(checkout: &Checkout, symbol: &str) -> Vec<(String, u32
         let is_constant = !symbol.contains(char::is_lowercase);
         let declared = paths.into_iter().take(MOST_FILES_WITH_SYMBOL).filter_map(|path| {
             let text = files::read(&checkout.file(&path)?)?;
-            let mut blocks = outline::blocks(&text).into_iter();
+            let mut blocks = outline::blocks_of(Path::new(&path), &text).into_iter();
             let block =
                 blocks.find(|b| b.name == Some(&symbol) && (b.is_declared || is_constant))?;
             Some((path, block.hash))

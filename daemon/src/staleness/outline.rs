@@ -1,9 +1,12 @@
 //! Splits a text file into definitions and passages, by brackets and indentation alone.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use super::fingerprint;
 
 const SKETCH_LINES: usize = 16;
 /// Shorter lines, such as a closing brace, are in every file.
@@ -26,8 +29,17 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// FNV-1a without white space. Hashes are stored, so this must never change.
 pub fn hash(text: &str) -> u32 {
-    let bytes = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    hash_bytes(text.bytes().filter(|byte| !byte.is_ascii_whitespace()))
+}
+
+pub fn hash_bytes(bytes: impl IntoIterator<Item = u8>) -> u32 {
+    let mix = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    bytes.into_iter().fold(0x811c_9dc5, mix)
+}
+
+/// Like a block's hash, for a whole file.
+pub fn hash_whole(text: &str) -> u32 {
+    fingerprint::of(&lines(text))
 }
 
 /// The hashes of the lines that tell a file from others, lowest first.
@@ -57,29 +69,72 @@ pub struct Block<'a> {
     pub hash: u32,
 }
 
-struct Line<'a> {
-    text: &'a str,
+pub struct Line<'a> {
+    pub text: &'a str,
     start: usize,
-    indent: usize,
+    pub indent: usize,
     /// Brackets opened, less those closed.
-    opens: i32,
+    pub opens: i32,
 }
 
-/// Every definition at any depth, and every other line that is in none, with what it encloses.
-pub fn blocks(text: &str) -> Vec<Block<'_>> {
+impl Line<'_> {
+    fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+}
+
+/// Those that are not blank.
+fn lines(text: &str) -> Vec<Line<'_>> {
     let mut offset = 0;
-    let lines: Vec<Line> = (text.split_inclusive('\n'))
+    (text.split_inclusive('\n'))
         .filter_map(|raw| {
             let (indent, text) = (raw.len() - raw.trim_start().len(), raw.trim());
             let start = offset + indent;
             offset += raw.len();
             (!text.is_empty()).then(|| Line { text, start, indent, opens: opens(text) })
         })
-        .collect();
+        .collect()
+}
+
+pub fn blocks_of<'a>(file: &Path, text: &'a str) -> Vec<Block<'a>> {
+    const PROSE: [&str; 5] = ["md", "mdx", "markdown", "rst", "adoc"];
+    let extension = file.extension().unwrap_or_default();
+    match PROSE.iter().any(|prose| extension.eq_ignore_ascii_case(prose)) {
+        true => paragraphs(text),
+        false => blocks(text),
+    }
+}
+
+/// Paragraphs, headings, list items and table rows, wherever their lines are wrapped.
+fn paragraphs(text: &str) -> Vec<Block<'_>> {
+    let goes_on = |above: &Line, line: &Line| {
+        let marker = line.text.split(' ').next().unwrap_or_default();
+        let is_item = matches!(marker, "-" | "*" | "+")
+            || marker.strip_suffix('.').is_some_and(|number| number.parse::<u8>().is_ok());
+        let stands_alone = |line: &Line| line.text.starts_with(['#', '|']);
+        let is_adjacent = text[above.end()..line.start].matches('\n').count() == 1;
+        is_adjacent && !is_item && !stands_alone(above) && !stands_alone(line)
+    };
+    let passage = |lines: &[Line]| {
+        let span = lines[0].start..lines[lines.len() - 1].end();
+        Block { name: None, is_declared: false, hash: hash(&text[span.clone()]), span }
+    };
+    lines(text).chunk_by(goes_on).map(passage).collect()
+}
+
+/// Every definition at any depth, and every other line that is in none, with what it encloses.
+fn blocks(text: &str) -> Vec<Block<'_>> {
+    let lines = lines(text);
     let mut blocks = Vec::new();
     let mut defined_until = 0;
+    // The latest run of decorators or attributes, which belong to the definition after them.
+    let mut decorators = 0..0;
     for (at, line) in lines.iter().enumerate() {
         let definition = definition(line.text);
+        let first = if decorators.end == at { decorators.start } else { at };
+        if definition.is_none() && (line.text.starts_with('@') || line.text.starts_with("#[")) {
+            decorators = first..last_line(&lines, at) + 1;
+        }
         if definition.is_none() && at < defined_until {
             continue;
         }
@@ -87,11 +142,11 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
         if definition.is_some() {
             defined_until = defined_until.max(last + 1);
         }
-        let span = line.start..lines[last].start + lines[last].text.len();
+        let span = line.start..lines[last].end();
         blocks.push(Block {
             name: definition.map(|(name, _)| name),
             is_declared: definition.is_some_and(|(_, is_declared)| is_declared),
-            hash: hash(&text[span.clone()]),
+            hash: fingerprint::of(&lines[if definition.is_some() { first } else { at }..=last]),
             span,
         });
     }
@@ -173,6 +228,48 @@ mod tests {
             let text = format!("{source}\n\nother = 1\n");
             let first = &blocks(&text)[0];
             assert_eq!((first.name, &text[first.span.clone()]), (Some(name), source));
+        }
+    }
+
+    fn hash_of(source: &str) -> u32 {
+        blocks(source).iter().find(|block| block.name == Some("total")).expect(source).hash
+    }
+
+    #[test]
+    fn a_formatter_changes_no_definition() {
+        for (before, after) in [
+            (
+                "def total(a, b='x'):\n  if a:\n    add(a)\n  return b",
+                "def total(\n    a,\n    b=\"x\",\n):\n    if a:\n        add(a)\n\n    return b",
+            ),
+            (
+                "const total = xs => xs.map(x => f(x, 'eu'))",
+                "const total = (xs) =>\n  xs\n    .map((x) => f(x, \"eu\"));",
+            ),
+            (
+                "fn total() { add(a, b) }",
+                "fn total() {\n    add(\n        a,\n        b,\n    )\n}",
+            ),
+            ("total:\n  a:\n    b: 'x'\n  c: 1", "total:\n    a:\n        b: \"x\"\n    c: 1"),
+            (
+                "@a\ndef other(): pass\ndef total(): pass",
+                "@b\ndef other(): pass\ndef total(): pass",
+            ),
+        ] {
+            assert_eq!(hash_of(before), hash_of(after), "{before}");
+        }
+    }
+
+    #[test]
+    fn nesting_and_decorators_are_part_of_a_definition() {
+        for (source, from, to) in [
+            ("def total(a):\n  if a:\n    add(a)\n  log(a)", "  log", "    log"),
+            ("total:\n  a:\n    b: 1\n  c: 1", "  c", "    c"),
+            ("@login_required\n@cache\ndef total(): pass", "@login_required\n", ""),
+            ("class A:\n  @route(\n    '/a',\n  )\n  def total(): pass", "/a", "/b"),
+            ("#[cfg(unix)]\nfn total() {}", "unix", "windows"),
+        ] {
+            assert_ne!(hash_of(source), hash_of(&source.replace(from, to)), "{source}");
         }
     }
 

@@ -116,12 +116,12 @@ fn to_file(checkout: &Checkout, path: String, mentions: &Mentions, is_captured: 
     if is_lock || (is_captured && text.len() > LARGEST_CAPTURED_FILE) {
         return Tie { path, sketch, parts: Vec::new() };
     }
-    let blocks = outline::blocks(&text);
+    let blocks = outline::blocks_of(Path::new(&path), &text);
     let mut parts = named(&blocks, mentions);
     if parts.is_empty() && !is_captured {
         let mut hashes = described(&text, &blocks, &mentions.stems);
         if hashes.is_empty() {
-            hashes.push(outline::hash(&text));
+            hashes.push(outline::hash_whole(&text));
         }
         parts.extend(hashes.into_iter().map(|hash| TiedPart { symbol: None, hash }));
     }
