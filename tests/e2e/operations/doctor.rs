@@ -125,7 +125,8 @@ fn a_project_file_that_no_longer_parses_is_a_fault() {
     let (world, shop) = stocked();
     let setup =
         ["setup", "--yes", "--no-model", "--no-service", "--hooks-only", "--host", "cursor"];
-    world.ctxmgr(&setup).dir(&shop).env("PATH", bare_path(&world)).ok();
+    let path = std::env::join_paths([copy_programs(&world, "bin"), bare_path(&world)]).unwrap();
+    world.ctxmgr(&setup).dir(&shop).env("PATH", path).ok();
     assert_mentions(&check(&examined(&world, &[]), "cursor"), &["connected by 1 project file"]);
     fs::write(shop.join(".cursor/hooks.json"), "<<<<<<< HEAD").unwrap();
     let report = examined(&world, &["cursor"]);
