@@ -15,11 +15,18 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     let Source { name, reader, size } = Source::open(path)?;
     let mut reader = text::utf8_reader(progress::bytes(size).wrap_read(reader));
     let mut bytes = Vec::new();
+    sink.pass_over_project();
     for number in 1.. {
         let line = text::read_line(&mut reader, &mut bytes, REQUEST_BYTES);
         let Some(line) = line.map_err(|error| Error::io("read", name, &error))? else { break };
         match parse(&bytes, line.too_long) {
             Ok(None) => {}
+            Ok(Some(record)) if record.get("hookType").is_some() => {
+                let reason = "this is a hook queue of ContextManager 2; append it to \
+                    hook-queue.jsonl in your ContextManager home, which the daemon reads";
+                sink.reject(Place::line(number), reason.to_owned());
+                break;
+            }
             Ok(Some(record)) => sink.record(Place::line(number), record)?,
             // Every other line of an indented array would be refused too.
             Err(reason) if number == 1 && bytes.trim_ascii() == b"[" => {

@@ -81,6 +81,14 @@ impl<'a> Sink<'a> {
         found.ok().map(|found| found.project)
     }
 
+    /// For a source that says itself where its records belong.
+    pub fn pass_over_project(&mut self) {
+        if self.project.is_some() {
+            let instead = "--remap moves its folders, and `ctxmgr session bind` places a session";
+            self.note(format!("--project is not used for this source: {instead}."));
+        }
+    }
+
     /// Tells the user something, once.
     pub fn note(&mut self, text: String) {
         const MOST: usize = 50;

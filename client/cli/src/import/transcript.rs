@@ -105,6 +105,7 @@ pub fn fits(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
+    sink.pass_over_project();
     let transcript = dialect_of(path).and_then(|dialect| Transcript::at(path, dialect));
     let gone = || Error::io("read", path, &io::ErrorKind::NotFound.into());
     read_all(&[transcript.ok_or_else(gone)?], sink)

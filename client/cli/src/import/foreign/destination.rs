@@ -53,7 +53,11 @@ pub fn warn_if_homeless(name: &str, roots: &[String], sink: &mut Sink) {
 /// The current folder's project, or else the repository around `source`, or else one of its name.
 pub fn around(source: &Path, sink: &mut Sink) -> Value {
     let source = real_path(source);
-    let repository = || Some(Repository::around(&source)?.worktree.display().to_string());
+    // The current repository is no project until something is saved in it.
+    let repository = || {
+        let current = std::env::current_dir().ok().and_then(|folder| Repository::around(&folder));
+        Some(current.or_else(|| Repository::around(&source))?.worktree.display().to_string())
+    };
     let project = sink.existing_project(None).map(|project| project.name).or_else(repository);
     let project = project.unwrap_or_else(|| {
         let folder = if source.is_dir() { &source } else { source.parent().unwrap_or(&source) };

@@ -10,13 +10,15 @@ use jsonc_parser::cst::CstRootNode;
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
+use super::tail::{self, Nesting};
 use crate::import::sink::Sink;
 use crate::import::summary::Place;
 
 const LARGEST_BYTES: u64 = 256 << 20;
 const OPENING_BYTES: u64 = 256 << 10;
 /// Deeper than any format's records lie.
-const DEEPEST: usize = 6;
+const DEEPEST: u32 = 6;
+const CUT_SHORT: &str = "the file is cut short";
 /// A key of every object that has lost a part.
 pub const DAMAGED: &str = "\0damaged";
 
@@ -73,13 +75,15 @@ fn parse(given: &str) -> (Value, Vec<(usize, String)>) {
     if let Ok(value) = serde_json::from_str(&text) {
         return (value, Vec::new());
     }
-    // Comments and trailing commas, as an editor leaves them.
-    let edited = CstRootNode::parse(&text, &ParseOptions::default()).ok();
+    // Comments and trailing commas, as an editor leaves them. That parser takes zeroed bytes for
+    // a part of a string, and would join the records on either side of them.
+    let edited =
+        CstRootNode::parse(&text, &ParseOptions::default()).ok().filter(|_| !text.contains('\0'));
     if let Some(value) = edited.and_then(|root| root.to_serde_value()) {
         return (value, Vec::new());
     }
-    let mut salvage = Salvage { text: &text, at: 0, faults: Vec::new() };
-    let (value, is_whole) = salvage.value(0);
+    let mut salvage = Salvage { text: &text, at: 0, faults: Vec::new(), tail: None };
+    let (value, is_whole) = salvage.value(Some(Nesting::TOP));
     if is_whole && !salvage.rest().is_empty() {
         salvage.fault(0, "text follows the end of the document and was not read");
     }
@@ -90,6 +94,8 @@ struct Salvage<'a> {
     text: &'a str,
     at: usize,
     faults: Vec<(usize, String)>,
+    /// Found when first needed.
+    tail: Option<Vec<(usize, Nesting)>>,
 }
 
 impl<'a> Salvage<'a> {
@@ -107,6 +113,10 @@ impl<'a> Salvage<'a> {
     }
 
     fn fault(&mut self, lines_on: usize, what: &str) {
+        if what == CUT_SHORT {
+            // Its last brackets are not those of the document.
+            self.tail = Some(Vec::new());
+        }
         let before = &self.text[..self.at];
         let line = before.matches('\n').count() + 1 + lines_on;
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
@@ -115,45 +125,46 @@ impl<'a> Salvage<'a> {
         }
     }
 
-    /// The value here, and whether it is whole.
-    fn value(&mut self, depth: usize) -> (Value, bool) {
+    /// The value here, and whether it is whole. Without a nesting, no part of it is saved.
+    fn value(&mut self, nesting: Option<Nesting>) -> (Value, bool) {
         let rest = self.rest();
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-        match values.next() {
-            Some(Ok(value)) => {
+        match (values.next(), nesting.filter(|nesting| nesting.depth() < DEEPEST)) {
+            (Some(Ok(value)), _) => {
                 self.at += values.byte_offset();
                 return (value, true);
             }
-            _ if depth < DEEPEST && rest.starts_with(['{', '[']) => {
-                return (self.container(rest.starts_with('{'), depth), false);
+            (_, Some(around)) if rest.starts_with(['{', '[']) => {
+                return (self.container(rest.starts_with('{'), around), false);
             }
-            Some(Err(error)) if !error.is_eof() => {
+            (Some(Err(error)), _) if !error.is_eof() => {
                 let what = error.to_string();
                 let what = what.split(" at line ").next().unwrap_or_default();
                 self.fault(error.line().saturating_sub(1), what);
             }
-            _ => self.fault(0, "the file is cut short"),
+            _ => self.fault(0, CUT_SHORT),
         }
         (Value::Null, false)
     }
 
-    fn container(&mut self, is_object: bool, depth: usize) -> Value {
+    fn container(&mut self, is_object: bool, around: Nesting) -> Value {
+        let nesting = around.inside(is_object);
         let (mut items, mut members) = (Vec::new(), Map::new());
         let closer = if is_object { '}' } else { ']' };
         let known_faults = self.faults.len();
         self.at += 1;
         while !self.eat(closer) {
             let start = self.at;
-            let (key, is_named) = if is_object { self.value(DEEPEST) } else { ("".into(), true) };
+            let (key, is_named) = if is_object { self.value(None) } else { ("".into(), true) };
             let (mut value, mut is_whole) = (Value::Null, false);
             if is_named && key.is_string() && (!is_object || self.eat(':')) {
-                (value, is_whole) = self.value(depth + 1);
+                (value, is_whole) = self.value(Some(nesting));
             } else if is_named {
                 self.fault(0, "a key and `:` were expected");
             }
             let goes_on = is_whole && (self.eat(',') || self.rest().starts_with(closer));
             if is_whole && !goes_on && self.rest().is_empty() {
-                self.fault(0, "the file is cut short");
+                self.fault(0, CUT_SHORT);
             } else if is_whole && !goes_on {
                 // A stray quote or bracket has ended it early.
                 value = Value::Null;
@@ -167,7 +178,7 @@ impl<'a> Salvage<'a> {
             if goes_on {
                 continue;
             }
-            if !self.go_to_sibling_of(start) {
+            if !self.go_to_sibling_of(start, nesting) {
                 break;
             }
         }
@@ -178,12 +189,31 @@ impl<'a> Salvage<'a> {
         if is_object { members.into() } else { items.into() }
     }
 
-    /// Brackets cannot be trusted past damage, but these tools indent what they write.
-    fn go_to_sibling_of(&mut self, start: usize) -> bool {
-        let margin = self.text[..start].rsplit('\n').next().unwrap_or_default();
-        if !margin.trim().is_empty() {
+    /// For text that is not indented.
+    fn go_to_sibling_in_tail(&mut self, start: usize, nesting: Nesting) -> bool {
+        let text = self.text;
+        let commas = self.tail.get_or_insert_with(|| tail::commas(text));
+        // With other records in between, the tail's list may be another, or another project's.
+        let gap = commas.first().and_then(|(first, _)| text.get(self.at..*first));
+        let is_far = gap.is_some_and(|gap| gap.matches("\"id\":").nth(1).is_some());
+        if is_far && nesting.depth() > 1 {
             return false;
         }
+        let later = &commas[commas.partition_point(|(at, _)| at + 1 < start)..];
+        let next = later.iter().find(|(at, its)| match *its == nesting {
+            true => *at >= start,
+            false => its.depth() <= nesting.depth(),
+        });
+        let Some(&(comma, _)) = next.filter(|(_, its)| *its == nesting) else { return false };
+        self.at = comma + 1;
+        true
+    }
+
+    /// Brackets cannot be trusted past damage, but these tools indent what they write.
+    fn go_to_sibling_of(&mut self, start: usize, nesting: Nesting) -> bool {
+        let before = &self.text[..start];
+        let margin = before[before.trim_end().len()..].rsplit_once('\n').map(|(_, margin)| margin);
+        let Some(margin) = margin else { return self.go_to_sibling_in_tail(start, nesting) };
         let mut lines = self.text[start..].split_inclusive('\n');
         let mut at = start + lines.next().map_or(0, str::len);
         for line in lines {
@@ -228,6 +258,51 @@ mod tests {
             assert_eq!(whole(&salvaged), cards[..ended], "{}", &text[..cut]);
             assert!(!faults.is_empty(), "{}", &text[..cut]);
         }
+    }
+
+    #[test]
+    fn damage_anywhere_in_a_card_of_a_one_line_file_costs_that_card_alone() {
+        let (cards, _) = cards();
+        let text = json!([{"cards": cards, "name": "shop"}, {"name": "blog"}]).to_string();
+        let second = cards[1].to_string();
+        let start = text.find(&second).unwrap();
+        for (offset, _) in second.char_indices() {
+            for junk in ["\0", "\0\"", "\0]}", "\0,{["] {
+                let (before, after) = text.split_at(start + offset);
+                let damaged = format!("{before}{junk}{after}");
+                let (salvaged, faults) = parse(&damaged);
+                assert_eq!(whole(&salvaged), [0, 2, 3].map(|n| cards[n].clone()), "{damaged}");
+                assert_eq!([&salvaged[0]["name"], &salvaged[1]["name"]], ["shop", "blog"]);
+                assert_eq!(faults.len(), 1, "{damaged}");
+            }
+        }
+    }
+
+    #[test]
+    fn zeroed_bytes_do_not_join_two_cards() {
+        let (cards, indented) = cards();
+        for mut text in [json!([{"cards": cards}]).to_string(), indented] {
+            let inside: Vec<usize> = text.match_indices('é').map(|(at, _)| at).collect();
+            text.replace_range(inside[1]..inside[2], &"\0".repeat(inside[2] - inside[1]));
+            let (salvaged, faults) = parse(&text);
+            assert_eq!(
+                (whole(&salvaged), faults.len()),
+                (vec![cards[0].clone(), cards[3].clone()], 1)
+            );
+        }
+    }
+
+    #[test]
+    fn one_line_that_is_cut_or_damaged_twice_puts_no_card_in_the_wrong_place() {
+        let (cards, _) = cards();
+        let text = json!([{"cards": cards}]).to_string();
+        for (cut, _) in text.char_indices().skip(1) {
+            let salvaged = parse(&text[..cut]).0;
+            assert!(cards.starts_with(&whole(&salvaged)) && salvaged[1].is_null(), "{salvaged}");
+        }
+        let text = json!([{"cards": cards}, {"cards": cards}, {"name": "blog"}]).to_string();
+        let salvaged = parse(&text.replace("\"id\":1", "\"id\":?")).0;
+        assert_eq!((whole(&salvaged), &salvaged[1]["name"]), (cards[..1].into(), &json!("blog")));
     }
 
     #[test]

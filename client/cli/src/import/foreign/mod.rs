@@ -8,6 +8,7 @@ mod fields;
 mod json;
 pub mod notes;
 pub mod session_copilot;
+mod tail;
 pub mod usual;
 
 use ctxmgr_core::{Result, ids};
