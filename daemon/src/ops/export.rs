@@ -3,18 +3,27 @@
 use std::collections::HashMap;
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::{Error, time};
+use ctxmgr_core::{Error, markdown, time};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Scope;
-use super::import_extras::{InjectionRecord, InstructionsRecord};
+use super::import_extras::{InjectionRecord, InstructionsRecord, SharedRecord};
 use crate::fault::Result;
 use crate::store::instructions::{self, Kept};
-use crate::store::{Db, events, injections, memories, projects, sessions};
+use crate::store::{Db, agents, events, injections, memories, projects, sessions, team};
 
-const SECTIONS: &[&str] =
-    &["project", "session", "memory", "revision", "event", "injection", "instructions"];
+const SECTIONS: &[&str] = &[
+    "project",
+    "session",
+    "memory",
+    "revision",
+    "event",
+    "injection",
+    "instructions",
+    "shared",
+    "agent",
+];
 
 pub async fn page(scope: &Scope<'_>, db: &mut Db, op: Export) -> Result<ExportPage> {
     let only = match op.project.as_deref() {
@@ -115,6 +124,32 @@ async fn section_page(
                 if only.is_none_or(|id| id == project_id) {
                     let file = InstructionsRecord { path, made_by_us: created };
                     page.push((1, in_project(record("instructions", file)?, Some(project_id))));
+                }
+            }
+        }
+        "shared" => {
+            for link in team::link_page(db, only, after).await? {
+                let Some(row) = memories::by_seq(db, link.memory).await? else { continue };
+                let wording = markdown::wording(&row.memory);
+                let shared = SharedRecord { id: row.memory.id, wording, link };
+                page.push((row.seq, in_project(record("shared", shared)?, row.project_id)));
+            }
+        }
+        "agent" => {
+            let mut after = after;
+            while page.is_empty() {
+                let rows = agents::page(db, after).await?;
+                let Some(last) = rows.last() else { break };
+                after = last.session.seq;
+                for agent in rows.into_iter().filter(|agent| !agent.meta.is_empty()) {
+                    let session = agent.session;
+                    if only.is_none_or(|id| session.project_id.as_deref() == Some(id)) {
+                        let record = json!({
+                            "kind": "agent", "id": session.id, "startedAt": agent.registered_at,
+                            "lastActivityAt": agent.meta_at, "meta": agent.meta,
+                        });
+                        page.push((session.seq, in_project(record, session.project_id)));
+                    }
                 }
             }
         }

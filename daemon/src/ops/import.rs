@@ -1,13 +1,15 @@
 //! Reads the records that `export` writes, and shorter ones written by hand or by scripts.
 
+use std::collections::HashSet;
+
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::Event;
-use ctxmgr_core::{Error, ids, text, time};
+use ctxmgr_core::{Error, ids, markdown, text, time};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::import_extras::{self, Fate};
-use super::{Scope, save, scope};
+use super::{Scope, import_foreign, import_project, save, scope};
 use crate::continuity::Derive;
 use crate::fault::Result;
 use crate::forget::{Class, Subject};
@@ -24,11 +26,13 @@ pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<Impor
     if op.dry_run {
         tx.begin_rehearsal().await?;
     }
+    let own_projects = op.records.iter().filter(|record| record["kind"] == "project");
+    let siblings = own_projects.filter_map(|record| Some(record["id"].as_str()?.into())).collect();
     for (index, value) in op.records.into_iter().enumerate() {
         tx.begin_step().await?;
         let outcome = match is_forgotten(scope, tx, &value).await? {
             true => Ok(Fate::Forgotten),
-            false => record(scope, tx, value, op.dry_run).await,
+            false => record(scope, tx, value, &siblings, op.dry_run).await,
         };
         match tx.end_step(outcome).await? {
             Ok(Fate::Stored(Outcome::Created)) => report.imported += 1,
@@ -65,7 +69,8 @@ async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<b
     let project = project.map(|project| project.id);
     let covered = |subject: Subject| tombstones.cover(&subject);
     Ok(match kind.as_str() {
-        "project" | "old-agent" | "hook-line" | "injection" | "instructions" => false,
+        "project" | "old-agent" | "hook-line" | "injection" | "instructions" | "agent"
+        | "shared" => false,
         "session" => parse(record)
             .is_ok_and(|row| covered(Subject::session(&SessionRow { project_id: project, ..row }))),
         "event" => {
@@ -102,12 +107,17 @@ pub(super) fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T>
     Ok(from_json(&Value::Object(record))?)
 }
 
-async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> Result<Fate> {
+async fn record(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    value: Value,
+    siblings: &HashSet<String>,
+    dry_run: bool,
+) -> Result<Fate> {
     let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
     record.retain(|_, value| !value.is_null());
-    if record.shift_remove("foreign").is_some()
-        && let Some(fate) = super::import_foreign::prepare(scope, tx, &mut record).await?
-    {
+    let is_foreign = record.shift_remove("foreign").is_some();
+    if is_foreign && let Some(fate) = import_foreign::prepare(scope, tx, &mut record).await? {
         return Ok(fate);
     }
     let kind =
@@ -118,7 +128,15 @@ async fn record(scope: &Scope<'_>, tx: &mut Tx, value: Value, dry_run: bool) -> 
             let project = owner(tx, &record).await?;
             return import_extras::instructions_file(tx, project, parse(record)?).await;
         }
-        "project" => project(scope, tx, parse(record)?).await,
+        "agent" => return import_foreign::agent(scope, tx, &record).await,
+        "shared" => return import_extras::shared(tx, parse(record)?, dry_run).await,
+        "project" => {
+            // Without an id, the records after it can refer to it by its name only.
+            if !is_foreign && record.contains_key("id") {
+                import_project::identify(tx, &mut record, siblings).await?;
+            }
+            project(scope, tx, parse(record)?).await
+        }
         "session" => session(tx, record).await,
         "revision" => revision(tx, record, dry_run).await,
         "event" => event(scope, tx, record).await,
@@ -331,11 +349,19 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
     if old.project_id != project {
         return Err(invalid(format!("the id `{}` is in use in another project", memory.id)).into());
     }
+    let is_exported = record.contains_key("revision");
     // Fields that the record leaves out stay as they are.
     let mut merged: Record = from_json(&json!(old.memory))?;
     merged.extend(record);
     let memory =
         Memory { id: old.memory.id.clone(), created: old.memory.created, ..parse(merged)? };
+    // A mark does not move the time, so those made here since the export would be undone.
+    if is_exported
+        && memory.updated == old.memory.updated
+        && markdown::wording(&memory) == markdown::wording(&old.memory)
+    {
+        return Ok(Outcome::Unchanged);
+    }
     let is_late = memory.updated < old.memory.updated;
     let is_its_text = |revision: &Memory| revision.content == memory.content;
     if is_late && memories::revisions(tx, old.seq).await?.iter().any(is_its_text) {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ctxmgr_core::api::{Outcome, Receipt};
+use ctxmgr_core::markdown::wording;
 use serde::{Deserialize, Serialize};
 
 use super::Scope;
@@ -10,7 +11,8 @@ use crate::fault::Result;
 use crate::forget::{Class, Subject};
 use crate::instructions::Document;
 use crate::store::instructions::{self, Kept};
-use crate::store::{Tx, injections, sessions};
+use crate::store::team::{self, Link};
+use crate::store::{Reach, Tx, injections, memories, sessions};
 
 /// What became of a record.
 pub enum Fate {
@@ -34,6 +36,16 @@ pub struct InstructionsRecord {
     pub path: String,
     #[serde(default)]
     pub made_by_us: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SharedRecord {
+    /// The memory's.
+    pub id: String,
+    /// The memory's when it was exported.
+    pub wording: String,
+    #[serde(flatten)]
+    pub link: Link,
 }
 
 pub async fn injection(
@@ -81,5 +93,24 @@ pub async fn instructions_file(
         return Ok(Fate::Skipped("an instructions file that is not here or has no block of ours"));
     };
     instructions::save(tx, &Kept { path, project_id, created: made_by_us }).await?;
+    Ok(Fate::Stored(Outcome::Created))
+}
+
+/// Links a memory to its team file again. Trust in the folder is not imported.
+pub async fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<Fate> {
+    let row = match memories::by_id(tx, &Reach::Everything, &record.id).await? {
+        Some(row) => row,
+        // A dry run has not kept the memories of its earlier batches.
+        None if dry_run => return Ok(Fate::Stored(Outcome::Created)),
+        None => return Ok(Fate::Skipped("a link to a team file whose memory is not here")),
+    };
+    if team::link(tx, row.seq).await?.is_some() {
+        return Ok(Fate::Stored(Outcome::Unchanged));
+    }
+    // Otherwise text that was never shared would be written to the repository.
+    let Some(project_id) = row.project_id.filter(|_| wording(&row.memory) == record.wording) else {
+        return Ok(Fate::Skipped("a link to a team file whose memory has other text here"));
+    };
+    team::save_link(tx, &Link { memory: row.seq, project_id, ..record.link }).await?;
     Ok(Fate::Stored(Outcome::Created))
 }

@@ -1,6 +1,7 @@
 //! What is particular to other tools' records. They have no revisions, so it takes more to tell a
 //! repeat; and their ids and projects were never meant to meet ours.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use ctxmgr_core::api::{Memory, Outcome, Work, check_name, from_json};
@@ -9,17 +10,16 @@ use ctxmgr_core::queue::Entry;
 use ctxmgr_core::{Error, ids, text};
 use serde_json::{Map, Value, json};
 
-use super::Scope;
 use super::import::{owner, parse};
 use super::import_extras::Fate;
+use super::{Scope, import_project};
 use crate::continuity::{Derive, work};
 use crate::fault::Result;
 use crate::forget::Subject;
 use crate::store::agents::{self, AgentRow, Phase};
-use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, Tx, events, memories, queue};
-use crate::{identity, ingest};
+use crate::store::{Db, Reach, Tx, events, memories, projects, queue};
+use crate::{identity, ingest, staleness};
 
 type Record = Map<String, Value>;
 
@@ -34,7 +34,7 @@ fn string<'a>(record: &'a Record, key: &str) -> &'a str {
 pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Result<Option<Fate>> {
     let kind = string(record, "kind").to_owned();
     if kind == "project" {
-        return project(tx, record).await;
+        return import_project::identify(tx, record, &HashSet::new()).await.map(|()| None);
     }
     let project = owner(tx, record).await?;
     let is_capture = matches!(&*kind, "observation" | "snapshot" | "event" | "old-agent");
@@ -46,7 +46,14 @@ pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Res
         "old-agent" => agent(scope, tx, record).await.map(Some),
         "hook-line" => hook_line(scope, tx, record).await.map(Some),
         "event" => Ok(None),
-        _ => memory(tx, project, record).await,
+        _ if is_capture => memory(tx, project, record).await,
+        _ => {
+            let fate = memory(tx, project.clone(), record).await?;
+            if fate.is_none() {
+                tie(scope, tx, project.as_deref(), record).await?;
+            }
+            Ok(fate)
+        }
     }
 }
 
@@ -67,45 +74,6 @@ async fn is_excluded(
         || project
             .as_ref()
             .is_some_and(|project| exclusions.has_project(&project.id, &project.name)))
-}
-
-/// The project that a session may have made for the same folder is the same project. It keeps its
-/// id, and answers to the other too.
-async fn project(tx: &mut Tx, record: &mut Record) -> Result<Option<Fate>> {
-    let (id, name) = (string(record, "id").to_owned(), string(record, "name").to_owned());
-    let roots: Vec<String> = from_json(record.get("rootPaths").unwrap_or(&json!([])))?;
-    let mut known = projects::by_any_id(tx, &id).await?;
-    for root in roots.iter().map(Path::new).filter(|root| root.is_absolute()) {
-        let place = identity::locate(tx, root).await?;
-        // A subfolder's project is not that of the repository around it.
-        let is_top = place.root() == Some(&place.folder);
-        let here = projects::by_id(tx, place.project_id.as_deref()).await?;
-        let has_root =
-            |here: &ProjectRow| here.root_paths.iter().any(|own| Path::new(own) == place.folder);
-        known =
-            known.or(here.filter(|here| has_root(here) || (is_top && place.repository.is_some())));
-    }
-    let namesake = projects::by_name(tx, &name).await?;
-    let exists = |roots: &[String]| roots.iter().any(|root| Path::new(root).is_dir());
-    let mut known = match (known, &namesake) {
-        (Some(known), _) => known,
-        (None, Some(other)) if exists(&other.root_paths) && exists(&roots) => {
-            record.insert("name".into(), identity::free_name(tx, &name).await?.into());
-            return Ok(None);
-        }
-        (None, Some(same)) => same.clone(),
-        (None, None) => return Ok(None),
-    };
-    let is_stand_in = record.get("autoNamed") == Some(&Value::Bool(true));
-    if known.auto_named && namesake.is_none() && !is_stand_in && !id.is_empty() {
-        (known.name, known.auto_named) = (name, false);
-    }
-    if !id.is_empty() && id != known.id && !known.profile.former_ids.contains(&id) {
-        known.profile.former_ids.push(id);
-    }
-    projects::save(tx, &known).await?;
-    record.insert("id".into(), known.id.into());
-    Ok(None)
 }
 
 /// The old scripts' queue may have told us of the session, but not of its binding.
@@ -142,15 +110,38 @@ async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Re
         record.iter().all(|(key, given)| memory.get(key).is_none_or(|own| own == given))
     };
     let stated = ["updated", "created"].iter().find_map(|key| record.get(*key)?.as_i64());
+    // An earlier text comes back if the source went back to it, and nobody has edited it here.
+    let is_unedited =
+        old.memory.origin == record.get("origin").and_then(Value::as_str).unwrap_or("import");
     let is_repeat = match is_its_text(&old.memory) {
         true => stated.is_none_or(|stated| stated <= old.memory.updated),
+        false if is_unedited && stated > Some(old.memory.updated) => false,
         false => memories::revisions(tx, old.seq).await?.iter().any(is_its_text),
     };
     Ok(if is_repeat { UNCHANGED } else { None })
 }
 
-/// An entry of the old registry, as an agent that has stopped.
-async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
+/// To its files as they are now, since the other tool kept no hashes that we could compare.
+async fn tie(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    record: &mut Record,
+) -> Result<()> {
+    let roots = projects::by_id(db, project).await?.map(|project| project.root_paths);
+    let root = roots.iter().flatten().map(Path::new).find(|root| root.is_dir());
+    // One that cannot be read is refused later.
+    if let (Some(root), Ok(mut memory)) = (root, parse::<Memory>(record.clone())) {
+        staleness::tie_captured(&scope.app.settings(), root, &mut memory);
+        if !memory.ties.is_empty() {
+            record.insert("ties".into(), json!(memory.ties));
+        }
+    }
+    Ok(())
+}
+
+/// An entry of the old registry or of an export, as an agent that has stopped.
+pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
     let mut given: SessionRow = parse(record.clone())?;
     check_name("id", &given.id)?;
     if Path::new(&given.cwd).is_absolute() {
@@ -185,7 +176,7 @@ async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> 
     // Its pane may be anybody's by now.
     agent.declared_terminal.0.take_if(|_| is_new);
     agent.meta_at = at;
-    if !agent.is_live() {
+    if is_new || !agent.is_live() {
         agent.enter(Phase::Stopped);
     }
     agents::save(tx, &agent).await?;

@@ -24,6 +24,19 @@ pub async fn by_id(
     Ok(memories::by_id(db, &reach, id).await?.ok_or_else(|| missing(id))?)
 }
 
+pub async fn by_id_or_title(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    name: &str,
+) -> Result<MemoryRow> {
+    let reach = scope.reach(db, project).await?;
+    match memories::by_id(db, &reach, name.trim()).await? {
+        Some(row) => Ok(row),
+        None => Ok(memories::by_title(db, &reach, name).await?.ok_or_else(|| missing(name))?),
+    }
+}
+
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let mut found = None;

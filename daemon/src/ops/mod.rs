@@ -8,6 +8,7 @@ mod history;
 mod import;
 mod import_extras;
 mod import_foreign;
+mod import_project;
 mod instructions;
 mod knowledge;
 mod messages;

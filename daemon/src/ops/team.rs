@@ -105,7 +105,7 @@ struct Target {
 
 impl Target {
     async fn find(scope: &Scope<'_>, tx: &mut Tx, project: Option<&str>, id: &str) -> Result<Self> {
-        let row = knowledge::by_id(scope, tx, project, id.trim()).await?;
+        let row = knowledge::by_id_or_title(scope, tx, project, id).await?;
         if !is_shareable(row.memory.kind) {
             let message = format!("`{id}` is of the kind {}, which is not shared", row.memory.kind);
             let hint =
@@ -230,7 +230,7 @@ pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Resul
     let hint = "`ctxmgr team status` shows what needs settling.";
     let no_file = || Error::not_found(format!("`{}` has no file in this checkout", op.id), hint);
     let card = target.card(scope.app)?.ok_or_else(no_file)?;
-    let is_forgotten = card.is_forgotten(scope.app, &target.team.project_id, &op.id);
+    let is_forgotten = card.is_forgotten(scope.app, &target.team.project_id, &target.row.memory.id);
     if op.keep == Side::File {
         if is_forgotten {
             return Err(target.refusal(&card.path, "it holds text that was forgotten here").into());

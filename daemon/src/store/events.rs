@@ -197,6 +197,9 @@ pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
               + (SELECT count(*) FROM events WHERE ?1 IS NULL OR project_id = ?1)
               + (SELECT count(*) FROM memories WHERE ?1 IS NULL OR project_id = ?1)
               + (SELECT count(*) FROM instructions_files WHERE ?1 IS NULL OR project_id = ?1)
+              + (SELECT count(*) FROM team_cards WHERE ?1 IS NULL OR project_id = ?1)
+              + (SELECT count(*) FROM agents JOIN sessions s ON s.seq = session
+                 WHERE meta <> '{}' AND (?1 IS NULL OR project_id = ?1))
               + (SELECT count(*) FROM injections JOIN sessions s ON s.seq = session
                  WHERE ?1 IS NULL OR project_id = ?1)
               + (SELECT count(*) FROM revisions JOIN memories ON seq = memory

@@ -1,4 +1,5 @@
 use ctxmgr_core::api::{TeamCard, TeamMode};
+use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
 use super::Db;
@@ -13,9 +14,12 @@ pub struct TeamRow {
 }
 
 /// A memory's tie to a file. It holds digests, and none of the text.
-#[derive(Clone, Debug, Default, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Link {
+    #[serde(skip)]
     pub memory: i64,
+    #[serde(skip)]
     pub project_id: String,
     /// The id in the file, which may have none, or one that is taken in another project.
     pub file_id: String,
@@ -24,6 +28,7 @@ pub struct Link {
     /// The wording on which memory and file last agreed.
     pub base: String,
     /// The file's bytes while they still agree.
+    #[serde(skip)]
     pub seen: String,
     /// Shared from here.
     pub own: bool,
@@ -33,6 +38,7 @@ pub struct Link {
     /// Archived for being absent, and not by the user.
     pub hidden: bool,
     /// The memory has changed since it was compared with its file.
+    #[serde(skip)]
     pub edited: bool,
 }
 
@@ -65,6 +71,14 @@ pub async fn clear_edits(db: &mut Db, project: &str) -> Result<()> {
 pub async fn links(db: &mut Db, project: &str) -> Result<Vec<Link>> {
     let query = sqlx::query_as("SELECT * FROM team_cards WHERE project_id = ? ORDER BY memory");
     Ok(query.bind(project).fetch_all(db).await?)
+}
+
+pub async fn link_page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Link>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM team_cards WHERE (?1 IS NULL OR project_id = ?1) AND memory > ?2
+         ORDER BY memory LIMIT 200",
+    );
+    Ok(query.bind(project).bind(after).fetch_all(db).await?)
 }
 
 pub async fn link(db: &mut Db, memory: i64) -> Result<Option<Link>> {

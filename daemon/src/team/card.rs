@@ -120,7 +120,7 @@ pub async fn take(tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
     let same_content = row.memory.content == card.said.content;
     let Memory { wrong, ties, branch, commit, .. } = match earlier {
         _ if same_content => row.memory.clone(),
-        earlier => earlier.unwrap_or_default(),
+        earlier => earlier.unwrap_or_else(|| card.said.clone()),
     };
     let memory = Memory {
         wrong,

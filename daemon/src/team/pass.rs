@@ -1,8 +1,9 @@
 //! One comparison of a folder's files with a project's memories.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
-use ctxmgr_core::api::{TEAM_FOLDER, TeamChanges, TeamMode, TeamProblem};
+use ctxmgr_core::api::{Memory, TEAM_FOLDER, TeamChanges, TeamMode, TeamProblem};
 use ctxmgr_core::markdown::folder::Listing;
 use ctxmgr_core::markdown::wording;
 use ctxmgr_core::{ids, time};
@@ -10,12 +11,14 @@ use ctxmgr_core::{ids, time};
 use super::{Card, CardFolder, hide, take};
 use crate::app::App;
 use crate::fault::Result;
+use crate::staleness;
 use crate::store::team::{self, Link, TeamRow};
 use crate::store::{Reach, Tx, memories};
 
 struct Pass<'a> {
     app: &'a App,
     project: &'a str,
+    root: &'a Path,
     follows: bool,
     folder: CardFolder,
     /// Those whose file has not been met yet.
@@ -29,6 +32,7 @@ pub async fn run(app: &App, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
     let mut pass = Pass {
         app,
         project: &row.project_id,
+        root: Path::new(&row.root),
         follows: row.mode == TeamMode::Following,
         folder: CardFolder::of(&row.root),
         unmet: team::links(tx, &row.project_id).await?,
@@ -94,9 +98,14 @@ impl Pass<'_> {
                 }
             }
         }
+        let by_content =
+            if cards.is_empty() { HashMap::new() } else { self.unmet_contents(tx).await? };
         for mut card in cards {
             self.drop_copied_id(&mut card);
-            match self.namesake(tx, &card).await? {
+            let twin = by_content.get(&card.said.content).filter(|_| card.said.id.is_empty());
+            let renamed = twin.and_then(|memory| self.meet(|link| link.memory == *memory));
+            let link = if renamed.is_some() { renamed } else { self.namesake(tx, &card).await? };
+            match link {
                 Some(link) => self.known(tx, link, card).await?,
                 None => self.arrive(tx, &card, modified[&card.path]).await?,
             }
@@ -145,6 +154,20 @@ impl Pass<'_> {
         Ok(None)
     }
 
+    /// A file with neither id nor heading changes its title with its name, and keeps its content.
+    async fn unmet_contents(&self, tx: &mut Tx) -> Result<HashMap<String, i64>> {
+        let without_id = self.unmet.iter().filter(|link| link.file_id.is_empty());
+        let seqs: Vec<i64> = without_id.map(|link| link.memory).collect();
+        let mut rows: Vec<_> = memories::by_seqs(tx, &seqs).await?.into_values().collect();
+        rows.sort_by_key(|row| row.seq);
+        Ok(rows.into_iter().map(|row| (row.memory.content, row.seq)).collect())
+    }
+
+    /// To the code of the checkout that the text has arrived in.
+    fn tie(&self, memory: &mut Memory) {
+        staleness::tie_captured(&self.app.settings(), self.root, memory);
+    }
+
     /// A file without an id that was renamed and edited at once is known by its title.
     async fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
         let reach = Reach::Project(Some(self.project.to_owned()));
@@ -186,6 +209,7 @@ impl Pass<'_> {
         } else if card.is_forgotten(self.app, self.project, id) {
             self.changes.left_out.push(about(&card.path, "its new text was forgotten here"));
         } else {
+            self.tie(&mut card.said);
             take(tx, &row, &card).await?;
             self.changes.updated += 1;
             return team::save_link(tx, &card.agreed(link)).await;
@@ -222,8 +246,9 @@ impl Pass<'_> {
             self.changes.left_out.push(about(&card.path, "it was forgotten here"));
             return Ok(());
         }
-        let memory =
-            memories::insert(tx, Some(self.project), &card.new_memory(id, modified)).await?;
+        let mut memory = card.new_memory(id, modified);
+        self.tie(&mut memory);
+        let memory = memories::insert(tx, Some(self.project), &memory).await?;
         self.changes.added += 1;
         team::save_link(tx, &card.agreed(Link { memory, ..link })).await
     }

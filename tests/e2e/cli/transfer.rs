@@ -204,3 +204,65 @@ fn an_indented_array_is_refused_once() {
     let ran = World::new().ctxmgr(&["import", "-", "--json"]).stdin(array).exits(1);
     assert_eq!(ran.json()["rejected"].as_array().unwrap().len(), 1, "{ran:?}");
 }
+
+#[test]
+fn importing_an_export_again_undoes_no_mark_made_since() {
+    let world = World::running();
+    let id = world.save_card(&world.repository("shop"), "Tax", "Round per line.", json!({}));
+    let exported = world.ctxmgr(&["export"]).ok();
+    for mark in ["archive", "pin", "select"] {
+        world.ctxmgr(&["card", mark, &id, "--project", "shop"]).ok();
+    }
+    let marked = world.export();
+    let again = world.ctxmgr(&["import", "-", "--json", "--project", "x"]).stdin(exported).json();
+    assert_eq!((counts(&again), world.export()), (json!([0, 0, 2]), marked));
+    assert_mentions(&again["notes"].to_string(), &["--project is not used"]);
+}
+
+#[test]
+fn an_exported_project_is_known_by_its_repository_and_not_by_its_name() {
+    let clone = |world: &World, folder: &str, remote: &str| {
+        let repo = world.repository(folder);
+        world.git(&repo, &["remote", "add", "origin", &format!("https://git.invalid/{remote}")]);
+        world.save_card(&repo, &format!("Of {remote} in {folder}"), "Text.", json!({}));
+        repo
+    };
+    let (source, target) = (World::running(), World::running());
+    std::fs::remove_dir_all(clone(&source, "api", "shop")).unwrap();
+    let plain = source.folder("notes");
+    source.ctxmgr(&["project", "create", "diary"]).dir(&plain).ok();
+    source.save_card(&plain, "Of the folder", "Text.", json!({}));
+    let (same, namesake) = (clone(&target, "store", "shop"), clone(&target, "api", "blog"));
+    target.ctxmgr(&["project", "create", "journal"]).dir(&plain).ok();
+
+    let exported = source.ctxmgr(&["export"]).ok();
+    let import = || target.ctxmgr(&["import", "-", "--json"]).stdin(exported.as_str()).json();
+    import();
+    let cards = |folder| target.ctxmgr(&["card", "list"]).dir(folder).ok();
+    assert_mentions(&cards(&same), &["Of shop in api", "Of shop in store"]);
+    assert_mentions(&cards(&plain), &["Of the folder"]);
+    assert_omits(&cards(&namesake), &["Of shop"]);
+    assert_eq!((counts(&import()), target.records("project").len()), (json!([0, 0, 4]), 3));
+}
+
+#[test]
+fn an_export_carries_the_metadata_of_agents() {
+    let (source, target) = (World::running(), World::running());
+    let agent = json!({"sessionId": "a1", "lastSeenAt": 1_700_000_000_000_i64, "meta": {"task": "checkout"}});
+    let registry =
+        source.file("old/agent-registry.json", json!({"agents": {"a1": agent}}).to_string());
+    source.ctxmgr(&["import"]).arg(registry).ok();
+    target.ctxmgr(&["import", "-"]).stdin(source.ctxmgr(&["export"]).ok()).ok();
+    assert_eq!(target.export(), source.export());
+    assert_mentions(&target.ctxmgr(&["agents", "show", "a1"]).ok(), &["checkout", "stopped"]);
+}
+
+#[test]
+fn an_old_hook_queue_is_named_as_one() {
+    let line = json!({"hookType": "Stop", "sessionId": "s1"});
+    let world = World::running();
+    let report =
+        world.ctxmgr(&["import", "-", "--json"]).stdin(format!("{line}\n{line}\n")).exits(1).json();
+    assert_eq!(report["rejected"].as_array().unwrap().len(), 1);
+    assert_mentions(&report["rejected"].to_string(), &["hook queue of ContextManager 2"]);
+}

@@ -72,3 +72,34 @@ fn auto_memory_goes_to_the_project_that_its_folder_is_named_after() {
     assert_eq!(world.titles_found(&shop, "migration"), ["real-database"]);
     assert_second_import_changes_nothing(&world, &world.path(&folder));
 }
+
+#[test]
+fn a_note_may_go_back_to_an_earlier_text_but_undoes_no_edit_made_here() {
+    let world = World::running();
+    let content_after = |day: u32, text: &str| {
+        let note =
+            world.file("notes/a.md", format!("---\nid: a\nupdated: 2026-01-0{day}\n---\n{text}"));
+        import(&world, &note).json();
+        record(&world, "kind", "card")["content"].clone()
+    };
+    for (day, text) in [(1, "Mondays."), (2, "Fridays."), (3, "Mondays.")] {
+        assert_eq!(content_after(day, text), text);
+    }
+    world.ctxmgr(&["card", "edit", "a", "--project", "notes", "--content", "Never."]).ok();
+    assert_eq!(content_after(4, "Mondays."), "Never.");
+}
+
+#[test]
+fn an_imported_note_goes_stale_when_its_symbol_changes() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    world.file("shop/tax.py", "def round_tax(x):\n    return round(x)\n");
+    let note =
+        world.file("notes/tax.md", "---\nfiles: [tax.py]\n---\n`round_tax` rounds per line.");
+    import(&world, &note).dir(&shop).json();
+    let staleness =
+        || world.ctxmgr(&["card", "show", "tax", "--json"]).dir(&shop).json()["staleness"].clone();
+    assert_eq!(staleness(), "fresh");
+    world.file("shop/tax.py", "def round_tax(x):\n    return int(x) + 1\n");
+    assert_eq!(staleness(), "possibly-stale");
+}

@@ -131,3 +131,64 @@ fn secrets_and_forgotten_text_stay_out() {
         assert_eq!(me.world.files_containing(word), Vec::<std::path::PathBuf>::new(), "{word}");
     }
 }
+
+#[test]
+fn a_memory_is_shared_by_its_title_too() {
+    let ann = Member::new();
+    let id = ann.world.save_card(&ann.repo, "Money", "Integer cents.", json!({}));
+    assert_eq!(ann.team(&["share", "money"])["id"], id);
+    assert_eq!(ann.team(&["unshare", "Money"])["changed"], true);
+}
+
+#[test]
+fn a_file_of_bare_text_keeps_its_memory_when_it_is_renamed() {
+    let ann = Member::new();
+    let file = ann.write("typed.md", "Deploy on Mondays.");
+    ann.team(&["sync"]);
+    ann.run(&["card", "pin", "typed"]).ok();
+    let id = ann.card("typed")["id"].clone();
+    std::fs::rename(&file, file.with_file_name("deploys.md")).unwrap();
+    let card = ann.card("deploys");
+    assert_eq!((&card["id"], &card["pinned"]), (&id, &json!(true)));
+}
+
+#[test]
+fn a_team_card_goes_stale_with_its_code_and_is_fresh_with_new_text() {
+    let ann = Member::new();
+    let card =
+        |text: &str| ann.write("tax.md", format!("---\nfiles: [tax.py]\n---\n`round_tax` {text}"));
+    let staleness = || ann.run(&["card", "show", "tax", "--json"]).json()["staleness"].clone();
+    ann.world.file("shop/tax.py", "def round_tax(x):\n    return round(x)\n");
+    card("rounds.");
+    ann.team(&["sync"]);
+    assert_eq!(staleness(), "fresh");
+    ann.world.file("shop/tax.py", "def round_tax(x):\n    return int(x) + 1\n");
+    assert_eq!(staleness(), "possibly-stale");
+    card("rounds up.");
+    assert_eq!(staleness(), "fresh");
+    ann.world.file("shop/tax.py", "def round_tax(x):\n    return 0\n");
+    assert_eq!(staleness(), "possibly-stale");
+}
+
+#[test]
+fn shared_memories_follow_their_files_in_a_home_made_from_an_export() {
+    let ann = Member::new();
+    let (id, file) = ann.share("Money", "Integer cents.");
+    let (gone, away) =
+        (ann.write("gone.md", "Soon removed."), ann.write("away.md", "On a branch."));
+    ann.team(&["sync"]);
+    std::fs::remove_file(away).unwrap();
+    ann.team(&["sync"]);
+    let exported = ann.run(&["export"]).ok();
+
+    let moved = Member { world: crate::support::World::unhurried(), repo: ann.repo.clone() };
+    moved.run(&["import", "-"]).stdin(exported).ok();
+    assert_eq!(moved.world.records("shared"), ann.world.records("shared"));
+    std::fs::write(&file, text_of(&file).replace("Integer", "Whole")).unwrap();
+    std::fs::remove_file(gone).unwrap();
+    ann.write("away.md", "On a branch.");
+    assert_eq!(moved.card(&id)["content"], "Integer cents.", "trust is not imported");
+    moved.team(&["sync"]);
+    assert_eq!(moved.card(&id)["content"], "Whole cents.");
+    assert_eq!(moved.titles(), ["Money", "away"]);
+}

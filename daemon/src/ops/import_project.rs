@@ -1,0 +1,74 @@
+//! Which project here, if any, an imported one is.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ctxmgr_core::api::from_json;
+use serde_json::{Map, Value, json};
+
+use crate::fault::Result;
+use crate::identity;
+use crate::store::projects::{self, Checkout, ProjectRow};
+use crate::store::{Db, Tx};
+
+/// Gives a project's record the id of the project that has its folder or repository, or a free
+/// name if its own is another's. The one here keeps its id, and answers to the other too.
+/// `siblings` are the ids of the source's projects, which stay apart as they were.
+pub async fn identify(
+    tx: &mut Tx,
+    record: &mut Map<String, Value>,
+    siblings: &HashSet<String>,
+) -> Result<()> {
+    let string = |key: &str| record.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
+    let (id, name) = (string("id"), string("name"));
+    let roots: Vec<String> = from_json(record.get("rootPaths").unwrap_or(&json!([])))?;
+    let clones: Vec<Checkout> = from_json(record.get("repositories").unwrap_or(&json!([])))?;
+    let remotes: Vec<String> = clones.into_iter().filter_map(|clone| clone.remote).collect();
+    let mut clones_here = projects::checkouts(tx).await?;
+    clones_here.retain(|clone| clone.remote.is_some());
+    let mut known = projects::by_any_id(tx, &id).await?;
+    let is_free = |here: &ProjectRow| !siblings.contains(&here.id);
+    for root in roots.iter().map(Path::new).filter(|root| root.is_absolute()) {
+        known = known.or(at_root(tx, root).await?.filter(is_free));
+    }
+    for clone in &clones_here {
+        if clone.remote.as_ref().is_some_and(|remote| remotes.contains(remote)) {
+            known = known.or(projects::by_id(tx, Some(&clone.project_id)).await?.filter(is_free));
+        }
+    }
+    let namesake = projects::by_name(tx, &name).await?;
+    let exists = |roots: &[String]| roots.iter().any(|root| Path::new(root).is_dir());
+    let is_another = |other: &ProjectRow| {
+        let has_remote = clones_here.iter().any(|clone| clone.project_id == other.id);
+        (exists(&other.root_paths) && exists(&roots)) || (has_remote && !remotes.is_empty())
+    };
+    let mut known = match (known, &namesake) {
+        (Some(known), _) => known,
+        (None, Some(other)) if is_another(other) => {
+            record.insert("name".into(), identity::free_name(tx, &name).await?.into());
+            return Ok(());
+        }
+        (None, Some(same)) => same.clone(),
+        (None, None) => return Ok(()),
+    };
+    let is_stand_in = record.get("autoNamed") == Some(&Value::Bool(true));
+    let is_named = !is_stand_in && !id.is_empty() && !name.trim().is_empty();
+    if known.auto_named && namesake.is_none() && is_named {
+        (known.name, known.auto_named) = (name, false);
+    }
+    if !id.is_empty() && id != known.id && !known.profile.former_ids.contains(&id) {
+        known.profile.former_ids.push(id);
+    }
+    projects::save(tx, &known).await?;
+    record.insert("id".into(), known.id.into());
+    Ok(())
+}
+
+async fn at_root(db: &mut Db, root: &Path) -> Result<Option<ProjectRow>> {
+    let place = identity::locate(db, root).await?;
+    // A subfolder's project is not that of the repository around it.
+    let is_top = place.root() == Some(&place.folder) && place.repository.is_some();
+    let here = projects::by_id(db, place.project_id.as_deref()).await?;
+    Ok(here
+        .filter(|here| is_top || here.root_paths.iter().any(|own| Path::new(own) == place.folder)))
+}
