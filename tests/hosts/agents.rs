@@ -60,8 +60,7 @@ fn exchange_while_busy(asker: &Pane, answerer: &Pane) {
     asker.finish();
 }
 
-fn mail_during_an_approval(sandbox: &Sandbox, pane: &Pane) {
-    let (file, text) = (format!("approved-{}", pane.agent.id()), letter("approval"));
+fn open_a_dialog(pane: &Pane, file: &str) {
     let command = format!("touch {file}");
     let step = match pane.agent {
         Agent::Codex => {
@@ -72,6 +71,11 @@ fn mail_during_an_approval(sandbox: &Sandbox, pane: &Pane) {
     };
     pane.prompt("Run the command.", [step, Step::say("Ran.")]);
     pane.wait_until("the dialog", || pane.entry()["awaitingApproval"] == true);
+}
+
+fn mail_during_an_approval(sandbox: &Sandbox, pane: &Pane) {
+    let (file, text) = (format!("approved-{}", pane.agent.id()), letter("approval"));
+    open_a_dialog(pane, &file);
     let sent = sandbox.ctxmgr(&["send", &pane.id(), &text]).run().succeeded().stdout;
     assert!(sent.contains("queued") && sent.contains("approval"), "{sent}");
     // Longer than it takes to type into an idle pane.
@@ -143,6 +147,44 @@ fn claude_code_and_copilot_cli_work_together() {
 #[test]
 fn codex_and_gemini_cli_work_together() {
     in_sandbox(|sandbox| work_together(sandbox, [Agent::Codex, Agent::GeminiCli]));
+}
+
+fn assert_mail_follows_a_refusal(sandbox: &Sandbox, agents: [Agent; 2]) {
+    sandbox.setup(&agents).run().succeeded();
+    let text = letter("refusal");
+    let panes = agents.map(|agent| {
+        let pane = Pane::open(sandbox, agent);
+        open_a_dialog(&pane, "refused");
+        pane.wait_until("its options", || pane.screen().contains("1. "));
+        sandbox.ctxmgr(&["send", &pane.id(), &text]).run().succeeded();
+        pane.press("Escape");
+        pane.wait_until("it to count as idle", || pane.entry()["status"] == "idle");
+        assert_eq!(pane.heard(&text), 0);
+        pane
+    });
+    for pane in panes {
+        if matches!(pane.agent, Agent::Codex) {
+            let mail = || sandbox.ctxmgr(&["agents", "messages"]).run().succeeded().stdout;
+            pane.wait_until("the reason", || mail().contains("nothing from its queue"));
+            pane.prompt("Go on.", [Step::say("Read.")]);
+        }
+        wait_for_mail(&pane, &text);
+        pane.finish();
+        assert_eq!(pane.heard(&text), 1);
+    }
+    assert!(!sandbox.project.join("refused").exists());
+}
+
+#[test]
+fn claude_code_and_copilot_cli_get_mail_after_esc() {
+    in_sandbox(|sandbox| {
+        assert_mail_follows_a_refusal(sandbox, [Agent::ClaudeCode, Agent::CopilotCli]);
+    });
+}
+
+#[test]
+fn codex_and_gemini_cli_get_mail_after_esc() {
+    in_sandbox(|sandbox| assert_mail_follows_a_refusal(sandbox, [Agent::Codex, Agent::GeminiCli]));
 }
 
 /// Even before its first prompt, and with a draft that rules out typing.

@@ -20,6 +20,8 @@ pub struct Seat {
     pub host_home: Option<PathBuf>,
     /// A file that the host keeps locked for as long as the session is open.
     pub lock: Option<PathBuf>,
+    /// Where the host notes that a person interrupted a turn.
+    pub transcript: Option<String>,
 }
 
 impl Seat {

@@ -148,6 +148,18 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").replace(steers, "\u{FFFD}")
 }
 
+/// Keeps a text from closing the block that we, or a host, put around what a hook says.
+pub fn without_frame_tags(text: &str) -> String {
+    let (lower, mut text) = (text.to_ascii_lowercase(), text.to_owned());
+    for tag in ["contextmanager-recall", "/system-reminder", "/system_reminder", "/hook_context"] {
+        for (start, _) in lower.match_indices(tag) {
+            let joint = start + tag.find(['-', '_']).unwrap_or_default();
+            text.replace_range(joint..=joint, " ");
+        }
+    }
+    text
+}
+
 /// Four ASCII characters to a token; other scripts take about one token a character.
 pub fn estimate_tokens(text: &str) -> usize {
     let quarters = text.chars().map(|c| match c.len_utf8() {

@@ -1,6 +1,7 @@
 //! Tells an agent that another has changed or claimed the file that it is about to change.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::{Collision, Party};
 use ctxmgr_core::claims::Claims;
@@ -8,6 +9,7 @@ use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::{hosts, ids, time};
 
+use super::checkout::{self, Located};
 use super::registry;
 use crate::app::App;
 use crate::continuity::timeline;
@@ -40,14 +42,27 @@ fn claims_of(agent: &AgentRow) -> Claims {
     Claims::new(&agent.claims()).unwrap_or_default()
 }
 
+/// The files that an agent has changed and when, the latest first.
+async fn changes(
+    db: &mut Db,
+    agent: &AgentRow,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<(Located, i64)>> {
+    let touches = agents::touches(db, agent.session.seq, u32::MAX).await?;
+    let locate = |path: &str| checkout::locate(Path::new(&agent.worktree), &agent.worktree, path);
+    let wanted = touches.into_iter().filter(|(path, _)| is_wanted(path));
+    Ok(wanted.map(|(path, at)| (locate(&path), at)).collect())
+}
+
 pub async fn warnings(app: &App, session: &SessionRow, event: &Event) -> Result<Vec<Item>> {
     let files = files_at_stake(event);
     if files.is_empty() {
         return Ok(Vec::new());
     }
     let root = timeline::root(session);
-    let relative = |file: &String| timeline::relative(&root, &event.cwd, file);
-    let paths: Vec<String> = files.iter().take(MOST_FILES).map(relative).collect();
+    let locate = |file: &String| checkout::locate(&root, &event.cwd, file);
+    let files: Vec<Located> = files.iter().take(MOST_FILES).map(locate).collect();
+    let paths: Vec<String> = files.iter().map(|file| file.path.clone()).collect();
     let mut db = app.store.read().await?;
     let mut warnings = Vec::new();
     let mut named = 0;
@@ -59,20 +74,30 @@ pub async fn warnings(app: &App, session: &SessionRow, event: &Event) -> Result<
             continue;
         }
         let (claims, before) = (claims_of(&other), warnings.len());
-        for path in &paths {
-            let deed = match agents::touched_at(&mut db, other.session.seq, path).await? {
-                Some(at) => format!("was changed {} by", time::ago(at)),
-                None if claims.cover(path) => "is claimed by".to_owned(),
+        let may_match = |changed: &str| paths.iter().any(|path| changed.ends_with(path));
+        let changes = changes(&mut db, &other, may_match).await?;
+        for Located { checkout, path } in &files {
+            let same_path = changes.iter().filter(|(changed, _)| changed.path == *path);
+            let nearest = same_path.min_by_key(|(changed, _)| changed.checkout != *checkout);
+            let (deed, theirs) = match nearest {
+                Some((changed, at)) => {
+                    (format!("was changed {} by", time::ago(*at)), changed.checkout.clone())
+                }
+                None if checkout.is_some() && claims.cover(path) => {
+                    ("is claimed by".to_owned(), Some(PathBuf::from(&other.worktree)))
+                }
                 None => continue,
             };
-            let advice = if root == std::path::Path::new(&other.worktree) {
-                "It works in this same checkout: read the file again and keep its changes."
-                    .to_owned()
-            } else {
-                format!(
+            let advice = match theirs {
+                None => "Read the file again and keep its changes.".to_owned(),
+                Some(_) if theirs == *checkout => {
+                    "It works in this same checkout: read the file again and keep its changes."
+                        .to_owned()
+                }
+                Some(theirs) => format!(
                     "It works in another worktree, {}, so changing the same lines will be a merge conflict.",
-                    other.worktree
-                )
+                    theirs.display()
+                ),
             };
             let text = format!(
                 "{path} {deed} {}{}. {advice} You may go on; orchestrator_send reaches it.",
@@ -94,27 +119,31 @@ pub async fn list(db: &mut Db, reach: &Reach) -> Result<Vec<Collision>> {
     let mut live = registry::live(db, reach).await?;
     live.retain(|agent| agent.session.project_id.is_some());
     let claims: Vec<Claims> = live.iter().map(claims_of).collect();
-    let mut changes: BTreeMap<_, BTreeMap<i64, i64>> = BTreeMap::new();
+    let mut by_file: BTreeMap<_, BTreeMap<i64, _>> = BTreeMap::new();
     for agent in &live {
-        for (path, at) in agents::touches(db, agent.session.seq, u32::MAX).await? {
-            changes.entry((&agent.project_name, path)).or_default().insert(agent.session.seq, at);
+        for (Located { checkout, path }, at) in changes(db, agent, |_| true).await? {
+            let by_agent = by_file.entry((&agent.project_name, path)).or_default();
+            by_agent.entry(agent.session.seq).or_insert((checkout, at));
         }
     }
-    let collisions = changes.into_iter().filter_map(|((project, path), times)| {
+    let collisions = by_file.into_iter().filter_map(|((project, path), by_agent)| {
+        let is_inside = Path::new(&path).is_relative();
         let parties = live.iter().zip(&claims).filter_map(|(agent, claims)| {
-            let changed_at = times.get(&agent.session.seq).copied();
-            let is_party =
-                changed_at.is_some() || (agent.project_name == *project && claims.cover(&path));
+            let (checkout, changed_at) = by_agent.get(&agent.session.seq).cloned().unzip();
+            let is_party = changed_at.is_some()
+                || (is_inside && agent.project_name == *project && claims.cover(&path));
             is_party.then(|| Party {
                 session_id: agent.session.id.clone(),
                 name: agent.name().map(Into::into),
-                worktree: agent.worktree.clone(),
+                worktree: (checkout.flatten())
+                    .map_or_else(|| agent.worktree.clone(), |path| path.display().to_string()),
                 task: agent.current_task().to_owned(),
                 changed_at,
             })
         });
         let agents: Vec<Party> = parties.collect();
-        let merge_conflict = agents.iter().any(|party| party.worktree != agents[0].worktree);
+        let merge_conflict =
+            is_inside && agents.iter().any(|party| party.worktree != agents[0].worktree);
         (agents.len() > 1).then(|| Collision {
             path,
             project_name: project.clone(),

@@ -131,6 +131,11 @@ async fn round(app: &App) -> Result<bool> {
     Ok(!idle.is_empty())
 }
 
+/// Whether a person interrupted it so lately that no wake may set it going again.
+pub fn is_left_to_its_user(agent: &AgentRow) -> bool {
+    agent.nudges == 0 && time::now() - agent.nudged_at < BETWEEN_NUDGES
+}
+
 async fn is_due(app: &App, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     let is_ready = agent.session.phase == Some(Phase::Idle)
         && agent.session.queued_mail > 0
@@ -171,6 +176,10 @@ async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Result<Out
 async fn wake(app: &App, agent: &AgentRow) -> Result<Outcome> {
     let id = agent.session.id.clone();
     if let Some(home) = agent.seat.host_home.clone() {
+        // The wakes would pile up, and each take a turn after the next prompt.
+        if agent.last_interruption().is_some() {
+            return Ok(Err("Codex runs nothing from its queue after an interruption".into()));
+        }
         let program = agent.seat.program.clone();
         if !claim(app, &id).await? {
             return Ok(Ok(()));

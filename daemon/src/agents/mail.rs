@@ -5,9 +5,10 @@ use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::limits::INJECTED_CHARS;
 use ctxmgr_core::settings::MAX_HOPS;
-use ctxmgr_core::text::{RECALL_CLOSE, RECALL_OPEN};
+use ctxmgr_core::text::{self, RECALL_CLOSE, RECALL_OPEN};
 use ctxmgr_core::{hosts, time};
 
+use super::courier;
 use crate::app::App;
 use crate::fault::Result;
 use crate::store::Db;
@@ -111,7 +112,7 @@ fn letter(message: &MessageRow, sender: Option<&AgentRow>) -> String {
     format!(
         "Message {id} from {from}, sent {}:\n{}\nEnd of message {id}.{}\n",
         time::ago(message.sent_at),
-        message.text.replace("contextmanager-recall", "contextmanager recall"),
+        text::without_frame_tags(&message.text),
         answer.unwrap_or_default(),
     )
 }
@@ -170,6 +171,13 @@ fn why_queued(app: &App, message: &MessageRow, recipient: &AgentRow) -> String {
         ),
         Some(Phase::Approval) => {
             "the agent is waiting for a person's approval, and gets it afterwards".into()
+        }
+        Some(Phase::Idle) if courier::is_left_to_its_user(recipient) => {
+            "its user has just interrupted the agent, and gets a minute to prompt it first".into()
+        }
+        // Only its own metadata call has put it on record.
+        Some(Phase::Active) if recipient.phase_at == 0 && recipient.session.event_count == 0 => {
+            "no hook of that agent has run, and only a hook can bring it mail".into()
         }
         Some(Phase::Idle) => match app.courier.obstacle(recipient.session.seq) {
             Some(obstacle) => format!(

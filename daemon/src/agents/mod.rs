@@ -1,5 +1,6 @@
 //! Agents that run side by side: who they are, their mail, and the files on which they meet.
 
+mod checkout;
 pub mod collisions;
 pub mod courier;
 pub mod mail;

@@ -8,7 +8,7 @@ use ctxmgr_core::api::AgentStatus;
 use ctxmgr_core::event::{Awaited, Body, Event};
 use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::time::{self, HOUR, MINUTE};
-use ctxmgr_core::{Error, platform};
+use ctxmgr_core::{Error, hosts, platform};
 
 use super::profile::CLAIMS;
 use crate::app::App;
@@ -54,6 +54,18 @@ impl AgentRow {
             Some(Phase::Idle) => AgentStatus::Idle,
             _ => AgentStatus::Active,
         }
+    }
+
+    /// When the last turn in its transcript was interrupted, if it was.
+    pub fn last_interruption(&self) -> Option<i64> {
+        let interruption = hosts::habits(&self.session.origin).mailbox.interruption.as_ref()?;
+        interruption.ending(self.seat.transcript.as_deref()?)
+    }
+
+    /// When a person stopped the turn that its hooks still have it in.
+    fn interrupted_at(&self) -> Option<i64> {
+        self.session.phase.filter(|phase| matches!(phase, Phase::Active | Phase::Approval))?;
+        self.last_interruption().filter(|at| (self.phase_at..=time::now()).contains(at))
     }
 
     pub fn enter(&mut self, phase: Phase) {
@@ -167,15 +179,20 @@ pub async fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
     Ok(agents)
 }
 
-/// Records the end of the agents that went without a word.
+/// Records the ends, of agents and of their turns, that no hook told of.
 pub async fn sweep(app: &App) -> Result<()> {
     let running = agents::running(&mut *app.store.read().await?, &Reach::Everything).await?;
-    for gone in running.iter().filter(|agent| !agent.is_live()) {
+    let is_outdated = |agent: &&AgentRow| !agent.is_live() || agent.interrupted_at().is_some();
+    for outdated in running.iter().filter(is_outdated) {
         let mut tx = app.store.begin(Durability::Logged).await?;
-        if let Some(mut agent) =
-            agents::get(&mut tx, &gone.session.id).await?.filter(|a| !a.is_live())
-        {
-            agent.enter(Phase::Stopped);
+        if let Some(mut agent) = agents::get(&mut tx, &outdated.session.id).await? {
+            if !agent.is_live() {
+                agent.enter(Phase::Stopped);
+            } else if let Some(at) = agent.interrupted_at() {
+                agent.enter(Phase::Idle);
+                // Whoever stopped it is about to speak, so it rests as it does after a wake.
+                (agent.phase_at, agent.nudged_at, agent.nudges) = (at, at, 0);
+            }
             agents::save(&mut tx, &agent).await?;
         }
         app.commit(tx).await?;

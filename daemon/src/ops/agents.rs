@@ -119,6 +119,8 @@ pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Resul
         agent.enter(Phase::Stopped);
     }
     agents::save(tx, &agent).await?;
+    // A new entry gets its project's name from the store.
+    let agent = agents::get(tx, &agent.session.id).await?.unwrap_or(agent);
     Ok(AgentDetails {
         agent: describe(scope, tx, agent, LISTED_FILES).await?,
         messages: Vec::new(),

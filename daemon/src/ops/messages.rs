@@ -11,7 +11,7 @@ use ctxmgr_core::{Error, ErrorKind, ids, text};
 use super::Scope;
 use super::agents::{find, refuse_if_off_the_record};
 use crate::agents::mail::{self, PERSONAL_ORIGINS};
-use crate::agents::registry;
+use crate::agents::{courier, registry};
 use crate::app::App;
 use crate::fault::Result;
 use crate::store::agents::{self, AgentRow, Phase};
@@ -45,6 +45,7 @@ pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
         let is_waking = row.delivered_at.is_none()
             && row.hops <= mail::most_hops(app)
             && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
+            && !courier::is_left_to_its_user(&recipient)
             && app.courier.obstacle(row.recipient).is_none();
         if !is_waking || Instant::now() >= give_up {
             let Message { id, to, status, reason, .. } = mail::describe(app, &mut db, row).await?;
@@ -61,18 +62,20 @@ async fn compose(app: &App, db: &mut Db, call: &Call, id: String) -> Result<Mess
     let text = text::printable(&op.message);
     check_size("the message, with its control characters replaced,", text.len(), MAIL_BYTES)?;
     let recipient = find(&scope, db, &op.session_id).await?;
-    let sender = match &scope.session_id {
+    let mut sender = match &scope.session_id {
         Some(id) => agents::get(db, id).await?,
-        None => agent_behind(db, &op.run_by)
-            .await?
-            .filter(|agent| agent.session.seq != recipient.session.seq),
+        None => agent_behind(db, &op.run_by).await?,
     };
+    // A job that an agent started may report back to it, but does not pass for a person.
+    let is_recipient = |agent: &mut AgentRow| agent.session.seq == recipient.session.seq;
+    let is_own_job = scope.session_id.is_none() && sender.take_if(is_recipient).is_some();
     let sender_id =
         sender.as_ref().map(|sender| sender.session.id.clone()).or(scope.session_id.clone());
     admit(db, sender_id.as_deref(), &recipient).await?;
     let origin = text::one_line(&call.caller.origin, 60);
     let hops = match &sender {
         Some(sender) => sender.hops + 1,
+        None if is_own_job => recipient.hops + 1,
         None if sender_id.is_none() && PERSONAL_ORIGINS.contains(&origin.as_str()) => 0,
         // It may be answering anything that the recipient sent.
         None => recipient.hops + 1,

@@ -27,7 +27,7 @@ pub fn id_of(key: &str) -> &str {
 
 /// Stored text can neither close our block nor pass for an item of its own.
 fn bullet(text: &str) -> String {
-    let text = text::printable(text).replace("contextmanager-recall", "contextmanager recall");
+    let text = text::without_frame_tags(&text::printable(text));
     let lines: Vec<&str> =
         text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     format!("- {}\n", lines.join("\n  "))

@@ -87,13 +87,14 @@ pub async fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Resu
     Ok(query.bind(everything).bind(project).bind(since).bind(limit).fetch_all(db).await?)
 }
 
-/// A project's other running agents that have changed one of `paths`, or claim anything.
+/// A project's other running agents that claim anything, or have changed a file whose path ends
+/// in one of `paths`.
 pub async fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
     let query = select!(
         "WHERE phase <> 'stopped' AND s.project_id = ?1 AND s.seq <> ?2
            AND (a.meta ->> 'claims' IS NOT NULL
-                OR EXISTS (SELECT 1 FROM touches t WHERE t.session = s.seq
-                           AND t.path IN (SELECT value FROM json_each(?3))))
+                OR EXISTS (SELECT 1 FROM json_each(?3) CROSS JOIN touches t
+                           WHERE t.session = s.seq AND substr(t.path, -length(value)) = value))
          ORDER BY last_activity_at DESC"
     );
     Ok(query.bind(&own.project_id).bind(own.seq).bind(Json(paths)).fetch_all(db).await?)
@@ -136,11 +137,6 @@ pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
 pub async fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
     let sql = "SELECT path, at FROM touches WHERE session = ? ORDER BY at DESC LIMIT ?";
     Ok(sqlx::query_as(sql).bind(session).bind(limit).fetch_all(db).await?)
-}
-
-pub async fn touched_at(db: &mut Db, session: i64, path: &str) -> Result<Option<i64>> {
-    let query = sqlx::query_scalar("SELECT at FROM touches WHERE session = ? AND path = ?");
-    Ok(query.bind(session).bind(path).fetch_optional(db).await?)
 }
 
 /// Whether a call of this tool has started in the current turn and not ended.

@@ -85,3 +85,38 @@ fn claims_warn_and_end_with_their_agent() {
     ann.send("SessionStart", json!({"source": "resume"}));
     assert_eq!(before_editing(&bob, &shop.join("docs/a.md")), "");
 }
+
+#[test]
+fn a_file_belongs_to_the_checkout_that_it_lies_in_wherever_its_agent_started() {
+    let world = World::unhurried();
+    let (shop, fix, notes) = (world.repository("shop"), world.path("fix"), world.path("notes.md"));
+    world.git(&shop, &["worktree", "add", "-q", "-b", "fix", "../fix"]);
+    world.git(&shop, &["worktree", "add", "-q", "-b", "inner", ".claude/worktrees/inner"]);
+    let (inner, vendored) = (shop.join(".claude/worktrees/inner"), world.repository("shop/lib"));
+    let [ann, bob, cat] = [("ann", &shop), ("bob", &shop), ("cat", &fix)].map(|(id, cwd)| {
+        let agent = world.agent(id, cwd);
+        agent.start();
+        agent
+    });
+    for file in [shop.join("a.rs"), inner.join("b.rs"), fix.join("c.rs"), notes.clone()] {
+        ann.edit(file.to_str().unwrap());
+    }
+    ann.edit("src/d.rs");
+    assert_eq!(before_editing(&bob, &shop.join("d.rs")), "");
+    assert_eq!(before_editing(&bob, &vendored.join("a.rs")), "");
+    assert_has(before_editing(&cat, &shop.join("a.rs")), &["a.rs was changed", "same checkout"]);
+    assert_has(before_editing(&bob, &inner.join("a.rs")), &["merge conflict"]);
+    assert_has(before_editing(&bob, &shop.join("b.rs")), &["inner, so", "merge conflict"]);
+    assert_has(before_editing(&cat, &fix.join("c.rs")), &["same checkout"]);
+    assert_has(before_editing(&cat, &notes), &["notes.md was changed", "Read the file again"]);
+
+    bob.edit("b.rs");
+    cat.edit("c.rs");
+    cat.edit(notes.to_str().unwrap());
+    let listed = world.ctxmgr(&["agents", "collisions", "--json"]).dir(&shop).json();
+    let verdict = |path: &str| {
+        let mut all = listed["collisions"].as_array().unwrap().iter();
+        all.find(|one| one["path"] == path).unwrap()["mergeConflict"].clone()
+    };
+    assert_eq!(["b.rs", "c.rs", notes.to_str().unwrap()].map(verdict), [true, false, false]);
+}

@@ -172,3 +172,32 @@ fn an_excluded_project_has_no_agents_and_sends_nothing() {
     assert_has(world.ctxmgr(&["send", "open", "heron"]).dir(&vault).exits(1).stderr, &["excluded"]);
     assert!(world.files_containing("heron").is_empty());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_script_around_the_hook_is_not_taken_for_the_host() {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::support::{HOOK, Run};
+
+    let world = World::unhurried();
+    let shop = world.repository("shop");
+    for (id, line) in [("plain", r#""$@""#), ("fed", r#"cat | "$@""#), ("read", r#"said=$("$@")"#)]
+    {
+        let script = world.file(id, &format!("#!/bin/sh\n{line}\nexit 0\n"));
+        std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755)).unwrap();
+        let hook = Run::new(world.command(script.to_str().unwrap()));
+        let payload = json!({"session_id": id, "cwd": shop});
+        hook.args([HOOK, "claude-code", "SessionStart"]).stdin(payload.to_string()).ok();
+        assert_eq!(entry(&world, id)["status"], "idle", "{id}");
+    }
+}
+
+#[test]
+fn an_agent_without_hooks_has_its_project_and_is_not_promised_mail() {
+    let world = World::unhurried();
+    let shop = world.repository("shop");
+    let set = world.agent("bare", &shop).operate("set-agent-meta", json!({"meta": {"a": 1}}));
+    assert_eq!(set["agent"]["projectName"], "shop");
+    assert_has(&super::send(&world, "bare", "Hi")["reason"], &["no hook of that agent has run"]);
+}

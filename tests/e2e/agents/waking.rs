@@ -4,8 +4,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::thread;
+use std::time::Duration;
 
 use ctxmgr_core::hosts::mail::NUDGE;
+use ctxmgr_core::time;
 use rustix::process::{Pid, kill_process};
 use serde_json::json;
 
@@ -14,7 +16,7 @@ use crate::support::{CTXMGR, HOOK, Run, Signal, World, wait_until};
 
 /// Draws Claude Code's prompt, runs its hooks, and logs what is typed and what the hooks say.
 const HOST: &str = r#"#!/bin/bash
-hook() { "$HOOK" claude-code "$1" <<<"{\"session_id\":\"pane\",\"cwd\":\"$PWD\",\"prompt\":\"$line\"}" >>../told; }
+hook() { "$HOOK" claude-code "$1" <<<"{\"session_id\":\"pane\",\"cwd\":\"$PWD\",\"transcript_path\":\"$PWD/../transcript\",\"prompt\":\"$line\"}" >>../told; }
 echo $$ >../pid
 hook SessionStart
 while printf '\033[H\033[2J───\n❯ \n───\033[2;3H' && read -r line; do
@@ -22,6 +24,7 @@ while printf '\033[H\033[2J───\n❯ \n───\033[2;3H' && read -r line;
     hook UserPromptSubmit
     case $line in
         ask) hook PermissionRequest; read -r; echo approved >>../typed; hook PostToolUse ;;
+        refuse) hook PermissionRequest; read -r; continue ;;
         menu) hook Stop; printf '\033[H\033[2J\n❯ 1. Yes'; read -r; echo chosen >>../typed ;;
         write) "$CTXMGR" send other Hello ;;
     esac
@@ -190,4 +193,34 @@ fn a_waiter_wakes_its_session_and_leaves_when_replaced_unattended_or_ended() {
     let last = waiter("1");
     agent.end();
     assert_eq!(last.join().unwrap().code, Some(0));
+}
+
+#[test]
+fn an_interrupted_agent_becomes_idle_and_is_woken_only_after_its_user_has_had_a_minute() {
+    let world = World::unhurried();
+    let pane = Pane::open(&world);
+    let interrupt = |at: i64| {
+        let content = json!([{"type": "text", "text": "[Request interrupted by user]"}]);
+        let line = json!({"type": "user", "timestamp": time::rfc3339(at), "message": {"content": content}});
+        world.file("transcript", &format!("{line}\n"));
+    };
+    // That of an earlier turn says nothing of this one.
+    interrupt(time::now() - 5_000);
+    pane.keys(&["refuse", "Enter"]);
+    wait_until("the dialog", || entry(&world, "pane")["awaitingApproval"] == true);
+    send(&world, "pane", "One");
+    thread::sleep(Duration::from_secs(7));
+    pane.expect_held("Two", "approval");
+
+    pane.keys(&["Enter"]);
+    let at = time::now();
+    interrupt(at);
+    wait_until("the turn's end", || entry(&world, "pane")["status"] == "idle");
+    pane.expect_held("Three", "just interrupted");
+    world.kill_daemon();
+    world.start_daemon();
+    thread::sleep(Duration::from_millis((at + 45_000 - time::now()).max(0) as u64));
+    pane.expect_delivered("One");
+    assert!(latest(&world, "pane")["deliveredAt"].as_i64().unwrap() > at + 59_000);
+    assert_eq!(pane.log("typed"), format!("refuse\n{NUDGE}\n"));
 }

@@ -1,6 +1,8 @@
 use serde_json::Value;
 
 use super::activity::{self, Action, TodoChange, argument};
+use super::interruption::Interruption;
+use super::mail::Mailbox;
 use super::mcp::{Client, meta_text};
 use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
@@ -23,9 +25,16 @@ pub static HOST: Host = Host {
         read_meta: |meta, caller| caller.call_id = meta_text(meta, "claudecode/toolUseId"),
         ..Client::PLAIN
     },
-    habits: Habits::USUAL,
+    habits: Habits {
+        mailbox: Mailbox {
+            interruption: Some(Interruption { sign: INTERRUPTED, is_line: is_interruption }),
+            ..Mailbox::IN_TERMINAL
+        },
+        ..Habits::USUAL
+    },
 };
 
+const INTERRUPTED: &str = "[Request interrupted by user";
 const TAKE_CONTEXT: [&str; 5] =
     ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"];
 
@@ -115,6 +124,16 @@ fn todos_by_id(input: &Value) -> Option<Action> {
 fn created_task(call: &ToolCall) -> Option<String> {
     let id = call.output.split_once("id: ").and_then(|(_, rest)| rest.lines().next());
     id.map(|id| id.trim_matches('"').to_owned()).or_else(|| argument(call, &["subject"]))
+}
+
+fn is_interruption(line: &Value) -> bool {
+    let text = line["message"]["content"][0]["text"].as_str();
+    line["type"] == "user"
+        && line["isSidechain"] != true
+        && matches!(
+            text.and_then(|text| text.strip_prefix(INTERRUPTED)),
+            Some("]" | " for tool use]")
+        )
 }
 
 fn speech(line: &Value) -> Option<Speech> {

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use super::activity::{self, Action};
+use super::interruption::Interruption;
 use super::mail::Mailbox;
 use super::mcp::{Client, meta_text};
 use super::payload::Payload;
@@ -28,11 +29,20 @@ pub static HOST: Host = Host {
         // Interactive sessions share one background process, which outlives them.
         has_own_process: false,
         restarts_late: true,
-        mailbox: Mailbox { seat, prompt_box: None, ..Mailbox::IN_TERMINAL },
+        mailbox: Mailbox {
+            seat,
+            prompt_box: None,
+            interruption: Some(Interruption {
+                sign: ABORTED,
+                is_line: |line| line["type"] == "event_msg" && line["payload"]["type"] == ABORTED,
+            }),
+            ..Mailbox::IN_TERMINAL
+        },
         ..Habits::USUAL
     },
 };
 
+const ABORTED: &str = "turn_aborted";
 const TAKE_CONTEXT: [&str; 4] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"];
 
 fn likeness(payload: &Payload) -> Likeness {
@@ -49,7 +59,8 @@ fn seat(payload: &Payload) -> Seat {
     let lock = (host_home.as_ref().zip(payload.session_id()))
         .map(|(home, id)| home.join("thread-writer-locks").join(format!("{id}.lock")))
         .filter(|lock| lock.is_file());
-    Seat { program: seat::on_path("codex"), host_home, lock, ..Seat::default() }
+    let transcript = payload.transcript();
+    Seat { program: seat::on_path("codex"), host_home, lock, transcript, ..Seat::default() }
 }
 
 /// Codex has Claude Code's events and fields, but no event for a failure.

@@ -1,13 +1,19 @@
 //! Copilot CLI has two dialects: its own, and one for hook files in Claude Code's format.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use super::activity::{self, Action, argument};
+use super::interruption::Interruption;
+use super::mail::Mailbox;
 use super::mcp::Client;
 use super::payload::{Payload, readable};
 use super::transcript::{Format, Speech};
 use super::{Habits, Host, Likeness, todo_sql, variable};
+use crate::Home;
 use crate::event::{Body, ToolCall, Turn};
+use crate::seat::Seat;
 
 pub static HOST: Host = Host {
     name: "copilot-cli",
@@ -24,11 +30,29 @@ pub static HOST: Host = Host {
         session_variable: Some("COPILOT_AGENT_SESSION_ID"),
         ..Client::PLAIN
     },
-    habits: Habits::USUAL,
+    habits: Habits {
+        mailbox: Mailbox {
+            seat: |payload| Seat { transcript: transcript_of(payload), ..Seat::in_terminal() },
+            interruption: Some(Interruption {
+                sign: "\"abort\"",
+                is_line: |line| line["type"] == "abort" && line["agentId"].is_null(),
+            }),
+            ..Mailbox::IN_TERMINAL
+        },
+        ..Habits::USUAL
+    },
 };
 
 pub const TRANSCRIPT: Format =
     Format { spoken_types: &["user.message", "assistant.message"], speech, compaction_sign: None };
+
+/// Its start and prompt hooks do not name the transcript.
+fn transcript_of(payload: &Payload) -> Option<String> {
+    let home = variable("COPILOT_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(Home::user()?.join(".copilot")))?;
+    let file = home.join("session-state").join(payload.session_id()?).join("events.jsonl");
+    file.into_os_string().into_string().ok()
+}
 
 /// Some of its payloads in Claude Code's format differ from VS Code's in nothing.
 fn likeness(payload: &Payload) -> Likeness {

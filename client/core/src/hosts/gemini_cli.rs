@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use super::activity::{self, Action, argument};
+use super::interruption::Interruption;
 use super::mail::{Mailbox, PromptBox};
 use super::mcp::{self, Client};
 use super::payload::{Payload, readable};
@@ -34,6 +35,10 @@ pub static HOST: Host = Host {
                 has_rules: false,
             }),
             unmarked_subagent_tool: Some("invoke_agent"),
+            interruption: Some(Interruption {
+                sign: CANCELLED,
+                is_line: |line| line["type"] == "info" && line["content"] == CANCELLED,
+            }),
             ..Mailbox::IN_TERMINAL
         },
         ..Habits::USUAL
@@ -42,6 +47,7 @@ pub static HOST: Host = Host {
 
 /// What the host has the model answer to a summary. As a whole JSON string, it matches no quotation.
 const SUMMARY_ACKNOWLEDGED: &str = "\"Got it. Thanks for the additional context!\"";
+const CANCELLED: &str = "Request cancelled.";
 const NO_RESPONSE: &str = "[no response text]";
 const OWN_EVENTS: [&str; 5] =
     ["BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress"];

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::interruption::Interruption;
 use super::payload::Payload;
 use crate::seat::Seat;
 
@@ -15,6 +16,7 @@ pub struct Mailbox {
     pub prompt_box: Option<PromptBox>,
     /// The tool that runs a subagent, where that one's calls look like the session's own.
     pub unmarked_subagent_tool: Option<&'static str>,
+    pub interruption: Option<Interruption>,
 }
 
 impl Mailbox {
@@ -22,10 +24,12 @@ impl Mailbox {
         seat: |_| Seat::default(),
         continue_turn: None,
         prompt_box: None,
+        interruption: None,
         unmarked_subagent_tool: None,
     };
     pub(super) const IN_TERMINAL: Self = Self {
-        seat: |_| Seat::in_terminal(),
+        seat: |payload| Seat { transcript: payload.transcript(), ..Seat::in_terminal() },
+        interruption: None,
         continue_turn: Some(|text| json!({"decision": "block", "reason": text})),
         prompt_box: Some(PromptBox { marks: &['❯'], placeholder: "", has_rules: true }),
         unmarked_subagent_tool: None,

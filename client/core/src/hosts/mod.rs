@@ -6,6 +6,7 @@ mod codex;
 mod copilot_cli;
 mod cursor;
 mod gemini_cli;
+pub mod interruption;
 pub mod mail;
 pub mod mcp;
 pub mod past;

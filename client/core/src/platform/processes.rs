@@ -24,13 +24,14 @@ fn id_in(stamp: &str) -> Option<u32> {
     stamp.split(':').next()?.parse().ok()
 }
 
-/// Stamps the host that ran this hook, past the shells in between.
+/// Stamps the host that ran this hook, past the shells and scripts in between.
 pub fn host_process() -> Option<String> {
     const GO_BETWEENS: &str =
         "xargs sudo nohup sh bash dash zsh fish env timeout pwsh powershell cmd";
     let is_host = |process: &Process| {
         let name = process.name.to_ascii_lowercase();
         GO_BETWEENS.split(' ').all(|between| between != name.trim_end_matches(".exe"))
+            && !id_in(&process.stamp).is_some_and(source::shares_a_pipe)
     };
     lineage(source::parent_id()?).find(is_host).map(|process| process.stamp)
 }

@@ -35,3 +35,8 @@ pub fn is_in_front(id: u32, pane: u32) -> bool {
         || (ask("stat=", id).is_some_and(|state| state.contains('+') && !state.contains('T'))
             && ask("tty=", id).is_some_and(|terminal| Some(terminal) == ask("tty=", pane)))
 }
+
+/// Not known here, where a shell script at least has its shell's name.
+pub fn shares_a_pipe(_id: u32) -> bool {
+    false
+}

@@ -25,3 +25,14 @@ pub fn is_in_front(id: u32, pane: u32) -> bool {
     let (state, group, terminal, front_group) = (&own[0], &own[2], &own[4], &own[5]);
     !state.eq_ignore_ascii_case("T") && *terminal == pane[4] && group == front_group
 }
+
+/// Whether it has this process's own input or output pipe. A host has the other end of those, so
+/// it is a wrapper, which Linux names after its script.
+pub fn shares_a_pipe(id: u32) -> bool {
+    let stream = |id: u32, number: u8| std::fs::read_link(format!("/proc/{id}/fd/{number}")).ok();
+    [0, 1].into_iter().any(|number| {
+        // A terminal or a file has a path, and may well be the host's too.
+        let own = stream(std::process::id(), number).filter(|own| own.is_relative());
+        own.is_some() && own == stream(id, number)
+    })
+}
