@@ -152,7 +152,8 @@ impl Store {
             .max_lifetime(None)
             .test_before_acquire(false)
             .after_connect(|db, _| Box::pin(keep_plans(db)))
-            .connect_lazy_with(options.pragma("query_only", "ON"));
+            // Every commit empties a reader's cache, so a large one would hold little of use.
+            .connect_lazy_with(options.pragma("query_only", "ON").pragma("cache_size", "-768"));
         Ok(Self {
             writer: Arc::new(Mutex::new(writer)),
             may_sync: AtomicBool::new(true),
