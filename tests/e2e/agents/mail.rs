@@ -1,12 +1,8 @@
-use std::fs::File;
-use std::io::Write;
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
 use super::{assert_has, entry, latest, send};
+use crate::support::World;
 use crate::support::agent::{Agent, context_in};
-use crate::support::{World, wait_for};
 
 fn pair(world: &World) -> [Agent<'_>; 2] {
     let shop = world.repository("shop");
@@ -58,6 +54,12 @@ fn a_busy_agent_gets_literal_mail_once_even_across_restarts() {
 #[test]
 #[cfg(target_os = "linux")]
 fn mail_that_a_hook_could_not_print_is_not_delivered() {
+    use std::fs::File;
+    use std::io::Write;
+    use std::process::Stdio;
+
+    use crate::support::wait_for;
+
     let world = World::unhurried();
     let [ann, bob] = pair(&world);
     write(&ann, "bob", "Tests are green");

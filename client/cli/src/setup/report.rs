@@ -122,6 +122,7 @@ impl fmt::Display for Summary {
         write!(f, "{}Daemon: {daemon}", self.history)?;
         if self.hosts.iter().all(|host| host.outcome == Outcome::NotFound) {
             write!(f, "\nRun `ctxmgr setup` again after installing one of these agents.")?;
+            write!(f, "\n`--hooks-only --host NAME` writes a team's hooks for one that you lack.")?;
         }
         if self.hosts.iter().any(|host| !host.steps.is_empty()) {
             write!(f, "\n\nLeft for you to do:")?;

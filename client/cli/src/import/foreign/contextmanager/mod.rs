@@ -62,6 +62,7 @@ pub fn fits(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
+    sink.pass_over_project();
     let mut projects = Projects::default();
     if let Some(part) = part(path).filter(|_| !path.is_dir()) {
         return read_file(path, part, &mut projects, sink);
