@@ -60,7 +60,9 @@ pub fn backup(args: BackupArgs, home: &Home) -> Result<Report> {
 /// The target appears whole or not at all, and is private.
 fn copy_out(backup: &Path, target: &Path) -> io::Result<PathBuf> {
     let target = std::path::absolute(target)?;
-    let mut copy = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+    // Resolved first, so that a missing folder's error does not name the temporary file.
+    let folder = target.parent().unwrap_or(&target).canonicalize()?;
+    let mut copy = tempfile::NamedTempFile::new_in(folder)?;
     io::copy(&mut File::open(backup)?, &mut copy)?;
     copy.as_file().sync_all()?;
     copy.persist_noclobber(&target).map_err(|failure| failure.error)?;
