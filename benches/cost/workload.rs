@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::text::SKILL_MARK;
 use serde_json::{Value, json};
 
 pub const TOOLS: [&str; 4] = ["Bash", "Grep", "Edit", "Read"];
@@ -21,6 +22,8 @@ impl Workload {
             waiting.sort();
             lines.extend(fs::read_to_string(&path).unwrap_or_default().lines().map(String::from));
         }
+        // A prompt that names one of our skills is rightly not captured.
+        lines.retain(|line| !line.contains("copilot:") && !line.contains(SKILL_MARK));
         Self { lines }
     }
 
