@@ -1,5 +1,5 @@
 //! How well search and injection find the right memories, and how fast with many.
-//! `cargo bench --bench recall -- FOLDER`, where each subfolder is a set; docs/recall.md has
+//! `cargo bench --bench recall -- FOLDER`, where each subfolder is a set; docs/benchmarks.md has
 //! the format. Without the model, it measures search by words.
 
 #[cfg(target_os = "linux")]

@@ -87,6 +87,8 @@ fn a_turn_of_any_agent_becomes_an_observation() {
 fn every_skill_expands_in_every_agent_and_is_not_taken_for_knowledge() {
     in_sandbox(|sandbox| {
         sandbox.installer().run().succeeded();
+        // What a session is told at its start must not get in the way of a command.
+        sandbox.ctxmgr(&["card", "add", "Money", "Whole cents only.", "--pin"]).run().succeeded();
         let mut copilot = CopilotTerminal::open(sandbox);
         for (command, opening) in [
             ("/copilot:resume", "Pick up earlier work"),
@@ -99,6 +101,7 @@ fn every_skill_expands_in_every_agent_and_is_not_taken_for_knowledge() {
             assert!(claude.contains(&text), "Claude Code did not expand {command}");
             let gemini = sandbox.turn(GeminiCli, command, []).first_request();
             assert!(gemini.contains(&text), "Gemini CLI did not expand {command}");
+            assert!(gemini.contains("Whole cents only."), "Gemini CLI lost the pinned card");
             let codex = sandbox.turn(Codex, &command.replace('/', "$"), []).first_request();
             assert!(codex.contains(&text), "Codex did not expand {command}");
             let copilot = copilot.turn(command, []).first_request();

@@ -8,6 +8,7 @@ use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
 use super::{Habits, Host, Likeness, Turns};
 use crate::event::{Body, ToolCall, Turn};
+use crate::platform;
 use crate::text::remove_blocks;
 
 pub static HOST: Host = Host {
@@ -65,6 +66,7 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
     };
     let prompt = || without_context(payload.text(&["prompt"]));
     Some(match event.to_ascii_lowercase().as_str() {
+        "sessionstart" if runs_one_command(&platform::host_arguments()) => return None,
         "sessionstart" => Body::SessionStart { source: payload.text(&["source"]) },
         "sessionend" => Body::SessionEnd { reason: payload.text(&["reason"]) },
         "beforeagent" => Body::Prompt { text: prompt() },
@@ -87,6 +89,15 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
         }
         _ => return None,
     })
+}
+
+/// With `-p`, a start hook's text is put in front of the prompt, where it would keep a slash command
+/// from being run. The prompt's own hook starts such a session.
+fn runs_one_command(arguments: &[String]) -> bool {
+    let is_command =
+        |pair: &[String]| matches!(&*pair[0], "-p" | "--prompt") && pair[1].starts_with('/');
+    arguments.windows(2).any(is_command)
+        || arguments.iter().any(|word| word.starts_with("--prompt=/"))
 }
 
 /// What hooks added comes back inside the prompt, with our own tags escaped.

@@ -36,6 +36,11 @@ pub fn host_process() -> Option<String> {
     lineage(source::parent_id()?).find(is_host).map(|process| process.stamp)
 }
 
+/// The command line of the host that ran this hook.
+pub fn host_arguments() -> Vec<String> {
+    host_process().as_deref().and_then(id_in).and_then(source::arguments).unwrap_or_default()
+}
+
 /// The stamps of the processes above this one, the nearest first.
 pub fn ancestors() -> Vec<String> {
     source::parent_id().into_iter().flat_map(lineage).map(|process| process.stamp).collect()

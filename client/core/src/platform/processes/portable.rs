@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::Process;
 
@@ -17,6 +17,13 @@ pub fn process(id: u32) -> Option<Process> {
         parent: found.parent().map_or(0, Pid::as_u32),
         stamp: format!("{id}:{}", found.start_time()),
     })
+}
+
+pub fn arguments(id: u32) -> Option<Vec<String>> {
+    let (pid, mut system) = (Pid::from_u32(id), System::new().ok()?);
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
+    Some(system.process(pid)?.cmd().iter().map(|word| word.to_string_lossy().into()).collect())
 }
 
 pub fn parent_id() -> Option<u32> {

@@ -16,6 +16,11 @@ pub fn process(id: u32) -> Option<Process> {
     Some(Process { name, parent: fields[1].parse().ok()?, stamp: format!("{id}:{}", fields[19]) })
 }
 
+pub fn arguments(id: u32) -> Option<Vec<String>> {
+    let line = std::fs::read(format!("/proc/{id}/cmdline")).ok()?;
+    Some(String::from_utf8_lossy(&line).split('\0').map(Into::into).collect())
+}
+
 pub fn parent_id() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }
