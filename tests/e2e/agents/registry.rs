@@ -184,7 +184,7 @@ fn a_script_around_the_hook_is_not_taken_for_the_host() {
     let shop = world.repository("shop");
     for (id, line) in [("plain", r#""$@""#), ("fed", r#"cat | "$@""#), ("read", r#"said=$("$@")"#)]
     {
-        let script = world.file(id, &format!("#!/bin/sh\n{line}\nexit 0\n"));
+        let script = world.file(id, format!("#!/bin/sh\n{line}\nexit 0\n"));
         std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755)).unwrap();
         let hook = Run::new(world.command(script.to_str().unwrap()));
         let payload = json!({"session_id": id, "cwd": shop});

@@ -202,7 +202,7 @@ fn an_interrupted_agent_becomes_idle_and_is_woken_only_after_its_user_has_had_a_
     let interrupt = |at: i64| {
         let content = json!([{"type": "text", "text": "[Request interrupted by user]"}]);
         let line = json!({"type": "user", "timestamp": time::rfc3339(at), "message": {"content": content}});
-        world.file("transcript", &format!("{line}\n"));
+        world.file("transcript", format!("{line}\n"));
     };
     // That of an earlier turn says nothing of this one.
     interrupt(time::now() - 5_000);
