@@ -14,6 +14,7 @@ use crate::forget::Tombstones;
 use crate::meaning::Meaning;
 use crate::recall::leases::Leases;
 use crate::recall::spelling::Spelling;
+use crate::sign_in::SignIns;
 use crate::store::{Store, Tx};
 use crate::team::Team;
 use crate::{cache, queue};
@@ -33,6 +34,7 @@ pub struct App {
     pub committed: Notify,
     /// Changes with every commit, and differs from an earlier daemon's.
     pub version: watch::Sender<u64>,
+    pub sign_ins: SignIns,
     pub tombstones: Tombstones,
     pub team: Team,
     config: Mutex<Config>,
@@ -57,6 +59,7 @@ impl App {
         Ok(Self {
             store: Store::open(&home).await?,
             tombstones: Tombstones::load(&home)?,
+            sign_ins: SignIns::load(&home),
             version: watch::Sender::new(ctxmgr_core::time::now() as u64 * 1000),
             home,
             queue: queue::Handle::default(),

@@ -83,6 +83,11 @@ impl Home {
         self.0.join("token")
     }
 
+    /// Digests of the cookies that are signed in to the dashboard.
+    pub fn browsers(&self) -> PathBuf {
+        self.0.join("browsers.json")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.0.join("logs").join("ctxmgrd.log")
     }

@@ -52,7 +52,8 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found>
 
 async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Found> {
     let assessment = crate::staleness::assess(db, scope.folder.as_deref(), &row).await?;
-    Ok(Found { validity: Some(assessment.validity), ..row.into() })
+    let team_file = crate::store::team::file_of(db, row.seq).await?;
+    Ok(Found { validity: Some(assessment.validity), team_file, ..row.into() })
 }
 
 pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
@@ -82,6 +83,11 @@ pub async fn history(scope: &Scope<'_>, db: &mut Db, op: MemoryHistory) -> Resul
 
 pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
     let old = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+    if op.based_on.is_some_and(|revision| revision != old.memory.revision) {
+        let message = format!("`{}` has been changed since this edit began", old.memory.title);
+        let hint = "Read it again, and make the edit on its current text.";
+        return Err(Error::new(ErrorKind::Conflict, message, hint).into());
+    }
     let mut memory = old.memory.clone();
     if let Some(number) = op.restore.filter(|number| *number != memory.revision) {
         let earlier =
@@ -130,10 +136,34 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     Ok(memories::by_seq(tx, old.seq).await?.unwrap_or(old).into())
 }
 
-pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
-    let row = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+async fn take_out(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    project: Option<&str>,
+    id: &str,
+) -> Result<Found> {
+    let row = by_id(scope, tx, project, id).await?;
     super::team::remove_file_of(scope, tx, &row).await?;
     memories::remove(tx, &row).await?;
-    index::rewrite(tx).await?;
     Ok(row.into())
+}
+
+pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
+    let removed = take_out(scope, tx, op.project.as_deref(), &op.id).await?;
+    index::rewrite(tx).await?;
+    Ok(removed)
+}
+
+pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, mut op: RemoveMemories) -> Result<Cleared> {
+    op.ids.sort();
+    op.ids.dedup();
+    // A team's file is not brought back by a rollback.
+    for id in &op.ids {
+        by_id(scope, tx, op.project.as_deref(), id).await?;
+    }
+    for id in &op.ids {
+        take_out(scope, tx, op.project.as_deref(), id).await?;
+    }
+    index::rewrite(tx).await?;
+    Ok(Cleared { removed: op.ids.len() as u64 })
 }

@@ -1,6 +1,8 @@
 //! The operations behind every door: CLI, MCP, HTTP and the queue.
 
+mod activity;
 mod agents;
+mod browse;
 mod export;
 mod folders;
 mod forget;
@@ -11,9 +13,11 @@ mod import_foreign;
 mod import_project;
 mod instructions;
 mod knowledge;
+mod merge;
 mod messages;
 mod past;
 mod projects;
+mod pulse;
 mod replay;
 mod resume;
 mod review;
@@ -69,7 +73,10 @@ operations! {
         Explain => why::explain,
         Export => export::page,
         FetchMemories => knowledge::fetch,
-        GetPulse => resume::pulse,
+        Browse => browse::page,
+        ListLabels => browse::labels,
+        GetActivity => activity::get,
+        GetPulse => pulse::get,
         ListCandidates => review::list,
         QueryHistory => history::query,
         Resume => resume::resume,
@@ -113,6 +120,8 @@ operations! {
         Retrospect => save::retrospect,
         Review => review::decide,
         SaveSnapshot => history::save_snapshot,
+        MergeMemories => merge::merge,
+        RemoveMemories => knowledge::remove_all,
         RemoveMemory => knowledge::remove,
         RenameProject => projects::rename,
         SaveCard => save::card,
@@ -139,8 +148,9 @@ fn unknown(operation: &str) -> Error {
 pub async fn run(app: &App, call: Call) -> Result<Value> {
     match call.operation.as_str() {
         Shutdown::NAME => return answer::<Shutdown>(system::shutdown(app)),
+        GetSignInLink::NAME => return answer::<GetSignInLink>(system::sign_in_link(app)?),
         AwaitChange::NAME => {
-            return answer::<AwaitChange>(resume::await_change(app, from_json(&call.args)?).await);
+            return answer::<AwaitChange>(system::await_change(app, from_json(&call.args)?).await);
         }
         AwaitMail::NAME => {
             return answer::<AwaitMail>(courier::await_mail(app, from_json(&call.args)?).await?);
@@ -176,7 +186,10 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     if let Err(fault) = search::name_similar(app, &mut output).await {
         app.report(&fault);
     }
-    if matches!(call.operation.as_str(), RemoveMemory::NAME | ClearSetAside::NAME) {
+    if matches!(
+        call.operation.as_str(),
+        RemoveMemory::NAME | RemoveMemories::NAME | ClearSetAside::NAME
+    ) {
         app.store.wipe_log().await?;
     }
     Ok(output)

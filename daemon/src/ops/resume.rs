@@ -1,21 +1,16 @@
-//! Where the work stands: for one session, and across a project.
-
-use std::time::Duration;
+//! Where the work of a session stands.
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
 use ctxmgr_core::time::{self, DAY};
 
+use super::pulse::PULSE_SPAN;
 use super::{Scope, history, sessions};
-use crate::app::App;
 use crate::continuity::handover;
 use crate::continuity::work::{self, State};
 use crate::fault::Result;
-use crate::store::sessions::{Filter, SessionRow};
-use crate::store::{self, Db, Durability, Reach, Wanted, alerts, memories, timeline};
-
-const PULSE_SPAN: i64 = 7 * DAY;
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+use crate::store::sessions::SessionRow;
+use crate::store::{self, Db, Durability, Reach, Wanted, alerts, memories};
 
 pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resumption> {
     let project = scope.project(db, op.project.as_deref()).await?.map(|project| project.id);
@@ -101,39 +96,4 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         .await?,
         message,
     })
-}
-
-pub async fn pulse(scope: &Scope<'_>, db: &mut Db, op: GetPulse) -> Result<Pulse> {
-    let project = scope.project(db, op.project.as_deref()).await?;
-    let id = project.as_ref().map_or("", |project| project.id.as_str());
-    let (reach, since) = (&Reach::Project(Some(id.to_owned())), time::now() - PULSE_SPAN);
-    let mut sessions = store::sessions::list(
-        db,
-        Filter { reach, unbound: false, status: None, id: None, limit: 20 },
-    )
-    .await?;
-    sessions.retain(|session| session.last_activity_at >= since);
-    let mut blockers = Vec::new();
-    for (session, state) in handover::others(db, id, None, since).await? {
-        blockers.extend(
-            state
-                .blockers()
-                .map(|text| Blocker { session_id: session.id.clone(), text: text.clone() }),
-        );
-    }
-    Ok(Pulse {
-        sessions,
-        hot_files: timeline::hot_files(db, id, since).await?,
-        blockers,
-        alerts: alerts::of_project(db, id, since).await?,
-        pending_candidates: memories::in_review(db, reach, 1).await?.1,
-        project: project.map(|project| project.name),
-    })
-}
-
-pub async fn await_change(app: &App, op: AwaitChange) -> Version {
-    let mut versions = app.version.subscribe();
-    let changed = versions.wait_for(|version| Some(*version) != op.version);
-    drop(app.stopping.run_until_cancelled(tokio::time::timeout(LONGEST_WAIT, changed)).await);
-    Version { version: *app.version.borrow() }
 }

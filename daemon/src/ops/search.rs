@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::limits::TURN_TEXT_BYTES;
+use ctxmgr_core::limits::{INJECTED_CHARS, TURN_TEXT_BYTES};
 use ctxmgr_core::{Error, text, time};
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use super::Scope;
 use crate::app::App;
 use crate::continuity::handover;
 use crate::fault::Result;
+use crate::recall::compose::Item;
 use crate::recall::search::{self, Match, Ranking, UNHURRIED};
 use crate::recall::{Asked, Injection, similar};
 use crate::staleness::Patience;
@@ -37,6 +38,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
         branch: op.branch.as_deref(),
         since: period("since", &op.since)?.map(|(first, _)| first),
         until: period("until", &op.until)?.map(|(_, last)| last),
+        among: None,
     };
     let limit = op.limit.unwrap_or(10) as usize;
     let Ranking { query, mut matches, .. } =
@@ -74,6 +76,7 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
         &HashSet::new(),
     )
     .await?;
+    let mut budgets = injection.budgets(&settings);
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
     injection.surround(
@@ -81,9 +84,19 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
         handover::offer(db, enabled.as_deref(), None).await?.into_iter().collect(),
     );
     let text = injection.text();
-    let items = injection.items.into_iter();
-    let items = items.map(|item| ContextItem { id: item.id, tier: item.tier, reason: item.reason });
-    Ok(Context { text, items: items.collect() })
+    budgets.push(Budget { name: "bytes".to_owned(), used: text.len(), limit: INJECTED_CHARS });
+    let mut items = Vec::new();
+    for Item { id, tier, reason, text, .. } in injection.items {
+        let title = memories::by_id(db, &Reach::Everything, &id).await?.map(|row| row.memory.title);
+        items.push(ContextItem {
+            id,
+            tier,
+            reason,
+            tokens: text::estimate_tokens(&text) as u32,
+            title,
+        });
+    }
+    Ok(Context { tokens: text::estimate_tokens(&text) as u32, text, items, budgets })
 }
 
 /// Adds to the answer of a save that made a new memory the earlier ones that are like it.

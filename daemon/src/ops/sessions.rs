@@ -9,9 +9,15 @@ use crate::store::{Db, Reach, Tx};
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<SessionList> {
     let reach = &scope.reach(db, op.project.as_deref()).await?;
-    let (unbound, limit) = (op.project.is_none(), op.limit.unwrap_or(25));
-    let sessions =
-        sessions::list(db, Filter { reach, unbound, status: op.status, id: None, limit }).await?;
+    let filter = Filter {
+        unbound: op.project.is_none(),
+        status: op.status,
+        id: op.only_session.as_deref(),
+        origin: op.origin.as_deref(),
+        offset: op.offset,
+        ..Filter::new(reach, op.limit.unwrap_or(25))
+    };
+    let sessions = sessions::list(db, filter).await?;
     Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
 }
 
@@ -53,8 +59,7 @@ pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
 }
 
 async fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
-    let filter =
-        Filter { reach: &Reach::Everything, unbound: true, status: None, id: Some(id), limit: 1 };
+    let filter = Filter { id: Some(id), ..Filter::new(&Reach::Everything, 1) };
     let session = sessions::list(db, filter).await?.pop().ok_or_else(|| unknown(id))?;
     Ok(SessionChange { session, moved_captures })
 }

@@ -1,12 +1,14 @@
 use std::time::Duration;
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::{VERSION, platform};
+use ctxmgr_core::{Error, ErrorKind, VERSION, platform};
 
 use super::Scope;
 use crate::app::App;
 use crate::fault::Result;
 use crate::store::{self, Db, Tx};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 pub async fn health(app: &App) -> Result<Health> {
     let drained = app.queue.catch_up(Duration::from_millis(200)).await;
@@ -36,6 +38,27 @@ pub async fn status(app: &App) -> Result<Status> {
         model: app.meaning.status(),
         config_problems: [app.settings().problems.clone(), instructions].concat(),
     })
+}
+
+pub async fn await_change(app: &App, op: AwaitChange) -> Version {
+    let mut versions = app.version.subscribe();
+    let changed = versions.wait_for(|version| Some(*version) != op.version);
+    drop(app.stopping.run_until_cancelled(tokio::time::timeout(LONGEST_WAIT, changed)).await);
+    Version { version: *app.version.borrow() }
+}
+
+pub fn sign_in_link(app: &App) -> Result<SignInLink> {
+    let base = app.http.get().ok_or_else(|| {
+        let off = || {
+            let hint = "Set CONTEXTMANAGER_HTTP to a loopback address, and restart the daemon.";
+            Error::new(ErrorKind::Config, "the daemon listens on no port", hint)
+        };
+        app.last_error()
+            .filter(|error| error.message.starts_with("HTTP is off"))
+            .unwrap_or_else(off)
+    })?;
+    let (code, expires_at) = app.sign_ins.invite();
+    Ok(SignInLink { url: format!("{base}/sign-in?code={code}"), expires_at })
 }
 
 pub fn shutdown(app: &App) -> Stopping {

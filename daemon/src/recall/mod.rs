@@ -15,9 +15,10 @@ pub mod tool_call;
 use std::collections::HashSet;
 use std::path::Path;
 
-use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::api::{Budget, Kind, Memory};
 use ctxmgr_core::limits::INJECTED_CHARS;
-use ctxmgr_core::settings::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
+use ctxmgr_core::settings::{MAX_CARDS, Setting, Settings, TIER1_TOKENS, TIER2_TOKENS};
+use ctxmgr_core::text::estimate_tokens;
 
 use crate::app::App;
 use crate::fault::Result;
@@ -88,6 +89,23 @@ impl Injection {
     pub fn text(&self) -> String {
         let has_tier_1 = self.items.iter().any(|item| item.tier == 1);
         self.frame.render(&self.items, if has_tier_1 { self.left_out } else { 0 })
+    }
+
+    /// What the chosen items take of each limit in the settings, under its key.
+    pub fn budgets(&self, settings: &Settings) -> Vec<Budget> {
+        let tokens = |tier| {
+            let items = self.items.iter().filter(|item| item.tier == tier).cloned();
+            estimate_tokens(&self.frame.render(&items.collect::<Vec<_>>(), 0))
+        };
+        let cards = self.items.iter().filter(|item| item.is_card).count();
+        let budget = |(setting, used): (Setting, usize)| Budget {
+            name: setting.key.to_owned(),
+            limit: settings.number(&setting),
+            used,
+        };
+        [(TIER1_TOKENS, tokens(1)), (TIER2_TOKENS, tokens(2)), (MAX_CARDS, cards)]
+            .map(budget)
+            .into()
     }
 
     pub fn keys(&self) -> Vec<String> {

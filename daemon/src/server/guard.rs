@@ -1,19 +1,23 @@
 //! What stands between the API and TCP, where any local user or web page can knock.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::uri::Authority;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use ctxmgr_core::{Error, ErrorKind, Home, ids};
 use subtle::ConstantTimeEq;
 
+use crate::app::App;
+use crate::dashboard::{self, Browser};
 use crate::fault::Fault;
 
-const OPEN_PATHS: [&str; 2] = ["/healthz", "/status"];
+/// The last checks a code of its own.
+const OPEN_PATHS: [&str; 3] = ["/healthz", "/status", "/sign-in"];
 
 /// The stored token, or a new one if there is none worth the name.
 pub fn token(home: &Home) -> ctxmgr_core::Result<String> {
@@ -27,39 +31,55 @@ pub fn token(home: &Home) -> ctxmgr_core::Result<String> {
     Ok(token)
 }
 
-pub fn protect(router: Router, token: String) -> Router {
-    router.layer(from_fn_with_state(token, admit))
+pub fn protect(router: Router, app: &Arc<App>, token: String) -> Router {
+    router.layer(from_fn_with_state((app.clone(), token), admit))
 }
 
-async fn admit(State(token): State<String>, request: Request, next: Next) -> Response {
-    match check(&request, &token) {
-        Ok(()) => next.run(request).await,
-        Err(error) => ([(WWW_AUTHENTICATE, "Bearer")], Fault(error)).into_response(),
-    }
-}
-
-fn check(request: &Request, token: &str) -> ctxmgr_core::Result<()> {
-    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(HOST).unwrap_or_default();
-    let is_own_page = |origin: &str| origin.strip_prefix("http://") == Some(host);
-    if !is_loopback(host) || !header(ORIGIN).is_none_or(is_own_page) {
+async fn admit(
+    State((app, token)): State<(Arc<App>, String)>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    if !is_from_here(&request) {
         let message = "the request's Host or Origin is not this daemon";
-        return Err(Error::new(
-            ErrorKind::Forbidden,
-            message,
-            "Use the address in `ctxmgr status`.",
-        ));
+        let hint = "Use the address in `ctxmgr status`.";
+        return Fault(Error::new(ErrorKind::Forbidden, message, hint)).into_response();
     }
-    let credentials = header(AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let has_token = credentials.is_some_and(|(scheme, given)| {
+    let path = request.uri().path();
+    if OPEN_PATHS.contains(&path) || has_token(&request, &token) {
+        return next.run(request).await;
+    }
+    // A cookie goes to every port of its host, so it does not open the API.
+    if let (false, Some(browser)) = (path.starts_with("/v1/"), Browser::of(&app, request.headers()))
+    {
+        request.extensions_mut().insert(browser);
+        return next.run(request).await;
+    }
+    let refusal = dashboard::signed_out(request.headers()).unwrap_or_else(|| {
+        let hint = "Send `Authorization: Bearer` with the `token` file from ContextManager's home. \
+                    For a browser, run `ctxmgr dashboard`.";
+        Fault(Error::new(ErrorKind::Unauthorized, "the token is missing or wrong", hint))
+            .into_response()
+    });
+    ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+}
+
+fn header(request: &Request, name: HeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+fn is_from_here(request: &Request) -> bool {
+    let host = header(request, HOST).unwrap_or_default();
+    let is_own_page = |origin: &str| origin.strip_prefix("http://") == Some(host);
+    is_loopback(host) && header(request, ORIGIN).is_none_or(is_own_page)
+}
+
+fn has_token(request: &Request, token: &str) -> bool {
+    let credentials = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    credentials.is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer")
             && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
-    });
-    if has_token || OPEN_PATHS.contains(&request.uri().path()) {
-        return Ok(());
-    }
-    let hint = "Send `Authorization: Bearer` with the `token` file from ContextManager's home.";
-    Err(Error::new(ErrorKind::Unauthorized, "the token is missing or wrong", hint))
+    })
 }
 
 /// A name that merely resolves to loopback may be a web page's, through DNS rebinding.

@@ -20,6 +20,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
+use crate::dashboard;
 use crate::fault::Result;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
@@ -35,7 +36,7 @@ pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
     // The port is bound first, so that whoever reaches the socket can be told its address.
     match bind_port(app).await {
         Ok(Some((listener, token))) => {
-            let guarded = guard::protect(router.clone(), token);
+            let guarded = guard::protect(router.clone().merge(dashboard::router(app)), app, token);
             tasks.spawn(accept_tcp(app.clone(), listener, guarded, tasks.clone()));
         }
         Ok(None) => {}

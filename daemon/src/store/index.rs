@@ -50,6 +50,7 @@ pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
         "DROP TABLE memory_index; {definition};
          REINDEX;
          DELETE FROM cues; INSERT OR IGNORE INTO cues SELECT cue, memory FROM derived_cues;
+         DELETE FROM labels; INSERT OR IGNORE INTO labels SELECT * FROM derived_labels;
          DELETE FROM embeddings;"
     );
     (&mut **tx).execute(AssertSqlSafe(script)).await?;
@@ -144,6 +145,8 @@ pub struct Filter<'a> {
     pub branch: Option<&'a str>,
     pub since: Option<i64>,
     pub until: Option<i64>,
+    /// Only these, archived or not.
+    pub among: Option<&'a [i64]>,
 }
 
 type Bound<'q, O> = QueryAs<'q, Sqlite, O, SqliteArguments>;
@@ -158,10 +161,11 @@ impl<'a> Filter<'a> {
             branch: None,
             since: None,
             until: None,
+            among: None,
         }
     }
 
-    /// Binds `?1` to `?8` of [`passes_filter`].
+    /// Binds `?1` to `?9` of [`passes_filter`].
     fn bind<O>(&self, query: Bound<'a, O>) -> Bound<'a, O> {
         let (everything, project) = self.reach.binds();
         let left_out =
@@ -172,7 +176,8 @@ impl<'a> Filter<'a> {
             .bind(project.map(str::to_owned))
             .bind(left_out)
             .bind(self.file.map(containing));
-        query.bind(self.origin.map(containing)).bind(self.branch).bind(self.since).bind(self.until)
+        let query = query.bind(self.origin.map(containing)).bind(self.branch);
+        query.bind(self.since).bind(self.until).bind(self.among.map(Json))
     }
 }
 
@@ -180,7 +185,8 @@ macro_rules! passes_filter {
     () => {
         concat!(
             within_reach!(),
-            " AND NOT m.archived AND NOT instr(?3, m.kind)
+            " AND iif(?9 IS NULL, NOT m.archived, m.seq IN (SELECT value FROM json_each(?9)))
+              AND NOT instr(?3, m.kind)
               AND (?4 IS NULL OR m.content GLOB ?4
                    OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?4))
               AND (?5 IS NULL OR m.fields ->> 'origin' GLOB substr(?5, 2))
@@ -206,9 +212,9 @@ pub async fn matches(
     let query = sqlx::query_as(concat!(
         "SELECT m.seq, -bm25(memory_index, 4, 2, 1) AS score
          FROM memory_index CROSS JOIN memories m ON m.seq = memory_index.rowid
-         WHERE memory_index MATCH ?9 AND ",
+         WHERE memory_index MATCH ?10 AND ",
         passes_filter!(),
-        " ORDER BY score DESC, m.seq DESC LIMIT ?10"
+        " ORDER BY score DESC, m.seq DESC LIMIT ?11"
     ));
     Ok(filter.bind(query).bind(quoted.join(" OR ")).bind(limit).fetch_all(db).await?)
 }

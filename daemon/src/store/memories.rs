@@ -37,6 +37,7 @@ impl From<MemoryRow> for Found {
             project_name: row.project_name,
             card,
             team_problem: None,
+            team_file: None,
             validity: None,
         }
     }
@@ -67,6 +68,16 @@ pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
 
 pub async fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
     let query = sqlx::query_as(select!("WHERE m.seq IN (SELECT value FROM json_each(?))"));
+    let rows: Vec<MemoryRow> = query.bind(Json(seqs)).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
+}
+
+/// Like [`by_seqs`], with only the start of each one's content.
+pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
+    let query = sqlx::query_as(select!(
+        content = "substr(m.content, 1, 400)",
+        "WHERE m.seq IN (SELECT value FROM json_each(?))"
+    ));
     let rows: Vec<MemoryRow> = query.bind(Json(seqs)).fetch_all(db).await?;
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
@@ -296,7 +307,7 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
     let rows: Vec<MemoryRow> = sqlx::query_as(select!(
         "WHERE ",
         within_reach!(),
-        " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.session_id = ?4)
+        " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?4))
           AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?5))
           AND NOT EXISTS (SELECT 1 FROM json_each(?6) WHERE concat_ws(' ',
               m.fields ->> 'title', m.content, m.fields ->> '$.details.what',

@@ -19,6 +19,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0006_agents.sql"),
     include_str!("migrations/0007_past.sql"),
     include_str!("migrations/0008_team.sql"),
+    include_str!("migrations/0009_browsing.sql"),
 ];
 
 pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {

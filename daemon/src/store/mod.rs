@@ -1,7 +1,9 @@
 //! The database. No SQL is written outside this module.
 
+pub mod activity;
 pub mod agents;
 pub mod alerts;
+pub mod browse;
 pub mod cues;
 pub mod damaged;
 pub mod deliveries;

@@ -201,7 +201,8 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
          FROM sessions s LEFT JOIN projects p ON p.id = s.project_id
          WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL))
            AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR s.id = ?5)
-         ORDER BY last_activity_at DESC LIMIT ?6",
+           AND (?7 IS NULL OR s.origin = ?7)
+         ORDER BY last_activity_at DESC LIMIT ?6 OFFSET ?8",
     )
     .bind(everything)
     .bind(project)
@@ -209,6 +210,8 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     .bind(filter.status.map(SessionStatus::as_str))
     .bind(filter.id)
     .bind(filter.limit)
+    .bind(filter.origin)
+    .bind(filter.offset)
     .fetch_all(db)
     .await?;
     let session = |Listed { row, status, project_name, held }| Session {
@@ -233,7 +236,24 @@ pub struct Filter<'a> {
     pub unbound: bool,
     pub status: Option<SessionStatus>,
     pub id: Option<&'a str>,
+    pub origin: Option<&'a str>,
+    pub offset: u32,
     pub limit: u32,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(reach: &'a Reach, limit: u32) -> Self {
+        Self { reach, unbound: false, status: None, id: None, origin: None, offset: 0, limit }
+    }
+}
+
+/// The projects with a session that was active since a time, the latest first.
+pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT project_id FROM sessions WHERE last_activity_at >= ? AND project_id IS NOT NULL
+         GROUP BY project_id ORDER BY max(last_activity_at) DESC LIMIT ?",
+    );
+    Ok(query.bind(since).bind(limit).fetch_all(db).await?)
 }
 
 pub async fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {

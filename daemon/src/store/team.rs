@@ -86,6 +86,11 @@ pub async fn link(db: &mut Db, memory: i64) -> Result<Option<Link>> {
     Ok(query.bind(memory).fetch_optional(db).await?)
 }
 
+/// Where a memory that is shared now lies in the cards folder.
+pub async fn file_of(db: &mut Db, memory: i64) -> Result<Option<String>> {
+    Ok(link(db, memory).await?.filter(|link| !link.unshared).map(|link| link.path))
+}
+
 pub async fn save_link(db: &mut Db, link: &Link) -> Result<()> {
     sqlx::query("INSERT OR REPLACE INTO team_cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")
         .bind(link.memory)

@@ -134,22 +134,28 @@ pub async fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<Hot
          GROUP BY file.value ORDER BY edits DESC, max(at) DESC LIMIT 10",
     );
     let rows = query.bind(project).bind(since).fetch_all(db).await?;
-    Ok(rows.into_iter().map(|(file, edits)| HotFile { file, edits }).collect())
+    Ok(rows.into_iter().map(|(file, edits)| HotFile { file, edits, project: None }).collect())
 }
 
 /// Newest first. A command's whole output is searched too.
 pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
     let (everything, project) = wanted.reach.binds();
-    let rows = sqlx::query(
+    // Each in the form that lets SQLite walk an index by time.
+    let narrowed = match (wanted.session_id, everything) {
+        (Some(_), _) => "t.session = (SELECT seq FROM sessions WHERE id = ?3) AND",
+        (None, false) => "t.project_id = ?2 AND",
+        (None, true) => "",
+    };
+    let rows = sqlx::query(sqlx::AssertSqlSafe(format!(
         "SELECT t.*, e.id, s.id AS session_id
          FROM timeline t CROSS JOIN sessions s ON s.seq = t.session CROSS JOIN events e ON e.seq = t.event
-         WHERE (?1 OR t.project_id = ?2 OR (t.project_id IS NULL AND s.id = ?3)) AND (?3 IS NULL OR s.id = ?3)
+         WHERE {narrowed} (?1 OR t.project_id = ?2 OR (t.project_id IS NULL AND s.id = ?3))
            AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(t.files) WHERE value GLOB ?4))
            AND NOT EXISTS (SELECT 1 FROM json_each(?5) WHERE
                concat_ws(' ', t.summary, t.detail, e.event ->> 'output',
                    (SELECT group_concat(value, ' ') FROM json_each(t.files))) NOT GLOB value)
          ORDER BY t.at DESC, t.event DESC LIMIT ?6",
-    )
+    )))
     .bind(everything)
     .bind(project)
     .bind(wanted.session_id)

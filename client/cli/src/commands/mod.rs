@@ -6,6 +6,7 @@ mod card;
 mod config;
 mod continuity;
 pub mod daemon;
+pub mod dashboard;
 mod export;
 mod forget;
 pub mod input;
@@ -51,6 +52,8 @@ pub enum Command {
     Uninstall(setup::UninstallArgs),
     /// Show what the daemon is doing, without starting it
     Status,
+    /// Open the dashboard in a browser
+    Dashboard(dashboard::DashboardArgs),
     /// Start the daemon in the background
     Start,
     /// Stop the daemon and wait until it has exited
@@ -132,6 +135,7 @@ impl Command {
             Self::Setup(args) => setup::run(args, &home()?, json),
             Self::Uninstall(args) => setup::uninstall(args, &home()?, json),
             Self::Status => daemon::status(&home()?),
+            Self::Dashboard(args) => dashboard::run(args, &store()?, json),
             Self::Start => daemon::start(&home()?),
             Self::Stop => daemon::stop(&home()?),
             Self::Service(command) => service::run(command, &home()?),

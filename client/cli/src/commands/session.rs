@@ -37,7 +37,7 @@ pub enum Command {
 pub fn run(command: Command, store: &Store) -> Result<Report> {
     match command {
         Command::List { project, status, limit } => {
-            let list = store.run(&ListSessions { project, status, limit })?;
+            let list = store.run(&ListSessions { project, status, limit, ..Default::default() })?;
             let headings = ["SESSION", "AGENT", "STATUS", "PROJECT", "EVENTS", "ACTIVE", "PROMPT"];
             Report::new(
                 &list,

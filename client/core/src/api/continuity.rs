@@ -280,7 +280,7 @@ pub struct Alert {
     pub acknowledged: bool,
 }
 
-/// The last seven days of a project.
+/// The last seven days of a project, or with `*` of the ten that were active last.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetPulse {
     #[schemars(skip)]
@@ -303,6 +303,9 @@ pub struct Pulse {
 pub struct HotFile {
     pub file: String,
     pub edits: i64,
+    /// When the pulse is of several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -60,6 +60,18 @@ operation!(PreviewContext, "context" -> Context);
 pub struct Context {
     pub text: String,
     pub items: Vec<ContextItem>,
+    /// Of the whole text.
+    #[serde(default)]
+    pub tokens: u32,
+    #[serde(default)]
+    pub budgets: Vec<Budget>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Budget {
+    pub name: String,
+    pub used: usize,
+    pub limit: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,4 +79,9 @@ pub struct ContextItem {
     pub id: String,
     pub tier: u8,
     pub reason: String,
+    #[serde(default)]
+    pub tokens: u32,
+    /// Text of our own making has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
 }

@@ -279,6 +279,9 @@ pub struct Found {
     /// After an edit of a shared memory, why its file does not have it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team_problem: Option<String>,
+    /// The file through which the team shares it, when it was asked for or browsed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team_file: Option<String>,
     /// Present when it was asked for by id or title.
     #[serde(flatten)]
     pub validity: Option<super::Validity>,
@@ -299,6 +302,9 @@ pub struct EditMemory {
     pub confidence: Option<Confidence>,
     /// Starts from the text of this earlier revision.
     pub restore: Option<i64>,
+    /// Refuses the edit if the memory is no longer at this revision.
+    #[serde(rename = "basedOn")]
+    pub based_on: Option<i64>,
     #[serde(flatten)]
     pub flags: Flags,
 }

@@ -2,7 +2,9 @@
 //! Doc comments on arguments become the descriptions in MCP tool schemas.
 
 mod agents;
+mod browse;
 mod continuity;
+mod dashboard;
 mod folders;
 mod hooks;
 mod injections;
@@ -25,9 +27,9 @@ use serde_json::{Map, Value};
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
-    agents::*, continuity::*, folders::*, hooks::*, injections::*, instructions::*, knowledge::*,
-    maintenance::*, projects::*, review::*, sessions::*, staleness::*, system::*, team::*,
-    transfer::*,
+    agents::*, browse::*, continuity::*, dashboard::*, folders::*, hooks::*, injections::*,
+    instructions::*, knowledge::*, maintenance::*, projects::*, review::*, sessions::*,
+    staleness::*, system::*, team::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

@@ -37,6 +37,14 @@ pub struct ListSessions {
     pub status: Option<SessionStatus>,
     #[schemars(range(min = 1, max = 100))]
     pub limit: Option<u32>,
+    #[serde(default)]
+    #[schemars(skip)]
+    pub offset: u32,
+    #[schemars(skip)]
+    pub origin: Option<String>,
+    #[serde(rename = "onlySession")]
+    #[schemars(skip)]
+    pub only_session: Option<String>,
 }
 operation!(ListSessions, "list-sessions" -> SessionList, |this| check_limit(this.limit, 100));
 

@@ -38,6 +38,15 @@ pub enum Command {
     Select(Toggle),
     /// Keep a memory out of search and context without deleting it
     Archive(Toggle),
+    /// Append memories to another one, and archive them
+    Merge {
+        /// Ids or titles
+        #[arg(required = true)]
+        cards: Vec<String>,
+        /// The one that stays
+        #[arg(long, value_name = "CARD")]
+        into: String,
+    },
     /// Delete a memory and its history
     Remove(Named),
     /// Print every revision of a memory, newest first

@@ -7,7 +7,8 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use ctxmgr_core::api::{
-    EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, RemoveMemory, SaveCard,
+    EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, MergeMemories, RemoveMemory,
+    SaveCard,
 };
 use ctxmgr_core::{Error, Result};
 
@@ -36,6 +37,10 @@ pub fn run(CardArgs { project, command }: CardArgs, store: &Store) -> Result<Rep
         }
         Command::Archive(args) => {
             cards.toggle(args, ["Archived", "Unarchived"], |f| &mut f.archived)
+        }
+        Command::Merge { cards: ids, into } => {
+            let merged = store.run(&MergeMemories { ids, into, project: cards.project })?;
+            Report::new(&merged, view::changed("Merged into", &merged.card))
         }
         Command::Remove(named) => cards.remove(named),
         Command::History(named) => cards.history(named),

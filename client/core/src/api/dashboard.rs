@@ -1,0 +1,61 @@
+//! Signing in to the dashboard, and the figures of its first page.
+
+use serde::{Deserialize, Serialize};
+
+use super::lenient::words;
+use super::operation;
+
+/// A link that signs one browser in, once.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct GetSignInLink {}
+operation!(GetSignInLink, "sign-in-link" -> SignInLink);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SignInLink {
+    pub url: String,
+    pub expires_at: i64,
+}
+
+words!(Period { Day = "day", Fortnight = "fortnight" });
+
+/// A day by the hour, or two weeks by the local day. Without `period`, the one that suits the
+/// store's age.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GetActivity {
+    pub project: Option<String>,
+    pub period: Option<Period>,
+}
+operation!(GetActivity, "activity" -> Activity);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Activity {
+    pub period: Period,
+    /// Oldest first.
+    pub slots: Vec<Slot>,
+    /// Every host that has ever reported, the latest first.
+    pub hosts: Vec<HostActivity>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Slot {
+    pub from: i64,
+    pub events: i64,
+    pub injections: i64,
+    pub tokens: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostActivity {
+    pub origin: String,
+    pub last_event_at: i64,
+    /// This and the rest are within the period.
+    pub sessions: i64,
+    pub events: i64,
+    /// Sessions whose captures wait for a project.
+    pub pending: i64,
+    /// Injections that the shim served from its cache, because the daemon did not answer.
+    pub served_from_cache: i64,
+}

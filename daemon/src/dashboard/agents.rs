@@ -1,0 +1,49 @@
+//! Who is running, where they meet, and their mail.
+
+use askama::Template;
+use ctxmgr_core::api::*;
+
+use super::show::*;
+use super::visit::{self, Outcome, Shell, Visit};
+
+#[derive(Template)]
+#[template(path = "dashboard/agents.html")]
+struct Page<'a> {
+    shell: Shell<'a>,
+    agents: Vec<Agent>,
+    collisions: Vec<Collision>,
+    messages: Vec<Message>,
+}
+
+impl Page<'_> {
+    fn running(&self) -> impl Iterator<Item = &Agent> {
+        self.agents.iter().filter(|agent| agent.status != AgentStatus::Stopped)
+    }
+
+    fn name(&self, session_id: &str) -> String {
+        match self.agents.iter().find(|agent| agent.session_id == session_id) {
+            Some(Agent { name: Some(name), .. }) => name.clone(),
+            Some(agent) => format!("{} {}", agent.origin.host(), session_id.shortened()),
+            None => session_id.shortened(),
+        }
+    }
+}
+
+pub async fn page(visit: Visit) -> Outcome {
+    let messages = ListMessages { project: visit.project(), session_id: None, limit: Some(50) };
+    visit::page(Page {
+        shell: visit.shell("/agents").await?,
+        agents: visit.run(&ListAgents { project: visit.project(), status: None }).await?.agents,
+        collisions: visit.run(&ListCollisions { project: visit.project() }).await?.collisions,
+        messages: visit.run(&messages).await?.messages,
+    })
+}
+
+pub async fn send(visit: Visit) -> Outcome {
+    let (session_id, message) = (visit.text("to").to_owned(), visit.text("message").to_owned());
+    let sent = visit.run(&SendMessage { session_id, message, run_by: Vec::new() }).await?;
+    Ok(visit.done(&match (sent.status, sent.reason) {
+        (MailState::Delivered, _) => "Delivered.".to_owned(),
+        (_, reason) => format!("Queued: {}", reason.unwrap_or_default()),
+    }))
+}

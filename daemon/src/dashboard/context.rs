@@ -1,0 +1,72 @@
+//! What a prompt would be given, and the project's say in that.
+
+use askama::Template;
+use ctxmgr_core::api::*;
+use ctxmgr_core::settings::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
+
+use super::show::*;
+use super::visit::{self, Outcome, Shell, Visit};
+
+#[derive(Template)]
+#[template(path = "dashboard/context.html")]
+struct Page<'a> {
+    shell: Shell<'a>,
+    chosen: Option<(Project, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "dashboard/context_preview.html")]
+struct Preview<'a> {
+    visit: &'a Visit,
+    context: Context,
+}
+
+fn title(budget: &Budget) -> &'static str {
+    match budget.name.as_str() {
+        name if name == TIER1_TOKENS.key => "Always told, tokens",
+        name if name == TIER2_TOKENS.key => "Matches, tokens",
+        name if name == MAX_CARDS.key => "Cards",
+        _ => "Whole text, bytes",
+    }
+}
+
+async fn previewed(visit: &Visit, project: Option<String>) -> Outcome<Preview<'_>> {
+    let prompt = visit.text("prompt").to_owned();
+    Ok(Preview { visit, context: visit.run(&PreviewContext { project, prompt }).await? })
+}
+
+pub async fn page(visit: Visit) -> Outcome {
+    let shell = visit.shell("/context").await?;
+    let only = shell.projects.first().filter(|_| shell.projects.len() == 1);
+    let mut chosen = None;
+    if let project @ Some(_) = visit.project().or(only.map(|only| only.id.clone())) {
+        let preview = previewed(&visit, project.clone()).await?.to_string();
+        chosen = Some((visit.run(&GetProject { project }).await?.project, preview));
+    }
+    visit::page(Page { shell, chosen })
+}
+
+pub async fn preview(visit: Visit) -> Outcome {
+    visit::page(previewed(&visit, visit.project()).await?)
+}
+
+pub async fn save(visit: Visit) -> Outcome {
+    let ticked = |name| Some(visit.filled(name).is_some());
+    let lines = |text: String| {
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).map(Into::into).collect()
+    };
+    let update = UpdateProject {
+        project: visit.project(),
+        goals: visit.sent("goals"),
+        conventions: visit.sent("conventions"),
+        custom_instruction: visit.sent("instruction"),
+        key_files: visit.sent("files").map(lines),
+        context_enabled: ticked("enabled"),
+        include_full_content: ticked("full"),
+        include_project_context: ticked("about"),
+        one_shot_mode: ticked("once"),
+        ..UpdateProject::default()
+    };
+    visit.run(&update).await?;
+    Ok(visit.done("Saved."))
+}

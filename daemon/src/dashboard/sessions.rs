@@ -1,0 +1,130 @@
+//! The list of sessions, and the story of one.
+
+use askama::Template;
+use ctxmgr_core::api::*;
+use ctxmgr_core::{Error, hosts};
+
+use super::show::*;
+use super::visit::{self, Outcome, Shell, Visit};
+
+const PAGE: u32 = 50;
+const STORY: u32 = 200;
+const SHOWN_INJECTIONS: usize = 100;
+
+#[derive(Template)]
+#[template(path = "dashboard/sessions.html")]
+struct Page<'a> {
+    shell: Shell<'a>,
+    sessions: Vec<Session>,
+    /// Those that belong to no project yet, when the page is about one.
+    pending: usize,
+    offset: u32,
+    has_more: bool,
+}
+
+#[derive(Template)]
+#[template(path = "dashboard/session.html")]
+struct One<'a> {
+    shell: Shell<'a>,
+    session: Session,
+    steps: Vec<Step>,
+    history: HistoryMatches,
+    given: Explanation,
+}
+
+enum Step {
+    Entry(TimelineEntry),
+    Turn(Box<Memory>),
+}
+
+impl Step {
+    fn at(&self) -> i64 {
+        match self {
+            Self::Entry(entry) => entry.timestamp.millis(),
+            Self::Turn(memory) => memory.created,
+        }
+    }
+}
+
+/// The parts of a snapshot that have anything in them.
+fn parts(work: &Work) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
+    let parts = [
+        ("Blocked by", &work.blockers),
+        ("Next", &work.next_steps),
+        ("Done", &work.done),
+        ("Files", &work.key_files),
+        ("Commands that worked", &work.commands),
+    ];
+    parts.into_iter().filter(|(_, lines)| !lines.is_empty())
+}
+
+pub async fn page(visit: Visit) -> Outcome {
+    let shell = visit.shell("/sessions").await?;
+    let offset = visit.parsed("offset").unwrap_or(0);
+    let list = ListSessions {
+        project: visit.project(),
+        status: visit.parsed("status"),
+        origin: visit.filled("origin"),
+        limit: Some(PAGE + 1),
+        offset,
+        only_session: None,
+    };
+    let mut sessions = visit.run(&list).await?.sessions;
+    let has_more = sessions.len() > PAGE as usize;
+    sessions.truncate(PAGE as usize);
+    let unbound = ListSessions { status: Some(SessionStatus::Pending), ..Default::default() };
+    let pending = if list.project.is_some() { visit.run(&unbound).await?.count } else { 0 };
+    visit::page(Page { shell, sessions, pending, offset, has_more })
+}
+
+pub async fn session(visit: Visit) -> Outcome {
+    let shell = visit.shell("/sessions").await?;
+    let id = Some(visit.text("id").to_owned());
+    let named = ListSessions { only_session: id.clone(), ..Default::default() };
+    let gone = || visit.fail(Error::not_found("there is no such session", "It may be forgotten."));
+    let session = visit.run(&named).await?.sessions.pop().ok_or_else(gone)?;
+    let query = QueryHistory { session_id: id.clone(), limit: Some(STORY), ..Default::default() };
+    let mut history = visit.run(&query).await?;
+    let turns = Browse {
+        session_id: id.clone(),
+        kinds: vec![Kind::Observation],
+        limit: Some(STORY),
+        ..Browse::default()
+    };
+    let turns = visit.run(&turns).await?.memories.into_iter();
+    let turns = turns.map(|found| Step::Turn(Box::new(found.card)));
+    let mut steps: Vec<Step> = turns.chain(history.timeline.drain(..).map(Step::Entry)).collect();
+    steps.sort_by_key(|step| std::cmp::Reverse(step.at()));
+    steps.truncate(STORY as usize);
+    let mut given = visit.run(&Explain { project: None, session_id: id }).await?;
+    given.injections.reverse();
+    given.injections.truncate(SHOWN_INJECTIONS);
+    visit::page(One { shell, session, steps, history, given })
+}
+
+pub async fn act(visit: Visit) -> Outcome {
+    let session_id = visit.text("id").to_owned();
+    match visit.text("action") {
+        "bind" => {
+            let project = visit.filled("to");
+            let project =
+                project.ok_or_else(|| visit.refuse("no project is chosen", "Choose one."))?;
+            let change = visit.run(&BindSession { session_id, project }).await?;
+            let name = change.session.project_name.unwrap_or_default();
+            Ok(visit.done(&match change.moved_captures {
+                0 => format!("Its next events go to {name}."),
+                moved => format!("Bound to {name}, with {}.", moved.counted("event", "events")),
+            }))
+        }
+        "dismiss" => {
+            visit.run(&DismissSession { session_id }).await?;
+            Ok(visit.done("Dismissed. Binding it undoes this."))
+        }
+        "forget" => {
+            let erased =
+                visit.run(&Forget { session_id: Some(session_id), ..Forget::default() }).await?;
+            Ok(visit.done_at(&visit.to("/sessions"), &erased.message))
+        }
+        _ => Err(visit.unknown_action()),
+    }
+}

@@ -1,0 +1,113 @@
+//! How values are written on a page.
+
+use ctxmgr_core::api::Kind;
+use ctxmgr_core::{hosts, time};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+/// Empty fields are left out.
+pub fn address<'a>(path: &str, fields: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    match query.extend_pairs(fields.filter(|field| !field.1.is_empty())).finish() {
+        query if query.is_empty() => path.to_owned(),
+        query => format!("{path}?{query}"),
+    }
+}
+
+pub trait Number: ToString {
+    fn grouped(&self) -> String {
+        let mut digits = self.to_string();
+        for at in (1..digits.len()).rev().skip(2).step_by(3) {
+            digits.insert(at, ',');
+        }
+        digits
+    }
+
+    fn counted(&self, one: &str, many: &str) -> String {
+        format!("{} {}", self.grouped(), if self.to_string() == "1" { one } else { many })
+    }
+}
+
+impl Number for i64 {}
+impl Number for u32 {}
+impl Number for u64 {}
+impl Number for usize {}
+
+pub trait Time {
+    fn millis(&self) -> i64;
+
+    /// In the daemon's time zone, with `strftime` directives.
+    fn local(&self, pattern: &str) -> String {
+        let at = Timestamp::from_millisecond(self.millis()).unwrap_or_default();
+        at.to_zoned_datetime(TimeZone::system()).strftime(pattern).to_string()
+    }
+
+    fn ago(&self) -> String {
+        match time::now().saturating_sub(self.millis()) {
+            ..time::MINUTE => "just now".to_owned(),
+            age if age < 30 * time::DAY => time::ago(self.millis()),
+            _ => self.local("%-d %b %Y"),
+        }
+    }
+
+    fn in_full(&self) -> String {
+        self.local("%a %-d %b %Y, %H:%M:%S %Z")
+    }
+}
+
+impl Time for i64 {
+    fn millis(&self) -> i64 {
+        *self
+    }
+}
+
+impl Time for String {
+    fn millis(&self) -> i64 {
+        time::parse_rfc3339(self).unwrap_or_default()
+    }
+}
+
+pub trait Text: AsRef<str> {
+    fn host(&self) -> &str {
+        match hosts::label(self.as_ref()) {
+            "cli" => "Command line",
+            "dashboard" => "Dashboard",
+            "" => "Unknown",
+            label => label,
+        }
+    }
+
+    /// `tool-hint`, `test_fail` and `errorHash` as people write them.
+    fn in_words(&self) -> String {
+        let mut words = String::new();
+        for letter in self.as_ref().chars() {
+            match letter {
+                _ if words.is_empty() => words.extend(letter.to_uppercase()),
+                '-' | '_' => words.push(' '),
+                'A'..='Z' => words.extend([' ', letter.to_ascii_lowercase()]),
+                _ => words.push(letter),
+            }
+        }
+        words
+    }
+
+    fn shortened(&self) -> String {
+        ctxmgr_core::text::truncate(self.as_ref(), 14)
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> Text for T {}
+
+pub fn plural(kind: &Kind) -> String {
+    let ending = if *kind == Kind::Fix { "es" } else { "s" };
+    kind.as_str().in_words() + ending
+}
+
+#[test]
+fn numbers_and_names_read_well() {
+    assert_eq!(
+        [7, 999, 1_000, 1_234_567_i64].map(|n| n.grouped()),
+        ["7", "999", "1,000", "1,234,567"]
+    );
+    assert_eq!(["tool-hint", "errorHash"].map(|name| name.in_words()), ["Tool hint", "Error hash"]);
+}
