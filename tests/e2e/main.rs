@@ -7,6 +7,7 @@ mod agents;
 mod alerts;
 mod cli;
 mod corrections;
+mod demo;
 mod durability;
 mod exclusions;
 mod fixes;

@@ -1,6 +1,7 @@
 //! The `ctxmgr` command and its MCP proxy.
 
 mod commands;
+mod demo;
 mod doctor;
 mod import;
 mod link;

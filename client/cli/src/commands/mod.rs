@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use ctxmgr_core::{Error, Home, Result};
 
 use crate::output::{self, Report};
-use crate::{doctor, import, mcp, model, service, setup};
+use crate::{demo, doctor, import, mcp, model, service, setup};
 use continuity::{decisions, pulse, resume, snapshot, timeline};
 pub use store::Store;
 
@@ -46,6 +46,8 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 daemon 
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Watch a made-up day of two agents, in a scratch home
+    Demo(demo::DemoArgs),
     /// Connect the installed agents
     Setup(setup::SetupArgs),
     /// Disconnect the agents and give their files back; the data stays
@@ -132,6 +134,7 @@ impl Command {
         let home = Home::from_env;
         let store = || home().map(Store::new);
         match self {
+            Self::Demo(args) => demo::run(args, json),
             Self::Setup(args) => setup::run(args, &home()?, json),
             Self::Uninstall(args) => setup::uninstall(args, &home()?, json),
             Self::Status => daemon::status(&home()?),
