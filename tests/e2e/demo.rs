@@ -120,16 +120,17 @@ fn the_day_has_something_for_every_page() {
     let status = demo.ask("status", json!({}));
     assert_eq!((&status["setAside"], &status["lastError"]), (&json!(0), &Value::Null));
 
-    let memories = demo.list("list-memories", "memories");
-    let of_kind = |kind: &str| memories.iter().filter(|memory| memory["kind"] == kind).count();
-    assert_eq!(["decision", "fix", "tool-hint"].map(of_kind), [2, 1, 1]);
-    let oldest = memories.iter().filter_map(|memory| memory["created"].as_i64()).min().unwrap();
+    let of_kind = |kind| demo.ask("list-memories", json!({"project": "shop", "kind": kind}));
+    let totals = ["decision", "fix", "tool-hint"].map(|kind| of_kind(kind)["total"].clone());
+    assert_eq!(totals, [2, 1, 1]);
+    let cards = demo.list("list-memories", "memories");
+    let oldest = cards.iter().filter_map(|found| found["card"]["created"].as_i64()).min().unwrap();
     assert!(time::now() - oldest > 7 * HOUR);
     let found = demo.ask("search", json!({"project": "shop", "query": "flat 30 seconds"}));
     assert_eq!(found["results"][0]["staleness"], "stale", "{found}");
 
     let candidates = json!(demo.list("list-candidates", "candidates")).to_string();
-    assert!(candidates.contains("pnpm here") && candidates.contains("rounded down"));
+    assert!(candidates.contains("pnpm here") && candidates.contains("The cause was rounding"));
     let pulse = demo.ask("pulse", json!({"project": "shop"})).to_string();
     assert!(pulse.contains("sandbox key has expired") && pulse.contains("repeated_failure"));
     let messages = demo.list("list-messages", "messages");

@@ -62,9 +62,9 @@ pub fn steps(user: &Path) -> Result<Vec<Step>> {
 #[test]
 fn any_folder_name_fits_into_the_day() {
     let user = r#"C:\a "b" $HOME é"#;
-    let folders = steps(Path::new(user)).unwrap().into_iter().filter_map(|step| match step {
+    let mut folders = steps(Path::new(user)).unwrap().into_iter().filter_map(|step| match step {
         Step::Session(session) => Some(session.envelope["cwd"].clone()),
         _ => None,
     });
-    assert_eq!(folders.last().unwrap(), format!("{user}/shop"));
+    assert_eq!(folders.next_back().unwrap(), format!("{user}/shop"));
 }

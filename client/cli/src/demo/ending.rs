@@ -15,7 +15,7 @@ pub struct Ending {
 impl Ending {
     /// From now on a signal no longer ends the process, which must clean up first.
     pub fn watch() -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(Error::internal)?;
         let signalled = runtime.block_on(async { signals() }).map_err(Error::internal)?;
         let (announce, heard) = mpsc::channel();

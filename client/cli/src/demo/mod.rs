@@ -102,7 +102,7 @@ fn folded(line: &str, width: usize) -> Vec<String> {
 fn invitation(url: &str, home: &str) -> String {
     format!(
         "\nThe dashboard of this day, by a link that works once:\n  {url}\n\
-         Any other command sees the day too, with CONTEXTMANAGER_HOME set to:\n  {home}\n\
+         `ctxmgr pulse --project shop` and its like see it with CONTEXTMANAGER_HOME at:\n  {home}\n\
          Press Enter to end the demo and remove all of it.\n"
     )
 }
