@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agents::courier::Courier;
 use crate::fault::{Fault, Result};
 use crate::forget::Tombstones;
+use crate::learning::Learner;
 use crate::meaning::Meaning;
 use crate::recall::leases::Leases;
 use crate::recall::spelling::Spelling;
@@ -25,6 +26,7 @@ pub struct App {
     pub queue: queue::Handle,
     pub leases: Leases,
     pub courier: Courier,
+    pub learner: Learner,
     pub meaning: Meaning,
     pub spelling: Spelling,
     pub started: Instant,
@@ -65,6 +67,7 @@ impl App {
             queue: queue::Handle::default(),
             leases: Leases::default(),
             courier: Courier::default(),
+            learner: Learner::default(),
             meaning: Meaning::new(),
             spelling: Spelling::default(),
             team: Team::default(),
@@ -123,6 +126,8 @@ impl App {
     pub fn report(&self, Fault(error): &Fault) {
         if error.kind.is_refusal()
             || matches!(error.kind, ErrorKind::Unauthorized | ErrorKind::Forbidden)
+            // Learning shows its own, which may quote a turn and so stay out of the log.
+            || error.kind == ErrorKind::Model
         {
             return;
         }

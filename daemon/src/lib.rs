@@ -17,6 +17,7 @@ mod hooks;
 mod identity;
 mod ingest;
 mod instructions;
+mod learning;
 mod lifecycle;
 mod logging;
 mod maintenance;

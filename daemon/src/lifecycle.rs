@@ -110,6 +110,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let courier = tokio::spawn(crate::agents::courier::run(app.clone()));
     let embedding = tokio::spawn(meaning::run(app.clone()));
     let sharing = tokio::spawn(crate::team::watch::run(app.clone()));
+    let learning = tokio::spawn(crate::learning::run(app.clone()));
     tracing::info!(version = VERSION, http = app.http.get(), "listening");
     platform::announce_ready();
 
@@ -123,6 +124,8 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
         ended = &mut following => return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into()),
     }
     app.stopping.cancel();
+    // It ends at once, and takes a running agent with it.
+    let _ = learning.await;
     let _ = tokio::time::timeout(REQUEST_GRACE, requests.wait()).await;
     app.queue.catch_up(QUEUE_GRACE).await;
     following.abort();

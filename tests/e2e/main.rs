@@ -19,6 +19,7 @@ mod http;
 mod injection;
 mod instructions;
 mod knowledge;
+mod learning;
 mod lifecycle;
 mod mcp;
 mod meaning;

@@ -7,6 +7,7 @@ mod acceptance;
 mod agents;
 mod continuity;
 mod install;
+mod learning;
 #[path = "../e2e/support/model.rs"]
 mod model;
 mod past;

@@ -21,6 +21,12 @@ impl Patience {
     pub const BRIEF: Self = Self { start: Duration::from_secs(2), total: Duration::from_secs(4) };
     /// Allows for a migration or a large import.
     pub const LONG: Self = Self { start: Duration::from_secs(30), total: Duration::from_secs(45) };
+    /// Within the time that hosts give a tool.
+    pub const TOOL_CALL: Self =
+        Self { start: Duration::from_secs(2), total: Duration::from_secs(28) };
+    /// The daemon keeps a model's time-out; this outlasts the longest, with its retries.
+    pub const MODEL: Self =
+        Self { start: Duration::from_secs(30), total: Duration::from_secs(7200) };
     /// Erasing rewrites files as large as the store.
     pub const ERASURE: Self =
         Self { start: Duration::from_secs(30), total: Duration::from_secs(600) };

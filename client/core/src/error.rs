@@ -21,6 +21,8 @@ pub enum ErrorKind {
     Storage,
     NewerDatabase,
     Io,
+    /// A language model could not be asked, or its answer could not be used.
+    Model,
     #[serde(other)]
     Internal,
 }

@@ -8,6 +8,8 @@ use crate::{Error, ErrorKind, Result, platform};
 pub struct Home(PathBuf);
 
 impl Home {
+    pub const LEARNING_SCRATCH: &str = "contextmanager-learning";
+
     pub fn at(root: impl Into<PathBuf>) -> Self {
         Self(root.into())
     }
@@ -122,6 +124,11 @@ impl Home {
     /// Hashes of what was forgotten.
     pub fn tombstones(&self) -> PathBuf {
         self.0.join("tombstones.jsonl")
+    }
+
+    /// Exists while an agent's program is asked as a model. Gemini CLI names a folder after it.
+    pub fn learning_scratch(&self) -> PathBuf {
+        self.0.join(Self::LEARNING_SCRATCH)
     }
 
     pub fn plugin_sessions(&self) -> PathBuf {

@@ -12,6 +12,22 @@ pub struct Finished {
     pub stderr: String,
 }
 
+/// Where the agents' own installers put them, under the user's home; often not on PATH yet.
+const USUAL_FOLDERS: [&str; 2] = [".local/bin", ".claude/local"];
+const SUFFIXES: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+
+pub fn find_agent(program: &str) -> Option<std::path::PathBuf> {
+    let on_path = std::env::var_os("PATH").unwrap_or_default();
+    let usual = crate::Home::user().map(|home| USUAL_FOLDERS.map(|folder| home.join(folder)));
+    std::env::split_paths(&on_path)
+        .chain(usual.into_iter().flatten())
+        .filter(|folder| folder.is_absolute())
+        .flat_map(|folder| {
+            SUFFIXES.iter().map(move |suffix| folder.join(format!("{program}{suffix}")))
+        })
+        .find(|path| path.is_file())
+}
+
 pub fn finish(command: &mut Command, limit: Duration) -> io::Result<Finished> {
     wait_for(command.stdin(Stdio::null()), limit)
 }

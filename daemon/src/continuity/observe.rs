@@ -198,7 +198,8 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     }
     let tie = if is_past { crate::staleness::tie_past } else { crate::staleness::tie_captured };
     tie(&app.settings(), Path::new(&session.cwd), &mut memory);
-    memories::insert(tx, project, &memory).await.map(drop)
+    let seq = memories::insert(tx, project, &memory).await?;
+    if is_past { Ok(()) } else { crate::learning::note_turn(app, tx, seq, until).await }
 }
 
 fn observation(

@@ -14,7 +14,7 @@ use crate::fault::Result;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::sessions::SessionRow;
 use crate::store::{self, Tx, projects};
-use gist::Gist;
+pub use gist::Gist;
 
 const MOST_IN_A_PROMPT: usize = 5;
 const TITLE_CHARS: usize = 120;
@@ -74,18 +74,21 @@ fn candidate(
 
 /// What approving a candidate makes.
 pub fn becomes(candidate: &Memory) -> Kind {
-    if candidate.is_proposed_rule() { Kind::Convention } else { Kind::Card }
+    let stated = if candidate.is_proposed_rule() { Kind::Convention } else { Kind::Card };
+    candidate.proposed_kind().unwrap_or(stated)
 }
 
-/// Makes a confirmed convention of the card that these candidates would become, if they are rules.
+/// Gives the card that these candidates would become their kind. A convention is confirmed.
 pub fn approved(candidates: &[MemoryRow], card: Memory) -> Result<Memory> {
-    let rules = candidates.iter().filter(|row| row.memory.is_proposed_rule()).count();
-    if rules == 0 {
-        return Ok(card);
-    }
-    if rules < candidates.len() {
-        let message = "some of these would become a card, and some a convention";
-        return Err(Error::invalid(message, "Approve the two kinds separately.").into());
+    let is_wanted = |kind: &Kind| candidates.iter().any(|row| becomes(&row.memory) == *kind);
+    match Kind::ALL.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {
+        [one, other, ..] => {
+            let message = format!("some of these would become a {one}, and some a {other}");
+            return Err(Error::invalid(message, "Approve the two kinds separately.").into());
+        }
+        [Kind::Convention] => {}
+        [kind] => return Ok(Memory { kind, ..card }),
+        [] => return Ok(card),
     }
     let category: ConventionCategory = card
         .category

@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::continuity::{handover, work};
 use crate::fault::Result;
 use crate::ingest;
+use crate::learning::proposals;
 use crate::store::events::EventRow;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Durability, Reach, Tx, erase, events, fixes, index, projects, sessions, turns};
@@ -32,6 +33,9 @@ pub struct Purged {
     touched: HashMap<String, Vec<(i64, bool)>>,
     /// The session and time of each prompt that went.
     prompts: HashSet<(String, i64)>,
+    /// The observations that went, or lost one of their events.
+    turns: HashSet<String>,
+    proposals: Vec<MemoryRow>,
 }
 
 impl Purged {
@@ -46,6 +50,7 @@ pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<
     sweep_memories(tx, tombstone, &mut purged).await?;
     sweep_events(tx, tombstone, &mut purged).await?;
     sweep_observations(tx, tombstone, &mut purged).await?;
+    sweep_proposals(tx, tombstone, &mut purged).await?;
     sweep_fixes(tx, tombstone, &mut purged).await?;
     sweep_set_aside(tx, tombstone, &mut purged).await?;
     super::injections::sweep(tx, tombstone).await?;
@@ -130,7 +135,10 @@ async fn remove(
     if let Some(session) = &memory.session_id {
         purged.touched.entry(session.clone()).or_default();
     }
-    if memory.kind == Kind::Observation {
+    if memory.proposed_kind().is_some() {
+        purged.proposals.push(row.clone());
+    } else if memory.kind == Kind::Observation {
+        purged.turns.insert(memory.id.clone());
         turns::unclaim(tx, memory.session_id.as_deref(), &memory.content).await?;
     }
     tombstone.remember(&Subject::memory(row.project_id.as_deref(), memory));
@@ -228,8 +236,12 @@ async fn sweep_observations(
         {
             let (from, until) = window(&memory);
             let mut within = lost.iter().filter(|(at, _)| (from..=until).contains(at));
+            if within.clone().next().is_some() {
+                purged.turns.insert(memory.id.clone());
+            }
+            let has_evidence = memory.draft.is_some() || proposals::is_replaced(&memory);
             if !memory.pinned
-                && within.any(|(_, is_talk)| *is_talk || memory.draft.is_some())
+                && within.any(|(_, is_talk)| *is_talk || has_evidence)
                 && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id).await?
             {
                 remove(tx, &row, tombstone, purged).await?;
@@ -237,6 +249,18 @@ async fn sweep_observations(
         }
     }
     Ok(())
+}
+
+/// A model's proposal goes with any part of a turn that it was drawn from, whatever its wording.
+async fn sweep_proposals(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    for row in proposals::drawn_from(tx, &purged.turns).await? {
+        remove(tx, &row, tombstone, purged).await?;
+    }
+    proposals::give_back(tx, &purged.proposals).await
 }
 
 /// A fix goes with any of the events that it was made from.

@@ -6,6 +6,7 @@ use ctxmgr_core::{Error, ErrorKind, text};
 use super::Scope;
 use super::save::{self, set};
 use crate::fault::Result;
+use crate::learning::proposals;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, comparable, index, projects};
 
@@ -145,6 +146,14 @@ async fn take_out(
     let row = by_id(scope, tx, project, id).await?;
     super::team::remove_file_of(scope, tx, &row).await?;
     memories::remove(tx, &row).await?;
+    if row.memory.kind == Kind::Observation {
+        let mut gone = proposals::drawn_from(tx, &[row.memory.id.clone()].into()).await?;
+        for proposal in &gone {
+            memories::remove(tx, proposal).await?;
+        }
+        gone.push(row.clone());
+        proposals::give_back(tx, &gone).await?;
+    }
     Ok(row.into())
 }
 

@@ -13,6 +13,7 @@ mod import_foreign;
 mod import_project;
 mod instructions;
 mod knowledge;
+mod learning;
 mod merge;
 mod messages;
 mod past;
@@ -84,6 +85,7 @@ operations! {
         ListAgents => agents::list,
         ListCollisions => agents::list_collisions,
         ListMessages => messages::list,
+        GetLearning => learning::status,
         GetMemory => knowledge::get,
         GetProject => projects::get,
         GetStorageInfo => system::storage_info,
@@ -172,6 +174,13 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     }
     if call.operation == SendMessage::NAME {
         return answer::<SendMessage>(messages::send(app, &call).await?);
+    }
+    // These wait for a model, and hold no connection meanwhile.
+    match call.operation.as_str() {
+        LearnNow::NAME => return answer::<LearnNow>(app.learner.learn_now().await?),
+        Distil::NAME => return answer::<Distil>(learning::distil(app, &call).await?),
+        DistilQueue::NAME => return learning::distil_queue(app, &call).await,
+        _ => {}
     }
     if !is_write(&call.operation) {
         let mut db = app.store.read().await?;

@@ -5,13 +5,14 @@ use ctxmgr_core::{Error, hosts, text};
 
 use super::{Scope, knowledge, save};
 use crate::fault::Result;
+use crate::learning::proposals;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Reach, Tx};
 use crate::{corrections, recall};
 
 const PREVIEW_CHARS: usize = 200;
 
-async fn named(
+pub async fn named(
     scope: &Scope<'_>,
     db: &mut Db,
     project: Option<&str>,
@@ -59,6 +60,8 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
                 Vec::new()
             },
             kind: corrections::becomes(&row.memory),
+            inferred: row.memory.proposed_kind().is_some(),
+            source_turns: row.memory.source_turns(),
             tool_calls: if whole { evidence } else { Vec::new() },
             prompt: shown(row.memory.detail("prompt").unwrap_or_default()),
             suggested_content: shown(content(&row)),
@@ -114,6 +117,11 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
             Memory { draft: (op.verdict == Verdict::Edit).then(edited), ..row.memory.clone() };
         memories::replace(tx, row, &memory).await?;
     }
+    match op.verdict {
+        Verdict::Edit => {}
+        Verdict::Reject => proposals::give_back(tx, &rows).await?,
+        Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows).await?,
+    }
     let kind = (op.verdict == Verdict::Approve).then(|| corrections::becomes(&rows[0].memory));
     Ok(Reviewed { count: rows.len(), card, kind })
 }
@@ -148,8 +156,10 @@ async fn write_card(
         source: format!("Reviewed from {}", op.ids.join(", ")),
         ..scope.new_memory(&project)
     };
-    let mut fresh =
-        if op.verdict == Verdict::Approve { corrections::approved(rows, fresh)? } else { fresh };
+    let mut fresh = match op.verdict {
+        Verdict::Approve => proposals::approved(rows, corrections::approved(rows, fresh)?),
+        _ => fresh,
+    };
     let target = match op.into.as_deref().filter(|_| op.verdict == Verdict::Merge) {
         Some(into) => {
             let name = GetMemory {

@@ -27,6 +27,7 @@ pub async fn health(app: &App) -> Result<Health> {
 
 pub async fn status(app: &App) -> Result<Status> {
     let instructions = crate::instructions::problems(&mut *app.store.read().await?).await?;
+    let learning = crate::learning::status(app, &mut *app.store.read().await?).await?;
     Ok(Status {
         health: health(app).await?,
         pid: std::process::id(),
@@ -36,6 +37,7 @@ pub async fn status(app: &App) -> Result<Status> {
         log: app.home.log().display().to_string(),
         last_error: app.last_error(),
         model: app.meaning.status(),
+        learning,
         config_problems: [app.settings().problems.clone(), instructions].concat(),
     })
 }

@@ -86,7 +86,7 @@ pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, Me
 pub async fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
     let (everything, project) = reach.binds();
     let query = sqlx::query_as(select!(
-        "WHERE m.title_key = ?3 AND ",
+        "WHERE m.title_key = ?3 AND m.fields ->> '$.details.proposedKind' IS NULL AND ",
         within_reach!(),
         " ORDER BY m.project_id IS NOT ?2, m.archived, m.kind <> 'card', m.updated DESC LIMIT 1"
     ));

@@ -20,6 +20,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0007_past.sql"),
     include_str!("migrations/0008_team.sql"),
     include_str!("migrations/0009_browsing.sql"),
+    include_str!("migrations/0010_learning.sql"),
 ];
 
 pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {

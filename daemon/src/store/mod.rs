@@ -16,6 +16,7 @@ pub mod foreign;
 pub mod index;
 pub mod injections;
 pub mod instructions;
+pub mod learning;
 pub mod memories;
 pub mod messages;
 mod migrate;

@@ -34,6 +34,8 @@ pub struct Script {
     /// The bodies of the requests that took a step.
     pub requests: Vec<Value>,
     is_held: bool,
+    /// Answers every request, with or without tools.
+    sole_answer: Option<String>,
 }
 
 #[derive(Clone)]
@@ -59,6 +61,10 @@ impl Model {
 
     pub fn follow(&self, steps: impl IntoIterator<Item = Step>) {
         self.script.lock().unwrap().steps_left = steps.into_iter().collect();
+    }
+
+    pub fn always_say(&self, text: &str) {
+        self.script.lock().unwrap().sole_answer = Some(text.into());
     }
 
     /// While it is held, requests are taken but not answered, which keeps their agent busy.
@@ -93,6 +99,10 @@ fn serve(mut stream: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
 }
 
 fn next_step(script: &Mutex<Script>, request: &Value) -> Step {
+    if let Script { sole_answer: Some(text), requests, .. } = &mut *script.lock().unwrap() {
+        requests.push(request.clone());
+        return Step::say(text);
+    }
     // Titles and summaries are asked for without tools, at moments a script cannot foresee.
     if request["tools"].as_array().is_none_or(Vec::is_empty) {
         return Step::say("Mock reply.");

@@ -10,6 +10,7 @@ use std::{fs, thread};
 use serde_json::Value;
 
 use super::model::Model;
+use super::process::Outcome;
 use super::{Agent, Run, Step, Turn, namespace};
 
 /// The root of ContextManager's own source.
@@ -148,6 +149,12 @@ impl Sandbox {
         assert!(script.steps_left.is_empty(), "the agent stopped before the script: {outcome}");
         outcome.succeeded();
         Turn { requests: script.requests }
+    }
+
+    /// Runs `command` while the model answers everything with `text`. Also returns its requests.
+    pub fn answering(&self, text: &str, command: &mut Command) -> (Outcome, Vec<Value>) {
+        self.model.always_say(text);
+        (command.run(), self.model.finish().requests)
     }
 
     /// The records of one kind in `ctxmgr export`, once the daemon has caught up with the queue.

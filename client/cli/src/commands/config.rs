@@ -15,7 +15,7 @@ pub enum Command {
     /// Change a setting, keeping the rest of the file as it is
     Set {
         key: String,
-        /// A number, a TOML list, or a list's only entry
+        /// A number, true or false, a text, a TOML list, or a list's only entry
         #[arg(allow_hyphen_values = true)]
         value: String,
     },

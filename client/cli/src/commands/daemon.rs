@@ -49,6 +49,11 @@ fn describe(status: &Status) -> String {
         ("Memories", health.counts.memories.to_string()),
         ("Backlog", health.backlog.to_string()),
         ("Model", model),
+        ("Learning", super::learn::summary(&status.learning)),
+        (
+            "Learning error",
+            status.learning.last_error.as_ref().map(Error::to_string).unwrap_or_default(),
+        ),
         ("Last event", health.last_event_at.map_or("none".to_owned(), time::ago)),
         ("Set aside", set_aside),
         ("Last error", status.last_error.as_ref().map(Error::to_string).unwrap_or_default()),

@@ -11,6 +11,7 @@ mod export;
 mod forget;
 pub mod input;
 mod instructions;
+pub mod learn;
 mod logs;
 mod project;
 mod recall;
@@ -91,6 +92,8 @@ pub enum Command {
     Pulse(pulse::PulseArgs),
     /// Turn captured replies and rules into cards and conventions, or reject them
     Review(review::ReviewArgs),
+    /// Send the next batch of waiting turns to the model now
+    Learn,
     /// Erase for good what meets all of the selectors given
     Forget(forget::ForgetArgs),
     /// List, create and change projects
@@ -156,6 +159,7 @@ impl Command {
             Self::Timeline(args) => timeline::run(args, &store()?),
             Self::Pulse(args) => pulse::run(args, &store()?),
             Self::Review(args) => review::run(args, &store()?),
+            Self::Learn => learn::run(&store()?),
             Self::Forget(args) => forget::run(args, &store()?),
             Self::Project(command) => project::run(command, &store()?),
             Self::Card(args) => card::run(args, &store()?),

@@ -49,6 +49,13 @@ enum Command {
         #[command(flatten)]
         fields: Fields,
     },
+    /// Have the model make a few card proposals of several candidates
+    #[command(alias = "distill")]
+    Distil {
+        /// As `ctxmgr review` lists them [default: the oldest]
+        #[arg(value_name = "ID")]
+        ids: Vec<String>,
+    },
     /// Drop candidates; their observations stay
     Reject(Ids),
     /// Reject every candidate of the project
@@ -91,6 +98,7 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
             let list = store.run(&ListCandidates { project, ids, ..Default::default() })?;
             return Report::new(&list, layout::paragraphs(list.candidates.iter().map(whole)));
         }
+        Command::Distil { ids } => return super::learn::distil(project, ids, store),
         Command::Approve { ids, fields } => (Verdict::Approve, ids.ids, None, fields),
         Command::Edit { id, fields } => (Verdict::Edit, vec![id], None, fields),
         Command::Merge { ids, into, fields } => (Verdict::Merge, ids.ids, Some(into), fields),
@@ -119,9 +127,17 @@ fn outcome(verdict: Verdict, reviewed: &Reviewed) -> String {
     };
     let card = reviewed.card.as_ref().map(|saved| match reviewed.kind {
         Some(Kind::Convention) => format!(" Convention {} is in {}.", saved.id, saved.project_name),
+        Some(Kind::ToolHint) => format!(" Tool hint {} is in {}.", saved.id, saved.project_name),
+        Some(Kind::WorkingNote) => {
+            format!(" Working note {} is in {}.", saved.id, saved.project_name)
+        }
         _ => format!(" {}", card::saved(saved)),
     });
     format!("{done} {}.{}", layout::count(reviewed.count, "candidate"), card.unwrap_or_default())
+}
+
+fn kind(candidate: &Candidate) -> String {
+    format!("{}{}", candidate.kind, if candidate.inferred { " (inferred)" } else { "" })
 }
 
 fn table(list: &CandidateList) -> String {
@@ -129,7 +145,7 @@ fn table(list: &CandidateList) -> String {
         [
             candidate.id.clone(),
             time::ago(candidate.created_at),
-            candidate.kind.to_string(),
+            kind(candidate),
             candidate.suggested_category.clone(),
             candidate.suggested_title.clone(),
         ]
@@ -147,10 +163,11 @@ fn whole(candidate: &Candidate) -> String {
     let fields = layout::fields(&[
         ("Title", candidate.suggested_title.clone()),
         ("Id", candidate.id.clone()),
-        ("Kind", candidate.kind.to_string()),
+        ("Kind", kind(candidate)),
         ("Category", candidate.suggested_category.clone()),
         ("Tags", candidate.tags.join(", ")),
         ("From", format!("{agent}, {}", time::ago(candidate.created_at))),
+        ("Source turns", candidate.source_turns.join(", ")),
         ("Prompt", text::one_line(&candidate.prompt, 400)),
     ]);
     let evidence = candidate.tool_calls.iter().map(|call| {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 
 use ctxmgr_core::api::Status;
-use ctxmgr_core::{Client, ErrorKind, Home, Result, VERSION, platform, time};
+use ctxmgr_core::{Client, ErrorKind, Home, Result, VERSION, platform, settings, time};
 
 use super::{Check, Remedy};
 use crate::commands::daemon::holds_lock;
@@ -86,6 +86,20 @@ pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
             "Read them with `ctxmgr set-aside`, which deletes them with `--clear`.",
         ),
         _ => Check::ok(NAME, "none"),
+    }
+}
+
+/// Never a fault: capture and recall do not depend on it.
+pub fn learning(home: &Home, status: Option<&Status>) -> Check {
+    const NAME: &str = "learning";
+    let Some(Status { learning, .. }) = status else {
+        let is_on = settings::load(home).is_on(&settings::AUTO_LEARN);
+        return Check::ok(NAME, if is_on { "on, once the daemon runs" } else { "off" });
+    };
+    let summary = crate::commands::learn::summary(learning);
+    match &learning.last_error {
+        None => Check::ok(NAME, summary),
+        Some(error) => Check::warning(NAME, format!("{summary}; {}", error.message), &error.hint),
     }
 }
 

@@ -126,6 +126,7 @@ fn examine(home: &Home) -> Vec<Check> {
         daemon::backlog(home, status.as_ref().ok()),
         files::disk(home),
         installation::model(status.as_ref().ok()),
+        daemon::learning(home, status.as_ref().ok()),
         installation::service(home, status.is_ok()),
     ];
     checks.extend(hosts::all(home, inspection.as_ref().ok()));

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::Result;
 use ctxmgr_core::hosts::past::{DIALECTS, Dialect};
+use ctxmgr_core::{Home, Result};
 
 use super::sink::Sink;
 use super::summary::Place;
@@ -63,7 +63,9 @@ impl Found {
                 Ok(entries) => {
                     for entry in entries.flatten() {
                         let name = entry.file_name().to_string_lossy().into_owned();
-                        if name.starts_with(start) && name.ends_with(end) {
+                        // A daemon that was killed may have left its own model call behind.
+                        let is_ours = name.starts_with(Home::LEARNING_SCRATCH);
+                        if name.starts_with(start) && name.ends_with(end) && !is_ours {
                             self.walk(dialect, &entry.path(), rest);
                         }
                     }

@@ -34,7 +34,9 @@ pub fn list(listing: Listing, host: Option<&Host>) -> Vec<rmcp::model::Tool> {
 fn annotations(effect: Effect) -> ToolAnnotations {
     match effect {
         Effect::Reads => ToolAnnotations::new().read_only(true),
-        Effect::Writes | Effect::Sends => ToolAnnotations::new().destructive(false),
+        Effect::Writes | Effect::Sends | Effect::Infers => {
+            ToolAnnotations::new().destructive(false)
+        }
         Effect::Overwrites | Effect::Erases => ToolAnnotations::new().destructive(true),
     }
 }
@@ -48,6 +50,7 @@ pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Valu
     let call = Call::new(operation, caller, args);
     let mut output = match effect {
         Effect::Reads | Effect::Sends => link::call(home, &call, Patience::BRIEF)?,
+        Effect::Infers => link::call(home, &call, Patience::TOOL_CALL)?,
         Effect::Erases => link::call(home, &call, Patience::ERASURE)?,
         Effect::Writes | Effect::Overwrites => match link::write(home, call)? {
             Written::Stored(output) => output,

@@ -1,6 +1,5 @@
 //! Finds a host's program and runs its commands.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -13,9 +12,6 @@ use super::hosts::Host;
 use super::quote;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
-/// Where the hosts' own installers put them, under the user's home; often not on PATH yet.
-const USUAL_FOLDERS: [&str; 2] = [".local/bin", ".claude/local"];
-const SUFFIXES: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
 
 pub struct Program {
     pub host: &'static Host,
@@ -24,15 +20,7 @@ pub struct Program {
 
 impl Program {
     pub fn find(host: &'static Host) -> Option<Self> {
-        let on_path = env::var_os("PATH").unwrap_or_default();
-        let usual = Home::user().map(|home| USUAL_FOLDERS.map(|folder| home.join(folder)));
-        let path = env::split_paths(&on_path)
-            .chain(usual.into_iter().flatten())
-            .filter(|folder| folder.is_absolute())
-            .flat_map(|folder| {
-                SUFFIXES.iter().map(move |suffix| folder.join(format!("{}{suffix}", host.program)))
-            })
-            .find(|path| path.is_file())?;
+        let path = process::find_agent(host.program)?;
         Some(Self { host, path })
     }
 

@@ -140,7 +140,8 @@ pub const PROPOSED_RULE: &str = "proposedRule";
 impl Memory {
     /// Whether a session may be given it unasked. Every way of injecting must ask this.
     pub fn is_injectable(&self) -> bool {
-        !(self.archived || self.muted || self.wrong.is_some() || self.is_proposed_rule())
+        let is_proposal = self.is_proposed_rule() || self.proposed_kind().is_some();
+        !(self.archived || self.muted || self.wrong.is_some() || is_proposal)
     }
 
     /// A convention candidate, waiting or decided. Approving it makes another memory.

@@ -10,6 +10,7 @@ mod hooks;
 mod injections;
 mod instructions;
 mod knowledge;
+mod learning;
 pub mod lenient;
 mod maintenance;
 mod projects;
@@ -28,8 +29,8 @@ use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
     agents::*, browse::*, continuity::*, dashboard::*, folders::*, hooks::*, injections::*,
-    instructions::*, knowledge::*, maintenance::*, projects::*, review::*, sessions::*,
-    staleness::*, system::*, team::*, transfer::*,
+    instructions::*, knowledge::*, learning::*, maintenance::*, projects::*, review::*,
+    sessions::*, staleness::*, system::*, team::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

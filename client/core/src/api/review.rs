@@ -46,6 +46,12 @@ pub struct Candidate {
     pub tool_calls: Vec<Evidence>,
     /// Cards that it might be merged into.
     pub similar_cards: Vec<SimilarCard>,
+    /// Proposed by a model, as opposed to said in a session.
+    #[serde(default)]
+    pub inferred: bool,
+    /// The observations from which it was inferred.
+    #[serde(default)]
+    pub source_turns: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -44,6 +44,8 @@ pub struct Status {
     pub last_error: Option<Error>,
     pub config_problems: Vec<Error>,
     pub model: ModelStatus,
+    #[serde(default)]
+    pub learning: super::Learning,
 }
 
 super::lenient::words!(ModelState { Missing = "missing", Loading = "loading", Ready = "ready", Broken = "broken" });

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-use super::Effect::{Overwrites, Reads, Writes};
+use super::Effect::{Infers, Overwrites, Reads, Writes};
 use super::arguments::{Arguments, bad_field, same_name};
 use super::{Listed, Request, Tool, present_hits, schema};
 use crate::api::lenient::words;
@@ -19,12 +19,6 @@ pub const TOOL: Tool = Tool {
     route: |_, args| Arguments(from_json(&args)?).route().map(Into::into),
     present: |_| {},
 };
-
-const DISTIL_LIMIT: u32 = 20;
-const DISTIL_INSTRUCTIONS: &str = "Group the candidates that teach the same lasting thing, and \
-    write one card for each group. Save it with ctx mode approveQueueItem, giving the group's ids \
-    as candidateIds, and cardTitle and cardContent. Use mergeQueueItem where a similar card \
-    exists, and rejectQueueItem for what is not worth keeping.";
 
 words!(Mode {
     Search = "search",
@@ -177,12 +171,9 @@ impl Arguments {
         self.request::<Review>(Writes, args)
     }
 
-    /// The calling agent is a model already, so it does the distilling.
     fn distil(&self) -> Result<Request> {
-        let limit = self.get("limit").cloned().unwrap_or(DISTIL_LIMIT.into());
-        let args = json!({"ids": self.ids("candidateIds")?, "full": true, "limit": limit});
-        let request = self.request::<ListCandidates>(Reads, args)?;
-        Ok(request.presented(|output| output["instructions"] = DISTIL_INSTRUCTIONS.into()))
+        let args = json!({"ids": self.ids("candidateIds")?, "limit": self.get("limit")});
+        self.request::<DistilQueue>(Infers, args)
     }
 
     fn ids(&self, list_name: &str) -> Result<Vec<String>> {

@@ -12,6 +12,8 @@ pub enum Effect {
     Writes,
     /// Never queued: the caller must know whether anyone is there to receive it.
     Sends,
+    /// May wait for a model. Never queued: nothing is spent after the caller has gone.
+    Infers,
     /// Replaces what cannot be brought back. Queued too.
     Overwrites,
     /// Never queued: the caller must know that the data is gone, and the queue would hold the

@@ -116,6 +116,13 @@ pub fn detach(command: &mut Command) {
     }
 }
 
+/// Ends a child that was [detached](detach), and what it has started.
+pub fn kill_tree(child: &mut std::process::Child) {
+    let group = rustix::process::Pid::from_child(child);
+    let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+    let _ = child.wait();
+}
+
 /// Stays the same when a folder is renamed, and differs for a new folder at the same path.
 pub fn folder_mark(metadata: &Metadata) -> Option<String> {
     let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;

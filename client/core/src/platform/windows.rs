@@ -102,6 +102,16 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(NEW_PROCESS_GROUP | NO_WINDOW);
 }
 
+pub fn kill_tree(child: &mut std::process::Child) {
+    if matches!(child.try_wait(), Ok(None)) {
+        let mut taskkill = Command::new("taskkill");
+        detach(taskkill.args(["/T", "/F", "/PID", &child.id().to_string()]));
+        let _ = taskkill.output();
+        let _ = child.kill();
+    }
+    let _ = child.wait();
+}
+
 /// NTFS hands a deleted folder's creation time to its successor, so it tells nothing.
 pub fn folder_mark(_metadata: &Metadata) -> Option<String> {
     None

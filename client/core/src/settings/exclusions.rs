@@ -80,7 +80,7 @@ impl Exclusions {
         })
     }
 
-    fn has_call(&self, cwd: &str, call: &ToolCall) -> bool {
+    pub fn has_call(&self, cwd: &str, call: &ToolCall) -> bool {
         if self.paths.is_empty() {
             return false;
         }

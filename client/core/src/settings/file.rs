@@ -8,6 +8,7 @@ use toml_edit::{Document, DocumentMut, Item, TableLike};
 use super::exclusions::{self, Exclusions};
 use super::{
     Chosen, EXCLUDED_PATHS, EXCLUDED_PROJECTS, REDACTION_PATTERNS, Setting, Settings, Shape, find,
+    is_same_word,
 };
 use crate::redact::Redactor;
 use crate::{Error, ErrorKind, Home, Result, text};
@@ -102,7 +103,20 @@ fn checked(setting: &Setting, item: &Item) -> Result<Value> {
         Shape::Number { min, max, .. } => {
             item.as_integer().filter(|number| (min..=max).contains(number)).map(Value::from)
         }
-        _ => match item.as_array() {
+        Shape::Switch { .. } => item.as_bool().or_else(|| switch(item.as_str()?)).map(Value::from),
+        Shape::Choice { options, .. } => item.as_str().and_then(|given| {
+            options
+                .iter()
+                .copied()
+                .find(|option| is_same_word(option, given.trim()))
+                .map(Value::from)
+        }),
+        Shape::Text { accepts, .. } => item
+            .as_str()
+            .map(str::trim)
+            .filter(|text| text.is_empty() || accepts(text))
+            .map(Value::from),
+        Shape::Patterns | Shape::Globs | Shape::Names => match item.as_array() {
             Some(list) => list.iter().map(|entry| entry.as_str().map(Value::from)).collect(),
             None => item.as_str().map(|only| json!([only])),
         },
@@ -113,8 +127,16 @@ fn checked(setting: &Setting, item: &Item) -> Result<Value> {
     })
 }
 
+fn switch(word: &str) -> Option<bool> {
+    match &*word.trim().to_ascii_lowercase() {
+        "true" | "on" | "yes" | "1" => Some(true),
+        "false" | "off" | "no" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 /// Sets a key, or with `None` returns it to its default. The rest of the file is kept as it is.
-/// `value` is TOML; a list setting also takes one bare entry.
+/// `value` is TOML; a list setting also takes one bare entry, and a text needs no quotes.
 pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
     let setting = find(key)?;
     let value = value.map(|value| toml_value(setting, value)).transpose()?;
@@ -123,7 +145,11 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
     let mut document = source
         .parse::<DocumentMut>()
         .map_err(|error| problem(line_of(&source, error.span()), error.message()))?;
-    put(document.as_table_mut(), setting.key, value)?;
+    if !replace(document.as_table_mut(), "", setting, value.as_ref())
+        && let Some(value) = value
+    {
+        insert(document.as_table_mut(), setting.key, value)?;
+    }
 
     let mut edited = document.to_string();
     if source.contains("\r\n") {
@@ -140,6 +166,13 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
 fn toml_value(setting: &Setting, given: &str) -> Result<toml_edit::Value> {
     let value = match (given.trim().parse::<toml_edit::Value>(), &setting.shape) {
         (Ok(value), Shape::Number { .. }) => value,
+        (parsed, Shape::Switch { .. } | Shape::Choice { .. } | Shape::Text { .. }) => {
+            let word = parsed.ok().filter(|text| text.is_str()).unwrap_or_else(|| given.into());
+            return Ok(match checked(setting, &Item::Value(word))? {
+                Value::Bool(is_on) => is_on.into(),
+                text => text.as_str().unwrap_or_default().into(),
+            });
+        }
         (Ok(list), _) if list.as_array().is_some_and(|list| list.iter().all(|e| e.is_str())) => {
             list
         }
@@ -162,33 +195,47 @@ fn toml_value(setting: &Setting, given: &str) -> Result<toml_edit::Value> {
     Ok(value)
 }
 
-fn put(table: &mut dyn TableLike, key: &str, value: Option<toml_edit::Value>) -> Result<()> {
-    let spelled = |wanted: &str| {
-        table.iter().map(|(name, _)| name.to_owned()).find(|name| name.eq_ignore_ascii_case(wanted))
+/// Changes or removes the setting under each name that it has in the file. False if it has none.
+fn replace(
+    table: &mut dyn TableLike,
+    prefix: &str,
+    setting: &Setting,
+    value: Option<&toml_edit::Value>,
+) -> bool {
+    let names: Vec<String> = table.iter().map(|(name, _)| name.to_owned()).collect();
+    let mut found = false;
+    for name in names {
+        let (key, Some(item)) = (format!("{prefix}{name}"), table.get_mut(&name)) else { continue };
+        if let Some(inner) = item.as_table_like_mut() {
+            found |= replace(inner, &format!("{key}."), setting, value);
+        } else if find(&key).is_ok_and(|named| named.key == setting.key) {
+            found = true;
+            match (value.cloned(), item.as_value_mut()) {
+                (Some(mut value), Some(old)) => {
+                    *value.decor_mut() = old.decor().clone();
+                    *old = value;
+                }
+                (Some(value), None) => *item = Item::Value(value),
+                (None, _) => drop(table.remove(&name)),
+            }
+        }
+    }
+    found
+}
+
+fn insert(table: &mut dyn TableLike, key: &str, value: toml_edit::Value) -> Result<()> {
+    let Some((section, rest)) = key.split_once('.') else {
+        table.insert(key, Item::Value(value));
+        return Ok(());
     };
-    // A quoted key, as copied from VS Code's settings, holds the dots itself.
-    if let (None, Some((section, rest))) = (spelled(key), key.split_once('.')) {
-        let name = spelled(section).unwrap_or_else(|| section.to_owned());
-        if value.is_none() && !table.contains_key(&name) {
-            return Ok(());
-        }
-        let inner = table.entry(&name).or_insert(toml_edit::table()).as_table_like_mut();
-        let not_a_table = || {
-            let message = format!("`{name}` in config.toml is not a table");
-            Error::new(ErrorKind::Config, message, "Remove that line.")
-        };
-        return put(inner.ok_or_else(not_a_table)?, rest, value);
-    }
-    let name = spelled(key).unwrap_or_else(|| key.to_owned());
-    match (value, table.get_mut(&name).and_then(Item::as_value_mut)) {
-        (Some(mut value), Some(old)) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
-        }
-        (Some(value), None) => drop(table.insert(&name, Item::Value(value))),
-        (None, _) => drop(table.remove(&name)),
-    }
-    Ok(())
+    let spelled = table.iter().map(|(name, _)| name).find(|name| is_same_word(name, section));
+    let name = spelled.unwrap_or(section).to_owned();
+    let inner = table.entry(&name).or_insert(toml_edit::table()).as_table_like_mut();
+    let not_a_table = || {
+        let message = format!("`{name}` in config.toml is not a table");
+        Error::new(ErrorKind::Config, message, "Remove that line.")
+    };
+    insert(inner.ok_or_else(not_a_table)?, rest, value)
 }
 
 #[cfg(test)]

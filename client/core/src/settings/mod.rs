@@ -2,6 +2,7 @@
 
 mod exclusions;
 mod file;
+mod learning;
 
 use serde_json::{Value, json};
 
@@ -9,9 +10,26 @@ use crate::redact::Redactor;
 use crate::{Error, ErrorKind, Result};
 pub use exclusions::Exclusions;
 pub use file::{load, set};
+pub use learning::*;
 
 pub enum Shape {
-    Number { default: i64, min: i64, max: i64 },
+    Number {
+        default: i64,
+        min: i64,
+        max: i64,
+    },
+    Switch {
+        default: bool,
+    },
+    Choice {
+        default: &'static str,
+        options: &'static [&'static str],
+    },
+    /// Empty by default. `expected` completes "must be …".
+    Text {
+        expected: &'static str,
+        accepts: fn(&str) -> bool,
+    },
     Patterns,
     Globs,
     Names,
@@ -86,10 +104,28 @@ pub const ALL: &[Setting] = &[
     MAX_HOPS,
     EXCLUDED_PROJECTS,
     EXCLUDED_PATHS,
+    AUTO_LEARN,
+    LEARNING_BACKEND,
+    LEARNING_URL,
+    LEARNING_MODEL,
+    LEARNING_KEY_FILE,
+    LEARNING_KEY_VARIABLE,
+    LEARNING_DAILY_TOKENS,
+    LEARNING_OUTPUT_TOKENS,
+    LEARNING_TIMEOUT,
+    LEARNING_BATCH,
 ];
 
+/// Letter case, `_` and `-` make no difference to a key or a choice.
+fn is_same_word(one: &str, other: &str) -> bool {
+    let letters = |word: &str| word.replace(['_', '-'], "").to_ascii_lowercase();
+    letters(one) == letters(other)
+}
+
 pub fn find(key: &str) -> Result<&'static Setting> {
-    ALL.iter().find(|setting| setting.key.eq_ignore_ascii_case(key)).ok_or_else(|| {
+    let alias = learning::ALIASES.iter().find(|(alias, _)| is_same_word(alias, key));
+    let meant = alias.map_or(key, |(_, meant)| meant);
+    ALL.iter().find(|setting| is_same_word(setting.key, meant)).ok_or_else(|| {
         let hint = "`ctxmgr config list` shows the settings.";
         Error::new(ErrorKind::Config, format!("`{key}` is not a setting"), hint)
     })
@@ -99,7 +135,10 @@ impl Setting {
     pub fn default_value(&self) -> Value {
         match self.shape {
             Shape::Number { default, .. } => json!(default),
-            _ => json!([]),
+            Shape::Switch { default } => json!(default),
+            Shape::Choice { default, .. } => json!(default),
+            Shape::Text { .. } => json!(""),
+            Shape::Patterns | Shape::Globs | Shape::Names => json!([]),
         }
     }
 
@@ -107,6 +146,9 @@ impl Setting {
     pub fn expectation(&self) -> String {
         match self.shape {
             Shape::Number { min, max, .. } => format!("a whole number from {min} to {max}"),
+            Shape::Switch { .. } => "true or false".to_owned(),
+            Shape::Choice { options, .. } => format!("one of {}", options.join(", ")),
+            Shape::Text { expected, .. } => expected.to_owned(),
             Shape::Patterns => "a list of regular expressions".to_owned(),
             Shape::Globs => "a list of paths or globs".to_owned(),
             Shape::Names => "a list of names".to_owned(),
@@ -147,6 +189,15 @@ impl Settings {
 
     pub fn number(&self, setting: &Setting) -> usize {
         self.value(setting).as_u64().unwrap_or_default() as usize
+    }
+
+    pub fn is_on(&self, setting: &Setting) -> bool {
+        self.value(setting) == true
+    }
+
+    /// `None` when it is empty.
+    pub fn text(&self, setting: &Setting) -> Option<String> {
+        self.value(setting).as_str().filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
     pub fn list(&self, setting: &Setting) -> Vec<String> {
