@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 
 use crate::support::{PATIENCE, World};
 
-struct Port(String);
+pub struct Port(String);
 
 impl Port {
-    fn of(world: &World) -> Self {
+    pub fn of(world: &World) -> Self {
         Self(world.status()["http"].as_str().unwrap().strip_prefix("http://").unwrap().to_owned())
     }
 
     /// The status and body. `target` is a method and a path.
-    fn ask(&self, target: &str, headers: &[&str]) -> (u16, String) {
+    pub fn ask(&self, target: &str, headers: &[&str]) -> (u16, String) {
         let own_host = format!("Host: {}", self.0);
         let mut lines = [headers, &["Connection: close", "Content-Length: 0"]].concat();
         if !headers.iter().any(|header| header.starts_with("Host:")) {
@@ -31,7 +31,7 @@ impl Port {
     }
 }
 
-fn authorization(world: &World) -> String {
+pub fn authorization(world: &World) -> String {
     format!("Authorization: Bearer {}", std::fs::read_to_string(world.home().token()).unwrap())
 }
 

@@ -1,6 +1,7 @@
 //! Learning with a model, against a scripted API.
 
 mod calls;
+mod dashboard;
 mod distil;
 mod privacy;
 mod server;

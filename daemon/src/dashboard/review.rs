@@ -15,6 +15,7 @@ struct Page<'a> {
     shell: Shell<'a>,
     list: CandidateList,
     limit: u32,
+    learning: Learning,
 }
 
 #[derive(Template)]
@@ -29,7 +30,8 @@ pub async fn page(visit: Visit) -> Outcome {
     let limit = visit.parsed("limit").unwrap_or(PAGE).clamp(1, 1000);
     let waiting =
         ListCandidates { project: visit.project(), limit: Some(limit), ..Default::default() };
-    visit::page(Page { shell, list: visit.run(&waiting).await?, limit })
+    let learning = visit.run(&GetLearning {}).await?;
+    visit::page(Page { shell, list: visit.run(&waiting).await?, limit, learning })
 }
 
 pub async fn candidate(visit: Visit) -> Outcome {
@@ -62,6 +64,15 @@ pub async fn act(visit: Visit) -> Outcome {
                 visit.run(&approval).await.map_err(|refusal| refusal.after(done))?;
             }
             return Ok(visit.done_at(&visit.to("/review"), &format!("Approved {count}.")));
+        }
+        "distil" => {
+            let distilled = visit.run(&Distil { project: None, ids }).await?;
+            let notice = format!(
+                "Distilled {} of {count} into {}.",
+                distilled.replaced,
+                distilled.proposed.len().counted("proposal", "proposals")
+            );
+            return Ok(visit.done_at(&visit.to("/review"), &notice));
         }
         "combine" => (Verdict::Approve, format!("Made one card of {count}.")),
         "merge" => (Verdict::Merge, format!("Merged {count}.")),

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use ctxmgr_core::Error;
+use ctxmgr_core::api::{GetLearning, Learning};
 use ctxmgr_core::settings::{self, Setting, Shape};
 use serde_json::Value;
 
@@ -15,12 +16,22 @@ struct Page<'a> {
     groups: Vec<(String, Vec<Row>)>,
     problems: Vec<Error>,
     path: String,
+    learning: Learning,
 }
 
 struct Row {
     setting: &'static Setting,
     value: String,
     is_set: bool,
+}
+
+/// These choose a program to run, a secret to read and where it is sent. A browser's sign-in is
+/// too weak a proof for that.
+fn needs_terminal(setting: &Setting) -> bool {
+    use settings::{LEARNING_BACKEND, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE, LEARNING_URL};
+    [LEARNING_BACKEND, LEARNING_URL, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE]
+        .iter()
+        .any(|guarded| guarded.key == setting.key)
 }
 
 /// As it is typed: a list has one entry on each line.
@@ -54,11 +65,17 @@ pub async fn page(visit: Visit) -> Outcome {
     }
     let path = visit.app.home.config().display().to_string();
     let shell = visit.shell("/settings").await?;
-    visit::page(Page { shell, groups, problems: current.problems.clone(), path })
+    let learning = visit.run(&GetLearning {}).await?;
+    visit::page(Page { shell, groups, problems: current.problems.clone(), path, learning })
 }
 
 pub async fn save(visit: Visit) -> Outcome {
     let setting = settings::find(visit.text("key")).map_err(|error| visit.fail(error))?;
+    if needs_terminal(setting) {
+        let message = format!("a page cannot change `{}`", setting.key);
+        let hint = format!("Run `ctxmgr config set {} VALUE`.", setting.key);
+        return Err(visit.refuse(&message, &hint));
+    }
     let given = visit.filled("value").filter(|_| !visit.is("action", "reset"));
     let value = given.map(|given| match setting.shape {
         Shape::Patterns | Shape::Globs | Shape::Names => {

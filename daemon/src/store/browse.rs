@@ -30,6 +30,8 @@ pub async fn passing(db: &mut Db, reach: &Reach, filter: &Browse) -> Result<Vec<
           AND (?8 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'state' AND label = ?8))
           AND (?9 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?9))
           AND (NOT ?10 OR m.seq IN (SELECT memory FROM team_cards WHERE NOT unshared))
+          AND (NOT ?4 OR m.seq NOT IN (SELECT seq FROM memories INDEXED BY memories_proposals
+               WHERE fields ->> '$.details.proposedKind' IS NOT NULL))
           ORDER BY m.updated DESC, m.seq DESC)"
     ));
     let Json(seqs) = query

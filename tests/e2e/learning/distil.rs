@@ -6,13 +6,13 @@ use super::server::refuse;
 use super::*;
 use crate::cli::review::candidates;
 
-fn with_candidates() -> (Shop, [String; 3]) {
+pub(super) fn with_candidates() -> (Shop, [String; 3]) {
     let shop = Shop::connected(APIS[0]);
     let ids = candidates(&shop.world, &shop.folder, ["refunds", "returns", "icons"]);
     (shop, ids)
 }
 
-fn card_of_two() -> Step {
+pub(super) fn card_of_two() -> Step {
     say(json!({"cards": [{"title": "Money back", "content": "Both check the order.",
                           "category": "note", "tags": ["orders"], "sources": ["t1", "t2"]}]}))
 }
