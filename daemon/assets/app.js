@@ -1,117 +1,93 @@
 // Sends forms without leaving the page, and shows previews. Every page is readable without it.
 
-import { onKey } from "./keys.js";
-import { outdate, refresh, start, touched } from "./live.js";
+import { clear, fieldsOf, hasInput, sent, targetOf } from "./forms.js";
+import { focusSearchIfAsked, onKey } from "./keys.js";
+import { refresh, renew, start } from "./live.js";
+import { byId, complain, isConfirmed, toast } from "./notice.js";
 
 const TYPING_PAUSE_MS = 150;
-const NOTICE_MS = 4_000;
 const THEMES = ["auto", "light", "dark"];
 const UNREACHABLE = "The daemon did not answer. Check it with `ctxmgr status`.";
+const SIGNED_OUT = "You are signed out. Run `ctxmgr dashboard`, then try again here: what you typed is kept.";
 
-let toastTimer = 0;
 let typingTimer = 0;
 let latestPreview = 0;
+let shownPreview = "";
 
-/** @template {HTMLElement} T @param {string} id @param {new () => T} type */
-function byId(id, type) {
-  const element = document.getElementById(id);
-  if (!(element instanceof type)) throw new Error(`the page has no #${id}`);
-  return element;
-}
-
-/** An error stays until it is clicked or replaced. @param {string} text */
-function toast(text, isError = false) {
-  const box = byId("toast", HTMLElement);
-  clearTimeout(toastTimer);
-  box.hidden = text.trim() === "";
-  box.textContent = text.charAt(0).toUpperCase() + text.slice(1);
-  box.classList.toggle("bad", isError);
-  if (!isError) toastTimer = window.setTimeout(() => (box.hidden = true), NOTICE_MS + 30 * text.length);
-}
-
-/** @param {HTMLFormElement} form @param {HTMLElement | null} [button] */
-function fieldsOf(form, button) {
-  return new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, `${value}`]));
-}
-
-/** A field named `action` or `id` hides the form's own property. @param {HTMLFormElement} form */
-const targetOf = (form) => form.getAttribute("action") ?? "";
-
-/** @param {HTMLElement | null} button @returns {Promise<boolean>} */
-async function isConfirmed(button) {
-  if (!button?.dataset.confirm) return true;
-  const dialog = byId("confirm", HTMLDialogElement);
-  byId("question", HTMLElement).textContent = button.dataset.confirm;
-  dialog.querySelector(".danger")?.replaceChildren(button.textContent ?? "");
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  return dialog.returnValue === "yes";
-}
-
-/** @param {string} path @param {URLSearchParams} body */
+/** @param {string} path @param {URLSearchParams} body @returns {Promise<Response>} */
 async function post(path, body) {
+  const token = document.body.dataset.csrf ?? "";
+  body.set("csrf", token);
   const request = { method: "POST", body, headers: { Accept: "application/json" } };
   const response = await fetch(path, request).catch(() => Promise.reject(new Error(UNREACHABLE)));
   if (response.ok) return response;
+  if (response.status === 401) throw new Error(SIGNED_OUT);
+  if (response.status === 403) {
+    // The browser may have signed in again since this page was made.
+    await refresh();
+    if (token !== document.body.dataset.csrf) return post(path, body);
+  }
   const { error } = await response.json();
   throw new Error(`${error.message}. ${error.hint}`);
 }
 
-/** @param {unknown} error */
-const complain = (error) => toast(error instanceof Error ? error.message : `${error}`, true);
+/**
+ * The daemon may ask back, with the fields that mean yes. Nothing comes of a no.
+ * @param {string} path @param {URLSearchParams} fields
+ * @returns {Promise<{notice: string, to?: string} | undefined>}
+ */
+async function agree(path, fields) {
+  const answer = await (await post(path, fields)).json();
+  if (!answer.question) return answer;
+  if (!(await isConfirmed(answer.question, answer.yes))) return undefined;
+  for (const [name, value] of Object.entries(answer.fields)) fields.set(name, value);
+  return agree(path, fields);
+}
 
 /** @param {HTMLFormElement} form @param {HTMLElement | null} button */
 async function send(form, button) {
   const fields = fieldsOf(form, button);
-  if (form.hasAttribute("aria-busy") || !(await isConfirmed(button))) return;
+  const question = button?.dataset.confirm;
+  if (form.hasAttribute("aria-busy")) return;
+  if (question && !(await isConfirmed(question, button.textContent ?? ""))) return;
   form.setAttribute("aria-busy", "true");
-  const answer = post(targetOf(form), fields).finally(() => form.removeAttribute("aria-busy"));
-  const { notice, to } = await (await answer).json();
-  touched.delete(form);
-  if (to && to !== location.pathname + location.search) {
-    sessionStorage.setItem("notice", notice);
-    return location.assign(to);
+  const answer = await agree(targetOf(form), fields).catch(complain);
+  if (answer) sent.add(form);
+  if (answer?.to && answer.to !== location.pathname + location.search) {
+    // The form stays busy, so that a second click does not send it again.
+    sessionStorage.setItem("notice", answer.notice);
+    return location.assign(answer.to);
   }
-  if (form.hasAttribute("data-clears")) form.reset();
-  outdate(form);
-  await refresh();
-  toast(notice);
+  form.removeAttribute("aria-busy");
+  if (!answer) return;
+  if (form.hasAttribute("data-clears")) clear(form);
+  const part = form.closest("[data-live]");
+  await renew(part ? [part] : []);
+  toast(answer.notice);
 }
 
 /** @param {HTMLFormElement} form */
 function filter(form) {
-  const filled = new URLSearchParams([...fieldsOf(form)].filter(([, value]) => value !== ""));
-  history.replaceState(null, "", `${targetOf(form)}?${filled}`);
-  return refresh(true);
+  const filled = `${new URLSearchParams([...fieldsOf(form)].filter(([, value]) => value !== ""))}`;
+  history.replaceState(null, "", targetOf(form) + (filled && `?${filled}`));
+  return renew();
 }
 
 /** @param {HTMLTextAreaElement} source */
 async function preview(source) {
   if (!source.form) return;
   const request = ++latestPreview;
-  const fields = fieldsOf(source.form);
-  fields.set("csrf", document.body.dataset.csrf ?? "");
-  const html = await (await post(source.dataset.preview ?? "", fields)).text();
+  const html = await (await post(source.dataset.preview ?? "", fieldsOf(source.form))).text();
+  if (request !== latestPreview || (html !== "" && html === shownPreview)) return;
   // The daemon has escaped or sanitised all of it.
-  if (request === latestPreview) byId("preview", HTMLElement).innerHTML = html;
+  byId("preview", HTMLElement).innerHTML = html;
+  shownPreview = html;
 }
 
 /** @param {() => Promise<void>} work */
 function afterTyping(work) {
   clearTimeout(typingTimer);
   typingTimer = window.setTimeout(() => work().catch(complain), TYPING_PAUSE_MS);
-}
-
-/** @param {HTMLFormElement} form */
-function isChanged(form) {
-  return [...form.elements].some((field) => {
-    if (field instanceof HTMLInputElement && field.type === "checkbox") {
-      return field.checked !== field.defaultChecked;
-    }
-    const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
-    return isText ? field.value !== field.defaultValue : field instanceof HTMLSelectElement;
-  });
 }
 
 /** @param {string} theme */
@@ -137,8 +113,7 @@ document.addEventListener("input", ({ target }) => {
   if (target instanceof HTMLInputElement && target.hasAttribute("data-all")) {
     for (const box of form.querySelectorAll("input")) if (box.name === "id") box.checked = target.checked;
   }
-  if (isChanged(form)) touched.add(form);
-  else touched.delete(form);
+  sent.delete(form);
   if (target instanceof HTMLTextAreaElement && target.dataset.preview) afterTyping(() => preview(target));
 });
 
@@ -159,12 +134,17 @@ document.addEventListener("refreshed", () => {
 });
 
 addEventListener("beforeunload", (event) => {
-  const forms = [...document.querySelectorAll("form[data-guarded]")];
-  if (forms.some((form) => touched.has(form))) event.preventDefault();
+  if ([...document.querySelectorAll("form[data-guarded]")].some(hasInput)) event.preventDefault();
+});
+
+// A page that the browser has kept would come back with its form still busy.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted && document.querySelector("form[aria-busy]")) location.reload();
 });
 
 document.addEventListener("keydown", onKey);
 showTheme(document.documentElement.dataset.theme ?? "auto");
 toast(sessionStorage.getItem("notice") ?? "");
 sessionStorage.removeItem("notice");
+focusSearchIfAsked();
 start();

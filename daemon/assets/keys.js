@@ -18,8 +18,12 @@ function moveRow(step) {
 
 function search() {
   const field = find("input[type=search]");
-  if (field) field.focus();
-  else find('#sections [data-key="k"]')?.click();
+  if (field) return field.focus();
+  location.assign(`${find('#sections [data-key="k"]')?.getAttribute("href")}#search`);
+}
+
+export function focusSearchIfAsked() {
+  if (location.hash === "#search") find("input[type=search]")?.focus();
 }
 
 /** Whether the key meant anything. @param {string} key */
@@ -40,7 +44,7 @@ function obey(key) {
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   const { target, key } = event;
-  if (!(target instanceof HTMLElement) || target.closest("dialog")) return;
+  if (!(target instanceof HTMLElement) || target.closest("dialog") || event.isComposing) return;
   const hasCommand = event.ctrlKey || event.metaKey;
   if (key === "Enter" && hasCommand) {
     find("button.primary", target.closest("form") ?? target)?.click();

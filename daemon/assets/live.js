@@ -1,21 +1,29 @@
 // Keeps the parts of a page that are marked `data-live` as the daemon would render them now.
 
+import { hasInput, identity, keepChoices } from "./forms.js";
+import { toast } from "./notice.js";
+
 /** Times such as "2 min ago" age, and agents stop, without any commit. */
 const IDLE_REFRESH_MS = 60_000;
 const LEAST_PAUSE_MS = 500;
 const RETRY_MS = 2_000;
 
-/** The forms that have been typed or ticked in. @type {WeakSet<Element>} */
-export const touched = new WeakSet();
 /** What the daemon last sent for each part. @type {Map<string, string>} */
 const rendered = new Map();
+/** Newer renderings of the parts that are in use. @type {Map<string, Element>} */
+const waiting = new Map();
+/** The parts that the user has asked to see anew. @type {Set<string>} */
+const wanted = new Set();
 let version = document.body.dataset.version;
 let refreshedAt = Date.now();
-let latestRequest = 0;
-let isBehind = false;
+let latestRefresh = Promise.resolve();
+let refusal = "";
 
 /** @param {ParentNode} page */
 const parts = (page) => [...page.querySelectorAll("[data-live]")];
+
+/** Not `id`, which a form's field of that name hides. @param {Element} part */
+const idOf = (part) => part.getAttribute("id") ?? "";
 
 /** @param {number} ms */
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -23,17 +31,19 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 /** Whether replacing it would take away something that the user is doing. @param {Element} part */
 function isInUse(part) {
   const selection = getSelection();
-  const forms = [part, ...part.querySelectorAll("form")];
   return (
-    forms.some((form) => touched.has(form)) ||
+    hasInput(part) ||
+    [...part.querySelectorAll("form:focus-within")].some(hasInput) ||
+    part.matches("[aria-busy]") ||
     part.querySelector("select:focus, :active, [aria-busy]") !== null ||
     document.querySelector("dialog[open]") !== null ||
     (selection !== null && !selection.isCollapsed && part.contains(selection.anchorNode))
   );
 }
 
-/** @param {Element} old @param {Element} fresh */
+/** Keeps the focus, what is unfolded, and the inner forms that have input. @param {Element} old @param {Element} fresh */
 function replace(old, fresh) {
+  rendered.set(idOf(fresh), fresh.outerHTML);
   const controls = "a, button, input, select, textarea, summary";
   const before = [...old.querySelectorAll(controls)];
   const place = before.findIndex((control) => control === document.activeElement);
@@ -41,6 +51,10 @@ function replace(old, fresh) {
     const twin = fresh.querySelector(`#${CSS.escape(details.id)}`);
     twin?.toggleAttribute("open", details.hasAttribute("open"));
   }
+  for (const form of [...old.querySelectorAll("form")].filter(hasInput)) {
+    [...fresh.querySelectorAll("form")].find((twin) => identity(twin) === identity(form))?.replaceWith(form);
+  }
+  keepChoices(old, fresh);
   old.replaceWith(fresh);
   if (place < 0) return;
   const after = [...fresh.querySelectorAll(controls)];
@@ -48,29 +62,59 @@ function replace(old, fresh) {
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
-/** @param {boolean} [evenInUse] for when the user has asked for other content */
-export async function refresh(evenInUse = false) {
-  const request = ++latestRequest;
-  const response = await fetch(location.href);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (request !== latestRequest) return;
-  [refreshedAt, isBehind] = [Date.now(), false];
-  for (const fresh of parts(page)) {
-    const old = document.getElementById(fresh.id);
-    if (!old || (rendered.get(fresh.id) === fresh.outerHTML && !evenInUse)) continue;
-    if (isInUse(old) && !evenInUse) {
-      isBehind = true;
-      continue;
-    }
-    rendered.set(fresh.id, fresh.outerHTML);
-    replace(old, fresh);
+function showWaiting() {
+  for (const [id, fresh] of waiting) {
+    const old = document.getElementById(id);
+    if (old && isInUse(old)) continue;
+    waiting.delete(id);
+    if (old) replace(old, fresh);
   }
+}
+
+/** Says once why the page cannot be had, as when its memory was deleted. @param {string} reason */
+function showRefusal(reason) {
+  if (reason !== refusal) toast(reason && `This page is out of date: ${reason}.`, true);
+  refusal = reason;
+}
+
+/** @param {Response} response @param {Document} page */
+function take(response, page) {
+  refreshedAt = Date.now();
+  if (response.status === 401) return;
+  showRefusal(response.ok ? "" : (page.querySelector("h1")?.textContent ?? response.statusText));
+  if (!response.ok) return;
+  // It changes with every sign-in.
+  document.body.dataset.csrf = page.body.dataset.csrf;
+  waiting.clear();
+  for (const fresh of parts(page)) {
+    const id = idOf(fresh);
+    const old = document.getElementById(id);
+    if (old && wanted.has(id)) replace(old, fresh);
+    else if (rendered.get(id) !== fresh.outerHTML) waiting.set(id, fresh);
+  }
+  wanted.clear();
+  showWaiting();
   document.dispatchEvent(new Event("refreshed"));
 }
 
-/** Has the next refresh replace the part around an element. @param {Element} element */
-export function outdate(element) {
-  rendered.delete(element.closest("[data-live]")?.id ?? "");
+/** Of several at once only the last counts, and the others end with it. @returns {Promise<void>} */
+export function refresh() {
+  /** @type {Promise<void>} */
+  const mine = fetch(location.href).then(async (response) => {
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    return mine === latestRefresh ? take(response, page) : latestRefresh;
+  });
+  latestRefresh = mine;
+  return mine;
+}
+
+/** Refreshes, and replaces these parts even if they are in use. @param {Element[]} asked */
+export function renew(asked = parts(document)) {
+  for (const id of asked.map(idOf)) {
+    wanted.add(id);
+    rendered.delete(id);
+  }
+  return refresh();
 }
 
 /** @param {"Live" | "Offline" | "Signed out"} state */
@@ -78,6 +122,8 @@ function showLink(state) {
   const link = document.getElementById("link");
   if (link && link.textContent !== state) link.textContent = state;
   link?.classList.toggle("down", state !== "Live");
+  // The daemon that answers next may count from the start again.
+  if (state !== "Live") version = "";
 }
 
 /** @param {AbortSignal} signal */
@@ -88,8 +134,10 @@ async function follow(signal) {
       if (response.status === 401) return showLink("Signed out");
       const now = String((await response.json()).version);
       showLink("Live");
+      // The form that is on its way may delete what this page is about.
+      while (document.querySelector("form[aria-busy]")) await pause(LEAST_PAUSE_MS);
       const started = Date.now();
-      if (now !== version || isBehind || started - refreshedAt > IDLE_REFRESH_MS) await refresh();
+      if (now !== version || started - refreshedAt > IDLE_REFRESH_MS) await refresh();
       version = now;
       // However busy the agents are, a page takes at most a tenth of the daemon's time.
       await pause(Math.max(LEAST_PAUSE_MS, 9 * (Date.now() - started)));
@@ -102,7 +150,13 @@ async function follow(signal) {
 }
 
 export function start() {
-  for (const part of parts(document)) rendered.set(part.id, part.outerHTML);
+  for (const part of parts(document)) rendered.set(idOf(part), part.outerHTML);
+  setInterval(showWaiting, LEAST_PAUSE_MS);
+  // The next message may be begun before the last one is shown.
+  document.addEventListener("input", ({ target }) => {
+    const part = target instanceof HTMLTextAreaElement && target.closest("[data-live]");
+    if (part) wanted.delete(idOf(part));
+  });
   let following = new AbortController();
   // A browser opens six connections to a host, so a hidden tab must not hold one.
   const followIfVisible = () => {

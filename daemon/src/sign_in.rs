@@ -74,6 +74,7 @@ impl SignIns {
     }
 
     pub fn sign_all_out(&self) -> Result<()> {
+        lock(&self.links).0.clear();
         let mut browsers = lock(&self.browsers);
         browsers.0.clear();
         self.keep(&browsers)

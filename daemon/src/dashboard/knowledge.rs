@@ -83,9 +83,13 @@ pub async fn act(visit: Visit) -> Outcome {
         }
         "merge" => {
             let into = visit.filled("into").unwrap_or_else(|| ids[0].clone());
-            let merged = visit.run(&MergeMemories { ids, into, project: None }).await?;
+            // Other projects may have a card of the same title.
+            let first = GetMemory { id: Some(ids[0].clone()), ..GetMemory::default() };
+            let project = visit.run(&first).await?.project_id.filter(|_| ids.len() == 1);
+            let merged = visit.run(&MergeMemories { ids, into, project }).await?;
             let to = visit.to_item("/knowledge/memory", &merged.card.id);
-            Ok(visit.done_at(&to, "Merged. The others are archived."))
+            let problem = merged.team_problem.unwrap_or_default();
+            Ok(visit.done_at(&to, &format!("Merged. The others are archived. {problem}")))
         }
         _ => {
             let mut verb = "";
@@ -124,9 +128,11 @@ async fn change(visit: &Visit, id: String) -> Outcome<&'static str> {
             return visit.run(&edit).await.map(|_| "Moved");
         }
         "tag" => {
+            let added = visit.filled("tags");
+            let added = added.ok_or_else(|| visit.refuse("no tag is given", "Type one first."))?;
             let memory = GetMemory { id: Some(id), ..GetMemory::default() };
             let tags = visit.run(&memory).await?.card.tags;
-            edit.tags = Some(tags.into_iter().chain(visit.sent("tags")).collect());
+            edit.tags = Some(tags.into_iter().chain([added]).collect());
             return visit.run(&edit).await.map(|_| "Tagged");
         }
         _ => return Err(visit.unknown_action()),

@@ -1,14 +1,17 @@
 //! One memory: reading it with its history, writing it, and making a new one.
 
 use askama::Template;
+use axum::response::Response;
 use ctxmgr_core::api::*;
 use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::markdown::is_shareable;
 use ctxmgr_core::{Error, ErrorKind};
+use serde_json::json;
 
 use super::markdown;
 use super::show::*;
 use super::visit::{self, Outcome, Shell, Visit};
+use crate::store::memories;
 
 const SHOWN_REVISIONS: usize = 50;
 const NEW_KINDS: [Kind; 5] =
@@ -71,7 +74,13 @@ pub async fn change(visit: Visit) -> Outcome {
     let base = EditMemory { id, based_on: visit.parsed("revision"), ..EditMemory::default() };
     let (edit, notice) = match visit.text("action") {
         "save" => {
-            let content = named(&visit).await?.card.content.replace("\r\n", "\n");
+            let current = named(&visit).await?.card;
+            if base.based_on.is_some_and(|revision| revision != current.revision)
+                && let Some(asking) = ask_to_overwrite(&visit, &current)
+            {
+                return Ok(asking);
+            }
+            let content = current.content.replace("\r\n", "\n");
             let edit = EditMemory {
                 title: visit.sent("title"),
                 // Saving the content says that it still holds, which filing or tagging does not.
@@ -89,12 +98,22 @@ pub async fn change(visit: Visit) -> Outcome {
             let content = Some(named(&visit).await?.card.content);
             (EditMemory { content, ..base }, "It now stands for the code as it is.")
         }
-        "restore" => (EditMemory { restore: visit.parsed("restore"), ..base }, "Restored."),
+        "restore" => {
+            let unnamed = || visit.refuse("the form names no revision", "Reload the page.");
+            let restore = Some(visit.parsed("restore").ok_or_else(unnamed)?);
+            (EditMemory { restore, ..base }, "Restored.")
+        }
         _ => return Err(visit.unknown_action()),
     };
     let edited = visit.run(&edit).await?;
     let notice = format!("{notice} {}", edited.team_problem.unwrap_or_default());
     Ok(visit.done_at(&visit.to_item("/knowledge/memory", &edit.id), &notice))
+}
+
+fn ask_to_overwrite(visit: &Visit, current: &Memory) -> Option<Response> {
+    let question = "This memory has been changed since you began. Save your text over the \
+                    other, which stays in the history?";
+    visit.ask(question, "Save mine", json!({"revision": current.revision}))
 }
 
 fn flags(visit: &Visit) -> Flags {
@@ -140,7 +159,8 @@ pub async fn create(visit: Visit) -> Outcome {
             visit.run(&hint).await?.id
         }
         Kind::Decision => {
-            let decision = LogDecision { what: title, why: content, project, ..Default::default() };
+            let (what, why, tags) = (title, content, tags.clone().unwrap_or_default());
+            let decision = LogDecision { what, why, tags, project, ..Default::default() };
             visit.run(&decision).await?.decision.id
         }
         _ => {
@@ -164,13 +184,19 @@ async fn refuse_known_title(
     kind: Kind,
     title: &str,
 ) -> Outcome<()> {
-    let namesake = GetMemory { project: project.clone(), id: None, title: Some(title.into()) };
-    match visit.attempt(&namesake).await {
-        Ok(found) if found.card.kind == kind && found.project_id == *project => {
-            let message = format!("{kind} {} has that title already", found.card.id);
-            let hint = "Edit that one, or choose another title.";
-            Err(visit.fail(Error::new(ErrorKind::Conflict, message, hint)))
-        }
-        _ => Ok(()),
+    let project = visit.run(&GetProject { project: project.clone() }).await?.project;
+    let mut new = Memory { kind, title: title.into(), ..Memory::default() };
+    if kind == Kind::ToolHint {
+        new.details.insert("toolName".into(), visit.text("tool").into());
+        new.details.insert("pattern".into(), title.into());
     }
+    let namesake = async {
+        let mut db = visit.app.store.read().await?;
+        memories::namesake(&mut db, Some(&project.id), &new).await
+    };
+    let Some(known) = namesake.await.map_err(|fault| visit.fail(fault.0))? else { return Ok(()) };
+    let archived = if known.memory.archived { "the archived " } else { "" };
+    let message = format!("{archived}{kind} {} has that title already", known.memory.id);
+    let hint = "Edit that one, or choose another title.";
+    Err(visit.fail(Error::new(ErrorKind::Conflict, message, hint)))
 }

@@ -53,8 +53,13 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/live", get(live))
         .route("/assets/app.css", asset("text/css", include_str!("../../assets/app.css")))
         .route("/assets/app.js", asset("text/javascript", include_str!("../../assets/app.js")))
+        .route("/assets/forms.js", asset("text/javascript", include_str!("../../assets/forms.js")))
         .route("/assets/keys.js", asset("text/javascript", include_str!("../../assets/keys.js")))
         .route("/assets/live.js", asset("text/javascript", include_str!("../../assets/live.js")))
+        .route(
+            "/assets/notice.js",
+            asset("text/javascript", include_str!("../../assets/notice.js")),
+        )
         .route("/assets/theme.js", asset("text/javascript", include_str!("../../assets/theme.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../../assets/icon.svg")))
         .layer(map_response(harden))

@@ -153,6 +153,12 @@ impl Visit {
         Redirect::to(to).into_response()
     }
 
+    /// Has the script ask, and on a `yes` send the form again with these fields.
+    pub fn ask(&self, question: &str, yes: &str, fields: serde_json::Value) -> Option<Response> {
+        let asking = json!({"question": question, "yes": yes, "fields": fields});
+        self.wants_json.then(|| Json(asking).into_response())
+    }
+
     /// To another page, about the same project.
     pub fn link(&self, path: &str, fields: &[(&str, &str)]) -> String {
         address(path, fields.iter().copied().chain([("project", self.text("project"))]))

@@ -16,12 +16,18 @@ pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<
         let message = format!("`{}` was captured, and takes no other text", op.into);
         return Err(Error::invalid(message, "Merge into a card or another saved memory.").into());
     }
+    check_trusted(&op.into, &target.memory)?;
     let mut others: Vec<MemoryRow> = Vec::new();
     for name in &op.ids {
         let row = knowledge::by_id_or_title(scope, tx, project, name).await?;
         if row.project_id != target.project_id {
             let message = format!("`{name}` is in another project than `{}`", op.into);
             return Err(Error::invalid(message, "Merge within one project.").into());
+        }
+        check_trusted(name, &row.memory)?;
+        if row.memory.is_global && !target.memory.is_global {
+            let message = format!("`{name}` is global, and other projects would lose it");
+            return Err(Error::invalid(message, "Merge into the global one.").into());
         }
         if row.seq != target.seq && others.iter().all(|other| other.seq != row.seq) {
             others.push(row);
@@ -44,6 +50,17 @@ pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<
     merged.updated = scope.at.max(target.memory.updated);
     save::revise(tx, &target, merged).await?;
     Ok(memories::by_seq(tx, target.seq).await?.unwrap_or(target).into())
+}
+
+/// A merge would have its text injected again, or keep good text from being injected.
+fn check_trusted(name: &str, memory: &Memory) -> Result<()> {
+    let mark = match memory {
+        Memory { wrong: Some(_), .. } => "marked as wrong",
+        Memory { muted: true, .. } => "muted",
+        _ => return Ok(()),
+    };
+    let hint = "Leave it out, or let it be injected again first.";
+    Err(Error::invalid(format!("`{name}` is {mark}"), hint).into())
 }
 
 fn absorb(merged: &mut Memory, other: &Memory) {
