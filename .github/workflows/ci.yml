@@ -39,7 +39,7 @@ jobs:
         run: |
           cargo fmt --all --check
           cargo clippy --workspace --all-targets --locked -- -D warnings
-      - name: Test, with the real agents
+      - name: Test, with the real agents and the runner's Chromium
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
@@ -47,6 +47,8 @@ jobs:
           # The agents run in namespaces of their own, which Ubuntu denies to ordinary users.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           tests/run
+          npm --prefix tests/mcp-sdk run --silent lint
+          npm --prefix tests/browser run --silent lint
       - name: Test
         if: runner.os != 'Linux'
         run: |

@@ -1,35 +1,9 @@
 //! The loopback port of the test's own daemon.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::{Value, json};
 
-use crate::support::{PATIENCE, World};
-
-pub struct Port(String);
-
-impl Port {
-    pub fn of(world: &World) -> Self {
-        Self(world.status()["http"].as_str().unwrap().strip_prefix("http://").unwrap().to_owned())
-    }
-
-    /// The status and body. `target` is a method and a path.
-    pub fn ask(&self, target: &str, headers: &[&str]) -> (u16, String) {
-        let own_host = format!("Host: {}", self.0);
-        let mut lines = [headers, &["Connection: close", "Content-Length: 0"]].concat();
-        if !headers.iter().any(|header| header.starts_with("Host:")) {
-            lines.push(&own_host);
-        }
-        let mut stream = TcpStream::connect(&self.0).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let request = format!("{target} HTTP/1.1\r\n{}\r\n\r\n", lines.join("\r\n"));
-        stream.write_all(request.as_bytes()).unwrap();
-        let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
-        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
-    }
-}
+use crate::support::World;
+use crate::support::port::Port;
 
 pub fn authorization(world: &World) -> String {
     format!("Authorization: Bearer {}", std::fs::read_to_string(world.home().token()).unwrap())

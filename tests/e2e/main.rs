@@ -7,6 +7,7 @@ mod agents;
 mod alerts;
 mod cli;
 mod corrections;
+mod dashboard;
 mod demo;
 mod durability;
 mod exclusions;

@@ -3,7 +3,8 @@
 use super::distil::{card_of_two, with_candidates};
 use super::server::refuse;
 use super::*;
-use crate::http::{Port, authorization};
+use crate::http::authorization;
+use crate::support::port::Port;
 
 fn ask(shop: &Shop, target: &str) -> (u16, String) {
     Port::of(&shop.world).ask(target, &[&authorization(&shop.world)])

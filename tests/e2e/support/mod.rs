@@ -9,6 +9,7 @@ mod history;
 mod mcp_client;
 pub mod model;
 pub mod player;
+pub mod port;
 mod run;
 pub mod stored;
 pub mod transcript;

@@ -1,0 +1,115 @@
+// The pages about agents' work and about what they are told.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { ask, button, card, confirm, ctxmgr, expectInConsole, follow, hook } from "./rig.js";
+import { leave, notice, play, visit } from "./rig.js";
+
+await play({
+  async review(page) {
+    await follow(page, "Review 2");
+    const icons = page.getByRole("listitem").filter({ hasText: "icons" });
+    await button(icons, "Approve").click();
+    await icons.waitFor({ state: "detached" });
+    assert.match(ask("card", "list").memories[0].card.content, /icons/);
+
+    await leave(page, () => page.getByRole("link", { name: /refunds/ }).click());
+    await page.getByLabel("Title", { exact: true }).fill("Refund stages");
+    await leave(page, () => button(page, "Approve").click());
+    assert.match(card("Refund stages").content, /Stage 9 of refunds/);
+    assert.equal(ask("review").total, 0);
+  },
+
+  async sessions(page) {
+    /** @param {string} id */
+    const session = (id) => ask("session", "list").sessions.find((/** @type {any} */ it) => it.sessionId === id);
+    /** @param {string} label */
+    const row = (label) => page.getByRole("listitem").filter({ hasText: label });
+    await follow(page, "Sessions");
+    await row("Plan the sale").getByRole("combobox").selectOption({ label: "shop" });
+    await row("Tidy the cart").getByRole("combobox").selectOption({ label: "shop" });
+    await button(row("Tidy the cart"), "Bind").click();
+    await row("Tidy the cart").getByText("Bound").waitFor();
+    assert.deepEqual([session("cart").status, session("cart").projectName], ["bound", "shop"]);
+    assert.notEqual(await row("Plan the sale").getByRole("combobox").inputValue(), "");
+
+    await button(row("Plan the sale"), "Dismiss").click();
+    await row("Plan the sale").getByText("Dismissed").waitFor();
+    assert.equal(session("sale").status, "dismissed");
+
+    await follow(page, "Tidy the cart");
+    await button(page, "Forget").click();
+    await leave(page, () => confirm(page, "Forget"));
+    assert.equal(session("cart"), undefined);
+  },
+
+  async messages(page) {
+    await follow(page, "Agents");
+    const recipient = page.getByRole("combobox", { name: "To" });
+    const last = await recipient.getByRole("option").last().getAttribute("value");
+    assert(last && last !== (await recipient.inputValue()));
+    await recipient.selectOption(last);
+    for (const text of ["Leave cart.py alone.", "And run the tests."]) {
+      await page.getByRole("textbox", { name: "Message" }).fill(text);
+      await page.keyboard.press("Control+Enter");
+      await page.getByRole("listitem").getByText(text).waitFor();
+      assert.equal(await page.getByRole("textbox", { name: "Message" }).inputValue(), "");
+      const [latest] = ask("agents", "messages").messages;
+      assert.deepEqual([latest.to, latest.text], [last, text]);
+    }
+    assert.match(hook(last, "UserPromptSubmit", { prompt: "go on" }), /Leave cart\.py alone/);
+  },
+
+  async context(page) {
+    const prompt = "Are refunds given within thirty days?";
+    await follow(page, "Context");
+    await page.getByRole("textbox", { name: "A prompt" }).fill(prompt);
+    const shown = page.locator("pre", { hasText: "Within thirty days." });
+    assert.equal((await shown.textContent())?.trim(), ask("context", prompt).text.trim());
+
+    await page.getByRole("textbox", { name: "Custom instruction" }).fill("Answer in haiku.");
+    await button(page, "Save").click();
+    await shown.filter({ hasText: "Answer in haiku." }).waitFor();
+    assert.match(hook("new", "SessionStart", { source: "startup" }), /Answer in haiku\./);
+  },
+
+  async settings(page) {
+    const key = "maxKnowledgeCardsInContext";
+    const file = () => readFileSync(ctxmgr("config", "path"), "utf8");
+    const before = file();
+    await follow(page, "Settings");
+    await page.getByRole("spinbutton", { name: key }).fill("7");
+    await button(page, `Save ${key}`).click();
+    await notice(page, "Saved.");
+    assert.equal(ctxmgr("config", "get", key), "7");
+    assert.equal(file(), before.replace("= 4", "= 7"));
+
+    const patterns = page.getByRole("textbox", { name: "redaction.patterns" });
+    expectInConsole(/400.*settings/);
+    await patterns.fill("(unclosed");
+    await button(page, "Save redaction.patterns").click();
+    await notice(page, /unclosed/);
+    assert.equal(file(), before.replace("= 4", "= 7"));
+
+    await button(page, `Reset ${key}`).click();
+    await button(page, `Reset ${key}`).waitFor({ state: "detached" });
+    assert(!file().includes(key));
+    assert.equal(await patterns.inputValue(), "(unclosed");
+  },
+
+  async signing(page) {
+    expectInConsole(/status of 40[13]/);
+    await visit(page, `/knowledge/edit?id=${card("Money").id}`);
+    await page.getByRole("textbox", { name: "Content" }).fill("Typed before.");
+    const other = await page.context().newPage();
+    await other.goto(new URL("/settings", page.url()).href);
+    await leave(other, () => button(other, "Sign every browser out").click());
+    await other.getByText("You are not signed in").waitFor();
+    await button(page, "Save").click();
+    await notice(page, "You are signed out");
+
+    await other.goto(ctxmgr("dashboard", "--print"));
+    await leave(page, () => button(page, "Save").click());
+    assert.equal(card("Money").content, "Typed before.");
+  },
+});
