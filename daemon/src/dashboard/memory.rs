@@ -116,8 +116,12 @@ fn ask_to_overwrite(visit: &Visit, current: &Memory) -> Option<Response> {
     visit.ask(question, "Save mine", json!({"revision": current.revision}))
 }
 
+/// Only those that the user has switched, since another may have changed without a new revision.
 fn flags(visit: &Visit) -> Flags {
-    let ticked = |name| Some(visit.filled(name).is_some());
+    let ticked = |name| {
+        let was_ticked = visit.all("was").any(|flag| flag == name);
+        Some(visit.filled(name).is_some()).filter(|is_ticked| *is_ticked != was_ticked)
+    };
     Flags { pinned: ticked("pinned"), is_global: ticked("global"), ..Flags::default() }
 }
 

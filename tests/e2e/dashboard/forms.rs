@@ -35,6 +35,18 @@ fn an_edit_of_an_outdated_text_changes_nothing() {
 }
 
 #[test]
+fn an_edit_changes_only_the_switches_that_were_switched() {
+    let (world, shop) = stocked();
+    let (visitor, money) = (Visitor::of(&world), id(&world, "Money"));
+    world.ctxmgr(&["card", "pin", "Money"]).dir(&shop).ok();
+    let form = [("action", "save"), ("id", &money), ("content", "Cents.")];
+    visitor.post("/knowledge/memory", &form);
+    assert_fields(&card(&world, "Money"), json!({"content": "Cents.", "pinned": true}));
+    visitor.post("/knowledge/memory", &[&form[..], &[("was", "pinned")]].concat());
+    assert_eq!(card(&world, "Money")["pinned"], false);
+}
+
+#[test]
 fn a_new_memory_of_any_kind_never_overwrites_its_namesake() {
     let (world, _) = stocked();
     let visitor = Visitor::of(&world);
