@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agents::courier::Courier;
 use crate::fault::{Fault, Result};
 use crate::forget::Tombstones;
+use crate::indexing::Indexing;
 use crate::learning::Learner;
 use crate::meaning::Meaning;
 use crate::recall::leases::Leases;
@@ -27,6 +28,7 @@ pub struct App {
     pub leases: Leases,
     pub courier: Courier,
     pub learner: Learner,
+    pub indexing: Indexing,
     pub meaning: Meaning,
     pub spelling: Spelling,
     pub started: Instant,
@@ -57,9 +59,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl App {
-    pub async fn open(home: Home) -> Result<Self> {
+    pub fn open(home: Home) -> Result<Self> {
         Ok(Self {
-            store: Store::open(&home).await?,
+            store: Store::open(&home)?,
             tombstones: Tombstones::load(&home)?,
             sign_ins: SignIns::load(&home),
             version: watch::Sender::new(ctxmgr_core::time::now() as u64 * 1000),
@@ -68,6 +70,7 @@ impl App {
             leases: Leases::default(),
             courier: Courier::default(),
             learner: Learner::default(),
+            indexing: Indexing::default(),
             meaning: Meaning::new(),
             spelling: Spelling::default(),
             team: Team::default(),
@@ -97,10 +100,11 @@ impl App {
 
     /// Commits, then rewrites the cached contexts that the transaction or the settings outdated.
     pub async fn commit(&self, mut tx: Tx) -> Result<()> {
-        tx.commit().await?;
+        tx.commit()?;
         self.committed.notify_one();
         self.version.send_modify(|version| *version += 1);
         let mut stale = std::mem::take(&mut tx.stale);
+        self.indexing.wake();
         if !stale.memories.is_empty() {
             self.team.wake();
         }

@@ -15,11 +15,11 @@ use crate::store::projects::ProjectRow;
 use crate::store::{Db, Stale, memories, projects};
 
 pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
-    crate::instructions::refresh(app, db, stale).await?;
+    crate::instructions::refresh(app, db, stale)?;
     let previous = context_cache::read_index(&app.home);
-    let checkouts = projects::checkouts(db).await?;
+    let checkouts = projects::checkouts(db)?;
     let mut index = Vec::new();
-    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db).await? {
+    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db)? {
         let outdated = stale.everything || stale.projects.contains(&id);
         let (items, given) = match previous.iter().find(|cached| cached.id == id && !outdated) {
             Some(cached) => (cached.items.clone(), cached.given.clone()),
@@ -42,10 +42,10 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
 
 /// Returns the keys and descriptions of the items in the cached context.
 async fn write_project(app: &App, db: &mut Db, id: &str) -> Result<(Vec<String>, Vec<Given>)> {
-    let project = projects::by_id(db, Some(id)).await?;
+    let project = projects::by_id(db, Some(id))?;
     let context = Injection::choose(app, db, project.as_ref(), None, None, &HashSet::new()).await?;
     let is_enabled = project.is_some_and(|project| project.profile.context_enabled);
-    let index: String = (memories::indexed_cards(db, id).await?.iter())
+    let index: String = (memories::indexed_cards(db, id)?.iter())
         .filter(|_| is_enabled)
         .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
         .collect();

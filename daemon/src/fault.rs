@@ -40,19 +40,20 @@ impl From<serde_json::Error> for Fault {
     }
 }
 
-impl From<sqlx::Error> for Fault {
-    fn from(error: sqlx::Error) -> Self {
-        let broke_constraint =
-            error.as_database_error().is_some_and(|e| e.kind() != sqlx::error::ErrorKind::Other);
-        if broke_constraint || matches!(error, sqlx::Error::ColumnDecode { .. }) {
-            return Self(Error::internal(error));
-        }
-        let cause = error.as_database_error().map_or(error.to_string(), |e| e.message().to_owned());
-        const CORRUPT: i32 = 11;
-        const NOT_A_DATABASE: i32 = 26;
-        let code = error.as_database_error().and_then(|e| e.code()?.parse::<i32>().ok());
-        if matches!(code.map(|extended| extended & 0xff), Some(CORRUPT | NOT_A_DATABASE)) {
-            return Self::damage(&cause);
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::*;
+        let (code, cause) = match &error {
+            rusqlite::Error::SqliteFailure(failure, cause) => {
+                (failure.code, cause.clone().unwrap_or_else(|| failure.to_string()))
+            }
+            rusqlite::Error::SqlInputError { error, msg, .. } => (error.code, msg.clone()),
+            _ => return Self(Error::internal(error)),
+        };
+        match code {
+            ConstraintViolation | TooBig => return Self(Error::internal(cause)),
+            DatabaseCorrupt | NotADatabase => return Self::damage(&cause),
+            _ => {}
         }
         Self(Error::new(
             ErrorKind::Storage,

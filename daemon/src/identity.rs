@@ -25,7 +25,7 @@ pub struct Place {
 pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let folder = real_path(folder);
     let repository = Repository::around(&folder);
-    let roots = projects::roots(db).await?;
+    let roots = projects::roots(db)?;
     let roots: Vec<(String, &String)> = (roots.iter())
         .flat_map(|(id, paths)| paths.iter().map(move |path| (path_key(Path::new(path)), id)))
         .collect();
@@ -33,7 +33,7 @@ pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let mut project_id = nearest_root(keyed, &folder, repository.as_ref()).cloned();
     let mut sighting = None;
     if let (None, Some(repository)) = (&project_id, &repository) {
-        let known = projects::checkouts(db).await?;
+        let known = projects::checkouts(db)?;
         let (seen, record) = recognise(repository, &known).await;
         // A root that named an earlier repository at this path says nothing about this one.
         let path_was_taken = known.iter().any(|old| old.common_dir == seen.common_dir);
@@ -112,11 +112,11 @@ impl Place {
         let project = ProjectRow {
             auto_named: true,
             root_paths: vec![root.to_string_lossy().into_owned()],
-            ..new_project(free_name(tx, &name).await?)
+            ..new_project(free_name(tx, &name)?)
         };
-        projects::save(tx, &project).await?;
+        projects::save(tx, &project)?;
         self.assign(tx, &project.id).await?;
-        bind_waiting_sessions(tx, &project).await?;
+        bind_waiting_sessions(tx, &project)?;
         Ok(Some(project.id))
     }
 
@@ -137,32 +137,29 @@ impl Place {
         if record.as_ref() == Some(&seen) {
             return Ok(());
         }
-        let known = projects::checkouts(tx).await?;
+        let known = projects::checkouts(tx)?;
         let displaced =
             known.into_iter().find(|old| old.common_dir == seen.common_dir && old.seq != seen.seq);
         if let Some(old) = displaced {
-            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))
-                .await?;
-            projects::save_checkout(tx, &Checkout { common_dir: None, ..old }).await?;
+            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))?;
+            projects::save_checkout(tx, &Checkout { common_dir: None, ..old })?;
         }
         if let Some(old) = record {
-            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))
-                .await?;
+            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))?;
         }
         edit_roots(tx, project_id, |roots| {
             if !roots.contains(&seen.worktree) {
                 roots.push(seen.worktree.clone());
             }
-        })
-        .await?;
-        projects::save_checkout(tx, &seen).await
+        })?;
+        projects::save_checkout(tx, &seen)
     }
 }
 
-async fn edit_roots(tx: &mut Tx, id: &str, edit: impl FnOnce(&mut Vec<String>)) -> Result<()> {
-    let Some(mut project) = projects::by_id(tx, Some(id)).await? else { return Ok(()) };
+fn edit_roots(tx: &mut Tx, id: &str, edit: impl FnOnce(&mut Vec<String>)) -> Result<()> {
+    let Some(mut project) = projects::by_id(tx, Some(id))? else { return Ok(()) };
     edit(&mut project.root_paths);
-    projects::save(tx, &project).await
+    projects::save(tx, &project)
 }
 
 pub fn new_project(name: String) -> ProjectRow {
@@ -170,11 +167,11 @@ pub fn new_project(name: String) -> ProjectRow {
     ProjectRow { id: ids::short(), name, auto_named: false, root_paths: Vec::new(), profile }
 }
 
-pub async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
+pub fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
     let wanted = if matches!(wanted, "" | "*") { "project" } else { wanted };
     let mut name = wanted.to_owned();
     for suffix in 2.. {
-        if projects::by_name(db, &name).await?.is_none() {
+        if projects::by_name(db, &name)?.is_none() {
             break;
         }
         name = format!("{wanted}-{suffix}");
@@ -183,13 +180,13 @@ pub async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
 }
 
 /// Sessions that were pending in a folder join the project that it has become.
-pub async fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
+pub fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     let roots: Vec<String> =
         project.root_paths.iter().map(|root| path_key(Path::new(root))).collect();
-    for mut session in sessions::pending(tx).await? {
+    for mut session in sessions::pending(tx)? {
         let cwd = path_key(&real_path(Path::new(&session.cwd)));
         if roots.iter().any(|root| contains(root, &cwd)) {
-            ingest::bind(tx, &mut session, &project.id).await?;
+            ingest::bind(tx, &mut session, &project.id)?;
         }
     }
     Ok(())

@@ -44,7 +44,7 @@ pub async fn hook_event(
 ) -> Result<Option<Ingested>> {
     let mut ingested = event(app, tx, sent, Derive::Everything).await?;
     if let Some(ingested) = &mut ingested {
-        registry::follow(app, tx, ingested, sent).await?;
+        registry::follow(app, tx, ingested, sent)?;
     }
     Ok(ingested)
 }
@@ -59,21 +59,20 @@ pub async fn event(
     event.validate()?;
     let settings = app.settings();
     if settings.exclusions.has_event(event) {
-        return leave_out(tx, event).await.map(|()| None);
+        return leave_out(tx, event).map(|()| None);
     }
     if let Body::Waiting { .. } = event.body {
-        let session = sessions::get(tx, &event.session_id).await?;
+        let session = sessions::get(tx, &event.session_id)?;
         let agent = session.filter(|session| session.phase.is_some());
         return Ok(agent.map(|session| Ingested { session, is_kept: true }));
     }
     let trimmed = settings.exclusions.trim(event).map(|event| settings.redactor.apply(event));
     let event = trimmed.as_ref().unwrap_or(event);
     let fingerprint = fingerprint(event);
-    if events::absorb(tx, event, &fingerprint).await? {
+    if events::absorb(tx, event, &fingerprint)? {
         return Ok(None);
     }
-    let mut session =
-        sessions::get(tx, &event.session_id).await?.unwrap_or_else(|| new_session(event));
+    let mut session = sessions::get(tx, &event.session_id)?.unwrap_or_else(|| new_session(event));
     // Gemini CLI reports one end twice.
     let has_just_ended = session
         .ended_at
@@ -85,10 +84,10 @@ pub async fn event(
         return Ok(None);
     }
     if session.dismissed_at.is_some_and(|since| event.at >= since) {
-        return leave_out(tx, event).await.map(|()| None);
+        return leave_out(tx, event).map(|()| None);
     }
     let named_project = match &event.project {
-        Some(id) => projects::by_id(tx, Some(id)).await?.map(|project| project.id),
+        Some(id) => projects::by_id(tx, Some(id))?.map(|project| project.id),
         None => None,
     };
     if app.tombstones.reach(event.at)
@@ -97,7 +96,7 @@ pub async fn event(
     {
         return Ok(None);
     }
-    if repeats_forgotten_phrase(app, tx, &session, event).await? {
+    if repeats_forgotten_phrase(app, tx, &session, event)? {
         return Ok(None);
     }
     let (is_new, stored) = (session.seq == 0, session.clone());
@@ -110,11 +109,11 @@ pub async fn event(
     let project = named_project.or_else(|| session.project_id.clone());
     let mut is_kept = true;
     if settings.exclusions.names_projects() {
-        let project = projects::by_id(tx, project.as_deref()).await?;
+        let project = projects::by_id(tx, project.as_deref())?;
         is_kept = !project
             .is_some_and(|project| settings.exclusions.has_project(&project.id, &project.name));
     }
-    let is_echo = echoes_compaction(tx, &session, event).await?;
+    let is_echo = echoes_compaction(tx, &session, event)?;
     let owed_state = session.owed_state;
     let compacted = advance(&mut session, event) && !is_echo;
     if is_echo {
@@ -124,18 +123,18 @@ pub async fn event(
         (session.branch, session.died) = known;
     }
     if session.seq == 0 {
-        sessions::save(tx, &mut session).await?;
+        sessions::save(tx, &mut session)?;
     }
     if compacted {
-        deliveries::clear_until(tx, session.seq, event.at).await?;
+        deliveries::clear_until(tx, session.seq, event.at)?;
         app.leases.release(session.seq);
     }
     let is_live = depth == Derive::Everything;
     if is_kept && is_live && transcripts::tells_turns(event) {
-        transcripts::request(app, tx, &session, event.transcript.as_deref()).await?;
+        transcripts::request(app, tx, &session, event.transcript.as_deref())?;
         // The transcript gives this turn's stop event, with its text.
         if matches!(event.body, Body::Stop { .. }) {
-            sessions::save(tx, &mut session).await?;
+            sessions::save(tx, &mut session)?;
             return Ok(Some(Ingested { session, is_kept }));
         }
     }
@@ -145,12 +144,12 @@ pub async fn event(
             session.label = label(event).unwrap_or_default();
         }
         let project = project.as_deref();
-        let seq = events::insert(tx, event, session.seq, project, &fingerprint).await?;
-        continuity::derive(app, tx, &mut session, Stored { seq, project, event }, depth).await?;
+        let seq = events::insert(tx, event, session.seq, project, &fingerprint)?;
+        continuity::derive(app, tx, &mut session, Stored { seq, project, event }, depth)?;
     } else {
-        leave_out(tx, event).await?;
+        leave_out(tx, event)?;
     }
-    sessions::save_changes(tx, stored, &mut session).await?;
+    sessions::save_changes(tx, stored, &mut session)?;
     Ok(Some(Ingested { session, is_kept }))
 }
 
@@ -165,17 +164,17 @@ fn new_session(event: &Event) -> SessionRow {
 }
 
 /// A start event for a compaction that is known, whose state may have been given already.
-async fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
+fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
     Ok(hosts::habits(&event.origin).restarts_late
         && matches!(&event.body, Body::SessionStart { source } if source == "compact")
-        && events::is_pre_compact(db, session.seq, session.compacted_at).await?)
+        && events::is_pre_compact(db, session.seq, session.compacted_at)?)
 }
 
 /// A turn that hooks were to leave out must not come in through its transcript.
-async fn leave_out(db: &mut Db, event: &Event) -> Result<()> {
+fn leave_out(db: &mut Db, event: &Event) -> Result<()> {
     match event.body {
         Body::Prompt { .. } | Body::Stop { .. } => {
-            sessions::note_uncaptured(db, &event.session_id, event.at).await
+            sessions::note_uncaptured(db, &event.session_id, event.at)
         }
         _ => Ok(()),
     }
@@ -183,7 +182,7 @@ async fn leave_out(db: &mut Db, event: &Event) -> Result<()> {
 
 /// Asked to forget a phrase, an agent tends to repeat it in its answer. That turn began before the
 /// forgetting, so it is covered too.
-async fn repeats_forgotten_phrase(
+fn repeats_forgotten_phrase(
     app: &App,
     db: &mut Db,
     session: &SessionRow,
@@ -197,7 +196,7 @@ async fn repeats_forgotten_phrase(
     if !is_reply || !app.tombstones.reach(since) {
         return Ok(false);
     }
-    let talk = events::latest_talk(db, session.seq, event.at).await?;
+    let talk = events::latest_talk(db, session.seq, event.at)?;
     let at = talk.first().map_or(since, |previous| previous.at.max(since));
     Ok(app
         .tombstones
@@ -272,7 +271,7 @@ async fn place(
         (named, _) => named,
     };
     match project {
-        Some(project) => bind(tx, session, &project).await.map(drop),
+        Some(project) => bind(tx, session, &project).map(drop),
         None => Ok(()),
     }
 }
@@ -305,23 +304,23 @@ fn advance(session: &mut SessionRow, event: &Event) -> bool {
 }
 
 /// Sends a session's later events to a project, and its held ones too. Returns how many were held.
-pub async fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
+pub fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
     session.project_id = Some(project.to_owned());
-    sessions::save(tx, session).await?;
-    events::release_held(tx, session.seq, project).await
+    sessions::save(tx, session)?;
+    events::release_held(tx, session.seq, project)
 }
 
 /// Notes what a hook has printed.
-pub async fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
-    mail::confirm(tx, delivery).await?;
-    let session = sessions::get(tx, &delivery.session_id).await?;
+pub fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
+    mail::confirm(tx, delivery)?;
+    let session = sessions::get(tx, &delivery.session_id)?;
     if let (Some(session), Some(receipt)) = (&session, &delivery.receipt) {
-        injections::record(tx, session.seq, delivery.at, receipt.clone()).await?;
+        injections::record(tx, session.seq, delivery.at, receipt.clone())?;
     }
     let Some(mut session) = session.filter(|s| s.compacted_at <= Some(delivery.at)) else {
         return Ok(());
     };
-    deliveries::record(tx, session.seq, &delivery.items, delivery.at).await?;
+    deliveries::record(tx, session.seq, &delivery.items, delivery.at)?;
 
     if session.owed_state || session.owed_alerts {
         for (id, version) in delivery.items.iter().filter_map(|key| key.rsplit_once('@')) {
@@ -329,22 +328,22 @@ pub async fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
                 (STATE_ID, Ok(version)) if session.compacted_at == Some(version) => {
                     session.owed_state = false
                 }
-                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert).await?,
+                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert)?,
                 _ => {}
             }
         }
-        session.owed_alerts = !alerts::untold(tx, session.seq).await?.is_empty();
-        sessions::save(tx, &mut session).await?;
+        session.owed_alerts = !alerts::untold(tx, session.seq)?.is_empty();
+        sessions::save(tx, &mut session)?;
     }
 
-    let project = projects::by_id(tx, session.project_id.as_deref()).await?;
+    let project = projects::by_id(tx, session.project_id.as_deref())?;
     if project.is_some_and(|project| project.profile.one_shot_mode) {
         let reach = Reach::Project(session.project_id);
         for key in &delivery.items {
-            let row = memories::by_id(tx, &reach, compose::id_of(key)).await?;
+            let row = memories::by_id(tx, &reach, compose::id_of(key))?;
             if let Some(row) = row.filter(|row| row.memory.selected) {
                 let deselected = Memory { selected: false, ..row.memory.clone() };
-                memories::replace(tx, &row, &deselected).await?;
+                memories::replace(tx, &row, &deselected)?;
             }
         }
     }

@@ -5,6 +5,8 @@
 
 mod agents;
 mod app;
+mod best;
+mod blocking;
 mod cache;
 mod continuity;
 mod corrections;
@@ -15,6 +17,7 @@ mod forget;
 mod git;
 mod hooks;
 mod identity;
+mod indexing;
 mod ingest;
 mod instructions;
 mod learning;
@@ -32,6 +35,7 @@ mod staleness;
 mod store;
 mod succession;
 mod team;
+mod terms;
 mod upkeep;
 
 use std::process::ExitCode;

@@ -14,7 +14,7 @@ use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, platform};
 use crate::app::App;
 use crate::fault::{Fault, Result};
 use crate::succession::{self, Program};
-use crate::{continuity, forget, logging, meaning, queue, server, upkeep};
+use crate::{blocking, continuity, forget, logging, meaning, queue, server, upkeep};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -39,7 +39,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         return Ok(());
     }
     let lock = if role == Role::Service { take_over(&home)? } else { lock(&home)? };
-    // Kept until the process is gone: SQLite's threads may still be closing the database.
+    // Kept until the process is gone: another thread may still be closing the database.
     let lock = ManuallyDrop::new(lock);
     logging::start(&home);
     let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
@@ -55,8 +55,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
-    // SQLite and the model have threads of their own. A second worker would be woken by every
-    // answer from SQLite, which costs a hook a tenth of its time.
+    // One worker is enough, since whatever blocks hands it to another thread.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
@@ -97,7 +96,7 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
 /// Returns the program that is to carry on, after an upgrade.
 async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let terminated = termination().map_err(Error::internal)?;
-    let app = Arc::new(App::open(home).await?);
+    let app = Arc::new(App::open(home)?);
     forget::reapply(&app).await?;
     // The next start goes on with it, and capture does not depend on it.
     if let Err(fault) = continuity::backfill(&app).await {
@@ -105,12 +104,13 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     }
     let _ = fs::remove_file(app.home.start_failure());
     let requests = server::start(&app).await?;
-    let mut following = tokio::spawn(queue::follow(app.clone()));
-    let upkeep = tokio::spawn(upkeep::run(app.clone()));
-    let courier = tokio::spawn(crate::agents::courier::run(app.clone()));
-    let embedding = tokio::spawn(meaning::run(app.clone()));
-    let sharing = tokio::spawn(crate::team::watch::run(app.clone()));
-    let learning = tokio::spawn(crate::learning::run(app.clone()));
+    let mut following = blocking::spawn(queue::follow(app.clone()));
+    let upkeep = blocking::spawn(upkeep::run(app.clone()));
+    let courier = blocking::spawn(crate::agents::courier::run(app.clone()));
+    let embedding = blocking::spawn(meaning::run(app.clone()));
+    let indexing = blocking::spawn(crate::indexing::run(app.clone()));
+    let sharing = blocking::spawn(crate::team::watch::run(app.clone()));
+    let learning = blocking::spawn(crate::learning::run(app.clone()));
     tracing::info!(version = VERSION, http = app.http.get(), "listening");
     platform::announce_ready();
 
@@ -132,6 +132,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     upkeep.abort();
     courier.abort();
     sharing.abort();
+    indexing.abort();
     embedding.abort();
     if let Err(fault) = app.store.close().await {
         app.report(&fault);

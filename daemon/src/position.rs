@@ -7,7 +7,7 @@ use ctxmgr_core::ids;
 
 const FINGERPRINT_BYTES: u64 = 256;
 
-#[derive(Clone, Debug, Default, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Position {
     pub offset: u64,
     /// Of the first and last bytes before `offset`.

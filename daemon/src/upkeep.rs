@@ -43,7 +43,7 @@ async fn step(app: &App) -> Result<()> {
 async fn learn_spelling(app: &App) -> Result<()> {
     let mut after = 0;
     loop {
-        let rows = memories::page(&mut *app.store.read().await?, None, after).await?;
+        let rows = memories::page(&mut *app.store.read().await?, None, after)?;
         let Some(last) = rows.last() else { return Ok(()) };
         after = last.seq;
         rows.iter()

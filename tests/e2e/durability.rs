@@ -83,6 +83,9 @@ fn repeated_kills_under_eight_writers_and_an_import_lose_and_repeat_nothing() {
     assert!(world.lines_set_aside().is_empty());
     world.kill_daemon();
     assert_eq!(world.sql("PRAGMA integrity_check"), ["ok"]);
-    let unindexed = "SELECT id FROM memories WHERE seq NOT IN (SELECT rowid FROM memory_index)";
-    assert_eq!(world.sql(unindexed), [""; 0]);
+    let inspection =
+        world.command(env!("CARGO_BIN_EXE_ctxmgrd")).args(["--maintain", "inspect"]).output();
+    let inspection: serde_json::Value =
+        serde_json::from_slice(&inspection.unwrap().stdout).unwrap();
+    assert_eq!(inspection["problems"], json!([]));
 }

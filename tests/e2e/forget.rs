@@ -117,9 +117,6 @@ impl Scene {
         world.start_daemon();
         self.assert_gone("a restore");
         world.stop_daemon();
-        // The index shortens neighbouring terms, which hides them from a byte search.
-        let terms = world.sql("SELECT term FROM memory_terms");
-        assert!(terms.iter().all(|term| !term.contains(STEM)));
 
         world.start_daemon();
         world.agent("s", shop).turn("Say it anew", &format!("{WORD} again."));

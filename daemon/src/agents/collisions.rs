@@ -43,12 +43,12 @@ fn claims_of(agent: &AgentRow) -> Claims {
 }
 
 /// The files that an agent has changed and when, the latest first.
-async fn changes(
+fn changes(
     db: &mut Db,
     agent: &AgentRow,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<(Located, i64)>> {
-    let touches = agents::touches(db, agent.session.seq, u32::MAX).await?;
+    let touches = agents::touches(db, agent.session.seq, u32::MAX)?;
     let locate = |path: &str| checkout::locate(Path::new(&agent.worktree), &agent.worktree, path);
     let wanted = touches.into_iter().filter(|(path, _)| is_wanted(path));
     Ok(wanted.map(|(path, at)| (locate(&path), at)).collect())
@@ -66,7 +66,7 @@ pub async fn warnings(app: &App, session: &SessionRow, event: &Event) -> Result<
     let mut db = app.store.read().await?;
     let mut warnings = Vec::new();
     let mut named = 0;
-    for other in agents::near(&mut db, session, &paths).await? {
+    for other in agents::near(&mut db, session, &paths)? {
         if named == MOST_AGENTS {
             break;
         }
@@ -75,7 +75,7 @@ pub async fn warnings(app: &App, session: &SessionRow, event: &Event) -> Result<
         }
         let (claims, before) = (claims_of(&other), warnings.len());
         let may_match = |changed: &str| paths.iter().any(|path| changed.ends_with(path));
-        let changes = changes(&mut db, &other, may_match).await?;
+        let changes = changes(&mut db, &other, may_match)?;
         for Located { checkout, path } in &files {
             let same_path = changes.iter().filter(|(changed, _)| changed.path == *path);
             let nearest = same_path.min_by_key(|(changed, _)| changed.checkout != *checkout);
@@ -115,13 +115,13 @@ pub async fn warnings(app: &App, session: &SessionRow, event: &Event) -> Result<
     Ok(warnings)
 }
 
-pub async fn list(db: &mut Db, reach: &Reach) -> Result<Vec<Collision>> {
-    let mut live = registry::live(db, reach).await?;
+pub fn list(db: &mut Db, reach: &Reach) -> Result<Vec<Collision>> {
+    let mut live = registry::live(db, reach)?;
     live.retain(|agent| agent.session.project_id.is_some());
     let claims: Vec<Claims> = live.iter().map(claims_of).collect();
     let mut by_file: BTreeMap<_, BTreeMap<i64, _>> = BTreeMap::new();
     for agent in &live {
-        for (Located { checkout, path }, at) in changes(db, agent, |_| true).await? {
+        for (Located { checkout, path }, at) in changes(db, agent, |_| true)? {
             let by_agent = by_file.entry((&agent.project_name, path)).or_default();
             by_agent.entry(agent.session.seq).or_insert((checkout, at));
         }

@@ -106,7 +106,7 @@ pub async fn run(app: Arc<App>) {
 async fn round(app: &App) -> Result<bool> {
     // Whoever stirred may still be writing.
     app.store.settle().await;
-    let idle = agents::idle_with_mail(&mut *app.store.read().await?).await?;
+    let idle = agents::idle_with_mail(&mut *app.store.read().await?)?;
     lock(&app.courier.obstacles)
         .retain(|seq, _| idle.iter().any(|agent| agent.session.seq == *seq));
     for agent in &idle {
@@ -136,7 +136,7 @@ pub fn is_left_to_its_user(agent: &AgentRow) -> bool {
     agent.nudges == 0 && time::now() - agent.nudged_at < BETWEEN_NUDGES
 }
 
-async fn is_due(app: &App, db: &mut Db, agent: &AgentRow) -> Result<bool> {
+fn is_due(app: &App, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     let is_ready = agent.session.phase == Some(Phase::Idle)
         && agent.session.queued_mail > 0
         && agent.nudges < MOST_NUDGES
@@ -145,25 +145,25 @@ async fn is_due(app: &App, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     if !is_ready {
         return Ok(false);
     }
-    let due = messages::due(db, agent.session.seq, mail::most_hops(app)).await?;
+    let due = messages::due(db, agent.session.seq, mail::most_hops(app))?;
     Ok(due.first().is_some_and(|first| !app.courier.is_leased(&first.id)))
 }
 
 /// Also reads the queue, which may hold a later state or a confirmation.
 async fn wants_wake(app: &App, agent: &AgentRow) -> Result<bool> {
-    let is_due = is_due(app, &mut *app.store.read().await?, agent).await?;
+    let is_due = is_due(app, &mut *app.store.read().await?, agent)?;
     Ok(is_due && app.queue.catch_up(RETRY).await)
 }
 
 /// Gives one route the right to wake the agent, if that is still due.
 async fn claim(app: &App, id: &str) -> Result<bool> {
     let mut tx = app.store.begin(Durability::Logged).await?;
-    let Some(mut agent) = agents::get(&mut tx, id).await? else { return Ok(false) };
-    if !is_due(app, &mut tx, &agent).await? {
+    let Some(mut agent) = agents::get(&mut tx, id)? else { return Ok(false) };
+    if !is_due(app, &mut tx, &agent)? {
         return Ok(false);
     }
     (agent.nudges, agent.nudged_at) = (agent.nudges + 1, time::now());
-    agents::save(&mut tx, &agent).await?;
+    agents::save(&mut tx, &agent)?;
     app.commit(tx).await.map(|()| true)
 }
 
@@ -200,7 +200,7 @@ async fn wake(app: &App, agent: &AgentRow) -> Result<Outcome> {
         Ok(pane) => Arc::new(pane),
         Err(obstacle) => return Ok(Err(obstacle)),
     };
-    let live = registry::live(&mut *app.store.read().await?, &Reach::Everything).await?;
+    let live = registry::live(&mut *app.store.read().await?, &Reach::Everything)?;
     let latest = live.iter().find(|other| other.seat.terminal == agent.seat.terminal);
     if latest.is_some_and(|latest| latest.session.id != id) {
         return Ok(Err("another session has used its pane since".into()));
@@ -213,7 +213,7 @@ async fn wake(app: &App, agent: &AgentRow) -> Result<Outcome> {
     let pasting = pane.clone();
     let pasted = blocking(move || pasting.paste()).await?;
     app.queue.catch_up(RETRY).await;
-    let now = agents::get(&mut *app.store.read().await?, &id).await?;
+    let now = agents::get(&mut *app.store.read().await?, &id)?;
     if pasted.is_err() || now.is_none_or(|now| now.session.phase != Some(Phase::Idle)) {
         return Ok(pasted);
     }
@@ -251,7 +251,7 @@ pub async fn await_mail(app: &App, request: AwaitMail) -> Result<Waited> {
             return Ok(Waited::Leave);
         }
         app.store.settle().await;
-        let agent = agents::get(&mut *app.store.read().await?, &request.session_id).await?;
+        let agent = agents::get(&mut *app.store.read().await?, &request.session_id)?;
         let pause = match agent.filter(AgentRow::is_live) {
             None if started.elapsed() >= WAITER_GAP => break Waited::Leave,
             Some(agent)

@@ -46,9 +46,9 @@ pub async fn hand_over(
         return Ok(());
     }
     let mut db = app.store.read().await?;
-    let Some(agent) = agents::get(&mut db, &session.id).await? else { return Ok(()) };
+    let Some(agent) = agents::get(&mut db, &session.id)? else { return Ok(()) };
     if let (Body::ToolEnd(_), Some(tool)) = (&event.body, mailbox.unmarked_subagent_tool)
-        && agents::is_in_tool(&mut db, session.seq, tool).await?
+        && agents::is_in_tool(&mut db, session.seq, tool)?
     {
         return Ok(());
     }
@@ -56,8 +56,8 @@ pub async fn hand_over(
         return Ok(());
     }
     let (mut ids, mut letters) = (Vec::new(), String::new());
-    for message in messages::due(&mut db, session.seq, most_hops(app)).await? {
-        let sender = agents::get(&mut db, message.sender_id.as_deref().unwrap_or_default()).await?;
+    for message in messages::due(&mut db, session.seq, most_hops(app))? {
+        let sender = agents::get(&mut db, message.sender_id.as_deref().unwrap_or_default())?;
         let longer = format!("{letters}{}", letter(&message, sender.as_ref()));
         let fits = ids.is_empty() || enclosed(&longer).len() <= INJECTED_CHARS;
         // Stopping at one that another hook carries keeps them in order.
@@ -117,7 +117,7 @@ fn letter(message: &MessageRow, sender: Option<&AgentRow>) -> String {
     )
 }
 
-pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
+pub fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     let ids = delivery
         .items
         .iter()
@@ -126,10 +126,10 @@ pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
-    let Some(mut agent) = agents::get(db, &delivery.session_id).await? else { return Ok(()) };
+    let Some(mut agent) = agents::get(db, &delivery.session_id)? else { return Ok(()) };
     let mut chains = Vec::new();
     for id in ids {
-        chains.extend(messages::mark_delivered(db, id, agent.session.seq, delivery.at).await?);
+        chains.extend(messages::mark_delivered(db, id, agent.session.seq, delivery.at)?);
     }
     let Some(&longest) = chains.iter().max() else { return Ok(()) };
     // A person's message starts the count again.
@@ -141,12 +141,12 @@ pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
             agent.enter(Phase::Active);
         }
     }
-    agents::save(db, &agent).await
+    agents::save(db, &agent)
 }
 
-pub async fn describe(app: &App, db: &mut Db, row: MessageRow) -> Result<Message> {
+pub fn describe(app: &App, db: &mut Db, row: MessageRow) -> Result<Message> {
     let recipient = match row.delivered_at {
-        None => agents::get(db, &row.recipient_id).await?,
+        None => agents::get(db, &row.recipient_id)?,
         Some(_) => None,
     };
     Ok(Message {

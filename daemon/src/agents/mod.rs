@@ -53,7 +53,7 @@ pub async fn add_to(
 /// Who else is working in the project.
 async fn company(app: &App, session: &SessionRow) -> Result<Vec<Item>> {
     let reach = Reach::Project(session.project_id.clone());
-    let mut others = registry::live(&mut *app.store.read().await?, &reach).await?;
+    let mut others = registry::live(&mut *app.store.read().await?, &reach)?;
     others.retain(|other| other.session.seq != session.seq);
     if others.is_empty() {
         return Ok(Vec::new());
@@ -79,11 +79,11 @@ async fn add_notices(
     mut notices: Vec<Item>,
 ) -> Result<()> {
     let mut db = app.store.read().await?;
-    let project = projects::by_id(&mut db, session.project_id.as_deref()).await?;
+    let project = projects::by_id(&mut db, session.project_id.as_deref())?;
     if project.is_some_and(|project| !project.profile.context_enabled) {
         return Ok(());
     }
-    let given = deliveries::given(&mut db, session.seq).await?;
+    let given = deliveries::given(&mut db, session.seq)?;
     notices.retain(|notice| !given.contains(&notice.key));
     let earlier = captured.context.as_ref().map(|text| format!("{text}\n")).unwrap_or_default();
     let whole = |notices: &[Item]| format!("{earlier}{}", compose::one_line(notices));

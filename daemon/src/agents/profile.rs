@@ -47,7 +47,7 @@ impl AgentRow {
 
     /// What a hook saw of a pane outranks what the agent says.
     pub fn terminal(&self) -> Option<Terminal> {
-        match (self.seat.terminal.clone(), self.declared_terminal.0.clone()) {
+        match (self.seat.terminal.clone(), self.declared_terminal.clone()) {
             (Some(seen), Some(said)) if seen.pane_id.is_some() => Some(Terminal {
                 window_id: said.window_id,
                 session_name: said.session_name,
@@ -61,7 +61,7 @@ impl AgentRow {
         let pane = meta.get("pane").and_then(Value::as_str);
         let pane = pane.map(|pane| Terminal::new(TerminalKind::Tmux, Some(pane.to_owned())));
         if let Some(terminal) = terminal.or(pane) {
-            self.declared_terminal.0 = Some(Terminal { socket: None, ..terminal });
+            self.declared_terminal = Some(Terminal { socket: None, ..terminal });
         }
         for (key, value) in meta {
             match key.as_str() {

@@ -106,7 +106,7 @@ fn phase_after(event: &Event, now: Option<Phase>) -> Option<Phase> {
 }
 
 /// Takes in an event that a hook sent or queued. Imports never come here.
-pub async fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) -> Result<()> {
+pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) -> Result<()> {
     let session = &mut ingested.session;
     let phase =
         if ingested.is_kept { phase_after(event, session.phase) } else { Some(Phase::Stopped) };
@@ -120,7 +120,7 @@ pub async fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Eve
     if is_needless {
         return Ok(());
     }
-    let known = agents::get(db, &session.id).await?;
+    let known = agents::get(db, &session.id)?;
     let mut agent = known.unwrap_or_else(|| AgentRow::new(session, event.at));
     if event.at < agent.phase_at {
         return Ok(());
@@ -140,12 +140,10 @@ pub async fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Eve
     agent.enter(phase);
     match &event.body {
         Body::SessionStart { .. } => {}
-        Body::Prompt { text } if ingested.is_kept => {
-            take_prompt(db, &mut agent, text, event.at).await?
-        }
+        Body::Prompt { text } if ingested.is_kept => take_prompt(db, &mut agent, text, event.at)?,
         _ => agent.phase_at = event.at,
     }
-    agents::save(db, &agent).await?;
+    agents::save(db, &agent)?;
     session.phase = Some(phase);
     if phase == Phase::Stopped || session.queued_mail > 0 {
         app.courier.stir();
@@ -153,7 +151,7 @@ pub async fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Eve
     Ok(())
 }
 
-async fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result<()> {
+fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result<()> {
     agent.phase_at = at;
     // Mail that continued the turn comes back as a prompt with nothing left in it.
     if !text.trim().is_empty() {
@@ -168,24 +166,24 @@ async fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> 
     }
     (agent.hops, agent.nudges) = (0, 0);
     if agent.session.queued_mail > 0 {
-        messages::restart_chains(db, agent.session.seq).await?;
+        messages::restart_chains(db, agent.session.seq)?;
     }
     Ok(())
 }
 
-pub async fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
-    let mut agents = agents::running(db, reach).await?;
+pub fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
+    let mut agents = agents::running(db, reach)?;
     agents.retain(AgentRow::is_live);
     Ok(agents)
 }
 
 /// Records the ends, of agents and of their turns, that no hook told of.
 pub async fn sweep(app: &App) -> Result<()> {
-    let running = agents::running(&mut *app.store.read().await?, &Reach::Everything).await?;
+    let running = agents::running(&mut *app.store.read().await?, &Reach::Everything)?;
     let is_outdated = |agent: &&AgentRow| !agent.is_live() || agent.interrupted_at().is_some();
     for outdated in running.iter().filter(is_outdated) {
         let mut tx = app.store.begin(Durability::Logged).await?;
-        if let Some(mut agent) = agents::get(&mut tx, &outdated.session.id).await? {
+        if let Some(mut agent) = agents::get(&mut tx, &outdated.session.id)? {
             if !agent.is_live() {
                 agent.enter(Phase::Stopped);
             } else if let Some(at) = agent.interrupted_at() {
@@ -193,7 +191,7 @@ pub async fn sweep(app: &App) -> Result<()> {
                 // Whoever stopped it is about to speak, so it rests as it does after a wake.
                 (agent.phase_at, agent.nudged_at, agent.nudges) = (at, at, 0);
             }
-            agents::save(&mut tx, &agent).await?;
+            agents::save(&mut tx, &agent)?;
         }
         app.commit(tx).await?;
         app.courier.stir();
@@ -203,12 +201,12 @@ pub async fn sweep(app: &App) -> Result<()> {
 
 /// By id, else by name, else by the start of an id. A name means a live agent before a stopped
 /// one, and one in `project` before others.
-pub async fn find(db: &mut Db, given: &str, project: Option<&str>) -> Result<AgentRow> {
+pub fn find(db: &mut Db, given: &str, project: Option<&str>) -> Result<AgentRow> {
     let given = given.trim();
-    if let Some(agent) = agents::get(db, given).await? {
+    if let Some(agent) = agents::get(db, given)? {
         return Ok(agent);
     }
-    let (mut found, by_prefix): (Vec<_>, Vec<_>) = (agents::called(db, given).await?.into_iter())
+    let (mut found, by_prefix): (Vec<_>, Vec<_>) = (agents::called(db, given)?.into_iter())
         .partition(|agent| agent.name().is_some_and(|name| comparable(name) == comparable(given)));
     let is_name = !found.is_empty();
     if is_name {

@@ -12,7 +12,7 @@ use crate::store::{Db, alerts};
 
 /// Raises and clears alerts after a new entry. A count raises one as it reaches its threshold,
 /// so never twice.
-pub async fn review(
+pub fn review(
     db: &mut Db,
     settings: &Settings,
     session: &mut SessionRow,
@@ -21,17 +21,16 @@ pub async fn review(
 ) -> Result<()> {
     let mut raised = Vec::new();
     if entry.kind.is_pass() {
-        for (alert, key) in alerts::failures_near(db, session, entry.at).await? {
+        for (alert, key) in alerts::failures_near(db, session, entry.at)? {
             if commands::settles((entry.kind, &entry.key), &key) {
-                alerts::remove(db, alert).await?;
-                session.owed_alerts = !alerts::untold(db, session.seq).await?.is_empty();
+                alerts::remove(db, alert)?;
+                session.owed_alerts = !alerts::untold(db, session.seq)?.is_empty();
             }
         }
     }
     if entry.kind.is_failure() {
-        let settled_at =
-            super::work::last_pass(db, session, &entry.key, session.started_at).await?;
-        let count = timeline::failures_since(db, session.seq, &entry.key, settled_at).await?;
+        let settled_at = super::work::last_pass(db, session, &entry.key, session.started_at)?;
+        let count = timeline::failures_since(db, session.seq, &entry.key, settled_at)?;
         if count == settings.number(&FAILURE_ALERT) {
             let command = one_line(&entry.key, 100);
             let message =
@@ -41,7 +40,7 @@ pub async fn review(
     }
     if matches!(entry.kind, EntryType::FileEdit | EntryType::FileWrite) {
         for file in &entry.files {
-            let count = timeline::changes_of(db, session.seq, file).await?;
+            let count = timeline::changes_of(db, session.seq, file)?;
             if count == settings.number(&CHURN_ALERT) {
                 let message = format!(
                     "{} has been edited {count} times in this session.",
@@ -60,7 +59,7 @@ pub async fn review(
         raised.push((AlertType::LongSession, "", message));
     }
     for (kind, key, message) in raised {
-        alerts::raise(db, event, kind, key, &message).await?;
+        alerts::raise(db, event, kind, key, &message)?;
         session.owed_alerts = true;
     }
     Ok(())

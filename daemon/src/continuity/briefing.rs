@@ -49,7 +49,7 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
     let mut db = app.store.read().await?;
     let mut notices = Vec::new();
     if warns {
-        let untold = alerts::untold(&mut db, session.seq).await?.into_iter();
+        let untold = alerts::untold(&mut db, session.seq)?.into_iter();
         notices.extend(untold.map(|(seq, message)| {
             Item::notice(ALERT_ID, seq, "alert", &format!("Alert: {message}"))
         }));
@@ -85,7 +85,7 @@ async fn unheard_prompt(app: &App, session: &SessionRow, event: &Event) -> Resul
     if (hosts::habits(&event.origin).hears)(&Body::Prompt { text: String::new() }) {
         return Ok(None);
     }
-    let steps = events::latest_steps(&mut *app.store.read().await?, session.seq).await?;
+    let steps = events::latest_steps(&mut *app.store.read().await?, session.seq)?;
     // Parallel calls are stored together, so only those before this one count.
     for step in steps.into_iter().skip_while(|step| step.id != event.id).skip(1) {
         match step.body {
@@ -105,8 +105,8 @@ async fn brief(
     prompt: Option<String>,
     mut first: Vec<Item>,
 ) -> Result<Injection> {
-    let project = projects::by_id(db, session.project_id.as_deref()).await?;
-    let given = deliveries::given(db, session.seq).await?;
+    let project = projects::by_id(db, session.project_id.as_deref())?;
+    let given = deliveries::given(db, session.seq)?;
     let prompt = prompt.as_deref().map(super::users_words);
     // Past this, words alone must do, or the hook would give nothing at all.
     let patience = hook_wait() * 2 / 3;
@@ -120,15 +120,13 @@ async fn brief(
             last.extend(team::notice(app, db, project, Path::new(&event.cwd), is_start).await?);
         }
         if session.owed_state {
-            first.extend(handover::own_state(db, session).await?);
+            first.extend(handover::own_state(db, session)?);
             // Ahead of the rest, which a later prompt can still bring if there is no room now.
-            first.extend(handover::knowledge_index(db, session, &injection.items).await?);
+            first.extend(handover::knowledge_index(db, session, &injection.items)?);
         }
         if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
         {
-            last.extend(
-                handover::offer(db, session.project_id.as_deref(), Some(&session.id)).await?,
-            );
+            last.extend(handover::offer(db, session.project_id.as_deref(), Some(&session.id))?);
         }
     }
     last.retain(|item| !given.contains(&item.key));

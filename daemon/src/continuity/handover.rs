@@ -26,10 +26,10 @@ const INDEX_BYTES: usize = 1_200;
 pub const STATE_ID: &str = "session-state";
 
 /// Writes the session's one automatic snapshot. The caller saves the session.
-pub async fn store_snapshot(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+pub fn store_snapshot(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
     session.snapshot_at = session.last_activity_at;
-    let snapshot = work::state(tx, session).await?.automatic;
-    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id).await?;
+    let snapshot = work::state(tx, session)?.automatic;
+    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id)?;
     let base = Memory {
         id: snapshot.id.clone(),
         created: old.as_ref().map_or(session.last_activity_at, |old| old.memory.created),
@@ -45,16 +45,16 @@ pub async fn store_snapshot(app: &App, tx: &mut Tx, session: &mut SessionRow) ->
         return Ok(());
     }
     match old {
-        Some(old) => memories::replace(tx, &old, &memory).await,
-        None => memories::insert(tx, project, &memory).await.map(drop),
+        Some(old) => memories::replace(tx, &old, &memory),
+        None => memories::insert(tx, project, &memory).map(drop),
     }
 }
 
 /// For a session that has ended or died. The caller saves the session.
-pub async fn wrap_up(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+pub fn wrap_up(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
     // The last reply may not have been on disk yet when its turn stopped.
-    transcripts::request(app, tx, session, None).await?;
-    store_snapshot(app, tx, session).await
+    transcripts::request(app, tx, session, None)?;
+    store_snapshot(app, tx, session)
 }
 
 /// Looks after the sessions that stopped without saying so.
@@ -63,14 +63,14 @@ pub async fn sweep(app: &App) -> Result<()> {
         let unsaved = session.snapshot_at < session.last_activity_at;
         work::has_died(session) || (unsaved && time::now() - session.last_activity_at >= QUIET)
     };
-    let open = sessions::to_watch(&mut *app.store.read().await?).await?;
+    let open = sessions::to_watch(&mut *app.store.read().await?)?;
     for id in open.into_iter().filter(is_due).map(|session| session.id) {
         let mut tx = app.store.begin(Durability::Logged).await?;
-        if let Some(mut session) = sessions::get(&mut tx, &id).await?.filter(is_due) {
+        if let Some(mut session) = sessions::get(&mut tx, &id)?.filter(is_due) {
             session.died = work::has_died(&session);
             session.process.take_if(|_| session.died);
-            wrap_up(app, &mut tx, &mut session).await?;
-            sessions::save(&mut tx, &mut session).await?;
+            wrap_up(app, &mut tx, &mut session)?;
+            sessions::save(&mut tx, &mut session)?;
         }
         app.commit(tx).await?;
     }
@@ -91,9 +91,9 @@ fn within(lines: &[String], bytes: usize) -> String {
 }
 
 /// What a session is given back after it compacts.
-pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
-    let state = work::state(db, session).await?;
-    let taken_over = sessions::get(db, session.continues.as_deref().unwrap_or_default()).await?;
+pub fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
+    let state = work::state(db, session)?;
+    let taken_over = sessions::get(db, session.continues.as_deref().unwrap_or_default())?;
     if state.is_empty() && taken_over.is_none() {
         return Ok(None);
     }
@@ -112,7 +112,7 @@ pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>
     if let Some(earlier) = taken_over {
         lines.push(format!(
             "It resumed the work of {}",
-            summary(&earlier, &work::state(db, &earlier).await?)
+            summary(&earlier, &work::state(db, &earlier)?)
         ));
     }
     let lines: Vec<String> =
@@ -126,13 +126,13 @@ pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>
     )))
 }
 
-pub async fn knowledge_index(
+pub fn knowledge_index(
     db: &mut Db,
     session: &SessionRow,
     besides: &[Item],
 ) -> Result<Option<Item>> {
     let Some(project) = &session.project_id else { return Ok(None) };
-    let mut cards = memories::indexed_cards(db, project).await?;
+    let mut cards = memories::indexed_cards(db, project)?;
     cards.retain(|card| besides.iter().all(|item| item.id != card.memory.id));
     let mut text = "Knowledge index (read by id):".to_owned();
     for card in &cards {
@@ -148,16 +148,16 @@ pub async fn knowledge_index(
 }
 
 /// The project's other sessions that have anything to tell, most recently active first.
-pub async fn others(
+pub fn others(
     db: &mut Db,
     project: &str,
     except: Option<&str>,
     since: i64,
 ) -> Result<Vec<(SessionRow, State)>> {
     let mut found = Vec::new();
-    for session in sessions::recent(db, project, since, SESSIONS_CONSIDERED).await? {
+    for session in sessions::recent(db, project, since, SESSIONS_CONSIDERED)? {
         if Some(session.id.as_str()) != except {
-            let state = work::state(db, &session).await?;
+            let state = work::state(db, &session)?;
             found.extend((!state.is_empty()).then_some((session, state)));
         }
     }
@@ -195,13 +195,9 @@ pub fn summary(session: &SessionRow, state: &State) -> String {
 }
 
 /// Other sessions' unfinished work, for one that is starting.
-pub async fn offer(
-    db: &mut Db,
-    project: Option<&str>,
-    except: Option<&str>,
-) -> Result<Option<Item>> {
+pub fn offer(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Result<Option<Item>> {
     let Some(project) = project else { return Ok(None) };
-    let others = others(db, project, except, time::now() - OFFER_AGE).await?;
+    let others = others(db, project, except, time::now() - OFFER_AGE)?;
     let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MOST_OFFERS);
     let lines: Vec<String> = unfinished.map(|(session, state)| summary(session, state)).collect();
     let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId:";

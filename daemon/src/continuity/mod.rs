@@ -39,7 +39,7 @@ pub struct Stored<'a> {
 }
 
 /// The caller saves the session afterwards.
-pub async fn derive(
+pub fn derive(
     app: &App,
     tx: &mut Tx,
     session: &mut SessionRow,
@@ -49,7 +49,7 @@ pub async fn derive(
     let event = stored.event;
     let entry = timeline::entry(session, event);
     if let Some(entry) = &entry {
-        crate::store::timeline::insert(tx, stored.seq, session.seq, stored.project, entry).await?;
+        crate::store::timeline::insert(tx, stored.seq, session.seq, stored.project, entry)?;
     }
     if depth == Derive::TimelineOnly {
         (session.snapshot_at, session.process, session.owed_state) =
@@ -57,26 +57,26 @@ pub async fn derive(
         return Ok(());
     }
     if let Some(entry) = &entry {
-        alerts::review(tx, &app.settings(), session, stored.seq, entry).await?;
-        crate::fixes::learn(app, tx, session, &stored, entry).await?;
+        alerts::review(tx, &app.settings(), session, stored.seq, entry)?;
+        crate::fixes::learn(app, tx, session, &stored, entry)?;
     }
     match &event.body {
-        Body::Prompt { .. } => crate::corrections::propose(tx, session, event).await,
-        Body::Stop { .. } => observe::stop(app, tx, session, event).await,
+        Body::Prompt { .. } => crate::corrections::propose(tx, session, event),
+        Body::Stop { .. } => observe::stop(app, tx, session, event),
         Body::PreCompact { turns } => {
-            observe::recovered_turns(app, tx, session, turns, event.at).await?;
-            transcripts::request(app, tx, session, event.transcript.as_deref()).await?;
+            observe::recovered_turns(app, tx, session, turns, event.at)?;
+            transcripts::request(app, tx, session, event.transcript.as_deref())?;
             session.entries_since_snapshot = 0;
-            crate::store::alerts::clear_long_session(tx, session.seq).await?;
-            handover::store_snapshot(app, tx, session).await
+            crate::store::alerts::clear_long_session(tx, session.seq)?;
+            handover::store_snapshot(app, tx, session)
         }
         // What it did while no hook reported may have been off the record.
         Body::SessionStart { source }
-            if source == "resume" && !turns::is_reading(tx, session.seq).await? =>
+            if source == "resume" && !turns::is_reading(tx, session.seq)? =>
         {
-            sessions::note_uncaptured(tx, &session.id, event.at).await
+            sessions::note_uncaptured(tx, &session.id, event.at)
         }
-        Body::SessionEnd { .. } => handover::wrap_up(app, tx, session).await,
+        Body::SessionEnd { .. } => handover::wrap_up(app, tx, session),
         _ => Ok(()),
     }
 }

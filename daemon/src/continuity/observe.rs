@@ -41,13 +41,12 @@ pub struct Finished {
     pub tool_calls: Vec<ToolCall>,
 }
 
-pub async fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
+pub fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
     let Body::Stop { turn, tool_calls } = &event.body else { return Ok(()) };
     if turn.response.is_empty() && event.subagent.is_none() {
-        return transcripts::request(app, tx, session, event.transcript.as_deref()).await;
+        return transcripts::request(app, tx, session, event.transcript.as_deref());
     }
-    let (mut prompt, from) =
-        open_prompt(tx, session, event).await?.unwrap_or((String::new(), event.at));
+    let (mut prompt, from) = open_prompt(tx, session, event)?.unwrap_or((String::new(), event.at));
     let mut response = turn.response.clone();
     if !turn.prompt.is_empty() {
         prompt = turn.prompt.clone();
@@ -70,16 +69,12 @@ pub async fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -
         is_past: event.is_past(),
         tool_calls: tool_calls.clone(),
     };
-    record(app, tx, session, finished).await
+    record(app, tx, session, finished)
 }
 
 /// The prompts that this agent's stop answers, and when its turn began.
-async fn open_prompt(
-    db: &mut Db,
-    session: &SessionRow,
-    stop: &Event,
-) -> Result<Option<(String, i64)>> {
-    let talk = events::latest_talk(db, session.seq, stop.at).await?;
+fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option<(String, i64)>> {
+    let talk = events::latest_talk(db, session.seq, stop.at)?;
     let mut own =
         talk.iter().filter(|event| event.subagent == stop.subagent && event.id != stop.id);
     let text = |event: &Event| match &event.body {
@@ -98,7 +93,7 @@ async fn open_prompt(
     Ok(from.map(|from| (own.find_map(text).map(|prompt| prompt.0).unwrap_or_default(), from)))
 }
 
-pub async fn recovered_turns(
+pub fn recovered_turns(
     app: &App,
     tx: &mut Tx,
     session: &SessionRow,
@@ -106,13 +101,13 @@ pub async fn recovered_turns(
     at: i64,
 ) -> Result<()> {
     for turn in turns {
-        recovered(app, tx, session, app.settings().redactor.apply(turn.clone()), (at, at)).await?;
+        recovered(app, tx, session, app.settings().redactor.apply(turn.clone()), (at, at))?;
     }
     Ok(())
 }
 
 /// Where hooks saw the turn too, their times hold, since its tool events lie between those.
-pub async fn recovered(
+pub fn recovered(
     app: &App,
     tx: &mut Tx,
     session: &SessionRow,
@@ -123,7 +118,7 @@ pub async fn recovered(
     if app.tombstones.cover(&Subject::turn(session, &turn, times.0)) {
         return Ok(());
     }
-    let talk = events::latest_talk(tx, session.seq, i64::MAX).await?;
+    let talk = events::latest_talk(tx, session.seq, i64::MAX)?;
     let own: Vec<&Event> = talk.iter().rev().filter(|event| event.subagent.is_none()).collect();
     let same_prompt = own.windows(2).filter(|pair| match (&pair[0].body, &pair[1].body) {
         (Body::Prompt { text }, Body::Stop { .. }) => text.trim() == turn.prompt.trim(),
@@ -143,10 +138,10 @@ pub async fn recovered(
         is_past: false,
         tool_calls: Vec::new(),
     };
-    record(app, tx, session, finished).await
+    record(app, tx, session, finished)
 }
 
-async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished) -> Result<()> {
+fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished) -> Result<()> {
     let Finished { turn, from, until, subagent, recovered, is_past, mut tool_calls } = finished;
     let (prompt, reply) = (users_words(&turn.prompt), own_words(&turn.response));
     let project = session.project_id.as_deref();
@@ -167,10 +162,10 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
         at: until,
         recovered,
     };
-    let Some(reply_is_new) = turns::claim(tx, &seen).await? else { return Ok(()) };
+    let Some(reply_is_new) = turns::claim(tx, &seen)? else { return Ok(()) };
 
     if tool_calls.is_empty() {
-        tool_calls = events::tool_calls(tx, session.seq, subagent.as_deref(), from, until).await?;
+        tool_calls = events::tool_calls(tx, session.seq, subagent.as_deref(), from, until)?;
     }
     let used_own_tools = tool_calls.iter().any(|call| catalogue::is_own_tool(&call.tool));
     tool_calls.retain(|call| {
@@ -194,12 +189,12 @@ async fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished
     memory.details.insert("startedAt".into(), from.into());
     memory.details.extend(subagent.map(|id| ("subagent".to_owned(), id.into())));
     if app.tombstones.cover(&Subject::memory(project, &memory)) {
-        return turns::unclaim(tx, Some(&session.id), &memory.content).await;
+        return turns::unclaim(tx, Some(&session.id), &memory.content);
     }
     let tie = if is_past { crate::staleness::tie_past } else { crate::staleness::tie_captured };
     tie(&app.settings(), Path::new(&session.cwd), &mut memory);
-    let seq = memories::insert(tx, project, &memory).await?;
-    if is_past { Ok(()) } else { crate::learning::note_turn(app, tx, seq, until).await }
+    let seq = memories::insert(tx, project, &memory)?;
+    if is_past { Ok(()) } else { crate::learning::note_turn(app, tx, seq, until) }
 }
 
 fn observation(

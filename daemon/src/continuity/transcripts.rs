@@ -77,13 +77,8 @@ pub fn tells_turns(event: &Event) -> bool {
 }
 
 /// Has the new part of a transcript read in the background.
-pub async fn request(
-    app: &App,
-    db: &mut Db,
-    session: &SessionRow,
-    path: Option<&str>,
-) -> Result<()> {
-    turns::request_transcript(db, session.seq, path).await?;
+pub fn request(app: &App, db: &mut Db, session: &SessionRow, path: Option<&str>) -> Result<()> {
+    turns::request_transcript(db, session.seq, path)?;
     app.queue.transcripts_are_due();
     Ok(())
 }
@@ -91,10 +86,10 @@ pub async fn request(
 /// Copilot CLI may write a reply only after its stop and session-end hooks have run.
 pub async fn request_late_replies(app: &App) -> Result<()> {
     let mut tx = app.store.begin(Durability::Logged).await?;
-    if turns::request_late_replies(&mut tx, time::now() - LATE_REPLY_MILLIS).await? {
+    if turns::request_late_replies(&mut tx, time::now() - LATE_REPLY_MILLIS)? {
         app.queue.transcripts_are_due();
     }
-    tx.commit().await
+    tx.commit()
 }
 
 /// The last turn, from a bounded read. A subagent's own file has its task at the start.
@@ -163,13 +158,12 @@ fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)> {
 pub async fn step(app: &App) -> Result<bool> {
     // Through the writer, since the request that woke us may not be committed yet.
     let mut tx = app.store.begin(Durability::Logged).await?;
-    let due = turns::due_transcript(&mut tx).await?;
-    tx.commit().await?;
+    let due = turns::due_transcript(&mut tx)?;
+    tx.commit()?;
     drop(tx);
     let Some(mut transcript) = due else { return Ok(false) };
     // A transcript that is gone or unreadable has nothing to give; the next request tries again.
-    let (finished, at_end) =
-        tokio::task::block_in_place(|| advance(&mut transcript)).unwrap_or((Vec::new(), true));
+    let (finished, at_end) = advance(&mut transcript).unwrap_or((Vec::new(), true));
     let redactor = &app.settings().redactor;
     let finished: Vec<_> = finished
         .into_iter()
@@ -179,18 +173,21 @@ pub async fn step(app: &App) -> Result<bool> {
         redactor.apply(std::mem::take(&mut transcript.open_turn.turn)).into_inner();
 
     let mut tx = app.store.begin(Durability::Logged).await?;
-    if let Some(session) = sessions::get(&mut tx, &transcript.session_id).await? {
+    if let Some(session) = sessions::get(&mut tx, &transcript.session_id)? {
         for (turn, from, until) in finished {
             let until = until.unwrap_or(session.last_activity_at);
             let from = from.unwrap_or(until);
             if session.uncaptured_until < Some(from) {
-                tx.begin_step().await?;
+                tx.begin_step()?;
                 let outcome = if hosts::habits(&session.origin).turns == Turns::FromTranscript {
                     contained(store_stop(app, &mut tx, &session, turn, (from, until))).await
                 } else {
-                    contained(observe::recovered(app, &mut tx, &session, turn, (from, until))).await
+                    contained(async {
+                        observe::recovered(app, &mut tx, &session, turn, (from, until))
+                    })
+                    .await
                 };
-                if let Err(error) = tx.end_step(outcome).await? {
+                if let Err(error) = tx.end_step(outcome)? {
                     app.report(&error.into());
                 }
             }
@@ -200,7 +197,7 @@ pub async fn step(app: &App) -> Result<bool> {
             transcript.open_turn.turn = Turn::default();
         }
     }
-    turns::save_transcript(&mut tx, &transcript, at_end).await?;
+    turns::save_transcript(&mut tx, &transcript, at_end)?;
     app.commit(tx).await?;
     Ok(true)
 }
@@ -213,7 +210,7 @@ async fn store_stop(
     turn: Redacted<Turn>,
     (from, at): (i64, i64),
 ) -> Result<()> {
-    let talk = events::latest_talk(tx, session.seq, at + turns::SAME_TURN_MILLIS).await?;
+    let talk = events::latest_talk(tx, session.seq, at + turns::SAME_TURN_MILLIS)?;
     let is_stored = talk.iter().any(|event| {
         (event.at - at).abs() <= turns::SAME_TURN_MILLIS
             && matches!(&event.body, Body::Stop { turn: stored, .. } if *stored == *turn)

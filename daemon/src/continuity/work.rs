@@ -49,17 +49,15 @@ pub fn has_died(session: &SessionRow) -> bool {
             && session.process.as_deref().is_some_and(platform::has_ended))
 }
 
-pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
-    let entries = timeline::of_session(db, session.seq).await?;
-    let talk = events::first_and_latest_talk(db, session.seq).await?;
-    let decisions =
-        memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED).await?;
-    let replies =
-        memories::injectable_of_session(db, &session.id, Kind::Observation, MOST_LISTED).await?;
-    let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2).await?;
+pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
+    let entries = timeline::of_session(db, session.seq)?;
+    let talk = events::first_and_latest_talk(db, session.seq)?;
+    let decisions = memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED)?;
+    let replies = memories::injectable_of_session(db, &session.id, Kind::Observation, MOST_LISTED)?;
+    let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2)?;
     let record = Record {
         prompts: prompts(&talk),
-        failing: failing(db, session, &entries).await?,
+        failing: failing(db, session, &entries)?,
         last_reply: replies.into_iter().find(|reply| !reply.details.contains_key("subagent")),
         entries,
         decisions,
@@ -231,20 +229,20 @@ fn prompts(talk: &[Event]) -> Vec<(i64, String)> {
 }
 
 /// When a command that failed last passed: here, or in another session on the same branch.
-pub async fn last_pass(
+pub fn last_pass(
     db: &mut Db,
     session: &SessionRow,
     key: &str,
     since: i64,
 ) -> Result<Option<(i64, i64)>> {
-    let passes = timeline::passes_like(db, session, key, since).await?;
+    let passes = timeline::passes_like(db, session, key, since)?;
     Ok(passes
         .into_iter()
         .find(|pass| commands::settles((pass.kind, &pass.key), key))
         .map(|pass| pass.order()))
 }
 
-async fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<Vec<String>> {
+fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<Vec<String>> {
     const MOST_CHECKED: usize = 20;
     let mut seen = std::collections::HashSet::new();
     let last_runs = entries.iter().rev().filter(|entry| seen.insert(&entry.key));
@@ -256,7 +254,7 @@ async fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result
     let mut failing = Vec::new();
     for failure in failures {
         if failing.len() < MOST_LISTED
-            && last_pass(db, session, &failure.key, failure.at).await? < Some(failure.order())
+            && last_pass(db, session, &failure.key, failure.at)? < Some(failure.order())
         {
             let detail = one_line(&failure.detail.replace('\n', " | "), 300);
             let separator = if detail.is_empty() { "" } else { ": " };

@@ -19,7 +19,7 @@ pub use gist::Gist;
 const MOST_IN_A_PROMPT: usize = 5;
 const TITLE_CHARS: usize = 120;
 
-pub async fn propose(tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
+pub fn propose(tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
     let (Body::Prompt { text: prompt }, None) = (&event.body, &event.subagent) else {
         return Ok(());
     };
@@ -28,8 +28,8 @@ pub async fn propose(tx: &mut Tx, session: &SessionRow, event: &Event) -> Result
         return Ok(());
     }
     let project = session.project_id.as_deref();
-    let mut texts = store::rules::known(tx, project, &session.id).await?;
-    if let Some(project) = projects::by_id(tx, project).await? {
+    let mut texts = store::rules::known(tx, project, &session.id)?;
+    if let Some(project) = projects::by_id(tx, project)? {
         texts.extend([project.profile.conventions, project.profile.custom_instruction]);
     }
     let sentences = texts.iter().flat_map(|text| text.lines().flat_map(prose::sentences));
@@ -38,7 +38,7 @@ pub async fn propose(tx: &mut Tx, session: &SessionRow, event: &Event) -> Result
         let gist = Gist::of(&rule);
         if !known.iter().any(|known| known.includes(&gist)) {
             let memory = candidate(session, event.at, prompt, rule, gist.category());
-            memories::insert(tx, project, &memory).await?;
+            memories::insert(tx, project, &memory)?;
             known.push(gist);
         }
     }

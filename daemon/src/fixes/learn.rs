@@ -27,7 +27,7 @@ const MOST_CHANGES: usize = 5;
 const MOST_ERROR_LINES: usize = 3;
 
 /// Looks back from a new timeline entry, if it is a pass.
-pub async fn learn(
+pub fn learn(
     app: &App,
     tx: &mut Tx,
     session: &SessionRow,
@@ -38,10 +38,10 @@ pub async fn learn(
         return Ok(());
     }
     let since = pass.at.saturating_sub(LONGEST_ATTEMPT_MILLIS);
-    let entries = fixes::attempts(tx, session.seq, &pass.key, since, stored.seq).await?;
+    let entries = fixes::attempts(tx, session.seq, &pass.key, since, stored.seq)?;
     let mut learned = HashSet::new();
     for at in mended(&entries, pass) {
-        let (failure, event) = (&entries[at], fixes::event(tx, entries[at].event).await?);
+        let (failure, event) = (&entries[at], fixes::event(tx, entries[at].event)?);
         let Body::ToolEnd(call) = &event.body else { continue };
         let Some(error) = signature::of(&failure.key, &call.output) else { continue };
         if !learned.insert(error.hash) {
@@ -57,7 +57,7 @@ pub async fn learn(
             session_id: Some(session.id.clone()),
             branch: repository.as_ref().and_then(Repository::branch),
             commit: repository.as_ref().and_then(Repository::commit),
-            ..describe(tx, failure, &error, &entries[at..], sources).await?
+            ..describe(tx, failure, &error, &entries[at..], sources)?
         };
         if stored.event.is_past() {
             fix.branch.clone_from(&session.branch);
@@ -66,7 +66,7 @@ pub async fn learn(
             staleness::tie_captured(&app.settings(), folder, &mut fix);
         }
         if !app.tombstones.cover(&Subject::memory(stored.project, &fix)) {
-            store(tx, stored.project, fix).await?;
+            store(tx, stored.project, fix)?;
         }
     }
     Ok(())
@@ -90,7 +90,7 @@ fn mended(entries: &[Entry], pass: &Entry) -> Vec<usize> {
     found.split_off(found.len().saturating_sub(MOST_FAILURES))
 }
 
-async fn describe(
+fn describe(
     db: &mut Db,
     failure: &Entry,
     error: &Signature,
@@ -105,7 +105,7 @@ async fn describe(
     }
     let mut files: Vec<String> = Vec::new();
     for entry in shown {
-        let event = fixes::event(db, entry.event).await?;
+        let event = fixes::event(db, entry.event)?;
         if let Body::ToolEnd(call) = &event.body {
             lines.push(change::describe(entry, call));
         }
@@ -132,10 +132,10 @@ async fn describe(
 
 /// A repeat replaces the text and keeps no history, so a fix holds nothing of events that it does
 /// not list, and can be forgotten with those.
-async fn store(tx: &mut Tx, project: Option<&str>, fix: Memory) -> Result<()> {
+fn store(tx: &mut Tx, project: Option<&str>, fix: Memory) -> Result<()> {
     let error = fix.detail("errorHash").unwrap_or_default();
-    match cues::fix_of(tx, project, error).await? {
-        None => memories::insert(tx, project, &fix).await.map(drop),
+    match cues::fix_of(tx, project, error)? {
+        None => memories::insert(tx, project, &fix).map(drop),
         Some(old) if old.memory.updated > fix.updated => Ok(()),
         Some(old) => {
             let mut memory = old.memory.clone();
@@ -145,7 +145,7 @@ async fn store(tx: &mut Tx, project: Option<&str>, fix: Memory) -> Result<()> {
             (memory.origin, memory.session_id) = (fix.origin, fix.session_id);
             (memory.updated, memory.branch, memory.commit) = (fix.updated, fix.branch, fix.commit);
             memory.use_count += 1;
-            memories::replace(tx, &old, &memory).await
+            memories::replace(tx, &old, &memory)
         }
     }
 }

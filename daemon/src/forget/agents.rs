@@ -10,14 +10,14 @@ use crate::fault::Result;
 use crate::store::{Db, agents, messages};
 
 /// Returns how many messages and metadata fields went.
-pub async fn sweep(
+pub fn sweep(
     db: &mut Db,
     tombstone: &Tombstone,
     lost_prompts: &HashSet<(String, i64)>,
 ) -> Result<u64> {
-    let mut count = sweep_messages(db, tombstone).await?;
+    let mut count = sweep_messages(db, tombstone)?;
     let mut after = 0;
-    while let rows @ [.., last] = &agents::page(db, after).await?[..] {
+    while let rows @ [.., last] = &agents::page(db, after)?[..] {
         after = last.session.seq;
         for row in rows {
             let covers = |class, at, key: &str, value: &Value| {
@@ -27,7 +27,7 @@ pub async fn sweep(
             };
             let mut agent = row.clone();
             agent.meta.retain(|key, value| !covers(Class::History, row.meta_at, key, value));
-            let terminal = (agent.declared_terminal.0)
+            let terminal = (agent.declared_terminal)
                 .take_if(|terminal| covers(Class::History, row.meta_at, "", &json!(terminal)));
             let lost = row.meta.len() - agent.meta.len() + usize::from(terminal.is_some());
             // The task is only a copy of a prompt, so it is not counted.
@@ -37,7 +37,7 @@ pub async fn sweep(
                 agent.task.clear();
             }
             if lost > 0 || agent.task != row.task {
-                agents::save(db, &agent).await?;
+                agents::save(db, &agent)?;
                 count += lost as u64;
             }
         }
@@ -46,9 +46,9 @@ pub async fn sweep(
 }
 
 /// A message belongs to both of its ends.
-async fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
+fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
     let (mut after, mut count) = (0, 0);
-    while let rows @ [.., last] = &messages::page(db, after).await?[..] {
+    while let rows @ [.., last] = &messages::page(db, after)?[..] {
         after = last.seq;
         for row in rows {
             let covers = |session: &str, project: &Option<String>| {
@@ -63,7 +63,7 @@ async fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
             if covers(&row.recipient_id, &row.recipient_project)
                 || row.sender_id.as_ref().is_some_and(|sender| covers(sender, &row.sender_project))
             {
-                messages::remove(db, row.seq).await?;
+                messages::remove(db, row.seq)?;
                 count += 1;
             }
         }

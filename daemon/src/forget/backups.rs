@@ -57,6 +57,6 @@ pub async fn scrub(app: &App) -> Result<Vec<PathBuf>> {
 
 async fn scrub_one(app: &App, backup: &Path) -> Result<()> {
     let mut tx = files::edit_copy(backup).await?;
-    apply_tombstones(app, &mut tx).await?;
-    tx.commit().await
+    apply_tombstones(app, &mut tx)?;
+    tx.commit()
 }

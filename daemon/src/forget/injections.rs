@@ -5,9 +5,9 @@ use crate::fault::Result;
 use crate::recall::compose;
 use crate::store::{Db, deliveries, injections};
 
-pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
+pub fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
     let mut after = 0;
-    while let traces @ [.., last] = &injections::page(db, after).await?[..] {
+    while let traces @ [.., last] = &injections::page(db, after)?[..] {
         after = last.seq;
         for trace in traces {
             let subject = Subject {
@@ -17,12 +17,12 @@ pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
                 ..Subject::new(Class::History, trace.at)
             };
             if tombstone.covers(&subject) {
-                injections::remove(db, trace.seq).await?;
+                injections::remove(db, trace.seq)?;
             }
         }
     }
     // An imported id may be words.
-    let mut keys = deliveries::keys(db).await?;
+    let mut keys = deliveries::keys(db)?;
     keys.retain(|key| tombstone.marks.contains(&mark(compose::id_of(key))));
-    deliveries::remove(db, &keys).await
+    deliveries::remove(db, &keys)
 }

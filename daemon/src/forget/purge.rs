@@ -45,19 +45,19 @@ impl Purged {
 }
 
 /// Adds to the tombstone what it takes to recognise the erased things later.
-pub async fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
+pub fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
     let mut purged = Purged::default();
-    sweep_memories(tx, tombstone, &mut purged).await?;
-    sweep_events(tx, tombstone, &mut purged).await?;
-    sweep_observations(tx, tombstone, &mut purged).await?;
-    sweep_proposals(tx, tombstone, &mut purged).await?;
-    sweep_fixes(tx, tombstone, &mut purged).await?;
-    sweep_set_aside(tx, tombstone, &mut purged).await?;
-    super::injections::sweep(tx, tombstone).await?;
-    let erased = super::agents::sweep(tx, tombstone, &purged.prompts).await?;
+    sweep_memories(tx, tombstone, &mut purged)?;
+    sweep_events(tx, tombstone, &mut purged)?;
+    sweep_observations(tx, tombstone, &mut purged)?;
+    sweep_proposals(tx, tombstone, &mut purged)?;
+    sweep_fixes(tx, tombstone, &mut purged)?;
+    sweep_set_aside(tx, tombstone, &mut purged)?;
+    super::injections::sweep(tx, tombstone)?;
+    let erased = super::agents::sweep(tx, tombstone, &purged.prompts)?;
     purged.others += erased;
-    sweep_sessions(app, tx, tombstone, &mut purged).await?;
-    sweep_projects(tx, tombstone, &mut purged).await?;
+    sweep_sessions(app, tx, tombstone, &mut purged)?;
+    sweep_projects(tx, tombstone, &mut purged)?;
     Ok(purged)
 }
 
@@ -67,7 +67,7 @@ pub async fn reapply(app: &App) -> Result<()> {
         return Ok(());
     }
     let mut tx = app.store.begin(Durability::Synced).await?;
-    if apply_tombstones(app, &mut tx).await? {
+    if apply_tombstones(app, &mut tx)? {
         // The crash may have come before the backups, and a migration may just have made one.
         let _lock = backups::lock(&app.home).await?;
         backups::scrub(app).await?;
@@ -77,17 +77,17 @@ pub async fn reapply(app: &App) -> Result<()> {
 }
 
 /// False if this database has had them all.
-pub(super) async fn apply_tombstones(app: &App, tx: &mut Tx) -> Result<bool> {
+pub(super) fn apply_tombstones(app: &App, tx: &mut Tx) -> Result<bool> {
     let tombstones = app.tombstones.all().clone();
     let mut any = false;
     for mut tombstone in tombstones {
-        if erase::claim_tombstone(tx, &tombstone.id).await? {
-            purge(app, tx, &mut tombstone).await?;
+        if erase::claim_tombstone(tx, &tombstone.id)? {
+            purge(app, tx, &mut tombstone)?;
             any = true;
         }
     }
     if any {
-        index::rewrite(tx).await?;
+        index::erase_outdated(tx)?;
     }
     Ok(any)
 }
@@ -112,17 +112,17 @@ fn rules_for_turn(observation: &Memory) -> Vec<Rule> {
     rules
 }
 
-async fn remove(
+fn remove(
     tx: &mut Tx,
     row: &MemoryRow,
     tombstone: &mut Tombstone,
     purged: &mut Purged,
 ) -> Result<()> {
     let memory = &row.memory;
-    for revision in memories::revisions(tx, row.seq).await? {
+    for revision in memories::revisions(tx, row.seq)? {
         tombstone.remember(&Subject::memory(row.project_id.as_deref(), &revision));
     }
-    memories::remove(tx, row).await?;
+    memories::remove(tx, row)?;
     purged.memories += 1;
     if purged.examples.len() < MOST_EXAMPLES {
         purged.examples.push(format!(
@@ -139,39 +139,39 @@ async fn remove(
         purged.proposals.push(row.clone());
     } else if memory.kind == Kind::Observation {
         purged.turns.insert(memory.id.clone());
-        turns::unclaim(tx, memory.session_id.as_deref(), &memory.content).await?;
+        turns::unclaim(tx, memory.session_id.as_deref(), &memory.content)?;
     }
     tombstone.remember(&Subject::memory(row.project_id.as_deref(), memory));
     Ok(())
 }
 
-async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     let mut after = 0;
-    while let rows @ [.., last] = &memories::page(tx, None, after).await?[..] {
+    while let rows @ [.., last] = &memories::page(tx, None, after)?[..] {
         after = last.seq;
         for row in rows {
             let (project, memory) = (row.project_id.as_deref(), &row.memory);
             let subject = Subject::memory(project, memory);
             if !tombstone.covers(&subject) {
-                purged.others += sweep_revisions(tx, row, tombstone).await?;
+                purged.others += sweep_revisions(tx, row, tombstone)?;
                 continue;
             }
             if memory.kind == Kind::Observation && picks_by_id(tombstone, &subject) {
                 tombstone.rules.extend(rules_for_turn(memory));
             }
-            remove(tx, row, tombstone, purged).await?;
+            remove(tx, row, tombstone, purged)?;
         }
     }
     Ok(())
 }
 
 /// A phrase may live on in a memory's history after it was edited out.
-async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
+fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
     let mut count = 0;
     if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
-        for revision in memories::revisions(tx, row.seq).await? {
+        for revision in memories::revisions(tx, row.seq)? {
             if tombstone.covers(&Subject::memory(row.project_id.as_deref(), &revision)) {
-                erase::revision(tx, row.seq, revision.revision).await?;
+                erase::revision(tx, row.seq, revision.revision)?;
                 count += 1;
             }
         }
@@ -179,11 +179,11 @@ async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) ->
     Ok(count)
 }
 
-async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     // An observation that holds a phrase is found by it, and the others can stay.
     let by_phrase = tombstone.rules.first().is_some_and(|rule| rule.needle.is_some());
     let mut after = 0;
-    while let rows @ [.., last] = &events::page(tx, None, after).await?[..] {
+    while let rows @ [.., last] = &events::page(tx, None, after)?[..] {
         after = last.seq;
         for row in rows {
             let subject = Subject::event(row.project_id.as_deref(), &row.event);
@@ -193,14 +193,14 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
             if picks_by_id(tombstone, &subject) {
                 // A line of the old scripts may return under another id.
                 tombstone.remember(&subject);
-                purged.events += remove_start(tx, row, tombstone).await?;
+                purged.events += remove_start(tx, row, tombstone)?;
             }
             if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
                 // Its transcript has it under another id and time.
                 let likeness = ingest::likenesses(&row.event).into_iter().next();
                 tombstone.marks.extend(likeness.as_deref().map(mark));
             }
-            erase::event(tx, row.seq).await?;
+            erase::event(tx, row.seq)?;
             purged.events += 1;
             if let Body::Prompt { .. } = row.event.body {
                 purged.prompts.insert((row.event.session_id.clone(), row.event.at));
@@ -218,22 +218,16 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
 }
 
 /// The event that announced a tool call has the call's input too.
-async fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
-    let Some(start) = events::start_of(tx, end.seq).await? else { return Ok(0) };
+fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
+    let Some(start) = events::start_of(tx, end.seq)? else { return Ok(0) };
     tombstone.remember(&Subject::event(start.project_id.as_deref(), &start.event));
-    erase::event(tx, start.seq).await.map(|()| 1)
+    erase::event(tx, start.seq).map(|()| 1)
 }
 
 /// An observation goes with its prompt or reply, and a candidate with its evidence.
-async fn sweep_observations(
-    tx: &mut Tx,
-    tombstone: &mut Tombstone,
-    purged: &mut Purged,
-) -> Result<()> {
+fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     for (session, lost) in purged.touched.clone() {
-        for memory in
-            memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize).await?
-        {
+        for memory in memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize)? {
             let (from, until) = window(&memory);
             let mut within = lost.iter().filter(|(at, _)| (from..=until).contains(at));
             if within.clone().next().is_some() {
@@ -242,9 +236,9 @@ async fn sweep_observations(
             let has_evidence = memory.draft.is_some() || proposals::is_replaced(&memory);
             if !memory.pinned
                 && within.any(|(_, is_talk)| *is_talk || has_evidence)
-                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id).await?
+                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id)?
             {
-                remove(tx, &row, tombstone, purged).await?;
+                remove(tx, &row, tombstone, purged)?;
             }
         }
     }
@@ -252,42 +246,34 @@ async fn sweep_observations(
 }
 
 /// A model's proposal goes with any part of a turn that it was drawn from, whatever its wording.
-async fn sweep_proposals(
-    tx: &mut Tx,
-    tombstone: &mut Tombstone,
-    purged: &mut Purged,
-) -> Result<()> {
-    for row in proposals::drawn_from(tx, &purged.turns).await? {
-        remove(tx, &row, tombstone, purged).await?;
+fn sweep_proposals(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    for row in proposals::drawn_from(tx, &purged.turns)? {
+        remove(tx, &row, tombstone, purged)?;
     }
-    proposals::give_back(tx, &purged.proposals).await
+    proposals::give_back(tx, &purged.proposals)
 }
 
 /// A fix goes with any of the events that it was made from.
-async fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     for session in purged.touched.clone().keys() {
-        for row in fixes::orphaned(tx, session).await? {
+        for row in fixes::orphaned(tx, session)? {
             if !row.memory.pinned {
-                remove(tx, &row, tombstone, purged).await?;
+                remove(tx, &row, tombstone, purged)?;
             }
         }
     }
     Ok(())
 }
 
-async fn sweep_set_aside(
-    tx: &mut Tx,
-    tombstone: &mut Tombstone,
-    purged: &mut Purged,
-) -> Result<()> {
+fn sweep_set_aside(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     let mut after = 0;
-    while let rows @ [.., last] = &erase::set_aside_page(tx, after).await?[..] {
+    while let rows @ [.., last] = &erase::set_aside_page(tx, after)?[..] {
         after = last.0;
         for (rowid, at, reason, text) in rows {
             let id = ["\"sessionId\":", "\"session_id\":"]
                 .iter()
                 .find_map(|key| text.split_once(key)?.1.split('"').nth(1));
-            let session = sessions::get(tx, id.unwrap_or_default()).await?;
+            let session = sessions::get(tx, id.unwrap_or_default())?;
             let project = session.as_ref().and_then(|session| session.project_id.as_deref());
             let unescaped = text.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
             let subject = Subject {
@@ -297,7 +283,7 @@ async fn sweep_set_aside(
                 ..Subject::new(Class::History, *at)
             };
             if tombstone.covers(&subject) {
-                erase::set_aside_line(tx, *rowid).await?;
+                erase::set_aside_line(tx, *rowid)?;
                 tombstone.marks.insert(mark(text));
                 purged.others += 1;
             }
@@ -307,23 +293,23 @@ async fn sweep_set_aside(
 }
 
 /// Removes the sessions that are covered and empty, and rebuilds what the others derive.
-async fn sweep_sessions(
+fn sweep_sessions(
     app: &App,
     tx: &mut Tx,
     tombstone: &mut Tombstone,
     purged: &mut Purged,
 ) -> Result<()> {
-    for mut transcript in turns::transcripts(tx).await? {
-        let Some(session) = sessions::get(tx, &transcript.session_id).await? else { continue };
+    for mut transcript in turns::transcripts(tx)? {
+        let Some(session) = sessions::get(tx, &transcript.session_id)? else { continue };
         if purged.touched.contains_key(&session.id)
             || tombstone.covers(&Subject::open_turn(&session, &transcript.open_turn))
         {
             transcript.open_turn.turn = Turn::default();
-            turns::save_transcript(tx, &transcript, false).await?;
+            turns::save_transcript(tx, &transcript, false)?;
         }
     }
     let mut after = 0;
-    while let rows @ [.., last] = &sessions::page(tx, None, after).await?[..] {
+    while let rows @ [.., last] = &sessions::page(tx, None, after)?[..] {
         after = last.seq;
         for session in rows {
             let covered = tombstone.covers(&Subject::session(session));
@@ -332,14 +318,13 @@ async fn sweep_sessions(
             }
             let mut session = session.clone();
             let snapshot =
-                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id)).await?;
+                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id))?;
             if let Some(row) = &snapshot {
-                memories::remove(tx, row).await?;
+                memories::remove(tx, row)?;
                 tombstone.remember(&Subject::memory(row.project_id.as_deref(), &row.memory));
             }
-            session.event_count = erase::events_left(tx, session.seq).await?;
-            session.label = events::first_and_latest_talk(tx, session.seq)
-                .await?
+            session.event_count = erase::events_left(tx, session.seq)?;
+            session.label = events::first_and_latest_talk(tx, session.seq)?
                 .iter()
                 .find_map(ingest::label)
                 .unwrap_or_default();
@@ -354,22 +339,22 @@ async fn sweep_sessions(
                 });
             }
             if covered && session.event_count == 0 && session.dismissed_at.is_none() {
-                erase::session(tx, session.seq).await?;
+                erase::session(tx, session.seq)?;
                 continue;
             }
             if snapshot.is_some() {
-                handover::store_snapshot(app, tx, &mut session).await?;
+                handover::store_snapshot(app, tx, &mut session)?;
             }
-            sessions::save(tx, &mut session).await?;
+            sessions::save(tx, &mut session)?;
         }
     }
     Ok(())
 }
 
-async fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
-    for mut project in projects::all(tx).await? {
+fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    for mut project in projects::all(tx)? {
         if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
-            && erase::project(tx, &project.id).await?
+            && erase::project(tx, &project.id)?
         {
             // A queued save names only its folder, or the project by name.
             let names =
@@ -381,7 +366,7 @@ async fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
         let cleared = clear_profile(&project.id, &mut project.profile, tombstone);
         if cleared > 0 {
             purged.others += cleared;
-            projects::save(tx, &project).await?;
+            projects::save(tx, &project)?;
         }
     }
     Ok(())

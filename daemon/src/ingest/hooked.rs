@@ -52,14 +52,14 @@ pub fn likenesses(event: &Event) -> Vec<String> {
 }
 
 impl Hooked {
-    pub async fn of(db: &mut Db, session: &SessionRow) -> Result<Self> {
-        let rows = past::hooked_ends(db, session.seq).await?;
+    pub fn of(db: &mut Db, session: &SessionRow) -> Result<Self> {
+        let rows = past::hooked_ends(db, session.seq)?;
         let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
             return Ok(Self::default());
         };
         let (from, mut until) = (first.event.at, last.event.at);
         if session.ended_at.is_none() && !work::has_died(session) && time::now() - until < HOUR {
-            let talk = events::latest_talk(db, session.seq, i64::MAX).await?;
+            let talk = events::latest_talk(db, session.seq, i64::MAX)?;
             let latest = talk.iter().find(|event| event.subagent.is_none());
             // In the middle of a turn, the next hook may be on its way.
             if latest
@@ -78,7 +78,7 @@ impl Hooked {
     }
 
     /// Whether hooks have this event. Each of theirs stands for only one, in later imports too.
-    pub async fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
+    pub fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
         let Some((from, until)) = self.span else { return Ok(false) };
         let is_within = (from..=until).contains(&event.at);
         let likeness = likenesses(event).into_iter().next();
@@ -93,7 +93,7 @@ impl Hooked {
         let Some((index, _)) = twins.min_by_key(|(_, report)| distance(report)) else {
             return Ok(is_within);
         };
-        past::pair(db, &event.id, self.unpaired.swap_remove(index).seq).await?;
+        past::pair(db, &event.id, self.unpaired.swap_remove(index).seq)?;
         Ok(true)
     }
 }

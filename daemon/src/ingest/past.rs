@@ -1,5 +1,5 @@
 //! Events replayed from a transcript. They meet the same checks as live ones and give the same
-//! timeline, observations and fixes, but are written as sets and leave what is live alone.
+//! timeline, observations and fixes, but leave what is live alone.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
@@ -18,7 +18,8 @@ use crate::fault::Result;
 use crate::forget::Subject;
 use crate::identity::{self, Place};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Tx, past, projects};
+use crate::store::timeline::Entry;
+use crate::store::{Tx, events, past, projects};
 use crate::{corrections, fixes};
 
 /// A rule in an older prompt is not put up for review.
@@ -48,18 +49,18 @@ pub async fn stretch(
     report: &mut ImportReport,
 ) -> Result<()> {
     let Stretch { session_id, branch, events, is_last } = stretch;
-    let stored = sessions::get(tx, &session_id).await?;
+    let stored = sessions::get(tx, &session_id)?;
     let Some(mut session) = stored.or_else(|| events.first().map(|first| new_session(first)))
     else {
         return Ok(());
     };
-    let mut hooked = Hooked::of(tx, &session).await?;
+    let mut hooked = Hooked::of(tx, &session)?;
     let folder = Some(Path::new(&session.cwd)).filter(|folder| folder.is_absolute());
     let place = match folder {
         Some(folder) if session.project_id.is_none() => Some(identity::locate(tx, folder).await?),
         _ => None,
     };
-    let events = admit(app, tx, (&session, place.as_ref()), &mut hooked, events, report).await?;
+    let events = admit(app, tx, (&session, place.as_ref()), &mut hooked, events, report)?;
     if !events.is_empty() {
         let exclusions = &app.settings().exclusions;
         let is_excluded = |name: &OsStr| exclusions.has_project("", &name.to_string_lossy());
@@ -71,22 +72,22 @@ pub async fn stretch(
             Some(place) if place.repository.is_some() => place.settle(tx).await?,
             place => place.and_then(|place| place.project_id),
         };
-        let row = projects::by_id(tx, project.as_deref().or(session.project_id.as_deref())).await?;
+        let row = projects::by_id(tx, project.as_deref().or(session.project_id.as_deref()))?;
         if row.is_some_and(|row| exclusions.has_project(&row.id, &row.name)) {
             skip(&mut report.skipped, EXCLUDED, events.len());
             return Ok(());
         }
         extend(&mut session, &events, &branch);
         match project {
-            Some(project) => bind(tx, &mut session, &project).await.map(drop)?,
-            None => sessions::save(tx, &mut session).await?,
+            Some(project) => bind(tx, &mut session, &project).map(drop)?,
+            None => sessions::save(tx, &mut session)?,
         }
-        store(app, tx, &SessionRow { branch, ..session.clone() }, &events).await?;
+        store(app, tx, &SessionRow { branch, ..session.clone() }, &events)?;
         report.imported += events.len() as u64;
     }
     if is_last && session.ended_at.is_some() && session.snapshot_at < session.last_activity_at {
-        handover::store_snapshot(app, tx, &mut session).await?;
-        sessions::save(tx, &mut session).await?;
+        handover::store_snapshot(app, tx, &mut session)?;
+        sessions::save(tx, &mut session)?;
     }
     Ok(())
 }
@@ -98,7 +99,7 @@ fn possible_roots(place: &Place) -> Vec<&Path> {
 }
 
 /// The events that are new and may be kept. The others are counted.
-async fn admit(
+fn admit(
     app: &App,
     tx: &mut Tx,
     (session, place): (&SessionRow, Option<&Place>),
@@ -118,7 +119,7 @@ async fn admit(
                 || likenesses(event).iter().any(|like| tombstones.took_like(like, event.at)))
     };
     // Another import may have stored them since they were first looked for.
-    let mut known: HashSet<String> = past::known(tx, events.iter().map(|event| &**event)).await?;
+    let mut known: HashSet<String> = past::known(tx, events.iter().map(|event| &**event))?;
     let mut admitted = Vec::new();
     for event in events {
         if !known.insert(event.id.clone()) {
@@ -127,7 +128,7 @@ async fn admit(
             skip(&mut report.skipped, DISMISSED, 1);
         } else if is_forgotten(&event) {
             report.forgotten += 1;
-        } else if hooked.absorb(tx, &event).await? {
+        } else if hooked.absorb(tx, &event)? {
             skip(&mut report.skipped, HOOKED, 1);
         } else if session.uncaptured_until >= Some(event.at) {
             skip(&mut report.skipped, OFF_THE_RECORD, 1);
@@ -156,34 +157,27 @@ fn extend(session: &mut SessionRow, events: &[Redacted<Event>], branch: &Option<
     session.event_count += events.len() as i64;
 }
 
-async fn store(
-    app: &App,
-    tx: &mut Tx,
-    session: &SessionRow,
-    events: &[Redacted<Event>],
-) -> Result<()> {
+fn store(app: &App, tx: &mut Tx, session: &SessionRow, events: &[Redacted<Event>]) -> Result<()> {
     let project = session.project_id.as_deref();
-    let seqs = past::insert_events(tx, session, events, fingerprint).await?;
-    let entries: Vec<_> = (events.iter().zip(&seqs))
-        .map(|(event, seq)| {
-            timeline::entry(session, event).map(|mut entry| {
-                entry.event = *seq;
-                entry
-            })
-        })
-        .collect();
-    past::insert_entries(tx, session, entries.iter().flatten()).await?;
+    let mut stored = Vec::new();
+    for event in events {
+        let seq = events::insert(tx, event, session.seq, project, &fingerprint(event))?;
+        let entry = timeline::entry(session, event).map(|entry| Entry { event: seq, ..entry });
+        if let Some(entry) = &entry {
+            crate::store::timeline::insert(tx, seq, session.seq, project, entry)?;
+        }
+        stored.push((event, seq, entry));
+    }
     let earliest = events.iter().map(|event| event.at).min().unwrap_or_default();
-    let failed =
-        past::failed_keys(tx, session.seq, earliest - fixes::LONGEST_ATTEMPT_MILLIS).await?;
-    for ((event, seq), entry) in events.iter().zip(seqs).zip(&entries) {
-        match (&event.body, entry) {
+    let failed = past::failed_keys(tx, session.seq, earliest - fixes::LONGEST_ATTEMPT_MILLIS)?;
+    for (event, seq, entry) in stored {
+        match (&event.body, &entry) {
             (_, Some(entry)) if failed.iter().any(|key| key.starts_with(&entry.key)) => {
-                fixes::learn(app, tx, session, &Stored { seq, project, event }, entry).await?;
+                fixes::learn(app, tx, session, &Stored { seq, project, event }, entry)?;
             }
-            (Body::Stop { .. }, _) => observe::stop(app, tx, session, event).await?,
+            (Body::Stop { .. }, _) => observe::stop(app, tx, session, event)?,
             (Body::Prompt { .. }, _) if time::now() - event.at < RULE_AGE => {
-                corrections::propose(tx, session, event).await?;
+                corrections::propose(tx, session, event)?;
             }
             _ => {}
         }

@@ -17,26 +17,26 @@ use crate::store::{Db, Stale};
 pub use document::{Document, ownership};
 
 /// What stands between the markers.
-pub async fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
-    let rows = files::pinned(db, &project.id).await?.into_iter().map(|row| row.memory);
+pub fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
+    let rows = files::pinned(db, &project.id)?.into_iter().map(|row| row.memory);
     let pinned: Vec<Memory> =
         rows.filter(|memory| project.profile.context_enabled && memory.is_injectable()).collect();
     Ok(wording::body(&pinned))
 }
 
 /// A file's problem is reported, and keeps no other file from being written.
-pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
-    for kept in files::all(db).await? {
+pub fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
+    for kept in files::all(db)? {
         if !stale.everything && !stale.projects.contains(&kept.project_id) {
             continue;
         }
-        let written = match projects::by_id(db, Some(&kept.project_id)).await? {
+        let written = match projects::by_id(db, Some(&kept.project_id))? {
             Some(project) => {
-                let body = body(db, &project).await?;
+                let body = body(db, &project)?;
                 with_block(&kept).and_then(|document| document.put_block(&body))
             }
             None => {
-                files::remove(db, &kept.path).await?;
+                files::remove(db, &kept.path)?;
                 let document = Document::read(Path::new(&kept.path));
                 document.and_then(|document| document.take_block(kept.created))
             }
@@ -49,9 +49,9 @@ pub async fn refresh(app: &App, db: &mut Db, stale: &Stale) -> Result<()> {
 }
 
 /// Why a file's block is not current, if it is not.
-pub async fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
-    let Some(project) = projects::by_id(db, Some(&kept.project_id)).await? else { return Ok(None) };
-    let body = body(db, &project).await?;
+pub fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
+    let Some(project) = projects::by_id(db, Some(&kept.project_id))? else { return Ok(None) };
+    let body = body(db, &project)?;
     Ok(match with_block(kept) {
         Ok(document) if document.says(&body) => None,
         Ok(_) => Some(to_renew(kept, "the block is out of date")),
@@ -59,10 +59,10 @@ pub async fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
     })
 }
 
-pub async fn problems(db: &mut Db) -> Result<Vec<Error>> {
+pub fn problems(db: &mut Db) -> Result<Vec<Error>> {
     let mut found = Vec::new();
-    for kept in files::all(db).await? {
-        found.extend(problem(db, &kept).await?);
+    for kept in files::all(db)? {
+        found.extend(problem(db, &kept)?);
     }
     Ok(found)
 }

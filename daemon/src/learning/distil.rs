@@ -36,7 +36,7 @@ pub struct Selection {
 pub async fn run(app: &App, selection: Selection) -> Outcome<Distilled> {
     let basis = Basis::take(app).await;
     Backend::chosen(&basis.settings)?;
-    let candidates = gather(&mut *app.store.read().await?, &basis, &selection).await?;
+    let candidates = gather(&mut *app.store.read().await?, &basis, &selection)?;
     if candidates.is_empty() && !selection.named.is_empty() {
         let message = "those candidates are decided, excluded, muted or from a dismissed session";
         let error = error(message, "`ctxmgr review list` shows the candidates.");
@@ -52,7 +52,7 @@ pub async fn run(app: &App, selection: Selection) -> Outcome<Distilled> {
     basis.check_nothing_is_forgotten(app)?;
     let mut unchanged = Vec::new();
     for sent in &candidates {
-        let now = memories::by_id(&mut tx, &Reach::Everything, &sent.memory.id).await?;
+        let now = memories::by_id(&mut tx, &Reach::Everything, &sent.memory.id)?;
         unchanged.push(now.filter(|now| now.memory == sent.memory));
     }
     let mut distilled = Distilled { considered: candidates.len(), tokens, ..Distilled::default() };
@@ -61,11 +61,11 @@ pub async fn run(app: &App, selection: Selection) -> Outcome<Distilled> {
         // Somebody has decided about one of them meanwhile, and that stands.
         let Some(sources) = proposals::sources(item, &unchanged) else { continue };
         let memory = proposal(item).into_memory(&sources);
-        memories::insert(&mut tx, project.as_deref(), &memory).await?;
+        memories::insert(&mut tx, project.as_deref(), &memory)?;
         distilled.proposed.push(memory.id);
         for source in sources {
             if !replaced.contains(&source.seq) {
-                proposals::replace(&mut tx, source).await?;
+                proposals::replace(&mut tx, source)?;
                 replaced.push(source.seq);
             }
         }
@@ -74,13 +74,13 @@ pub async fn run(app: &App, selection: Selection) -> Outcome<Distilled> {
     Ok(Distilled { replaced: replaced.len(), ..distilled })
 }
 
-async fn gather(db: &mut Db, basis: &Basis, selection: &Selection) -> Result<Vec<MemoryRow>> {
+fn gather(db: &mut Db, basis: &Basis, selection: &Selection) -> Result<Vec<MemoryRow>> {
     let (mut rows, mut most) = (Vec::new(), MOST_DISTILLED);
     for id in &selection.named {
-        rows.extend(memories::by_id(db, &Reach::Everything, id).await?);
+        rows.extend(memories::by_id(db, &Reach::Everything, id)?);
     }
     if selection.named.is_empty() {
-        rows = learning::card_candidates(db, &selection.reach).await?;
+        rows = learning::card_candidates(db, &selection.reach)?;
         most = selection.limit.map_or(USUAL_COUNT, |limit| most.min(limit as usize));
     }
     let mut chosen: Vec<MemoryRow> = Vec::new();
@@ -88,7 +88,7 @@ async fn gather(db: &mut Db, basis: &Basis, selection: &Selection) -> Result<Vec
         if chosen.len() < most
             && row.memory.draft.is_some()
             && chosen.first().is_none_or(|first| first.project_id == row.project_id)
-            && basis.may_send(db, &row).await?
+            && basis.may_send(db, &row)?
         {
             chosen.push(row);
         }

@@ -43,10 +43,10 @@ struct Batch {
 /// `is_asked_for` when a person wants it sent now.
 pub async fn run(app: &App, group: &Group, is_asked_for: bool) -> Outcome<Learned> {
     let basis = Basis::take(app).await;
-    let (batch, unwanted) = gather(&mut *app.store.read().await?, &basis, group).await?;
+    let (batch, unwanted) = gather(&mut *app.store.read().await?, &basis, group)?;
     if !unwanted.is_empty() {
         let mut tx = app.store.begin(Durability::Logged).await?;
-        learning::dequeue(&mut tx, &unwanted).await?;
+        learning::dequeue(&mut tx, &unwanted)?;
         app.commit(tx).await?;
     }
     if batch.turns.is_empty() {
@@ -56,14 +56,14 @@ pub async fn run(app: &App, group: &Group, is_asked_for: bool) -> Outcome<Learne
     let is_retry = group.failures > 0 && !is_asked_for;
     let outcome = model::ask(app, &basis, &question, is_retry).await;
 
-    let known = learning::known(&mut *app.store.read().await?, &group.project).await?;
+    let known = learning::known(&mut *app.store.read().await?, &group.project)?;
     let mut known: Vec<Known> = known.iter().map(|(title, text)| Known::of(title, text)).collect();
 
     let mut tx = app.store.begin(Durability::Logged).await?;
     basis.check_nothing_is_forgotten(app)?;
     let mut sent = Vec::new();
     for turn in &batch.turns {
-        sent.push(memories::by_id(&mut tx, &Reach::Everything, &turn.memory.id).await?);
+        sent.push(memories::by_id(&mut tx, &Reach::Everything, &turn.memory.id)?);
     }
     let seqs: Vec<i64> = sent.iter().flatten().map(|turn| turn.seq).collect();
     let Answer { items, tokens } = match outcome {
@@ -72,9 +72,9 @@ pub async fn run(app: &App, group: &Group, is_asked_for: bool) -> Outcome<Learne
             let is_over_its_share = is_retry && failure.cause == Cause::Cap;
             let failures = group.failures + i64::from(failure.cause == Cause::Question);
             if failures >= MOST_FAILURES {
-                learning::dequeue(&mut tx, &seqs).await?;
+                learning::dequeue(&mut tx, &seqs)?;
             } else if is_over_its_share || failure.cause == Cause::Question {
-                learning::postpone(&mut tx, &seqs, time::now(), failures).await?;
+                learning::postpone(&mut tx, &seqs, time::now(), failures)?;
             }
             app.commit(tx).await?;
             return if is_over_its_share { Ok(Learned::default()) } else { Err(failure) };
@@ -90,27 +90,27 @@ pub async fn run(app: &App, group: &Group, is_asked_for: bool) -> Outcome<Learne
             learned.repeated += 1;
             continue;
         }
-        memories::insert(&mut tx, Some(&group.project), &memory).await?;
+        memories::insert(&mut tx, Some(&group.project), &memory)?;
         known.push(Known::of(&memory.title, &memory.content));
         learned.proposed.push(memory.id);
     }
-    learning::dequeue(&mut tx, &seqs).await?;
+    learning::dequeue(&mut tx, &seqs)?;
     app.commit(tx).await?;
     Ok(learned)
 }
 
 /// Also returns the turns that must not be sent.
-async fn gather(db: &mut Db, basis: &Basis, group: &Group) -> Result<(Batch, Vec<i64>)> {
+fn gather(db: &mut Db, basis: &Basis, group: &Group) -> Result<(Batch, Vec<i64>)> {
     // Halved with each failure, in case it was too large or one turn spoils it.
     let size = (basis.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
     let (mut turns, mut shown, mut unwanted, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for row in learning::turns(db, group, size).await? {
+    for row in learning::turns(db, group, size)? {
         let turn = &row.memory;
-        if turn.created < time::now() - TURN_LIFE || !basis.may_send(db, &row).await? {
+        if turn.created < time::now() - TURN_LIFE || !basis.may_send(db, &row)? {
             unwanted.push(row.seq);
             continue;
         }
-        let commands = basis.commands(db, turn).await?;
+        let commands = basis.commands(db, turn)?;
         let entry = json!({
             "id": schema::label(turns.len()),
             "developer": basis.shown(&turn.detail::<String>("prompt").unwrap_or_default(), PROMPT_BYTES),
@@ -124,7 +124,7 @@ async fn gather(db: &mut Db, basis: &Basis, group: &Group) -> Result<(Batch, Vec
         shown.push(entry);
         turns.push(row);
     }
-    let known = learning::known(db, &group.project).await?;
+    let known = learning::known(db, &group.project)?;
     let titles = known.iter().take(MOST_TITLES_SHOWN).map(|(title, _)| basis.shown(title, 120));
     let data = json!({"alreadyKnown": titles.collect::<Vec<_>>(), "turns": shown});
     Ok((Batch { turns, data }, unwanted))

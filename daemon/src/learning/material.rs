@@ -54,13 +54,13 @@ impl Basis {
     }
 
     /// False if it has been set aside, or its project, session or files excluded, since capture.
-    pub async fn may_send(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
+    pub fn may_send(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
         let (exclusions, memory) = (&self.settings.exclusions, &row.memory);
         let [id, name] = [&row.project_id, &row.project_name].map(|it| it.as_deref().unwrap_or(""));
         if exclusions.has_project(id, name) || !memory.is_injectable() {
             return Ok(false);
         }
-        let session = sessions::get(db, memory.session_id.as_deref().unwrap_or_default()).await?;
+        let session = sessions::get(db, memory.session_id.as_deref().unwrap_or_default())?;
         let root = session.as_ref().map(timeline::root).unwrap_or_default();
         let is_left_out = session.is_some_and(|session| {
             session.dismissed_at.is_some() || exclusions.has_path(Path::new(&session.cwd))
@@ -69,13 +69,12 @@ impl Basis {
     }
 
     /// The last shell commands of a turn, without their output.
-    pub async fn commands(&self, db: &mut Db, turn: &Memory) -> Result<Vec<Value>> {
+    pub fn commands(&self, db: &mut Db, turn: &Memory) -> Result<Vec<Value>> {
         let id = turn.session_id.as_deref().unwrap_or_default();
-        let Some(session) = sessions::get(db, id).await? else { return Ok(Vec::new()) };
+        let Some(session) = sessions::get(db, id)? else { return Ok(Vec::new()) };
         let (subagent, from) = (turn.detail::<String>("subagent"), turn.detail("startedAt"));
         let (from, until) = (from.unwrap_or(turn.created), turn.created);
-        let mut calls =
-            events::tool_calls(db, session.seq, subagent.as_deref(), from, until).await?;
+        let mut calls = events::tool_calls(db, session.seq, subagent.as_deref(), from, until)?;
         calls.retain(|call| !self.settings.exclusions.has_call(&session.cwd, call));
         let commands = calls.iter().rev().filter_map(|call| match activity::action(call)? {
             Action::Shell(line) => {

@@ -70,7 +70,7 @@ fn today() -> i64 {
 }
 
 /// Has a new observation wait for the model, if learning was on when its turn ended.
-pub async fn note_turn(app: &App, tx: &mut Tx, memory: i64, ended: i64) -> Result<()> {
+pub fn note_turn(app: &App, tx: &mut Tx, memory: i64, ended: i64) -> Result<()> {
     if !app.settings().is_on(&AUTO_LEARN) {
         return Ok(());
     }
@@ -81,17 +81,17 @@ pub async fn note_turn(app: &App, tx: &mut Tx, memory: i64, ended: i64) -> Resul
         return Ok(());
     }
     app.learner.new_turn.notify_one();
-    learning::enqueue(tx, memory, now).await
+    learning::enqueue(tx, memory, now)
 }
 
-async fn waiting_turns(db: &mut Db) -> Result<u64> {
-    Ok(learning::groups(db).await?.iter().map(|group| group.turns as u64).sum())
+fn waiting_turns(db: &mut Db) -> Result<u64> {
+    Ok(learning::groups(db)?.iter().map(|group| group.turns as u64).sum())
 }
 
-pub async fn status(app: &App, db: &mut Db) -> Result<Learning> {
+pub fn status(app: &App, db: &mut Db) -> Result<Learning> {
     let settings = app.settings();
     let (enabled, backend) = (settings.is_on(&AUTO_LEARN), backend_name(&settings));
-    let (tokens_today, calls_today) = learning::usage(db, today()).await?;
+    let (tokens_today, calls_today) = learning::usage(db, today())?;
     let last_error = (enabled || backend.is_some()).then(|| {
         let last = lock(&app.learner.last_error).clone();
         let last = last.filter(|(under, _)| Arc::ptr_eq(under, &settings)).map(|(_, error)| error);
@@ -104,7 +104,7 @@ pub async fn status(app: &App, db: &mut Db) -> Result<Learning> {
         tokens_today,
         daily_cap: settings.number(&LEARNING_DAILY_TOKENS) as u64,
         calls_today,
-        waiting_turns: waiting_turns(db).await?,
+        waiting_turns: waiting_turns(db)?,
         last_error: last_error.flatten(),
     })
 }

@@ -101,8 +101,8 @@ pub fn approved(candidates: &[MemoryRow], mut memory: Memory) -> Memory {
     memory
 }
 
-pub async fn drawn_from(db: &mut Db, turns: &HashSet<String>) -> Result<Vec<MemoryRow>> {
-    learning::proposals_from(db, &Vec::from_iter(turns)).await
+pub fn drawn_from(db: &mut Db, turns: &HashSet<String>) -> Result<Vec<MemoryRow>> {
+    learning::proposals_from(db, &Vec::from_iter(turns))
 }
 
 pub fn is_replaced(candidate: &Memory) -> bool {
@@ -110,32 +110,32 @@ pub fn is_replaced(candidate: &Memory) -> bool {
 }
 
 /// Takes a candidate out of review, in favour of a proposal.
-pub(super) async fn replace(tx: &mut Tx, candidate: &MemoryRow) -> Result<()> {
+pub(super) fn replace(tx: &mut Tx, candidate: &MemoryRow) -> Result<()> {
     let mut memory = candidate.memory.clone();
     memory.details.insert(SHELVED_DRAFT.into(), json!(memory.draft.take()));
-    memories::replace(tx, candidate, &memory).await
+    memories::replace(tx, candidate, &memory)
 }
 
 /// Returns to review the candidates for which these proposals stood, unless another still does.
-pub async fn give_back(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
-    for row in replaced_by(tx, proposals).await? {
-        let others = learning::proposals_from(tx, &[&row.memory.id]).await?;
+pub fn give_back(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
+    for row in replaced_by(tx, proposals)? {
+        let others = learning::proposals_from(tx, &[&row.memory.id])?;
         if !others.iter().any(|other| is_distilled(other) && other.memory.draft.is_some()) {
             let mut memory =
                 Memory { draft: row.memory.detail(SHELVED_DRAFT), ..row.memory.clone() };
             memory.details.remove(SHELVED_DRAFT);
-            memories::replace(tx, &row, &memory).await?;
+            memories::replace(tx, &row, &memory)?;
         }
     }
     Ok(())
 }
 
 /// The verdict on these proposals is also that on the candidates for which they stood.
-pub async fn let_go(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
-    for row in replaced_by(tx, proposals).await? {
+pub fn let_go(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
+    for row in replaced_by(tx, proposals)? {
         let mut memory = row.memory.clone();
         memory.details.remove(SHELVED_DRAFT);
-        memories::replace(tx, &row, &memory).await?;
+        memories::replace(tx, &row, &memory)?;
     }
     Ok(())
 }
@@ -144,12 +144,12 @@ fn is_distilled(row: &MemoryRow) -> bool {
     row.memory.proposed_kind() == Some(Kind::Card)
 }
 
-async fn replaced_by(db: &mut Db, proposals: &[MemoryRow]) -> Result<Vec<MemoryRow>> {
+fn replaced_by(db: &mut Db, proposals: &[MemoryRow]) -> Result<Vec<MemoryRow>> {
     let distilled = proposals.iter().filter(|row| is_distilled(row));
     let ids: HashSet<String> = distilled.flat_map(|row| row.memory.source_turns()).collect();
     let mut rows = Vec::new();
     for id in ids {
-        let row = memories::by_id(db, &Reach::Everything, &id).await?;
+        let row = memories::by_id(db, &Reach::Everything, &id)?;
         rows.extend(row.filter(|row| is_replaced(&row.memory)));
     }
     Ok(rows)

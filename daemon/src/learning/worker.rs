@@ -82,7 +82,7 @@ impl Worker<'_> {
     }
 
     async fn groups(&self) -> Result<Vec<Group>> {
-        learning::groups(&mut *self.app.store.read().await?).await
+        learning::groups(&mut *self.app.store.read().await?)
     }
 
     /// Sends a batch if one is due. Returns the milliseconds until it is worth looking again.
@@ -121,7 +121,7 @@ impl Worker<'_> {
             let outcome = lessons::run(self.app, group, true).await;
             learned = self.note(outcome, |learned| learned.turns > 0)?;
         }
-        learned.waiting_turns = waiting_turns(&mut *self.app.store.read().await?).await?;
+        learned.waiting_turns = waiting_turns(&mut *self.app.store.read().await?)?;
         Ok(learned)
     }
 

@@ -21,11 +21,11 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     let workshop = backup::workshop(home)?;
     let staged = workshop.path().join("restored.db");
     if let Some(source) = source {
-        stage(source, &staged).await?;
+        stage(source, &staged)?;
     }
     // Only now is the daemon disturbed.
     let _daemon_lock = lifecycle::take_over(home)?;
-    let kept = keep_current(workshop.path(), home).await?;
+    let kept = keep_current(workshop.path(), home)?;
     if source.is_some() {
         backup::put_in_place(&staged, &home.database())?;
     }
@@ -35,17 +35,17 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     let _ = fs::remove_file(home.start_failure());
     drop((workshop, backup_lock));
 
-    let app = App::open(home.clone()).await?;
+    let app = App::open(home.clone())?;
     forget::reapply(&app).await?;
     // Rewrites the cached contexts, which hooks serve until a daemon runs.
     app.commit(app.store.begin(Durability::Synced).await?).await?;
-    let counts = store::totals(&mut *app.store.read().await?).await?.counts;
+    let counts = store::totals(&mut *app.store.read().await?)?.counts;
     app.store.close().await?;
     Ok(Restored { kept: kept.map(|path| path.display().to_string()), counts })
 }
 
 /// Checks and migrates a copy, so that the backup itself is only read.
-async fn stage(source: &Path, staged: &Path) -> Result<()> {
+fn stage(source: &Path, staged: &Path) -> Result<()> {
     let unchanged = |kind, what: String, hint| {
         let message = format!("{} {what}; nothing was changed", source.display());
         Err(Error::new(kind, message, hint).into())
@@ -62,7 +62,7 @@ async fn stage(source: &Path, staged: &Path) -> Result<()> {
             copied.map_err(|error| Error::io("copy", from, &error))?;
         }
     }
-    let found = files::inspect(staged).await?;
+    let found = files::inspect(staged)?;
     if found.format > found.newest_format {
         let what = format!(
             "has format {}, and this version reads up to {}",
@@ -78,18 +78,18 @@ async fn stage(source: &Path, staged: &Path) -> Result<()> {
         let what = "is not a ContextManager backup".to_owned();
         return unchanged(ErrorKind::InvalidInput, what, others);
     }
-    files::upgrade_copy(staged).await
+    files::upgrade_copy(staged)
 }
 
 /// Leaves the database's place free.
-async fn keep_current(workshop: &Path, home: &Home) -> Result<Option<PathBuf>> {
+fn keep_current(workshop: &Path, home: &Home) -> Result<Option<PathBuf>> {
     let mut kept = None;
     if home.database().exists() {
         // A copy could pass over damage, and with it the bytes that a rescue would need.
-        if !files::inspect(&home.database()).await?.problems.is_empty() {
+        if !files::inspect(&home.database())?.problems.is_empty() {
             return Ok(Some(damaged::set_aside(home)?));
         }
-        kept = Some(backup::make_in(workshop, home, REPLACED).await?);
+        kept = Some(backup::make_in(workshop, home, REPLACED)?);
     }
     for part in damaged::parts(&home.database()).iter().filter(|part| part.exists()) {
         fs::remove_file(part).map_err(|error| Error::io("replace", part, &error))?;

@@ -17,7 +17,7 @@ use crate::store::embeddings::{self, Due};
 use crate::store::{Db, Durability};
 pub use encoder::Embedding;
 use encoder::Encoder;
-use vectors::{Closeness, Vectors};
+use vectors::{Compared, Vectors};
 
 const MODEL_POLL: Duration = Duration::from_secs(5);
 /// Far more than the tokens that a query may have.
@@ -87,10 +87,10 @@ impl Meaning {
     }
 
     /// The embedding that is possible and not done yet.
-    pub async fn backlog(&self, db: &mut Db) -> Result<u64> {
+    pub fn backlog(&self, db: &mut Db) -> Result<u64> {
         Ok(match self.status().state {
-            ModelState::Ready => embeddings::due_count(db).await?,
-            ModelState::Loading => embeddings::due_count(db).await?.max(1),
+            ModelState::Ready => embeddings::due_count(db)?,
+            ModelState::Loading => embeddings::due_count(db)?.max(1),
             ModelState::Missing | ModelState::Broken => 0,
         })
     }
@@ -111,8 +111,16 @@ impl Meaning {
         tokio::time::timeout(patience, embed).await.ok()?
     }
 
-    pub fn compare(&self, query: &Embedding, among: &[i64]) -> Vec<(i64, Closeness)> {
-        self.vectors.read().unwrap_or_else(PoisonError::into_inner).compare(query, among)
+    /// See [`Vectors::compare`].
+    pub fn compare(
+        &self,
+        query: &Embedding,
+        among: &[bool],
+        nearest: usize,
+        also: &[i64],
+    ) -> Compared {
+        let vectors = self.vectors.read().unwrap_or_else(PoisonError::into_inner);
+        vectors.compare(query, among, nearest, also)
     }
 
     fn vectors(&self) -> RwLockWriteGuard<'_, Vectors> {
@@ -121,7 +129,7 @@ impl Meaning {
 
     /// For a memory that is new, changed or gone. Called while the writer is held.
     pub fn outdate(&self, seq: i64) {
-        self.vectors().0.remove(&seq);
+        self.vectors().set(seq, Vec::new());
         self.wake.notify_one();
     }
 }
@@ -154,17 +162,17 @@ async fn step(app: &App) -> Result<bool> {
         );
         return Ok(true);
     };
-    let Some(due) = embeddings::next_due(&mut *app.store.read().await?).await? else {
+    let Some(due) = embeddings::next_due(&mut *app.store.read().await?)? else {
         return Ok(false);
     };
     // A text that the model fails on is stored with no parts, so that it holds up no other.
     let parts =
         embed(&encoder, &due).await.inspect_err(|fault| app.report(fault)).unwrap_or_default();
-    let mut tx = app.store.begin(Durability::Logged).await?;
-    if embeddings::save(&mut tx, &due, &parts).await? {
-        meaning.vectors().0.insert(due.memory, parts.into());
+    let mut tx = app.store.begin_in_background().await?;
+    if embeddings::save(&mut tx, &due, &parts)? {
+        meaning.vectors().set(due.memory, parts);
     }
-    tx.commit().await?;
+    tx.commit()?;
     app.committed.notify_one();
     Ok(true)
 }
@@ -179,11 +187,12 @@ async fn load(app: &App) -> Result<Arc<Encoder>> {
     loop {
         // With the writer held, no memory changes between being read and being kept.
         let mut tx = app.store.begin(Durability::Logged).await?;
-        let page = embeddings::page(&mut tx, after).await?;
-        tx.commit().await?;
+        let page = embeddings::page(&mut tx, after)?;
+        tx.commit()?;
         let Some((last, _)) = page.last() else { return Ok(Arc::new(encoder)) };
         after = *last;
-        app.meaning.vectors().0.extend(page.into_iter().map(|(seq, parts)| (seq, parts.into())));
+        let mut vectors = app.meaning.vectors();
+        page.into_iter().for_each(|(seq, parts)| vectors.set(seq, parts));
     }
 }
 

@@ -1,6 +1,5 @@
 //! Embeddings as bytes, and the scan that compares a query with them.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use super::encoder::Embedding;
@@ -105,47 +104,110 @@ pub struct Closeness {
     pub piece: Range<usize>,
 }
 
-/// Every embedded memory's parts, by its `seq`.
+#[derive(Clone, Copy, Default)]
+pub struct Spread {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
+impl Spread {
+    /// Of `count` values, of which those not given are 0.
+    pub fn of(values: impl Iterator<Item = f64>, count: usize) -> Self {
+        let (sum, squares) =
+            values.fold((0.0, 0.0), |(sum, squares), value| (sum + value, squares + value * value));
+        let mean = sum / count.max(1) as f64;
+        Self { mean, deviation: (squares / count.max(1) as f64 - mean * mean).max(0.0).sqrt() }
+    }
+}
+
 #[derive(Default)]
-pub struct Vectors(pub HashMap<i64, Box<[u8]>>);
+pub struct Compared {
+    pub close: Vec<(i64, Closeness)>,
+    /// Of [`Closeness::distinct`], over all that were compared.
+    pub spread: Spread,
+}
+
+/// Each memory's parts, by its `seq`. Empty while it is not embedded.
+#[derive(Default)]
+pub struct Vectors(Vec<Box<[u8]>>);
 
 impl Vectors {
-    /// How close each of these memories comes at its closest part. Those not embedded are left out.
-    pub fn compare(&self, query: &Embedding, among: &[i64]) -> Vec<(i64, Closeness)> {
-        let found: Vec<(i64, &[u8])> =
-            among.iter().filter_map(|seq| Some((*seq, &**self.0.get(seq)?))).collect();
-        let sample: Vec<Part> = found
-            .iter()
-            .step_by(found.len() / SAMPLE + 1)
-            .filter_map(|(_, bytes)| parts(bytes).next())
-            .collect();
+    pub fn set(&mut self, seq: i64, parts: Vec<u8>) {
+        let seq = seq as usize;
+        if seq >= self.0.len() && !parts.is_empty() {
+            self.0.resize(seq + 1, Box::default());
+        }
+        if let Some(place) = self.0.get_mut(seq) {
+            *place = parts.into();
+        }
+    }
+
+    /// Compares the memories that `among` marks, each at its closest part. Returns the `nearest`
+    /// of them and those in `also`, as far as they are embedded.
+    pub fn compare(
+        &self,
+        query: &Embedding,
+        among: &[bool],
+        nearest: usize,
+        also: &[i64],
+    ) -> Compared {
+        let is_compared =
+            |seq: &u32| among[*seq as usize] && self.0[*seq as usize].len() >= PART_BYTES;
+        let seqs: Vec<u32> =
+            (0..self.0.len().min(among.len()) as u32).filter(is_compared).collect();
+        let common = self.common(&seqs);
+        let difference = Probe::new(&std::array::from_fn(|at| query[at] - common[at]));
+        let query = Probe::new(query);
+        let distinct = self.scan(&seqs, &query, &difference);
+
+        let scored = seqs.iter().map(|seq| *seq as usize).zip(distinct.iter().copied());
+        let nearest = crate::best::of(scored, f32::MIN, nearest).into_iter();
+        let mut chosen: Vec<i64> =
+            nearest.map(|(seq, _)| seq as i64).chain(also.iter().copied()).collect();
+        chosen.sort_unstable();
+        chosen.dedup();
+        let described = |seq: i64| {
+            let part = closest(self.0.get(seq as usize)?, &query)?;
+            let (cosine, distinct) = (part.dot(&query).into(), part.dot(&difference).into());
+            Some((
+                seq,
+                Closeness { cosine, distinct, piece: part.word(0) as usize..part.word(1) as usize },
+            ))
+        };
+        Compared {
+            close: chosen.into_iter().filter_map(described).collect(),
+            spread: Spread::of(distinct.iter().map(|value| f64::from(*value)), distinct.len()),
+        }
+    }
+
+    /// What these memories have in common, going by a sample.
+    fn common(&self, seqs: &[u32]) -> Embedding {
+        let sample = seqs.iter().step_by(seqs.len() / SAMPLE + 1);
         // In a small project each memory is much of the mean, so the mean counts for less.
         let share = 0.5 / (sample.len() + 20) as f32;
         let mut common = [0.0; DIMENSIONS];
-        for part in &sample {
+        for part in sample.filter_map(|seq| parts(&self.0[*seq as usize]).next()) {
             let weight = part.scale() * share;
-            common
-                .iter_mut()
-                .zip(&part.0[12..])
+            (common.iter_mut().zip(&part.0[12..]))
                 .for_each(|(sum, value)| *sum += f32::from(*value as i8) * weight);
         }
-        let (query, common) = (Probe::new(query), Probe::new(&common));
-        let closest = |(seq, bytes): (i64, &[u8])| {
-            let (cosine, part) = parts(bytes)
-                .map(|part| (part.dot(&query), part))
-                .max_by(|a, b| a.0.total_cmp(&b.0))?;
-            let piece = part.word(0) as usize..part.word(1) as usize;
-            Some((
-                seq,
-                Closeness {
-                    cosine: cosine.into(),
-                    distinct: (cosine - part.dot(&common)).into(),
-                    piece,
-                },
-            ))
-        };
-        found.into_iter().filter_map(closest).collect()
+        common
     }
+
+    fn scan(&self, seqs: &[u32], query: &Probe, difference: &Probe) -> Vec<f32> {
+        let distinct = |seq: &u32| {
+            closest(&self.0[*seq as usize], query).map_or(0.0, |part| part.dot(difference))
+        };
+        seqs.iter().map(distinct).collect()
+    }
+}
+
+fn closest<'a>(bytes: &'a [u8], query: &Probe) -> Option<Part<'a>> {
+    if bytes.len() == PART_BYTES {
+        return parts(bytes).next();
+    }
+    let scored = parts(bytes).map(|part| (part.dot(query), part));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, part)| part)
 }
 
 #[cfg(test)]
@@ -177,7 +239,9 @@ mod tests {
             let (a, b) = (unit(pair[..DIMENSIONS].to_vec()), unit(pair[DIMENSIONS..].to_vec()));
             let mut parts = Vec::new();
             append_part(&mut parts, &(3..9), &a);
-            let found = Vectors(HashMap::from([(1, parts.into())])).compare(&b, &[1, 2]);
+            let mut vectors = Vectors::default();
+            vectors.set(1, parts);
+            let found = vectors.compare(&b, &[true; 3], 5, &[2]).close;
             let exact: f32 = a.iter().zip(&b).map(|(a, b)| a * b).sum();
             prop_assert_eq!((found.len(), found[0].1.piece.clone()), (1, 3..9));
             prop_assert!((found[0].1.cosine - f64::from(exact)).abs() < 0.002);

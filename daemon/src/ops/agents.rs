@@ -16,8 +16,8 @@ const LISTED_FILES: u32 = 10;
 const MOST_FILES: u32 = 200;
 const OWN_MESSAGES: u32 = 5;
 
-async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result<Agent> {
-    let touches = agents::touches(db, row.session.seq, files).await?;
+fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result<Agent> {
+    let touches = agents::touches(db, row.session.seq, files)?;
     let status = row.status();
     let is_live = status != AgentStatus::Stopped;
     Ok(Agent {
@@ -45,15 +45,15 @@ async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> 
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<AgentList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    let mut rows = agents::running(db, &reach).await?;
+    let mut rows = agents::running(db, &reach)?;
     rows.extend(match op.status {
-        None => agents::stopped(db, &reach, time::now() - DAY, RECENT_STOPPED).await?,
-        Some(AgentStatus::Stopped) => agents::stopped(db, &reach, 0, MOST_STOPPED).await?,
+        None => agents::stopped(db, &reach, time::now() - DAY, RECENT_STOPPED)?,
+        Some(AgentStatus::Stopped) => agents::stopped(db, &reach, 0, MOST_STOPPED)?,
         Some(_) => Vec::new(),
     });
     let mut agents = Vec::new();
     for row in rows {
-        agents.push(describe(scope, db, row, LISTED_FILES).await?);
+        agents.push(describe(scope, db, row, LISTED_FILES)?);
     }
     agents.retain(|agent| op.status.is_none_or(|status| status == agent.status));
     agents.sort_by_key(|agent| (agent.status == AgentStatus::Stopped, agent.registered_at));
@@ -63,18 +63,16 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<Agen
 pub async fn find(scope: &Scope<'_>, db: &mut Db, given: &str) -> Result<AgentRow> {
     check_name("sessionId", given)?;
     let project = scope.project(db, None).await?.map(|project| project.id);
-    registry::find(db, given, project.as_deref()).await
+    registry::find(db, given, project.as_deref())
 }
 
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDetails> {
     let row = find(scope, db, &op.session_id).await?;
     let mut messages = Vec::new();
-    for sent in
-        messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES).await?
-    {
-        messages.push(mail::describe(scope.app, db, sent).await?);
+    for sent in messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES)? {
+        messages.push(mail::describe(scope.app, db, sent)?);
     }
-    Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES).await?, messages })
+    Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES)?, messages })
 }
 
 pub async fn list_collisions(
@@ -83,7 +81,7 @@ pub async fn list_collisions(
     op: ListCollisions,
 ) -> Result<CollisionList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    Ok(CollisionList { collisions: collisions::list(db, &reach).await? })
+    Ok(CollisionList { collisions: collisions::list(db, &reach)? })
 }
 
 /// Mail and metadata are stored, so they cannot come from where nothing is to be.
@@ -113,28 +111,25 @@ pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Resul
     agent.merge(meta, op.terminal)?;
     agent.meta_at = agent.meta_at.max(scope.at);
     if is_named {
-        refuse_if_name_is_taken(tx, &agent).await?;
+        refuse_if_name_is_taken(tx, &agent)?;
     }
     if !agent.is_live() {
         agent.enter(Phase::Stopped);
     }
-    agents::save(tx, &agent).await?;
+    agents::save(tx, &agent)?;
     // A new entry gets its project's name from the store.
-    let agent = agents::get(tx, &agent.session.id).await?.unwrap_or(agent);
-    Ok(AgentDetails {
-        agent: describe(scope, tx, agent, LISTED_FILES).await?,
-        messages: Vec::new(),
-    })
+    let agent = agents::get(tx, &agent.session.id)?.unwrap_or(agent);
+    Ok(AgentDetails { agent: describe(scope, tx, agent, LISTED_FILES)?, messages: Vec::new() })
 }
 
-async fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
+fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
     let Some(name) = agent.name() else { return Ok(()) };
     let has_it = |other: &&AgentRow| {
         other.session.seq != agent.session.seq
             && other.session.project_id == agent.session.project_id
             && other.name().map(comparable) == Some(comparable(name))
     };
-    match registry::live(db, &Reach::Everything).await?.iter().find(has_it) {
+    match registry::live(db, &Reach::Everything)?.iter().find(has_it) {
         Some(other) => {
             let message = format!("agent {} is already called `{name}`", other.session.id);
             Err(Error::new(ErrorKind::Conflict, message, "Choose another name.").into())
@@ -152,18 +147,18 @@ async fn own_entry(scope: &Scope<'_>, tx: &mut Tx, given: Option<&str>) -> Resul
         format!("cm-{}", ids::digest(folder.to_string_lossy().as_bytes()))
     });
     check_name("meta.copilotSessionId", &id)?;
-    let mut session = match sessions::get(tx, &id).await? {
+    let mut session = match sessions::get(tx, &id)? {
         Some(session) => session,
         None => {
             let project = scope.project_to_write(tx, None).await?;
-            scope.named(id.clone()).session_to_write(tx, &project).await?
+            scope.named(id.clone()).session_to_write(tx, &project)?
         }
     };
-    let known = agents::get(tx, &id).await?;
+    let known = agents::get(tx, &id)?;
     let mut agent = known.unwrap_or_else(|| AgentRow::new(&session, scope.at));
     if !agent.is_live() && time::now() - scope.at <= registry::FRESH {
         session.last_activity_at = session.last_activity_at.max(scope.at);
-        sessions::save(tx, &mut session).await?;
+        sessions::save(tx, &mut session)?;
         agent.session = session;
         agent.enter(Phase::Active);
     }

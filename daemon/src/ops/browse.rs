@@ -20,7 +20,7 @@ const MOST_CHECKED: usize = 500;
 pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Browsed> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(save::folder);
-    let mut seqs = browse::passing(db, &reach, &op).await?;
+    let mut seqs = browse::passing(db, &reach, &op)?;
     let (offset, limit) = (op.offset as usize, op.limit.unwrap_or(50) as usize);
     let only_stale = op.state == Some(State::Stale);
     let (mut rows, is_partial) = match op.query.as_deref().filter(|text| !text.trim().is_empty()) {
@@ -32,11 +32,11 @@ pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Brow
         None if only_stale => {
             let is_partial = seqs.len() > MOST_CHECKED;
             seqs.truncate(MOST_CHECKED);
-            (in_order(db, &seqs).await?, is_partial)
+            (in_order(db, &seqs)?, is_partial)
         }
         None => {
             let shown: Vec<i64> = seqs.iter().copied().skip(offset).take(limit).collect();
-            let rows = in_order(db, &shown).await?;
+            let rows = in_order(db, &shown)?;
             let memories = described(scope, db, rows).await?;
             return Ok(Browsed { total: seqs.len() as i64, is_partial: false, memories });
         }
@@ -74,8 +74,8 @@ async fn ranked(
     Ok(rows.collect())
 }
 
-async fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
-    let mut rows = memories::starts_by_seqs(db, seqs).await?;
+fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
+    let mut rows = memories::starts_by_seqs(db, seqs)?;
     Ok(seqs.iter().filter_map(|seq| rows.remove(seq)).collect())
 }
 
@@ -87,7 +87,7 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
     for (mut row, assessment) in rows.into_iter().zip(assessments) {
         row.memory.content = text::one_line(&row.memory.content, EXCERPT_BYTES);
         row.memory.draft = None;
-        let team_file = team::file_of(db, row.seq).await?;
+        let team_file = team::file_of(db, row.seq)?;
         memories.push(Found { validity: Some(assessment.validity), team_file, ..row.into() });
     }
     Ok(memories)
@@ -95,9 +95,9 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
 
 pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<Labels> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    let mut folders = browse::labels(db, &reach, "folder").await?;
+    let mut folders = browse::labels(db, &reach, "folder")?;
     let project = match &reach {
-        Reach::Project(id) => crate::store::projects::by_id(db, id.as_deref()).await?,
+        Reach::Project(id) => crate::store::projects::by_id(db, id.as_deref())?,
         Reach::Everything => None,
     };
     for name in project.into_iter().flat_map(|project| project.profile.folders) {
@@ -106,8 +106,8 @@ pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<La
         }
     }
     Ok(Labels {
-        kinds: browse::kinds(db, &reach).await?,
-        tags: browse::labels(db, &reach, "tag").await?,
+        kinds: browse::kinds(db, &reach)?,
+        tags: browse::labels(db, &reach, "tag")?,
         folders,
     })
 }

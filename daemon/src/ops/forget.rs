@@ -28,7 +28,7 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     }
     let (reach, session, rule) = {
         let mut db = app.store.read().await?;
-        select(&Scope::of(app, &mut db, call).await?, &mut db, &op).await?
+        select(&Scope::of(app, &mut db, call)?, &mut db, &op).await?
     };
     let _backups = backups::lock(&app.home).await?;
     // Held to the end, so that no line is replayed in between.
@@ -39,11 +39,11 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
     let mut purged = Purged::default();
-    let mut team_files = crate::team::files(&mut tx).await?;
+    let mut team_files = crate::team::files(&mut tx)?;
     if only_alerts {
-        purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until).await?;
+        purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until)?;
     } else {
-        purged = forget::purge(app, &mut tx, &mut tombstone).await?;
+        purged = forget::purge(app, &mut tx, &mut tombstone)?;
     }
     let removed_count = purged.count();
     if let (0, Some(id)) = (removed_count, &op.id) {
@@ -56,14 +56,14 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     if !only_alerts {
         backups = recovery::backup_files(&app.home).len();
         unreached = recovery::entries(&app.home.damaged());
-        let still_shared = crate::team::files(&mut tx).await?;
+        let still_shared = crate::team::files(&mut tx)?;
         team_files.retain(|file| !still_shared.contains(file));
         unreached.extend(team_files);
     }
     if !dry_run {
         if !only_alerts {
-            index::rewrite(&mut tx).await?;
-            erase::claim_tombstone(&mut tx, &tombstone.id).await?;
+            index::erase_outdated(&mut tx)?;
+            erase::claim_tombstone(&mut tx, &tombstone.id)?;
             app.tombstones.add(&app.home, Tombstone { at: time::now(), ..tombstone })?;
             // Before the commit, so that the next start comes back for them after a crash.
             let unedited = backups::scrub(app).await?;
@@ -114,7 +114,7 @@ async fn select(
     op: &Forget,
 ) -> Result<(Reach, Option<String>, Rule)> {
     let session = match &op.session_id {
-        Some(id) => Some(sessions::find(db, id).await?.id),
+        Some(id) => Some(sessions::find(db, id)?.id),
         None => None,
     };
     // Reads widen to every project outside of one, but erasing does so only when asked.

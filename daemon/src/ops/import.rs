@@ -1,6 +1,8 @@
 //! Reads the records that `export` writes, and shorter ones written by hand or by scripts.
 
 use std::collections::HashSet;
+use std::iter::Enumerate;
+use std::vec;
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::Event;
@@ -10,31 +12,77 @@ use serde_json::{Map, Value, json};
 
 use super::import_extras::{self, Fate};
 use super::{Scope, import_foreign, import_project, save, scope};
+use crate::app::App;
 use crate::continuity::Derive;
 use crate::fault::Result;
 use crate::forget::{Class, Subject};
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::turns::{self, Seen};
-use crate::store::{Db, Reach, Tx, memories};
+use crate::store::{Db, Reach, Stale, Tx, memories, queue};
 use crate::{identity, ingest};
 
 type Record = Map<String, Value>;
 
+/// In the caller's transaction, as a rehearsal needs.
 pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<ImportReport> {
-    let mut report = ImportReport::default();
-    if op.dry_run {
-        tx.begin_rehearsal().await?;
+    let mut run = Run::new(op);
+    if run.is_rehearsal {
+        tx.begin_rehearsal()?;
     }
-    let own_projects = op.records.iter().filter(|record| record["kind"] == "project");
-    let siblings = own_projects.filter_map(|record| Some(record["id"].as_str()?.into())).collect();
-    for (index, value) in op.records.into_iter().enumerate() {
-        tx.begin_step().await?;
-        let outcome = match is_forgotten(scope, tx, &value).await? {
+    while run.take_next(scope, tx).await? {}
+    if run.is_rehearsal {
+        tx.end_rehearsal()?;
+    }
+    Ok(run.report)
+}
+
+/// Commits whenever a hook waits. Importing is repeatable, so a crash halfway does no harm.
+pub async fn between_hooks(app: &App, call: &Call, op: Import) -> Result<ImportReport> {
+    let (mut run, mut stale) = (Run::new(op), Stale::default());
+    loop {
+        let mut tx = app.store.begin_in_background().await?;
+        let scope = Scope::of(app, &mut tx, call)?;
+        while run.take_next(&scope, &mut tx).await? && !app.store.precedence.has_hook() {}
+        stale.everything |= std::mem::take(&mut tx.stale.everything);
+        stale.projects.extend(tx.stale.projects.drain());
+        if run.records.len() == 0 {
+            // The cached contexts are written once, at the end.
+            (tx.stale.everything, tx.stale.projects) = (stale.everything, stale.projects);
+            queue::claim_call(&mut tx, &call.id)?;
+            return app.commit(tx).await.map(|()| run.report);
+        }
+        app.commit(tx).await?;
+    }
+}
+
+struct Run {
+    records: Enumerate<vec::IntoIter<Value>>,
+    /// The ids of the projects among them.
+    siblings: HashSet<String>,
+    is_rehearsal: bool,
+    report: ImportReport,
+}
+
+impl Run {
+    fn new(op: Import) -> Self {
+        let own_projects = op.records.iter().filter(|record| record["kind"] == "project");
+        let siblings =
+            own_projects.filter_map(|record| Some(record["id"].as_str()?.into())).collect();
+        let records = op.records.into_iter().enumerate();
+        Self { records, siblings, is_rehearsal: op.dry_run, report: ImportReport::default() }
+    }
+
+    /// False if none was left.
+    async fn take_next(&mut self, scope: &Scope<'_>, tx: &mut Tx) -> Result<bool> {
+        let Some((index, value)) = self.records.next() else { return Ok(false) };
+        tx.begin_step()?;
+        let outcome = match is_forgotten(scope, tx, &value)? {
             true => Ok(Fate::Forgotten),
-            false => record(scope, tx, value, &siblings, op.dry_run).await,
+            false => record(scope, tx, value, &self.siblings, self.is_rehearsal).await,
         };
-        match tx.end_step(outcome).await? {
+        let report = &mut self.report;
+        match tx.end_step(outcome)? {
             Ok(Fate::Stored(Outcome::Created)) => report.imported += 1,
             Ok(Fate::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
             Ok(Fate::Stored(Outcome::Unchanged)) => report.unchanged += 1,
@@ -42,15 +90,12 @@ pub async fn records(scope: &Scope<'_>, tx: &mut Tx, op: Import) -> Result<Impor
             Ok(Fate::Skipped(reason)) => ingest::past::skip(&mut report.skipped, reason, 1),
             Err(error) => report.rejected.push(Rejected { index, reason: error.message }),
         }
+        Ok(true)
     }
-    if op.dry_run {
-        tx.end_rehearsal().await?;
-    }
-    Ok(report)
 }
 
 /// Asked before anything is created for the record. One that cannot be read is refused later.
-async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<bool> {
+fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<bool> {
     let tombstones = &scope.app.tombstones;
     let Some(mut record) = value.as_object().filter(|_| tombstones.reach(0)).cloned() else {
         return Ok(false);
@@ -62,9 +107,9 @@ async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<b
     if tombstones.took_project(project_id) || tombstones.took_place(project_id, 0) {
         return Ok(true);
     }
-    let mut project = projects::by_any_id(db, text("projectId")).await?;
+    let mut project = projects::by_any_id(db, text("projectId"))?;
     if project.is_none() {
-        project = scope::by_id_or_name(db, text("project")).await?;
+        project = scope::by_id_or_name(db, text("project"))?;
     }
     let project = project.map(|project| project.id);
     let covered = |subject: Subject| tombstones.cover(&subject);
@@ -81,8 +126,7 @@ async fn is_forgotten(scope: &Scope<'_>, db: &mut Db, value: &Value) -> Result<b
             let mut project = project;
             if kind == "revision" {
                 record.remove("kind");
-                project = memories::by_id(db, &Reach::Everything, text("id"))
-                    .await?
+                project = memories::by_id(db, &Reach::Everything, text("id"))?
                     .and_then(|row| row.project_id);
             }
             let memory = read_times(&mut record, 0).and_then(|()| parse::<Memory>(record));
@@ -123,22 +167,22 @@ async fn record(
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
     let outcome = match kind.trim().to_lowercase().as_str() {
-        "injection" => return import_extras::injection(scope, tx, parse(record)?, dry_run).await,
+        "injection" => return import_extras::injection(scope, tx, parse(record)?, dry_run),
         "instructions" => {
             let project = owner(tx, &record).await?;
-            return import_extras::instructions_file(tx, project, parse(record)?).await;
+            return import_extras::instructions_file(tx, project, parse(record)?);
         }
         "agent" => return import_foreign::agent(scope, tx, &record).await,
-        "shared" => return import_extras::shared(tx, parse(record)?, dry_run).await,
+        "shared" => return import_extras::shared(tx, parse(record)?, dry_run),
         "project" => {
             // Without an id, the records after it can refer to it by its name only.
             if !is_foreign && record.contains_key("id") {
                 import_project::identify(tx, &mut record, siblings).await?;
             }
-            project(scope, tx, parse(record)?).await
+            project(scope, tx, parse(record)?)
         }
         "session" => session(tx, record).await,
-        "revision" => revision(tx, record, dry_run).await,
+        "revision" => revision(tx, record, dry_run),
         "event" => event(scope, tx, record).await,
         _ => memory(scope, tx, record).await,
     };
@@ -148,13 +192,13 @@ async fn record(
 /// The id of a record's project, which is created if its name is unknown.
 pub(super) async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
-        && let Some(project) = projects::by_any_id(tx, id).await?
+        && let Some(project) = projects::by_any_id(tx, id)?
     {
         return Ok(Some(project.id));
     }
     let Some(name) = record.get("project") else { return Ok(None) };
     let name = name.as_str().ok_or_else(|| invalid("`project` is not text"))?;
-    if let Some(project) = scope::by_id_or_name(tx, name).await? {
+    if let Some(project) = scope::by_id_or_name(tx, name)? {
         return Ok(Some(project.id));
     }
     let path = std::path::Path::new(name);
@@ -163,7 +207,7 @@ pub(super) async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>
     }
     check_project_name("project", name)?;
     let project = identity::new_project(text::one_line(name, usize::MAX));
-    projects::save(tx, &project).await?;
+    projects::save(tx, &project)?;
     Ok(Some(project.id))
 }
 
@@ -178,15 +222,15 @@ struct ProjectRecord {
     repositories: Vec<Checkout>,
 }
 
-async fn project(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
+fn project(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
     let ProjectRecord {
         project: Project { id, name, root_paths, profile },
         auto_named,
         repositories,
     } = record;
     check_project_name("name", &name)?;
-    let existing = match projects::by_id(tx, Some(&id)).await? {
-        None => projects::by_name(tx, &name).await?,
+    let existing = match projects::by_id(tx, Some(&id))? {
+        None => projects::by_name(tx, &name)?,
         found => found,
     };
     let mut profile = profile;
@@ -205,15 +249,14 @@ async fn project(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Resul
             (row, if same { Outcome::Unchanged } else { Outcome::Updated })
         }
     };
-    projects::save(tx, &row).await?;
-    let known = projects::checkouts(tx).await?;
+    projects::save(tx, &row)?;
+    let known = projects::checkouts(tx)?;
     for checkout in repositories {
         if !known
             .iter()
             .any(|old| old.common_dir == checkout.common_dir && old.worktree == checkout.worktree)
         {
-            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })
-                .await?;
+            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })?;
         }
     }
     Ok(outcome)
@@ -245,15 +288,15 @@ async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
     let mut session = SessionRow { project_id, label: String::new(), ..parse(record)? };
     session.snapshot_at = session.last_activity_at;
     check_name("id", &session.id)?;
-    if sessions::get(tx, &session.id).await?.is_some() {
+    if sessions::get(tx, &session.id)?.is_some() {
         return Ok(Outcome::Unchanged);
     }
-    sessions::save(tx, &mut session).await?;
+    sessions::save(tx, &mut session)?;
     if let Some(earlier) = &session.continues {
-        sessions::note_takeover(tx, &session.id, earlier).await?;
+        sessions::note_takeover(tx, &session.id, earlier)?;
     }
     if let Some(at) = session.uncaptured_until {
-        sessions::note_uncaptured(tx, &session.id, at).await?;
+        sessions::note_uncaptured(tx, &session.id, at)?;
     }
     Ok(Outcome::Created)
 }
@@ -309,10 +352,10 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
     check_memory_size(&memory)?;
     let old = match memory.id.as_str() {
         "" if memory.title.trim().is_empty() => None,
-        "" => memories::namesake(tx, project.as_deref(), &memory).await?,
+        "" => memories::namesake(tx, project.as_deref(), &memory)?,
         id => {
             check_name("id", id)?;
-            memories::by_id(tx, &Reach::Everything, id).await?
+            memories::by_id(tx, &Reach::Everything, id)?
         }
     };
     let Some(old) = old else {
@@ -325,7 +368,7 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
         if !record.contains_key("category") && memory.kind == Kind::Card {
             memory.category = "note".to_owned();
         }
-        memories::insert(tx, project.as_deref(), &memory).await?;
+        memories::insert(tx, project.as_deref(), &memory)?;
         if let (Kind::Observation, Some(session_id), Some(prompt)) =
             (memory.kind, &memory.session_id, memory.detail::<String>("prompt"))
         {
@@ -341,8 +384,7 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
                     at,
                     recovered: false,
                 },
-            )
-            .await?;
+            )?;
         }
         return Ok(Outcome::Created);
     };
@@ -364,18 +406,18 @@ async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Ou
     }
     let is_late = memory.updated < old.memory.updated;
     let is_its_text = |revision: &Memory| revision.content == memory.content;
-    if is_late && memories::revisions(tx, old.seq).await?.iter().any(is_its_text) {
+    if is_late && memories::revisions(tx, old.seq)?.iter().any(is_its_text) {
         return Ok(Outcome::Unchanged);
     }
-    save::revise(tx, &old, memory).await
+    save::revise(tx, &old, memory)
 }
 
-async fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outcome> {
+fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outcome> {
     record.remove("kind");
     read_times(&mut record, 0)?;
     let revision: Memory = parse(record)?;
     check_memory_size(&revision)?;
-    let current = memories::by_id(tx, &Reach::Everything, &revision.id).await?;
+    let current = memories::by_id(tx, &Reach::Everything, &revision.id)?;
     // A dry run has not kept the memories of its earlier batches.
     if dry_run && current.is_none() {
         return Ok(Outcome::Created);
@@ -384,6 +426,6 @@ async fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outc
         current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
     let revision = Memory { kind: current.memory.kind, ..revision };
     let is_new = revision.revision < current.memory.revision
-        && memories::keep_revision(tx, current.seq, &revision).await?;
+        && memories::keep_revision(tx, current.seq, &revision)?;
     Ok(if is_new { Outcome::Created } else { Outcome::Unchanged })
 }

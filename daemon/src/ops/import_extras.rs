@@ -48,13 +48,13 @@ pub struct SharedRecord {
     pub link: Link,
 }
 
-pub async fn injection(
+pub fn injection(
     scope: &Scope<'_>,
     tx: &mut Tx,
     InjectionRecord { session_id, at, mut receipt }: InjectionRecord,
     dry_run: bool,
 ) -> Result<Fate> {
-    let (tombstones, session) = (&scope.app.tombstones, sessions::get(tx, &session_id).await?);
+    let (tombstones, session) = (&scope.app.tombstones, sessions::get(tx, &session_id)?);
     let subject = Subject {
         id: Some(&receipt.event_id),
         project: session.as_ref().and_then(|session| session.project_id.as_deref()),
@@ -68,7 +68,7 @@ pub async fn injection(
     // An imported id may be words.
     receipt.items.retain(|item| !tombstones.took_line(&item.id));
     let is_new = match session {
-        Some(session) => injections::record(tx, session.seq, at, receipt).await?,
+        Some(session) => injections::record(tx, session.seq, at, receipt)?,
         // A dry run has not kept the sessions of its earlier batches.
         None if dry_run => true,
         None => return Ok(Fate::Skipped("an injection whose session is not here")),
@@ -77,12 +77,12 @@ pub async fn injection(
 }
 
 /// An import puts no block in a file. It only goes on keeping one that is there.
-pub async fn instructions_file(
+pub fn instructions_file(
     tx: &mut Tx,
     project: Option<String>,
     InstructionsRecord { path, made_by_us }: InstructionsRecord,
 ) -> Result<Fate> {
-    if instructions::all(tx).await?.iter().any(|kept| kept.path == path) {
+    if instructions::all(tx)?.iter().any(|kept| kept.path == path) {
         return Ok(Fate::Stored(Outcome::Unchanged));
     }
     let file = Path::new(&path);
@@ -92,25 +92,25 @@ pub async fn instructions_file(
     let Some(project_id) = project.filter(|_| has_block) else {
         return Ok(Fate::Skipped("an instructions file that is not here or has no block of ours"));
     };
-    instructions::save(tx, &Kept { path, project_id, created: made_by_us }).await?;
+    instructions::save(tx, &Kept { path, project_id, created: made_by_us })?;
     Ok(Fate::Stored(Outcome::Created))
 }
 
 /// Links a memory to its team file again. Trust in the folder is not imported.
-pub async fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<Fate> {
-    let row = match memories::by_id(tx, &Reach::Everything, &record.id).await? {
+pub fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<Fate> {
+    let row = match memories::by_id(tx, &Reach::Everything, &record.id)? {
         Some(row) => row,
         // A dry run has not kept the memories of its earlier batches.
         None if dry_run => return Ok(Fate::Stored(Outcome::Created)),
         None => return Ok(Fate::Skipped("a link to a team file whose memory is not here")),
     };
-    if team::link(tx, row.seq).await?.is_some() {
+    if team::link(tx, row.seq)?.is_some() {
         return Ok(Fate::Stored(Outcome::Unchanged));
     }
     // Otherwise text that was never shared would be written to the repository.
     let Some(project_id) = row.project_id.filter(|_| wording(&row.memory) == record.wording) else {
         return Ok(Fate::Skipped("a link to a team file whose memory has other text here"));
     };
-    team::save_link(tx, &Link { memory: row.seq, project_id, ..record.link }).await?;
+    team::save_link(tx, &Link { memory: row.seq, project_id, ..record.link })?;
     Ok(Fate::Stored(Outcome::Created))
 }

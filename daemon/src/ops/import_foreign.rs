@@ -38,33 +38,33 @@ pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Res
     }
     let project = owner(tx, record).await?;
     let is_capture = matches!(&*kind, "observation" | "snapshot" | "event" | "old-agent");
-    if is_capture && is_excluded(scope, tx, project.as_deref(), record).await? {
+    if is_capture && is_excluded(scope, tx, project.as_deref(), record)? {
         return Ok(Some(Fate::Skipped(EXCLUDED)));
     }
     match &*kind {
-        "session" => bind(tx, string(record, "id"), project).await,
+        "session" => bind(tx, string(record, "id"), project),
         "old-agent" => agent(scope, tx, record).await.map(Some),
         "hook-line" => hook_line(scope, tx, record).await.map(Some),
         "event" => Ok(None),
-        _ if is_capture => memory(tx, project, record).await,
+        _ if is_capture => memory(tx, project, record),
         _ => {
-            let fate = memory(tx, project.clone(), record).await?;
+            let fate = memory(tx, project.clone(), record)?;
             if fate.is_none() {
-                tie(scope, tx, project.as_deref(), record).await?;
+                tie(scope, tx, project.as_deref(), record)?;
             }
             Ok(fate)
         }
     }
 }
 
-async fn is_excluded(
+fn is_excluded(
     scope: &Scope<'_>,
     db: &mut Db,
     project: Option<&str>,
     record: &Record,
 ) -> Result<bool> {
     let exclusions = &scope.app.settings().exclusions;
-    let project = projects::by_id(db, project).await?;
+    let project = projects::by_id(db, project)?;
     let roots = project.iter().flat_map(|project| &project.root_paths).map(String::as_str);
     let root = Path::new(roots.clone().next().unwrap_or("/"));
     let files = record.get("files").and_then(Value::as_array).into_iter().flatten();
@@ -77,28 +77,28 @@ async fn is_excluded(
 }
 
 /// The old scripts' queue may have told us of the session, but not of its binding.
-async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> {
-    let waiting = sessions::get(tx, id).await?.filter(|session| session.project_id.is_none());
+fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> {
+    let waiting = sessions::get(tx, id)?.filter(|session| session.project_id.is_none());
     let (Some(mut session), Some(project)) = (waiting, project) else { return Ok(None) };
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
-    ingest::bind(tx, &mut session, &project).await?;
+    ingest::bind(tx, &mut session, &project)?;
     Ok(Some(Fate::Stored(Outcome::Updated)))
 }
 
-async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<Option<Fate>> {
+fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<Option<Fate>> {
     let work = record.get("details").and_then(|details| from_json::<Work>(&details["work"]).ok());
     if let Some(work) = work.filter(|_| string(record, "kind") == "snapshot") {
         record.insert("title".into(), text::one_line(&work.working_on, 120).into());
         record.insert("content".into(), work::lines(&work).join("\n").into());
     }
-    let mut old = memories::by_id(tx, &Reach::Everything, string(record, "id")).await?;
+    let mut old = memories::by_id(tx, &Reach::Everything, string(record, "id"))?;
     if let Some(project) =
         project.filter(|own| old.as_ref().is_some_and(|old| old.project_id.as_ref() != Some(own)))
     {
         let id = ids::digest(format!("{project}\n{}", string(record, "id")))[..12].to_owned();
-        old = memories::by_id(tx, &Reach::Everything, &id).await?;
+        old = memories::by_id(tx, &Reach::Everything, &id)?;
         record.insert("id".into(), id.into());
     }
     let Some(old) = old else { return Ok(None) };
@@ -116,19 +116,14 @@ async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Re
     let is_repeat = match is_its_text(&old.memory) {
         true => stated.is_none_or(|stated| stated <= old.memory.updated),
         false if is_unedited && stated > Some(old.memory.updated) => false,
-        false => memories::revisions(tx, old.seq).await?.iter().any(is_its_text),
+        false => memories::revisions(tx, old.seq)?.iter().any(is_its_text),
     };
     Ok(if is_repeat { UNCHANGED } else { None })
 }
 
 /// To its files as they are now, since the other tool kept no hashes that we could compare.
-async fn tie(
-    scope: &Scope<'_>,
-    db: &mut Db,
-    project: Option<&str>,
-    record: &mut Record,
-) -> Result<()> {
-    let roots = projects::by_id(db, project).await?.map(|project| project.root_paths);
+fn tie(scope: &Scope<'_>, db: &mut Db, project: Option<&str>, record: &mut Record) -> Result<()> {
+    let roots = projects::by_id(db, project)?.map(|project| project.root_paths);
     let root = roots.iter().flatten().map(Path::new).find(|root| root.is_dir());
     // One that cannot be read is refused later.
     if let (Some(root), Ok(mut memory)) = (root, parse::<Memory>(record.clone())) {
@@ -147,7 +142,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     if Path::new(&given.cwd).is_absolute() {
         given.project_id = identity::locate(tx, Path::new(&given.cwd)).await?.project_id;
     }
-    let known = sessions::get(tx, &given.id).await?;
+    let known = sessions::get(tx, &given.id)?;
     let meta = record.get("meta").and_then(Value::as_object).cloned().unwrap_or_default();
     let (at, whole) = (given.last_activity_at, json!(meta).to_string());
     let session = known.as_ref().unwrap_or(&given);
@@ -155,7 +150,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     {
         return Ok(Fate::Forgotten);
     }
-    let old = agents::get(tx, &given.id).await?;
+    let old = agents::get(tx, &given.id)?;
     let is_new = old.is_none();
     let mut agent = match (old, known) {
         (Some(old), _) if old.meta_at >= at => return Ok(Fate::Stored(Outcome::Unchanged)),
@@ -163,7 +158,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
         (None, Some(session)) => AgentRow::new(&session, given.started_at),
         (None, None) => {
             given.snapshot_at = at;
-            sessions::save(tx, &mut given).await?;
+            sessions::save(tx, &mut given)?;
             AgentRow::new(&given, given.started_at)
         }
     };
@@ -174,12 +169,12 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
         }
     }
     // Its pane may be anybody's by now.
-    agent.declared_terminal.0.take_if(|_| is_new);
+    agent.declared_terminal.take_if(|_| is_new);
     agent.meta_at = at;
     if is_new || !agent.is_live() {
         agent.enter(Phase::Stopped);
     }
-    agents::save(tx, &agent).await?;
+    agents::save(tx, &agent)?;
     Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
 }
 
@@ -190,7 +185,7 @@ async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     let (app, redactor) = (scope.app, &scope.app.settings().redactor);
     let is_new = match entry.map_err(|reason| Error::invalid(reason, "Correct that record."))? {
         // We may have read the same line in the queue itself, under another id.
-        Entry::Event(event) if events::has_like(tx, &event).await? => false,
+        Entry::Event(event) if events::has_like(tx, &event)? => false,
         Entry::Event(event) => {
             let stored = ingest::event(app, tx, &redactor.apply(event), Derive::Everything).await?;
             if !stored.is_some_and(|stored| stored.is_kept) {
@@ -200,7 +195,7 @@ async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
             }
             true
         }
-        Entry::Call(call) if !queue::has_call(tx, &call.id).await? => {
+        Entry::Call(call) if !queue::has_call(tx, &call.id)? => {
             Box::pin(super::replay(app, tx, &redactor.apply(call))).await?;
             true
         }

@@ -24,19 +24,19 @@ pub async fn identify(
     let roots: Vec<String> = from_json(record.get("rootPaths").unwrap_or(&json!([])))?;
     let clones: Vec<Checkout> = from_json(record.get("repositories").unwrap_or(&json!([])))?;
     let remotes: Vec<String> = clones.into_iter().filter_map(|clone| clone.remote).collect();
-    let mut clones_here = projects::checkouts(tx).await?;
+    let mut clones_here = projects::checkouts(tx)?;
     clones_here.retain(|clone| clone.remote.is_some());
-    let mut known = projects::by_any_id(tx, &id).await?;
+    let mut known = projects::by_any_id(tx, &id)?;
     let is_free = |here: &ProjectRow| !siblings.contains(&here.id);
     for root in roots.iter().map(Path::new).filter(|root| root.is_absolute()) {
         known = known.or(at_root(tx, root).await?.filter(is_free));
     }
     for clone in &clones_here {
         if clone.remote.as_ref().is_some_and(|remote| remotes.contains(remote)) {
-            known = known.or(projects::by_id(tx, Some(&clone.project_id)).await?.filter(is_free));
+            known = known.or(projects::by_id(tx, Some(&clone.project_id))?.filter(is_free));
         }
     }
-    let namesake = projects::by_name(tx, &name).await?;
+    let namesake = projects::by_name(tx, &name)?;
     let exists = |roots: &[String]| roots.iter().any(|root| Path::new(root).is_dir());
     let is_another = |other: &ProjectRow| {
         let has_remote = clones_here.iter().any(|clone| clone.project_id == other.id);
@@ -45,7 +45,7 @@ pub async fn identify(
     let mut known = match (known, &namesake) {
         (Some(known), _) => known,
         (None, Some(other)) if is_another(other) => {
-            record.insert("name".into(), identity::free_name(tx, &name).await?.into());
+            record.insert("name".into(), identity::free_name(tx, &name)?.into());
             return Ok(());
         }
         (None, Some(same)) => same.clone(),
@@ -59,7 +59,7 @@ pub async fn identify(
     if !id.is_empty() && id != known.id && !known.profile.former_ids.contains(&id) {
         known.profile.former_ids.push(id);
     }
-    projects::save(tx, &known).await?;
+    projects::save(tx, &known)?;
     record.insert("id".into(), known.id.into());
     Ok(())
 }
@@ -68,7 +68,7 @@ async fn at_root(db: &mut Db, root: &Path) -> Result<Option<ProjectRow>> {
     let place = identity::locate(db, root).await?;
     // A subfolder's project is not that of the repository around it.
     let is_top = place.root() == Some(&place.folder) && place.repository.is_some();
-    let here = projects::by_id(db, place.project_id.as_deref()).await?;
+    let here = projects::by_id(db, place.project_id.as_deref())?;
     Ok(here
         .filter(|here| is_top || here.root_paths.iter().any(|own| Path::new(own) == place.folder)))
 }

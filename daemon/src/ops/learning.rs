@@ -24,8 +24,8 @@ const REVIEW_THEM: &str = "A model has proposed these cards, which wait for revi
 const COME_BACK: &str = "The model is still working. Its proposals will appear under ctx mode \
     list with type queue; do not distil again meanwhile.";
 
-pub async fn status(scope: &Scope<'_>, db: &mut Db, _: GetLearning) -> Result<Learning> {
-    learning::status(scope.app, db).await
+pub fn status(scope: &Scope<'_>, db: &mut Db, _: GetLearning) -> Result<Learning> {
+    learning::status(scope.app, db)
 }
 
 pub async fn distil(app: &App, call: &Call) -> Result<Distilled> {
@@ -36,7 +36,7 @@ pub async fn distil(app: &App, call: &Call) -> Result<Distilled> {
 async fn select(app: &App, call: &Call, op: Distil, limit: Option<u32>) -> Result<Selection> {
     op.validate()?;
     let db = &mut *app.store.read().await?;
-    let scope = Scope::of(app, db, call).await?;
+    let scope = Scope::of(app, db, call)?;
     let project = op.project.as_deref();
     let named = review::named(&scope, db, project, &op.ids).await?;
     for row in &named {
@@ -64,7 +64,7 @@ pub async fn distil_queue(app: &App, call: &Call) -> Result<Value> {
     let list = async |ids: Vec<String>, instructions: &str| {
         let db = &mut *app.store.read().await?;
         let op = ListCandidates { project: project.clone(), ids, full: true, limit };
-        let mut listed = json!(review::list(&Scope::of(app, db, call).await?, db, op).await?);
+        let mut listed = json!(review::list(&Scope::of(app, db, call)?, db, op).await?);
         listed["instructions"] = instructions.into();
         Result::Ok(listed)
     };

@@ -40,16 +40,16 @@ pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<
     for other in &others {
         absorb(&mut merged, &other.memory);
         let archived = Memory { archived: true, draft: None, ..other.memory.clone() };
-        memories::replace(tx, other, &archived).await?;
+        memories::replace(tx, other, &archived)?;
     }
     check_memory_size(&merged)?;
-    if let Some(project) = projects::by_id(tx, target.project_id.as_deref()).await? {
+    if let Some(project) = projects::by_id(tx, target.project_id.as_deref())? {
         merged = save::with_provenance_of(scope.new_memory(&project), merged);
         scope.tie(&project, &mut merged).await;
     }
     merged.updated = scope.at.max(target.memory.updated);
-    save::revise(tx, &target, merged).await?;
-    Ok(memories::by_seq(tx, target.seq).await?.unwrap_or(target).into())
+    save::revise(tx, &target, merged)?;
+    Ok(memories::by_seq(tx, target.seq)?.unwrap_or(target).into())
 }
 
 /// A merge would have its text injected again, or keep good text from being injected.

@@ -30,9 +30,9 @@ pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
     // A call that is sent again finds its message.
     let id = ids::digest(&call.id)[..12].to_owned();
     let mut tx = app.store.begin(Durability::Synced).await?;
-    if messages::get(&mut tx, &id).await?.is_none() {
+    if messages::get(&mut tx, &id)?.is_none() {
         let message = compose(app, &mut tx, call, id.clone()).await?;
-        messages::insert(&mut tx, &message).await?;
+        messages::insert(&mut tx, &message)?;
         app.courier.clear_obstacle(message.recipient);
     }
     app.commit(tx).await?;
@@ -40,15 +40,15 @@ pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
     loop {
         let mut db = app.store.read().await?;
         let erased = || Error::not_found("the message has just been forgotten", "Send it again.");
-        let row = messages::get(&mut db, &id).await?.ok_or_else(erased)?;
-        let recipient = agents::get(&mut db, &row.recipient_id).await?.unwrap_or_default();
+        let row = messages::get(&mut db, &id)?.ok_or_else(erased)?;
+        let recipient = agents::get(&mut db, &row.recipient_id)?.unwrap_or_default();
         let is_waking = row.delivered_at.is_none()
             && row.hops <= mail::most_hops(app)
             && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
             && !courier::is_left_to_its_user(&recipient)
             && app.courier.obstacle(row.recipient).is_none();
         if !is_waking || Instant::now() >= give_up {
-            let Message { id, to, status, reason, .. } = mail::describe(app, &mut db, row).await?;
+            let Message { id, to, status, reason, .. } = mail::describe(app, &mut db, row)?;
             return Ok(Sent { id, session_id: to, status, reason });
         }
         drop(db);
@@ -57,21 +57,21 @@ pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
 }
 
 async fn compose(app: &App, db: &mut Db, call: &Call, id: String) -> Result<MessageRow> {
-    let (op, scope) = (SendMessage::from_args(&call.args)?, Scope::of(app, db, call).await?);
+    let (op, scope) = (SendMessage::from_args(&call.args)?, Scope::of(app, db, call)?);
     refuse_if_off_the_record(&scope, db).await?;
     let text = text::printable(&op.message);
     check_size("the message, with its control characters replaced,", text.len(), MAIL_BYTES)?;
     let recipient = find(&scope, db, &op.session_id).await?;
     let mut sender = match &scope.session_id {
-        Some(id) => agents::get(db, id).await?,
-        None => agent_behind(db, &op.run_by).await?,
+        Some(id) => agents::get(db, id)?,
+        None => agent_behind(db, &op.run_by)?,
     };
     // A job that an agent started may report back to it, but does not pass for a person.
     let is_recipient = |agent: &mut AgentRow| agent.session.seq == recipient.session.seq;
     let is_own_job = scope.session_id.is_none() && sender.take_if(is_recipient).is_some();
     let sender_id =
         sender.as_ref().map(|sender| sender.session.id.clone()).or(scope.session_id.clone());
-    admit(db, sender_id.as_deref(), &recipient).await?;
+    admit(db, sender_id.as_deref(), &recipient)?;
     let origin = text::one_line(&call.caller.origin, 60);
     let hops = match &sender {
         Some(sender) => sender.hops + 1,
@@ -98,8 +98,8 @@ async fn compose(app: &App, db: &mut Db, call: &Call, id: String) -> Result<Mess
 }
 
 /// The agent whose shell ran `ctxmgr send`, so that this is no way to pass for a person.
-async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
-    let live = registry::live(db, &Reach::Everything).await?;
+fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
+    let live = registry::live(db, &Reach::Everything)?;
     Ok(signs.iter().find_map(|sign| {
         let fits = |agent: &&AgentRow| {
             agent.session.process.as_ref() == Some(sign) || agent.session.id == *sign
@@ -109,9 +109,9 @@ async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>>
     }))
 }
 
-async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
+fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
     let session = &recipient.session;
-    let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE).await?;
+    let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE)?;
     let is_recent = |message: &&MessageRow| time::now() - message.sent_at < MINUTE;
     let (cause, hint) = if !recipient.is_live() {
         (
@@ -140,8 +140,8 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListMessages) -> Result<Me
         None => (scope.reach(db, op.project.as_deref()).await?, None),
     };
     let mut messages = Vec::new();
-    for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25)).await? {
-        messages.push(mail::describe(scope.app, db, row).await?);
+    for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25))? {
+        messages.push(mail::describe(scope.app, db, row)?);
     }
     Ok(MessageList { messages })
 }

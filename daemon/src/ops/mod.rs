@@ -48,21 +48,30 @@ use scope::Scope;
 const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
 
 macro_rules! operations {
-    (reads { $($read:ty => $reader:path,)+ } writes { $($write:ty => $writer:path,)+ }) => {
+    (
+        reads { $($read:ty => $from:ident::$reader:ident $(.$read_wait:tt)?,)+ }
+        writes { $($write:ty => $to:ident::$writer:ident $(.$write_wait:tt)?,)+ }
+    ) => {
         fn is_write(operation: &str) -> bool {
             matches!(operation, $(<$write>::NAME)|+)
         }
 
         async fn read(scope: &Scope<'_>, db: &mut Db, call: &Call) -> Result<Value> {
             match call.operation.as_str() {
-                $(<$read>::NAME => answer::<$read>($reader(scope, db, <$read>::from_args(&call.args)?).await?),)+
+                $(<$read>::NAME => {
+                    let op = <$read>::from_args(&call.args)?;
+                    answer::<$read>($from::$reader(scope, db, op)$(.$read_wait)??)
+                })+
                 other => Err(unknown(other).into()),
             }
         }
 
         async fn write(scope: &Scope<'_>, tx: &mut Tx, call: &Call) -> Result<Value> {
             match call.operation.as_str() {
-                $(<$write>::NAME => answer::<$write>($writer(scope, tx, <$write>::from_args(&call.args)?).await?),)+
+                $(<$write>::NAME => {
+                    let op = <$write>::from_args(&call.args)?;
+                    answer::<$write>($to::$writer(scope, tx, op)$(.$write_wait)??)
+                })+
                 other => Err(unknown(other).into()),
             }
         }
@@ -71,70 +80,70 @@ macro_rules! operations {
 
 operations! {
     reads {
-        Explain => why::explain,
-        Export => export::page,
-        FetchMemories => knowledge::fetch,
-        Browse => browse::page,
-        ListLabels => browse::labels,
-        GetActivity => activity::get,
-        GetPulse => pulse::get,
-        ListCandidates => review::list,
-        QueryHistory => history::query,
-        Resume => resume::resume,
-        GetAgent => agents::get,
-        ListAgents => agents::list,
-        ListCollisions => agents::list_collisions,
-        ListMessages => messages::list,
+        Explain => why::explain.await,
+        Export => export::page.await,
+        FetchMemories => knowledge::fetch.await,
+        Browse => browse::page.await,
+        ListLabels => browse::labels.await,
+        GetActivity => activity::get.await,
+        GetPulse => pulse::get.await,
+        ListCandidates => review::list.await,
+        QueryHistory => history::query.await,
+        Resume => resume::resume.await,
+        GetAgent => agents::get.await,
+        ListAgents => agents::list.await,
+        ListCollisions => agents::list_collisions.await,
+        ListMessages => messages::list.await,
         GetLearning => learning::status,
-        GetMemory => knowledge::get,
-        GetProject => projects::get,
+        GetMemory => knowledge::get.await,
+        GetProject => projects::get.await,
         GetStorageInfo => system::storage_info,
-        ListFolders => folders::list,
-        ListInstructions => instructions::list,
-        ListMemories => knowledge::list,
+        ListFolders => folders::list.await,
+        ListInstructions => instructions::list.await,
+        ListMemories => knowledge::list.await,
         ListProjects => projects::list,
-        ListSessions => sessions::list,
+        ListSessions => sessions::list.await,
         ListSetAside => system::list_set_aside,
-        MemoryHistory => knowledge::history,
-        PreviewContext => search::preview,
-        Search => search::search,
+        MemoryHistory => knowledge::history.await,
+        PreviewContext => search::preview.await,
+        Search => search::search.await,
     }
     writes {
-        AddInstructions => instructions::add,
-        BindSession => sessions::bind,
+        AddInstructions => instructions::add.await,
+        BindSession => sessions::bind.await,
         ClearSetAside => system::clear_set_aside,
-        CreateFolder => folders::create,
-        CreateProject => projects::create,
+        CreateFolder => folders::create.await,
+        CreateProject => projects::create.await,
         DismissSession => sessions::dismiss,
-        EditMemory => knowledge::edit,
-        FileCard => folders::file_card,
-        FileLooseCards => folders::file_loose,
-        Import => import::records,
-        LearnConvention => save::convention,
-        LearnToolHint => save::tool_hint,
-        LearnWorkingNote => save::working_note,
-        LogDecision => history::log_decision,
-        LogEntry => history::log_entry,
-        MarkMemory => why::mark,
-        MoveCard => folders::move_card,
+        EditMemory => knowledge::edit.await,
+        FileCard => folders::file_card.await,
+        FileLooseCards => folders::file_loose.await,
+        Import => import::records.await,
+        LearnConvention => save::convention.await,
+        LearnToolHint => save::tool_hint.await,
+        LearnWorkingNote => save::working_note.await,
+        LogDecision => history::log_decision.await,
+        LogEntry => history::log_entry.await,
+        MarkMemory => why::mark.await,
+        MoveCard => folders::move_card.await,
         Reindex => system::reindex,
-        RemoveInstructions => instructions::remove,
-        Retrospect => save::retrospect,
-        Review => review::decide,
-        SaveSnapshot => history::save_snapshot,
-        MergeMemories => merge::merge,
-        RemoveMemories => knowledge::remove_all,
-        RemoveMemory => knowledge::remove,
-        RenameProject => projects::rename,
-        SaveCard => save::card,
-        SetAgentMeta => agents::set_meta,
-        ShareMemory => team::share,
-        UnshareMemory => team::unshare,
-        ResolveShared => team::resolve,
-        SyncTeam => team::sync,
-        GetTeamStatus => team::status,
-        StopTeam => team::stop,
-        UpdateProject => projects::update,
+        RemoveInstructions => instructions::remove.await,
+        Retrospect => save::retrospect.await,
+        Review => review::decide.await,
+        SaveSnapshot => history::save_snapshot.await,
+        MergeMemories => merge::merge.await,
+        RemoveMemories => knowledge::remove_all.await,
+        RemoveMemory => knowledge::remove.await,
+        RenameProject => projects::rename.await,
+        SaveCard => save::card.await,
+        SetAgentMeta => agents::set_meta.await,
+        ShareMemory => team::share.await,
+        UnshareMemory => team::unshare.await,
+        ResolveShared => team::resolve.await,
+        SyncTeam => team::sync.await,
+        GetTeamStatus => team::status.await,
+        StopTeam => team::stop.await,
+        UpdateProject => projects::update.await,
     }
 }
 
@@ -182,9 +191,15 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
         DistilQueue::NAME => return learning::distil_queue(app, &call).await,
         _ => {}
     }
+    if call.operation == Import::NAME
+        && let op @ Import { dry_run: false, .. } = Import::from_args(&call.args)?
+        && !store::queue::has_call(&mut *app.store.read().await?, &call.id)?
+    {
+        return answer::<Import>(import::between_hooks(app, &call, op).await?);
+    }
     if !is_write(&call.operation) {
         let mut db = app.store.read().await?;
-        return read(&Scope::of(app, &mut db, &call).await?, &mut db, &call).await;
+        return read(&Scope::of(app, &mut db, &call)?, &mut db, &call).await;
     }
     let mut tx = app.store.begin(Durability::Synced).await?;
     let mut output = apply(app, &mut tx, &call).await?;
@@ -206,8 +221,8 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
 
 /// Carries out a write, once however often it arrives.
 async fn apply(app: &App, tx: &mut Tx, call: &Redacted<Call>) -> Result<Value> {
-    if !store::queue::claim_call(tx, &call.id).await? {
+    if !store::queue::claim_call(tx, &call.id)? {
         return Ok(json!({"alreadyApplied": true}));
     }
-    write(&Scope::of(app, tx, call).await?, tx, call).await
+    write(&Scope::of(app, tx, call)?, tx, call).await
 }

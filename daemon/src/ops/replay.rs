@@ -19,7 +19,7 @@ pub async fn replay(app: &App, tx: &mut Tx, call: &Redacted<Call>) -> Result<()>
 }
 
 async fn is_forgotten(app: &App, db: &mut Db, call: &Call) -> Result<bool> {
-    let (scope, named) = (Scope::of(app, db, call).await?, call.args["project"].as_str());
+    let (scope, named) = (Scope::of(app, db, call)?, call.args["project"].as_str());
     let took = |place: &str| app.tombstones.took_place(place, call.at);
     let mut folders = scope.folder.iter().flat_map(|folder| folder.ancestors());
     let top = scope.folder.as_deref().and_then(Repository::around);

@@ -44,7 +44,7 @@ fn content(row: &MemoryRow) -> String {
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<CandidateList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    let (mut rows, total) = memories::in_review(db, &reach, op.limit.unwrap_or(20)).await?;
+    let (mut rows, total) = memories::in_review(db, &reach, op.limit.unwrap_or(20))?;
     let whole = op.full || !op.ids.is_empty();
     if !op.ids.is_empty() {
         rows = named(scope, db, op.project.as_deref(), &op.ids).await?;
@@ -91,8 +91,7 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
     let rows = match op.verdict {
         Verdict::Clear => {
             let project = scope.existing_project(tx, op.project.as_deref()).await?;
-            let waiting =
-                memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX).await?.0;
+            let waiting = memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX)?.0;
             // A call that waited in the queue did not mean those that came after it.
             waiting.into_iter().filter(|row| row.memory.created <= scope.at).collect()
         }
@@ -115,12 +114,12 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         };
         let memory =
             Memory { draft: (op.verdict == Verdict::Edit).then(edited), ..row.memory.clone() };
-        memories::replace(tx, row, &memory).await?;
+        memories::replace(tx, row, &memory)?;
     }
     match op.verdict {
         Verdict::Edit => {}
-        Verdict::Reject => proposals::give_back(tx, &rows).await?,
-        Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows).await?,
+        Verdict::Reject => proposals::give_back(tx, &rows)?,
+        Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows)?,
     }
     let kind = (op.verdict == Verdict::Approve).then(|| corrections::becomes(&rows[0].memory));
     Ok(Reviewed { count: rows.len(), card, kind })
@@ -177,12 +176,12 @@ async fn write_card(
             }
             Some(knowledge::by_id(scope, tx, Some(&project.id), &card.id).await?)
         }
-        None => memories::namesake(tx, Some(&project.id), &fresh).await?,
+        None => memories::namesake(tx, Some(&project.id), &fresh)?,
     };
     let Some(old) = target else {
         check_memory_size(&fresh)?;
         scope.tie(&project, &mut fresh).await;
-        memories::insert(tx, Some(&project.id), &fresh).await?;
+        memories::insert(tx, Some(&project.id), &fresh)?;
         return Ok(Saved {
             id: fresh.id,
             outcome: Outcome::Created,
@@ -203,6 +202,6 @@ async fn write_card(
         merged,
     );
     scope.tie(&project, &mut merged).await;
-    let outcome = save::revise(tx, &old, merged).await?;
+    let outcome = save::revise(tx, &old, merged)?;
     Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
 }

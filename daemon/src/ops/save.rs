@@ -110,9 +110,9 @@ async fn save(
     let project = scope.project_to_write(tx, project).await?;
     let mut fresh = Memory { kind, ..scope.new_memory(&project) };
     fill(&mut fresh);
-    let Some(old) = memories::namesake(tx, Some(&project.id), &fresh).await? else {
+    let Some(old) = memories::namesake(tx, Some(&project.id), &fresh)? else {
         scope.tie(&project, &mut fresh).await;
-        memories::insert(tx, Some(&project.id), &fresh).await?;
+        memories::insert(tx, Some(&project.id), &fresh)?;
         return Ok(Saved {
             id: fresh.id,
             outcome: Outcome::Created,
@@ -125,7 +125,7 @@ async fn save(
         Memory { archived: false, use_count: old.memory.use_count + 1, ..old.memory.clone() };
     fill(&mut memory);
     scope.tie(&project, &mut memory).await;
-    let outcome = revise(tx, &old, with_provenance_of(fresh, memory)).await?;
+    let outcome = revise(tx, &old, with_provenance_of(fresh, memory))?;
     Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
 }
 
@@ -151,7 +151,7 @@ fn wording(m: &Memory) -> impl PartialEq {
 
 /// Stores a new state of a memory and keeps the other in its history. Whichever was written
 /// later stays current, so a save that waited in the queue overwrites nothing newer.
-pub async fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<Outcome> {
+pub fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<Outcome> {
     let is_late = memory.updated < old.memory.updated;
     if wording(&memory) == wording(&old.memory) {
         // New ties hold for the branch and commit that they were made on.
@@ -161,7 +161,7 @@ pub async fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<
         if is_late || memory == old.memory {
             return Ok(Outcome::Unchanged);
         }
-        memories::replace(tx, old, &memory).await?;
+        memories::replace(tx, old, &memory)?;
         return Ok(Outcome::Updated);
     }
     // The verdict was about the old content, unless it came with the new one.
@@ -173,8 +173,8 @@ pub async fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<
         std::mem::swap(&mut earlier, &mut memory);
     }
     (earlier.revision, memory.revision) = (old.memory.revision, old.memory.revision + 1);
-    memories::keep_revision(tx, old.seq, &earlier).await?;
-    memories::replace(tx, old, &memory).await?;
+    memories::keep_revision(tx, old.seq, &earlier)?;
+    memories::replace(tx, old, &memory)?;
     Ok(if is_late { Outcome::Superseded } else { Outcome::Updated })
 }
 

@@ -79,15 +79,13 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let mut budgets = injection.budgets(&settings);
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
-    injection.surround(
-        Vec::new(),
-        handover::offer(db, enabled.as_deref(), None).await?.into_iter().collect(),
-    );
+    injection
+        .surround(Vec::new(), handover::offer(db, enabled.as_deref(), None)?.into_iter().collect());
     let text = injection.text();
     budgets.push(Budget { name: "bytes".to_owned(), used: text.len(), limit: INJECTED_CHARS });
     let mut items = Vec::new();
     for Item { id, tier, reason, text, .. } in injection.items {
-        let title = memories::by_id(db, &Reach::Everything, &id).await?.map(|row| row.memory.title);
+        let title = memories::by_id(db, &Reach::Everything, &id)?.map(|row| row.memory.title);
         items.push(ContextItem {
             id,
             tier,
@@ -105,7 +103,7 @@ pub async fn name_similar(app: &App, answer: &mut Value) -> Result<()> {
     let created = answer["id"].as_str().filter(|_| answer["outcome"] == Outcome::Created.as_str());
     let Some(id) = created.or(answer["decision"]["id"].as_str()) else { return Ok(()) };
     let mut db = app.store.read().await?;
-    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else { return Ok(()) };
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id)? else { return Ok(()) };
     let kinds: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_curated()).collect();
     let similar = similar::to(app, &mut db, row.project_id, &row.memory, &kinds).await?;
     if !similar.is_empty() {

@@ -17,24 +17,24 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<Se
         offset: op.offset,
         ..Filter::new(reach, op.limit.unwrap_or(25))
     };
-    let sessions = sessions::list(db, filter).await?;
+    let sessions = sessions::list(db, filter)?;
     Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
 }
 
 pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<SessionChange> {
-    let id = find(tx, &op.session_id).await?.id;
+    let id = find(tx, &op.session_id)?.id;
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
     // Making the project may have changed the session.
-    let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
-    let moved = ingest::bind(tx, &mut session, &project.id).await?;
-    change(tx, &id, moved).await
+    let mut session = SessionRow { dismissed_at: None, ..find(tx, &id)? };
+    let moved = ingest::bind(tx, &mut session, &project.id)?;
+    change(tx, &id, moved)
 }
 
-pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
-    let mut session = find(tx, &op.session_id).await?;
+pub fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
+    let mut session = find(tx, &op.session_id)?;
     session.dismissed_at.get_or_insert(scope.at);
-    sessions::save(tx, &mut session).await?;
-    change(tx, &session.id, 0).await
+    sessions::save(tx, &mut session)?;
+    change(tx, &session.id, 0)
 }
 
 fn unknown(id: &str) -> Error {
@@ -42,12 +42,12 @@ fn unknown(id: &str) -> Error {
 }
 
 /// By id or unique prefix.
-pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
+pub fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     check_name("sessionId", id)?;
-    if let Some(session) = sessions::get(db, id).await? {
+    if let Some(session) = sessions::get(db, id)? {
         return Ok(session);
     }
-    let mut matches = sessions::with_prefix(db, id).await?;
+    let mut matches = sessions::with_prefix(db, id)?;
     if matches.len() > 1 {
         return Err(Error::invalid(
             format!("several sessions start with `{id}`"),
@@ -58,8 +58,8 @@ pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     Ok(matches.pop().ok_or_else(|| unknown(id))?)
 }
 
-async fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
+fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
     let filter = Filter { id: Some(id), ..Filter::new(&Reach::Everything, 1) };
-    let session = sessions::list(db, filter).await?.pop().ok_or_else(|| unknown(id))?;
+    let session = sessions::list(db, filter)?.pop().ok_or_else(|| unknown(id))?;
     Ok(SessionChange { session, moved_captures })
 }

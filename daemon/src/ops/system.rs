@@ -13,12 +13,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 pub async fn health(app: &App) -> Result<Health> {
     let drained = app.queue.catch_up(Duration::from_millis(200)).await;
     let mut db = app.store.read().await?;
-    let (totals, unembedded) = (store::totals(&mut db).await?, app.meaning.backlog(&mut db).await?);
+    let (totals, unembedded) = (store::totals(&mut db)?, app.meaning.backlog(&mut db)?);
+    let unindexed = app.indexing.backlog(&mut db)?;
     Ok(Health {
         version: VERSION.to_owned(),
         uptime_seconds: app.started.elapsed().as_secs(),
         counts: totals.counts,
-        backlog: unembedded + if drained { 0 } else { app.queue.backlog().max(1) },
+        backlog: unembedded.max(unindexed) + if drained { 0 } else { app.queue.backlog().max(1) },
         last_event_at: totals.last_event_at,
         set_aside: totals.set_aside,
         last_error_kind: app.last_error().map(|error| error.kind),
@@ -26,8 +27,8 @@ pub async fn health(app: &App) -> Result<Health> {
 }
 
 pub async fn status(app: &App) -> Result<Status> {
-    let instructions = crate::instructions::problems(&mut *app.store.read().await?).await?;
-    let learning = crate::learning::status(app, &mut *app.store.read().await?).await?;
+    let instructions = crate::instructions::problems(&mut *app.store.read().await?)?;
+    let learning = crate::learning::status(app, &mut *app.store.read().await?)?;
     Ok(Status {
         health: health(app).await?,
         pid: std::process::id(),
@@ -68,7 +69,7 @@ pub fn shutdown(app: &App) -> Stopping {
     Stopping { pid: std::process::id() }
 }
 
-pub async fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> Result<StorageInfo> {
+pub fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> Result<StorageInfo> {
     Ok(StorageInfo {
         storage_dir: scope.storage_dir(),
         cm_dir: scope.storage_dir(),
@@ -77,15 +78,15 @@ pub async fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> R
     })
 }
 
-pub async fn list_set_aside(_: &Scope<'_>, db: &mut Db, _: ListSetAside) -> Result<SetAsideList> {
-    Ok(SetAsideList { lines: store::queue::list_set_aside(db).await? })
+pub fn list_set_aside(_: &Scope<'_>, db: &mut Db, _: ListSetAside) -> Result<SetAsideList> {
+    Ok(SetAsideList { lines: store::queue::list_set_aside(db)? })
 }
 
-pub async fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Result<Cleared> {
-    Ok(Cleared { removed: store::queue::clear_set_aside(tx).await? })
+pub fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Result<Cleared> {
+    Ok(Cleared { removed: store::queue::clear_set_aside(tx)? })
 }
 
-pub async fn reindex(_: &Scope<'_>, tx: &mut Tx, _: Reindex) -> Result<Reindexed> {
+pub fn reindex(_: &Scope<'_>, tx: &mut Tx, _: Reindex) -> Result<Reindexed> {
     tx.stale.everything = true;
-    Ok(Reindexed { memories: store::index::rebuild(tx).await? })
+    Ok(Reindexed { memories: store::index::rebuild(tx)? })
 }

@@ -18,10 +18,10 @@ pub async fn catch_up(app: &App, call: &Call) -> Result<()> {
     let mut db = app.store.read().await?;
     // These compare by themselves, and count what they find.
     let is_own = matches!(&*call.operation, SyncTeam::NAME | GetTeamStatus::NAME);
-    if is_own || links::projects(&mut db).await?.is_empty() {
+    if is_own || links::projects(&mut db)?.is_empty() {
         return Ok(());
     }
-    let scope = Scope::of(app, &mut db, call).await?;
+    let scope = Scope::of(app, &mut db, call)?;
     let project = scope.project(&mut db, call.args["project"].as_str()).await?;
     drop(db);
     match project {
@@ -46,13 +46,13 @@ async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Resul
     team::locate(db, project, scope.folder.as_deref()).await?.ok_or_else(none)
 }
 
-async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
-    let changes = team::compare(scope.app, tx, &row).await?;
-    if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id).await?.is_some() {
-        links::save_project(tx, &row).await?;
+fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
+    let changes = team::compare(scope.app, tx, &row)?;
+    if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id)?.is_some() {
+        links::save_project(tx, &row)?;
         scope.app.team.outdate(&row.project_id);
     }
-    let cards = links::cards(tx, &row.project_id).await?;
+    let cards = links::cards(tx, &row.project_id)?;
     let folder = CardFolder::of(&row.root).top().display().to_string();
     Ok(TeamReport { folder, mode: row.mode, changes, cards })
 }
@@ -60,7 +60,7 @@ async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamRepo
 pub async fn sync(scope: &Scope<'_>, tx: &mut Tx, op: SyncTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Following, ..checkout(scope, tx, &project).await? };
-    report(scope, tx, row).await
+    report(scope, tx, row)
 }
 
 pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result<TeamReport> {
@@ -78,19 +78,19 @@ pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result
             checkout(scope, tx, &project).await?
         }
     };
-    report(scope, tx, row).await
+    report(scope, tx, row)
 }
 
 pub async fn stop(scope: &Scope<'_>, tx: &mut Tx, op: StopTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Off, ..checkout(scope, tx, &project).await? };
     let mut removed = 0;
-    for mut link in links::links(tx, &project.id).await?.into_iter().filter(|link| !link.unshared) {
+    for mut link in links::links(tx, &project.id)?.into_iter().filter(|link| !link.unshared) {
         let is_foreign = !link.own;
         removed += u64::from(is_foreign && !link.absent);
-        team::hide(tx, &mut link, is_foreign).await?;
+        team::hide(tx, &mut link, is_foreign)?;
     }
-    let mut report = report(scope, tx, row).await?;
+    let mut report = report(scope, tx, row)?;
     report.changes.removed = removed;
     Ok(report)
 }
@@ -118,7 +118,7 @@ impl Target {
             return Err(Error::invalid(message, "Share it in that project.").into());
         }
         let team = checkout(scope, tx, &owner).await?;
-        let link = links::link(tx, row.seq).await?;
+        let link = links::link(tx, row.seq)?;
         Ok(Self { folder: CardFolder::of(&team.root), row, team, link })
     }
 
@@ -174,23 +174,17 @@ impl Target {
         Ok((written.map_err(|reason| self.refusal(&path, &reason))?, true))
     }
 
-    async fn link_to(
-        mut self,
-        app: &App,
-        tx: &mut Tx,
-        card: &Card,
-        changed: bool,
-    ) -> Result<TeamFile> {
-        team::take(tx, &self.row, card).await?;
+    fn link_to(mut self, app: &App, tx: &mut Tx, card: &Card, changed: bool) -> Result<TeamFile> {
+        team::take(tx, &self.row, card)?;
         let (memory, project_id) = (self.row.seq, self.team.project_id.clone());
         let fresh = Link { memory, project_id, own: true, ..Link::default() };
         let mut link = card.agreed(Link { unshared: false, ..self.link.take().unwrap_or(fresh) });
-        team::hide(tx, &mut link, false).await?;
-        links::save_link(tx, &link).await?;
+        team::hide(tx, &mut link, false)?;
+        links::save_link(tx, &link)?;
         if self.team.mode == TeamMode::Off {
             self.team.mode = TeamMode::Announcing;
         }
-        links::save_project(tx, &self.team).await?;
+        links::save_project(tx, &self.team)?;
         app.team.outdate(&self.team.project_id);
         Ok(self.answer(&card.path, changed))
     }
@@ -211,7 +205,7 @@ impl Target {
 pub async fn share(scope: &Scope<'_>, tx: &mut Tx, op: ShareMemory) -> Result<TeamFile> {
     let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let (card, changed) = target.write(scope.app, target.agreeing_card(scope.app)?)?;
-    target.link_to(scope.app, tx, &card, changed).await
+    target.link_to(scope.app, tx, &card, changed)
 }
 
 pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Result<TeamFile> {
@@ -220,8 +214,8 @@ pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Resul
     let not_shared = || Error::not_found(format!("`{}` is not shared", op.id), hint);
     let mut link = target.link.clone().ok_or_else(not_shared)?;
     let changed = target.remove_file(scope.app)?;
-    team::hide(tx, &mut link, false).await?;
-    links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() }).await?;
+    team::hide(tx, &mut link, false)?;
+    links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() })?;
     Ok(target.answer(&link.path, changed))
 }
 
@@ -235,21 +229,21 @@ pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Resul
         if is_forgotten {
             return Err(target.refusal(&card.path, "it holds text that was forgotten here").into());
         }
-        return target.link_to(scope.app, tx, &card, false).await;
+        return target.link_to(scope.app, tx, &card, false);
     }
     // The file's text may be in no commit, so it passes through the memory into the history.
     let mine = target.row.clone();
     if !is_forgotten {
-        team::take(tx, &mine, &card).await?;
+        team::take(tx, &mine, &card)?;
     }
     let (card, changed) = target.write(scope.app, Some(card))?;
-    target.row = memories::by_seq(tx, mine.seq).await?.unwrap_or(mine);
-    target.link_to(scope.app, tx, &card, changed).await
+    target.row = memories::by_seq(tx, mine.seq)?.unwrap_or(mine);
+    target.link_to(scope.app, tx, &card, changed)
 }
 
 /// A shared memory's file goes with it, or the next look at the folder would bring it back.
 pub async fn remove_file_of(scope: &Scope<'_>, tx: &mut Tx, row: &MemoryRow) -> Result<()> {
-    let link = links::link(tx, row.seq).await?.filter(|link| !link.unshared && !link.absent);
+    let link = links::link(tx, row.seq)?.filter(|link| !link.unshared && !link.absent);
     let Some(link) = link else { return Ok(()) };
     let owner = scope.existing_project(tx, Some(&link.project_id)).await?;
     let team = team::locate(tx, &owner, scope.folder.as_deref()).await?;

@@ -13,14 +13,14 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
         Some(id) => id,
         None => {
             let project = scope.existing_project(db, op.project.as_deref()).await?;
-            injections::latest_session(db, &project.id).await?.ok_or_else(|| {
+            injections::latest_session(db, &project.id)?.ok_or_else(|| {
                 let hint = "`ctxmgr context` shows what one would be told.";
                 Error::not_found(format!("{} has had no session yet", project.name), hint)
             })?
         }
     };
-    let session = sessions::find(db, &id).await?;
-    let injections = injections::of_session(db, session.seq).await?;
+    let session = sessions::find(db, &id)?;
+    let injections = injections::of_session(db, session.seq)?;
     let tokens = injections.iter().map(|injected| u64::from(injected.tokens)).sum();
     Ok(Explanation { session_id: session.id, origin: session.origin, tokens, injections })
 }
@@ -42,7 +42,7 @@ pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Foun
         }
         Mark::Restore => (memory.muted, memory.wrong) = (false, None),
     }
-    memories::replace(tx, &row, &memory).await?;
+    memories::replace(tx, &row, &memory)?;
     row.memory = memory;
     Ok(row.into())
 }

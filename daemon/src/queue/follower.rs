@@ -72,7 +72,7 @@ impl Follower {
             let path = app.home.root().join(&name);
             tail.blank(&path).map_err(|error| Error::io("overwrite", &path, &error))?;
             let mut tx = app.store.begin(Durability::Logged).await?;
-            stored::set_position(&mut tx, &name, &tail.position).await?;
+            stored::set_position(&mut tx, &name, &tail.position)?;
             app.commit(tx).await?;
         }
         Ok(())
@@ -80,7 +80,7 @@ impl Follower {
 
     async fn open_files(&mut self, app: &App, now: i64) -> Result<()> {
         let open = async |name: &str| {
-            let position = stored::position(&mut *app.store.read().await?, name).await?;
+            let position = stored::position(&mut *app.store.read().await?, name)?;
             Tail::open(&app.home.root().join(name), position).map_err(unreadable(app))
         };
         if !self.found_rotated {
@@ -130,8 +130,8 @@ impl Follower {
 
         // A crash before this commit only means that the file is read again.
         let mut tx = app.store.begin(Durability::Logged).await?;
-        stored::set_position(&mut tx, &name, &position).await?;
-        stored::set_position(&mut tx, &live_name.unwrap_or_default(), &Position::default()).await?;
+        stored::set_position(&mut tx, &name, &position)?;
+        stored::set_position(&mut tx, &live_name.unwrap_or_default(), &Position::default())?;
         app.commit(tx).await?;
         copy_offset(app, 0);
         self.open_files(app, now).await
@@ -149,7 +149,7 @@ async fn discard(app: &App, tail: Tail) -> Result<()> {
     drop(tail);
     // Synced, so that the file's lines are safe before their other copy goes.
     let mut tx = app.store.begin(Durability::Synced).await?;
-    stored::drop_position(&mut tx, &name).await?;
+    stored::drop_position(&mut tx, &name)?;
     app.commit(tx).await?;
     let path = app.home.root().join(name);
     match fs::remove_file(&path) {
@@ -169,7 +169,7 @@ async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
             apply(app, &mut tx, parsed).await?;
         }
         if let Some(name) = &tail.name {
-            stored::set_position(&mut tx, name, &batch.end).await?;
+            stored::set_position(&mut tx, name, &batch.end)?;
         }
         app.commit(tx).await?;
         tail.position = batch.end;
@@ -180,26 +180,26 @@ async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
 async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -> Result<()> {
     let redactor = &app.settings().redactor;
     let (id, reason, text) = match entry {
-        Entry::Delivered(delivery) => return ingest::delivery(tx, &delivery).await,
+        Entry::Delivered(delivery) => return ingest::delivery(tx, &delivery),
         Entry::Unreadable { id, reason, text } => (id, reason, text),
         Entry::Event(event) => {
             let event = redactor.apply(event);
-            tx.begin_step().await?;
+            tx.begin_step()?;
             let outcome = contained(ingest::hook_event(app, tx, &event)).await;
-            let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
+            let Err(error) = tx.end_step(outcome)? else { return Ok(()) };
             let line = json!({"event": *event}).to_string();
             (ids::digest(&line), error.message, line)
         }
         Entry::Call(mut call) => {
             if let (Some(project), Some(args)) =
-                (projects::by_id(tx, project_hint.as_deref()).await?, call.args.as_object_mut())
+                (projects::by_id(tx, project_hint.as_deref())?, call.args.as_object_mut())
             {
                 args.entry("project").or_insert(project.id.into());
             }
             let call = redactor.apply(call);
-            tx.begin_step().await?;
+            tx.begin_step()?;
             let outcome = contained(ops::replay(app, tx, &call)).await;
-            let Err(error) = tx.end_step(outcome).await? else { return Ok(()) };
+            let Err(error) = tx.end_step(outcome)? else { return Ok(()) };
             (call.id.clone(), error.message, json!({"call": *call}).to_string())
         }
     };
@@ -207,5 +207,5 @@ async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -
     if app.tombstones.took_line(&text) {
         return Ok(());
     }
-    stored::set_aside(tx, &id, &redactor.apply(reason), &text).await
+    stored::set_aside(tx, &id, &redactor.apply(reason), &text)
 }

@@ -96,7 +96,7 @@ impl Scene {
 
 async fn play(steps: Vec<Step>) {
     let folder = tempfile::tempdir().unwrap();
-    let app = App::open(Home::at(folder.path())).await.unwrap();
+    let app = App::open(Home::at(folder.path())).unwrap();
     let mut scene = Scene { app, follower: Follower::default(), written: 0, last_line: None };
     for step in steps {
         scene.take(step).await;
@@ -104,7 +104,7 @@ async fn play(steps: Vec<Step>) {
     scene.drain(3 * MINUTE).await;
     scene.drain(5 * MINUTE).await;
 
-    let totals = store::totals(&mut scene.app.store.read().await.unwrap()).await.unwrap();
+    let totals = store::totals(&mut scene.app.store.read().await.unwrap()).unwrap();
     assert_eq!(totals.counts.events, scene.written);
     let files = fs::read_dir(folder.path()).unwrap().flatten();
     let queues = files.filter(|file| file.file_name().to_string_lossy().starts_with("hook-queue"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::meaning::vectors::Closeness;
+use crate::meaning::vectors::{Closeness, Compared, Spread};
 
 const MEANING_WEIGHT: f64 = 0.6;
 /// However rare a word, the best match by words stands no more deviations out than this.
@@ -19,31 +19,19 @@ pub struct Fused {
     pub closeness: Option<Closeness>,
 }
 
-fn mean_and_deviation(values: impl Iterator<Item = f64>, count: usize) -> (f64, f64) {
-    let (sum, squares) =
-        values.fold((0.0, 0.0), |(sum, squares), value| (sum + value, squares + value * value));
-    let mean = sum / count.max(1) as f64;
-    (mean, (squares / count.max(1) as f64 - mean * mean).max(0.0).sqrt())
-}
-
 /// Each side is measured in deviations from the rest of the `total` memories, so the side on which
 /// something stands out has the say. Best first.
-pub fn fuse(
-    by_words: &[(i64, f64)],
-    by_meaning: Vec<(i64, Closeness)>,
-    total: usize,
-) -> Vec<Fused> {
+pub fn fuse(by_words: &[(i64, f64)], by_meaning: Compared, total: usize) -> Vec<Fused> {
     let best = by_words.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
-    let shares = || by_words.iter().map(|(_, score)| score / best);
+    let shares = by_words.iter().map(|(_, score)| score / best);
     let deviation =
-        mean_and_deviation(shares(), total.max(by_words.len())).1.max(1.0 / MOST_DEVIATIONS);
+        Spread::of(shares, total.max(by_words.len())).deviation.max(1.0 / MOST_DEVIATIONS);
     let mut words: HashMap<i64, f64> =
         by_words.iter().map(|(seq, score)| (*seq, score / best / deviation)).collect();
 
-    let (mean, spread) =
-        mean_and_deviation(by_meaning.iter().map(|(_, c)| c.distinct), by_meaning.len());
+    let Spread { mean, deviation: spread } = by_meaning.spread;
     let mut fused = Vec::new();
-    for (seq, closeness) in by_meaning {
+    for (seq, closeness) in by_meaning.close {
         let by_words = words.remove(&seq);
         if by_words.is_some() || closeness.cosine >= LEAST_COSINE {
             let by_meaning = (closeness.distinct - mean) / spread.max(LEAST_SPREAD);
@@ -68,8 +56,10 @@ fn the_side_that_stands_out_decides() {
     let close = |cosine: f64| Closeness { cosine, distinct: cosine, piece: 0..0 };
     let order = |by_words: &[(i64, f64)], cosines: [f64; 2]| {
         let rest = (3..50).map(|seq| (seq, close(0.1)));
-        let by_meaning =
+        let close: Vec<_> =
             [(1, close(cosines[0])), (2, close(cosines[1]))].into_iter().chain(rest).collect();
+        let spread = Spread::of(close.iter().map(|(_, each)| each.distinct), close.len());
+        let by_meaning = Compared { close, spread };
         fuse(by_words, by_meaning, 50).iter().map(|fused| fused.seq).collect::<Vec<_>>()
     };
     assert_eq!(order(&[(1, 9.0), (2, 1.0)], [0.30, 0.35]), [1, 2]);

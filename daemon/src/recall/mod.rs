@@ -9,7 +9,6 @@ pub mod receipt;
 pub mod search;
 pub mod similar;
 pub mod spelling;
-pub mod terms;
 pub mod tool_call;
 
 use std::collections::HashSet;
@@ -136,7 +135,7 @@ async fn standing(
         .map(|(id, label, content)| Item::statement(id, label, &content, room))
         .collect();
 
-    let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str())).await?;
+    let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str()))?;
     let total = items.len() + total as usize;
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::terms::{self, Form, Term};
+use crate::terms::{self, Form, Term};
 
 /// Of a pasted log, the start and end say what it is about.
 const MOST_LOOKED_UP: usize = 128;
@@ -29,7 +29,8 @@ pub struct Overlap<'a> {
 struct Weighted {
     term: Term,
     weight: f64,
-    indexed: bool,
+    /// In how many memories it occurs, if in any.
+    frequency: Option<i64>,
 }
 
 pub fn candidate_terms(text: &str) -> Vec<Term> {
@@ -47,17 +48,18 @@ impl Query {
         let weigh = |term: Term| {
             let count = frequencies.get(&term.text).copied();
             let rarity = (memories + ASSUMED_MEMORIES) as f64 / count.unwrap_or(1) as f64;
-            Weighted { weight: rarity.ln(), indexed: count.is_some(), term }
+            Weighted { weight: rarity.ln(), frequency: count, term }
         };
         let mut terms: Vec<Weighted> = terms.into_iter().map(weigh).collect();
         terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         Self { terms }
     }
 
-    /// The rarest terms that occur anywhere.
-    pub fn searched(&self) -> Vec<&str> {
-        let indexed = self.terms.iter().filter(|weighted| weighted.indexed);
-        indexed.take(MOST_SEARCHED).map(|weighted| weighted.term.text.as_str()).collect()
+    /// The rarest terms that occur anywhere, with their frequencies.
+    pub fn searched(&self) -> Vec<(&str, i64)> {
+        let indexed =
+            self.terms.iter().filter_map(|each| Some((&*each.term.text, each.frequency?)));
+        indexed.take(MOST_SEARCHED).collect()
     }
 
     /// About `width` bytes of `text`, where most of the query's weight is. With little of it

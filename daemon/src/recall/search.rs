@@ -8,19 +8,21 @@ use ctxmgr_core::api::Kind;
 
 use super::fusion::{self, Fused};
 use super::query::{self, Query};
-use super::terms::{self, Form};
 use crate::app::App;
 use crate::fault::Result;
 use crate::meaning::vectors::Closeness;
 use crate::staleness::{self, Assessment, Patience};
 use crate::store::Db;
-use crate::store::index::{self, Filter};
+use crate::store::index::{Filter, View};
 use crate::store::memories::{self, MemoryRow};
+use crate::terms::{self, Form};
 
 /// How long anyone but a hook waits for the model.
 pub const UNHURRIED: Duration = Duration::from_secs(3);
 
-const WORD_CANDIDATES: u32 = 100;
+const WORD_CANDIDATES: usize = 100;
+/// Beyond those that are kept, since some of the nearest are too far to count.
+const MEANING_CANDIDATES: usize = 100;
 /// Beyond the limit, since later steps may lift some and lower others.
 const SPARE_CANDIDATES: usize = 20;
 const MOST_MENDED: usize = 8;
@@ -65,35 +67,34 @@ pub async fn search(
     patience: Duration,
 ) -> Result<Ranking> {
     let by_words = async {
-        let query = weigh(app, db, text).await?;
-        let scores = index::matches(db, filter, &query.searched(), WORD_CANDIDATES).await?;
-        let among = if app.meaning.is_expected() {
-            index::eligible(db, filter).await?
-        } else {
-            Default::default()
-        };
-        Result::Ok((query, scores, among))
+        app.indexing.catch_up(db, patience).await?;
+        View::with(db, &app.indexing.fresh, |view| {
+            let (query, among) = (weigh(app, view, text)?, view.eligible(filter)?);
+            let scores = view.matches(&among, &query.searched(), WORD_CANDIDATES)?;
+            Ok((query, scores, among))
+        })
     };
     let has_words = text.chars().any(char::is_alphanumeric);
     let by_meaning =
         async { if has_words { app.meaning.embed_query(text, patience).await } else { None } };
     let (embedding, by_words) = tokio::join!(by_meaning, by_words);
     let (query, scores, among) = by_words?;
-    let all = among.concat();
-    let close =
-        embedding.map(|embedding| app.meaning.compare(&embedding, &all)).unwrap_or_default();
-    let mut fused = fusion::fuse(&scores, close, all.len());
+    let by_words: Vec<i64> = scores.iter().map(|(seq, _)| *seq).collect();
+    let nearest = limit + SPARE_CANDIDATES + MEANING_CANDIDATES;
+    let compared =
+        embedding.map(|query| app.meaning.compare(&query, &among.passes, nearest, &by_words));
+    let searched = if app.meaning.is_expected() { among.counts } else { [0; 2] };
+    let mut fused = fusion::fuse(&scores, compared.unwrap_or_default(), searched[0] + searched[1]);
     fused.truncate(limit + SPARE_CANDIDATES);
 
-    let mut rows =
-        memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>()).await?;
+    let mut rows = memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>())?;
     let with_row = |Fused { seq, score, closeness }| {
         Some(Match { row: rows.remove(&seq)?, score, closeness, assessment: Assessment::default() })
     };
     let mut matches: Vec<Match> = fused.into_iter().filter_map(with_row).collect();
     lift_sessions(&mut matches);
     rank(&mut matches);
-    Ok(Ranking { query, matches, searched: among.map(|seqs| seqs.len()) })
+    Ok(Ranking { query, matches, searched })
 }
 
 /// Ranks again, with the stale and replaced lower.
@@ -139,10 +140,10 @@ fn lift_sessions(matches: &mut [Match]) {
 }
 
 /// Looks up how rare the terms are, and puts a known word in place of a mistyped one.
-async fn weigh(app: &App, db: &mut Db, text: &str) -> Result<Query> {
+fn weigh(app: &App, view: &mut View, text: &str) -> Result<Query> {
     let mut terms = query::candidate_terms(text);
     let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
-    let (mut frequencies, total) = index::frequencies(db, &words).await?;
+    let mut frequencies = view.frequencies(&words)?;
 
     let unknown = terms
         .iter()
@@ -159,14 +160,13 @@ async fn weigh(app: &App, db: &mut Db, text: &str) -> Result<Query> {
     }
     if !guesses.is_empty() {
         let stems: Vec<&str> = guesses.iter().map(|(_, stem)| stem.as_str()).collect();
-        let (found, all) = index::frequencies(db, &stems).await?;
+        let found = view.frequencies(&stems)?;
         for (at, stem) in guesses.iter().filter(|(_, stem)| found.contains_key(stem)) {
             if terms[*at].form == Form::Word && terms.iter().all(|term| term.text != *stem) {
                 (terms[*at].text, terms[*at].form) = (stem.clone(), Form::Mended);
             }
         }
         frequencies.extend(found);
-        return Ok(Query::new(terms, &frequencies, total.max(all)));
     }
-    Ok(Query::new(terms, &frequencies, total))
+    Ok(Query::new(terms, &frequencies, view.count() as i64))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 
-use super::terms;
+use crate::terms;
 
 /// Shorter words are one slip away from too many others.
 const SHORTEST: usize = 5;

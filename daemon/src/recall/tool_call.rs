@@ -53,9 +53,9 @@ pub async fn add_to(
         return Ok(());
     }
     let mut db = app.store.read().await?;
-    let project = projects::by_id(&mut db, Some(project)).await?;
+    let project = projects::by_id(&mut db, Some(project))?;
     let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
-    crate::team::keep_own(app, &mut db, Path::new(&event.cwd), &mut rows).await?;
+    crate::team::keep_own(app, &mut db, Path::new(&event.cwd), &mut rows)?;
 
     let ranked =
         staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows)
@@ -80,7 +80,7 @@ pub async fn add_to(
         let own = &ctxmgr_core::ids::digest(subagent)[..8];
         items.iter_mut().for_each(|item| item.key = format!("{}/{own}", item.key));
     }
-    let given = deliveries::given(&mut db, session.seq).await?;
+    let given = deliveries::given(&mut db, session.seq)?;
     items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
     app.leases.claim(session.seq, &mut items);
 
@@ -137,7 +137,7 @@ async fn notes(app: &App, project: &str, event: &Event, call: &ToolCall) -> Resu
     let lines: Vec<u32> =
         paths.iter().flat_map(|path| staleness::sketch_of(&checkout.root.join(path))).collect();
     let mut db = app.store.read().await?;
-    let mut rows = cues::about_files(&mut db, project, &paths, &lines).await?;
+    let mut rows = cues::about_files(&mut db, project, &paths, &lines)?;
     rows.retain(|row| !row.memory.details.contains_key("replacedBy"));
     Ok(Some(Cued { rows, reason: format!("about {}", paths.join(", ")), paths: Some(paths) }))
 }
@@ -156,7 +156,7 @@ async fn fix(
     let Some(error) = failure.and_then(|entry| signature::of(&entry.key, &call.output)) else {
         return Ok(None);
     };
-    let row = cues::fix_of(&mut *app.store.read().await?, Some(project), error.hash).await?;
+    let row = cues::fix_of(&mut *app.store.read().await?, Some(project), error.hash)?;
     let rows = row.into_iter().collect();
     Ok(Some(Cued { rows, paths: None, reason: "fixed this error before".to_owned() }))
 }

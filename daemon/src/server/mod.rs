@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use axum::Router;
 use ctxmgr_core::{Error, ErrorKind, Home, platform};
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use interprocess::local_socket::tokio::{Listener, prelude::*};
@@ -20,8 +21,8 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
-use crate::dashboard;
 use crate::fault::Result;
+use crate::{blocking, dashboard};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
 /// Any local user can connect to the port, and must not use up the daemon's descriptors.
@@ -150,12 +151,14 @@ async fn serve<S>(app: Arc<App>, stream: S, router: Router, _held: impl Send)
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
+    let service = TowerToHyperService::new(router);
+    let service = service_fn(move |request| blocking::allow(service.call(request)));
     let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(SILENT_CLIENT)
         // A client that has stopped waiting must not cancel a write halfway.
         .half_close(true)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+        .serve_connection(TokioIo::new(stream), service);
     tokio::pin!(connection);
     if app.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();

@@ -23,7 +23,7 @@ use crate::ops;
 #[derive(Clone)]
 struct Shared {
     app: Arc<App>,
-    intake: Intake,
+    intake: Arc<Intake>,
 }
 
 pub fn router(app: Arc<App>) -> Router {
@@ -39,7 +39,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/{operation}", post(operation))
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
-        .with_state(Shared { intake: Intake::start(app.clone()), app })
+        .with_state(Shared { intake: Arc::new(Intake::new(app.clone())), app })
 }
 
 async fn parse<T: DeserializeOwned>(body: Body) -> Result<T> {

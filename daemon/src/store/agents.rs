@@ -2,15 +2,16 @@
 
 use ctxmgr_core::api::Terminal;
 use ctxmgr_core::seat::Seat;
+use rusqlite::ToSql;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde_json::{Map, Value};
-use sqlx::types::Json;
 
 use super::sessions::SessionRow;
+use super::sql::{Json, columns, params};
 use super::{Db, Reach};
 use crate::fault::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
-#[sqlx(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
     Active,
     Idle,
@@ -19,9 +20,33 @@ pub enum Phase {
     Stopped,
 }
 
-#[derive(Clone, Debug, Default, sqlx::FromRow)]
+impl Phase {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Idle => "idle",
+            Self::Approval => "approval",
+            Self::Stopped => "stopped",
+        }
+    }
+}
+
+impl ToSql for Phase {
+    fn to_sql(&self, place: Assign) -> rusqlite::Result<()> {
+        self.name().to_sql(place)
+    }
+}
+
+impl FromSql for Phase {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let (name, all) =
+            (value.as_str()?, [Self::Active, Self::Idle, Self::Approval, Self::Stopped]);
+        all.into_iter().find(|phase| phase.name() == name).ok_or(FromSqlError::InvalidType)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct AgentRow {
-    #[sqlx(flatten)]
     pub session: SessionRow,
     pub project_name: Option<String>,
     pub registered_at: i64,
@@ -30,12 +55,10 @@ pub struct AgentRow {
     /// The start of its user's latest request.
     pub task: String,
     pub task_at: i64,
-    #[sqlx(json)]
     pub seat: Seat,
-    #[sqlx(json)]
     pub meta: Map<String, Value>,
     pub meta_at: i64,
-    pub declared_terminal: Json<Option<Terminal>>,
+    pub declared_terminal: Option<Terminal>,
     /// The longest chain of messages that has reached it since a person last spoke.
     pub hops: i64,
     /// How often in a row its turn was made to go on.
@@ -45,107 +68,113 @@ pub struct AgentRow {
     pub nudged_at: i64,
 }
 
+columns! {
+    AgentRow: session as flatten, project_name, registered_at, phase_at, worktree, task, task_at,
+    seat as json, meta as json, meta_at, declared_terminal as json, hops, continuations, nudges,
+    nudged_at
+}
+
 macro_rules! select {
     ($rest:literal) => {
-        sqlx::query_as(concat!(
+        concat!(
             "SELECT s.*, a.*, p.name AS project_name
              FROM sessions s JOIN agents a ON a.session = s.seq
              LEFT JOIN projects p ON p.id = s.project_id ",
             $rest
-        ))
+        )
     };
 }
 
-pub async fn get(db: &mut Db, id: &str) -> Result<Option<AgentRow>> {
-    Ok(select!("WHERE s.id = ?").bind(id).fetch_optional(db).await?)
+pub fn get(db: &mut Db, id: &str) -> Result<Option<AgentRow>> {
+    db.first(select!("WHERE s.id = ?"), params![id])
 }
 
 /// Those that have this name or whose id starts so, the latest first.
-pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
-    let query = select!(
+pub fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
+    let sql = select!(
         "WHERE instr(s.id, ?1) = 1 OR a.meta ->> 'name' GLOB ?2 ORDER BY last_activity_at DESC"
     );
-    Ok(query.bind(given).bind(super::containing(given)).fetch_all(db).await?)
+    db.all(sql, params![given, super::containing(given)])
 }
 
 /// Those not yet known to have stopped, the latest first.
-pub async fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
+pub fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
     let (everything, project) = reach.binds();
-    let query = select!(
+    let sql = select!(
         "WHERE s.seq IN (SELECT seq FROM sessions WHERE phase <> 'stopped' AND (?1 OR project_id = ?2))
          ORDER BY last_activity_at DESC"
     );
-    Ok(query.bind(everything).bind(project).fetch_all(db).await?)
+    db.all(sql, params![everything, project])
 }
 
-pub async fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Result<Vec<AgentRow>> {
+pub fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Result<Vec<AgentRow>> {
     let (everything, project) = reach.binds();
-    let query = select!(
+    let sql = select!(
         "WHERE phase = 'stopped' AND (?1 OR s.project_id = ?2) AND max(last_activity_at, phase_at) >= ?3
          ORDER BY last_activity_at DESC LIMIT ?4"
     );
-    Ok(query.bind(everything).bind(project).bind(since).bind(limit).fetch_all(db).await?)
+    db.all(sql, params![everything, project, since, limit])
 }
 
 /// A project's other running agents that claim anything, or have changed a file whose path ends
 /// in one of `paths`.
-pub async fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
-    let query = select!(
+pub fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
+    let sql = select!(
         "WHERE phase <> 'stopped' AND s.project_id = ?1 AND s.seq <> ?2
            AND (a.meta ->> 'claims' IS NOT NULL
                 OR EXISTS (SELECT 1 FROM json_each(?3) CROSS JOIN touches t
                            WHERE t.session = s.seq AND substr(t.path, -length(value)) = value))
          ORDER BY last_activity_at DESC"
     );
-    Ok(query.bind(&own.project_id).bind(own.seq).bind(Json(paths)).fetch_all(db).await?)
+    db.all(sql, params![own.project_id, own.seq, Json(paths)])
 }
 
-pub async fn idle_with_mail(db: &mut Db) -> Result<Vec<AgentRow>> {
-    let query = select!("WHERE phase <> 'stopped' AND phase = 'idle' AND queued_mail > 0");
-    Ok(query.fetch_all(db).await?)
+pub fn idle_with_mail(db: &mut Db) -> Result<Vec<AgentRow>> {
+    let sql = select!("WHERE phase <> 'stopped' AND phase = 'idle' AND queued_mail > 0");
+    db.all(sql, [])
 }
 
-pub async fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
-    Ok(select!("WHERE s.seq > ? ORDER BY s.seq LIMIT 200").bind(after).fetch_all(db).await?)
+pub fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
+    db.all(select!("WHERE s.seq > ? ORDER BY s.seq LIMIT 200"), params![after])
 }
 
 /// Of the session's own row, only the phase is written.
-pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
-    sqlx::query("INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-        .bind(agent.session.seq)
-        .bind(agent.registered_at)
-        .bind(agent.phase_at)
-        .bind(&agent.worktree)
-        .bind(&agent.task)
-        .bind(agent.task_at)
-        .bind(Json(&agent.seat))
-        .bind(Json(&agent.meta))
-        .bind(agent.meta_at)
-        .bind(&agent.declared_terminal)
-        .bind(agent.hops)
-        .bind(agent.continuations)
-        .bind(agent.nudges)
-        .bind(agent.nudged_at)
-        .execute(&mut *db)
-        .await?;
-    let query = sqlx::query("UPDATE sessions SET phase = ? WHERE seq = ?");
-    query.bind(agent.session.phase).bind(agent.session.seq).execute(db).await?;
+pub fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
+    db.run(
+        "INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            agent.session.seq,
+            agent.registered_at,
+            agent.phase_at,
+            agent.worktree,
+            agent.task,
+            agent.task_at,
+            Json(&agent.seat),
+            Json(&agent.meta),
+            agent.meta_at,
+            Json(&agent.declared_terminal),
+            agent.hops,
+            agent.continuations,
+            agent.nudges,
+            agent.nudged_at
+        ],
+    )?;
+    let sql = "UPDATE sessions SET phase = ? WHERE seq = ?";
+    db.run(sql, params![agent.session.phase, agent.session.seq])?;
     Ok(())
 }
 
 /// The files that a session changed and when, the latest first.
-pub async fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
+pub fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
     let sql = "SELECT path, at FROM touches WHERE session = ? ORDER BY at DESC LIMIT ?";
-    Ok(sqlx::query_as(sql).bind(session).bind(limit).fetch_all(db).await?)
+    db.all(sql, params![session, limit])
 }
 
 /// Whether a call of this tool has started in the current turn and not ended.
-pub async fn is_in_tool(db: &mut Db, session: i64, tool: &str) -> Result<bool> {
-    let query = sqlx::query_scalar(
-        "SELECT total(iif(type = 'tool-start', 1, -1)) > 0 FROM events
+pub fn is_in_tool(db: &mut Db, session: i64, tool: &str) -> Result<bool> {
+    let sql = "SELECT total(iif(type = 'tool-start', 1, -1)) > 0 FROM events
          WHERE session = ?1 AND type IN ('tool-start', 'tool-end') AND event ->> 'tool' = ?2
            AND at >= (SELECT coalesce(max(at), 0) FROM events
-                      WHERE session = ?1 AND type IN ('prompt', 'stop'))",
-    );
-    Ok(query.bind(session).bind(tool).fetch_one(db).await?)
+                      WHERE session = ?1 AND type IN ('prompt', 'stop'))";
+    db.one(sql, params![session, tool])
 }

@@ -1,13 +1,12 @@
 //! Finds memories by the file or the error that a tool call is about.
 
-use sqlx::types::Json;
-
 use super::Db;
 use super::memories::{MemoryRow, select};
+use super::sql::{Json, params};
 use crate::fault::Result;
 
 /// Those that name one of the paths, newest first, then those whose file shares a sketched line.
-pub async fn about_files(
+pub fn about_files(
     db: &mut Db,
     project: &str,
     paths: &[String],
@@ -16,20 +15,20 @@ pub async fn about_files(
     let cues: Vec<String> = (paths.iter().map(|path| format!("file:{path}")))
         .chain(lines.iter().map(|line| format!("line:{line}")))
         .collect();
-    let query = sqlx::query_as(select!(
+    let sql = select!(
         content = "substr(m.content, 1, 4100)",
         "JOIN (SELECT memory, min(cue) AS cue FROM json_each(?1) CROSS JOIN cues ON cue = value
                GROUP BY memory) found ON found.memory = m.seq
          WHERE +m.project_id = ?2 AND NOT m.archived
          ORDER BY found.cue GLOB 'line:*', m.updated DESC, m.seq DESC LIMIT 40"
-    ));
-    Ok(query.bind(Json(cues)).bind(project).fetch_all(db).await?)
+    );
+    db.all(sql, params![Json(cues), project])
 }
 
-pub async fn fix_of(db: &mut Db, project: Option<&str>, error: u64) -> Result<Option<MemoryRow>> {
-    let query = sqlx::query_as(select!(
+pub fn fix_of(db: &mut Db, project: Option<&str>, error: u64) -> Result<Option<MemoryRow>> {
+    let sql = select!(
         "WHERE m.seq IN (SELECT memory FROM cues WHERE cue = ?) AND +m.project_id IS ?
          ORDER BY m.updated DESC LIMIT 1"
-    ));
-    Ok(query.bind(format!("error:{error}")).bind(project).fetch_optional(db).await?)
+    );
+    db.first(sql, params![format!("error:{error}"), project])
 }

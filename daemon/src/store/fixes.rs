@@ -1,24 +1,17 @@
 //! The events that fixes are made from.
 
 use ctxmgr_core::event::Event;
-use sqlx::types::Json;
 
 use super::Db;
 use super::memories::{MemoryRow, select};
+use super::sql::{Json, params};
 use super::timeline::Entry;
 use crate::fault::Result;
 
 /// A session's entries from the first failure whose key begins with `key` and that no pass of
 /// `key` has followed, up to the event `pass`. Oldest first, and the last 200 at most.
-pub async fn attempts(
-    db: &mut Db,
-    session: i64,
-    key: &str,
-    since: i64,
-    pass: i64,
-) -> Result<Vec<Entry>> {
-    let query = sqlx::query_as(
-        "SELECT * FROM timeline WHERE session = ?1 AND event <> ?4
+pub fn attempts(db: &mut Db, session: i64, key: &str, since: i64, pass: i64) -> Result<Vec<Entry>> {
+    let sql = "SELECT * FROM timeline WHERE session = ?1 AND event <> ?4
            AND at <= (SELECT at FROM timeline WHERE event = ?4)
            AND at >= (
              SELECT min(at) FROM timeline WHERE session = ?1 AND instr(key, ?2) = 1
@@ -27,26 +20,24 @@ pub async fn attempts(
                  SELECT max(at) FROM timeline WHERE session = ?1 AND at >= ?3 AND key = ?2
                    AND event <> ?4 AND at <= (SELECT at FROM timeline WHERE event = ?4)
                    AND type IN ('bash_success', 'test_pass', 'build_success')), ?3))
-         ORDER BY at DESC, event DESC LIMIT 200",
-    );
-    let mut entries: Vec<Entry> =
-        query.bind(session).bind(key).bind(since).bind(pass).fetch_all(db).await?;
+         ORDER BY at DESC, event DESC LIMIT 200";
+    let mut entries: Vec<Entry> = db.all(sql, params![session, key, since, pass])?;
     entries.reverse();
     Ok(entries)
 }
 
-pub async fn event(db: &mut Db, seq: i64) -> Result<Event> {
-    let query = sqlx::query_scalar("SELECT event FROM events WHERE seq = ?");
-    let Json(event) = query.bind(seq).fetch_one(db).await?;
+pub fn event(db: &mut Db, seq: i64) -> Result<Event> {
+    let sql = "SELECT event FROM events WHERE seq = ?";
+    let Json(event) = db.one(sql, params![seq])?;
     Ok(event)
 }
 
 /// A session's fixes that have lost one of the events they were made from.
-pub async fn orphaned(db: &mut Db, session_id: &str) -> Result<Vec<MemoryRow>> {
-    let query = sqlx::query_as(select!(
+pub fn orphaned(db: &mut Db, session_id: &str) -> Result<Vec<MemoryRow>> {
+    let sql = select!(
         "WHERE m.session_id = ? AND m.kind = 'fix' AND EXISTS (
              SELECT 1 FROM json_each(m.fields, '$.details.sourceEvents') source
              WHERE NOT EXISTS (SELECT 1 FROM events e WHERE e.id = source.value))"
-    ));
-    Ok(query.bind(session_id).fetch_all(db).await?)
+    );
+    db.all(sql, params![session_id])
 }

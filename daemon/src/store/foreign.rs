@@ -4,57 +4,50 @@ use std::path::Path;
 
 use ctxmgr_core::api::ForeignRow;
 use ctxmgr_core::text;
-use futures_util::TryStreamExt;
 use serde_json::Value;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
 
-use super::Db;
+use super::sql::Access;
+use super::sql::{FromRow, params};
+use super::{Db, LOCK_PATIENCE};
 use crate::fault::{DAMAGE, Fault, Result};
 
 type Take<'a> = dyn FnMut(ForeignRow) -> Result<()> + Send + 'a;
 
 /// A table is `name` or `name:column,column`. One that is missing has no rows.
-pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
+pub fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
+    let mut db = Db::open(copy, Access::Write, LOCK_PATIENCE).map_err(unreadable)?;
     // With this, a file that is cut short is read as far as it goes.
-    let options = SqliteConnectOptions::new().filename(copy).pragma("writable_schema", "ON");
-    let mut db = options.disable_statement_logging().connect().await.map_err(unreadable)?;
-    let schema = sqlx::query("SELECT sum(length(sql)) FROM sqlite_schema").execute(&mut db).await;
-    if let Err(error) = schema {
-        let damage = format!("damaged, so whole tables may be missing: {}", cause(&error.into()));
+    db.script("PRAGMA writable_schema = ON").map_err(unreadable)?;
+    if let Err(fault) = db.script("SELECT sum(length(sql)) FROM sqlite_schema") {
+        let damage = format!("damaged, so whole tables may be missing: {}", cause(&fault));
         take(ForeignRow { table: "sqlite_schema".into(), row: Value::Null, damage: Some(damage) })?;
     }
     for table in tables {
         let (table, wanted) = table.split_once(':').unwrap_or((table, ""));
-        let query = sqlx::query_scalar("SELECT name FROM pragma_table_info(?)").bind(table);
-        let mut columns: Vec<String> = query.fetch_all(&mut db).await.map_err(unreadable)?;
+        let sql = "SELECT name FROM pragma_table_info(?)";
+        let mut columns: Vec<String> = db.all(sql, params![table]).map_err(unreadable)?;
         let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         columns.retain(|name| {
             is_plain(name) && (wanted.is_empty() || wanted.split(',').any(|w| w == name))
         });
         if !columns.is_empty() && is_plain(table) {
-            read_table(&mut db, table, &columns, take).await?;
+            read_table(&mut db, table, &columns, take)?;
         }
     }
-    Ok(db.close().await?)
+    Ok(())
 }
 
 fn cause(fault: &Fault) -> String {
     fault.0.message.replacen(DAMAGE, "", 1)
 }
 
-fn unreadable(error: sqlx::Error) -> Fault {
-    let message = format!("the source database cannot be read: {}", cause(&error.into()));
+fn unreadable(fault: Fault) -> Fault {
+    let message = format!("the source database cannot be read: {}", cause(&fault));
     ctxmgr_core::Error::invalid(message, "Import a backup of it.").into()
 }
 
 /// From the start up to any damage, and then from the end back to it.
-async fn read_table(
-    db: &mut Db,
-    table: &str,
-    columns: &[String],
-    take: &mut Take<'_>,
-) -> Result<()> {
+fn read_table(db: &mut Db, table: &str, columns: &[String], take: &mut Take<'_>) -> Result<()> {
     let pair = |name| {
         format!("'{name}', iif(typeof(\"{name}\") = 'blob', CAST(\"{name}\" AS TEXT), \"{name}\")")
     };
@@ -64,23 +57,19 @@ async fn read_table(
         let sql = format!(
             "SELECT rowid, CAST(json_object({object}) AS BLOB) FROM \"{table}\" ORDER BY rowid {order}"
         );
-        let mut rows = sqlx::query_as::<_, (i64, Vec<u8>)>(AssertSqlSafe(sql)).fetch(&mut *db);
-        loop {
-            match rows.try_next().await {
-                Ok(Some((id, row))) if end == 0 || Some(id) > reached[0] => {
-                    reached[end] = Some(id);
-                    take(ForeignRow {
-                        table: table.into(),
-                        row: text::parse_json(&row)?,
-                        damage: None,
-                    })?;
-                    continue;
-                }
-                Err(error) => damage = Some(cause(&error.into())),
-                _ => {}
+        let mut refusal = Ok(());
+        let read = db.each(&sql, [], |row| {
+            let (id, fields): (i64, Vec<u8>) = FromRow::from_row(row)?;
+            if end == 1 && Some(id) <= reached[0] {
+                return Ok(false);
             }
-            break;
-        }
+            reached[end] = Some(id);
+            refusal = (text::parse_json(&fields).map_err(Fault::from))
+                .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
+            Ok(refusal.is_ok())
+        });
+        refusal?;
+        damage = read.err().map(|fault| cause(&fault)).or(damage);
         if damage.is_none() {
             return Ok(());
         }

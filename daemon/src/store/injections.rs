@@ -1,90 +1,87 @@
 //! The record of what sessions were given.
 
 use ctxmgr_core::api::{Explained, Given, Injected, Memory, Moment, Receipt};
-use sqlx::types::Json;
 
 use super::Db;
+use super::sql::{Json, columns, params};
 use crate::fault::Result;
 
 /// A receipt that arrives twice counts once, and gives false.
-pub async fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) -> Result<bool> {
-    let inserted: Option<(i64, Option<i64>)> = sqlx::query_as(
+pub fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) -> Result<bool> {
+    let sql =
         "INSERT OR IGNORE INTO injections (event_id, event, session, at, moment, cached, tokens)
          VALUES (?1, (SELECT seq FROM events WHERE id = ?1), ?2, ?3, ?4, ?5, ?6)
-         RETURNING seq, event",
-    )
-    .bind(&receipt.event_id)
-    .bind(session)
-    .bind(at)
-    .bind(receipt.moment.as_str())
-    .bind(receipt.cached)
-    .bind(receipt.tokens)
-    .fetch_optional(&mut *db)
-    .await?;
+         RETURNING seq, event";
+    let inserted: Option<(i64, Option<i64>)> = db.first(
+        sql,
+        params![
+            receipt.event_id,
+            session,
+            at,
+            receipt.moment.as_str(),
+            receipt.cached,
+            receipt.tokens
+        ],
+    )?;
     let Some((seq, event)) = inserted else { return Ok(false) };
     if event.is_none() {
         receipt.drop_quotes();
     }
-    let items = sqlx::query(
-        "INSERT INTO injected_items
+    let sql = "INSERT INTO injected_items
          SELECT ?, item.key, item.value ->> 'id',
                 (SELECT seq FROM memories m WHERE m.id = item.value ->> 'id'),
                 item.value ->> 'tier', item.value ->> 'reason', item.value ->> 'tokens'
-         FROM json_each(?) item",
-    );
-    items.bind(seq).bind(Json(&receipt.items)).execute(db).await?;
+         FROM json_each(?) item";
+    db.run(sql, params![seq, Json(&receipt.items)])?;
     Ok(true)
 }
 
 /// The project's most recently active session that hooks report.
-pub async fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>> {
-    let query = sqlx::query_scalar(
-        "SELECT id FROM sessions WHERE project_id = ? AND id <> 'manual-' || project_id
-         ORDER BY last_activity_at DESC, seq DESC LIMIT 1",
-    );
-    Ok(query.bind(project).fetch_optional(db).await?)
+pub fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>> {
+    let sql = "SELECT id FROM sessions WHERE project_id = ? AND id <> 'manual-' || project_id
+         ORDER BY last_activity_at DESC, seq DESC LIMIT 1";
+    db.first(sql, params![project])
 }
 
 /// Oldest first.
-pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
+pub fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
     let sql =
         "SELECT seq, at, moment, cached, tokens FROM injections WHERE session = ? ORDER BY at, seq";
-    let rows: Vec<(i64, i64, String, bool, u32)> =
-        sqlx::query_as(sql).bind(session).fetch_all(&mut *db).await?;
+    let rows: Vec<(i64, i64, String, bool, u32)> = db.all(sql, params![session])?;
     let mut injections = Vec::new();
     for (seq, at, moment, cached, tokens) in rows {
         let moment = moment.parse().unwrap_or(Moment::Tool);
-        injections.push(Injected { at, moment, cached, tokens, items: items(db, seq).await? });
+        injections.push(Injected { at, moment, cached, tokens, items: items(db, seq)? });
     }
     Ok(injections)
 }
 
-async fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
+fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
     type Row = (String, u8, String, u32, Option<Json<Memory>>);
-    let query = sqlx::query_as(
-        "SELECT i.id, tier, reason, tokens, m.fields
+    let sql = "SELECT i.id, tier, reason, tokens, m.fields
          FROM injected_items i LEFT JOIN memories m ON m.seq = i.memory
-         WHERE injection = ? ORDER BY place",
-    );
-    let rows: Vec<Row> = query.bind(injection).fetch_all(db).await?;
-    let explained = |(id, tier, reason, tokens, memory): Row| Explained {
-        given: Given { id, tier, reason, tokens },
-        kind: memory.as_ref().map(|memory| memory.kind),
-        title: memory.as_ref().map(|memory| memory.title.clone()),
-        muted: memory.as_ref().is_some_and(|memory| memory.muted),
-        wrong: memory.and_then(|Json(memory)| memory.wrong),
+         WHERE injection = ? ORDER BY place";
+    let rows: Vec<Row> = db.all(sql, params![injection])?;
+    let explained = |(id, tier, reason, tokens, memory): Row| {
+        let memory = memory.map(|Json(memory)| memory);
+        Explained {
+            given: Given { id, tier, reason, tokens },
+            kind: memory.as_ref().map(|memory| memory.kind),
+            title: memory.as_ref().map(|memory| memory.title.clone()),
+            muted: memory.as_ref().is_some_and(|memory| memory.muted),
+            wrong: memory.and_then(|memory| memory.wrong),
+        }
     };
     Ok(rows.into_iter().map(explained).collect())
 }
 
 /// For an export: each one's position, session and time, and its receipt.
-pub async fn receipts(
+pub fn receipts(
     db: &mut Db,
     project: Option<&str>,
     after: i64,
 ) -> Result<Vec<(i64, String, i64, Json<Receipt>)>> {
-    let query = sqlx::query_as(
-        "SELECT i.seq, s.id, i.at, json_object(
+    let sql = "SELECT i.seq, s.id, i.at, json_object(
              'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
              'tokens', i.tokens, 'items', json((
                  SELECT json_group_array(json_object('id', id, 'tier', tier, 'reason', reason,
@@ -92,13 +89,11 @@ pub async fn receipts(
                  FROM injected_items WHERE injection = i.seq)))
          FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
          WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1)) AND i.seq > ?2
-         ORDER BY i.seq LIMIT 500",
-    );
-    Ok(query.bind(project).bind(after).fetch_all(db).await?)
+         ORDER BY i.seq LIMIT 500";
+    db.all(sql, params![project, after])
 }
 
 /// An injection as forgetting sees it.
-#[derive(sqlx::FromRow)]
 pub struct Trace {
     pub seq: i64,
     pub at: i64,
@@ -107,18 +102,18 @@ pub struct Trace {
     pub reasons: String,
 }
 
-pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
-    let query = sqlx::query_as(
-        "SELECT i.seq, i.at, s.id AS session_id, coalesce(e.project_id, s.project_id) AS project_id,
+columns! { Trace: seq, at, session_id, project_id, reasons }
+
+pub fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
+    let sql = "SELECT i.seq, i.at, s.id AS session_id, coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items
                  WHERE injection = i.seq) AS reasons
          FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
-         WHERE i.seq > ? ORDER BY i.seq LIMIT 500",
-    );
-    Ok(query.bind(after).fetch_all(db).await?)
+         WHERE i.seq > ? ORDER BY i.seq LIMIT 500";
+    db.all(sql, params![after])
 }
 
-pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    sqlx::query("DELETE FROM injections WHERE seq = ?").bind(seq).execute(db).await?;
+pub fn remove(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM injections WHERE seq = ?", params![seq])?;
     Ok(())
 }

@@ -2,39 +2,39 @@
 
 use super::Db;
 use super::memories::{MemoryRow, select};
+use super::sql::{columns, params};
 use crate::fault::Result;
 
-#[derive(sqlx::FromRow)]
 pub struct Kept {
     pub path: String,
     pub project_id: String,
     pub created: bool,
 }
 
-pub async fn all(db: &mut Db) -> Result<Vec<Kept>> {
-    Ok(sqlx::query_as("SELECT * FROM instructions_files ORDER BY path").fetch_all(db).await?)
+columns! { Kept: path, project_id, created }
+
+pub fn all(db: &mut Db) -> Result<Vec<Kept>> {
+    db.all("SELECT * FROM instructions_files ORDER BY path", [])
 }
 
-pub async fn save(db: &mut Db, kept: &Kept) -> Result<()> {
-    let query = sqlx::query(
-        "INSERT INTO instructions_files VALUES (?1, ?2, ?3)
-         ON CONFLICT DO UPDATE SET project_id = ?2, created = created OR ?3",
-    );
-    query.bind(&kept.path).bind(&kept.project_id).bind(kept.created).execute(db).await?;
+pub fn save(db: &mut Db, kept: &Kept) -> Result<()> {
+    let sql = "INSERT INTO instructions_files VALUES (?1, ?2, ?3)
+         ON CONFLICT DO UPDATE SET project_id = ?2, created = created OR ?3";
+    db.run(sql, params![kept.path, kept.project_id, kept.created])?;
     Ok(())
 }
 
-pub async fn remove(db: &mut Db, path: &str) -> Result<()> {
-    sqlx::query("DELETE FROM instructions_files WHERE path = ?").bind(path).execute(db).await?;
+pub fn remove(db: &mut Db, path: &str) -> Result<()> {
+    db.run("DELETE FROM instructions_files WHERE path = ?", params![path])?;
     Ok(())
 }
 
 /// The project's own, without content. Oldest first, so that an edit moves no line of the file.
-pub async fn pinned(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
-    let query = sqlx::query_as(select!(
+pub fn pinned(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
+    let sql = select!(
         content = "''",
         "WHERE m.standing IN (1, 2) AND +m.project_id = ? AND m.fields ->> 'pinned'
          ORDER BY m.created, m.seq"
-    ));
-    Ok(query.bind(project).fetch_all(db).await?)
+    );
+    db.all(sql, params![project])
 }

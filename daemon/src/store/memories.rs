@@ -1,11 +1,9 @@
 use std::collections::HashMap;
 
 use ctxmgr_core::api::{Found, Kind, ListMemories, Memory};
-use sqlx::sqlite::SqliteRow;
-use sqlx::types::Json;
-use sqlx::{FromRow, Row};
 
-use super::{Db, Reach, Tx, Wanted, comparable, embeddings, index, within_reach};
+use super::sql::{FromRow, Json, Row, columns, params};
+use super::{Db, Reach, Tx, Wanted, comparable, embeddings, within_reach};
 use crate::fault::Result;
 
 #[derive(Clone, Debug)]
@@ -16,14 +14,14 @@ pub struct MemoryRow {
     pub memory: Memory,
 }
 
-impl FromRow<'_, SqliteRow> for MemoryRow {
-    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
-        let Json(fields): Json<Memory> = row.try_get("fields")?;
+impl FromRow for MemoryRow {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        let Json(fields): Json<Memory> = row.get("fields")?;
         Ok(Self {
-            seq: row.try_get("seq")?,
-            project_id: row.try_get("project_id")?,
-            project_name: row.try_get("project_name")?,
-            memory: Memory { content: row.try_get("content")?, ..fields },
+            seq: row.get("seq")?,
+            project_id: row.get("project_id")?,
+            project_name: row.get("project_name")?,
+            memory: Memory { content: row.get("content")?, ..fields },
         })
     }
 }
@@ -56,55 +54,50 @@ macro_rules! select {
 }
 pub(super) use select;
 
-pub async fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<MemoryRow>> {
+pub fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<MemoryRow>> {
     let (everything, project) = reach.binds();
-    let query = sqlx::query_as(select!("WHERE m.id = ?3 AND ", within_reach!()));
-    Ok(query.bind(everything).bind(project).bind(id).fetch_optional(db).await?)
+    let sql = select!("WHERE m.id = ?3 AND ", within_reach!());
+    db.first(sql, params![everything, project, id])
 }
 
-pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
-    Ok(sqlx::query_as(select!("WHERE m.seq = ?")).bind(seq).fetch_optional(db).await?)
+pub fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
+    db.first(select!("WHERE m.seq = ?"), params![seq])
 }
 
-pub async fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
-    let query = sqlx::query_as(select!("WHERE m.seq IN (SELECT value FROM json_each(?))"));
-    let rows: Vec<MemoryRow> = query.bind(Json(seqs)).fetch_all(db).await?;
+pub fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
+    let sql = select!("WHERE m.seq IN (SELECT value FROM json_each(?))");
+    let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)])?;
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
 /// Like [`by_seqs`], with only the start of each one's content.
-pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
-    let query = sqlx::query_as(select!(
+pub fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
+    let sql = select!(
         content = "substr(m.content, 1, 400)",
         "WHERE m.seq IN (SELECT value FROM json_each(?))"
-    ));
-    let rows: Vec<MemoryRow> = query.bind(Json(seqs)).fetch_all(db).await?;
+    );
+    let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)])?;
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
 /// The likeliest meant first: the project's own, in use, a card, the newest.
-pub async fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
+pub fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
     let (everything, project) = reach.binds();
-    let query = sqlx::query_as(select!(
+    let sql = select!(
         "WHERE m.title_key = ?3 AND m.fields ->> '$.details.proposedKind' IS NULL AND ",
         within_reach!(),
         " ORDER BY m.project_id IS NOT ?2, m.archived, m.kind <> 'card', m.updated DESC LIMIT 1"
-    ));
-    Ok(query.bind(everything).bind(project).bind(comparable(title)).fetch_optional(db).await?)
+    );
+    db.first(sql, params![everything, project, comparable(title)])
 }
 
 /// The memory that a save of `memory` in this project would update.
-pub async fn namesake(
-    db: &mut Db,
-    project: Option<&str>,
-    memory: &Memory,
-) -> Result<Option<MemoryRow>> {
-    let query = sqlx::query_as(select!(
+pub fn namesake(db: &mut Db, project: Option<&str>, memory: &Memory) -> Result<Option<MemoryRow>> {
+    let sql = select!(
         "WHERE m.title_key = ? AND m.project_id IS ? AND +m.kind = ?
          ORDER BY m.archived, m.fields ->> 'category' <> ?, m.seq LIMIT 1"
-    ));
-    let query = query.bind(title_key(memory)).bind(project).bind(memory.kind.as_str());
-    Ok(query.bind(&memory.category).fetch_optional(db).await?)
+    );
+    db.first(sql, params![title_key(memory), project, memory.kind.as_str(), memory.category])
 }
 
 /// A tool hint's title may be cut, so its whole pattern identifies it.
@@ -136,74 +129,62 @@ fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
     }
 }
 
-pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Memory) -> Result<i64> {
-    let seq = sqlx::query(
-        "INSERT INTO memories (id, project_id, kind, title_key, fields, content)
-         VALUES (?, ?, ?, ?, ?, ?)",
-    )
-    .bind(&memory.id)
-    .bind(project)
-    .bind(memory.kind.as_str())
-    .bind(title_key(memory))
-    .bind(fields(memory)?)
-    .bind(&memory.content)
-    .execute(&mut **tx)
-    .await?
-    .last_insert_rowid();
+pub fn insert(tx: &mut Tx, project: Option<&str>, memory: &Memory) -> Result<i64> {
+    let sql = "INSERT INTO memories (id, project_id, kind, title_key, fields, content)
+         VALUES (?, ?, ?, ?, ?, ?)";
+    let seq = tx.insert(
+        sql,
+        params![
+            memory.id,
+            project,
+            memory.kind.as_str(),
+            title_key(memory),
+            fields(memory)?,
+            memory.content
+        ],
+    )?;
     outdate_cache(tx, project, memory);
-    embeddings::request(tx, seq, memory).await?;
-    index::refresh(tx, seq, project, memory).await?;
+    embeddings::request(tx, seq, memory)?;
     Ok(seq)
 }
 
 /// Overwrites `old`. Keeping it as a revision is the caller's decision.
-pub async fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
-    sqlx::query(
+pub fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
+    tx.run(
         "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?",
-    )
-    .bind(memory.kind.as_str())
-    .bind(title_key(memory))
-    .bind(fields(memory)?)
-    .bind(&memory.content)
-    .bind(old.seq)
-    .execute(&mut **tx)
-    .await?;
+        params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq],
+    )?;
     let project = old.project_id.as_deref();
     outdate_cache(tx, project, &old.memory);
     outdate_cache(tx, project, memory);
-    embeddings::request(tx, old.seq, memory).await?;
-    index::refresh(tx, old.seq, project, memory).await
+    embeddings::request(tx, old.seq, memory)
 }
 
-pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
-    sqlx::query("DELETE FROM memories WHERE seq = ?").bind(row.seq).execute(&mut **tx).await?;
+pub fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
+    tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq])?;
     outdate_cache(tx, row.project_id.as_deref(), &row.memory);
     tx.stale.memories.push((row.seq, String::new()));
-    index::remove(tx, row).await
+    Ok(())
 }
 
 /// False if the memory has a revision with that number already.
-pub async fn keep_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
-    let query = sqlx::query("INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)");
-    let kept = query.bind(seq).bind(revision.revision).bind(Json(revision)).execute(db).await?;
-    Ok(kept.rows_affected() == 1)
+pub fn keep_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
+    let sql = "INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)";
+    let kept = db.run(sql, params![seq, revision.revision, Json(revision)])?;
+    Ok(kept == 1)
 }
 
 /// Newest first.
-pub async fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
+pub fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
     let sql = "SELECT snapshot FROM revisions WHERE memory = ? ORDER BY revision DESC";
-    let rows: Vec<Json<Memory>> = sqlx::query_scalar(sql).bind(seq).fetch_all(db).await?;
+    let rows: Vec<Json<Memory>> = db.all(sql, params![seq])?;
     Ok(rows.into_iter().map(|Json(memory)| memory).collect())
 }
 
 /// The first `limit` matches and the number of all.
-pub async fn list(
-    db: &mut Db,
-    reach: &Reach,
-    filter: &ListMemories,
-) -> Result<(Vec<MemoryRow>, i64)> {
+pub fn list(db: &mut Db, reach: &Reach, filter: &ListMemories) -> Result<(Vec<MemoryRow>, i64)> {
     let (everything, project) = reach.binds();
-    let rows = sqlx::query(select!(
+    let sql = select!(
         content = "count(*) OVER () AS total, substr(m.content, 1, 200)",
         "WHERE ",
         within_reach!(),
@@ -212,28 +193,39 @@ pub async fn list(
           AND (?5 IS NULL OR instr(lower(m.fields ->> 'folder') || '/', lower(?5) || '/') = 1)
           AND (?6 IS NULL OR lower(?6) IN (SELECT lower(value) FROM json_each(m.fields, '$.tags')))
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
-    ))
-    .bind(everything)
-    .bind(project)
-    .bind(filter.archived)
-    .bind(filter.kind.map(Kind::as_str))
-    .bind(&filter.folder)
-    .bind(&filter.tag)
-    .bind(filter.limit.unwrap_or(50))
-    .fetch_all(db)
-    .await?;
-    with_total(&rows)
+    );
+    let rows = db.all(
+        sql,
+        params![
+            everything,
+            project,
+            filter.archived,
+            filter.kind.map(Kind::as_str),
+            filter.folder,
+            filter.tag,
+            filter.limit.unwrap_or(50)
+        ],
+    )?;
+    with_total(rows)
 }
 
-fn with_total(rows: &[SqliteRow]) -> Result<(Vec<MemoryRow>, i64)> {
-    let total = rows.first().map_or(Ok(0), |row| row.try_get("total"))?;
-    Ok((rows.iter().map(MemoryRow::from_row).collect::<sqlx::Result<_>>()?, total))
+/// A row of a query that also counts all that its limit left out.
+struct Counted {
+    row: MemoryRow,
+    total: i64,
+}
+
+columns! { Counted: row as flatten, total }
+
+fn with_total(rows: Vec<Counted>) -> Result<(Vec<MemoryRow>, i64)> {
+    let total = rows.first().map_or(0, |first| first.total);
+    Ok((rows.into_iter().map(|counted| counted.row).collect(), total))
 }
 
 /// What every session is told, most important first, and how many there are.
 /// Content is cut past the largest budget, and no budget holds more items than are returned.
-pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i64)> {
-    let rows = sqlx::query(select!(
+pub fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i64)> {
+    let sql = select!(
         content = "chosen.total, substr(m.content, 1, 4100)",
         "JOIN (SELECT m.seq, count(*) OVER () AS total,
                       row_number() OVER (ORDER BY standing,
@@ -242,69 +234,59 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
                  AND fields ->> 'withheld' IS NULL AND ",
         within_reach!(),
         " ORDER BY place LIMIT 100) chosen ON chosen.seq = m.seq ORDER BY place"
-    ))
-    .bind(false)
-    .bind(project)
-    .fetch_all(db)
-    .await?;
-    with_total(&rows)
+    );
+    let rows = db.all(sql, params![false, project])?;
+    with_total(rows)
 }
 
 /// The project's newest cards that are listed in its knowledge index, without content.
-pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
-    let query = sqlx::query_as(select!(
+pub fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
+    let sql = select!(
         content = "''",
         "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived AND m.fields ->> 'withheld' IS NULL
            AND m.fields ->> 'includeInContext' ORDER BY m.updated DESC LIMIT 50"
-    ));
-    Ok(query.bind(project).fetch_all(db).await?)
+    );
+    db.all(sql, params![project])
 }
 
 /// The project's cards that are in use, oldest first, without content.
-pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
-    let query = sqlx::query_as(select!(
+pub fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
+    let sql = select!(
         content = "''",
         "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived ORDER BY m.seq"
-    ));
-    let rows: Vec<MemoryRow> = query.bind(project).fetch_all(db).await?;
+    );
+    let rows: Vec<MemoryRow> = db.all(sql, params![project])?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// Newest first.
-pub async fn of_session(
-    db: &mut Db,
-    session_id: &str,
-    kind: Kind,
-    limit: usize,
-) -> Result<Vec<Memory>> {
-    let query = sqlx::query_as(select!(
+pub fn of_session(db: &mut Db, session_id: &str, kind: Kind, limit: usize) -> Result<Vec<Memory>> {
+    let sql = select!(
         "WHERE m.session_id = ? AND m.kind = ? ORDER BY m.created DESC, m.seq DESC LIMIT ?"
-    ));
-    let rows: Vec<MemoryRow> =
-        query.bind(session_id).bind(kind.as_str()).bind(limit as i64).fetch_all(db).await?;
+    );
+    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, kind.as_str(), limit as i64])?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// Like [`of_session`], but only what a session may be given.
-pub async fn injectable_of_session(
+pub fn injectable_of_session(
     db: &mut Db,
     session_id: &str,
     kind: Kind,
     limit: usize,
 ) -> Result<Vec<Memory>> {
-    let query = sqlx::query_as(select!(
+    let sql = select!(
         "WHERE m.session_id = ? AND m.kind = ? AND m.fields ->> 'withheld' IS NULL
          ORDER BY m.created DESC, m.seq DESC LIMIT ?"
-    ));
-    let rows: Vec<MemoryRow> =
-        query.bind(session_id).bind(kind.as_str()).bind(limit as i64).fetch_all(db).await?;
+    );
+    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, kind.as_str(), limit as i64])?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// Newest first.
-pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
+pub fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
     let (everything, project) = wanted.reach.binds();
-    let rows: Vec<MemoryRow> = sqlx::query_as(select!(
+    let sql = select!(
         "WHERE ",
         within_reach!(),
         " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?4))
@@ -316,46 +298,43 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
               (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.details.alternativesRejected'))
           ) NOT GLOB value)
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
-    ))
-    .bind(everything)
-    .bind(project)
-    .bind(kind.as_str())
-    .bind(wanted.session_id)
-    .bind(wanted.file_pattern())
-    .bind(Json(wanted.word_patterns()))
-    .bind(wanted.limit)
-    .fetch_all(db)
-    .await?;
+    );
+    let rows: Vec<MemoryRow> = db.all(
+        sql,
+        params![
+            everything,
+            project,
+            kind.as_str(),
+            wanted.session_id,
+            wanted.file_pattern(),
+            Json(wanted.word_patterns()),
+            wanted.limit
+        ],
+    )?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// The newest card candidates, and the number of all.
-pub async fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
+pub fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
     let (everything, project) = reach.binds();
-    let query = sqlx::query(select!(
+    let sql = select!(
         content = "chosen.total, m.content",
         "JOIN (SELECT seq, count(*) OVER () AS total FROM memories INDEXED BY memories_in_review
                WHERE fields ->> 'draft' IS NOT NULL AND (?1 OR project_id = ?2)
                ORDER BY seq DESC LIMIT ?3) chosen ON chosen.seq = m.seq ORDER BY m.seq DESC"
-    ));
-    with_total(&query.bind(everything).bind(project).bind(limit).fetch_all(db).await?)
+    );
+    with_total(db.all(sql, params![everything, project, limit])?)
 }
 
-pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
+pub fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
     let sql =
         select!("WHERE (?1 IS NULL OR m.project_id = ?1) AND m.seq > ?2 ORDER BY m.seq LIMIT 50");
-    Ok(sqlx::query_as(sql).bind(project).bind(after).fetch_all(db).await?)
+    db.all(sql, params![project, after])
 }
 
-pub async fn revision_page(
-    db: &mut Db,
-    project: Option<&str>,
-    after: i64,
-) -> Result<Vec<(i64, Memory)>> {
-    let query = sqlx::query_as(
-        "SELECT r.rowid, snapshot FROM revisions r JOIN memories m ON m.seq = r.memory
-         WHERE (?1 IS NULL OR m.project_id = ?1) AND r.rowid > ?2 ORDER BY r.rowid LIMIT 50",
-    );
-    let rows: Vec<(i64, Json<Memory>)> = query.bind(project).bind(after).fetch_all(db).await?;
+pub fn revision_page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<(i64, Memory)>> {
+    let sql = "SELECT r.rowid, snapshot FROM revisions r JOIN memories m ON m.seq = r.memory
+         WHERE (?1 IS NULL OR m.project_id = ?1) AND r.rowid > ?2 ORDER BY r.rowid LIMIT 50";
+    let rows: Vec<(i64, Json<Memory>)> = db.all(sql, params![project, after])?;
     Ok(rows.into_iter().map(|(seq, Json(memory))| (seq, memory)).collect())
 }

@@ -1,9 +1,10 @@
 //! Mail between agents. Triggers keep each session's count of queued messages.
 
+use super::sql::{columns, params};
 use super::{Db, Reach};
 use crate::fault::Result;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug)]
 pub struct MessageRow {
     pub seq: i64,
     pub id: String,
@@ -19,90 +20,94 @@ pub struct MessageRow {
     pub text: String,
 }
 
+columns! {
+    MessageRow: seq, id, recipient, recipient_id, recipient_project, sender_id, sender_origin,
+    sender_project, hops, sent_at, delivered_at, text
+}
+
 macro_rules! select {
     ($rest:literal) => {
-        sqlx::query_as(concat!(
+        concat!(
             "SELECT m.*, s.id AS recipient_id, s.project_id AS recipient_project
              FROM messages m JOIN sessions s ON s.seq = m.recipient ",
             $rest
-        ))
+        )
     };
 }
 
-pub async fn insert(db: &mut Db, message: &MessageRow) -> Result<()> {
-    sqlx::query("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)")
-        .bind(&message.id)
-        .bind(message.recipient)
-        .bind(&message.sender_id)
-        .bind(&message.sender_origin)
-        .bind(&message.sender_project)
-        .bind(message.hops)
-        .bind(message.sent_at)
-        .bind(&message.text)
-        .execute(db)
-        .await?;
+pub fn insert(db: &mut Db, message: &MessageRow) -> Result<()> {
+    db.run(
+        "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
+        params![
+            message.id,
+            message.recipient,
+            message.sender_id,
+            message.sender_origin,
+            message.sender_project,
+            message.hops,
+            message.sent_at,
+            message.text
+        ],
+    )?;
     Ok(())
 }
 
-pub async fn get(db: &mut Db, id: &str) -> Result<Option<MessageRow>> {
-    Ok(select!("WHERE m.id = ?").bind(id).fetch_optional(db).await?)
+pub fn get(db: &mut Db, id: &str) -> Result<Option<MessageRow>> {
+    db.first(select!("WHERE m.id = ?"), params![id])
 }
 
 /// Oldest first, without those that are held for a person.
-pub async fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<MessageRow>> {
-    let query =
-        select!("WHERE recipient = ? AND delivered_at IS NULL AND hops <= ? ORDER BY m.seq");
-    Ok(query.bind(recipient).bind(most_hops).fetch_all(db).await?)
+pub fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<MessageRow>> {
+    let sql = select!("WHERE recipient = ? AND delivered_at IS NULL AND hops <= ? ORDER BY m.seq");
+    db.all(sql, params![recipient, most_hops])
 }
 
 /// Newest first: those that a project's agents sent or were sent, or one agent's.
-pub async fn list(
+pub fn list(
     db: &mut Db,
     reach: &Reach,
     agent: Option<&str>,
     limit: u32,
 ) -> Result<Vec<MessageRow>> {
     let (everything, project) = reach.binds();
-    let query = select!(
+    let sql = select!(
         "WHERE (?1 OR ?2 IN (s.project_id, sender_project)) AND (?3 IS NULL OR ?3 IN (s.id, sender_id))
          ORDER BY m.seq DESC LIMIT ?4"
     );
-    Ok(query.bind(everything).bind(project).bind(agent).bind(limit).fetch_all(db).await?)
+    db.all(sql, params![everything, project, agent, limit])
 }
 
 /// Newest first.
-pub async fn between(
+pub fn between(
     db: &mut Db,
     sender: Option<&str>,
     recipient: i64,
     limit: u32,
 ) -> Result<Vec<MessageRow>> {
-    let query = select!("WHERE sender_id IS ? AND recipient = ? ORDER BY m.seq DESC LIMIT ?");
-    Ok(query.bind(sender).bind(recipient).bind(limit).fetch_all(db).await?)
+    let sql = select!("WHERE sender_id IS ? AND recipient = ? ORDER BY m.seq DESC LIMIT ?");
+    db.all(sql, params![sender, recipient, limit])
 }
 
 /// Returns its hops, unless it was delivered before.
-pub async fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> Result<Option<i64>> {
-    let query = sqlx::query_scalar(
-        "UPDATE messages SET delivered_at = ? WHERE id = ? AND recipient = ? AND delivered_at IS NULL
-         RETURNING hops",
-    );
-    Ok(query.bind(at).bind(id).bind(recipient).fetch_all(db).await?.pop())
+pub fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> Result<Option<i64>> {
+    let sql = "UPDATE messages SET delivered_at = ? WHERE id = ? AND recipient = ? AND delivered_at IS NULL
+         RETURNING hops";
+    Ok(db.all(sql, params![at, id, recipient])?.pop())
 }
 
 /// A person has spoken to the recipient, so what waits for it starts a new chain.
-pub async fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
+pub fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
     let sql =
         "UPDATE messages SET hops = min(hops, 1) WHERE recipient = ? AND delivered_at IS NULL";
-    sqlx::query(sql).bind(recipient).execute(db).await?;
+    db.run(sql, params![recipient])?;
     Ok(())
 }
 
-pub async fn page(db: &mut Db, after: i64) -> Result<Vec<MessageRow>> {
-    Ok(select!("WHERE m.seq > ? ORDER BY m.seq LIMIT 200").bind(after).fetch_all(db).await?)
+pub fn page(db: &mut Db, after: i64) -> Result<Vec<MessageRow>> {
+    db.all(select!("WHERE m.seq > ? ORDER BY m.seq LIMIT 200"), params![after])
 }
 
-pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    sqlx::query("DELETE FROM messages WHERE seq = ?").bind(seq).execute(db).await?;
+pub fn remove(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM messages WHERE seq = ?", params![seq])?;
     Ok(())
 }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use ctxmgr_core::{Error, ErrorKind, Home, platform, time};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
 
-use super::Db;
+use super::sql::Access;
+use super::sql::params;
+use super::{Db, LOCK_PATIENCE};
 use crate::fault::{Fault, Result};
 
 /// Append only: a released migration is never edited.
@@ -21,57 +21,44 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0008_team.sql"),
     include_str!("migrations/0009_browsing.sql"),
     include_str!("migrations/0010_learning.sql"),
+    include_str!("migrations/0011_word_index.sql"),
 ];
 
-pub async fn open(home: &Home, options: &SqliteConnectOptions, steps: &[&str]) -> Result<Db> {
-    let version = usable_version(&home.database(), options, steps).await?;
-    let options = options.clone().create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
-    let mut db = options.connect().await?;
-    let migrated = async {
-        if (1..steps.len()).contains(&version) {
-            back_up(&mut db, home, version).await?;
-        }
-        apply(&mut db, version, steps).await
-    };
-    if let Err(fault) = migrated.await {
-        // Closed before the caller may move the file.
-        let _ = db.close().await;
-        return Err(fault);
+pub fn open(home: &Home, steps: &[&str]) -> Result<Db> {
+    let version = usable_version(&home.database(), steps)?;
+    let mut db = Db::open(&home.database(), Access::Create, LOCK_PATIENCE)?;
+    db.script("PRAGMA journal_mode = WAL")?;
+    if (1..steps.len()).contains(&version) {
+        back_up(&mut db, home, version)?;
     }
+    apply(&mut db, version, steps)?;
     Ok(db)
 }
 
-pub async fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
+/// After a failure the caller closes the connection, which rolls back.
+pub fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
     if version == steps.len() {
         return Ok(());
     }
-    let script = format!("{}\nPRAGMA user_version = {};", steps[version..].concat(), steps.len());
-    let mut tx = db.begin_with("BEGIN IMMEDIATE").await?;
-    tx.execute(AssertSqlSafe(script)).await?;
-    Ok(tx.commit().await?)
+    let (script, newest) = (steps[version..].concat(), steps.len());
+    db.script(&format!("BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {newest}; COMMIT"))
 }
 
 /// Reads the schema too, where damage would stop every statement.
-pub async fn version(db: &mut Db) -> Result<usize> {
+pub fn version(db: &mut Db) -> Result<usize> {
     let sql = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
-    Ok(sqlx::query_scalar::<_, i32>(sql).fetch_one(db).await? as u32 as usize)
+    Ok(db.one::<i64>(sql, [])? as u32 as usize)
 }
 
 /// Reads without write access, since opening for writing already changes a file.
-pub async fn usable_version(
-    file: &Path,
-    options: &SqliteConnectOptions,
-    steps: &[&str],
-) -> Result<usize> {
+pub fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
     if !file.metadata().is_ok_and(|file| file.len() > 0) {
         return refuse_lone_log(file).map(|()| 0);
     }
     // A crash during the very first start leaves a journal that only a writer can roll back.
-    let read_only = !file.with_extension("db-journal").exists();
-    let mut db = options.clone().read_only(read_only).connect().await?;
-    let version = version(&mut db).await;
-    db.close().await?;
-    let version = version?;
+    let access =
+        if file.with_extension("db-journal").exists() { Access::Write } else { Access::Read };
+    let version = version(&mut Db::open(file, access, LOCK_PATIENCE)?)?;
     if version > steps.len() {
         let message = format!(
             "{} has format {version}, and this version reads up to {}; it was left untouched",
@@ -93,13 +80,13 @@ pub fn refuse_lone_log(file: &Path) -> Result<()> {
     }
 }
 
-async fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
+fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
     let folder = home.backups();
     platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
     // One backup for each format, so that a migration that keeps failing cannot fill the disk.
     let backup = folder.join(format!("format-{version}.db"));
     let partial = folder.join(format!("{}.partial", time::now()));
-    let written = sqlx::query("VACUUM INTO ?").bind(partial.to_string_lossy()).execute(db).await;
+    let written = db.run("VACUUM INTO ?", params![partial.to_string_lossy()]);
     if written.is_err() {
         let _ = std::fs::remove_file(&partial);
     }
@@ -114,24 +101,22 @@ mod tests {
     const FIRST: &str = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept');";
     const SECOND: &str = "UPDATE notes SET text = 'changed';";
 
-    async fn note(options: &SqliteConnectOptions) -> String {
-        let mut db = options.connect().await.unwrap();
-        sqlx::query_scalar("SELECT text FROM notes").fetch_one(&mut db).await.unwrap()
+    fn note(file: &Path) -> String {
+        let mut db = Db::open(file, Access::Read, LOCK_PATIENCE).unwrap();
+        db.one("SELECT text FROM notes", []).unwrap()
     }
 
-    #[tokio::test]
-    async fn migration_is_backed_up_and_all_or_nothing() {
+    #[test]
+    fn migration_is_backed_up_and_all_or_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
-        let options = SqliteConnectOptions::new().filename(home.database());
-        open(&home, &options, &[FIRST]).await.unwrap().close().await.unwrap();
+        open(&home, &[FIRST]).unwrap();
 
-        assert!(open(&home, &options, &[FIRST, SECOND, "NOT SQL;"]).await.is_err());
-        assert_eq!(note(&options).await, "kept");
+        assert!(open(&home, &[FIRST, SECOND, "NOT SQL;"]).is_err());
+        assert_eq!(note(&home.database()), "kept");
 
-        open(&home, &options, &[FIRST, SECOND]).await.unwrap().close().await.unwrap();
-        assert_eq!(note(&options).await, "changed");
-        let backup = SqliteConnectOptions::new().filename(home.backups().join("format-1.db"));
-        assert_eq!(note(&backup).await, "kept");
+        open(&home, &[FIRST, SECOND]).unwrap();
+        assert_eq!(note(&home.database()), "changed");
+        assert_eq!(note(&home.backups().join("format-1.db")), "kept");
     }
 }

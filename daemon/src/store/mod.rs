@@ -21,30 +21,34 @@ pub mod memories;
 pub mod messages;
 mod migrate;
 pub mod past;
+mod precedence;
 pub mod projects;
 pub mod queue;
+mod readers;
 pub mod rules;
 pub mod sessions;
+mod sql;
 pub mod team;
 pub mod timeline;
 mod transaction;
 pub mod turns;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ctxmgr_core::api::Counts;
 use ctxmgr_core::{Home, recovery};
-use sqlx::pool::PoolConnection;
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection, Sqlite, SqlitePool};
 use tokio::sync::Mutex;
 
 use crate::fault::Result;
+use precedence::Precedence;
+use readers::{Reader, Readers};
+pub use sql::Db;
+use transaction::Writer;
 pub use transaction::{Durability, Stale, Tx};
 
-pub type Db = sqlx::SqliteConnection;
+/// How long the daemon waits for a lock that another program holds.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Which projects a read may see.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,82 +104,52 @@ fn containing(text: &str) -> String {
     format!("*{}*", text.replace('\0', "").chars().take(500).map(class).collect::<String>())
 }
 
-/// SQLite otherwise parses and plans most queries again whenever their values are bound.
-async fn keep_plans(db: &mut Db) -> sqlx::Result<()> {
-    use libsqlite3_sys::{SQLITE_DBCONFIG_ENABLE_QPSG, sqlite3_db_config};
-    let mut handle = db.lock_handle().await?;
-    let (db, unread) = (handle.as_raw_handle().as_ptr(), std::ptr::null_mut::<i32>());
-    // SAFETY: the handle is open and locked, and this option takes an int and a pointer or null.
-    #[allow(unsafe_code)]
-    unsafe {
-        sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, unread);
-    }
-    Ok(())
-}
-
 pub struct Store {
-    writer: Arc<Mutex<Db>>,
-    /// Whether the writer may still be set to sync every commit.
-    may_sync: AtomicBool,
-    readers: SqlitePool,
+    pub precedence: Precedence,
+    writer: Arc<Mutex<Writer>>,
+    readers: Readers,
     checkpointing: Mutex<()>,
 }
 
 impl Store {
-    pub async fn open(home: &Home) -> Result<Self> {
-        let options = SqliteConnectOptions::new()
-            .filename(home.database())
-            .busy_timeout(Duration::from_secs(2))
-            .synchronous(SqliteSynchronous::Normal)
-            .pragma("secure_delete", "ON")
-            .pragma("temp_store", "MEMORY")
-            .pragma("journal_size_limit", "1048576")
-            // A backstop: `checkpoint` usually runs first, off the path of any answer.
-            .pragma("wal_autocheckpoint", "8000")
-            .disable_statement_logging();
+    pub fn open(home: &Home) -> Result<Self> {
         // SQLite takes an empty file for a new database, but a backup shows that there was one.
         let is_empty = home.database().metadata().is_ok_and(|file| file.len() == 0);
         if is_empty && recovery::restore_command(home).is_some() {
             let folder = damaged::set_aside(home)?;
             tracing::error!("the database was empty; it was set aside in {}", folder.display());
         }
-        let mut writer = match migrate::open(home, &options, migrate::MIGRATIONS).await {
+        let mut writer = match migrate::open(home, migrate::MIGRATIONS) {
             // Capture goes on in a new one, and the user is told until they have restored.
             Err(fault) if fault.is_damage() => {
                 let folder = damaged::set_aside(home)?;
                 tracing::error!("{}; it was set aside in {}", fault.0.message, folder.display());
-                migrate::open(home, &options, migrate::MIGRATIONS).await?
+                migrate::open(home, migrate::MIGRATIONS)?
             }
             opened => opened?,
         };
-        keep_plans(&mut writer).await?;
-        let readers = SqlitePoolOptions::new()
-            .max_connections(3)
-            .idle_timeout(None)
-            .max_lifetime(None)
-            .test_before_acquire(false)
-            .after_connect(|db, _| Box::pin(keep_plans(db)))
-            // Every commit empties a reader's cache, so a large one would hold little of use.
-            .connect_lazy_with(options.pragma("query_only", "ON").pragma("cache_size", "-768"));
+        // The limit on the log is a backstop: `checkpoint` usually runs first, off the path of any answer.
+        writer.script("PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 8000")?;
         Ok(Self {
-            writer: Arc::new(Mutex::new(writer)),
-            may_sync: AtomicBool::new(true),
-            readers,
+            writer: Arc::new(Mutex::new(Writer::new(writer))),
+            precedence: Precedence::default(),
+            readers: Readers::new(home.database()),
             checkpointing: Mutex::default(),
         })
     }
 
-    pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
-        Ok(self.readers.acquire().await?)
+    pub async fn read(&self) -> Result<Reader<'_>> {
+        self.readers.take().await
     }
 
     pub async fn begin(&self, durability: Durability) -> Result<Tx> {
-        let writer = self.writer.clone().lock_owned().await;
-        let is_synced = matches!(durability, Durability::Synced);
-        let may_sync = self.may_sync.fetch_or(is_synced, Ordering::Relaxed);
-        let tx = Tx::begin(writer, (is_synced || may_sync).then_some(durability)).await?;
-        self.may_sync.store(is_synced, Ordering::Relaxed);
-        Ok(tx)
+        Tx::begin(self.writer.clone().lock_owned().await, durability)
+    }
+
+    /// For one of the many short transactions of bulk work.
+    pub async fn begin_in_background(&self) -> Result<Tx> {
+        self.precedence.lull().await;
+        self.begin(Durability::Logged).await
     }
 
     /// Waits for the transactions that have begun.
@@ -186,24 +160,20 @@ impl Store {
     /// Copies the write-ahead log into the database without holding up the writer.
     pub async fn checkpoint(&self) -> Result<()> {
         let _turn = self.checkpointing.lock().await;
-        sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.read().await?).await?;
-        Ok(())
+        self.read().await?.script("PRAGMA wal_checkpoint(PASSIVE)")
     }
 
     /// Empties the write-ahead log, and with it the last copy of what was deleted.
     pub async fn wipe_log(&self) -> Result<bool> {
         // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
         let _turn = self.checkpointing.lock().await;
-        let mut writer = self.writer.lock().await;
-        let checkpoint = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
-        let busy: bool = checkpoint.fetch_one(&mut *writer).await?;
+        let busy: bool = self.writer.lock().await.db.one("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
         Ok(!busy)
     }
 
     pub async fn close(&self) -> Result<()> {
-        self.readers.close().await;
-        self.wipe_log().await?;
-        Ok(self.writer.lock().await.clear_cached_statements().await?)
+        self.readers.close_idle();
+        self.wipe_log().await.map(drop)
     }
 }
 
@@ -213,15 +183,12 @@ pub struct Totals {
     pub last_event_at: Option<i64>,
 }
 
-pub async fn totals(db: &mut Db) -> Result<Totals> {
-    let (projects, sessions, events, memories, set_aside, last_event_at) = sqlx::query_as(
-        "SELECT (SELECT count(*) FROM projects), count(*), coalesce(sum(event_count), 0),
+pub fn totals(db: &mut Db) -> Result<Totals> {
+    let sql = "SELECT (SELECT count(*) FROM projects), count(*), coalesce(sum(event_count), 0),
                 (SELECT count(*) FROM memories), (SELECT count(*) FROM set_aside),
                 max(last_activity_at)
-         FROM sessions",
-    )
-    .fetch_one(db)
-    .await?;
+         FROM sessions";
+    let (projects, sessions, events, memories, set_aside, last_event_at) = db.one(sql, [])?;
     Ok(Totals { counts: Counts { projects, sessions, events, memories }, set_aside, last_event_at })
 }
 

@@ -1,21 +1,21 @@
 use ctxmgr_core::api::{Profile, Project};
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 
+use super::sql::{Json, columns, params};
 use super::{Db, Tx, comparable};
 use crate::fault::Result;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug)]
 pub struct ProjectRow {
     pub id: String,
     pub name: String,
     /// Named after its folder, so that `create_project` may adopt it.
     pub auto_named: bool,
-    #[sqlx(json)]
     pub root_paths: Vec<String>,
-    #[sqlx(json)]
     pub profile: Profile,
 }
+
+columns! { ProjectRow: id, name, auto_named, root_paths as json, profile as json }
 
 impl From<ProjectRow> for Project {
     fn from(row: ProjectRow) -> Self {
@@ -24,7 +24,7 @@ impl From<ProjectRow> for Project {
 }
 
 /// A clone that belongs to a project.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Checkout {
     #[serde(skip)]
@@ -39,82 +39,92 @@ pub struct Checkout {
     pub root_commit: Option<String>,
 }
 
+columns! { Checkout: seq, project_id, common_dir, worktree, mark, remote, root_commit }
+
 /// Oldest first.
-pub async fn all(db: &mut Db) -> Result<Vec<ProjectRow>> {
-    Ok(sqlx::query_as("SELECT * FROM projects ORDER BY seq").fetch_all(db).await?)
+pub fn all(db: &mut Db) -> Result<Vec<ProjectRow>> {
+    db.all("SELECT * FROM projects ORDER BY seq", [])
 }
 
 /// Every project's id and roots, oldest first.
-pub async fn roots(db: &mut Db) -> Result<Vec<(String, Vec<String>)>> {
-    let query = sqlx::query_as("SELECT id, root_paths FROM projects ORDER BY seq");
-    let rows: Vec<(String, Json<Vec<String>>)> = query.fetch_all(db).await?;
+pub fn roots(db: &mut Db) -> Result<Vec<(String, Vec<String>)>> {
+    let sql = "SELECT id, root_paths FROM projects ORDER BY seq";
+    let rows: Vec<(String, Json<Vec<String>>)> = db.all(sql, [])?;
     Ok(rows.into_iter().map(|(id, roots)| (id, roots.0)).collect())
 }
 
-pub async fn by_id(db: &mut Db, id: Option<&str>) -> Result<Option<ProjectRow>> {
-    Ok(sqlx::query_as("SELECT * FROM projects WHERE id = ?").bind(id).fetch_optional(db).await?)
+pub fn by_id(db: &mut Db, id: Option<&str>) -> Result<Option<ProjectRow>> {
+    db.first("SELECT * FROM projects WHERE id = ?", params![id])
 }
 
 /// Also by an id that it had in another tool.
-pub async fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
-    if let Some(project) = by_id(db, Some(id)).await? {
+pub fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
+    if let Some(project) = by_id(db, Some(id))? {
         return Ok(Some(project));
     }
     let sql = "SELECT p.* FROM projects p, json_each(profile, '$.formerIds') WHERE value = ?";
-    Ok(sqlx::query_as(sql).bind(id).fetch_optional(db).await?)
+    db.first(sql, params![id])
 }
 
-pub async fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
-    let query = sqlx::query_as("SELECT * FROM projects WHERE name_key = ?");
-    Ok(query.bind(comparable(name)).fetch_optional(db).await?)
+pub fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
+    let sql = "SELECT * FROM projects WHERE name_key = ?";
+    db.first(sql, params![comparable(name)])
 }
 
-pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
+pub fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     tx.stale.projects.insert(project.id.clone());
-    sqlx::query(
-        "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
+    let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT (id) DO UPDATE
-         SET name = ?2, name_key = ?3, auto_named = ?4, root_paths = ?5, profile = ?6",
-    )
-    .bind(&project.id)
-    .bind(&project.name)
-    .bind(comparable(&project.name))
-    .bind(project.auto_named)
-    .bind(Json(&project.root_paths))
-    .bind(Json(&project.profile))
-    .execute(&mut **tx)
-    .await?;
+         SET name = ?2, name_key = ?3, auto_named = ?4, root_paths = ?5, profile = ?6";
+    tx.run(
+        sql,
+        params![
+            project.id,
+            project.name,
+            comparable(&project.name),
+            project.auto_named,
+            Json(&project.root_paths),
+            Json(&project.profile)
+        ],
+    )?;
     Ok(())
 }
 
-pub async fn memory_count(db: &mut Db, id: &str) -> Result<i64> {
-    let query = sqlx::query_scalar("SELECT count(*) FROM memories WHERE project_id = ?");
-    Ok(query.bind(id).fetch_one(db).await?)
+pub fn memory_count(db: &mut Db, id: &str) -> Result<i64> {
+    let sql = "SELECT count(*) FROM memories WHERE project_id = ?";
+    db.one(sql, params![id])
 }
 
-pub async fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
-    Ok(sqlx::query_as("SELECT * FROM repositories ORDER BY seq").fetch_all(db).await?)
+pub fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
+    db.all("SELECT * FROM repositories ORDER BY seq", [])
 }
 
-pub async fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
+pub fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.stale.projects.insert(checkout.project_id.clone());
-    sqlx::query("INSERT OR REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?, ?)")
-        .bind(checkout.seq)
-        .bind(&checkout.project_id)
-        .bind(&checkout.common_dir)
-        .bind(&checkout.worktree)
-        .bind(&checkout.mark)
-        .bind(&checkout.remote)
-        .bind(&checkout.root_commit)
-        .execute(&mut **tx)
-        .await?;
+    tx.run(
+        "INSERT OR REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![
+            checkout.seq,
+            checkout.project_id,
+            checkout.common_dir,
+            checkout.worktree,
+            checkout.mark,
+            checkout.remote,
+            checkout.root_commit
+        ],
+    )?;
     Ok(())
 }
 
-pub async fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
+pub fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.stale.projects.insert(checkout.project_id.clone());
-    let query = sqlx::query("DELETE FROM repositories WHERE seq = ?");
-    query.bind(checkout.seq).execute(&mut **tx).await?;
+    let sql = "DELETE FROM repositories WHERE seq = ?";
+    tx.run(sql, params![checkout.seq])?;
     Ok(())
+}
+
+/// What stands for it in the search index.
+pub(super) fn number(db: &mut Db, id: Option<&str>) -> Result<Option<u32>> {
+    db.first("SELECT seq FROM projects WHERE id = ?", [id])
 }

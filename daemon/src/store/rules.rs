@@ -1,12 +1,13 @@
 //! The rules that a project has been told already.
 
 use super::Db;
+use super::sql::params;
 use crate::fault::Result;
 
 /// Titles and texts of its conventions and pinned or selected memories, and of its convention
 /// candidates whatever their verdict. Without a project, the candidates are the session's own.
-pub async fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec<String>> {
-    let query = sqlx::query_scalar(
+pub fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec<String>> {
+    let sql =
         "SELECT concat_ws(char(10), fields ->> 'title', substr(content, 1, 4000)) FROM memories
          WHERE seq IN (
             SELECT seq FROM memories WHERE project_id = ?1 AND kind = 'convention'
@@ -14,7 +15,6 @@ pub async fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Resu
                   WHERE standing IS NOT NULL AND (project_id = ?1 OR global)
             UNION SELECT seq FROM memories INDEXED BY memories_proposed_rules
                   WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND project_id IS ?1
-                    AND (?1 IS NOT NULL OR session_id = ?2))",
-    );
-    Ok(query.bind(project).bind(session_id).fetch_all(db).await?)
+                    AND (?1 IS NOT NULL OR session_id = ?2))";
+    db.all(sql, params![project, session_id])
 }

@@ -1,11 +1,12 @@
 use ctxmgr_core::api::{Session, SessionStatus};
 use serde::{Deserialize, Serialize};
 
+use super::sql::{columns, params};
 use super::{Db, Reach};
 use crate::fault::Result;
 
 /// Also the `session` record of an export.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SessionRow {
     #[serde(skip)]
@@ -47,75 +48,71 @@ pub struct SessionRow {
     pub queued_mail: i64,
 }
 
-pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
-    Ok(sqlx::query_as("SELECT * FROM sessions WHERE id = ?").bind(id).fetch_optional(db).await?)
+columns! {
+    SessionRow: seq, id, project_id, origin, label, cwd, branch, started_at, last_activity_at,
+    ended_at, dismissed_at, compacted_at, event_count, died, continues, process, owed_state,
+    owed_alerts, entries_since_snapshot, snapshot_at, uncaptured_until, phase, queued_mail
+}
+
+pub fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
+    db.first("SELECT * FROM sessions WHERE id = ?", params![id])
 }
 
 /// At most two, which is enough to know whether the prefix is unique.
-pub async fn with_prefix(db: &mut Db, prefix: &str) -> Result<Vec<SessionRow>> {
-    let query = sqlx::query_as("SELECT * FROM sessions WHERE instr(id, ?) = 1 LIMIT 2");
-    Ok(query.bind(prefix).fetch_all(db).await?)
+pub fn with_prefix(db: &mut Db, prefix: &str) -> Result<Vec<SessionRow>> {
+    let sql = "SELECT * FROM sessions WHERE instr(id, ?) = 1 LIMIT 2";
+    db.all(sql, params![prefix])
 }
 
 /// The session in which a hook saw this call to one of our tools.
-pub async fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow>> {
-    let query = sqlx::query_as(
-        "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
-         WHERE e.own_call_id = ? ORDER BY e.seq DESC LIMIT 1",
-    );
-    Ok(query.bind(call_id).fetch_optional(db).await?)
+pub fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow>> {
+    let sql = "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
+         WHERE e.own_call_id = ? ORDER BY e.seq DESC LIMIT 1";
+    db.first(sql, params![call_id])
 }
 
 /// The sessions in which a hook saw a call to the tool that `mark` names, between two times.
 /// Those with the same arguments come first, and then the latest.
-pub async fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<Vec<SessionRow>> {
+pub fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<Vec<SessionRow>> {
     let tool = mark.rsplit_once(':').map_or(mark, |(tool, _)| tool);
-    let query = sqlx::query_as(
-        "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
+    let sql = "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
          WHERE e.own_call_id > ?1 || ':' AND e.own_call_id < ?1 || ';' AND e.at BETWEEN ?3 AND ?4
-         ORDER BY e.own_call_id <> ?2, e.at DESC LIMIT 20",
-    );
-    Ok(query.bind(tool).bind(mark).bind(times.0).bind(times.1).fetch_all(db).await?)
+         ORDER BY e.own_call_id <> ?2, e.at DESC LIMIT 20";
+    db.all(sql, params![tool, mark, times.0, times.1])
 }
 
 /// One host's sessions whose latest prompt has no answer yet.
-pub async fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<SessionRow>> {
-    let query = sqlx::query_as(
+pub fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<SessionRow>> {
+    let sql =
         "SELECT * FROM sessions s WHERE origin = ? AND last_activity_at >= ? AND ended_at IS NULL
            AND 'prompt' = (SELECT type FROM events INDEXED BY events_talk
                            WHERE session = s.seq AND type IN ('prompt', 'stop')
-                             AND event ->> 'subagent' IS NULL ORDER BY at DESC, seq DESC LIMIT 1)",
-    );
-    Ok(query.bind(origin).bind(since).fetch_all(db).await?)
+                             AND event ->> 'subagent' IS NULL ORDER BY at DESC, seq DESC LIMIT 1)";
+    db.all(sql, params![origin, since])
 }
 
-pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
+pub fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE project_id IS NULL AND dismissed_at IS NULL";
-    Ok(sqlx::query_as(sql).fetch_all(db).await?)
+    db.all(sql, [])
 }
 
 /// Most recently active first.
-pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
-    let query = sqlx::query_as(
-        "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ? AND dismissed_at IS NULL
-         ORDER BY last_activity_at DESC, seq DESC LIMIT ?",
-    );
-    Ok(query.bind(project).bind(since).bind(limit).fetch_all(db).await?)
+pub fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
+    let sql = "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ? AND dismissed_at IS NULL
+         ORDER BY last_activity_at DESC, seq DESC LIMIT ?";
+    db.all(sql, params![project, since, limit])
 }
 
 /// Those that have not ended, and may yet die or need a snapshot.
-pub async fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
-    let query = sqlx::query_as(
-        "SELECT * FROM sessions WHERE ended_at IS NULL AND NOT died AND dismissed_at IS NULL
-           AND (process IS NOT NULL OR snapshot_at < last_activity_at)",
-    );
-    Ok(query.fetch_all(db).await?)
+pub fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
+    let sql = "SELECT * FROM sessions WHERE ended_at IS NULL AND NOT died AND dismissed_at IS NULL
+           AND (process IS NOT NULL OR snapshot_at < last_activity_at)";
+    db.all(sql, [])
 }
 
 /// Sets `seq` on a new session.
-pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
-    session.seq = sqlx::query_scalar(
-        "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
+pub fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
+    let sql = "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
                                last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
                                died, process, owed_state, owed_alerts, entries_since_snapshot,
                                snapshot_at)
@@ -125,75 +122,72 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
              last_activity_at = ?8, ended_at = ?9, dismissed_at = ?10, compacted_at = ?11,
              event_count = ?12, died = ?13, process = ?14, owed_state = ?15, owed_alerts = ?16,
              entries_since_snapshot = ?17, snapshot_at = ?18
-         RETURNING seq",
-    )
-    .bind(&session.id)
-    .bind(&session.project_id)
-    .bind(&session.origin)
-    .bind(&session.label)
-    .bind(&session.cwd)
-    .bind(&session.branch)
-    .bind(session.started_at)
-    .bind(session.last_activity_at)
-    .bind(session.ended_at)
-    .bind(session.dismissed_at)
-    .bind(session.compacted_at)
-    .bind(session.event_count)
-    .bind(session.died)
-    .bind(&session.process)
-    .bind(session.owed_state)
-    .bind(session.owed_alerts)
-    .bind(session.entries_since_snapshot)
-    .bind(session.snapshot_at)
-    .fetch_one(db)
-    .await?;
+         RETURNING seq";
+    session.seq = db.one(
+        sql,
+        params![
+            session.id,
+            session.project_id,
+            session.origin,
+            session.label,
+            session.cwd,
+            session.branch,
+            session.started_at,
+            session.last_activity_at,
+            session.ended_at,
+            session.dismissed_at,
+            session.compacted_at,
+            session.event_count,
+            session.died,
+            session.process,
+            session.owed_state,
+            session.owed_alerts,
+            session.entries_since_snapshot,
+            session.snapshot_at
+        ],
+    )?;
     Ok(())
 }
 
 /// Most events only move a session's counters, which spares the pages of its indexes.
-pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut SessionRow) -> Result<()> {
+pub fn save_changes(db: &mut Db, stored: SessionRow, session: &mut SessionRow) -> Result<()> {
     let SessionRow { last_activity_at, event_count, entries_since_snapshot, .. } = *session;
     if *session != (SessionRow { last_activity_at, event_count, entries_since_snapshot, ..stored })
     {
-        return save(db, session).await;
+        return save(db, session);
     }
-    let query = sqlx::query(
+    let sql =
         "UPDATE sessions SET last_activity_at = ?, event_count = ?, entries_since_snapshot = ?
-         WHERE seq = ?",
-    );
-    let query = query.bind(last_activity_at).bind(event_count).bind(entries_since_snapshot);
-    query.bind(session.seq).execute(db).await?;
+         WHERE seq = ?";
+    db.run(sql, params![last_activity_at, event_count, entries_since_snapshot, session.seq])?;
     Ok(())
 }
 
-pub async fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
+pub fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
     let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1) WHERE id = ?2";
-    sqlx::query(sql).bind(at).bind(id).execute(db).await?;
+    db.run(sql, params![at, id])?;
     Ok(())
 }
 
-pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<SessionRow>> {
-    let query = sqlx::query_as(
-        "SELECT * FROM sessions WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
-         ORDER BY seq LIMIT 500",
-    );
-    Ok(query.bind(project).bind(after).fetch_all(db).await?)
+pub fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<SessionRow>> {
+    let sql = "SELECT * FROM sessions WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
+         ORDER BY seq LIMIT 500";
+    db.all(sql, params![project, after])
 }
 
-#[derive(sqlx::FromRow)]
 struct Listed {
-    #[sqlx(flatten)]
     row: SessionRow,
     status: String,
     project_name: Option<String>,
     held: i64,
 }
 
+columns! { Listed: row as flatten, status, project_name, held }
+
 /// Most recently active first. Sessions without a project are in everyone's reach if `unbound`.
-pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
+pub fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     let (everything, project) = filter.reach.binds();
-    let rows: Vec<Listed> = sqlx::query_as(
-        "SELECT s.*, p.name AS project_name,
+    let sql = "SELECT s.*, p.name AS project_name,
                 CASE WHEN dismissed_at IS NOT NULL THEN 'dismissed'
                      WHEN s.project_id IS NULL THEN 'pending'
                      WHEN ended_at IS NOT NULL OR died THEN 'ended' ELSE 'bound' END AS status,
@@ -202,18 +196,20 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
          WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL))
            AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR s.id = ?5)
            AND (?7 IS NULL OR s.origin = ?7)
-         ORDER BY last_activity_at DESC LIMIT ?6 OFFSET ?8",
-    )
-    .bind(everything)
-    .bind(project)
-    .bind(filter.unbound)
-    .bind(filter.status.map(SessionStatus::as_str))
-    .bind(filter.id)
-    .bind(filter.limit)
-    .bind(filter.origin)
-    .bind(filter.offset)
-    .fetch_all(db)
-    .await?;
+         ORDER BY last_activity_at DESC LIMIT ?6 OFFSET ?8";
+    let rows: Vec<Listed> = db.all(
+        sql,
+        params![
+            everything,
+            project,
+            filter.unbound,
+            filter.status.map(SessionStatus::as_str),
+            filter.id,
+            filter.limit,
+            filter.origin,
+            filter.offset
+        ],
+    )?;
     let session = |Listed { row, status, project_name, held }| Session {
         session_id: row.id,
         origin: row.origin,
@@ -248,16 +244,15 @@ impl<'a> Filter<'a> {
 }
 
 /// The projects with a session that was active since a time, the latest first.
-pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
-    let query = sqlx::query_scalar(
+pub fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
+    let sql =
         "SELECT project_id FROM sessions WHERE last_activity_at >= ? AND project_id IS NOT NULL
-         GROUP BY project_id ORDER BY max(last_activity_at) DESC LIMIT ?",
-    );
-    Ok(query.bind(since).bind(limit).fetch_all(db).await?)
+         GROUP BY project_id ORDER BY max(last_activity_at) DESC LIMIT ?";
+    db.all(sql, params![since, limit])
 }
 
-pub async fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
-    let query = sqlx::query("UPDATE sessions SET continues = ? WHERE id = ?");
-    query.bind(earlier).bind(id).execute(db).await?;
+pub fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
+    let sql = "UPDATE sessions SET continues = ? WHERE id = ?";
+    db.run(sql, params![earlier, id])?;
     Ok(())
 }

@@ -1,20 +1,21 @@
 use ctxmgr_core::api::{TeamCard, TeamMode};
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 
 use super::Db;
+use super::sql::{Json, columns, params};
 use crate::fault::Result;
 
-#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TeamRow {
     pub project_id: String,
-    #[sqlx(json)]
     pub mode: TeamMode,
     pub root: String,
 }
 
+columns! { TeamRow: project_id, mode as json, root }
+
 /// A memory's tie to a file. It holds digests, and none of the text.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Link {
     #[serde(skip)]
@@ -42,85 +43,87 @@ pub struct Link {
     pub edited: bool,
 }
 
-pub async fn projects(db: &mut Db) -> Result<Vec<TeamRow>> {
-    Ok(sqlx::query_as("SELECT * FROM team_projects").fetch_all(db).await?)
+columns! {
+    Link: memory, project_id, file_id, path, base, seen, own, unshared, absent, hidden, edited
 }
 
-pub async fn project(db: &mut Db, id: &str) -> Result<Option<TeamRow>> {
-    let query = sqlx::query_as("SELECT * FROM team_projects WHERE project_id = ?");
-    Ok(query.bind(id).fetch_optional(db).await?)
+pub fn projects(db: &mut Db) -> Result<Vec<TeamRow>> {
+    db.all("SELECT * FROM team_projects", [])
 }
 
-pub async fn save_project(db: &mut Db, row: &TeamRow) -> Result<()> {
-    let query = sqlx::query("INSERT OR REPLACE INTO team_projects VALUES (?, ?, ?)");
-    query.bind(&row.project_id).bind(Json(row.mode)).bind(&row.root).execute(db).await?;
+pub fn project(db: &mut Db, id: &str) -> Result<Option<TeamRow>> {
+    let sql = "SELECT * FROM team_projects WHERE project_id = ?";
+    db.first(sql, params![id])
+}
+
+pub fn save_project(db: &mut Db, row: &TeamRow) -> Result<()> {
+    let sql = "INSERT OR REPLACE INTO team_projects VALUES (?, ?, ?)";
+    db.run(sql, params![row.project_id, Json(row.mode), row.root])?;
     Ok(())
 }
 
-pub async fn has_edits(db: &mut Db, project: &str) -> Result<bool> {
+pub fn has_edits(db: &mut Db, project: &str) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM team_cards WHERE project_id = ? AND edited = 1)";
-    Ok(sqlx::query_scalar(sql).bind(project).fetch_one(db).await?)
+    db.one(sql, params![project])
 }
 
-pub async fn clear_edits(db: &mut Db, project: &str) -> Result<()> {
+pub fn clear_edits(db: &mut Db, project: &str) -> Result<()> {
     let sql = "UPDATE team_cards SET edited = 0 WHERE project_id = ? AND edited = 1";
-    sqlx::query(sql).bind(project).execute(db).await?;
+    db.run(sql, params![project])?;
     Ok(())
 }
 
-pub async fn links(db: &mut Db, project: &str) -> Result<Vec<Link>> {
-    let query = sqlx::query_as("SELECT * FROM team_cards WHERE project_id = ? ORDER BY memory");
-    Ok(query.bind(project).fetch_all(db).await?)
+pub fn links(db: &mut Db, project: &str) -> Result<Vec<Link>> {
+    let sql = "SELECT * FROM team_cards WHERE project_id = ? ORDER BY memory";
+    db.all(sql, params![project])
 }
 
-pub async fn link_page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Link>> {
-    let query = sqlx::query_as(
-        "SELECT * FROM team_cards WHERE (?1 IS NULL OR project_id = ?1) AND memory > ?2
-         ORDER BY memory LIMIT 200",
-    );
-    Ok(query.bind(project).bind(after).fetch_all(db).await?)
+pub fn link_page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Link>> {
+    let sql = "SELECT * FROM team_cards WHERE (?1 IS NULL OR project_id = ?1) AND memory > ?2
+         ORDER BY memory LIMIT 200";
+    db.all(sql, params![project, after])
 }
 
-pub async fn link(db: &mut Db, memory: i64) -> Result<Option<Link>> {
-    let query = sqlx::query_as("SELECT * FROM team_cards WHERE memory = ?");
-    Ok(query.bind(memory).fetch_optional(db).await?)
+pub fn link(db: &mut Db, memory: i64) -> Result<Option<Link>> {
+    let sql = "SELECT * FROM team_cards WHERE memory = ?";
+    db.first(sql, params![memory])
 }
 
 /// Where a memory that is shared now lies in the cards folder.
-pub async fn file_of(db: &mut Db, memory: i64) -> Result<Option<String>> {
-    Ok(link(db, memory).await?.filter(|link| !link.unshared).map(|link| link.path))
+pub fn file_of(db: &mut Db, memory: i64) -> Result<Option<String>> {
+    Ok(link(db, memory)?.filter(|link| !link.unshared).map(|link| link.path))
 }
 
-pub async fn save_link(db: &mut Db, link: &Link) -> Result<()> {
-    sqlx::query("INSERT OR REPLACE INTO team_cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")
-        .bind(link.memory)
-        .bind(&link.project_id)
-        .bind(&link.file_id)
-        .bind(&link.path)
-        .bind(&link.base)
-        .bind(&link.seen)
-        .bind(link.own)
-        .bind(link.unshared)
-        .bind(link.absent)
-        .bind(link.hidden)
-        .execute(db)
-        .await?;
+pub fn save_link(db: &mut Db, link: &Link) -> Result<()> {
+    db.run(
+        "INSERT OR REPLACE INTO team_cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        params![
+            link.memory,
+            link.project_id,
+            link.file_id,
+            link.path,
+            link.base,
+            link.seen,
+            link.own,
+            link.unshared,
+            link.absent,
+            link.hidden
+        ],
+    )?;
     Ok(())
 }
 
-pub async fn cards(db: &mut Db, project: &str) -> Result<Vec<TeamCard>> {
-    let query = sqlx::query_as(
-        "SELECT m.id, m.fields ->> 'title', t.path, NOT t.absent
+pub fn cards(db: &mut Db, project: &str) -> Result<Vec<TeamCard>> {
+    let sql = "SELECT m.id, m.fields ->> 'title', t.path, NOT t.absent
          FROM team_cards t JOIN memories m ON m.seq = t.memory
-         WHERE t.project_id = ? AND NOT t.unshared ORDER BY t.absent, t.path",
-    );
-    let rows: Vec<(String, String, String, bool)> = query.bind(project).fetch_all(db).await?;
+         WHERE t.project_id = ? AND NOT t.unshared ORDER BY t.absent, t.path";
+    let rows: Vec<(String, String, String, bool)> = db.all(sql, params![project])?;
     let card = |(id, title, path, present)| TeamCard { id, title, path, present };
     Ok(rows.into_iter().map(card).collect())
 }
 
 /// The checkout and path of every shared memory's file.
-pub async fn files(db: &mut Db) -> Result<Vec<(String, String)>> {
+pub fn files(db: &mut Db) -> Result<Vec<(String, String)>> {
     let sql = "SELECT root, path FROM team_cards JOIN team_projects USING (project_id)";
-    Ok(sqlx::query_as(sql).fetch_all(db).await?)
+    db.all(sql, [])
 }

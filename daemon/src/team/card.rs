@@ -108,14 +108,14 @@ impl Card {
 
 /// Gives a memory the file's text, and keeps its own in the history. Going back to an earlier text
 /// takes that out of the history, so changing branches does not lengthen it.
-pub async fn take(tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
+pub fn take(tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
     if markdown::wording(&row.memory) == card.wording {
         return Ok(());
     }
-    let revisions = memories::revisions(tx, row.seq).await?;
+    let revisions = memories::revisions(tx, row.seq)?;
     let earlier = revisions.into_iter().find(|old| markdown::wording(old) == card.wording);
     if let Some(earlier) = &earlier {
-        erase::revision(tx, row.seq, earlier.revision).await?;
+        erase::revision(tx, row.seq, earlier.revision)?;
     }
     let same_content = row.memory.content == card.said.content;
     let Memory { wrong, ties, branch, commit, .. } = match earlier {
@@ -133,20 +133,20 @@ pub async fn take(tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
         revision: row.memory.revision + 1,
         ..markdown::adopt(row.memory.clone(), &card.said)
     };
-    memories::keep_revision(tx, row.seq, &row.memory).await?;
-    memories::replace(tx, row, &memory).await
+    memories::keep_revision(tx, row.seq, &row.memory)?;
+    memories::replace(tx, row, &memory)
 }
 
 /// Archives a memory whose file is gone, or brings it back. The user's own archiving stays.
-pub async fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
+pub fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
     if link.absent == absent {
         return Ok(());
     }
-    let Some(row) = memories::by_seq(tx, link.memory).await? else { return Ok(()) };
+    let Some(row) = memories::by_seq(tx, link.memory)? else { return Ok(()) };
     let archived = absent || (row.memory.archived && !link.hidden);
     (link.absent, link.hidden) = (absent, absent && !row.memory.archived);
     if archived != row.memory.archived {
-        memories::replace(tx, &row, &Memory { archived, ..row.memory.clone() }).await?;
+        memories::replace(tx, &row, &Memory { archived, ..row.memory.clone() })?;
     }
-    team::save_link(tx, link).await
+    team::save_link(tx, link)
 }

@@ -87,7 +87,7 @@ pub async fn locate(
     project: &ProjectRow,
     folder: Option<&Path>,
 ) -> Result<Option<TeamRow>> {
-    let known = team::project(db, &project.id).await?;
+    let known = team::project(db, &project.id)?;
     let others = known.iter().map(|row| &row.root).chain(&project.root_paths);
     let candidates: Vec<&Path> = folder.into_iter().chain(others.map(Path::new)).collect();
     for candidate in candidates {
@@ -104,24 +104,24 @@ pub async fn locate(
 /// changed this costs a listing of the folder, and one query in a project that shares nothing.
 pub async fn refresh(app: &App, project: &str, folder: Option<&Path>) -> Result<()> {
     let mut db = app.store.read().await?;
-    if team::project(&mut db, project).await?.is_none_or(|row| row.mode == TeamMode::Off) {
+    if team::project(&mut db, project)?.is_none_or(|row| row.mode == TeamMode::Off) {
         return Ok(());
     }
-    let Some(project) = projects::by_id(&mut db, Some(project)).await? else { return Ok(()) };
+    let Some(project) = projects::by_id(&mut db, Some(project))? else { return Ok(()) };
     let Some(row) = locate(&mut db, &project, folder).await? else { return Ok(()) };
     let stamp = CardFolder::of(&row.root).stamp();
     let last = app.team.looks().get(&project.id).map(|look| (look.row.clone(), look.stamp));
     let is_current = stamp.is_some() && last == Some((row.clone(), stamp));
-    if is_current && !team::has_edits(&mut db, &project.id).await? {
+    if is_current && !team::has_edits(&mut db, &project.id)? {
         return Ok(());
     }
     drop(db);
     let mut tx = app.store.begin(Durability::Logged).await?;
     // It may have been turned off, or have moved on, while this waited for the writer.
-    let Some(before) = team::project(&mut tx, &project.id).await? else { return Ok(()) };
+    let Some(before) = team::project(&mut tx, &project.id)? else { return Ok(()) };
     let row = TeamRow { mode: before.mode, ..row };
-    let changes = compare(app, &mut tx, &row).await?;
-    team::save_project(&mut tx, &row).await?;
+    let changes = compare(app, &mut tx, &row)?;
+    team::save_project(&mut tx, &row)?;
     app.team.looks().insert(project.id.clone(), Look { row: row.clone(), stamp, changes });
     if row != before {
         app.team.wake();
@@ -131,9 +131,9 @@ pub async fn refresh(app: &App, project: &str, folder: Option<&Path>) -> Result<
 
 /// Writes the edits of shared memories to their files.
 pub async fn flush(app: &App) -> Result<()> {
-    let rows = team::projects(&mut *app.store.read().await?).await?;
+    let rows = team::projects(&mut *app.store.read().await?)?;
     for row in rows {
-        let has_edits = team::has_edits(&mut *app.store.read().await?, &row.project_id).await?;
+        let has_edits = team::has_edits(&mut *app.store.read().await?, &row.project_id)?;
         if has_edits {
             refresh(app, &row.project_id, None).await?;
         }
@@ -147,10 +147,10 @@ pub async fn problem_of(app: &App, id: &str) -> Result<Option<String>> {
         return Ok(None);
     }
     let mut db = app.store.read().await?;
-    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else {
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id)? else {
         return Ok(None);
     };
-    let Some(link) = team::link(&mut db, row.seq).await? else { return Ok(None) };
+    let Some(link) = team::link(&mut db, row.seq)? else { return Ok(None) };
     let (looks, path) = (app.team.looks(), format!("{TEAM_FOLDER}/{}", link.path));
     let mut problems =
         looks.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
@@ -165,7 +165,7 @@ pub async fn notice(
     folder: &Path,
     is_start: bool,
 ) -> Result<Option<Item>> {
-    let (unread, problems) = match team::project(db, &project.id).await? {
+    let (unread, problems) = match team::project(db, &project.id)? {
         Some(row) if row.mode == TeamMode::Off => (0, 0),
         Some(_) => (app.team.looks().get(&project.id))
             .map_or((0, 0), |look| (look.changes.unread, look.changes.problems.len() as u64)),
@@ -196,7 +196,7 @@ pub async fn notice(
 
 /// At a tool call nothing is compared. This leaves out the shared memories that mirror another
 /// worktree, unless the caller's has the same file.
-pub async fn keep_own(app: &App, db: &mut Db, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
+pub fn keep_own(app: &App, db: &mut Db, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
     let project = rows.first().and_then(|row| row.project_id.as_ref());
     let mirrored = project.and_then(|id| Some(app.team.looks().get(id)?.row.clone()));
     let Some(mirrored) = mirrored.filter(|row| row.mode == TeamMode::Following) else {
@@ -212,7 +212,7 @@ pub async fn keep_own(app: &App, db: &mut Db, cwd: &Path, rows: &mut Vec<MemoryR
     let below = root.strip_prefix(&there.worktree).unwrap_or(Path::new(""));
     let folder = CardFolder::of(here.worktree.join(below));
     for row in std::mem::take(rows) {
-        let link = team::link(db, row.seq).await?.filter(|link| !link.unshared && !link.absent);
+        let link = team::link(db, row.seq)?.filter(|link| !link.unshared && !link.absent);
         let is_same = |link: team::Link| {
             folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen)
         };
@@ -224,8 +224,8 @@ pub async fn keep_own(app: &App, db: &mut Db, cwd: &Path, rows: &mut Vec<MemoryR
 }
 
 /// The files of shared memories that exist, which forgetting does not touch.
-pub async fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
-    let all = team::files(db).await?.into_iter();
+pub fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
+    let all = team::files(db)?.into_iter();
     let paths = all.map(|(root, path)| CardFolder::of(root).top().join(path));
     Ok(paths.filter(|path| path.is_file()).collect())
 }

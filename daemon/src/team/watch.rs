@@ -53,7 +53,7 @@ async fn step(
     touched: &HashSet<PathBuf>,
     sender: &UnboundedSender<PathBuf>,
 ) -> Result<()> {
-    let mut rows = team::projects(&mut *app.store.read().await?).await?;
+    let mut rows = team::projects(&mut *app.store.read().await?)?;
     rows.retain(|row| row.mode == TeamMode::Following);
     let roots: BTreeSet<String> = rows.iter().map(|row| row.root.clone()).collect();
     let is_due = |row: &TeamRow| {

@@ -2,8 +2,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use sqlx::{AssertSqlSafe, ConnectOptions, Executor};
 
 use super::{assert_second_import_changes_nothing, import, record};
 use crate::support::World;
@@ -12,13 +10,10 @@ use crate::support::stored::{assert_fields, assert_mentions};
 
 /// Runs `test` while the database is open, with all of its rows still in the log.
 fn while_in_use(file: &Path, more: &str, test: impl FnOnce()) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async {
-        let options = SqliteConnectOptions::new().filename(file).create_if_missing(true);
-        let mut db = options.journal_mode(SqliteJournalMode::Wal).connect().await.unwrap();
-        db.execute(AssertSqlSafe(fixture("compat/claude-mem.sql") + more)).await.unwrap();
-        test();
-    });
+    let db = rusqlite::Connection::open(file).unwrap();
+    db.pragma_update(None, "journal_mode", "WAL").unwrap();
+    db.execute_batch(&(fixture("compat/claude-mem.sql") + more)).unwrap();
+    test();
 }
 
 fn contents(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {

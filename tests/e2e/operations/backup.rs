@@ -177,12 +177,13 @@ fn reindexing_rebuilds_words_and_embeddings_from_the_records() {
     world.save_card(&shop, "Money", "Always integer cents.", json!({"files": ["pay.rs"]}));
     world.wait_until_drained();
     world.stop_daemon();
-    let derived = "SELECT title || body FROM memory_index UNION ALL SELECT cue FROM cues
+    let derived = "SELECT cue FROM cues
                    UNION ALL SELECT digest || hex(parts) FROM embeddings";
     let before = world.sql(derived);
-    world.sql("DELETE FROM memory_index; DELETE FROM cues; UPDATE embeddings SET parts = x''");
+    world.sql("DELETE FROM unindexed; DELETE FROM cues; UPDATE embeddings SET parts = x''");
     world.start_daemon();
     assert_eq!(world.ctxmgr(&["reindex", "--json"]).json(), json!({"memories": 1}));
+    assert_eq!(world.titles_found(&shop, "cents"), ["Money"]);
     world.wait_until_drained();
     world.stop_daemon();
     assert_eq!(world.sql(derived), before);

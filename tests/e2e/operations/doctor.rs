@@ -85,10 +85,7 @@ fn open_permissions_are_closed_without_following_links() {
 #[test]
 fn a_damaged_or_incomplete_index_is_rebuilt() {
     let (world, shop) = stocked();
-    for damage in [
-        "UPDATE memory_index_data SET block = zeroblob(length(block)) WHERE id > 10",
-        "DELETE FROM memory_index",
-    ] {
+    for damage in ["DELETE FROM unindexed", "INSERT INTO postings VALUES (7, zeroblob(3))"] {
         world.ctxmgr(&["stop"]).ok();
         world.sql(damage);
         let report = examined(&world, &["daemon", "database"]);

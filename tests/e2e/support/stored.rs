@@ -5,9 +5,8 @@ use std::io::Write;
 use std::path::Path;
 
 use ctxmgr_core::api::{Call, Caller};
+use rusqlite::fallible_iterator::FallibleIterator;
 use serde_json::{Value, json};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection, Row};
 
 use super::World;
 use super::agent::merged;
@@ -72,15 +71,14 @@ impl World {
     }
 
     /// The first column of a statement's rows. The daemon must be stopped.
-    pub fn sql(&self, statement: &'static str) -> Vec<String> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async {
-            let options = SqliteConnectOptions::new().filename(self.home().database());
-            let mut db = options.connect().await.unwrap();
-            let rows = sqlx::query(statement).fetch_all(&mut db).await.unwrap();
-            db.close().await.unwrap();
-            rows.iter().map(|row| row.get(0)).collect()
-        })
+    pub fn sql(&self, statement: &str) -> Vec<String> {
+        let db = rusqlite::Connection::open(self.home().database()).unwrap();
+        let (mut batch, mut found) = (rusqlite::Batch::new(&db, statement), Vec::new());
+        while let Some(mut statement) = batch.next().unwrap() {
+            let rows = statement.query_map([], |row| row.get::<_, String>(0)).unwrap();
+            found.extend(rows.map(Result::unwrap));
+        }
+        found
     }
 }
 

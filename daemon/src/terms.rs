@@ -8,7 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 use unicode_script::{Script, UnicodeScript};
 
 /// Longer runs are encoded data, which nobody searches for.
-const LONGEST_WORD: usize = 128;
+pub const LONGEST_WORD: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
@@ -160,16 +160,9 @@ fn is_stop_word(word: &str) -> bool {
         | "would" | "you" | "your")
 }
 
-/// The terms of some texts, separated by spaces.
-pub fn for_index<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
-    let mut indexed = String::new();
-    for text in texts {
-        scan(text, |term| {
-            indexed.push_str(&term.text);
-            indexed.push(' ');
-        });
-    }
-    indexed
+/// Pieces that can be scanned one by one.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| class(c).is_none()).filter(|word| !word.is_empty())
 }
 
 /// The distinct terms worth searching for. Stop words count only when there is nothing else.
@@ -217,9 +210,10 @@ mod tests {
 
         #[test]
         fn any_text_finds_itself(text in "\\PC{0,80}") {
-            let indexed = for_index([text.as_str()]);
+            let mut indexed = Vec::new();
+            words(&text).for_each(|word| scan(word, |term| indexed.push(term.text)));
             for term in for_query(&text) {
-                prop_assert!(indexed.split(' ').any(|word| word == term.text), "{term:?}");
+                prop_assert!(indexed.contains(&term.text), "{term:?}");
                 prop_assert!(text.get(term.span).is_some());
             }
         }
