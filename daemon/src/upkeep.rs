@@ -46,6 +46,7 @@ async fn learn_spelling(app: &App) -> Result<()> {
         let rows = memories::page(&mut *app.store.read().await?, None, after)?;
         let Some(last) = rows.last() else { return Ok(()) };
         after = last.seq;
+        app.store.precedence.lull().await;
         rows.iter()
             .flat_map(|row| [&row.memory.title, &row.memory.content])
             .for_each(|text| app.spelling.learn(text));

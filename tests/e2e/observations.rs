@@ -109,9 +109,9 @@ fn only_the_new_part_of_a_transcript_is_read_even_after_a_restart() {
     append(&copilot.transcript, &old);
     copilot.stop();
     world.stop_daemon();
-    world.start_daemon();
     // A reader that started over would take the altered reply for a new one.
     fs::write(&copilot.transcript, old.replace("First.", "Wrong.")).unwrap();
+    world.start_daemon();
     copilot.prompt("Two?");
     copilot.reply("Second.");
     assert_eq!(world.replies(), ["First.", "Second."]);

@@ -164,7 +164,7 @@ async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
     while let Some(batch) = tail.read(last).map_err(unreadable(app))? {
         let unread = tail.length().saturating_sub(batch.end.offset);
         app.queue.set_backlog(batch.entries.len() as u64 + unread / TYPICAL_LINE_BYTES);
-        let mut tx = app.store.begin(Durability::Logged).await?;
+        let mut tx = app.store.begin_in_background().await?;
         for parsed in batch.entries {
             apply(app, &mut tx, parsed).await?;
         }

@@ -29,6 +29,8 @@ impl Precedence {
     }
 
     pub async fn lull(&self) {
+        // A long run of work has no other point at which it could be stopped.
+        tokio::task::yield_now().await;
         let give_up = Instant::now() + LONGEST_WAIT;
         let is_busy = || {
             let last_left = *self.last_left.lock().unwrap_or_else(PoisonError::into_inner);
