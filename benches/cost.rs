@@ -1,5 +1,5 @@
-//! What ContextManager costs its host, beside an empty process in the same run.
-//! `cargo bench -- transcript` runs that section alone, and `import` likewise.
+//! What ContextManager costs its host, beside an empty process and its peers in the same run.
+//! `cargo bench --bench cost -- --help` has the options, and docs/benchmarks.md the method.
 
 #[cfg(target_os = "linux")]
 #[path = "../tests/e2e/support/mod.rs"]
@@ -7,37 +7,31 @@
 mod support;
 
 #[cfg(target_os = "linux")]
-#[path = "cost/measure.rs"]
-mod measure;
-
-#[cfg(target_os = "linux")]
 mod cost {
-    pub mod disk;
-    pub mod idle;
-    pub mod import;
-    pub mod latency;
-    pub mod transcript;
+    mod backlog;
+    mod corpus;
+    mod dashboard;
+    mod disk;
+    mod footprint;
+    mod hooks;
+    mod import;
+    mod measure;
+    mod options;
+    mod peers;
+    mod requests;
+    mod rig;
+    pub mod run;
+    mod start;
+    mod store;
+    mod table;
+    mod transcript;
+    mod vectors;
     mod workload;
 }
 
 #[cfg(target_os = "linux")]
 fn main() {
-    if cfg!(debug_assertions) {
-        println!("These are debug binaries; `cargo bench` measures the real ones.\n");
-    }
-    if std::env::args().any(|word| word == "transcript") {
-        return cost::transcript::report();
-    }
-    if std::env::args().any(|word| word == "import") {
-        return cost::import::report();
-    }
-    let world = support::World::running();
-    let shop = world.repository("shop");
-    cost::latency::report(&world, &shop);
-    cost::idle::report(&world);
-    cost::disk::report();
-    cost::transcript::report();
-    cost::import::report();
+    cost::run::main();
 }
 
 #[cfg(not(target_os = "linux"))]

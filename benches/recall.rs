@@ -1,4 +1,4 @@
-//! How well search and injection find the right memories, and how fast with many.
+//! How well search and injection find the right memories.
 //! `cargo bench --bench recall -- FOLDER`, where each subfolder is a set; docs/benchmarks.md has
 //! the format. Without the model, it measures search by words.
 
@@ -8,14 +8,9 @@
 mod support;
 
 #[cfg(target_os = "linux")]
-#[path = "cost/measure.rs"]
-mod measure;
-
-#[cfg(target_os = "linux")]
 mod recall {
     pub mod quality;
     pub mod sets;
-    pub mod speed;
 }
 
 #[cfg(target_os = "linux")]
@@ -28,10 +23,9 @@ fn main() {
     let world = support::World::new().with_env("CONTEXTMANAGER_MODEL_DIR", model);
     world.start_daemon();
     recall::quality::report(&world, &sets);
-    recall::speed::report(&world, &sets);
 }
 
 #[cfg(not(target_os = "linux"))]
 fn main() {
-    eprintln!("This benchmark reads /proc, so it runs on Linux only.");
+    eprintln!("This benchmark runs on Linux only.");
 }

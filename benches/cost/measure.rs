@@ -1,56 +1,123 @@
 //! Timing beside an empty process, and reading a process's figures.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::support::World;
+use serde::{Deserialize, Serialize};
 
-pub const WARM_UP: usize = 10;
-pub const RUNS: usize = 300;
+/// The daemon finishes up after an answer, which would slow whatever is timed next.
+const PAUSE: Duration = Duration::from_millis(2);
 
-pub fn heading(setting: &str) {
-    println!("{RUNS} runs each, alternating with /bin/true; {setting}; times in ms");
-    println!("{:28} median     p99    true  its p99   ratio  target", "");
+/// In milliseconds.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Timing {
+    pub median: f64,
+    pub p99: f64,
+    /// The median of the empty processes that ran in between.
+    pub empty: f64,
 }
 
-pub fn time(mut command: Command, input: &[u8]) -> Duration {
-    // The daemon finishes up after a hook, which would slow the empty process that follows.
-    std::thread::sleep(Duration::from_millis(2));
+#[derive(Default)]
+pub struct Samples {
+    ours: Vec<Duration>,
+    empty: Vec<Duration>,
+}
+
+impl Samples {
+    /// Times an empty process to go with it.
+    pub fn add(&mut self, time: Duration) {
+        self.ours.push(time);
+        sleep(PAUSE);
+        let mut empty = Command::new("/bin/true");
+        empty.env_clear();
+        self.empty.push(process(empty, "").0);
+        sleep(PAUSE);
+    }
+
+    pub fn count(&self) -> usize {
+        self.ours.len()
+    }
+
+    pub fn timing(mut self) -> Timing {
+        let rank = |times: &mut [Duration], percent: usize| {
+            times.sort();
+            times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3
+        };
+        Timing {
+            median: rank(&mut self.ours, 50),
+            p99: rank(&mut self.ours, 99),
+            empty: rank(&mut self.empty, 50),
+        }
+    }
+}
+
+/// How often [`sample`] calls its closure: a few calls come first that only warm caches.
+pub fn calls(runs: usize) -> usize {
+    runs + runs.div_ceil(30)
+}
+
+pub fn sample(runs: usize, mut run: impl FnMut(usize) -> Duration) -> Timing {
+    let mut samples = Samples::default();
+    for n in 0..calls(runs) {
+        let time = run(n);
+        if n >= calls(runs) - runs {
+            samples.add(time);
+        }
+    }
+    samples.timing()
+}
+
+pub fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
     let started = Instant::now();
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    child.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
-    assert!(child.wait().unwrap().success());
-    started.elapsed()
+    let result = work();
+    (started.elapsed(), result)
 }
 
-pub fn compare(world: &World, name: &str, target: Option<u32>, run: impl Fn(usize) -> Duration) {
-    let pairs: Vec<_> =
-        (0..WARM_UP + RUNS).map(|n| (run(n), time(world.command("/bin/true"), b""))).collect();
-    let (ours, empty) = pairs[WARM_UP..].iter().copied().unzip();
-    let ([median, p99], [empty_median, empty_p99]) = (median_and_p99(ours), median_and_p99(empty));
-    let ratio = median / empty_median;
-    let verdict = target.map_or(String::new(), |most| {
-        format!("  ≤ {most}× {}", if ratio <= most.into() { "met" } else { "MISSED" })
-    });
-    println!(
-        "{name:28}{median:7.2}{p99:8.2}{empty_median:8.2}{empty_p99:9.2}{ratio:7.1}×{verdict}"
-    );
+/// A whole process, which must succeed, and its output.
+pub fn process(mut command: Command, input: &str) -> (Duration, String) {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    timed(|| {
+        let (mut child, mut output) = (command.spawn().unwrap(), String::new());
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child.stdout.take().unwrap().read_to_string(&mut output).unwrap();
+        assert!(child.wait().unwrap().success(), "{command:?}: {output}");
+        output
+    })
 }
 
-fn median_and_p99(mut times: Vec<Duration>) -> [f64; 2] {
-    times.sort();
-    [50, 99].map(|percent| times[(times.len() - 1) * percent / 100].as_secs_f64() * 1e3)
+/// A line of `/proc/PID/status`, which a process that has ended no longer has.
+pub fn mebibytes(pid: u32, label: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(':'))?;
+    Some(first_number(line) / 1024.0)
 }
 
-pub fn status_number(task: &Path, label: &str) -> f64 {
-    let status = fs::read_to_string(task.join("status")).unwrap();
-    first_number(status.lines().find_map(|line| line.strip_prefix(label)).unwrap())
+/// The share of one core that a process takes over the next while, in percent.
+pub fn cpu_percent(pid: u32, watched: Duration) -> f64 {
+    let before = nanoseconds_on_cpu(pid);
+    sleep(watched);
+    let after = nanoseconds_on_cpu(pid).into_iter();
+    let spent: f64 = after.map(|(thread, time)| time - before.get(&thread).unwrap_or(&0.0)).sum();
+    100.0 * spent / watched.as_nanos() as f64
 }
 
-pub fn first_number(text: &str) -> f64 {
+/// By thread, since a sum would fall when an idle one ends.
+fn nanoseconds_on_cpu(pid: u32) -> HashMap<PathBuf, f64> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let spent = |thread: fs::DirEntry| {
+        let schedule = fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        Some((thread.path(), first_number(&schedule)))
+    };
+    let times: HashMap<_, _> = threads.filter_map(spent).collect();
+    assert!(times.values().any(|time| *time > 0.0), "this kernel keeps no scheduler statistics");
+    times
+}
+
+fn first_number(text: &str) -> f64 {
     text.split_whitespace().next().unwrap().parse().unwrap()
 }
