@@ -196,7 +196,7 @@ async fn refuse_known_title(
     }
     let namesake = async {
         let mut db = visit.app.store.read().await?;
-        memories::namesake(&mut db, Some(&project.id), &new).await
+        memories::namesake(&mut db, Some(&project.id), &new)
     };
     let Some(known) = namesake.await.map_err(|fault| visit.fail(fault.0))? else { return Ok(()) };
     let archived = if known.memory.archived { "the archived " } else { "" };
