@@ -54,7 +54,7 @@ impl<'a> Backlog<'a> {
             // The session's last memory is the snapshot that its end makes.
             let end = memories.end.min(next + work.number(20..=60));
             for number in next..end - 1 {
-                if number % 6 == 0 {
+                if number.is_multiple_of(6) {
                     work.change_subject();
                 }
                 match number % 20 {

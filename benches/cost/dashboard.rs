@@ -7,7 +7,7 @@ use serde_json::json;
 use super::measure::{sample, timed};
 use super::rig::Rig;
 use super::table::{self, Target};
-use super::workload::{TAGS, Workload};
+use super::workload::{TAGS, Workload, prompt_payload, session_id};
 use crate::support::port::Port;
 
 pub fn report(rig: &Rig, work: &Workload) {
@@ -42,7 +42,10 @@ pub fn report(rig: &Rig, work: &Workload) {
     page("review", &|| "/review?project=shop".into(), "/review/candidate?");
     page("sessions", &|| "/sessions?project=shop".into(), a_session);
     page("a session", &|| format!("{a_session}id={session}"), "src/");
-    page("agents", &|| "/agents?project=shop".into(), "Agents");
+    let agent = session_id();
+    let prompt = prompt_payload(&work.question(), &agent, &rig.shop);
+    rig.patient_hook("claude-code", "UserPromptSubmit", &prompt);
+    page("agents", &|| "/agents?project=shop".into(), &agent);
     page("context preview", &|| format!("/context?project=shop&prompt={}", question()), "Matches");
     page("settings", &|| "/settings".into(), "tier1MaxTokens");
 }

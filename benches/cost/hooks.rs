@@ -50,15 +50,19 @@ pub fn prompt(rig: &Rig, work: &Workload) -> Timing {
         let payload = prompt_payload(prompt, session, &rig.shop);
         rig.patient_hook("claude-code", "UserPromptSubmit", &payload)
     };
-    let (_, told) = ask(PLANTED_PROMPT, &session_id());
-    assert!(told.contains(PLANTED_CONTENT), "a prompt is given a card by its meaning: {told}");
+    let recalled_by_meaning = |session: &String| {
+        rig.operate("why", json!({"sessionId": session})).to_string().matches("similarity ").count()
+    };
+    let session = session_id();
+    let (_, told) = ask(PLANTED_PROMPT, &session);
+    assert!(told.contains(PLANTED_CONTENT) && recalled_by_meaning(&session) > 0, "{told}");
 
     work.seed("prompts", 0);
     let mut sessions = Vec::new();
     let mut ask_many = |runs: usize, pasted: &str| {
         rig.storing(calls(runs), || {
             sample(runs, |n| {
-                if n % PROMPTS_IN_A_SESSION == 0 {
+                if n.is_multiple_of(PROMPTS_IN_A_SESSION) {
                     sessions.push(session_id());
                 }
                 ask(&(work.question() + pasted), &sessions[sessions.len() - 1]).0
@@ -71,10 +75,9 @@ pub fn prompt(rig: &Rig, work: &Workload) -> Timing {
         .collect();
     let with_log = ask_many(rig.options.few_runs(), &log);
 
-    let explain = |session| rig.operate("why", json!({"sessionId": session}));
-    let reasons: String = sessions.iter().map(|session| explain(session).to_string()).collect();
-    let recalled = reasons.matches("similarity ").count();
-    assert!(recalled > 0, "the timed prompts recall by meaning");
+    let recalled: usize = sessions.iter().map(recalled_by_meaning).sum();
+    // Most questions rightly get nothing, so a few of them prove nothing.
+    assert!(recalled > 0 || rig.options.runs < 100, "the timed prompts recall by meaning");
     table::median_and_p99("Prompt hook, hybrid recall", timing, PROMPT_TARGETS);
     table::median("The same with a 45 KB log pasted", with_log, Target::None);
     let prompts = calls(rig.options.runs) + calls(rig.options.few_runs());

@@ -74,7 +74,7 @@ pub fn report(options: &Options, work: &Workload, ours: [Timing; 2]) {
             table::figure("The same against ours", theirs.median / ours.median, "times", target);
         }
         table::median(&format!("{name}: MCP start to tool list"), theirs.tool_list, Target::None);
-        table::median(&format!("{name}: word search, 1,000 notes"), theirs.search, Target::None);
+        table::median(&format!("{name}: search of 1,000 notes"), theirs.search, Target::None);
     };
     let (package, runs) = (modules.join("context-mode"), (options.runs / 5).max(5));
     compare("context-mode", Peer::ContextMode, package, runs, Target::AtLeast(10.0));

@@ -12,7 +12,7 @@ use super::table::{self, grouped};
 use super::vectors;
 use super::workload::Workload;
 
-/// A card whose vector is its own, and a prompt that only its meaning connects with it.
+/// A card whose vector is its own, and a prompt with too few of its words to recall it by them.
 pub const PLANTED_TITLE: &str = "Puppy feeding";
 pub const PLANTED_CONTENT: &str = "Young dogs should be fed three small meals every day.";
 pub const PLANTED_PROMPT: &str = "How often does a puppy need to eat, and how much food?";

@@ -73,7 +73,7 @@ pub fn measure(job: &Job, sandbox: &Sandbox) -> Figures {
         let title = job.notes[n]["title"].as_str().unwrap();
         let query = json!({"query": title, "project": "shop", "limit": 10});
         let (took, found) = timed(|| client.try_call("search", query));
-        assert!(found.to_string().contains("Found "), "{title}: {found}");
+        assert!(found.to_string().contains("| #"), "{title}: {found}");
         took
     });
     Figures { capture, prompt, tool_list, search }
