@@ -14,9 +14,14 @@ mod setup;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use commands::Cli;
+
+/// Every command and option, as data.
+pub fn grammar() -> clap::Command {
+    Cli::command()
+}
 
 pub fn main() -> ExitCode {
     match Cli::try_parse() {

@@ -1,8 +1,10 @@
 //! Where a session's work stands, worked out from its events.
 
+mod stored;
+mod todos;
+
 use ctxmgr_core::api::{EntryType, Kind, Memory, Snapshot, Work};
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::activity::TodoChange;
 use ctxmgr_core::text::one_line;
 use ctxmgr_core::{hosts, ids, platform, time};
 
@@ -12,6 +14,8 @@ use crate::recall;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::{self, Entry};
 use crate::store::{Db, events, memories};
+pub use stored::{from_memory, lines, to_memory};
+use todos::{Todo, todos};
 
 const MOST_INSTRUCTIONS: usize = 3;
 const MOST_FILES: usize = 20;
@@ -262,114 +266,4 @@ fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<Vec<S
         }
     }
     Ok(failing)
-}
-
-struct Todo {
-    id: String,
-    title: String,
-    status: String,
-    changed_at: i64,
-}
-
-impl Todo {
-    fn is_done(&self) -> bool {
-        matches!(self.status.as_str(), "completed" | "complete" | "done")
-    }
-
-    fn is_open(&self) -> bool {
-        !self.is_done() && !matches!(self.status.as_str(), "deleted" | "cancelled" | "canceled")
-    }
-}
-
-fn todos(entries: &[Entry]) -> Vec<Todo> {
-    let mut todos: Vec<Todo> = Vec::new();
-    for (entry, change) in
-        entries.iter().flat_map(|entry| entry.todos.iter().map(move |change| (entry, change)))
-    {
-        match change {
-            TodoChange::Remove { id } => {
-                todos.retain(|todo| id.as_ref().is_some_and(|id| *id != todo.id))
-            }
-            TodoChange::Set { id, title, status } => {
-                if let (Some(id), Some(_)) = (id, title)
-                    && todos.iter().all(|todo| todo.id != *id)
-                {
-                    todos.push(Todo {
-                        id: id.clone(),
-                        title: String::new(),
-                        status: String::new(),
-                        changed_at: 0,
-                    });
-                }
-                for todo in
-                    todos.iter_mut().filter(|todo| id.as_ref().is_none_or(|id| *id == todo.id))
-                {
-                    todo.title = title.clone().unwrap_or(std::mem::take(&mut todo.title));
-                    todo.status = status
-                        .as_ref()
-                        .map_or(std::mem::take(&mut todo.status), |s| s.to_lowercase());
-                    todo.changed_at = entry.at;
-                }
-            }
-        }
-    }
-    todos
-}
-
-/// One line for each part that has anything, the most pressing first.
-pub fn lines(work: &Work) -> Vec<String> {
-    let parts = [
-        ("Goal", work.working_on.clone()),
-        ("Latest instructions", work.instructions.join(" / ")),
-        ("Failing or blocked", work.blockers.join("; ")),
-        ("To do", work.next_steps.join("; ")),
-        ("Files", work.key_files.join(", ")),
-        ("Decisions", work.decisions.join("; ")),
-        ("Commands that worked", work.commands.join(" | ")),
-        ("Done", work.done.join("; ")),
-        ("Notes", work.notes.clone()),
-    ];
-    parts
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(label, text)| format!("{label}: {text}"))
-        .collect()
-}
-
-/// `base` supplies the id, times and provenance.
-pub fn to_memory(snapshot: &Snapshot, base: Memory) -> Result<Memory> {
-    let title = Some(one_line(&snapshot.work.working_on, 120)).filter(|title| !title.is_empty());
-    let details = serde_json::json!({
-        "automatic": snapshot.automatic,
-        "work": snapshot.work,
-        "keyDecisionIds": snapshot.key_decision_ids,
-    });
-    Ok(Memory {
-        kind: Kind::Snapshot,
-        title: title.unwrap_or_else(|| format!("{} session", snapshot.agent)),
-        content: lines(&snapshot.work).join("\n"),
-        files: snapshot.work.key_files.clone(),
-        details: serde_json::from_value(details)?,
-        ..base
-    })
-}
-
-pub fn from_memory(memory: &Memory) -> Snapshot {
-    // An imported snapshot may have only a title and content.
-    let plain = || Work {
-        working_on: memory.title.clone(),
-        notes: memory.content.clone(),
-        ..Work::default()
-    };
-    Snapshot {
-        id: memory.id.clone(),
-        session_id: memory.session_id.clone().unwrap_or_default(),
-        timestamp: time::rfc3339(memory.updated),
-        automatic: memory.detail("automatic").unwrap_or_default(),
-        agent: hosts::label(&memory.origin).to_owned(),
-        branch: memory.branch.clone(),
-        work: memory.detail("work").unwrap_or_else(plain),
-        key_decision_ids: memory.detail("keyDecisionIds").unwrap_or_default(),
-        since: None,
-    }
 }

@@ -11,7 +11,6 @@ use serde_json::json;
 use super::markdown;
 use super::show::*;
 use super::visit::{self, Outcome, Shell, Visit};
-use crate::store::memories;
 
 const SHOWN_REVISIONS: usize = 50;
 const NEW_KINDS: [Kind; 5] =
@@ -188,19 +187,11 @@ async fn refuse_known_title(
     kind: Kind,
     title: &str,
 ) -> Outcome<()> {
-    let project = visit.run(&GetProject { project: project.clone() }).await?.project;
-    let mut new = Memory { kind, title: title.into(), ..Memory::default() };
-    if kind == Kind::ToolHint {
-        new.details.insert("toolName".into(), visit.text("tool").into());
-        new.details.insert("pattern".into(), title.into());
-    }
-    let namesake = async {
-        let mut db = visit.app.store.read().await?;
-        memories::namesake(&mut db, Some(&project.id), &new)
-    };
-    let Some(known) = namesake.await.map_err(|fault| visit.fail(fault.0))? else { return Ok(()) };
-    let archived = if known.memory.archived { "the archived " } else { "" };
-    let message = format!("{archived}{kind} {} has that title already", known.memory.id);
+    let (project, tool_name) = (project.clone(), visit.sent("tool"));
+    let wanted = FindNamesake { project, kind, title: title.into(), tool_name };
+    let Some(known) = visit.run(&wanted).await?.memory else { return Ok(()) };
+    let archived = if known.archived { "the archived " } else { "" };
+    let message = format!("{archived}{kind} {} has that title already", known.id);
     let hint = "Edit that one, or choose another title.";
     Err(visit.fail(Error::new(ErrorKind::Conflict, message, hint)))
 }

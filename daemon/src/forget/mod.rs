@@ -5,6 +5,7 @@ mod agents;
 pub mod backups;
 mod injections;
 mod needle;
+mod projects;
 mod purge;
 mod subject;
 mod tombstones;

@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ctxmgr_core::api::{Kind, Memory, Profile};
+use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::event::{Body, Turn};
 use ctxmgr_core::text::one_line;
 
-use super::tombstones::place_mark;
-use super::{Class, Needle, Rule, Subject, Tombstone, Tombstones, backups, mark};
+use super::{Class, Needle, Rule, Subject, Tombstone, backups, mark};
 use crate::app::App;
 use crate::continuity::{handover, work};
 use crate::fault::Result;
@@ -15,7 +14,7 @@ use crate::ingest;
 use crate::learning::proposals;
 use crate::store::events::EventRow;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Durability, Reach, Tx, erase, events, fixes, index, projects, sessions, turns};
+use crate::store::{Durability, Reach, Tx, erase, events, fixes, index, sessions, turns};
 
 const MOST_EXAMPLES: usize = 20;
 /// A shorter reply may well have been given to other prompts too.
@@ -57,7 +56,7 @@ pub fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged
     let erased = super::agents::sweep(tx, tombstone, &purged.prompts)?;
     purged.others += erased;
     sweep_sessions(app, tx, tombstone, &mut purged)?;
-    sweep_projects(tx, tombstone, &mut purged)?;
+    purged.others += super::projects::sweep(tx, tombstone)?;
     Ok(purged)
 }
 
@@ -349,73 +348,4 @@ fn sweep_sessions(
         }
     }
     Ok(())
-}
-
-fn sweep_projects(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
-    for mut project in projects::all(tx)? {
-        if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
-            && erase::project(tx, &project.id)?
-        {
-            // A queued save names only its folder, or the project by name.
-            let names =
-                project.root_paths.iter().chain([&project.name]).chain(&project.profile.former_ids);
-            tombstone.marks.extend(names.map(|name| place_mark(name)));
-            purged.others += 1;
-            continue;
-        }
-        let cleared = clear_profile(&project.id, &mut project.profile, tombstone);
-        if cleared > 0 {
-            purged.others += cleared;
-            projects::save(tx, &project)?;
-        }
-    }
-    Ok(())
-}
-
-/// Empties the fields that hold a forgotten phrase, and counts them.
-fn clear_profile(project: &str, profile: &mut Profile, tombstone: &Tombstone) -> u64 {
-    let Profile { description, goals, conventions, custom_instruction, key_files, folders, .. } =
-        profile;
-    let mut cleared = 0;
-    for field in [description, goals, conventions, custom_instruction]
-        .into_iter()
-        .chain(key_files.iter_mut())
-        .chain(folders.iter_mut())
-    {
-        let subject = Subject {
-            project: Some(project),
-            texts: vec![field],
-            ..Subject::new(Class::Knowledge, 0)
-        };
-        if !field.is_empty() && tombstone.covers(&subject) {
-            field.clear();
-            cleared += 1;
-        }
-    }
-    key_files.retain(|file| !file.is_empty());
-    folders.retain(|folder| !folder.is_empty());
-    let mut stays = |name: &str, value: &serde_json::Value| {
-        let mut texts = vec![name];
-        super::subject::leaves(value, &mut texts);
-        let subject =
-            Subject { project: Some(project), texts, ..Subject::new(Class::Knowledge, 0) };
-        let goes = tombstone.covers(&subject);
-        cleared += u64::from(goes);
-        !goes
-    };
-    profile.kept.retain(|name, value| {
-        if let Some(items) = value.as_array_mut() {
-            items.retain(|item| stays("", item));
-        }
-        stays(name, value)
-    });
-    cleared
-}
-
-impl Tombstones {
-    pub fn clear_profile(&self, project: &str, profile: &mut Profile) {
-        for tombstone in self.all().iter() {
-            clear_profile(project, profile, tombstone);
-        }
-    }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Scope;
-use super::import_extras::{InjectionRecord, InstructionsRecord, SharedRecord};
+use super::import::extras::{InjectionRecord, InstructionsRecord, SharedRecord};
 use crate::fault::Result;
 use crate::store::instructions::{self, Kept};
 use crate::store::{Db, agents, events, injections, memories, projects, sessions, team};

@@ -47,7 +47,7 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     }
     let removed_count = purged.count();
     if let (0, Some(id)) = (removed_count, &op.id) {
-        let hint = "Give `project` if it is in another one.";
+        let hint = "Give its project if it is in another one.";
         return Err(
             Error::not_found(format!("there is no memory or event `{id}` here"), hint).into()
         );

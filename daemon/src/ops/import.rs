@@ -1,26 +1,29 @@
 //! Reads the records that `export` writes, and shorter ones written by hand or by scripts.
 
+pub(super) mod extras;
+mod foreign;
+mod memory;
+mod project;
+
 use std::collections::HashSet;
 use std::iter::Enumerate;
 use std::vec;
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::Event;
-use ctxmgr_core::{Error, ids, markdown, text, time};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use ctxmgr_core::{Error, text};
+use serde_json::{Map, Value};
 
-use super::import_extras::{self, Fate};
-use super::{Scope, import_foreign, import_project, save, scope};
+use super::{Scope, scope};
 use crate::app::App;
 use crate::continuity::Derive;
 use crate::fault::Result;
 use crate::forget::{Class, Subject};
-use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::turns::{self, Seen};
-use crate::store::{Db, Reach, Stale, Tx, memories, queue};
+use crate::store::{Db, Reach, Stale, Tx, memories, projects, queue};
 use crate::{identity, ingest};
+use extras::Fate;
+use memory::read_times;
 
 type Record = Map<String, Value>;
 
@@ -147,7 +150,7 @@ fn invalid(message: impl Into<String>) -> Error {
     Error::invalid(message, "Correct that line and import the file again.")
 }
 
-pub(super) fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
+fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
     Ok(from_json(&Value::Object(record))?)
 }
 
@@ -161,36 +164,36 @@ async fn record(
     let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
     record.retain(|_, value| !value.is_null());
     let is_foreign = record.shift_remove("foreign").is_some();
-    if is_foreign && let Some(fate) = import_foreign::prepare(scope, tx, &mut record).await? {
+    if is_foreign && let Some(fate) = foreign::prepare(scope, tx, &mut record).await? {
         return Ok(fate);
     }
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
     let outcome = match kind.trim().to_lowercase().as_str() {
-        "injection" => return import_extras::injection(scope, tx, parse(record)?, dry_run),
+        "injection" => return extras::injection(scope, tx, parse(record)?, dry_run),
         "instructions" => {
             let project = owner(tx, &record).await?;
-            return import_extras::instructions_file(tx, project, parse(record)?);
+            return extras::instructions_file(tx, project, parse(record)?);
         }
-        "agent" => return import_foreign::agent(scope, tx, &record).await,
-        "shared" => return import_extras::shared(tx, parse(record)?, dry_run),
+        "agent" => return foreign::agent(scope, tx, &record).await,
+        "shared" => return extras::shared(tx, parse(record)?, dry_run),
         "project" => {
             // Without an id, the records after it can refer to it by its name only.
             if !is_foreign && record.contains_key("id") {
-                import_project::identify(tx, &mut record, siblings).await?;
+                project::identify(tx, &mut record, siblings).await?;
             }
-            project(scope, tx, parse(record)?)
+            project::store(scope, tx, parse(record)?)
         }
         "session" => session(tx, record).await,
-        "revision" => revision(tx, record, dry_run),
+        "revision" => memory::revision(tx, record, dry_run),
         "event" => event(scope, tx, record).await,
-        _ => memory(scope, tx, record).await,
+        _ => memory::store(scope, tx, record).await,
     };
     outcome.map(Fate::Stored)
 }
 
 /// The id of a record's project, which is created if its name is unknown.
-pub(super) async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
+async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
         && let Some(project) = projects::by_any_id(tx, id)?
     {
@@ -209,77 +212,6 @@ pub(super) async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>
     let project = identity::new_project(text::one_line(name, usize::MAX));
     projects::save(tx, &project)?;
     Ok(Some(project.id))
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ProjectRecord {
-    #[serde(flatten)]
-    project: Project,
-    #[serde(default)]
-    auto_named: bool,
-    #[serde(default)]
-    repositories: Vec<Checkout>,
-}
-
-fn project(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
-    let ProjectRecord {
-        project: Project { id, name, root_paths, profile },
-        auto_named,
-        repositories,
-    } = record;
-    check_project_name("name", &name)?;
-    let existing = match projects::by_id(tx, Some(&id))? {
-        None => projects::by_name(tx, &name)?,
-        found => found,
-    };
-    let mut profile = profile;
-    scope.app.tombstones.clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
-    let (row, outcome) = match existing {
-        None => {
-            let id = if id.is_empty() { ids::short() } else { id };
-            (ProjectRow { id, name, auto_named, root_paths, profile }, Outcome::Created)
-        }
-        Some(old) => {
-            let mut row =
-                ProjectRow { profile: fill_defaults(&old.profile, &profile)?, ..old.clone() };
-            row.root_paths
-                .extend(root_paths.into_iter().filter(|root| !old.root_paths.contains(root)));
-            let same = row.profile == old.profile && row.root_paths == old.root_paths;
-            (row, if same { Outcome::Unchanged } else { Outcome::Updated })
-        }
-    };
-    projects::save(tx, &row)?;
-    let known = projects::checkouts(tx)?;
-    for checkout in repositories {
-        if !known
-            .iter()
-            .any(|old| old.common_dir == checkout.common_dir && old.worktree == checkout.worktree)
-        {
-            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })?;
-        }
-    }
-    Ok(outcome)
-}
-
-/// What was set here stays; the import supplies the rest.
-fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
-    let (mut merged, imported, defaults) =
-        (json!(here), json!(imported), json!(Profile::default()));
-    for (key, value) in merged.as_object_mut().into_iter().flatten() {
-        if *value == defaults[key] {
-            *value = imported[key].clone();
-        }
-    }
-    let mut merged: Profile = from_json(&merged)?;
-    // These are left out of the JSON while they are empty.
-    let Profile { folders, former_ids, kept, .. } = from_json(&imported)?;
-    for (own, more) in [(&mut merged.folders, folders), (&mut merged.former_ids, former_ids)] {
-        let new: Vec<String> = more.into_iter().filter(|item| !own.contains(item)).collect();
-        own.extend(new);
-    }
-    merged.kept.extend(kept);
-    Ok(merged)
 }
 
 async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
@@ -316,116 +248,4 @@ async fn event(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Out
     } else {
         Outcome::Unchanged
     })
-}
-
-/// Turns `created` and `updated` into milliseconds; each stands in for the other.
-fn read_times(record: &mut Record, otherwise: i64) -> Result<()> {
-    let read = |field: &str| {
-        let parse = |value: &Value| value.as_i64().or_else(|| time::parse_rfc3339(value.as_str()?));
-        let fault =
-            || invalid(format!("`{field}` is not an RFC 3339 time such as 2026-03-01T09:00:00Z"));
-        record.get(field).map(|value| parse(value).ok_or_else(fault)).transpose()
-    };
-    let (created, updated) = (read("created")?, read("updated")?);
-    record.insert("created".into(), created.or(updated).unwrap_or(otherwise).into());
-    record.insert("updated".into(), updated.or(created).unwrap_or(otherwise).into());
-    Ok(())
-}
-
-async fn memory(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
-    let project = owner(tx, &record).await?;
-    if project.is_none() && !record.contains_key("sessionId") {
-        return Err(invalid("`project` is missing").into());
-    }
-    if let Some(missing) =
-        ["title", "content"].into_iter().find(|field| !record.contains_key(*field))
-    {
-        return Err(invalid(format!("`{missing}` is missing")).into());
-    }
-    read_times(&mut record, scope.at)?;
-    let mut memory: Memory = parse(record.clone())?;
-    if memory.title.trim().is_empty() {
-        require("content", &memory.content)?;
-    } else {
-        check_title("title", &memory.title)?;
-    }
-    check_memory_size(&memory)?;
-    let old = match memory.id.as_str() {
-        "" if memory.title.trim().is_empty() => None,
-        "" => memories::namesake(tx, project.as_deref(), &memory)?,
-        id => {
-            check_name("id", id)?;
-            memories::by_id(tx, &Reach::Everything, id)?
-        }
-    };
-    let Some(old) = old else {
-        if memory.id.is_empty() {
-            memory.id = ids::short();
-        }
-        if !record.contains_key("origin") {
-            memory.origin = "import".to_owned();
-        }
-        if !record.contains_key("category") && memory.kind == Kind::Card {
-            memory.category = "note".to_owned();
-        }
-        memories::insert(tx, project.as_deref(), &memory)?;
-        if let (Kind::Observation, Some(session_id), Some(prompt)) =
-            (memory.kind, &memory.session_id, memory.detail::<String>("prompt"))
-        {
-            // So that the session's transcript does not give the turn a second time.
-            let (project, at) = (project.as_deref(), memory.created);
-            turns::claim(
-                tx,
-                &Seen {
-                    prompt: &prompt,
-                    reply: &memory.content,
-                    session_id,
-                    project,
-                    at,
-                    recovered: false,
-                },
-            )?;
-        }
-        return Ok(Outcome::Created);
-    };
-    if old.project_id != project {
-        return Err(invalid(format!("the id `{}` is in use in another project", memory.id)).into());
-    }
-    let is_exported = record.contains_key("revision");
-    // Fields that the record leaves out stay as they are.
-    let mut merged: Record = from_json(&json!(old.memory))?;
-    merged.extend(record);
-    let memory =
-        Memory { id: old.memory.id.clone(), created: old.memory.created, ..parse(merged)? };
-    // A mark does not move the time, so those made here since the export would be undone.
-    if is_exported
-        && memory.updated == old.memory.updated
-        && markdown::wording(&memory) == markdown::wording(&old.memory)
-    {
-        return Ok(Outcome::Unchanged);
-    }
-    let is_late = memory.updated < old.memory.updated;
-    let is_its_text = |revision: &Memory| revision.content == memory.content;
-    if is_late && memories::revisions(tx, old.seq)?.iter().any(is_its_text) {
-        return Ok(Outcome::Unchanged);
-    }
-    save::revise(tx, &old, memory)
-}
-
-fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outcome> {
-    record.remove("kind");
-    read_times(&mut record, 0)?;
-    let revision: Memory = parse(record)?;
-    check_memory_size(&revision)?;
-    let current = memories::by_id(tx, &Reach::Everything, &revision.id)?;
-    // A dry run has not kept the memories of its earlier batches.
-    if dry_run && current.is_none() {
-        return Ok(Outcome::Created);
-    }
-    let current =
-        current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
-    let revision = Memory { kind: current.memory.kind, ..revision };
-    let is_new = revision.revision < current.memory.revision
-        && memories::keep_revision(tx, current.seq, &revision)?;
-    Ok(if is_new { Outcome::Created } else { Outcome::Unchanged })
 }

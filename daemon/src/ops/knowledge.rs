@@ -12,7 +12,7 @@ use crate::store::{Db, Tx, comparable, index, projects};
 
 fn missing(name: &str) -> Error {
     let message = format!("no memory here is called `{}`", text::truncate(name, 200));
-    Error::not_found(message, "Search for it, or give `project` if it is in another one.")
+    Error::not_found(message, "Search for it, or give its project if it is in another one.")
 }
 
 pub async fn by_id(
@@ -134,6 +134,16 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     memory.updated = scope.at.max(old.memory.updated);
     save::revise(tx, &old, memory)?;
     Ok(memories::by_seq(tx, old.seq)?.unwrap_or(old).into())
+}
+
+pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Result<Namesake> {
+    let project = scope.existing_project(db, op.project.as_deref()).await?;
+    let mut new = Memory { kind: op.kind, title: op.title, ..Memory::default() };
+    if let (Kind::ToolHint, Some(tool)) = (op.kind, op.tool_name) {
+        new.details.insert("toolName".into(), tool.into());
+        new.details.insert("pattern".into(), new.title.clone().into());
+    }
+    Ok(Namesake { memory: memories::namesake(db, Some(&project.id), &new)?.map(|row| row.memory) })
 }
 
 async fn take_out(

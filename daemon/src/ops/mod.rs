@@ -8,9 +8,6 @@ mod folders;
 mod forget;
 mod history;
 mod import;
-mod import_extras;
-mod import_foreign;
-mod import_project;
 mod instructions;
 mod knowledge;
 mod learning;
@@ -83,6 +80,7 @@ operations! {
         Explain => why::explain.await,
         Export => export::page.await,
         FetchMemories => knowledge::fetch.await,
+        FindNamesake => knowledge::namesake.await,
         Browse => browse::page.await,
         ListLabels => browse::labels.await,
         GetActivity => activity::get.await,

@@ -24,7 +24,7 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetPulse) -> Result<Pulse> 
     };
     let mut pulse = Pulse {
         project: name,
-        sessions: sessions::list(db, Filter::new(&reach, 20))?,
+        sessions: super::sessions::of_agents(db, Filter::new(&reach, 20))?,
         hot_files: Vec::new(),
         blockers: Vec::new(),
         alerts: Vec::new(),

@@ -29,7 +29,7 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         asked_for.as_ref().filter(|s| project.is_some() && s.project_id != project)
     {
         let message = format!("session `{}` is not in this project", session.id);
-        return Err(Error::not_found(message, "Give its `project` too.").into());
+        return Err(Error::not_found(message, "Give its project too.").into());
     }
     let direct = match asked_for.as_ref().or(current) {
         Some(session) => Some((session.clone(), work::state(db, session)?)),

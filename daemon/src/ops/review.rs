@@ -155,7 +155,7 @@ async fn write_card(
         source: format!("Reviewed from {}", op.ids.join(", ")),
         ..scope.new_memory(&project)
     };
-    let mut fresh = match op.verdict {
+    let fresh = match op.verdict {
         Verdict::Approve => proposals::approved(rows, corrections::approved(rows, fresh)?),
         _ => fresh,
     };
@@ -180,14 +180,7 @@ async fn write_card(
     };
     let Some(old) = target else {
         check_memory_size(&fresh)?;
-        scope.tie(&project, &mut fresh).await;
-        memories::insert(tx, Some(&project.id), &fresh)?;
-        return Ok(Saved {
-            id: fresh.id,
-            outcome: Outcome::Created,
-            project_name: project.name,
-            similar: Vec::new(),
-        });
+        return save::create(scope, tx, project, fresh).await;
     };
     let mut merged = Memory {
         content: format!("{}\n\n{}", old.memory.content, fresh.content),

@@ -8,6 +8,7 @@ use super::Scope;
 use crate::fault::Result;
 use crate::store::Tx;
 use crate::store::memories::{self, MemoryRow};
+use crate::store::projects::ProjectRow;
 
 pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::Card, |card| {
@@ -111,14 +112,7 @@ async fn save(
     let mut fresh = Memory { kind, ..scope.new_memory(&project) };
     fill(&mut fresh);
     let Some(old) = memories::namesake(tx, Some(&project.id), &fresh)? else {
-        scope.tie(&project, &mut fresh).await;
-        memories::insert(tx, Some(&project.id), &fresh)?;
-        return Ok(Saved {
-            id: fresh.id,
-            outcome: Outcome::Created,
-            project_name: project.name,
-            similar: Vec::new(),
-        });
+        return create(scope, tx, project, fresh).await;
     };
     // What is saved again is wanted again.
     let mut memory =
@@ -209,4 +203,17 @@ pub fn tags(given: &[String]) -> Vec<String> {
 pub fn folder(given: &str) -> String {
     let names = given.split('/').map(str::trim).filter(|name| !name.is_empty());
     names.collect::<Vec<_>>().join("/")
+}
+
+/// Stores a memory that has no namesake, tied to the caller's checkout.
+pub async fn create(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    project: ProjectRow,
+    mut fresh: Memory,
+) -> Result<Saved> {
+    scope.tie(&project, &mut fresh).await;
+    memories::insert(tx, Some(&project.id), &fresh)?;
+    let project_name = project.name;
+    Ok(Saved { id: fresh.id, outcome: Outcome::Created, project_name, similar: Vec::new() })
 }

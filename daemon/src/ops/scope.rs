@@ -33,8 +33,11 @@ enum Target {
     Nowhere,
 }
 
+/// Starts the id of the session that callers without one share in a project.
+pub const STAND_IN: &str = "manual-";
+
 fn no_project() -> Error {
-    let hint = "Give `project` as a name, id or path; `ctxmgr project list` shows them.";
+    let hint = "Give a project by name, id or path; `ctxmgr project list` shows them.";
     Error::not_found("the working directory is not part of a project", hint)
 }
 
@@ -188,7 +191,7 @@ impl<'a> Scope<'a> {
     /// The caller's session, put on record if no hook has done so. Callers that have none, such as
     /// the command line, share one in each project.
     pub fn session_to_write(&self, tx: &mut Tx, project: &ProjectRow) -> Result<SessionRow> {
-        let mut id = format!("manual-{}", project.id);
+        let mut id = format!("{STAND_IN}{}", project.id);
         if let Some(own) = &self.session_id {
             let bound = sessions::get(tx, own)?.and_then(|session| session.project_id);
             if bound.is_none_or(|bound| bound == project.id) {

@@ -2,10 +2,11 @@ use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
 
 use super::Scope;
+use super::scope::STAND_IN;
 use crate::fault::Result;
 use crate::ingest;
 use crate::store::sessions::{self, Filter, SessionRow};
-use crate::store::{Db, Reach, Tx};
+use crate::store::{Db, Reach, Tx, projects};
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<SessionList> {
     let reach = &scope.reach(db, op.project.as_deref()).await?;
@@ -17,8 +18,19 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<Se
         offset: op.offset,
         ..Filter::new(reach, op.limit.unwrap_or(25))
     };
-    let sessions = sessions::list(db, filter)?;
+    let sessions =
+        if filter.id.is_some() { sessions::list(db, filter)? } else { of_agents(db, filter)? };
     Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
+}
+
+/// Leaves out each project's stand-in session, which is no agent's.
+pub fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
+    let (skipped, wanted) = (filter.offset, filter.limit);
+    let stand_ins = projects::all(db)?.len() as u32;
+    let limit = skipped.saturating_add(wanted).saturating_add(stand_ins);
+    let mut sessions = sessions::list(db, Filter { offset: 0, limit, ..filter })?;
+    sessions.retain(|session| !session.session_id.starts_with(STAND_IN));
+    Ok(sessions.into_iter().skip(skipped as usize).take(wanted as usize).collect())
 }
 
 pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<SessionChange> {

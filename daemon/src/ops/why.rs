@@ -12,10 +12,12 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
     let id = match op.session_id {
         Some(id) => id,
         None => {
-            let project = scope.existing_project(db, op.project.as_deref()).await?;
-            injections::latest_session(db, &project.id)?.ok_or_else(|| {
+            let project = scope.project(db, op.project.as_deref()).await?;
+            let latest = project.as_ref().map(|it| injections::latest_session(db, &it.id));
+            latest.transpose()?.flatten().ok_or_else(|| {
+                let place = project.as_ref().map_or("this folder", |project| &project.name);
                 let hint = "`ctxmgr context` shows what one would be told.";
-                Error::not_found(format!("{} has had no session yet", project.name), hint)
+                Error::not_found(format!("{place} has had no session yet"), hint)
             })?
         }
     };

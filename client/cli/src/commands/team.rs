@@ -98,6 +98,7 @@ fn shown(report: &TeamReport, body: String) -> Result<Report> {
     let state = match report.mode {
         TeamMode::Following => format!("Following {folder}."),
         TeamMode::Off => "Team memory is off here. `ctxmgr team sync` turns it on.".to_owned(),
+        TeamMode::Announcing if changes.unread == 0 => format!("Not following {folder}."),
         TeamMode::Announcing => format!(
             "Not following {folder}, which has {}. Run `ctxmgr team sync` if you trust it.",
             layout::count(changes.unread, "unread file")

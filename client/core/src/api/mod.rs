@@ -6,6 +6,7 @@ mod browse;
 mod continuity;
 mod dashboard;
 mod folders;
+mod forget;
 mod hooks;
 mod injections;
 mod instructions;
@@ -15,6 +16,7 @@ pub mod lenient;
 mod maintenance;
 mod projects;
 mod review;
+mod search;
 mod sessions;
 mod staleness;
 mod system;
@@ -28,9 +30,9 @@ use serde_json::{Map, Value};
 use crate::redact::{Redact, Redactor};
 use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
-    agents::*, browse::*, continuity::*, dashboard::*, folders::*, hooks::*, injections::*,
-    instructions::*, knowledge::*, learning::*, maintenance::*, projects::*, review::*,
-    sessions::*, staleness::*, system::*, team::*, transfer::*,
+    agents::*, browse::*, continuity::*, dashboard::*, folders::*, forget::*, hooks::*,
+    injections::*, instructions::*, knowledge::*, learning::*, maintenance::*, projects::*,
+    review::*, search::*, sessions::*, staleness::*, system::*, team::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

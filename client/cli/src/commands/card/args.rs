@@ -105,7 +105,7 @@ pub struct Add {
 
 #[derive(Args)]
 pub struct List {
-    /// card, convention, tool-hint, working-note, decision, snapshot or observation
+    /// card, convention, tool-hint, working-note, decision, snapshot, observation or fix
     #[arg(long)]
     pub kind: Option<Kind>,
     /// Only those in this folder

@@ -10,12 +10,12 @@ use ctxmgr_core::queue::Entry;
 use ctxmgr_core::{Error, ids, text};
 use serde_json::{Map, Value, json};
 
-use super::import::{owner, parse};
-use super::import_extras::Fate;
-use super::{Scope, import_project};
+use super::extras::Fate;
+use super::{owner, parse};
 use crate::continuity::{Derive, work};
 use crate::fault::Result;
 use crate::forget::Subject;
+use crate::ops::{Scope, replay};
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, Tx, events, memories, projects, queue};
@@ -34,7 +34,7 @@ fn string<'a>(record: &'a Record, key: &str) -> &'a str {
 pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Result<Option<Fate>> {
     let kind = string(record, "kind").to_owned();
     if kind == "project" {
-        return import_project::identify(tx, record, &HashSet::new()).await.map(|()| None);
+        return super::project::identify(tx, record, &HashSet::new()).await.map(|()| None);
     }
     let project = owner(tx, record).await?;
     let is_capture = matches!(&*kind, "observation" | "snapshot" | "event" | "old-agent");
@@ -196,7 +196,7 @@ async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
             true
         }
         Entry::Call(call) if !queue::has_call(tx, &call.id)? => {
-            Box::pin(super::replay(app, tx, &redactor.apply(call))).await?;
+            Box::pin(replay(app, tx, &redactor.apply(call))).await?;
             true
         }
         _ => false,

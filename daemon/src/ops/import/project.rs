@@ -1,13 +1,16 @@
-//! Which project here, if any, an imported one is.
+//! Importing a project: which one here it is, if any, and what it adds to that one.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use ctxmgr_core::api::from_json;
+use ctxmgr_core::api::{Outcome, Profile, Project, check_project_name, from_json};
+use ctxmgr_core::ids;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::fault::Result;
 use crate::identity;
+use crate::ops::Scope;
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::{Db, Tx};
 
@@ -71,4 +74,75 @@ async fn at_root(db: &mut Db, root: &Path) -> Result<Option<ProjectRow>> {
     let here = projects::by_id(db, place.project_id.as_deref())?;
     Ok(here
         .filter(|here| is_top || here.root_paths.iter().any(|own| Path::new(own) == place.folder)))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ProjectRecord {
+    #[serde(flatten)]
+    project: Project,
+    #[serde(default)]
+    auto_named: bool,
+    #[serde(default)]
+    repositories: Vec<Checkout>,
+}
+
+pub(super) fn store(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
+    let ProjectRecord {
+        project: Project { id, name, root_paths, profile },
+        auto_named,
+        repositories,
+    } = record;
+    check_project_name("name", &name)?;
+    let existing = match projects::by_id(tx, Some(&id))? {
+        None => projects::by_name(tx, &name)?,
+        found => found,
+    };
+    let mut profile = profile;
+    scope.app.tombstones.clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
+    let (row, outcome) = match existing {
+        None => {
+            let id = if id.is_empty() { ids::short() } else { id };
+            (ProjectRow { id, name, auto_named, root_paths, profile }, Outcome::Created)
+        }
+        Some(old) => {
+            let mut row =
+                ProjectRow { profile: fill_defaults(&old.profile, &profile)?, ..old.clone() };
+            row.root_paths
+                .extend(root_paths.into_iter().filter(|root| !old.root_paths.contains(root)));
+            let same = row.profile == old.profile && row.root_paths == old.root_paths;
+            (row, if same { Outcome::Unchanged } else { Outcome::Updated })
+        }
+    };
+    projects::save(tx, &row)?;
+    let known = projects::checkouts(tx)?;
+    for checkout in repositories {
+        if !known
+            .iter()
+            .any(|old| old.common_dir == checkout.common_dir && old.worktree == checkout.worktree)
+        {
+            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })?;
+        }
+    }
+    Ok(outcome)
+}
+
+/// What was set here stays; the import supplies the rest.
+fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
+    let (mut merged, imported, defaults) =
+        (json!(here), json!(imported), json!(Profile::default()));
+    for (key, value) in merged.as_object_mut().into_iter().flatten() {
+        if *value == defaults[key] {
+            *value = imported[key].clone();
+        }
+    }
+    let mut merged: Profile = from_json(&merged)?;
+    // These are left out of the JSON while they are empty.
+    let Profile { folders, former_ids, kept, .. } = from_json(&imported)?;
+    for (own, more) in [(&mut merged.folders, folders), (&mut merged.former_ids, former_ids)] {
+        let new: Vec<String> = more.into_iter().filter(|item| !own.contains(item)).collect();
+        own.extend(new);
+    }
+    merged.kept.extend(kept);
+    Ok(merged)
 }

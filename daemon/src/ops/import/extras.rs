@@ -6,10 +6,10 @@ use ctxmgr_core::api::{Outcome, Receipt};
 use ctxmgr_core::markdown::wording;
 use serde::{Deserialize, Serialize};
 
-use super::Scope;
 use crate::fault::Result;
 use crate::forget::{Class, Subject};
 use crate::instructions::Document;
+use crate::ops::Scope;
 use crate::store::instructions::{self, Kept};
 use crate::store::team::{self, Link};
 use crate::store::{Reach, Tx, injections, memories, sessions};

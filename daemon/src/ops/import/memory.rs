@@ -1,0 +1,123 @@
+//! Importing a memory, and its earlier revisions.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::{ids, markdown, time};
+use serde_json::{Value, json};
+
+use super::{Record, invalid, owner, parse};
+use crate::fault::Result;
+use crate::ops::{Scope, save};
+use crate::store::turns::{self, Seen};
+use crate::store::{Reach, Tx, memories};
+
+/// Turns `created` and `updated` into milliseconds; each stands in for the other.
+pub(super) fn read_times(record: &mut Record, otherwise: i64) -> Result<()> {
+    let read = |field: &str| {
+        let parse = |value: &Value| value.as_i64().or_else(|| time::parse_rfc3339(value.as_str()?));
+        let fault =
+            || invalid(format!("`{field}` is not an RFC 3339 time such as 2026-03-01T09:00:00Z"));
+        record.get(field).map(|value| parse(value).ok_or_else(fault)).transpose()
+    };
+    let (created, updated) = (read("created")?, read("updated")?);
+    record.insert("created".into(), created.or(updated).unwrap_or(otherwise).into());
+    record.insert("updated".into(), updated.or(created).unwrap_or(otherwise).into());
+    Ok(())
+}
+
+pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+    let project = owner(tx, &record).await?;
+    if project.is_none() && !record.contains_key("sessionId") {
+        return Err(invalid("`project` is missing").into());
+    }
+    if let Some(missing) =
+        ["title", "content"].into_iter().find(|field| !record.contains_key(*field))
+    {
+        return Err(invalid(format!("`{missing}` is missing")).into());
+    }
+    read_times(&mut record, scope.at)?;
+    let mut memory: Memory = parse(record.clone())?;
+    if memory.title.trim().is_empty() {
+        require("content", &memory.content)?;
+    } else {
+        check_title("title", &memory.title)?;
+    }
+    check_memory_size(&memory)?;
+    let old = match memory.id.as_str() {
+        "" if memory.title.trim().is_empty() => None,
+        "" => memories::namesake(tx, project.as_deref(), &memory)?,
+        id => {
+            check_name("id", id)?;
+            memories::by_id(tx, &Reach::Everything, id)?
+        }
+    };
+    let Some(old) = old else {
+        if memory.id.is_empty() {
+            memory.id = ids::short();
+        }
+        if !record.contains_key("origin") {
+            memory.origin = "import".to_owned();
+        }
+        if !record.contains_key("category") && memory.kind == Kind::Card {
+            memory.category = "note".to_owned();
+        }
+        memories::insert(tx, project.as_deref(), &memory)?;
+        if let (Kind::Observation, Some(session_id), Some(prompt)) =
+            (memory.kind, &memory.session_id, memory.detail::<String>("prompt"))
+        {
+            // So that the session's transcript does not give the turn a second time.
+            let (project, at) = (project.as_deref(), memory.created);
+            turns::claim(
+                tx,
+                &Seen {
+                    prompt: &prompt,
+                    reply: &memory.content,
+                    session_id,
+                    project,
+                    at,
+                    recovered: false,
+                },
+            )?;
+        }
+        return Ok(Outcome::Created);
+    };
+    if old.project_id != project {
+        return Err(invalid(format!("the id `{}` is in use in another project", memory.id)).into());
+    }
+    let is_exported = record.contains_key("revision");
+    // Fields that the record leaves out stay as they are.
+    let mut merged: Record = from_json(&json!(old.memory))?;
+    merged.extend(record);
+    let memory =
+        Memory { id: old.memory.id.clone(), created: old.memory.created, ..parse(merged)? };
+    // A mark does not move the time, so those made here since the export would be undone.
+    if is_exported
+        && memory.updated == old.memory.updated
+        && markdown::wording(&memory) == markdown::wording(&old.memory)
+    {
+        return Ok(Outcome::Unchanged);
+    }
+    let is_late = memory.updated < old.memory.updated;
+    let is_its_text = |revision: &Memory| revision.content == memory.content;
+    if is_late && memories::revisions(tx, old.seq)?.iter().any(is_its_text) {
+        return Ok(Outcome::Unchanged);
+    }
+    save::revise(tx, &old, memory)
+}
+
+pub(super) fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outcome> {
+    record.remove("kind");
+    read_times(&mut record, 0)?;
+    let revision: Memory = parse(record)?;
+    check_memory_size(&revision)?;
+    let current = memories::by_id(tx, &Reach::Everything, &revision.id)?;
+    // A dry run has not kept the memories of its earlier batches.
+    if dry_run && current.is_none() {
+        return Ok(Outcome::Created);
+    }
+    let current =
+        current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
+    let revision = Memory { kind: current.memory.kind, ..revision };
+    let is_new = revision.revision < current.memory.revision
+        && memories::keep_revision(tx, current.seq, &revision)?;
+    Ok(if is_new { Outcome::Created } else { Outcome::Unchanged })
+}
