@@ -56,3 +56,17 @@ fn a_resumed_session_is_the_same_session() {
     agent.send("SessionStart", json!({"source": "resume"}));
     assert_fields(&only_session(&world), json!({"status": "bound", "branch": "main"}));
 }
+
+#[test]
+fn what_the_command_line_logs_is_no_session_in_the_lists() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    let run = |args: &[&str]| world.ctxmgr(args).dir(&shop);
+    assert!(run(&["why"]).exits(1).stderr.contains("this folder has had no session yet"));
+    world.agent("real", &shop).prompt("Tidy the cart");
+    run(&["decisions", "add", "Use tabs", "--why", "The linter does"]).ok();
+    for args in [&["session", "list", "--limit", "1"][..], &["pulse"]] {
+        let listed = run(args).arg("--json").json();
+        assert_eq!(column(listed["sessions"].as_array().unwrap(), "sessionId"), ["real"]);
+    }
+}

@@ -1,4 +1,7 @@
-//! The reference pages name everything that the programs offer.
+//! The reference pages name everything that the programs offer, and the manual's links hold.
+
+use std::fs;
+use std::path::Path;
 
 use ctxmgr_core::{catalogue, settings};
 
@@ -57,5 +60,36 @@ fn every_setting_is_documented_with_its_default() {
     for setting in settings::ALL {
         let row = format!("| `{}` | `{}` |", setting.key, setting.default_value());
         assert!(SETTINGS.contains(&row), "docs/settings.md lacks {row}");
+    }
+}
+
+fn anchor(heading: &str) -> String {
+    let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    words.chars().filter(|letter| letter.is_alphanumeric() || "-_".contains(*letter)).collect()
+}
+
+#[test]
+fn every_link_leads_somewhere_and_the_readme_names_every_page() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let readme = fs::read_to_string(root.join("README.md")).unwrap();
+    let mut pages = vec![root.join("README.md")];
+    for page in fs::read_dir(root.join("docs")).unwrap().map(Result::unwrap) {
+        let link = format!("(docs/{})", page.file_name().display());
+        assert!(readme.contains(&link), "README.md lacks {link}");
+        pages.extend(link.ends_with(".md)").then(|| page.path()));
+    }
+    for page in pages {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, part) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{page:?} links to {link}");
+            if !part.is_empty() {
+                let target = fs::read_to_string(target).unwrap();
+                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|it| anchor(it) == part), "{page:?} links to {link}");
+            }
+        }
     }
 }
