@@ -1,5 +1,6 @@
 //! Logs to standard error, and to two files of bounded size. No captured text is logged.
 
+use std::io::{self, Write};
 use std::sync::Mutex;
 
 use ctxmgr_core::{Home, platform};
@@ -10,13 +11,24 @@ use tracing_subscriber::fmt::writer::MakeWriterExt;
 const FILE_BYTES: usize = 1 << 20;
 
 pub fn start(home: &Home) {
-    let log = home.log();
     let logs = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
-    if log.parent().is_some_and(|folder| platform::create_private_dirs(folder).is_ok()) {
+    logs.with_writer(Mutex::new(Log(home.clone())).and(io::stderr)).init();
+}
+
+/// Opened anew for each line: `FileRotate` panics once a file that it has seen is deleted.
+struct Log(Home);
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        // A home that was deleted stays so.
+        self.0.root().metadata()?;
+        let log = self.0.log();
+        log.parent().map_or(Ok(()), platform::create_private_dirs)?;
         let limit = ContentLimit::BytesSurpassed(FILE_BYTES);
-        let file = FileRotate::new(log, AppendCount::new(1), limit, Compression::None, None);
-        logs.with_writer(Mutex::new(file).and(std::io::stderr)).init();
-    } else {
-        logs.with_writer(std::io::stderr).init();
+        FileRotate::new(log, AppendCount::new(1), limit, Compression::None, None).write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

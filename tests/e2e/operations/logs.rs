@@ -38,3 +38,24 @@ fn following_misses_and_repeats_nothing_when_the_file_is_rotated() {
     follower.wait().unwrap();
     outcome.unwrap();
 }
+
+#[test]
+fn the_log_stays_within_two_files_whatever_is_deleted_under_it() {
+    let world = World::running();
+    let (log, older) = (world.home().log(), world.path("cm/logs/ctxmgrd.log.1"));
+    for round in 0..24 {
+        let unknown = (0..1000 + round).map(|n| format!("{}_{round}_{n} = 1\n", "key".repeat(80)));
+        world.write_config(unknown.collect::<String>());
+        world.status();
+        let files = ctxmgr_core::recovery::entries(log.parent().unwrap());
+        assert!(files.iter().all(|file| [&log, &older].contains(&file)), "{files:?}");
+        assert!(files.iter().all(|file| file.metadata().unwrap().len() < 1_100_000));
+        match round {
+            11 => fs::remove_file(&older).unwrap(),
+            17 => fs::remove_dir_all(log.parent().unwrap()).unwrap(),
+            _ => {}
+        }
+    }
+    assert!(world.daemon_stderr().len() > 4 << 20);
+    assert_mentions(&fs::read_to_string(log).unwrap(), &["_23_"]);
+}
