@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::api::Backup;
-use crate::{Error, ErrorKind, Home, time};
+use crate::{Error, ErrorKind, Home, context_cache, time};
 
 /// Lies beside a damaged database until a backup has been restored.
 pub const NOTICE: &str = "RESTORE.txt";
@@ -41,6 +41,12 @@ pub fn restore_command(home: &Home) -> Option<String> {
     let files = backup_files(home);
     let mut names = files.iter().rev().filter_map(|path| path.file_name()?.to_str());
     names.find(|name| !name.starts_with(REPLACED)).map(|name| format!("`ctxmgr restore {name}`"))
+}
+
+/// SQLite takes an empty file for a new database, but a backup or a cache shows that there was one.
+pub fn was_emptied(home: &Home) -> bool {
+    home.database().metadata().is_ok_and(|file| file.len() == 0)
+        && (context_cache::index_path(home).exists() || restore_command(home).is_some())
 }
 
 pub fn advice(home: &Home, set_aside: &Path) -> String {

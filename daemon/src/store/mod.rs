@@ -113,9 +113,7 @@ pub struct Store {
 
 impl Store {
     pub fn open(home: &Home) -> Result<Self> {
-        // SQLite takes an empty file for a new database, but a backup shows that there was one.
-        let is_empty = home.database().metadata().is_ok_and(|file| file.len() == 0);
-        if is_empty && recovery::restore_command(home).is_some() {
+        if recovery::was_emptied(home) {
             let folder = damaged::set_aside(home)?;
             tracing::error!("the database was empty; it was set aside in {}", folder.display());
         }

@@ -155,6 +155,23 @@ fn the_log_of_an_emptied_database_is_kept() {
 }
 
 #[test]
+fn an_emptied_database_does_not_pass_for_a_new_one_even_without_a_backup() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    world.save_card(&shop, "Money", "Integer cents.", json!({}));
+    world.stop_daemon();
+    fs::write(world.home().database(), "").unwrap();
+    let _ = fs::remove_file(world.path("cm/contextmanager.db-wal"));
+    assert_mentions(&run_doctor(&world).exits(1).stdout, &["emptied"]);
+    world.start_daemon();
+    let start = world.agent("s", &shop).send("SessionStart", json!({"source": "startup"}));
+    assert_mentions(
+        start["systemMessage"].as_str().unwrap(),
+        &["set aside", "if you have a backup"],
+    );
+}
+
+#[test]
 fn damage_deep_inside_is_found_never_backed_up_and_kept_by_a_restore() {
     let (world, _) = stocked();
     world.stop_daemon();

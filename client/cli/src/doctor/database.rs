@@ -9,6 +9,14 @@ use crate::output::layout;
 const NAME: &str = "database";
 
 pub fn integrity(home: &Home, inspection: &Result<Inspection>) -> Check {
+    if recovery::was_emptied(home) {
+        let fix = recovery::restore_command(home).map_or(
+            "Run `ctxmgr restore FILE` if you have a backup, or else `ctxmgr restore --empty`."
+                .to_owned(),
+            |command| format!("Run {command} for the newest backup."),
+        );
+        return Check::fault(NAME, "its file was emptied", fix);
+    }
     let found = match inspection {
         Ok(found) => found,
         Err(error) => return Check::failed(NAME, error),
