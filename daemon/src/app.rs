@@ -36,6 +36,8 @@ pub struct App {
     pub http: std::sync::OnceLock<String>,
     pub stopping: CancellationToken,
     pub committed: Notify,
+    /// The watch on the home saw something happen to the socket's file.
+    pub socket_touched: Notify,
     /// Changes with every commit, and differs from an earlier daemon's.
     pub version: watch::Sender<u64>,
     pub sign_ins: SignIns,
@@ -78,6 +80,7 @@ impl App {
             http: Default::default(),
             stopping: CancellationToken::new(),
             committed: Notify::new(),
+            socket_touched: Notify::new(),
             config: Mutex::default(),
             last_error: Mutex::default(),
         })

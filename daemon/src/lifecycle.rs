@@ -82,7 +82,10 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     for _ in 0..10 {
         match file.try_lock() {
             Ok(()) => {
-                let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+                // Over the last one, which needs no room on a full disk.
+                let pid = std::process::id().to_string();
+                let _ =
+                    file.write_all(pid.as_bytes()).and_then(|()| file.set_len(pid.len() as u64));
                 return Ok(file);
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),

@@ -1,5 +1,7 @@
 //! Starting the daemon from a client.
 
+use std::io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -36,9 +38,17 @@ pub fn sibling(name: &str) -> PathBuf {
     env::current_exe().map_or_else(|_| file.clone().into(), |own| own.with_file_name(&file))
 }
 
-/// Why the last daemon could not start.
+/// Why the last daemon could not start. On a full or read-only disk it could not note that either.
 pub fn last_failure(home: &Home) -> Option<Error> {
-    serde_json::from_slice(&fs::read(home.start_failure()).ok()?).ok()
+    let noted = || serde_json::from_slice(&fs::read(home.start_failure()).ok()?).ok();
+    unwritable(home).or_else(noted)
+}
+
+fn unwritable(home: &Home) -> Option<Error> {
+    let error =
+        tempfile::tempfile_in(home.root()).and_then(|mut file| file.write_all(b"\n")).err()?;
+    matches!(error.kind(), StorageFull | QuotaExceeded | ReadOnlyFilesystem)
+        .then(|| Error::io("write in", home.root(), &error))
 }
 
 /// Starts the daemon without waiting for it, unless another client is doing so.

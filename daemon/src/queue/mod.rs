@@ -110,7 +110,11 @@ async fn pass(app: &App) -> Result<()> {
 /// A watch on the file itself would follow it into rotation, so the folder is watched.
 fn watch_home(app: Arc<App>) -> notify::Result<impl Watcher> {
     let folder = app.home.root().to_owned();
+    let socket = ctxmgr_core::platform::socket_address(&app.home);
     let on_change = move |event: notify::Result<notify::Event>| {
+        if event.as_ref().is_ok_and(|event| event.paths.contains(&socket)) {
+            app.socket_touched.notify_one();
+        }
         let is_queue = |path: &std::path::PathBuf| {
             path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"hook-queue"))
         };

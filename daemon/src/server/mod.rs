@@ -28,6 +28,7 @@ const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
 /// Any local user can connect to the port, and must not use up the daemon's descriptors.
 const MOST_TCP_CONNECTIONS: usize = 128;
 const SILENT_CLIENT: Duration = Duration::from_secs(10);
+const DELETION_TIME: Duration = Duration::from_millis(100);
 const SOCKET_POLL: Duration = Duration::from_secs(5);
 
 /// Listens until the daemon stops. The tracker ends when the last request has been answered.
@@ -60,13 +61,18 @@ fn bind_socket(home: &Home) -> ctxmgr_core::Result<Listener> {
 
 /// Returns once no client can reach this daemon, while its lock keeps any other from starting.
 /// A home that was deleted, or is another daemon's by now, is left alone.
-async fn socket_lost(home: &Home) {
+async fn socket_lost(app: &App) {
+    let home = &app.home;
     let is_ours = || {
         std::fs::read_to_string(home.daemon_lock())
             .is_ok_and(|holder| holder == std::process::id().to_string())
     };
     loop {
-        tokio::time::sleep(SOCKET_POLL).await;
+        // A socket outside the home is not watched.
+        if tokio::time::timeout(SOCKET_POLL, app.socket_touched.notified()).await.is_ok() {
+            // Whoever is deleting the whole home must not find a new socket in it.
+            tokio::time::sleep(DELETION_TIME).await;
+        }
         if platform::socket_is_gone(home) && is_ours() {
             return;
         }
@@ -100,14 +106,16 @@ async fn bind_port(app: &App) -> ctxmgr_core::Result<Option<(TcpListener, String
 }
 
 async fn accept_local(app: Arc<App>, mut listener: Listener, router: Router, tasks: TaskTracker) {
+    let mut lost = Box::pin(socket_lost(&app));
     loop {
         let accepted = tokio::select! {
             biased;
             () = app.stopping.cancelled() => return,
             accepted = listener.accept() => Some(accepted),
-            () = socket_lost(&app.home) => None,
+            () = &mut lost => None,
         };
         let Some(accepted) = accepted else {
+            lost.set(socket_lost(&app));
             match bind_socket(&app.home) {
                 Ok(new) => {
                     tracing::warn!("the socket was deleted, and has been made again");

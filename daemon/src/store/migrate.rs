@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ctxmgr_core::{Error, ErrorKind, Home, platform, time};
+use ctxmgr_core::{Error, ErrorKind, Home, platform};
 
 use super::sql::Access;
 use super::sql::params;
@@ -85,7 +85,11 @@ fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
     platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
     // One backup for each format, so that a migration that keeps failing cannot fill the disk.
     let backup = folder.join(format!("format-{version}.db"));
-    let partial = folder.join(format!("{}.partial", time::now()));
+    let partial = backup.with_extension("partial");
+    // What a kill left of an earlier attempt.
+    for part in super::damaged::parts(&partial) {
+        let _ = std::fs::remove_file(part);
+    }
     let written = db.run("VACUUM INTO ?", params![partial.to_string_lossy()]);
     if written.is_err() {
         let _ = std::fs::remove_file(&partial);

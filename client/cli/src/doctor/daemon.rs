@@ -79,12 +79,16 @@ pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
         (1.., Some(error), _) if is_stuck(error.kind) => {
             Check::fault(NAME, format!("{waiting}, and {}", error.message), &error.hint)
         }
+        (backlog, _, lines @ 1..) => {
+            let lead =
+                if backlog == 0 { "none, but".to_owned() } else { format!("{waiting}, and") };
+            Check::warning(
+                NAME,
+                format!("{lead} {} could not be used", layout::count(lines, "captured line")),
+                "Read them with `ctxmgr set-aside`, which deletes them with `--clear`.",
+            )
+        }
         (1.., ..) => Check::warning(NAME, waiting, "Wait; `ctxmgr status` shows it shrink."),
-        (_, _, lines @ 1..) => Check::warning(
-            NAME,
-            format!("none, but {} could not be used", layout::count(lines, "captured line")),
-            "Read them with `ctxmgr set-aside`, which deletes them with `--clear`.",
-        ),
         _ => Check::ok(NAME, "none"),
     }
 }
