@@ -11,7 +11,7 @@ use ctxmgr_core::hosts;
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
-use ctxmgr_core::{ids, text};
+use ctxmgr_core::{ids, text, time};
 use serde_json::json;
 
 use crate::agents::{mail, registry};
@@ -83,7 +83,7 @@ pub async fn event(
     {
         return Ok(None);
     }
-    if session.dismissed_at.is_some_and(|since| event.at >= since) {
+    if session.dismissed_at.is_some_and(|since| !time::precedes(event.at, since)) {
         return leave_out(tx, event).map(|()| None);
     }
     let named_project = match &event.project {
@@ -188,7 +188,7 @@ fn repeats_forgotten_phrase(
     session: &SessionRow,
     event: &Event,
 ) -> Result<bool> {
-    const LONGEST_TURN: i64 = 10 * ctxmgr_core::time::MINUTE;
+    const LONGEST_TURN: i64 = 10 * time::MINUTE;
     let from_hook = !event.hook_source.is_empty();
     let is_reply =
         matches!(&event.body, Body::Stop { turn, .. } if from_hook || turn.prompt.is_empty());
@@ -258,7 +258,7 @@ async fn place(
     named: Option<String>,
 ) -> Result<()> {
     let folder = Some(Path::new(&event.cwd)).filter(|folder| folder.is_absolute());
-    if event.at >= session.last_activity_at {
+    if !time::precedes(event.at, session.last_activity_at) {
         session.branch =
             folder.and_then(Repository::around).and_then(|repository| repository.branch());
     }
@@ -278,10 +278,12 @@ async fn place(
 
 /// Updates a session by an event that may be arriving late. True if the model's context was reset.
 fn advance(session: &mut SessionRow, event: &Event) -> bool {
-    let is_latest = event.at >= session.last_activity_at;
+    let is_latest = !time::precedes(event.at, session.last_activity_at);
     session.started_at = session.started_at.min(event.at);
-    session.last_activity_at = session.last_activity_at.max(event.at);
     if is_latest {
+        session.last_activity_at = event.at;
+        // It lies ahead only after the clock was put back.
+        session.snapshot_at = session.snapshot_at.min(event.at);
         session.died = false;
         session.process = event.process.clone().or(session.process.take());
     }
@@ -295,12 +297,16 @@ fn advance(session: &mut SessionRow, event: &Event) -> bool {
         Body::SessionStart { source } => source == "compact" || source == "clear",
         _ => false,
     };
-    if compacted && session.compacted_at <= Some(event.at) {
+    if compacted && !precedes_compaction(event.at, session) {
         session.compacted_at = Some(event.at);
         session.owed_state =
             !matches!(&event.body, Body::SessionStart { source } if source == "clear");
     }
     compacted
+}
+
+fn precedes_compaction(at: i64, session: &SessionRow) -> bool {
+    session.compacted_at.is_some_and(|compacted| time::precedes(at, compacted))
 }
 
 /// Sends a session's later events to a project, and its held ones too. Returns how many were held.
@@ -317,7 +323,8 @@ pub fn delivery(tx: &mut Tx, delivery: &Delivery) -> Result<()> {
     if let (Some(session), Some(receipt)) = (&session, &delivery.receipt) {
         injections::record(tx, session.seq, delivery.at, receipt.clone())?;
     }
-    let Some(mut session) = session.filter(|s| s.compacted_at <= Some(delivery.at)) else {
+    let Some(mut session) = session.filter(|session| !precedes_compaction(delivery.at, session))
+    else {
         return Ok(());
     };
     deliveries::record(tx, session.seq, &delivery.items, delivery.at)?;

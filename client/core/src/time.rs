@@ -12,6 +12,17 @@ pub fn now() -> i64 {
     millis(SystemTime::now())
 }
 
+/// Whether `at` came before `known`. It did not if only `known` lies in the future: the clock was
+/// put back between the two.
+pub fn precedes(at: i64, known: i64) -> bool {
+    at < known && !(at..known).contains(&now())
+}
+
+/// For waiting until a time is long past, which a clock that was put back must not prolong.
+pub fn since(at: i64) -> i64 {
+    now().saturating_sub(at).saturating_abs()
+}
+
 pub fn millis(time: SystemTime) -> i64 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
 }

@@ -110,7 +110,7 @@ async fn round(app: &App) -> Result<bool> {
     lock(&app.courier.obstacles)
         .retain(|seq, _| idle.iter().any(|agent| agent.session.seq == *seq));
     for agent in &idle {
-        let quiet_for = time::now().saturating_sub(agent.session.last_activity_at);
+        let quiet_for = time::since(agent.session.last_activity_at);
         let has_settled =
             quiet_for >= SETTLING.as_millis() as i64 && app.started.elapsed() >= SETTLING;
         let outcome = if agent.nudges >= MOST_NUDGES {
@@ -133,14 +133,14 @@ async fn round(app: &App) -> Result<bool> {
 
 /// Whether a person interrupted it so lately that no wake may set it going again.
 pub fn is_left_to_its_user(agent: &AgentRow) -> bool {
-    agent.nudges == 0 && time::now() - agent.nudged_at < BETWEEN_NUDGES
+    agent.nudges == 0 && time::since(agent.nudged_at) < BETWEEN_NUDGES
 }
 
 fn is_due(app: &App, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     let is_ready = agent.session.phase == Some(Phase::Idle)
         && agent.session.queued_mail > 0
         && agent.nudges < MOST_NUDGES
-        && time::now() - agent.nudged_at >= BETWEEN_NUDGES
+        && time::since(agent.nudged_at) >= BETWEEN_NUDGES
         && agent.is_live();
     if !is_ready {
         return Ok(false);

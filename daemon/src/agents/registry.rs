@@ -45,7 +45,7 @@ impl AgentRow {
         session.phase.is_some_and(|phase| phase != Phase::Stopped)
             && !session.died
             && session.ended_at.or(session.dismissed_at).is_none()
-            && self.is_running().unwrap_or(time::now() - session.last_activity_at < SILENCE)
+            && self.is_running().unwrap_or(time::since(session.last_activity_at) < SILENCE)
     }
 
     pub fn status(&self) -> AgentStatus {
@@ -114,7 +114,7 @@ pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) ->
     let is_needless = match event.body {
         _ if phase == Phase::Stopped => session.phase.is_none_or(|now| now == phase),
         Body::ToolStart(_) | Body::ToolEnd(_) => session.phase == Some(phase),
-        Body::Waiting { .. } => event.at < session.last_activity_at,
+        Body::Waiting { .. } => time::precedes(event.at, session.last_activity_at),
         _ => false,
     };
     if is_needless {
@@ -122,7 +122,7 @@ pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) ->
     }
     let known = agents::get(db, &session.id)?;
     let mut agent = known.unwrap_or_else(|| AgentRow::new(session, event.at));
-    if event.at < agent.phase_at {
+    if time::precedes(event.at, agent.phase_at) {
         return Ok(());
     }
     if let Some(seat) = &event.seat {

@@ -61,7 +61,7 @@ pub fn wrap_up(app: &App, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
 pub async fn sweep(app: &App) -> Result<()> {
     let is_due = |session: &SessionRow| {
         let unsaved = session.snapshot_at < session.last_activity_at;
-        work::has_died(session) || (unsaved && time::now() - session.last_activity_at >= QUIET)
+        work::has_died(session) || (unsaved && time::since(session.last_activity_at) >= QUIET)
     };
     let open = sessions::to_watch(&mut *app.store.read().await?)?;
     for id in open.into_iter().filter(is_due).map(|session| session.id) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use ctxmgr_core::{Error, Home, ids, platform, queue};
+use ctxmgr_core::{Error, Home, ids, platform, queue, time};
 use serde::{Deserialize, Serialize};
 
 use super::{Class, Needle, Subject};
@@ -72,6 +72,18 @@ pub struct Tombstone {
 
 impl Tombstone {
     pub fn covers(&self, subject: &Subject) -> bool {
+        self.covers_by(subject, |_| true)
+    }
+
+    /// What is done now is new, even if it seems older because the clock was put back. Only what
+    /// is known by its id or words is then kept out.
+    fn keeps_out(&self, subject: &Subject) -> bool {
+        self.covers_by(subject, |rule| {
+            rule.id.is_some() || rule.needle.is_some() || !self.is_older_than_it_seems(subject.at)
+        })
+    }
+
+    fn covers_by(&self, subject: &Subject, counts: impl Fn(&Rule) -> bool) -> bool {
         let is_marked = |text: &str| self.marks.contains(&mark(text));
         let marked = || {
             // The same words may well be worth keeping in another project.
@@ -81,7 +93,13 @@ impl Tombstone {
                 .map(|words| format!("{}\n{words}", subject.project.unwrap_or_default()));
             subject.id.is_some_and(is_marked) || wording.is_some_and(|words| is_marked(&words))
         };
-        subject.at <= self.at && (self.rules.iter().any(|rule| rule.covers(subject)) || marked())
+        let applies = |rule: &Rule| rule.covers(subject) && counts(rule);
+        subject.at <= self.at && (self.rules.iter().any(applies) || marked())
+    }
+
+    /// Whether `at` is of the present, and this lies ahead only because the clock was put back.
+    fn is_older_than_it_seems(&self, at: i64) -> bool {
+        at < self.at && !time::precedes(at, self.at) && time::since(at) < 10 * time::MINUTE
     }
 
     pub fn remember(&mut self, subject: &Subject) {
@@ -116,7 +134,7 @@ impl Tombstones {
     }
 
     pub fn cover(&self, subject: &Subject) -> bool {
-        self.all().iter().any(|tombstone| tombstone.covers(subject))
+        self.all().iter().any(|tombstone| tombstone.keeps_out(subject))
     }
 
     /// For a set-aside line, which has no time of its own and is known by its text.
@@ -143,7 +161,11 @@ impl Tombstones {
     /// Whether a project with this name or root folder has been forgotten since a time.
     pub fn took_place(&self, place: &str, since: i64) -> bool {
         let place = place_mark(place);
-        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&place))
+        self.all().iter().any(|tombstone| {
+            since <= tombstone.at
+                && !tombstone.is_older_than_it_seems(since)
+                && tombstone.marks.contains(&place)
+        })
     }
 
     /// Whether an event with this [likeness](crate::ingest::likenesses) was erased after a time.

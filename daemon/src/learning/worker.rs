@@ -95,7 +95,9 @@ impl Worker<'_> {
         let size = self.settings.number(&LEARNING_BATCH) as i64;
         let due = |group: &Group| {
             let is_full = group.failures == 0 && group.turns >= size;
-            self.paused_until.max(if is_full { now } else { group.since + LONGEST_WAIT })
+            // It begins in the future once the clock has been put back.
+            let is_ready = is_full || group.since > now;
+            self.paused_until.max(if is_ready { now } else { group.since + LONGEST_WAIT })
         };
         let Some(group) = groups.iter().find(|group| due(group) <= now) else {
             return Ok(groups.iter().map(|group| (due(group) - now).min(LONGEST_WAIT)).min());

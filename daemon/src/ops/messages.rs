@@ -112,7 +112,7 @@ fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
 fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
     let session = &recipient.session;
     let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE)?;
-    let is_recent = |message: &&MessageRow| time::now() - message.sent_at < MINUTE;
+    let is_recent = |message: &&MessageRow| time::since(message.sent_at) < MINUTE;
     let (cause, hint) = if !recipient.is_live() {
         (
             "has stopped".to_owned(),

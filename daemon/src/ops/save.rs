@@ -146,7 +146,7 @@ fn wording(m: &Memory) -> impl PartialEq {
 /// Stores a new state of a memory and keeps the other in its history. Whichever was written
 /// later stays current, so a save that waited in the queue overwrites nothing newer.
 pub fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<Outcome> {
-    let is_late = memory.updated < old.memory.updated;
+    let is_late = ctxmgr_core::time::precedes(memory.updated, old.memory.updated);
     if wording(&memory) == wording(&old.memory) {
         // New ties hold for the branch and commit that they were made on.
         let author = if memory.ties == old.memory.ties { &old.memory } else { &memory };

@@ -34,13 +34,18 @@ fn unreadable(app: &App) -> impl Fn(std::io::Error) -> Fault {
     |error| Error::io("read", &app.home.queue(), &error).into()
 }
 
+/// Or as far ahead, since the clock may have been put back.
+fn is_long_ago(at: i64, now: i64) -> bool {
+    at.abs_diff(now) >= QUIET.unsigned_abs()
+}
+
 impl Follower {
     /// Returns once everything that was written before the call is committed.
     pub async fn drain(&mut self, app: &App, now: i64) -> Result<()> {
         self.open_files(app, now).await?;
         let mut index = 0;
         while let Some((tail, since)) = self.retired.get_mut(index) {
-            let finished = now - tail.modified().max(*since) >= QUIET;
+            let finished = is_long_ago(tail.modified(), now) && is_long_ago(*since, now);
             read_all(app, tail, finished).await?;
             if finished {
                 discard(app, self.retired.remove(index).0).await?;
@@ -54,7 +59,7 @@ impl Follower {
         }
         // A quiet file is rotated too: the old scripts write secrets into it.
         let length = live.length();
-        if length >= ROTATE_BYTES || (length > 0 && now - live.modified() >= QUIET) {
+        if length >= ROTATE_BYTES || (length > 0 && is_long_ago(live.modified(), now)) {
             self.rotate(app, now).await?;
         }
         Ok(())

@@ -111,6 +111,21 @@ async fn play(steps: Vec<Step>) {
     assert_eq!(queues.map(|file| file.metadata().unwrap().len()).collect::<Vec<_>>(), [0]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_clock_that_was_put_back_keeps_no_file_alive() {
+    let folder = tempfile::tempdir().unwrap();
+    let app = App::open(Home::at(folder.path())).unwrap();
+    let mut scene = Scene { app, follower: Follower::default(), written: 0, last_line: None };
+    for step in [Step::Append, Step::Rotate, Step::Append] {
+        scene.take(step).await;
+    }
+    scene.drain(-60 * MINUTE).await;
+    scene.drain(-58 * MINUTE).await;
+    let files = fs::read_dir(folder.path()).unwrap().flatten();
+    let queues = files.filter(|file| file.file_name().to_string_lossy().starts_with("hook-queue"));
+    assert_eq!(queues.map(|file| file.metadata().unwrap().len()).collect::<Vec<_>>(), [0]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()

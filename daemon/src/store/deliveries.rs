@@ -15,9 +15,10 @@ pub fn record(db: &mut Db, session: i64, items: &[String], at: i64) -> Result<()
     Ok(())
 }
 
+/// Those that lie in the future were made before the clock was put back, and go too.
 pub fn clear_until(db: &mut Db, session: i64, at: i64) -> Result<()> {
-    let sql = "DELETE FROM deliveries WHERE session = ? AND at <= ?";
-    db.run(sql, params![session, at])?;
+    let sql = "DELETE FROM deliveries WHERE session = ? AND (at <= ? OR at > ?)";
+    db.run(sql, params![session, at, ctxmgr_core::time::now()])?;
     Ok(())
 }
 
