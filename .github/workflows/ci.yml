@@ -43,7 +43,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends tmux
+          sudo apt-get install -y --no-install-recommends faketime tmux
           # The agents run in namespaces of their own, which Ubuntu denies to ordinary users.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           tests/run

@@ -44,14 +44,14 @@ fn invitation(world: &World) -> String {
 }
 
 /// What a signed-in browser holds.
-struct Visitor {
+pub struct Visitor {
     port: Port,
     cookie: String,
     form_token: String,
 }
 
 impl Visitor {
-    fn of(world: &World) -> Self {
+    pub fn of(world: &World) -> Self {
         let port = Port::of(world);
         let welcome = port.send(&invitation(world), &[], "");
         let cookie = format!("Cookie: {}", welcome.header("set-cookie").split(';').next().unwrap());
@@ -60,7 +60,7 @@ impl Visitor {
         Self { port, cookie, form_token: form_token.to_owned() }
     }
 
-    fn get(&self, path: &str) -> Reply {
+    pub fn get(&self, path: &str) -> Reply {
         self.port.send(&format!("GET {path}"), &[&self.cookie, "Accept: text/html"], "")
     }
 

@@ -9,8 +9,9 @@ mod cli;
 mod corrections;
 mod dashboard;
 mod demo;
-mod durability;
 mod exclusions;
+#[cfg(target_os = "linux")]
+mod faults;
 mod fixes;
 mod foreign;
 mod forget;

@@ -11,11 +11,12 @@ use ctxmgr_core::Home;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{CTXMGR, HOOK, McpClient, Run, json_lines, wait_until};
+use super::{CTXMGR, CTXMGRD, HOOK, McpClient, Run, json_lines, wait_until};
 
 pub struct World {
     root: PathBuf,
     variables: BTreeMap<OsString, OsString>,
+    programs: Option<PathBuf>,
     pub(super) daemons: Mutex<Vec<Child>>,
     _folder: TempDir,
 }
@@ -34,6 +35,8 @@ impl World {
         let world = Self {
             root: root.clone(),
             variables: BTreeMap::new(),
+            programs: std::env::var_os("CONTEXTMANAGER_TEST_PROGRAMS")
+                .map(|folder| std::path::absolute(folder).unwrap()),
             daemons: Mutex::default(),
             _folder: folder,
         };
@@ -72,6 +75,22 @@ impl World {
         self
     }
 
+    pub fn with_programs_in(mut self, folder: PathBuf) -> Self {
+        self.programs = Some(folder);
+        self
+    }
+
+    /// Our three programs are the built ones, unless this world or `CONTEXTMANAGER_TEST_PROGRAMS`
+    /// names a folder.
+    pub fn program(&self, name: impl AsRef<OsStr>) -> PathBuf {
+        let path = Path::new(&name);
+        let is_ours = [CTXMGR, CTXMGRD, HOOK].map(Path::new).contains(&path);
+        match (&self.programs, path.file_name()) {
+            (Some(folder), Some(file)) if is_ours => folder.join(file),
+            _ => path.to_owned(),
+        }
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.root.join(relative)
     }
@@ -107,7 +126,7 @@ impl World {
 
     /// A command that sees nothing of the real environment but `PATH`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let mut command = Command::new(self.program(program));
         command.env_clear().envs(&self.variables).current_dir(self.user_home());
         command
     }
