@@ -7,7 +7,7 @@ use std::process::Command;
 
 use crate::support::{Run, World};
 
-const ROOMY: &str = "size=2g";
+const ROOMY: u64 = 2 << 30;
 
 pub struct Disk(PathBuf);
 
@@ -15,7 +15,7 @@ impl Disk {
     /// Only inside [`super::namespace::isolate`].
     pub fn under_home_of(world: &World) -> Self {
         let disk = Self(world.folder("cm"));
-        disk.mount(&["-t", "tmpfs", "-o", &format!("{ROOMY},mode=700"), "home"]);
+        disk.mount(&["-t", "tmpfs", "-o", &format!("size={ROOMY},mode=700"), "home"]);
         disk
     }
 
@@ -23,7 +23,7 @@ impl Disk {
     pub fn fill(&self) {
         let figures = rustix::fs::statvfs(&self.0).unwrap();
         let used = (figures.f_blocks - figures.f_bfree) * figures.f_frsize;
-        self.mount(&["-o", &format!("remount,size={}", used + (16 << 20))]);
+        self.resize(used + (16 << 20));
         self.top_up();
     }
 
@@ -36,7 +36,7 @@ impl Disk {
 
     pub fn make_room(&self) {
         fs::remove_file(self.ballast()).unwrap();
-        self.mount(&["-o", &format!("remount,{ROOMY}")]);
+        self.resize(ROOMY);
     }
 
     /// Through a second mount, since the first cannot be changed while a file is open for writing.
@@ -48,6 +48,11 @@ impl Disk {
 
     pub fn make_writable(&self) {
         Run::new(Command::new("umount")).arg("--lazy").arg(&self.0).ok();
+    }
+
+    /// Without the options that it has now, whose user id means nothing in a user namespace.
+    fn resize(&self, bytes: u64) {
+        self.mount(&["--options-mode", "ignore", "-o", &format!("remount,size={bytes}")]);
     }
 
     fn ballast(&self) -> PathBuf {
