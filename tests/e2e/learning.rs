@@ -4,7 +4,7 @@ mod calls;
 mod dashboard;
 mod distil;
 mod privacy;
-mod server;
+pub mod server;
 
 use std::path::PathBuf;
 

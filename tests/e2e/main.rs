@@ -31,6 +31,7 @@ mod past;
 mod privacy;
 mod projects;
 mod queue;
+mod release;
 mod search;
 mod sessions;
 mod setup;

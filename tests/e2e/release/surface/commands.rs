@@ -1,0 +1,148 @@
+//! Commands, their options, and what they print with `--json`.
+
+use std::path::Path;
+
+use super::{Day, REQUIRES, Surface};
+use crate::support::HOOK;
+
+/// They print no JSON, or need a service manager and print what `service status` does.
+const NOT_RUN: [&str; 4] = ["completions", "mcp", "service install", "service uninstall"];
+
+pub fn describe(surface: &mut Surface, day: &mut Day) {
+    look(day);
+    undo(day);
+    maintain(day);
+    for (command, output) in &day.printed {
+        surface.add_shape(&format!("ctxmgr {command} --json"), "", output);
+    }
+    let failure = day.world.ctxmgr(&["status", "--json"]).exits(3).json();
+    surface.add_shape("a failure with --json", "", &failure);
+
+    let grammar = ctxmgr_cli::grammar();
+    let mut waiting = vec![(String::new(), &grammar)];
+    while let Some((words, command)) = waiting.pop() {
+        let subject = format!("ctxmgr{words}");
+        surface.add(&subject, "exists");
+        command.get_all_aliases().for_each(|alias| surface.add(&subject, format!("alias {alias}")));
+        let mut place = 0;
+        for argument in command.get_arguments() {
+            let name = match argument.get_long() {
+                Some(long) => format!("--{long}"),
+                None => {
+                    place += 1;
+                    format!("argument {place} {}", argument.get_id())
+                }
+            };
+            let takes_value = argument.get_action().takes_values();
+            surface.add(&subject, format!("{name}{}", if takes_value { " VALUE" } else { "" }));
+            let short = argument.get_short().map(|short| format!("is -{short}"));
+            let aliases = argument.get_all_aliases().into_iter().flatten();
+            let values = argument.get_possible_values().into_iter().filter(|_| takes_value);
+            let facts = short.into_iter().chain(aliases.map(|alias| format!("is --{alias}")));
+            for fact in facts.chain(values.map(|value| format!("takes {}", value.get_name()))) {
+                surface.add(&subject, format!("{name} {fact}"));
+            }
+            if argument.is_required_set() {
+                surface.add(&subject, format!("{REQUIRES}{name}"));
+            }
+        }
+        let name = words.trim();
+        assert!(
+            command.has_subcommands()
+                || command.is_hide_set()
+                || NOT_RUN.contains(&name)
+                || day.printed.iter().any(|(ran, _)| ran == name),
+            "Run `{subject}` in {}, so that its JSON is on record.",
+            file!()
+        );
+        waiting
+            .extend(command.get_subcommands().map(|it| (format!("{words} {}", it.get_name()), it)));
+    }
+}
+
+fn look(day: &mut Day) {
+    for command in [
+        "agents",
+        "agents collisions",
+        "agents messages",
+        "card list",
+        "config check",
+        "config list",
+        "config path",
+        "dashboard",
+        "decisions",
+        "decisions list",
+        "instructions",
+        "instructions list",
+        "logs",
+        "model status",
+        "project list",
+        "project show",
+        "pulse",
+        "resume",
+        "review",
+        "session list",
+        "set-aside",
+        "snapshot",
+        "status",
+        "team",
+        "team status",
+        "timeline",
+        "timeline list",
+    ] {
+        day.run(command, if command == "dashboard" { &["--print"] } else { &[] });
+    }
+    day.run("agents show", &["first"]);
+    day.run("card history", &["Money"]);
+    day.run("config get", &["agents.maxHops"]);
+    day.run("context", &["refund rounding"]);
+    day.run("resume", &["--session", "first"]);
+    day.run("search", &["refund queue parcels", "--limit", "50"]);
+    day.run("why", &["--session", "first"]);
+    for title in ["Money", "Refund rounding", "Mistaken", "Migration names", "Halving"] {
+        day.run("card show", &[title]);
+    }
+}
+
+fn undo(day: &mut Day) {
+    day.world.stop_daemon();
+    day.run("card add", &["Money", "Mine."]);
+    let file = super::super::entries(&day.shop.join(".contextmanager/cards")).remove(0);
+    let theirs = super::read(&file).replace("Always integer cents.", "Theirs.");
+    std::fs::write(file, theirs).unwrap();
+    day.world.start_daemon();
+    let conflict = day.world.ctxmgr(&["team", "sync", "--json"]).dir(&day.shop).exits(1);
+    day.printed.push(("team sync".into(), conflict.json()));
+    day.run("team resolve", &["Money", "--keep", "mine"]);
+    day.run("team unshare", &["Money"]);
+    day.run("team off", &[]);
+    day.run("instructions remove", &["AGENTS.md"]);
+    day.run("review clear", &[]);
+    day.run("set-aside", &["--clear"]);
+}
+
+fn maintain(day: &mut Day) {
+    let [export, backup, pages] = ["all.jsonl", "all.db", "man"].map(|name| day.world.path(name));
+    day.run_with("export", |run| run.arg("--output").arg(&export));
+    day.run_with("import", |run| run.arg(&export));
+    day.run("import", &["--history"]);
+    day.run("reindex", &[]);
+    day.run_with("man", |run| run.arg(&pages));
+    day.run("demo", &["--no-dashboard"]);
+    day.run("backup", &[]);
+    day.run("backup", &["--list"]);
+    day.run_with("backup", |run| run.arg(&backup));
+    day.run("stop", &[]);
+    day.run_with("restore", |run| run.arg(&backup).arg("--yes"));
+    day.run("start", &[]);
+    // With only our programs on PATH, no agent or service manager of this machine is found.
+    let ours = Path::new(HOOK).parent().unwrap();
+    day.world.folder("user/.cursor");
+    day.run_with("setup", |run| {
+        run.env("PATH", ours).args(["--yes", "--no-model", "--no-service"])
+    });
+    day.run_with("service status", |run| run.env("PATH", ours));
+    day.run_with("doctor", |run| run.env("PATH", ours).arg("--fix"));
+    day.run_with("uninstall", |run| run.env("PATH", ours).arg("--yes"));
+    day.fetch_model();
+}
