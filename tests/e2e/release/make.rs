@@ -9,12 +9,12 @@ use super::{entries, migrations, releases_folder, surface};
 use crate::support::wait_until;
 
 /// A command and a part of its output, for what an export leaves out or is derived from it.
-const QUESTIONS: [(&str, &str); 9] = [
+/// Alerts are not asked for, since they are shown for a week only.
+const QUESTIONS: [(&str, &str); 8] = [
     ("agents messages --project shop", "/messages"),
     ("card history Money --project shop", "/revisions"),
     ("config list", "/settings"),
     ("decisions --project shop", "/decisions"),
-    ("resume --project shop --session first", "/patternAlerts"),
     ("review --project shop", "/candidates"),
     ("set-aside", "/lines"),
     ("timeline --project shop --limit 1000", "/events"),
@@ -22,7 +22,7 @@ const QUESTIONS: [(&str, &str); 9] = [
 ];
 
 /// Fields that describe the moment, or are worded anew by each release.
-const PASSING: [&str; 5] = ["reason", "similar", "description", "default", "snapshotAge"];
+const PASSING: [&str; 4] = ["reason", "similar", "description", "default"];
 
 fn lasting(value: &Value) -> Value {
     match value {
