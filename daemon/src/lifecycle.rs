@@ -56,8 +56,9 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
     // One worker is enough, since whatever blocks hands it to another thread.
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // On a busy machine each handover would start a thread before the last has begun to run.
+    let runtime = builder.worker_threads(1).max_blocking_threads(64).enable_all().build();
     runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
 }
 

@@ -71,6 +71,14 @@ fn run(arguments: &[String]) -> Result<()> {
         answer.event_name = payload.event().unwrap_or(answer.event_name.clone());
     }
     let Some(body) = (answer.host.parse)(&answer.event_name, &payload) else { return Ok(()) };
+    // Whoever owns the folder could read what is queued, and writes what is cached there.
+    if home.root().metadata().is_ok_and(|folder| platform::is_foreign(&folder)) {
+        return home.ensure().inspect_err(|error| {
+            let warning = matches!(body, Body::SessionStart { .. })
+                .then(|| format!("ContextManager cannot capture this session: {error}"));
+            answer.give(&Reply { context: None, warning });
+        });
+    }
     let event = build_event(&home, answer.host, &hook_source(arguments), &payload, body);
     if session::has_compacted_unannounced(&home, answer.host, &payload, &event) {
         announce_compaction(&home, &event);

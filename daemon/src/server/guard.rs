@@ -17,7 +17,7 @@ use crate::dashboard::{self, Browser};
 use crate::fault::Fault;
 
 /// The last checks a code of its own.
-const OPEN_PATHS: [&str; 3] = ["/healthz", "/status", "/sign-in"];
+pub const OPEN_PATHS: [&str; 3] = ["/healthz", "/status", "/sign-in"];
 
 /// The stored token, or a new one if there is none worth the name.
 pub fn token(home: &Home) -> ctxmgr_core::Result<String> {
@@ -26,9 +26,19 @@ pub fn token(home: &Home) -> ctxmgr_core::Result<String> {
     if stored.len() >= 32 {
         return Ok(stored);
     }
+    new_token(home)
+}
+
+fn new_token(home: &Home) -> ctxmgr_core::Result<String> {
     let token = ids::random_hex(32);
     Home::write_file(&home.token(), &token)?;
     Ok(token)
+}
+
+/// Whoever holds our port is sent the cookie of any open page, and the token of any script.
+pub fn revoke(app: &App) -> ctxmgr_core::Result<()> {
+    new_token(&app.home)?;
+    app.sign_ins.sign_all_out()
 }
 
 pub fn protect(router: Router, app: &Arc<App>, token: String) -> Router {

@@ -1,6 +1,8 @@
 //! One API, served on the owner's socket and on loopback TCP.
 
 mod guard;
+mod pool;
+mod reception;
 mod routes;
 mod status_page;
 
@@ -17,44 +19,51 @@ use interprocess::local_socket::tokio::{Listener, prelude::*};
 use interprocess::local_socket::traits::StreamCommon;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
+use crate::dashboard;
 use crate::fault::Result;
-use crate::{blocking, dashboard};
+use pool::{Connection, PATIENCE, Pool};
+use reception::Reception;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
-/// Any local user can connect to the port, and must not use up the daemon's descriptors.
-const MOST_TCP_CONNECTIONS: usize = 128;
-const SILENT_CLIENT: Duration = Duration::from_secs(10);
 const DELETION_TIME: Duration = Duration::from_millis(100);
+/// Half of these are for the socket and an eighth for the port, where any local user can connect.
+const MOST_DESCRIPTORS: usize = 1024;
+/// Also the longest head of a request.
+const BUFFER_BYTES: usize = 64 << 10;
 const SOCKET_POLL: Duration = Duration::from_secs(5);
 
 /// Listens until the daemon stops. The tracker ends when the last request has been answered.
 pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
     let tasks = TaskTracker::new();
     let router = routes::router(app.clone());
+    let reception = Reception::default();
     // The port is bound first, so that whoever reaches the socket can be told its address.
     match bind_port(app).await {
         Ok(Some((listener, token))) => {
-            let guarded = guard::protect(router.clone().merge(dashboard::router(app)), app, token);
+            let pages = reception.before(router.clone().merge(dashboard::router(app)));
+            let guarded = guard::protect(pages, app, token);
             tasks.spawn(accept_tcp(app.clone(), listener, guarded, tasks.clone()));
         }
         Ok(None) => {}
         Err(error) => app.report(&error.into()),
     }
     let socket = bind_socket(&app.home)?;
-    tasks.spawn(accept_local(app.clone(), socket, router, tasks.clone()));
+    tasks.spawn(accept_local(app.clone(), socket, reception.before(router), tasks.clone()));
     tasks.close();
     Ok(tasks)
 }
 
+fn descriptors() -> usize {
+    platform::descriptor_limit().unwrap_or(MOST_DESCRIPTORS).clamp(8, MOST_DESCRIPTORS)
+}
+
 fn bind_socket(home: &Home) -> ctxmgr_core::Result<Listener> {
+    let socket = platform::listener_options(home).and_then(|options| options.create_tokio());
     let address = platform::socket_address(home);
-    let socket = platform::listener_options(home)
-        .and_then(|options| options.create_tokio())
-        .map_err(|error| Error::io("listen on", &address, &error))?;
+    let socket = socket.map_err(|error| Error::io("listen on", &address, &error))?;
     let _ = platform::close_to_others(&address);
     Ok(socket)
 }
@@ -100,13 +109,21 @@ async fn bind_port(app: &App) -> ctxmgr_core::Result<Option<(TcpListener, String
     let address = address.ok().filter(|address| address.ip().is_loopback());
     let address = address.ok_or_else(|| unusable(&"it is not a loopback address with a port"))?;
     let token = guard::token(&app.home)?;
-    let listener = TcpListener::bind(address).await.map_err(|error| unusable(&error))?;
+    let listener = match TcpListener::bind(address).await {
+        Ok(listener) => listener,
+        Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => {
+            guard::revoke(app)?;
+            return Err(unusable(&format!("{error}; the token and all sign-ins were revoked")));
+        }
+        Err(error) => return Err(unusable(&error)),
+    };
     let _ = app.http.set(format!("http://{}", listener.local_addr().unwrap_or(address)));
     Ok(Some((listener, token)))
 }
 
 async fn accept_local(app: Arc<App>, mut listener: Listener, router: Router, tasks: TaskTracker) {
     let mut lost = Box::pin(socket_lost(&app));
+    let pool = Pool::new(descriptors() / 2);
     loop {
         let accepted = tokio::select! {
             biased;
@@ -129,7 +146,7 @@ async fn accept_local(app: Arc<App>, mut listener: Listener, router: Router, tas
         };
         match accepted {
             Ok(stream) if stream.peer_creds().is_ok_and(|peer| platform::is_owner(&peer)) => {
-                tasks.spawn(serve(app.clone(), stream, router.clone(), ()));
+                tasks.spawn(serve(app.clone(), stream, router.clone(), pool.admit().await));
             }
             Ok(_) => {}
             Err(error) => back_off(&error).await,
@@ -138,14 +155,13 @@ async fn accept_local(app: Arc<App>, mut listener: Listener, router: Router, tas
 }
 
 async fn accept_tcp(app: Arc<App>, listener: TcpListener, router: Router, tasks: TaskTracker) {
-    let slots = Arc::new(Semaphore::new(MOST_TCP_CONNECTIONS));
+    let pool = Pool::new(descriptors() / 8);
     while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
-        match (accepted, slots.clone().try_acquire_owned()) {
-            (Ok((stream, _)), Ok(slot)) => {
-                drop(tasks.spawn(serve(app.clone(), stream, router.clone(), slot)))
+        match accepted {
+            Ok((stream, _)) => {
+                tasks.spawn(serve(app.clone(), stream, router.clone(), pool.admit().await));
             }
-            (Ok(_), Err(_)) => {}
-            (Err(error), _) => back_off(&error).await,
+            Err(error) => back_off(&error).await,
         }
     }
 }
@@ -155,21 +171,30 @@ async fn back_off(error: &std::io::Error) {
     tokio::time::sleep(Duration::from_millis(100)).await;
 }
 
-async fn serve<S>(app: Arc<App>, stream: S, router: Router, _held: impl Send)
+async fn serve<S>(app: Arc<App>, stream: S, router: Router, connection: Arc<Connection>)
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let service = TowerToHyperService::new(router);
-    let service = service_fn(move |request| blocking::allow(service.call(request)));
-    let connection = hyper::server::conn::http1::Builder::new()
+    let (service, own) = (TowerToHyperService::new(router), connection.clone());
+    let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        request.extensions_mut().insert(own.clone());
+        service.call(request)
+    });
+    let exchange = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(SILENT_CLIENT)
+        .header_read_timeout(PATIENCE)
+        .max_buf_size(BUFFER_BYTES)
         // A client that has stopped waiting must not cancel a write halfway.
         .half_close(true)
         .serve_connection(TokioIo::new(stream), service);
-    tokio::pin!(connection);
-    if app.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    tokio::pin!(exchange);
+    tokio::select! {
+        biased;
+        _ = exchange.as_mut() => {}
+        () = connection.outstayed() => {}
+        () = app.stopping.cancelled() => {
+            exchange.as_mut().graceful_shutdown();
+            let _ = exchange.await;
+        }
     }
 }

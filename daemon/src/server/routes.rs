@@ -18,12 +18,14 @@ use super::status_page;
 use crate::app::App;
 use crate::fault::{Fault, Result};
 use crate::hooks::Intake;
-use crate::ops;
+use crate::{blocking, ops};
 
 #[derive(Clone)]
 struct Shared {
     app: Arc<App>,
     intake: Arc<Intake>,
+    /// Anyone may ask for the status page, and must not keep every reader of the store busy.
+    status_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 pub fn router(app: Arc<App>) -> Router {
@@ -39,17 +41,15 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/{operation}", post(operation))
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
-        .with_state(Shared { intake: Arc::new(Intake::new(app.clone())), app })
+        .with_state(Shared {
+            intake: Arc::new(Intake::new(app.clone())),
+            status_turn: Arc::default(),
+            app,
+        })
 }
 
 async fn parse<T: DeserializeOwned>(body: Body) -> Result<T> {
-    let bytes = axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(|_| {
-        Error::new(
-            ErrorKind::TooLarge,
-            "the request is incomplete or larger than 16 MiB",
-            "Split it up.",
-        )
-    })?;
+    let bytes = axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(Error::internal)?;
     let value =
         text::parse_json(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(|error| {
             Error::invalid(format!("the request is not valid JSON: {error}"), "Correct it.")
@@ -62,7 +62,8 @@ fn respond(app: &App, outcome: Result<impl Serialize>) -> Response {
 }
 
 async fn status(State(shared): State<Shared>, headers: HeaderMap) -> Result<Response> {
-    status_page::render(&ops::system::health(&shared.app).await?, &headers)
+    let _turn = shared.status_turn.lock().await;
+    status_page::render(&blocking::allow(ops::system::health(&shared.app)).await?, &headers)
 }
 
 async fn full_status(State(shared): State<Shared>) -> Response {

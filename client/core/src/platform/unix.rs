@@ -13,6 +13,7 @@ use rustix::io::retry_on_intr;
 
 use crate::{Home, ids};
 
+const SOCKET: &str = "ctxmgrd.sock";
 /// The longest socket path that macOS takes; Linux takes 107.
 const SOCKET_PATH_BYTES: usize = 103;
 
@@ -21,9 +22,12 @@ pub fn user_id() -> u32 {
 }
 
 pub fn socket_address(home: &Home) -> PathBuf {
-    let in_home = home.root().join("ctxmgrd.sock");
+    let in_home = home.root().join(SOCKET);
     if in_home.as_os_str().len() <= SOCKET_PATH_BYTES {
         return in_home;
+    }
+    if let Ok(elsewhere) = fs::read_link(&in_home) {
+        return elsewhere;
     }
     // Not TMPDIR: hosts set their own, and every process must derive the same path.
     let root = home.root().canonicalize().unwrap_or_else(|_| home.root().to_owned());
@@ -42,10 +46,31 @@ pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
 
 /// Displaces a stale socket, so the caller must hold the daemon lock.
 pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
-    if let Some(folder) = socket_address(home).parent() {
-        ensure_private_dir(folder)?;
+    let (in_home, address) = (home.root().join(SOCKET), socket_address(home));
+    if address == in_home {
+        ensure_private_dir(home.root())?;
+    } else if address.parent().is_none_or(|folder| claim_shared_dir(folder).is_err()) {
+        // Anyone can take a name in /tmp. A link in the home leads clients to one nobody guesses.
+        let folder = PathBuf::from(format!("/tmp/contextmanager-{}", ids::random_hex(12)));
+        claim_shared_dir(&folder)?;
+        let _ = fs::remove_file(&in_home);
+        std::os::unix::fs::symlink(folder.join(SOCKET), &in_home)?;
     }
     Ok(ListenerOptions::new().name(socket_name(home)?).try_overwrite(true))
+}
+
+/// A link there may be another user's, wherever it leads.
+fn claim_shared_dir(path: &Path) -> io::Result<()> {
+    let _ = DirBuilder::new().mode(0o700).create(path);
+    match fs::symlink_metadata(path)? {
+        found if found.is_dir() && !is_foreign(&found) => close_to_others(path),
+        _ => Err(io::Error::other("it belongs to another user")),
+    }
+}
+
+/// How many files this process may have open.
+pub fn descriptor_limit() -> Option<usize> {
+    rustix::process::getrlimit(rustix::process::Resource::Nofile).current?.try_into().ok()
 }
 
 /// Runs an exchange that keeps its own deadline through the socket's time-outs.

@@ -157,3 +157,8 @@ pub fn is_private(_metadata: &Metadata) -> bool {
 pub fn make_private(_path: &Path) -> io::Result<()> {
     Ok(())
 }
+
+/// Windows has no limit that a daemon could reach.
+pub fn descriptor_limit() -> Option<usize> {
+    None
+}
