@@ -14,6 +14,8 @@ mod dashboard;
 mod fault;
 mod fixes;
 mod forget;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod hooks;
 mod identity;

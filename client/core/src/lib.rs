@@ -9,6 +9,8 @@ pub mod client;
 pub mod context_cache;
 mod error;
 pub mod event;
+#[cfg(test)]
+mod fuzz;
 mod home;
 pub mod hosts;
 pub mod ids;

@@ -11,6 +11,8 @@ pub const TITLE_CHARS: usize = 500;
 pub const NAME_BYTES: usize = 256;
 /// An API request or a line of an import. JSON escapes can make a memory six times its size.
 pub const REQUEST_BYTES: usize = 16 << 20;
+/// In one payload, request or line. Parsed, the smallest value takes 36 times its size.
+pub const JSON_VALUES: usize = 1_000_000;
 pub const INJECTED_CHARS: usize = 9_000;
 /// Leaves room for its envelope within the injected text.
 pub const MAIL_BYTES: usize = 8_000;

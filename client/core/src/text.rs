@@ -6,6 +6,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
+use crate::limits::JSON_VALUES;
+
 /// Encloses everything we inject, so that it is recognised when it comes back.
 pub const RECALL_OPEN: &str = "<contextmanager-recall>";
 pub const RECALL_CLOSE: &str = "</contextmanager-recall>";
@@ -34,7 +36,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     let text = decode(bytes);
     let is_repaired = matches!(text, Cow::Owned(_));
-    match text.find(|c| c == '\0' || (is_repaired && c == char::REPLACEMENT_CHARACTER)) {
+    let repair = is_repaired.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
+    match text.find('\0').into_iter().chain(repair).min() {
         Some(at) => {
             let line = text[..at].matches('\n').count() + 1;
             let fault =
@@ -48,7 +51,27 @@ pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
 /// Parses JSON, repairing a byte order mark, invalid UTF-8 and lone surrogates.
 pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
     let text = decode(bytes);
+    if has_more_values(&text, JSON_VALUES) {
+        return Err(serde::de::Error::custom("it has more than 1,000,000 values"));
+    }
     serde_json::from_str(&text).or_else(|_| serde_json::from_str(&mend_surrogates(&text)))
+}
+
+/// Counts without parsing, so an empty list or object counts twice.
+pub fn has_more_values(json: &str, most: usize) -> bool {
+    if json.len() < most {
+        return false;
+    }
+    let (mut rest, mut values) = (json.as_bytes(), 1);
+    loop {
+        let (between, after) = rest.split_at(memchr::memchr(b'"', rest).unwrap_or(rest.len()));
+        values += memchr::memchr3_iter(b',', b'[', b'{', between).count();
+        let [_, text @ ..] = after else { return values > most };
+        let is_escaped =
+            |at: usize| text[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+        let end = memchr::memchr_iter(b'"', text).find(|at| !is_escaped(*at));
+        rest = end.map_or(&[], |end| &text[end + 1..]);
+    }
 }
 
 /// JavaScript hosts cut strings between the halves of a pair, and JSON then escapes the half.

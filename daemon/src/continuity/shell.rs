@@ -11,30 +11,33 @@ pub struct Simple {
 }
 
 const MOST_NESTED_SHELLS: usize = 3;
+/// What variables may add to a line. Nested shells would multiply it.
+pub const EXPANDED_BYTES: usize = 16 << 10;
 
 pub fn split(line: &str) -> Vec<Simple> {
-    split_nested(line, MOST_NESTED_SHELLS)
+    split_nested(line, MOST_NESTED_SHELLS, &mut { EXPANDED_BYTES })
 }
 
-fn split_nested(line: &str, depth: usize) -> Vec<Simple> {
+fn split_nested(line: &str, depth: usize, room: &mut usize) -> Vec<Simple> {
     let mut commands: Vec<Simple> = Vec::new();
-    let mut masking_due = 0;
-    for (words, operator) in Lexer::default().run(line) {
+    let mut masking_due = 0..0;
+    for (words, operator) in Lexer::default().run(line, room) {
         let words = unwrap(&words);
         if !words.is_empty() {
-            commands[..masking_due].iter_mut().for_each(|command| command.masked = true);
+            commands[masking_due.clone()].iter_mut().for_each(|command| command.masked = true);
+            masking_due.start = masking_due.end;
         }
         match words {
             [] => {}
             [shell, flag, script, ..]
                 if depth > 0 && is_shell(shell) && flag.starts_with('-') && flag.ends_with('c') =>
             {
-                commands.extend(split_nested(script, depth - 1));
+                commands.extend(split_nested(script, depth - 1, room));
             }
             _ => commands.push(Simple { words: words.to_vec(), masked: false }),
         }
         if operator != Operator::And {
-            masking_due = commands.len();
+            masking_due.end = commands.len();
         }
     }
     commands
@@ -97,10 +100,13 @@ struct Lexer {
     target: Option<bool>,
     here_document: Option<String>,
     variables: HashMap<String, String>,
+    /// What is left of [`EXPANDED_BYTES`].
+    room: usize,
 }
 
 impl Lexer {
-    fn run(mut self, line: &str) -> Vec<(Vec<String>, Operator)> {
+    fn run(mut self, line: &str, room: &mut usize) -> Vec<(Vec<String>, Operator)> {
+        self.room = *room;
         let mut rest = line.chars().peekable();
         while let Some(c) = rest.next() {
             match c {
@@ -148,6 +154,7 @@ impl Lexer {
             }
         }
         self.end_command(Operator::And);
+        *room = self.room;
         self.commands
     }
 
@@ -156,7 +163,9 @@ impl Lexer {
         let Some(word) = self.word.take() else { return };
         let value = word
             .strip_prefix('$')
-            .and_then(|name| self.variables.get(name.trim_matches(['{', '}'])));
+            .and_then(|name| self.variables.get(name.trim_matches(['{', '}'])))
+            .filter(|value| value.len() <= self.room);
+        self.room -= value.map_or(0, String::len);
         match (self.target.take(), value) {
             (Some(true), _) => self.here_document = Some(word),
             (Some(false), _) => {}

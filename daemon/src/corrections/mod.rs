@@ -3,7 +3,7 @@
 
 mod gist;
 mod prose;
-mod rules;
+pub mod rules;
 
 use ctxmgr_core::api::{Confidence, ConventionCategory, Draft, Kind, Memory, PROPOSED_RULE};
 use ctxmgr_core::event::{Body, Event};

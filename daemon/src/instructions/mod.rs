@@ -1,6 +1,6 @@
 //! Keeps the managed block current in the instructions files that a person has named.
 
-mod block;
+pub mod block;
 mod document;
 mod wording;
 

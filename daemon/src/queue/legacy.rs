@@ -94,7 +94,7 @@ fn mended(result: Value) -> Value {
     let mut closed =
         whole.flat_map(|start| ["\"}", "\"}}", "}"].map(|end| format!("{start}{end}")));
     closed
-        .find_map(|json| serde_json::from_str(&json).ok())
+        .find_map(|json| ctxmgr_core::text::parse_json(json.as_bytes()).ok())
         .unwrap_or_else(|| text.replace("\\n", "\n").into())
 }
 

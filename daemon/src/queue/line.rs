@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::legacy;
 
-/// How many places in a damaged line are tried as the start of a whole record.
+/// How many places at each end of a damaged line are tried as the start of a whole record, and how
+/// many of its pieces are set aside one by one.
 const MOST_ATTEMPTS: usize = 64;
 
 pub struct Parsed {
@@ -21,19 +22,21 @@ pub fn parse(bytes: &[u8], id_for: &mut impl FnMut(&str) -> String) -> Vec<Parse
     let text = text::decode(bytes);
     let mut rest = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{FEFF}'));
     let mut parsed = Vec::new();
-    let mut piece = |text: &str| {
-        parsed.push(record(text, id_for).unwrap_or_else(|reason| Parsed {
-            entry: Entry::Unreadable { id: id_for(text), reason, text: text.to_owned() },
-            project_hint: None,
-        }));
-    };
+    let mut unreadable = 0;
     // A script that takes no lock appends its line straight after a torn one.
     while !rest.is_empty() {
-        let (damaged, whole, after) = split_at_record(rest).unwrap_or((rest, "", ""));
-        [damaged.trim_end_matches('\u{FEFF}'), whole]
-            .into_iter()
-            .filter(|t| !t.is_empty())
-            .for_each(&mut piece);
+        let split = (unreadable < MOST_ATTEMPTS).then(|| split_at_record(rest)).flatten();
+        let (damaged, whole, after) = split.unwrap_or((rest, "", ""));
+        for text in [damaged.trim_end_matches('\u{FEFF}'), whole] {
+            if text.is_empty() {
+                continue;
+            }
+            parsed.push(record(text, id_for).unwrap_or_else(|reason| {
+                unreadable += 1;
+                let entry = Entry::Unreadable { id: id_for(text), reason, text: text.to_owned() };
+                Parsed { entry, project_hint: None }
+            }));
+        }
         rest = after.trim_start_matches([' ', '\r', '\u{FEFF}']);
     }
     parsed
@@ -47,7 +50,11 @@ fn split_at_record(text: &str) -> Option<(&str, &str, &str)> {
         hook_type: Option<serde::de::IgnoredAny>,
     }
     let own = ["{\"event\":{", "{\"call\":{", "{\"delivered\":{", "{\"unreadable\":{"];
-    text.match_indices('{').take(MOST_ATTEMPTS).find_map(|(start, _)| {
+    // Within a string the quote would be escaped, so the braces of captured code are passed over.
+    let has_key = |start: &usize| *start == 0 || text[start + 1..].trim_start().starts_with('"');
+    let starts = || memchr::memchr_iter(b'{', text.as_bytes()).filter(has_key);
+    let mut likeliest = starts().take(MOST_ATTEMPTS).chain(starts().rev().take(MOST_ATTEMPTS));
+    likeliest.find_map(|start| {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Keys>();
         let is_old = values.next()?.ok()?.hook_type.is_some();
         let end = start + values.byte_offset();
@@ -121,6 +128,17 @@ mod tests {
         fn nothing_is_dropped_in_silence(at in 0..LINE.len(), noise in any::<Vec<u8>>()) {
             let line = [&LINE.as_bytes()[..at], &noise, &LINE.as_bytes()[at..]].concat();
             prop_assert_ne!(events_and_rejects(&line), (0, 0));
+        }
+    }
+
+    #[test]
+    fn a_whole_record_is_found_behind_any_number_of_braces() {
+        for torn in [r#"{"hookType":"Stop","response":"if a { "#, r#"{"event":{"input":[{"a":1},"#]
+        {
+            let line =
+                torn.repeat(200) + r#"{"hookType":"Stop","sessionId":"s","response":"Done"}"#;
+            let last = parse(line.as_bytes(), &mut |_| "id".to_owned()).pop().unwrap();
+            assert!(matches!(last.entry, Entry::Event(_)), "{torn}");
         }
     }
 }

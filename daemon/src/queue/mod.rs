@@ -2,7 +2,7 @@
 
 mod follower;
 pub mod legacy;
-mod line;
+pub mod line;
 mod tail;
 #[cfg(test)]
 mod tests;

@@ -6,10 +6,10 @@ mod checkout;
 mod files;
 mod fingerprint;
 mod memo;
-mod mentions;
+pub mod mentions;
 mod merged;
 mod moves;
-mod outline;
+pub mod outline;
 mod tie;
 
 pub use assess::{Assessment, Patience, assess, assess_all, soundest_first};

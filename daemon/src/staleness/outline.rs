@@ -129,6 +129,8 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
     let mut defined_until = 0;
     // The latest run of decorators or attributes, which belong to the definition after them.
     let mut decorators = 0..0;
+    // Code nests only so deep, but brackets that never close put a line into hundreds of blocks.
+    let mut room = text.len() * 16;
     for (at, line) in lines.iter().enumerate() {
         let definition = definition(line.text);
         let first = if decorators.end == at { decorators.start } else { at };
@@ -138,7 +140,11 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
         if definition.is_none() && at < defined_until {
             continue;
         }
-        let last = last_line(&lines, at);
+        let mut last = last_line(&lines, at);
+        match room.checked_sub(lines[last].end() - line.start) {
+            Some(left) => room = left,
+            None => last = at,
+        }
         if definition.is_some() {
             defined_until = defined_until.max(last + 1);
         }
@@ -184,7 +190,7 @@ fn last_line(lines: &[Line], first: usize) -> usize {
 
 fn opens(line: &str) -> i32 {
     let bytes = line.as_bytes();
-    let (mut depth, mut at) = (0, 0);
+    let (mut depth, mut at, mut never_closed) = (0, 0, Vec::new());
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at + 1..];
         match byte {
@@ -194,9 +200,12 @@ fn opens(line: &str) -> i32 {
             b'#' if rest.starts_with(b" ") => break,
             // A Rust lifetime opens no string.
             b'\'' if at > 0 && matches!(bytes[at - 1], b'&' | b'<') => {}
-            b'"' | b'\'' | b'`' => {
+            b'"' | b'\'' | b'`' if !never_closed.contains(&byte) => {
                 let closes = |i: &usize| rest[*i] == byte && bytes[at + i] != b'\\';
-                at += (0..rest.len()).find(closes).map_or(0, |length| length + 1);
+                match (0..rest.len()).find(closes) {
+                    Some(length) => at += length + 1,
+                    None => never_closed.push(byte),
+                }
             }
             _ => {}
         }
@@ -211,6 +220,13 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn what_never_closes_is_not_read_again_and_again() {
+        let text = "call(\n".repeat(300) + &"\\\"".repeat(250_000);
+        let covered: usize = blocks(&text).iter().map(|block| block.span.len()).sum();
+        assert!(covered <= text.len() * 17, "{covered}");
+    }
 
     #[test]
     fn a_definition_ends_where_its_body_does() {

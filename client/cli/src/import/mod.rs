@@ -2,6 +2,8 @@
 
 mod foreign;
 mod format;
+#[cfg(all(test, unix))]
+mod fuzz;
 pub mod history;
 mod records;
 mod remap;

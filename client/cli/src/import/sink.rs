@@ -117,7 +117,7 @@ impl<'a> Sink<'a> {
         self.summary.report(outcome.and(flushed).err())
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub fn flush(&mut self) -> Result<()> {
         self.batch_bytes = 0;
         let batch = std::mem::take(&mut self.batch);
         self.send(batch)

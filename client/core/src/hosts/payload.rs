@@ -27,7 +27,7 @@ impl Payload {
     /// Some hosts send a tool's arguments as JSON inside a string.
     pub fn json(&self, keys: &[&str]) -> Value {
         match self.get(keys) {
-            Some(Value::String(text)) => serde_json::from_str(text)
+            Some(Value::String(text)) => crate::text::parse_json(text.as_bytes())
                 .ok()
                 .filter(Value::is_object)
                 .unwrap_or_else(|| text.as_str().into()),

@@ -50,7 +50,8 @@ fn parse(source: &str) -> Settings {
         let source = lines.join("\n");
         match Document::parse(source.as_str()) {
             Ok(document) => {
-                collect(document.as_table(), "", &source, &mut settings);
+                let line_ends: Vec<_> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
+                collect(document.as_table(), "", &line_ends, &mut settings);
                 break;
             }
             Err(error) => {
@@ -83,14 +84,15 @@ fn parse(source: &str) -> Settings {
     settings
 }
 
-fn collect(table: &dyn TableLike, prefix: &str, source: &str, settings: &mut Settings) {
+fn collect(table: &dyn TableLike, prefix: &str, line_ends: &[usize], settings: &mut Settings) {
     for (name, item) in table.iter() {
         let key = format!("{prefix}{name}");
         if let Some(inner) = item.as_table_like() {
-            collect(inner, &format!("{key}."), source, settings);
+            collect(inner, &format!("{key}."), line_ends, settings);
             continue;
         }
-        let line = line_of(source, table.key(name).and_then(|key| key.span()));
+        let start = table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start);
+        let line = 1 + line_ends.partition_point(|end| *end < start);
         match find(&key).and_then(|setting| Ok((setting.key, checked(setting, item)?))) {
             Ok((key, value)) => settings.chosen.push(Chosen { key, value, line }),
             Err(error) => settings.problems.push(problem(line, error.message)),

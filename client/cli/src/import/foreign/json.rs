@@ -15,15 +15,21 @@ use crate::import::sink::Sink;
 use crate::import::summary::Place;
 
 const LARGEST_BYTES: u64 = 256 << 20;
+const MOST_VALUES: usize = 4_000_000;
+/// Nobody edits a larger file, and the parser for edited ones needs many times its size.
+const EDITED_BYTES: usize = 16 << 20;
 const OPENING_BYTES: u64 = 256 << 10;
 /// Deeper than any format's records lie.
 const DEEPEST: u32 = 6;
+/// How many times over a file is searched for what follows its damage.
+const MOST_SEARCHES: usize = 16;
+const GIVEN_UP: &str = "there is too much damage, and the rest was not read";
 const CUT_SHORT: &str = "the file is cut short";
 /// A key of every object that has lost a part.
 pub const DAMAGED: &str = "\0damaged";
 
 fn start_of(path: &Path, bytes: u64) -> std::io::Result<Vec<u8>> {
-    let mut start = Vec::new();
+    let mut start = Vec::with_capacity(path.metadata()?.len().min(bytes) as usize);
     File::open(path)?.take(bytes).read_to_end(&mut start).map(|_| start)
 }
 
@@ -48,7 +54,12 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<Value> {
     if let Err(reason) = text::decode_exactly(&bytes) {
         sink.note(format!("{}: {reason}. What could not be read became \u{FFFD}.", path.display()));
     }
-    let (value, faults) = parse(&text::decode(&bytes));
+    let given = text::decode(&bytes);
+    if text::has_more_values(&given, MOST_VALUES) {
+        let message = format!("{} has more than 4,000,000 values", path.display());
+        return Err(Error::new(ErrorKind::TooLarge, message, "Split it up."));
+    }
+    let (value, faults) = parse(&given);
     for (line, reason) in faults {
         sink.reject(Place { line: Some(line), ..Place::file(path) }, reason);
     }
@@ -71,18 +82,30 @@ fn unfenced(text: &str) -> &str {
 
 /// With the line and nature of each damage.
 fn parse(given: &str) -> (Value, Vec<(usize, String)>) {
+    if let Ok(value) = serde_json::from_str(given) {
+        return (value, Vec::new());
+    }
     let text = text::mend_surrogates(unfenced(given));
     if let Ok(value) = serde_json::from_str(&text) {
         return (value, Vec::new());
     }
     // Comments and trailing commas, as an editor leaves them. That parser takes zeroed bytes for
     // a part of a string, and would join the records on either side of them.
-    let edited =
-        CstRootNode::parse(&text, &ParseOptions::default()).ok().filter(|_| !text.contains('\0'));
-    if let Some(value) = edited.and_then(|root| root.to_serde_value()) {
+    if text.len() <= EDITED_BYTES
+        && !text.contains('\0')
+        && let Ok(root) = CstRootNode::parse(&text, &ParseOptions::default())
+        && let Some(value) = root.to_serde_value()
+    {
         return (value, Vec::new());
     }
-    let mut salvage = Salvage { text: &text, at: 0, faults: Vec::new(), tail: None };
+    let mut salvage = Salvage {
+        text: &text,
+        at: 0,
+        counted: (0, 0),
+        searched: 0,
+        faults: Vec::new(),
+        tail: None,
+    };
     let (value, is_whole) = salvage.value(Some(Nesting::TOP));
     if is_whole && !salvage.rest().is_empty() {
         salvage.fault(0, "text follows the end of the document and was not read");
@@ -93,6 +116,10 @@ fn parse(given: &str) -> (Value, Vec<(usize, String)>) {
 struct Salvage<'a> {
     text: &'a str,
     at: usize,
+    /// The place of the last fault, and the line ends before it.
+    counted: (usize, usize),
+    /// Bytes looked through for a place to go on from.
+    searched: usize,
     faults: Vec<(usize, String)>,
     /// Found when first needed.
     tail: Option<Vec<(usize, Nesting)>>,
@@ -117,10 +144,13 @@ impl<'a> Salvage<'a> {
             // Its last brackets are not those of the document.
             self.tail = Some(Vec::new());
         }
-        let before = &self.text[..self.at];
-        let line = before.matches('\n').count() + 1 + lines_on;
-        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        let (counted, lines) = self.counted;
+        let between = self.text[counted.min(self.at)..counted.max(self.at)].matches('\n').count();
+        self.counted = (self.at, if counted < self.at { lines + between } else { lines - between });
+        let line = self.counted.1 + 1 + lines_on;
         if self.faults.last().is_none_or(|(last, _)| *last != line) {
+            let before = self.text[..self.at].rsplit('\n').next().unwrap_or_default();
+            let column = before.chars().count() + 1;
             self.faults.push((line, format!("damaged from column {column}: {what}")));
         }
     }
@@ -195,15 +225,18 @@ impl<'a> Salvage<'a> {
         let commas = self.tail.get_or_insert_with(|| tail::commas(text));
         // With other records in between, the tail's list may be another, or another project's.
         let gap = commas.first().and_then(|(first, _)| text.get(self.at..*first));
-        let is_far = gap.is_some_and(|gap| gap.matches("\"id\":").nth(1).is_some());
-        if is_far && nesting.depth() > 1 {
+        let gap = gap.unwrap_or_default();
+        let second_id = gap.match_indices("\"id\":").nth(1).map(|(at, _)| at);
+        self.searched += second_id.unwrap_or(gap.len());
+        if second_id.is_some() && nesting.depth() > 1 {
             return false;
         }
         let later = &commas[commas.partition_point(|(at, _)| at + 1 < start)..];
-        let next = later.iter().find(|(at, its)| match *its == nesting {
-            true => *at >= start,
-            false => its.depth() <= nesting.depth(),
-        });
+        let next =
+            later.iter().inspect(|_| self.searched += 1).find(|(at, its)| match *its == nesting {
+                true => *at >= start,
+                false => its.depth() <= nesting.depth(),
+            });
         let Some(&(comma, _)) = next.filter(|(_, its)| *its == nesting) else { return false };
         self.at = comma + 1;
         true
@@ -211,6 +244,12 @@ impl<'a> Salvage<'a> {
 
     /// Brackets cannot be trusted past damage, but these tools indent what they write.
     fn go_to_sibling_of(&mut self, start: usize, nesting: Nesting) -> bool {
+        if self.searched > MOST_SEARCHES * self.text.len() {
+            if self.faults.last().is_none_or(|(_, reason)| reason != GIVEN_UP) {
+                self.faults.push((self.counted.1 + 1, GIVEN_UP.to_owned()));
+            }
+            return false;
+        }
         let before = &self.text[..start];
         let margin = before[before.trim_end().len()..].rsplit_once('\n').map(|(_, margin)| margin);
         let Some(margin) = margin else { return self.go_to_sibling_in_tail(start, nesting) };
@@ -226,6 +265,7 @@ impl<'a> Salvage<'a> {
                 break;
             }
             at += line.len();
+            self.searched += line.len();
         }
         false
     }

@@ -136,7 +136,7 @@ fn finished(call: ToolCall, result: &Value) -> Option<ToolCall> {
     if !matches!(call.tool.as_str(), "Bash" | "apply_patch") {
         return Some(ToolCall { output: whole, ..call });
     }
-    let wrapped: Value = serde_json::from_str(&whole).unwrap_or_default();
+    let wrapped: Value = crate::text::parse_json(whole.as_bytes()).unwrap_or_default();
     let (head, output) = whole.split_once("\nOutput:\n").unwrap_or(("", &whole));
     if head.contains("Process running with session ID") {
         return None;

@@ -68,7 +68,7 @@ fn items(value: Value) -> Vec<Value> {
 
 /// A tool's arguments, which some hosts write as JSON inside a string.
 fn arguments(value: Value) -> Value {
-    let inner = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let inner = value.as_str().and_then(|text| crate::text::parse_json(text.as_bytes()).ok());
     inner.filter(Value::is_object).unwrap_or(value)
 }
 
