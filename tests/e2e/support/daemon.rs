@@ -1,7 +1,7 @@
 //! Starting, signalling and ending the daemon of one world.
 
 use std::fs::{self, File};
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
@@ -14,8 +14,13 @@ impl World {
     /// Starts `ctxmgrd`, waits until it listens and returns its pid.
     #[track_caller]
     pub fn start_daemon(&self) -> u32 {
+        self.start_daemon_by(self.command(CTXMGRD))
+    }
+
+    /// The same, through a command that becomes the daemon.
+    #[track_caller]
+    pub fn start_daemon_by(&self, mut command: Command) -> u32 {
         let log = File::options().create(true).append(true).open(self.path("ctxmgrd.stderr"));
-        let mut command = self.command(CTXMGRD);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.unwrap());
         let mut daemons = self.daemons.lock().unwrap();
         daemons.push(command.spawn().unwrap());

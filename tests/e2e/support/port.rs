@@ -35,9 +35,10 @@ impl Port {
         let mut stream = TcpStream::connect(&self.0).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let request = format!("{target} HTTP/1.1\r\n{}\r\n\r\n{body}", lines.join("\r\n"));
-        stream.write_all(request.as_bytes()).unwrap();
+        // A refusal may come, and the connection be reset, before all is written.
+        let _ = stream.write_all(request.as_bytes());
         let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
+        let _ = stream.read_to_string(&mut response);
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
         Reply { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
     }
