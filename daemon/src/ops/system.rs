@@ -37,6 +37,7 @@ pub async fn status(app: &App) -> Result<Status> {
         home: app.home.root().display().to_string(),
         log: app.home.log().display().to_string(),
         last_error: app.last_error(),
+        queue_error: app.queue.failure(),
         model: app.meaning.status(),
         learning,
         config_problems: [app.settings().problems.clone(), instructions].concat(),

@@ -7,7 +7,7 @@ use ctxmgr_core::recovery;
 use super::dialect::Moment;
 use super::storm::{EXTRAS, Scene};
 use super::worker::Worker;
-use crate::support::stored::{assert_mentions, column};
+use crate::support::stored::{assert_mentions, assert_omits, column};
 use crate::support::{Signal, wait_until};
 
 const NO_SPACE: &str = "No space left";
@@ -77,6 +77,9 @@ pub fn full_disk(scene: &mut Scene) {
     scene.let_write(40);
     scene.expect_warning(&["cannot capture", NO_SPACE]);
     scene.disk.make_room();
+    scene.serving_daemon();
+    scene.world.wait_until_drained();
+    assert_omits(&scene.world.ctxmgr(&["doctor"]).run().stdout, &["FAULT"]);
 }
 
 /// The running daemon keeps the files that it has open. No other can start.

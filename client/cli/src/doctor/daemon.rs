@@ -63,7 +63,7 @@ pub fn socket(home: &Home, status: &Result<Status>) -> Check {
 
 pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "backlog";
-    let Some(Status { health, last_error, .. }) = status else {
+    let Some(Status { health, queue_error, .. }) = status else {
         return match queued_lines(home).unwrap_or(0) {
             0 => Check::ok(NAME, "the queue is empty"),
             lines => {
@@ -74,9 +74,8 @@ pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
     };
     let waiting =
         format!("about {} to be stored or embedded", layout::count(health.backlog, "item"));
-    let is_stuck = |kind| matches!(kind, ErrorKind::Storage | ErrorKind::Io);
-    match (health.backlog, last_error, health.set_aside) {
-        (1.., Some(error), _) if is_stuck(error.kind) => {
+    match (health.backlog, queue_error, health.set_aside) {
+        (1.., Some(error), _) => {
             Check::fault(NAME, format!("{waiting}, and {}", error.message), &error.hint)
         }
         (backlog, _, lines @ 1..) => {

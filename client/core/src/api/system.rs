@@ -42,6 +42,9 @@ pub struct Status {
     pub home: String,
     pub log: String,
     pub last_error: Option<Error>,
+    /// Why the queue cannot be stored at present. The last error may be long over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue_error: Option<Error>,
     pub config_problems: Vec<Error>,
     pub model: ModelStatus,
     #[serde(default)]
