@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::ops::Range;
 
-use ctxmgr_core::api::{Call, Caller};
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use ctxmgr_core::ids;
 use ctxmgr_core::queue::Entry;
@@ -16,6 +15,7 @@ use super::options::Options;
 use super::rig::Rig;
 use super::table::{self, Target};
 use super::workload::{self, ToolUse, Workload};
+use crate::support::agent::merged;
 use crate::support::stored::old_line;
 
 pub const TARGET: Target = Target::AtLeast(20_000.0);
@@ -34,13 +34,23 @@ pub struct Backlog<'a> {
     session: String,
     at: i64,
     events: usize,
+    /// Records to import once the events are drained.
+    notes: Vec<Value>,
 }
 
 impl<'a> Backlog<'a> {
     pub fn new(rig: &'a Rig, work: &'a Workload) -> Self {
         let file = File::options().create(true).append(true).open(rig.world.home().queue());
         let (session, at) = (workload::session_id(), time::now() - 2 * DAY);
-        Self { rig, work, file: BufWriter::new(file.unwrap()), session, at, events: 0 }
+        Self {
+            rig,
+            work,
+            file: BufWriter::new(file.unwrap()),
+            session,
+            at,
+            events: 0,
+            notes: Vec::new(),
+        }
     }
 
     /// Half a year of sessions, which make these memories and ten events for each.
@@ -58,8 +68,8 @@ impl<'a> Backlog<'a> {
                     work.change_subject();
                 }
                 match number % 20 {
-                    5 => self.explore_and_save("save-card", work.card(number)),
-                    15 => self.explore_and_save("log-decision", work.decision(number)),
+                    5 => self.explore_and_note("card", work.card(number)),
+                    15 => self.explore_and_note("decision", work.decision(number)),
                     _ => self.turn(),
                 }
             }
@@ -77,15 +87,10 @@ impl<'a> Backlog<'a> {
         self.event(Body::Stop { turn, tool_calls: Vec::new() });
     }
 
-    fn explore_and_save(&mut self, operation: &str, args: Value) {
+    fn explore_and_note(&mut self, kind: &str, fields: Value) {
         self.tools(10);
-        let caller = Caller {
-            origin: ORIGIN.into(),
-            session_id: Some(self.session.clone()),
-            cwd: Some(self.rig.shop.display().to_string()),
-            ..Caller::default()
-        };
-        self.write(&Entry::Call(Call { at: self.at, ..Call::new(operation, caller, args) }));
+        let about = json!({"kind": kind, "project": self.rig.shop, "sessionId": self.session, "created": self.at});
+        self.notes.push(merged(fields, about));
     }
 
     fn tools(&mut self, count: usize) {
@@ -123,7 +128,7 @@ impl<'a> Backlog<'a> {
             id: ids::ordered(),
             at: self.at,
             origin: ORIGIN.into(),
-            hook_source: String::new(),
+            hook_source: "plugin".into(),
             session_id: self.session.clone(),
             subagent: None,
             cwd: self.rig.shop.display().to_string(),
@@ -146,6 +151,12 @@ impl<'a> Backlog<'a> {
         let (took, ()) = timed(|| self.rig.start(None));
         let stored = self.rig.counts().events - stored_before;
         assert_eq!(stored, self.events as i64, "events stored");
+        for records in self.notes.chunks(500) {
+            assert_eq!(
+                self.rig.operate("import", json!({"records": records}))["imported"],
+                records.len()
+            );
+        }
         self.events as f64 / took.as_secs_f64()
     }
 }

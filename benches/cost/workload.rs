@@ -146,11 +146,11 @@ impl<'a> Workload<'a> {
         })
     }
 
-    /// The arguments that log a decision.
+    /// The fields of a decision.
     pub fn decision(&self, number: usize) -> Value {
         json!({
-            "what": format!("{} ({number})", self.phrase(10)),
-            "why": self.prose(1..=5),
+            "title": format!("{} ({number})", self.phrase(10)),
+            "content": self.prose(1..=5),
             "tags": self.tags(),
             "files": [self.file()],
         })

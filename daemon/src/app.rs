@@ -107,8 +107,8 @@ impl App {
         self.committed.notify_one();
         self.version.send_modify(|version| *version += 1);
         let mut stale = std::mem::take(&mut tx.stale);
-        self.indexing.wake();
         if !stale.memories.is_empty() {
+            self.indexing.wake();
             self.team.wake();
         }
         for (seq, text) in &stale.memories {

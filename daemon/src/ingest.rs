@@ -11,8 +11,8 @@ use ctxmgr_core::hosts;
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
-use ctxmgr_core::{ids, text, time};
-use serde_json::json;
+use ctxmgr_core::{text, time};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agents::{mail, registry};
 use crate::app::App;
@@ -68,11 +68,16 @@ pub async fn event(
     }
     let trimmed = settings.exclusions.trim(event).map(|event| settings.redactor.apply(event));
     let event = trimmed.as_ref().unwrap_or(event);
-    let fingerprint = fingerprint(event);
-    if events::absorb(tx, event, &fingerprint)? {
+    if events::is_known(tx, &event.id)? {
         return Ok(None);
     }
     let mut session = sessions::get(tx, &event.session_id)?.unwrap_or_else(|| new_session(event));
+    let fingerprint = fingerprint(event);
+    if session.has_source_besides(&event.hook_source)
+        && events::absorb(tx, session.seq, event, &fingerprint)?
+    {
+        return Ok(None);
+    }
     // Gemini CLI reports one end twice.
     let has_just_ended = session
         .ended_at
@@ -140,6 +145,7 @@ pub async fn event(
     }
     if is_kept {
         session.event_count += 1;
+        session.note_source(&event.hook_source);
         if session.label.is_empty() {
             session.label = label(event).unwrap_or_default();
         }
@@ -232,22 +238,26 @@ pub fn label(event: &Event) -> Option<String> {
 
 /// Equal for one event in any of a host's dialects, which differ in tool names and call ids.
 fn fingerprint(event: &Event) -> String {
-    let reports_edits_twice = hosts::habits(&event.origin).reports_edits_twice;
     let changed = |call| match activity::action(call)? {
         Action::Write(path) => Some(vec![path]),
         Action::Edit(paths) => Some(paths),
         _ => None,
     };
+    let kind = (event.body.name(), &event.subagent);
     let content = match &event.body {
-        Body::ToolEnd(call) if reports_edits_twice && !call.failed && changed(call).is_some() => {
-            json!(changed(call))
+        Body::ToolEnd(call)
+            if hosts::habits(&event.origin).reports_edits_twice
+                && !call.failed
+                && let Some(paths) = changed(call) =>
+        {
+            serde_json::to_vec(&(kind, paths))
         }
         Body::ToolStart(call) | Body::ToolEnd(call) => {
-            json!([call.input, call.output, call.failed])
+            serde_json::to_vec(&(kind, &call.input, &call.output, call.failed))
         }
-        other => json!(other),
+        other => serde_json::to_vec(&(kind, other)),
     };
-    ids::digest(json!([event.body.name(), event.subagent, content]).to_string())[..12].to_owned()
+    format!("{:012x}", xxh3_64(&content.unwrap_or_default()) >> 16)
 }
 
 /// Follows the session's branch, and looks for its project while it has none.

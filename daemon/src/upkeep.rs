@@ -43,13 +43,11 @@ async fn step(app: &App) -> Result<()> {
 async fn learn_spelling(app: &App) -> Result<()> {
     let mut after = 0;
     loop {
-        let rows = memories::page(&mut *app.store.read().await?, None, after)?;
-        let Some(last) = rows.last() else { return Ok(()) };
-        after = last.seq;
+        let texts = memories::text_page(&mut *app.store.read().await?, after)?;
+        let Some((last, _)) = texts.last() else { return Ok(()) };
+        after = *last;
+        texts.iter().for_each(|(_, text)| app.spelling.learn(text));
         app.store.precedence.lull().await;
-        rows.iter()
-            .flat_map(|row| [&row.memory.title, &row.memory.content])
-            .for_each(|text| app.spelling.learn(text));
     }
 }
 

@@ -21,7 +21,7 @@ pub fn review(
 ) -> Result<()> {
     let mut raised = Vec::new();
     if entry.kind.is_pass() {
-        for (alert, key) in alerts::failures_near(db, session, entry.at)? {
+        for (alert, key) in alerts::failures_near(db, session, &entry.key, entry.at)? {
             if commands::settles((entry.kind, &entry.key), &key) {
                 alerts::remove(db, alert)?;
                 session.owed_alerts = !alerts::untold(db, session.seq)?.is_empty();

@@ -145,6 +145,7 @@ fn extend(session: &mut SessionRow, events: &[Redacted<Event>], branch: &Option<
         if event.at >= session.last_activity_at && branch.is_some() {
             session.branch.clone_from(branch);
         }
+        session.note_source(&event.hook_source);
         session.started_at = session.started_at.min(event.at);
         session.last_activity_at = session.last_activity_at.max(event.at);
         if session.label.is_empty() {

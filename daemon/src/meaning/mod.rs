@@ -1,5 +1,6 @@
 //! Search by meaning: loads the model once it is there, and embeds memories in the background.
 
+mod coarse;
 mod encoder;
 pub mod vectors;
 
@@ -15,9 +16,10 @@ use crate::app::App;
 use crate::fault::{Fault, Result};
 use crate::store::embeddings::{self, Due};
 use crate::store::{Db, Durability};
+use coarse::{Coarse, Survey};
 pub use encoder::Embedding;
 use encoder::Encoder;
-use vectors::{Compared, Vectors};
+use vectors::{Compared, Comparison};
 
 const MODEL_POLL: Duration = Duration::from_secs(5);
 /// Far more than the tokens that a query may have.
@@ -38,7 +40,7 @@ enum Model {
 pub struct Meaning {
     folder: Option<PathBuf>,
     model: watch::Sender<Model>,
-    vectors: RwLock<Vectors>,
+    vectors: RwLock<Coarse>,
     wake: Notify,
 }
 
@@ -111,25 +113,30 @@ impl Meaning {
         tokio::time::timeout(patience, embed).await.ok()?
     }
 
-    /// See [`Vectors::compare`].
+    /// Compares the memories that `among` marks. Returns the `nearest` of them and those in `also`,
+    /// as far as they are embedded.
     pub fn compare(
         &self,
+        db: &mut Db,
         query: &Embedding,
-        among: &[bool],
+        (among, also): (&[bool], &[i64]),
         nearest: usize,
-        also: &[i64],
-    ) -> Compared {
-        let vectors = self.vectors.read().unwrap_or_else(PoisonError::into_inner);
-        vectors.compare(query, among, nearest, also)
+    ) -> Result<Compared> {
+        let vectors = || self.vectors.read().unwrap_or_else(PoisonError::into_inner);
+        let Survey { nearest, common, spread } = vectors().survey(query, among, nearest);
+        let comparison = Comparison::new(query, &common);
+        let stored = embeddings::of(db, &[&nearest, also].concat())?.into_iter();
+        let close = stored.filter_map(|(seq, parts)| Some((seq, comparison.closeness(&parts)?)));
+        Ok(Compared { close: close.collect(), spread })
     }
 
-    fn vectors(&self) -> RwLockWriteGuard<'_, Vectors> {
+    fn vectors(&self) -> RwLockWriteGuard<'_, Coarse> {
         self.vectors.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// For a memory that is new, changed or gone. Called while the writer is held.
     pub fn outdate(&self, seq: i64) {
-        self.vectors().set(seq, Vec::new());
+        self.vectors().set(seq, &[]);
         self.wake.notify_one();
     }
 }
@@ -170,7 +177,7 @@ async fn step(app: &App) -> Result<bool> {
         embed(&encoder, &due).await.inspect_err(|fault| app.report(fault)).unwrap_or_default();
     let mut tx = app.store.begin_in_background().await?;
     if embeddings::save(&mut tx, &due, &parts)? {
-        meaning.vectors().set(due.memory, parts);
+        meaning.vectors().set(due.memory, &parts);
     }
     tx.commit()?;
     app.committed.notify_one();
@@ -192,7 +199,7 @@ async fn load(app: &App) -> Result<Arc<Encoder>> {
         let Some((last, _)) = page.last() else { return Ok(Arc::new(encoder)) };
         after = *last;
         let mut vectors = app.meaning.vectors();
-        page.into_iter().for_each(|(seq, parts)| vectors.set(seq, parts));
+        page.into_iter().for_each(|(seq, parts)| vectors.set(seq, &parts));
     }
 }
 

@@ -2,25 +2,21 @@
 
 use std::fs;
 
-use ctxmgr_core::queue::{self, Entry};
 use ctxmgr_core::time::MINUTE;
-use ctxmgr_core::{Error, Home, ids, platform};
-use serde_json::json;
+use ctxmgr_core::{Error, Home, ids, platform, queue};
 
-use super::line::Parsed;
+use super::intake::{read_all, unreadable};
 use super::tail::Tail;
 use crate::app::App;
-use crate::fault::{Fault, Result, contained};
+use crate::fault::Result;
 use crate::position::Position;
+use crate::store::Durability;
 use crate::store::queue as stored;
-use crate::store::{Durability, Tx, projects};
-use crate::{ingest, ops};
 
 const ROTATE_BYTES: u64 = 1 << 20;
 /// The old scripts take no lock, so one may still write to a file long after it was renamed.
 const QUIET: i64 = MINUTE;
 const ROTATED_PREFIX: &str = "hook-queue.rotated-";
-const TYPICAL_LINE_BYTES: u64 = 500;
 
 #[derive(Default)]
 pub struct Follower {
@@ -28,10 +24,6 @@ pub struct Follower {
     /// Files that are no longer the queue, oldest first, and since when.
     retired: Vec<(Tail, i64)>,
     found_rotated: bool,
-}
-
-fn unreadable(app: &App) -> impl Fn(std::io::Error) -> Fault {
-    |error| Error::io("read", &app.home.queue(), &error).into()
 }
 
 /// Or as far ahead, since the clock may have been put back.
@@ -161,56 +153,4 @@ async fn discard(app: &App, tail: Tail) -> Result<()> {
         Err(error) if path.exists() => Err(Error::io("remove", &path, &error).into()),
         _ => Ok(()),
     }
-}
-
-/// True if the position moved.
-async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
-    let before = tail.position.offset;
-    while let Some(batch) = tail.read(last).map_err(unreadable(app))? {
-        let unread = tail.length().saturating_sub(batch.end.offset);
-        app.queue.set_backlog(batch.entries.len() as u64 + unread / TYPICAL_LINE_BYTES);
-        let mut tx = app.store.begin_in_background().await?;
-        for parsed in batch.entries {
-            apply(app, &mut tx, parsed).await?;
-        }
-        if let Some(name) = &tail.name {
-            stored::set_position(&mut tx, name, &batch.end)?;
-        }
-        app.commit(tx).await?;
-        tail.position = batch.end;
-    }
-    Ok(tail.position.offset != before)
-}
-
-async fn apply(app: &App, tx: &mut Tx, Parsed { entry, project_hint }: Parsed) -> Result<()> {
-    let redactor = &app.settings().redactor;
-    let (id, reason, text) = match entry {
-        Entry::Delivered(delivery) => return ingest::delivery(tx, &delivery),
-        Entry::Unreadable { id, reason, text } => (id, reason, text),
-        Entry::Event(event) => {
-            let event = redactor.apply(event);
-            tx.begin_step()?;
-            let outcome = contained(ingest::hook_event(app, tx, &event)).await;
-            let Err(error) = tx.end_step(outcome)? else { return Ok(()) };
-            let line = json!({"event": *event}).to_string();
-            (ids::digest(&line), error.message, line)
-        }
-        Entry::Call(mut call) => {
-            if let (Some(project), Some(args)) =
-                (projects::by_id(tx, project_hint.as_deref())?, call.args.as_object_mut())
-            {
-                args.entry("project").or_insert(project.id.into());
-            }
-            let call = redactor.apply(call);
-            tx.begin_step()?;
-            let outcome = contained(ops::replay(app, tx, &call)).await;
-            let Err(error) = tx.end_step(outcome)? else { return Ok(()) };
-            (call.id.clone(), error.message, json!({"call": *call}).to_string())
-        }
-    };
-    let text = redactor.apply(text);
-    if app.tombstones.took_line(&text) {
-        return Ok(());
-    }
-    stored::set_aside(tx, &id, &redactor.apply(reason), &text)
 }

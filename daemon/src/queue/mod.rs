@@ -1,6 +1,7 @@
 //! Ingestion of `hook-queue.jsonl`. Its task reads transcripts too, so that one barrier covers both.
 
 mod follower;
+mod intake;
 pub mod legacy;
 pub mod line;
 mod tail;

@@ -21,8 +21,8 @@ use crate::terms::{self, Form};
 pub const UNHURRIED: Duration = Duration::from_secs(3);
 
 const WORD_CANDIDATES: usize = 100;
-/// Beyond those that are kept, since some of the nearest are too far to count.
-const MEANING_CANDIDATES: usize = 100;
+/// Beyond those that are kept, since the first scan is coarse.
+const MEANING_CANDIDATES: usize = 50;
 /// Beyond the limit, since later steps may lift some and lower others.
 const SPARE_CANDIDATES: usize = 20;
 const MOST_MENDED: usize = 8;
@@ -81,8 +81,8 @@ pub async fn search(
     let (query, scores, among) = by_words?;
     let by_words: Vec<i64> = scores.iter().map(|(seq, _)| *seq).collect();
     let nearest = limit + SPARE_CANDIDATES + MEANING_CANDIDATES;
-    let compared =
-        embedding.map(|query| app.meaning.compare(&query, &among.passes, nearest, &by_words));
+    let compare = |query| app.meaning.compare(db, &query, (&among.passes, &by_words), nearest);
+    let compared = embedding.map(compare).transpose()?;
     let searched = if app.meaning.is_expected() { among.counts } else { [0; 2] };
     let mut fused = fusion::fuse(&scores, compared.unwrap_or_default(), searched[0] + searched[1]);
     fused.truncate(limit + SPARE_CANDIDATES);

@@ -1,7 +1,8 @@
 //! The words that memories use, for mending a mistyped one. Kept in memory only.
 
-use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
+
+use foldhash::HashMap;
 
 use crate::terms;
 
@@ -13,7 +14,7 @@ const MOST_OF_A_LENGTH: usize = 20_000;
 
 /// By length; each word with the set of its letters.
 #[derive(Default)]
-pub struct Spelling(RwLock<HashMap<usize, HashMap<Box<str>, u32>>>);
+pub struct Spelling(RwLock<[HashMap<Box<str>, u32>; LONGEST + 1]>);
 
 fn letters(word: &str) -> Option<u32> {
     word.bytes()
@@ -23,14 +24,17 @@ fn letters(word: &str) -> Option<u32> {
 impl Spelling {
     pub fn learn(&self, text: &str) {
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let words = text.split(|c: char| !c.is_alphanumeric()).flat_map(terms::split_identifier);
-        for word in words
-            .filter(|word| (SHORTEST..=LONGEST).contains(&word.len()))
-            .map(str::to_ascii_lowercase)
-        {
-            let same_length = known.entry(word.len()).or_default();
-            if let Some(letters) = letters(&word).filter(|_| same_length.len() < MOST_OF_A_LENGTH) {
-                same_length.insert(word.into(), letters);
+        let words = text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() >= SHORTEST)
+            .flat_map(terms::split_identifier);
+        let mut lower = String::new();
+        for word in words.filter(|word| (SHORTEST..=LONGEST).contains(&word.len())) {
+            word.clone_into(&mut lower);
+            lower.make_ascii_lowercase();
+            let same_length = &mut known[word.len()];
+            if same_length.len() < MOST_OF_A_LENGTH && !same_length.contains_key(&*lower) {
+                same_length.extend(letters(&lower).map(|letters| (lower.as_str().into(), letters)));
             }
         }
     }
@@ -45,7 +49,7 @@ impl Spelling {
         let slips = if word.len() >= TWO_SLIPS_FROM { 2 } else { 1 };
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let similar = (word.len() - slips..=word.len() + slips)
-            .filter_map(|length| known.get(&length))
+            .filter_map(|length| known.get(length))
             .flatten();
         let mut near: Vec<(usize, String)> = similar
             .filter(|(_, letters)| (own ^ **letters).count_ones() as usize <= 2 * slips)

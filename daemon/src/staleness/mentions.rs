@@ -13,7 +13,8 @@ pub struct Mentions {
     pub symbols: Vec<String>,
     /// Those, and every other word that is spelled like code.
     pub identifiers: HashSet<String>,
-    pub stems: HashSet<String>,
+    /// The text without its paths.
+    prose: String,
 }
 
 impl Mentions {
@@ -40,7 +41,11 @@ impl Mentions {
         });
         let spelled = words(&prose).filter(|word| split_identifier(word).len() > 1);
         let identifiers = spelled.map(Into::into).chain(symbols.iter().cloned()).collect();
-        Self { paths, symbols, identifiers, stems: stems(&prose) }
+        Self { paths, symbols, identifiers, prose }
+    }
+
+    pub fn stems(&self) -> HashSet<String> {
+        stems(&self.prose)
     }
 }
 

@@ -8,15 +8,16 @@ use ctxmgr_core::api::{Memory, Tie, TiedPart};
 use ctxmgr_core::settings::Settings;
 
 use super::checkout::Checkout;
+use super::files::{self, Definition};
 use super::mentions::{self, Mentions};
+use super::moves;
 use super::outline::{self, Block};
-use super::{files, moves};
 use crate::store::projects::ProjectRow;
 
 const MOST_FILES: usize = 12;
 const MOST_CAPTURED_FILES: usize = 4;
 /// A hook waits while a captured memory is tied, so of a larger file only the existence counts.
-const LARGEST_CAPTURED_FILE: usize = 64 << 10;
+const LARGEST_CAPTURED_FILE: u64 = 64 << 10;
 const MOST_PARTS: usize = 16;
 const MOST_SEARCHED_SYMBOLS: usize = 6;
 /// A save holds the database's writer meanwhile.
@@ -107,19 +108,20 @@ fn resolve(checkout: &Checkout, bases: &[&Path], written: &str) -> Option<String
 }
 
 fn to_file(checkout: &Checkout, path: String, mentions: &Mentions, is_captured: bool) -> Tie {
-    let Some(text) = files::read(&checkout.root.join(&path)) else {
-        return Tie { path, ..Tie::default() };
-    };
-    let sketch = outline::sketch(&text);
+    let file = checkout.root.join(&path);
+    let sketch = files::sketch_of(&file);
     // Every install rewrites a lock file, and no note is about its lines.
     let is_lock = [".lock", "-lock.json", "-lock.yaml", ".sum"].iter().any(|e| path.ends_with(e));
-    if is_lock || (is_captured && text.len() > LARGEST_CAPTURED_FILE) {
+    let is_large = || files::stamp(&file).is_some_and(|(_, length)| length > LARGEST_CAPTURED_FILE);
+    if is_lock || (is_captured && is_large()) {
         return Tie { path, sketch, parts: Vec::new() };
     }
-    let blocks = outline::blocks_of(Path::new(&path), &text);
-    let mut parts = named(&blocks, mentions);
-    if parts.is_empty() && !is_captured {
-        let mut hashes = described(&text, &blocks, &mentions.stems);
+    let mut parts = files::definitions(&file).map(|all| named(&all, mentions)).unwrap_or_default();
+    if parts.is_empty()
+        && !is_captured
+        && let Some(text) = files::read(&file)
+    {
+        let mut hashes = described(&text, &outline::blocks_of(&file, &text), &mentions.stems());
         if hashes.is_empty() {
             hashes.push(outline::hash_whole(&text));
         }
@@ -130,14 +132,13 @@ fn to_file(checkout: &Checkout, path: String, mentions: &Mentions, is_captured: 
 }
 
 /// The definitions that the memory names. A declaration outranks variables of the same name.
-fn named(blocks: &[Block], mentions: &Mentions) -> Vec<TiedPart> {
-    let declared: HashSet<_> = blocks.iter().filter(|b| b.is_declared).map(|b| b.name).collect();
-    let is_named = |block: &&Block| {
-        block.name.is_some_and(|name| mentions.identifiers.contains(name))
-            && (block.is_declared || !declared.contains(&block.name))
-    };
-    let part = |block: &Block| TiedPart { symbol: block.name.map(Into::into), hash: block.hash };
-    blocks.iter().filter(is_named).map(part).collect()
+fn named(definitions: &[Definition], mentions: &Mentions) -> Vec<TiedPart> {
+    let named: Vec<_> =
+        definitions.iter().filter(|each| mentions.identifiers.contains(&*each.name)).collect();
+    let declared: HashSet<_> =
+        named.iter().filter(|each| each.is_declared).map(|each| &each.name).collect();
+    let kept = named.iter().filter(|each| each.is_declared || !declared.contains(&each.name));
+    kept.map(|each| TiedPart { symbol: Some(each.name.to_string()), hash: each.hash }).collect()
 }
 
 /// The blocks that share most with the memory's words. A word counts for more in a name, and for

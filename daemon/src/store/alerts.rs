@@ -13,11 +13,18 @@ pub fn raise(db: &mut Db, event: i64, kind: AlertType, key: &str, message: &str)
     Ok(())
 }
 
-/// The failure alerts up to a time in this session or on its branch, with their keys.
-pub fn failures_near(db: &mut Db, session: &SessionRow, until: i64) -> Result<Vec<(i64, String)>> {
+/// The failure alerts up to a time in this session or on its branch, with their keys, as far as
+/// those begin with `key`.
+pub fn failures_near(
+    db: &mut Db,
+    session: &SessionRow,
+    key: &str,
+    until: i64,
+) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT a.seq, a.key FROM alerts a CROSS JOIN sessions s ON s.seq = a.session
-         WHERE a.type = 'repeated_failure' AND a.at <= ? AND (s.seq = ? OR (s.project_id = ? AND s.branch IS ?))";
-    db.all(sql, params![until, session.seq, session.project_id, session.branch])
+         WHERE a.type = 'repeated_failure' AND a.key BETWEEN ?1 AND ?1 || char(0x10FFFF) AND a.at <= ?2
+           AND (s.seq = ?3 OR (s.project_id = ?4 AND s.branch IS ?5))";
+    db.all(sql, params![key, until, session.seq, session.project_id, session.branch])
 }
 
 pub fn remove(db: &mut Db, alert: i64) -> Result<()> {

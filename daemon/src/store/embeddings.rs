@@ -1,7 +1,7 @@
 use ctxmgr_core::api::Memory;
 use ctxmgr_core::ids;
 
-use super::sql::{columns, params};
+use super::sql::{Json, columns, params};
 use super::{Db, Tx};
 use crate::fault::Result;
 
@@ -47,4 +47,11 @@ pub fn save(db: &mut Db, due: &Due, parts: &[u8]) -> Result<bool> {
 pub fn page(db: &mut Db, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
     let sql = "SELECT memory, parts FROM embeddings WHERE memory > ? AND parts IS NOT NULL ORDER BY memory LIMIT 500";
     db.all(sql, params![after])
+}
+
+/// Those of these memories that are embedded.
+pub fn of(db: &mut Db, seqs: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
+    let sql = "SELECT memory, parts FROM embeddings
+               WHERE memory IN (SELECT value FROM json_each(?)) AND parts IS NOT NULL";
+    db.all(sql, [Json(seqs)])
 }

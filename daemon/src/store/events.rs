@@ -17,33 +17,23 @@ pub struct EventRow {
 
 columns! { EventRow: seq, project_id, event as json }
 
-/// Whether the event is stored already, under its own id or as a twin from another hook file.
-/// A twin is noted, so that each stored event absorbs only one from each file.
-pub fn absorb(db: &mut Db, event: &Event, fingerprint: &str) -> Result<bool> {
+/// Whether it is stored, or was merged with its twin.
+pub fn is_known(db: &mut Db, id: &str) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE id = ?1)
-                OR EXISTS (SELECT 1 FROM merged_events WHERE id = ?1),
-                (SELECT seq FROM events e
-                 WHERE ?3 <> '' AND session = (SELECT seq FROM sessions WHERE id = ?2)
-                   AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4 AND hook_source NOT IN ('', ?3)
-                   AND NOT EXISTS (SELECT 1 FROM merged_events
-                                   WHERE event = e.seq AND hook_source = ?3)
-                 ORDER BY at LIMIT 1)";
-    let (known, twin): (bool, Option<i64>) = db.one(
-        sql,
-        params![
-            event.id,
-            event.session_id,
-            event.hook_source,
-            fingerprint,
-            event.at.saturating_sub(TWIN_MILLIS),
-            event.at.saturating_add(TWIN_MILLIS)
-        ],
-    )?;
-    if let (false, Some(twin)) = (known, twin) {
-        let sql = "INSERT INTO merged_events VALUES (?, ?, ?)";
-        db.run(sql, params![event.id, twin, event.hook_source])?;
-    }
-    Ok(known || twin.is_some())
+                   OR EXISTS (SELECT 1 FROM merged_events WHERE id = ?1)";
+    db.one(sql, [id])
+}
+
+/// Whether the event is stored as a twin from another hook file. That is noted, so that each
+/// stored event absorbs only one from each file.
+pub fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Result<bool> {
+    let sql = "INSERT INTO merged_events SELECT ?1, seq, ?3 FROM events e
+         WHERE session = ?2 AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4 AND hook_source NOT IN ('', ?3)
+           AND NOT EXISTS (SELECT 1 FROM merged_events WHERE event = e.seq AND hook_source = ?3)
+         ORDER BY at LIMIT 1";
+    let (from, until) =
+        (event.at.saturating_sub(TWIN_MILLIS), event.at.saturating_add(TWIN_MILLIS));
+    Ok(db.run(sql, params![event.id, session, event.hook_source, fingerprint, from, until])? == 1)
 }
 
 pub fn insert(

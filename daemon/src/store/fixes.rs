@@ -11,6 +11,13 @@ use crate::fault::Result;
 /// A session's entries from the first failure whose key begins with `key` and that no pass of
 /// `key` has followed, up to the event `pass`. Oldest first, and the last 200 at most.
 pub fn attempts(db: &mut Db, session: i64, key: &str, since: i64, pass: i64) -> Result<Vec<Entry>> {
+    // Most commands have never failed, and this tells so without walking the session.
+    let sql = "SELECT EXISTS (SELECT 1 FROM timeline INDEXED BY timeline_failures
+         WHERE session = ?1 AND key BETWEEN ?2 AND ?2 || char(0x10FFFF) AND at >= ?3
+           AND type IN ('bash_failure', 'test_fail', 'build_failure'))";
+    if !db.one::<bool>(sql, params![session, key, since])? {
+        return Ok(Vec::new());
+    }
     let sql = "SELECT * FROM timeline WHERE session = ?1 AND event <> ?4
            AND at <= (SELECT at FROM timeline WHERE event = ?4)
            AND at >= (

@@ -317,13 +317,13 @@ pub fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>>
 /// The newest card candidates, and the number of all.
 pub fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
     let (everything, project) = reach.binds();
-    let sql = select!(
-        content = "chosen.total, m.content",
-        "JOIN (SELECT seq, count(*) OVER () AS total FROM memories INDEXED BY memories_in_review
-               WHERE fields ->> 'draft' IS NOT NULL AND (?1 OR project_id = ?2)
-               ORDER BY seq DESC LIMIT ?3) chosen ON chosen.seq = m.seq ORDER BY m.seq DESC"
-    );
-    with_total(db.all(sql, params![everything, project, limit])?)
+    let sql = "SELECT seq FROM memories INDEXED BY memories_in_review
+               WHERE fields ->> 'draft' IS NOT NULL AND (?1 OR project_id = ?2)";
+    let mut seqs: Vec<i64> = db.all(sql, params![everything, project])?;
+    seqs.sort_unstable_by(|a, b| b.cmp(a));
+    let newest = &seqs[..seqs.len().min(limit as usize)];
+    let mut rows = by_seqs(db, newest)?;
+    Ok((newest.iter().filter_map(|seq| rows.remove(seq)).collect(), seqs.len() as i64))
 }
 
 pub fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
@@ -337,4 +337,11 @@ pub fn revision_page(db: &mut Db, project: Option<&str>, after: i64) -> Result<V
          WHERE (?1 IS NULL OR m.project_id = ?1) AND r.rowid > ?2 ORDER BY r.rowid LIMIT 50";
     let rows: Vec<(i64, Json<Memory>)> = db.all(sql, params![project, after])?;
     Ok(rows.into_iter().map(|(seq, Json(memory))| (seq, memory)).collect())
+}
+
+/// Each one's title and content, as one text.
+pub fn text_page(db: &mut Db, after: i64) -> Result<Vec<(i64, String)>> {
+    let sql = "SELECT seq, concat_ws(' ', fields ->> 'title', content) FROM memories
+               WHERE seq > ? ORDER BY seq LIMIT 50";
+    db.all(sql, [after])
 }

@@ -22,6 +22,8 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0009_browsing.sql"),
     include_str!("migrations/0010_learning.sql"),
     include_str!("migrations/0011_word_index.sql"),
+    include_str!("migrations/0012_timeline_lookups.sql"),
+    include_str!("migrations/0013_sole_source.sql"),
 ];
 
 pub fn open(home: &Home, steps: &[&str]) -> Result<Db> {

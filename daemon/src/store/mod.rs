@@ -128,6 +128,7 @@ impl Store {
         };
         // The limit on the log is a backstop: `checkpoint` usually runs first, off the path of any answer.
         writer.script("PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 8000")?;
+        writer.script("PRAGMA cache_size = -4096")?;
         Ok(Self {
             writer: Arc::new(Mutex::new(Writer::new(writer))),
             precedence: Precedence::default(),

@@ -46,12 +46,30 @@ pub struct SessionRow {
     /// Kept by the database.
     #[serde(skip)]
     pub queued_mail: i64,
+    /// The `hook_source` of all of its events; empty if they have several.
+    #[serde(skip)]
+    pub sole_source: Option<String>,
+}
+
+impl SessionRow {
+    /// Whether another hook file may have reported an event that comes from this one.
+    pub fn has_source_besides(&self, source: &str) -> bool {
+        !source.is_empty() && self.sole_source.as_ref().is_some_and(|sole| sole != source)
+    }
+
+    pub fn note_source(&mut self, source: &str) {
+        if !source.is_empty() {
+            self.sole_source =
+                Some(if self.has_source_besides(source) { "" } else { source }.into());
+        }
+    }
 }
 
 columns! {
     SessionRow: seq, id, project_id, origin, label, cwd, branch, started_at, last_activity_at,
     ended_at, dismissed_at, compacted_at, event_count, died, continues, process, owed_state,
-    owed_alerts, entries_since_snapshot, snapshot_at, uncaptured_until, phase, queued_mail
+    owed_alerts, entries_since_snapshot, snapshot_at, uncaptured_until, phase, queued_mail,
+    sole_source
 }
 
 pub fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
@@ -115,13 +133,13 @@ pub fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     let sql = "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
                                last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
                                died, process, owed_state, owed_alerts, entries_since_snapshot,
-                               snapshot_at)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
+                               snapshot_at, sole_source)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
          ON CONFLICT (id) DO UPDATE
          SET project_id = ?2, label = ?4, cwd = ?5, branch = ?6, started_at = ?7,
              last_activity_at = ?8, ended_at = ?9, dismissed_at = ?10, compacted_at = ?11,
              event_count = ?12, died = ?13, process = ?14, owed_state = ?15, owed_alerts = ?16,
-             entries_since_snapshot = ?17, snapshot_at = ?18
+             entries_since_snapshot = ?17, snapshot_at = ?18, sole_source = ?19
          RETURNING seq";
     session.seq = db.one(
         sql,
@@ -143,7 +161,8 @@ pub fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
             session.owed_state,
             session.owed_alerts,
             session.entries_since_snapshot,
-            session.snapshot_at
+            session.snapshot_at,
+            session.sole_source
         ],
     )?;
     Ok(())

@@ -1,6 +1,7 @@
 //! A connection whose statements are prepared once, and whose rows come back as values.
 
 use std::path::Path;
+use std::sync::Once;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
@@ -27,6 +28,8 @@ pub struct Db(Connection);
 impl Db {
     /// `patience` is how long a statement waits for another program's lock.
     pub(super) fn open(file: &Path, access: Access, patience: Duration) -> Result<Self> {
+        static SET_UP: Once = Once::new();
+        SET_UP.call_once(stop_counting_memory);
         let flags = match access {
             Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
             Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE,
@@ -104,6 +107,15 @@ impl Db {
         let outcome = read(self);
         let ended = self.run("ROLLBACK", []);
         outcome.and_then(|value| ended.map(|_| value))
+    }
+}
+
+/// SQLite otherwise takes a lock around every allocation, for a figure that nobody reads.
+fn stop_counting_memory() {
+    // SAFETY: every connection is opened after this has returned, and the option takes one int.
+    #[allow(unsafe_code)]
+    unsafe {
+        rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0);
     }
 }
 

@@ -84,14 +84,16 @@ pub fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
     db.all(sql, params![session])
 }
 
-/// Passes since a time whose key begins this one, in this session or on its branch. Newest first.
+/// Passes since a time whose key is the first words of this one, in this session or on its branch. Newest first.
 pub fn passes_like(db: &mut Db, session: &SessionRow, key: &str, since: i64) -> Result<Vec<Entry>> {
-    let sql = "SELECT t.* FROM timeline t JOIN sessions s ON s.seq = t.session
+    let beginnings: Vec<&str> =
+        key.match_indices(' ').map(|(at, _)| &key[..at]).chain([key]).collect();
+    let sql = "SELECT t.* FROM json_each(?3) CROSS JOIN timeline t INDEXED BY timeline_passes ON t.key = value
+         CROSS JOIN sessions s ON s.seq = t.session
          WHERE t.project_id IS ?1 AND t.at >= ?2 AND t.type IN ('bash_success', 'test_pass', 'build_success')
-           AND t.key <> '' AND instr(?3, t.key) = 1
-           AND (s.seq = ?4 OR (?1 IS NOT NULL AND s.branch IS ?5))
+           AND t.key <> '' AND (s.seq = ?4 OR (?1 IS NOT NULL AND s.branch IS ?5))
          ORDER BY t.at DESC, t.event DESC LIMIT 50";
-    db.all(sql, params![session.project_id, since, key, session.seq, session.branch])
+    db.all(sql, params![session.project_id, since, Json(beginnings), session.seq, session.branch])
 }
 
 /// `after` is an [`Entry::order`].
@@ -102,15 +104,15 @@ pub fn failures_since(
     after: Option<(i64, i64)>,
 ) -> Result<usize> {
     let (at, event) = after.unwrap_or((i64::MIN, 0));
-    let sql = "SELECT count(*) FROM timeline WHERE session = ? AND key = ? AND (at, event) > (?, ?)
+    let sql = "SELECT count(*) FROM timeline INDEXED BY timeline_failures
+         WHERE session = ? AND key = ? AND (at, event) > (?, ?)
            AND type IN ('bash_failure', 'test_fail', 'build_failure')";
     Ok(db.one::<u32>(sql, params![session, key, at, event])? as usize)
 }
 
 pub fn changes_of(db: &mut Db, session: i64, file: &str) -> Result<usize> {
-    let sql = "SELECT count(*) FROM timeline t, json_each(t.files) file
-         WHERE session = ? AND t.type IN ('file_edit', 'file_write') AND file.value = ?";
-    Ok(db.one::<u32>(sql, params![session, file])? as usize)
+    let sql = "SELECT changes FROM touches WHERE session = ? AND path = ?";
+    Ok(db.first::<u32>(sql, params![session, file])?.unwrap_or_default() as usize)
 }
 
 pub fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<HotFile>> {

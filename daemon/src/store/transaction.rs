@@ -58,6 +58,12 @@ impl Tx {
         self.run("COMMIT", []).map(drop)
     }
 
+    /// Undoes all that this transaction has done.
+    pub fn start_over(&mut self) -> Result<()> {
+        self.stale = Stale::default();
+        self.script("ROLLBACK; BEGIN IMMEDIATE")
+    }
+
     /// Starts work that [`Self::end_rehearsal`] undoes.
     pub fn begin_rehearsal(&mut self) -> Result<()> {
         self.script("SAVEPOINT rehearsal")
