@@ -1,5 +1,8 @@
 //! Finds the git repository around a folder, without running git.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -17,6 +20,10 @@ pub struct Repository {
 impl Repository {
     /// A repository of dotfiles in the home folder would swallow everything, so it doesn't count.
     pub fn around(folder: &Path) -> Option<Self> {
+        remembered(|memo| &mut memo.repositories, folder, || Self::discover(folder))
+    }
+
+    fn discover(folder: &Path) -> Option<Self> {
         let folder = real_path(folder);
         let (found, _trust) =
             gix_discover::upwards(folder.ancestors().find(|f| f.is_dir())?).ok()?;
@@ -67,8 +74,46 @@ impl Repository {
     }
 }
 
+#[derive(Default)]
+struct Memo {
+    repositories: HashMap<OsString, Option<Repository>>,
+    real_paths: HashMap<OsString, PathBuf>,
+}
+
+thread_local!(static MEMO: RefCell<Option<Memo>> = const { RefCell::new(None) });
+
+/// During `work`, this thread looks up each path and repository once. For short, bulk work.
+pub fn looking_once<T>(work: impl FnOnce() -> T) -> T {
+    struct Forget;
+    impl Drop for Forget {
+        fn drop(&mut self) {
+            MEMO.set(None);
+        }
+    }
+    MEMO.set(Some(Memo::default()));
+    let _forget = Forget;
+    work()
+}
+
+fn remembered<T: Clone>(
+    table: fn(&mut Memo) -> &mut HashMap<OsString, T>,
+    path: &Path,
+    look: impl FnOnce() -> T,
+) -> T {
+    let known = MEMO.with_borrow_mut(|memo| table(memo.as_mut()?).get(path.as_os_str()).cloned());
+    known.unwrap_or_else(|| {
+        let found = look();
+        MEMO.with_borrow_mut(|memo| table(memo.as_mut()?).insert(path.into(), found.clone()));
+        found
+    })
+}
+
 /// Resolves links where the path exists, and `.` and `..` where it does not.
 pub fn real_path(path: &Path) -> PathBuf {
+    remembered(|memo| &mut memo.real_paths, path, || resolve(path))
+}
+
+fn resolve(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| {
         let mut parts = path.components();
         match (parts.next_back(), parts.as_path()) {

@@ -120,6 +120,10 @@ pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) ->
     if is_needless {
         return Ok(());
     }
+    let has_nothing_to_watch = session.process.is_none() && event.seat.is_none();
+    if session.phase.is_none() && has_nothing_to_watch && time::now() - event.at > FRESH {
+        return Ok(());
+    }
     let known = agents::get(db, &session.id)?;
     let mut agent = known.unwrap_or_else(|| AgentRow::new(session, event.at));
     if time::precedes(event.at, agent.phase_at) {

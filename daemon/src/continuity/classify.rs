@@ -88,7 +88,10 @@ pub fn observation_type(prompt: &str, reply: &str, changed_files: bool) -> &'sta
     };
     let (prompt_words, reply_words) = (spaced(prompt), spaced(reply));
     let hits = |text: &str, cues: &[&str]| {
-        cues.iter().filter(|cue| text.contains(&format!(" {cue}"))).count()
+        let begins_word = |(at, _): (usize, &str)| text[..at].ends_with(' ');
+        cues.iter()
+            .filter(|cue| text.contains(**cue) && text.match_indices(**cue).any(begins_word))
+            .count()
     };
     // The prompt states the intent, while a reply also mentions things in passing.
     let scores = CUES.map(|(name, cues)| {

@@ -74,9 +74,14 @@ pub fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -> Resu
 
 /// The prompts that this agent's stop answers, and when its turn began.
 fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option<(String, i64)>> {
-    let talk = events::latest_talk(db, session.seq, stop.at)?;
-    let mut own =
-        talk.iter().filter(|event| event.subagent == stop.subagent && event.id != stop.id);
+    let is_own = |event: &Event| event.subagent == stop.subagent && event.id != stop.id;
+    let mut has_prompt = false;
+    let talk = events::latest_talk_back_to(db, session.seq, stop.at, |event| {
+        let is_prompt = matches!(event.body, Body::Prompt { .. });
+        has_prompt |= is_own(event) && is_prompt;
+        is_own(event) && has_prompt && !is_prompt
+    })?;
+    let mut own = talk.iter().filter(|event| is_own(event));
     let text = |event: &Event| match &event.body {
         Body::Prompt { text } => Some((text.clone(), event.at)),
         _ => None,

@@ -6,6 +6,7 @@ use ctxmgr_core::api::Call;
 use ctxmgr_core::event::Event;
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::repository::looking_once;
 use ctxmgr_core::{Error, ids};
 use serde_json::json;
 use tokio::runtime::Handle;
@@ -56,7 +57,10 @@ pub async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
         let committed = std::mem::replace(&mut tail.position, batch.end.clone());
         let (stored, following) = thread::scope(|scope| {
             let reading = scope.spawn(|| read(app, tail, last));
-            (block_in_place(|| Handle::current().block_on(storing)), reading.join())
+            (
+                block_in_place(|| looking_once(|| Handle::current().block_on(storing))),
+                reading.join(),
+            )
         });
         stored.inspect_err(|_| tail.position = committed)?;
         next = following.unwrap_or_else(|cause| panic::resume_unwind(cause))?;

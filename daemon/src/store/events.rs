@@ -88,9 +88,26 @@ fn bodies(rows: Vec<Json<Event>>) -> Vec<Event> {
 
 /// The last prompts and stops up to a time, newest first.
 pub fn latest_talk(db: &mut Db, session: i64, until: i64) -> Result<Vec<Event>> {
+    latest_talk_back_to(db, session, until, |_| false)
+}
+
+/// Like [`latest_talk`], but ends with the first that `is_last` accepts.
+pub fn latest_talk_back_to(
+    db: &mut Db,
+    session: i64,
+    until: i64,
+    mut is_last: impl FnMut(&Event) -> bool,
+) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events INDEXED BY events_talk
          WHERE session = ? AND type IN ('prompt', 'stop') AND at <= ? ORDER BY at DESC, seq DESC LIMIT 24";
-    Ok(bodies(db.all(sql, params![session, until])?))
+    let mut talk = Vec::new();
+    db.each(sql, [session, until], |row| {
+        let Json(event) = row.get(0)?;
+        let goes_on = !is_last(&event);
+        talk.push(event);
+        Ok(goes_on)
+    })?;
+    Ok(talk)
 }
 
 /// The session's last prompts and finished tool calls, newest first.

@@ -67,8 +67,8 @@ impl SessionRow {
 
 columns! {
     SessionRow: seq, id, project_id, origin, label, cwd, branch, started_at, last_activity_at,
-    ended_at, dismissed_at, compacted_at, event_count, died, continues, process, owed_state,
-    owed_alerts, entries_since_snapshot, snapshot_at, uncaptured_until, phase, queued_mail,
+    ended_at, dismissed_at, compacted_at, event_count, process, died, owed_state, owed_alerts,
+    entries_since_snapshot, snapshot_at, uncaptured_until, continues, phase, queued_mail,
     sole_source
 }
 

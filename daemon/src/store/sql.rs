@@ -157,17 +157,31 @@ macro_rules! columns {
     ($type:ty: $($field:ident $(as $how:ident)?),+) => {
         impl $crate::store::sql::FromRow for $type {
             fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-                Ok(Self { $($field: columns!(@read row $field $($how)?)),+ })
+                let mut next = 0;
+                Ok(Self { $($field: columns!(@read row next $field $($how)?)),+ })
             }
         }
     };
-    (@read $row:ident $field:ident) => { $row.get(stringify!($field))? };
-    (@read $row:ident $field:ident json) => {
-        $row.get::<_, $crate::store::sql::Json<_>>(stringify!($field))?.0
+    (@read $row:ident $next:ident $field:ident) => {
+        $crate::store::sql::named($row, stringify!($field), &mut $next)?
     };
-    (@read $row:ident $field:ident flatten) => { $crate::store::sql::FromRow::from_row($row)? };
+    (@read $row:ident $next:ident $field:ident json) => {
+        $crate::store::sql::named::<$crate::store::sql::Json<_>>($row, stringify!($field), &mut $next)?.0
+    };
+    (@read $row:ident $next:ident $field:ident flatten) => {
+        $crate::store::sql::FromRow::from_row($row)?
+    };
 }
 pub(super) use columns;
+
+/// Tries the `next` column before searching, since fields mostly come in the order of the columns.
+pub fn named<T: FromSql>(row: &Row, name: &str, next: &mut usize) -> rusqlite::Result<T> {
+    let statement = row.as_ref();
+    let is_next = statement.column_name(*next).is_ok_and(|found| found == name);
+    let at = if is_next { *next } else { statement.column_index(name)? };
+    *next = at + 1;
+    row.get(at)
+}
 
 /// A value that is stored as JSON text.
 #[derive(Clone, Copy, Debug, Default)]
