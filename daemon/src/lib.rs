@@ -17,6 +17,7 @@ mod forget;
 #[cfg(test)]
 mod fuzz;
 mod git;
+mod heap;
 mod hooks;
 mod identity;
 mod indexing;

@@ -32,6 +32,7 @@ pub enum Role {
 }
 
 pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
+    crate::heap::share_between_threads();
     let program = Program::own();
     platform::make_new_files_private();
     home.ensure()?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::app::App;
 use crate::continuity::{handover, transcripts};
@@ -11,6 +11,7 @@ use crate::store::{Durability, memories};
 
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(1);
 const SETTINGS_POLL: Duration = Duration::from_secs(5);
+const TRIM_INTERVAL: Duration = Duration::from_secs(30);
 const MARK_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub async fn run(app: Arc<App>) {
@@ -18,7 +19,12 @@ pub async fn run(app: Arc<App>) {
     if let Err(fault) = learn_spelling(&app).await {
         app.report(&fault);
     }
+    let mut trim_at = Instant::now();
     loop {
+        if Instant::now() >= trim_at {
+            crate::heap::trim();
+            trim_at = Instant::now() + TRIM_INTERVAL;
+        }
         if let Err(fault) = step(&app).await {
             app.report(&fault);
             tokio::time::sleep(SETTINGS_POLL).await;

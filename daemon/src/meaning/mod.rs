@@ -149,9 +149,15 @@ pub async fn run(app: Arc<App>) {
             Err(fault) => {
                 app.report(&fault);
                 tokio::time::sleep(MODEL_POLL).await;
+                continue;
             }
         }
-        let _ = tokio::time::timeout(MODEL_POLL, app.meaning.wake.notified()).await;
+        let woken = app.meaning.wake.notified();
+        if matches!(*app.meaning.model.borrow(), Model::Ready(_)) {
+            woken.await;
+        } else {
+            let _ = tokio::time::timeout(MODEL_POLL, woken).await;
+        }
     }
 }
 

@@ -46,7 +46,7 @@ pub async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
         let unread = tail.length().saturating_sub(batch.end.offset);
         app.queue.set_backlog(batch.entries.len() as u64 + unread / TYPICAL_LINE_BYTES);
         let tx = app.store.begin_in_background().await?;
-        let storing = store(app, tx, &batch, name.as_deref());
+        let storing = Box::pin(store(app, tx, &batch, name.as_deref()));
         if unread == 0 {
             storing.await?;
             tail.position = batch.end;
@@ -132,7 +132,7 @@ async fn try_call(
     }
     let call = app.settings().redactor.apply(call);
     tx.begin_step()?;
-    let outcome = contained(ops::replay(app, tx, &call)).await;
+    let outcome = contained(Box::pin(ops::replay(app, tx, &call))).await;
     let Err(error) = tx.end_step(outcome)? else { return Ok(()) };
     set_aside(app, tx, &call.id, &error.message, &json!({"call": *call}).to_string())
 }

@@ -4,9 +4,6 @@
 //! A memory that is new, changed or gone is noted in `unindexed` by its own transaction. Its old
 //! postings then no longer count, and a search reads its terms from the text, until a [`Batch`]
 //! brings the block up to date. So a write is cheap, and found at once.
-//!
-//! FTS5 was measured first: it visits every match row by row, which a common word among 100,000
-//! memories makes too slow, and erasing one memory's terms means rebuilding all of it.
 
 mod batch;
 mod document;
