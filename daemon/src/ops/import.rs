@@ -7,6 +7,7 @@ mod project;
 
 use std::collections::HashSet;
 use std::iter::Enumerate;
+use std::time::Instant;
 use std::vec;
 
 use ctxmgr_core::api::*;
@@ -45,8 +46,9 @@ pub async fn between_hooks(app: &App, call: &Call, op: Import) -> Result<ImportR
     let (mut run, mut stale) = (Run::new(op), Stale::default());
     loop {
         let mut tx = app.store.begin_in_background().await?;
+        let began = Instant::now();
         let scope = Scope::of(app, &mut tx, call)?;
-        while run.take_next(&scope, &mut tx).await? && !app.store.precedence.has_hook() {}
+        while run.take_next(&scope, &mut tx).await? && !app.store.precedence.ends_turn(began) {}
         stale.everything |= std::mem::take(&mut tx.stale.everything);
         stale.projects.extend(tx.stale.projects.drain());
         if run.records.len() == 0 {

@@ -1,5 +1,7 @@
 //! Takes the events of past sessions. What needs no writer is done first, since hooks wait for it.
 
+use std::time::Instant;
+
 use ctxmgr_core::api::{ImportPast, ImportReport, Rejected};
 use ctxmgr_core::event::{Event, FROM_TRANSCRIPT};
 
@@ -34,13 +36,14 @@ pub async fn import(app: &App, op: ImportPast) -> Result<ImportReport> {
     while !is_done {
         // The transcript stays, so what a power cut takes can be imported again.
         let mut tx = app.store.begin_in_background().await?;
+        let began = Instant::now();
         loop {
             let events = rest.by_ref().take(STEP_EVENTS).collect();
             is_done = rest.len() == 0;
             let (session_id, branch) = (session_id.clone(), branch.clone());
             let stretch = Stretch { session_id, branch, events, is_last: is_last && is_done };
             past::stretch(app, &mut tx, stretch, &mut report).await?;
-            if is_done || (app.store.precedence.has_hook() && !dry_run) {
+            if is_done || (app.store.precedence.ends_turn(began) && !dry_run) {
                 break;
             }
         }

@@ -1,5 +1,6 @@
 //! Stores what a queue file holds, a batch at a time and each with its read position.
 
+use std::time::Duration;
 use std::{panic, thread};
 
 use ctxmgr_core::api::Call;
@@ -21,6 +22,10 @@ use crate::store::queue as stored;
 use crate::store::{Tx, projects};
 use crate::{ingest, ops};
 
+/// Lines in a transaction. A long one writes fewer pages for each, but a hook has to wait for it.
+const LONG_BATCH: usize = 512;
+const SHORT_BATCH: usize = 64;
+const RECENTLY: Duration = Duration::from_secs(2);
 const TYPICAL_LINE_BYTES: u64 = 500;
 
 /// As far along as it can be without the database.
@@ -69,7 +74,9 @@ pub async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
 }
 
 fn read(app: &App, tail: &mut Tail, last: bool) -> Result<Option<Batch>> {
-    let Some(lines) = tail.read(last).map_err(unreadable(app))? else { return Ok(None) };
+    let most =
+        if app.store.precedence.had_hook_within(RECENTLY) { SHORT_BATCH } else { LONG_BATCH };
+    let Some(lines) = tail.read(most, last).map_err(unreadable(app))? else { return Ok(None) };
     let settings = app.settings();
     let prepare = |parsed: Parsed| match parsed.entry {
         Entry::Event(event) => Ready::Event(settings.redactor.apply(event)),

@@ -13,8 +13,6 @@ use same_file::Handle;
 use super::line::{self, Parsed};
 use crate::position::Position;
 
-/// Small enough that a live hook waiting for the writer keeps its deadline.
-const BATCH_LINES: usize = 128;
 const BATCH_BYTES: u64 = 1 << 20;
 
 pub struct Tail {
@@ -78,7 +76,7 @@ impl Tail {
 
     /// The next lines, or `None` when there are none. The position stays until the caller has
     /// committed them. With `last`, an unfinished line is no longer waited for.
-    pub fn read(&mut self, last: bool) -> io::Result<Option<Batch>> {
+    pub fn read(&mut self, most: usize, last: bool) -> io::Result<Option<Batch>> {
         if !self.position.holds_in(self.file())? {
             self.position = Position::default();
         }
@@ -89,9 +87,9 @@ impl Tail {
         if self.counted_to > start {
             (self.repeats, self.counted_to) = (HashMap::new(), 0);
         }
-        while self.counted_to < start && !self.parse_lines(start, true)?.is_empty() {}
+        while self.counted_to < start && !self.parse_lines(start, most, true)?.is_empty() {}
         self.counted_to = start;
-        let entries = self.parse_lines(u64::MAX, last)?;
+        let entries = self.parse_lines(u64::MAX, most, last)?;
         if self.counted_to == start {
             return Ok(None);
         }
@@ -99,14 +97,13 @@ impl Tail {
     }
 
     /// Parses one batch from `counted_to`, reading nothing from `end` on.
-    fn parse_lines(&mut self, end: u64, last: bool) -> io::Result<Vec<Parsed>> {
+    fn parse_lines(&mut self, end: u64, most: usize, last: bool) -> io::Result<Vec<Parsed>> {
         let start = self.counted_to;
         let mut file = self.handle.as_file();
         file.seek(SeekFrom::Start(start))?;
         let mut reader = BufReader::with_capacity(64 << 10, file.take(end - start));
         let (mut entries, mut bytes) = (Vec::new(), Vec::new());
-        while entries.is_empty()
-            || (entries.len() < BATCH_LINES && self.counted_to - start < BATCH_BYTES)
+        while entries.is_empty() || (entries.len() < most && self.counted_to - start < BATCH_BYTES)
         {
             let Some(read) = text::read_line(&mut reader, &mut bytes, REQUEST_BYTES)? else {
                 break;

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 /// Hooks come in bursts, so bulk work waits until there has been none for this long.
 const QUIET: Duration = Duration::from_millis(8);
 /// It gets a turn this often whatever happens.
-const LONGEST_WAIT: Duration = Duration::from_millis(50);
+const LONGEST_WAIT: Duration = Duration::from_millis(32);
+/// And may keep it for this long, or a stream of hooks would all but stop it.
+const SHORTEST_TURN: Duration = Duration::from_micros(2_500);
 
 #[derive(Default)]
 pub struct Precedence {
@@ -24,19 +26,25 @@ impl Precedence {
         Guest(self)
     }
 
-    pub fn has_hook(&self) -> bool {
+    fn has_hook(&self) -> bool {
         self.present.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether bulk work that took the writer at this time should now commit.
+    pub fn ends_turn(&self, began: Instant) -> bool {
+        self.has_hook() && began.elapsed() >= SHORTEST_TURN
+    }
+
+    pub fn had_hook_within(&self, span: Duration) -> bool {
+        let last_left = *self.last_left.lock().unwrap_or_else(PoisonError::into_inner);
+        self.has_hook() || last_left.is_some_and(|at| at.elapsed() < span)
     }
 
     pub async fn lull(&self) {
         // A long run of work has no other point at which it could be stopped.
         tokio::task::yield_now().await;
         let give_up = Instant::now() + LONGEST_WAIT;
-        let is_busy = || {
-            let last_left = *self.last_left.lock().unwrap_or_else(PoisonError::into_inner);
-            self.has_hook() || last_left.is_some_and(|at| at.elapsed() < QUIET)
-        };
-        while is_busy() && Instant::now() < give_up {
+        while self.had_hook_within(QUIET) && Instant::now() < give_up {
             tokio::time::sleep(QUIET).await;
         }
     }
