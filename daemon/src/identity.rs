@@ -9,9 +9,11 @@ use ctxmgr_core::repository::{Repository, contains, is_home_or_root, real_path};
 use ctxmgr_core::{ids, text};
 
 use crate::fault::Result;
+use crate::git;
+use crate::store::events;
 use crate::store::projects::{self, Checkout, ProjectRow};
+use crate::store::sessions::SessionRow;
 use crate::store::{Db, Tx, sessions};
-use crate::{git, ingest};
 
 /// What was found out about a folder. Finding it out changes nothing.
 pub struct Place {
@@ -186,8 +188,15 @@ pub fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     for mut session in sessions::pending(tx)? {
         let cwd = path_key(&real_path(Path::new(&session.cwd)));
         if roots.iter().any(|root| contains(root, &cwd)) {
-            ingest::bind(tx, &mut session, &project.id)?;
+            bind(tx, &mut session, &project.id)?;
         }
     }
     Ok(())
+}
+
+/// Sends a session's later events to a project, and its held ones too. Returns how many were held.
+pub fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
+    session.project_id = Some(project.to_owned());
+    sessions::save(tx, session)?;
+    events::release_held(tx, session.seq, project)
 }

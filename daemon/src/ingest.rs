@@ -11,23 +11,20 @@ use ctxmgr_core::hosts;
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
-use ctxmgr_core::{text, time};
+use ctxmgr_core::time;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agents::{mail, registry};
 use crate::app::App;
 use crate::continuity::briefing::ALERT_ID;
 use crate::continuity::handover::STATE_ID;
-use crate::continuity::{self, Derive, Stored, transcripts};
+use crate::continuity::{self, Derive, Stored, label, transcripts};
 use crate::fault::Result;
 use crate::forget::Subject;
-use crate::identity;
+use crate::identity::{self, bind};
 use crate::recall::compose;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, Tx, alerts, deliveries, events, injections, memories, projects};
-pub use hooked::likenesses;
-
-const LABEL_CHARS: usize = 80;
 
 #[derive(Clone)]
 pub struct Ingested {
@@ -43,8 +40,8 @@ pub async fn hook_event(
     sent: &Redacted<Event>,
 ) -> Result<Option<Ingested>> {
     let mut ingested = event(app, tx, sent, Derive::Everything).await?;
-    if let Some(ingested) = &mut ingested {
-        registry::follow(app, tx, ingested, sent)?;
+    if let Some(Ingested { session, is_kept }) = &mut ingested {
+        registry::follow(app, tx, session, *is_kept, sent)?;
     }
     Ok(ingested)
 }
@@ -224,18 +221,6 @@ async fn is_forgotten(
     Ok(app.tombstones.cover(&Subject::event(project.as_deref(), event)))
 }
 
-/// What a session is called if this is its first prompt.
-pub fn label(event: &Event) -> Option<String> {
-    let prompt = match &event.body {
-        _ if event.subagent.is_some() => return None,
-        Body::Prompt { text } => text,
-        Body::Stop { turn, .. } => &turn.prompt,
-        _ => return None,
-    };
-    Some(text::one_line(&continuity::users_words(prompt), LABEL_CHARS))
-        .filter(|label| !label.is_empty())
-}
-
 /// Equal for one event in any of a host's dialects, which differ in tool names and call ids.
 fn fingerprint(event: &Event) -> String {
     let changed = |call| match activity::action(call)? {
@@ -317,13 +302,6 @@ fn advance(session: &mut SessionRow, event: &Event) -> bool {
 
 fn precedes_compaction(at: i64, session: &SessionRow) -> bool {
     session.compacted_at.is_some_and(|compacted| time::precedes(at, compacted))
-}
-
-/// Sends a session's later events to a project, and its held ones too. Returns how many were held.
-pub fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
-    session.project_id = Some(project.to_owned());
-    sessions::save(tx, session)?;
-    events::release_held(tx, session.seq, project)
 }
 
 /// Notes what a hook has printed.

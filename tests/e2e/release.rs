@@ -41,7 +41,7 @@ fn read(path: impl AsRef<Path>) -> String {
 /// A line for each migration, with its digest.
 fn migrations() -> String {
     let line = |file: &PathBuf| {
-        format!("{} {}\n", ids::digest(&read(file)), file.file_name().unwrap().display())
+        format!("{} {}\n", ids::digest(read(file)), file.file_name().unwrap().display())
     };
     entries(&in_repository("daemon/src/store/migrations")).iter().map(line).collect()
 }

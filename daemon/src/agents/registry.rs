@@ -14,7 +14,6 @@ use super::profile::CLAIMS;
 use crate::app::App;
 use crate::continuity::{timeline, users_words};
 use crate::fault::Result;
-use crate::ingest::Ingested;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Durability, Reach, comparable, messages};
@@ -106,10 +105,14 @@ fn phase_after(event: &Event, now: Option<Phase>) -> Option<Phase> {
 }
 
 /// Takes in an event that a hook sent or queued. Imports never come here.
-pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) -> Result<()> {
-    let session = &mut ingested.session;
-    let phase =
-        if ingested.is_kept { phase_after(event, session.phase) } else { Some(Phase::Stopped) };
+pub fn follow(
+    app: &App,
+    db: &mut Db,
+    session: &mut SessionRow,
+    is_kept: bool,
+    event: &Event,
+) -> Result<()> {
+    let phase = if is_kept { phase_after(event, session.phase) } else { Some(Phase::Stopped) };
     let Some(mut phase) = phase.filter(|_| !event.hook_source.is_empty()) else { return Ok(()) };
     let is_needless = match event.body {
         _ if phase == Phase::Stopped => session.phase.is_none_or(|now| now == phase),
@@ -133,7 +136,7 @@ pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) ->
         // It was killed and resumed before that was noticed.
         if agent.seat.process.is_some() && agent.seat.process != seat.process {
             agent.enter(Phase::Stopped);
-            phase = phase_after(event, None).filter(|_| ingested.is_kept).unwrap_or(phase);
+            phase = phase_after(event, None).filter(|_| is_kept).unwrap_or(phase);
         }
         agent.seat = (**seat).clone();
     }
@@ -144,7 +147,7 @@ pub fn follow(app: &App, db: &mut Db, ingested: &mut Ingested, event: &Event) ->
     agent.enter(phase);
     match &event.body {
         Body::SessionStart { .. } => {}
-        Body::Prompt { text } if ingested.is_kept => take_prompt(db, &mut agent, text, event.at)?,
+        Body::Prompt { text } if is_kept => take_prompt(db, &mut agent, text, event.at)?,
         _ => agent.phase_at = event.at,
     }
     agents::save(db, &agent)?;

@@ -8,6 +8,7 @@ pub mod briefing;
 mod classify;
 pub mod commands;
 pub mod handover;
+mod likeness;
 pub mod observe;
 pub mod shell;
 pub mod timeline;
@@ -23,6 +24,7 @@ use crate::store::sessions::SessionRow;
 use crate::store::{Tx, sessions, turns};
 pub use backfill::backfill;
 pub use boilerplate::users_words;
+pub use likeness::{label, likenesses};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Derive {

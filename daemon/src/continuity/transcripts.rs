@@ -8,7 +8,6 @@ use ctxmgr_core::hosts::transcript::{Speech, Utterance, open, utterance};
 use ctxmgr_core::hosts::{self, Turns};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::{ids, text, time};
-use serde::{Deserialize, Serialize};
 
 use super::{Derive, boilerplate, observe};
 use crate::app::App;
@@ -16,7 +15,7 @@ use crate::fault::{Result, contained};
 use crate::forget::Subject;
 use crate::position::Position;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::turns::{self, Transcript};
+use crate::store::turns::{self, OpenTurn, Transcript};
 use crate::store::{Db, Durability, Tx, events};
 
 /// Longer lines are tool results and pasted images.
@@ -26,16 +25,6 @@ const STEP_BYTES: u64 = 8 << 20;
 const STEP_TURNS: usize = 16;
 const PEEK_BYTES: u64 = 1 << 20;
 const LATE_REPLY_MILLIS: i64 = 10_000;
-
-/// A turn as far as it has been read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct OpenTurn {
-    #[serde(flatten)]
-    pub turn: Turn,
-    pub from: Option<i64>,
-    until: Option<i64>,
-}
 
 impl OpenTurn {
     /// Returns the turn that a new prompt ends.

@@ -10,7 +10,6 @@ use super::{Class, Needle, Rule, Subject, Tombstone, backups, mark};
 use crate::app::App;
 use crate::continuity::{handover, work};
 use crate::fault::Result;
-use crate::ingest;
 use crate::learning::proposals;
 use crate::store::events::EventRow;
 use crate::store::memories::{self, MemoryRow};
@@ -196,7 +195,7 @@ fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> 
             }
             if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
                 // Its transcript has it under another id and time.
-                let likeness = ingest::likenesses(&row.event).into_iter().next();
+                let likeness = crate::continuity::likenesses(&row.event).into_iter().next();
                 tombstone.marks.extend(likeness.as_deref().map(mark));
             }
             erase::event(tx, row.seq)?;
@@ -325,7 +324,7 @@ fn sweep_sessions(
             session.event_count = erase::events_left(tx, session.seq)?;
             session.label = events::first_and_latest_talk(tx, session.seq)?
                 .iter()
-                .find_map(ingest::label)
+                .find_map(crate::continuity::label)
                 .unwrap_or_default();
             if covered {
                 // Its events may return from a place that does not name their project.

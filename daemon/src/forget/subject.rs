@@ -7,8 +7,8 @@ use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::continuity::transcripts::OpenTurn;
 use crate::store::sessions::SessionRow;
+use crate::store::turns::OpenTurn;
 
 /// From narrow to wide: a rule for one class also covers those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]

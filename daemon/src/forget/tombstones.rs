@@ -168,7 +168,7 @@ impl Tombstones {
         })
     }
 
-    /// Whether an event with this [likeness](crate::ingest::likenesses) was erased after a time.
+    /// Whether an event with this [likeness](crate::crate::continuity::likenesses) was erased after a time.
     pub fn took_like(&self, likeness: &str, since: i64) -> bool {
         let like = mark(likeness);
         self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&like))

@@ -4,10 +4,9 @@
 //! A hook and a transcript date an event differently, so at both ends events are paired by content.
 
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::time::{self, HOUR, MINUTE};
 
-use crate::continuity::{users_words, work};
+use crate::continuity::{likenesses, work};
 use crate::fault::Result;
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, events, past};
@@ -27,28 +26,6 @@ struct Report {
 pub struct Hooked {
     span: Option<(i64, i64)>,
     unpaired: Vec<Report>,
-}
-
-/// What a hook's event and a transcript's have in common. A reply's prompt comes second.
-pub fn likenesses(event: &Event) -> Vec<String> {
-    let asked = |text: &str| format!("prompt {}", users_words(text));
-    let parts = match &event.body {
-        Body::Prompt { text } => vec![asked(text)],
-        Body::Stop { turn, .. } => {
-            let prompt = Some(&turn.prompt).filter(|prompt| !users_words(prompt).is_empty());
-            let reply = format!("reply {}", turn.response.trim());
-            [reply].into_iter().chain(prompt.map(|prompt| asked(prompt))).collect()
-        }
-        Body::ToolEnd(call) => vec![match activity::action(call) {
-            Some(Action::Shell(command)) => format!("run {} {command}", call.failed),
-            Some(Action::Read(path)) => format!("read {path}"),
-            Some(Action::Write(path)) => format!("change {path}"),
-            Some(Action::Edit(paths)) => format!("change {}", paths.join(" ")),
-            _ => format!("call {} {}", call.tool, call.input),
-        }],
-        _ => Vec::new(),
-    };
-    parts.into_iter().map(|part| format!("{} {part}", event.session_id)).collect()
 }
 
 impl Hooked {

@@ -10,13 +10,13 @@ use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::time;
 
-use super::hooked::{Hooked, likenesses};
-use super::{bind, fingerprint, label, new_session};
+use super::hooked::Hooked;
+use super::{fingerprint, new_session};
 use crate::app::App;
-use crate::continuity::{Stored, handover, observe, timeline};
+use crate::continuity::{Stored, handover, label, likenesses, observe, timeline};
 use crate::fault::Result;
 use crate::forget::Subject;
-use crate::identity::{self, Place};
+use crate::identity::{self, Place, bind};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::timeline::Entry;
 use crate::store::{Tx, events, past, projects};

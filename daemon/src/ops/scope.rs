@@ -9,7 +9,6 @@ use ctxmgr_core::{Error, Home, ids, text, time};
 use crate::app::App;
 use crate::fault::Result;
 use crate::identity::{self, Place};
-use crate::ingest;
 use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, Tx};
@@ -150,7 +149,7 @@ impl<'a> Scope<'a> {
         if let (None, Some(id)) = (project, &self.session_id)
             && let Some(mut session) = sessions::get(tx, id)?.filter(|s| s.project_id.is_none())
         {
-            ingest::bind(tx, &mut session, &created.id)?;
+            crate::identity::bind(tx, &mut session, &created.id)?;
         }
         Ok(created)
     }
@@ -211,7 +210,7 @@ impl<'a> Scope<'a> {
         });
         session.last_activity_at = session.last_activity_at.max(self.at);
         session.branch = self.new_memory(project).branch.or(session.branch);
-        ingest::bind(tx, &mut session, &project.id)?;
+        crate::identity::bind(tx, &mut session, &project.id)?;
         Ok(session)
     }
 

@@ -4,7 +4,6 @@ use ctxmgr_core::api::*;
 use super::Scope;
 use super::scope::STAND_IN;
 use crate::fault::Result;
-use crate::ingest;
 use crate::store::sessions::{self, Filter, SessionRow};
 use crate::store::{Db, Reach, Tx, projects};
 
@@ -38,7 +37,7 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
     // Making the project may have changed the session.
     let mut session = SessionRow { dismissed_at: None, ..find(tx, &id)? };
-    let moved = ingest::bind(tx, &mut session, &project.id)?;
+    let moved = crate::identity::bind(tx, &mut session, &project.id)?;
     change(tx, &id, moved)
 }
 

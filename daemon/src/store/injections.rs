@@ -75,12 +75,10 @@ fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
     Ok(rows.into_iter().map(explained).collect())
 }
 
-/// For an export: each one's position, session and time, and its receipt.
-pub fn receipts(
-    db: &mut Db,
-    project: Option<&str>,
-    after: i64,
-) -> Result<Vec<(i64, String, i64, Json<Receipt>)>> {
+/// Its position, session and time, and its receipt.
+type Exported = (i64, String, i64, Json<Receipt>);
+
+pub fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Exported>> {
     let sql = "SELECT i.seq, s.id, i.at, json_object(
              'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
              'tokens', i.tokens, 'items', json((

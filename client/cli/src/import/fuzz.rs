@@ -16,7 +16,7 @@ use crate::commands::Store;
 fn answer(stream: &UnixStream) {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> =
-        (&mut reader).lines().flatten().take_while(|line| !line.is_empty()).collect();
+        (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
     let call: Value = serde_json::from_reader(reader.take(length.unwrap())).unwrap_or_default();
     let (status, body) = match call["args"]["records"]

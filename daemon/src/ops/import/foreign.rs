@@ -83,7 +83,7 @@ fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> 
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
-    ingest::bind(tx, &mut session, &project)?;
+    crate::identity::bind(tx, &mut session, &project)?;
     Ok(Some(Fate::Stored(Outcome::Updated)))
 }
 
