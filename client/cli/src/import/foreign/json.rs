@@ -118,7 +118,7 @@ struct Salvage<'a> {
     at: usize,
     /// The place of the last fault, and the line ends before it.
     counted: (usize, usize),
-    /// Bytes looked through for a place to go on from.
+    /// Bytes parsed in vain, or looked through for a place to go on from.
     searched: usize,
     faults: Vec<(usize, String)>,
     /// Found when first needed.
@@ -159,7 +159,12 @@ impl<'a> Salvage<'a> {
     fn value(&mut self, nesting: Option<Nesting>) -> (Value, bool) {
         let rest = self.rest();
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-        match (values.next(), nesting.filter(|nesting| nesting.depth() < DEEPEST)) {
+        let value = values.next();
+        if let Some(Err(error)) = &value {
+            let lines = rest.split_inclusive('\n').take(error.line().saturating_sub(1));
+            self.searched += lines.map(str::len).sum::<usize>() + error.column();
+        }
+        match (value, nesting.filter(|nesting| nesting.depth() < DEEPEST)) {
             (Some(Ok(value)), _) => {
                 self.at += values.byte_offset();
                 return (value, true);
