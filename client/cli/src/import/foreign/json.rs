@@ -151,6 +151,7 @@ impl<'a> Salvage<'a> {
         if self.faults.last().is_none_or(|(last, _)| *last != line) {
             let before = self.text[..self.at].rsplit('\n').next().unwrap_or_default();
             let column = before.chars().count() + 1;
+            self.searched += column;
             self.faults.push((line, format!("damaged from column {column}: {what}")));
         }
     }
@@ -256,10 +257,12 @@ impl<'a> Salvage<'a> {
             return false;
         }
         let before = &self.text[..start];
+        self.searched += before.len() - before.trim_end().len();
         let margin = before[before.trim_end().len()..].rsplit_once('\n').map(|(_, margin)| margin);
         let Some(margin) = margin else { return self.go_to_sibling_in_tail(start, nesting) };
         let mut lines = self.text[start..].split_inclusive('\n');
         let mut at = start + lines.next().map_or(0, str::len);
+        self.searched += at - start;
         for line in lines {
             let (content, indent) = (line.trim_start(), line.len() - line.trim_start().len());
             if indent == margin.len() && content.starts_with(['{', '"']) {
