@@ -327,6 +327,16 @@ mod tests {
     }
 
     #[test]
+    fn damage_that_is_parsed_over_and_over_is_given_up_on() {
+        let (cards, _) = cards();
+        let opened_only = "  {\"a\": [\n".repeat(5_000);
+        let (salvaged, faults) = parse(&format!("[\n  {},\n{opened_only}", cards[0]));
+        assert_eq!(salvaged[0], cards[0]);
+        assert!(faults.iter().any(|(_, reason)| reason == GIVEN_UP), "{:?}", faults.last());
+        assert!(faults.len() < 1_000, "{}", faults.len());
+    }
+
+    #[test]
     fn zeroed_bytes_do_not_join_two_cards() {
         let (cards, indented) = cards();
         for mut text in [json!([{"cards": cards}]).to_string(), indented] {
