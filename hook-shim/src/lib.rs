@@ -2,6 +2,8 @@
 //! host's reply. Whatever goes wrong, it exits 0 in time with output that the host accepts.
 //! Only the background [`waiter`] stays longer.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub mod bare_start;
 mod cached;
 mod input;
 mod offline;
@@ -9,7 +11,6 @@ mod session;
 mod waiter;
 
 use std::io::Write;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use ctxmgr_core::api::{
@@ -23,17 +24,18 @@ use ctxmgr_core::seat::Seat;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
 use serde_json::Value;
 
-pub fn main() -> ExitCode {
+/// Returns the exit code. Every line is flushed as it is printed.
+pub fn main() -> u8 {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     if arguments.get(1).is_some_and(|event| event == waiter::EVENT) {
-        return std::panic::catch_unwind(waiter::run).unwrap_or(ExitCode::SUCCESS);
+        return std::panic::catch_unwind(waiter::run).unwrap_or(0);
     }
     // A panic has printed its message by now, and must not become an exit code.
     if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
         let _ = writeln!(std::io::stderr(), "ctxmgr-hook: {error}");
     }
-    ExitCode::SUCCESS
+    0
 }
 
 fn run(arguments: &[String]) -> Result<()> {

@@ -1,7 +1,6 @@
 //! `ctxmgr-hook claude-code Wait`: run in the background, it wakes an idle session by exiting 2.
 
 use std::io::Write;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use ctxmgr_core::api::{AwaitMail, Caller, Waited};
@@ -14,12 +13,12 @@ pub const EVENT: &str = "Wait";
 const HOST: &str = "claude-code";
 const RETRY: Duration = Duration::from_secs(1);
 
-pub fn run() -> ExitCode {
+pub fn run() -> u8 {
     if wait() != Some(Waited::Wake) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     let _ = writeln!(std::io::stdout(), "{NUDGE}");
-    ExitCode::from(2)
+    2
 }
 
 fn wait() -> Option<Waited> {

@@ -120,3 +120,26 @@ fn twenty_hooks_at_once_start_one_daemon() {
         });
     }
 }
+
+#[test]
+fn a_host_that_has_stopped_reading_does_not_end_the_hook() {
+    let world = World::new();
+    let payload = world.agent("s", &world.repository("shop")).payload(json!({"prompt": "hello"}));
+    let (_, unread) = std::io::pipe().unwrap();
+    let mut hook = world.hook("claude-code", "UserPromptSubmit").into_command();
+    hook.stdin(fs::File::open(world.file("payload.json", payload.to_string())).unwrap());
+    assert_eq!(hook.stdout(unread).status().unwrap().code(), Some(0));
+    world.start_daemon();
+    assert_eq!(column(&world.events(), "type"), ["prompt"]);
+}
+
+#[test]
+fn a_hook_with_closed_streams_queues_its_event_and_nothing_else() {
+    let world = World::new();
+    let payload = world.agent("s", &world.repository("shop")).payload(json!({"source": "startup"}));
+    let closed = ["-c", r#"exec "$0" claude-code SessionStart >&- 2>&-"#, HOOK];
+    Run::new(world.command("sh")).args(closed).stdin(payload.to_string()).ok();
+    assert_eq!(fs::read_to_string(world.home().queue()).unwrap().trim().lines().count(), 1);
+    world.start_daemon();
+    assert_eq!(column(&world.events(), "type"), ["session-start"]);
+}
