@@ -111,6 +111,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let requests = server::start(&app).await?;
     let mut following = blocking::spawn(queue::follow(app.clone()));
     let upkeep = blocking::spawn(upkeep::run(app.clone()));
+    let copying = blocking::spawn(upkeep::follow_bulk_work(app.clone()));
     let courier = blocking::spawn(crate::agents::courier::run(app.clone()));
     let embedding = blocking::spawn(meaning::run(app.clone()));
     let indexing = blocking::spawn(crate::indexing::run(app.clone()));
@@ -135,6 +136,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     app.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     upkeep.abort();
+    copying.abort();
     courier.abort();
     sharing.abort();
     indexing.abort();

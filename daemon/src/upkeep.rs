@@ -32,6 +32,16 @@ pub async fn run(app: Arc<App>) {
     }
 }
 
+/// Copies what bulk work writes while it writes more.
+pub async fn follow_bulk_work(app: Arc<App>) {
+    loop {
+        app.store.log_has_grown().await;
+        if let Err(fault) = app.store.checkpoint().await {
+            app.report(&fault);
+        }
+    }
+}
+
 async fn step(app: &App) -> Result<()> {
     if app.caches_are_outdated() {
         app.commit(app.store.begin(Durability::Logged).await?).await?;

@@ -11,7 +11,9 @@ use crate::ingest::past::{self, EXCLUDED, Stretch};
 use crate::store;
 
 /// After this many, an import looks whether a hook is waiting.
-const STEP_EVENTS: usize = 24;
+const LONG_STEP: usize = 24;
+/// The same while hooks are about.
+const SHORT_STEP: usize = 8;
 
 pub async fn import(app: &App, op: ImportPast) -> Result<ImportReport> {
     let ImportPast { session_id, branch, events, is_last, dry_run } = op;
@@ -38,7 +40,8 @@ pub async fn import(app: &App, op: ImportPast) -> Result<ImportReport> {
         let mut tx = app.store.begin_in_background().await?;
         let began = Instant::now();
         loop {
-            let events = rest.by_ref().take(STEP_EVENTS).collect();
+            let step = if app.store.precedence.expects_hooks() { SHORT_STEP } else { LONG_STEP };
+            let events = rest.by_ref().take(step).collect();
             is_done = rest.len() == 0;
             let (session_id, branch) = (session_id.clone(), branch.clone());
             let stretch = Stretch { session_id, branch, events, is_last: is_last && is_done };

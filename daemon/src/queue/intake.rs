@@ -1,6 +1,5 @@
 //! Stores what a queue file holds, a batch at a time and each with its read position.
 
-use std::time::Duration;
 use std::{panic, thread};
 
 use ctxmgr_core::api::Call;
@@ -19,13 +18,12 @@ use crate::app::App;
 use crate::fault::{Fault, Result, contained};
 use crate::position::Position;
 use crate::store::queue as stored;
-use crate::store::{Tx, projects};
+use crate::store::{Durability, Tx, projects};
 use crate::{ingest, ops};
 
 /// Lines in a transaction. A long one writes fewer pages for each, but a hook has to wait for it.
 const LONG_BATCH: usize = 512;
 const SHORT_BATCH: usize = 64;
-const RECENTLY: Duration = Duration::from_secs(2);
 const TYPICAL_LINE_BYTES: u64 = 500;
 
 /// As far along as it can be without the database.
@@ -47,21 +45,27 @@ pub fn unreadable(app: &App) -> impl Fn(std::io::Error) -> Fault {
 pub async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
     let (before, name) = (tail.position.offset, tail.name.clone());
     let mut next = read(app, tail, last)?;
+    let mut spent = None;
     while let Some(batch) = next {
         let unread = tail.length().saturating_sub(batch.end.offset);
         app.queue.set_backlog(batch.entries.len() as u64 + unread / TYPICAL_LINE_BYTES);
-        let tx = app.store.begin_in_background().await?;
-        let storing = Box::pin(store(app, tx, &batch, name.as_deref()));
         if unread == 0 {
-            storing.await?;
+            // The end of the queue waits for no lull, since a hook may be waiting for it.
+            let tx = app.store.begin(Durability::Logged).await?;
+            Box::pin(store(app, tx, &batch, name.as_deref())).await?;
             tail.position = batch.end;
             next = read(app, tail, last)?;
             continue;
         }
-        // The next lines are parsed and redacted meanwhile, on another core.
+        let tx = app.store.begin_in_background().await?;
+        let storing = Box::pin(store(app, tx, &batch, name.as_deref()));
+        // The next lines are parsed and redacted meanwhile, on another core, and the last freed.
         let committed = std::mem::replace(&mut tail.position, batch.end.clone());
         let (stored, following) = thread::scope(|scope| {
-            let reading = scope.spawn(|| read(app, tail, last));
+            let reading = scope.spawn(|| {
+                drop(spent.take());
+                read(app, tail, last)
+            });
             (
                 block_in_place(|| looking_once(|| Handle::current().block_on(storing))),
                 reading.join(),
@@ -69,13 +73,13 @@ pub async fn read_all(app: &App, tail: &mut Tail, last: bool) -> Result<bool> {
         });
         stored.inspect_err(|_| tail.position = committed)?;
         next = following.unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        spent = Some(batch);
     }
     Ok(tail.position.offset != before)
 }
 
 fn read(app: &App, tail: &mut Tail, last: bool) -> Result<Option<Batch>> {
-    let most =
-        if app.store.precedence.had_hook_within(RECENTLY) { SHORT_BATCH } else { LONG_BATCH };
+    let most = if app.store.precedence.expects_hooks() { SHORT_BATCH } else { LONG_BATCH };
     let Some(lines) = tail.read(most, last).map_err(unreadable(app))? else { return Ok(None) };
     let settings = app.settings();
     let prepare = |parsed: Parsed| match parsed.entry {

@@ -17,6 +17,7 @@ pub mod index;
 pub mod injections;
 pub mod instructions;
 pub mod learning;
+mod log;
 pub mod memories;
 pub mod messages;
 mod migrate;
@@ -41,6 +42,7 @@ use ctxmgr_core::{Home, recovery};
 use tokio::sync::Mutex;
 
 use crate::fault::Result;
+use log::Log;
 use precedence::Precedence;
 use readers::{Reader, Readers};
 pub use sql::Db;
@@ -108,7 +110,7 @@ pub struct Store {
     pub precedence: Precedence,
     writer: Arc<Mutex<Writer>>,
     readers: Readers,
-    checkpointing: Mutex<()>,
+    log: Log,
 }
 
 impl Store {
@@ -126,14 +128,13 @@ impl Store {
             }
             opened => opened?,
         };
-        // The limit on the log is a backstop: `checkpoint` usually runs first, off the path of any answer.
-        writer.script("PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 8000")?;
+        Log::set_limits(&mut writer)?;
         writer.script("PRAGMA cache_size = -4096")?;
         Ok(Self {
             writer: Arc::new(Mutex::new(Writer::new(writer))),
             precedence: Precedence::default(),
             readers: Readers::new(home.database()),
-            checkpointing: Mutex::default(),
+            log: Log::default(),
         })
     }
 
@@ -148,26 +149,18 @@ impl Store {
     /// For one of the many short transactions of bulk work.
     pub async fn begin_in_background(&self) -> Result<Tx> {
         self.precedence.lull().await;
+        let mut writer = self.writer.clone().lock_owned().await;
+        if !self.log.is_long(&mut writer.db)? {
+            return Tx::begin(writer, Durability::Logged);
+        }
+        drop(writer);
+        self.restart_log().await?;
         self.begin(Durability::Logged).await
     }
 
     /// Waits for the transactions that have begun.
     pub async fn settle(&self) {
         drop(self.writer.lock().await);
-    }
-
-    /// Copies the write-ahead log into the database without holding up the writer.
-    pub async fn checkpoint(&self) -> Result<()> {
-        let _turn = self.checkpointing.lock().await;
-        self.read().await?.script("PRAGMA wal_checkpoint(PASSIVE)")
-    }
-
-    /// Empties the write-ahead log, and with it the last copy of what was deleted.
-    pub async fn wipe_log(&self) -> Result<bool> {
-        // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
-        let _turn = self.checkpointing.lock().await;
-        let busy: bool = self.writer.lock().await.db.one("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
-        Ok(!busy)
     }
 
     pub async fn close(&self) -> Result<()> {

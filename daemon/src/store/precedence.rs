@@ -5,11 +5,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Hooks come in bursts, so bulk work waits until there has been none for this long.
-const QUIET: Duration = Duration::from_millis(8);
+const QUIET: Duration = Duration::from_millis(24);
+const LOOK_AGAIN: Duration = Duration::from_millis(8);
 /// It gets a turn this often whatever happens.
 const LONGEST_WAIT: Duration = Duration::from_millis(32);
 /// And may keep it for this long, or a stream of hooks would all but stop it.
 const SHORTEST_TURN: Duration = Duration::from_micros(2_500);
+const RECENTLY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Precedence {
@@ -35,7 +37,12 @@ impl Precedence {
         self.has_hook() && began.elapsed() >= SHORTEST_TURN
     }
 
-    pub fn had_hook_within(&self, span: Duration) -> bool {
+    /// Whether bulk work should take short steps.
+    pub fn expects_hooks(&self) -> bool {
+        self.had_hook_within(RECENTLY)
+    }
+
+    fn had_hook_within(&self, span: Duration) -> bool {
         let last_left = *self.last_left.lock().unwrap_or_else(PoisonError::into_inner);
         self.has_hook() || last_left.is_some_and(|at| at.elapsed() < span)
     }
@@ -45,7 +52,7 @@ impl Precedence {
         tokio::task::yield_now().await;
         let give_up = Instant::now() + LONGEST_WAIT;
         while self.had_hook_within(QUIET) && Instant::now() < give_up {
-            tokio::time::sleep(QUIET).await;
+            tokio::time::sleep(LOOK_AGAIN).await;
         }
     }
 }
