@@ -9,14 +9,14 @@ use super::rig::Rig;
 use super::table::{self, Target};
 use super::workload::Workload;
 
-/// Lets the checkpoint that follows the last write pass.
-const SETTLING: Duration = Duration::from_secs(3);
-/// The daemon's timers fire once in this time.
-const WATCHED: Duration = Duration::from_secs(5);
+/// Lets the last checkpoint pass, and spare threads end.
+const SETTLING: Duration = Duration::from_secs(12);
+/// Each of the daemon's timers fires in this time.
+const WATCHED: Duration = Duration::from_secs(30);
 /// Below this `top` shows 0.0.
 const UNMEASURABLE_PERCENT: f64 = 0.05;
 
-pub fn report(rig: &Rig, work: &Workload, has_model: bool) {
+pub fn report(rig: &Rig, work: &Workload, has_model: bool, is_largest: bool) {
     work.seed("footprint", 0);
     let mut server = rig.mcp();
     for _ in 0..rig.options.few_runs() {
@@ -29,6 +29,9 @@ pub fn report(rig: &Rig, work: &Workload, has_model: bool) {
     };
     row("Heap", mebibytes(rig.pid(), "RssAnon").unwrap(), "MiB", Target::AtMost(most));
     row("Resident", mebibytes(rig.pid(), "VmRSS").unwrap(), "MiB", Target::None);
+    if !is_largest {
+        return;
+    }
 
     sleep(SETTLING);
     let percent = cpu_percent(rig.pid(), WATCHED);

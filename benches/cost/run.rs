@@ -67,14 +67,14 @@ fn at_each_size(options: &Options, work: &Workload) {
             last_search = Some((size, requests::word_search(&rig, work, size, last_search)));
         }
         if options.wants("footprint") {
-            footprint::report(&rig, work, false);
+            footprint::report(&rig, work, false, is_largest);
         }
         rig.stop();
 
         rig.start_and_settle(Some(&model));
         last_hooks = capture.map(|capture| [capture, hooks::prompt(&rig, work)]);
         if options.wants("footprint") {
-            footprint::report(&rig, work, true);
+            footprint::report(&rig, work, true, is_largest);
         }
         if is_largest && options.wants("dashboard") {
             dashboard::report(&rig, work);
