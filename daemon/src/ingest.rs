@@ -2,6 +2,7 @@
 
 mod hooked;
 pub mod past;
+pub mod told;
 
 use std::path::Path;
 

@@ -17,8 +17,8 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, WatcherK
 use tokio::sync::{Mutex, MutexGuard, Notify, watch};
 
 use crate::app::App;
-use crate::continuity::transcripts;
 use crate::fault::{Fault, Result};
+use crate::ingest::told;
 use follower::Follower;
 
 /// The safety net for file systems that report no changes.
@@ -100,7 +100,7 @@ async fn pass(app: &App) -> Result<()> {
         if app.queue.transcripts_read.swap(true, Ordering::SeqCst) {
             return Ok(());
         }
-        let stepped = transcripts::step(app).await;
+        let stepped = told::step(app).await;
         if !matches!(stepped, Ok(false)) {
             app.queue.transcripts_read.store(false, Ordering::SeqCst);
         }
