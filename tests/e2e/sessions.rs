@@ -69,4 +69,5 @@ fn what_the_command_line_logs_is_no_session_in_the_lists() {
         let listed = run(args).arg("--json").json();
         assert_eq!(column(listed["sessions"].as_array().unwrap(), "sessionId"), ["real"]);
     }
+    assert_eq!(world.status()["counts"]["sessions"], 1);
 }

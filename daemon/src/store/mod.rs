@@ -176,9 +176,10 @@ pub struct Totals {
 }
 
 pub fn totals(db: &mut Db) -> Result<Totals> {
-    let sql = "SELECT (SELECT count(*) FROM projects), count(*), coalesce(sum(event_count), 0),
-                (SELECT count(*) FROM memories), (SELECT count(*) FROM set_aside),
-                max(last_activity_at)
+    let sql =
+        "SELECT (SELECT count(*) FROM projects), count(*) FILTER (WHERE id NOT GLOB 'manual-*'),
+                coalesce(sum(event_count), 0), (SELECT count(*) FROM memories),
+                (SELECT count(*) FROM set_aside), max(last_activity_at)
          FROM sessions";
     let (projects, sessions, events, memories, set_aside, last_event_at) = db.one(sql, [])?;
     Ok(Totals { counts: Counts { projects, sessions, events, memories }, set_aside, last_event_at })
