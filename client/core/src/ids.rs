@@ -11,9 +11,14 @@ pub fn random_hex(bytes: usize) -> String {
     hex(&buffer)
 }
 
-/// For events and calls. The time comes first so that the database's index grows at its end.
+/// For events and calls.
 pub fn ordered() -> String {
-    format!("{:011x}{}", crate::time::now(), random_hex(7))
+    ordered_at(crate::time::now(), &random_hex(7))
+}
+
+/// The time comes first so that the database's index grows at its end.
+pub fn ordered_at(millis: i64, rest: &str) -> String {
+    format!("{millis:011x}{rest}")
 }
 
 /// For things that people and models read and type.

@@ -13,7 +13,9 @@ pub fn parse(line: &Payload, id: String) -> Result<Entry, String> {
     let cwd = line.string(&["cwd"]).or_else(|| line.string(&["rootHint"]));
     let origin = line.string(&["origin"]).unwrap_or_else(|| "unknown".to_owned());
     let stamp = line.text(&["timestamp"]);
-    let at = stamp.parse().ok().or_else(|| time::parse_rfc3339(&stamp)).unwrap_or_else(time::now);
+    let written = stamp.parse().ok().or_else(|| time::parse_rfc3339(&stamp));
+    let id = ids::ordered_at(written.unwrap_or_default(), &id);
+    let at = written.unwrap_or_else(time::now);
     let body = match hook_type.to_ascii_lowercase().as_str() {
         "sessionstart" => Body::SessionStart { source: line.text(&["source"]) },
         "sessionend" => Body::SessionEnd { reason: line.text(&["reason"]) },
@@ -105,5 +107,25 @@ fn tool_call(fields: &Payload) -> ToolCall {
         output: readable(&mended(fields.json(&["toolResponse", "output"]))),
         failed: fields.string(&["toolResultType"]).is_some_and(|kind| kind != "success"),
         ..ToolCall::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn ids_follow_the_written_time_and_never_the_clock() {
+        let id = |timestamp: Value, digest: &str| {
+            let line = json!({"hookType": "Stop", "timestamp": timestamp});
+            match parse(&Payload(line.as_object().unwrap().clone()), digest.into()) {
+                Ok(Entry::Event(event)) => event.id,
+                _ => panic!("not an event"),
+            }
+        };
+        assert!(id(json!(1_000), "f-1") < id(json!("2026-01-02T03:04:05Z"), "0-1"));
+        assert_eq!(id(Value::Null, "f-1"), "00000000000f-1");
     }
 }

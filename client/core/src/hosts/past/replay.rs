@@ -68,7 +68,7 @@ impl Replay {
         let agent = subagent.as_deref().unwrap_or_default();
         let identity = ids::digest(format!("{session_id} {agent} {} {call_id}", body.name()));
         let mut event = Event {
-            id: format!("{:011x}{}", self.clock, &identity[..14]),
+            id: ids::ordered_at(self.clock, &identity[..14]),
             at: if self.clock < time::DAY { self.undated + self.clock } else { self.clock },
             origin: self.host.origin.to_owned(),
             hook_source: FROM_TRANSCRIPT.to_owned(),
