@@ -73,7 +73,8 @@ impl<'a> Backlog<'a> {
                     _ => self.turn(),
                 }
             }
-            self.tools(8);
+            self.event(Body::PreCompact { turns: Vec::new() });
+            self.tools(7);
             self.event(Body::SessionEnd { reason: "other".into() });
             next = end;
         }
@@ -124,6 +125,9 @@ impl<'a> Backlog<'a> {
 
     fn event(&mut self, body: Body) {
         (self.at, self.events) = (self.at + EVENT_GAP, self.events + 1);
+        // The daemon keeps a row for each transcript that it was asked to read, even a missing one.
+        let transcript = matches!(body, Body::PreCompact { .. })
+            .then(|| format!("{}/{}.jsonl", self.rig.shop.display(), self.session));
         self.write(&Entry::Event(Event {
             id: ids::ordered(),
             at: self.at,
@@ -132,7 +136,7 @@ impl<'a> Backlog<'a> {
             session_id: self.session.clone(),
             subagent: None,
             cwd: self.rig.shop.display().to_string(),
-            transcript: None,
+            transcript,
             project: None,
             process: None,
             seat: None,

@@ -8,7 +8,7 @@ use crate::support::agent::merged;
 use crate::support::fixtures::{fixture, recording};
 use crate::support::stored::{assert_fields, assert_mentions, column, old_line, sorted};
 use crate::support::transcript::{append, claude_line, copilot_line, copilot_turn, dated};
-use crate::support::{Run, World, json_lines};
+use crate::support::{Run, World, json_lines, wait_until};
 
 const REPLY: &str = "The cart total now includes tax.";
 const REPORT: &str = "Subagent report: one file found.";
@@ -72,6 +72,16 @@ fn copilot_replies_come_from_the_transcript() {
     copilot.compact();
     assert_eq!(world.replies(), [REPORT, REPLY]);
     assert_eq!(prompts(&world.observations()), ["List the files.", "Fix the cart total."]);
+}
+
+#[test]
+fn a_reply_written_after_its_stop_is_read_without_another_hook() {
+    let world = World::running();
+    let copilot = world.copilot("s", &world.repository("shop"));
+    copilot.prompt("Fix the cart total.");
+    copilot.stop();
+    append(&copilot.transcript, &copilot_line("assistant", REPLY));
+    wait_until("the reply is stored", || world.replies() == [REPLY]);
 }
 
 #[test]

@@ -93,12 +93,15 @@ pub fn request_transcript(db: &mut Db, session: i64, path: Option<&str>) -> Resu
     Ok(())
 }
 
+/// This runs while the daemon is idle, so it starts from the few sessions that were just active.
+const REQUEST_LATE_REPLIES: &str = "UPDATE transcripts SET requests = requests + 1
+     WHERE session IN (SELECT seq FROM sessions WHERE last_activity_at >= ?1) AND EXISTS (
+         SELECT 1 FROM events e WHERE e.session = transcripts.session AND e.at >= ?1
+         AND e.type = 'stop' AND e.event ->> 'response' IS NULL)";
+
 /// Asks again where a turn has stopped without its reply since then. False if none has.
 pub fn request_late_replies(db: &mut Db, since: i64) -> Result<bool> {
-    let sql = "UPDATE transcripts SET requests = requests + 1 WHERE EXISTS (
-             SELECT 1 FROM events e WHERE e.session = transcripts.session AND e.at >= ?
-             AND e.type = 'stop' AND e.event ->> 'response' IS NULL)";
-    Ok(db.run(sql, params![since])? > 0)
+    Ok(db.run(REQUEST_LATE_REPLIES, params![since])? > 0)
 }
 
 /// The most recently active session's first, so that a long history holds up no live turn.
@@ -137,4 +140,26 @@ pub fn save_transcript(db: &mut Db, transcript: &Transcript, at_end: bool) -> Re
 pub fn is_reading(db: &mut Db, session: i64) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM transcripts WHERE session = ? AND requests > 0)";
     db.one(sql, params![session])
+}
+
+#[cfg(test)]
+mod tests {
+    use ctxmgr_core::Home;
+
+    use super::*;
+    use crate::lifecycle::block_on;
+    use crate::store::Store;
+
+    #[test]
+    fn the_look_for_late_replies_reads_no_whole_table() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&Home::at(folder.path())).unwrap();
+        let plan = block_on(async {
+            let sql = format!("EXPLAIN QUERY PLAN {REQUEST_LATE_REPLIES}");
+            store.read().await?.all::<(i64, i64, i64, String)>(&sql, [0])
+        });
+        let steps: Vec<_> = plan.unwrap().into_iter().map(|(.., step)| step).collect();
+        assert!(steps.iter().any(|step| step.starts_with("SEARCH transcripts")), "{steps:?}");
+        assert!(!steps.iter().any(|step| step.starts_with("SCAN")), "{steps:?}");
+    }
 }
