@@ -7,8 +7,8 @@ use tokio::sync::{Notify, watch};
 
 use crate::app::App;
 use crate::fault::Result;
-use crate::store::Db;
 use crate::store::index::{self, Batch, Fresh, MOST_FRESH};
+use crate::store::{Db, Lane};
 
 /// Below these a search reads the unindexed memories faster than a batch would be worth.
 const FEW_MEMORIES: usize = MOST_FRESH / 2;
@@ -67,11 +67,10 @@ pub async fn run(app: Arc<App>) {
 
 /// False when there is nothing to do.
 async fn step(app: &App) -> Result<bool> {
-    let count = async || index::unindexed_count(&mut *app.store.read().await?);
+    let read = async || app.store.read_in(Lane::Indexer).await;
+    let count = async || index::unindexed_count(&mut *read().await?);
     let mut waiting = count().await?;
-    if waiting < FEW_MEMORIES
-        && app.indexing.fresh.prepare(&mut *app.store.read().await?)? < FEW_TERMS
-    {
+    if waiting < FEW_MEMORIES && app.indexing.fresh.prepare(&mut *read().await?)? < FEW_TERMS {
         return Ok(false);
     }
     while waiting < WORTHWHILE {
@@ -80,7 +79,7 @@ async fn step(app: &App) -> Result<bool> {
             break;
         }
     }
-    let Some(mut batch) = Batch::read(&mut *app.store.read().await?)? else { return Ok(false) };
+    let Some(mut batch) = Batch::read(&mut *read().await?)? else { return Ok(false) };
     loop {
         let mut tx = app.store.begin_in_background().await?;
         let has_more = batch.write_some(&mut tx)?;

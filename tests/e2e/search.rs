@@ -1,5 +1,7 @@
 //! Any text is a query, and finds what a person would expect.
 
+use std::thread;
+
 use serde_json::json;
 
 use crate::support::World;
@@ -31,6 +33,26 @@ fn queries_find_their_note_first() {
             assert_eq!(found.first().map(String::as_str), Some(title), "{query}: {found:?}");
         }
     }
+}
+
+#[test]
+fn a_crowd_of_searches_right_after_an_import_finds_all_of_it() {
+    const NOTES: usize = 900;
+    let world = World::running();
+    let shop = world.repository("shop");
+    let title = |number| format!("zq{number:03}");
+    let note =
+        |n| json!({"kind": "working-note", "project": shop, "title": title(n), "content": "old"});
+    world.operate(&shop, "import", json!({"records": (0..NOTES).map(note).collect::<Vec<_>>()}));
+    thread::scope(|scope| {
+        for wanted in (0..NOTES).step_by(30).map(title) {
+            let (world, shop) = (&world, &shop);
+            scope.spawn(move || {
+                let found = world.operate(shop, "search", json!({"query": wanted}));
+                assert_eq!(found["results"][0]["title"], wanted);
+            });
+        }
+    });
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::app::App;
 use crate::corrections;
 use crate::fault::{Fault, Result};
 use crate::learning::{self, Selection};
-use crate::store::Db;
+use crate::store::{Db, Lane};
 
 /// Hosts give a tool as little as 30 seconds.
 const AGENT_PATIENCE: Duration = Duration::from_secs(20);
@@ -62,7 +62,7 @@ async fn select(app: &App, call: &Call, op: Distil, limit: Option<u32>) -> Resul
 pub async fn distil_queue(app: &App, call: &Call) -> Result<Value> {
     let DistilQueue { project, ids, limit } = DistilQueue::from_args(&call.args)?;
     let list = async |ids: Vec<String>, instructions: &str| {
-        let db = &mut *app.store.read().await?;
+        let db = &mut *app.store.read_in(Lane::Patient).await?;
         let op = ListCandidates { project: project.clone(), ids, full: true, limit };
         let mut listed = json!(review::list(&Scope::of(app, db, call)?, db, op).await?);
         listed["instructions"] = instructions.into();

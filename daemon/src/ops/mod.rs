@@ -37,7 +37,7 @@ use serde_json::{Value, json};
 use crate::agents::courier;
 use crate::app::App;
 use crate::fault::Result;
-use crate::store::{self, Db, Durability, Tx};
+use crate::store::{self, Db, Durability, Lane, Tx};
 pub use replay::replay;
 use scope::Scope;
 
@@ -196,7 +196,7 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
         return answer::<Import>(import::between_hooks(app, &call, op).await?);
     }
     if !is_write(&call.operation) {
-        let mut db = app.store.read().await?;
+        let mut db = app.store.read_in(Lane::Patient).await?;
         return read(&Scope::of(app, &mut db, &call)?, &mut db, &call).await;
     }
     let mut tx = app.store.begin(Durability::Synced).await?;

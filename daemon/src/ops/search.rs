@@ -14,7 +14,7 @@ use crate::recall::search::{self, Match, Ranking, UNHURRIED};
 use crate::recall::{Asked, Injection, similar};
 use crate::staleness::Patience;
 use crate::store::index::Filter;
-use crate::store::{Db, Reach, memories};
+use crate::store::{Db, Lane, Reach, memories};
 
 const SNIPPET_BYTES: usize = 240;
 
@@ -102,7 +102,7 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
 pub async fn name_similar(app: &App, answer: &mut Value) -> Result<()> {
     let created = answer["id"].as_str().filter(|_| answer["outcome"] == Outcome::Created.as_str());
     let Some(id) = created.or(answer["decision"]["id"].as_str()) else { return Ok(()) };
-    let mut db = app.store.read().await?;
+    let mut db = app.store.read_in(Lane::Patient).await?;
     let Some(row) = memories::by_id(&mut db, &Reach::Everything, id)? else { return Ok(()) };
     let kinds: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_curated()).collect();
     let similar = similar::to(app, &mut db, row.project_id, &row.memory, &kinds).await?;

@@ -44,6 +44,7 @@ use tokio::sync::Mutex;
 use crate::fault::Result;
 use log::Log;
 use precedence::Precedence;
+pub use readers::Lane;
 use readers::{Reader, Readers};
 pub use sql::Db;
 use transaction::Writer;
@@ -139,7 +140,11 @@ impl Store {
     }
 
     pub async fn read(&self) -> Result<Reader<'_>> {
-        self.readers.take().await
+        self.read_in(Lane::Brief).await
+    }
+
+    pub async fn read_in(&self, lane: Lane) -> Result<Reader<'_>> {
+        self.readers.take(lane).await
     }
 
     pub async fn begin(&self, durability: Durability) -> Result<Tx> {

@@ -10,36 +10,54 @@ use super::sql::Access;
 use super::{Db, LOCK_PATIENCE};
 use crate::fault::Result;
 
-/// Enough that a few slow searches leave some for the hooks.
-const MOST_OPEN: usize = 8;
+const MOST_SHARED: usize = 8;
+/// Leaves some for the hooks, however many searches wait.
+const MOST_PATIENT: usize = 5;
 const MOST_IDLE: usize = 3;
+
+/// Who reads, which decides whom they have to wait for.
+#[derive(Clone, Copy)]
+pub enum Lane {
+    Brief,
+    /// May keep its connection for seconds, while it waits for the indexer, the model or git.
+    Patient,
+    /// Searches keep their connections while they wait for it, so it must wait for none.
+    Indexer,
+}
 
 pub struct Readers {
     file: PathBuf,
     idle: Mutex<Vec<Db>>,
-    slots: Semaphore,
+    shared: Semaphore,
+    patient: Semaphore,
 }
 
 /// Goes back to the others when dropped.
 pub struct Reader<'a> {
     db: Option<Db>,
     readers: &'a Readers,
-    _slot: SemaphorePermit<'a>,
+    _slots: [Option<SemaphorePermit<'a>>; 2],
 }
 
 impl Readers {
     pub fn new(file: PathBuf) -> Self {
-        Self { file, idle: Mutex::default(), slots: Semaphore::new(MOST_OPEN) }
+        let (shared, patient) = (Semaphore::new(MOST_SHARED), Semaphore::new(MOST_PATIENT));
+        Self { file, idle: Mutex::default(), shared, patient }
     }
 
     fn idle(&self) -> impl DerefMut<Target = Vec<Db>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn take(&self) -> Result<Reader<'_>> {
-        let slot = self.slots.acquire().await.map_err(ctxmgr_core::Error::internal)?;
+    pub async fn take(&self, lane: Lane) -> Result<Reader<'_>> {
+        // Neither is ever closed.
+        let slots = match lane {
+            Lane::Brief => [None, self.shared.acquire().await.ok()],
+            Lane::Patient => [self.patient.acquire().await.ok(), self.shared.acquire().await.ok()],
+            Lane::Indexer => [None, None],
+        };
         let idle = self.idle().pop();
-        Ok(Reader { db: Some(idle.map_or_else(|| self.open(), Ok)?), readers: self, _slot: slot })
+        Ok(Reader { db: Some(idle.map_or_else(|| self.open(), Ok)?), readers: self, _slots: slots })
     }
 
     fn open(&self) -> Result<Db> {
@@ -76,5 +94,28 @@ impl Drop for Reader<'_> {
             // A panic may have left it in a transaction.
             idle.extend(self.db.take().filter(|db| !db.is_in_transaction()));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::task::{Context, Poll, Waker};
+
+    use super::*;
+
+    #[test]
+    fn searches_leave_connections_for_hooks_and_nobody_holds_up_the_indexer() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let readers = Readers::new(file.path().to_owned());
+        let at_once =
+            |lane| match pin!(readers.take(lane)).poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(reader) => Some(reader.unwrap()),
+                Poll::Pending => None,
+            };
+        let all_free = |lane| (0..20).map_while(|_| at_once(lane)).collect::<Vec<_>>();
+        let (searches, hooks) = (all_free(Lane::Patient), all_free(Lane::Brief));
+        assert_eq!((searches.len(), hooks.len()), (5, 3));
+        assert!(at_once(Lane::Indexer).is_some());
     }
 }
