@@ -99,8 +99,7 @@ impl Drop for Reader<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::pin::pin;
-    use std::task::{Context, Poll, Waker};
+    use futures_util::FutureExt;
 
     use super::*;
 
@@ -108,11 +107,7 @@ mod tests {
     fn searches_leave_connections_for_hooks_and_nobody_holds_up_the_indexer() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let readers = Readers::new(file.path().to_owned());
-        let at_once =
-            |lane| match pin!(readers.take(lane)).poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(reader) => Some(reader.unwrap()),
-                Poll::Pending => None,
-            };
+        let at_once = |lane| readers.take(lane).now_or_never().map(Result::unwrap);
         let all_free = |lane| (0..20).map_while(|_| at_once(lane)).collect::<Vec<_>>();
         let (searches, hooks) = (all_free(Lane::Patient), all_free(Lane::Brief));
         assert_eq!((searches.len(), hooks.len()), (5, 3));
