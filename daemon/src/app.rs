@@ -101,9 +101,14 @@ impl App {
         config.settings.clone()
     }
 
-    /// Commits, then rewrites the cached contexts that the transaction or the settings outdated.
     pub async fn commit(&self, mut tx: Tx) -> Result<()> {
         tx.commit()?;
+        self.publish(tx).await;
+        Ok(())
+    }
+
+    /// Tells of a commit, and rewrites the cached contexts that it or the settings outdated.
+    pub async fn publish(&self, mut tx: Tx) {
         self.committed.notify_one();
         self.version.send_modify(|version| *version += 1);
         let mut stale = std::mem::take(&mut tx.stale);
@@ -121,7 +126,6 @@ impl App {
         {
             self.report(&fault);
         }
-        Ok(())
     }
 
     pub fn caches_are_outdated(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Team memory, through real git repositories.
 
+mod checkouts;
 mod files;
 mod together;
 

@@ -41,11 +41,13 @@ pub async fn answer(app: &App, session: &SessionRow, event: &Event) -> Result<Ca
     if !briefs && !warns {
         return Ok(Captured::default());
     }
-    if let Some(project) = session.project_id.as_ref().filter(|_| is_opening(event))
-        && let Err(fault) = team::refresh(app, project, Some(Path::new(&event.cwd))).await
-    {
-        app.report(&fault);
-    }
+    let _turn = match session.project_id.as_ref().filter(|_| briefs) {
+        Some(project) => {
+            let entered = team::enter(app, project, Some(Path::new(&event.cwd))).await;
+            entered.inspect_err(|fault| app.report(fault)).unwrap_or_default()
+        }
+        None => None,
+    };
     let mut db = app.store.read().await?;
     let mut notices = Vec::new();
     if warns {

@@ -154,6 +154,19 @@ fn unknown(operation: &str) -> Error {
     Error::not_found(format!("there is no operation `{operation}`"), hint)
 }
 
+/// Other checkouts are not kept waiting for these.
+fn is_slow(operation: &str) -> bool {
+    matches!(
+        operation,
+        Forget::NAME
+            | Import::NAME
+            | SendMessage::NAME
+            | LearnNow::NAME
+            | Distil::NAME
+            | DistilQueue::NAME
+    )
+}
+
 pub async fn run(app: &App, call: Call) -> Result<Value> {
     match call.operation.as_str() {
         Shutdown::NAME => return answer::<Shutdown>(system::shutdown(app)),
@@ -173,9 +186,8 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     let forget =
         (call.operation == Forget::NAME).then(|| Forget::from_args(&call.args)).transpose()?;
     let call = app.settings().redactor.apply(call);
-    if let Err(fault) = team::catch_up(app, &call).await {
-        app.report(&fault);
-    }
+    let turn = team::enter(app, &call).await.inspect_err(|fault| app.report(fault));
+    let turn = turn.unwrap_or_default().filter(|_| !is_slow(&call.operation));
     if let Some(forget) = forget {
         return answer::<Forget>(forget::run(app, &call, forget).await?);
     }
@@ -205,6 +217,7 @@ pub async fn run(app: &App, call: Call) -> Result<Value> {
     if let Err(fault) = team::write_edits(app, &mut output).await {
         app.report(&fault);
     }
+    drop(turn);
     if let Err(fault) = search::name_similar(app, &mut output).await {
         app.report(&fault);
     }

@@ -11,22 +11,22 @@ use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
 use crate::store::team::{self as links, Link, TeamRow};
 use crate::store::{Db, Tx};
-use crate::team::{self, Card, CardFolder};
+use crate::team::{self, Card, CardFolder, Turn};
 
-/// Before any other operation, so that it sees the cards of the caller's checkout.
-pub async fn catch_up(app: &App, call: &Call) -> Result<()> {
+/// Before any operation, so that it sees and edits the cards of the caller's checkout.
+pub async fn enter(app: &App, call: &Call) -> Result<Option<Turn>> {
     let mut db = app.store.read().await?;
-    // These compare by themselves, and count what they find.
-    let is_own = matches!(&*call.operation, SyncTeam::NAME | GetTeamStatus::NAME);
-    if is_own || links::projects(&mut db)?.is_empty() {
-        return Ok(());
+    if links::projects(&mut db)?.is_empty() {
+        return Ok(None);
     }
     let scope = Scope::of(app, &mut db, call)?;
     let project = scope.project(&mut db, call.args["project"].as_str()).await?;
     drop(db);
-    match project {
-        Some(project) => team::refresh(app, &project.id, scope.folder.as_deref()).await,
-        None => Ok(()),
+    let (Some(project), folder) = (project, scope.folder.as_deref()) else { return Ok(None) };
+    match call.operation.as_str() {
+        // These compare by themselves, and count what they find.
+        SyncTeam::NAME | GetTeamStatus::NAME => team::take_turn(app, &project.id, folder).await,
+        _ => team::enter(app, &project.id, folder).await,
     }
 }
 

@@ -55,7 +55,7 @@ pub async fn add_to(
     let mut db = app.store.read().await?;
     let project = projects::by_id(&mut db, Some(project))?;
     let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
-    crate::team::keep_own(app, &mut db, Path::new(&event.cwd), &mut rows)?;
+    crate::team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows)?;
 
     let ranked =
         staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows)

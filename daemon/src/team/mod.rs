@@ -4,6 +4,7 @@
 mod card;
 mod folder;
 mod pass;
+mod turns;
 pub mod watch;
 
 use std::collections::HashMap;
@@ -26,6 +27,8 @@ use crate::store::{Db, Durability, Reach};
 pub use card::{Card, hide, take};
 pub use folder::CardFolder;
 pub use pass::run as compare;
+pub use turns::Turn;
+use turns::Turns;
 
 /// Of a memory whose present text came from a file.
 pub const ORIGIN: &str = "team";
@@ -34,6 +37,7 @@ pub const ORIGIN: &str = "team";
 pub struct Team {
     /// By project.
     looks: Mutex<HashMap<String, Look>>,
+    turns: Turns,
     wake: Notify,
 }
 
@@ -100,33 +104,57 @@ pub async fn locate(
     Ok(None)
 }
 
-/// Brings a project's shared memories in line with the caller's checkout. While nothing has
-/// changed this costs a listing of the folder, and one query in a project that shares nothing.
-pub async fn refresh(app: &App, project: &str, folder: Option<&Path>) -> Result<()> {
-    let mut db = app.store.read().await?;
-    if team::project(&mut db, project)?.is_none_or(|row| row.mode == TeamMode::Off) {
-        return Ok(());
+/// The state of a project that uses team memory, with the checkout that [`locate`] gives.
+async fn in_use(db: &mut Db, project: &str, folder: Option<&Path>) -> Result<Option<TeamRow>> {
+    if team::project(db, project)?.is_none_or(|row| row.mode == TeamMode::Off) {
+        return Ok(None);
     }
-    let Some(project) = projects::by_id(&mut db, Some(project))? else { return Ok(()) };
-    let Some(row) = locate(&mut db, &project, folder).await? else { return Ok(()) };
+    let Some(project) = projects::by_id(db, Some(project))? else { return Ok(None) };
+    locate(db, &project, folder).await
+}
+
+/// Waits for the turn of the caller's checkout. In a project that shares nothing this is one query.
+pub async fn take_turn(app: &App, project: &str, folder: Option<&Path>) -> Result<Option<Turn>> {
+    let found = in_use(&mut *app.store.read().await?, project, folder).await?;
+    let Some(checkout) = found else { return Ok(None) };
+    Ok(Some(app.team.turns.take(&checkout).await))
+}
+
+/// Has the shared memories mirror the caller's checkout for as long as the turn is kept.
+pub async fn enter(app: &App, project: &str, folder: Option<&Path>) -> Result<Option<Turn>> {
+    let turn = take_turn(app, project, folder).await?;
+    if turn.is_some() {
+        refresh(app, project, folder).await?;
+    }
+    Ok(turn)
+}
+
+/// Brings a project's shared memories in line with a checkout, by default the one they mirror.
+/// While nothing has changed this costs a listing of the folder.
+async fn refresh(app: &App, project: &str, folder: Option<&Path>) -> Result<()> {
+    let mut db = app.store.read().await?;
+    let Some(row) = in_use(&mut db, project, folder).await? else { return Ok(()) };
     let stamp = CardFolder::of(&row.root).stamp();
-    let last = app.team.looks().get(&project.id).map(|look| (look.row.clone(), look.stamp));
-    let is_current = stamp.is_some() && last == Some((row.clone(), stamp));
-    if is_current && !team::has_edits(&mut db, &project.id)? {
+    let last = app.team.looks().get(project).map(|look| (look.row.clone(), look.stamp));
+    if stamp.is_some() && last == Some((row, stamp)) && !team::has_edits(&mut db, project)? {
         return Ok(());
     }
     drop(db);
     let mut tx = app.store.begin(Durability::Logged).await?;
     // It may have been turned off, or have moved on, while this waited for the writer.
-    let Some(before) = team::project(&mut tx, &project.id)? else { return Ok(()) };
-    let row = TeamRow { mode: before.mode, ..row };
+    let Some(row) = in_use(&mut tx, project, folder).await? else { return Ok(()) };
+    let has_moved = team::project(&mut tx, project)?.as_ref() != Some(&row);
+    let stamp = CardFolder::of(&row.root).stamp();
     let changes = compare(app, &mut tx, &row)?;
     team::save_project(&mut tx, &row)?;
-    app.team.looks().insert(project.id.clone(), Look { row: row.clone(), stamp, changes });
-    if row != before {
+    tx.commit()?;
+    // Only now, since readers skip the comparison for it, and while the writer keeps them in order.
+    app.team.looks().insert(project.to_owned(), Look { row, stamp, changes });
+    if has_moved {
         app.team.wake();
     }
-    app.commit(tx).await.inspect_err(|_| drop(app.team.looks().remove(&project.id)))
+    app.publish(tx).await;
+    Ok(())
 }
 
 /// Writes the edits of shared memories to their files.
@@ -196,29 +224,26 @@ pub async fn notice(
 
 /// At a tool call nothing is compared. This leaves out the shared memories that mirror another
 /// worktree, unless the caller's has the same file.
-pub fn keep_own(app: &App, db: &mut Db, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
-    let project = rows.first().and_then(|row| row.project_id.as_ref());
-    let mirrored = project.and_then(|id| Some(app.team.looks().get(id)?.row.clone()));
-    let Some(mirrored) = mirrored.filter(|row| row.mode == TeamMode::Following) else {
-        return Ok(());
-    };
+pub fn keep_own(db: &mut Db, project: &str, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
+    let mirrored = team::project(db, project)?.filter(|row| row.mode == TeamMode::Following);
+    let Some(mirrored) = mirrored else { return Ok(()) };
     let root = Path::new(&mirrored.root);
     let (Some(here), Some(there)) = (Repository::around(cwd), Repository::around(root)) else {
         return Ok(());
     };
-    if here.worktree == there.worktree {
-        return Ok(());
-    }
     let below = root.strip_prefix(&there.worktree).unwrap_or(Path::new(""));
     let folder = CardFolder::of(here.worktree.join(below));
     for row in std::mem::take(rows) {
-        let link = team::link(db, row.seq)?.filter(|link| !link.unshared && !link.absent);
-        let is_same = |link: team::Link| {
-            folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen)
-        };
-        if link.is_none_or(is_same) {
-            rows.push(row);
+        if let Some(link) = team::link(db, row.seq)?.filter(|link| !link.unshared && !link.absent) {
+            let is_own = here.worktree == there.worktree
+                || folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen);
+            // A tool call takes no turn, so the row may be from a checkout that was just left.
+            let now = memories::by_seq(db, row.seq)?;
+            if !is_own || now.is_none_or(|now| now.memory.revision != row.memory.revision) {
+                continue;
+            }
         }
+        rows.push(row);
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Pulls, branches and worktrees.
+//! Pulls and branches.
 
 use std::fs;
 use std::path::Path;
@@ -153,40 +153,6 @@ fn cards_follow_the_branch_and_keep_their_marks() {
 }
 
 #[test]
-fn each_worktree_is_told_its_own_text_once() {
-    let me = Member::new();
-    me.world.file("shop/tax.rs", "fn tax() {}");
-    me.write("tax.md", "---\nid: tax\nfiles: [tax.rs]\n---\n# Tax\nRound the total.\n");
-    me.commit();
-    me.team(&["sync"]);
-    let other = me.world.path("shop-fix");
-    me.git(&["worktree", "add", "-qb", "fix", other.to_str().unwrap()]);
-    let there = other.join(CARDS).join("tax.md");
-    fs::write(&there, text_of(&there).replace("the total", "each line")).unwrap();
-
-    let reader = me.world.agent("reader", &me.repo);
-    reader.start();
-    me.world.agent("elsewhere", &other).start();
-    assert_omits(&reader.before_reading("tax.rs"), &["each line"]);
-    reader.prompt("go on");
-    assert_mentions(&reader.before_reading("tax.rs"), &["the total"]);
-
-    me.run(&["card", "pin", "tax"]).ok();
-    let (here, away) = (me.world.agent("s-1", &me.repo), me.world.agent("s-2", &other));
-    assert_mentions(&here.start(), &["the total"]);
-    assert_mentions(&away.start(), &["each line"]);
-    for _ in 0..3 {
-        assert_omits(&(here.prompt("go on") + &away.prompt("go on")), &["Round"]);
-    }
-    let history = me.run(&["card", "history", "--json", "tax"]).json();
-    assert_eq!(history["revisions"].as_array().unwrap().len(), 2);
-
-    me.world.ctxmgr(&["card", "edit", "tax", "--content", "Never round."]).dir(&other).ok();
-    assert_mentions(&text_of(&there), &["Never round."]);
-    assert_eq!(me.git(&["status", "-s"]), "");
-}
-
-#[test]
 fn a_change_arrives_with_nobody_asking() {
     let me = Member::new();
     me.team(&["sync"]);
@@ -224,31 +190,4 @@ fn unsharing_and_turning_off_keep_what_is_ones_own() {
     );
     assert_omits(&me.world.agent("s-1", &me.repo).start(), &["team"]);
     assert_fields(&me.team(&["sync"]), json!({"added": 1, "written": 1}));
-}
-
-#[test]
-fn a_second_clone_shares_the_memory_and_a_fork_has_its_own() {
-    let me = Member::new();
-    me.write("tax.md", "---\nid: tax\n---\n# Tax\nRound the total.\n");
-    me.commit();
-    me.git(&["remote", "add", "origin", "https://example.invalid/acme/shop"]);
-    me.team(&["sync"]);
-    me.run(&["card", "pin", "tax"]).ok();
-    let [second, fork] = [("second", "acme"), ("fork", "other")].map(|(name, owner)| {
-        me.world.git(&me.world.path(""), &["clone", "-q", "shop", name]);
-        let (clone, url) = (me.world.path(name), format!("https://example.invalid/{owner}/shop"));
-        me.world.git(&clone, &["remote", "set-url", "origin", &url]);
-        let file = clone.join(CARDS).join("tax.md");
-        fs::write(&file, text_of(&file).replace("the total", &format!("as the {name} does")))
-            .unwrap();
-        clone
-    });
-    assert_mentions(&me.world.agent("s-1", &second).start(), &["as the second does"]);
-    let told = me.world.agent("s-2", &fork).start();
-    assert_mentions(&told, &["1 team card"]);
-    assert_omits(&told, &["Round"]);
-
-    let synced = me.world.ctxmgr(&["team", "sync", "--json"]).dir(&fork).json();
-    assert_ne!(synced["cards"][0]["id"].as_str().unwrap(), "tax");
-    assert_fields(&me.card("tax"), json!({"content": "Round the total.", "pinned": true}));
 }

@@ -1,0 +1,145 @@
+//! Several worktrees and clones of one project, in one home.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, thread};
+
+use serde_json::json;
+
+use super::{CARDS, Member, text_of};
+use crate::support::PATIENCE;
+use crate::support::stored::{assert_fields, assert_mentions, assert_omits};
+
+/// Longer than the watcher lets a change settle.
+const WATCHERS_DELAY: Duration = Duration::from_millis(500);
+
+/// Commits and follows a card on `tax.rs`. Returns a second worktree, where it reads otherwise.
+fn disagree_on_tax(me: &Member) -> PathBuf {
+    me.world.file("shop/tax.rs", "fn tax() {}");
+    me.write("tax.md", "---\nid: tax\nfiles: [tax.rs]\n---\n# Tax\nRound the total.\n");
+    me.commit();
+    me.team(&["sync"]);
+    let other = me.world.path("shop-fix");
+    me.git(&["worktree", "add", "-qb", "fix", other.to_str().unwrap()]);
+    let there = tax_card(&other);
+    fs::write(&there, text_of(&there).replace("the total", "each line")).unwrap();
+    other
+}
+
+fn tax_card(checkout: &Path) -> PathBuf {
+    checkout.join(CARDS).join("tax.md")
+}
+
+#[test]
+fn each_worktree_is_told_its_own_text_once() {
+    let me = Member::new();
+    let other = disagree_on_tax(&me);
+
+    let reader = me.world.agent("reader", &me.repo);
+    reader.start();
+    me.world.agent("elsewhere", &other).start();
+    assert_omits(&reader.before_reading("tax.rs"), &["each line"]);
+    reader.prompt("go on");
+    assert_mentions(&reader.before_reading("tax.rs"), &["the total"]);
+
+    me.run(&["card", "pin", "tax"]).ok();
+    let (here, away) = (me.world.agent("s-1", &me.repo), me.world.agent("s-2", &other));
+    assert_mentions(&here.start(), &["the total"]);
+    assert_mentions(&away.start(), &["each line"]);
+    for _ in 0..3 {
+        assert_omits(&(here.prompt("go on") + &away.prompt("go on")), &["Round"]);
+    }
+    let history = me.run(&["card", "history", "--json", "tax"]).json();
+    assert_eq!(history["revisions"].as_array().unwrap().len(), 2);
+
+    me.world.ctxmgr(&["card", "edit", "tax", "--content", "Never round."]).dir(&other).ok();
+    assert_mentions(&text_of(&tax_card(&other)), &["Never round."]);
+    assert_eq!(me.git(&["status", "-s"]), "");
+}
+
+#[test]
+fn a_look_at_the_status_elsewhere_does_not_bring_that_text_to_a_tool_call() {
+    let me = Member::new();
+    let other = disagree_on_tax(&me);
+    let reader = me.world.agent("reader", &me.repo);
+    reader.start();
+    for _ in 0..2 {
+        me.world.ctxmgr(&["team", "status"]).dir(&other).ok();
+        assert_omits(&reader.before_reading("tax.rs"), &["each line"]);
+        thread::sleep(WATCHERS_DELAY);
+    }
+    reader.prompt("go on");
+    assert_mentions(&reader.before_reading("tax.rs"), &["the total"]);
+}
+
+#[test]
+fn the_watcher_does_not_go_back_to_the_checkout_that_a_caller_has_left() {
+    let me = Member::new();
+    let other = disagree_on_tax(&me);
+    me.world.agent("elsewhere", &other).start();
+    thread::sleep(WATCHERS_DELAY);
+
+    // The lock lines up the caller and then the watcher, both while the other is mirrored.
+    let database = rusqlite::Connection::open(me.world.home().database()).unwrap();
+    database.busy_timeout(PATIENCE).unwrap();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let show = me.run(&["card", "show", "--json", "tax"]);
+    let shown = thread::spawn(move || show.json());
+    fs::write(tax_card(&other), text_of(&tax_card(&other)) + "\nAlways.\n").unwrap();
+    thread::sleep(WATCHERS_DELAY);
+    database.execute_batch("ROLLBACK").unwrap();
+
+    assert_eq!(shown.join().unwrap()["card"]["content"], "Round the total.");
+    thread::sleep(WATCHERS_DELAY);
+    let outside = me.world.ctxmgr(&["card", "show", "--json", "--project", "shop", "tax"]);
+    assert_eq!(outside.json()["card"]["content"], "Round the total.");
+}
+
+#[test]
+fn worktrees_at_work_together_read_and_write_their_own_files() {
+    let me = Member::new();
+    let other = disagree_on_tax(&me);
+    let work = |checkout: &Path, word: &str| {
+        let run = |args: &[&str]| me.world.ctxmgr(args).dir(checkout);
+        for round in 0..15 {
+            let text = format!("Round {word}, rule {round}.");
+            run(&["card", "edit", "tax", "--content", &text]).ok();
+            assert_mentions(&text_of(&tax_card(checkout)), &[&text]);
+            assert_eq!(run(&["card", "show", "--json", "tax"]).json()["card"]["content"], text);
+            let session = me.world.agent(&format!("{word}-{round}"), checkout);
+            assert_mentions(&session.start(), &[&text]);
+        }
+    };
+    me.run(&["card", "pin", "tax"]).ok();
+    thread::scope(|threads| {
+        threads.spawn(|| work(&other, "down"));
+        work(&me.repo, "up");
+    });
+}
+
+#[test]
+fn a_second_clone_shares_the_memory_and_a_fork_has_its_own() {
+    let me = Member::new();
+    me.write("tax.md", "---\nid: tax\n---\n# Tax\nRound the total.\n");
+    me.commit();
+    me.git(&["remote", "add", "origin", "https://example.invalid/acme/shop"]);
+    me.team(&["sync"]);
+    me.run(&["card", "pin", "tax"]).ok();
+    let [second, fork] = [("second", "acme"), ("fork", "other")].map(|(name, owner)| {
+        me.world.git(&me.world.path(""), &["clone", "-q", "shop", name]);
+        let (clone, url) = (me.world.path(name), format!("https://example.invalid/{owner}/shop"));
+        me.world.git(&clone, &["remote", "set-url", "origin", &url]);
+        let file = clone.join(CARDS).join("tax.md");
+        fs::write(&file, text_of(&file).replace("the total", &format!("as the {name} does")))
+            .unwrap();
+        clone
+    });
+    assert_mentions(&me.world.agent("s-1", &second).start(), &["as the second does"]);
+    let told = me.world.agent("s-2", &fork).start();
+    assert_mentions(&told, &["1 team card"]);
+    assert_omits(&told, &["Round"]);
+
+    let synced = me.world.ctxmgr(&["team", "sync", "--json"]).dir(&fork).json();
+    assert_ne!(synced["cards"][0]["id"].as_str().unwrap(), "tax");
+    assert_fields(&me.card("tax"), json!({"content": "Round the total.", "pinned": true}));
+}
