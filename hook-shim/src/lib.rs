@@ -191,7 +191,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
 }
 
 fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> Result<()> {
-    let Captured { context, items, receipt, warning, continuation } = captured;
+    let Captured { context, items, receipt, warning, continuation, .. } = captured;
     // Taken before the host can act on the reply, and so before any event that follows from it.
     let at = time::now();
     let (printed, items) = match continuation.zip(answer.host.habits.mailbox.continue_turn) {

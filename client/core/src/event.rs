@@ -78,6 +78,15 @@ pub enum Body {
         #[serde(default)]
         summary: String,
     },
+    /// What the host's own model wrote about the session.
+    Summary {
+        form: SummaryForm,
+        text: String,
+    },
+    /// The person took back all that happened in the session from `since` up to this event.
+    Rewind {
+        since: i64,
+    },
     /// The host is waiting for a person. It changes the agent's status, and is not stored.
     Waiting {
         on: Awaited,
@@ -91,6 +100,15 @@ pub enum Body {
         #[serde(default)]
         files: Vec<String>,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SummaryForm {
+    /// The session's name.
+    Title,
+    /// Where the work stands, written for a person who returns to it.
+    Recap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,6 +171,8 @@ impl Body {
             Self::Stop { .. } => "stop",
             Self::PreCompact { .. } => "pre-compact",
             Self::PostCompact { .. } => "post-compact",
+            Self::Summary { .. } => "summary",
+            Self::Rewind { .. } => "rewind",
             Self::Waiting { .. } => "waiting",
             Self::Note { .. } => "note",
         }
@@ -164,10 +184,12 @@ impl Body {
             Self::SessionStart { source: word } | Self::SessionEnd { reason: word } => {
                 visit(Content::Text(word, NAME_BYTES));
             }
-            Self::Prompt { text } | Self::PostCompact { summary: text } => {
+            Self::Prompt { text }
+            | Self::PostCompact { summary: text }
+            | Self::Summary { form: _, text } => {
                 visit(Content::Text(text, TURN_TEXT_BYTES));
             }
-            Self::Waiting { on: _ } => {}
+            Self::Waiting { on: _ } | Self::Rewind { since: _ } => {}
             Self::Error { message } => visit(Content::Text(message, TOOL_FIELD_BYTES)),
             Self::ToolStart(call) => call.visit(TOOL_START_BYTES, visit),
             Self::ToolEnd(call) => call.visit(TOOL_FIELD_BYTES, visit),

@@ -29,7 +29,7 @@ pub fn review(
         }
     }
     if entry.kind.is_failure() {
-        let settled_at = super::work::last_pass(db, session, &entry.key, session.started_at)?;
+        let settled_at = super::checks::last_pass(db, session, &entry.key, session.started_at)?;
         let count = timeline::failures_since(db, session.seq, &entry.key, settled_at)?;
         if count == settings.number(&FAILURE_ALERT) {
             let command = one_line(&entry.key, 100);

@@ -5,6 +5,7 @@ mod alerts;
 mod backfill;
 mod boilerplate;
 pub mod briefing;
+pub mod checks;
 mod classify;
 pub mod commands;
 pub mod handover;

@@ -8,7 +8,7 @@ use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::text::one_line;
 use ctxmgr_core::{hosts, ids, platform, time};
 
-use super::{commands, users_words};
+use super::{checks, commands, users_words};
 use crate::fault::Result;
 use crate::recall;
 use crate::store::sessions::SessionRow;
@@ -61,7 +61,7 @@ pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
     let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2)?;
     let record = Record {
         prompts: prompts(&talk),
-        failing: failing(db, session, &entries)?,
+        failing: checks::failing(db, session, &entries)?.iter().map(checks::describe).collect(),
         last_reply: replies.into_iter().find(|reply| !reply.details.contains_key("subagent")),
         entries,
         decisions,
@@ -230,40 +230,4 @@ fn prompts(talk: &[Event]) -> Vec<(i64, String)> {
     let mut prompts: Vec<_> = texts.filter(|(_, text)| recall::has_subject(text)).collect();
     prompts.dedup_by(|later, earlier| later.1 == earlier.1);
     prompts
-}
-
-/// When a command that failed last passed: here, or in another session on the same branch.
-pub fn last_pass(
-    db: &mut Db,
-    session: &SessionRow,
-    key: &str,
-    since: i64,
-) -> Result<Option<(i64, i64)>> {
-    let passes = timeline::passes_like(db, session, key, since)?;
-    Ok(passes
-        .into_iter()
-        .find(|pass| commands::settles((pass.kind, &pass.key), key))
-        .map(|pass| pass.order()))
-}
-
-fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<Vec<String>> {
-    const MOST_CHECKED: usize = 20;
-    let mut seen = std::collections::HashSet::new();
-    let last_runs = entries.iter().rev().filter(|entry| seen.insert(&entry.key));
-    let mut failures: Vec<&Entry> = last_runs
-        .filter(|e| e.kind.is_failure() && !commands::only_looks(&e.summary))
-        .take(MOST_CHECKED)
-        .collect();
-    failures.sort_by_key(|entry| entry.kind == EntryType::BashFailure);
-    let mut failing = Vec::new();
-    for failure in failures {
-        if failing.len() < MOST_LISTED
-            && last_pass(db, session, &failure.key, failure.at)? < Some(failure.order())
-        {
-            let detail = one_line(&failure.detail.replace('\n', " | "), 300);
-            let separator = if detail.is_empty() { "" } else { ": " };
-            failing.push(format!("`{}` fails{separator}{detail}", one_line(&failure.summary, 120)));
-        }
-    }
-    Ok(failing)
 }

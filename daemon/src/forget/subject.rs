@@ -62,9 +62,13 @@ impl<'a> Subject<'a> {
     pub fn event(project: Option<&'a str>, event: &'a Event) -> Self {
         let mut texts = Vec::new();
         match &event.body {
-            Body::SessionStart { .. } | Body::SessionEnd { .. } | Body::Waiting { .. } => {}
+            Body::SessionStart { .. }
+            | Body::SessionEnd { .. }
+            | Body::Waiting { .. }
+            | Body::Rewind { .. } => {}
             Body::Prompt { text }
             | Body::Error { message: text }
+            | Body::Summary { form: _, text }
             | Body::PostCompact { summary: text } => texts.push(text.as_str()),
             Body::ToolStart(call) | Body::ToolEnd(call) => call_texts(call, &mut texts),
             Body::Stop { turn, tool_calls } => {

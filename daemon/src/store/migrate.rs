@@ -24,6 +24,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0011_word_index.sql"),
     include_str!("migrations/0012_timeline_lookups.sql"),
     include_str!("migrations/0013_sole_source.sql"),
+    include_str!("migrations/0014_tasks.sql"),
 ];
 
 pub fn open(home: &Home, steps: &[&str]) -> Result<Db> {

@@ -24,6 +24,9 @@ pub struct Captured {
     /// To be sent back with the items.
     pub receipt: Option<Receipt>,
     pub warning: Option<String>,
+    /// One line that tells the person what was recalled or saved. The model never sees it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continuation: Option<Continuation>,
 }

@@ -11,6 +11,7 @@ pub mod mail;
 pub mod mcp;
 pub mod past;
 pub mod payload;
+pub mod prompt;
 mod todo_sql;
 pub mod transcript;
 mod vscode;
