@@ -128,12 +128,20 @@ fn shell_commands() {
         commands::gist(output);
         let root = Path::new("/home/dev/shop");
         let judge = |command| {
-            commands::judge(&commands::Run { command, output, failed: None, cwd: root, root })
+            commands::judge(&commands::Run {
+                command,
+                output,
+                exit: commands::Exit::Unknown,
+                cwd: root,
+                root,
+            })
         };
         judge(command);
         judge(&all);
         let signature = fixes::signature::of(command, output);
-        assert!(signature.as_ref().is_none_or(|found| found.hash < 1 << 53));
+        assert!(signature.is_none_or(|hash| hash < 1 << 53));
+        let cause = fixes::Cause::of(output).and_then(|cause| cause.hash());
+        assert!(cause.is_none_or(|hash| hash < 1 << 53));
         signature.is_some()
     });
 }
@@ -143,7 +151,7 @@ fn shell_commands() {
 fn prose() {
     run(&samples("prose.txt"), |input| {
         let given = String::from_utf8_lossy(input);
-        let rules = crate::corrections::rules::stated_in(&continuity::users_words(&given));
+        let rules = crate::corrections::rules::stated_in(&continuity::users_words("", &given));
         assert!(rules.len() <= 5 && rules.iter().all(|rule| rule.len() <= 300), "{rules:?}");
         staleness::mentions::Mentions::of(&api::Memory {
             content: given.to_string(),

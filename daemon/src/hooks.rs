@@ -13,7 +13,7 @@ use crate::app::{App, lock};
 use crate::continuity::briefing;
 use crate::fault::{Result, contained};
 use crate::ingest::{self, Ingested};
-use crate::recall::tool_call;
+use crate::recall::{notice, tool_call};
 use crate::store::Durability;
 
 /// How long a hook that may carry context waits for the queue to be read first.
@@ -47,6 +47,7 @@ impl Intake {
                 if is_kept {
                     crate::agents::add_to(&mut captured, &self.app, &session, &event).await?;
                 }
+                notice::add_to(&mut captured, &self.app, &session, &event).await?;
                 // The shim may queue the receipt, and nothing of this event is to reach disk.
                 if let (false, Some(receipt)) = (is_kept, &mut captured.receipt) {
                     receipt.drop_quotes();

@@ -23,6 +23,7 @@ mod identity;
 mod indexing;
 mod ingest;
 mod instructions;
+mod language;
 mod learning;
 mod lifecycle;
 mod logging;

@@ -9,6 +9,7 @@ mod input;
 mod offline;
 mod session;
 mod waiter;
+mod written;
 
 use std::io::Write;
 use std::time::Instant;
@@ -18,7 +19,7 @@ use ctxmgr_core::api::{
 };
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
+use ctxmgr_core::hosts::{self, Host, Reply, Turns, annals, delegation, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::seat::Seat;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
@@ -33,9 +34,13 @@ pub fn main() -> u8 {
     }
     // A panic has printed its message by now, and must not become an exit code.
     if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
-        let _ = writeln!(std::io::stderr(), "ctxmgr-hook: {error}");
+        complain(&error);
     }
     0
+}
+
+fn complain(error: &Error) {
+    let _ = writeln!(std::io::stderr(), "ctxmgr-hook: {error}");
 }
 
 fn run(arguments: &[String]) -> Result<()> {
@@ -78,12 +83,18 @@ fn run(arguments: &[String]) -> Result<()> {
         return home.ensure().inspect_err(|error| {
             let warning = matches!(body, Body::SessionStart { .. })
                 .then(|| format!("ContextManager cannot capture this session: {error}"));
-            answer.give(&Reply { context: None, warning });
+            answer.give(&Reply { warning, ..Reply::default() });
         });
     }
     let event = build_event(&home, answer.host, &hook_source(arguments), &payload, body);
     if session::has_compacted_unannounced(&home, answer.host, &payload, &event) {
         announce_compaction(&home, &event);
+    }
+    if let Some(path) = payload.transcript().or_else(|| event.seat.as_ref()?.transcript.clone()) {
+        match annals::live::gained(&home, answer.host.annals, &path, &event) {
+            Ok(found) => send_ahead(&home, found),
+            Err(error) => complain(&error),
+        }
     }
     // Reading a huge payload must not use up all of the daemon's time.
     let deadline = hook_wait();
@@ -104,10 +115,19 @@ fn announce_compaction(home: &Home, next: &Event) {
     let event = Event { id: ids::ordered(), hook_source: String::new(), body, ..next.clone() };
     session::track_briefing(home, &event);
     session::track_compaction(home, &event);
-    let client = Client::new(home.clone()).with_timeout(hook_wait() / 3);
-    if client.post::<Captured>(EVENTS_PATH, &event).is_err() {
-        // If the queue is unwritable, the next event finds that out too.
-        let _ = offline::keep(home, event);
+    send_ahead(home, vec![event]);
+}
+
+/// Sends events that need no answer. They share a third of the hook's time, and are queued past it.
+fn send_ahead(home: &Home, events: Vec<Event>) {
+    let started = Instant::now();
+    for event in events {
+        let patience = (hook_wait() / 3).saturating_sub(started.elapsed());
+        let client = Client::new(home.clone()).with_timeout(patience);
+        let is_sent = !patience.is_zero() && client.post::<Captured>(EVENTS_PATH, &event).is_ok();
+        if !is_sent && let Err(error) = offline::keep(home, event) {
+            complain(&error);
+        }
     }
 }
 
@@ -115,7 +135,7 @@ fn announce_compaction(home: &Home, next: &Event) {
 fn probe(home: Home, mut answer: Answer) -> Result<()> {
     let status = Client::new(home).run(&Caller::default(), &GetStatus {});
     let context = status.map_or_else(|error| error.to_string(), |status| probe_answer(status.pid));
-    answer.give(&Reply { context: Some(context), warning: None });
+    answer.give(&Reply { context: Some(context), ..Reply::default() });
     Ok(())
 }
 
@@ -129,10 +149,10 @@ struct Answer {
 impl Answer {
     /// Whether the host could be told.
     fn give(&mut self, reply: &Reply) -> bool {
-        self.print(&(self.host.reply)(&self.event_name, reply))
+        self.print(&self.host.printed(&self.event_name, reply))
     }
 
-    fn print(&mut self, reply: &Value) -> bool {
+    fn print(&mut self, reply: &str) -> bool {
         self.given = true;
         std::io::stdout().write_all(format!("{reply}\n").as_bytes()).is_ok()
     }
@@ -152,9 +172,16 @@ fn hook_source(arguments: &[String]) -> String {
     ids::digest(format!("{} {folders:?}", arguments.join(" ")))[..8].to_owned()
 }
 
-fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: Body) -> Event {
+fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut body: Body) -> Event {
     let cwd = payload.folder().or_else(|| hosts::working_folder(Some(host)));
     let cwd = cwd.unwrap_or_default();
+    let session_id =
+        payload.session_id().unwrap_or_else(|| session::synthetic_id(home, &cwd, &body));
+    if let Err(error) = written::note(home, host, &session_id, &body) {
+        complain(&error);
+    }
+    let is_delegated = written::attribute(home, &session_id, &mut body);
+    let subagent = payload.subagent().or(is_delegated.then(|| delegation::UNNAMED.to_owned()));
     let is_read = match (host.habits.turns, &body) {
         (Turns::FromHooks, _) => false,
         (_, Body::Stop { .. }) => true,
@@ -167,7 +194,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
     let is_milestone = matches!(body, Body::SessionStart { .. } | Body::Prompt { .. });
     let process =
         (is_milestone && host.habits.has_own_process).then(platform::host_process).flatten();
-    let seat = (is_milestone && payload.subagent().is_none()).then(|| {
+    let seat = (is_milestone && subagent.is_none()).then(|| {
         Box::new(Seat { process: process.clone(), ..(host.habits.mailbox.seat)(payload) })
     });
     let mut event = Event {
@@ -175,10 +202,8 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
         at: time::now(),
         origin: host.origin.to_owned(),
         hook_source: source.to_owned(),
-        session_id: payload
-            .session_id()
-            .unwrap_or_else(|| session::synthetic_id(home, &cwd, &body)),
-        subagent: payload.subagent(),
+        session_id,
+        subagent,
         cwd,
         transcript: payload.transcript().filter(|_| is_read),
         project: None,
@@ -191,12 +216,14 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, body: 
 }
 
 fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> Result<()> {
-    let Captured { context, items, receipt, warning, continuation, .. } = captured;
+    let Captured { context, items, receipt, warning, notice, continuation } = captured;
     // Taken before the host can act on the reply, and so before any event that follows from it.
     let at = time::now();
     let (printed, items) = match continuation.zip(answer.host.habits.mailbox.continue_turn) {
-        Some((mail, continue_turn)) => (answer.print(&continue_turn(&mail.text)), mail.items),
-        None => (answer.give(&Reply { context, warning }), items),
+        Some((mail, continue_turn)) => {
+            (answer.print(&continue_turn(&mail.text).to_string()), mail.items)
+        }
+        None => (answer.give(&Reply { context, warning, notice }), items),
     };
     session::track_briefing(home, event);
     session::track_compaction(home, event);

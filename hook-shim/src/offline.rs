@@ -58,7 +58,7 @@ pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) ->
     let (context, given) =
         cached.map(|Cached { text, keys, receipt }| (text, (keys, Some(receipt)))).unzip();
     if let (true, Some((items, receipt)), Ok(())) =
-        (answer.give(&Reply { context, warning }), given, &queued)
+        (answer.give(&Reply { context, warning, notice: None }), given, &queued)
     {
         enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items, receipt }))?;
     }

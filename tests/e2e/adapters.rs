@@ -16,7 +16,7 @@ use crate::support::player::Host;
 use crate::support::stored::{assert_fields, assert_mentions, assert_omits, column};
 
 const GOAL: &str = "Make the cart total include tax.";
-const ERROR: &str = "error[E0425]: cannot find value `tax_rate` in this scope";
+const ERROR: &str = "error: environment variable `TAX_RATE` not defined at compile time";
 
 fn shop() -> (World, PathBuf) {
     let world = World::running();
@@ -86,7 +86,7 @@ fn a_fix_made_on_one_host_is_recalled_on_the_next() {
         let (world, shop) = shop();
         let first = world.player(maker, "first", &shop);
         first.run("cargo build", ERROR, 101);
-        first.edit("src/cart.rs", "tax_rate", "TAX_RATE");
+        first.edit(".cargo/config.toml", "tax_rate", "TAX_RATE");
         first.run("cargo build", "Finished", 0);
         let told = world.player(next, "second", &shop).run("cargo build", ERROR, 101);
         assert_mentions(&told, &["`tax_rate` became `TAX_RATE`"]);

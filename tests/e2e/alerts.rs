@@ -1,4 +1,4 @@
-//! A session that goes in circles is told so, once.
+//! The pulse shows a session that goes in circles, and an agent that is stuck is told so, once.
 
 use std::path::Path;
 
@@ -38,13 +38,30 @@ fn a_third_failure_alerts_until_the_command_passes() {
 }
 
 #[test]
-fn a_fifth_edit_alerts() {
+fn a_failure_that_changes_interrupts_nobody_until_it_stays_the_same() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    let agent = world.agent("s", &shop);
+    let fail = |test: &str| agent.fail_command("pytest -k cart", &format!("FAILED a.py::{test}"));
+    assert_eq!(["test_a", "test_b", "test_c"].map(fail).concat(), "");
+    assert_eq!(in_pulse(&world, &shop), ["repeated_failure"]);
+    assert_eq!(told_at(4, "same error", || fail("test_c")), [2]);
+    assert_eq!(in_pulse(&world, &shop), ["repeated_failure"]);
+    agent.run_command("pytest", "9 passed");
+    assert_eq!(in_pulse(&world, &shop), [""; 0]);
+
+    assert_eq!(told_at(4, "", || agent.fail_command("curl localhost", "no answer")), [0; 0]);
+    assert_eq!(in_pulse(&world, &shop), ["repeated_failure"]);
+}
+
+#[test]
+fn a_fifth_edit_alerts_in_the_pulse_alone() {
     let world = World::running();
     let shop = world.repository("shop");
     let copilot = world.copilot("s", &shop);
     let edit = |file| copilot.use_tool("edit", json!({"path": shop.join(file)}), "updated");
     edit("other.rs");
-    assert_eq!(told_at(11, "cart.rs", || edit("cart.rs")), [5]);
+    assert_eq!(told_at(11, "cart.rs", || edit("cart.rs")), [0; 0]);
     assert_eq!(in_pulse(&world, &shop), ["file_churn"]);
     let pulse = world.operate(&shop, "pulse", json!({}));
     assert_eq!(pulse["hotFiles"][0], json!({"file": "cart.rs", "edits": 11}));
@@ -59,7 +76,8 @@ fn a_hundredth_event_alerts_until_a_snapshot_is_saved() {
     world.wait_until_drained();
     let agent = world.agent("old", &shop);
     let step = || agent.use_tool("Bash", json!({"command": "./step"}), json!({}));
-    assert_eq!(told_at(4, "snapshot", step), [2]);
+    assert_eq!((step(), in_pulse(&world, &shop)), (String::new(), vec![]));
+    assert_eq!(step(), "");
     assert_eq!(in_pulse(&world, &shop), ["long_session"]);
     agent.operate("save-snapshot", json!({"workingOn": "Steps"}));
     assert_eq!(in_pulse(&world, &shop), [""; 0]);
@@ -72,14 +90,15 @@ fn thresholds_are_settings_and_zero_is_never() {
     world.write_config("[alerts]\nrepeatedFailures = 1\nfileEdits = 2\neventsWithoutSnapshot = 7");
     let agent = world.agent("s", &shop);
     assert_eq!(told_at(3, "make", || agent.fail_command("make", "")), [1]);
-    assert_eq!(told_at(3, "a.rs", || agent.edit("a.rs")), [2]);
-    assert_eq!(told_at(3, "snapshot", || agent.edit("a.rs")), [1]);
+    assert_eq!(told_at(4, "", || agent.edit("a.rs")), [0; 0]);
+    assert_eq!(in_pulse(&world, &shop), ["long_session", "file_churn", "repeated_failure"]);
     agent.compact();
     assert_eq!(in_pulse(&world, &shop), ["file_churn", "repeated_failure"]);
 
     world
         .write_config("[alerts]\nrepeatedFailures = 0\nfileEdits = 0\neventsWithoutSnapshot = 0\n");
     assert_eq!(told_at(8, "", || agent.fail_command("tsc", "") + &agent.edit("b.rs")), [0; 0]);
+    assert_eq!(in_pulse(&world, &shop), ["file_churn", "repeated_failure"]);
 }
 
 #[test]

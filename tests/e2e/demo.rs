@@ -130,7 +130,7 @@ fn the_day_has_something_for_every_page() {
     assert_eq!(found["results"][0]["staleness"], "stale", "{found}");
 
     let candidates = json!(demo.list("list-candidates", "candidates")).to_string();
-    assert!(candidates.contains("pnpm here") && candidates.contains("The cause was rounding"));
+    assert!(candidates.contains("pnpm here") && candidates.contains("A time-out leaves"));
     let pulse = demo.ask("pulse", json!({"project": "shop"})).to_string();
     assert!(pulse.contains("sandbox key has expired") && pulse.contains("repeated_failure"));
     let messages = demo.list("list-messages", "messages");

@@ -61,10 +61,66 @@ fn a_pass_by_chance_or_of_another_command_is_no_fix() {
     flaky.run_command("npm test", "3 passed");
     let other = world.agent("other", &shop);
     other.fail_command("npm test", &error("a.ts", 1, "money"));
-    other.edit("a.ts");
+    other.edit("tsconfig.json");
     other.run_command("npm run lint", "ok");
     world.wait_until_drained();
     assert_eq!(world.records("fix").len(), 0);
+}
+
+#[test]
+fn an_error_in_the_code_being_written_leaves_no_fix() {
+    let world = World::unhurried();
+    let shop = world.repository("shop");
+    let agent = world.agent("s", &shop);
+    for output in [
+        "FAIL\tshop/cart [build failed]",
+        "exit status 1",
+        "cart.go:3:2: undefined: rate",
+        "--- FAIL: TestTax\n  expected 3, got 4",
+    ] {
+        agent.fail_command("go test ./...", output);
+        agent.run_command("sed -i s/a/b/ cart.go && go mod tidy", "");
+        agent.edit("config.toml");
+        agent.run_command("go test ./...", "ok");
+    }
+    // The cause is in the set-up, but nothing that was changed can have removed it.
+    agent.fail_command("go test ./...", "dial tcp 127.0.0.1:5432: connection refused");
+    agent.edit("cart.go");
+    agent.run_command("rm notes.txt && go mod tidy", "");
+    agent.run_command("go test ./...", "ok");
+    assert_eq!(world.records("fix").len(), 0);
+}
+
+#[test]
+fn a_fix_holds_only_what_removed_the_cause() {
+    let world = World::unhurried();
+    let shop = world.repository("shop");
+    let (first, next) = (world.agent("first", &shop), world.agent("next", &shop));
+    let (missing, unset) = ("bash: pytest: command not found", "Error: DATABASE_URL is not set");
+    first.fail_command("pytest", missing);
+    first.edit("cart.py");
+    first.run_command("sed -i s/a/b/ tax.py", "");
+    first.run_command("pip install pytest", "");
+    first.run_command("pytest -q", "3 passed");
+    first.fail_command("npm test -- cart", unset);
+    first.run_command("DATABASE_URL=sqlite:dev.db npm test", "3 passed");
+
+    let told = next.fail_command("make test", &format!("{missing}\nmake: *** [test] Error 127"));
+    assert_mentions(&told, &["pip install pytest"]);
+    assert_omits(&told, &["cart.py", "tax.py"]);
+    assert_mentions(&next.fail_command("npm test", unset), &["sqlite:dev.db npm test"]);
+}
+
+#[test]
+fn a_stored_fix_that_names_no_cause_is_not_told() {
+    let (world, shop) = shop_with_a_fix();
+    let mut records = world.export();
+    let fix = records.iter_mut().find(|record| record["kind"] == "fix").unwrap();
+    fix["title"] = json!("Fix for \"FAIL shop/cart [build failed]\"");
+    let other = World::unhurried();
+    other.import_records(records);
+    assert_eq!(other.records("fix").len(), 1);
+    assert_eq!(other.agent("s", &shop).fail_command("npm test", &error("a.ts", 1, "money")), "");
 }
 
 #[test]

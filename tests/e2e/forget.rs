@@ -319,7 +319,7 @@ fn a_format_1_database_is_migrated_and_its_backup_is_not_a_way_back() {
     world.start_daemon();
     assert_eq!(column(&world.records("card"), "content"), [WORD]);
     let entries = world.timeline(&shop, json!({"project": "old"}));
-    assert_eq!(column(&entries, "type"), ["test_fail"]);
+    assert_eq!(column(&entries, "type"), ["bash_failure"]);
     assert!(world.files_containing(STEM).contains(&backup));
     fs::copy(&backup, world.path("copy.db")).unwrap();
 

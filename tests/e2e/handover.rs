@@ -131,14 +131,15 @@ fn a_new_session_is_offered_only_its_projects_unfinished_work() {
     finished.run_command("npm test", "1 passed");
     finished.reply("Corrected.");
     finished.end();
-    assert_eq!(world.agent("early", &shop).start(), "");
+    assert_omits(&world.agent("early", &shop).start(), &["Unfinished", "1 failed"]);
 
     working_agent(&world, &shop).end();
     let copilot = world.copilot("next", &shop);
     let offer = copilot.send("sessionStart", json!({"source": "new"}));
     assert_mentions(&offer, &["Claude Code on feat/tax", "ended", " ago", "worker", GOAL, FAILURE]);
-    assert_omits(&offer, &["footer"]);
-    assert!(offer.lines().count() <= 6, "{offer}");
+    let (unfinished, _) = offer.split_once("Last finished tasks").unwrap();
+    assert_omits(unfinished, &["footer"]);
+    assert!(offer.lines().count() <= 8, "{offer}");
     assert_eq!(copilot.prompt("go on"), "");
     assert_eq!(world.agent("elsewhere", &world.repository("clinic")).start(), "");
 

@@ -78,9 +78,9 @@ fn budgets_cut_between_items_keep_the_newest_and_count_the_rest() {
 #[test]
 fn close_matches_keep_to_their_own_budget() {
     let (world, shop) = shop();
-    for n in 0..8 {
-        let content = "Failed charges are retried three times, with backoff.";
-        world.save_card(&shop, &format!("Payment retries {n}"), content, json!({}));
+    for (payer, rule) in [("cards", "back off"), ("wallets", "stop"), ("banks", "wait")] {
+        let content = format!("For {payer}, retries {rule}. ").repeat(60);
+        world.save_card(&shop, &format!("Payment retries for {payer}"), &content, json!({}));
     }
     let told = |session| world.agent(session, &shop).prompt("How do payment retries work?");
     assert!((401..=1_600).contains(&told("default").len()));

@@ -9,7 +9,7 @@ use crate::support::stored::{assert_mentions, assert_omits, column};
 use crate::support::{World, model};
 
 /// Its daemon waits for the model however busy the machine is.
-fn world_with(model: &Path) -> World {
+pub fn world_with(model: &Path) -> World {
     let world = World::new()
         .with_env("CONTEXTMANAGER_MODEL_DIR", model)
         .with_env("CONTEXTMANAGER_HOOK_WAIT_MS", "50000");

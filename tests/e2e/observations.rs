@@ -1,4 +1,4 @@
-//! Each finished turn becomes one observation, and a substantial one a card candidate.
+//! Each finished turn becomes one observation, and one worth keeping a card candidate.
 
 use std::fs;
 
@@ -171,20 +171,23 @@ fn secrets_in_a_transcript_reach_no_file() {
 }
 
 #[test]
-fn a_substantial_reply_is_a_candidate_with_its_own_turns_evidence() {
+fn a_reply_with_a_lesson_is_a_candidate_with_its_own_turns_evidence() {
     let world = World::running();
     let shop = world.repository("shop");
     let copilot = world.copilot("s", &shop);
     copilot.prompt("Where is tax computed?");
     copilot.run_command("rg earlier", "", 0);
-    copilot.reply(&"x".repeat(299));
+    copilot.reply(&"x".repeat(249));
     copilot.prompt("Add CSV export");
     for step in 0..11 {
         copilot.run_command(&format!("./step {step}"), &"y".repeat(400), 0);
     }
     copilot.use_tool("create", json!({"path": shop.join("src/csv.rs")}), "Created");
     copilot.use_tool("contextmanager-copilot-query", json!({}), "recalled");
-    copilot.reply(&format!("See `docs/export.md`. {}", "z".repeat(378)));
+    copilot.reply(&format!(
+        "See `docs/export.md`. {}",
+        "By design, exports quote every text field. ".repeat(9)
+    ));
 
     let observations = world.observations();
     assert_eq!(column(&observations, "category"), ["discovery", "feature"]);
@@ -236,7 +239,7 @@ fn what_is_held_follows_its_session_into_a_project() {
     let agent = world.agent("s", &world.folder("notes"));
     agent.prompt("Explain refunds");
     agent.run_command("./refunds", "");
-    agent.reply(&"Refunds take a week. ".repeat(20));
+    agent.reply(&"By design, refunds take a week. ".repeat(20));
     let seen = || {
         let found = world.titles_found(&shop, "refunds");
         [found.len(), world.candidates(&shop).len(), world.timeline(&shop, json!({})).len()]

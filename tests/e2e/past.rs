@@ -1,7 +1,10 @@
 //! `ctxmgr import` of agents' transcripts.
 
+mod annals;
 mod dialects;
+mod forks;
 mod overlap;
+mod twice;
 
 use std::path::{Path, PathBuf};
 

@@ -236,6 +236,6 @@ fn notes_on_a_file_never_touch_the_call() {
         json!({"tool_name": "Read", "tool_input": {"file_path": shop.root.join("src/tax.rs")}});
     let reply = shop.world.agent("a", &shop.root).send("PreToolUse", call);
     let keys = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
-    assert_eq!(keys(&reply), ["hookSpecificOutput"]);
+    assert_eq!(keys(&reply), ["hookSpecificOutput", "systemMessage"]);
     assert_eq!(keys(&reply["hookSpecificOutput"]), ["hookEventName", "additionalContext"]);
 }

@@ -90,14 +90,16 @@ fn mail_during_an_approval(sandbox: &Sandbox, pane: &Pane) {
 fn collision(sandbox: &Sandbox, first: &Pane, second: &Pane) {
     let name = format!("{}.txt", first.agent.id());
     let file = sandbox.project.join(&name);
-    for (pane, prompt) in [(first, "Write the tax table."), (second, "Write the same file.")] {
+    for (pane, prompt) in
+        [(first, "Write the tax table for Danish invoices."), (second, "Write the same file.")]
+    {
         pane.prompt(prompt, [pane.agent.write_file(&file, "7\n"), Step::say("Written.")]);
         pane.finish();
         // Some hosts refuse to overwrite a file.
         fs::remove_file(&file).unwrap();
     }
     assert_eq!(second.heard(&format!("{name} was changed")), 1);
-    assert!(second.heard("Write the tax table.") > 0);
+    assert!(second.heard("Write the tax table for Danish invoices.") > 0);
 }
 
 fn work_together(sandbox: &Sandbox, agents: [Agent; 2]) {

@@ -7,7 +7,7 @@ use crate::rig::Agent::{ClaudeCode, Codex, CopilotCli, GeminiCli};
 use crate::rig::{Agent, CopilotTerminal, Run, Sandbox, Step, Turn, in_sandbox};
 
 pub const GOAL: &str = "Make the cart total include VAT.";
-const STATE: [&str; 4] = [GOAL, "cart_total.py", "./pytest", "test_vat_is_added"];
+const STATE: [&str; 4] = [GOAL, "cart_total.py", "`pytest` fails", "test_vat_is_added"];
 
 pub fn install_with_a_failing_test(sandbox: &Sandbox) {
     sandbox.installer().run().succeeded();

@@ -217,15 +217,18 @@ impl Turn {
 
 impl ToolCall {
     fn visit(&mut self, limit: usize, visit: &mut impl FnMut(Content)) {
-        let is_read = !self.failed && matches!(activity::action(self), Some(Action::Read(_)));
-        let output_limit = if is_read { FILE_READ_BYTES } else { limit };
+        let (input_limit, output_limit) = match activity::action(self) {
+            Some(Action::Read(_)) if !self.failed => (limit, FILE_READ_BYTES),
+            Some(Action::Plan(_)) if limit == TOOL_FIELD_BYTES => (TURN_TEXT_BYTES, limit),
+            _ => (limit, limit),
+        };
         let Self { tool, call_id: _, input, output, output_bytes, failed: _, exit_code: _ } = self;
         if catalogue::is_own_tool(tool) {
             // What our own tools were given or returned is stored already.
             (*input, *output) = Default::default();
         }
         visit(Content::Text(tool, NAME_BYTES));
-        visit(Content::Json(input, limit));
+        visit(Content::Json(input, input_limit));
         if output.len() > output_limit {
             output_bytes.get_or_insert(output.len());
         }

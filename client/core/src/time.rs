@@ -1,12 +1,18 @@
 //! Times are milliseconds since the Unix epoch everywhere but in text for people.
 
+mod period;
+
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
+pub use period::{parse_bounds, parse_period};
 
 pub const MINUTE: i64 = 60_000;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
+/// A pattern for [`format`].
+pub const WEEKDAY_AND_DATE: &str = "%A %Y-%m-%d";
 
 pub fn now() -> i64 {
     millis(SystemTime::now())
@@ -55,22 +61,19 @@ pub fn parse_stated(text: &str) -> Option<i64> {
     parse_rfc3339(text).or_else(count).or_else(civil)
 }
 
-/// The first and last millisecond that a time, a day in UTC or an age such as `7d` stands for.
-pub fn parse_period(text: &str) -> Option<(i64, i64)> {
-    let text = text.trim();
-    let day = || parse_rfc3339(&format!("{text}T00:00:00Z")).map(|start| (start, start + DAY - 1));
-    let age = || {
-        let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
-        let units = [("m", MINUTE), ("h", HOUR), ("d", DAY), ("w", 7 * DAY)];
-        let (_, length) = units.iter().find(|(name, _)| unit.trim().eq_ignore_ascii_case(name))?;
-        Some(now() - i64::from(count.parse::<u32>().ok()?) * length)
-    };
-    parse_rfc3339(text).or_else(age).map(|at| (at, at)).or_else(day)
+/// Formats in the user's time zone, with `strftime` directives.
+pub fn format(at: i64, pattern: &str) -> String {
+    timestamp(at).to_zoned_datetime(TimeZone::system()).strftime(pattern).to_string()
 }
 
-/// Formats in UTC with `strftime` directives.
-pub fn format(at: i64, pattern: &str) -> String {
+/// For names and indexes, which must not change when their owner travels.
+pub fn format_utc(at: i64, pattern: &str) -> String {
     timestamp(at).strftime(pattern).to_string()
+}
+
+/// RFC 3339 with the user's offset, so that a reader sees the user's day.
+pub fn local_rfc3339(at: i64) -> String {
+    format(at, "%Y-%m-%dT%H:%M:%S%:z")
 }
 
 pub fn date(at: i64) -> String {

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use ctxmgr_core::api::AgentStatus;
 use ctxmgr_core::event::{Awaited, Body, Event};
-use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::text::truncate;
 use ctxmgr_core::time::{self, HOUR, MINUTE};
 use ctxmgr_core::{Error, hosts, platform};
 
 use super::profile::CLAIMS;
 use crate::app::App;
-use crate::continuity::{timeline, users_words};
+use crate::continuity::{tasks, timeline, users_words};
 use crate::fault::Result;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::SessionRow;
@@ -23,8 +23,6 @@ pub const FRESH: i64 = 2 * MINUTE;
 /// With no process or lock to watch, an agent that is silent for this long counts as stopped.
 const SILENCE: i64 = HOUR;
 const TASK_CHARS: usize = 160;
-/// "Yes, do that" is no new task.
-const TASK_MIN_CHARS: usize = 16;
 
 impl AgentRow {
     pub fn new(session: &SessionRow, at: i64) -> Self {
@@ -65,6 +63,14 @@ impl AgentRow {
     fn interrupted_at(&self) -> Option<i64> {
         self.session.phase.filter(|phase| matches!(phase, Phase::Active | Phase::Approval))?;
         self.last_interruption().filter(|at| (self.phase_at..=time::now()).contains(at))
+    }
+
+    /// Copies the goal of the session's current task, so that listing agents reads no events.
+    pub fn update_task(&mut self, db: &mut Db) -> Result<()> {
+        let story = tasks::story(db, &self.session, tasks::RECENT_TURNS)?;
+        let goal = |task| Some((story.goal(task, TASK_CHARS)?, task.started_at()));
+        (self.task, self.task_at) = story.tasks.last().and_then(goal).unwrap_or_default();
+        Ok(())
     }
 
     pub fn enter(&mut self, phase: Phase) {
@@ -150,6 +156,9 @@ pub fn follow(
         Body::Prompt { text } if is_kept => take_prompt(db, &mut agent, text, event.at)?,
         _ => agent.phase_at = event.at,
     }
+    if is_kept && matches!(event.body, Body::Prompt { .. } | Body::Stop { .. }) {
+        agent.update_task(db)?;
+    }
     agents::save(db, &agent)?;
     session.phase = Some(phase);
     if phase == Phase::Stopped || session.queued_mail > 0 {
@@ -164,12 +173,9 @@ fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result
     if !text.trim().is_empty() {
         agent.continuations = 0;
     }
-    let words = users_words(text);
+    let words = users_words(&agent.session.origin, text);
     if words.is_empty() {
         return Ok(());
-    }
-    if agent.task.is_empty() || words.len() >= TASK_MIN_CHARS {
-        (agent.task, agent.task_at) = (one_line(&words, TASK_CHARS), at);
     }
     (agent.hops, agent.nudges) = (0, 0);
     if agent.session.queued_mail > 0 {

@@ -8,8 +8,10 @@ use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts;
 
 use super::handover::{self, STATE_ID};
+use super::{recap, tasks};
 use crate::app::App;
 use crate::fault::Result;
+use crate::language::{Request, past_question};
 use crate::recall::compose::{self, Item};
 use crate::recall::{Asked, Injection, receipt};
 use crate::store::sessions::SessionRow;
@@ -109,10 +111,16 @@ async fn brief(
 ) -> Result<Injection> {
     let project = projects::by_id(db, session.project_id.as_deref())?;
     let given = deliveries::given(db, session.seq)?;
-    let prompt = prompt.as_deref().map(super::users_words);
+    let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
+    let words = super::users_words(&event.origin, prompt.as_deref().unwrap_or_default());
     // Past this, words alone must do, or the hook would give nothing at all.
     let patience = hook_wait() * 2 / 3;
-    let asked = prompt.as_deref().map(|text| Asked { text, session: Some(session), patience });
+    let asked = (request.as_ref()).map(|request| Asked {
+        text: &words,
+        request,
+        session: Some(session),
+        patience,
+    });
     let folder = Some(Path::new(&event.cwd));
     let mut injection = Injection::choose(app, db, project.as_ref(), folder, asked, &given).await?;
     let mut last = Vec::new();
@@ -120,18 +128,40 @@ async fn brief(
         if let Some(project) = &project {
             let is_start = matches!(event.body, Body::SessionStart { .. });
             last.extend(team::notice(app, db, project, Path::new(&event.cwd), is_start).await?);
+            if let Some(request) = &request {
+                let is_first = crate::store::story::talk(db, session.seq, 2)?.len() < 2;
+                first.extend(recap_for(db, &project.id, request, is_first, event.at)?);
+            }
+            if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
+            {
+                last.extend(earlier_work(db, &project.id, Some(&session.id))?);
+            }
         }
         if session.owed_state {
             first.extend(handover::own_state(db, session)?);
             // Ahead of the rest, which a later prompt can still bring if there is no room now.
             first.extend(handover::knowledge_index(db, session, &injection.items)?);
         }
-        if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
-        {
-            last.extend(handover::offer(db, session.project_id.as_deref(), Some(&session.id))?);
-        }
     }
     last.retain(|item| !given.contains(&item.key));
     injection.surround(first, last);
     Ok(injection)
+}
+
+/// What a new session is told of the sessions before it.
+pub fn earlier_work(db: &mut Db, project: &str, except: Option<&str>) -> Result<Vec<Item>> {
+    let unfinished = handover::offer(db, project, except)?;
+    Ok(unfinished.into_iter().chain(recap::at_start(db, Some(project), except)?).collect())
+}
+
+/// The recap, if the prompt asks for one.
+pub fn recap_for(
+    db: &mut Db,
+    project: &str,
+    request: &Request,
+    is_first: bool,
+    at: i64,
+) -> Result<Option<Item>> {
+    let asked = past_question::read(&request.text, is_first);
+    asked.map(|asked| recap::answer(db, project, &asked, at)).transpose()
 }

@@ -1,11 +1,11 @@
 //! Keeps a session's state when it stops, and hands it to that session or offers it to others.
 
-use ctxmgr_core::api::{Memory, Snapshot};
+use ctxmgr_core::api::{Memory, Snapshot, Work};
 use ctxmgr_core::text::{one_line, printable, truncate};
 use ctxmgr_core::time::{self, DAY, MINUTE};
 
-use super::transcripts;
 use super::work::{self, State};
+use super::{recap, tasks, transcripts};
 use crate::app::App;
 use crate::fault::Result;
 use crate::forget::Subject;
@@ -82,7 +82,7 @@ fn on_branch(snapshot: &Snapshot) -> String {
 }
 
 /// Shortens the longest lines first, so that every part keeps a place.
-fn within(lines: &[String], bytes: usize) -> String {
+pub(super) fn within(lines: &[String], bytes: usize) -> String {
     let total = |width: usize| lines.iter().map(|line| line.len().min(width)).sum::<usize>();
     let width = (0..=bytes).rev().find(|width| total(*width) <= bytes).unwrap_or_default();
     let cut =
@@ -90,9 +90,26 @@ fn within(lines: &[String], bytes: usize) -> String {
     lines.iter().map(cut).collect::<Vec<_>>().join("\n")
 }
 
+/// The host's own summary need not be repeated. The goal, the plan, the last instruction and what
+/// is still open are given whatever it says, since it does not tell them from things of the past.
+fn leave_out_known(work: &mut Work, summary: &str) {
+    let summary = one_line(summary, usize::MAX);
+    let is_new = |text: &String| !summary.contains(text.split('…').next().unwrap_or(text).trim());
+    let Work { instructions, key_files, commands, done, .. } = work;
+    let last = instructions.pop();
+    for list in [&mut *instructions, key_files, commands, done] {
+        list.retain(is_new);
+    }
+    instructions.extend(last);
+}
+
 /// What a session is given back after it compacts.
 pub fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
-    let state = work::state(db, session)?;
+    let story = tasks::story(db, session, tasks::RECENT_TURNS)?;
+    let mut state = work::of_story(db, session, &story)?;
+    let summary_given = story.host.compaction_summary.as_deref().unwrap_or_default();
+    let State { snapshot: Snapshot { work, since, .. }, .. } = &mut state;
+    [work].into_iter().chain(since).for_each(|work| leave_out_known(work, summary_given));
     let taken_over = sessions::get(db, session.continues.as_deref().unwrap_or_default())?;
     if state.is_empty() && taken_over.is_none() {
         return Ok(None);
@@ -161,6 +178,14 @@ pub fn others(
             found.extend((!state.is_empty()).then_some((session, state)));
         }
     }
+    // Work that a later session took over and went on with is now that session's to finish.
+    for place in 0..found.len() {
+        let earlier = &found[place].0;
+        let is_taken_over = found[..place].iter().any(|(later, state)| {
+            later.continues.as_ref() == Some(&earlier.id) && state.has_substance
+        });
+        found[place].1.is_unfinished &= !is_taken_over;
+    }
     Ok(found)
 }
 
@@ -177,30 +202,31 @@ pub fn summary(session: &SessionRow, state: &State) -> String {
     let mut line =
         format!("{}{}, {fate} {ago} (session {id}):", snapshot.agent, on_branch(snapshot));
     let works = || std::iter::once(&snapshot.work).chain(&snapshot.since);
-    let files: Vec<&str> =
-        state.automatic.work.key_files.iter().take(3).map(String::as_str).collect();
     let parts = [
         ("", Some(snapshot.work.working_on.clone())),
         ("Latest: ", works().flat_map(|work| &work.instructions).last().cloned()),
         ("Blocked: ", state.blockers().next().cloned()),
-        ("Next: ", works().flat_map(|work| &work.next_steps).next().cloned()),
-        ("Changed: ", Some(files.join(", "))),
+        ("Next: ", state.next_steps().next().cloned()),
+        ("Changed: ", Some(recap::file_names(&state.automatic.work.key_files))),
     ];
     for (label, text) in parts {
         if let Some(text) = text.filter(|text| !text.is_empty()) {
-            line += &format!(" {label}{}.", one_line(&text, 110).trim_end_matches('.'));
+            let text = one_line(&text, 110);
+            line += &format!(
+                " {label}{text}{}",
+                if text.ends_with(['.', '?', '!', '…']) { "" } else { "." }
+            );
         }
     }
     line
 }
 
 /// Other sessions' unfinished work, for one that is starting.
-pub fn offer(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Result<Option<Item>> {
-    let Some(project) = project else { return Ok(None) };
+pub fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<Option<Item>> {
     let others = others(db, project, except, time::now() - OFFER_AGE)?;
     let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MOST_OFFERS);
     let lines: Vec<String> = unfinished.map(|(session, state)| summary(session, state)).collect();
-    let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId:";
+    let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId; if told that it is done, call ctx with mode markDone and that id:";
     let text = format!("{heading}\n{}", lines.join("\n"));
     Ok((!lines.is_empty()).then(|| Item::notice("unfinished-work", 0, "unfinished work", &text)))
 }

@@ -16,16 +16,18 @@ pub fn label(event: &Event) -> Option<String> {
         Body::Stop { turn, .. } => &turn.prompt,
         _ => return None,
     };
-    Some(text::one_line(&users_words(prompt), LABEL_CHARS)).filter(|label| !label.is_empty())
+    Some(text::one_line(&users_words(&event.origin, prompt), LABEL_CHARS))
+        .filter(|label| !label.is_empty())
 }
 
 /// What a hook's event and a transcript's have in common. A reply's prompt comes second.
 pub fn likenesses(event: &Event) -> Vec<String> {
-    let asked = |text: &str| format!("prompt {}", users_words(text));
+    let words = |text: &str| users_words(&event.origin, text);
+    let asked = |text: &str| format!("prompt {}", words(text));
     let parts = match &event.body {
         Body::Prompt { text } => vec![asked(text)],
         Body::Stop { turn, .. } => {
-            let prompt = Some(&turn.prompt).filter(|prompt| !users_words(prompt).is_empty());
+            let prompt = Some(&turn.prompt).filter(|prompt| !words(prompt).is_empty());
             let reply = format!("reply {}", turn.response.trim());
             [reply].into_iter().chain(prompt.map(|prompt| asked(prompt))).collect()
         }

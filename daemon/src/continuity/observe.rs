@@ -1,4 +1,4 @@
-//! Makes an observation of each finished turn, and a card candidate of a substantial one.
+//! Makes an observation of each finished turn, and a card candidate of one that is worth keeping.
 
 use std::path::Path;
 
@@ -13,15 +13,15 @@ use ctxmgr_core::{catalogue, ids};
 use serde_json::json;
 
 use super::boilerplate::{is_own_skill, own_words, users_words};
-use super::{classify, timeline, transcripts};
+use super::{candidate, classify, timeline, transcripts};
 use crate::app::App;
 use crate::fault::Result;
 use crate::forget::{Class, Subject};
+use crate::language::Request;
 use crate::store::sessions::SessionRow;
 use crate::store::turns::{self, Seen};
 use crate::store::{Db, Tx, events, memories};
 
-const CANDIDATE_CHARS: usize = 300;
 const MOST_EVIDENCE: usize = 10;
 const MOST_FILES: usize = 30;
 const TITLE_CHARS: usize = 120;
@@ -48,11 +48,12 @@ pub fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -> Resu
     }
     let (mut prompt, from) = open_prompt(tx, session, event)?.unwrap_or((String::new(), event.at));
     let mut response = turn.response.clone();
-    if !turn.prompt.is_empty() {
+    // A replayed stop names only the last of its turn's prompts.
+    if !turn.prompt.is_empty() && (prompt.is_empty() || !event.is_past()) {
         prompt = turn.prompt.clone();
     }
     if prompt.is_empty() || response.is_empty() {
-        let told = transcripts::peek(event.transcript.as_deref(), event.subagent.is_some());
+        let told = transcripts::peek(event);
         // The prompt's own event may be missing because it was forgotten.
         if app.tombstones.cover(&Subject::turn(session, &told.turn, told.from.unwrap_or(0))) {
             return Ok(());
@@ -74,7 +75,10 @@ pub fn stop(app: &App, tx: &mut Tx, session: &SessionRow, event: &Event) -> Resu
 
 /// The prompts that this agent's stop answers, and when its turn began.
 fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option<(String, i64)>> {
-    let is_own = |event: &Event| event.subagent == stop.subagent && event.id != stop.id;
+    let rewound = super::rewind::Rewound::before(db, session.seq, stop.at)?;
+    let is_own = |event: &Event| {
+        event.subagent == stop.subagent && event.id != stop.id && !rewound.covers(event.at)
+    };
     let mut has_prompt = false;
     let talk = events::latest_talk_back_to(db, session.seq, stop.at, |event| {
         let is_prompt = matches!(event.body, Body::Prompt { .. });
@@ -90,7 +94,7 @@ fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option
     prompts.reverse();
     if let Some((_, from)) = prompts.first() {
         let texts: Vec<&str> = prompts.iter().map(|prompt| prompt.0.as_str()).collect();
-        return Ok(Some((texts.join("\n\n"), *from)));
+        return Ok(Some((ctxmgr_core::hosts::prompt::joined(&stop.origin, &texts), *from)));
     }
     // No new prompt: a hook made the turn go on, or a subagent was given its task in a tool call.
     let from = own.clone().next().map(|previous| previous.at + 1);
@@ -148,7 +152,7 @@ pub fn recovered(
 
 fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished) -> Result<()> {
     let Finished { turn, from, until, subagent, recovered, is_past, mut tool_calls } = finished;
-    let (prompt, reply) = (users_words(&turn.prompt), own_words(&turn.response));
+    let (prompt, reply) = (users_words(&session.origin, &turn.prompt), own_words(&turn.response));
     let project = session.project_id.as_deref();
     let subject = Subject {
         project,
@@ -184,12 +188,9 @@ fn record(app: &App, tx: &mut Tx, session: &SessionRow, finished: Finished) -> R
     if is_own_skill(&turn.prompt) && tool_calls.is_empty() {
         return Ok(());
     }
-    let is_candidate = reply_is_new
-        && !is_past
-        && reply.chars().nth(CANDIDATE_CHARS - 1).is_some()
-        && !(used_own_tools && tool_calls.is_empty());
+    let may_be_candidate = reply_is_new && !is_past && !(used_own_tools && tool_calls.is_empty());
 
-    let mut memory = observation(session, &prompt, reply, &tool_calls, is_candidate);
+    let mut memory = observation(session, &prompt, reply, &tool_calls, may_be_candidate);
     (memory.created, memory.updated) = (until, until);
     memory.details.insert("startedAt".into(), from.into());
     memory.details.extend(subagent.map(|id| ("subagent".to_owned(), id.into())));
@@ -207,7 +208,7 @@ fn observation(
     prompt: &str,
     reply: String,
     calls: &[ToolCall],
-    is_candidate: bool,
+    may_be_candidate: bool,
 ) -> Memory {
     let root = timeline::root(session);
     let (mut changed, mut read) = (Vec::new(), Vec::new());
@@ -249,12 +250,9 @@ fn observation(
         "discoveryTokens": (chars(prompt) + chars(&reply) + tool_chars).div_ceil(4),
         "readTokens": (chars(&title) + chars(&reply)).div_ceil(4),
     });
-    let draft = is_candidate.then(|| Draft {
-        title: if reply.starts_with('#') || chars(prompt) < 15 {
-            one_line(heading(&reply), TITLE_CHARS)
-        } else {
-            title.clone()
-        },
+    let name = || candidate::title(&Request::of(prompt), &reply, !changed.is_empty());
+    let draft = may_be_candidate.then(name).flatten().map(|title| Draft {
+        title,
         category: classify::card_category(category).to_owned(),
         evidence: calls[calls.len().saturating_sub(MOST_EVIDENCE)..].iter().map(evidence).collect(),
         ..Draft::default()

@@ -6,8 +6,22 @@ use std::collections::HashMap;
 pub struct Simple {
     /// Without assignments, redirections and wrappers such as `time`.
     pub words: Vec<String>,
-    /// The line's exit code is not this command's if it fails: a pipe, `;` or `||` follows.
-    pub masked: bool,
+    /// What joins it to the next command.
+    pub then: Joint,
+    /// The file that its output goes to.
+    pub output_to: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Joint {
+    /// `&&`, or the end of the line.
+    #[default]
+    And,
+    Or,
+    Pipe,
+    /// `;` or a new line.
+    Sequence,
+    Background,
 }
 
 const MOST_NESTED_SHELLS: usize = 3;
@@ -20,25 +34,25 @@ pub fn split(line: &str) -> Vec<Simple> {
 
 fn split_nested(line: &str, depth: usize, room: &mut usize) -> Vec<Simple> {
     let mut commands: Vec<Simple> = Vec::new();
-    let mut masking_due = 0..0;
-    for (words, operator) in Lexer::default().run(line, room) {
-        let words = unwrap(&words);
-        if !words.is_empty() {
-            commands[masking_due.clone()].iter_mut().for_each(|command| command.masked = true);
-            masking_due.start = masking_due.end;
-        }
-        match words {
+    for Simple { words, then, output_to } in Lexer::default().run(line, room) {
+        // A condition's failure is not the line's.
+        let is_condition = words.first().is_some_and(|word| word == "if");
+        let then = if is_condition && then == Joint::And { Joint::Sequence } else { then };
+        match unwrap(&words) {
             [] => {}
-            [shell, flag, script, ..]
-                if depth > 0 && is_shell(shell) && flag.starts_with('-') && flag.ends_with('c') =>
-            {
+            [shell, flags @ .., script] if depth > 0 && runs_script(shell, flags) => {
                 commands.extend(split_nested(script, depth - 1, room));
             }
-            _ => commands.push(Simple { words: words.to_vec(), masked: false }),
+            words => commands.push(Simple { words: words.to_vec(), ..Simple::default() }),
         }
-        if operator != Operator::And {
-            masking_due.end = commands.len();
+        // What follows a bracket or a nested shell follows the last command in it.
+        if let Some(last) = commands.last_mut().filter(|last| last.then == Joint::And) {
+            last.then = then;
+            last.output_to = last.output_to.take().or(output_to);
         }
+    }
+    if let Some(last) = commands.last_mut().filter(|last| last.then != Joint::Background) {
+        last.then = Joint::And;
     }
     commands
 }
@@ -49,8 +63,19 @@ pub fn program(word: &str) -> &str {
     [".exe", ".cmd", ".bat"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
 }
 
-fn is_shell(word: &str) -> bool {
-    matches!(program(word), "sh" | "bash" | "zsh" | "dash")
+fn runs_script(shell: &str, flags: &[String]) -> bool {
+    let Some(flag) = flags.last() else { return false };
+    match program(shell) {
+        "sh" | "bash" | "zsh" | "dash" | "fish" => flag.starts_with('-') && flag.ends_with('c'),
+        "pwsh" | "powershell" => flag == "-c" || flag.eq_ignore_ascii_case("-command"),
+        "cmd" => flag.eq_ignore_ascii_case("/c"),
+        _ => false,
+    }
+}
+
+/// Whether a list of words, separated by white space, has this one.
+pub fn listed(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 fn assignment(word: &str) -> Option<(&str, &str)> {
@@ -61,20 +86,19 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
 }
 
 fn unwrap(mut words: &[String]) -> &[String] {
+    const WRAPPERS: &str = "env time timeout gtimeout nice nohup sudo exec npx bunx pnpx uvx export \
+        cross-env stdbuf xvfb-run xcrun caffeinate { } if then else do fi done";
+    const VALUED: &str = "--with --extra --group --python --package --from --env-file -u -s";
     let mut after_wrapper = false;
     while let [first, rest @ ..] = words {
         let second = rest.first().map(String::as_str);
         let skipped = match (program(first), second) {
             _ if assignment(first).is_some() => 1,
-            ("uv" | "poetry" | "pipenv" | "pdm" | "hatch", Some("run"))
+            ("uv" | "poetry" | "pipenv" | "pipx" | "pdm" | "rye" | "coverage", Some("run"))
             | ("npm" | "pnpm" | "yarn" | "bundle", Some("exec" | "dlx")) => 2,
             (python, Some("-m")) if python.starts_with("python") || python == "py" => 2,
-            (
-                "env" | "time" | "timeout" | "nice" | "sudo" | "exec" | "npx" | "bunx" | "export"
-                | "cross-env" | "stdbuf" | "xvfb-run" | "{" | "}" | "if" | "then" | "do" | "fi"
-                | "done",
-                _,
-            ) => 1,
+            (name, _) if listed(WRAPPERS, name) => 1,
+            (_, Some(_)) if after_wrapper && listed(VALUED, first) => 2,
             _ if after_wrapper && first.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => 1,
             _ => break,
         };
@@ -84,20 +108,22 @@ fn unwrap(mut words: &[String]) -> &[String] {
     words
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Operator {
-    And,
+/// What the word after a redirection is.
+#[derive(Clone, Copy)]
+enum Target {
+    EndMarker,
+    Output,
     Other,
 }
 
 #[derive(Default)]
 struct Lexer {
-    commands: Vec<(Vec<String>, Operator)>,
+    commands: Vec<Simple>,
     words: Vec<String>,
     word: Option<String>,
     quoted: bool,
-    /// The next word is a redirection's target; `true` for a here-document's end marker.
-    target: Option<bool>,
+    target: Option<Target>,
+    output_to: Option<String>,
     here_document: Option<String>,
     variables: HashMap<String, String>,
     /// What is left of [`EXPANDED_BYTES`].
@@ -105,7 +131,7 @@ struct Lexer {
 }
 
 impl Lexer {
-    fn run(mut self, line: &str, room: &mut usize) -> Vec<(Vec<String>, Operator)> {
+    fn run(mut self, line: &str, room: &mut usize) -> Vec<Simple> {
         self.room = *room;
         let mut rest = line.chars().peekable();
         while let Some(c) = rest.next() {
@@ -126,21 +152,31 @@ impl Lexer {
                     .push(rest.next_if(|n| !n.is_alphanumeric()).unwrap_or(c)),
                 '#' if self.word.is_none() => while rest.next_if(|c| *c != '\n').is_some() {},
                 '<' | '>' => {
-                    self.word.take_if(|word| word.chars().all(|c| c.is_ascii_digit()));
+                    let stream = self.word.take_if(|word| word.chars().all(|c| c.is_ascii_digit()));
                     self.end_word();
                     let signs: String =
                         std::iter::from_fn(|| rest.next_if(|c| "<>&-".contains(*c))).collect();
-                    self.target = Some(c == '<' && matches!(signs.as_str(), "<" | "<-"));
+                    self.target = Some(match (c, signs.as_str(), stream.as_deref()) {
+                        ('<', "<" | "<-", _) => Target::EndMarker,
+                        ('>', "" | ">", None | Some("1")) => Target::Output,
+                        _ => Target::Other,
+                    });
                 }
                 '&' if rest.peek() == Some(&'>') => self.end_word(),
-                '&' if rest.next_if_eq(&'&').is_some() => self.end_command(Operator::And),
-                '(' | ')' => self.end_command(Operator::And),
-                '&' | '|' | ';' => self.end_command(Operator::Other),
+                '&' if rest.next_if_eq(&'&').is_some() => self.end_command(Joint::And),
+                '(' | ')' => self.end_command(Joint::And),
+                '&' => self.end_command(Joint::Background),
+                '|' if rest.next_if_eq(&'|').is_some() => self.end_command(Joint::Or),
+                '|' => {
+                    rest.next_if_eq(&'&');
+                    self.end_command(Joint::Pipe);
+                }
+                ';' => self.end_command(Joint::Sequence),
                 '\n' => {
                     // A line may go on after `&&`.
                     self.end_word();
                     if !self.words.is_empty() {
-                        self.end_command(Operator::Other);
+                        self.end_command(Joint::Sequence);
                     }
                     if let Some(end) = self.here_document.take() {
                         while rest.peek().is_some()
@@ -153,7 +189,7 @@ impl Lexer {
                 _ => self.word.get_or_insert_default().push(c),
             }
         }
-        self.end_command(Operator::And);
+        self.end_command(Joint::And);
         *room = self.room;
         self.commands
     }
@@ -167,8 +203,9 @@ impl Lexer {
             .filter(|value| value.len() <= self.room);
         self.room -= value.map_or(0, String::len);
         match (self.target.take(), value) {
-            (Some(true), _) => self.here_document = Some(word),
-            (Some(false), _) => {}
+            (Some(Target::EndMarker), _) => self.here_document = Some(word),
+            (Some(Target::Output), _) => self.output_to = Some(word),
+            (Some(Target::Other), _) => {}
             (None, Some(value)) if quoted => self.words.push(value.clone()),
             (None, Some(value)) => {
                 self.words.extend(value.split_whitespace().take(32).map(Into::into))
@@ -181,8 +218,9 @@ impl Lexer {
         }
     }
 
-    fn end_command(&mut self, operator: Operator) {
+    fn end_command(&mut self, then: Joint) {
         self.end_word();
-        self.commands.push((std::mem::take(&mut self.words), operator));
+        let (words, output_to) = (std::mem::take(&mut self.words), self.output_to.take());
+        self.commands.push(Simple { words, then, output_to });
     }
 }

@@ -8,9 +8,10 @@ use ctxmgr_core::hosts::activity::{self, Action, NOT_RECORDED, TodoChange};
 use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{hosts, text};
 
-use super::commands::{self, Run};
+use super::commands::{self, Exit, Judged, Run};
+use crate::fixes::{Cause, signature};
 use crate::store::sessions::SessionRow;
-use crate::store::timeline::Entry;
+use crate::store::timeline::{Entry, Named};
 
 /// The top of the checkout that a session started in, or its folder if there is none.
 pub fn root(session: &SessionRow) -> PathBuf {
@@ -45,25 +46,16 @@ fn tool_entry(session: &SessionRow, event: &Event, call: &ToolCall) -> Option<En
         Entry { files, ..Entry::new(event.at, kind, summary) }
     };
     Some(match activity::action(call)? {
-        Action::Shell(command) if activity::is_unfinished(call) => Entry {
-            detail: if call.output == NOT_RECORDED { NOT_RECORDED } else { "Not finished" }.into(),
-            ..Entry::new(event.at, EntryType::BashSuccess, text::truncate(command.trim(), 300))
-        },
-        Action::Shell(command) => {
-            // The old scripts report no exit code, and some hosts not always.
-            let is_reliable = !event.hook_source.is_empty()
-                && (call.exit_code.is_some() || hosts::habits(&event.origin).reports_every_failure);
-            let failed = (call.failed || is_reliable).then_some(call.failed);
-            let (cwd, root) = (real_path(Path::new(&event.cwd)), root(session));
-            let run =
-                Run { command: &command, output: &call.output, failed, cwd: &cwd, root: &root };
-            let (kind, key) = commands::judge(&run);
-            let detail =
-                if kind.is_failure() { commands::gist(&call.output) } else { String::new() };
-            Entry { key, detail, ..Entry::new(event.at, kind, text::truncate(command.trim(), 300)) }
-        }
+        Action::Shell(command) => command_entry(session, event, call, &command),
         _ if call.failed => return None,
-        Action::Read(_) => return None,
+        Action::Read(_) | Action::Plan(_) => return None,
+        Action::Answers(answers) => {
+            let pair = |(question, answer): &(String, String)| {
+                format!("{} → {}", text::one_line(question, 160), text::one_line(answer, 300))
+            };
+            let pairs: Vec<String> = answers.iter().map(pair).collect();
+            Entry::new(event.at, EntryType::Decision, pairs.join("; "))
+        }
         Action::Write(path) => change(EntryType::FileWrite, "Wrote", &[path]),
         Action::Edit(paths) => change(EntryType::FileEdit, "Edited", &paths),
         Action::Todos(todos) => {
@@ -73,6 +65,42 @@ fn tool_entry(session: &SessionRow, event: &Event, call: &ToolCall) -> Option<En
             Entry { todos, ..Entry::new(event.at, EntryType::TodoUpdate, summary) }
         }
     })
+}
+
+fn command_entry(session: &SessionRow, event: &Event, call: &ToolCall, command: &str) -> Entry {
+    let entry = |kind| Entry::new(event.at, kind, text::truncate(command.trim(), 300));
+    if activity::is_unfinished(call) || commands::was_cut_short(call) {
+        let detail = if call.output == NOT_RECORDED { NOT_RECORDED } else { "Not finished" };
+        return Entry { detail: detail.into(), ..entry(EntryType::BashSuccess) };
+    }
+    // The old scripts report no exit code, and some hosts not always.
+    let is_reliable = !event.hook_source.is_empty()
+        && (call.exit_code.is_some() || hosts::habits(&event.origin).reports_every_failure);
+    let exit = match (call.failed, commands::exit_code(call)) {
+        (true, Some(code)) => Exit::Code(code),
+        (true, None) => Exit::Error,
+        (false, _) if is_reliable => Exit::Code(0),
+        (false, _) => Exit::Unknown,
+    };
+    let folder = ["workdir", "dir_path", "directory", "working_directory", "cwd"]
+        .iter()
+        .find_map(|name| call.input[name].as_str());
+    let cwd = real_path(&Path::new(&event.cwd).join(folder.unwrap_or_default()));
+    let run = Run { command, output: &call.output, exit, cwd: &cwd, root: &root(session) };
+    let Judged { kind, key, mut ran, is_filtered } = commands::judge(&run);
+    ran.by_subagent = event.subagent.is_some() && !ran.checks.is_empty();
+    let mut detail = String::new();
+    if kind.is_failure() {
+        detail = commands::gist(&call.output);
+        ran.has_cause = Cause::of(&call.output).is_some() && !commands::only_looks(command);
+    }
+    if matches!(kind, EntryType::TestFail | EntryType::BuildFailure) {
+        // What a filter leaves of two failures can be equal, unless it names what failed.
+        let names_it = ran.checks.iter().any(|check| check.named != Named::default());
+        ran.error_hash = (names_it || !is_filtered)
+            .then(|| signature::of(&key, &call.output).unwrap_or_default());
+    }
+    Entry { key, detail, ran, ..entry(kind) }
 }
 
 fn describe(changes: &[TodoChange]) -> String {

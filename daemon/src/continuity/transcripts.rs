@@ -26,16 +26,19 @@ const LATE_REPLY_MILLIS: i64 = 10_000;
 
 impl OpenTurn {
     /// Returns the turn that a new prompt ends.
-    fn take(&mut self, Utterance { speech, at, .. }: Utterance) -> Option<Self> {
+    fn take(&mut self, origin: &str, utterance: Utterance) -> Option<Self> {
+        let Utterance { speech, at, tasks, .. } = utterance;
+        let speech = if self.delegation.hear(&speech, tasks) { Speech::Working } else { speech };
         match speech {
             Speech::Prompt(prompt)
-                if boilerplate::own_words(&prompt).is_empty()
+                if boilerplate::users_words(origin, &prompt).is_empty()
                     && !boilerplate::is_own_skill(&prompt) =>
             {
                 return self.take_answered();
             }
             Speech::Prompt(prompt) => {
-                let next = Self { turn: Turn { prompt, ..Turn::default() }, from: at, until: at };
+                let turn = Turn { prompt, ..Turn::default() };
+                let next = Self { turn, from: at, until: at, ..Self::default() };
                 return Some(std::mem::replace(self, next)).filter(Self::is_answered);
             }
             Speech::Reply(reply) => (self.turn.response, self.until) = (reply, at),
@@ -80,14 +83,15 @@ pub async fn request_late_replies(app: &App) -> Result<()> {
 }
 
 /// The last turn, from a bounded read. A subagent's own file has its task at the start.
-pub fn peek(path: Option<&str>, subagent: bool) -> OpenTurn {
-    let Some(file) = path.and_then(open) else { return OpenTurn::default() };
+pub fn peek(stop: &Event) -> OpenTurn {
+    let subagent = stop.subagent.is_some();
+    let Some(file) = stop.transcript.as_deref().and_then(open) else { return OpenTurn::default() };
     let end = file.metadata().map_or(0, |file| file.len()).saturating_sub(PEEK_BYTES);
     let mut current = OpenTurn::default();
     for start in (subagent && end > 0).then_some(0).into_iter().chain([end]) {
         let _ = each_utterance(&file, start, PEEK_BYTES, |utterance| {
             if utterance.by_subagent == subagent {
-                current.take(utterance);
+                current.take(&stop.origin, utterance);
             }
             true
         });
@@ -130,7 +134,7 @@ pub fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)>
     let (offset, at_end) =
         each_utterance(&file, transcript.position.offset, STEP_BYTES, |utterance| {
             if !utterance.by_subagent {
-                finished.extend(current.take(utterance));
+                finished.extend(current.take(&transcript.origin, utterance));
             }
             finished.len() < STEP_TURNS
         })?;

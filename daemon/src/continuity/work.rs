@@ -3,17 +3,19 @@
 mod stored;
 mod todos;
 
-use ctxmgr_core::api::{EntryType, Kind, Memory, Snapshot, Work};
-use ctxmgr_core::event::{Body, Event};
+use std::collections::HashSet;
+
+use ctxmgr_core::api::{Kind, Memory, Snapshot, Work};
 use ctxmgr_core::text::one_line;
 use ctxmgr_core::{hosts, ids, platform, time};
 
-use super::{checks, commands, users_words};
+use super::tasks::{self, Story, Task, Turn};
+use super::{checks, plans};
 use crate::fault::Result;
-use crate::recall;
-use crate::store::sessions::SessionRow;
+use crate::language::{Intent, reply};
+use crate::store::sessions::{self, SessionRow};
 use crate::store::timeline::{self, Entry};
-use crate::store::{Db, events, memories};
+use crate::store::{Db, memories};
 pub use stored::{from_memory, lines, to_memory};
 use todos::{Todo, todos};
 
@@ -21,6 +23,9 @@ const MOST_INSTRUCTIONS: usize = 3;
 const MOST_FILES: usize = 20;
 const MOST_LISTED: usize = 5;
 const MOST_TODOS: usize = 15;
+const GOAL_CHARS: usize = 500;
+const PLAN_CHARS: usize = 1_500;
+const REPLY_CHARS: usize = 400;
 
 pub struct State {
     /// The agent's own snapshot with what happened after it, or else the automatic one.
@@ -29,6 +34,7 @@ pub struct State {
     /// It has done more than talk and look around.
     pub has_substance: bool,
     pub is_unfinished: bool,
+    is_marked_done: bool,
 }
 
 impl State {
@@ -36,10 +42,18 @@ impl State {
         self.snapshot.work == Work::default()
     }
 
+    fn open_work(&self) -> impl Iterator<Item = &Work> {
+        let works = [&self.snapshot.work].into_iter().chain(&self.snapshot.since);
+        works.filter(|_| !self.is_marked_done)
+    }
+
     /// What stands in the way now.
     pub fn blockers(&self) -> impl Iterator<Item = &String> {
-        let since = self.snapshot.since.iter().flat_map(|since| &since.blockers);
-        self.snapshot.work.blockers.iter().chain(since)
+        self.open_work().flat_map(|work| &work.blockers)
+    }
+
+    pub fn next_steps(&self) -> impl Iterator<Item = &String> {
+        self.open_work().flat_map(|work| &work.next_steps)
     }
 }
 
@@ -53,19 +67,31 @@ pub fn has_died(session: &SessionRow) -> bool {
             && session.process.as_deref().is_some_and(platform::has_ended))
 }
 
+/// Until the session is prompted again.
+pub fn is_marked_done(session: &SessionRow, story: &Story) -> bool {
+    session.done_at.is_some() && session.done_at >= story.tasks.last().map(|task| task.last().at)
+}
+
 pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
-    let entries = timeline::of_session(db, session.seq)?;
-    let talk = events::first_and_latest_talk(db, session.seq)?;
+    let story = tasks::story(db, session, tasks::RECENT_TURNS)?;
+    of_story(db, session, &story)
+}
+
+pub fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<State> {
+    let mut entries = timeline::of_session(db, session.seq)?;
+    entries.retain(|entry| story.host.stands(entry.at));
     let decisions = memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED)?;
-    let replies = memories::injectable_of_session(db, &session.id, Kind::Observation, MOST_LISTED)?;
     let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2)?;
-    let record = Record {
-        prompts: prompts(&talk),
-        failing: checks::failing(db, session, &entries)?.iter().map(checks::describe).collect(),
-        last_reply: replies.into_iter().find(|reply| !reply.details.contains_key("subagent")),
-        entries,
-        decisions,
-    };
+    let task = story.tasks.last();
+    let mut failing = checks::failing(db, session, &entries)?;
+    // If the agent changed the code, reported no trouble and was let go, the failure is probably over.
+    let is_settled =
+        |last: &Turn| last.is_answered && !last.reply.as_deref().is_some_and(reply::admits_failure);
+    if session.ended_at.is_some() && task.map(Task::last).is_some_and(is_settled) {
+        failing.retain(|failure| !checks::is_dated(failure));
+    }
+    let failing = failing.iter().map(checks::describe).collect();
+    let record = Record { story, entries, failing, decisions };
     let automatic = Snapshot {
         id: automatic_id(&session.id),
         session_id: session.id.clone(),
@@ -73,11 +99,16 @@ pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
         automatic: true,
         agent: hosts::label(&session.origin).to_owned(),
         branch: session.branch.clone(),
-        work: record.work(i64::MIN),
+        work: with_resumed(db, session, record.work(i64::MIN))?,
         key_decision_ids: record.decisions.iter().map(|decision| decision.id.clone()).collect(),
         since: None,
     };
-    let own = snapshots.iter().find(|memory| memory.id != automatic.id);
+    // An agent's snapshot is of the task in which it was saved.
+    let is_current = |own: &Memory| {
+        story.tasks.len() < 2 || task.is_some_and(|task| task.started_at() <= own.created)
+    };
+    let own =
+        snapshots.iter().find(|memory| memory.id != automatic.id).filter(|own| is_current(own));
     let snapshot = own.map_or_else(
         || automatic.clone(),
         |own| {
@@ -90,24 +121,42 @@ pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
 
     let work = &automatic.work;
     let has_substance = own.is_some()
-        || [&work.key_files, &work.next_steps, &work.blockers, &work.done]
-            .iter()
-            .any(|list| !list.is_empty());
+        || story.tasks.iter().any(|task| task.has_results() || task.plan().is_some())
+        || [&work.next_steps, &work.blockers, &work.done].iter().any(|list| !list.is_empty());
     let is_open = |work: &Work| !work.next_steps.is_empty() || !work.blockers.is_empty();
-    let unanswered = talk.iter().rfind(|event| event.subagent.is_none()).is_some_and(
-        |last| matches!(&last.body, Body::Prompt { text } if !users_words(text).is_empty()),
-    );
-    let is_unfinished = is_open(work)
-        || is_open(&snapshot.work)
-        || record.has_unproven_changes()
-        || (unanswered && (has_substance || has_died(session)));
-    Ok(State { snapshot, automatic, has_substance, is_unfinished })
+    let is_cut_short = task.is_some_and(|task| {
+        let has_begun = (task.has_results() && !task.is_committed()) || task.plan().is_some();
+        !task.last().is_answered && (has_begun || has_died(session))
+    });
+    let is_marked_done = is_marked_done(session, story);
+    let is_unfinished =
+        !is_marked_done && (is_open(work) || is_open(&snapshot.work) || is_cut_short);
+    Ok(State { snapshot, automatic, has_substance, is_unfinished, is_marked_done })
+}
+
+/// A session that resumed another's work and was given no goal of its own has that work's.
+fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Result<Work> {
+    let Some(id) = session.continues.as_deref().filter(|_| work.working_on.is_empty()) else {
+        return Ok(work);
+    };
+    // Two sessions may have resumed each other.
+    if let Some(earlier) = sessions::get(db, id)?.filter(|earlier| earlier.seq < session.seq) {
+        let Work { working_on, plan, mut key_files, .. } = state(db, &earlier)?.snapshot.work;
+        key_files.retain(|file| !work.key_files.contains(file));
+        work.key_files.extend(key_files);
+        work.key_files.truncate(MOST_FILES);
+        (work.working_on, work.plan) = (working_on, plan);
+    }
+    Ok(work)
 }
 
 /// What an agent left out of its snapshot is taken from the events before it.
 fn fill_gaps(own: &mut Work, whole: &Work, since: &Work) {
     let asked =
         [&whole.working_on].into_iter().chain(&whole.instructions).filter(|text| !text.is_empty());
+    if since.plan.is_empty() {
+        own.plan.clone_from(&whole.plan);
+    }
     for (field, known, later) in [
         (&mut own.instructions, &asked.cloned().collect(), &since.instructions),
         (&mut own.key_files, &whole.key_files, &since.key_files),
@@ -120,114 +169,106 @@ fn fill_gaps(own: &mut Work, whole: &Work, since: &Work) {
     }
 }
 
-struct Record {
-    prompts: Vec<(i64, String)>,
+struct Record<'a> {
+    story: &'a Story,
     entries: Vec<Entry>,
     failing: Vec<String>,
     decisions: Vec<Memory>,
-    last_reply: Option<Memory>,
 }
 
-impl Record {
+/// The last `most` of the lines that are dated after a time, oldest first.
+fn latest(lines: Vec<(i64, String)>, after: i64, most: usize) -> Vec<String> {
+    let later = lines.into_iter().filter(|(at, _)| *at > after);
+    let mut texts: Vec<String> = later.map(|(_, text)| text).collect();
+    texts.split_off(texts.len().saturating_sub(most))
+}
+
+impl Record<'_> {
     /// What happened after a time. Open todos and failures hold whenever they began.
     fn work(&self, after: i64) -> Work {
-        let newest_first = || self.entries.iter().rev().filter(|entry| entry.at > after);
-        // Sessions often open with a question, and get their task after it.
-        let opening = self
-            .prompts
-            .iter()
-            .position(|(_, text)| !text.ends_with('?'))
-            .filter(|at| *at < 5)
-            .unwrap_or(0);
-        let goal = self
-            .prompts
-            .first()
-            .into_iter()
-            .chain(self.prompts.get(opening).filter(|_| opening > 0));
-        let goal: Vec<String> = goal.map(|(_, text)| one_line(text, 500)).collect();
-        let later = self
-            .prompts
-            .iter()
-            .skip(if after == i64::MIN { opening + 1 } else { 0 })
-            .filter(|(at, _)| *at > after);
-        let mut instructions: Vec<String> =
-            later.rev().take(MOST_INSTRUCTIONS).map(|p| one_line(&p.1, 300)).collect();
-        instructions.reverse();
-
-        let mut commands_seen = std::collections::HashSet::new();
-        let last_runs = newest_first()
-            .filter(|entry| !entry.key.is_empty() && commands_seen.insert(&entry.key));
-        let mut worked: Vec<&Entry> = last_runs
-            .filter(|e| e.kind.is_pass() && !commands::only_looks(&e.summary))
-            .take(50)
-            .collect();
-        worked.sort_by_key(|entry| entry.kind == EntryType::BashSuccess);
-
-        let todos = todos(&self.entries);
-        let titles = |wanted: fn(&Todo, i64) -> bool| {
-            todos
-                .iter()
-                .filter(|todo| wanted(todo, after))
-                .take(MOST_TODOS)
-                .map(|todo| one_line(&todo.title, 160))
-                .collect()
-        };
-        let mut files_seen = std::collections::HashSet::new();
-        let changed = newest_first()
-            .filter(|entry| entry.kind.is_file_change())
-            .flat_map(|entry| &entry.files);
+        let tasks = &self.story.tasks;
+        let mut work = tasks.last().map(|task| self.asked(task, after)).unwrap_or_default();
         let standing = self
             .decisions
             .iter()
             .filter(|d| d.created > after && !d.details.contains_key("replacedBy"));
-        let reply = self.last_reply.iter().find(|reply| reply.created > after);
+        work.decisions
+            .extend(standing.map(|d| one_line(&format!("{} ({})", d.title, d.content), 200)));
+
+        // What was done for a task that is committed and left behind is no longer in hand.
+        let left_behind = tasks.windows(2).rfind(|pair| pair[0].is_committed());
+        let in_hand = left_behind.map_or(i64::MIN, |pair| pair[1].started_at());
+        let todos = todos(&self.entries);
+        let titles = |is_wanted: &dyn Fn(&Todo) -> bool| {
+            let wanted = todos.iter().filter(|todo| todo.changed_at >= in_hand && is_wanted(todo));
+            wanted.take(MOST_TODOS).map(|todo| one_line(&todo.title, 160)).collect()
+        };
+        let task_start = tasks.windows(2).last().map_or(i64::MIN, |pair| pair[1].started_at());
+        let newest_first = || self.entries.iter().rev().filter(|entry| entry.at > after);
+        let mut files_seen = HashSet::new();
+        let changed = newest_first()
+            .filter(|entry| entry.kind.is_file_change() && entry.at >= in_hand)
+            .flat_map(|entry| &entry.files);
+        let mut commands_seen = HashSet::new();
+        let passed = newest_first()
+            .filter(|entry| !entry.key.is_empty() && commands_seen.insert(&entry.key))
+            .filter(|entry| entry.kind.is_pass() && !entry.ran.checks.is_empty());
         Work {
-            working_on: goal.join(" Then: "),
-            instructions,
-            done: titles(|todo, after| todo.is_done() && todo.changed_at > after),
-            next_steps: titles(|todo, _| todo.is_open()),
+            done: titles(&|todo| {
+                todo.is_done() && todo.changed_at > after && todo.changed_at >= task_start
+            }),
+            next_steps: titles(&Todo::is_open),
             blockers: self.failing.clone(),
             key_files: changed
                 .filter(|file| files_seen.insert(*file))
                 .take(MOST_FILES)
                 .cloned()
                 .collect(),
-            commands: worked
-                .iter()
-                .take(MOST_LISTED)
-                .map(|entry| one_line(&entry.summary, 120))
+            commands: passed
+                .take(MOST_INSTRUCTIONS)
+                .map(|entry| one_line(&entry.key, 120))
                 .collect(),
-            decisions: standing
-                .map(|d| one_line(&format!("{} ({})", d.title, d.content), 200))
-                .collect(),
-            notes: reply
-                .map(|reply| format!("Last reply: {}", one_line(&reply.content, 240)))
-                .unwrap_or_default(),
+            ..work
         }
     }
 
-    /// Files were changed, and no test, build or commit followed.
-    fn has_unproven_changes(&self) -> bool {
-        let last_word = self.entries.iter().rev().find(|entry| match entry.kind {
-            EntryType::TestPass | EntryType::BuildSuccess => true,
-            EntryType::BashSuccess => commands::commits(&entry.summary),
-            kind => kind.is_file_change(),
+    /// What the person and the agent said in the current task after a time.
+    fn asked(&self, task: &Task, after: i64) -> Work {
+        let story = self.story;
+        let plan = task.plan().filter(|plan| plan.at > after);
+        let earlier = story.tasks[..story.tasks.len() - 1].iter().filter(|task| task.has_results());
+        let earlier = earlier.map(|task| {
+            let fate = if task.is_committed() { " (committed)" } else { "" };
+            (task.started_at(), format!("{}{fate}", story.label(task, 120)))
         });
-        last_word.is_some_and(|entry| entry.kind.is_file_change())
-    }
-}
-
-/// The user's prompts that say more than "go on", oldest first.
-fn prompts(talk: &[Event]) -> Vec<(i64, String)> {
-    let texts =
-        talk.iter().filter(|event| event.subagent.is_none()).filter_map(|event| {
-            match &event.body {
-                Body::Prompt { text } => Some((event.at, users_words(text))),
-                Body::Stop { turn, .. } => Some((event.at, users_words(&turn.prompt))),
-                _ => None,
+        // An earlier reply counts only while the person has done no more than agree to it.
+        let answered = task
+            .turns
+            .iter()
+            .rfind(|turn| turn.is_answered || turn.request.intent != Intent::Steering);
+        let replied = answered.and_then(|turn| Some((turn.until, turn.reply.as_ref()?)));
+        let recap = story.host.recaps.last().filter(|(at, _)| *at >= task.last().at);
+        let notes = match (recap, replied) {
+            (Some((at, recap)), _) => {
+                Some((*at, format!("Recap: {}", reply::shorten(recap, REPLY_CHARS))))
             }
-        });
-    let mut prompts: Vec<_> = texts.filter(|(_, text)| recall::has_subject(text)).collect();
-    prompts.dedup_by(|later, earlier| later.1 == earlier.1);
-    prompts
+            (None, Some((at, text))) => {
+                Some((at, format!("Last reply: {}", reply::shorten(text, REPLY_CHARS))))
+            }
+            (None, None) => None,
+        };
+        Work {
+            working_on: story.goal(task, GOAL_CHARS).unwrap_or_default(),
+            plan: plan
+                .map(|plan| {
+                    format!("{} [whole: id {}]", plans::outline(&plan.content, PLAN_CHARS), plan.id)
+                })
+                .unwrap_or_default(),
+            instructions: latest(task.instructions(300), after, MOST_INSTRUCTIONS),
+            decisions: latest(task.decisions(), after, MOST_LISTED),
+            earlier_tasks: latest(earlier.collect(), after, 2),
+            notes: notes.filter(|(at, _)| *at > after).map(|(_, text)| text).unwrap_or_default(),
+            ..Work::default()
+        }
+    }
 }

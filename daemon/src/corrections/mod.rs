@@ -7,6 +7,7 @@ pub mod rules;
 
 use ctxmgr_core::api::{Confidence, ConventionCategory, Draft, Kind, Memory, PROPOSED_RULE};
 use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::prompt::{accepted_plan, read};
 use ctxmgr_core::{Error, ids, text};
 
 use crate::continuity::users_words;
@@ -23,7 +24,12 @@ pub fn propose(tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
     let (Body::Prompt { text: prompt }, None) = (&event.body, &event.subagent) else {
         return Ok(());
     };
-    let rules = rules::stated_in(prompt);
+    let typed = read(&event.origin, prompt).typed;
+    // A plan is the model's writing, and its rules are for one task.
+    if accepted_plan(&event.origin, &typed, "").is_some() {
+        return Ok(());
+    }
+    let rules = rules::stated_in(&typed);
     if rules.is_empty() {
         return Ok(());
     }
@@ -53,7 +59,8 @@ fn candidate(
     category: ConventionCategory,
 ) -> Memory {
     let title = text::one_line(rule.trim_end_matches(['.', '!']), TITLE_CHARS);
-    let details = [(PROPOSED_RULE, true.into()), ("prompt", users_words(prompt).into())];
+    let details =
+        [(PROPOSED_RULE, true.into()), ("prompt", users_words(&session.origin, prompt).into())];
     let draft = Draft { title: title.clone(), category: category.to_string(), ..Draft::default() };
     Memory {
         id: ids::short(),

@@ -1,23 +1,12 @@
-//! Picks the sentences that a person typed out of a prompt that may hold pasted text too.
+//! Picks the sentences that a person typed out of text that may hold unmarked pastes too.
 
-use ctxmgr_core::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
-
-use crate::continuity::users_words;
+use crate::continuity::without_recalled;
 
 /// Past this, a prompt is a document or a script's template, whose rules are for one task.
 const MOST_PROSE_BYTES: usize = 2_000;
 
-pub fn typed_lines(prompt: &str) -> Vec<String> {
-    if ["<command-name>", "<skill", "Base directory for this skill"]
-        .iter()
-        .any(|s| prompt.contains(s))
-    {
-        return Vec::new();
-    }
-    let mut text = prompt.to_owned();
-    remove_blocks(&mut text, "<pasted_content", "</pasted_content>");
-    remove_blocks(&mut text, RECALL_OPEN, RECALL_CLOSE);
-    let text = users_words(&text).replace('’', "'");
+pub fn typed_lines(typed: &str) -> Vec<String> {
+    let text = without_recalled(typed).replace('’', "'");
     if text.starts_with('/') || text.starts_with("You are ") {
         return Vec::new();
     }

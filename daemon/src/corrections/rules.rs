@@ -209,7 +209,6 @@ mod tests {
             "```\nAlways call init first\n```",
             "// Always call init first",
             "The log says:\nNever run as root.",
-            "<pasted_content id=\"1\">\nAlways call init first\n</pasted_content>",
             "/review always check for nulls",
             "You are a reviewer. Always answer in JSON.",
             "- Always use pnpm: yes [convention 12ab, 2026-03-01, cli]",

@@ -2,8 +2,6 @@
 
 use ctxmgr_core::api::Kind;
 use ctxmgr_core::{hosts, time};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 /// Empty fields are left out.
 pub fn address<'a>(path: &str, fields: impl Iterator<Item = (&'a str, &'a str)>) -> String {
@@ -38,8 +36,7 @@ pub trait Time {
 
     /// In the daemon's time zone, with `strftime` directives.
     fn local(&self, pattern: &str) -> String {
-        let at = Timestamp::from_millisecond(self.millis()).unwrap_or_default();
-        at.to_zoned_datetime(TimeZone::system()).strftime(pattern).to_string()
+        time::format(self.millis(), pattern)
     }
 
     fn ago(&self) -> String {

@@ -1,42 +1,106 @@
-//! What a tool call changed, in a line.
+//! Which changes can have removed an error's cause, and what each was, in a line.
 
-use ctxmgr_core::api::EntryType;
+use std::path::Path;
+
 use ctxmgr_core::event::ToolCall;
 use ctxmgr_core::text::one_line;
 
-use crate::continuity::shell::{self, program};
+use super::cause::{Cause, Lack};
+use crate::continuity::shell::{self, Simple, listed, program};
 use crate::store::timeline::Entry;
 
 const EXCERPT_CHARS: usize = 100;
 
-pub fn is_change(entry: &Entry) -> bool {
-    match entry.kind {
-        EntryType::FileEdit | EntryType::FileWrite => true,
-        kind => kind.is_pass() && shell::split(&entry.summary).iter().any(|c| is_remedy(&c.words)),
+/// How a change bears on a cause.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bearing {
+    /// It is of the right kind, and has a name from the error.
+    Named,
+    /// It is a command of the right kind.
+    Remedy,
+    /// It is an edit of the project's configuration.
+    Configuration,
+}
+
+/// `told` is the change as [`describe`] gives it.
+pub fn bearing(cause: &Cause, entry: &Entry, told: &str) -> Option<Bearing> {
+    if !entry.kind.is_file_change() {
+        return command_bearing(cause, &entry.summary).filter(|_| entry.kind.is_pass());
+    }
+    let configures = entry.files.iter().any(|file| is_configuration(file));
+    // Code that stops needing a missing package is no help the next time that it is missing.
+    let may_be_code = matches!(cause.lack, Lack::Setting | Lack::Service);
+    match cause.is_named_in(told.split_once(' ').map_or(told, |(_verb, rest)| rest)) {
+        true if configures || may_be_code => Some(Bearing::Named),
+        _ => configures.then_some(Bearing::Configuration),
     }
 }
 
-/// A command that alters files, packages or services. Others may have run without any bearing.
-fn is_remedy(words: &[String]) -> bool {
-    const PROGRAMS: &str = "rm mv cp ln mkdir touch chmod chown patch kill pkill createdb black";
-    const VERBS: &str = "install i ci add remove uninstall update upgrade sync restore tidy get \
-        clean rebuild generate migrate fmt format fix up start restart use";
-    const GIT_VERBS: &str = "checkout restore revert reset stash pull merge rebase apply submodule";
+pub fn command_bearing(cause: &Cause, line: &str) -> Option<Bearing> {
+    let commands = shell::split(line);
+    let is_named = |command: &Simple| {
+        let words = command.words.iter().chain(&command.output_to);
+        cause.is_named_in(&words.skip(1).cloned().collect::<Vec<_>>().join(" "))
+    };
+    let mut assigned = line.split_whitespace().filter_map(|word| Some(word.split_once('=')?.0));
+    let sets_it = assigned.any(|name| {
+        let is_variable = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        let finds_things = name.ends_with("PATH") || listed("NODE_OPTIONS JAVA_HOME", name);
+        is_variable && (cause.is_named_in(name) || finds_things)
+    });
+    let handles_files = |command: &Simple| {
+        listed("rm mv cp ln mkdir touch", program(&command.words[0]))
+            || command.output_to.as_deref().is_some_and(is_configuration)
+    };
+    let remedies = |command: &Simple| is_remedy(cause.lack, &command.words);
+    if sets_it || commands.iter().any(|it| (remedies(it) || handles_files(it)) && is_named(it)) {
+        return Some(Bearing::Named);
+    }
+    commands.iter().any(remedies).then_some(Bearing::Remedy)
+}
+
+/// A command of the kind that supplies what is lacking.
+fn is_remedy(lack: Lack, words: &[String]) -> bool {
+    let (programs, verbs) = match lack {
+        Lack::Package => (
+            "source . corepack",
+            "install i ci add update upgrade sync restore tidy get download rebuild use deps.get",
+        ),
+        Lack::Refresh => (
+            "createdb",
+            "install update lock sync tidy get download vendor generate migrate upgrade push create",
+        ),
+        Lack::Setting => ("source . ulimit", "config configure trust allow login"),
+        Lack::Service => {
+            ("kill pkill killall fuser ulimit", "up down start stop restart kill prune clean")
+        }
+        Lack::Permission => ("chmod chown ssh-add", "login"),
+    };
     let Some((name, rest)) = words.split_first() else { return false };
-    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let mut operands = rest.iter().filter(|word| !word.starts_with('-')).take(3);
     match program(name) {
-        "git" => operands.next().is_some_and(|verb| is_in(GIT_VERBS, verb)),
-        "sed" | "perl" => rest.iter().any(|word| word.starts_with("-i") || word == "-pi"),
-        "echo" | "grep" | "rg" | "cat" | "ls" | "find" | "which" | "man" | "curl" | "kubectl" => {
-            false
-        }
+        "git" => operands.next().is_some_and(|verb| listed("config submodule", verb)),
+        name if listed("echo grep rg cat ls find which man curl kubectl gh", name) => false,
         name => {
-            is_in(PROGRAMS, name)
-                || operands.any(|word| word.split(':').any(|part| is_in(VERBS, part)))
-                || rest.iter().any(|word| word == "--fix" || word == "--write")
+            listed(programs, name)
+                || operands.any(|word| word.split(':').any(|part| listed(verbs, part)))
         }
     }
+}
+
+fn is_configuration(file: &str) -> bool {
+    const EXTENSIONS: &str = "json jsonc toml yaml yml ini cfg conf env properties xml gradle kts \
+        mod lock csproj props cmake nix gemspec";
+    const NAMES: &str = "Makefile Dockerfile Gemfile Pipfile Podfile justfile CMakeLists.txt \
+        Package.swift mix.exs build.rs setup.py conftest.py settings.py";
+    let name = program(file);
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    !Path::new(file).is_absolute()
+        && (listed(EXTENSIONS, extension)
+            || listed(NAMES, name)
+            || name.starts_with('.')
+            || name.starts_with("requirements")
+            || name.contains(".config."))
 }
 
 /// Made from the stored call, which is redacted already.

@@ -9,10 +9,10 @@ use ctxmgr_core::ids;
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::text::one_line;
 
-use super::change;
-use super::signature::{self, Signature};
+use super::cause::{self, Cause};
+use super::change::{self, Bearing};
 use crate::app::App;
-use crate::continuity::{Stored, commands};
+use crate::continuity::{Stored, checks};
 use crate::fault::Result;
 use crate::forget::Subject;
 use crate::staleness;
@@ -21,10 +21,18 @@ use crate::store::timeline::Entry;
 use crate::store::{Db, Tx, cues, fixes, memories};
 
 /// After this long, what was changed says little about the failure.
-pub const LONGEST_ATTEMPT_MILLIS: i64 = 4 * 3_600_000;
-const MOST_FAILURES: usize = 8;
-const MOST_CHANGES: usize = 5;
-const MOST_ERROR_LINES: usize = 3;
+const LONGEST_ATTEMPT_MILLIS: i64 = 4 * 3_600_000;
+/// The same goes for this many timeline entries.
+const LONGEST_ATTEMPT: usize = 60;
+/// With more changes that could be the fix, nobody knows which one is.
+const MOST_CHANGES: usize = 4;
+
+struct Change {
+    bearing: Bearing,
+    told: String,
+    files: Vec<String>,
+    event_id: String,
+}
 
 /// Looks back from a new timeline entry, if it is a pass.
 pub fn learn(
@@ -34,17 +42,36 @@ pub fn learn(
     stored: &Stored<'_>,
     pass: &Entry,
 ) -> Result<()> {
-    if !pass.kind.is_pass() || pass.key.is_empty() || commands::only_looks(&pass.summary) {
+    if !pass.kind.is_pass() || pass.key.is_empty() {
         return Ok(());
     }
     let since = pass.at.saturating_sub(LONGEST_ATTEMPT_MILLIS);
-    let entries = fixes::attempts(tx, session.seq, &pass.key, since, stored.seq)?;
-    let mut learned = HashSet::new();
-    for at in mended(&entries, pass) {
-        let (failure, event) = (&entries[at], fixes::event(tx, entries[at].event)?);
+    let end = (pass.at, stored.seq);
+    let mut met = HashSet::new();
+    for failure in fixes::with_cause(tx, session.seq, since, pass.at)? {
+        if failure.order() > end || !checks::settles(pass, &failure) {
+            continue;
+        }
+        let event = fixes::event(tx, failure.event)?;
         let Body::ToolEnd(call) = &event.body else { continue };
-        let Some(error) = signature::of(&failure.key, &call.output) else { continue };
-        if !learned.insert(error.hash) {
+        let Some(cause) = Cause::of(&call.output) else { continue };
+        let Some(error) = cause.hash() else { continue };
+        // What was changed before the error came again did not remove it.
+        if !met.insert(error) {
+            continue;
+        }
+        let attempt = fixes::between(tx, session.seq, (failure.order(), end), LONGEST_ATTEMPT)?;
+        if attempt.len() == LONGEST_ATTEMPT
+            || attempt.iter().any(|it| checks::settles(it, &failure))
+        {
+            continue;
+        }
+        let mut changes = changes(tx, &cause, &failure, &attempt)?;
+        changes.extend(own_change(&cause, &failure, pass, &stored.event.id));
+        if changes.iter().any(|change| change.bearing == Bearing::Named) {
+            changes.retain(|change| change.bearing != Bearing::Configuration);
+        }
+        if !(1..=MOST_CHANGES).contains(&changes.len()) {
             continue;
         }
         let sources = vec![event.id.clone(), stored.event.id.clone()];
@@ -57,7 +84,7 @@ pub fn learn(
             session_id: Some(session.id.clone()),
             branch: repository.as_ref().and_then(Repository::branch),
             commit: repository.as_ref().and_then(Repository::commit),
-            ..describe(tx, failure, &error, &entries[at..], sources)?
+            ..describe(&failure, &cause, error, changes, sources)
         };
         if stored.event.is_past() {
             fix.branch.clone_from(&session.branch);
@@ -72,62 +99,56 @@ pub fn learn(
     Ok(())
 }
 
-/// The positions of the failures that this pass is the first to settle, oldest first. A command
-/// that failed after the last change passed by chance, so none of its failures count.
-fn mended(entries: &[Entry], pass: &Entry) -> Vec<usize> {
-    let settles = |pass: &Entry, failure: &Entry| {
-        pass.kind.is_pass() && commands::settles((pass.kind, &pass.key), &failure.key)
-    };
-    let Some(last_change) = entries.iter().rposition(change::is_change) else { return Vec::new() };
-    let is_mended = |at: &usize| {
-        let failure = &entries[*at];
-        failure.kind.is_failure()
-            && settles(pass, failure)
-            && !entries[*at..].iter().any(|later| settles(later, failure))
-            && !entries[last_change..].iter().any(|later| later.key == failure.key)
-    };
-    let mut found: Vec<usize> = (0..last_change).filter(is_mended).collect();
-    found.split_off(found.len().saturating_sub(MOST_FAILURES))
+/// The changes that bear on the cause, up to the first run that got past it.
+fn changes(db: &mut Db, cause: &Cause, failure: &Entry, attempt: &[Entry]) -> Result<Vec<Change>> {
+    let is_past_it = |entry: &Entry| entry.key == failure.key && entry.kind.is_failure();
+    let mut changes = Vec::new();
+    for entry in attempt.iter().take_while(|entry| !is_past_it(entry)) {
+        let event = fixes::event(db, entry.event)?;
+        let Body::ToolEnd(call) = &event.body else { continue };
+        let told = change::describe(entry, call);
+        if let Some(bearing) = change::bearing(cause, entry, &told) {
+            changes.push(Change { bearing, told, files: entry.files.clone(), event_id: event.id });
+        }
+    }
+    Ok(changes)
+}
+
+/// The passing line may bring the remedy with it, as in `npm ci && npm test`.
+fn own_change(cause: &Cause, failure: &Entry, pass: &Entry, event_id: &str) -> Option<Change> {
+    let bearing = change::command_bearing(cause, &pass.summary)?;
+    let is_new = change::command_bearing(cause, &failure.summary) != Some(bearing);
+    let told = format!("Ran it as `{}`", one_line(&pass.summary, 160));
+    is_new.then(|| Change { bearing, told, files: Vec::new(), event_id: event_id.to_owned() })
 }
 
 fn describe(
-    db: &mut Db,
     failure: &Entry,
-    error: &Signature,
-    later: &[Entry],
+    cause: &Cause,
+    error_hash: u64,
+    changes: Vec<Change>,
     mut sources: Vec<String>,
-) -> Result<Memory> {
-    let changes: Vec<&Entry> = later.iter().filter(|entry| change::is_change(entry)).collect();
-    let (earlier, shown) = changes.split_at(changes.len().saturating_sub(MOST_CHANGES));
-    let mut lines = vec![format!("`{}` passed after:", one_line(&failure.key, 120))];
-    if !earlier.is_empty() {
-        lines.push(format!("({} earlier changes)", earlier.len()));
-    }
+) -> Memory {
+    let mut lines = vec![format!("{} passed after:", checks::name(failure))];
     let mut files: Vec<String> = Vec::new();
-    for entry in shown {
-        let event = fixes::event(db, entry.event)?;
-        if let Body::ToolEnd(call) = &event.body {
-            lines.push(change::describe(entry, call));
+    for change in changes {
+        lines.push(change.told);
+        files.retain(|file| !change.files.contains(file));
+        files.extend(change.files);
+        if !sources.contains(&change.event_id) {
+            sources.push(change.event_id);
         }
-        files.retain(|file| !entry.files.contains(file));
-        files.extend(entry.files.iter().cloned());
-        sources.push(event.id);
     }
-    let rest = error.lines.iter().skip(1).take(MOST_ERROR_LINES);
-    let rest: Vec<String> = rest.map(|line| one_line(line, 100)).collect();
-    if !rest.is_empty() {
-        lines.push(format!("The error went on: {}", rest.join(" | ")));
-    }
-    let details = [("errorHash", error.hash.into()), ("sourceEvents", sources.into())];
-    Ok(Memory {
+    let details = [("errorHash", error_hash.into()), ("sourceEvents", sources.into())];
+    Memory {
         id: ids::short(),
         kind: Kind::Fix,
-        title: format!("Fix for \"{}\"", one_line(&error.lines[0], 140)),
+        title: cause::title(cause),
         content: lines.join("\n"),
         files,
         details: details.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         ..Memory::default()
-    })
+    }
 }
 
 /// A repeat replaces the text and keeps no history, so a fix holds nothing of events that it does

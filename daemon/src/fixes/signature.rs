@@ -84,15 +84,8 @@ static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
 
-pub struct Signature {
-    /// Small enough to pass through any JSON reader unchanged.
-    pub hash: u64,
-    /// The lines that it was made from, much as they were printed.
-    pub lines: Vec<String>,
-}
-
 /// `None` for a failure that printed nothing to know it by.
-pub fn of(command: &str, output: &str) -> Option<Signature> {
+pub fn of(command: &str, output: &str) -> Option<u64> {
     let all = without_noise(output);
     let is_telling = |at: &usize| {
         // A message often stands on the line below its heading.
@@ -108,12 +101,12 @@ pub fn of(command: &str, output: &str) -> Option<Signature> {
         lines = all[all.len().saturating_sub(TAIL_LINES)..].to_vec();
         essence.extend(lines.iter().map(|line| normalise(line)).chain([command.to_owned()]));
     }
-    let digest = ids::digest(Vec::from_iter(essence).join("\n"));
-    let hash = u64::from_str_radix(&digest[..12], 16).ok()?;
-    for line in lines.iter_mut().filter(|line| line.starts_with("___")) {
-        *line = line.trim_matches(['_', ' ']).to_owned();
-    }
-    (!lines.is_empty()).then_some(Signature { hash, lines })
+    (!lines.is_empty()).then(|| hash(&Vec::from_iter(essence).join("\n")))?
+}
+
+/// Small enough to pass through any JSON reader unchanged.
+pub(super) fn hash(text: &str) -> Option<u64> {
+    u64::from_str_radix(&ids::digest(text)[..12], 16).ok()
 }
 
 /// What tells errors apart in a stack frame or under quoted source is kept.
@@ -134,7 +127,7 @@ fn without_noise(output: &str) -> Vec<String> {
     plain_lines(output).filter_map(keep).collect()
 }
 
-fn normalise(line: &str) -> String {
+pub(super) fn normalise(line: &str) -> String {
     let line = IMPORTED.replace_all(line, |found: &regex::Captures| found[0].replace('/', "|"));
     let line = VARYING.iter().fold(line.into_owned(), |line, (varying, replacement)| {
         varying.replace_all(&line, *replacement).into_owned()
@@ -163,7 +156,7 @@ mod tests {
     use super::*;
 
     fn hash(output: &str) -> u64 {
-        of("run", output).unwrap().hash
+        of("run", output).unwrap()
     }
 
     #[test]
@@ -226,12 +219,6 @@ mod tests {
             assert_ne!(hash(output), hash(&output.replace(from, to)), "{output}");
         }
         assert!(of("run", "Exit code 1\n").is_none());
-    }
-
-    #[test]
-    fn an_error_is_not_named_after_a_banner() {
-        let output = "==== FAILURES ====\n____ test_total ____\nE   assert 3 == 4";
-        assert_eq!(of("pytest", output).unwrap().lines, ["test_total", "E   assert 3 == 4"]);
     }
 
     proptest! {

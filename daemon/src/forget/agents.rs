@@ -1,7 +1,5 @@
 //! Erases mail, and what agents and their users said of their work.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 
 use super::subject::leaves;
@@ -10,11 +8,7 @@ use crate::fault::Result;
 use crate::store::{Db, agents, messages};
 
 /// Returns how many messages and metadata fields went.
-pub fn sweep(
-    db: &mut Db,
-    tombstone: &Tombstone,
-    lost_prompts: &HashSet<(String, i64)>,
-) -> Result<u64> {
+pub fn sweep(db: &mut Db, tombstone: &Tombstone, is_touched: impl Fn(&str) -> bool) -> Result<u64> {
     let mut count = sweep_messages(db, tombstone)?;
     let mut after = 0;
     while let rows @ [.., last] = &agents::page(db, after)?[..] {
@@ -30,10 +24,11 @@ pub fn sweep(
             let terminal = (agent.declared_terminal)
                 .take_if(|terminal| covers(Class::History, row.meta_at, "", &json!(terminal)));
             let lost = row.meta.len() - agent.meta.len() + usize::from(terminal.is_some());
-            // The task is only a copy of a prompt, so it is not counted.
-            if lost_prompts.contains(&(row.session.id.clone(), row.task_at))
-                || covers(Class::Talk, row.task_at, &row.task, &Value::Null)
-            {
+            // The task is only a copy of what the session's events say, so it is not counted.
+            if is_touched(&row.session.id) {
+                agent.update_task(db)?;
+            }
+            if covers(Class::Talk, agent.task_at, &agent.task, &Value::Null) {
                 agent.task.clear();
             }
             if lost > 0 || agent.task != row.task {

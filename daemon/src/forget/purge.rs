@@ -8,7 +8,7 @@ use ctxmgr_core::text::one_line;
 
 use super::{Class, Needle, Rule, Subject, Tombstone, backups, mark};
 use crate::app::App;
-use crate::continuity::{handover, work};
+use crate::continuity::{handover, plans, work};
 use crate::fault::Result;
 use crate::learning::proposals;
 use crate::store::events::EventRow;
@@ -29,8 +29,6 @@ pub struct Purged {
     /// The sessions that lost something, with the times of their lost events and whether each
     /// was talk.
     touched: HashMap<String, Vec<(i64, bool)>>,
-    /// The session and time of each prompt that went.
-    prompts: HashSet<(String, i64)>,
     /// The observations that went, or lost one of their events.
     turns: HashSet<String>,
     proposals: Vec<MemoryRow>,
@@ -52,7 +50,7 @@ pub fn purge(app: &App, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged
     sweep_fixes(tx, tombstone, &mut purged)?;
     sweep_set_aside(tx, tombstone, &mut purged)?;
     super::injections::sweep(tx, tombstone)?;
-    let erased = super::agents::sweep(tx, tombstone, &purged.prompts)?;
+    let erased = super::agents::sweep(tx, tombstone, |id| purged.touched.contains_key(id))?;
     purged.others += erased;
     sweep_sessions(app, tx, tombstone, &mut purged)?;
     purged.others += super::projects::sweep(tx, tombstone)?;
@@ -200,9 +198,6 @@ fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> 
             }
             erase::event(tx, row.seq)?;
             purged.events += 1;
-            if let Body::Prompt { .. } = row.event.body {
-                purged.prompts.insert((row.event.session_id.clone(), row.event.at));
-            }
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
             let is_talk = subject.class == Class::Talk;
             match row.event.body {
@@ -222,7 +217,7 @@ fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Resul
     erase::event(tx, start.seq).map(|()| 1)
 }
 
-/// An observation goes with its prompt or reply, and a candidate with its evidence.
+/// An observation goes with its prompt or reply, and a candidate or plan with its tool calls.
 fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     for (session, lost) in purged.touched.clone() {
         for memory in memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize)? {
@@ -231,7 +226,9 @@ fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
             if within.clone().next().is_some() {
                 purged.turns.insert(memory.id.clone());
             }
-            let has_evidence = memory.draft.is_some() || proposals::is_replaced(&memory);
+            let has_evidence = memory.draft.is_some()
+                || memory.category == plans::CATEGORY
+                || proposals::is_replaced(&memory);
             if !memory.pinned
                 && within.any(|(_, is_talk)| *is_talk || has_evidence)
                 && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id)?

@@ -13,6 +13,8 @@ use crate::store::{Db, events, past};
 
 /// How far from its stop hook a reply may be written.
 const WORDLESS_STOP_MILLIS: u64 = 10_000;
+/// A hook reports a compaction's start, and a transcript its end.
+const LONGEST_COMPACTION: i64 = 10 * MINUTE;
 
 struct Report {
     seq: i64,
@@ -24,6 +26,7 @@ struct Report {
 
 #[derive(Default)]
 pub struct Hooked {
+    session: i64,
     span: Option<(i64, i64)>,
     unpaired: Vec<Report>,
 }
@@ -32,7 +35,7 @@ impl Hooked {
     pub fn of(db: &mut Db, session: &SessionRow) -> Result<Self> {
         let rows = past::hooked_ends(db, session.seq)?;
         let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
-            return Ok(Self::default());
+            return Ok(Self { session: session.seq, ..Self::default() });
         };
         let (from, mut until) = (first.event.at, last.event.at);
         if session.ended_at.is_none() && !work::has_died(session) && time::now() - until < HOUR {
@@ -51,11 +54,23 @@ impl Hooked {
             likeness: likenesses(&row.event).into_iter().next(),
             is_wordless_stop: matches!(&row.event.body, Body::Stop { turn, .. } if turn.response.is_empty()),
         });
-        Ok(Self { span: Some((from, until)), unpaired: unpaired.collect() })
+        Ok(Self { session: session.seq, span: Some((from, until)), unpaired: unpaired.collect() })
     }
 
     /// Whether hooks have this event. Each of theirs stands for only one, in later imports too.
     pub fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
+        let (earliest, latest) =
+            (event.at.saturating_sub(LONGEST_COMPACTION), event.at.saturating_add(MINUTE));
+        match event.body {
+            // It has no text to keep out, and a hook gives it the same id.
+            Body::Rewind { .. } => return Ok(false),
+            Body::PreCompact { .. } | Body::PostCompact { .. }
+                if past::has_hooked_compaction(db, self.session, earliest, latest)? =>
+            {
+                return Ok(true);
+            }
+            _ => {}
+        }
         let Some((from, until)) = self.span else { return Ok(false) };
         let is_within = (from..=until).contains(&event.at);
         let likeness = likenesses(event).into_iter().next();

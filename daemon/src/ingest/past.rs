@@ -13,14 +13,14 @@ use ctxmgr_core::time;
 use super::hooked::Hooked;
 use super::{fingerprint, new_session};
 use crate::app::App;
-use crate::continuity::{Stored, handover, label, likenesses, observe, timeline};
+use crate::continuity::{Stored, handover, label, likenesses, remember, rewind, timeline};
+use crate::corrections;
 use crate::fault::Result;
 use crate::forget::Subject;
 use crate::identity::{self, Place, bind};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::timeline::Entry;
 use crate::store::{Tx, events, past, projects};
-use crate::{corrections, fixes};
 
 /// A rule in an older prompt is not put up for review.
 const RULE_AGE: i64 = 7 * time::DAY;
@@ -83,7 +83,17 @@ pub async fn stretch(
             None => sessions::save(tx, &mut session)?,
         }
         store(app, tx, &SessionRow { branch, ..session.clone() }, &events)?;
+        let label = session.label.clone();
+        let times = events.iter().map(|event| event.at);
+        let times = times.fold((i64::MAX, i64::MIN), |(from, to), at| (from.min(at), to.max(at)));
+        rewind::apply(tx, &mut session, times)?;
+        if session.label != label {
+            sessions::save(tx, &mut session)?;
+        }
         report.imported += events.len() as u64;
+    }
+    if session.seq != 0 && session.project_id.is_none() && session.dismissed_at.is_none() {
+        report.unplaced = Some(session.cwd.clone());
     }
     if is_last && session.ended_at.is_some() && session.snapshot_at < session.last_activity_at {
         handover::store_snapshot(app, tx, &mut session)?;
@@ -130,7 +140,9 @@ fn admit(
             report.forgotten += 1;
         } else if hooked.absorb(tx, &event)? {
             skip(&mut report.skipped, HOOKED, 1);
-        } else if session.uncaptured_until >= Some(event.at) {
+        } else if session.uncaptured_until >= Some(event.at)
+            && !matches!(event.body, Body::Rewind { .. })
+        {
             skip(&mut report.skipped, OFF_THE_RECORD, 1);
         } else {
             admitted.push(event);
@@ -155,6 +167,8 @@ fn extend(session: &mut SessionRow, events: &[Redacted<Event>], branch: &Option<
     if session.seq == 0 || session.ended_at.is_some() {
         session.ended_at = Some(session.last_activity_at);
     }
+    // What is added may lie before the session's end, and still change its state.
+    session.snapshot_at = session.snapshot_at.min(session.last_activity_at.saturating_sub(1));
     session.event_count += events.len() as i64;
 }
 
@@ -169,18 +183,10 @@ fn store(app: &App, tx: &mut Tx, session: &SessionRow, events: &[Redacted<Event>
         }
         stored.push((event, seq, entry));
     }
-    let earliest = events.iter().map(|event| event.at).min().unwrap_or_default();
-    let failed = past::failed_keys(tx, session.seq, earliest - fixes::LONGEST_ATTEMPT_MILLIS)?;
     for (event, seq, entry) in stored {
-        match (&event.body, &entry) {
-            (_, Some(entry)) if failed.iter().any(|key| key.starts_with(&entry.key)) => {
-                fixes::learn(app, tx, session, &Stored { seq, project, event }, entry)?;
-            }
-            (Body::Stop { .. }, _) => observe::stop(app, tx, session, event)?,
-            (Body::Prompt { .. }, _) if time::now() - event.at < RULE_AGE => {
-                corrections::propose(tx, session, event)?;
-            }
-            _ => {}
+        remember(app, tx, session, &Stored { seq, project, event }, entry.as_ref())?;
+        if time::now() - event.at < RULE_AGE {
+            corrections::propose(tx, session, event)?;
         }
     }
     Ok(())

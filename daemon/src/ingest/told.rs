@@ -6,7 +6,7 @@ use ctxmgr_core::ids;
 use ctxmgr_core::redact::Redacted;
 
 use crate::app::App;
-use crate::continuity::{Derive, observe, transcripts};
+use crate::continuity::{Derive, observe, rewind, transcripts};
 use crate::fault::{Result, contained};
 use crate::forget::Subject;
 use crate::store::sessions::{self, SessionRow};
@@ -32,10 +32,11 @@ pub async fn step(app: &App) -> Result<bool> {
 
     let mut tx = app.store.begin(Durability::Logged).await?;
     if let Some(session) = sessions::get(&mut tx, &transcript.session_id)? {
+        let rewound = rewind::Rewound::of(&mut tx, session.seq)?;
         for (turn, from, until) in finished {
             let until = until.unwrap_or(session.last_activity_at);
             let from = from.unwrap_or(until);
-            if session.uncaptured_until < Some(from) {
+            if session.uncaptured_until < Some(from) && !rewound.covers(until) {
                 tx.begin_step()?;
                 let outcome = if hosts::habits(&session.origin).turns == Turns::FromTranscript {
                     contained(store_stop(app, &mut tx, &session, turn, (from, until))).await

@@ -6,7 +6,7 @@ use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::{Error, ErrorKind, hosts, ids, text, time};
 use serde_json::json;
 
-use super::{Scope, knowledge, save, sessions};
+use super::{Scope, knowledge, save, sessions, tasks};
 use crate::continuity::{Derive, work};
 use crate::fault::Result;
 use crate::ingest;
@@ -194,6 +194,10 @@ pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<H
         file: op.file.as_deref().filter(|file| !file.is_empty()),
         limit: op.limit.unwrap_or(20),
     };
+    if op.kind == Some(Records::Tasks) || op.since.is_some() || op.until.is_some() {
+        let tasks = Some(tasks::find(db, &op, &wanted)?);
+        return Ok(HistoryMatches { tasks, ..HistoryMatches::default() });
+    }
     let wants = |records| op.kind.is_none_or(|kind| kind == Records::All || kind == records);
     let decisions = memories::find(db, Kind::Decision, &wanted)?;
     let snapshots = memories::find(db, Kind::Snapshot, &wanted)?;

@@ -229,6 +229,7 @@ async fn session(tx: &mut Tx, record: Record) -> Result<Outcome> {
     if let Some(earlier) = &session.continues {
         sessions::note_takeover(tx, &session.id, earlier)?;
     }
+    sessions::mark_done(tx, &session.id, session.done_at)?;
     if let Some(at) = session.uncaptured_until {
         sessions::note_uncaptured(tx, &session.id, at)?;
     }

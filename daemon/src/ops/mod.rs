@@ -24,6 +24,7 @@ mod scope;
 mod search;
 mod sessions;
 pub mod system;
+mod tasks;
 mod team;
 mod why;
 
@@ -105,6 +106,7 @@ operations! {
         MemoryHistory => knowledge::history.await,
         PreviewContext => search::preview.await,
         Search => search::search.await,
+        ShowSession => tasks::show,
     }
     writes {
         AddInstructions => instructions::add.await,
@@ -122,6 +124,7 @@ operations! {
         LearnWorkingNote => save::working_note.await,
         LogDecision => history::log_decision.await,
         LogEntry => history::log_entry.await,
+        MarkDone => tasks::mark_done,
         MarkMemory => why::mark.await,
         MoveCard => folders::move_card.await,
         Reindex => system::reindex,

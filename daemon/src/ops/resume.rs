@@ -6,8 +6,8 @@ use ctxmgr_core::time::{self, DAY};
 
 use super::pulse::PULSE_SPAN;
 use super::{Scope, history, sessions};
-use crate::continuity::handover;
 use crate::continuity::work::{self, State};
+use crate::continuity::{handover, recap};
 use crate::fault::Result;
 use crate::store::sessions::SessionRow;
 use crate::store::{self, Db, Durability, Reach, Wanted, alerts, memories};
@@ -87,6 +87,7 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         recent_decisions: history::recent_decisions(db, &reach, 10)?,
         previous_session_summary: chosen.filter(|_| !is_own).or(others.first()).map(summary),
         other_sessions: also_open.take(5).map(summary).collect(),
+        finished_tasks: recap::finished(db, project.as_deref(), None)?,
         pattern_alerts: alerts::of_project(
             db,
             project.as_deref().unwrap_or_default(),

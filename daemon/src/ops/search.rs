@@ -2,13 +2,14 @@ use std::collections::HashSet;
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::{INJECTED_CHARS, TURN_TEXT_BYTES};
-use ctxmgr_core::{Error, text, time};
+use ctxmgr_core::{text, time};
 use serde_json::Value;
 
 use super::Scope;
 use crate::app::App;
-use crate::continuity::handover;
+use crate::continuity::briefing;
 use crate::fault::Result;
+use crate::language::Request;
 use crate::recall::compose::Item;
 use crate::recall::search::{self, Match, Ranking, UNHURRIED};
 use crate::recall::{Asked, Injection, similar};
@@ -21,23 +22,15 @@ const SNIPPET_BYTES: usize = 240;
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let words = scope.app.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
-    let period = |field: &str, given: &Option<String>| {
-        let fault = || {
-            Error::invalid(
-                format!("`{field}` is not a time"),
-                "Give 2026-03-01, an RFC 3339 time, or an age such as 7d.",
-            )
-        };
-        given.as_deref().map(|text| time::parse_period(text).ok_or_else(fault)).transpose()
-    };
+    let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
     let filter = Filter {
         reach: &reach,
         kinds: op.kinds,
         file: op.file.as_deref(),
         origin: op.origin.as_deref(),
         branch: op.branch.as_deref(),
-        since: period("since", &op.since)?.map(|(first, _)| first),
-        until: period("until", &op.until)?.map(|(_, last)| last),
+        since,
+        until,
         among: None,
     };
     let limit = op.limit.unwrap_or(10) as usize;
@@ -49,6 +42,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     let results = excerpted.map(|(excerpt, Match { row, score: share, assessment, .. })| Hit {
         validity: assessment.validity,
         snippet: text::one_line(&excerpt, usize::MAX),
+        date: time::local_rfc3339(row.memory.updated),
         replaced_by: row.memory.detail("replacedBy"),
         wrong: row.memory.wrong,
         id: row.memory.id,
@@ -66,7 +60,8 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let settings = scope.app.settings();
     let project = scope.project(db, op.project.as_deref()).await?;
     let prompt = settings.redactor.clipped(&op.prompt, TURN_TEXT_BYTES);
-    let asked = Asked { text: &prompt, session: None, patience: UNHURRIED };
+    let request = Request::of(&prompt);
+    let asked = Asked { text: &prompt, request: &request, session: None, patience: UNHURRIED };
     let mut injection = Injection::choose(
         scope.app,
         db,
@@ -79,8 +74,11 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     let mut budgets = injection.budgets(&settings);
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
-    injection
-        .surround(Vec::new(), handover::offer(db, enabled.as_deref(), None)?.into_iter().collect());
+    if let Some(project) = &enabled {
+        let recap = briefing::recap_for(db, project, &request, true, time::now())?;
+        let earlier = briefing::earlier_work(db, project, None)?;
+        injection.surround(recap.into_iter().collect(), earlier);
+    }
     let text = injection.text();
     budgets.push(Budget { name: "bytes".to_owned(), used: text.len(), limit: INJECTED_CHARS });
     let mut items = Vec::new();

@@ -69,8 +69,11 @@ pub fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     Ok(matches.pop().ok_or_else(|| unknown(id))?)
 }
 
-fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
+pub fn listed(db: &mut Db, id: &str) -> Result<Session> {
     let filter = Filter { id: Some(id), ..Filter::new(&Reach::Everything, 1) };
-    let session = sessions::list(db, filter)?.pop().ok_or_else(|| unknown(id))?;
-    Ok(SessionChange { session, moved_captures })
+    Ok(sessions::list(db, filter)?.pop().ok_or_else(|| unknown(id))?)
+}
+
+fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
+    Ok(SessionChange { session: listed(db, id)?, moved_captures })
 }

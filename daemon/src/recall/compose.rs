@@ -47,13 +47,14 @@ impl Item {
             crate::team::ORIGIN => ctxmgr_core::markdown::wording(memory)[..8].to_owned(),
             _ => memory.revision.to_string(),
         };
+        let separator = if memory.title.is_empty() { "" } else { ": " };
         Self {
             id: memory.id.clone(),
             key: format!("{}@{version}", memory.id),
             tier,
             reason,
             is_card: memory.kind == Kind::Card,
-            text: bullet(&format!("{}: {} [{source}]", memory.title, content.trim())),
+            text: bullet(&format!("{}{separator}{} [{source}]", memory.title, content.trim())),
             brief: bullet(&format!("{} [{source}; read by id]", text::one_line(&memory.title, 80))),
         }
     }

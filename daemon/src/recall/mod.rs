@@ -1,8 +1,11 @@
 //! Finding memories, and choosing what a session is told.
 
 pub mod compose;
+mod excerpt;
 mod fusion;
+mod gate;
 pub mod leases;
+pub mod notice;
 mod prompt;
 mod query;
 pub mod receipt;
@@ -27,7 +30,6 @@ use crate::store::projects::ProjectRow;
 use crate::store::{Db, Reach};
 use compose::{Frame, Item};
 pub use prompt::Asked;
-pub use query::has_subject;
 
 const TOP_TOOL_HINTS: usize = 5;
 

@@ -3,12 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use crate::language::is_steering_stem;
 use crate::terms::{self, Form, Term};
 
 /// Of a pasted log, the start and end say what it is about.
-const MOST_LOOKED_UP: usize = 128;
+const MOST_LOOKED_UP: usize = TermSet::BITS as usize;
 const MOST_SEARCHED: usize = 32;
 const SHORT_QUERY_WEIGHT: f64 = 10.0;
+
+/// Some of a query's terms, as one bit each.
+pub type TermSet = u128;
 
 pub struct Query {
     terms: Vec<Weighted>,
@@ -93,6 +97,25 @@ impl Query {
         format!("{}{}{}", mark(start > 0), text[start..end].trim(), mark(end < text.len()))
     }
 
+    pub fn has(&self, stem: &str) -> bool {
+        self.terms.iter().any(|each| each.term.text == stem)
+    }
+
+    pub fn found_in(&self, text: &str) -> TermSet {
+        let mut found = 0;
+        terms::scan(text, |term| {
+            let place = self.terms.iter().position(|each| each.term.text == term.text);
+            found |= place.map_or(0, |place| 1 << place);
+        });
+        found
+    }
+
+    /// The part of the query's weight that these terms have.
+    pub fn share(&self, terms: TermSet) -> f64 {
+        let chosen = self.terms.iter().enumerate().filter(|(place, _)| terms & (1 << place) != 0);
+        chosen.map(|(_, each)| each.weight).sum::<f64>() / self.weight().max(f64::MIN_POSITIVE)
+    }
+
     fn weight(&self) -> f64 {
         self.terms.iter().map(|weighted| weighted.weight).sum()
     }
@@ -153,20 +176,8 @@ impl Query {
     }
 }
 
-/// Whether a prompt says more than "yes, go on".
-pub fn has_subject(text: &str) -> bool {
-    terms::for_query(&text[..text.floor_char_boundary(2000)]).iter().any(is_subject)
-}
-
-/// False for the stems with which people steer an agent, whatever the subject.
-#[rustfmt::skip]
 fn is_subject(term: &Term) -> bool {
-    matches!(term.form, Form::Word | Form::Mended) && !matches!(term.text.as_str(),
-        "ahead" | "continu" | "done" | "explain" | "fine" | "get" | "give" | "go" | "good" | "great"
-        | "hello" | "help" | "hi" | "know" | "let" | "like" | "look" | "make" | "need" | "next"
-        | "nice" | "ok" | "okay" | "one" | "pleas" | "proceed" | "right" | "see" | "show" | "sure"
-        | "tell" | "thank" | "thing" | "think" | "tri" | "use" | "want" | "way" | "work" | "yeah"
-        | "yes")
+    matches!(term.form, Form::Word | Form::Mended) && !is_steering_stem(&term.text)
 }
 
 #[cfg(test)]

@@ -43,8 +43,8 @@ pub struct Ranking {
     pub query: Query,
     /// Best first, and somewhat more than were asked for.
     pub matches: Vec<Match>,
-    /// How many curated and how many captured memories were searched; 0 without a model.
-    pub searched: [usize; 2],
+    /// How many curated memories were searched; 0 without a model.
+    pub searched: usize,
 }
 
 impl Match {
@@ -94,7 +94,7 @@ pub async fn search(
     let mut matches: Vec<Match> = fused.into_iter().filter_map(with_row).collect();
     lift_sessions(&mut matches);
     rank(&mut matches);
-    Ok(Ranking { query, matches, searched })
+    Ok(Ranking { query, matches, searched: searched[0] })
 }
 
 /// Ranks again, with the stale and replaced lower.

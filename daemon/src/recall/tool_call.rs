@@ -15,12 +15,13 @@ use super::receipt;
 use crate::app::App;
 use crate::continuity::{shell, timeline};
 use crate::fault::Result;
-use crate::fixes::signature;
+use crate::fixes::{self, Cause, signature};
 use crate::staleness::{self, Checkout, Patience};
 use crate::store::memories::MemoryRow;
 use crate::store::sessions::SessionRow;
 use crate::store::{cues, deliveries, projects};
 
+const MOST_CAUSES: usize = 5;
 const MOST_FILES: usize = 8;
 
 /// What a lookup found. With `paths`, a memory counts only if it is about one of them.
@@ -152,11 +153,18 @@ async fn fix(
     if !matches!(activity::action(call), Some(Action::Shell(_))) {
         return Ok(None);
     }
-    let failure = timeline::entry(session, event).filter(|entry| entry.kind.is_failure());
-    let Some(error) = failure.and_then(|entry| signature::of(&entry.key, &call.output)) else {
-        return Ok(None);
-    };
-    let row = cues::fix_of(&mut *app.store.read().await?, Some(project), error.hash)?;
-    let rows = row.into_iter().collect();
+    let failure = timeline::entry(session, event).filter(|entry| entry.ran.has_cause);
+    let Some(failure) = failure else { return Ok(None) };
+    // A fix is stored under its cause, or by release 0.1.0 under the whole error.
+    let causes: Vec<u64> =
+        Cause::all_in(&call.output).take(MOST_CAUSES).filter_map(|cause| cause.hash()).collect();
+    let mut db = app.store.read().await?;
+    let mut row = None;
+    for error in causes.into_iter().chain(signature::of(&failure.key, &call.output)) {
+        if row.is_none() {
+            row = cues::fix_of(&mut db, Some(project), error)?;
+        }
+    }
+    let rows = row.into_iter().filter(|row| fixes::is_specific(&row.memory)).collect();
     Ok(Some(Cued { rows, paths: None, reason: "fixed this error before".to_owned() }))
 }

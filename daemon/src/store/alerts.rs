@@ -2,29 +2,42 @@ use ctxmgr_core::api::{Alert, AlertType};
 use ctxmgr_core::time;
 
 use super::sessions::SessionRow;
-use super::sql::params;
+use super::sql::{columns, params};
+use super::timeline::Entry;
 use super::{Db, Reach};
 use crate::fault::Result;
 
-pub fn raise(db: &mut Db, event: i64, kind: AlertType, key: &str, message: &str) -> Result<()> {
-    let sql = "INSERT INTO alerts (event, session, at, type, key, message)
-         SELECT seq, session, at, ?, ?, ? FROM events WHERE seq = ?";
-    db.run(sql, params![kind.as_str(), key, message, event])?;
+/// Only an alert that `interrupts` is told to the agent.
+pub fn raise(
+    db: &mut Db,
+    event: i64,
+    (kind, key): (AlertType, &str),
+    message: &str,
+    interrupts: bool,
+) -> Result<()> {
+    let sql = "INSERT INTO alerts (event, session, at, type, key, message, interrupts)
+         SELECT seq, session, at, ?, ?, ?, ? FROM events WHERE seq = ?";
+    db.run(sql, params![kind.as_str(), key, message, interrupts, event])?;
     Ok(())
 }
 
-/// The failure alerts up to a time in this session or on its branch, with their keys, as far as
-/// those begin with `key`.
-pub fn failures_near(
-    db: &mut Db,
-    session: &SessionRow,
-    key: &str,
-    until: i64,
-) -> Result<Vec<(i64, String)>> {
-    let sql = "SELECT a.seq, a.key FROM alerts a CROSS JOIN sessions s ON s.seq = a.session
-         WHERE a.type = 'repeated_failure' AND a.key BETWEEN ?1 AND ?1 || char(0x10FFFF) AND a.at <= ?2
-           AND (s.seq = ?3 OR (s.project_id = ?4 AND s.branch IS ?5))";
-    db.all(sql, params![key, until, session.seq, session.project_id, session.branch])
+/// A `repeated_failure` alert, with the failure that raised it.
+pub struct Repeated {
+    pub alert: i64,
+    pub session: i64,
+    pub failure: Entry,
+}
+
+columns! { Repeated: alert, session, failure as flatten }
+
+/// Those of the week before a time, in this session or on its branch.
+pub fn failures_near(db: &mut Db, session: &SessionRow, until: i64) -> Result<Vec<Repeated>> {
+    let sql = "SELECT a.seq AS alert, t.* FROM alerts a INDEXED BY alerts_of_failures
+         CROSS JOIN sessions s ON s.seq = a.session CROSS JOIN timeline t ON t.event = a.event
+         WHERE a.type = 'repeated_failure' AND a.at BETWEEN ? AND ?
+           AND (s.seq = ? OR (s.project_id = ? AND s.branch IS ?))";
+    let since = until.saturating_sub(7 * time::DAY);
+    db.all(sql, params![since, until, session.seq, session.project_id, session.branch])
 }
 
 pub fn remove(db: &mut Db, alert: i64) -> Result<()> {
@@ -46,7 +59,8 @@ pub fn remove_told(db: &mut Db, reach: &Reach, session: Option<&str>, before: i6
 }
 
 pub fn untold(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
-    let sql = "SELECT seq, message FROM alerts WHERE session = ? AND NOT told ORDER BY seq LIMIT 3";
+    let sql = "SELECT seq, message FROM alerts
+         WHERE session = ? AND interrupts AND NOT told ORDER BY seq LIMIT 3";
     db.all(sql, params![session])
 }
 

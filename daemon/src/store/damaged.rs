@@ -17,7 +17,7 @@ pub fn parts(database: &Path) -> [PathBuf; 4] {
 
 /// A path in `folder` that tells the time and is not taken.
 pub fn dated(folder: &Path, prefix: &str, suffix: &str) -> PathBuf {
-    let stem = format!("{prefix}-{}", time::format(time::now(), "%Y%m%d-%H%M%S"));
+    let stem = format!("{prefix}-{}", time::format_utc(time::now(), "%Y%m%d-%H%M%S"));
     let mut path = folder.join(format!("{stem}{suffix}"));
     for number in 2.. {
         if !path.exists() {

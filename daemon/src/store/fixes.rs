@@ -8,29 +8,27 @@ use super::sql::{Json, params};
 use super::timeline::Entry;
 use crate::fault::Result;
 
-/// A session's entries from the first failure whose key begins with `key` and that no pass of
-/// `key` has followed, up to the event `pass`. Oldest first, and the last 200 at most.
-pub fn attempts(db: &mut Db, session: i64, key: &str, since: i64, pass: i64) -> Result<Vec<Entry>> {
-    // Most commands have never failed, and this tells so without walking the session.
-    let sql = "SELECT EXISTS (SELECT 1 FROM timeline INDEXED BY timeline_failures
-         WHERE session = ?1 AND key BETWEEN ?2 AND ?2 || char(0x10FFFF) AND at >= ?3
-           AND type IN ('bash_failure', 'test_fail', 'build_failure'))";
-    if !db.one::<bool>(sql, params![session, key, since])? {
-        return Ok(Vec::new());
-    }
-    let sql = "SELECT * FROM timeline WHERE session = ?1 AND event <> ?4
-           AND at <= (SELECT at FROM timeline WHERE event = ?4)
-           AND at >= (
-             SELECT min(at) FROM timeline WHERE session = ?1 AND instr(key, ?2) = 1
-               AND type IN ('bash_failure', 'test_fail', 'build_failure')
-               AND at >= coalesce((
-                 SELECT max(at) FROM timeline WHERE session = ?1 AND at >= ?3 AND key = ?2
-                   AND event <> ?4 AND at <= (SELECT at FROM timeline WHERE event = ?4)
-                   AND type IN ('bash_success', 'test_pass', 'build_success')), ?3))
-         ORDER BY at DESC, event DESC LIMIT 200";
-    let mut entries: Vec<Entry> = db.all(sql, params![session, key, since, pass])?;
-    entries.reverse();
-    Ok(entries)
+/// A session's latest failures between two times whose error names a cause. Newest first.
+pub fn with_cause(db: &mut Db, session: i64, since: i64, until: i64) -> Result<Vec<Entry>> {
+    let sql = "SELECT * FROM timeline INDEXED BY timeline_causes
+         WHERE session = ? AND at BETWEEN ? AND ? AND ran ->> 'hasCause'
+         ORDER BY at DESC, event DESC LIMIT 16";
+    db.all(sql, params![session, since, until])
+}
+
+/// A session's first entries after a failure and before a pass, oldest first. Both are given by
+/// their [`Entry::order`].
+pub fn between(
+    db: &mut Db,
+    session: i64,
+    (failure, pass): ((i64, i64), (i64, i64)),
+    limit: usize,
+) -> Result<Vec<Entry>> {
+    let sql = "SELECT * FROM timeline INDEXED BY timeline_by_session
+         WHERE session = ?1 AND at BETWEEN ?2 AND ?4
+           AND (at, event) > (?2, ?3) AND (at, event) < (?4, ?5)
+         ORDER BY at, event LIMIT ?6";
+    db.all(sql, params![session, failure.0, failure.1, pass.0, pass.1, limit as i64])
 }
 
 pub fn event(db: &mut Db, seq: i64) -> Result<Event> {

@@ -283,6 +283,22 @@ pub fn injectable_of_session(
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
+/// What a session has saved or changed since a time, without content.
+pub fn changed_in_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Memory>> {
+    let sql = select!(content = "''", "WHERE m.session_id = ? AND +m.updated >= ? ORDER BY m.seq");
+    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, since])?;
+    Ok(rows.into_iter().map(|row| row.memory).collect())
+}
+
+/// How many of its project's memories of the same kind are newer, counted up to `most`.
+pub fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<usize> {
+    let sql = "SELECT count(*) FROM
+        (SELECT 1 FROM memories WHERE project_id = ? AND kind = ? AND updated > ? LIMIT ?)";
+    let (kind, updated) = (row.memory.kind.as_str(), row.memory.updated);
+    let count: i64 = db.one(sql, params![row.project_id, kind, updated, most as i64])?;
+    Ok(count as usize)
+}
+
 /// Newest first.
 pub fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
     let (everything, project) = wanted.reach.binds();

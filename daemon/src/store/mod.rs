@@ -29,6 +29,7 @@ mod readers;
 pub mod rules;
 pub mod sessions;
 mod sql;
+pub mod story;
 pub mod team;
 pub mod timeline;
 mod transaction;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use ctxmgr_core::event::{Event, FROM_TRANSCRIPT};
 
 use super::Db;
+use super::memories::{MemoryRow, select};
 use super::sql::{Json, columns, params};
 use crate::fault::Result;
 
@@ -46,9 +47,26 @@ pub fn pair(db: &mut Db, id: &str, hooked: i64) -> Result<()> {
     Ok(())
 }
 
-/// The commands that have failed in a session since a time.
-pub fn failed_keys(db: &mut Db, session: i64, since: i64) -> Result<Vec<String>> {
-    let sql = "SELECT DISTINCT key FROM timeline WHERE session = ? AND at >= ?
-           AND type IN ('bash_failure', 'test_fail', 'build_failure')";
-    db.all(sql, params![session, since])
+/// The start and end of each of a session's rewinds before a time.
+pub fn rewinds(db: &mut Db, session: i64, before: i64) -> Result<Vec<(i64, i64)>> {
+    let sql = "SELECT event ->> 'since', at FROM events INDEXED BY events_from_host
+         WHERE session = ? AND at < ? AND type IN ('summary', 'rewind', 'post-compact')
+           AND +type = 'rewind'";
+    db.all(sql, [session, before])
+}
+
+/// The observations and decisions that a session made between two times.
+pub fn derived_between(db: &mut Db, session: &str, from: i64, to: i64) -> Result<Vec<MemoryRow>> {
+    let sql = select!(
+        "WHERE m.session_id = ? AND m.kind IN ('observation', 'decision')
+           AND m.created BETWEEN ? AND ?"
+    );
+    db.all(sql, params![session, from, to])
+}
+
+/// Whether a hook reported a compaction of the session between two times.
+pub fn has_hooked_compaction(db: &mut Db, session: i64, from: i64, to: i64) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at BETWEEN ? AND ?
+                        AND type = 'pre-compact' AND hook_source <> 'transcript')";
+    db.one(sql, [session, from, to])
 }

@@ -28,6 +28,9 @@ pub struct SessionRow {
     pub died: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
+    /// Written by [`mark_done`] alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done_at: Option<i64>,
     #[serde(skip)]
     pub process: Option<String>,
     #[serde(skip)]
@@ -69,7 +72,7 @@ columns! {
     SessionRow: seq, id, project_id, origin, label, cwd, branch, started_at, last_activity_at,
     ended_at, dismissed_at, compacted_at, event_count, process, died, owed_state, owed_alerts,
     entries_since_snapshot, snapshot_at, uncaptured_until, continues, phase, queued_mail,
-    sole_source
+    sole_source, done_at
 }
 
 pub fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
@@ -273,5 +276,10 @@ pub fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String
 pub fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
     let sql = "UPDATE sessions SET continues = ? WHERE id = ?";
     db.run(sql, params![earlier, id])?;
+    Ok(())
+}
+
+pub fn mark_done(db: &mut Db, id: &str, at: Option<i64>) -> Result<()> {
+    db.run("UPDATE sessions SET done_at = ? WHERE id = ?", params![at, id])?;
     Ok(())
 }

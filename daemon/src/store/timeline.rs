@@ -1,3 +1,5 @@
+mod ran;
+
 use ctxmgr_core::api::{EntryType, HotFile, TimelineEntry};
 use ctxmgr_core::hosts::activity::TodoChange;
 use ctxmgr_core::time;
@@ -6,6 +8,7 @@ use super::sessions::SessionRow;
 use super::sql::{FromRow, Json, Row, columns, params};
 use super::{Db, Wanted};
 use crate::fault::Result;
+pub use ran::{Check, Ecosystem, Effect, Named, Outcome, Purpose, Ran, Scope};
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -18,12 +21,13 @@ pub struct Entry {
     pub detail: String,
     pub files: Vec<String>,
     pub todos: Vec<TodoChange>,
+    pub ran: Ran,
 }
 
 impl Entry {
     pub fn new(at: i64, kind: EntryType, summary: String) -> Self {
-        let (key, detail, files, todos) = Default::default();
-        Self { event: 0, at, kind, key, summary, detail, files, todos }
+        let (key, detail, files, todos, ran) = Default::default();
+        Self { event: 0, at, kind, key, summary, detail, files, todos, ran }
     }
 
     /// By time, and within one millisecond by arrival.
@@ -43,10 +47,12 @@ impl FromRow for Entry {
             detail: row.get("detail")?,
             files: row.get::<_, Json<_>>("files")?.0,
             todos: row.get::<_, Json<_>>("todos")?.0,
+            ran: row.get::<_, Option<Json<_>>>("ran")?.map(|ran| ran.0).unwrap_or_default(),
         })
     }
 }
 
+/// Replaces what was derived from the event before.
 pub fn insert(
     db: &mut Db,
     event: i64,
@@ -55,7 +61,7 @@ pub fn insert(
     entry: &Entry,
 ) -> Result<()> {
     db.run(
-        "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             event,
             session,
@@ -66,48 +72,52 @@ pub fn insert(
             entry.summary,
             entry.detail,
             Json(&entry.files),
-            Json(&entry.todos)
+            Json(&entry.todos),
+            (entry.ran != Ran::default()).then_some(Json(&entry.ran))
         ],
     )?;
     Ok(())
 }
 
 /// Oldest first, without what a later entry of the same command or file makes redundant.
+/// The latest commands that checked or changed the code are all there, since their order matters.
 pub fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline WHERE event IN (
              SELECT event FROM (
                  SELECT event, at, row_number() OVER (PARTITION BY key, files ORDER BY at DESC, event DESC) AS age
                  FROM timeline WHERE session = ?1 AND type <> 'todo_update')
              WHERE age = 1 ORDER BY at DESC LIMIT 500)
+           OR event IN (
+             SELECT event FROM timeline WHERE session = ?1 AND ran IS NOT NULL
+             ORDER BY at DESC LIMIT 300)
          UNION ALL SELECT * FROM timeline WHERE session = ?1 AND type = 'todo_update'
          ORDER BY at, event";
     db.all(sql, params![session])
 }
 
-/// Passes since a time whose key is the first words of this one, in this session or on its branch. Newest first.
-pub fn passes_like(db: &mut Db, session: &SessionRow, key: &str, since: i64) -> Result<Vec<Entry>> {
-    let beginnings: Vec<&str> =
-        key.match_indices(' ').map(|(at, _)| &key[..at]).chain([key]).collect();
-    let sql = "SELECT t.* FROM json_each(?3) CROSS JOIN timeline t INDEXED BY timeline_passes ON t.key = value
-         CROSS JOIN sessions s ON s.seq = t.session
-         WHERE t.project_id IS ?1 AND t.at >= ?2 AND t.type IN ('bash_success', 'test_pass', 'build_success')
-           AND t.key <> '' AND (s.seq = ?4 OR (?1 IS NOT NULL AND s.branch IS ?5))
-         ORDER BY t.at DESC, t.event DESC LIMIT 50";
-    db.all(sql, params![session.project_id, since, Json(beginnings), session.seq, session.branch])
+/// The latest commands since a time that checked or changed the code, in the project's other
+/// sessions on this branch. Newest first.
+pub fn runs_nearby(db: &mut Db, session: &SessionRow, since: i64) -> Result<Vec<Entry>> {
+    let sql = "SELECT t.* FROM timeline t INDEXED BY timeline_runs CROSS JOIN sessions s ON s.seq = t.session
+         WHERE t.project_id = ? AND t.at >= ? AND t.ran IS NOT NULL AND s.seq <> ? AND s.branch IS ?
+         ORDER BY t.at DESC LIMIT 400";
+    db.all(sql, params![session.project_id, since, session.seq, session.branch])
 }
 
-/// `after` is an [`Entry::order`].
-pub fn failures_since(
-    db: &mut Db,
-    session: i64,
-    key: &str,
-    after: Option<(i64, i64)>,
-) -> Result<usize> {
-    let (at, event) = after.unwrap_or((i64::MIN, 0));
-    let sql = "SELECT count(*) FROM timeline INDEXED BY timeline_failures
-         WHERE session = ? AND key = ? AND (at, event) > (?, ?)
-           AND type IN ('bash_failure', 'test_fail', 'build_failure')";
-    Ok(db.one::<u32>(sql, params![session, key, at, event])? as usize)
+/// A session's latest commands since a time that have this key, or checked or changed the code.
+pub fn runs(db: &mut Db, session: i64, key: &str, since: i64) -> Result<Vec<Entry>> {
+    let sql = "SELECT * FROM timeline INDEXED BY timeline_by_session
+         WHERE session = ? AND at >= ? AND (key = ? OR ran IS NOT NULL)
+         ORDER BY at DESC LIMIT 400";
+    db.all(sql, params![session, since, key])
+}
+
+/// A session's latest failures of one command, newest first.
+pub fn failures(db: &mut Db, session: i64, key: &str, limit: usize) -> Result<Vec<Entry>> {
+    let sql = "SELECT * FROM timeline INDEXED BY timeline_failures
+         WHERE session = ? AND key = ? AND type IN ('bash_failure', 'test_fail', 'build_failure')
+         ORDER BY at DESC, event DESC LIMIT ?";
+    db.all(sql, params![session, key, limit as i64])
 }
 
 pub fn changes_of(db: &mut Db, session: i64, file: &str) -> Result<usize> {

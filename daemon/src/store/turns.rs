@@ -1,6 +1,7 @@
 //! Which turns have been seen, and how far transcripts have been read.
 
 use ctxmgr_core::event::Turn;
+use ctxmgr_core::hosts::delegation::Delegation;
 use ctxmgr_core::ids;
 use serde::{Deserialize, Serialize};
 
@@ -65,11 +66,14 @@ pub struct OpenTurn {
     pub turn: Turn,
     pub from: Option<i64>,
     pub until: Option<i64>,
+    #[serde(skip_serializing_if = "Delegation::is_empty")]
+    pub delegation: Delegation,
 }
 
 pub struct Transcript {
     session: i64,
     pub session_id: String,
+    pub origin: String,
     pub path: String,
     requests: i64,
     pub position: Position,
@@ -77,7 +81,7 @@ pub struct Transcript {
 }
 
 columns! {
-    Transcript: session, session_id, path, requests, position as flatten, open_turn as json
+    Transcript: session, session_id, origin, path, requests, position as flatten, open_turn as json
 }
 
 /// Without a path, asks again for those that have been read before.
@@ -107,14 +111,13 @@ pub fn request_late_replies(db: &mut Db, since: i64) -> Result<bool> {
 /// The most recently active session's first, so that a long history holds up no live turn.
 pub fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
     let sql =
-        "SELECT t.*, s.id AS session_id FROM transcripts t JOIN sessions s ON s.seq = t.session
+        "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session
          WHERE requests > 0 ORDER BY s.last_activity_at DESC LIMIT 1";
     db.first(sql, [])
 }
 
 pub fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
-    let sql =
-        "SELECT t.*, s.id AS session_id FROM transcripts t JOIN sessions s ON s.seq = t.session";
+    let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session";
     db.all(sql, [])
 }
 

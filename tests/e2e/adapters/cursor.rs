@@ -80,7 +80,7 @@ fn a_refused_or_interrupted_command_has_not_failed() {
     }
     let passed = r#"{"exitCode":0,"stdout":"All tests passed"}"#;
     agent.use_tool("Shell", json!({"command": "npm test"}), passed);
-    assert_eq!(column(&world.timeline(&shop, json!({})), "type"), ["test_fail", "test_pass"]);
+    assert_eq!(column(&world.timeline(&shop, json!({})), "type"), ["bash_success", "test_pass"]);
     assert_eq!(column(&world.events(), "output"), ["timeout", "", "All tests passed"]);
 }
 

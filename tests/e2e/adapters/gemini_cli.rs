@@ -67,7 +67,7 @@ fn a_command_cannot_print_its_own_exit_code_and_a_cancelled_one_has_none() {
         "Command was cancelled by user before it could complete.",
     );
     let kinds = column(&world.timeline(&shop, json!({})), "type");
-    assert_eq!(kinds, ["test_pass", "test_fail", "bash_success"]);
+    assert_eq!(kinds, ["test_pass", "bash_failure", "bash_success"]);
 }
 
 #[test]

@@ -5,14 +5,13 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::support::World;
+use crate::support::agent::explanation;
 
 /// Has an agent explain each topic at length, and returns the ids of the resulting candidates.
 pub fn candidates<const N: usize>(world: &World, project: &Path, topics: [&str; N]) -> [String; N] {
     topics.map(|topic| {
         let prompt = format!("How do {topic} work?");
-        let steps =
-            (1..=9).map(|n| format!("Stage {n} of {topic} checks the order and records it. "));
-        let reply = format!("{}The end.", steps.collect::<String>());
+        let reply = format!("{}The end.", explanation(topic));
         for (event, field, text) in
             [("UserPromptSubmit", "prompt", &prompt), ("Stop", "last_assistant_message", &reply)]
         {

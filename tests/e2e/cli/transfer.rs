@@ -151,7 +151,7 @@ fn a_project_moves_to_another_machine_with_all_that_is_the_users() {
     first.start();
     first.prompt("Explain the totals.");
     first.edit("cart.rs");
-    first.reply(&"They round up. ".repeat(30));
+    first.reply(&"By design, totals round up. ".repeat(30));
     second.start();
     second.operate("resume", json!({"sessionId": "first"}));
     source.agent("other", &source.repository("blog")).turn("Write a post.", "Written.");

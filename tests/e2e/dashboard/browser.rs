@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::json;
 
 use super::stocked;
+use crate::support::agent::explanation;
 use crate::support::{CTXMGR, HOOK, Run, World};
 
 #[track_caller]
@@ -20,11 +21,6 @@ fn play((world, project): &(World, PathBuf), script: &str, scenario: &str) {
 }
 
 /// Long enough to become a candidate.
-fn explanation(topic: &str) -> String {
-    let stage = |n| format!("Stage {n} of {topic} checks the order and records it. ");
-    (1..=9).map(stage).collect::<Vec<_>>().concat()
-}
-
 #[test]
 fn a_card_is_written_with_a_preview_edited_and_restored() {
     play(&stocked(), "knowledge.js", "write");
@@ -152,7 +148,7 @@ fn unruly() -> (World, PathBuf) {
             agent.fail_command(&format!("make {text}"), &text);
         }
         agent.operate("log-decision", json!({"what": format!("Use {text}"), "why": text}));
-        agent.reply(&format!("{content}\n\n{}", explanation(id)));
+        agent.reply(&format!("{content}\n\nBy design, {text} stays. {}", explanation(id)));
     }
     let snapshot = ["snapshot", &text, "--blocker", &text, "--next", &text, "--notes", &text];
     world.ctxmgr(&snapshot).dir(&project).ok();

@@ -113,7 +113,7 @@ fn context_comes_in_the_dialect_of_the_host_that_sent_the_payload() {
     world.save_card(&shop, "Money", "Amounts are integer cents.", json!({"pinned": true}));
     let reply = |host, event, dialect, name| {
         let payload = recording(dialect, name, &shop).to_string();
-        world.patient_hook(host, event).stdin(payload).json()
+        world.patient_hook(host, event).stdin(payload).exits(0).answer()
     };
     let claude = reply("claude-code", "SessionStart", "claude-code", "session-start.startup");
     assert_eq!(claude["hookSpecificOutput"]["hookEventName"], "SessionStart");

@@ -10,7 +10,7 @@ use crate::support::stored::{assert_fields, column};
 const REPLY: &str = "The cart total now includes tax.";
 
 /// Each line a second after the one before.
-fn dated(lines: impl IntoIterator<Item = Value>) -> String {
+pub fn dated(lines: impl IntoIterator<Item = Value>) -> String {
     let line = |(second, mut line): (usize, Value)| {
         line["timestamp"] = format!("2026-03-01T10:00:{second:02}Z").into();
         format!("{line}\n")

@@ -187,3 +187,13 @@ fn released_tombstones_keep_the_forgotten_out() {
         assert_eq!(import(&opened(&release, &STORE))["forgotten"], records);
     }
 }
+
+#[test]
+fn the_checks_in_a_released_database_are_judged_by_todays_rules() {
+    for release in releases() {
+        let world = opened(&release, &STORE);
+        let resume = ["resume", "--json", "--session", "first", "--project", "shop"];
+        let state = world.ctxmgr(&resume).json()["snapshot"].to_string();
+        assert!(state.contains("`pytest` fail") && !state.contains("`npm test` fail"), "{state}");
+    }
+}

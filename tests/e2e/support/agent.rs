@@ -105,7 +105,9 @@ impl Agent<'_> {
 
     #[track_caller]
     pub fn reply(&self, text: &str) {
-        assert_eq!(self.send("Stop", json!({"last_assistant_message": text})), json!({}));
+        let mut answer = self.send("Stop", json!({"last_assistant_message": text}));
+        answer.as_object_mut().unwrap().remove("systemMessage");
+        assert_eq!(answer, json!({}));
     }
 
     #[track_caller]
@@ -136,4 +138,9 @@ pub fn context_in(reply: &Value) -> String {
 pub fn merged(mut base: Value, fields: Value) -> Value {
     base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     base
+}
+
+/// A reply that waits for review, if the prompt asked how the topic works.
+pub fn explanation(topic: &str) -> String {
+    (1..=9).map(|n| format!("Stage {n} of {topic} validates the order and records it. ")).collect()
 }

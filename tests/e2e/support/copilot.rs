@@ -27,7 +27,7 @@ impl Copilot<'_> {
     #[track_caller]
     pub fn send(&self, event: &str, fields: Value) -> String {
         let payload = merged(self.common.clone(), fields).to_string();
-        let reply = self.world.patient_hook("copilot-cli", event).stdin(payload).json();
+        let reply = self.world.patient_hook("copilot-cli", event).stdin(payload).exits(0).answer();
         reply["additionalContext"].as_str().unwrap_or_default().to_owned()
     }
 

@@ -97,6 +97,15 @@ impl Run {
 }
 
 impl Ran {
+    /// A hook's answer. For Copilot CLI, a line with the notice may come before it.
+    #[track_caller]
+    pub fn answer(&self) -> Value {
+        let mut lines = super::json_lines(&self.stdout);
+        let answer = lines.pop().unwrap_or_else(|| panic!("no answer in {self:?}"));
+        assert!(lines.iter().all(|line| line["type"] == "progress"), "{self:?}");
+        answer
+    }
+
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))

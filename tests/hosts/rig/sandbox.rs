@@ -70,7 +70,9 @@ impl Sandbox {
     pub fn replace_program(&self, program: &str, script: &str) {
         let path = self.path_dir.join(program);
         // Writing through the link would overwrite the pinned agent.
-        fs::remove_file(&path).unwrap();
+        if path.is_symlink() {
+            fs::remove_file(&path).unwrap();
+        }
         fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ctxmgr_core::limits::MEMORY_BYTES;
-use ctxmgr_core::{Error, ErrorKind, Result, text};
+use ctxmgr_core::{Error, ErrorKind, Result, text, time};
 
 /// A file, or standard input for `-`.
 pub struct Source<'a> {
@@ -63,4 +63,10 @@ pub fn list(values: Vec<String>) -> Option<Vec<String>> {
 
 pub fn on_or_off() -> impl TypedValueParser<Value = bool> {
     PossibleValuesParser::new(["on", "off"]).map(|word| word == "on")
+}
+
+/// `--since` and `--until` as exact times, since the daemon may run in another time zone.
+pub fn bounds(since: Option<String>, until: Option<String>) -> Result<[Option<String>; 2]> {
+    let bounds = time::parse_bounds(since.as_deref(), until.as_deref())?;
+    Ok(bounds.map(|bound| bound.map(time::rfc3339)))
 }

@@ -29,7 +29,7 @@ use ctxmgr_core::{Error, Home, Result};
 
 use crate::output::{self, Report};
 use crate::{demo, doctor, import, mcp, model, service, setup};
-use continuity::{decisions, pulse, resume, snapshot, timeline};
+use continuity::{decisions, pulse, recap, resume, snapshot, timeline};
 pub use store::Store;
 
 /// One shared, local memory for coding agents
@@ -80,6 +80,8 @@ pub enum Command {
     Context(recall::ContextArgs),
     /// Show what a session was given and why; mute a memory or mark it wrong
     Why(why::WhyArgs),
+    /// List the tasks that agents worked on, by day
+    Recap(recap::RecapArgs),
     /// Show where earlier work stands, to continue it
     Resume(resume::ResumeArgs),
     /// Save where the work stands, or show the latest snapshot
@@ -101,7 +103,7 @@ pub enum Command {
     Project(project::Command),
     /// Add cards, and read or change any memory
     Card(card::CardArgs),
-    /// List agent sessions and put them in projects
+    /// List and show agent sessions, and put them in projects
     #[command(subcommand)]
     Session(session::Command),
     /// List the running agents, their mail and the files on which they meet
@@ -153,6 +155,7 @@ impl Command {
             Self::Search(args) => recall::search(args, &store()?),
             Self::Context(args) => recall::context(args, &store()?),
             Self::Why(args) => why::run(args, &store()?),
+            Self::Recap(args) => recap::run(args, &store()?),
             Self::Resume(args) => resume::run(args, &store()?),
             Self::Snapshot(args) => snapshot::run(args, &store()?),
             Self::Decisions(args) => decisions::run(args, &store()?),

@@ -6,7 +6,8 @@ use ctxmgr_core::api::{Hit, Kind, PreviewContext, Search};
 use ctxmgr_core::{Result, text};
 
 use super::Store;
-use super::input::sentence;
+use super::continuity::view;
+use super::input::{bounds, sentence};
 use crate::output::{Report, layout};
 
 #[derive(clap::Args)]
@@ -29,10 +30,10 @@ pub struct SearchArgs {
     /// Only memories made on this branch
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// Not before this date or time, or no older than an age such as 7d
+    /// Not before this: today, yesterday, a weekday, a date, a time, or an age such as 7d
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
-    /// Not after this date, time or age
+    /// Not after this
     #[arg(long, value_name = "WHEN")]
     until: Option<String>,
     /// Most results, from 1 to 50 [default: 10]
@@ -51,6 +52,7 @@ pub struct ContextArgs {
 
 pub fn search(args: SearchArgs, store: &Store) -> Result<Report> {
     let SearchArgs { query, project, kinds, file, origin, branch, since, until, limit } = args;
+    let [since, until] = bounds(since, until)?;
     let found = store.run(&Search {
         query: sentence(&query),
         project,
@@ -75,8 +77,10 @@ fn describe(hit: &Hit) -> String {
     let wrong = if hit.wrong.is_some() { "[marked wrong] " } else { "" };
     let caution = hit.validity.caution().map(|text| format!("[{text}] ")).unwrap_or_default();
     format!(
-        "{wrong}{replaced}{caution}{title}\n  {} {} in {project}{branch}\n  {snippet}\n",
-        hit.kind, hit.id
+        "{wrong}{replaced}{caution}{title}\n  {} {} in {project}{branch}, {}\n  {snippet}\n",
+        hit.kind,
+        hit.id,
+        view::local(&hit.date, "%Y-%m-%d")
     )
 }
 

@@ -92,7 +92,7 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
     let (verdict, ids, into, fields) = match command.unwrap_or(Command::List { limit: None }) {
         Command::List { limit } => {
             let list = store.run(&ListCandidates { project, limit, ..Default::default() })?;
-            return Report::new(&list, table(&list));
+            return Report::new(&list, listed(&list));
         }
         Command::Show(Ids { ids }) => {
             let list = store.run(&ListCandidates { project, ids, ..Default::default() })?;
@@ -140,21 +140,25 @@ fn kind(candidate: &Candidate) -> String {
     format!("{}{}", candidate.kind, if candidate.inferred { " (inferred)" } else { "" })
 }
 
-fn table(list: &CandidateList) -> String {
-    let rows = list.candidates.iter().map(|candidate| {
-        [
-            candidate.id.clone(),
-            time::ago(candidate.created_at),
+fn listed(list: &CandidateList) -> String {
+    let describe = |candidate: &Candidate| {
+        format!(
+            "{}\n  {} {}, {}, {}\n  {}\n",
+            text::one_line(&candidate.suggested_title, 200),
             kind(candidate),
-            candidate.suggested_category.clone(),
-            candidate.suggested_title.clone(),
-        ]
-    });
-    let table =
-        layout::table(["ID", "WHEN", "KIND", "CATEGORY", "TITLE"], rows, "Nothing to review.");
+            candidate.id,
+            candidate.suggested_category,
+            time::ago(candidate.created_at),
+            candidate.suggested_content
+        )
+    };
+    if list.candidates.is_empty() {
+        return "Nothing to review.".to_owned();
+    }
+    let shown = layout::paragraphs(list.candidates.iter().map(describe));
     match list.total - list.candidates.len() as i64 {
-        ..=0 => table,
-        hidden => format!("{table}{hidden} more; `ctxmgr review list --limit N` shows them."),
+        ..=0 => shown,
+        hidden => format!("{shown}\n{hidden} more; `ctxmgr review list --limit N` shows them."),
     }
 }
 

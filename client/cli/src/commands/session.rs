@@ -1,9 +1,13 @@
 //! `ctxmgr session`.
 
-use ctxmgr_core::api::{BindSession, DismissSession, ListSessions, Session, SessionStatus};
+use ctxmgr_core::api::{
+    BindSession, DismissSession, ListSessions, MarkDone, Session, SessionStatus, ShowSession,
+    Story, ToldTask,
+};
 use ctxmgr_core::{Result, hosts, time};
 
 use super::Store;
+use super::continuity::view;
 use crate::output::{Report, layout};
 
 #[derive(clap::Subcommand)]
@@ -19,6 +23,19 @@ pub enum Command {
         /// Most sessions, from 1 to 100 [default: 25]
         #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
         limit: Option<u32>,
+    },
+    /// Tell one session's story, task by task
+    Show {
+        /// Its id, or the start of it
+        session: String,
+    },
+    /// Mark a session's work as done, so that new sessions are not offered it
+    Done {
+        /// Its id, or the start of it
+        session: String,
+        /// Take the mark back
+        #[arg(long)]
+        undo: bool,
     },
     /// Put a session, and the captures held for it, in a project
     Bind {
@@ -43,6 +60,15 @@ pub fn run(command: Command, store: &Store) -> Result<Report> {
                 &list,
                 layout::table(headings, list.sessions.iter().map(row), "No sessions."),
             )
+        }
+        Command::Show { session } => {
+            let told = store.run(&ShowSession { session_id: session })?;
+            Report::new(&told, story(&told))
+        }
+        Command::Done { session, undo } => {
+            let marked = store.run(&MarkDone { session_id: session, undo })?;
+            let state = if marked.done { "is marked done" } else { "is no longer marked done" };
+            Report::new(&marked, format!("The work of session {} {state}.", marked.session_id))
         }
         Command::Bind { session, project } => {
             let change = store.run(&BindSession { session_id: session, project })?;
@@ -71,4 +97,35 @@ fn row(session: &Session) -> [String; 7] {
         time::ago(session.last_activity_at),
         session.label.clone(),
     ]
+}
+
+fn story(Story { session, title, tasks, next_steps, blockers }: &Story) -> String {
+    let moment = |at| time::format(at, "%Y-%m-%d %H:%M %Z");
+    let head = layout::fields(&[
+        ("Session", session.session_id.clone()),
+        ("Title", title.clone().unwrap_or_default()),
+        ("Agent", hosts::label(&session.origin).to_owned()),
+        ("Project", session.project_name.clone().unwrap_or_default()),
+        ("Branch", session.branch.clone().unwrap_or_default()),
+        ("Started", moment(session.started_at)),
+        ("Last active", moment(session.last_activity_at)),
+        ("Status", session.status.to_string()),
+    ]);
+    let describe = |told: &ToldTask| {
+        let plan = told.plan_id.as_ref().map(|id| format!("`ctxmgr card show {id}`"));
+        let asked = [
+            ("Plan", plan.unwrap_or_default()),
+            ("Then asked", told.instructions.join("\n")),
+            ("Decided", told.decisions.join("\n")),
+        ];
+        view::task(&told.task, &asked)
+    };
+    let day = |told: &ToldTask| view::local(&told.task.ended_at, time::WEEKDAY_AND_DATE);
+    let days = tasks.chunk_by(|one, other| day(one) == day(other));
+    let days = days.map(|tasks| layout::section(&day(&tasks[0]), tasks.iter().map(describe)));
+    let open = [
+        layout::section("Still failing or blocked", blockers.iter().cloned()),
+        layout::section("Still to do", next_steps.iter().cloned()),
+    ];
+    layout::paragraphs([head].into_iter().chain(days).chain(open))
 }

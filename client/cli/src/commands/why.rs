@@ -59,7 +59,7 @@ fn describe(explanation: &Explanation) -> String {
 
 fn injection(injected: &Injected) -> String {
     let Injected { at, moment, cached, tokens, items } = injected;
-    let at = time::format(*at, "%Y-%m-%d %H:%M:%S UTC");
+    let at = time::format(*at, "%Y-%m-%d %H:%M:%S %Z");
     let source = if *cached { ", from the cache" } else { "" };
     let table =
         layout::table(["ID", "TIER", "TOKENS", "REASON", "TITLE"], items.iter().map(row), "");

@@ -52,7 +52,12 @@ impl<'a> Sink<'a> {
             }
         }
         match self.store.run(&batch) {
-            Ok(report) => self.count(report, |_| place.clone()),
+            Ok(mut report) => {
+                if let Some(folder) = report.unplaced.take() {
+                    self.summary.unplaced.entry(folder).or_default().insert(batch.session_id);
+                }
+                self.count(report, |_| place.clone());
+            }
             Err(error) if error.kind == ErrorKind::NotFound || !error.kind.is_refusal() => {
                 return Err(stopped(&place, error));
             }

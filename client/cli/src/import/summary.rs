@@ -1,6 +1,6 @@
 //! What became of everything in a source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -56,6 +56,9 @@ pub struct Summary {
     pub skipped: BTreeMap<String, u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The past sessions that belong to no project, by their folder.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unplaced: BTreeMap<String, BTreeSet<String>>,
     /// Could not be read or stored. Any of these fails the command.
     pub rejected: Vec<Rejection>,
 }
@@ -85,6 +88,32 @@ impl Summary {
     }
 }
 
+impl Summary {
+    fn describe_unplaced(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const MOST_FOLDERS: usize = 10;
+        let mut folders: Vec<_> = self.unplaced.iter().map(|(at, ids)| (ids.len(), at)).collect();
+        folders.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+        let sessions: usize = folders.iter().map(|(count, _)| count).sum();
+        if sessions == 0 {
+            return Ok(());
+        }
+        let sessions = layout::count(sessions, "session");
+        write!(f, "\nOutside any project, and not recalled until placed: {sessions}.")?;
+        for (count, folder) in folders.iter().take(MOST_FOLDERS) {
+            let folder = if folder.is_empty() { "an unknown folder" } else { folder };
+            write!(f, "\n  {count} in {folder}")?;
+        }
+        if folders.len() > MOST_FOLDERS {
+            write!(
+                f,
+                "\n  and those in {}",
+                layout::count(folders.len() - MOST_FOLDERS, "other folder")
+            )?;
+        }
+        write!(f, "\n`ctxmgr session bind ID PROJECT` places one; --json lists their ids.")
+    }
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { imported, merged, unchanged, forgotten, .. } = self;
@@ -101,6 +130,7 @@ impl fmt::Display for Summary {
         if *forgotten > 0 {
             write!(f, " Left out {} forgotten earlier.", layout::count(forgotten, "record"))?;
         }
+        self.describe_unplaced(f)?;
         self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))?;
         self.skipped.iter().try_for_each(|(reason, count)| write!(f, "\nSkipped {count}: {reason}"))
     }

@@ -25,6 +25,7 @@ const BATCH_TURNS: usize = 8;
 const OPENING_LINES: usize = 200;
 
 const BOOKKEEPING: &str = "transcript lines of types that hold no prompt, reply or tool call";
+const COPIED: &str = "prompts and calls that a fork copied from its parent session";
 const TOO_LONG: &str = "transcript lines longer than 16 MiB";
 const UNFINISHED: &str = "last lines that are not finished";
 
@@ -55,6 +56,7 @@ impl Transcript {
             session_id: if stem == "events" { folder.clone() } else { stem },
             cwd: cwd.unwrap_or_default(),
             folder,
+            file: self.path.clone(),
             ..Whereabouts::default()
         }
     }
@@ -175,6 +177,7 @@ impl<'a> Reading<'a> {
         reader.end(&mut replay);
         replay.end();
         self.collect(&mut replay)?;
+        self.tell(Finding::Skipped(COPIED, replay.copies))?;
         self.send(true)
     }
 
@@ -256,7 +259,9 @@ fn size(event: &Event) -> usize {
     match &event.body {
         Body::ToolEnd(call) => call.output.len() + call.input.to_string().len(),
         Body::Stop { turn, .. } => turn.prompt.len() + turn.response.len(),
-        Body::Prompt { text } => text.len(),
+        Body::Prompt { text }
+        | Body::Summary { text, .. }
+        | Body::PostCompact { summary: text } => text.len(),
         _ => 0,
     }
 }

@@ -86,6 +86,9 @@ pub struct Snapshot {
 #[serde(default, rename_all = "camelCase")]
 pub struct Work {
     pub working_on: String,
+    /// The plan that the user accepted for it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub plan: String,
     /// The user's latest prompts, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub instructions: Vec<String>,
@@ -98,6 +101,9 @@ pub struct Work {
     pub commands: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub decisions: Vec<String>,
+    /// The session's tasks before this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_tasks: Vec<String>,
     pub notes: String,
 }
 
@@ -157,6 +163,8 @@ pub struct Resumption {
     pub previous_session_summary: Option<String>,
     /// One line for each other session with unfinished work.
     pub other_sessions: Vec<String>,
+    /// One line for each of the project's last finished tasks.
+    pub finished_tasks: Vec<String>,
     pub pattern_alerts: Vec<Alert>,
     pub message: String,
 }
@@ -233,7 +241,13 @@ pub struct EntryLogged {
     pub event: TimelineEntry,
 }
 
-words!(Records { Decisions = "decisions", Timeline = "timeline", Snapshots = "snapshots", All = "all" });
+words!(Records {
+    Decisions = "decisions",
+    Timeline = "timeline",
+    Snapshots = "snapshots",
+    Tasks = "tasks",
+    All = "all",
+});
 
 /// Newest first. Every word of `keyword` must occur, in any letter case.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -245,6 +259,9 @@ pub struct QueryHistory {
     pub session_id: Option<String>,
     #[serde(rename = "type")]
     pub kind: Option<Records>,
+    /// Day or date
+    pub since: Option<String>,
+    pub until: Option<String>,
     pub limit: Option<u32>,
     #[schemars(skip)]
     pub project: Option<String>,
@@ -252,13 +269,22 @@ pub struct QueryHistory {
     #[schemars(skip)]
     pub own_session: bool,
 }
-operation!(QueryHistory, "query-history" -> HistoryMatches, |this| check_limit(this.limit, 1000));
+operation!(QueryHistory, "query-history" -> HistoryMatches, |this| {
+    let has_bounds = this.since.is_some() || this.until.is_some();
+    if has_bounds && this.kind.is_some_and(|kind| kind != Records::Tasks) {
+        return Err(Error::invalid("`since` and `until` are for tasks", "Give tasks as the type."));
+    }
+    check_limit(this.limit, 1000)
+});
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct HistoryMatches {
     pub decisions: Vec<Decision>,
     pub timeline: Vec<TimelineEntry>,
     pub snapshots: Vec<Snapshot>,
+    /// Only when they are asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<Vec<super::Task>>,
 }
 
 words!(AlertType {

@@ -182,7 +182,7 @@ pub struct SaveCard {
     pub title: String,
     pub content: String,
     pub project: Option<String>,
-    /// architecture, pattern, convention, explanation, note, other
+    /// E.g. architecture, pattern, note
     pub category: Option<String>,
     #[serde(default, deserialize_with = "lenient::optional_list")]
     pub tags: Option<Vec<String>>,

@@ -20,6 +20,7 @@ mod search;
 mod sessions;
 mod staleness;
 mod system;
+mod tasks;
 mod team;
 mod transfer;
 
@@ -32,7 +33,7 @@ use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
     agents::*, browse::*, continuity::*, dashboard::*, folders::*, forget::*, hooks::*,
     injections::*, instructions::*, knowledge::*, learning::*, maintenance::*, projects::*,
-    review::*, search::*, sessions::*, staleness::*, system::*, team::*, transfer::*,
+    review::*, search::*, sessions::*, staleness::*, system::*, tasks::*, team::*, transfer::*,
 };
 
 /// Served at `POST /v1/<NAME>`.

@@ -20,7 +20,7 @@ pub struct Search {
     /// E.g. codex
     pub origin: Option<String>,
     pub branch: Option<String>,
-    /// Date or age (7d)
+    /// Day, date or age (7d)
     pub since: Option<String>,
     pub until: Option<String>,
 }
@@ -46,6 +46,8 @@ pub struct Hit {
     pub kind: Kind,
     pub title: String,
     pub snippet: String,
+    /// Of its last change.
+    pub date: String,
     /// From 0 to 100, relative to the best hit.
     pub score: f64,
     pub project_id: Option<String>,

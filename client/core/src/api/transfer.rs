@@ -71,6 +71,9 @@ pub struct ImportReport {
     #[serde(default)]
     pub skipped: BTreeMap<String, u64>,
     pub rejected: Vec<Rejected>,
+    /// The folder of a past session that belongs to no project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unplaced: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

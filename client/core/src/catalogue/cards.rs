@@ -41,7 +41,7 @@ pub const GET: Tool =
 
 pub const EDIT: Tool = Tool {
     name: "editCard",
-    description: "Change a card's given fields.",
+    description: "Change a card.",
     effect: Writes,
     listed: Listed::VsCode,
     schema: || {

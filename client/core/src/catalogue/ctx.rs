@@ -34,6 +34,7 @@ words!(Mode {
     RejectQueueItem = "rejectQueueItem",
     DistillQueue = "distillQueue",
     ClearQueue = "clearQueue",
+    MarkDone = "markDone",
 });
 
 words!(Lesson { Convention = "convention", ToolHint = "toolHint", WorkingNote = "workingNote" });
@@ -100,6 +101,10 @@ impl Arguments {
             Mode::EditQueueItem => self.review(Verdict::Edit),
             Mode::MergeQueueItem => self.review(Verdict::Merge),
             Mode::RejectQueueItem => self.review(Verdict::Reject),
+            Mode::MarkDone => {
+                let session = self.first_of(&["id", "sessionId"]);
+                self.request::<MarkDone>(Writes, json!({"sessionId": session}))
+            }
             Mode::DistillQueue => self.distil(),
             // Ids are passed on to be refused: whoever gives some does not mean the whole queue.
             Mode::ClearQueue => {

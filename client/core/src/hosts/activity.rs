@@ -13,6 +13,10 @@ pub enum Action {
     Write(String),
     Edit(Vec<String>),
     Todos(Vec<TodoChange>),
+    /// The text of a plan that the person has accepted. Only a call's end tells that.
+    Plan(String),
+    /// Each question that the agent asked, with the person's answer.
+    Answers(Vec<(String, String)>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,4 +104,92 @@ pub(super) fn todo_list(items: &Value, title_key: &str) -> Option<Action> {
         status: field(item, "status"),
     });
     Some(Action::Todos([TodoChange::Remove { id: None }].into_iter().chain(list).collect()))
+}
+
+/// The plan in one of a call's arguments, if the call went through.
+pub(super) fn plan(call: &ToolCall, key: &str) -> Option<Action> {
+    let text = call.input[key].as_str()?.trim();
+    (!call.failed && !text.is_empty()).then(|| Action::Plan(text.to_owned()))
+}
+
+/// The entries of `questions` to which `answer` finds one, given each one's position too.
+pub(super) fn answers(
+    call: &ToolCall,
+    answer: impl Fn(usize, &Value) -> Option<String>,
+) -> Option<Action> {
+    let questions = call.input["questions"].as_array()?.iter().enumerate();
+    let answered = questions.filter_map(|(index, asked)| {
+        let answer = answer(index, asked).filter(|answer| !answer.trim().is_empty())?;
+        Some((asked["question"].as_str()?.to_owned(), answer))
+    });
+    let answered: Vec<_> = answered.collect();
+    (!call.failed && !answered.is_empty()).then_some(Action::Answers(answered))
+}
+
+/// The `answers` of a result that is JSON.
+pub(super) fn answers_in(output: &str) -> Option<Value> {
+    Some(serde_json::from_str::<Value>(output).ok()?.get_mut("answers")?.take())
+}
+
+/// The choices in a list, or a single one, as one text.
+pub(super) fn choices(answer: &Value) -> String {
+    let listed = answer.as_array().map_or(std::slice::from_ref(answer), Vec::as_slice);
+    listed.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::event::Body;
+    use crate::hosts::payload::Payload;
+
+    fn reported(host: &str, tool: &str, input: Value, result: &str) -> Option<Action> {
+        let (event, key, result) = match host {
+            "copilot-cli" => ("postToolUse", "toolResult", json!({"textResultForLlm": result})),
+            "gemini-cli" => ("AfterTool", "tool_response", json!({"llmContent": result})),
+            _ => ("PostToolUse", "tool_response", result.into()),
+        };
+        let payload = json!({"tool_name": tool, "tool_input": input, key: result});
+        let payload = Payload(payload.as_object().unwrap().clone());
+        match (crate::hosts::named(host).unwrap().parse)(event, &payload) {
+            Some(Body::ToolEnd(call)) => action(&call),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn each_hosts_answer_is_paired_with_its_question() {
+        let asked = json!({"message": "Which?", "questions": [
+            {"id": "a", "header": "A", "question": "Skipped?"},
+            {"id": "b", "header": "B", "question": "Which?"},
+        ]});
+        for (host, tool, result) in [
+            ("codex", "request_user_input", r#"{"answers":{"b":{"answers":["Redis"]}}}"#),
+            ("copilot-cli", "ask_user", "User responded: Redis"),
+            ("gemini-cli", "ask_user", r#"{"answers":{"1":"Redis"}}"#),
+            ("vscode", "vscode_askQuestions", r#"{"answers":{"B":{"selected":["Redis"]}}}"#),
+        ] {
+            let answers = Action::Answers(vec![("Which?".into(), "Redis".into())]);
+            assert_eq!(reported(host, tool, asked.clone(), result), Some(answers), "{host}");
+            assert_eq!(reported(host, tool, asked.clone(), "User skipped question"), None);
+        }
+    }
+
+    #[test]
+    fn a_plan_counts_only_once_it_is_approved() {
+        let file = tempfile::Builder::new().suffix(".md").tempfile().unwrap();
+        std::fs::write(&file, "# Tax\n").unwrap();
+        let path = file.path().display();
+        let stored =
+            format!("Plan approved.\nThe approved implementation plan is stored at: {path}");
+        let rejected = format!("Plan rejected.\nThe plan is stored at: {path}");
+        for (host, approved) in [("copilot-cli", "Plan approved! Go."), ("gemini-cli", &stored)] {
+            let plan =
+                |result| reported(host, "exit_plan_mode", json!({"summary": "# Tax"}), result);
+            assert_eq!(plan(approved), Some(Action::Plan("# Tax".into())), "{host}");
+            assert_eq!(plan(&rejected), None, "{host}");
+        }
+    }
 }

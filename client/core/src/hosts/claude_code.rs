@@ -1,4 +1,4 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::activity::{self, Action, TodoChange, argument};
 use super::interruption::Interruption;
@@ -17,8 +17,10 @@ pub static HOST: Host = Host {
     parse,
     reply: |event, reply| reply.hook_specific(event, &TAKE_CONTEXT),
     action,
+    framing: &super::prompt::claude_code::FRAMING,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     transcript: Format { spoken_types: &["user", "assistant"], speech, compaction_sign: None },
+    annals: &super::annals::claude_code::ANNALS,
     mcp: Client {
         names: &["claude-code"],
         session_variable: Some("CLAUDE_CODE_SESSION_ID"),
@@ -52,10 +54,10 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
         "sessionend" => Body::SessionEnd { reason: payload.text(&["reason"]) },
         "userpromptsubmit" => Body::Prompt { text: payload.text(&["prompt"]) },
         "pretooluse" => Body::ToolStart(call()),
-        "posttooluse" => Body::ToolEnd(ToolCall {
-            output: payload.get(&["tool_response"]).map(output).unwrap_or_default(),
-            ..call()
-        }),
+        "posttooluse" => Body::ToolEnd(succeeded(
+            call(),
+            payload.get(&["tool_response"]).unwrap_or(&Value::Null),
+        )),
         "posttoolusefailure" => {
             let output = payload.text(&["error"]);
             let exit_code = exit_code(&output);
@@ -80,9 +82,21 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
     })
 }
 
-pub(super) fn output(response: &Value) -> String {
-    // An edit's result repeats its input and the whole file.
-    if response.get("structuredPatch").is_some() { String::new() } else { readable(response) }
+/// What the person decided is moved to the input, where it stays structured.
+pub(super) fn succeeded(call: ToolCall, response: &Value) -> ToolCall {
+    match call.tool.as_str() {
+        // The person may have edited the plan before accepting it.
+        "ExitPlanMode" if response["plan"].is_string() => {
+            ToolCall { input: json!({"plan": response["plan"]}), ..call }
+        }
+        "AskUserQuestion" if response["answers"].is_object() => {
+            let (questions, answers) = (&call.input["questions"], &response["answers"]);
+            ToolCall { input: json!({"questions": questions, "answers": answers}), ..call }
+        }
+        // An edit's result repeats its input and the whole file.
+        _ if response.get("structuredPatch").is_some() => call,
+        _ => ToolCall { output: readable(response), ..call },
+    }
 }
 
 pub(super) fn exit_code(error: &str) -> Option<i32> {
@@ -106,6 +120,10 @@ fn action(call: &ToolCall) -> Option<Action> {
         // Cursor's can change some todos and leave the others.
         "TodoWrite" if call.input["merge"].is_boolean() => todos_by_id(&call.input)?,
         "TodoWrite" => activity::todo_list(&call.input["todos"], "content")?,
+        "ExitPlanMode" => activity::plan(call, "plan")?,
+        "AskUserQuestion" => activity::answers(call, |_, asked| {
+            Some(activity::choices(&call.input["answers"][asked["question"].as_str()?]))
+        })?,
         _ => return None,
     })
 }
@@ -126,7 +144,7 @@ fn created_task(call: &ToolCall) -> Option<String> {
     id.map(|id| id.trim_matches('"').to_owned()).or_else(|| argument(call, &["subject"]))
 }
 
-fn is_interruption(line: &Value) -> bool {
+pub(super) fn is_interruption(line: &Value) -> bool {
     let text = line["message"]["content"][0]["text"].as_str();
     line["type"] == "user"
         && line["isSidechain"] != true

@@ -21,8 +21,10 @@ pub static HOST: Host = Host {
     parse,
     reply: |event, reply| reply.hook_specific(event, &TAKE_CONTEXT),
     action,
+    framing: &super::prompt::codex::FRAMING,
     project_variable: None,
     transcript: Format { spoken_types: &["event_msg"], speech, compaction_sign: None },
+    annals: &super::annals::codex::ANNALS,
     mcp: Client { names: &["codex"], read_meta, ..Client::PLAIN },
     habits: Habits {
         reports_every_failure: false,
@@ -72,8 +74,28 @@ fn parse(event: &str, payload: &Payload) -> Option<Body> {
             let failed = call.failed || is_error || exit_code.is_some_and(|code| code != 0);
             Body::ToolEnd(ToolCall { exit_code, failed, ..call })
         }
+        Body::Stop { mut turn, tool_calls } => {
+            if let Some(plan) = proposed_plan(payload) {
+                turn.response = super::prompt::codex::with_plan(&turn.response, &plan);
+            }
+            Body::Stop { turn, tool_calls }
+        }
         other => other,
     })
+}
+
+/// A plan is left out of the stop hook's reply. The transcript has it among the turn's last items.
+fn proposed_plan(payload: &Payload) -> Option<String> {
+    let finder = memchr::memmem::Finder::new("\"item_completed\"");
+    transcript::find_last(&payload.transcript()?, |line| {
+        finder.find(line)?;
+        let line = crate::text::parse_json(line).ok()?;
+        let item = &line["payload"]["item"];
+        match item["type"].as_str()? {
+            "AgentMessage" | "Reasoning" => None,
+            kind => Some(item["text"].as_str().filter(|_| kind == "Plan").map(Into::into)),
+        }
+    })?
 }
 
 /// A command's payload has its output alone. The transcript has just been given the rest.
@@ -95,7 +117,16 @@ fn exit_code(call: &ToolCall, payload: &Payload) -> Option<i32> {
 
 /// Its `Bash` and `apply_patch` are those of Claude Code and Copilot CLI.
 fn action(call: &ToolCall) -> Option<Action> {
-    (call.tool == "update_plan").then(|| activity::todo_list(&call.input["plan"], "step"))?
+    match call.tool.as_str() {
+        "update_plan" => activity::todo_list(&call.input["plan"], "step"),
+        "request_user_input" => {
+            let given = activity::answers_in(&call.output)?;
+            activity::answers(call, |_, asked| {
+                Some(activity::choices(&given[asked["id"].as_str()?]["answers"]))
+            })
+        }
+        _ => None,
+    }
 }
 
 fn speech(line: &Value) -> Option<Speech> {

@@ -9,8 +9,9 @@ use super::interruption::Interruption;
 use super::mail::Mailbox;
 use super::mcp::Client;
 use super::payload::{Payload, readable};
+use super::prompt::Addressee;
 use super::transcript::{Format, Speech};
-use super::{Habits, Host, Likeness, todo_sql, variable};
+use super::{Habits, Host, Likeness, Notices, delegation, todo_sql, variable};
 use crate::Home;
 use crate::event::{Body, ToolCall, Turn};
 use crate::seat::Seat;
@@ -23,14 +24,17 @@ pub static HOST: Host = Host {
     parse,
     reply: |_, reply| reply.through_model("additionalContext"),
     action,
+    framing: &super::prompt::copilot::FRAMING,
     project_variable: Some("COPILOT_PROJECT_DIR"),
     transcript: TRANSCRIPT,
+    annals: &super::annals::copilot::ANNALS,
     mcp: Client {
         names: &["copilot-cli"],
         session_variable: Some("COPILOT_AGENT_SESSION_ID"),
         ..Client::PLAIN
     },
     habits: Habits {
+        notices: Notices::ProgressLine,
         mailbox: Mailbox {
             seat: |payload| Seat { transcript: transcript_of(payload), ..Seat::in_terminal() },
             interruption: Some(Interruption {
@@ -139,6 +143,15 @@ fn action(call: &ToolCall) -> Option<Action> {
         "sql" => Action::Todos(
             Some(todo_sql::changes(&argument(call, &["query"])?)).filter(|c| !c.is_empty())?,
         ),
+        "exit_plan_mode" if call.output.starts_with("Plan approved!") => {
+            activity::plan(call, "summary")?
+        }
+        "ask_user" | "AskUserQuestion" => {
+            let labels = ["User selected:", "User responded:"];
+            let answer = labels.iter().find_map(|label| call.output.strip_prefix(label))?;
+            let question = argument(call, &["question", "message"])?;
+            Action::Answers(vec![(question, answer.trim().to_owned())])
+        }
         _ => return None,
     })
 }
@@ -153,4 +166,17 @@ fn speech(line: &Value) -> Option<Speech> {
         "user.message" => Some(Speech::Prompt(text)),
         _ => Some(Speech::Reply(text)),
     }
+}
+
+/// The signs of the prompts that a message's calls give to subagents.
+pub(super) fn subagent_tasks(line: &Value) -> Vec<String> {
+    let requests = line["data"]["toolRequests"].as_array().into_iter().flatten();
+    requests.filter_map(|request| subagent_task(&request["name"], &request["arguments"])).collect()
+}
+
+pub(super) fn subagent_task(tool: &Value, arguments: &Value) -> Option<String> {
+    // `argument` also reads JSON that is inside a string.
+    let call = ToolCall { tool: readable(tool), input: arguments.clone(), ..ToolCall::default() };
+    let (addressee, prompt) = (HOST.framing.written)(&call)?;
+    (addressee == Addressee::Subagent).then(|| delegation::sign(&prompt))
 }

@@ -7,7 +7,7 @@ use super::mail::Mailbox;
 use super::mcp::{self, Client};
 use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
-use super::{Habits, Host, Likeness, Reply, Turns};
+use super::{Habits, Host, Likeness, Notices, Reply, Turns};
 use crate::event::{Body, ToolCall, Turn};
 
 pub static HOST: Host = Host {
@@ -18,8 +18,10 @@ pub static HOST: Host = Host {
     parse,
     reply,
     action,
+    framing: &super::prompt::cursor::FRAMING,
     project_variable: Some("CURSOR_PROJECT_DIR"),
     transcript: Format { spoken_types: &["user", "assistant"], speech, compaction_sign: None },
+    annals: &super::annals::Annals::NONE,
     mcp: Client { names: &["cursor"], marks_calls: true, has_roots: true, ..Client::PLAIN },
     habits: Habits {
         hears,
@@ -27,6 +29,7 @@ pub static HOST: Host = Host {
         has_own_process: false,
         reports_edits_twice: true,
         turns: Turns::FromHooks,
+        notices: Notices::NotShown,
         mailbox: Mailbox::IN_EDITOR,
         ..Habits::USUAL
     },

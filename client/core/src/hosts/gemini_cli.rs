@@ -1,4 +1,6 @@
-use serde_json::Value;
+use std::path::Path;
+
+use serde_json::{Value, json};
 
 use super::activity::{self, Action, argument};
 use super::interruption::Interruption;
@@ -8,6 +10,7 @@ use super::payload::{Payload, readable};
 use super::transcript::{self, Format, Speech};
 use super::{Habits, Host, Likeness, Turns};
 use crate::event::{Body, ToolCall, Turn};
+use crate::limits::MEMORY_BYTES;
 use crate::platform;
 use crate::text::remove_blocks;
 
@@ -19,12 +22,14 @@ pub static HOST: Host = Host {
     parse,
     reply: |event, reply| reply.hook_specific(event, &["SessionStart", "BeforeAgent", "AfterTool"]),
     action,
+    framing: &super::prompt::gemini_cli::FRAMING,
     project_variable: Some("GEMINI_PROJECT_DIR"),
     transcript: Format {
         spoken_types: &["user", "gemini"],
         speech,
         compaction_sign: Some(SUMMARY_ACKNOWLEDGED),
     },
+    annals: &super::annals::gemini_cli::ANNALS,
     mcp: Client { names: &["gemini-cli"], marks_calls: true, ..Client::PLAIN },
     habits: Habits {
         hears: |body| !matches!(body, Body::ToolStart(_)),
@@ -120,8 +125,20 @@ pub(super) fn finished(call: ToolCall, response: &Value) -> ToolCall {
         }
         // An edit's result repeats the file.
         "write_file" | "replace" => call,
+        "exit_plan_mode" => match approved_plan(text) {
+            Some(input) => ToolCall { input, ..call },
+            None => ToolCall { output: text.to_owned(), ..call },
+        },
         _ => ToolCall { output: text.to_owned(), ..call },
     }
+}
+
+/// The result names the plan's file, and no payload has its text.
+fn approved_plan(result: &str) -> Option<Value> {
+    let (_, rest) = result.split_once("The approved implementation plan is stored at: ")?;
+    let path = rest.lines().next().filter(|path| path.ends_with(".md"))?;
+    let bytes = super::annals::opening(Path::new(path), MEMORY_BYTES as u64)?;
+    Some(json!({"file_path": path, "plan": crate::text::decode(&bytes)}))
 }
 
 /// The host's own lines follow the output in a fixed order. Success has no `Exit Code`.
@@ -149,6 +166,11 @@ fn action(call: &ToolCall) -> Option<Action> {
         "write_file" => Action::Write(path()?),
         "replace" => Action::Edit(vec![path()?]),
         "write_todos" => activity::todo_list(&call.input["todos"], "description")?,
+        "exit_plan_mode" => activity::plan(call, "plan")?,
+        "ask_user" => {
+            let given = activity::answers_in(&call.output)?;
+            activity::answers(call, |index, _| Some(activity::choices(&given[index.to_string()])))?
+        }
         _ => return None,
     })
 }

@@ -1,10 +1,12 @@
 //! One adapter for each agent host: its payloads in, its replies out.
 
 pub mod activity;
+pub mod annals;
 mod claude_code;
 mod codex;
 mod copilot_cli;
 mod cursor;
+pub mod delegation;
 mod gemini_cli;
 pub mod interruption;
 pub mod mail;
@@ -19,6 +21,7 @@ mod vscode;
 use serde_json::{Value, json};
 
 use crate::event::{Body, Event, ToolCall};
+use crate::text;
 use activity::Action;
 use mail::Mailbox;
 use mcp::Client;
@@ -37,9 +40,11 @@ pub struct Host {
     pub reply: fn(event: &str, &Reply) -> Value,
     /// What one of this host's tools did, if that is anything the timeline knows.
     pub action: fn(&ToolCall) -> Option<Action>,
+    pub framing: &'static prompt::Framing,
     /// Set in a hook's or an MCP server's environment.
     pub project_variable: Option<&'static str>,
     pub transcript: Format,
+    pub annals: &'static annals::Annals,
     pub mcp: Client,
     pub habits: Habits,
 }
@@ -74,6 +79,7 @@ pub struct Habits {
     /// Two events, with nothing but the path in common, report one change to a file.
     pub reports_edits_twice: bool,
     pub turns: Turns,
+    pub notices: Notices,
     pub mailbox: Mailbox,
 }
 
@@ -95,6 +101,7 @@ impl Habits {
         restarts_late: false,
         reports_edits_twice: false,
         turns: Turns::FromHooksOrTranscript,
+        notices: Notices::SystemMessage,
         mailbox: Mailbox::IN_TERMINAL,
     };
 }
@@ -106,6 +113,40 @@ pub struct Reply {
     pub context: Option<String>,
     /// For the user.
     pub warning: Option<String>,
+    /// For the user too, but only where the model does not see it.
+    pub notice: Option<String>,
+}
+
+/// How a hook shows the user a line that stays out of the model's context.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Notices {
+    SystemMessage,
+    /// A line of JSON before the reply.
+    ProgressLine,
+    NotShown,
+}
+
+const NOTICE_CHARS: usize = 200;
+
+impl Host {
+    /// All that a hook prints for this reply, without the last line end.
+    pub fn printed(&self, event: &str, reply: &Reply) -> String {
+        let mut output = (self.reply)(event, reply);
+        let notice = reply.notice.as_deref().unwrap_or_default();
+        let notice = text::printable(&text::one_line(notice, NOTICE_CHARS));
+        match self.habits.notices {
+            _ if notice.is_empty() => {}
+            Notices::SystemMessage => {
+                let lines: Vec<String> = reply.warning.iter().cloned().chain([notice]).collect();
+                output["systemMessage"] = lines.join("\n").into();
+            }
+            Notices::ProgressLine => {
+                return format!("{}\n{output}", json!({"type": "progress", "message": notice}));
+            }
+            Notices::NotShown => {}
+        }
+        output.to_string()
+    }
 }
 
 impl Reply {
@@ -189,4 +230,47 @@ pub fn working_folder(host: Option<&Host>) -> Option<String> {
         (plugin.as_ref() != Some(&folder) && !has_manifests())
             .then(|| folder.to_string_lossy().into_owned())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn printed(host: &str, event: &str, warning: Option<&str>) -> Vec<Value> {
+        let reply = Reply {
+            context: Some("For the model".into()),
+            warning: warning.map(Into::into),
+            notice: Some("Recalled\n\u{1b}[2J1 note".into()),
+        };
+        let printed = named(host).unwrap().printed(event, &reply);
+        printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    const SHOWN: &str = "Recalled \u{FFFD}[2J1 note";
+
+    #[test]
+    fn a_notice_is_one_safe_line_beside_the_models_context() {
+        for host in ["claude-code", "codex", "gemini-cli"] {
+            let context =
+                json!({"hookEventName": "SessionStart", "additionalContext": "For the model"});
+            let reply = json!({"hookSpecificOutput": context, "systemMessage": SHOWN});
+            assert_eq!(printed(host, "SessionStart", None), [reply]);
+            let warned = printed(host, "SessionStart", Some("Disk full"));
+            assert_eq!(warned[0]["systemMessage"], format!("Disk full\n{SHOWN}"));
+        }
+        let progress = json!({"type": "progress", "message": SHOWN});
+        let reply = json!({"additionalContext": "For the model"});
+        assert_eq!(printed("copilot-cli", "userPromptSubmitted", None), [progress, reply]);
+    }
+
+    #[test]
+    fn a_host_that_might_show_it_to_the_model_is_given_none() {
+        for host in ["cursor", "vscode"] {
+            let printed = Value::from(printed(host, "SessionStart", None)).to_string();
+            assert!(
+                printed.contains("For the model") && !printed.contains("Recalled"),
+                "{printed}"
+            );
+        }
+    }
 }

@@ -31,6 +31,8 @@ pub struct Utterance {
     pub speech: Speech,
     pub at: Option<i64>,
     pub by_subagent: bool,
+    /// The signs of the prompts that the line gives to subagents.
+    pub tasks: Vec<String>,
 }
 
 /// `None` for the bookkeeping that makes up most of a transcript, which is not even parsed.
@@ -52,6 +54,7 @@ pub fn utterance(line: &[u8]) -> Option<Utterance> {
         speech: formats.find_map(|format| (format.speech)(&line))?,
         at: line["timestamp"].as_str().and_then(crate::time::parse_rfc3339),
         by_subagent: line["isSidechain"] == true || line["agentId"].is_string(),
+        tasks: super::copilot_cli::subagent_tasks(&line),
     })
 }
 

@@ -6,7 +6,7 @@ use super::activity::{self, Action, argument};
 use super::mail::Mailbox;
 use super::mcp::{self, Client, meta_text};
 use super::payload::Payload;
-use super::{Habits, Host, Likeness, Reply, Turns, copilot_cli};
+use super::{Habits, Host, Likeness, Notices, Reply, Turns, copilot_cli};
 use crate::event::{Body, ToolCall, Turn};
 
 pub static HOST: Host = Host {
@@ -17,8 +17,10 @@ pub static HOST: Host = Host {
     parse,
     reply,
     action,
+    framing: &super::prompt::copilot::FRAMING,
     project_variable: None,
     transcript: copilot_cli::TRANSCRIPT,
+    annals: &super::annals::Annals::NONE,
     mcp: Client {
         names: &["visual studio code", "code - oss", "vscodium"],
         read_meta: |meta, caller| caller.session_id = meta_text(meta, "vscode.conversationId"),
@@ -31,6 +33,7 @@ pub static HOST: Host = Host {
         reports_every_failure: false,
         has_own_process: false,
         turns: Turns::FromTranscript,
+        notices: Notices::NotShown,
         mailbox: Mailbox { continue_turn: Some(continue_turn), ..Mailbox::IN_EDITOR },
         ..Habits::USUAL
     },
@@ -110,6 +113,14 @@ fn action(call: &ToolCall) -> Option<Action> {
         "multi_replace_string_in_file" => Action::Edit(paths("replacements")?),
         "editFiles" | "edit_files" => Action::Edit(paths("files")?),
         "manage_todo_list" => activity::todo_list(&call.input["todoList"], "title")?,
+        "vscode_askQuestions" | "ask_questions" => {
+            let given = activity::answers_in(&call.output)?;
+            activity::answers(call, |_, asked| {
+                let answer = &given[asked["header"].as_str()?];
+                let parts = ["selected", "freeText"].map(|key| activity::choices(&answer[key]));
+                Some(parts.join(" ").trim().to_owned())
+            })?
+        }
         _ => return None,
     })
 }

@@ -56,6 +56,11 @@ pub const MAX_CARDS: Setting = Setting {
     shape: Shape::Number { default: 10, min: 1, max: 20 },
     description: "Most cards in one injection",
 };
+pub const SHOW_NOTICES: Setting = Setting {
+    key: "notices.show",
+    shape: Shape::Switch { default: true },
+    description: "Show the person a line when memory is recalled or saved",
+};
 pub const REDACTION_PATTERNS: Setting = Setting {
     key: "redaction.patterns",
     shape: Shape::Patterns,
@@ -97,6 +102,7 @@ pub const ALL: &[Setting] = &[
     TIER1_TOKENS,
     TIER2_TOKENS,
     MAX_CARDS,
+    SHOW_NOTICES,
     REDACTION_PATTERNS,
     FAILURE_ALERT,
     CHURN_ALERT,

@@ -1,72 +1,142 @@
 //! What a command's output says: a pass, a failure, and what went wrong.
 
+use std::sync::LazyLock;
+
+use ctxmgr_core::event::ToolCall;
 use ctxmgr_core::text;
+use regex::bytes::{Regex, RegexBuilder};
 
-/// Whether a line has a count above zero for one of the words, as in `2 failed` or `Failures: 2`.
-fn counts(line: &str, names: &[&str]) -> bool {
-    let words: Vec<&str> =
-        line.split([' ', ',', ';', '\t']).filter(|word| !word.is_empty()).collect();
-    let above_zero = |word: &str| word.parse::<u32>().is_ok_and(|count| count > 0);
-    let is_name = |word: &str| {
-        names.iter().any(|name| word.trim_end_matches(['.', ':']).eq_ignore_ascii_case(name))
+/// A pattern for one line, written with free spacing. Its classes are ASCII, which keeps it small.
+pub struct Pattern(Regex);
+
+impl Pattern {
+    pub fn new(text: &str) -> Self {
+        let built = RegexBuilder::new(text).unicode(false).ignore_whitespace(true).build();
+        Self(built.expect("a valid pattern"))
+    }
+
+    pub fn is_in(&self, line: &str) -> bool {
+        self.0.is_match(line.as_bytes())
+    }
+
+    /// The first group that took part in a match.
+    pub fn part(&self, line: &str) -> Option<String> {
+        let groups = self.is_in(line).then(|| self.0.captures(line.as_bytes()))??;
+        let group = groups.iter().skip(1).flatten().next()?;
+        Some(String::from_utf8_lossy(group.as_bytes()).into_owned())
+    }
+}
+
+macro_rules! signs {
+    ($($(#[$doc:meta])* $name:ident = $text:literal;)*) => {
+        $($(#[$doc])* pub static $name: LazyLock<Pattern> = LazyLock::new(|| Pattern::new($text));)*
     };
-    let labelled = words.windows(2).any(|pair| pair[0].ends_with(':') && is_name(pair[0]));
-    words.windows(2).any(|pair| match labelled {
-        true => is_name(pair[0]) && above_zero(pair[1]),
-        false => above_zero(pair[0]) && is_name(pair[1]),
-    })
 }
 
-fn says_failure(line: &str) -> bool {
-    const STARTS: [&str; 12] = [
-        "error:",
-        "error[",
-        "FAIL",
-        "--- FAIL",
-        "not ok ",
-        "npm ERR!",
-        "npm error",
-        "[ERROR]",
-        "ERROR ",
-        "error Command failed",
-        "ELIFECYCLE",
-        "panic:",
-    ];
-    const WITHIN: [&str; 10] = [
-        "FAILED",
-        "BUILD FAILURE",
-        "Failed!",
-        "error TS",
-        ": error",
-        ": *** ",
-        "Test failed",
-        "[build failed]",
-        "ELIFECYCLE",
-        "Failed to compile",
-    ];
-    let go_diagnostic = line.split_once(".go:").is_some_and(|(_, rest)| {
-        rest.split(':').take(2).filter(|part| part.parse::<u32>().is_ok()).count() == 2
-    });
-    STARTS.iter().any(|start| line.starts_with(start))
-        || WITHIN.iter().any(|mark| line.contains(mark))
-        || line.strip_prefix("# fail ").is_some_and(|count| count != "0")
-        || go_diagnostic
-        || counts(line, &["failed", "failing", "failures", "error", "errors", "error(s)"])
+signs! {
+    /// A test runner's own report of a failure, which a passing test would hardly log.
+    TESTS_FAILED = r"^(---\ FAIL|FAIL\b|FAILED\b|FAILURES!|Failed!|not\ ok\ |\(fail\)|error:\ test\ (run\ )?failed)
+        | ^(test\ .*|\w+\ >\ .*)\ FAILED$ | ^test\ result:\ FAILED | ^(\#|ℹ)\ fail\ [1-9] | ^ERROR\ \S+\.py\b
+        | ^(=+\ |\d+%?\ |Tests?\b|Summary|Executed\ ).*\b[1-9]\d*\ (tests?\ )?(failed|failing|failures?|errors?)\b($|[^:])
+        | ^[1-9]\d*\ (tests?\ )?(failed|failing|fail)\b | \b(Failures|Errors|Failed):\ +[1-9]
+        | \*\*\ TEST\ FAILED | Some\ tests\ failed | ^//\S+\ +FAILED | ^rspec\ \./ | ^✘\ Test";
+    /// A compiler's, linter's or formatter's finding.
+    FINDING = r"^[\w.@/\\:~-]+\.\w+(:\d+:\d+:\ ([^wn]|w[^a]|wa[^r]|n[^o]|no[^t]|not[^e])|:\d+:\ (fatal\ )?error)
+        | \):\ error\ | \berror\ TS\d | ^error\[ | ^error:\ (could\ not\ compile|aborting|linking)
+        | ^\[ERROR\]\ \S+:\[?\d | COMPILATION\ ERROR | ^e:\ \S+\.kt | ^\d+:\d+\ +error\ | \([1-9]\d*\ errors?,
+        | ^[1-9]\d*\ (issues?:|errors?\b|Error\(s\)) | ^\[?(Found|ERROR\]\ Found)\ [1-9]\d*\ errors? | \b[1-9]\d*\ offenses?\ detected
+        | ^[Ww]ould\ reformat | Code\ style\ issues | ^Diff\ in\ | Failed\ to\ compile | ^error\ during\ build
+        | ^Build\ FAILED | \*\*\ BUILD\ FAILED | CompileError | undefined\ reference\ to | \.{5}Failed$ | ^In\ \S+\ line\ \d+:$";
+    /// A runner's report that a task failed.
+    TASK_FAILED = r"ERROR\ task\ failed | ^g?make(\[\d+\])?:\ \*\*\*\ | ^npm\ (ERR!|error) | ELIFECYCLE | ERR_PNPM_RECURSIVE
+        | ^error\ Command\ failed | ^error:\ ([Rr]ecipe|script)\ .*\ (failed|exited) | Failed\ to\ run\ task
+        | ^rake\ aborted | run\ failed:\ command | BUILD\ FAIL(ED|URE) | Execution\ failed\ for\ task
+        | ^ninja:\ build\ stopped | Running\ targets?\ .*\ failed | evaluation\ failed\ :\(";
+    /// Something went wrong, in whatever program.
+    ERROR = r"^(error|Error|ERROR|fatal|panic)[:\ ] | ^\[ERROR\] | :\ error\b | ^Traceback\ \(most | ^\w+(Error|Exception):";
+    /// The total of a test run that passed.
+    TESTS_PASSED = r"^test\ result:\ ok | ^(OK|PASS)$ | ^OK\ \( | ^Passed! | ^(\#|ℹ)\ fail\ 0 | [Tt]ests\ passed
+        | ^(=+\ |\d+\ |Tests?\b|Summary|ok\ \|).*\b(passed|passing)\b | \b0\ (failures|fail)\b | Failures:\ 0
+        | \*\*\ TEST\ SUCCEEDED | BUILD\ SUCCESS | \btests?\ pass(es)?\.$ | congratulations\ :\) | Test\ run\ with\ .*\ passed";
+    /// One test, file or package that passed.
+    SOME_PASSED = r"^(ok\s|PASS\s|---\ PASS|✓|✔) | \.\.\.\ ok$ | \ PASSED\b";
+    CLEAN = r"^0\ (issues|errors|Error\(s\)) | ^Finished\ .*target\(s\) | ^Finished$ | BUILD\ SUCCE | Build\ (succeeded|complete)
+        | All\ checks\ passed | (?i:no\ (issues|offenses|errors|eslint\ warnings)) | Found\ 0\ (errors|warnings\ and\ 0)
+        | [Cc]ompiled\ successfully | \b[Bb]uilt\ (in\ \d|target) | All\ matched\ files\ use | already\ formatted
+        | would\ be\ left\ unchanged | \(0\ errors, | No\ fixes\ applied\.$";
+    /// What a runner prints around a tool that itself says nothing.
+    CHATTER = r"^[$>+]\ | ^(Finished|Done)\ in\ | ^yarn\ run\ | ^g?make(\[\d+\])?:\ (Entering|Leaving|Nothing)
+        | ^(npm\ )?(warn|WARN|notice)\b | ^Shell\ cwd\ was\ reset | ^\(Bash\ completed\ with\ no\ output | ^\w+:\ (true|false)$";
+    /// A package or binary that had no test to run.
+    NONE_RAN = r"no\ tests\ to\ run | \[no\ test\ files\] | \b0\ passed | ^(=+\ )?no\ tests\ ran | ^Ran\ 0\ tests";
+    /// The tool, its task, its folder or one of its options is not there.
+    NOT_STARTED = r"command\ not\ found | :\ not\ found$ | is\ not\ recognized\ as | \bcd:.*(?i:no\ such\ file|can't\ cd)
+        | ^(\(eval\)|zsh|(/bin/)?bash|sh):.*(?i:no\ such\ file|permission\ denied|syntax\ error|no\ matches|parse\ error)
+        | (?i:missing\ script|no\ task\ .*found|task\ .*(not\ found|does\ not\ exist)|command\ .*not\ found|script\ not\ found)
+        | does\ not\ contain\ recipe | No\ rule\ to\ make\ target\ .[\w:-]+.\.\ +Stop | no\ makefile\ found | Don't\ know\ how\ to\ build
+        | could\ not\ find\ `Cargo | did\ not\ match\ any\ packages | no\ (test|bin|library)\ targets?\ (named|found) | no\ such\ command
+        | directory\ not\ found | ^no\ Go\ files | matched\ no\ packages | cannot\ find\ main\ module | does\ not\ contain\ main\ module
+        | build\ constraints\ exclude\ all | go\.mod\ file\ not\ found | ENOENT.*package\.json | ERR_PNPM_NO_ | MSB100[39]
+        | (?i:no\ tests?\ (files\ )?(were\ )?(found|ran)) | ^ERROR:\ not\ found: | No\ files\ matching | Failed\ to\ spawn
+        | ^\S*python[\d.]*(\.exe)?:\ No\ module\ named | could\ not\ determine\ executable | no\ POM\ in\ this\ directory
+        | (?i:(unknown|unrecognized|unexpected|invalid)\ (flag|option|argument|command)) | flag\ provided\ but\ not
+        | parallel\ golangci-lint\ is\ running | failed\ in\ sandbox";
+    /// A host's words for a call that it stopped, or never began.
+    STOPPED = r"(?i)^(<\w+>)?\[?(error:\ )?(the\ )?(command\ (timed\ out|was\ (automatically\ )?(interrupted|cancell?ed|killed|aborted))
+        | request\ interrupted|interrupted\ by\ user|sibling\ tool\ call|cancell?ed:\ parallel|aborted\ by\ user|\^C$|timeout$
+        | (exec\ )?command\ rejected|user\ (doesn't\ want|rejected|denied|chose\ to\ skip|cancell?ed)|permission\ to\ use\b
+        | command\ (is\ )?running\ in\ (the\ )?background|process\ running\ with\ session|.*was\ moved\ to\ the\ background)";
+    /// A runner's label before each line of a task, such as `[lint]` or `web:test:`.
+    LABEL = r"^((?:task:\ )?\[[a-z][\w:.-]*\]\ +|[\w@/-]+:(?:test|lint|build|typecheck)[\w:-]*:\ +)";
+    /// An exit code in a host's message.
+    REPORTED_CODE = r"(?i)^(?:error:\ )?(?:(?:command|process)\ (?:failed|exited)\ with\ )?(?:exit\ )?(?:code|status):?\ (\d{1,3})\b";
+    /// An exit code that the line printed itself.
+    PRINTED_CODE = r"(?i)^(?:[\w\ -]*(?:exit|status|code|rc)[\w\ ]*?[:=\ ]\ *)?(\d{1,3})$";
 }
 
-fn says_pass(line: &str) -> bool {
-    const MARKS: [&str; 7] = [
-        "test result: ok",
-        "BUILD SUCCESS",
-        "Passed!",
-        "Build succeeded",
-        "Finished ",
-        "# fail 0",
-        "ests passed",
-    ];
-    MARKS.iter().any(|mark| line.contains(mark))
-        || matches!(line.split_whitespace().next(), Some("ok" | "OK" | "PASS"))
-        || counts(line, &["passed", "passing"])
+/// The lines of an output, each with and without its runner's label.
+pub struct Output(Vec<(String, usize)>);
+
+impl Output {
+    pub fn new(text: &str) -> Self {
+        let lines = plain_lines(text).filter(|line| !line.starts_with("Exit code "));
+        let labelled = |line: String| {
+            let label = LABEL.part(&line).map_or(0, |label| label.len());
+            (line, label)
+        };
+        Self(lines.map(labelled).collect())
+    }
+
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.iter().map(|(line, label)| line[*label..].trim_start())
+    }
+
+    pub fn has(&self, sign: &Pattern) -> bool {
+        self.lines().any(|line| sign.is_in(line))
+    }
+
+    /// The whole lines that have a sign.
+    pub fn with<'a>(&'a self, sign: &'a Pattern) -> impl Iterator<Item = &'a str> {
+        let found = self.0.iter().filter(|(line, label)| sign.is_in(&line[*label..]));
+        found.map(|(line, _)| line.as_str())
+    }
+}
+
+/// The exit code of a failed call, from the host's message if it gives none beside it.
+pub fn exit_code(call: &ToolCall) -> Option<i32> {
+    let reported = || REPORTED_CODE.part(call.output.lines().next()?)?.parse().ok();
+    call.exit_code.or_else(|| call.failed.then(reported)?)
+}
+
+/// Whether a call was refused, interrupted, timed out or left running.
+pub fn was_cut_short(call: &ToolCall) -> bool {
+    // `timeout` exits with 124, and the others are the signals that end a process from outside.
+    let was_stopped =
+        exit_code(call).is_some_and(|code| code < 0 || [124, 130, 137, 143].contains(&code));
+    let mut lines = call.output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let ends = [lines.next(), lines.next(), lines.next_back()];
+    let says_so = || ends.into_iter().flatten().any(|line| STOPPED.is_in(line));
+    was_stopped || (call.exit_code != Some(0) && says_so())
 }
 
 pub fn plain_lines(output: &str) -> impl Iterator<Item = String> {
@@ -80,40 +150,25 @@ pub fn plain_lines(output: &str) -> impl Iterator<Item = String> {
     output.lines().map(move |line| uncolour(line).trim().to_owned()).filter(|line| !line.is_empty())
 }
 
-/// Whether the output shows a failure; `None` if it shows nothing either way.
-pub(super) fn verdict(output: &str) -> Option<bool> {
-    if plain_lines(output).any(|line| says_failure(&line)) {
-        return Some(true);
-    }
-    plain_lines(output).any(|line| says_pass(&line)).then_some(false)
-}
-
-/// Whether the tests report a pass, and nothing that follows blames them.
-pub(super) fn passed_before_the_end(output: &str) -> bool {
-    let mut passed = false;
-    for line in plain_lines(output) {
-        let is_plain_error = line.starts_with("error:") && !line.contains("test");
-        if says_failure(&line) && !(passed && is_plain_error) {
-            return false;
-        }
-        passed |= says_pass(&line);
-    }
-    passed
-}
-
 /// The few lines of a failure's output that say what went wrong.
 pub fn gist(output: &str) -> String {
     const LINES: usize = 5;
-    let lines: Vec<String> =
-        plain_lines(output).filter(|line| !line.starts_with("Exit code ")).collect();
-    let telling = |line: &&String| {
+    const HINTS: [&str; 7] =
+        ["assert", "panicked", "exception", "error:", "expected", "left:", "right:"];
+    let output = Output::new(output);
+    let lines: Vec<&str> = output.lines().collect();
+    let telling = |line: &&str| {
         let lower = line.to_lowercase();
-        let hints = ["assert", "panicked", "exception", "error:", "expected", "left:", "right:"];
-        says_failure(line) || hints.iter().any(|hint| lower.contains(hint))
+        let is_bare = *line == "FAIL" || TASK_FAILED.is_in(line) || SOME_PASSED.is_in(line);
+        let has_sign = [&TESTS_FAILED, &FINDING, &ERROR].iter().any(|sign| sign.is_in(line));
+        !is_bare && (has_sign || HINTS.iter().any(|hint| lower.contains(hint)))
     };
-    let mut chosen: Vec<&String> = lines.iter().filter(telling).take(LINES).collect();
+    let mut chosen: Vec<&str> = lines.iter().copied().filter(telling).take(LINES).collect();
     if chosen.is_empty() {
-        chosen.extend(&lines[lines.len().saturating_sub(3)..]);
+        let rest =
+            lines.iter().rev().filter(|line| !SOME_PASSED.is_in(line) && !NONE_RAN.is_in(line));
+        chosen.extend(rest.take(3));
+        chosen.reverse();
     }
     chosen.iter().map(|line| text::truncate(line, 160)).collect::<Vec<_>>().join("\n")
 }

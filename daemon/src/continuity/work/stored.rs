@@ -10,6 +10,7 @@ use crate::fault::Result;
 pub fn lines(work: &Work) -> Vec<String> {
     let parts = [
         ("Goal", work.working_on.clone()),
+        ("Accepted plan", work.plan.clone()),
         ("Latest instructions", work.instructions.join(" / ")),
         ("Failing or blocked", work.blockers.join("; ")),
         ("To do", work.next_steps.join("; ")),
@@ -17,6 +18,7 @@ pub fn lines(work: &Work) -> Vec<String> {
         ("Decisions", work.decisions.join("; ")),
         ("Commands that worked", work.commands.join(" | ")),
         ("Done", work.done.join("; ")),
+        ("Before this task", work.earlier_tasks.join("; ")),
         ("Notes", work.notes.clone()),
     ];
     parts

@@ -61,7 +61,7 @@ impl Analyst {
         // A short prompt is its observation's title already.
         details.filter(|text| *text != memory.title).for_each(|text| self.add(&text, BODY_WEIGHT));
         if memory.kind == Kind::Observation {
-            self.add(&time::format(memory.created, "%-d %B %Y"), BODY_WEIGHT);
+            self.add(&time::format_utc(memory.created, "%-d %B %Y"), BODY_WEIGHT);
             for text in neighbours(db, seq, &project, &memory)? {
                 self.add(&text[..text.floor_char_boundary(NEIGHBOUR_BYTES)], NEIGHBOUR_WEIGHT);
             }

@@ -79,6 +79,7 @@ fn look(day: &mut Day) {
         "project list",
         "project show",
         "pulse",
+        "recap",
         "resume",
         "review",
         "session list",
@@ -98,6 +99,7 @@ fn look(day: &mut Day) {
     day.run("context", &["refund rounding"]);
     day.run("resume", &["--session", "first"]);
     day.run("search", &["refund queue parcels", "--limit", "50"]);
+    day.run("session show", &["first"]);
     day.run("why", &["--session", "first"]);
     for title in ["Money", "Refund rounding", "Mistaken", "Migration names", "Halving"] {
         day.run("card show", &[title]);
@@ -118,6 +120,7 @@ fn undo(day: &mut Day) {
     day.run("team off", &[]);
     day.run("instructions remove", &["AGENTS.md"]);
     day.run("review clear", &[]);
+    day.run("session done", &["first"]);
     day.run("set-aside", &["--clear"]);
 }
 

@@ -7,7 +7,7 @@ use ctxmgr_core::time;
 use crate::output::layout;
 
 fn moment(at: i64) -> String {
-    time::format(at, "%Y-%m-%d %H:%M UTC")
+    time::format(at, "%Y-%m-%d %H:%M %Z")
 }
 
 fn flags(memory: &Memory) -> String {

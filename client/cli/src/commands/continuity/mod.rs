@@ -2,10 +2,11 @@
 
 pub mod decisions;
 pub mod pulse;
+pub mod recap;
 pub mod resume;
 pub mod snapshot;
 pub mod timeline;
-mod view;
+pub mod view;
 
 use std::ffi::OsString;
 
@@ -48,7 +49,7 @@ impl Filter {
             kind: Some(kind),
             limit: self.limit,
             project,
-            own_session: false,
+            ..QueryHistory::default()
         }
     }
 }

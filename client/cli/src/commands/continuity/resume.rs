@@ -37,5 +37,6 @@ fn describe(resumption: &Resumption) -> String {
         layout::section("Recent decisions", decisions),
         layout::section("Alerts", alerts),
         layout::section("Other unfinished work", resumption.other_sessions.iter().cloned()),
+        layout::section("Last finished tasks", resumption.finished_tasks.iter().cloned()),
     ])
 }

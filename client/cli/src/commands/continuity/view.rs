@@ -1,12 +1,41 @@
-//! Snapshots and decisions as people read them.
+//! Snapshots, tasks and decisions as people read them.
 
-use ctxmgr_core::api::{Decision, Snapshot, Work};
+use ctxmgr_core::api::{Decision, Snapshot, Task, Work};
 use ctxmgr_core::{hosts, text, time};
 
 use crate::output::layout;
 
+const MOST_FILES: usize = 8;
+
 pub fn age(timestamp: &str) -> String {
     time::parse_rfc3339(timestamp).map_or_else(|| timestamp.to_owned(), time::ago)
+}
+
+/// In this terminal's time zone.
+pub fn local(timestamp: &str, pattern: &str) -> String {
+    let at = time::parse_rfc3339(timestamp);
+    at.map_or_else(|| timestamp.to_owned(), |at| time::format(at, pattern))
+}
+
+/// Its time and goal, and below them `first` and what came of it.
+pub fn task(task: &Task, first: &[(&str, String)]) -> String {
+    let mut files = task.files[..task.files.len().min(MOST_FILES)].join(", ");
+    if task.files.len() > MOST_FILES {
+        files += &format!(" and {} more", task.files.len() - MOST_FILES);
+    }
+    let commits = task.commits.iter().map(|commit| format!("{} {}", commit.id, commit.subject));
+    let commits: Vec<String> = commits.map(|line| line.trim().to_owned()).collect();
+    let [began, ended] =
+        [&task.started_at, &task.ended_at].map(|at| local(at, time::WEEKDAY_AND_DATE));
+    let results = [
+        ("Began", if began == ended { String::new() } else { began }),
+        ("Outcome", format!("[{}] {}", task.status, task.outcome)),
+        ("Files", files),
+        ("Commits", commits.join("\n")),
+        ("Pull requests", task.pull_requests.join("\n")),
+    ];
+    let fields = layout::fields(&[first, &results].concat());
+    format!("{} {}\n{fields}", local(&task.ended_at, "%H:%M"), task.goal)
 }
 
 pub fn snapshot(snapshot: &Snapshot) -> String {
@@ -21,6 +50,7 @@ pub fn snapshot(snapshot: &Snapshot) -> String {
 fn work(work: &Work) -> String {
     layout::fields(&[
         ("Working on", work.working_on.clone()),
+        ("Plan", work.plan.clone()),
         ("Instructions", work.instructions.join("\n")),
         ("Done", work.done.join("\n")),
         ("Next", work.next_steps.join("\n")),
@@ -28,6 +58,7 @@ fn work(work: &Work) -> String {
         ("Files", work.key_files.join("\n")),
         ("Commands", work.commands.join("\n")),
         ("Decisions", work.decisions.join("\n")),
+        ("Earlier tasks", work.earlier_tasks.join("\n")),
         ("Notes", work.notes.clone()),
     ])
 }

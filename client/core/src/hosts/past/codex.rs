@@ -1,13 +1,17 @@
 //! A call is a `response_item` and its result another. Newer versions put a completed item between
 //! the two, which knows more.
 
+mod fork;
+
 use serde_json::{Value, json};
 
 use super::{Dialect, Reader, Replay, arguments, has_type, take, text};
 use crate::event::ToolCall;
 use crate::hosts::codex::HOST;
 use crate::hosts::payload::readable;
+use crate::hosts::prompt::codex::{COMPACTED, with_plan};
 use crate::hosts::transcript::{Speech, text_of};
+use fork::Fork;
 
 const TYPES: [&str; 12] = [
     "session_meta",
@@ -25,6 +29,10 @@ const TYPES: [&str; 12] = [
     "response_item",
 ];
 
+/// These do not move the clock.
+const OTHER_TYPES: [&str; 4] =
+    ["task_started", "compacted", "thread_rolled_back", "thread_name_updated"];
+
 pub static DIALECT: Dialect = Dialect {
     host: &HOST,
     fits: |line| {
@@ -33,20 +41,41 @@ pub static DIALECT: Dialect = Dialect {
     },
     may_tell: |line| {
         has_type(line, if line.starts_with(b"{\"type\"") { &TYPES } else { &TYPES[..10] })
+            || has_type(line, &OTHER_TYPES)
     },
     reader: || Box::<Lines>::default(),
 };
 
 #[derive(Default)]
 struct Lines {
-    /// A fork repeats its parent's header after its own.
-    has_header: bool,
+    /// Known from the first header on. A fork repeats its parent's after its own.
+    fork: Option<Fork>,
+    /// The plan that this turn has proposed.
+    plan: Option<String>,
     /// Some versions write a prompt in both the old form and the new.
     just_asked: Option<String>,
 }
 
 impl Reader for Lines {
     fn line(&mut self, mut line: Value, replay: &mut Replay) {
+        match &mut self.fork {
+            Some(fork) => replay.is_copy = fork.is_copy(&line),
+            None if line["type"] == "session_meta" => {
+                self.fork = Some(Fork::new(&line));
+                locate(&line["payload"], replay);
+                let rewind = (HOST.annals.opening_rewind)(&replay.here.file);
+                if let Some(rewind) = rewind.filter(|_| replay.here.subagent.is_none()) {
+                    replay.find(rewind);
+                }
+            }
+            None => {}
+        }
+        replay.note(&line);
+        if line["type"] == "compacted" {
+            let told = line["payload"]["message"].as_str().unwrap_or_default();
+            let summary = told.strip_prefix(COMPACTED).and_then(|rest| rest.split_once('\n'));
+            replay.compact(&line["timestamp"], summary.map_or(told, |(_, summary)| summary));
+        }
         let speech = (HOST.transcript.speech)(&line);
         let mut payload = take(&mut line, "payload");
         let kind = payload["type"].as_str().or(line["type"].as_str());
@@ -61,26 +90,39 @@ impl Reader for Lines {
         };
         if let Some(speech) = speech {
             let asked = if let Speech::Prompt(text) = &speech { Some(text.clone()) } else { None };
+            let speech = match (speech, &self.plan) {
+                (Speech::Reply(reply), Some(plan)) => Speech::Reply(with_plan(&reply, plan)),
+                (speech, _) => {
+                    self.plan = None;
+                    speech
+                }
+            };
             if asked.is_none() || asked != self.just_asked {
                 replay.say(speech);
             }
             self.just_asked = asked;
         }
         match kind {
-            "session_meta" if !std::mem::replace(&mut self.has_header, true) => {
-                locate(&payload, replay);
-            }
-            "turn_context" => {
+            "turn_context" if !replay.is_copy => {
                 if let Some(cwd) = text(&payload["cwd"]) {
                     replay.here.cwd = cwd;
                 }
             }
-            "task_complete" => replay.end_turn(),
+            "task_complete" => {
+                self.plan = None;
+                replay.end_turn();
+            }
             "function_call" | "custom_tool_call" => open(payload, replay),
             "function_call_output" | "custom_tool_call_output" => {
                 let call = replay.take_call(&payload["call_id"]);
                 if let Some(call) = call.and_then(|call| finished(call, &payload["output"])) {
                     replay.finish(call);
+                }
+            }
+            "item_completed" if payload["item"]["type"] == "Plan" => {
+                self.plan = text(&payload["item"]["text"]);
+                if let Some(plan) = &self.plan {
+                    replay.amend_reply(|reply| with_plan(reply, plan));
                 }
             }
             "item_completed" => complete(take(&mut payload, "item"), replay),
@@ -130,7 +172,7 @@ fn open(mut payload: Value, replay: &mut Replay) {
     replay.call(&payload["call_id"], tool, input);
 }
 
-/// `None` for a command that is still running, whose item comes when it ends.
+/// `None` for a command that was refused, or is still running and has its item when it ends.
 fn finished(call: ToolCall, result: &Value) -> Option<ToolCall> {
     let whole = text_of(result).unwrap_or_default();
     if !matches!(call.tool.as_str(), "Bash" | "apply_patch") {
@@ -146,13 +188,7 @@ fn finished(call: ToolCall, result: &Value) -> Option<ToolCall> {
         |line: &str| labels.iter().find_map(|label| line.strip_prefix(label)?.parse().ok());
     let code = wrapped["metadata"]["exit_code"].as_i64().or_else(|| head.lines().find_map(in_head));
     let output = wrapped["output"].as_str().unwrap_or(output).to_owned();
-    // Without a code it was refused, and never ran.
-    Some(ToolCall {
-        output,
-        exit_code: code.map(|code| code as i32),
-        failed: code != Some(0),
-        ..call
-    })
+    code.map(|code| ToolCall { output, exit_code: Some(code as i32), failed: code != 0, ..call })
 }
 
 fn complete(mut item: Value, replay: &mut Replay) {
@@ -183,9 +219,10 @@ fn complete(mut item: Value, replay: &mut Replay) {
         ..ToolCall::default()
     });
     let exit_code = item["exit_code"].as_i64().map(|code| code as i32);
-    let failed = matches!(item["status"].as_str(), Some("failed" | "declined"))
-        || exit_code.is_some_and(|code| code != 0);
-    replay.finish(ToolCall { output, exit_code, failed, ..call });
+    let failed = item["status"] == "failed" || exit_code.is_some_and(|code| code != 0);
+    if item["status"] != "declined" {
+        replay.finish(ToolCall { output, exit_code, failed, ..call });
+    }
 }
 
 fn patch(changes: &Value) -> String {

@@ -5,8 +5,10 @@ use serde_json::Value;
 use super::{Dialect, Reader, Replay, arguments, has_type, take, text};
 use crate::event::ToolCall;
 use crate::hosts::activity::NOT_RECORDED;
+use crate::hosts::delegation::Delegation;
 use crate::hosts::payload::readable;
-use crate::hosts::{copilot_cli, vscode};
+use crate::hosts::transcript::Speech;
+use crate::hosts::{copilot_cli, prompt, vscode};
 
 const TYPES: [&str; 8] = [
     "session.start",
@@ -19,46 +21,82 @@ const TYPES: [&str; 8] = [
     "subagent.completed",
 ];
 
+const COMPACTED: &str = "session.compaction_complete";
+
 pub static CLI: Dialect = Dialect {
     host: &copilot_cli::HOST,
     fits: |line| line["data"].is_object() && TYPES.iter().any(|kind| line["type"] == *kind),
-    may_tell: |line| has_type(line, &TYPES),
-    reader: || Box::new(Lines),
+    may_tell: |line| has_type(line, &TYPES) || has_type(line, &[COMPACTED]),
+    reader: || Box::<Lines>::default(),
 };
 
 pub static VS_CODE: Dialect = Dialect {
     host: &vscode::HOST,
     fits: |line| line["type"] == "session.start" && line["data"]["vscodeVersion"].is_string(),
     may_tell: |line| has_type(line, &TYPES),
-    reader: || Box::new(Lines),
+    reader: || Box::<Lines>::default(),
 };
 
-struct Lines;
+#[derive(Default)]
+struct Lines {
+    delegation: Delegation,
+}
 
 impl Reader for Lines {
     fn line(&mut self, mut line: Value, replay: &mut Replay) {
+        if line["type"] == COMPACTED && line["data"]["success"] == true {
+            replay.here.subagent = text(&line["agentId"]);
+            replay.compact(&line["timestamp"], &readable(&line["data"]["summaryContent"]));
+        }
         let Some(kind) = TYPES.into_iter().find(|kind| line["type"] == *kind) else { return };
         replay.tick(&line["timestamp"]);
         replay.here.subagent = text(&line["agentId"]);
         if kind.ends_with(".message") {
             if let Some(speech) = (copilot_cli::TRANSCRIPT.speech)(&line) {
-                replay.say(speech);
+                self.say(speech, &line, replay);
             }
             return;
         }
+        replay.is_delegated = self.delegation.is_running();
         let mut data = take(&mut line, "data");
         match kind {
             "tool.execution_start" => {
                 let input = arguments(take(&mut data, "arguments"));
+                let task = copilot_cli::subagent_task(&data["toolName"], &input);
+                self.delegation.hear(&Speech::Working, task.into_iter().collect());
                 replay.call(&data["toolCallId"], readable(&data["toolName"]), input);
             }
             "tool.execution_complete" => {
-                if let Some(call) = replay.take_call(&data["toolCallId"]) {
+                let was_refused =
+                    matches!(data["error"]["code"].as_str(), Some("denied" | "rejected"));
+                if let Some(call) = replay.take_call(&data["toolCallId"]).filter(|_| !was_refused) {
+                    if copilot_cli::subagent_task(&call.tool.as_str().into(), &call.input).is_some()
+                    {
+                        replay.is_delegated = false;
+                    }
                     replay.finish(finished(call, &data));
                 }
             }
             "subagent.completed" => replay.end_turn(),
             _ => locate(&data, replay),
+        }
+    }
+}
+
+impl Lines {
+    fn say(&mut self, speech: Speech, line: &Value, replay: &mut Replay) {
+        replay.is_delegated = self.delegation.hear(&speech, copilot_cli::subagent_tasks(line));
+        let is_reply = matches!(speech, Speech::Reply(_));
+        let source = line["data"]["source"].as_str().unwrap_or_default();
+        let is_sent = ["agent-", "schedule-"].iter().any(|sender| source.starts_with(sender));
+        replay.say(match speech {
+            Speech::Prompt(text) if is_sent && replay.here.subagent.is_none() => {
+                Speech::Prompt(prompt::as_agents(&text))
+            }
+            speech => speech,
+        });
+        if is_reply && replay.is_delegated {
+            replay.end_turn();
         }
     }
 }

@@ -9,7 +9,8 @@ use super::{Dialect, Reader, Replay, has_type, items, take, text};
 use crate::event::ToolCall;
 use crate::hosts::gemini_cli::{HOST, finished};
 use crate::hosts::payload::readable;
-use crate::hosts::transcript::Speech;
+use crate::hosts::prompt::between;
+use crate::hosts::transcript::{Speech, text_of};
 use crate::ids;
 
 pub static DIALECT: Dialect = Dialect {
@@ -17,22 +18,32 @@ pub static DIALECT: Dialect = Dialect {
     fits: |line| line["sessionId"].is_string() && line["projectHash"].is_string(),
     may_tell: |line| {
         let has = |key: &str| memchr::memmem::find(line, key.as_bytes()).is_some();
-        has_type(line, &["user", "gemini"]) || has("\"$patch\"") || has("\"projectHash\"")
+        has_type(line, &["user", "gemini"])
+            || has("\"$patch\"")
+            || has("\"projectHash\"")
+            || (HOST.annals.may_tell)(line)
     },
     reader: || Box::<Lines>::default(),
 };
+
+/// No hook reports a call that a policy or a hook has refused.
+const REFUSALS: [&str; 2] = ["Tool execution denied", "Tool execution blocked"];
 
 #[derive(Default)]
 struct Lines {
     /// With its time. Only what follows shows that it is no summary or copy.
     prompt: Option<(Speech, Value)>,
     is_rewriting: bool,
-    /// The ids of the prompts and finished calls so far.
+    /// The ids of the prompts and finished calls so far, and the digests of summaries.
     seen: HashSet<String>,
 }
 
 impl Reader for Lines {
     fn line(&mut self, mut line: Value, replay: &mut Replay) {
+        if line.get("$rewindTo").is_some() {
+            self.end(replay);
+        }
+        replay.note(&line);
         match line["type"].as_str() {
             Some("user") => self.asked(&line, replay),
             // The model's own text is a string, and a copy has parts.
@@ -74,6 +85,14 @@ impl Lines {
     }
 
     fn asked(&mut self, line: &Value, replay: &mut Replay) {
+        let said = text_of(&line["content"]).unwrap_or_default();
+        let summary = between(&said, "<state_snapshot>", "</state_snapshot>");
+        // A resumed session writes its summary again.
+        if let Some(summary) = summary.filter(|_| said.trim_start().starts_with('<'))
+            && self.seen.insert(ids::digest(summary))
+        {
+            replay.compact(&line["timestamp"], summary);
+        }
         if let Some(prompt @ Speech::Prompt(_)) = (HOST.transcript.speech)(line)
             && self.is_new(&line["id"])
         {
@@ -96,7 +115,10 @@ impl Lines {
             if is_over && self.is_new(&call["id"]) {
                 replay.tick(&call["timestamp"]);
                 let input = take(&mut call, "args");
-                replay.finish(result(&call, input));
+                let call = result(&call, input);
+                if !(call.failed && REFUSALS.iter().any(|words| call.output.starts_with(words))) {
+                    replay.finish(call);
+                }
             }
         }
     }

@@ -1,11 +1,14 @@
 //! What every dialect shares: pairing calls with results and prompts with replies, and event ids.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use crate::event::{Body, Event, FROM_TRANSCRIPT, ToolCall, Turn};
 use crate::hosts::Host;
+use crate::hosts::annals::{Finding, Notebook};
+use crate::hosts::delegation::UNNAMED;
 use crate::hosts::transcript::Speech;
 use crate::{ids, time};
 
@@ -18,6 +21,7 @@ pub struct Whereabouts {
     pub branch: Option<String>,
     /// The name of the file's folder.
     pub folder: String,
+    pub file: PathBuf,
 }
 
 /// An event, and the branch that was checked out.
@@ -35,6 +39,15 @@ pub struct Replay {
     pub(super) here: Whereabouts,
     /// Finished, for the caller to take.
     pub events: Vec<Dated>,
+    /// How many prompts and calls were passed over as copies from another session.
+    pub copies: u64,
+    /// The current line came with a fork, from the session that it began as.
+    pub(super) is_copy: bool,
+    /// The current line is a subagent's, though the host does not mark it so.
+    pub(super) is_delegated: bool,
+    notebook: Notebook,
+    /// Whose the latest event was, leaving out those of subagents.
+    told: Option<Whereabouts>,
     /// Differs from line to line, so that it orders events and tells them apart.
     clock: i64,
     undated: i64,
@@ -45,13 +58,95 @@ pub struct Replay {
 impl Replay {
     /// `undated` is the time of a transcript whose lines have none.
     pub fn new(host: &'static Host, here: Whereabouts, undated: i64) -> Self {
-        let (events, calls, turns) = Default::default();
-        Self { host, here, events, clock: 0, undated, calls, turns }
+        let (events, copies, is_copy, is_delegated, notebook, told, calls, turns) =
+            Default::default();
+        let clock = 0;
+        Self {
+            host,
+            here,
+            events,
+            copies,
+            is_copy,
+            is_delegated,
+            notebook,
+            told,
+            clock,
+            undated,
+            calls,
+            turns,
+        }
     }
 
     pub fn end(&mut self) {
         let open = std::mem::take(&mut self.turns);
         self.events.extend(open.into_values().rev().filter_map(|turn| turn.stop));
+        // A file without events makes no session, and a subagent's says nothing of its parent.
+        let Some(here) = self.told.take() else { return };
+        (self.here, self.is_copy, self.is_delegated) = (here, false, false);
+        let Whereabouts { file, session_id, .. } = &self.here;
+        let left = self.notebook.close(self.host.annals, file, session_id, self.now());
+        left.into_iter().for_each(|finding| self.find(finding));
+    }
+
+    fn now(&self) -> i64 {
+        if self.clock < time::DAY { self.undated + self.clock } else { self.clock }
+    }
+
+    /// Looks for titles, recaps and rewinds in a line, before its own events are made.
+    pub(super) fn note(&mut self, line: &Value) {
+        if self.is_copy || self.here.subagent.is_some() {
+            return;
+        }
+        if let Some(finding) = self.notebook.read(self.host.annals, line) {
+            self.find(finding);
+        }
+    }
+
+    pub(super) fn pass_over_title(&mut self) {
+        self.notebook.pass_over_title();
+    }
+
+    pub(super) fn find(&mut self, finding: Finding) {
+        if matches!(finding.body, Body::Rewind { .. }) {
+            self.end_turn();
+        }
+        let id = finding.id(&self.here.session_id);
+        let (event, branch) = self.event(finding.body, "");
+        self.events.push((Event { id, at: finding.at, ..event }, branch));
+    }
+
+    /// Makes an event at a line's own time. Moving the clock would change other events' ids.
+    fn aside(&mut self, timestamp: &Value, body: Body) {
+        let clock = self.clock;
+        self.clock = timestamp.as_str().and_then(time::parse_rfc3339).unwrap_or(clock);
+        self.push(body, "aside");
+        self.clock = clock;
+    }
+
+    /// A prompt that was given in the middle of a turn, and joins it.
+    pub(super) fn interject(&mut self, timestamp: &Value, text: String) {
+        self.turn().prompt.clone_from(&text);
+        self.aside(timestamp, Body::Prompt { text });
+    }
+
+    pub(super) fn compact(&mut self, timestamp: &Value, summary: &str) {
+        self.aside(timestamp, Body::PreCompact { turns: Vec::new() });
+        self.aside(timestamp, Body::PostCompact { summary: summary.trim().to_owned() });
+    }
+
+    fn push(&mut self, body: Body, call_id: &str) {
+        if self.is_copy {
+            self.copies += 1;
+            return;
+        }
+        if self.here.subagent.is_none() {
+            self.told = Some(self.here.clone());
+        }
+        self.events.push(self.event(body, call_id));
+    }
+
+    fn agent(&self) -> Option<String> {
+        self.here.subagent.clone().or(self.is_delegated.then(|| UNNAMED.to_owned()))
     }
 
     pub(super) fn tick(&mut self, timestamp: &Value) {
@@ -69,11 +164,11 @@ impl Replay {
         let identity = ids::digest(format!("{session_id} {agent} {} {call_id}", body.name()));
         let mut event = Event {
             id: ids::ordered_at(self.clock, &identity[..14]),
-            at: if self.clock < time::DAY { self.undated + self.clock } else { self.clock },
+            at: self.now(),
             origin: self.host.origin.to_owned(),
             hook_source: FROM_TRANSCRIPT.to_owned(),
             session_id,
-            subagent,
+            subagent: self.agent(),
             cwd,
             transcript: None,
             project: None,
@@ -86,7 +181,7 @@ impl Replay {
     }
 
     fn turn(&mut self) -> &mut OpenTurn {
-        self.turns.entry(self.here.subagent.clone()).or_default()
+        self.turns.entry(self.agent()).or_default()
     }
 
     pub(super) fn say(&mut self, speech: Speech) {
@@ -94,8 +189,9 @@ impl Replay {
             Speech::Prompt(text) => {
                 self.end_turn();
                 self.turn().prompt.clone_from(&text);
-                self.events.push(self.event(Body::Prompt { text }, ""));
+                self.push(Body::Prompt { text }, "");
             }
+            Speech::Reply(_) if self.is_copy => {}
             // With its prompt, a reply is kept out whenever that is.
             Speech::Reply(response) => {
                 let turn = Turn { prompt: self.turn().prompt.clone(), response };
@@ -106,6 +202,16 @@ impl Replay {
                 }
             }
             Speech::Working => self.turn().stop = None,
+        }
+    }
+
+    /// Changes the last word so far, or makes one of nothing.
+    pub(super) fn amend_reply(&mut self, amend: impl Fn(&str) -> String) {
+        match &mut self.turn().stop {
+            Some((Event { body: Body::Stop { turn, .. }, .. }, _)) => {
+                turn.response = amend(&turn.response);
+            }
+            _ => self.say(Speech::Reply(amend(""))),
         }
     }
 
@@ -128,6 +234,6 @@ impl Replay {
 
     pub(super) fn finish(&mut self, call: ToolCall) {
         let id = call.call_id.clone().unwrap_or_default();
-        self.events.push(self.event(Body::ToolEnd(call), &id));
+        self.push(Body::ToolEnd(call), &id);
     }
 }

@@ -1,0 +1,91 @@
+//! What sessions worked on, task by task. Times are RFC 3339, in the daemon's time zone.
+
+use serde::{Deserialize, Serialize};
+
+use super::lenient::words;
+use super::{Session, operation};
+
+words!(TaskStatus {
+    Committed = "committed",
+    Changed = "changed",
+    Answered = "answered",
+    Unfinished = "unfinished",
+    MarkedDone = "marked-done",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    pub goal: String,
+    pub status: TaskStatus,
+    /// What the agent last reported.
+    pub outcome: String,
+    pub started_at: String,
+    pub ended_at: String,
+    pub agent: String,
+    pub session_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    pub files: Vec<String>,
+    pub commits: Vec<Commit>,
+    /// Their addresses.
+    pub pull_requests: Vec<String>,
+}
+
+/// Either field is empty if neither the command nor its output had it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}
+
+/// `session_id` may be a unique prefix, here and in [`MarkDone`].
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShowSession {
+    pub session_id: String,
+}
+operation!(ShowSession, "show-session" -> Story);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Story {
+    pub session: Session,
+    /// What its host calls it.
+    pub title: Option<String>,
+    /// Oldest first.
+    pub tasks: Vec<ToldTask>,
+    pub next_steps: Vec<String>,
+    pub blockers: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToldTask {
+    #[serde(flatten)]
+    pub task: Task,
+    /// The memory that holds its accepted plan.
+    pub plan_id: Option<String>,
+    /// The user's further prompts.
+    pub instructions: Vec<String>,
+    pub decisions: Vec<String>,
+}
+
+/// Takes a session's work off the offer to new sessions, until that session is prompted again.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MarkDone {
+    pub session_id: String,
+    #[serde(default)]
+    pub undo: bool,
+}
+operation!(MarkDone, "mark-done" -> MarkedDone);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MarkedDone {
+    pub session_id: String,
+    pub done: bool,
+}

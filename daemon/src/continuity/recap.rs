@@ -1,0 +1,178 @@
+//! Answers "what happened?" with the tasks of many sessions.
+
+use ctxmgr_core::api::{self, TaskStatus};
+use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::{hosts, time};
+
+use super::tasks::{self, Story, Task};
+use super::work;
+use crate::fault::Result;
+use crate::language::past_question::Asked;
+use crate::recall::compose::Item;
+use crate::store::sessions::SessionRow;
+use crate::store::story::{self, Named};
+use crate::store::{Db, Reach};
+
+const GOAL_CHARS: usize = 160;
+const OUTCOME_CHARS: usize = 200;
+const FINISHED_AT_START: usize = 3;
+const LATEST_IN_A_RECAP: usize = 5;
+const MOST_IN_A_RECAP: usize = 12;
+/// A hook cannot wait for more.
+const SESSIONS_FOR_A_HOOK: usize = 20;
+pub const ALL_TIME: (i64, i64) = (i64::MIN, i64::MAX);
+
+pub struct Wanted<'a> {
+    pub reach: &'a Reach,
+    pub span: (i64, i64),
+    pub limit: usize,
+    pub most_sessions: usize,
+    pub most_turns: u32,
+    pub keeps: &'a dyn Fn(&api::Task) -> bool,
+}
+
+impl<'a> Wanted<'a> {
+    fn for_a_hook(reach: &'a Reach, limit: usize, keeps: &'a dyn Fn(&api::Task) -> bool) -> Self {
+        let (most_sessions, most_turns) = (SESSIONS_FOR_A_HOOK, tasks::RECENT_TURNS);
+        Self { reach, span: ALL_TIME, limit, most_sessions, most_turns, keeps }
+    }
+}
+
+/// The tasks that were worked on within the span, the latest first.
+pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
+    let (since, until) = wanted.span;
+    let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
+    'pages: while let page @ [_, ..] = &story::sessions(db, wanted.reach, wanted.span, read)?[..] {
+        for Named { session, project_name } in page {
+            let is_too_old =
+                found.get(wanted.limit - 1).is_some_and(|(at, _)| *at > session.last_activity_at);
+            if is_too_old || read == wanted.most_sessions {
+                break 'pages;
+            }
+            read += 1;
+            let story = tasks::story(db, session, wanted.most_turns)?;
+            let described = describe(db, session, &story)?;
+            for (task, described) in story.tasks.iter().zip(described).rev() {
+                let is_within =
+                    task.turns.iter().any(|turn| turn.at <= until && turn.until >= since);
+                if is_within && (wanted.keeps)(&described) {
+                    let project_name = project_name.clone();
+                    found.push((task.ended_at(), api::Task { project_name, ..described }));
+                }
+            }
+            found.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+            found.truncate(wanted.limit);
+        }
+    }
+    Ok(found.into_iter().map(|(_, task)| task).collect())
+}
+
+/// One for each of the story's tasks.
+pub fn describe(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Vec<api::Task>> {
+    let is_unfinished =
+        !story.tasks.is_empty() && work::of_story(db, session, story)?.is_unfinished;
+    let described = |(place, task): (usize, &Task)| api::Task {
+        goal: story.label(task, GOAL_CHARS),
+        status: match place + 1 == story.tasks.len() {
+            true if is_unfinished => TaskStatus::Unfinished,
+            _ if task.is_committed() => TaskStatus::Committed,
+            true if work::is_marked_done(session, story) => TaskStatus::MarkedDone,
+            _ if task.has_results() => TaskStatus::Changed,
+            _ => TaskStatus::Answered,
+        },
+        outcome: story.outcome(task, OUTCOME_CHARS),
+        started_at: time::local_rfc3339(task.started_at()),
+        ended_at: time::local_rfc3339(task.ended_at()),
+        agent: hosts::label(&session.origin).to_owned(),
+        session_id: session.id.clone(),
+        project_name: None,
+        branch: session.branch.clone(),
+        files: task.files().into_iter().cloned().collect(),
+        commits: task.commits().cloned().collect(),
+        pull_requests: task.pull_requests().cloned().collect(),
+    };
+    Ok(story.tasks.iter().enumerate().map(described).collect())
+}
+
+/// When, by whom, what, and what came of it.
+fn line(task: &api::Task, chars: usize) -> String {
+    let day = |at: &String| time::parse_rfc3339(at).map(|at| time::format(at, "%a %Y-%m-%d"));
+    let mut days: Vec<String> =
+        [&task.started_at, &task.ended_at].into_iter().filter_map(day).collect();
+    days.dedup();
+    let branch = task.branch.as_ref().filter(|name| *name != "main" && *name != "master");
+    let branch = branch.map(|name| format!(" on {}", truncate(name, 60))).unwrap_or_default();
+    let left = match task.commits.last() {
+        Some(commit) => format!("{} {}", commit.id, one_line(&commit.subject, 60)),
+        None => file_names(&task.files),
+    };
+    let address = task.pull_requests.last().map(|address| truncate(address, 120));
+    let results = format!("{} {left} {}", task.status, address.unwrap_or_default());
+    // A commit's subject says what was done.
+    let outcome = Some(&task.outcome).filter(|text| !text.is_empty() && task.commits.is_empty());
+    let outcome = outcome.map(|text| format!(" → {}", one_line(text, chars))).unwrap_or_default();
+    format!(
+        "{}, {}{branch}: {}{outcome} [{}]",
+        days.join(" to "),
+        task.agent,
+        one_line(&task.goal, chars),
+        one_line(&results, usize::MAX)
+    )
+}
+
+/// The first few, without their folders.
+pub fn file_names(paths: &[String]) -> String {
+    let name = |path: &String| truncate(path.rsplit(['/', '\\']).next().unwrap_or(path), 60);
+    let mut names: Vec<String> = paths.iter().take(2).map(name).collect();
+    names.dedup();
+    names.join(", ")
+}
+
+/// A line for each of the last tasks that changed something and are not left open.
+pub fn finished(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Result<Vec<String>> {
+    let keeps = |task: &api::Task| {
+        !matches!(task.status, TaskStatus::Unfinished | TaskStatus::Answered)
+            && Some(task.session_id.as_str()) != except
+    };
+    let reach = Reach::Project(project.map(str::to_owned));
+    let tasks = find(db, &Wanted::for_a_hook(&reach, FINISHED_AT_START, &keeps))?;
+    Ok(tasks.iter().map(|task| line(task, 90)).collect())
+}
+
+/// For a session that is starting.
+pub fn at_start(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Result<Option<Item>> {
+    let lines = finished(db, project, except)?;
+    let text = format!("Last finished tasks, for background only:\n{}", lines.join("\n"));
+    Ok((!lines.is_empty()).then(|| Item::notice("finished-tasks", 0, "finished tasks", &text)))
+}
+
+/// For a prompt that asks what was done.
+pub fn answer(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Item> {
+    let (span, limit, when) = match *asked {
+        Asked::Latest => (ALL_TIME, LATEST_IN_A_RECAP, "so far".to_owned()),
+        Asked::Between(first, last) => {
+            let days =
+                [first, last.min(at).max(first)].map(|at| time::format(at, time::WEEKDAY_AND_DATE));
+            let [from, to] = &days;
+            let when =
+                if from == to { format!("on {from}") } else { format!("from {from} to {to}") };
+            ((first, last), MOST_IN_A_RECAP, when)
+        }
+    };
+    let reach = Reach::Project(Some(project.to_owned()));
+    let tasks = find(db, &Wanted { span, ..Wanted::for_a_hook(&reach, limit + 1, &|_| true) })?;
+    let mut lines = vec![match tasks.len() {
+        0 => format!("No tasks are recorded {when}."),
+        _ => format!("Recap of the tasks {when}, the latest first:"),
+    }];
+    for task in tasks.iter().take(limit) {
+        let session = truncate(&task.session_id, 40);
+        lines.push(format!("{} (session {session})", line(task, GOAL_CHARS)));
+    }
+    if tasks.len() > limit {
+        lines.push(
+            "For earlier ones, call copilot.query with type tasks, since and until.".to_owned(),
+        );
+    }
+    Ok(Item::notice("recap", at, "recap", &super::handover::within(&lines, 6_000)))
+}

@@ -1,0 +1,13 @@
+//! What prompts and replies say, judged by their form and by English cue words. No model is called.
+//! Text in another language has no cues, and so counts as a request or statement of its own.
+
+mod markdown;
+pub mod past_question;
+mod pasted;
+pub mod reply;
+mod request;
+mod vocabulary;
+
+pub use markdown::{Part, Shape, parts};
+pub use request::{Intent, Request};
+pub use vocabulary::{Words, is_chore_stem, is_steering_stem, subject};

@@ -1,0 +1,65 @@
+//! What sessions worked on.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::time;
+
+use super::{Scope, sessions};
+use crate::continuity::{recap, tasks, work};
+use crate::fault::Result;
+use crate::store::{self, Db, Tx, Wanted};
+
+const INSTRUCTION_CHARS: usize = 200;
+
+/// The latest first.
+pub fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<Task>> {
+    let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
+    let keyword = wanted.keyword.to_lowercase();
+    let keeps = |task: &Task| {
+        let subjects = task.commits.iter().map(|commit| &commit.subject);
+        let texts = [&task.goal, &task.outcome].into_iter().chain(&task.files).chain(subjects);
+        let text = texts.map(|text| text.to_lowercase()).collect::<Vec<_>>().join(" ");
+        let has_file = |part: &str| {
+            task.files.iter().any(|file| file.to_lowercase().contains(&part.to_lowercase()))
+        };
+        keyword.split_whitespace().all(|word| text.contains(word))
+            && wanted.file.is_none_or(has_file)
+            && wanted.session_id.is_none_or(|id| id == task.session_id)
+    };
+    let wanted = recap::Wanted {
+        reach: wanted.reach,
+        span: (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX)),
+        limit: wanted.limit as usize,
+        most_sessions: usize::MAX,
+        most_turns: tasks::ALL_TURNS,
+        keeps: &keeps,
+    };
+    recap::find(db, &wanted)
+}
+
+pub fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
+    let session = sessions::find(db, &op.session_id)?;
+    let story = tasks::story(db, &session, tasks::ALL_TURNS)?;
+    let state = work::of_story(db, &session, &story)?;
+    let texts = |lines: Vec<(i64, String)>| lines.into_iter().map(|(_, text)| text).collect();
+    let told = |(task, described): (&tasks::Task, Task)| ToldTask {
+        task: described,
+        plan_id: task.plan().map(|plan| plan.id.clone()),
+        instructions: texts(task.instructions(INSTRUCTION_CHARS)),
+        decisions: texts(task.decisions()),
+    };
+    Ok(Story {
+        tasks: story.tasks.iter().zip(recap::describe(db, &session, &story)?).map(told).collect(),
+        session: sessions::listed(db, &session.id)?,
+        title: story.host.title.clone(),
+        next_steps: state.next_steps().cloned().collect(),
+        blockers: state.blockers().cloned().collect(),
+    })
+}
+
+pub fn mark_done(scope: &Scope<'_>, tx: &mut Tx, op: MarkDone) -> Result<MarkedDone> {
+    let session = sessions::find(tx, &op.session_id)?;
+    // Its events may be dated by a clock that was ahead.
+    let at = scope.at.max(session.last_activity_at);
+    store::sessions::mark_done(tx, &session.id, (!op.undo).then_some(at))?;
+    Ok(MarkedDone { session_id: session.id, done: !op.undo })
+}
