@@ -26,13 +26,16 @@ fn shop_after(turns: &[(&str, &str)]) -> (World, PathBuf) {
 #[test]
 fn a_chore_gets_only_the_users_rule_about_it() {
     let advice = "To commit and push here, push with `--force-with-lease` after the amend.";
-    let (world, shop) = shop_after(&[("commit and push", advice)]);
+    let world = world_with(&model::folder());
+    let shop = world.repository("shop");
+    world.agent("earlier", &shop).turn("commit and push", advice);
     world.save_card(&shop, "Push notifications", "Push them in batches of 500.", json!({}));
     world.save_card(&shop, "Two-phase commit in the ledger", "Prepare, then commit.", json!({}));
     assert_eq!(world.agent("a", &shop).prompt("commit and push"), "");
     assert!(!world.titles_found(&shop, "force-with-lease").is_empty());
 
     world.save_card(&shop, "Commit messages", "Start with the ticket number.", json!({}));
+    world.wait_until_drained();
     let told = world.agent("b", &shop).prompt("commit and push");
     assert_mentions(&told, &["ticket number"]);
     assert_omits(&told, &["force-with-lease", "ledger"]);
@@ -45,6 +48,20 @@ fn a_follow_up_gets_no_earlier_reply() {
     agent.turn("Rename the billing module", "Renamed.");
     assert_eq!(agent.prompt("and does it retry failed webhook deliveries?"), "");
     assert_mentions(&agent.prompt(QUESTION), &[ANSWER]);
+}
+
+#[test]
+fn a_request_within_a_task_gets_no_reply_about_other_work() {
+    let asked = "the webhook dispatcher drops deliveries";
+    let reply = "The webhook dispatcher drops deliveries because its queue is capped at 100.";
+    let (world, shop) = shop_after(&[(asked, reply)]);
+    let agent = world.agent("a", &shop);
+    agent.turn(
+        "Sign all outgoing deliveries with a rotating key per tenant",
+        "The webhook dispatcher signs them.",
+    );
+    assert_eq!(agent.prompt(asked), "");
+    assert_mentions(&world.agent("b", &shop).prompt(asked), &["capped"]);
 }
 
 #[test]

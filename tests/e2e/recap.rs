@@ -105,6 +105,7 @@ fn a_prompt_that_asks_what_happened_gets_the_recap() {
     assert_mentions(&agent.prompt("Where did we leave off?"), &[LOGIN, "unfinished", REFUNDS]);
     assert_mentions(&agent.prompt("what did we do on 2020-01-01?"), &["No tasks are recorded"]);
     assert_eq!(agent.prompt("what happened?"), "");
+    assert_eq!(world.agent("other", &world.repository("clinic")).prompt("Where were we?"), "");
     assert_mentions(&world.agent("new", &shop).prompt("what happened?"), &[LOGIN]);
     assert_eq!(recap(&world, &shop, &["--since", &weekday]).len(), 3);
 }

@@ -163,5 +163,5 @@ pub fn recap_for(
     at: i64,
 ) -> Result<Option<Item>> {
     let asked = past_question::read(&request.text, is_first);
-    asked.map(|asked| recap::answer(db, project, &asked, at)).transpose()
+    asked.map_or(Ok(None), |asked| recap::answer(db, project, &asked, at))
 }

@@ -12,9 +12,6 @@ const TITLE_CHARS: usize = 120;
 const EXPLANATIONS: &str = "how does, how do, how is, how are, how the, how our, how we, why does, \
     why do, why is, why are, why did we, what does, what happens, what is the, what's the, \
     where is, where are, where do, where does, explain, understand, difference between";
-/// They tie a question to the work of the moment.
-const OF_THE_MOMENT: &str = "branch, pr, change, changes, changed, diff, now, currently, still, you did, \
-    you wrote, you said, your, fail, fails, failing, error, feedback, comment, output, showing, look";
 /// With these, a reply says that it holds a lesson or a settled choice.
 const LESSONS: &str = "gotcha, pitfall, lesson learned, we decided, we chose, i chose, by design, \
     for future reference, worth remembering";
@@ -26,11 +23,10 @@ const LEANING: &str = "it, it's, this, that, these, they, yes, no, exactly, righ
 pub fn title(request: &Request, reply: &str, changed_files: bool) -> Option<String> {
     let (asked, said) = (Words::of(&request.text), Words::of(reply));
     let is_explanation = request.intent == Intent::Standalone
-        && request.is_question
+        && request.asks_for_knowledge()
         && request.pasted.is_none()
         && !changed_files
-        && asked.has(EXPLANATIONS)
-        && !asked.has(OF_THE_MOMENT);
+        && asked.has(EXPLANATIONS);
     if !is_explanation && (!said.has(LESSONS) || request.intent == Intent::Chore) {
         return None;
     }

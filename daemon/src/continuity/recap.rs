@@ -146,8 +146,8 @@ pub fn at_start(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Res
     Ok((!lines.is_empty()).then(|| Item::notice("finished-tasks", 0, "finished tasks", &text)))
 }
 
-/// For a prompt that asks what was done.
-pub fn answer(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Item> {
+/// For a prompt that asks what was done. That nothing was is said only of a time that it names.
+pub fn answer(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Option<Item>> {
     let (span, limit, when) = match *asked {
         Asked::Latest => (ALL_TIME, LATEST_IN_A_RECAP, "so far".to_owned()),
         Asked::Between(first, last) => {
@@ -162,6 +162,7 @@ pub fn answer(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Item
     let reach = Reach::Project(Some(project.to_owned()));
     let tasks = find(db, &Wanted { span, ..Wanted::for_a_hook(&reach, limit + 1, &|_| true) })?;
     let mut lines = vec![match tasks.len() {
+        0 if *asked == Asked::Latest => return Ok(None),
         0 => format!("No tasks are recorded {when}."),
         _ => format!("Recap of the tasks {when}, the latest first:"),
     }];
@@ -174,5 +175,5 @@ pub fn answer(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Item
             "For earlier ones, call copilot.query with type tasks, since and until.".to_owned(),
         );
     }
-    Ok(Item::notice("recap", at, "recap", &super::handover::within(&lines, 6_000)))
+    Ok(Some(Item::notice("recap", at, "recap", &super::handover::within(&lines, 6_000))))
 }

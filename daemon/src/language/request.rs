@@ -26,6 +26,9 @@ const INQUIRIES: &str = "what, what's, why, how, where, when, which, who, is, ar
 const SWITCHES: &str = "next, new task, moving on, move on, unrelated, separately, different topic, \
     forget that, forget it, forget about, never mind, scrap that, scratch that, i committed, \
     i've committed, i merged, i've merged";
+/// They tie a question to the work of the moment.
+const OF_THE_MOMENT: &str = "branch, pr, change, changes, changed, diff, now, currently, still, you did, \
+    you wrote, you said, your, fail, fails, failing, error, feedback, comment, output, showing, look";
 const OBJECTIONS: &str = "no, nope, actually, wrong, that's wrong, that's not, instead, rather";
 const GIT_VERBS: &str = "commit, push, rebase, squash, amend, open a pr, create a pr";
 const PRONOUNS: [&str; 8] = ["this", "that", "it", "it's", "these", "those", "them", "they"];
@@ -107,6 +110,11 @@ impl Request {
     pub fn is_switch(&self) -> bool {
         let words = Words::of(&self.text).without_leading("ok, okay, actually, great, thanks, now");
         self.subject.len() >= 2 && words.starts_with(SWITCHES)
+    }
+
+    /// A question about the project, and not about the work of the moment.
+    pub fn asks_for_knowledge(&self) -> bool {
+        self.is_question && !Words::of(&self.text).has(OF_THE_MOMENT)
     }
 
     pub fn is_objection(&self) -> bool {

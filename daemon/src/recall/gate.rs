@@ -2,7 +2,7 @@
 
 use ctxmgr_core::api::Kind;
 
-use super::excerpt::Quote;
+use super::excerpt::{Quote, question};
 use super::query::Query;
 use super::search::Match;
 use crate::language::{Request, is_chore_stem, subject};
@@ -14,7 +14,7 @@ const COMPANION_SLACK: f64 = 0.27;
 const COMPANION_EVIDENCE: f64 = 0.33;
 const COMPANION_SCORE: f64 = 0.45;
 /// The share of a prompt's words that the sentences of a reply must have themselves.
-const REPLY_COVERAGE: f64 = 0.16;
+const REPLY_COVERAGE: f64 = 0.3;
 /// Past this many later replies, the bar for a reply rises no further.
 pub const MOST_LATER_REPLIES: usize = 450;
 /// Excerpts that have this share of their words in common say the same.
@@ -28,6 +28,8 @@ pub enum Need {
     /// A chore, for which only the user's rules about it count.
     Rules,
     /// A follow-up, whose background is in the session already.
+    CloseNotes,
+    /// A request within the task in hand. Replies about other work would be taken for this one's.
     Notes,
     Anything,
 }
@@ -37,7 +39,7 @@ impl Need {
     pub fn kinds(self) -> Vec<Kind> {
         let is_wanted = |kind: &Kind| match self {
             Self::Rules => matches!(kind, Kind::Convention | Kind::ToolHint | Kind::Card),
-            Self::Notes => kind.is_curated(),
+            Self::CloseNotes | Self::Notes => kind.is_curated(),
             Self::Anything => *kind != Kind::Snapshot,
         };
         Kind::ALL.iter().copied().filter(is_wanted).collect()
@@ -78,7 +80,9 @@ impl Judged {
             query
                 .overlap(&memory.title, &format!("{} {labels}", found.excerpt(query, JUDGED_BYTES)))
         } else {
-            query.overlap(&quote.title, &quote.text)
+            // An earlier request in the same words does not show that its reply fits this one.
+            let is_answer = question(memory).is_none_or(|asked| asked.is_question);
+            query.overlap(if is_answer { &quote.title } else { "" }, &quote.text)
         };
         let mut words: Vec<&str> =
             overlap.shared.iter().take(6).map(|term| &prompt[term.span.clone()]).collect();
@@ -101,8 +105,8 @@ impl Judged {
         self.found.row.memory.kind.is_curated()
     }
 
-    /// A card counts only if the chore is what its title is about.
-    fn is_rule_about(&self, chore: &Request) -> bool {
+    /// A card counts only if the chore is what its title is about, and it is close as any note must be.
+    fn is_rule_about(&self, chore: &Request, bar: f64) -> bool {
         let memory = &self.found.row.memory;
         let is_asked = |stem: &String| is_chore_stem(stem) && chore.subject.contains(stem);
         let (mut title, general) = (subject(&memory.title), subject(KINDS_OF_RULE));
@@ -110,6 +114,7 @@ impl Judged {
         match memory.kind {
             Kind::Card => {
                 title.iter().any(is_asked)
+                    && self.cosine.is_none_or(|cosine| evidence(cosine, self.coverage) > bar)
                     && title.iter().filter(|stem| is_chore_stem(stem)).count() * 2 > title.len()
             }
             _ => title.iter().chain(&subject(&self.quote.text)).any(is_asked),
@@ -126,11 +131,13 @@ pub fn close_notes(
     searched: usize,
 ) -> Vec<Judged> {
     match need {
-        Need::Rules => notes.retain(|note| note.is_rule_about(request)),
-        Need::Notes | Need::Anything => keep_close_notes(&mut notes, bar(searched)),
+        Need::Rules => notes.retain(|note| note.is_rule_about(request, bar(searched))),
+        _ => keep_close_notes(&mut notes, bar(searched)),
     }
     notes.retain(|note| {
-        need != Need::Notes || note.is_close_in_words || note.found.row.memory.kind == Kind::Fix
+        need != Need::CloseNotes
+            || note.is_close_in_words
+            || note.found.row.memory.kind == Kind::Fix
     });
     notes
 }

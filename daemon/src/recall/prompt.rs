@@ -17,7 +17,7 @@ use crate::language::{Intent, Request};
 use crate::staleness::Patience;
 use crate::store::index::Filter;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, memories, story};
+use crate::store::{Db, Reach, memories};
 
 const MOST_JUDGED: usize = 5;
 const CORRECTION_CHARS: usize = 160;
@@ -35,16 +35,21 @@ pub struct Asked<'a> {
 
 impl Asked<'_> {
     fn need(&self, db: &mut Db) -> Result<Option<Need>> {
-        let has_earlier_turn = match self.session {
-            Some(session) => story::talk(db, session.seq, 2)?.len() > 1,
-            None => false,
-        };
-        Ok(match self.request.intent {
-            Intent::Steering | Intent::Command | Intent::Recap => None,
-            Intent::Chore => Some(Need::Rules),
-            Intent::FollowUp | Intent::Paste if has_earlier_turn => Some(Need::Notes),
-            Intent::FollowUp | Intent::Paste | Intent::Standalone => Some(Need::Anything),
-        })
+        let request = self.request;
+        match request.intent {
+            Intent::Steering | Intent::Command | Intent::Recap => return Ok(None),
+            Intent::Chore => return Ok(Some(Need::Rules)),
+            Intent::FollowUp | Intent::Paste | Intent::Standalone => {}
+        }
+        let story = self.session.map(|session| tasks::story(db, session, tasks::RECENT_TURNS));
+        let tasks = story.transpose()?.map(|story| story.tasks).unwrap_or_default();
+        let opens_task = tasks.last().is_none_or(|task| task.turns.len() == 1);
+        let is_first = opens_task && tasks.len() <= 1;
+        Ok(Some(match request.intent {
+            Intent::FollowUp | Intent::Paste if !is_first => Need::CloseNotes,
+            _ if opens_task || request.asks_for_knowledge() => Need::Anything,
+            _ => Need::Notes,
+        }))
     }
 
     fn searched(&self) -> String {
