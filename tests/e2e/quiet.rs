@@ -51,7 +51,7 @@ fn a_follow_up_gets_no_earlier_reply() {
 }
 
 #[test]
-fn a_request_within_a_task_gets_no_reply_about_other_work() {
+fn a_detailed_request_or_one_within_a_task_gets_no_reply_about_other_work() {
     let asked = "the webhook dispatcher drops deliveries";
     let reply = "The webhook dispatcher drops deliveries because its queue is capped at 100.";
     let (world, shop) = shop_after(&[(asked, reply)]);
@@ -62,6 +62,11 @@ fn a_request_within_a_task_gets_no_reply_about_other_work() {
     );
     assert_eq!(agent.prompt(asked), "");
     assert_mentions(&world.agent("b", &shop).prompt(asked), &["capped"]);
+    let detailed = format!(
+        "{asked} because its queue is capped by the signer, which times out on rotated tenant keys, \
+         so cache keys for a minute, log each miss and alert the operator on duty"
+    );
+    assert_eq!(world.agent("c", &shop).prompt(&detailed), "");
 }
 
 #[test]

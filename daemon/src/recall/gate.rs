@@ -29,7 +29,7 @@ pub enum Need {
     Rules,
     /// A follow-up, whose background is in the session already.
     CloseNotes,
-    /// A request within the task in hand. Replies about other work would be taken for this one's.
+    /// A detailed request, or one within a task. A reply about other work would be taken for its own.
     Notes,
     Anything,
 }

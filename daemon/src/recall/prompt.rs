@@ -20,6 +20,8 @@ use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, memories};
 
 const MOST_JUDGED: usize = 5;
+/// A prompt with this many words of subject brings its own facts, which are newer than any reply's.
+const DETAILED_WORDS: usize = 18;
 const CORRECTION_CHARS: usize = 160;
 /// Of a longer prompt, what was pasted would outweigh what was asked.
 const LONG_PROMPT_BYTES: usize = 1_000;
@@ -47,6 +49,7 @@ impl Asked<'_> {
         let is_first = opens_task && tasks.len() <= 1;
         Ok(Some(match request.intent {
             Intent::FollowUp | Intent::Paste if !is_first => Need::CloseNotes,
+            _ if request.subject.len() >= DETAILED_WORDS => Need::Notes,
             _ if opens_task || request.asks_for_knowledge() => Need::Anything,
             _ => Need::Notes,
         }))
