@@ -92,6 +92,19 @@ fn days_are_those_of_the_users_time_zone() {
 }
 
 #[test]
+fn sessions_that_were_only_opened_hide_no_task() {
+    let (world, shop) = shop();
+    for id in 0..25 {
+        let idle = world.agent(&id.to_string(), &shop);
+        idle.start();
+        idle.end();
+    }
+    let agent = world.agent("asker", &shop);
+    assert_mentions(&agent.start(), &["Unfinished", LOGIN, REFUNDS]);
+    assert_mentions(&agent.prompt("Where did we leave off?"), &[LOGIN, REFUNDS]);
+}
+
+#[test]
 fn a_prompt_that_asks_what_happened_gets_the_recap() {
     let (world, shop) = shop();
     let earlier = time::now() - 3 * DAY;

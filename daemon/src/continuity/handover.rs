@@ -17,7 +17,9 @@ use crate::store::{Db, Durability, Reach, Tx, memories};
 const QUIET: i64 = 10 * MINUTE;
 const OFFER_AGE: i64 = 7 * DAY;
 const MOST_OFFERS: usize = 3;
-const SESSIONS_CONSIDERED: u32 = 10;
+const SESSIONS_CONSIDERED: usize = 10;
+/// Sessions that were only opened must not hide those before them.
+const SESSIONS_READ: u32 = 100;
 /// One host counts its limit on injected text in bytes.
 const STATE_BYTES: usize = 4_500;
 const INDEX_BYTES: usize = 1_200;
@@ -172,8 +174,8 @@ pub fn others(
     since: i64,
 ) -> Result<Vec<(SessionRow, State)>> {
     let mut found = Vec::new();
-    for session in sessions::recent(db, project, since, SESSIONS_CONSIDERED)? {
-        if Some(session.id.as_str()) != except {
+    for session in sessions::recent(db, project, since, SESSIONS_READ)? {
+        if found.len() < SESSIONS_CONSIDERED && Some(session.id.as_str()) != except {
             let state = work::state(db, &session)?;
             found.extend((!state.is_empty()).then_some((session, state)));
         }

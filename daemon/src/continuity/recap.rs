@@ -42,15 +42,18 @@ impl<'a> Wanted<'a> {
 pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
     let (since, until) = wanted.span;
     let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
+    let mut with_tasks = 0;
     'pages: while let page @ [_, ..] = &story::sessions(db, wanted.reach, wanted.span, read)?[..] {
         for Named { session, project_name } in page {
             let is_too_old =
                 found.get(wanted.limit - 1).is_some_and(|(at, _)| *at > session.last_activity_at);
-            if is_too_old || read == wanted.most_sessions {
+            // A session that was only opened is quick to read, and must not hide those before it.
+            if is_too_old || with_tasks.max(read / 10) == wanted.most_sessions {
                 break 'pages;
             }
             read += 1;
             let story = tasks::story(db, session, wanted.most_turns)?;
+            with_tasks += usize::from(!story.tasks.is_empty());
             let described = describe(db, session, &story)?;
             for (task, described) in story.tasks.iter().zip(described).rev() {
                 let is_within =
