@@ -39,6 +39,9 @@ fn each_agent_is_told_what_those_before_it_learned_and_resumes_their_task() {
             }
             if leg > 0 {
                 let conversation = turn.last_request();
+                for notice in ["ContextManager recalled", "ContextManager saved"] {
+                    assert!(!conversation.contains(notice), "{agent:?} gave the model a notice");
+                }
                 let (_, resumed) =
                     conversation.split_once("currentSessionId").expect(&conversation);
                 assert_holds_the_state(resumed);

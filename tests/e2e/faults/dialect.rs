@@ -97,6 +97,13 @@ impl Dialect {
 
     /// One JSON object with text for the model or the user, and nothing that blocks or decides.
     pub fn accepts(self, event: &str, output: &str) -> bool {
+        // Copilot CLI takes the text for the user from a line of its own.
+        let is_notice = |line| {
+            let line: Value = serde_json::from_str(line).unwrap_or_default();
+            matches!(self, CopilotCli) && line["type"] == "progress" && line["message"].is_string()
+        };
+        let notice = output.split_once('\n').filter(|(first, _)| is_notice(first));
+        let output = notice.map_or(output, |(_, rest)| rest);
         let Ok(Value::Object(reply)) = serde_json::from_str(output) else { return false };
         reply.iter().all(|(key, value)| match (self, key.as_str()) {
             (CopilotCli, "additionalContext") | (Cursor, "additional_context") => value.is_string(),
