@@ -15,12 +15,12 @@ const MOST_LISTED: usize = 5;
 const PASSES_TO_MOVE_ON: usize = 3;
 
 /// A failure that nothing has settled yet.
-struct Open<'a> {
+pub struct Open<'a> {
     entry: &'a Entry,
     /// Those of its checks that no pass has covered.
     checks: Vec<&'a Check>,
-    /// The code has been changed since.
-    is_dated: bool,
+    /// The code has been changed since, so it may pass by now.
+    pub is_dated: bool,
     /// The passes of its kind since that change.
     passes: usize,
 }
@@ -29,6 +29,17 @@ impl<'a> Open<'a> {
     fn of(entry: &'a Entry) -> Option<Self> {
         let checks: Vec<_> = failed_checks(entry).collect();
         (!checks.is_empty()).then_some(Self { entry, checks, is_dated: false, passes: 0 })
+    }
+
+    /// Its check and its error, on one line.
+    pub fn describe(&self) -> String {
+        let detail = one_line(&self.entry.detail.replace('\n', " | "), 300);
+        let separator = if detail.is_empty() { "" } else { ": " };
+        let state = match self.is_dated {
+            true => "failed before the last edits, and has not been seen to pass since",
+            false => "fails",
+        };
+        format!("{} {state}{separator}{detail}", name(self.entry))
     }
 
     /// False once nothing is left that is known to have failed.
@@ -66,7 +77,11 @@ pub fn settles(later: &Entry, failure: &Entry) -> bool {
 
 /// The checks among a session's `entries` that have failed and that no later run has settled, here
 /// or on the same branch. Those that are known to fail come first, and then the latest.
-pub fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<Vec<Entry>> {
+pub fn failing<'a>(
+    db: &mut Db,
+    session: &SessionRow,
+    entries: &'a [Entry],
+) -> Result<Vec<Open<'a>>> {
     let mut open = follow(entries);
     if let Some(since) = open.iter().map(|open| open.entry.at).min() {
         let nearby = timeline::runs_nearby(db, session, since)?;
@@ -79,12 +94,8 @@ pub fn failing(db: &mut Db, session: &SessionRow, entries: &[Entry]) -> Result<V
         }
     }
     open.sort_by_key(|open| (open.is_dated, std::cmp::Reverse(open.entry.order())));
-    let told = open.iter().take(MOST_LISTED).map(|open| {
-        let mut entry = open.entry.clone();
-        entry.ran.effects = Vec::from_iter(open.is_dated.then_some(Effect::Changed));
-        entry
-    });
-    Ok(told.collect())
+    open.truncate(MOST_LISTED);
+    Ok(open)
 }
 
 /// What is open at the end of one session's entries.
@@ -122,22 +133,6 @@ fn follow(entries: &[Entry]) -> Vec<Open<'_>> {
 fn can_matter(file: &str, open: &[Open]) -> bool {
     let is_named = || open.iter().any(|open| open.entry.detail.contains(file));
     !(Path::new(file).is_absolute() || file.ends_with(".md")) || is_named()
-}
-
-/// Whether the code was changed after a failure that [`failing`] gave, so that it may pass by now.
-pub fn is_dated(failure: &Entry) -> bool {
-    failure.ran.effects.contains(&Effect::Changed)
-}
-
-/// A failure that [`failing`] gave: its check and its error, on one line.
-pub fn describe(failure: &Entry) -> String {
-    let detail = one_line(&failure.detail.replace('\n', " | "), 300);
-    let separator = if detail.is_empty() { "" } else { ": " };
-    let state = match is_dated(failure) {
-        true => "failed before the last edits, and has not been seen to pass since",
-        false => "fails",
-    };
-    format!("{} {state}{separator}{detail}", name(failure))
 }
 
 /// A failed command in backticks, with its folder if that is not the checkout's top.

@@ -46,6 +46,12 @@ pub enum Exit {
     Unknown,
 }
 
+impl Exit {
+    fn is_failure(self) -> bool {
+        !matches!(self, Self::Code(0) | Self::Unknown)
+    }
+}
+
 pub struct Judged {
     pub kind: EntryType,
     /// The same however the command was dressed up, and empty if its outcome is unknown.
@@ -83,7 +89,7 @@ pub fn judge(run: &Run) -> Judged {
         let words = commands.iter().filter(|it| !is_cd(it)).map(|it| it.words.join(" "));
         in_folder(&folder, &words.collect::<Vec<_>>().join("; "))
     };
-    let has_failed = !matches!(run.exit, Exit::Code(0) | Exit::Unknown);
+    let has_failed = run.exit.is_failure();
     let (kind, key) = match () {
         () if has_test(&failed) => (EntryType::TestFail, key(&failed)),
         () if !failed.is_empty() => (EntryType::BuildFailure, key(&failed)),

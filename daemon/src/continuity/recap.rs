@@ -5,7 +5,7 @@ use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::{hosts, time};
 
 use super::tasks::{self, Story, Task};
-use super::work;
+use super::work::{self, State};
 use crate::fault::Result;
 use crate::language::past_question::Asked;
 use crate::recall::compose::Item;
@@ -53,8 +53,11 @@ pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
             }
             read += 1;
             let story = tasks::story(db, session, wanted.most_turns)?;
-            with_tasks += usize::from(!story.tasks.is_empty());
-            let described = describe(db, session, &story)?;
+            if story.tasks.is_empty() {
+                continue;
+            }
+            with_tasks += 1;
+            let described = describe(session, &story, &work::of_story(db, session, &story)?);
             for (task, described) in story.tasks.iter().zip(described).rev() {
                 let is_within =
                     task.turns.iter().any(|turn| turn.at <= until && turn.until >= since);
@@ -71,15 +74,13 @@ pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
 }
 
 /// One for each of the story's tasks.
-pub fn describe(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Vec<api::Task>> {
-    let is_unfinished =
-        !story.tasks.is_empty() && work::of_story(db, session, story)?.is_unfinished;
+pub fn describe(session: &SessionRow, story: &Story, state: &State) -> Vec<api::Task> {
     let described = |(place, task): (usize, &Task)| api::Task {
         goal: story.label(task, GOAL_CHARS),
         status: match place + 1 == story.tasks.len() {
-            true if is_unfinished => TaskStatus::Unfinished,
+            true if state.is_unfinished => TaskStatus::Unfinished,
             _ if task.is_committed() => TaskStatus::Committed,
-            true if work::is_marked_done(session, story) => TaskStatus::MarkedDone,
+            true if state.is_marked_done => TaskStatus::MarkedDone,
             _ if task.has_results() => TaskStatus::Changed,
             _ => TaskStatus::Answered,
         },
@@ -94,7 +95,7 @@ pub fn describe(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Vec<
         commits: task.commits().cloned().collect(),
         pull_requests: task.pull_requests().cloned().collect(),
     };
-    Ok(story.tasks.iter().enumerate().map(described).collect())
+    story.tasks.iter().enumerate().map(described).collect()
 }
 
 /// When, by whom, what, and what came of it.

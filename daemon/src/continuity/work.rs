@@ -20,6 +20,7 @@ pub use stored::{from_memory, lines, to_memory};
 use todos::{Todo, todos};
 
 const MOST_INSTRUCTIONS: usize = 3;
+const MOST_COMMANDS: usize = 3;
 const MOST_FILES: usize = 20;
 const MOST_LISTED: usize = 5;
 const MOST_TODOS: usize = 15;
@@ -34,7 +35,8 @@ pub struct State {
     /// It has done more than talk and look around.
     pub has_substance: bool,
     pub is_unfinished: bool,
-    is_marked_done: bool,
+    /// Until the session is prompted again.
+    pub is_marked_done: bool,
 }
 
 impl State {
@@ -67,11 +69,6 @@ pub fn has_died(session: &SessionRow) -> bool {
             && session.process.as_deref().is_some_and(platform::has_ended))
 }
 
-/// Until the session is prompted again.
-pub fn is_marked_done(session: &SessionRow, story: &Story) -> bool {
-    session.done_at.is_some() && session.done_at >= story.tasks.last().map(|task| task.last().at)
-}
-
 pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
     let story = tasks::story(db, session, tasks::RECENT_TURNS)?;
     of_story(db, session, &story)
@@ -88,9 +85,9 @@ pub fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Stat
     let is_settled =
         |last: &Turn| last.is_answered && !last.reply.as_deref().is_some_and(reply::admits_failure);
     if session.ended_at.is_some() && task.map(Task::last).is_some_and(is_settled) {
-        failing.retain(|failure| !checks::is_dated(failure));
+        failing.retain(|failure| !failure.is_dated);
     }
-    let failing = failing.iter().map(checks::describe).collect();
+    let failing = failing.iter().map(checks::Open::describe).collect();
     let record = Record { story, entries, failing, decisions };
     let automatic = Snapshot {
         id: automatic_id(&session.id),
@@ -128,7 +125,8 @@ pub fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Stat
         let has_begun = (task.has_results() && !task.is_committed()) || task.plan().is_some();
         !task.last().is_answered && (has_begun || has_died(session))
     });
-    let is_marked_done = is_marked_done(session, story);
+    let is_marked_done =
+        session.done_at.is_some() && session.done_at >= task.map(|task| task.last().at);
     let is_unfinished =
         !is_marked_done && (is_open(work) || is_open(&snapshot.work) || is_cut_short);
     Ok(State { snapshot, automatic, has_substance, is_unfinished, is_marked_done })
@@ -224,10 +222,7 @@ impl Record<'_> {
                 .take(MOST_FILES)
                 .cloned()
                 .collect(),
-            commands: passed
-                .take(MOST_INSTRUCTIONS)
-                .map(|entry| one_line(&entry.key, 120))
-                .collect(),
+            commands: passed.take(MOST_COMMANDS).map(|entry| one_line(&entry.key, 120)).collect(),
             ..work
         }
     }

@@ -48,7 +48,12 @@ pub fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
         decisions: texts(task.decisions()),
     };
     Ok(Story {
-        tasks: story.tasks.iter().zip(recap::describe(db, &session, &story)?).map(told).collect(),
+        tasks: story
+            .tasks
+            .iter()
+            .zip(recap::describe(&session, &story, &state))
+            .map(told)
+            .collect(),
         session: sessions::listed(db, &session.id)?,
         title: story.host.title.clone(),
         next_steps: state.next_steps().cloned().collect(),

@@ -101,10 +101,6 @@ impl Judged {
         }
     }
 
-    pub fn is_note(&self) -> bool {
-        self.found.row.memory.kind.is_curated()
-    }
-
     /// A card counts only if the chore is what its title is about, and it is close as any note must be.
     fn is_rule_about(&self, chore: &Request, bar: f64) -> bool {
         let memory = &self.found.row.memory;

@@ -7,6 +7,7 @@ use ctxmgr_core::settings::SHOW_NOTICES;
 use ctxmgr_core::text::{one_line, printable};
 
 use crate::app::App;
+use crate::continuity::handover::STATE_ID;
 use crate::fault::Result;
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Reach, events, memories};
@@ -51,7 +52,7 @@ pub async fn add_to(
 fn is_recollection(id: &str) -> bool {
     #[rustfmt::skip]
     const IDS: [&str; 8] = [
-        "session-state", "unfinished-work", "finished-tasks", "recap", "custom-instruction", "goals",
+        STATE_ID, "unfinished-work", "finished-tasks", "recap", "custom-instruction", "goals",
         "conventions", "key-files",
     ];
     IDS.contains(&id)

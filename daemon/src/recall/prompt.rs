@@ -116,11 +116,12 @@ pub async fn close_matches(
         let quote = Quote::of(&found.row.memory, query, closest, width(place))?;
         Some(Judged::new(found, quote, query, &prompt))
     };
-    let judged = ranking.matches.into_iter().enumerate().filter_map(judge);
-    let (notes, replies): (Vec<_>, Vec<_>) = judged.partition(Judged::is_note);
+    let (notes, replies): (Vec<_>, Vec<_>) = (ranking.matches.into_iter().enumerate())
+        .partition(|(_, found)| found.row.memory.kind.is_curated());
+    let notes = notes.into_iter().filter_map(&judge).collect();
     let mut close = gate::close_notes(notes, need, asked.request, ranking.searched);
     // A reply that is only the second best is seldom of use.
-    if let Some(mut reply) = replies.into_iter().next() {
+    if let Some(mut reply) = replies.into_iter().find_map(judge) {
         let later = memories::count_later(db, &reply.found.row, gate::MOST_LATER_REPLIES)?;
         if gate::is_close_reply(&reply, later) {
             reply.quote.text += &correction(db, &reply.found.row.memory)?.unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Exit, Run, Step, scope};
+use super::{Run, Step, scope};
 use crate::continuity::shell::{self, Simple, listed, program};
 use crate::store::timeline::{Effect, Purpose};
 
@@ -42,7 +42,7 @@ pub(super) fn of(
     outside: &[bool],
     is_broken: bool,
 ) -> Vec<Effect> {
-    let has_failed = !matches!(run.exit, Exit::Code(0) | Exit::Unknown);
+    let has_failed = run.exit.is_failure();
     // Git reports a commit as `[main 1a2b3c4] Subject`, and counts the files that changed.
     let shows_commit = || run.output.contains(" changed, ") && run.output.contains("] ");
     let effect = |(at, command): (usize, &Simple)| {

@@ -205,7 +205,7 @@ impl<'a> Line<'a> {
     }
 
     fn shows_pass(&self, step: &Step) -> bool {
-        let has_failed = !matches!(self.run.exit, Exit::Code(0) | Exit::Unknown);
+        let has_failed = self.run.exit.is_failure();
         // A build that goes well often says nothing; a test run always says something.
         let is_silent = || {
             // A runner reports a failure last, so the end of its output is enough.

@@ -21,3 +21,6 @@ ALTER TABLE alerts ADD COLUMN interrupts INTEGER NOT NULL DEFAULT 0;
 UPDATE sessions SET owed_alerts = 0 WHERE owed_alerts;
 DROP INDEX alerts_of_failures;
 CREATE INDEX alerts_of_failures ON alerts (at) WHERE type = 'repeated_failure';
+
+-- A pass is found by its checks, and no longer by its key.
+DROP INDEX timeline_passes;
