@@ -53,18 +53,12 @@ pub fn run(
             if matches!(each.body, Body::SessionStart { .. } | Body::Prompt { .. }) {
                 let due = commits.partition_point(|commit| commit.time * 1000 < each.at);
                 commit(world, project, commits.drain(..due));
-                wait_for_embeddings(world);
+                world.wait_until_drained();
             }
             told.extend(send(world, each));
         }
     }
     told
-}
-
-fn wait_for_embeddings(world: &World) {
-    while world.status()["backlog"] != 0 {
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// The files get stand-in text, which is enough to show that they have changed.

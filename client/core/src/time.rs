@@ -76,6 +76,11 @@ pub fn local_rfc3339(at: i64) -> String {
     format(at, "%Y-%m-%dT%H:%M:%S%:z")
 }
 
+/// The date and the time of day, with their zone.
+pub fn moment(at: i64) -> String {
+    format(at, "%Y-%m-%d %H:%M %Z")
+}
+
 pub fn date(at: i64) -> String {
     format(at, "%Y-%m-%d")
 }

@@ -20,7 +20,6 @@ fn play((world, project): &(World, PathBuf), script: &str, scenario: &str) {
     run.args([scenario, CTXMGR, HOOK]).ok();
 }
 
-/// Long enough to become a candidate.
 #[test]
 fn a_card_is_written_with_a_preview_edited_and_restored() {
     play(&stocked(), "knowledge.js", "write");

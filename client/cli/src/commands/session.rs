@@ -100,15 +100,14 @@ fn row(session: &Session) -> [String; 7] {
 }
 
 fn story(Story { session, title, tasks, next_steps, blockers }: &Story) -> String {
-    let moment = |at| time::format(at, "%Y-%m-%d %H:%M %Z");
     let head = layout::fields(&[
         ("Session", session.session_id.clone()),
         ("Title", title.clone().unwrap_or_default()),
         ("Agent", hosts::label(&session.origin).to_owned()),
         ("Project", session.project_name.clone().unwrap_or_default()),
         ("Branch", session.branch.clone().unwrap_or_default()),
-        ("Started", moment(session.started_at)),
-        ("Last active", moment(session.last_activity_at)),
+        ("Started", time::moment(session.started_at)),
+        ("Last active", time::moment(session.last_activity_at)),
         ("Status", session.status.to_string()),
     ]);
     let describe = |told: &ToldTask| {
@@ -120,9 +119,7 @@ fn story(Story { session, title, tasks, next_steps, blockers }: &Story) -> Strin
         ];
         view::task(&told.task, &asked)
     };
-    let day = |told: &ToldTask| view::local(&told.task.ended_at, time::WEEKDAY_AND_DATE);
-    let days = tasks.chunk_by(|one, other| day(one) == day(other));
-    let days = days.map(|tasks| layout::section(&day(&tasks[0]), tasks.iter().map(describe)));
+    let days = view::by_day(tasks, |told| &told.task, describe);
     let open = [
         layout::section("Still failing or blocked", blockers.iter().cloned()),
         layout::section("Still to do", next_steps.iter().cloned()),

@@ -86,9 +86,7 @@ impl Summary {
             rejected.iter().map(|Rejection { place, reason }| format!("{place}: {reason}"));
         Ok(Report::new(&self, self.to_string())?.with_warnings(reasons).with_failure(failure))
     }
-}
 
-impl Summary {
     fn describe_unplaced(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const MOST_FOLDERS: usize = 10;
         let mut folders: Vec<_> = self.unplaced.iter().map(|(at, ids)| (ids.len(), at)).collect();

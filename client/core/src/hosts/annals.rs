@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::transcript::{self, Speech};
 use crate::event::{Body, SummaryForm};
-use crate::{ids, time};
+use crate::ids;
 
 /// Where one host writes these things.
 pub struct Annals {
@@ -113,7 +113,7 @@ const OPENING_BYTES: u64 = 1 << 20;
 impl Notebook {
     /// Gives recaps and rewinds. Hosts repeat a title often, so that is kept for [`Self::close`].
     pub fn read(&mut self, annals: &Annals, line: &Value) -> Option<Finding> {
-        let at = line["timestamp"].as_str().and_then(time::parse_rfc3339);
+        let at = transcript::time_of(line);
         let asked_at = self.prompts.last().map(|asked| asked.at);
         match (annals.entry)(line)? {
             Entry::Title(_) if self.is_named => None,
@@ -216,10 +216,6 @@ pub(super) fn opening(path: &Path, most: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     transcript::open(path.to_str()?)?.take(most).read_to_end(&mut bytes).ok()?;
     Some(bytes)
-}
-
-fn has(line: &[u8], sign: &str) -> bool {
-    memchr::memmem::find(line, sign.as_bytes()).is_some()
 }
 
 fn words(value: &Value) -> Option<String> {

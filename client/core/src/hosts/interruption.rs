@@ -4,7 +4,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::transcript::{self, utterance};
-use crate::{text, time};
+use crate::text;
 
 /// Only bookkeeping follows an interruption.
 const WINDOW_BYTES: u64 = 128 << 10;
@@ -29,7 +29,7 @@ impl Interruption {
         let (later, at) = lines().enumerate().find_map(|(later, line)| {
             sign.find(line)?;
             let line = text::parse_json(line).ok().filter(self.is_line)?;
-            Some((later, time::parse_rfc3339(line["timestamp"].as_str()?)?))
+            Some((later, transcript::time_of(&line)?))
         })?;
         // A host may write an earlier message again.
         let mut said = lines().take(later).filter_map(utterance);
@@ -42,6 +42,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::time;
 
     const THEN: &str = "2026-01-01T00:00:05Z";
 

@@ -35,6 +35,16 @@ pub struct Utterance {
     pub tasks: Vec<String>,
 }
 
+/// When a line was written, if it says.
+pub(super) fn time_of(line: &Value) -> Option<i64> {
+    crate::time::parse_rfc3339(line["timestamp"].as_str()?)
+}
+
+/// Whether a text occurs in lines that have not been parsed.
+pub(super) fn has(lines: &[u8], sign: &str) -> bool {
+    memchr::memmem::find(lines, sign.as_bytes()).is_some()
+}
+
 /// `None` for the bookkeeping that makes up most of a transcript, which is not even parsed.
 pub fn utterance(line: &[u8]) -> Option<Utterance> {
     #[derive(Deserialize)]
@@ -52,7 +62,7 @@ pub fn utterance(line: &[u8]) -> Option<Utterance> {
     let line = crate::text::parse_json(line).ok()?;
     Some(Utterance {
         speech: formats.find_map(|format| (format.speech)(&line))?,
-        at: line["timestamp"].as_str().and_then(crate::time::parse_rfc3339),
+        at: time_of(&line),
         by_subagent: line["isSidechain"] == true || line["agentId"].is_string(),
         tasks: super::copilot_cli::subagent_tasks(&line),
     })
@@ -111,7 +121,7 @@ pub(super) fn find_last<T>(path: &str, read: impl Fn(&[u8]) -> Option<T>) -> Opt
 /// Whether `sign` was written past an offset, and the offset to go on from.
 pub fn has_gained(path: &str, sign: &str, since: Option<u64>) -> Option<(bool, u64)> {
     let (bytes, start) = tail(&open(path)?, since.unwrap_or(u64::MAX), 16 << 20)?;
-    Some((memchr::memmem::find(&bytes, sign.as_bytes()).is_some(), start + bytes.len() as u64))
+    Some((has(&bytes, sign), start + bytes.len() as u64))
 }
 
 #[cfg(test)]

@@ -6,10 +6,6 @@ use ctxmgr_core::time;
 
 use crate::output::layout;
 
-fn moment(at: i64) -> String {
-    time::format(at, "%Y-%m-%d %H:%M %Z")
-}
-
 fn flags(memory: &Memory) -> String {
     layout::switched_on(&[
         ("pinned", memory.pinned),
@@ -72,7 +68,7 @@ pub fn whole(Found { card, project_name, validity, .. }: &Found) -> String {
         ("Source", card.source.clone()),
         ("Saved by", hosts::label(&card.origin).to_owned()),
         ("Branch", card.branch.clone().unwrap_or_default()),
-        ("Updated", format!("{}, revision {}", moment(card.updated), card.revision)),
+        ("Updated", format!("{}, revision {}", time::moment(card.updated), card.revision)),
     ]);
     format!("{fields}\n{}", card.content)
 }
@@ -80,7 +76,7 @@ pub fn whole(Found { card, project_name, validity, .. }: &Found) -> String {
 pub fn history(history: &History) -> String {
     let revisions = history.revisions.iter().map(|memory| {
         let (number, at, by) =
-            (memory.revision, moment(memory.updated), hosts::label(&memory.origin));
+            (memory.revision, time::moment(memory.updated), hosts::label(&memory.origin));
         let content = memory.content.trim_end().replace('\n', "\n  ");
         format!("Revision {number}, {at}, by {by}: {}\n  {content}\n", memory.title)
     });

@@ -1,7 +1,7 @@
 //! `ctxmgr recap`.
 
+use ctxmgr_core::Result;
 use ctxmgr_core::api::{QueryHistory, Records, Task};
-use ctxmgr_core::{Result, time};
 use serde_json::json;
 
 use super::view;
@@ -45,7 +45,6 @@ pub fn run(RecapArgs { since, until, project, limit }: RecapArgs, store: &Store)
 }
 
 fn by_day(tasks: &[Task]) -> String {
-    let day = |task: &Task| view::local(&task.ended_at, time::WEEKDAY_AND_DATE);
     let has_one_project = tasks.iter().all(|task| task.project_name == tasks[0].project_name);
     let describe = |task: &Task| {
         let project = task.project_name.as_ref().filter(|_| !has_one_project);
@@ -54,8 +53,5 @@ fn by_day(tasks: &[Task]) -> String {
         let agent = format!("{}{project}{branch}, session {}", task.agent, task.session_id);
         view::task(task, &[("Agent", agent)])
     };
-    let days = tasks.chunk_by(|one, other| day(one) == day(other));
-    layout::paragraphs(
-        days.map(|tasks| layout::section(&day(&tasks[0]), tasks.iter().map(describe))),
-    )
+    layout::paragraphs(view::by_day(tasks, |task| task, describe))
 }

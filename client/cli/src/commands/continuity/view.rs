@@ -38,6 +38,17 @@ pub fn task(task: &Task, first: &[(&str, String)]) -> String {
     format!("{} {}\n{fields}", local(&task.ended_at, "%H:%M"), task.goal)
 }
 
+/// A section for each day on which some of the items' tasks ended. The items are in order of time.
+pub fn by_day<T>(
+    items: &[T],
+    task: fn(&T) -> &Task,
+    describe: impl Fn(&T) -> String,
+) -> Vec<String> {
+    let day = |item: &T| local(&task(item).ended_at, time::WEEKDAY_AND_DATE);
+    let days = items.chunk_by(|one, other| day(one) == day(other));
+    days.map(|items| layout::section(&day(&items[0]), items.iter().map(&describe))).collect()
+}
+
 pub fn snapshot(snapshot: &Snapshot) -> String {
     let how = if snapshot.automatic { "Built from the events of" } else { "Saved by" };
     let branch = snapshot.branch.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();

@@ -1,9 +1,9 @@
 use serde_json::Value;
 
-use super::{Annals, Entry, has, words};
+use super::{Annals, Entry, words};
 use crate::hosts::claude_code::HOST;
 use crate::hosts::prompt::{self, Speaker, before};
-use crate::hosts::transcript::Speech;
+use crate::hosts::transcript::{Speech, has};
 
 pub static ANNALS: Annals = Annals {
     may_tell: |line| {

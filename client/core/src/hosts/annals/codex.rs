@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Annals, Entry, Finding, has, opening, words};
+use super::{Annals, Entry, Finding, opening, words};
 use crate::hosts::prompt::between;
-use crate::hosts::transcript;
+use crate::hosts::transcript::{self, has, time_of};
 use crate::{ids, text, time};
 
 pub static ANNALS: Annals = Annals {
@@ -30,7 +30,7 @@ fn entry(line: &Value) -> Option<Entry> {
     let payload = &line["payload"];
     let asked = |text: String| {
         // Some versions write a prompt in both forms, within a moment.
-        let second = time::parse_rfc3339(line["timestamp"].as_str()?)? / 1_000;
+        let second = time_of(line)? / 1_000;
         Some(Entry::Prompt { id: ids::digest(format!("{second} {text}")), place: None })
     };
     match payload["type"].as_str()? {
@@ -79,7 +79,7 @@ fn opening_rewind(path: &Path) -> Option<Finding> {
         None if line["ordinal"] == 0 => made_at(header["id"].as_str()?)?,
         None => return None,
     };
-    Some(Finding::rewind(since, time::parse_rfc3339(line["timestamp"].as_str()?)?))
+    Some(Finding::rewind(since, time_of(&line)?))
 }
 
 /// Folders go by the local date, which is within a day of the one in the id.

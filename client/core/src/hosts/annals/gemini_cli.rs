@@ -1,8 +1,8 @@
 use serde_json::Value;
 
-use super::{Annals, Entry, has, words};
+use super::{Annals, Entry, words};
 use crate::hosts::gemini_cli::HOST;
-use crate::hosts::transcript::Speech;
+use crate::hosts::transcript::{Speech, has};
 
 pub static ANNALS: Annals = Annals {
     may_tell: |line| {

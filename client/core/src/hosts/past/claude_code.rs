@@ -9,17 +9,16 @@ use crate::event::ToolCall;
 use crate::hosts::claude_code::{HOST, exit_code, is_interruption, succeeded};
 use crate::hosts::payload::readable;
 use crate::hosts::prompt::{self, Speaker, before};
-use crate::hosts::transcript::{Speech, text_of};
+use crate::hosts::transcript::{Speech, has, text_of};
 use crate::text::remove_blocks;
 
 pub static DIALECT: Dialect = Dialect {
     host: &HOST,
     fits: |line| is_message(line) || (line["type"].is_string() && line.get("parentUuid").is_some()),
     may_tell: |line| {
-        let has = |sign: &str| memchr::memmem::find(line, sign.as_bytes()).is_some();
         has_type(line, &["user", "assistant", "ai-title", "custom-title", "summary"])
-            || has("\"queued_command\"")
-            || has("\"away_summary\"")
+            || has(line, "\"queued_command\"")
+            || has(line, "\"away_summary\"")
     },
     reader: || Box::<Lines>::default(),
 };

@@ -10,17 +10,16 @@ use crate::event::ToolCall;
 use crate::hosts::gemini_cli::{HOST, finished};
 use crate::hosts::payload::readable;
 use crate::hosts::prompt::between;
-use crate::hosts::transcript::{Speech, text_of};
+use crate::hosts::transcript::{Speech, has, text_of};
 use crate::ids;
 
 pub static DIALECT: Dialect = Dialect {
     host: &HOST,
     fits: |line| line["sessionId"].is_string() && line["projectHash"].is_string(),
     may_tell: |line| {
-        let has = |key: &str| memchr::memmem::find(line, key.as_bytes()).is_some();
         has_type(line, &["user", "gemini"])
-            || has("\"$patch\"")
-            || has("\"projectHash\"")
+            || has(line, "\"$patch\"")
+            || has(line, "\"projectHash\"")
             || (HOST.annals.may_tell)(line)
     },
     reader: || Box::<Lines>::default(),

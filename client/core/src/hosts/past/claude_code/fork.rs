@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::hosts::transcript;
 use crate::limits::REQUEST_BYTES;
-use crate::{text, time};
+use crate::text;
 
 /// A copy comes first, so a file whose first lines show no sign of one has none.
 const OPENING_LINES: usize = 64;
@@ -55,7 +55,7 @@ fn start(file: &Path) -> Option<Start> {
     let mut opened_at = None;
     each_line(file, OPENING_LINES, |line| {
         let line = text::parse_json(line).unwrap_or_default();
-        let at = line["timestamp"].as_str().and_then(time::parse_rfc3339);
+        let at = transcript::time_of(&line);
         opened_at = opened_at.or(at);
         match (opened_at, line["uuid"].as_str(), at) {
             (Some(opened_at), Some(id), Some(message_at)) => {

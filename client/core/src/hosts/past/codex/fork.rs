@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::hosts::annals::codex::made_at;
-use crate::time;
+use crate::hosts::transcript::time_of;
 
 /// Copying has no pause this long.
 const PAUSE_MILLIS: i64 = 1_000;
@@ -23,7 +23,7 @@ pub struct Fork {
 impl Fork {
     /// `header` is a file's first.
     pub fn new(header: &Value) -> Self {
-        let (payload, began) = (&header["payload"], at(header).unwrap_or_default());
+        let (payload, began) = (&header["payload"], time_of(header).unwrap_or_default());
         Self {
             thread: payload["id"].clone(),
             is_declared: payload["forked_from_id"].is_string() && payload["history_base"].is_null(),
@@ -41,7 +41,7 @@ impl Fork {
         if self.is_over {
             return false;
         }
-        let (payload, at) = (&line["payload"], at(line).unwrap_or(self.latest));
+        let (payload, at) = (&line["payload"], time_of(line).unwrap_or(self.latest));
         let has_paused = at - self.latest > PAUSE_MILLIS;
         self.latest = self.latest.max(at);
         let made = |id: &Value| made_at(id.as_str()?);
@@ -57,8 +57,4 @@ impl Fork {
         self.is_over = was_copying && !self.is_copying;
         self.is_copying
     }
-}
-
-fn at(line: &Value) -> Option<i64> {
-    time::parse_rfc3339(line["timestamp"].as_str()?)
 }
