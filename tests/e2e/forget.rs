@@ -308,14 +308,22 @@ fn forgetting_the_history_of_all_projects_leaves_imports_of_cards_possible() {
 }
 
 #[test]
-fn a_format_1_database_is_migrated_and_its_backup_is_not_a_way_back() {
+fn an_old_database_is_migrated_and_its_backup_is_not_a_way_back() {
     let world = World::new();
     let (shop, home) = (world.repository("shop"), world.home());
-    home.ensure().unwrap();
-    fs::write(home.database(), "").unwrap();
-    world.sql(include_str!("../../daemon/src/store/migrations/0001_initial.sql"));
-    world.sql(include_str!("../fixtures/format-1.sql"));
-    let backup = home.backups().join("format-1.db");
+    world.old_database(&format!(
+        r#"INSERT INTO sessions (seq, id, project_id, origin, label, cwd, started_at,
+                                 last_activity_at, event_count)
+           VALUES (1, 's1', 'p1', 'claude-code-plugin', '', '/no/old', 5, 5, 1);
+           INSERT INTO events VALUES (1, 'e1', 1, 'p1', 5, 'tool-end', 'h', 'f', NULL,
+               '{{"id":"e1","at":5,"origin":"claude-code-plugin","hookSource":"h","sessionId":"s1",
+                 "type":"tool-end","tool":"Bash","input":{{"command":"cargo test"}},"failed":true}}');
+           INSERT INTO timeline VALUES (1, 1, 'p1', 5, 'bash_success', '', '', '', '[]', '[]');
+           INSERT INTO memories (id, project_id, kind, title_key, fields, content)
+           VALUES ('c1', 'p1', 'card', 'contact', '{{"id":"c1","title":"Contact","created":5,
+                   "updated":5,"archived":false,"isGlobal":false}}', '{WORD}')"#
+    ));
+    let backup = home.backups().join("format-13.db");
     world.start_daemon();
     assert_eq!(column(&world.records("card"), "content"), [WORD]);
     let entries = world.timeline(&shop, json!({"project": "old"}));

@@ -8,7 +8,7 @@ mod surface;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::ids;
+use crate::support::World;
 
 fn in_repository(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
@@ -38,24 +38,31 @@ fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
-/// A line for each migration, with its digest.
-fn migrations() -> String {
-    let line = |file: &PathBuf| {
-        format!("{} {}\n", ids::digest(read(file)), file.file_name().unwrap().display())
-    };
-    entries(&in_repository("daemon/src/store/migrations")).iter().map(line).collect()
-}
+/// Every table with its columns, and the text of every index, view and trigger.
+const SCHEMA: &str = "
+    SELECT concat_ws(' ', t.name, t.wr, t.strict, c.cid, c.name, c.type, c.\"notnull\",
+                     c.dflt_value, c.pk, c.hidden)
+    FROM pragma_table_list t, pragma_table_xinfo(t.name) c WHERE t.schema = 'main'
+    UNION ALL SELECT concat_ws(' ', t.name, k.\"from\", k.\"table\", k.\"to\", k.on_delete)
+    FROM pragma_table_list t, pragma_foreign_key_list(t.name) k
+    UNION ALL SELECT coalesce(sql, name) FROM sqlite_schema WHERE type <> 'table'
+    ORDER BY 1";
 
 #[test]
-fn released_migrations_never_change() {
-    let present = migrations();
+fn a_released_database_is_migrated_to_the_schema_of_a_new_one() {
+    let schema_after_start = |released: Option<PathBuf>| {
+        let world = World::new();
+        world.home().ensure().unwrap();
+        if let Some(folder) = released {
+            fs::copy(folder.join("contextmanager.db"), world.home().database()).unwrap();
+        }
+        world.start_daemon();
+        world.stop_daemon();
+        world.sql(SCHEMA)
+    };
+    let new = schema_after_start(None);
+    assert!(new.iter().any(|line| line.starts_with("memories ")), "{new:?}");
     for release in releases() {
-        let released = read(release.join("migrations.txt"));
-        assert!(
-            present.starts_with(&released),
-            "A migration of {} has changed. Put it back, and add a new one at the end.\n\
-             Released:\n{released}Now:\n{present}",
-            release.display()
-        );
+        assert_eq!(schema_after_start(Some(release)), new, "a released migration has changed");
     }
 }

@@ -1,8 +1,6 @@
-//! Gives the events of a migrated database their timeline entries and observations.
+//! Derives anew the timeline entries that a migration has listed in `underived`.
 
-use ctxmgr_core::event::Body;
-
-use super::{observe, timeline};
+use super::timeline;
 use crate::app::App;
 use crate::fault::Result;
 use crate::store::events::{self, EventRow};
@@ -24,9 +22,6 @@ pub async fn backfill(app: &App) -> Result<()> {
             if let Some(entry) = timeline::entry(&session, &event) {
                 let project = session.project_id.as_deref();
                 store::timeline::insert(&mut tx, seq, session.seq, project, &entry)?;
-            }
-            if matches!(event.body, Body::Stop { .. }) {
-                observe::stop(app, &mut tx, &session, &event)?;
             }
         }
         app.commit(tx).await?;

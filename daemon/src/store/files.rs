@@ -25,7 +25,8 @@ pub fn copy(source: &Path, target: &Path) -> Result<()> {
 
 /// Reads every page and changes nothing. Damage is a finding, not a failure.
 pub fn inspect(file: &Path) -> Result<Inspection> {
-    let mut found = Inspection { newest_format: MIGRATIONS.len(), ..Inspection::default() };
+    let mut found =
+        Inspection { newest_format: migrate::newest_format(MIGRATIONS), ..Inspection::default() };
     let opened = migrate::refuse_lone_log(file).and_then(|()| open(file, Access::Read));
     if let Err(fault) = opened.and_then(|mut db| examine(&mut db, &mut found)) {
         if !fault.is_damage() {
@@ -54,15 +55,12 @@ fn examine(db: &mut Db, found: &mut Inspection) -> Result<()> {
         return Ok(());
     }
     let tables =
-        "SELECT count(*) FROM sqlite_schema WHERE name IN ('memories', 'sessions', 'events')";
+        "SELECT count(*) FROM sqlite_schema WHERE name IN ('memories', 'sessions', 'postings')";
     if db.one::<i64>(tables, [])? < 3 {
         found.problems.push("it lacks ContextManager's tables".to_owned());
         return Ok(());
     }
-    // An older format's index is made anew when it is opened.
-    if found.format == found.newest_format {
-        found.problems.extend(super::index::problem(db)?);
-    }
+    found.problems.extend(super::index::problem(db)?);
     let latest =
         "SELECT origin, max(last_activity_at) FROM sessions WHERE event_count > 0 GROUP BY origin";
     let latest: Vec<(String, i64)> = db.all(latest, [])?;

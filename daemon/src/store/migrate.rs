@@ -1,4 +1,4 @@
-//! Brings a database to this program's format. `user_version` counts the applied migrations.
+//! Brings a database to this program's format. `user_version` is the format.
 
 use std::path::Path;
 
@@ -9,29 +9,24 @@ use super::sql::params;
 use super::{Db, LOCK_PATIENCE};
 use crate::fault::{Fault, Result};
 
-/// Append only: a released migration is never edited.
-pub const MIGRATIONS: &[&str] = &[
-    include_str!("migrations/0001_initial.sql"),
-    include_str!("migrations/0002_continuity.sql"),
-    include_str!("migrations/0003_ties.sql"),
-    include_str!("migrations/0004_injections.sql"),
-    include_str!("migrations/0005_embeddings.sql"),
-    include_str!("migrations/0006_agents.sql"),
-    include_str!("migrations/0007_past.sql"),
-    include_str!("migrations/0008_team.sql"),
-    include_str!("migrations/0009_browsing.sql"),
-    include_str!("migrations/0010_learning.sql"),
-    include_str!("migrations/0011_word_index.sql"),
-    include_str!("migrations/0012_timeline_lookups.sql"),
-    include_str!("migrations/0013_sole_source.sql"),
-    include_str!("migrations/0014_tasks.sql"),
-];
+/// The oldest format that a release has written.
+pub const FIRST_FORMAT: usize = 13;
+
+/// The schema of [`FIRST_FORMAT`], then one script for each later format. A released one is never
+/// edited.
+pub const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/0013_schema.sql"), include_str!("migrations/0014_tasks.sql")];
+
+/// The format that a database has after these scripts.
+pub fn newest_format(steps: &[&str]) -> usize {
+    FIRST_FORMAT + steps.len() - 1
+}
 
 pub fn open(home: &Home, steps: &[&str]) -> Result<Db> {
     let version = usable_version(&home.database(), steps)?;
     let mut db = Db::open(&home.database(), Access::Create, LOCK_PATIENCE)?;
     db.script("PRAGMA journal_mode = WAL")?;
-    if (1..steps.len()).contains(&version) {
+    if (1..newest_format(steps)).contains(&version) {
         back_up(&mut db, home, version)?;
     }
     apply(&mut db, version, steps)?;
@@ -40,10 +35,11 @@ pub fn open(home: &Home, steps: &[&str]) -> Result<Db> {
 
 /// After a failure the caller closes the connection, which rolls back.
 pub fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
-    if version == steps.len() {
+    let newest = newest_format(steps);
+    if version == newest {
         return Ok(());
     }
-    let (script, newest) = (steps[version..].concat(), steps.len());
+    let script = steps[(version + 1).saturating_sub(FIRST_FORMAT)..].concat();
     db.script(&format!("BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {newest}; COMMIT"))
 }
 
@@ -62,11 +58,18 @@ pub fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
     let access =
         if file.with_extension("db-journal").exists() { Access::Write } else { Access::Read };
     let version = version(&mut Db::open(file, access, LOCK_PATIENCE)?)?;
-    if version > steps.len() {
+    if (1..FIRST_FORMAT).contains(&version) {
+        let message = format!(
+            "{} has format {version}, which no release wrote; it was left untouched",
+            file.display()
+        );
+        return Err(Error::invalid(message, "Move it away, or restore a backup.").into());
+    }
+    if version > newest_format(steps) {
         let message = format!(
             "{} has format {version}, and this version reads up to {}; it was left untouched",
             file.display(),
-            steps.len()
+            newest_format(steps)
         );
         let hint = "Install a newer ContextManager.";
         return Err(Error::new(ErrorKind::NewerDatabase, message, hint).into());
@@ -124,6 +127,16 @@ mod tests {
 
         open(&home, &[FIRST, SECOND]).unwrap();
         assert_eq!(note(&home.database()), "changed");
-        assert_eq!(note(&home.backups().join("format-1.db")), "kept");
+        assert_eq!(note(&home.backups().join("format-13.db")), "kept");
+    }
+
+    #[test]
+    fn a_format_that_was_never_released_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        open(&home, &[FIRST]).unwrap().script("PRAGMA user_version = 12").unwrap();
+        let refusal = open(&home, &[FIRST, SECOND]).err().unwrap();
+        assert!(refusal.0.message.contains("format 12"), "{refusal:?}");
+        assert_eq!(note(&home.database()), "kept");
     }
 }

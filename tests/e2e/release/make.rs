@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::day::Day;
-use super::{entries, migrations, releases_folder, surface};
+use super::{entries, releases_folder, surface};
 use crate::support::wait_until;
 
 /// A command and a part of its output, for what an export leaves out or is derived from it.
@@ -98,7 +98,6 @@ fn the_folder_of_this_release() {
         ("export.jsonl", export),
         ("forgotten.jsonl", lines(&day.forgotten)),
         ("answers.jsonl", lines(&answers)),
-        ("migrations.txt", migrations()),
         ("surface.txt", surface),
     ] {
         fs::write(folder.join(name), text).unwrap();

@@ -126,3 +126,15 @@ pub fn assert_omits(text: &str, parts: &[&str]) {
         assert!(!text.contains(part), "`{part}` in:\n{text}");
     }
 }
+
+impl World {
+    /// Makes a database of the first released format, with a project `p1` and the given rows.
+    pub fn old_database(&self, rows: &str) {
+        self.home().ensure().unwrap();
+        std::fs::write(self.home().database(), "").unwrap();
+        self.sql("PRAGMA journal_mode = WAL");
+        self.sql(include_str!("../../../daemon/src/store/migrations/0013_schema.sql"));
+        self.sql("INSERT INTO projects VALUES (1, 'p1', 'old', 'old', 0, '[]', '{}')");
+        self.sql(&format!("BEGIN; {rows}; PRAGMA user_version = 13; COMMIT"));
+    }
+}
