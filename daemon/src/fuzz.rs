@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use crate::app::App;
-use crate::continuity::{self, commands, shell};
-use crate::instructions::block;
-use crate::queue::line;
-use crate::{fixes, ops, staleness, terms};
+use crate::analysis::boilerplate::users_words;
+use crate::analysis::{commands, shell, terms};
+use crate::entry::app::App;
+use crate::entry::queue::line;
+use crate::features::instructions::block;
 
 struct Daemon {
     app: Arc<App>,
@@ -28,15 +28,15 @@ impl Daemon {
         let (home, runtime) = (tempfile::tempdir().unwrap(), Runtime::new().unwrap());
         let handle = runtime.handle().clone();
         let _inside = handle.enter();
-        let app = Arc::new(App::open(Home::at(home.path())).unwrap());
+        let app = App::open(Home::at(home.path())).unwrap();
         // Operations wait for the queue's reader.
-        crate::blocking::spawn(crate::queue::follow(app.clone()));
+        crate::system::blocking::spawn(crate::entry::queue::follow(app.clone()));
         Self { app, runtime, _home: home }
     }
 
     fn call(&self, operation: &str, args: Value) -> ctxmgr_core::Result<Value> {
         let call = Call::new(operation, Caller::default(), args);
-        self.runtime.block_on(ops::run(&self.app, call)).map_err(|fault| fault.0)
+        self.runtime.block_on(self.app.ops.run(call)).map_err(|fault| fault.0)
     }
 }
 
@@ -138,9 +138,10 @@ fn shell_commands() {
         };
         judge(command);
         judge(&all);
-        let signature = fixes::signature::of(command, output);
+        let signature = crate::analysis::errors::signature::of(command, output);
         assert!(signature.is_none_or(|hash| hash < 1 << 53));
-        let cause = fixes::Cause::of(output).and_then(|cause| cause.hash());
+        let cause =
+            crate::analysis::errors::cause::Cause::of(output).and_then(|cause| cause.hash());
         assert!(cause.is_none_or(|hash| hash < 1 << 53));
         signature.is_some()
     });
@@ -151,14 +152,14 @@ fn shell_commands() {
 fn prose() {
     run(&samples("prose.txt"), |input| {
         let given = String::from_utf8_lossy(input);
-        let rules = crate::corrections::rules::stated_in(&continuity::users_words("", &given));
+        let rules = crate::analysis::rules::stated::stated_in(&users_words("", &given));
         assert!(rules.len() <= 5 && rules.iter().all(|rule| rule.len() <= 300), "{rules:?}");
-        staleness::mentions::Mentions::of(&api::Memory {
+        crate::analysis::code::mentions::Mentions::of(&api::Memory {
             content: given.to_string(),
             ..Default::default()
         });
         for file in ["a.rs", "a.py", "a.md"] {
-            staleness::outline::blocks_of(Path::new(file), &given);
+            crate::analysis::code::outline::blocks_of(Path::new(file), &given);
         }
         let framed = text::without_frame_tags(&given).to_lowercase();
         assert!(!framed.contains(text::RECALL_CLOSE));

@@ -1,91 +1,38 @@
 //! `ctxmgrd`, the only program that opens the database.
 //!
-//! Dependencies point one way: `server`, `hooks` and `queue` call `ops` and `ingest`, which call
-//! `agents`, `continuity`, `forget`, `identity`, `recall`, `store` and `git`.
+//! The modules are layers. Each imports only those that are listed before it, which the tests in
+//! `layers.rs` check. `docs/architecture.md` follows an event and a prompt through them.
+//!
+//! | Layer | Job |
+//! | --- | --- |
+//! | `error` | The error type |
+//! | `analysis` | Pure functions on shell commands, test output, code and prose |
+//! | `system` | Git, the clock, logging and other things of the operating system |
+//! | `policy` | The privacy gate, which decides what may be stored |
+//! | `store` | All SQL |
+//! | `services` | What every feature is given: the store, the settings and the gate |
+//! | `search` | The word index, embeddings and their fusion |
+//! | `features` | Tasks, agents, team cards and the like, each with its own state |
+//! | `briefing` | What a hook is told |
+//! | `ingest` | The one way in for events |
+//! | `ops` | The table of operations |
+//! | `entry` | The server, the dashboard, the queue and the process, which see all of the state |
 
-mod agents;
-mod app;
-mod best;
-mod blocking;
-mod cache;
-mod continuity;
-mod corrections;
-mod dashboard;
-mod fault;
-mod fixes;
-mod forget;
+mod analysis;
+mod briefing;
+mod entry;
+mod error;
+mod features;
 #[cfg(test)]
 mod fuzz;
-mod git;
-mod heap;
-mod hooks;
-mod identity;
-mod indexing;
 mod ingest;
-mod instructions;
-mod language;
-mod learning;
-mod lifecycle;
-mod logging;
-mod maintenance;
-mod meaning;
+#[cfg(test)]
+mod layers;
 mod ops;
-mod position;
-mod queue;
-mod recall;
-mod server;
-mod sign_in;
-mod staleness;
+mod policy;
+mod search;
+mod services;
 mod store;
-mod succession;
-mod team;
-mod terms;
-mod upkeep;
+mod system;
 
-use std::process::ExitCode;
-
-use ctxmgr_core::{Home, VERSION};
-
-use lifecycle::Role;
-
-const HELP: &str = "\
-Usage: ctxmgrd [--service | --on-demand | --maintain TASK | --help | --version]
-
-Runs the ContextManager daemon in the foreground until SIGTERM or Ctrl-C.
-
-  --service    Take over from a daemon that is running; for service managers
-  --on-demand  Have the installed service started, and run only if that fails
-  --maintain   Do one task for `ctxmgr doctor`, `backup`, `restore` or `import`, and exit
-
-  CONTEXTMANAGER_HOME  Where data is kept (default ~/.contextmanager)
-  CONTEXTMANAGER_HTTP  Loopback address to listen on, or `off` (default 127.0.0.1:4717)";
-
-pub fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let role = match arguments
-        .iter()
-        .map(|word| word.to_str().unwrap_or_default())
-        .collect::<Vec<_>>()[..]
-    {
-        [] => Role::Plain,
-        ["--service"] => Role::Service,
-        ["--on-demand"] => Role::OnDemand,
-        ["--maintain", ..] => return maintenance::main(&arguments[1..]),
-        ["--version" | "-V"] => return say(&format!("ctxmgrd {VERSION}")),
-        ["--help" | "-h"] => return say(HELP),
-        _ => {
-            eprintln!("{HELP}");
-            return ExitCode::from(2);
-        }
-    };
-    if let Err(error) = Home::from_env().and_then(|home| lifecycle::run(home, role)) {
-        eprintln!("ctxmgrd: {error}");
-        return ExitCode::FAILURE;
-    }
-    ExitCode::SUCCESS
-}
-
-fn say(text: &str) -> ExitCode {
-    println!("{text}");
-    ExitCode::SUCCESS
-}
+pub use entry::main;

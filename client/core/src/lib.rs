@@ -7,6 +7,7 @@ pub mod catalogue;
 pub mod claims;
 pub mod client;
 pub mod context_cache;
+pub mod details;
 mod error;
 pub mod event;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod fuzz;
 mod home;
 pub mod hosts;
 pub mod ids;
+pub mod kinds;
 pub mod limits;
 pub mod markdown;
 pub mod model;

@@ -1,9 +1,11 @@
 //! Times are milliseconds since the Unix epoch everywhere but in text for people.
 
+mod clock;
 mod period;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use clock::{CLOCK_VARIABLE, now, shift};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 pub use period::{parse_bounds, parse_period};
@@ -13,10 +15,6 @@ pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 /// A pattern for [`format`].
 pub const WEEKDAY_AND_DATE: &str = "%A %Y-%m-%d";
-
-pub fn now() -> i64 {
-    millis(SystemTime::now())
-}
 
 /// Whether `at` came before `known`. It did not if only `known` lies in the future: the clock was
 /// put back between the two.
@@ -61,9 +59,14 @@ pub fn parse_stated(text: &str) -> Option<i64> {
     parse_rfc3339(text).or_else(count).or_else(civil)
 }
 
+/// A time in the user's time zone.
+pub fn zoned(at: i64) -> jiff::ZonedDateTime {
+    timestamp(at).to_zoned_datetime(TimeZone::system())
+}
+
 /// Formats in the user's time zone, with `strftime` directives.
 pub fn format(at: i64, pattern: &str) -> String {
-    timestamp(at).to_zoned_datetime(TimeZone::system()).strftime(pattern).to_string()
+    zoned(at).strftime(pattern).to_string()
 }
 
 /// For names and indexes, which must not change when their owner travels.

@@ -4,11 +4,12 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::time::{self, DAY};
 use ctxmgr_core::{Error, ErrorKind, ids};
 
-use super::Scope;
-use crate::agents::{collisions, mail, registry};
-use crate::fault::Result;
+use super::{Operations, Scope};
+use crate::analysis::comparable;
+use crate::error::Result;
+use crate::features::agents::{collisions, courier, mail, registry};
 use crate::store::agents::{self, AgentRow, Phase};
-use crate::store::{Db, Reach, Tx, comparable, messages, sessions};
+use crate::store::{Db, Reach, Tx, messages, sessions};
 
 const MOST_STOPPED: u32 = 100;
 const RECENT_STOPPED: u32 = 20;
@@ -70,7 +71,7 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDe
     let row = find(scope, db, &op.session_id).await?;
     let mut messages = Vec::new();
     for sent in messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES)? {
-        messages.push(mail::describe(scope.app, db, sent)?);
+        messages.push(mail::describe(&scope.ops.courier, db, sent)?);
     }
     Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES)?, messages })
 }
@@ -84,18 +85,9 @@ pub async fn list_collisions(
     Ok(CollisionList { collisions: collisions::list(db, &reach)? })
 }
 
-/// Mail and metadata are stored, so they cannot come from where nothing is to be.
-pub async fn refuse_if_off_the_record(scope: &Scope<'_>, db: &mut Db) -> Result<()> {
-    let (settings, project) = (scope.app.settings(), scope.project(db, None).await?);
-    if scope.session.as_ref().is_some_and(|session| session.dismissed_at.is_some())
-        || scope.folder.as_ref().is_some_and(|folder| settings.exclusions.has_path(folder))
-        || project
-            .is_some_and(|project| settings.exclusions.has_project(&project.id, &project.name))
-    {
-        let message = "this session or folder is dismissed or excluded from capture";
-        return Err(Error::new(ErrorKind::Conflict, message, "Nothing was stored or sent.").into());
-    }
-    Ok(())
+/// Serves a host's own waiter for mail.
+pub async fn await_mail(ops: &Operations, op: AwaitMail) -> Result<Waited> {
+    courier::await_mail(&ops.courier, op).await
 }
 
 pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Result<AgentDetails> {
@@ -103,7 +95,9 @@ pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Resul
     let mut agent = match &op.session_id {
         Some(given) => find(scope, tx, given).await?,
         None => {
-            refuse_if_off_the_record(scope, tx).await?;
+            // Metadata is stored, so it cannot come from where nothing is to be.
+            let project = scope.project(tx, None).await?;
+            scope.services.gate().check_capture(&scope.provenance(project.as_ref()))?;
             own_entry(scope, tx, meta.get("copilotSessionId").and_then(|id| id.as_str())).await?
         }
     };

@@ -4,11 +4,12 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
 use ctxmgr_core::text;
 
-use super::{Scope, save};
-use crate::fault::Result;
-use crate::recall::search::{self, Ranking, UNHURRIED};
-use crate::staleness::{self, Patience};
-use crate::store::index::Filter;
+use super::Scope;
+use crate::error::Result;
+use crate::features::knowledge;
+use crate::features::staleness::{self, Patience};
+use crate::search::{self, Ranking, UNHURRIED};
+use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Reach, browse, team};
 
@@ -19,7 +20,7 @@ const MOST_CHECKED: usize = 500;
 
 pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Browsed> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    op.folder = op.folder.as_deref().map(save::folder);
+    op.folder = op.folder.as_deref().map(knowledge::folder);
     let mut seqs = browse::passing(db, &reach, &op)?;
     let (offset, limit) = (op.offset as usize, op.limit.unwrap_or(50) as usize);
     let only_stale = op.state == Some(State::Stale);
@@ -63,10 +64,10 @@ async fn ranked(
     among: &[i64],
     words: &str,
 ) -> Result<Vec<MemoryRow>> {
-    let words = scope.app.settings().redactor.clipped(words, TURN_TEXT_BYTES);
+    let words = scope.services.settings().redactor.clipped(words, TURN_TEXT_BYTES);
     let filter = Filter { among: Some(among), ..Filter::new(reach) };
     let Ranking { query, matches, .. } =
-        search::search(scope.app, db, &filter, &words, MOST_RANKED, UNHURRIED).await?;
+        search::search(&scope.ops.search, db, &filter, &words, MOST_RANKED, UNHURRIED).await?;
     let rows = matches.into_iter().take(MOST_RANKED).map(|mut found| {
         found.row.memory.content = found.excerpt(&query, EXCERPT_BYTES);
         found.row

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Scope;
 use super::import::extras::{InjectionRecord, InstructionsRecord, SharedRecord};
-use crate::fault::Result;
+use crate::error::Result;
 use crate::store::instructions::{self, Kept};
 use crate::store::{Db, agents, events, injections, memories, projects, sessions, team};
 

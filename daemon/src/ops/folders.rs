@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
 
-use super::{Scope, knowledge, save};
-use crate::fault::Result;
+use super::{Scope, memory, save};
+use crate::analysis::comparable;
+use crate::error::Result;
+use crate::features::knowledge;
 use crate::store::projects::{self, ProjectRow};
-use crate::store::{Db, Tx, comparable, memories};
+use crate::store::{Db, Tx, memories};
 
 /// By comparable path.
 struct Tree(BTreeMap<String, Folder>);
@@ -34,7 +36,7 @@ impl Tree {
     fn add(&mut self, path: &str) -> Option<&mut Folder> {
         let mut known = String::new();
         for name in path.split('/').filter(|name| !name.is_empty()) {
-            let path = save::folder(&format!("{known}/{name}"));
+            let path = knowledge::folder(&format!("{known}/{name}"));
             known.clone_from(
                 &self.0.entry(comparable(&path)).or_insert(Folder { path, cards: 0 }).path,
             );
@@ -44,7 +46,7 @@ impl Tree {
 
     /// The folder with this path, or the only one whose path ends so.
     fn find(&self, given: &str) -> Result<Option<String>> {
-        let key = comparable(&save::folder(given));
+        let key = comparable(&knowledge::folder(given));
         if let Some(folder) = self.0.get(&key) {
             return Ok(Some(folder.path.clone()));
         }
@@ -63,7 +65,7 @@ impl Tree {
     fn beneath_parent(&self, name: &FolderName) -> Result<String> {
         let parent = self.find(&name.parent_folder_name)?;
         let parent = parent.as_ref().unwrap_or(&name.parent_folder_name);
-        Ok(save::folder(&format!("{parent}/{}", name.folder_name)))
+        Ok(knowledge::folder(&format!("{parent}/{}", name.folder_name)))
     }
 
     fn resolve(&mut self, name: &FolderName, may_create: bool) -> Result<String> {
@@ -121,7 +123,7 @@ pub async fn file_card(scope: &Scope<'_>, tx: &mut Tx, op: FileCard) -> Result<S
 }
 
 pub async fn move_card(scope: &Scope<'_>, tx: &mut Tx, op: MoveCard) -> Result<Moves> {
-    let card = knowledge::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
+    let card = memory::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
     let project = scope.existing_project(tx, card.project_id.as_deref()).await?;
     let folder = Tree::of(tx, &project)?.0.resolve(&op.to, true)?;
     Ok(Moves { moved: vec![put(scope, tx, &project, card.memory.id, folder).await?] })
@@ -132,7 +134,7 @@ pub async fn file_loose(scope: &Scope<'_>, tx: &mut Tx, op: FileLooseCards) -> R
     let (tree, loose) = Tree::of(tx, &project)?;
     let mut moved = Vec::new();
     for card in loose {
-        let category = Some(save::folder(&card.category)).filter(|name| !name.is_empty());
+        let category = Some(knowledge::folder(&card.category)).filter(|name| !name.is_empty());
         let category = category.unwrap_or_else(|| "other".to_owned());
         let known = || Some(tree.0.get(&comparable(&category))?.path.clone());
         let folder = tree.named_by(&card).or_else(known).unwrap_or(category);
@@ -150,6 +152,6 @@ async fn put(
 ) -> Result<Moved> {
     let (project, folder) = (Some(project.id.clone()), Some(folder));
     let edit = EditMemory { id, project, folder, ..EditMemory::default() };
-    let Memory { id, title, folder, .. } = knowledge::edit(scope, tx, edit).await?.card;
+    let Memory { id, title, folder, .. } = memory::edit(scope, tx, edit).await?.card;
     Ok(Moved { id, title, folder })
 }

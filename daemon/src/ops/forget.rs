@@ -1,18 +1,18 @@
 //! Turns selectors into a tombstone, and sees that no copy of what it covers is left.
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::time::{self, DAY};
 use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 
-use super::{Scope, sessions};
-use crate::app::App;
-use crate::fault::Result;
-use crate::forget::{self, Class, Needle, Purged, Rule, Tombstone, backups, mark};
-use crate::store::{Db, Durability, Reach, alerts, erase, index};
+use super::{Operations, Scope, sessions};
+use crate::error::Result;
+use crate::features::erase::{Purged, backups, purge};
+use crate::policy::{Class, Needle, Rule, Tombstone, mark};
+use crate::search::index;
+use crate::store::{Db, Durability, Reach, alerts, erase};
 
 /// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
-pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgotten> {
+pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten> {
     let dry_run = op.dry_run == Some(true);
     let only_alerts = op.acknowledged == Some(true);
     let names_project = op.project.as_deref().is_some_and(|project| project.trim() != ALL_PROJECTS);
@@ -27,23 +27,24 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
         return Ok(Forgotten { ok: true, dry_run, message, ..Forgotten::default() });
     }
     let (reach, session, rule) = {
-        let mut db = app.store.read().await?;
-        select(&Scope::of(app, &mut db, call)?, &mut db, &op).await?
+        let mut db = ops.services.store.read().await?;
+        select(&Scope::of(ops, &mut db, call)?, &mut db, &op).await?
     };
-    let _backups = backups::lock(&app.home).await?;
+    let _backups = backups::lock(&ops.services.home).await?;
     // Held to the end, so that no line is replayed in between.
-    let _queue = if dry_run || only_alerts { None } else { Some(app.queue.scrub(app).await?) };
-    let mut tx = app.store.begin(Durability::Synced).await?;
+    let _queue =
+        if dry_run || only_alerts { None } else { Some(ops.services.queue.scrub().await?) };
+    let mut tx = ops.services.store.begin(Durability::Synced).await?;
     let until = rule.until.unwrap_or(i64::MAX);
     // What is stored goes even if its time lies in the future.
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
     let mut purged = Purged::default();
-    let mut team_files = crate::team::files(&mut tx)?;
+    let mut team_files = crate::features::team::files(&mut tx)?;
     if only_alerts {
         purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until)?;
     } else {
-        purged = forget::purge(app, &mut tx, &mut tombstone)?;
+        purged = purge(&ops.services, &mut tx, &mut tombstone)?;
     }
     let removed_count = purged.count();
     if let (0, Some(id)) = (removed_count, &op.id) {
@@ -54,9 +55,9 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
     }
     let (mut backups, mut unreached) = (0, Vec::new());
     if !only_alerts {
-        backups = recovery::backup_files(&app.home).len();
-        unreached = recovery::entries(&app.home.damaged());
-        let still_shared = crate::team::files(&mut tx)?;
+        backups = recovery::backup_files(&ops.services.home).len();
+        unreached = recovery::entries(&ops.services.home.damaged());
+        let still_shared = crate::features::team::files(&mut tx)?;
         team_files.retain(|file| !still_shared.contains(file));
         unreached.extend(team_files);
     }
@@ -64,14 +65,16 @@ pub async fn run(app: &App, call: &Redacted<Call>, op: Forget) -> Result<Forgott
         if !only_alerts {
             index::erase_outdated(&mut tx)?;
             erase::claim_tombstone(&mut tx, &tombstone.id)?;
-            app.tombstones.add(&app.home, Tombstone { at: time::now(), ..tombstone })?;
+            ops.services
+                .tombstones
+                .add(&ops.services.home, Tombstone { at: time::now(), ..tombstone })?;
             // Before the commit, so that the next start comes back for them after a crash.
-            let unedited = backups::scrub(app).await?;
+            let unedited = backups::scrub(&ops.services).await?;
             backups = backups.saturating_sub(unedited.len());
             unreached.extend(unedited);
         }
-        app.commit(tx).await?;
-        if !app.store.wipe_log().await? {
+        ops.services.store.commit(tx).await?;
+        if !ops.services.store.wipe_log().await? {
             let message = "the records are deleted, but a reader of the database keeps their bytes in its log";
             return Err(Error::new(
                 ErrorKind::Conflict,

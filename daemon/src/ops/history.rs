@@ -3,13 +3,13 @@
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::payload::readable;
-use ctxmgr_core::{Error, ErrorKind, hosts, ids, text, time};
-use serde_json::json;
+use ctxmgr_core::{Error, ErrorKind, details, hosts, ids, text, time};
 
-use super::{Scope, knowledge, save, sessions, tasks};
-use crate::continuity::{Derive, work};
-use crate::fault::Result;
-use crate::ingest;
+use super::{Scope, memory, sessions, tasks};
+use crate::error::Result;
+use crate::features::knowledge;
+use crate::features::tasks::work;
+use crate::ingest::{self, Source};
 use crate::store::{self, Db, Reach, Tx, Wanted, alerts, memories, timeline};
 
 const SNAPSHOT_DECISIONS: usize = 5;
@@ -17,11 +17,11 @@ const SNAPSHOT_DECISIONS: usize = 5;
 fn decision(memory: Memory) -> Decision {
     Decision {
         timestamp: time::rfc3339(memory.created),
-        what: memory.detail("what").unwrap_or_else(|| memory.title.clone()),
-        alternatives_rejected: memory.detail("alternativesRejected").unwrap_or_default(),
-        confidence: memory.detail("certainty").unwrap_or(Certainty::Medium),
-        replaces: memory.detail("replaces"),
-        replaced_by: memory.detail("replacedBy"),
+        what: memory.get(details::WHAT).unwrap_or_else(|| memory.title.clone()),
+        alternatives_rejected: memory.get(details::ALTERNATIVES_REJECTED).unwrap_or_default(),
+        confidence: memory.get(details::CERTAINTY).unwrap_or(Certainty::Medium),
+        replaces: memory.get(details::REPLACES),
+        replaced_by: memory.get(details::REPLACED_BY),
         id: memory.id,
         session_id: memory.session_id,
         why: memory.content,
@@ -37,28 +37,25 @@ pub async fn log_decision(
 ) -> Result<DecisionLogged> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let session = scope.session_to_write(tx, &project)?;
-    let title = save::title(&op.what);
+    let title = knowledge::title(&op.what);
     let replaces = op.replaces.as_deref().map(str::trim).filter(|id| !id.is_empty());
-    let mut details: serde_json::Map<_, _> = from_json(&json!({
-        "what": (title != op.what.trim()).then_some(op.what),
-        "alternativesRejected": op.alternatives_rejected,
-        "certainty": op.confidence,
-        "replaces": replaces,
-    }))?;
-    details.retain(|_, value| !value.is_null());
+    let what = (title != op.what.trim()).then_some(op.what);
     let mut memory = Memory {
         kind: Kind::Decision,
         title,
         content: op.why,
-        tags: save::tags(&op.tags),
+        tags: knowledge::tags(&op.tags),
         files: op.files,
-        details,
         session_id: Some(session.id),
         ..scope.new_memory(&project)
-    };
+    }
+    .with(details::WHAT, what)
+    .with(details::ALTERNATIVES_REJECTED, op.alternatives_rejected)
+    .with(details::CERTAINTY, op.confidence)
+    .with(details::REPLACES, replaces.map(str::to_owned));
     scope.tie(&project, &mut memory).await;
     if let Some(id) = replaces {
-        let old = knowledge::by_id(scope, tx, Some(&project.id), id).await?;
+        let old = memory::by_id(scope, tx, Some(&project.id), id).await?;
         if old.memory.kind != Kind::Decision {
             return Err(Error::invalid(
                 format!("`{id}` is a {}", old.memory.kind),
@@ -66,16 +63,14 @@ pub async fn log_decision(
             )
             .into());
         }
-        if let Some(newer) = old.memory.detail::<String>("replacedBy") {
+        if let Some(newer) = old.memory.get(details::REPLACED_BY) {
             let message = format!("`{id}` has been replaced by `{newer}` already");
             return Err(Error::new(ErrorKind::Conflict, message, "Replace that one.").into());
         }
-        let mut replaced = old.memory.clone();
-        replaced.details.insert("replacedBy".into(), memory.id.clone().into());
-        memories::replace(tx, &old, &replaced)?;
+        memories::amend(tx, &old, |old| old.set(details::REPLACED_BY, memory.id.clone()))?;
     }
-    memories::insert(tx, Some(&project.id), &memory)?;
-    Ok(DecisionLogged { ok: true, decision: decision(memory) })
+    let memory = scope.insert(tx, &project, memory)?;
+    Ok(DecisionLogged { ok: true, decision: decision(Memory::clone(&memory)), similar: Vec::new() })
 }
 
 pub async fn save_snapshot(
@@ -95,8 +90,8 @@ pub async fn save_snapshot(
         ..Snapshot::default()
     };
     let base = Memory { session_id: Some(session.id.clone()), ..scope.new_memory(&project) };
-    let memory = work::to_memory(&snapshot, base)?;
-    memories::insert(tx, Some(&project.id), &memory)?;
+    let memory = work::to_memory(&snapshot, base);
+    let memory = scope.insert(tx, &project, memory)?;
     session.entries_since_snapshot = 0;
     store::sessions::save(tx, &mut session)?;
     alerts::clear_long_session(tx, session.seq)?;
@@ -132,7 +127,7 @@ pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<E
         .chain(listed)
         .chain(metadata(&["file", "path", "filePath", "files"]))
         .collect();
-    let event = scope.app.settings().redactor.apply(Event {
+    let event = scope.services.settings().redactor.apply(Event {
         id: ids::ordered(),
         at: scope.at,
         origin: session.origin,
@@ -146,22 +141,17 @@ pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<E
         seat: None,
         body: Body::Note { entry: known_type.unwrap_or(EntryType::Manual), summary, detail, files },
     });
-    let stored = ingest::event(scope.app, tx, &event, Derive::Everything).await?;
+    if let ingest::Outcome::Refused(refusal) =
+        ingest::event(scope.services, tx, Source::Operation, &event).await?
+    {
+        return Err(refusal.into());
+    }
     let Event {
         id, session_id, at, body: Body::Note { entry: kind, summary, detail, files }, ..
     } = event.into_inner()
     else {
         unreachable!("redaction keeps an event's type")
     };
-    if !stored.is_some_and(|stored| stored.is_kept) {
-        let message = "this session is dismissed or excluded from capture";
-        return Err(Error::new(
-            ErrorKind::Conflict,
-            message,
-            "See `ctxmgr session list` and `ctxmgr config list`.",
-        )
-        .into());
-    }
     let event = TimelineEntry {
         id,
         session_id,
@@ -203,7 +193,8 @@ pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<H
     let snapshots = memories::find(db, Kind::Snapshot, &wanted)?;
     let mut matches = HistoryMatches::default();
     if wants(Records::Timeline) {
-        let saved = snapshots.iter().filter(|snapshot| snapshot.detail("automatic") != Some(true));
+        let saved =
+            snapshots.iter().filter(|snapshot| snapshot.get(details::AUTOMATIC) != Some(true));
         let mut entries: Vec<_> = decisions.iter().chain(saved).map(as_entry).collect();
         entries.extend(timeline::find(db, &wanted)?);
         entries.sort_by_key(|(at, _)| std::cmp::Reverse(*at));

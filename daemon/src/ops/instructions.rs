@@ -7,9 +7,9 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::repository::{Repository, real_path};
 
 use super::Scope;
-use crate::fault::Result;
-use crate::identity;
-use crate::instructions::{self, Document};
+use crate::error::Result;
+use crate::features::identity;
+use crate::features::instructions::{self, Document};
 use crate::store::instructions::{self as files, Kept};
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, Reach, Tx};

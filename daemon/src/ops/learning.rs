@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, ErrorKind};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Scope, review};
-use crate::app::App;
-use crate::corrections;
-use crate::fault::{Fault, Result};
-use crate::learning::{self, Selection};
+use super::{Operations, Scope, review};
+use crate::error::{Fault, Result};
+use crate::features::learning::{self, Selection};
+use crate::features::rules;
 use crate::store::{Db, Lane};
 
 /// Hosts give a tool as little as 30 seconds.
@@ -24,26 +24,36 @@ const REVIEW_THEM: &str = "A model has proposed these cards, which wait for revi
 const COME_BACK: &str = "The model is still working. Its proposals will appear under ctx mode \
     list with type queue; do not distil again meanwhile.";
 
-pub fn status(scope: &Scope<'_>, db: &mut Db, _: GetLearning) -> Result<Learning> {
-    learning::status(scope.app, db)
+pub async fn status(scope: &Scope<'_>, db: &mut Db, _: GetLearning) -> Result<Learning> {
+    learning::status(&scope.ops.learner, db)
 }
 
-pub async fn distil(app: &App, call: &Call) -> Result<Distilled> {
-    let selection = select(app, call, Distil::from_args(&call.args)?, None).await?;
-    app.learner.distil(selection).await
+/// Sends the next batch of turns to the model.
+pub async fn learn_now(ops: &Operations, _: &Call, _: LearnNow) -> Result<Learned> {
+    ops.learner.learn_now().await
 }
 
-async fn select(app: &App, call: &Call, op: Distil, limit: Option<u32>) -> Result<Selection> {
+pub async fn distil(ops: &Operations, call: &Call, op: Distil) -> Result<Distilled> {
+    let selection = select(ops, call, op, None).await?;
+    ops.learner.distil(selection).await
+}
+
+async fn select(
+    ops: &Operations,
+    call: &Call,
+    op: Distil,
+    limit: Option<u32>,
+) -> Result<Selection> {
     op.validate()?;
-    let db = &mut *app.store.read().await?;
-    let scope = Scope::of(app, db, call)?;
+    let db = &mut *ops.services.store.read().await?;
+    let scope = Scope::of(ops, db, call)?;
     let project = op.project.as_deref();
     let named = review::named(&scope, db, project, &op.ids).await?;
     for row in &named {
         let (memory, id) = (&row.memory, &row.memory.id);
         let message = if memory.proposed_kind().is_some() {
             format!("`{id}` is a model's proposal already")
-        } else if corrections::becomes(memory) != Kind::Card {
+        } else if rules::becomes(memory) != Kind::Card {
             format!("`{id}` is a rule, and would not become a card")
         } else if row.project_id.is_none() {
             format!("`{id}` is from a session that has no project yet")
@@ -58,34 +68,52 @@ async fn select(app: &App, call: &Call, op: Distil, limit: Option<u32>) -> Resul
     Ok(Selection { reach: scope.reach(db, project).await?, named, limit })
 }
 
+/// The answer to [`DistilQueue`]: candidates to work on, and what the agent is to do with them.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Assignment {
+    #[serde(flatten)]
+    candidates: Option<CandidateList>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending: Option<bool>,
+    instructions: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proposed: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaced: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model_error: Option<String>,
+}
+
 /// Without a model that works, the calling agent is one itself.
-pub async fn distil_queue(app: &App, call: &Call) -> Result<Value> {
-    let DistilQueue { project, ids, limit } = DistilQueue::from_args(&call.args)?;
-    let list = async |ids: Vec<String>, instructions: &str| {
-        let db = &mut *app.store.read_in(Lane::Patient).await?;
-        let op = ListCandidates { project: project.clone(), ids, full: true, limit };
-        let mut listed = json!(review::list(&Scope::of(app, db, call)?, db, op).await?);
-        listed["instructions"] = instructions.into();
-        Result::Ok(listed)
-    };
-    if learning::backend_name(&app.settings()).is_none() {
-        return list(ids, DO_IT_YOURSELF).await;
-    }
-    let op = Distil { project: project.clone(), ids: ids.clone() };
-    let distilling = app.learner.distil(select(app, call, op, limit).await?);
-    match tokio::time::timeout(AGENT_PATIENCE, distilling).await {
-        Err(_) => Ok(json!({"pending": true, "instructions": COME_BACK})),
-        Ok(Ok(distilled)) if distilled.proposed.is_empty() => list(ids, DO_IT_YOURSELF).await,
-        Ok(Ok(Distilled { proposed, replaced, .. })) => {
-            let mut listed = list(proposed.clone(), REVIEW_THEM).await?;
-            (listed["proposed"], listed["replaced"]) = (proposed.into(), replaced.into());
-            Ok(listed)
+pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Result<Value> {
+    let DistilQueue { project, mut ids, limit } = op;
+    let mut assignment = Assignment { instructions: DO_IT_YOURSELF, ..Assignment::default() };
+    if learning::backend_name(&ops.services.settings()).is_some() {
+        let op = Distil { project: project.clone(), ids: ids.clone() };
+        let distilling = ops.learner.distil(select(ops, call, op, limit).await?);
+        match tokio::time::timeout(AGENT_PATIENCE, distilling).await {
+            Err(_) => {
+                return Ok(json!(Assignment {
+                    pending: Some(true),
+                    instructions: COME_BACK,
+                    ..assignment
+                }));
+            }
+            Ok(Ok(distilled)) if distilled.proposed.is_empty() => {}
+            Ok(Ok(Distilled { proposed, replaced, .. })) => {
+                ids.clone_from(&proposed);
+                (assignment.proposed, assignment.replaced) = (Some(proposed), Some(replaced));
+                assignment.instructions = REVIEW_THEM;
+            }
+            Ok(Err(Fault(error))) if error.kind == ErrorKind::Model => {
+                assignment.model_error = Some(error.message)
+            }
+            Ok(Err(fault)) => return Err(fault),
         }
-        Ok(Err(Fault(error))) if error.kind == ErrorKind::Model => {
-            let mut listed = list(ids, DO_IT_YOURSELF).await?;
-            listed["modelError"] = error.message.into();
-            Ok(listed)
-        }
-        Ok(Err(fault)) => Err(fault),
     }
+    let db = &mut *ops.services.store.read_in(Lane::Patient).await?;
+    let op = ListCandidates { project, ids, full: true, limit };
+    assignment.candidates = Some(review::list(&Scope::of(ops, db, call)?, db, op).await?);
+    Ok(json!(assignment))
 }

@@ -4,18 +4,16 @@ use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::MAIL_BYTES;
-use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::time::{self, MINUTE};
 use ctxmgr_core::{Error, ErrorKind, ids, text};
 
-use super::Scope;
-use super::agents::{find, refuse_if_off_the_record};
-use crate::agents::mail::{self, PERSONAL_ORIGINS};
-use crate::agents::{courier, registry};
-use crate::app::App;
-use crate::fault::Result;
+use super::agents::find;
+use super::{Operations, Scope};
+use crate::error::Result;
+use crate::features::agents::mail::{self, PERSONAL_ORIGINS};
+use crate::features::agents::{courier, registry};
 use crate::store::agents::{self, AgentRow, Phase};
-use crate::store::messages::{self, MessageRow};
+use crate::store::messages::{self, MessageRow, NewMessage};
 use crate::store::{Db, Durability, Reach};
 
 /// From one sender to one recipient.
@@ -25,30 +23,32 @@ const MOST_QUEUED: i64 = 50;
 const WAKE_PATIENCE: Duration = Duration::from_millis(2_500);
 const POLL: Duration = Duration::from_millis(50);
 
-pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
+/// Queues a message, and waits briefly to say whether it has woken its recipient.
+pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent> {
     let give_up = Instant::now() + WAKE_PATIENCE;
     // A call that is sent again finds its message.
     let id = ids::digest(&call.id)[..12].to_owned();
-    let mut tx = app.store.begin(Durability::Synced).await?;
+    let mut tx = ops.services.store.begin(Durability::Synced).await?;
     if messages::get(&mut tx, &id)?.is_none() {
-        let message = compose(app, &mut tx, call, id.clone()).await?;
+        let message = compose(ops, &mut tx, call, op, id.clone()).await?;
         messages::insert(&mut tx, &message)?;
-        app.courier.clear_obstacle(message.recipient);
+        ops.courier.clear_obstacle(message.recipient);
     }
-    app.commit(tx).await?;
-    app.courier.stir();
+    ops.services.store.commit(tx).await?;
+
     loop {
-        let mut db = app.store.read().await?;
+        let mut db = ops.services.store.read().await?;
         let erased = || Error::not_found("the message has just been forgotten", "Send it again.");
         let row = messages::get(&mut db, &id)?.ok_or_else(erased)?;
         let recipient = agents::get(&mut db, &row.recipient_id)?.unwrap_or_default();
         let is_waking = row.delivered_at.is_none()
-            && row.hops <= mail::most_hops(app)
+            && row.hops <= mail::most_hops(&ops.services)
             && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
             && !courier::is_left_to_its_user(&recipient)
-            && app.courier.obstacle(row.recipient).is_none();
+            && ops.courier.obstacle(row.recipient).is_none();
         if !is_waking || Instant::now() >= give_up {
-            let Message { id, to, status, reason, .. } = mail::describe(app, &mut db, row)?;
+            let Message { id, to, status, reason, .. } =
+                mail::describe(&ops.courier, &mut db, row)?;
             return Ok(Sent { id, session_id: to, status, reason });
         }
         drop(db);
@@ -56,10 +56,19 @@ pub async fn send(app: &App, call: &Redacted<Call>) -> Result<Sent> {
     }
 }
 
-async fn compose(app: &App, db: &mut Db, call: &Call, id: String) -> Result<MessageRow> {
-    let (op, scope) = (SendMessage::from_args(&call.args)?, Scope::of(app, db, call)?);
-    refuse_if_off_the_record(&scope, db).await?;
-    let text = text::printable(&op.message);
+async fn compose(
+    ops: &Operations,
+    db: &mut Db,
+    call: &Call,
+    op: SendMessage,
+    id: String,
+) -> Result<NewMessage> {
+    let scope = Scope::of(ops, db, call)?;
+    let project = scope.project(db, None).await?;
+    let text = ops
+        .services
+        .gate()
+        .message(text::printable(&op.message), &scope.provenance(project.as_ref()))?;
     check_size("the message, with its control characters replaced,", text.len(), MAIL_BYTES)?;
     let recipient = find(&scope, db, &op.session_id).await?;
     let mut sender = match &scope.session_id {
@@ -80,19 +89,16 @@ async fn compose(app: &App, db: &mut Db, call: &Call, id: String) -> Result<Mess
         // It may be answering anything that the recipient sent.
         None => recipient.hops + 1,
     };
-    let own_project = scope.project(db, None).await?.map(|project| project.id);
-    Ok(MessageRow {
-        seq: 0,
+    let own_project = project.map(|project| project.id);
+    Ok(NewMessage {
         id,
         recipient: recipient.session.seq,
-        recipient_id: recipient.session.id,
-        recipient_project: recipient.session.project_id,
+
         sender_id,
         sender_origin: origin,
         sender_project: sender.and_then(|sender| sender.session.project_id).or(own_project),
         hops,
-        sent_at: time::now(),
-        delivered_at: None,
+
         text,
     })
 }
@@ -141,7 +147,7 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListMessages) -> Result<Me
     };
     let mut messages = Vec::new();
     for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25))? {
-        messages.push(mail::describe(scope.app, db, row)?);
+        messages.push(mail::describe(&scope.ops.courier, db, row)?);
     }
     Ok(MessageList { messages })
 }

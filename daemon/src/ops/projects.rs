@@ -5,12 +5,12 @@ use ctxmgr_core::repository::is_home_or_root;
 use ctxmgr_core::{Error, ErrorKind, text};
 
 use super::Scope;
-use crate::fault::Result;
-use crate::identity::{self, Place};
+use crate::error::Result;
+use crate::features::identity::{self, Place};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Tx};
 
-pub fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
+pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
     let mut listed = Vec::new();
     for ProjectRow { id, name, root_paths, .. } in projects::all(db)? {
         let memories = projects::memory_count(db, &id)?;
@@ -91,8 +91,7 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
 }
 
 fn name(scope: &Scope<'_>, db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {
-    let is_excluded =
-        |name: &str| scope.app.settings().exclusions.has_project(&project.id, name.trim());
+    let is_excluded = |name: &str| scope.services.gate().excludes_project(&project.id, name.trim());
     if is_excluded(&project.name) && !is_excluded(name) {
         let message = format!("`{}` is excluded from capture by that name", project.name);
         let hint = "Add the new name to `capture.excludeProjects` first.";

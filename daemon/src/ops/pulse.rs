@@ -4,8 +4,8 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::time::{self, DAY};
 
 use super::Scope;
-use crate::continuity::handover;
-use crate::fault::Result;
+use crate::error::Result;
+use crate::features::tasks::handover;
 use crate::store::sessions::{self, Filter};
 use crate::store::{Db, Reach, alerts, memories, projects, timeline};
 

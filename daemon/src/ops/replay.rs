@@ -4,33 +4,35 @@ use ctxmgr_core::api::Call;
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
 
-use super::{Scope, apply};
-use crate::app::App;
-use crate::fault::Result;
-use crate::forget::Subject;
-use crate::store::{Db, Tx};
+use super::{Operations, Scope, named_project, table};
+use crate::error::Result;
+use crate::policy::{Dating, Provenance};
+use crate::store::{Db, Tx, queue};
 
-/// Carries out a write from the queue, unless what it saves has been forgotten since.
-pub async fn replay(app: &App, tx: &mut Tx, call: &Redacted<Call>) -> Result<()> {
-    if app.tombstones.reach(call.at) && is_forgotten(app, tx, call).await? {
-        return Ok(());
+/// Carries out a write from the queue, once. It fails as [forgotten](crate::error::Fault::forgotten)
+/// if what it saves has been erased since.
+pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Result<()> {
+    let mut scope = Scope::of(ops, tx, call)?;
+    scope.dating = Dating::Own;
+    if ops.services.gate().needs_context(call.at) {
+        admit(&scope, tx, call).await?;
     }
-    apply(app, tx, call).await.map(drop)
+    if queue::claim_call(tx, &call.id)? {
+        table::replay(&scope, tx, call).await?;
+    }
+    Ok(())
 }
 
-async fn is_forgotten(app: &App, db: &mut Db, call: &Call) -> Result<bool> {
-    let (scope, named) = (Scope::of(app, db, call)?, call.args["project"].as_str());
-    let took = |place: &str| app.tombstones.took_place(place, call.at);
-    let mut folders = scope.folder.iter().flat_map(|folder| folder.ancestors());
-    let top = scope.folder.as_deref().and_then(Repository::around);
-    let in_forgotten_project = match (named, top) {
-        (Some(name), _) => took(name) || app.tombstones.took_project(name),
-        (None, Some(repository)) => took(&repository.main_worktree().to_string_lossy()),
-        (None, None) => folders.any(|folder| took(&folder.to_string_lossy())),
+/// Asks the gate about the whole call, before a project is made for it.
+async fn admit(scope: &Scope<'_>, db: &mut Db, call: &Call) -> Result<()> {
+    let (gate, named) = (scope.services.gate(), named_project(call));
+    let repository = scope.folder.as_deref().and_then(Repository::around);
+    let possible_roots = match (&named, &repository) {
+        (Some(name), _) => gate.check_project(name, call.at).map(|()| Vec::new())?,
+        (None, Some(repository)) => vec![repository.main_worktree()],
+        (None, None) => scope.folder.iter().flat_map(|folder| folder.ancestors()).collect(),
     };
-    if in_forgotten_project {
-        return Ok(true);
-    }
-    let project = scope.project(db, named).await?.map(|project| project.id);
-    Ok(app.tombstones.cover(&Subject::call(project.as_deref(), call)))
+    let project = scope.project(db, named.as_deref()).await?;
+    let from = Provenance { possible_roots, ..scope.provenance(project.as_ref()) };
+    Ok(gate.check_queued_call(call, &from)?)
 }

@@ -6,9 +6,9 @@ use ctxmgr_core::time::{self, DAY};
 
 use super::pulse::PULSE_SPAN;
 use super::{Scope, history, sessions};
-use crate::continuity::work::{self, State};
-use crate::continuity::{handover, recap};
-use crate::fault::Result;
+use crate::error::Result;
+use crate::features::tasks::work::{self, State};
+use crate::features::tasks::{handover, recap};
 use crate::store::sessions::SessionRow;
 use crate::store::{self, Db, Durability, Reach, Wanted, alerts, memories};
 
@@ -51,9 +51,9 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     let is_own = chosen_id.is_some() && chosen_id == current_id;
 
     if let (Some(id), Some(earlier), false) = (current_id, chosen_id, is_own || op.only_looking) {
-        let mut tx = scope.app.store.begin(Durability::Logged).await?;
+        let mut tx = scope.services.store.begin(Durability::Logged).await?;
         store::sessions::note_takeover(&mut tx, id, earlier)?;
-        scope.app.commit(tx).await?;
+        scope.services.store.commit(tx).await?;
     }
 
     let mut snapshot = chosen.map(|(_, state)| state.snapshot.clone());

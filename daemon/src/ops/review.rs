@@ -1,14 +1,15 @@
 //! Deciding about card and convention candidates.
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::{Error, hosts, text};
+use ctxmgr_core::{Error, details, hosts, text};
 
-use super::{Scope, knowledge, save};
-use crate::fault::Result;
-use crate::learning::proposals;
+use super::{Scope, memory, save};
+use crate::error::Result;
+use crate::features::learning::proposals;
+use crate::features::{knowledge, rules};
+use crate::search::similar;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Reach, Tx};
-use crate::{corrections, recall};
 
 const PREVIEW_CHARS: usize = 200;
 
@@ -20,7 +21,7 @@ pub async fn named(
 ) -> Result<Vec<MemoryRow>> {
     let mut rows: Vec<MemoryRow> = Vec::new();
     for id in ids {
-        let row = knowledge::by_id(scope, db, project, id.trim()).await?;
+        let row = memory::by_id(scope, db, project, id.trim()).await?;
         if row.memory.draft.is_none() {
             let message = format!("`{id}` is not waiting for review");
             return Err(
@@ -59,11 +60,11 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
             } else {
                 Vec::new()
             },
-            kind: corrections::becomes(&row.memory),
+            kind: rules::becomes(&row.memory),
             inferred: row.memory.proposed_kind().is_some(),
             source_turns: row.memory.source_turns(),
             tool_calls: if whole { evidence } else { Vec::new() },
-            prompt: shown(row.memory.detail("prompt").unwrap_or_default()),
+            prompt: shown(row.memory.get(details::PROMPT).unwrap_or_default()),
             suggested_content: shown(content(&row)),
             suggested_title: title,
             suggested_category: category,
@@ -84,7 +85,7 @@ async fn similar_cards(
     title: &str,
 ) -> Result<Vec<SimilarCard>> {
     let card = Memory { title: title.to_owned(), content: content(row), ..Memory::default() };
-    recall::similar::to(scope.app, db, row.project_id.clone(), &card, &[Kind::Card]).await
+    similar::to(&scope.ops.search, db, row.project_id.clone(), &card, &[Kind::Card]).await
 }
 
 pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Reviewed> {
@@ -105,24 +106,24 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         let edited = || {
             let old = draft(row);
             Draft {
-                title: op.title.as_deref().map_or(old.title, save::title),
+                title: op.title.as_deref().map_or(old.title, knowledge::title),
                 content: op.content.clone().or(old.content),
-                category: op.category.as_deref().map_or(old.category, save::category),
-                tags: op.tags.as_deref().map_or(old.tags, save::tags),
+                category: op.category.as_deref().map_or(old.category, knowledge::category),
+                tags: op.tags.as_deref().map_or(old.tags, knowledge::tags),
                 evidence: old.evidence,
             }
         };
-        let memory =
-            Memory { draft: (op.verdict == Verdict::Edit).then(edited), ..row.memory.clone() };
-        memories::replace(tx, row, &memory)?;
+        memories::amend(tx, row, |memory| {
+            memory.draft = (op.verdict == Verdict::Edit).then(edited)
+        })?;
     }
     match op.verdict {
         Verdict::Edit => {}
         Verdict::Reject => proposals::give_back(tx, &rows)?,
         Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows)?,
     }
-    let kind = (op.verdict == Verdict::Approve).then(|| corrections::becomes(&rows[0].memory));
-    Ok(Reviewed { count: rows.len(), card, kind })
+    let kind = (op.verdict == Verdict::Approve).then(|| rules::becomes(&rows[0].memory));
+    Ok(Reviewed { count: rows.len(), card, kind, team_problem: None })
 }
 
 /// An approval under the title of an existing card adds to it, like a merge: nobody who approves
@@ -144,19 +145,19 @@ async fn write_card(
     let project =
         scope.project_to_write(tx, first.project_id.as_deref().or(op.project.as_deref())).await?;
     let fresh = Memory {
-        title: op.title.as_deref().map_or(suggested.title, save::title),
+        title: op.title.as_deref().map_or(suggested.title, knowledge::title),
         content: op
             .content
             .clone()
             .unwrap_or_else(|| rows.iter().map(content).collect::<Vec<_>>().join("\n\n")),
-        category: op.category.as_deref().map_or(suggested.category, save::category),
-        tags: op.tags.as_deref().map_or(suggested.tags, save::tags),
+        category: op.category.as_deref().map_or(suggested.category, knowledge::category),
+        tags: op.tags.as_deref().map_or(suggested.tags, knowledge::tags),
         files: first.memory.files.clone(),
         source: format!("Reviewed from {}", op.ids.join(", ")),
         ..scope.new_memory(&project)
     };
     let fresh = match op.verdict {
-        Verdict::Approve => proposals::approved(rows, corrections::approved(rows, fresh)?),
+        Verdict::Approve => proposals::approved(rows, rules::approved(rows, fresh)?),
         _ => fresh,
     };
     let target = match op.into.as_deref().filter(|_| op.verdict == Verdict::Merge) {
@@ -166,15 +167,15 @@ async fn write_card(
                 id: Some(into.into()),
                 title: Some(into.into()),
             };
-            let card = knowledge::get(scope, tx, name).await?.card;
-            if matches!(card.kind, Kind::Observation | Kind::Snapshot) {
+            let card = memory::get(scope, tx, name).await?.card;
+            if !card.kind.is_curated() {
                 return Err(Error::invalid(
                     format!("`{into}` is not a card"),
                     "Give a card's id or title.",
                 )
                 .into());
             }
-            Some(knowledge::by_id(scope, tx, Some(&project.id), &card.id).await?)
+            Some(memory::by_id(scope, tx, Some(&project.id), &card.id).await?)
         }
         None => memories::namesake(tx, Some(&project.id), &fresh)?,
     };
@@ -184,17 +185,23 @@ async fn write_card(
     };
     let mut merged = Memory {
         content: format!("{}\n\n{}", old.memory.content, fresh.content),
-        tags: save::tags(&[&old.memory.tags[..], &fresh.tags].concat()),
+        tags: knowledge::tags(&[&old.memory.tags[..], &fresh.tags].concat()),
         archived: false,
         confidence: fresh.confidence.or(old.memory.confidence),
         ..old.memory.clone()
     };
     check_memory_size(&merged)?;
-    merged = save::with_provenance_of(
+    merged = knowledge::with_provenance_of(
         Memory { updated: scope.at.max(old.memory.updated), ..fresh },
         merged,
     );
     scope.tie(&project, &mut merged).await;
-    let outcome = save::revise(tx, &old, merged)?;
-    Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
+    let outcome = scope.revise(tx, &old, merged)?;
+    Ok(Saved {
+        id: old.memory.id,
+        outcome,
+        project_name: project.name,
+        similar: Vec::new(),
+        team_problem: None,
+    })
 }

@@ -1,14 +1,14 @@
 //! Saving the four kinds of knowledge, where a known title means an update.
 
 use ctxmgr_core::api::*;
+use ctxmgr_core::details;
 use ctxmgr_core::limits::TITLE_CHARS;
-use ctxmgr_core::text;
 
 use super::Scope;
-use crate::fault::Result;
-use crate::store::Tx;
-use crate::store::memories::{self, MemoryRow};
+use crate::error::Result;
+use crate::features::knowledge::{category, folder, tags, title, with_provenance_of};
 use crate::store::projects::ProjectRow;
+use crate::store::{Tx, memories};
 
 pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::Card, |card| {
@@ -42,12 +42,11 @@ pub async fn tool_hint(scope: &Scope<'_>, tx: &mut Tx, op: LearnToolHint) -> Res
     save(scope, tx, op.project.as_deref(), Kind::ToolHint, |hint| {
         let heading = format!("{}: {}", op.tool_name, op.pattern);
         hint.title = title(&heading);
-        hint.details.insert("toolName".into(), op.tool_name.clone().into());
-        hint.details.insert("pattern".into(), op.pattern.clone().into());
-        hint.details.insert("example".into(), op.example.clone().into());
-        hint.details
-            .extend(op.anti_pattern.clone().map(|avoid| ("antiPattern".into(), avoid.into())));
-        let avoid = hint.details.get("antiPattern").and_then(|avoid| avoid.as_str());
+        hint.set(details::TOOL_NAME, op.tool_name.clone());
+        hint.set(details::PATTERN, op.pattern.clone());
+        hint.set(details::EXAMPLE, op.example.clone());
+        hint.set(details::ANTI_PATTERN, op.anti_pattern.clone());
+        let avoid = hint.get(details::ANTI_PATTERN);
         let lines = [
             (heading.chars().count() > TITLE_CHARS).then(|| op.pattern.clone()),
             Some(format!("Example: {}", op.example)),
@@ -64,10 +63,8 @@ pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) 
         note.content = op.insight.clone();
         note.confidence.get_or_insert(Confidence::Observed);
         set(&mut note.files, op.related_files.clone());
-        note.details
-            .extend(op.related_symbols.clone().map(|s| ("relatedSymbols".into(), s.into())));
-        note.details
-            .extend(op.discovered_while.clone().map(|d| ("discoveredWhile".into(), d.into())));
+        note.set(details::RELATED_SYMBOLS, op.related_symbols.clone());
+        note.set(details::DISCOVERED_WHILE, op.discovered_while.clone());
     })
     .await
 }
@@ -75,14 +72,19 @@ pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) 
 pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Result<Retrospected> {
     let project = || op.project.clone();
     let mut saved = Vec::new();
+    // One item of a queued call may have been forgotten since, and the others are still wanted.
+    let mut keep = |outcome: Result<Saved>| match outcome {
+        Err(fault) if fault.is_forgotten() => Ok(()),
+        outcome => outcome.map(|item| saved.push(item)),
+    };
     for each in op.new_conventions {
-        saved.push(convention(scope, tx, LearnConvention { project: project(), ..each }).await?);
+        keep(convention(scope, tx, LearnConvention { project: project(), ..each }).await)?;
     }
     for each in op.new_tool_hints {
-        saved.push(tool_hint(scope, tx, LearnToolHint { project: project(), ..each }).await?);
+        keep(tool_hint(scope, tx, LearnToolHint { project: project(), ..each }).await)?;
     }
     for each in op.knowledge_cards {
-        saved.push(card(scope, tx, SaveCard { project: project(), ..each }).await?);
+        keep(card(scope, tx, SaveCard { project: project(), ..each }).await)?;
     }
     if let summary @ Some(_) = op.task_summary.filter(|summary| !summary.trim().is_empty()) {
         match super::history::log_entry(
@@ -119,57 +121,14 @@ async fn save(
         Memory { archived: false, use_count: old.memory.use_count + 1, ..old.memory.clone() };
     fill(&mut memory);
     scope.tie(&project, &mut memory).await;
-    let outcome = revise(tx, &old, with_provenance_of(fresh, memory))?;
-    Ok(Saved { id: old.memory.id, outcome, project_name: project.name, similar: Vec::new() })
-}
-
-pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
-    let Memory { updated, origin, session_id, branch, commit, .. } = author;
-    Memory { updated, origin, session_id, branch, commit, ..memory }
-}
-
-/// What a revision is made of. Flags and counts change without one.
-fn wording(m: &Memory) -> impl PartialEq {
-    (
-        &m.title,
-        &m.content,
-        &m.category,
-        &m.tags,
-        &m.folder,
-        &m.source,
-        m.confidence,
-        &m.files,
-        &m.details,
-    )
-}
-
-/// Stores a new state of a memory and keeps the other in its history. Whichever was written
-/// later stays current, so a save that waited in the queue overwrites nothing newer.
-pub fn revise(tx: &mut Tx, old: &MemoryRow, mut memory: Memory) -> Result<Outcome> {
-    let is_late = ctxmgr_core::time::precedes(memory.updated, old.memory.updated);
-    if wording(&memory) == wording(&old.memory) {
-        // New ties hold for the branch and commit that they were made on.
-        let author = if memory.ties == old.memory.ties { &old.memory } else { &memory };
-        let memory =
-            Memory { revision: old.memory.revision, ..with_provenance_of(author.clone(), memory) };
-        if is_late || memory == old.memory {
-            return Ok(Outcome::Unchanged);
-        }
-        memories::replace(tx, old, &memory)?;
-        return Ok(Outcome::Updated);
-    }
-    // The verdict was about the old content, unless it came with the new one.
-    if memory.content != old.memory.content && memory.wrong == old.memory.wrong {
-        memory.wrong = None;
-    }
-    let mut earlier = old.memory.clone();
-    if is_late {
-        std::mem::swap(&mut earlier, &mut memory);
-    }
-    (earlier.revision, memory.revision) = (old.memory.revision, old.memory.revision + 1);
-    memories::keep_revision(tx, old.seq, &earlier)?;
-    memories::replace(tx, old, &memory)?;
-    Ok(if is_late { Outcome::Superseded } else { Outcome::Updated })
+    let outcome = scope.revise(tx, &old, with_provenance_of(fresh, memory))?;
+    Ok(Saved {
+        id: old.memory.id,
+        outcome,
+        project_name: project.name,
+        similar: Vec::new(),
+        team_problem: None,
+    })
 }
 
 pub fn set<T>(field: &mut T, value: Option<T>) {
@@ -186,25 +145,6 @@ pub fn set_flags(memory: &mut Memory, flags: Flags) {
     set(&mut memory.include_in_context, flags.include_in_context);
 }
 
-pub fn title(given: &str) -> String {
-    text::one_line(given, TITLE_CHARS)
-}
-
-pub fn category(given: &str) -> String {
-    given.trim().to_owned()
-}
-
-pub fn tags(given: &[String]) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    let tags = given.iter().flat_map(|tags| tags.split(',')).map(str::trim);
-    tags.filter(|tag| !tag.is_empty() && seen.insert(tag.to_lowercase())).map(Into::into).collect()
-}
-
-pub fn folder(given: &str) -> String {
-    let names = given.split('/').map(str::trim).filter(|name| !name.is_empty());
-    names.collect::<Vec<_>>().join("/")
-}
-
 /// Stores a memory that has no namesake, tied to the caller's checkout.
 pub async fn create(
     scope: &Scope<'_>,
@@ -213,7 +153,13 @@ pub async fn create(
     mut fresh: Memory,
 ) -> Result<Saved> {
     scope.tie(&project, &mut fresh).await;
-    memories::insert(tx, Some(&project.id), &fresh)?;
+    let id = scope.insert(tx, &project, fresh)?.id.clone();
     let project_name = project.name;
-    Ok(Saved { id: fresh.id, outcome: Outcome::Created, project_name, similar: Vec::new() })
+    Ok(Saved {
+        id,
+        outcome: Outcome::Created,
+        project_name,
+        similar: Vec::new(),
+        team_problem: None,
+    })
 }

@@ -2,19 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::api::{ALL_PROJECTS, Call, Memory};
+use ctxmgr_core::api::{ALL_PROJECTS, Call, Memory, Outcome};
 use ctxmgr_core::repository::{Repository, real_path};
 use ctxmgr_core::{Error, Home, ids, text, time};
 
-use crate::app::App;
-use crate::fault::Result;
-use crate::identity::{self, Place};
+use super::Operations;
+use crate::error::Result;
+use crate::features::identity::{self, Place};
+use crate::features::knowledge;
+use crate::policy::{Admitted, Dating, Provenance};
+use crate::services::Services;
+use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Reach, Tx};
 
+/// The caller of an operation: its session, its folder, and from those its project.
 pub struct Scope<'a> {
-    pub app: &'a App,
+    pub ops: &'a Operations,
+    pub services: &'a Services,
+    /// How what it saves is dated against tombstones.
+    pub dating: Dating,
     /// When the caller asked, which for a queued call may be long ago.
     pub at: i64,
     pub session: Option<SessionRow>,
@@ -41,7 +49,8 @@ fn no_project() -> Error {
 }
 
 impl<'a> Scope<'a> {
-    pub fn of(app: &'a App, db: &mut Db, call: &Call) -> Result<Self> {
+    /// Works out who has made a call.
+    pub fn of(ops: &'a Operations, db: &mut Db, call: &Call) -> Result<Self> {
         let caller = &call.caller;
         let mut session = None;
         if let Some(call_id) = &caller.call_id {
@@ -57,7 +66,9 @@ impl<'a> Scope<'a> {
         let given = caller.cwd.as_ref().filter(|cwd| caller.call_mark.is_none() || !is_home(cwd));
         let folder = given.or(session.as_ref().map(|session| &session.cwd)).or(caller.cwd.as_ref());
         Ok(Self {
-            app,
+            ops,
+            services: &ops.services,
+            dating: Dating::Now,
             at: call.at.min(time::now()),
             folder: folder.map(PathBuf::from).filter(|folder| folder.is_absolute()),
             origin: text::truncate(&caller.origin, 60),
@@ -72,11 +83,11 @@ impl<'a> Scope<'a> {
     /// The same caller, under a session id that it has given itself.
     pub fn named(&self, id: String) -> Self {
         let (folder, origin) = (self.folder.clone(), self.origin.clone());
-        Self { app: self.app, at: self.at, session: None, folder, origin, session_id: Some(id) }
+        Self { session: None, folder, origin, session_id: Some(id), ..*self }
     }
 
     pub fn storage_dir(&self) -> String {
-        self.app.home.root().display().to_string()
+        self.services.home.root().display().to_string()
     }
 
     /// A path as the caller meant it.
@@ -149,7 +160,7 @@ impl<'a> Scope<'a> {
         if let (None, Some(id)) = (project, &self.session_id)
             && let Some(mut session) = sessions::get(tx, id)?.filter(|s| s.project_id.is_none())
         {
-            crate::identity::bind(tx, &mut session, &created.id)?;
+            crate::features::identity::bind(tx, &mut session, &created.id)?;
         }
         Ok(created)
     }
@@ -210,13 +221,46 @@ impl<'a> Scope<'a> {
         });
         session.last_activity_at = session.last_activity_at.max(self.at);
         session.branch = self.new_memory(project).branch.or(session.branch);
-        crate::identity::bind(tx, &mut session, &project.id)?;
+        crate::features::identity::bind(tx, &mut session, &project.id)?;
         Ok(session)
+    }
+
+    /// Stores a new memory of the caller's, and returns it.
+    pub fn insert(
+        &self,
+        tx: &mut Tx,
+        project: &ProjectRow,
+        memory: Memory,
+    ) -> Result<Admitted<Memory>> {
+        let memory = self.services.gate().memory(Some(&project.id), memory, self.dating)?;
+        memories::insert(tx, Some(&project.id), &memory)?;
+        Ok(memory)
+    }
+
+    /// Stores the caller's new state of a memory; see [`knowledge::revise`].
+    pub fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
+        knowledge::revise(&self.services.gate(), tx, old, memory, self.dating)
+    }
+
+    /// What the privacy gate needs to know of the caller, who is in this project.
+    pub fn provenance<'b>(&'b self, project: Option<&'b ProjectRow>) -> Provenance<'b> {
+        Provenance {
+            folder: self.folder.as_deref(),
+            project: project.map(|project| project.id.as_str()),
+            project_name: project.map(|project| project.name.as_str()),
+            ..self.session.as_ref().map(SessionRow::provenance).unwrap_or_default()
+        }
     }
 
     /// Ties a memory to the caller's checkout as it is now.
     pub async fn tie(&self, project: &ProjectRow, memory: &mut Memory) {
-        crate::staleness::tie(&self.app.settings(), project, self.folder.as_deref(), memory).await;
+        crate::features::staleness::tie(
+            &self.services.gate(),
+            project,
+            self.folder.as_deref(),
+            memory,
+        )
+        .await;
     }
 
     /// An empty memory that says where and when it was made.

@@ -3,7 +3,7 @@ use ctxmgr_core::api::*;
 
 use super::Scope;
 use super::scope::STAND_IN;
-use crate::fault::Result;
+use crate::error::Result;
 use crate::store::sessions::{self, Filter, SessionRow};
 use crate::store::{Db, Reach, Tx, projects};
 
@@ -37,11 +37,11 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
     // Making the project may have changed the session.
     let mut session = SessionRow { dismissed_at: None, ..find(tx, &id)? };
-    let moved = crate::identity::bind(tx, &mut session, &project.id)?;
+    let moved = crate::features::identity::bind(tx, &mut session, &project.id)?;
     change(tx, &id, moved)
 }
 
-pub fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
+pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
     let mut session = find(tx, &op.session_id)?;
     session.dismissed_at.get_or_insert(scope.at);
     sessions::save(tx, &mut session)?;

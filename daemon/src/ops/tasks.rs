@@ -4,8 +4,8 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::time;
 
 use super::{Scope, sessions};
-use crate::continuity::{recap, tasks, work};
-use crate::fault::Result;
+use crate::error::Result;
+use crate::features::tasks::{self, recap, work};
 use crate::store::{self, Db, Tx, Wanted};
 
 const INSTRUCTION_CHARS: usize = 200;
@@ -36,7 +36,7 @@ pub fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<T
     recap::find(db, &wanted)
 }
 
-pub fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
+pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
     let session = sessions::find(db, &op.session_id)?;
     let story = tasks::story(db, &session, tasks::ALL_TURNS)?;
     let state = work::of_story(db, &session, &story)?;
@@ -61,7 +61,7 @@ pub fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
     })
 }
 
-pub fn mark_done(scope: &Scope<'_>, tx: &mut Tx, op: MarkDone) -> Result<MarkedDone> {
+pub async fn mark_done(scope: &Scope<'_>, tx: &mut Tx, op: MarkDone) -> Result<MarkedDone> {
     let session = sessions::find(tx, &op.session_id)?;
     // Its events may be dated by a clock that was ahead.
     let at = scope.at.max(session.last_activity_at);

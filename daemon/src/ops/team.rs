@@ -1,44 +1,17 @@
 //! Sharing memories through the repository, and turning that on and off.
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::markdown::{is_shareable, wording};
+use ctxmgr_core::markdown::wording;
 use ctxmgr_core::{Error, ErrorKind};
 
-use super::{Scope, knowledge};
-use crate::app::App;
-use crate::fault::Result;
+use super::{Scope, memory};
+use crate::error::Result;
+use crate::features::team::{self, Card, CardFolder};
+use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
 use crate::store::team::{self as links, Link, TeamRow};
 use crate::store::{Db, Tx};
-use crate::team::{self, Card, CardFolder, Turn};
-
-/// Before any operation, so that it sees and edits the cards of the caller's checkout.
-pub async fn enter(app: &App, call: &Call) -> Result<Option<Turn>> {
-    let mut db = app.store.read().await?;
-    if links::projects(&mut db)?.is_empty() {
-        return Ok(None);
-    }
-    let scope = Scope::of(app, &mut db, call)?;
-    let project = scope.project(&mut db, call.args["project"].as_str()).await?;
-    drop(db);
-    let (Some(project), folder) = (project, scope.folder.as_deref()) else { return Ok(None) };
-    match call.operation.as_str() {
-        // These compare by themselves, and count what they find.
-        SyncTeam::NAME | GetTeamStatus::NAME => team::take_turn(app, &project.id, folder).await,
-        _ => team::enter(app, &project.id, folder).await,
-    }
-}
-
-/// After any write. The answer says so if the edit of a shared memory has not reached its file.
-pub async fn write_edits(app: &App, answer: &mut serde_json::Value) -> Result<()> {
-    team::flush(app).await?;
-    let id = answer["card"]["id"].as_str().or(answer["id"].as_str());
-    if let Some(problem) = team::problem_of(app, id.unwrap_or_default()).await? {
-        answer["teamProblem"] = problem.into();
-    }
-    Ok(())
-}
 
 async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<TeamRow> {
     let hint = "Give it one with `ctxmgr project update --root`.";
@@ -47,10 +20,10 @@ async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Resul
 }
 
 fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
-    let changes = team::compare(scope.app, tx, &row)?;
+    let changes = team::compare(scope.services, tx, &row)?;
     if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id)?.is_some() {
         links::save_project(tx, &row)?;
-        scope.app.team.outdate(&row.project_id);
+        scope.ops.team.outdate(&row.project_id);
     }
     let cards = links::cards(tx, &row.project_id)?;
     let folder = CardFolder::of(&row.root).top().display().to_string();
@@ -71,7 +44,10 @@ pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result
         (None, None, Some(folder)) => TeamRow {
             project_id: String::new(),
             mode: TeamMode::Announcing,
-            root: crate::staleness::Checkout::around(folder).root.to_string_lossy().into_owned(),
+            root: crate::features::staleness::Checkout::around(folder)
+                .root
+                .to_string_lossy()
+                .into_owned(),
         },
         (None, given, _) => {
             let project = scope.existing_project(tx, given.as_deref()).await?;
@@ -105,8 +81,8 @@ struct Target {
 
 impl Target {
     async fn find(scope: &Scope<'_>, tx: &mut Tx, project: Option<&str>, id: &str) -> Result<Self> {
-        let row = knowledge::by_id_or_title(scope, tx, project, id).await?;
-        if !is_shareable(row.memory.kind) {
+        let row = memory::by_id_or_title(scope, tx, project, id).await?;
+        if !row.memory.kind.traits().is_shareable {
             let message = format!("`{id}` is of the kind {}, which is not shared", row.memory.kind);
             let hint =
                 "Share a card, convention or decision; `ctxmgr review` makes cards of captures.";
@@ -128,27 +104,28 @@ impl Target {
     }
 
     /// Its file in this checkout, linked or not.
-    fn card(&self, app: &App) -> Result<Option<Card>> {
+    fn card(&self, services: &Services) -> Result<Option<Card>> {
         let id = self.link.as_ref().map_or(&self.row.memory.id, |link| &link.file_id);
         if let Some(link) = self.link.as_ref().filter(|link| self.folder.has(&link.path)) {
-            let card = Card::read(app, &self.folder, &link.path);
+            let card = Card::read(services, &self.folder, &link.path);
             let card = card.map_err(|reason| self.refusal(&link.path, &reason))?;
             if id.is_empty() || card.said.id == *id {
                 return Ok(Some(card));
             }
         }
         let files = self.folder.list().map_err(|reason| self.refusal("", &reason))?.files;
-        let mut cards = files.iter().flat_map(|file| Card::read(app, &self.folder, &file.path));
+        let mut cards =
+            files.iter().flat_map(|file| Card::read(services, &self.folder, &file.path));
         Ok(cards.find(|card| !id.is_empty() && card.said.id == *id))
     }
 
     /// Refuses a file that says something which the memory has never held.
-    fn agreeing_card(&self, app: &App) -> Result<Option<Card>> {
+    fn agreeing_card(&self, services: &Services) -> Result<Option<Card>> {
         let is_known = |card: &Card| {
             card.wording == wording(&self.row.memory)
                 || self.link.as_ref().is_some_and(|link| link.base == card.wording)
         };
-        match self.card(app)? {
+        match self.card(services)? {
             Some(card) if !is_known(&card) => {
                 let id = &self.row.memory.id;
                 let hint = format!("Run `ctxmgr team resolve {id} --keep mine` or `--keep file`.");
@@ -159,23 +136,29 @@ impl Target {
     }
 
     /// Has the file say what the memory does.
-    fn write(&self, app: &App, card: Option<Card>) -> Result<(Card, bool)> {
+    fn write(&self, services: &Services, card: Option<Card>) -> Result<(Card, bool)> {
         let memory = &self.row.memory;
         let (path, written) = match card {
             Some(card) if card.wording == wording(memory) => return Ok((card, false)),
-            Some(card) => (card.path.clone(), card.rewrite(app, &self.folder, memory)),
+            Some(card) => (card.path.clone(), card.rewrite(services, &self.folder, memory)),
             None => {
                 let path = self.folder.free_name(memory).map_err(|why| self.refusal("", &why))?;
                 let id = self.link.as_ref().map(|link| &link.file_id).filter(|id| !id.is_empty());
                 let memory = Memory { id: id.unwrap_or(&memory.id).clone(), ..memory.clone() };
-                (path.clone(), Card::create(app, &self.folder, &path, &memory))
+                (path.clone(), Card::create(services, &self.folder, &path, &memory))
             }
         };
         Ok((written.map_err(|reason| self.refusal(&path, &reason))?, true))
     }
 
-    fn link_to(mut self, app: &App, tx: &mut Tx, card: &Card, changed: bool) -> Result<TeamFile> {
-        team::take(tx, &self.row, card)?;
+    fn link_to(
+        mut self,
+        scope: &Scope<'_>,
+        tx: &mut Tx,
+        card: &Card,
+        changed: bool,
+    ) -> Result<TeamFile> {
+        team::take(scope.services, tx, &self.row, card)?;
         let (memory, project_id) = (self.row.seq, self.team.project_id.clone());
         let fresh = Link { memory, project_id, own: true, ..Link::default() };
         let mut link = card.agreed(Link { unshared: false, ..self.link.take().unwrap_or(fresh) });
@@ -185,18 +168,18 @@ impl Target {
             self.team.mode = TeamMode::Announcing;
         }
         links::save_project(tx, &self.team)?;
-        app.team.outdate(&self.team.project_id);
+        scope.ops.team.outdate(&self.team.project_id);
         Ok(self.answer(&card.path, changed))
     }
 
     fn answer(self, path: &str, changed: bool) -> TeamFile {
         let path = self.folder.top().join(path).display().to_string();
-        TeamFile { id: self.row.memory.id, path, changed, mode: self.team.mode }
+        TeamFile { id: self.row.memory.id, path, changed, mode: self.team.mode, team_problem: None }
     }
 
     /// False if this checkout has no file for it.
-    fn remove_file(&self, app: &App) -> Result<bool> {
-        let Some(card) = self.agreeing_card(app)? else { return Ok(false) };
+    fn remove_file(&self, services: &Services) -> Result<bool> {
+        let Some(card) = self.agreeing_card(services)? else { return Ok(false) };
         self.folder.remove(&card.path).map_err(|reason| self.refusal(&card.path, &reason))?;
         Ok(true)
     }
@@ -204,8 +187,8 @@ impl Target {
 
 pub async fn share(scope: &Scope<'_>, tx: &mut Tx, op: ShareMemory) -> Result<TeamFile> {
     let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
-    let (card, changed) = target.write(scope.app, target.agreeing_card(scope.app)?)?;
-    target.link_to(scope.app, tx, &card, changed)
+    let (card, changed) = target.write(scope.services, target.agreeing_card(scope.services)?)?;
+    target.link_to(scope, tx, &card, changed)
 }
 
 pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Result<TeamFile> {
@@ -213,7 +196,7 @@ pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Resul
     let hint = "`ctxmgr team status` lists those that are.";
     let not_shared = || Error::not_found(format!("`{}` is not shared", op.id), hint);
     let mut link = target.link.clone().ok_or_else(not_shared)?;
-    let changed = target.remove_file(scope.app)?;
+    let changed = target.remove_file(scope.services)?;
     team::hide(tx, &mut link, false)?;
     links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() })?;
     Ok(target.answer(&link.path, changed))
@@ -223,22 +206,23 @@ pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Resul
     let mut target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let hint = "`ctxmgr team status` shows what needs settling.";
     let no_file = || Error::not_found(format!("`{}` has no file in this checkout", op.id), hint);
-    let card = target.card(scope.app)?.ok_or_else(no_file)?;
-    let is_forgotten = card.is_forgotten(scope.app, &target.team.project_id, &target.row.memory.id);
+    let card = target.card(scope.services)?.ok_or_else(no_file)?;
+    let is_forgotten =
+        card.is_forgotten(scope.services, &target.team.project_id, &target.row.memory.id);
     if op.keep == Side::File {
         if is_forgotten {
             return Err(target.refusal(&card.path, "it holds text that was forgotten here").into());
         }
-        return target.link_to(scope.app, tx, &card, false);
+        return target.link_to(scope, tx, &card, false);
     }
     // The file's text may be in no commit, so it passes through the memory into the history.
     let mine = target.row.clone();
     if !is_forgotten {
-        team::take(tx, &mine, &card)?;
+        team::take(scope.services, tx, &mine, &card)?;
     }
-    let (card, changed) = target.write(scope.app, Some(card))?;
+    let (card, changed) = target.write(scope.services, Some(card))?;
     target.row = memories::by_seq(tx, mine.seq)?.unwrap_or(mine);
-    target.link_to(scope.app, tx, &card, changed)
+    target.link_to(scope, tx, &card, changed)
 }
 
 /// A shared memory's file goes with it, or the next look at the folder would bring it back.
@@ -249,5 +233,7 @@ pub async fn remove_file_of(scope: &Scope<'_>, tx: &mut Tx, row: &MemoryRow) -> 
     let team = team::locate(tx, &owner, scope.folder.as_deref()).await?;
     let Some(team) = team.filter(|team| team.mode != TeamMode::Off) else { return Ok(()) };
     let folder = CardFolder::of(&team.root);
-    Target { row: row.clone(), team, folder, link: Some(link) }.remove_file(scope.app).map(drop)
+    Target { row: row.clone(), team, folder, link: Some(link) }
+        .remove_file(scope.services)
+        .map(drop)
 }

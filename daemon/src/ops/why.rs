@@ -3,9 +3,9 @@
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
 
-use super::{Scope, knowledge, sessions};
-use crate::continuity::work;
-use crate::fault::Result;
+use super::{Scope, memory, sessions};
+use crate::error::Result;
+use crate::features::tasks::work;
 use crate::store::{Db, Tx, injections, memories};
 
 pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Explanation> {
@@ -13,8 +13,11 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
         Some(id) => id,
         None => {
             let project = scope.project(db, op.project.as_deref()).await?;
-            let latest = project.as_ref().map(|it| injections::latest_session(db, &it.id));
-            latest.transpose()?.flatten().ok_or_else(|| {
+            let latest = match &project {
+                Some(project) => injections::latest_session(db, &project.id)?,
+                None => None,
+            };
+            latest.ok_or_else(|| {
                 let place = project.as_ref().map_or("this folder", |project| &project.name);
                 let hint = "`ctxmgr context` shows what one would be told.";
                 Error::not_found(format!("{place} has had no session yet"), hint)
@@ -29,7 +32,7 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
 
 /// A mark is no revision, and leaves the memory's date alone.
 pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Found> {
-    let mut row = knowledge::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
+    let mut row = memory::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
     let mut memory = row.memory.clone();
     if memory.session_id.as_ref().is_some_and(|session| work::automatic_id(session) == memory.id) {
         let message =
@@ -44,7 +47,7 @@ pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Foun
         }
         Mark::Restore => (memory.muted, memory.wrong) = (false, None),
     }
-    memories::replace(tx, &row, &memory)?;
+    memories::amend(tx, &row, |stored| stored.clone_from(&memory))?;
     row.memory = memory;
     Ok(row.into())
 }

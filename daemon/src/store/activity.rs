@@ -4,7 +4,7 @@ use ctxmgr_core::api::{HostActivity, Slot};
 
 use super::sql::{Json, params};
 use super::{Db, Reach};
-use crate::fault::Result;
+use crate::error::Result;
 
 pub fn first_start(db: &mut Db, reach: &Reach) -> Result<Option<i64>> {
     let (everything, project) = reach.binds();

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::sessions::SessionRow;
 use super::sql::{Json, columns, params};
 use super::{Db, Reach};
-use crate::fault::Result;
+use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {

@@ -5,7 +5,7 @@ use super::sessions::SessionRow;
 use super::sql::{columns, params};
 use super::timeline::Entry;
 use super::{Db, Reach};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// Only an alert that `interrupts` is told to the agent.
 pub fn raise(
@@ -30,13 +30,17 @@ pub struct Repeated {
 
 columns! { Repeated: alert, session, failure as flatten }
 
-/// Those of the week before a time, in this session or on its branch.
-pub fn failures_near(db: &mut Db, session: &SessionRow, until: i64) -> Result<Vec<Repeated>> {
+/// Those between two times, in this session or on its branch.
+pub fn failures_near(
+    db: &mut Db,
+    session: &SessionRow,
+    (since, until): (i64, i64),
+) -> Result<Vec<Repeated>> {
     let sql = "SELECT a.seq AS alert, t.* FROM alerts a INDEXED BY alerts_of_failures
          CROSS JOIN sessions s ON s.seq = a.session CROSS JOIN timeline t ON t.event = a.event
          WHERE a.type = 'repeated_failure' AND a.at BETWEEN ? AND ?
            AND (s.seq = ? OR (s.project_id = ? AND s.branch IS ?))";
-    let since = until.saturating_sub(7 * time::DAY);
+
     db.all(sql, params![since, until, session.seq, session.project_id, session.branch])
 }
 

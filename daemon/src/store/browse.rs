@@ -4,7 +4,7 @@ use ctxmgr_core::api::{Browse, Kind, Label, State};
 
 use super::sql::{Json, params};
 use super::{Db, Reach, within_reach};
-use crate::fault::Result;
+use crate::error::Result;
 
 const MOST_LABELS: u32 = 200;
 

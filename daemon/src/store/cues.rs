@@ -3,7 +3,7 @@
 use super::Db;
 use super::memories::{MemoryRow, select};
 use super::sql::{Json, params};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// Those that name one of the paths, newest first, then those whose file shares a sketched line.
 pub fn about_files(

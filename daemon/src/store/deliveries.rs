@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use super::Db;
 use super::sql::{Json, params};
-use crate::fault::Result;
+use crate::error::Result;
 
 pub fn given(db: &mut Db, session: i64) -> Result<HashSet<String>> {
     let sql = "SELECT item FROM deliveries WHERE session = ?";
@@ -31,4 +31,9 @@ pub fn remove(db: &mut Db, keys: &[String]) -> Result<()> {
     let sql = "DELETE FROM deliveries WHERE item IN (SELECT value FROM json_each(?))";
     db.run(sql, params![Json(keys)])?;
     Ok(())
+}
+
+/// The id of the memory that a delivered key stands for.
+pub fn memory_id(key: &str) -> &str {
+    key.rsplit_once('@').map_or(key, |(id, _)| id)
 }

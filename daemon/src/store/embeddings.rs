@@ -3,7 +3,7 @@ use ctxmgr_core::ids;
 
 use super::sql::{Json, columns, params};
 use super::{Db, Tx};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// Has a memory embedded again if its text has changed.
 pub(super) fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()> {
@@ -11,7 +11,7 @@ pub(super) fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()> {
          ON CONFLICT DO UPDATE SET digest = ?2, parts = NULL WHERE digest <> ?2";
     let text = format!("{}\n{}", memory.title, memory.content);
     if tx.run(sql, params![seq, ids::digest(&text), memory.kind.is_curated()])? > 0 {
-        tx.stale.memories.push((seq, text));
+        tx.changes.memories.push((seq, text));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::sql::params;
 use super::{Db, Tx};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// With its timeline entry and alerts.
 pub fn event(db: &mut Db, seq: i64) -> Result<()> {
@@ -33,7 +33,7 @@ pub fn project(tx: &mut Tx, id: &str) -> Result<bool> {
     if tx.one(sql, params![id])? {
         return Ok(false);
     }
-    tx.stale.everything = true;
+    tx.changes.all_projects = true;
     for sql in [
         "UPDATE sessions SET project_id = NULL WHERE project_id = ?",
         "DELETE FROM repositories WHERE project_id = ?",

@@ -1,10 +1,13 @@
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use ctxmgr_core::catalogue;
 use ctxmgr_core::event::{Body, Event, ToolCall};
-use ctxmgr_core::redact::Redacted;
 
 use super::Db;
 use super::sql::{Json, columns, params};
-use crate::fault::Result;
+use crate::error::Result;
+use crate::policy::Admitted;
 
 /// How far apart two hook files may report one event.
 pub const TWIN_MILLIS: i64 = 2_000;
@@ -17,11 +20,12 @@ pub struct EventRow {
 
 columns! { EventRow: seq, project_id, event as json }
 
-/// Whether it is stored, or was merged with its twin.
-pub fn is_known(db: &mut Db, id: &str) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE id = ?1)
-                   OR EXISTS (SELECT 1 FROM merged_events WHERE id = ?1)";
-    db.one(sql, [id])
+/// Those of these ids that are stored, or were merged with a stored event.
+pub fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
+    let sql = "SELECT value FROM json_each(?)
+         WHERE EXISTS (SELECT 1 FROM events e WHERE e.id = value)
+            OR EXISTS (SELECT 1 FROM merged_events m WHERE m.id = value)";
+    Ok(db.all(sql, params![Json(ids)])?.into_iter().collect())
 }
 
 /// Whether the event is stored as a twin from another hook file. That is noted, so that each
@@ -36,35 +40,44 @@ pub fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Re
     Ok(db.run(sql, params![event.id, session, event.hook_source, fingerprint, from, until])? == 1)
 }
 
-pub fn insert(
+/// An event that is ready to be stored.
+pub struct NewEvent<'a> {
+    pub event: Admitted<Cow<'a, Event>>,
+    pub project: Option<String>,
+    /// Equal for one event in any of a host's dialects.
+    pub fingerprint: String,
+}
+
+/// An event that has just been stored.
+pub struct StoredEvent<'a> {
+    pub seq: i64,
+    pub project: Option<&'a str>,
+    pub event: &'a Event,
+}
+
+/// Stores events of one session, in this order.
+pub fn insert_all<'a>(
     db: &mut Db,
-    event: &Redacted<Event>,
     session: i64,
-    project: Option<&str>,
-    fingerprint: &str,
-) -> Result<i64> {
-    let own_call_id = match &event.body {
-        Body::ToolStart(call) if catalogue::is_own_tool(&call.tool) => call.call_id.as_deref(),
-        _ => None,
-    };
-    let unseated = event.seat.is_some().then(|| Event { seat: None, ..Event::clone(event) });
+    events: &'a [NewEvent<'_>],
+) -> Result<Vec<StoredEvent<'a>>> {
     let sql = "INSERT INTO events (id, session, project_id, at, type, hook_source, fingerprint,
-                             own_call_id, event)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    db.insert(
-        sql,
-        params![
-            event.id,
-            session,
-            project,
-            event.at,
-            event.body.name(),
-            event.hook_source,
-            fingerprint,
-            own_call_id,
-            Json(unseated.as_ref().unwrap_or(event))
-        ],
-    )
+                                   own_call_id, event) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let mut stored = Vec::new();
+    for NewEvent { event, project, fingerprint } in events {
+        let event: &Event = event;
+        let own_call_id = match &event.body {
+            Body::ToolStart(call) if catalogue::is_own_tool(&call.tool) => call.call_id.as_deref(),
+            _ => None,
+        };
+        let unseated = event.seat.is_some().then(|| Event { seat: None, ..event.clone() });
+        let (kind, whole) = (event.body.name(), Json(unseated.as_ref().unwrap_or(event)));
+        let Event { id, at, hook_source, .. } = event;
+        let row =
+            params![id, session, project, at, kind, hook_source, fingerprint, own_call_id, whole];
+        stored.push(StoredEvent { seq: db.insert(sql, row)?, project: project.as_deref(), event });
+    }
+    Ok(stored)
 }
 
 /// Moves a session's held events, and what was derived from them, into a project.
@@ -101,11 +114,10 @@ pub fn latest_talk_back_to(
     let sql = "SELECT event FROM events INDEXED BY events_talk
          WHERE session = ? AND type IN ('prompt', 'stop') AND at <= ? ORDER BY at DESC, seq DESC LIMIT 24";
     let mut talk = Vec::new();
-    db.each(sql, [session, until], |row| {
-        let Json(event) = row.get(0)?;
+    db.each(sql, params![session, until], |(Json(event),)| {
         let goes_on = !is_last(&event);
         talk.push(event);
-        Ok(goes_on)
+        goes_on
     })?;
     Ok(talk)
 }
@@ -196,10 +208,8 @@ pub fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
     db.one(sql, params![project])
 }
 
-/// Whether its session has an event of this type and time, or its id is known.
-pub fn has_like(db: &mut Db, event: &Event) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT 1 FROM events e JOIN sessions s ON s.seq = e.session
-                        WHERE s.id = ? AND e.at = ? AND e.type = ?)
-             OR EXISTS (SELECT 1 FROM events WHERE id = ?)";
-    db.one(sql, params![event.session_id, event.at, event.body.name(), event.id])
+/// Whether the session has an event of this type and time.
+pub fn has_like(db: &mut Db, session: i64, event: &Event) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = ?)";
+    db.one(sql, params![session, event.at, event.body.name()])
 }

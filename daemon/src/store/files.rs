@@ -12,7 +12,7 @@ use super::migrate::{self, MIGRATIONS};
 use super::sql::Access;
 use super::transaction::Writer;
 use super::{Db, Durability, Tx};
-use crate::fault::Result;
+use crate::error::Result;
 
 fn open(file: &Path, access: Access) -> Result<Db> {
     Db::open(file, access, Duration::from_secs(10))
@@ -23,49 +23,36 @@ pub fn copy(source: &Path, target: &Path) -> Result<()> {
     open(source, Access::Read)?.run("VACUUM INTO ?", [target.to_string_lossy()]).map(drop)
 }
 
-/// Reads every page and changes nothing. Damage is a finding, not a failure.
-pub fn inspect(file: &Path) -> Result<Inspection> {
-    let mut found =
-        Inspection { newest_format: migrate::newest_format(MIGRATIONS), ..Inspection::default() };
-    let opened = migrate::refuse_lone_log(file).and_then(|()| open(file, Access::Read));
-    if let Err(fault) = opened.and_then(|mut db| examine(&mut db, &mut found)) {
-        if !fault.is_damage() {
-            return Err(fault);
-        }
-        found.problems.push(fault.0.message.replacen(crate::fault::DAMAGE, "", 1));
-    }
-    let in_index = |problem: &String| {
-        ["search index", " from index ", " entries in index "]
-            .iter()
-            .any(|sign| problem.contains(sign))
-    };
-    found.only_indexes = !found.problems.is_empty() && found.problems.iter().all(in_index);
-    Ok(found)
+/// The format that this program writes.
+pub fn newest_format() -> usize {
+    migrate::newest_format(MIGRATIONS)
 }
 
-fn examine(db: &mut Db, found: &mut Inspection) -> Result<()> {
-    found.format = migrate::version(db)?;
+/// Runs SQLite's own checks on a file. Returns the connection if our tables can be read through it.
+pub fn examine(file: &Path, found: &mut Inspection) -> Result<Option<Db>> {
+    migrate::refuse_lone_log(file)?;
+    let mut db = open(file, Access::Read)?;
+    found.format = migrate::version(&mut db)?;
     if found.format > found.newest_format {
-        return Ok(());
+        return Ok(None);
     }
     let verdicts: Vec<String> = db.all("PRAGMA integrity_check(20)", [])?;
     let problems = verdicts.iter().filter(|verdict| *verdict != "ok");
     found.problems.extend(problems.map(|problem| text::one_line(problem, 200)));
     if found.format == 0 || !found.problems.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let tables =
         "SELECT count(*) FROM sqlite_schema WHERE name IN ('memories', 'sessions', 'postings')";
     if db.one::<i64>(tables, [])? < 3 {
         found.problems.push("it lacks ContextManager's tables".to_owned());
-        return Ok(());
+        return Ok(None);
     }
-    found.problems.extend(super::index::problem(db)?);
     let latest =
         "SELECT origin, max(last_activity_at) FROM sessions WHERE event_count > 0 GROUP BY origin";
     let latest: Vec<(String, i64)> = db.all(latest, [])?;
     found.last_events.extend(latest);
-    Ok(())
+    Ok(Some(db))
 }
 
 /// Brings a copy to this program's format, and leaves it as a single file.

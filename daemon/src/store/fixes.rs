@@ -6,14 +6,19 @@ use super::Db;
 use super::memories::{MemoryRow, select};
 use super::sql::{Json, params};
 use super::timeline::Entry;
-use crate::fault::Result;
+use crate::error::Result;
 
 /// A session's latest failures between two times whose error names a cause. Newest first.
-pub fn with_cause(db: &mut Db, session: i64, since: i64, until: i64) -> Result<Vec<Entry>> {
+pub fn with_cause(
+    db: &mut Db,
+    session: i64,
+    (since, until): (i64, i64),
+    limit: usize,
+) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline INDEXED BY timeline_causes
          WHERE session = ? AND at BETWEEN ? AND ? AND ran ->> 'hasCause'
-         ORDER BY at DESC, event DESC LIMIT 16";
-    db.all(sql, params![session, since, until])
+         ORDER BY at DESC, event DESC LIMIT ?";
+    db.all(sql, params![session, since, until, limit as i64])
 }
 
 /// A session's first entries after a failure and before a pass, oldest first. Both are given by

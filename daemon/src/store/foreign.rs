@@ -6,10 +6,9 @@ use ctxmgr_core::api::ForeignRow;
 use ctxmgr_core::text;
 use serde_json::Value;
 
-use super::sql::Access;
-use super::sql::{FromRow, params};
+use super::sql::{Access, params};
 use super::{Db, LOCK_PATIENCE};
-use crate::fault::{DAMAGE, Fault, Result};
+use crate::error::{DAMAGE, Fault, Result};
 
 type Take<'a> = dyn FnMut(ForeignRow) -> Result<()> + Send + 'a;
 
@@ -58,15 +57,14 @@ fn read_table(db: &mut Db, table: &str, columns: &[String], take: &mut Take<'_>)
             "SELECT rowid, CAST(json_object({object}) AS BLOB) FROM \"{table}\" ORDER BY rowid {order}"
         );
         let mut refusal = Ok(());
-        let read = db.each(&sql, [], |row| {
-            let (id, fields): (i64, Vec<u8>) = FromRow::from_row(row)?;
+        let read = db.each(&sql, [], |(id, fields): (i64, Vec<u8>)| {
             if end == 1 && Some(id) <= reached[0] {
-                return Ok(false);
+                return false;
             }
             reached[end] = Some(id);
             refusal = (text::parse_json(&fields).map_err(Fault::from))
                 .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
-            Ok(refusal.is_ok())
+            refusal.is_ok()
         });
         refusal?;
         damage = read.err().map(|fault| cause(&fault)).or(damage);

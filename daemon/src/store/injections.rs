@@ -4,10 +4,12 @@ use ctxmgr_core::api::{Explained, Given, Injected, Memory, Moment, Receipt};
 
 use super::Db;
 use super::sql::{Json, columns, params};
-use crate::fault::Result;
+use crate::error::Result;
+use crate::policy::Admitted;
 
 /// A receipt that arrives twice counts once, and gives false.
-pub fn record(db: &mut Db, session: i64, at: i64, mut receipt: Receipt) -> Result<bool> {
+pub fn record(db: &mut Db, session: i64, at: i64, receipt: &Admitted<Receipt>) -> Result<bool> {
+    let mut receipt = Receipt::clone(receipt);
     let sql =
         "INSERT OR IGNORE INTO injections (event_id, event, session, at, moment, cached, tokens)
          VALUES (?1, (SELECT seq FROM events WHERE id = ?1), ?2, ?3, ?4, ?5, ?6)

@@ -3,7 +3,7 @@
 use super::Db;
 use super::memories::{MemoryRow, select};
 use super::sql::{columns, params};
-use crate::fault::Result;
+use crate::error::Result;
 
 pub struct Kept {
     pub path: String,

@@ -1,13 +1,17 @@
 //! The turns that wait for a model, what it has cost, and what it has proposed.
 
+use ctxmgr_core::api::Kind;
+
 use super::memories::{MemoryRow, select};
 use super::sql::{Json, columns, params};
-use super::{Db, Reach};
-use crate::fault::Result;
+use super::{Db, Reach, Tx};
+use crate::error::Result;
 
-pub fn enqueue(db: &mut Db, memory: i64, at: i64) -> Result<()> {
+/// Has an observation wait for the model.
+pub fn enqueue(tx: &mut Tx, memory: i64, at: i64) -> Result<()> {
+    tx.changes.learning = true;
     let sql = "INSERT INTO learning_turns (memory, since) VALUES (?, ?)";
-    db.run(sql, params![memory, at])?;
+    tx.run(sql, params![memory, at])?;
     Ok(())
 }
 
@@ -80,13 +84,13 @@ pub fn proposals_from(db: &mut Db, turns: &[&String]) -> Result<Vec<MemoryRow>> 
 pub fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> {
     let sql = "SELECT fields ->> 'title', substr(content, 1, 600) FROM memories WHERE seq IN (
             SELECT seq FROM memories
-            WHERE project_id = ?1 AND kind IN ('convention', 'working-note', 'tool-hint')
+            WHERE project_id = ?1 AND kind IN (SELECT value FROM json_each(?2))
             UNION SELECT seq FROM memories INDEXED BY memories_proposals
                   WHERE fields ->> '$.details.proposedKind' IS NOT NULL AND project_id = ?1
             UNION SELECT seq FROM memories INDEXED BY memories_proposed_rules
                   WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND project_id = ?1)
          ORDER BY seq DESC LIMIT 2000";
-    db.all(sql, params![project])
+    db.all(sql, params![project, Json(Kind::having(|kind| kind.is_learned))])
 }
 
 /// The oldest replies that wait for review.

@@ -1,10 +1,14 @@
 use std::collections::HashMap;
 
 use ctxmgr_core::api::{Found, Kind, ListMemories, Memory};
+use ctxmgr_core::details;
+use ctxmgr_core::kinds::Role;
 
 use super::sql::{FromRow, Json, Row, columns, params};
-use super::{Db, Reach, Tx, Wanted, comparable, embeddings, within_reach};
-use crate::fault::Result;
+use super::{Db, Reach, Tx, Wanted, embeddings, within_reach};
+use crate::analysis::comparable;
+use crate::error::Result;
+use crate::policy::Admitted;
 
 #[derive(Clone, Debug)]
 pub struct MemoryRow {
@@ -102,8 +106,7 @@ pub fn namesake(db: &mut Db, project: Option<&str>, memory: &Memory) -> Result<O
 
 /// A tool hint's title may be cut, so its whole pattern identifies it.
 fn title_key(memory: &Memory) -> String {
-    let detail = |key| memory.details.get(key).and_then(|value| value.as_str());
-    match (detail("toolName"), detail("pattern")) {
+    match (memory.get(details::TOOL_NAME), memory.get(details::PATTERN)) {
         (Some(tool), Some(pattern)) => comparable(&format!("{tool}: {pattern}")),
         _ => comparable(&memory.title),
     }
@@ -120,16 +123,14 @@ fn fields(memory: &Memory) -> Result<String> {
 }
 
 fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
-    if matches!(memory.kind, Kind::Card | Kind::Convention | Kind::ToolHint)
-        || memory.pinned
-        || memory.selected
-    {
-        tx.stale.everything |= memory.is_global;
-        tx.stale.projects.extend(project.map(str::to_owned));
+    if memory.kind.traits().is_guidance || memory.pinned || memory.selected {
+        tx.changes.all_projects |= memory.is_global;
+        tx.changes.projects.extend(project.map(str::to_owned));
     }
 }
 
-pub fn insert(tx: &mut Tx, project: Option<&str>, memory: &Memory) -> Result<i64> {
+/// Stores a new memory, and returns its `seq`.
+pub fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory>) -> Result<i64> {
     let sql = "INSERT INTO memories (id, project_id, kind, title_key, fields, content)
          VALUES (?, ?, ?, ?, ?, ?)";
     let seq = tx.insert(
@@ -149,7 +150,19 @@ pub fn insert(tx: &mut Tx, project: Option<&str>, memory: &Memory) -> Result<i64
 }
 
 /// Overwrites `old`. Keeping it as a revision is the caller's decision.
-pub fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
+pub fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Admitted<Memory>) -> Result<()> {
+    overwrite(tx, old, memory)
+}
+
+/// Changes a memory's flags, marks or review state. Its title and content stay as they are.
+pub fn amend(tx: &mut Tx, old: &MemoryRow, change: impl FnOnce(&mut Memory)) -> Result<()> {
+    let mut memory = old.memory.clone();
+    change(&mut memory);
+    let (title, content) = (old.memory.title.clone(), old.memory.content.clone());
+    overwrite(tx, old, &Memory { title, content, ..memory })
+}
+
+fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
     tx.run(
         "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?",
         params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq],
@@ -163,12 +176,21 @@ pub fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
 pub fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq])?;
     outdate_cache(tx, row.project_id.as_deref(), &row.memory);
-    tx.stale.memories.push((row.seq, String::new()));
+    tx.changes.memories.push((row.seq, String::new()));
     Ok(())
 }
 
-/// False if the memory has a revision with that number already.
-pub fn keep_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
+/// Copies a memory's present state into its history.
+pub fn keep_revision(db: &mut Db, row: &MemoryRow) -> Result<()> {
+    insert_revision(db, row.seq, &row.memory).map(drop)
+}
+
+/// Adds to a memory's history. False if it has a revision with that number already.
+pub fn add_revision(db: &mut Db, seq: i64, revision: &Admitted<Memory>) -> Result<bool> {
+    insert_revision(db, seq, revision)
+}
+
+fn insert_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
     let sql = "INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)";
     let kept = db.run(sql, params![seq, revision.revision, Json(revision)])?;
     Ok(kept == 1)
@@ -184,12 +206,13 @@ pub fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
 /// The first `limit` matches and the number of all.
 pub fn list(db: &mut Db, reach: &Reach, filter: &ListMemories) -> Result<(Vec<MemoryRow>, i64)> {
     let (everything, project) = reach.binds();
+    let knowledge = || Kind::having(|kind| kind.role == Role::Knowledge);
     let sql = select!(
         content = "count(*) OVER () AS total, substr(m.content, 1, 200)",
         "WHERE ",
         within_reach!(),
         " AND m.archived = ?3
-          AND iif(?4 IS NULL, m.kind IN ('card', 'convention', 'tool-hint', 'working-note'), m.kind = ?4)
+          AND m.kind IN (SELECT value FROM json_each(?4))
           AND (?5 IS NULL OR instr(lower(m.fields ->> 'folder') || '/', lower(?5) || '/') = 1)
           AND (?6 IS NULL OR lower(?6) IN (SELECT lower(value) FROM json_each(m.fields, '$.tags')))
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
@@ -200,7 +223,7 @@ pub fn list(db: &mut Db, reach: &Reach, filter: &ListMemories) -> Result<(Vec<Me
             everything,
             project,
             filter.archived,
-            filter.kind.map(Kind::as_str),
+            Json(filter.kind.map_or_else(knowledge, |kind| vec![kind])),
             filter.folder,
             filter.tag,
             filter.limit.unwrap_or(50)

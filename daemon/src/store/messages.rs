@@ -1,8 +1,11 @@
 //! Mail between agents. Triggers keep each session's count of queued messages.
 
+use ctxmgr_core::time;
+
 use super::sql::{columns, params};
-use super::{Db, Reach};
-use crate::fault::Result;
+use super::{Db, Reach, Tx};
+use crate::error::Result;
+use crate::policy::Admitted;
 
 #[derive(Clone, Debug)]
 pub struct MessageRow {
@@ -35,19 +38,25 @@ macro_rules! select {
     };
 }
 
-pub fn insert(db: &mut Db, message: &MessageRow) -> Result<()> {
-    db.run(
+/// A message on its way into the store. The fields mean what they do in [`MessageRow`].
+pub struct NewMessage {
+    pub id: String,
+    pub recipient: i64,
+    pub sender_id: Option<String>,
+    pub sender_origin: String,
+    pub sender_project: Option<String>,
+    pub hops: i64,
+    pub text: Admitted<String>,
+}
+
+/// Queues a message, sent now.
+pub fn insert(tx: &mut Tx, message: &NewMessage) -> Result<()> {
+    let NewMessage { id, recipient, sender_id, sender_origin, sender_project, hops, text } =
+        message;
+    tx.changes.mail = true;
+    tx.run(
         "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
-        params![
-            message.id,
-            message.recipient,
-            message.sender_id,
-            message.sender_origin,
-            message.sender_project,
-            message.hops,
-            message.sent_at,
-            message.text
-        ],
+        params![id, recipient, sender_id, sender_origin, sender_project, hops, time::now(), **text],
     )?;
     Ok(())
 }

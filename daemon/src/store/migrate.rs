@@ -4,10 +4,9 @@ use std::path::Path;
 
 use ctxmgr_core::{Error, ErrorKind, Home, platform};
 
-use super::sql::Access;
-use super::sql::params;
+use super::sql::{Access, params};
 use super::{Db, LOCK_PATIENCE};
-use crate::fault::{Fault, Result};
+use crate::error::{Fault, Result};
 
 /// The oldest format that a release has written.
 pub const FIRST_FORMAT: usize = 13;

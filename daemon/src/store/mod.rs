@@ -11,45 +11,47 @@ pub mod embeddings;
 pub mod erase;
 pub mod events;
 pub mod files;
+pub mod filter;
 pub mod fixes;
 pub mod foreign;
-pub mod index;
 pub mod injections;
 pub mod instructions;
 pub mod learning;
-mod log;
 pub mod memories;
 pub mod messages;
 mod migrate;
 pub mod past;
-mod precedence;
+pub mod postings;
+mod priority;
 pub mod projects;
 pub mod queue;
 mod readers;
 pub mod rules;
 pub mod sessions;
-mod sql;
+pub(crate) mod sql;
 pub mod story;
 pub mod team;
 pub mod timeline;
 mod transaction;
 pub mod turns;
+mod wal;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use ctxmgr_core::api::Counts;
-use ctxmgr_core::{Home, recovery};
-use tokio::sync::Mutex;
+use ctxmgr_core::{Home, recovery, time};
+use futures_util::future::BoxFuture;
+use tokio::sync::{Mutex, watch};
 
-use crate::fault::Result;
-use log::Log;
-use precedence::Precedence;
+use crate::error::Result;
+use priority::Precedence;
 pub use readers::Lane;
 use readers::{Reader, Readers};
 pub use sql::Db;
 use transaction::Writer;
-pub use transaction::{Durability, Stale, Tx};
+pub use transaction::{Changes, Durability, Tx};
+use wal::Log;
 
 /// How long the daemon waits for a lock that another program holds.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -64,7 +66,7 @@ pub enum Reach {
 
 impl Reach {
     /// For `?1` and `?2` in a query that filters with [`within_reach`].
-    fn binds(&self) -> (bool, Option<&str>) {
+    pub fn binds(&self) -> (bool, Option<&str>) {
         match self {
             Self::Everything => (true, None),
             Self::Project(id) => (false, id.as_deref()),
@@ -108,8 +110,17 @@ fn containing(text: &str) -> String {
     format!("*{}*", text.replace('\0', "").chars().take(500).map(class).collect::<String>())
 }
 
+/// Is told of each commit while the writer is still held, and so in the order of the commits.
+pub trait Subscriber: Send + Sync {
+    fn committed<'a>(&'a self, db: &'a mut Db, changes: Changes) -> BoxFuture<'a, ()>;
+}
+
+/// The open database, with its one writer and its readers.
 pub struct Store {
     pub precedence: Precedence,
+    /// Changes with every published commit, and differs from an earlier daemon's.
+    pub version: watch::Sender<u64>,
+    subscriber: OnceLock<Weak<dyn Subscriber>>,
     writer: Arc<Mutex<Writer>>,
     readers: Readers,
     log: Log,
@@ -135,6 +146,8 @@ impl Store {
         Ok(Self {
             writer: Arc::new(Mutex::new(Writer::new(writer))),
             precedence: Precedence::default(),
+            version: watch::Sender::new(time::now() as u64 * 1000),
+            subscriber: OnceLock::new(),
             readers: Readers::new(home.database()),
             log: Log::default(),
         })
@@ -164,6 +177,40 @@ impl Store {
         self.begin(Durability::Logged).await
     }
 
+    /// Names the one receiver of [`Changes`].
+    pub fn subscribe(&self, subscriber: Weak<dyn Subscriber>) {
+        self.subscriber.get_or_init(|| subscriber);
+    }
+
+    /// Commits, and publishes what the transaction has changed.
+    pub async fn commit(&self, tx: Tx) -> Result<()> {
+        self.commit_then(tx, || ()).await
+    }
+
+    /// Like [`Self::commit`], and runs `then` before any other transaction can begin.
+    pub async fn commit_then(&self, mut tx: Tx, then: impl FnOnce()) -> Result<()> {
+        self.commit_quietly(&mut tx)?;
+        then();
+        self.version.send_modify(|version| *version += 1);
+        let changes = std::mem::take(&mut tx.changes);
+        let erased = changes.erased;
+        if let Some(subscriber) = self.subscriber.get().and_then(Weak::upgrade) {
+            subscriber.committed(&mut tx, changes).await;
+        }
+        drop(tx);
+        if erased && !self.wipe_log().await? {
+            tracing::warn!("another program keeps erased text in the write-ahead log");
+        }
+        Ok(())
+    }
+
+    /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
+    pub fn commit_quietly(&self, tx: &mut Tx) -> Result<()> {
+        tx.commit()?;
+        self.log.written.notify_one();
+        Ok(())
+    }
+
     /// Waits for the transactions that have begun.
     pub async fn settle(&self) {
         drop(self.writer.lock().await);
@@ -189,10 +236,4 @@ pub fn totals(db: &mut Db) -> Result<Totals> {
          FROM sessions";
     let (projects, sessions, events, memories, set_aside, last_event_at) = db.one(sql, [])?;
     Ok(Totals { counts: Counts { projects, sessions, events, memories }, set_aside, last_event_at })
-}
-
-/// The form in which names and titles are compared: case, spacing and composition ignored.
-pub fn comparable(text: &str) -> String {
-    use unicode_normalization::UnicodeNormalization;
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
 }

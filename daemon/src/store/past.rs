@@ -1,22 +1,11 @@
 //! Reads and writes for the import of transcripts.
 
-use std::collections::HashSet;
-
 use ctxmgr_core::event::{Event, FROM_TRANSCRIPT};
 
 use super::Db;
 use super::memories::{MemoryRow, select};
-use super::sql::{Json, columns, params};
-use crate::fault::Result;
-
-/// The ids of those that are stored, or paired with a hook's event.
-pub fn known<'a>(db: &mut Db, events: impl Iterator<Item = &'a Event>) -> Result<HashSet<String>> {
-    let ids: Vec<&str> = events.map(|event| event.id.as_str()).collect();
-    let sql = "SELECT value FROM json_each(?)
-         WHERE EXISTS (SELECT 1 FROM events e WHERE e.id = value)
-            OR EXISTS (SELECT 1 FROM merged_events m WHERE m.id = value)";
-    Ok(db.all(sql, params![Json(ids)])?.into_iter().collect())
-}
+use super::sql::{columns, params};
+use crate::error::Result;
 
 pub struct HookedRow {
     pub seq: i64,

@@ -2,8 +2,9 @@ use ctxmgr_core::api::{Profile, Project};
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Json, columns, params};
-use super::{Db, Tx, comparable};
-use crate::fault::Result;
+use super::{Db, Tx};
+use crate::analysis::comparable;
+use crate::error::Result;
 
 #[derive(Clone, Debug)]
 pub struct ProjectRow {
@@ -72,7 +73,7 @@ pub fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
 }
 
 pub fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
-    tx.stale.projects.insert(project.id.clone());
+    tx.changes.projects.insert(project.id.clone());
     let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT (id) DO UPDATE
@@ -101,7 +102,7 @@ pub fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
 }
 
 pub fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
-    tx.stale.projects.insert(checkout.project_id.clone());
+    tx.changes.projects.insert(checkout.project_id.clone());
     tx.run(
         "INSERT OR REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?, ?)",
         params![
@@ -118,13 +119,13 @@ pub fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
 }
 
 pub fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
-    tx.stale.projects.insert(checkout.project_id.clone());
+    tx.changes.projects.insert(checkout.project_id.clone());
     let sql = "DELETE FROM repositories WHERE seq = ?";
     tx.run(sql, params![checkout.seq])?;
     Ok(())
 }
 
 /// What stands for it in the search index.
-pub(super) fn number(db: &mut Db, id: Option<&str>) -> Result<Option<u32>> {
+pub fn number(db: &mut Db, id: Option<&str>) -> Result<Option<u32>> {
     db.first("SELECT seq FROM projects WHERE id = ?", [id])
 }

@@ -4,10 +4,11 @@ use ctxmgr_core::api::SetAsideLine;
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::time;
 
-use super::Db;
 use super::sql::params;
-use crate::fault::Result;
-use crate::position::Position;
+use super::{Db, Tx};
+use crate::error::Result;
+use crate::policy::Admitted;
+use crate::system::position::Position;
 
 pub fn position(db: &mut Db, file: &str) -> Result<Position> {
     let sql = "SELECT * FROM queue_positions WHERE file = ?";
@@ -35,7 +36,7 @@ pub fn set_aside(
     db: &mut Db,
     id: &str,
     reason: &Redacted<String>,
-    text: &Redacted<String>,
+    text: &Admitted<String>,
 ) -> Result<()> {
     let sql = "INSERT OR IGNORE INTO set_aside VALUES (?, ?, ?, ?)";
     db.run(sql, params![id, time::now(), &**reason, &**text])?;
@@ -48,8 +49,10 @@ pub fn list_set_aside(db: &mut Db) -> Result<Vec<SetAsideLine>> {
     Ok(rows.into_iter().map(|(at, reason, text)| SetAsideLine { at, reason, text }).collect())
 }
 
-pub fn clear_set_aside(db: &mut Db) -> Result<u64> {
-    db.run("DELETE FROM set_aside", [])
+/// Deletes the lines that were set aside, and counts them.
+pub fn clear_set_aside(tx: &mut Tx) -> Result<u64> {
+    tx.changes.erased = true;
+    tx.run("DELETE FROM set_aside", [])
 }
 
 pub fn has_call(db: &mut Db, id: &str) -> Result<bool> {

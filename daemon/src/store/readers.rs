@@ -2,13 +2,14 @@
 
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::sql::Access;
 use super::{Db, LOCK_PATIENCE};
-use crate::fault::Result;
+use crate::error::Result;
+use crate::system::lock;
 
 const MOST_SHARED: usize = 8;
 /// Leaves some for the hooks, however many searches wait.
@@ -46,7 +47,7 @@ impl Readers {
     }
 
     fn idle(&self) -> impl DerefMut<Target = Vec<Db>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.idle)
     }
 
     pub async fn take(&self, lane: Lane) -> Result<Reader<'_>> {

@@ -2,7 +2,7 @@
 
 use super::Db;
 use super::sql::params;
-use crate::fault::Result;
+use crate::error::Result;
 
 /// Titles and texts of its conventions and pinned or selected memories, and of its convention
 /// candidates whatever their verdict. Without a project, the candidates are the session's own.

@@ -1,9 +1,12 @@
+use std::path::Path;
+
 use ctxmgr_core::api::{Session, SessionStatus};
 use serde::{Deserialize, Serialize};
 
 use super::sql::{columns, params};
 use super::{Db, Reach};
-use crate::fault::Result;
+use crate::error::Result;
+use crate::policy::{Provenance, Subject};
 
 /// Also the `session` record of an export.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,23 @@ pub struct SessionRow {
 }
 
 impl SessionRow {
+    /// What the privacy gate needs to know of something that happens in this session.
+    pub fn provenance(&self) -> Provenance<'_> {
+        Provenance {
+            session: Some(&self.id),
+            folder: Some(Path::new(&self.cwd)),
+            project: self.project_id.as_deref(),
+            is_dismissed: self.dismissed_at.is_some(),
+            uncaptured_until: self.uncaptured_until,
+            ..Provenance::default()
+        }
+    }
+
+    /// The session itself, as tombstones see it. Its label is only a copy of a prompt.
+    pub fn subject(&self) -> Subject<'_> {
+        Subject::history(&self.provenance(), self.last_activity_at)
+    }
+
     /// Whether another hook file may have reported an event that comes from this one.
     pub fn has_source_besides(&self, source: &str) -> bool {
         !source.is_empty() && self.sole_source.as_ref().is_some_and(|sole| sole != source)

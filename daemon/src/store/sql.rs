@@ -11,7 +11,7 @@ pub use rusqlite::{Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::fault::Result;
+use crate::error::Result;
 
 const KEPT_STATEMENTS: usize = 128;
 
@@ -22,7 +22,7 @@ pub enum Access {
     Create,
 }
 
-/// Every call blocks; see [`crate::blocking`].
+/// Every call blocks; see [`crate::system::blocking`].
 pub struct Db(Connection);
 
 impl Db {
@@ -48,7 +48,7 @@ impl Db {
         Ok(Self(connection))
     }
 
-    pub(super) fn script(&mut self, sql: &str) -> Result<()> {
+    pub(crate) fn script(&mut self, sql: &str) -> Result<()> {
         Ok(self.0.execute_batch(sql)?)
     }
 
@@ -57,7 +57,7 @@ impl Db {
     }
 
     /// Returns the number of rows changed.
-    pub(super) fn run(&mut self, sql: &str, values: impl Params) -> Result<u64> {
+    pub(crate) fn run(&mut self, sql: &str, values: impl Params) -> Result<u64> {
         Ok(self.0.prepare_cached(sql)?.execute(values)? as u64)
     }
 
@@ -66,7 +66,7 @@ impl Db {
         Ok(self.0.prepare_cached(sql)?.insert(values)?)
     }
 
-    pub(super) fn one<T: FromRow>(&mut self, sql: &str, values: impl Params) -> Result<T> {
+    pub(crate) fn one<T: FromRow>(&mut self, sql: &str, values: impl Params) -> Result<T> {
         Ok(self.0.prepare_cached(sql)?.query_one(values, T::from_row)?)
     }
 
@@ -78,35 +78,30 @@ impl Db {
         Ok(self.0.prepare_cached(sql)?.query_row(values, T::from_row).optional()?)
     }
 
-    pub(super) fn all<T: FromRow>(&mut self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+    pub(crate) fn all<T: FromRow>(&mut self, sql: &str, values: impl Params) -> Result<Vec<T>> {
         let mut statement = self.0.prepare_cached(sql)?;
         Ok(statement.query_map(values, T::from_row)?.collect::<rusqlite::Result<_>>()?)
     }
 
-    /// Hands over the rows one by one and uncopied, until `take` answers false.
-    pub(super) fn each(
+    /// Hands over the rows one by one, until `take` answers false.
+    pub(super) fn each<T: FromRow>(
         &mut self,
         sql: &str,
         values: impl Params,
-        mut take: impl FnMut(&Row) -> Result<bool>,
+        mut take: impl FnMut(T) -> bool,
     ) -> Result<()> {
         let mut statement = self.0.prepare_cached(sql)?;
         let mut rows = statement.query(values)?;
         while let Some(row) = rows.next()?
-            && take(row)?
+            && take(T::from_row(row)?)
         {}
         Ok(())
     }
 
-    /// All that `read` asks is answered as of one moment.
-    pub(super) fn snapshot<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.is_in_transaction() {
-            return read(self);
-        }
-        self.run("BEGIN", [])?;
-        let outcome = read(self);
-        let ended = self.run("ROLLBACK", []);
-        outcome.and_then(|value| ended.map(|_| value))
+    /// All that is read through the result is as of one moment.
+    pub fn snapshot(&mut self) -> Result<Snapshot<'_>> {
+        self.run("SAVEPOINT snapshot", [])?;
+        Ok(Snapshot(self))
     }
 }
 
@@ -147,7 +142,7 @@ macro_rules! from_leading_columns {
     )+};
 }
 from_leading_columns! {
-    (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4)
+    (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4)
     (A 0, B 1, C 2, D 3, E 4, F 5)
 }
 
@@ -197,5 +192,30 @@ impl<T: Serialize> ToSql for Json<T> {
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_slice(value.as_bytes()?).map(Json).map_err(FromSqlError::other)
+    }
+}
+
+/// A connection within a read transaction.
+pub struct Snapshot<'a>(&'a mut Db);
+
+impl std::ops::Deref for Snapshot<'_> {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        self.0
+    }
+}
+
+impl std::ops::DerefMut for Snapshot<'_> {
+    fn deref_mut(&mut self) -> &mut Db {
+        self.0
+    }
+}
+
+impl Drop for Snapshot<'_> {
+    fn drop(&mut self) {
+        if let Err(fault) = self.0.run("RELEASE snapshot", []) {
+            tracing::warn!("cannot end a read: {}", fault.0.message);
+        }
     }
 }

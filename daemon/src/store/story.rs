@@ -6,7 +6,7 @@ use super::sessions::SessionRow;
 use super::sql::{Json, columns, params};
 use super::timeline::Entry;
 use super::{Db, Reach};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// An agent's reply, or an accepted plan.
 pub struct Said {

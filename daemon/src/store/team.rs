@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Db;
 use super::sql::{Json, columns, params};
-use crate::fault::Result;
+use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TeamRow {

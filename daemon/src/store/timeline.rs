@@ -1,4 +1,6 @@
-mod ran;
+//! The timeline: what each tool call did, derived from its event.
+
+use std::collections::HashMap;
 
 use ctxmgr_core::api::{EntryType, HotFile, TimelineEntry};
 use ctxmgr_core::hosts::activity::TodoChange;
@@ -7,8 +9,8 @@ use ctxmgr_core::time;
 use super::sessions::SessionRow;
 use super::sql::{FromRow, Json, Row, columns, params};
 use super::{Db, Wanted};
-use crate::fault::Result;
-pub use ran::{Check, Ecosystem, Effect, Named, Outcome, Purpose, Ran, Scope};
+use crate::analysis::commands::ran::Ran;
+use crate::error::Result;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -52,30 +54,28 @@ impl FromRow for Entry {
     }
 }
 
-/// Replaces what was derived from the event before.
-pub fn insert(
-    db: &mut Db,
-    event: i64,
-    session: i64,
-    project: Option<&str>,
-    entry: &Entry,
-) -> Result<()> {
-    db.run(
-        "INSERT OR REPLACE INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![
-            event,
-            session,
-            project,
-            entry.at,
-            entry.kind.as_str(),
-            entry.key,
-            entry.summary,
-            entry.detail,
-            Json(&entry.files),
-            Json(&entry.todos),
-            (entry.ran != Ran::default()).then_some(Json(&entry.ran))
-        ],
-    )?;
+/// Stores entries of one session, each with its project, in place of what their events gave before.
+pub fn insert_all(db: &mut Db, session: i64, entries: &[(Option<&str>, &Entry)]) -> Result<()> {
+    for (project, entry) in entries {
+        let Entry { event, at, kind, key, summary, detail, files, todos, ran } = entry;
+        let (kind, ran) = (kind.as_str(), (*ran != Ran::default()).then_some(Json(ran)));
+        db.run(
+            "INSERT OR REPLACE INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                event,
+                session,
+                project,
+                at,
+                kind,
+                key,
+                summary,
+                detail,
+                Json(files),
+                Json(todos),
+                ran
+            ],
+        )?;
+    }
     Ok(())
 }
 
@@ -112,17 +112,25 @@ pub fn runs(db: &mut Db, session: i64, key: &str, since: i64) -> Result<Vec<Entr
     db.all(sql, params![session, since, key])
 }
 
-/// A session's latest failures of one command, newest first.
-pub fn failures(db: &mut Db, session: i64, key: &str, limit: usize) -> Result<Vec<Entry>> {
+/// The latest failures of this entry's command that its session stored up to it, newest first.
+pub fn failures(db: &mut Db, session: i64, last: &Entry, limit: usize) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline INDEXED BY timeline_failures
-         WHERE session = ? AND key = ? AND type IN ('bash_failure', 'test_fail', 'build_failure')
+         WHERE session = ? AND key = ? AND +event <= ?
+                 AND type IN ('bash_failure', 'test_fail', 'build_failure')
          ORDER BY at DESC, event DESC LIMIT ?";
-    db.all(sql, params![session, key, limit as i64])
+    db.all(sql, params![session, last.key, last.event, limit as i64])
 }
 
-pub fn changes_of(db: &mut Db, session: i64, file: &str) -> Result<usize> {
-    let sql = "SELECT changes FROM touches WHERE session = ? AND path = ?";
-    Ok(db.first::<u32>(sql, params![session, file])?.unwrap_or_default() as usize)
+/// How often a session has changed each of these files.
+pub fn change_counts(
+    db: &mut Db,
+    session: i64,
+    files: &[&String],
+) -> Result<HashMap<String, usize>> {
+    let sql = "SELECT json_group_object(path, changes) FROM touches
+               WHERE session = ? AND path IN (SELECT value FROM json_each(?))";
+    let Json(counts) = db.one(sql, params![session, Json(files)])?;
+    Ok(counts)
 }
 
 pub fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<HotFile>> {

@@ -1,10 +1,12 @@
+//! Write transactions, and the record of what each one changes.
+
 use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
 
 use tokio::sync::OwnedMutexGuard;
 
 use super::Db;
-use crate::fault::Result;
+use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
@@ -14,13 +16,25 @@ pub enum Durability {
     Synced,
 }
 
-/// What a transaction has outdated outside the database: cached contexts and loaded vectors.
+/// What a transaction has changed, as far as anything outside the database depends on it.
 #[derive(Default)]
-pub struct Stale {
-    pub everything: bool,
+pub struct Changes {
+    /// What every project's sessions are told at their start may be different.
+    pub all_projects: bool,
+    /// The same for these projects.
     pub projects: HashSet<String>,
     /// The memories whose text is new or gone, with what it is now.
     pub memories: Vec<(i64, String)>,
+    /// The sessions whose model has lost its context.
+    pub compacted: Vec<i64>,
+    /// There is new mail, or an agent's state has changed in a way that bears on waking it.
+    pub mail: bool,
+    /// A transcript has lines that are to be read.
+    pub transcripts: bool,
+    /// A turn waits for the learning model.
+    pub learning: bool,
+    /// Text was deleted that must not stay in the write-ahead log.
+    pub erased: bool,
 }
 
 pub(super) struct Writer {
@@ -37,7 +51,8 @@ impl Writer {
 /// Exclusive use of the writer. Dropping it uncommitted rolls back.
 pub struct Tx {
     writer: OwnedMutexGuard<Writer>,
-    pub stale: Stale,
+    pub changes: Changes,
+    memories_before_step: usize,
 }
 
 impl Tx {
@@ -50,7 +65,7 @@ impl Tx {
             writer.durability = Some(wanted);
         }
         writer.db.run("BEGIN IMMEDIATE", [])?;
-        Ok(Self { writer, stale: Stale::default() })
+        Ok(Self { writer, changes: Changes::default(), memories_before_step: 0 })
     }
 
     /// The writer stays held, so files derived from this commit are written in commit order.
@@ -58,35 +73,23 @@ impl Tx {
         self.run("COMMIT", []).map(drop)
     }
 
-    /// Undoes all that this transaction has done.
-    pub fn start_over(&mut self) -> Result<()> {
-        self.stale = Stale::default();
-        self.script("ROLLBACK; BEGIN IMMEDIATE")
-    }
-
-    /// Starts work that [`Self::end_rehearsal`] undoes.
-    pub fn begin_rehearsal(&mut self) -> Result<()> {
-        self.script("SAVEPOINT rehearsal")
-    }
-
-    pub fn end_rehearsal(&mut self) -> Result<()> {
-        self.stale = Stale::default();
-        self.script("ROLLBACK TO rehearsal; RELEASE rehearsal")
-    }
-
     /// Starts a step that [`Self::end_step`] keeps or undoes without affecting the others.
     pub fn begin_step(&mut self) -> Result<()> {
+        self.memories_before_step = self.changes.memories.len();
         self.run("SAVEPOINT step", []).map(drop)
     }
 
-    /// The inner error is the step's own fault; the outer one fails the whole transaction.
-    pub fn end_step<T>(&mut self, outcome: Result<T>) -> Result<ctxmgr_core::Result<T>> {
+    /// The inner error is the step's own; the outer one fails the whole transaction.
+    pub fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
         match outcome {
             Err(fault) if fault.is_passing() => return Err(fault),
-            Err(_) => self.script("ROLLBACK TO step; RELEASE step")?,
+            Err(_) => {
+                self.changes.memories.truncate(self.memories_before_step);
+                self.script("ROLLBACK TO step; RELEASE step")?;
+            }
             Ok(_) => self.run("RELEASE step", []).map(drop)?,
         }
-        Ok(outcome.map_err(|fault| fault.0))
+        Ok(outcome)
     }
 }
 

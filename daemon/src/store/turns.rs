@@ -5,10 +5,11 @@ use ctxmgr_core::hosts::delegation::Delegation;
 use ctxmgr_core::ids;
 use serde::{Deserialize, Serialize};
 
-use super::Db;
 use super::sql::{Json, columns, params};
-use crate::fault::Result;
-use crate::position::Position;
+use super::{Db, Tx};
+use crate::error::Result;
+use crate::policy::Admitted;
+use crate::system::position::Position;
 
 pub const SAME_TURN_MILLIS: i64 = 30_000;
 
@@ -85,7 +86,8 @@ columns! {
 }
 
 /// Without a path, asks again for those that have been read before.
-pub fn request_transcript(db: &mut Db, session: i64, path: Option<&str>) -> Result<()> {
+pub fn request_transcript(tx: &mut Tx, session: i64, path: Option<&str>) -> Result<()> {
+    tx.changes.transcripts = true;
     let sql = match path {
         Some(_) => {
             "INSERT INTO transcripts (session, path, requests) VALUES (?1, ?2, 1)
@@ -93,7 +95,7 @@ pub fn request_transcript(db: &mut Db, session: i64, path: Option<&str>) -> Resu
         }
         None => "UPDATE transcripts SET requests = requests + 1 WHERE session = ?1 AND ?2 IS NULL",
     };
-    db.run(sql, params![session, path])?;
+    tx.run(sql, params![session, path])?;
     Ok(())
 }
 
@@ -104,8 +106,9 @@ const REQUEST_LATE_REPLIES: &str = "UPDATE transcripts SET requests = requests +
          AND e.type = 'stop' AND e.event ->> 'response' IS NULL)";
 
 /// Asks again where a turn has stopped without its reply since then. False if none has.
-pub fn request_late_replies(db: &mut Db, since: i64) -> Result<bool> {
-    Ok(db.run(REQUEST_LATE_REPLIES, params![since])? > 0)
+pub fn request_late_replies(tx: &mut Tx, since: i64) -> Result<bool> {
+    tx.changes.transcripts |= tx.run(REQUEST_LATE_REPLIES, params![since])? > 0;
+    Ok(tx.changes.transcripts)
 }
 
 /// The most recently active session's first, so that a long history holds up no live turn.
@@ -121,8 +124,15 @@ pub fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
     db.all(sql, [])
 }
 
-/// With `at_end`, the requests known when it was loaded are answered; later ones stay.
-pub fn save_transcript(db: &mut Db, transcript: &Transcript, at_end: bool) -> Result<()> {
+/// Saves how far a transcript was read, with `text` as the text of its open turn. With `at_end`,
+/// the requests known when it was loaded are answered; later ones stay.
+pub fn save_transcript(
+    db: &mut Db,
+    mut transcript: Transcript,
+    text: Option<Admitted<Turn>>,
+    at_end: bool,
+) -> Result<()> {
+    transcript.open_turn.turn = text.as_deref().cloned().unwrap_or_default();
     let sql =
         "UPDATE transcripts SET requests = requests - ?, offset = ?, fingerprint = ?, open_turn = ?
          WHERE session = ? AND path = ?";
@@ -150,14 +160,13 @@ mod tests {
     use ctxmgr_core::Home;
 
     use super::*;
-    use crate::lifecycle::block_on;
     use crate::store::Store;
 
     #[test]
     fn the_look_for_late_replies_reads_no_whole_table() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&Home::at(folder.path())).unwrap();
-        let plan = block_on(async {
+        let plan = tokio::runtime::Runtime::new().unwrap().block_on(async {
             let sql = format!("EXPLAIN QUERY PLAN {REQUEST_LATE_REPLIES}");
             store.read().await?.all::<(i64, i64, i64, String)>(&sql, [0])
         });

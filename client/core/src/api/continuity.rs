@@ -61,6 +61,9 @@ operation!(LogDecision, "log-decision" -> DecisionLogged, |this| {
 pub struct DecisionLogged {
     pub ok: bool,
     pub decision: Decision,
+    /// Earlier memories that say much the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar: Vec<super::SimilarCard>,
 }
 
 /// Where a session's work stands.

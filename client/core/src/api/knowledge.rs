@@ -21,7 +21,7 @@ words!(Kind {
 impl Kind {
     /// Written on purpose, as opposed to captured from a session.
     pub fn is_curated(self) -> bool {
-        !matches!(self, Self::Observation | Self::Snapshot)
+        self.traits().role != crate::kinds::Role::Capture
     }
 }
 
@@ -76,7 +76,7 @@ pub struct Memory {
     /// The state of the code that it is about, when it was saved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ties: Vec<super::Tie>,
-    /// The fields that only its kind has.
+    /// The fields that only its kind has. [`crate::details`] gives their names and types.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
     /// Present while it waits for review as a card candidate.
@@ -174,6 +174,9 @@ pub struct Saved {
     /// Earlier memories that say much the same, and may be the ones to update.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub similar: Vec<super::SimilarCard>,
+    /// After an update of a shared memory, why its file does not have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team_problem: Option<String>,
 }
 
 /// Saving an existing title updates that card; optional fields left out stay as they are.

@@ -126,6 +126,9 @@ pub struct Reviewed {
     /// What an approval made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
+    /// Why the memory's team file does not have its text.
+    #[serde(default, rename = "teamProblem", skip_serializing_if = "Option::is_none")]
+    pub team_problem: Option<String>,
 }
 
 /// Whole memories of any kind, by id.

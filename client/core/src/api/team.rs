@@ -42,6 +42,9 @@ pub struct TeamFile {
     /// False if the file was as it should be.
     pub changed: bool,
     pub mode: TeamMode,
+    /// Why the memory's team file does not have its text.
+    #[serde(default, rename = "teamProblem", skip_serializing_if = "Option::is_none")]
+    pub team_problem: Option<String>,
 }
 
 words!(TeamMode {

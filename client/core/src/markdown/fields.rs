@@ -64,7 +64,7 @@ pub fn read(front: &FrontMatter, directory: &str, memory: &mut Memory) {
         None => Vec::new(),
     };
     let kind = front.text(KIND).and_then(|kind| kind.parse().ok());
-    memory.kind = kind.filter(|kind| super::is_shareable(*kind)).unwrap_or(Kind::Card);
+    memory.kind = kind.filter(|kind: &Kind| kind.traits().is_shareable).unwrap_or(Kind::Card);
     memory.category = category(memory.kind, &front.text(CATEGORY).unwrap_or_default());
     memory.tags = list(TAGS, &[',', ';']);
     memory.source = front.text(SOURCE).unwrap_or_default();

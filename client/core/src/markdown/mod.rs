@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::Path;
 
-use crate::api::{Kind, Memory};
+use crate::api::Memory;
 use crate::limits::TITLE_CHARS;
 use crate::{text, time};
 pub use fields::{adopt, wording};
@@ -153,11 +153,6 @@ impl Document {
         };
         [self.mark, &body].concat()
     }
-}
-
-/// What a person writes down for others, as opposed to what is captured or is one's own.
-pub fn is_shareable(kind: Kind) -> bool {
-    matches!(kind, Kind::Card | Kind::Convention | Kind::Decision)
 }
 
 /// `=======` alone is no sign, since it also underlines a heading.

@@ -6,10 +6,10 @@ use ctxmgr_core::api::{Outcome, Receipt};
 use ctxmgr_core::markdown::wording;
 use serde::{Deserialize, Serialize};
 
-use crate::fault::Result;
-use crate::forget::{Class, Subject};
-use crate::instructions::Document;
+use crate::error::Result;
+use crate::features::instructions::Document;
 use crate::ops::Scope;
+use crate::policy::Provenance;
 use crate::store::instructions::{self, Kept};
 use crate::store::team::{self, Link};
 use crate::store::{Reach, Tx, injections, memories, sessions};
@@ -17,7 +17,6 @@ use crate::store::{Reach, Tx, injections, memories, sessions};
 /// What became of a record.
 pub enum Fate {
     Stored(Outcome),
-    Forgotten,
     Skipped(&'static str),
 }
 
@@ -51,24 +50,15 @@ pub struct SharedRecord {
 pub fn injection(
     scope: &Scope<'_>,
     tx: &mut Tx,
-    InjectionRecord { session_id, at, mut receipt }: InjectionRecord,
+    InjectionRecord { session_id, at, receipt }: InjectionRecord,
     dry_run: bool,
 ) -> Result<Fate> {
-    let (tombstones, session) = (&scope.app.tombstones, sessions::get(tx, &session_id)?);
-    let subject = Subject {
-        id: Some(&receipt.event_id),
-        project: session.as_ref().and_then(|session| session.project_id.as_deref()),
-        session: Some(&session_id),
-        texts: receipt.items.iter().map(|item| item.reason.as_str()).collect(),
-        ..Subject::new(Class::History, at)
-    };
-    if tombstones.cover(&subject) {
-        return Ok(Fate::Forgotten);
-    }
-    // An imported id may be words.
-    receipt.items.retain(|item| !tombstones.took_line(&item.id));
+    let session = sessions::get(tx, &session_id)?;
+    let project = session.as_ref().and_then(|session| session.project_id.as_deref());
+    let from = Provenance { session: Some(&session_id), project, ..Provenance::default() };
+    let receipt = scope.services.gate().receipt(receipt, &from, at)?;
     let is_new = match session {
-        Some(session) => injections::record(tx, session.seq, at, receipt)?,
+        Some(session) => injections::record(tx, session.seq, at, &receipt)?,
         // A dry run has not kept the sessions of its earlier batches.
         None if dry_run => true,
         None => return Ok(Fate::Skipped("an injection whose session is not here")),

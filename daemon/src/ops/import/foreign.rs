@@ -12,14 +12,15 @@ use serde_json::{Map, Value, json};
 
 use super::extras::Fate;
 use super::{owner, parse};
-use crate::continuity::{Derive, work};
-use crate::fault::Result;
-use crate::forget::Subject;
+use crate::error::Result;
+use crate::features::tasks::work;
+use crate::features::{identity, staleness};
+use crate::ingest::{self, Source};
 use crate::ops::{Scope, replay};
+use crate::policy::Subject;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, Tx, events, memories, projects, queue};
-use crate::{identity, ingest, staleness};
+use crate::store::{Db, Reach, Tx, memories, projects, queue};
 
 type Record = Map<String, Value>;
 
@@ -63,17 +64,17 @@ fn is_excluded(
     project: Option<&str>,
     record: &Record,
 ) -> Result<bool> {
-    let exclusions = &scope.app.settings().exclusions;
+    let gate = scope.services.gate();
     let project = projects::by_id(db, project)?;
     let roots = project.iter().flat_map(|project| &project.root_paths).map(String::as_str);
     let root = Path::new(roots.clone().next().unwrap_or("/"));
     let files = record.get("files").and_then(Value::as_array).into_iter().flatten();
     let folders = ["cwd", "workdir"].map(|key| string(record, key));
     let paths = roots.take(1).chain(folders).chain(files.filter_map(Value::as_str));
-    Ok(paths.filter(|path| !path.is_empty()).any(|path| exclusions.has_path(&root.join(path)))
+    Ok(paths.filter(|path| !path.is_empty()).any(|path| gate.excludes_path(&root.join(path)))
         || project
             .as_ref()
-            .is_some_and(|project| exclusions.has_project(&project.id, &project.name)))
+            .is_some_and(|project| gate.excludes_project(&project.id, &project.name)))
 }
 
 /// The old scripts' queue may have told us of the session, but not of its binding.
@@ -83,7 +84,7 @@ fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> 
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
-    crate::identity::bind(tx, &mut session, &project)?;
+    crate::features::identity::bind(tx, &mut session, &project)?;
     Ok(Some(Fate::Stored(Outcome::Updated)))
 }
 
@@ -127,7 +128,7 @@ fn tie(scope: &Scope<'_>, db: &mut Db, project: Option<&str>, record: &mut Recor
     let root = roots.iter().flatten().map(Path::new).find(|root| root.is_dir());
     // One that cannot be read is refused later.
     if let (Some(root), Ok(mut memory)) = (root, parse::<Memory>(record.clone())) {
-        staleness::tie_captured(&scope.app.settings(), root, &mut memory);
+        staleness::tie_captured(&scope.services.gate(), root, &mut memory);
         if !memory.ties.is_empty() {
             record.insert("ties".into(), json!(memory.ties));
         }
@@ -146,10 +147,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     let meta = record.get("meta").and_then(Value::as_object).cloned().unwrap_or_default();
     let (at, whole) = (given.last_activity_at, json!(meta).to_string());
     let session = known.as_ref().unwrap_or(&given);
-    if scope.app.tombstones.cover(&Subject { at, texts: vec![&whole], ..Subject::session(session) })
-    {
-        return Ok(Fate::Forgotten);
-    }
+    scope.services.gate().check(&Subject { at, texts: vec![&whole], ..session.subject() })?;
     let old = agents::get(tx, &given.id)?;
     let is_new = old.is_none();
     let mut agent = match (old, known) {
@@ -181,22 +179,23 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
 /// A capture that the old tool held for a session without a project: a line of its queue.
 async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
     let id = string(record, "id").to_owned();
-    let entry = crate::queue::legacy::parse(&Payload(record.clone()), id);
-    let (app, redactor) = (scope.app, &scope.app.settings().redactor);
+    let entry = crate::ingest::legacy::parse(&Payload(record.clone()), id);
+    let redactor = &scope.services.settings().redactor;
     let is_new = match entry.map_err(|reason| Error::invalid(reason, "Correct that record."))? {
-        // We may have read the same line in the queue itself, under another id.
-        Entry::Event(event) if events::has_like(tx, &event)? => false,
         Entry::Event(event) => {
-            let stored = ingest::event(app, tx, &redactor.apply(event), Derive::Everything).await?;
-            if !stored.is_some_and(|stored| stored.is_kept) {
-                return Ok(Fate::Skipped(
-                    "held captures that are dismissed, excluded or forgotten",
-                ));
+            match ingest::event(scope.services, tx, Source::HeldCapture, &redactor.apply(event))
+                .await?
+            {
+                ingest::Outcome::Refused(_) => {
+                    return Ok(Fate::Skipped(
+                        "held captures that are dismissed, excluded or forgotten",
+                    ));
+                }
+                outcome => outcome != ingest::Outcome::Duplicate,
             }
-            true
         }
         Entry::Call(call) if !queue::has_call(tx, &call.id)? => {
-            Box::pin(replay(app, tx, &redactor.apply(call))).await?;
+            Box::pin(replay(scope.ops, tx, &redactor.apply(call))).await?;
             true
         }
         _ => false,

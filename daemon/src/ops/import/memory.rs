@@ -1,17 +1,20 @@
 //! Importing a memory, and its earlier revisions.
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::{ids, markdown, time};
+use ctxmgr_core::{details, ids, markdown, time};
 use serde_json::{Value, json};
 
 use super::{Record, invalid, owner, parse};
-use crate::fault::Result;
-use crate::ops::{Scope, save};
+use crate::error::Result;
+use crate::features::knowledge;
+use crate::ops::Scope;
+use crate::policy::Dating;
 use crate::store::turns::{self, Seen};
 use crate::store::{Reach, Tx, memories};
 
-/// Turns `created` and `updated` into milliseconds; each stands in for the other.
-pub(super) fn read_times(record: &mut Record, otherwise: i64) -> Result<()> {
+/// Turns `created` and `updated` into milliseconds; each stands in for the other. Returns how the
+/// record is dated against tombstones.
+fn read_times(record: &mut Record, otherwise: i64) -> Result<Dating> {
     let read = |field: &str| {
         let parse = |value: &Value| value.as_i64().or_else(|| time::parse_rfc3339(value.as_str()?));
         let fault =
@@ -21,7 +24,7 @@ pub(super) fn read_times(record: &mut Record, otherwise: i64) -> Result<()> {
     let (created, updated) = (read("created")?, read("updated")?);
     record.insert("created".into(), created.or(updated).unwrap_or(otherwise).into());
     record.insert("updated".into(), updated.or(created).unwrap_or(otherwise).into());
-    Ok(())
+    Ok(if created.or(updated).is_some() { Dating::Own } else { Dating::Unknown })
 }
 
 pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
@@ -34,7 +37,7 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
     {
         return Err(invalid(format!("`{missing}` is missing")).into());
     }
-    read_times(&mut record, scope.at)?;
+    let (gate, dating) = (scope.services.gate(), read_times(&mut record, scope.at)?);
     let mut memory: Memory = parse(record.clone())?;
     if memory.title.trim().is_empty() {
         require("content", &memory.content)?;
@@ -60,9 +63,10 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
         if !record.contains_key("category") && memory.kind == Kind::Card {
             memory.category = "note".to_owned();
         }
+        let memory = gate.memory(project.as_deref(), memory, dating)?;
         memories::insert(tx, project.as_deref(), &memory)?;
         if let (Kind::Observation, Some(session_id), Some(prompt)) =
-            (memory.kind, &memory.session_id, memory.detail::<String>("prompt"))
+            (memory.kind, &memory.session_id, memory.get(details::PROMPT))
         {
             // So that the session's transcript does not give the turn a second time.
             let (project, at) = (project.as_deref(), memory.created);
@@ -101,23 +105,31 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
     if is_late && memories::revisions(tx, old.seq)?.iter().any(is_its_text) {
         return Ok(Outcome::Unchanged);
     }
-    save::revise(tx, &old, memory)
+    knowledge::revise(&gate, tx, &old, memory, dating)
 }
 
-pub(super) fn revision(tx: &mut Tx, mut record: Record, dry_run: bool) -> Result<Outcome> {
+pub(super) fn revision(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    mut record: Record,
+    dry_run: bool,
+) -> Result<Outcome> {
     record.remove("kind");
-    read_times(&mut record, 0)?;
+    let dating = read_times(&mut record, 0)?;
     let revision: Memory = parse(record)?;
     check_memory_size(&revision)?;
     let current = memories::by_id(tx, &Reach::Everything, &revision.id)?;
+    let project = current.as_ref().and_then(|row| row.project_id.as_deref());
+    let kind = current.as_ref().map_or(revision.kind, |row| row.memory.kind);
+    let revision = scope.services.gate().memory(project, Memory { kind, ..revision }, dating)?;
     // A dry run has not kept the memories of its earlier batches.
     if dry_run && current.is_none() {
         return Ok(Outcome::Created);
     }
     let current =
         current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
-    let revision = Memory { kind: current.memory.kind, ..revision };
+
     let is_new = revision.revision < current.memory.revision
-        && memories::keep_revision(tx, current.seq, &revision)?;
+        && memories::add_revision(tx, current.seq, &revision)?;
     Ok(if is_new { Outcome::Created } else { Outcome::Unchanged })
 }

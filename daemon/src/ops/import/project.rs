@@ -8,8 +8,8 @@ use ctxmgr_core::ids;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::fault::Result;
-use crate::identity;
+use crate::error::Result;
+use crate::features::identity;
 use crate::ops::Scope;
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::{Db, Tx};
@@ -99,7 +99,7 @@ pub(super) fn store(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Re
         found => found,
     };
     let mut profile = profile;
-    scope.app.tombstones.clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
+    scope.services.gate().clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
     let (row, outcome) = match existing {
         None => {
             let id = if id.is_empty() { ids::short() } else { id };

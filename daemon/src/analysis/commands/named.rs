@@ -1,0 +1,91 @@
+//! Reads from a check's output which tests, files and tools it was about.
+
+use std::sync::LazyLock;
+
+use ctxmgr_core::text::truncate;
+
+use super::output::{Output, Pattern};
+use super::ran::{Ecosystem, Named, Purpose};
+use super::tools;
+use crate::analysis::shell;
+
+const MOST_NAMED: usize = 16;
+
+static TEST: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new(
+        r"^---\ FAIL:\ ([^\s/]+) | ^test\ (\S+)\ \.\.\.\ FAILED | ^----\ (\S+)\ stdout\ ----
+        | ^FAIL\ \[.*\]\ .*\ (\S+)$ | ^(?:FAILED|ERROR)\ \S+::([^\s\[]+) | ^FAILED\ (test\w+)
+        | ^(?:FAIL|ERROR):\ (test\w+)\ \( | ^●\ (.+\ ›\ .+) | ^FAIL\ .*?\ >\ (.+) | ^\(fail\)\ (.+)
+        | ^(\w+\ >\ .+)\ FAILED$ | ^Failed\ ([\w.]+)\ \[ | ^rspec\ \S+\ \#\ (.+)
+        | ^\d+\)\ (test\ .+|\S+::\w+) | ^\d+\ -\ (\S+)\ \(Failed\) | ^\[ERROR\]\ +(\w+\.\w+):\d",
+    )
+});
+
+static TEST_PLACE: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new(
+        r"^FAIL\s+([\w.@/-]*[./][\w.@/-]+|[\w-]+)(?:\s|$) | ^(?:FAILED|ERROR)\ (\S+?\.py)\b
+        | ^rspec\ ([^\s:]+):\d | ^(test/\S+_test\.exs):\d+$",
+    )
+});
+
+static SOURCE_PLACE: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new(
+        r"^([\w.@/\\-]+\.\w+)(?::\d+:\d+:\ |:\d+:\ error|\(\d+,\d+\):\ error|:\d+:\d+\ -\ error)
+        | ^-->\ ([^\s:]+):\d",
+    )
+});
+
+static UNBUILT: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new(
+        r"\[build\ failed\] | ^error:\ could\ not\ compile | COMPILATION\ ERROR | Compilation\ (failed|error) | CompileError",
+    )
+});
+
+/// What a runner prints before the command that it runs.
+static ECHO: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"^[$>+]\ (.+)"));
+
+pub fn failing(output: &Output, purpose: Purpose) -> Named {
+    let all = |pattern: &Pattern| {
+        let mut found: Vec<String> = output.lines().filter_map(|it| pattern.part(it)).collect();
+        found.sort();
+        found.dedup();
+        if found.len() > MOST_NAMED {
+            found.clear();
+        }
+        found.iter().map(|name| truncate(name, 200)).collect::<Vec<_>>()
+    };
+    let tests = if purpose >= Purpose::Test { all(&TEST) } else { Vec::new() };
+    let is_unbuilt = purpose >= Purpose::Test && tests.is_empty() && output.has(&UNBUILT);
+    let places =
+        all(if purpose >= Purpose::Test && !is_unbuilt { &TEST_PLACE } else { &SOURCE_PLACE });
+    Named { places, tests, is_unbuilt }
+}
+
+/// The known tools that a runner says it ran, with what each is for.
+pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
+    let echoed = output.lines().filter_map(|line| ECHO.part(line)).take(MOST_NAMED);
+    // Make prints its commands bare, so only the first line is taken for one.
+    let lines = echoed.chain(output.lines().next().map(Into::into));
+    let commands = lines.flat_map(|line| shell::split(&line));
+    let found = commands.filter_map(|command| tools::tool(&command.words, ""));
+    let mut tools: Vec<_> = found
+        .map(|it| (it.check.tool, it.check.purpose, it.check.ecosystem))
+        .take(MOST_NAMED)
+        .collect();
+    tools.dedup();
+    tools
+}
+
+/// The one ecosystem that the files belong to.
+pub fn ecosystem_of(places: &[String]) -> Option<Ecosystem> {
+    let of = |place: &String| match place.rsplit_once('.')?.1 {
+        "go" => Some(Ecosystem::Go),
+        "rs" => Some(Ecosystem::Rust),
+        "py" => Some(Ecosystem::Python),
+        "rb" => Some(Ecosystem::Ruby),
+        "js" | "jsx" | "ts" | "tsx" | "mjs" | "vue" => Some(Ecosystem::Js),
+        _ => None,
+    };
+    let first = of(places.first()?);
+    first.filter(|_| places.iter().all(|place| of(place) == first))
+}

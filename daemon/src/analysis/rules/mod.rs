@@ -1,0 +1,5 @@
+//! Finds the standing rules that a person states in a prompt.
+
+pub mod gist;
+pub mod prose;
+pub mod stated;

@@ -1,0 +1,73 @@
+//! Writes the files that the shim serves while the daemon is down.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ctxmgr_core::api::Given;
+use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
+use ctxmgr_core::platform::path_key;
+use ctxmgr_core::{Error, Home, text};
+
+use super::injection::Injection;
+use super::receipt;
+use crate::error::Result;
+use crate::search::SearchEngine;
+use crate::store::projects::{self, ProjectRow};
+use crate::store::{Changes, Db, memories};
+
+/// Rewrites the files of the projects that a commit has changed.
+pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> Result<()> {
+    crate::features::instructions::refresh(&engine.services, db, changes)?;
+    let previous = context_cache::read_index(&engine.services.home);
+    let checkouts = projects::checkouts(db)?;
+    let mut index = Vec::new();
+    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db)? {
+        let outdated = changes.all_projects || changes.projects.contains(&id);
+        let (items, given) = match previous.iter().find(|cached| cached.id == id && !outdated) {
+            Some(cached) => (cached.items.clone(), cached.given.clone()),
+            None => write_project(engine, db, &id).await?,
+        };
+        let repositories = (checkouts.iter().filter(|checkout| checkout.project_id == id))
+            .filter_map(|checkout| Some((checkout.common_dir.clone()?, checkout.mark.clone())))
+            .collect();
+        let roots = roots.iter().map(|root| path_key(Path::new(root))).collect();
+        index.push(CachedProject { id, name, roots, repositories, items, given });
+    }
+    for gone in previous.iter().filter(|old| index.iter().all(|project| project.id != old.id)) {
+        let folder = context_cache::folder(&engine.services.home, &gone.id);
+        if let (Err(error), true) = (std::fs::remove_dir_all(&folder), folder.exists()) {
+            return Err(Error::io("remove", &folder, &error).into());
+        }
+    }
+    write_if_changed(
+        &context_cache::index_path(&engine.services.home),
+        &serde_json::to_string(&index)?,
+    )
+}
+
+/// Returns the keys and descriptions of the items in the cached context.
+async fn write_project(
+    engine: &SearchEngine,
+    db: &mut Db,
+    id: &str,
+) -> Result<(Vec<String>, Vec<Given>)> {
+    let project = projects::by_id(db, Some(id))?;
+    let context =
+        Injection::choose(engine, db, project.as_ref(), None, None, &HashSet::new()).await?;
+    let is_enabled = project.is_some_and(|project| project.profile.context_enabled);
+    let index: String = (memories::indexed_cards(db, id)?.iter())
+        .filter(|_| is_enabled)
+        .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
+        .collect();
+    let folder = context_cache::folder(&engine.services.home, id);
+    write_if_changed(&folder.join(CONTEXT_FILE), &context.text())?;
+    write_if_changed(&folder.join(INDEX_FILE), &index)?;
+    Ok((context.keys(), receipt::given(&context.items)))
+}
+
+fn write_if_changed(path: &Path, content: &str) -> Result<()> {
+    if !std::fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
+        Home::write_file(path, content)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! Chooses the memories that a session is told: the standing ones, and those that fit a prompt.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ctxmgr_core::api::{Budget, Kind, Memory};
+use ctxmgr_core::limits::INJECTED_CHARS;
+use ctxmgr_core::settings::{MAX_CARDS, Setting, Settings, TIER1_TOKENS, TIER2_TOKENS};
+use ctxmgr_core::text::estimate_tokens;
+
+use super::compose::{self, Frame, Item};
+use super::prompt::{self, Asked};
+use crate::error::Result;
+use crate::features::staleness::{self, Patience};
+use crate::search::SearchEngine;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::projects::ProjectRow;
+use crate::store::{Db, Reach};
+
+const TOP_TOOL_HINTS: usize = 5;
+
+/// What a session could be told at one moment.
+pub struct Injection {
+    frame: Frame,
+    pub items: Vec<Item>,
+    /// Tier 1 items that found no room.
+    left_out: usize,
+}
+
+impl Injection {
+    /// Tier 1 is always chosen as for a new session and then reduced by what was `given`, so
+    /// that the items left out do not trickle in with every later prompt.
+    pub async fn choose(
+        engine: &SearchEngine,
+        db: &mut Db,
+        project: Option<&ProjectRow>,
+        folder: Option<&Path>,
+        asked: Option<Asked<'_>>,
+        given: &HashSet<String>,
+    ) -> Result<Self> {
+        let frame = Frame::new(project.map(|project| project.name.as_str()));
+        if project.is_some_and(|project| !project.profile.context_enabled) {
+            return Ok(Self { frame, items: Vec::new(), left_out: 0 });
+        }
+        let settings = engine.services.settings();
+        let most_cards = settings.number(&MAX_CARDS);
+        let room = frame.room(settings.number(&TIER1_TOKENS));
+        let (candidates, total) = standing(db, project, folder, room).await?;
+        let mut items = compose::fit(candidates, room, most_cards);
+        let left_out = total - items.len();
+        items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
+
+        if let Some(asked) = asked {
+            let reach = Reach::Project(project.map(|project| project.id.clone()));
+            let room = frame.room(settings.number(&TIER2_TOKENS));
+            let mut matches =
+                prompt::close_matches(engine, db, &reach, folder, asked, room).await?;
+            matches
+                .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
+            let cards = items.iter().filter(|item| item.is_card).count();
+            items.extend(compose::fit(matches, room, most_cards - cards));
+        }
+        Ok(Self { frame, items, left_out })
+    }
+
+    /// Puts items before and after the chosen ones, then drops from the end what the host's
+    /// limit has no room for.
+    pub fn surround(&mut self, before: Vec<Item>, after: Vec<Item>) {
+        self.items.splice(0..0, before);
+        self.items.extend(after);
+        // One host counts bytes.
+        while self.text().len() > INJECTED_CHARS {
+            self.left_out += usize::from(self.items.pop().is_some_and(|item| item.tier == 1));
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let has_tier_1 = self.items.iter().any(|item| item.tier == 1);
+        self.frame.render(&self.items, if has_tier_1 { self.left_out } else { 0 })
+    }
+
+    /// What the chosen items take of each limit in the settings, under its key.
+    pub fn budgets(&self, settings: &Settings) -> Vec<Budget> {
+        let tokens = |tier| {
+            let items = self.items.iter().filter(|item| item.tier == tier).cloned();
+            estimate_tokens(&self.frame.render(&items.collect::<Vec<_>>(), 0))
+        };
+        let cards = self.items.iter().filter(|item| item.is_card).count();
+        let budget = |(setting, used): (Setting, usize)| Budget {
+            name: setting.key.to_owned(),
+            limit: settings.number(&setting),
+            used,
+        };
+        [(TIER1_TOKENS, tokens(1)), (TIER2_TOKENS, tokens(2)), (MAX_CARDS, cards)]
+            .map(budget)
+            .into()
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.items.iter().map(|item| item.key.clone()).collect()
+    }
+}
+
+/// Tier 1's candidates in order of importance, and how many there are in all.
+async fn standing(
+    db: &mut Db,
+    project: Option<&ProjectRow>,
+    folder: Option<&Path>,
+    room: usize,
+) -> Result<(Vec<Item>, usize)> {
+    let profile = project.map(|project| project.profile.clone()).unwrap_or_default();
+    let mut statements =
+        vec![("custom-instruction", "Custom instruction", profile.custom_instruction)];
+    if profile.include_project_context {
+        statements.extend([
+            ("goals", "Goals", profile.goals),
+            ("conventions", "Conventions", profile.conventions),
+            ("key-files", "Key files", profile.key_files.join(", ")),
+        ]);
+    }
+    let mut items: Vec<Item> = statements
+        .into_iter()
+        .filter(|(_, _, content)| !content.trim().is_empty())
+        .map(|(id, label, content)| Item::statement(id, label, &content, room))
+        .collect();
+
+    let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str()))?;
+    let total = items.len() + total as usize;
+    let mut hints = 0;
+    for (MemoryRow { memory, .. }, assessment) in
+        staleness::soundest_first(db, folder, Patience::Hook, rows).await?
+    {
+        let reason = match &memory {
+            Memory { selected: true, .. } => "selected",
+            Memory { pinned: true, .. } => "pinned",
+            Memory { kind: Kind::Convention, .. } => "confirmed convention",
+            _ if hints == TOP_TOOL_HINTS => continue,
+            _ => {
+                hints += 1;
+                "tool hint"
+            }
+        };
+        let item =
+            Item::memory(&memory, &memory.content, 1, reason.to_owned()).noted(assessment.note());
+        items.push(if item.is_card && !profile.include_full_content {
+            item.briefly()
+        } else {
+            item
+        });
+    }
+    Ok((items, total))
+}

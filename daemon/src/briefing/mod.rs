@@ -1,0 +1,221 @@
+//! What a hook is told. Each part gathers its items, and `compose` fits them into a budget.
+
+mod agents;
+pub mod cache;
+mod compose;
+mod excerpt;
+mod handover;
+mod injection;
+pub mod leases;
+mod notice;
+pub mod preview;
+mod prompt;
+mod receipt;
+mod relevance;
+mod tool_call;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ctxmgr_core::api::Captured;
+use ctxmgr_core::client::hook_wait;
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts;
+
+use crate::error::Result;
+use crate::features::agents::courier::Courier;
+use crate::features::tasks;
+use crate::features::team::{self, Team};
+use crate::search::SearchEngine;
+use crate::services::Services;
+use crate::store::sessions::SessionRow;
+use crate::store::{Db, alerts, deliveries, events, projects};
+use compose::Item;
+pub use handover::STATE_ID;
+use injection::Injection;
+use leases::Leases;
+use prompt::Asked;
+
+/// The id under which alerts are delivered.
+pub const ALERT_ID: &str = "alert";
+
+/// Answers hooks, from the features that have something to tell a session.
+pub struct Briefing {
+    pub services: Arc<Services>,
+    pub search: Arc<SearchEngine>,
+    pub team: Arc<Team>,
+    pub courier: Arc<Courier>,
+    pub leases: Leases,
+}
+
+impl Briefing {
+    /// All that the hook of an ingested event is to print. `is_kept` is false in a project that is
+    /// excluded from capture, whose sessions are still given context.
+    pub async fn answer(
+        &self,
+        session: &SessionRow,
+        event: &Event,
+        is_kept: bool,
+    ) -> Result<Captured> {
+        let mut captured = recall(self, session, event).await?;
+        tool_call::add_to(&mut captured, self, session, event).await?;
+        if is_kept {
+            agents::add_to(&mut captured, self, session, event).await?;
+        }
+        notice::add_to(&mut captured, self, session, event).await?;
+        // The shim may queue the receipt, and nothing of this event is to reach disk.
+        if let (false, Some(receipt)) = (is_kept, &mut captured.receipt) {
+            receipt.drop_quotes();
+        }
+        Ok(captured)
+    }
+}
+
+/// A start or a prompt of the session itself; a subagent has a context of its own.
+pub fn is_opening(event: &Event) -> bool {
+    event.subagent.is_none()
+        && matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. })
+}
+
+/// What is due at a start, at a prompt or after a compaction, and any alerts.
+async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Result<Captured> {
+    if !hosts::hears(event) {
+        return Ok(Captured::default());
+    }
+    let after_tool = matches!(event.body, Body::ToolEnd(_));
+    let prompt = match &event.body {
+        Body::Prompt { text } => Some(text.clone()),
+        Body::ToolEnd(_) => unheard_prompt(briefing, session, event).await?,
+        _ => None,
+    };
+    // Some hosts fire no start event after compacting, and may be in the middle of a turn.
+    let briefs = is_opening(event)
+        || (after_tool && (session.owed_state || prompt.is_some()) && event.subagent.is_none());
+    let warns = session.owed_alerts && (briefs || after_tool);
+    if !briefs && !warns {
+        return Ok(Captured::default());
+    }
+    let _turn = match session.project_id.as_ref().filter(|_| briefs) {
+        Some(project) => {
+            let entered = team::enter(&briefing.team, project, Some(Path::new(&event.cwd))).await;
+            entered.inspect_err(|fault| briefing.services.report(fault)).unwrap_or_default()
+        }
+        None => None,
+    };
+    let mut db = briefing.services.store.read().await?;
+    let mut notices = Vec::new();
+    if warns {
+        let untold = alerts::untold(&mut db, session.seq)?.into_iter();
+        notices.extend(untold.map(|(seq, message)| {
+            Item::notice(ALERT_ID, seq, "alert", &format!("Alert: {message}"))
+        }));
+    }
+    let mut captured = Captured::default();
+    let text = if briefs {
+        let mut injection = brief(briefing, &mut db, session, event, prompt, notices).await?;
+        briefing.leases.claim(session.seq, &mut injection.items);
+        captured.items = injection.keys();
+        captured.receipt = receipt::of(event, &injection.items, &injection.text());
+        injection.text()
+    } else {
+        briefing.leases.claim(session.seq, &mut notices);
+        captured.items = notices.iter().map(|item| item.key.clone()).collect();
+        captured.receipt = receipt::of(event, &notices, &compose::one_line(&notices));
+        compose::one_line(&notices)
+    };
+    captured.context = Some(text).filter(|text| !text.is_empty());
+    // With nothing to give, the confirmation still ends the looking for it.
+    if briefs
+        && session.owed_state
+        && captured.items.is_empty()
+        && !briefing.leases.holds(session.seq)
+    {
+        captured.items.push(format!("{STATE_ID}@{}", session.compacted_at.unwrap_or_default()));
+    }
+    if matches!(&event.body, Body::SessionStart { source } if source != "compact") {
+        let problem = briefing
+            .services
+            .queue
+            .failure()
+            .or_else(|| ctxmgr_core::recovery::loss(&briefing.services.home));
+        let problem = problem.or_else(|| briefing.services.settings().problems.first().cloned());
+        captured.warning = problem.map(|problem| format!("ContextManager: {problem}"));
+    }
+    Ok(captured)
+}
+
+/// Where a prompt's hook cannot speak, the turn's first tool result answers for it.
+async fn unheard_prompt(
+    briefing: &Briefing,
+    session: &SessionRow,
+    event: &Event,
+) -> Result<Option<String>> {
+    if (hosts::habits(&event.origin).hears)(&Body::Prompt { text: String::new() }) {
+        return Ok(None);
+    }
+    let steps = events::latest_steps(&mut *briefing.services.store.read().await?, session.seq)?;
+    // Parallel calls are stored together, so only those before this one count.
+    for step in steps.into_iter().skip_while(|step| step.id != event.id).skip(1) {
+        match step.body {
+            Body::Prompt { text } => return Ok(Some(text)),
+            _ if hosts::hears(&step) => break,
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+async fn brief(
+    briefing: &Briefing,
+    db: &mut Db,
+    session: &SessionRow,
+    event: &Event,
+    prompt: Option<String>,
+    mut first: Vec<Item>,
+) -> Result<Injection> {
+    let project = projects::by_id(db, session.project_id.as_deref())?;
+    let given = deliveries::given(db, session.seq)?;
+    let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
+    let words = crate::analysis::boilerplate::users_words(
+        &event.origin,
+        prompt.as_deref().unwrap_or_default(),
+    );
+    // Past this, words alone must do, or the hook would give nothing at all.
+    let patience = hook_wait() * 2 / 3;
+    let asked = (request.as_ref()).map(|request| Asked {
+        text: &words,
+        request,
+        session: Some(session),
+        patience,
+    });
+    let folder = Some(Path::new(&event.cwd));
+    let mut injection =
+        Injection::choose(&briefing.search, db, project.as_ref(), folder, asked, &given).await?;
+    let mut last = Vec::new();
+    if project.as_ref().is_none_or(|project| project.profile.context_enabled) {
+        if let Some(project) = &project {
+            let is_start = matches!(event.body, Body::SessionStart { .. });
+            let notice =
+                team::notice(&briefing.team, db, project, Path::new(&event.cwd), is_start).await?;
+            last.extend(
+                notice.map(|(cards, text)| Item::notice("team", cards as i64, "team cards", &text)),
+            );
+            if let Some(request) = &request {
+                let is_first = crate::store::story::talk(db, session.seq, 2)?.len() < 2;
+                first.extend(handover::recap_for(db, &project.id, request, is_first, event.at)?);
+            }
+            if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
+            {
+                last.extend(handover::earlier_work(db, &project.id, Some(&session.id))?);
+            }
+        }
+        if session.owed_state {
+            first.extend(handover::own_state(db, session)?);
+            // Ahead of the rest, which a later prompt can still bring if there is no room now.
+            first.extend(handover::knowledge_index(db, session, &injection.items)?);
+        }
+    }
+    last.retain(|item| !given.contains(&item.key));
+    injection.surround(first, last);
+    Ok(injection)
+}

@@ -1,0 +1,178 @@
+//! Decides which of the best matches are close enough to be told unasked.
+
+use ctxmgr_core::api::Kind;
+
+use super::excerpt::{Quote, question};
+use crate::analysis::language::{Request, is_chore_stem, subject};
+use crate::search::Match;
+use crate::search::query::Query;
+
+const MOST_ITEMS: usize = 2;
+const JUDGED_BYTES: usize = 1_000;
+/// Once the gate is open, how far below its bar and the best score a further note may be.
+const COMPANION_SLACK: f64 = 0.27;
+const COMPANION_EVIDENCE: f64 = 0.33;
+const COMPANION_SCORE: f64 = 0.45;
+/// The share of a prompt's words that the sentences of a reply must have themselves.
+const REPLY_COVERAGE: f64 = 0.3;
+/// Past this many later replies, the bar for a reply rises no further.
+pub const MOST_LATER_REPLIES: usize = 450;
+/// Excerpts that have this share of their words in common say the same.
+const NEAR_COPY: f64 = 0.7;
+/// In a title, they say that a card is a rule, but not about what.
+const KINDS_OF_RULE: &str = "checklist command convention etiquette guideline hygiene naming policy process rule style workflow";
+
+/// What a prompt could make use of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Need {
+    /// A chore, for which only the user's rules about it count.
+    Rules,
+    /// A follow-up, whose background is in the session already.
+    CloseNotes,
+    /// A detailed request, or one within a task. A reply about other work would be taken for its own.
+    Notes,
+    Anything,
+}
+
+impl Need {
+    /// A snapshot is one session's state, and reaches others only as a labelled offer.
+    pub fn kinds(self) -> Vec<Kind> {
+        let is_wanted = |kind: &Kind| match self {
+            Self::Rules => kind.traits().is_guidance,
+            Self::CloseNotes | Self::Notes => kind.is_curated(),
+            Self::Anything => *kind != Kind::Snapshot,
+        };
+        Kind::ALL.iter().copied().filter(is_wanted).collect()
+    }
+}
+
+/// The evidence that opens the gate. The more memories there are, the closer the closest one comes
+/// by chance. These numbers belong to this model.
+fn bar(memories: usize) -> f64 {
+    (0.31 + 0.057 * (memories.max(1) as f64).ln()).clamp(0.40, 0.66)
+}
+
+/// The same for a captured reply, which nobody chose to keep or keeps up to date. The more work has
+/// been done since, the likelier it is to be outdated, or close by chance.
+fn reply_bar(later_replies: usize) -> f64 {
+    0.64 + 0.1 * (later_replies.clamp(50, MOST_LATER_REPLIES) as f64 / 50.0).ln()
+}
+
+fn evidence(cosine: f64, coverage: f64) -> f64 {
+    cosine + 0.5 * coverage
+}
+
+pub struct Judged {
+    pub found: Match,
+    pub quote: Quote,
+    pub reason: String,
+    cosine: Option<f64>,
+    coverage: f64,
+    is_close_in_words: bool,
+}
+
+impl Judged {
+    pub fn new(found: Match, quote: Quote, query: &Query, prompt: &str) -> Self {
+        let memory = &found.row.memory;
+        // A reply is judged by what would be told of it.
+        let overlap = if memory.kind.is_curated() {
+            let labels = [&memory.tags[..], &memory.files].concat().join(" ");
+            query
+                .overlap(&memory.title, &format!("{} {labels}", found.excerpt(query, JUDGED_BYTES)))
+        } else {
+            // An earlier request in the same words does not show that its reply fits this one.
+            let is_answer = question(memory).is_none_or(|asked| asked.is_question);
+            query.overlap(if is_answer { &quote.title } else { "" }, &quote.text)
+        };
+        let mut words: Vec<&str> =
+            overlap.shared.iter().take(6).map(|term| &prompt[term.span.clone()]).collect();
+        words.dedup();
+        let cosine = found.closeness.as_ref().map(|closeness| closeness.cosine);
+        let by_words = (!words.is_empty()).then(|| format!("matches {}", words.join(", ")));
+        let reasons: Vec<String> =
+            by_words.into_iter().chain(cosine.map(|c| format!("similarity {c:.2}"))).collect();
+        Self {
+            cosine,
+            coverage: overlap.coverage,
+            is_close_in_words: overlap.is_close,
+            reason: reasons.join("; "),
+            quote,
+            found,
+        }
+    }
+
+    /// A card counts only if the chore is what its title is about, and it is close as any note must be.
+    fn is_rule_about(&self, chore: &Request, bar: f64) -> bool {
+        let memory = &self.found.row.memory;
+        let is_asked = |stem: &String| is_chore_stem(stem) && chore.subject.contains(stem);
+        let (mut title, general) = (subject(&memory.title), subject(KINDS_OF_RULE));
+        title.retain(|stem| !general.contains(stem));
+        match memory.kind {
+            Kind::Card => {
+                title.iter().any(is_asked)
+                    && self.cosine.is_none_or(|cosine| evidence(cosine, self.coverage) > bar)
+                    && title.iter().filter(|stem| is_chore_stem(stem)).count() * 2 > title.len()
+            }
+            _ => title.iter().chain(&subject(&self.quote.text)).any(is_asked),
+        }
+    }
+}
+
+/// The notes that pass. `searched` counts notes alone, so that thousands of captured turns do not
+/// raise the bar for ten cards.
+pub fn close_notes(
+    mut notes: Vec<Judged>,
+    need: Need,
+    request: &Request,
+    searched: usize,
+) -> Vec<Judged> {
+    match need {
+        Need::Rules => notes.retain(|note| note.is_rule_about(request, bar(searched))),
+        _ => keep_close_notes(&mut notes, bar(searched)),
+    }
+    notes.retain(|note| {
+        need != Need::CloseNotes
+            || note.is_close_in_words
+            || note.found.row.memory.kind == Kind::Fix
+    });
+    notes
+}
+
+pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
+    reply.cosine.map_or(reply.is_close_in_words, |cosine| {
+        reply.coverage >= REPLY_COVERAGE
+            && evidence(cosine, reply.coverage) > reply_bar(later_replies)
+    })
+}
+
+/// The first few, of which no two say the same.
+pub fn few(close: Vec<Judged>) -> Vec<Judged> {
+    let mut kept: Vec<Judged> = Vec::new();
+    for each in close {
+        if kept.len() < MOST_ITEMS && !kept.iter().any(|other| is_near_copy(other, &each)) {
+            kept.push(each);
+        }
+    }
+    kept
+}
+
+fn keep_close_notes(notes: &mut Vec<Judged>, bar: f64) {
+    let embedded = || notes.iter().filter(|note| note.cosine.is_some());
+    let cosine = embedded().filter_map(|note| note.cosine).fold(0.0, f64::max);
+    let is_open = evidence(cosine, embedded().map(|note| note.coverage).fold(0.0, f64::max)) > bar;
+    let best = notes.first().map_or(0.0, |note| note.found.score);
+    notes.retain(|note| match note.cosine {
+        None => note.is_close_in_words,
+        Some(cosine) => {
+            is_open
+                && evidence(cosine, note.coverage) > COMPANION_EVIDENCE.max(bar - COMPANION_SLACK)
+                && note.found.score > COMPANION_SCORE * best
+        }
+    });
+}
+
+fn is_near_copy(one: &Judged, other: &Judged) -> bool {
+    let [one, other] = [one, other].map(|each| subject(&each.quote.text));
+    let shared = other.iter().filter(|stem| one.contains(stem)).count();
+    shared > 0 && shared as f64 >= NEAR_COPY * other.len() as f64
+}

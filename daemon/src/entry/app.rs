@@ -1,0 +1,101 @@
+//! All of the daemon's state, and the passing of each commit's changes to those who depend on them.
+
+use std::sync::{Arc, Mutex};
+
+use ctxmgr_core::Home;
+use ctxmgr_core::settings::Settings;
+use futures_util::future::BoxFuture;
+
+use crate::briefing::{Briefing, cache};
+use crate::error::Result;
+use crate::features::agents::courier::Courier;
+use crate::features::learning::Learner;
+use crate::features::sign_in::SignIns;
+use crate::features::team::Team;
+use crate::ops::Operations;
+use crate::search::SearchEngine;
+use crate::services::Services;
+use crate::store::{Changes, Db, Subscriber};
+use crate::system::lock;
+
+/// The running daemon.
+pub struct App {
+    pub services: Arc<Services>,
+    pub briefing: Briefing,
+    pub ops: Operations,
+    /// The watch on the home saw something happen to the socket's file.
+    pub socket_touched: tokio::sync::Notify,
+    /// The settings under which the cached contexts were written.
+    cached_under: Mutex<Option<Arc<Settings>>>,
+}
+
+impl App {
+    /// Opens a home, and gives each feature its state. No task is started.
+    pub fn open(home: Home) -> Result<Arc<Self>> {
+        let services = Arc::new(Services::open(home)?);
+        let search = Arc::new(SearchEngine::new(services.clone()));
+        let team = Arc::new(Team::new(services.clone()));
+        let courier = Arc::new(Courier::new(services.clone()));
+        let app = Arc::new(Self {
+            briefing: Briefing {
+                services: services.clone(),
+                search: search.clone(),
+                team: team.clone(),
+                courier: courier.clone(),
+                leases: Default::default(),
+            },
+            ops: Operations {
+                services: services.clone(),
+                search,
+                team,
+                courier,
+                learner: Arc::new(Learner::new(services.clone())),
+                sign_ins: Arc::new(SignIns::load(&services.home)),
+            },
+            services,
+            socket_touched: Default::default(),
+            cached_under: Mutex::default(),
+        });
+        app.services.store.subscribe(Arc::<Self>::downgrade(&app));
+        Ok(app)
+    }
+
+    /// Whether the settings have changed since the cached contexts were written.
+    pub fn caches_are_outdated(&self) -> bool {
+        let settings = self.services.settings();
+        lock(&self.cached_under).as_ref().is_none_or(|cached| !Arc::ptr_eq(cached, &settings))
+    }
+
+    async fn publish(&self, db: &mut Db, mut changes: Changes) {
+        let Operations { services, search, team, courier, learner, .. } = &self.ops;
+        if !changes.memories.is_empty() {
+            search.memories_changed(&changes.memories);
+            team.wake();
+        }
+        changes.compacted.iter().for_each(|session| self.briefing.leases.release(*session));
+        if changes.mail {
+            courier.stir();
+        }
+        if changes.transcripts {
+            services.queue.transcripts_are_due();
+        }
+        if changes.learning {
+            learner.wake();
+        }
+        if self.caches_are_outdated() {
+            *lock(&self.cached_under) = Some(services.settings());
+            changes.all_projects = true;
+        }
+        if (changes.all_projects || !changes.projects.is_empty())
+            && let Err(fault) = cache::refresh(search, db, &changes).await
+        {
+            services.report(&fault);
+        }
+    }
+}
+
+impl Subscriber for App {
+    fn committed<'a>(&'a self, db: &'a mut Db, changes: Changes) -> BoxFuture<'a, ()> {
+        Box::pin(self.publish(db, changes))
+    }
+}

@@ -1,0 +1,88 @@
+//! The cookie of a browser that has signed in.
+
+use askama::Template;
+use axum::http::header::*;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use ctxmgr_core::ids;
+use subtle::ConstantTimeEq;
+
+use super::visit::{Outcome, Visit};
+use crate::entry::app::App;
+use crate::features::sign_in::COOKIE_LIFE;
+
+#[derive(Clone)]
+pub struct Browser {
+    /// Every form carries it, and only a page of ours can know it.
+    pub form_token: String,
+}
+
+impl Browser {
+    pub fn of(app: &App, headers: &HeaderMap) -> Option<Self> {
+        let prefix = format!("{}=", cookie_name(app));
+        let lines = headers.get_all(COOKIE).into_iter().map(|line| line.as_bytes());
+        // Other programs on this host leave cookies too, in any encoding.
+        let pairs = lines.flat_map(|line| line.split(|byte| *byte == b';'));
+        let mut values =
+            pairs.filter_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(&prefix));
+        let cookie = values.find(|cookie| app.ops.sign_ins.admits(cookie))?;
+        Some(Self { form_token: ids::digest(format!("form {cookie}")) })
+    }
+
+    pub fn wrote(&self, form_token: &str) -> bool {
+        form_token.as_bytes().ct_eq(self.form_token.as_bytes()).into()
+    }
+}
+
+/// Cookies ignore ports, and a demo may run beside the real daemon.
+fn cookie_name(app: &App) -> String {
+    format!(
+        "ctxmgr-{}",
+        app.ops.sign_ins.url.get().and_then(|url| url.rsplit(':').next()).unwrap_or_default()
+    )
+}
+
+fn cookie(app: &App, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
+    let name = cookie_name(app);
+    [(SET_COOKIE, format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict"))]
+}
+
+#[derive(Template)]
+#[template(path = "dashboard/signed_out.html")]
+struct SignedOut {
+    heading: &'static str,
+}
+
+/// Stands alone, since the style sheet is behind the sign-in too.
+fn closed(heading: &'static str) -> Response {
+    let policy =
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'";
+    let page = Html(SignedOut { heading }.to_string());
+    (StatusCode::UNAUTHORIZED, [(CONTENT_SECURITY_POLICY, policy)], page).into_response()
+}
+
+/// The refusal for a request that wants a page.
+pub fn signed_out(headers: &HeaderMap) -> Option<Response> {
+    let accept = headers.get(ACCEPT)?.to_str().ok()?;
+    accept.contains("text/html").then(|| closed("You are not signed in"))
+}
+
+pub async fn sign_in(headers: HeaderMap, visit: Visit) -> Response {
+    let Some(value) = visit.app.ops.sign_ins.redeem(visit.text("code")) else {
+        return match Browser::of(&visit.app, &headers) {
+            Some(_) => Redirect::to("/").into_response(),
+            None => closed("This link has been used or is too old"),
+        };
+    };
+    let cookie = cookie(&visit.app, &value, COOKIE_LIFE / 1000);
+    // A redirect would still count as the other site's, and so go without the cookie.
+    if headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
+        return (cookie, [(REFRESH, "0; url=/")], Html("Signed in.")).into_response();
+    }
+    (cookie, Redirect::to("/")).into_response()
+}
+
+pub async fn sign_out(visit: Visit) -> Outcome {
+    visit.app.ops.sign_ins.sign_all_out().map_err(|error| visit.fail(error))?;
+    Ok((cookie(&visit.app, "", 0), visit.done_at("/", "")).into_response())
+}

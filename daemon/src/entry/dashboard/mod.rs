@@ -1,0 +1,101 @@
+//! The web dashboard. Each page is rendered here from the operations that the CLI uses; the
+//! script in `assets/` only keeps it current and sends its forms.
+
+mod agents;
+mod browser;
+mod chart;
+mod context;
+mod knowledge;
+mod markdown;
+mod memory;
+mod overview;
+mod review;
+mod sessions;
+mod settings;
+mod show;
+mod visit;
+
+use std::sync::Arc;
+
+use axum::http::HeaderValue;
+use axum::http::header::*;
+use axum::middleware::map_response;
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router};
+use ctxmgr_core::api::AwaitChange;
+
+use super::app::App;
+pub use browser::{Browser, signed_out};
+use visit::{Outcome, Visit};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub fn router(app: &Arc<App>) -> Router {
+    Router::new()
+        .route("/", get(overview::page))
+        .route("/knowledge", get(knowledge::page).post(knowledge::act))
+        .route("/knowledge/new", get(memory::blank).post(memory::create))
+        .route("/knowledge/memory", get(memory::page).post(memory::change))
+        .route("/knowledge/edit", get(memory::editor))
+        .route("/knowledge/preview", post(preview))
+        .route("/review", get(review::page).post(review::act))
+        .route("/review/candidate", get(review::candidate))
+        .route("/sessions", get(sessions::page).post(sessions::act))
+        .route("/sessions/session", get(sessions::session))
+        .route("/agents", get(agents::page).post(agents::send))
+        .route("/context", get(context::page).post(context::save))
+        .route("/context/preview", post(context::preview))
+        .route("/settings", get(settings::page).post(settings::save))
+        .route("/sign-in", get(browser::sign_in))
+        .route("/sign-out", post(browser::sign_out))
+        .route("/live", get(live))
+        .route("/assets/app.css", asset("text/css", include_str!("../../../assets/app.css")))
+        .route("/assets/app.js", asset("text/javascript", include_str!("../../../assets/app.js")))
+        .route(
+            "/assets/forms.js",
+            asset("text/javascript", include_str!("../../../assets/forms.js")),
+        )
+        .route("/assets/keys.js", asset("text/javascript", include_str!("../../../assets/keys.js")))
+        .route("/assets/live.js", asset("text/javascript", include_str!("../../../assets/live.js")))
+        .route(
+            "/assets/notice.js",
+            asset("text/javascript", include_str!("../../../assets/notice.js")),
+        )
+        .route(
+            "/assets/theme.js",
+            asset("text/javascript", include_str!("../../../assets/theme.js")),
+        )
+        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../../../assets/icon.svg")))
+        .layer(map_response(harden))
+        .with_state(app.clone())
+}
+
+fn asset(kind: &str, text: &'static str) -> MethodRouter<Arc<App>> {
+    get(([(CONTENT_TYPE, format!("{kind}; charset=utf-8"))], text))
+}
+
+async fn harden(mut response: Response) -> Response {
+    for (name, value) in [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (CACHE_CONTROL, "no-store"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        // With `no-referrer` a form's Origin would be `null`.
+        (REFERRER_POLICY, "same-origin"),
+        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+        (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn preview(visit: Visit) -> Html<String> {
+    Html(markdown::html(visit.text("content")))
+}
+
+async fn live(visit: Visit) -> Outcome {
+    let version = visit.run(&AwaitChange { version: visit.parsed("version") }).await?;
+    Ok(Json(version).into_response())
+}

@@ -1,0 +1,91 @@
+//! `config.toml`, one form for each setting.
+
+use askama::Template;
+use ctxmgr_core::Error;
+use ctxmgr_core::api::{GetLearning, Learning};
+use ctxmgr_core::settings::{self, Setting, Shape};
+use serde_json::Value;
+
+use super::show::*;
+use super::visit::{self, Outcome, Shell, Visit};
+
+#[derive(Template)]
+#[template(path = "dashboard/settings.html")]
+struct Page<'a> {
+    shell: Shell<'a>,
+    groups: Vec<(String, Vec<Row>)>,
+    problems: Vec<Error>,
+    path: String,
+    learning: Learning,
+}
+
+struct Row {
+    setting: &'static Setting,
+    value: String,
+    is_set: bool,
+}
+
+/// These choose a program to run, a secret to read and where it is sent. A browser's sign-in is
+/// too weak a proof for that.
+fn needs_terminal(setting: &Setting) -> bool {
+    use settings::{LEARNING_BACKEND, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE, LEARNING_URL};
+    [LEARNING_BACKEND, LEARNING_URL, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE]
+        .iter()
+        .any(|guarded| guarded.key == setting.key)
+}
+
+/// As it is typed: a list has one entry on each line.
+fn typed(value: &Value) -> String {
+    match value {
+        Value::Array(entries) => entries.iter().map(typed).collect::<Vec<_>>().join("\n"),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn group(setting: &Setting) -> String {
+    match setting.key.split_once('.').map_or(setting.key, |(section, _)| section) {
+        "intelligence" | "maxKnowledgeCardsInContext" => "Budgets".to_owned(),
+        "redaction" | "capture" => "Privacy".to_owned(),
+        "auto_learn" => "Learning".to_owned(),
+        section => section.in_words(),
+    }
+}
+
+pub async fn page(visit: Visit) -> Outcome {
+    let current = visit.app.services.settings();
+    let mut groups: Vec<(String, Vec<Row>)> = Vec::new();
+    for setting in settings::ALL {
+        let is_set = current.line(setting).is_some();
+        let row = Row { setting, value: typed(&current.value(setting)), is_set };
+        match groups.iter_mut().find(|(name, _)| *name == group(setting)) {
+            Some((_, rows)) => rows.push(row),
+            None => groups.push((group(setting), vec![row])),
+        }
+    }
+    let path = visit.app.services.home.config().display().to_string();
+    let shell = visit.shell("/settings").await?;
+    let learning = visit.run(&GetLearning {}).await?;
+    visit::page(Page { shell, groups, problems: current.problems.clone(), path, learning })
+}
+
+pub async fn save(visit: Visit) -> Outcome {
+    let setting = settings::find(visit.text("key")).map_err(|error| visit.fail(error))?;
+    if needs_terminal(setting) {
+        let message = format!("a page cannot change `{}`", setting.key);
+        let hint = format!("Run `ctxmgr config set {} VALUE`.", setting.key);
+        return Err(visit.refuse(&message, &hint));
+    }
+    let given = visit.filled("value").filter(|_| !visit.is("action", "reset"));
+    let value = given.map(|given| match setting.shape {
+        Shape::Patterns | Shape::Globs | Shape::Names => {
+            // A JSON list of strings is a TOML one too.
+            Value::from_iter(given.lines().map(str::trim).filter(|line| !line.is_empty()))
+                .to_string()
+        }
+        _ => given,
+    });
+    settings::set(&visit.app.services.home, setting.key, value.as_deref())
+        .map_err(|error| visit.fail(Error::invalid(error.message, error.hint)))?;
+    Ok(visit.done(if value.is_some() { "Saved." } else { "Back to its default." }))
+}

@@ -1,0 +1,172 @@
+//! Starting as the only daemon of a home, and stopping with nothing left undone.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use ctxmgr_core::api::{Caller, Shutdown};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, platform};
+use tokio::task::JoinSet;
+
+use super::app::App;
+use super::upgrade::{self, Program};
+use super::{jobs, queue, server};
+use crate::error::{Fault, Result};
+use crate::features::agents::courier;
+use crate::features::{erase, learning, team};
+use crate::search::{embeddings, indexer};
+use crate::system::{blocking, logging};
+
+const REQUEST_GRACE: Duration = Duration::from_secs(3);
+/// What is still unread after this stays in the queue for the next start.
+const QUEUE_GRACE: Duration = Duration::from_secs(10);
+/// For another daemon to drain, or a restore to end.
+const TAKE_OVER_PATIENCE: Duration = Duration::from_secs(120);
+
+/// Who started this process.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Plain,
+    Service,
+    /// A client, in a home that has a service.
+    OnDemand,
+}
+
+pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
+    crate::system::heap::share_between_threads();
+    let program = Program::own();
+    platform::make_new_files_private();
+    home.ensure()?;
+    if role == Role::OnDemand && upgrade::delegate(&home) {
+        return Ok(());
+    }
+    let lock = if role == Role::Service { take_over(&home)? } else { lock(&home)? };
+    // Kept until the process is gone: another thread may still be closing the database.
+    let lock = ManuallyDrop::new(lock);
+    logging::start(&home);
+    let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
+        tracing::error!(kind = %error.kind, "the daemon failed");
+        // An autostarted daemon has no terminal, so clients read the cause from here.
+        let _ = Home::write_file(&home.start_failure(), serde_json::json!(error).to_string());
+    })?;
+    let Some(successor) = successor else { return Ok(()) };
+    let _ = lock.unlock();
+    let mut command = Command::new(&successor);
+    platform::become_program(command.args((role == Role::Service).then_some("--service")))
+        .map_err(|error| Error::io("run", &successor, &error))
+}
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
+    // One worker is enough, since whatever blocks hands it to another thread.
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // On a busy machine each handover would start a thread before the last has begun to run.
+    let runtime = builder.worker_threads(1).max_blocking_threads(64).enable_all().build();
+    runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
+}
+
+/// Takes the lock, asking whichever daemon holds it to stop.
+pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
+    let give_up = Instant::now() + TAKE_OVER_PATIENCE;
+    loop {
+        match lock(home) {
+            Err(error) if error.kind == ErrorKind::Conflict && Instant::now() < give_up => {
+                let _ = Client::new(home.clone()).run(&Caller::default(), &Shutdown {});
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+fn lock(home: &Home) -> ctxmgr_core::Result<File> {
+    let path = home.daemon_lock();
+    let unusable = |error| Error::io("lock", &path, &error);
+    let mut file = ctxmgr_core::queue::open_lock_file(&path).map_err(unusable)?;
+    // Clients take the lock for an instant to see whether it is free.
+    for _ in 0..10 {
+        match file.try_lock() {
+            Ok(()) => {
+                // Over the last one, which needs no room on a full disk.
+                let pid = std::process::id().to_string();
+                let _ =
+                    file.write_all(pid.as_bytes()).and_then(|()| file.set_len(pid.len() as u64));
+                return Ok(file);
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+            Err(TryLockError::Error(error)) => return Err(unusable(error)),
+        }
+    }
+    let message = format!("a daemon is already running for {}", home.root().display());
+    Err(Error::new(ErrorKind::Conflict, message, "`ctxmgr stop` stops it."))
+}
+
+/// Returns the program that is to carry on, after an upgrade.
+async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
+    let terminated = termination().map_err(Error::internal)?;
+    let app = App::open(home)?;
+    erase::reapply(&app.services).await?;
+    // The next start goes on with it, and capture does not depend on it.
+    if let Err(fault) = crate::ingest::backfill(&app.services).await {
+        app.services.report(&fault);
+    }
+    let _ = fs::remove_file(app.services.home.start_failure());
+    let requests = server::start(&app).await?;
+    let mut following = blocking::spawn(queue::follow(app.clone()));
+    let ops = &app.ops;
+    let mut background = JoinSet::new();
+    background.spawn(blocking::allow(jobs::run(app.clone())));
+    background.spawn(blocking::allow(jobs::follow_bulk_work(app.clone())));
+    background.spawn(blocking::allow(courier::run(ops.courier.clone())));
+    background.spawn(blocking::allow(embeddings::run(ops.search.clone())));
+    background.spawn(blocking::allow(indexer::run(ops.search.clone())));
+    background.spawn(blocking::allow(team::watch::run(ops.team.clone())));
+    let learning = blocking::spawn(learning::run(ops.learner.clone()));
+    tracing::info!(version = VERSION, http = app.ops.sign_ins.url.get(), "listening");
+    platform::announce_ready();
+
+    tokio::pin!(terminated);
+    let mut successor = None;
+    tokio::select! {
+        () = &mut terminated => {}
+        upgraded = program.replaced() => successor = Some(upgraded),
+        () = app.services.stopping.cancelled() => {}
+        // Running on without reading the queue would lose events in silence.
+        ended = &mut following => return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into()),
+    }
+    app.services.stopping.cancel();
+    // It ends at once, and takes a running agent with it.
+    let _ = learning.await;
+    let _ = tokio::time::timeout(REQUEST_GRACE, requests.wait()).await;
+    app.services.queue.catch_up(QUEUE_GRACE).await;
+    following.abort();
+    background.abort_all();
+    if let Err(fault) = app.services.store.close().await {
+        app.services.report(&fault);
+    }
+    tracing::info!("stopped");
+    // A signal that came while draining means stop, not carry on.
+    if successor.is_some() && tokio::time::timeout(Duration::ZERO, terminated).await.is_ok() {
+        return Ok(None);
+    }
+    Ok(successor)
+}
+
+/// Listens from now on, so that a signal during start-up is not lost.
+fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut first, mut second) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+    };
+    #[cfg(windows)]
+    let (mut first, mut second) =
+        (tokio::signal::windows::ctrl_close()?, tokio::signal::windows::ctrl_c()?);
+    Ok(async move {
+        tokio::select! {
+            _ = first.recv() => {}
+            _ = second.recv() => {}
+        }
+    })
+}

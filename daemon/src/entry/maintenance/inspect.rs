@@ -1,0 +1,34 @@
+//! Looks for damage in a database file.
+
+use std::path::Path;
+
+use ctxmgr_core::api::Inspection;
+
+use crate::error::Result;
+use crate::search::index;
+use crate::store::files;
+
+/// Reads every page and changes nothing. Damage is a finding, not a failure.
+pub fn inspect(file: &Path) -> Result<Inspection> {
+    let mut found = Inspection { newest_format: files::newest_format(), ..Inspection::default() };
+    if let Err(fault) = examine(file, &mut found) {
+        if !fault.is_damage() {
+            return Err(fault);
+        }
+        found.problems.push(fault.0.message.replacen(crate::error::DAMAGE, "", 1));
+    }
+    let in_index = |problem: &String| {
+        ["search index", " from index ", " entries in index "]
+            .iter()
+            .any(|sign| problem.contains(sign))
+    };
+    found.only_indexes = !found.problems.is_empty() && found.problems.iter().all(in_index);
+    Ok(found)
+}
+
+fn examine(file: &Path, found: &mut Inspection) -> Result<()> {
+    if let Some(mut db) = files::examine(file, found)? {
+        found.problems.extend(index::problem(&mut db)?);
+    }
+    Ok(())
+}

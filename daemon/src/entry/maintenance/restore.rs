@@ -1,0 +1,100 @@
+//! Puts a backup in the database's place, and keeps what was there.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::api::Restored;
+use ctxmgr_core::recovery::{self, NOTICE, REPLACED};
+use ctxmgr_core::{Error, ErrorKind, Home};
+
+use super::backup;
+use super::inspect::inspect;
+use crate::entry::app::App;
+use crate::entry::lifecycle;
+use crate::error::Result;
+use crate::features::erase;
+use crate::store::{self, Durability, damaged, files};
+
+/// Without a backup, the store begins anew.
+pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
+    home.ensure()?;
+    let backup_lock = erase::backups::lock(home).await?;
+    let workshop = backup::workshop(home)?;
+    let staged = workshop.path().join("restored.db");
+    if let Some(source) = source {
+        stage(source, &staged)?;
+    }
+    // Only now is the daemon disturbed.
+    let _daemon_lock = lifecycle::take_over(home)?;
+    let kept = keep_current(workshop.path(), home)?;
+    if source.is_some() {
+        backup::put_in_place(&staged, &home.database())?;
+    }
+    for folder in recovery::entries(&home.damaged()) {
+        let _ = fs::remove_file(folder.join(NOTICE));
+    }
+    let _ = fs::remove_file(home.start_failure());
+    drop((workshop, backup_lock));
+
+    let app = App::open(home.clone())?;
+    erase::reapply(&app.services).await?;
+    // Rewrites the cached contexts, which hooks serve until a daemon runs.
+    app.services.store.commit(app.services.store.begin(Durability::Synced).await?).await?;
+    let counts = store::totals(&mut *app.services.store.read().await?)?.counts;
+    app.services.store.close().await?;
+    Ok(Restored { kept: kept.map(|path| path.display().to_string()), counts })
+}
+
+/// Checks and migrates a copy, so that the backup itself is only read.
+fn stage(source: &Path, staged: &Path) -> Result<()> {
+    let unchanged = |kind, what: String, hint| {
+        let message = format!("{} {what}; nothing was changed", source.display());
+        Err(Error::new(kind, message, hint).into())
+    };
+    let others = "`ctxmgr backup --list` shows the backups. An export is read by `ctxmgr import`.";
+    if !source.is_file() {
+        return unchanged(ErrorKind::NotFound, "is not a file".to_owned(), others);
+    }
+    // A database that was copied by hand may have its latest commits in its log.
+    for (from, to) in damaged::parts(source).iter().zip(damaged::parts(staged)).skip(1) {
+        if from.exists() {
+            let copied =
+                File::open(from).and_then(|mut it| io::copy(&mut it, &mut File::create(to)?));
+            copied.map_err(|error| Error::io("copy", from, &error))?;
+        }
+    }
+    let found = inspect(staged)?;
+    if found.format > found.newest_format {
+        let what = format!(
+            "has format {}, and this version reads up to {}",
+            found.format, found.newest_format
+        );
+        return unchanged(ErrorKind::NewerDatabase, what, "Install a newer ContextManager.");
+    }
+    if let Some(problem) = found.problems.first() {
+        let what = format!("is damaged or is no backup ({problem})");
+        return unchanged(ErrorKind::InvalidInput, what, others);
+    }
+    if found.format == 0 {
+        let what = "is not a ContextManager backup".to_owned();
+        return unchanged(ErrorKind::InvalidInput, what, others);
+    }
+    files::upgrade_copy(staged)
+}
+
+/// Leaves the database's place free.
+fn keep_current(workshop: &Path, home: &Home) -> Result<Option<PathBuf>> {
+    let mut kept = None;
+    if home.database().exists() {
+        // A copy could pass over damage, and with it the bytes that a rescue would need.
+        if !inspect(&home.database())?.problems.is_empty() {
+            return Ok(Some(damaged::set_aside(home)?));
+        }
+        kept = Some(backup::make_in(workshop, home, REPLACED)?);
+    }
+    for part in damaged::parts(&home.database()).iter().filter(|part| part.exists()) {
+        fs::remove_file(part).map_err(|error| Error::io("replace", part, &error))?;
+    }
+    Ok(kept)
+}

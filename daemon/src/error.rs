@@ -1,0 +1,92 @@
+//! The daemon's error type.
+
+use std::panic::AssertUnwindSafe;
+
+use ctxmgr_core::{Error, ErrorKind};
+use futures_util::FutureExt;
+
+pub type Result<T> = std::result::Result<T, Fault>;
+
+/// The shared error, wrapped so that `?` can convert the daemon's own libraries' errors.
+#[derive(Clone, Debug)]
+pub struct Fault(pub Error);
+
+/// Starts the message of damage, whose kind stays `Storage` so that every client queues its save.
+pub const DAMAGE: &str = "the database is damaged: ";
+
+const FORGOTTEN: &str = "this has been forgotten";
+
+impl Fault {
+    pub fn damage(cause: &str) -> Self {
+        let hint = "Run `ctxmgr doctor`, which shows how to repair or restore it.";
+        Self(Error::new(ErrorKind::Storage, format!("{DAMAGE}{cause}"), hint))
+    }
+
+    pub fn is_damage(&self) -> bool {
+        self.0.message.starts_with(DAMAGE)
+    }
+
+    /// The privacy gate refused something that a person has had erased.
+    pub fn forgotten() -> Self {
+        Self(Error::new(ErrorKind::Conflict, FORGOTTEN, "Nothing was stored."))
+    }
+
+    /// Whether this is [`Self::forgotten`]. Such input is dropped, and never set aside.
+    pub fn is_forgotten(&self) -> bool {
+        self.0.message == FORGOTTEN
+    }
+
+    /// The same input may well succeed later.
+    pub fn is_passing(&self) -> bool {
+        self.0.kind == ErrorKind::Storage
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        Self(Error::internal(error))
+    }
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::*;
+        let (code, cause) = match &error {
+            rusqlite::Error::SqliteFailure(failure, cause) => {
+                (failure.code, cause.clone().unwrap_or_else(|| failure.to_string()))
+            }
+            rusqlite::Error::SqlInputError { error, msg, .. } => (error.code, msg.clone()),
+            _ => return Self(Error::internal(error)),
+        };
+        match code {
+            ConstraintViolation | TooBig => return Self(Error::internal(cause)),
+            DatabaseCorrupt | NotADatabase => return Self::damage(&cause),
+            _ => {}
+        }
+        Self(Error::new(
+            ErrorKind::Storage,
+            format!("the database failed: {cause}"),
+            "Check the free disk space and that no other program has it open.",
+        ))
+    }
+}
+
+/// Turns a panic into a fault, so that one input that meets a bug is set aside instead of ending
+/// the daemon at every start.
+pub async fn contained<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await;
+    outcome.unwrap_or_else(|_| Err(Error::internal("this input made the daemon panic").into()))
+}
+
+#[tokio::test]
+async fn a_panic_becomes_a_fault_that_is_not_retried() {
+    let fault = contained::<()>(async { panic!("a bug") }).await.unwrap_err();
+    assert!(!fault.is_passing());
+    assert_eq!(contained(async { Ok(7) }).await.unwrap(), 7);
+}

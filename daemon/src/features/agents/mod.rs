@@ -1,0 +1,9 @@
+//! Agents that run side by side: who they are, their mail, and the files on which they meet.
+
+pub mod checkout;
+pub mod collisions;
+pub mod courier;
+pub mod mail;
+mod pane;
+pub mod profile;
+pub mod registry;

@@ -1,0 +1,146 @@
+//! Which of a session's tests, builds and lints still fail.
+
+use std::path::Path;
+
+use ctxmgr_core::text::one_line;
+
+use crate::analysis::commands;
+use crate::analysis::commands::ran::{Check, Effect, Outcome, Purpose};
+use crate::error::Result;
+use crate::store::Db;
+use crate::store::sessions::SessionRow;
+use crate::store::timeline::{self, Entry};
+
+const MOST_LISTED: usize = 5;
+/// After a change and this many passes of its kind, the work has moved on from a failure.
+const PASSES_TO_MOVE_ON: usize = 3;
+
+/// A failure that nothing has settled yet.
+pub struct Open<'a> {
+    entry: &'a Entry,
+    /// Those of its checks that no pass has covered.
+    checks: Vec<&'a Check>,
+    /// The code has been changed since, so it may pass by now.
+    pub is_dated: bool,
+    /// The passes of its kind since that change.
+    passes: usize,
+}
+
+impl<'a> Open<'a> {
+    fn of(entry: &'a Entry) -> Option<Self> {
+        let checks: Vec<_> = failed_checks(entry).collect();
+        (!checks.is_empty()).then_some(Self { entry, checks, is_dated: false, passes: 0 })
+    }
+
+    /// Its check and its error, on one line.
+    pub fn describe(&self) -> String {
+        let detail = one_line(&self.entry.detail.replace('\n', " | "), 300);
+        let separator = if detail.is_empty() { "" } else { ": " };
+        let state = match self.is_dated {
+            true => "failed before the last edits, and has not been seen to pass since",
+            false => "fails",
+        };
+        format!("{} {state}{separator}{detail}", name(self.entry))
+    }
+
+    /// False once nothing is left that is known to have failed.
+    fn survives(&mut self, later: &Entry) -> bool {
+        let is_settled =
+            |failure: &Check| later.ran.checks.iter().any(|pass| commands::settles(pass, failure));
+        let clears_a_suspect =
+            self.checks.iter().any(|it| it.outcome == Outcome::Suspect && is_settled(it));
+        self.checks.retain(|check| !is_settled(check));
+        !clears_a_suspect && !self.checks.is_empty()
+    }
+
+    /// Counts a later entry of its own session.
+    fn is_left_behind(&mut self, later: &Entry) -> bool {
+        let is_test = |check: &Check| check.purpose >= Purpose::Test;
+        let is_alike = |pass: &Check| {
+            pass.outcome == Outcome::Passed
+                && pass.purpose != Purpose::Format
+                && self.checks.iter().any(|failure| is_test(failure) == is_test(pass))
+        };
+        self.passes += usize::from(self.is_dated && later.ran.checks.iter().any(is_alike));
+        self.passes >= PASSES_TO_MOVE_ON
+    }
+}
+
+fn failed_checks(entry: &Entry) -> impl Iterator<Item = &Check> {
+    entry.ran.checks.iter().filter(|check| check.outcome != Outcome::Passed)
+}
+
+/// Whether a later command shows that a failure is over: it is the same one, or covers its checks.
+pub fn settles(later: &Entry, failure: &Entry) -> bool {
+    (later.kind.is_pass() && !later.key.is_empty() && later.key == failure.key)
+        || Open::of(failure).is_some_and(|mut open| !open.survives(later))
+}
+
+/// The checks among a session's `entries` that have failed and that no later run has settled, here
+/// or on the same branch. Those that are known to fail come first, and then the latest.
+pub fn failing<'a>(
+    db: &mut Db,
+    session: &SessionRow,
+    entries: &'a [Entry],
+) -> Result<Vec<Open<'a>>> {
+    let mut open = follow(entries);
+    if let Some(since) = open.iter().map(|open| open.entry.at).min() {
+        let nearby = timeline::runs_nearby(db, session, since)?;
+        for later in nearby.iter().rev() {
+            open.retain_mut(|open| {
+                // Another session may be in another worktree, so only its passes and commits count.
+                let is_over = open.is_dated && later.ran.effects.contains(&Effect::Committed);
+                later.order() < open.entry.order() || (!is_over && open.survives(later))
+            });
+        }
+    }
+    open.sort_by_key(|open| (open.is_dated, std::cmp::Reverse(open.entry.order())));
+    open.truncate(MOST_LISTED);
+    Ok(open)
+}
+
+/// What is open at the end of one session's entries.
+fn follow(entries: &[Entry]) -> Vec<Open<'_>> {
+    let mut open: Vec<Open> = Vec::new();
+    // The failures of code that is stashed. They come back with it.
+    let mut stashed: Vec<Vec<Open>> = Vec::new();
+    for entry in entries {
+        let edits = entry.kind.is_file_change()
+            && (entry.files.is_empty() || entry.files.iter().any(|file| can_matter(file, &open)));
+        let effects = entry.ran.effects.iter().copied().chain(edits.then_some(Effect::Changed));
+        open.retain_mut(|open| open.survives(entry) && !open.is_left_behind(entry));
+        for effect in effects {
+            match effect {
+                Effect::Changed => open.iter_mut().for_each(|open| open.is_dated = true),
+                Effect::Committed => open.retain(|open| !open.is_dated),
+                Effect::Stashed => stashed.push(std::mem::take(&mut open)),
+                Effect::Unstashed => open = stashed.pop().unwrap_or_default(),
+                Effect::Replaced => open.clear(),
+            }
+        }
+        if let Some(failure) = Open::of(entry).filter(|_| !entry.ran.by_subagent) {
+            // A run that would have settled an earlier failure takes its place.
+            let as_pass = |check: &&Check| Check { outcome: Outcome::Passed, ..(*check).clone() };
+            let mut rerun = entry.clone();
+            rerun.ran.checks = failure.checks.iter().map(as_pass).collect();
+            open.retain_mut(|open| open.entry.key != entry.key && open.survives(&rerun));
+            open.push(failure);
+        }
+    }
+    open
+}
+
+/// Prose and files outside the checkout change no outcome, unless a failure names them.
+fn can_matter(file: &str, open: &[Open]) -> bool {
+    let is_named = || open.iter().any(|open| open.entry.detail.contains(file));
+    !(Path::new(file).is_absolute() || file.ends_with(".md")) || is_named()
+}
+
+/// A failed command in backticks, with its folder if that is not the checkout's top.
+pub fn name(failure: &Entry) -> String {
+    let folder = failed_checks(failure).next().map_or("", |check| &check.folder);
+    match failure.key.strip_prefix(folder).and_then(|rest| rest.strip_prefix(": ")) {
+        Some(words) => format!("`{}` in {}", one_line(words, 120), one_line(folder, 80)),
+        None => format!("`{}`", one_line(&failure.key, 120)),
+    }
+}

@@ -1,0 +1,67 @@
+//! Erases mail, and what agents and their users said of their work.
+
+use serde_json::{Value, json};
+
+use crate::error::Result;
+use crate::policy::leaves;
+use crate::policy::{Class, Subject, Tombstone};
+use crate::store::{Db, agents, messages};
+
+/// Returns how many messages and metadata fields went.
+pub fn sweep(db: &mut Db, tombstone: &Tombstone, is_touched: impl Fn(&str) -> bool) -> Result<u64> {
+    let mut count = sweep_messages(db, tombstone)?;
+    let mut after = 0;
+    while let rows @ [.., last] = &agents::page(db, after)?[..] {
+        after = last.session.seq;
+        for row in rows {
+            let covers = |class, at, key: &str, value: &Value| {
+                let mut texts = vec![key];
+                leaves(value, &mut texts);
+                tombstone.covers(&Subject { class, at, texts, ..row.session.subject() })
+            };
+            let mut agent = row.clone();
+            agent.meta.retain(|key, value| !covers(Class::History, row.meta_at, key, value));
+            let terminal = (agent.declared_terminal)
+                .take_if(|terminal| covers(Class::History, row.meta_at, "", &json!(terminal)));
+            let lost = row.meta.len() - agent.meta.len() + usize::from(terminal.is_some());
+            // The task is only a copy of what the session's events say, so it is not counted.
+            if is_touched(&row.session.id) {
+                agent.update_task(db)?;
+            }
+            if covers(Class::Talk, agent.task_at, &agent.task, &Value::Null) {
+                agent.task.clear();
+            }
+            if lost > 0 || agent.task != row.task {
+                agents::save(db, &agent)?;
+                count += lost as u64;
+            }
+        }
+    }
+    Ok(count)
+}
+
+/// A message belongs to both of its ends.
+fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
+    let (mut after, mut count) = (0, 0);
+    while let rows @ [.., last] = &messages::page(db, after)?[..] {
+        after = last.seq;
+        for row in rows {
+            let covers = |session: &str, project: &Option<String>| {
+                tombstone.covers(&Subject {
+                    id: Some(&row.id),
+                    project: project.as_deref(),
+                    session: Some(session),
+                    texts: vec![&row.text],
+                    ..Subject::new(Class::History, row.sent_at)
+                })
+            };
+            if covers(&row.recipient_id, &row.recipient_project)
+                || row.sender_id.as_ref().is_some_and(|sender| covers(sender, &row.sender_project))
+            {
+                messages::remove(db, row.seq)?;
+                count += 1;
+            }
+        }
+    }
+    Ok(count)
+}

@@ -1,0 +1,62 @@
+//! Forgetting reaches the backups in the home. Each loses what is forgotten and nothing else.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ctxmgr_core::{Error, Home, queue, recovery};
+
+use super::purge::apply_tombstones;
+use crate::error::Result;
+use crate::services::Services;
+use crate::store::files;
+
+/// Keeps a backup from being made of what is about to be forgotten.
+pub async fn lock(home: &Home) -> Result<File> {
+    let path = home.backup_lock();
+    let unusable = |error| Error::io("lock", &path, &error);
+    let file = queue::open_lock_file(&path).map_err(unusable)?;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
+            Err(TryLockError::Error(error)) => return Err(unusable(error).into()),
+        }
+    }
+}
+
+/// The caller holds the lock, so these were left by a crash.
+pub fn remove_unfinished(home: &Home) -> Result<()> {
+    for path in recovery::entries(&home.backups()) {
+        if path.extension().is_some_and(|kind| kind == "partial") {
+            let removed =
+                if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            removed.map_err(|error| Error::io("remove", &path, &error))?;
+        }
+    }
+    Ok(())
+}
+
+/// Applies the tombstones to every backup, and returns those that could not be edited.
+/// The caller holds the lock.
+pub async fn scrub(services: &Services) -> Result<Vec<PathBuf>> {
+    remove_unfinished(&services.home)?;
+    let mut unreached = Vec::new();
+    for backup in recovery::backup_files(&services.home) {
+        // Its time says when it was made, and so which one is the newest.
+        let made = backup.metadata().and_then(|file| file.modified());
+        let outcome = scrub_one(services, &backup).await;
+        let _ = made.and_then(|at| File::options().write(true).open(&backup)?.set_modified(at));
+        if let Err(fault) = outcome {
+            tracing::warn!("cannot forget in {}: {}", backup.display(), fault.0.message);
+            unreached.push(backup);
+        }
+    }
+    Ok(unreached)
+}
+
+async fn scrub_one(services: &Services, backup: &Path) -> Result<()> {
+    let mut tx = files::edit_copy(backup).await?;
+    apply_tombstones(services, &mut tx)?;
+    tx.commit()
+}

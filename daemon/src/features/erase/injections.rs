@@ -1,0 +1,27 @@
+//! Erases the records of injections that did not go with their event, session or memory.
+
+use crate::error::Result;
+use crate::policy::{Class, Subject, Tombstone, mark};
+use crate::store::{Db, deliveries, injections};
+
+pub fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
+    let mut after = 0;
+    while let traces @ [.., last] = &injections::page(db, after)?[..] {
+        after = last.seq;
+        for trace in traces {
+            let subject = Subject {
+                project: trace.project_id.as_deref(),
+                session: Some(&trace.session_id),
+                texts: vec![&trace.reasons],
+                ..Subject::new(Class::History, trace.at)
+            };
+            if tombstone.covers(&subject) {
+                injections::remove(db, trace.seq)?;
+            }
+        }
+    }
+    // An imported id may be words.
+    let mut keys = deliveries::keys(db)?;
+    keys.retain(|key| tombstone.marks.contains(&mark(deliveries::memory_id(key))));
+    deliveries::remove(db, &keys)
+}

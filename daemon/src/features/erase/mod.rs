@@ -1,0 +1,9 @@
+//! Erases what a tombstone covers from the database and its backups.
+
+mod agents;
+pub mod backups;
+mod injections;
+mod projects;
+mod purge;
+
+pub use purge::{Purged, purge, reapply};

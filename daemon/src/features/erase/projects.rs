@@ -1,0 +1,28 @@
+//! Erases whole projects, and forgotten phrases from the profiles of the others.
+
+use crate::error::Result;
+use crate::policy::{Tombstone, place_mark};
+use crate::store::{Tx, erase, projects};
+
+/// Counts the projects and fields that went.
+pub(super) fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
+    let mut erased = 0;
+    for mut project in projects::all(tx)? {
+        if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
+            && erase::project(tx, &project.id)?
+        {
+            // A queued save names only its folder, or the project by name.
+            let names =
+                project.root_paths.iter().chain([&project.name]).chain(&project.profile.former_ids);
+            tombstone.marks.extend(names.map(|name| place_mark(name)));
+            erased += 1;
+            continue;
+        }
+        let cleared = tombstone.clear_profile(&project.id, &mut project.profile);
+        if cleared > 0 {
+            erased += cleared;
+            projects::save(tx, &project)?;
+        }
+    }
+    Ok(erased)
+}

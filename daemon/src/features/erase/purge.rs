@@ -1,0 +1,353 @@
+//! Erases from the database what a tombstone covers, and what was derived from that.
+
+use std::collections::{HashMap, HashSet};
+
+use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::details;
+use ctxmgr_core::event::Body;
+use ctxmgr_core::text::one_line;
+
+use super::backups;
+use crate::analysis::plan;
+use crate::error::Result;
+use crate::features::learning::proposals;
+use crate::features::tasks::{handover, work};
+use crate::policy::{Class, Needle, Rule, Subject, Tombstone, mark};
+use crate::search::index;
+use crate::services::Services;
+use crate::store::events::{self, EventRow};
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Durability, Reach, Tx, erase, fixes, sessions, turns};
+
+const MOST_EXAMPLES: usize = 20;
+/// A shorter reply may well have been given to other prompts too.
+const DISTINCTIVE_BYTES: usize = 40;
+
+#[derive(Default)]
+pub struct Purged {
+    pub events: u64,
+    pub memories: u64,
+    /// Revisions, set-aside lines, mail, agents' metadata, projects and their fields.
+    pub others: u64,
+    pub examples: Vec<String>,
+    /// The sessions that lost something, with the times of their lost events and whether each
+    /// was talk.
+    touched: HashMap<String, Vec<(i64, bool)>>,
+    /// The observations that went, or lost one of their events.
+    turns: HashSet<String>,
+    proposals: Vec<MemoryRow>,
+}
+
+impl Purged {
+    pub fn count(&self) -> u64 {
+        self.events + self.memories + self.others
+    }
+}
+
+/// Adds to the tombstone what it takes to recognise the erased things later.
+pub fn purge(services: &Services, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
+    let mut purged = Purged::default();
+    sweep_memories(tx, tombstone, &mut purged)?;
+    sweep_events(tx, tombstone, &mut purged)?;
+    sweep_observations(tx, tombstone, &mut purged)?;
+    sweep_proposals(tx, tombstone, &mut purged)?;
+    sweep_fixes(tx, tombstone, &mut purged)?;
+    sweep_set_aside(tx, tombstone, &mut purged)?;
+    super::injections::sweep(tx, tombstone)?;
+    let erased = super::agents::sweep(tx, tombstone, |id| purged.touched.contains_key(id))?;
+    purged.others += erased;
+    sweep_sessions(services, tx, tombstone, &mut purged)?;
+    purged.others += super::projects::sweep(tx, tombstone)?;
+    Ok(purged)
+}
+
+/// Brings a database that was restored, or that crashed while forgetting, up to date.
+pub async fn reapply(services: &Services) -> Result<()> {
+    if services.tombstones.all().is_empty() {
+        return Ok(());
+    }
+    let mut tx = services.store.begin(Durability::Synced).await?;
+    if apply_tombstones(services, &mut tx)? {
+        // The crash may have come before the backups, and a migration may just have made one.
+        let _lock = backups::lock(&services.home).await?;
+        backups::scrub(services).await?;
+    }
+    services.store.commit(tx).await?;
+    // A crash may have come between an erasure and the emptying of the log.
+    services.store.wipe_log().await.map(drop)
+}
+
+/// False if this database has had them all.
+pub(super) fn apply_tombstones(services: &Services, tx: &mut Tx) -> Result<bool> {
+    let tombstones = services.tombstones.all().clone();
+    let mut any = false;
+    for mut tombstone in tombstones {
+        if erase::claim_tombstone(tx, &tombstone.id)? {
+            purge(services, tx, &mut tombstone)?;
+            any = true;
+        }
+    }
+    if any {
+        index::erase_outdated(tx)?;
+    }
+    Ok(any)
+}
+
+fn window(observation: &Memory) -> (i64, i64) {
+    (observation.get(details::STARTED_AT).unwrap_or(observation.created), observation.created)
+}
+
+fn picks_by_id(tombstone: &Tombstone, subject: &Subject) -> bool {
+    tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(subject))
+}
+
+/// An observation has its words in its turn's events too, and in any later list of past turns.
+fn rules_for_turn(observation: &Memory) -> Vec<Rule> {
+    let Some(session) = &observation.session_id else { return Vec::new() };
+    let talk = Rule { class: Class::Talk, session: Some(mark(session)), ..Rule::default() };
+    let (from, until) = window(observation);
+    let mut rules = vec![Rule { from: Some(from), until: Some(until), ..talk.clone() }];
+    if observation.content.len() >= DISTINCTIVE_BYTES {
+        rules.push(Rule { needle: Some(Needle::new(&observation.content)), ..talk });
+    }
+    rules
+}
+
+fn remove(
+    tx: &mut Tx,
+    row: &MemoryRow,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    let memory = &row.memory;
+    for revision in memories::revisions(tx, row.seq)? {
+        tombstone.remember(&Subject::memory(row.project_id.as_deref(), &revision));
+    }
+    memories::remove(tx, row)?;
+    purged.memories += 1;
+    if purged.examples.len() < MOST_EXAMPLES {
+        purged.examples.push(format!(
+            "{} {}: {}",
+            memory.kind,
+            memory.id,
+            one_line(&memory.title, 60)
+        ));
+    }
+    if let Some(session) = &memory.session_id {
+        purged.touched.entry(session.clone()).or_default();
+    }
+    if memory.proposed_kind().is_some() {
+        purged.proposals.push(row.clone());
+    } else if memory.kind == Kind::Observation {
+        purged.turns.insert(memory.id.clone());
+        turns::unclaim(tx, memory.session_id.as_deref(), &memory.content)?;
+    }
+    tombstone.remember(&Subject::memory(row.project_id.as_deref(), memory));
+    Ok(())
+}
+
+fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    let mut after = 0;
+    while let rows @ [.., last] = &memories::page(tx, None, after)?[..] {
+        after = last.seq;
+        for row in rows {
+            let (project, memory) = (row.project_id.as_deref(), &row.memory);
+            let subject = Subject::memory(project, memory);
+            if !tombstone.covers(&subject) {
+                purged.others += sweep_revisions(tx, row, tombstone)?;
+                continue;
+            }
+            if memory.kind == Kind::Observation && picks_by_id(tombstone, &subject) {
+                tombstone.rules.extend(rules_for_turn(memory));
+            }
+            remove(tx, row, tombstone, purged)?;
+        }
+    }
+    Ok(())
+}
+
+/// A phrase may live on in a memory's history after it was edited out.
+fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
+    let mut count = 0;
+    if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
+        for revision in memories::revisions(tx, row.seq)? {
+            if tombstone.covers(&Subject::memory(row.project_id.as_deref(), &revision)) {
+                erase::revision(tx, row.seq, revision.revision)?;
+                count += 1;
+            }
+        }
+    }
+    Ok(count)
+}
+
+fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    // An observation that holds a phrase is found by it, and the others can stay.
+    let by_phrase = tombstone.rules.first().is_some_and(|rule| rule.needle.is_some());
+    let mut after = 0;
+    while let rows @ [.., last] = &events::page(tx, None, after)?[..] {
+        after = last.seq;
+        for row in rows {
+            let subject = Subject::event(row.project_id.as_deref(), &row.event);
+            if !tombstone.covers(&subject) {
+                continue;
+            }
+            if picks_by_id(tombstone, &subject) {
+                // A line of the old scripts may return under another id.
+                tombstone.remember(&subject);
+                purged.events += remove_start(tx, row, tombstone)?;
+            }
+            if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
+                // Its transcript has it under another id and time.
+                let likeness = crate::analysis::events::likenesses(&row.event).into_iter().next();
+                tombstone.marks.extend(likeness.as_deref().map(mark));
+            }
+            erase::event(tx, row.seq)?;
+            purged.events += 1;
+            let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
+            let is_talk = subject.class == Class::Talk;
+            match row.event.body {
+                Body::SessionStart { .. } | Body::SessionEnd { .. } => {}
+                _ if is_talk && by_phrase => {}
+                _ => lost.push((row.event.at, is_talk)),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The event that announced a tool call has the call's input too.
+fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
+    let Some(start) = events::start_of(tx, end.seq)? else { return Ok(0) };
+    tombstone.remember(&Subject::event(start.project_id.as_deref(), &start.event));
+    erase::event(tx, start.seq).map(|()| 1)
+}
+
+/// An observation goes with its prompt or reply, and a candidate or plan with its tool calls.
+fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    for (session, lost) in purged.touched.clone() {
+        for memory in memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize)? {
+            let (from, until) = window(&memory);
+            let mut within = lost.iter().filter(|(at, _)| (from..=until).contains(at));
+            if within.clone().next().is_some() {
+                purged.turns.insert(memory.id.clone());
+            }
+            let has_evidence = memory.draft.is_some()
+                || memory.category == plan::CATEGORY
+                || proposals::is_replaced(&memory);
+            if !memory.pinned
+                && within.any(|(_, is_talk)| *is_talk || has_evidence)
+                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id)?
+            {
+                remove(tx, &row, tombstone, purged)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A model's proposal goes with any part of a turn that it was drawn from, whatever its wording.
+fn sweep_proposals(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    for row in proposals::drawn_from(tx, &purged.turns)? {
+        remove(tx, &row, tombstone, purged)?;
+    }
+    proposals::give_back(tx, &purged.proposals)
+}
+
+/// A fix goes with any of the events that it was made from.
+fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    for session in purged.touched.clone().keys() {
+        for row in fixes::orphaned(tx, session)? {
+            if !row.memory.pinned {
+                remove(tx, &row, tombstone, purged)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn sweep_set_aside(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+    let mut after = 0;
+    while let rows @ [.., last] = &erase::set_aside_page(tx, after)?[..] {
+        after = last.0;
+        for (rowid, at, reason, text) in rows {
+            let id = ["\"sessionId\":", "\"session_id\":"]
+                .iter()
+                .find_map(|key| text.split_once(key)?.1.split('"').nth(1));
+            let session = sessions::get(tx, id.unwrap_or_default())?;
+            let project = session.as_ref().and_then(|session| session.project_id.as_deref());
+            let unescaped = text.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
+            let subject = Subject {
+                project,
+                session: id,
+                texts: vec![reason, text, &unescaped],
+                ..Subject::new(Class::History, *at)
+            };
+            if tombstone.covers(&subject) {
+                erase::set_aside_line(tx, *rowid)?;
+                tombstone.marks.insert(mark(text));
+                purged.others += 1;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Removes the sessions that are covered and empty, and rebuilds what the others derive.
+fn sweep_sessions(
+    services: &Services,
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    for transcript in turns::transcripts(tx)? {
+        let Some(session) = sessions::get(tx, &transcript.session_id)? else { continue };
+        let open = &transcript.open_turn;
+        let began = open.from.unwrap_or(session.started_at);
+        if purged.touched.contains_key(&session.id)
+            || tombstone.covers(&Subject::turn(&session.provenance(), &open.turn, began))
+        {
+            turns::save_transcript(tx, transcript, None, false)?;
+        }
+    }
+    let mut after = 0;
+    while let rows @ [.., last] = &sessions::page(tx, None, after)?[..] {
+        after = last.seq;
+        for session in rows {
+            let covered = tombstone.covers(&session.subject());
+            if !covered && !purged.touched.contains_key(&session.id) {
+                continue;
+            }
+            let mut session = session.clone();
+            let snapshot =
+                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id))?;
+            if let Some(row) = &snapshot {
+                memories::remove(tx, row)?;
+                tombstone.remember(&Subject::memory(row.project_id.as_deref(), &row.memory));
+            }
+            session.event_count = erase::events_left(tx, session.seq)?;
+            session.label = events::first_and_latest_talk(tx, session.seq)?
+                .iter()
+                .find_map(crate::analysis::events::label)
+                .unwrap_or_default();
+            if covered {
+                // Its events may return from a place that does not name their project.
+                let (session, until) = (Some(mark(&session.id)), Some(session.last_activity_at));
+                tombstone.rules.push(Rule {
+                    class: Class::History,
+                    session,
+                    until,
+                    ..Rule::default()
+                });
+            }
+            if covered && session.event_count == 0 && session.dismissed_at.is_none() {
+                erase::session(tx, session.seq)?;
+                continue;
+            }
+            if snapshot.is_some() {
+                handover::store_snapshot(services, tx, &mut session)?;
+            }
+            sessions::save(tx, &mut session)?;
+        }
+    }
+    Ok(())
+}

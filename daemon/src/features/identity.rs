@@ -1,0 +1,207 @@
+//! Which project a folder belongs to.
+
+use std::path::{Path, PathBuf};
+
+use ctxmgr_core::api::Profile;
+use ctxmgr_core::context_cache::nearest_root;
+use ctxmgr_core::platform::{folder_mark, path_key};
+use ctxmgr_core::repository::{Repository, contains, is_home_or_root, real_path};
+use ctxmgr_core::{ids, text};
+
+use crate::error::Result;
+use crate::store::projects::{self, Checkout, ProjectRow};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, Tx, events};
+use crate::system::git;
+
+/// What was found out about a folder. Finding it out changes nothing.
+pub struct Place {
+    pub folder: PathBuf,
+    pub repository: Option<Repository>,
+    pub project_id: Option<String>,
+    /// The repository as it is now, and its stored record if it has one.
+    sighting: Option<(Checkout, Option<Checkout>)>,
+}
+
+pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
+    let folder = real_path(folder);
+    let repository = Repository::around(&folder);
+    let roots = projects::roots(db)?;
+    let roots: Vec<(String, &String)> = (roots.iter())
+        .flat_map(|(id, paths)| paths.iter().map(move |path| (path_key(Path::new(path)), id)))
+        .collect();
+    let keyed = roots.iter().map(|(root, id)| (root.as_str(), *id));
+    let mut project_id = nearest_root(keyed, &folder, repository.as_ref()).cloned();
+    let mut sighting = None;
+    if let (None, Some(repository)) = (&project_id, &repository) {
+        let known = projects::checkouts(db)?;
+        let (seen, record) = recognise(repository, &known).await;
+        // A root that named an earlier repository at this path says nothing about this one.
+        let path_was_taken = known.iter().any(|old| old.common_dir == seen.common_dir);
+        let tops = [repository.main_worktree(), &repository.worktree].map(path_key);
+        let by_root = roots.iter().find(|(root, _)| !path_was_taken && tops.contains(root));
+        let by_remote = known.iter().find(|old| old.remote.is_some() && old.remote == seen.remote);
+        project_id = (record.map(|old| &old.project_id))
+            .or(by_root.map(|(_, id)| *id))
+            .or(by_remote.map(|old| &old.project_id))
+            .cloned();
+        sighting = Some((seen, record.cloned()));
+    }
+    Ok(Place { folder, repository, project_id, sighting })
+}
+
+/// Describes a repository, and finds the record of this very clone, wherever it was then.
+async fn recognise<'a>(
+    repository: &Repository,
+    known: &'a [Checkout],
+) -> (Checkout, Option<&'a Checkout>) {
+    let mut seen = Checkout {
+        common_dir: Some(path_key(&repository.common_dir)),
+        worktree: repository.main_worktree().to_string_lossy().into_owned(),
+        mark: repository.mark(),
+        ..Checkout::default()
+    };
+    if let Some(same) = known.iter().find(|old| old.mark.is_some() && old.mark == seen.mark) {
+        (seen.remote, seen.root_commit) = (same.remote.clone(), same.root_commit.clone());
+        return (seen, Some(same));
+    }
+    (seen.remote, seen.root_commit) =
+        tokio::join!(git::remote(repository), git::root_commit(repository));
+    let is_known = |fact: &Option<String>| fact.as_ref().is_some_and(|fact| !fact.is_empty());
+    let same_remote = |old: &Checkout| is_known(&old.remote) && old.remote == seen.remote;
+    let same_history =
+        |old: &Checkout| is_known(&old.root_commit) && old.root_commit == seen.root_commit;
+    let blank = |old: &Checkout| !is_known(&old.remote) && !is_known(&old.root_commit);
+    let forked =
+        |old: &Checkout| is_known(&old.remote) && is_known(&seen.remote) && !same_remote(old);
+    let in_place = known.iter().find(|old| {
+        old.common_dir == seen.common_dir && (same_remote(old) || same_history(old) || blank(old))
+    });
+    let moved = || {
+        let mut gone = known.iter().filter(|old| is_gone(old));
+        gone.find(|old| same_remote(old) || (same_history(old) && !forked(old)))
+    };
+    let record = in_place.or_else(moved);
+    (seen, record)
+}
+
+fn is_gone(checkout: &Checkout) -> bool {
+    match checkout.common_dir.as_ref().map(std::fs::metadata) {
+        Some(Ok(there)) => checkout.mark.is_some() && folder_mark(&there) != checkout.mark,
+        _ => true,
+    }
+}
+
+impl Place {
+    /// The root that a project made here would have. The home and root folders make none.
+    pub fn root(&self) -> Option<&Path> {
+        match &self.repository {
+            Some(repository) => Some(repository.main_worktree()),
+            None => Some(self.folder.as_path()).filter(|folder| !is_home_or_root(folder)),
+        }
+    }
+
+    /// Where a project that we do not have would be, or was. Any folder that is gone may have been it.
+    pub fn possible_roots(&self) -> Vec<&Path> {
+        let gone = self.folder.ancestors().take_while(|folder| !folder.exists());
+        gone.chain(self.root()).filter(|_| self.project_id.is_none()).collect()
+    }
+
+    /// The project here, created if need be.
+    pub async fn settle(mut self, tx: &mut Tx) -> Result<Option<String>> {
+        let Some(root) = self.root().map(Path::to_owned) else { return Ok(self.project_id) };
+        if let Some(id) = self.project_id.take() {
+            self.assign(tx, &id).await?;
+            return Ok(Some(id));
+        }
+        let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
+        let name = text::one_line(folder_name.trim_end_matches(".git"), 60);
+        let project = ProjectRow {
+            auto_named: true,
+            root_paths: vec![root.to_string_lossy().into_owned()],
+            ..new_project(free_name(tx, &name)?)
+        };
+        projects::save(tx, &project)?;
+        self.assign(tx, &project.id).await?;
+        bind_waiting_sessions(tx, &project)?;
+        Ok(Some(project.id))
+    }
+
+    /// Records that the repository here belongs to a project, and keeps roots in step with it.
+    pub async fn assign(self, tx: &mut Tx, project_id: &str) -> Result<()> {
+        let (Some((mut seen, record)), Some(repository)) = (self.sighting, self.repository) else {
+            return Ok(());
+        };
+        seen.project_id = project_id.to_owned();
+        seen.seq = record.as_ref().and_then(|old| old.seq);
+        // A repository gains its first commit, and gains or changes its remote, after we see it.
+        if record.is_some() {
+            seen.remote = git::remote(&repository).await.or(seen.remote);
+        }
+        if seen.root_commit.is_none() {
+            seen.root_commit = git::root_commit(&repository).await;
+        }
+        if record.as_ref() == Some(&seen) {
+            return Ok(());
+        }
+        let known = projects::checkouts(tx)?;
+        let displaced =
+            known.into_iter().find(|old| old.common_dir == seen.common_dir && old.seq != seen.seq);
+        if let Some(old) = displaced {
+            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))?;
+            projects::save_checkout(tx, &Checkout { common_dir: None, ..old })?;
+        }
+        if let Some(old) = record {
+            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))?;
+        }
+        edit_roots(tx, project_id, |roots| {
+            if !roots.contains(&seen.worktree) {
+                roots.push(seen.worktree.clone());
+            }
+        })?;
+        projects::save_checkout(tx, &seen)
+    }
+}
+
+fn edit_roots(tx: &mut Tx, id: &str, edit: impl FnOnce(&mut Vec<String>)) -> Result<()> {
+    let Some(mut project) = projects::by_id(tx, Some(id))? else { return Ok(()) };
+    edit(&mut project.root_paths);
+    projects::save(tx, &project)
+}
+
+pub fn new_project(name: String) -> ProjectRow {
+    let profile = Profile::default();
+    ProjectRow { id: ids::short(), name, auto_named: false, root_paths: Vec::new(), profile }
+}
+
+pub fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
+    let wanted = if matches!(wanted, "" | "*") { "project" } else { wanted };
+    let mut name = wanted.to_owned();
+    for suffix in 2.. {
+        if projects::by_name(db, &name)?.is_none() {
+            break;
+        }
+        name = format!("{wanted}-{suffix}");
+    }
+    Ok(name)
+}
+
+/// Sessions that were pending in a folder join the project that it has become.
+pub fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
+    let roots: Vec<String> =
+        project.root_paths.iter().map(|root| path_key(Path::new(root))).collect();
+    for mut session in sessions::pending(tx)? {
+        let cwd = path_key(&real_path(Path::new(&session.cwd)));
+        if roots.iter().any(|root| contains(root, &cwd)) {
+            bind(tx, &mut session, &project.id)?;
+        }
+    }
+    Ok(())
+}
+
+/// Sends a session's later events to a project, and its held ones too. Returns how many were held.
+pub fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
+    session.project_id = Some(project.to_owned());
+    sessions::save(tx, session)?;
+    events::release_held(tx, session.seq, project)
+}

@@ -1,0 +1,79 @@
+//! Keeps the managed block current in the instructions files that a person has named.
+
+pub mod block;
+mod document;
+mod wording;
+
+use std::path::Path;
+
+use ctxmgr_core::api::Memory;
+use ctxmgr_core::{Error, ErrorKind};
+
+use crate::error::Result;
+use crate::services::Services;
+use crate::store::instructions::{self as files, Kept};
+use crate::store::projects::{self, ProjectRow};
+use crate::store::{Changes, Db};
+pub use document::{Document, ownership};
+
+/// What stands between the markers.
+pub fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
+    let rows = files::pinned(db, &project.id)?.into_iter().map(|row| row.memory);
+    let pinned: Vec<Memory> =
+        rows.filter(|memory| project.profile.context_enabled && memory.is_injectable()).collect();
+    Ok(wording::body(&pinned))
+}
+
+/// A file's problem is reported, and keeps no other file from being written.
+pub fn refresh(services: &Services, db: &mut Db, changes: &Changes) -> Result<()> {
+    for kept in files::all(db)? {
+        if !changes.all_projects && !changes.projects.contains(&kept.project_id) {
+            continue;
+        }
+        let written = match projects::by_id(db, Some(&kept.project_id))? {
+            Some(project) => {
+                let body = body(db, &project)?;
+                with_block(&kept).and_then(|document| document.put_block(&body))
+            }
+            None => {
+                files::remove(db, &kept.path)?;
+                let document = Document::read(Path::new(&kept.path));
+                document.and_then(|document| document.take_block(kept.created))
+            }
+        };
+        if let Err(error) = written {
+            services.report(&error.into());
+        }
+    }
+    Ok(())
+}
+
+/// Why a file's block is not current, if it is not.
+pub fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
+    let Some(project) = projects::by_id(db, Some(&kept.project_id))? else { return Ok(None) };
+    let body = body(db, &project)?;
+    Ok(match with_block(kept) {
+        Ok(document) if document.says(&body) => None,
+        Ok(_) => Some(to_renew(kept, "the block is out of date")),
+        Err(error) => Some(error),
+    })
+}
+
+pub fn problems(db: &mut Db) -> Result<Vec<Error>> {
+    let mut found = Vec::new();
+    for kept in files::all(db)? {
+        found.extend(problem(db, &kept)?);
+    }
+    Ok(found)
+}
+
+/// Unasked, no block is put back: a person or a checkout has taken it out.
+fn with_block(kept: &Kept) -> ctxmgr_core::Result<Document> {
+    let document = Document::read(Path::new(&kept.path))?;
+    if document.has_block() { Ok(document) } else { Err(to_renew(kept, "the block is gone")) }
+}
+
+fn to_renew(kept: &Kept, fault: &str) -> Error {
+    let hint = "`ctxmgr instructions add` writes it again, and `remove` ends its upkeep.";
+    Error::new(ErrorKind::Config, format!("{}: {fault}", kept.path), hint)
+}

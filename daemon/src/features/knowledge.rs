@@ -1,0 +1,87 @@
+//! Revising a memory, and the form in which its labels are kept.
+
+use ctxmgr_core::api::{Memory, Outcome};
+use ctxmgr_core::limits::TITLE_CHARS;
+use ctxmgr_core::text;
+
+use crate::error::Result;
+use crate::policy::{Dating, Gate};
+use crate::store::Tx;
+use crate::store::memories::{self, MemoryRow};
+
+pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
+    let Memory { updated, origin, session_id, branch, commit, .. } = author;
+    Memory { updated, origin, session_id, branch, commit, ..memory }
+}
+
+/// What a revision is made of. Flags and counts change without one.
+fn wording(m: &Memory) -> impl PartialEq {
+    (
+        &m.title,
+        &m.content,
+        &m.category,
+        &m.tags,
+        &m.folder,
+        &m.source,
+        m.confidence,
+        &m.files,
+        &m.details,
+    )
+}
+
+/// Stores a new state of a memory and keeps the other in its history. Whichever was written
+/// later stays current, so a save that waited in the queue overwrites nothing newer.
+pub fn revise(
+    gate: &Gate<'_>,
+    tx: &mut Tx,
+    old: &MemoryRow,
+    mut memory: Memory,
+    dating: Dating,
+) -> Result<Outcome> {
+    let admit = |memory| gate.memory(old.project_id.as_deref(), memory, dating);
+    let is_late = ctxmgr_core::time::precedes(memory.updated, old.memory.updated);
+    if wording(&memory) == wording(&old.memory) {
+        // New ties hold for the branch and commit that they were made on.
+        let author = if memory.ties == old.memory.ties { &old.memory } else { &memory };
+        let memory =
+            Memory { revision: old.memory.revision, ..with_provenance_of(author.clone(), memory) };
+        if is_late || memory == old.memory {
+            return Ok(Outcome::Unchanged);
+        }
+        memories::replace(tx, old, &admit(memory)?)?;
+        return Ok(Outcome::Updated);
+    }
+    // The verdict was about the old content, unless it came with the new one.
+    if memory.content != old.memory.content && memory.wrong == old.memory.wrong {
+        memory.wrong = None;
+    }
+    let revision = old.memory.revision;
+    if is_late {
+        memories::add_revision(tx, old.seq, &admit(Memory { revision, ..memory })?)?;
+        memories::amend(tx, old, |current| current.revision += 1)?;
+        return Ok(Outcome::Superseded);
+    }
+    let memory = admit(Memory { revision: revision + 1, ..memory })?;
+    memories::keep_revision(tx, old)?;
+    memories::replace(tx, old, &memory)?;
+    Ok(Outcome::Updated)
+}
+
+pub fn title(given: &str) -> String {
+    text::one_line(given, TITLE_CHARS)
+}
+
+pub fn category(given: &str) -> String {
+    given.trim().to_owned()
+}
+
+pub fn tags(given: &[String]) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let tags = given.iter().flat_map(|tags| tags.split(',')).map(str::trim);
+    tags.filter(|tag| !tag.is_empty() && seen.insert(tag.to_lowercase())).map(Into::into).collect()
+}
+
+pub fn folder(given: &str) -> String {
+    let names = given.split('/').map(str::trim).filter(|name| !name.is_empty());
+    names.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,135 @@
+//! Several card candidates, made into a few proposals. Nothing changes until the answer is in.
+
+use ctxmgr_core::api::{Distilled, Kind, MOST_DISTILLED};
+use serde_json::{Value, json};
+
+use super::error;
+use super::material::Basis;
+use super::model::{self, Answer, Backend, Cause, Failure, Outcome, Question};
+use super::proposals::{self, Proposal};
+use super::schema::{self, list, object, one_of, string};
+use crate::error::{Fault, Result};
+use crate::policy::Dating;
+use crate::services::Services;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Db, Durability, Reach, learning};
+
+const USUAL_COUNT: usize = 8;
+/// Shared among the candidates.
+const CONTENT_BYTES: usize = 20_000;
+const MOST_CARDS: usize = 5;
+const CATEGORIES: [&str; 6] =
+    ["architecture", "pattern", "convention", "explanation", "note", "other"];
+
+const TASK: &str = "You turn replies of a coding agent into a few knowledge cards about one \
+project. Group the replies that teach the same lasting thing, and write one card for each group: \
+a specific title, and content in Markdown that makes sense alone and keeps exact names, paths and \
+commands. Add nothing that the replies do not say. Leave out a reply that teaches nothing \
+lasting. Give as sources the ids of the replies that a card covers.";
+
+pub struct Selection {
+    pub reach: Reach,
+    /// Candidates of one project; empty for the oldest.
+    pub named: Vec<String>,
+    pub limit: Option<u32>,
+}
+
+pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled> {
+    let basis = Basis::take(services).await;
+    Backend::chosen(&basis.settings)?;
+    let candidates = gather(&mut *services.store.read().await?, &basis, &selection)?;
+    if candidates.is_empty() && !selection.named.is_empty() {
+        let message = "those candidates are decided, excluded, muted or from a dismissed session";
+        let error = error(message, "`ctxmgr review list` shows the candidates.");
+        return Err(Failure::new(Cause::Outdated, error));
+    }
+    let Some(project) = candidates.first().map(|first| first.project_id.clone()) else {
+        return Ok(Distilled::default());
+    };
+    let Answer { items, tokens } =
+        model::ask(services, &basis, &question(&basis, &candidates), false).await?;
+
+    let mut tx = services.store.begin(Durability::Synced).await?;
+    basis.check_nothing_is_forgotten()?;
+    let mut unchanged = Vec::new();
+    for sent in &candidates {
+        let now = memories::by_id(&mut tx, &Reach::Everything, &sent.memory.id)?;
+        unchanged.push(now.filter(|now| now.memory == sent.memory));
+    }
+    let mut distilled = Distilled { considered: candidates.len(), tokens, ..Distilled::default() };
+    let mut replaced = Vec::new();
+    for (_, item) in &items.valid {
+        // Somebody has decided about one of them meanwhile, and that stands.
+        let Some(sources) = proposals::sources(item, &unchanged) else { continue };
+        let memory = proposal(item).into_memory(&sources);
+        let memory =
+            basis.gate.memory(project.as_deref(), memory, Dating::Now).map_err(Fault::from)?;
+        memories::insert(&mut tx, project.as_deref(), &memory)?;
+        distilled.proposed.push(memory.id.clone());
+        for source in sources {
+            if !replaced.contains(&source.seq) {
+                proposals::replace(&mut tx, source)?;
+                replaced.push(source.seq);
+            }
+        }
+    }
+    services.store.commit(tx).await?;
+    Ok(Distilled { replaced: replaced.len(), ..distilled })
+}
+
+fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result<Vec<MemoryRow>> {
+    let (mut rows, mut most) = (Vec::new(), MOST_DISTILLED);
+    for id in &selection.named {
+        rows.extend(memories::by_id(db, &Reach::Everything, id)?);
+    }
+    if selection.named.is_empty() {
+        rows = learning::card_candidates(db, &selection.reach)?;
+        most = selection.limit.map_or(USUAL_COUNT, |limit| most.min(limit as usize));
+    }
+    let mut chosen: Vec<MemoryRow> = Vec::new();
+    for row in rows {
+        if chosen.len() < most
+            && row.memory.draft.is_some()
+            && chosen.first().is_none_or(|first| first.project_id == row.project_id)
+            && basis.may_send(db, &row)?
+        {
+            chosen.push(row);
+        }
+    }
+    Ok(chosen)
+}
+
+fn question(basis: &Basis<'_>, candidates: &[MemoryRow]) -> Question {
+    let replies = candidates.iter().enumerate().map(|(index, MemoryRow { memory, .. })| {
+        let draft = memory.draft.clone().unwrap_or_default();
+        let content = draft.content.as_ref().unwrap_or(&memory.content);
+        json!({
+            "id": schema::label(index),
+            "title": basis.shown(&draft.title, 200),
+            "reply": basis.shown(content, CONTENT_BYTES / candidates.len()),
+        })
+    });
+    let card = object([
+        ("title", string(120)),
+        ("content", string(6000)),
+        ("category", one_of(CATEGORIES)),
+        ("tags", list(string(40), 0, 8)),
+        ("sources", schema::sources(candidates.len())),
+    ]);
+    Question {
+        task: TASK,
+        data: json!({"replies": replies.collect::<Vec<_>>()}),
+        schema: object([("cards", list(card, 0, MOST_CARDS))]),
+    }
+}
+
+fn proposal(item: &Value) -> Proposal {
+    let field = |name: &str| item[name].as_str().unwrap_or_default().to_owned();
+    Proposal {
+        kind: Kind::Card,
+        title: field("title"),
+        content: field("content"),
+        category: field("category"),
+        tags: serde_json::from_value(item["tags"].clone()).unwrap_or_default(),
+    }
+}

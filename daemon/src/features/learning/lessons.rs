@@ -1,0 +1,191 @@
+//! One batch of turns, and the conventions, working notes and tool hints that a model sees in it.
+
+use ctxmgr_core::api::{ConventionCategory, Kind, Learned, Memory};
+use ctxmgr_core::settings::LEARNING_BATCH;
+use ctxmgr_core::{details, time};
+use serde_json::{Value, json};
+
+use super::material::Basis;
+use super::model::{self, Answer, Cause, Outcome, Question};
+use super::proposals::{self, Proposal};
+use super::schema::{self, list, object, one_of, string};
+use crate::analysis::comparable;
+use crate::analysis::rules::gist::Gist;
+use crate::error::{Fault, Result};
+use crate::policy::Dating;
+use crate::services::Services;
+use crate::store::learning::{self, Group};
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Db, Durability, Reach};
+
+/// About 3,000 tokens, which leaves a small local model room to answer.
+const BATCH_BYTES: usize = 12_000;
+const PROMPT_BYTES: usize = 800;
+const REPLY_BYTES: usize = 1_600;
+const MOST_TITLES_SHOWN: usize = 20;
+const MOST_OF_A_KIND: usize = 3;
+const MOST_FAILURES: i64 = 3;
+/// So that a backlog does not go on spending long after the work has ended.
+const TURN_LIFE: i64 = 7 * time::DAY;
+
+const TASK: &str = "You read finished turns between a developer and a coding agent in one \
+project, and note what a later agent should know.
+- conventions: rules that this project follows.
+- workingNotes: facts about how its code works that took effort to find.
+- toolHints: a way to use a command or tool that worked here, above all after a failure.
+Note only what the turns show and what will stay true. Leave out progress reports, general \
+programming advice and whatever is under alreadyKnown. Most turns teach nothing, so empty lists \
+are a good answer. Give as sources the ids of the turns that show it.";
+
+struct Batch {
+    turns: Vec<MemoryRow>,
+    data: Value,
+}
+
+/// `is_asked_for` when a person wants it sent now.
+pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outcome<Learned> {
+    let basis = Basis::take(services).await;
+    let (batch, unwanted) = gather(&mut *services.store.read().await?, &basis, group)?;
+    if !unwanted.is_empty() {
+        let mut tx = services.store.begin(Durability::Logged).await?;
+        learning::dequeue(&mut tx, &unwanted)?;
+        services.store.commit(tx).await?;
+    }
+    if batch.turns.is_empty() {
+        return Ok(Learned::default());
+    }
+    let question = Question { task: TASK, data: batch.data, schema: shape(batch.turns.len()) };
+    let is_retry = group.failures > 0 && !is_asked_for;
+    let outcome = model::ask(services, &basis, &question, is_retry).await;
+
+    let known = learning::known(&mut *services.store.read().await?, &group.project)?;
+    let mut known: Vec<Known> = known.iter().map(|(title, text)| Known::of(title, text)).collect();
+
+    let mut tx = services.store.begin(Durability::Logged).await?;
+    basis.check_nothing_is_forgotten()?;
+    let mut sent = Vec::new();
+    for turn in &batch.turns {
+        sent.push(memories::by_id(&mut tx, &Reach::Everything, &turn.memory.id)?);
+    }
+    let seqs: Vec<i64> = sent.iter().flatten().map(|turn| turn.seq).collect();
+    let Answer { items, tokens } = match outcome {
+        Ok(answer) => answer,
+        Err(failure) => {
+            let is_over_its_share = is_retry && failure.cause == Cause::Cap;
+            let failures = group.failures + i64::from(failure.cause == Cause::Question);
+            if failures >= MOST_FAILURES {
+                learning::dequeue(&mut tx, &seqs)?;
+            } else if is_over_its_share || failure.cause == Cause::Question {
+                learning::postpone(&mut tx, &seqs, time::now(), failures)?;
+            }
+            services.store.commit(tx).await?;
+            return if is_over_its_share { Ok(Learned::default()) } else { Err(failure) };
+        }
+    };
+    let mut learned =
+        Learned { turns: sent.len(), refused: items.refused, tokens, ..Learned::default() };
+    for (list, item) in &items.valid {
+        let Some(sources) = proposals::sources(item, &sent) else { continue };
+        let memory = proposal(list, item).into_memory(&sources);
+        let claim = Known::claimed_by(&memory);
+        if known.iter().any(|known| known.covers(&claim)) {
+            learned.repeated += 1;
+            continue;
+        }
+        let memory =
+            basis.gate.memory(Some(&group.project), memory, Dating::Now).map_err(Fault::from)?;
+        memories::insert(&mut tx, Some(&group.project), &memory)?;
+        known.push(Known::of(&memory.title, &memory.content));
+        learned.proposed.push(memory.id.clone());
+    }
+    learning::dequeue(&mut tx, &seqs)?;
+    services.store.commit(tx).await?;
+    Ok(learned)
+}
+
+/// Also returns the turns that must not be sent.
+fn gather(db: &mut Db, basis: &Basis<'_>, group: &Group) -> Result<(Batch, Vec<i64>)> {
+    // Halved with each failure, in case it was too large or one turn spoils it.
+    let size = (basis.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
+    let (mut turns, mut shown, mut unwanted, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for row in learning::turns(db, group, size)? {
+        let turn = &row.memory;
+        if turn.created < time::now() - TURN_LIFE || !basis.may_send(db, &row)? {
+            unwanted.push(row.seq);
+            continue;
+        }
+        let commands = basis.commands(db, turn)?;
+        let entry = json!({
+            "id": schema::label(turns.len()),
+            "developer": basis.shown(&turn.get(details::PROMPT).unwrap_or_default(), PROMPT_BYTES),
+            "commands": commands,
+            "agent": basis.shown(&turn.content, REPLY_BYTES),
+        });
+        bytes += entry.to_string().len();
+        if bytes > BATCH_BYTES && !turns.is_empty() {
+            break;
+        }
+        shown.push(entry);
+        turns.push(row);
+    }
+    let known = learning::known(db, &group.project)?;
+    let titles = known.iter().take(MOST_TITLES_SHOWN).map(|(title, _)| basis.shown(title, 120));
+    let data = json!({"alreadyKnown": titles.collect::<Vec<_>>(), "turns": shown});
+    Ok((Batch { turns, data }, unwanted))
+}
+
+fn shape(turns: usize) -> Value {
+    // Last, since some models end a list early when its items end in free text.
+    let sources = || ("sources", schema::sources(turns));
+    let category = ("category", one_of(ConventionCategory::ALL));
+    let convention = object([("title", string(120)), ("rule", string(600)), category, sources()]);
+    let note = object([("subject", string(120)), ("insight", string(1200)), sources()]);
+    let hint = object([
+        ("tool", string(60)),
+        ("advice", string(300)),
+        ("example", string(300)),
+        sources(),
+    ]);
+    object([
+        ("conventions", list(convention, 0, MOST_OF_A_KIND)),
+        ("workingNotes", list(note, 0, MOST_OF_A_KIND)),
+        ("toolHints", list(hint, 0, MOST_OF_A_KIND)),
+    ])
+}
+
+fn proposal(list: &str, item: &Value) -> Proposal {
+    let field = |name: &str| item[name].as_str().unwrap_or_default().to_owned();
+    let (kind, title, content) = match list {
+        "conventions" => (Kind::Convention, field("title"), field("rule")),
+        "workingNotes" => (Kind::WorkingNote, field("subject"), field("insight")),
+        _ => (
+            Kind::ToolHint,
+            format!("{}: {}", field("tool"), field("advice")),
+            format!("{}{}", proposals::EXAMPLE, field("example")),
+        ),
+    };
+    Proposal { kind, title, content, category: field("category"), tags: Vec::new() }
+}
+
+struct Known {
+    title: String,
+    gist: Gist,
+}
+
+impl Known {
+    fn of(title: &str, content: &str) -> Self {
+        Self { title: comparable(title), gist: Gist::of(&format!("{title}. {content}")) }
+    }
+
+    /// Only what a proposal asserts, which a tool hint does in its title.
+    fn claimed_by(proposal: &Memory) -> Self {
+        let is_hint = proposal.proposed_kind() == Some(Kind::ToolHint);
+        let claim = if is_hint { &proposal.title } else { &proposal.content };
+        Self { title: comparable(&proposal.title), gist: Gist::of(claim) }
+    }
+
+    /// `other` has the same title, or says nothing more.
+    fn covers(&self, other: &Self) -> bool {
+        self.title == other.title || (!other.gist.is_empty() && self.gist.includes(&other.gist))
+    }
+}

@@ -1,0 +1,97 @@
+//! What may be shown to a model, under the settings of the moment.
+
+use std::sync::Arc;
+
+use ctxmgr_core::api::Memory;
+use ctxmgr_core::details;
+use ctxmgr_core::hosts::activity::{self, Action};
+use ctxmgr_core::settings::Settings;
+use serde_json::{Value, json};
+
+use super::error;
+use super::model::{Cause, Failure, Outcome};
+use crate::error::Result;
+use crate::features::timeline;
+use crate::policy::{Gate, Provenance};
+use crate::services::Services;
+use crate::store::memories::MemoryRow;
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, events};
+
+const MOST_COMMANDS: usize = 6;
+const COMMAND_BYTES: usize = 200;
+
+/// The settings and the tombstones under which a question was put together.
+pub struct Basis<'a> {
+    pub settings: Arc<Settings>,
+    pub gate: Gate<'a>,
+    forgettings: usize,
+}
+
+impl<'a> Basis<'a> {
+    pub async fn take(services: &'a Services) -> Self {
+        let forgettings = services.gate().generation();
+        // A tombstone is written before its deletions are committed.
+        services.store.settle().await;
+        Self { settings: services.settings(), gate: services.gate(), forgettings }
+    }
+
+    /// An answer may paraphrase what has been forgotten since, so it cannot be kept.
+    pub fn check_nothing_is_forgotten(&self) -> Outcome<()> {
+        if self.gate.generation() != self.forgettings {
+            return Err(outdated("something was forgotten"));
+        }
+        Ok(())
+    }
+
+    pub fn check_still_sendable(&self, services: &Services) -> Outcome<()> {
+        if !Arc::ptr_eq(&self.settings, &services.settings()) {
+            return Err(outdated("the settings changed"));
+        }
+        self.check_nothing_is_forgotten()
+    }
+
+    /// Redacted again, since a pattern may be newer than the text.
+    pub fn shown(&self, text: &str, bytes: usize) -> String {
+        self.settings.redactor.clipped(text, bytes)
+    }
+
+    /// False if it has been set aside, or its project, session or files excluded, since capture.
+    pub fn may_send(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
+        let memory = &row.memory;
+        let session = sessions::get(db, memory.session_id.as_deref().unwrap_or_default())?;
+        let root = session.as_ref().map(timeline::root).unwrap_or_default();
+        let from = Provenance {
+            project: row.project_id.as_deref(),
+            project_name: row.project_name.as_deref(),
+            ..session.as_ref().map(SessionRow::provenance).unwrap_or_default()
+        };
+        Ok(memory.is_injectable()
+            && self.gate.check_capture(&from).is_ok()
+            && !memory.files.iter().any(|file| self.gate.excludes_path(&root.join(file))))
+    }
+
+    /// The last shell commands of a turn, without their output.
+    pub fn commands(&self, db: &mut Db, turn: &Memory) -> Result<Vec<Value>> {
+        let id = turn.session_id.as_deref().unwrap_or_default();
+        let Some(session) = sessions::get(db, id)? else { return Ok(Vec::new()) };
+        let (subagent, from) = (turn.get(details::SUBAGENT), turn.get(details::STARTED_AT));
+        let (from, until) = (from.unwrap_or(turn.created), turn.created);
+        let mut calls = events::tool_calls(db, session.seq, subagent.as_deref(), from, until)?;
+        calls.retain(|call| !self.gate.excludes_call(&session.cwd, call));
+        let commands = calls.iter().rev().filter_map(|call| match activity::action(call)? {
+            Action::Shell(line) => {
+                Some(json!({"command": self.shown(&line, COMMAND_BYTES), "failed": call.failed}))
+            }
+            _ => None,
+        });
+        let mut commands: Vec<Value> = commands.take(MOST_COMMANDS).collect();
+        commands.reverse();
+        Ok(commands)
+    }
+}
+
+fn outdated(change: &str) -> Failure {
+    let error = error(format!("{change} during the call"), "Nothing is lost; try again.");
+    Failure::new(Cause::Outdated, error)
+}

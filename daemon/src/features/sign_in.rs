@@ -1,0 +1,99 @@
+//! Which browsers may use the dashboard. A link works once, and leaves a cookie.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock};
+
+use ctxmgr_core::time::{self, DAY, MINUTE};
+use ctxmgr_core::{Home, Result, ids};
+
+use crate::system::lock;
+
+const LINK_LIFE: i64 = 10 * MINUTE;
+pub const COOKIE_LIFE: i64 = 30 * DAY;
+const MOST_KEPT: usize = 100;
+
+/// Digests of secrets, each with the time at which it lapses.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct Passes(HashMap<String, i64>);
+
+impl Passes {
+    fn issue(&mut self, life: i64) -> (String, i64) {
+        let mut ends: Vec<i64> = self.0.values().copied().collect();
+        ends.sort_unstable();
+        let crowded_out = ends.len().checked_sub(MOST_KEPT).map_or(0, |at| ends[at]);
+        self.0.retain(|_, end| *end > time::now().max(crowded_out));
+        let (secret, end) = (ids::random_hex(24), time::now() + life);
+        self.0.insert(ids::digest(&secret), end);
+        (secret, end)
+    }
+
+    fn holds(&self, secret: &str) -> bool {
+        self.0.get(&ids::digest(secret)).is_some_and(|end| *end > time::now())
+    }
+
+    fn withdraw(&mut self, secret: &str) -> bool {
+        let held = self.holds(secret);
+        self.0.remove(&ids::digest(secret));
+        held
+    }
+}
+
+/// The links and cookies that open the dashboard.
+pub struct SignIns {
+    /// The base URL, once the port is bound.
+    pub url: OnceLock<String>,
+    home: Home,
+    links: Mutex<Passes>,
+    /// On disk too, so that a restart signs nobody out.
+    browsers: Mutex<Passes>,
+}
+
+impl SignIns {
+    pub fn load(home: &Home) -> Self {
+        let stored = std::fs::read(home.browsers()).unwrap_or_default();
+        let browsers = Mutex::new(serde_json::from_slice(&stored).unwrap_or_default());
+        Self { url: OnceLock::new(), home: home.clone(), links: Mutex::default(), browsers }
+    }
+
+    /// The code of a new link, and when that lapses.
+    pub fn invite(&self) -> (String, i64) {
+        lock(&self.links).issue(LINK_LIFE)
+    }
+
+    /// The cookie for a code, unless that is unknown, old or used.
+    pub fn redeem(&self, code: &str) -> Option<String> {
+        if !lock(&self.links).withdraw(code) {
+            return None;
+        }
+        let mut browsers = lock(&self.browsers);
+        let (cookie, _) = browsers.issue(COOKIE_LIFE);
+        // With a full disk the dashboard is needed all the more, if only until a restart.
+        let _ = self.keep(&browsers);
+        Some(cookie)
+    }
+
+    pub fn admits(&self, cookie: &str) -> bool {
+        lock(&self.browsers).holds(cookie)
+    }
+
+    pub fn sign_all_out(&self) -> Result<()> {
+        lock(&self.links).0.clear();
+        let mut browsers = lock(&self.browsers);
+        browsers.0.clear();
+        self.keep(&browsers)
+    }
+
+    fn keep(&self, browsers: &Passes) -> Result<()> {
+        Home::write_file(&self.home.browsers(), serde_json::json!(browsers).to_string())
+    }
+}
+
+#[test]
+fn a_pass_lapses_and_their_number_is_bounded() {
+    let mut passes = Passes::default();
+    let (lapsed, _) = passes.issue(-1);
+    assert!(!passes.holds(&lapsed) && !passes.withdraw(&lapsed));
+    let secrets: Vec<String> = (1..=300).map(|step| passes.issue(step * DAY).0).collect();
+    assert_eq!(passes.0.len(), MOST_KEPT);
+    assert!(passes.holds(&secrets[299]) && !passes.holds(&secrets[0]));
+}

@@ -1,0 +1,238 @@
+//! Compares memories with the caller's checkout.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use ctxmgr_core::api::{Memory, Staleness, Tie, Validity};
+use ctxmgr_core::client::hook_wait;
+use ctxmgr_core::details;
+use ctxmgr_core::text::one_line;
+use tokio::time::Instant;
+
+use super::checkout::Checkout;
+use super::files;
+use super::merged::{self, Merge};
+use super::moves::{self, Whereabouts};
+use crate::analysis::code::outline;
+use crate::error::Result;
+use crate::search::{self, Match};
+use crate::store::memories::MemoryRow;
+use crate::store::{Db, projects};
+
+/// Who is waiting, which decides how much may be spent on what is not cached.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    Hook,
+    Request,
+}
+
+#[derive(Default)]
+pub struct Assessment {
+    pub validity: Validity,
+    /// Where its tied files are now.
+    pub paths: Vec<String>,
+    replaced_by: Option<String>,
+}
+
+impl Assessment {
+    /// What to multiply the memory's score by: 1 if nothing speaks against it.
+    pub fn weight(&self) -> f64 {
+        match (self.validity.staleness, &self.validity.unmerged_branch) {
+            _ if self.replaced_by.is_some() => 0.3,
+            (Staleness::Fresh, None) => 1.0,
+            (Staleness::Fresh, Some(_)) | (Staleness::PossiblyStale, None) => 0.75,
+            (_, Some(_)) => 0.6,
+            (Staleness::Stale, None) => 0.4,
+        }
+    }
+
+    /// Why the weight is below 1.
+    pub fn note(&self) -> Option<String> {
+        let replaced = self.replaced_by.as_ref().map(|id| format!("replaced by {id}"));
+        replaced.or_else(|| self.validity.caution())
+    }
+}
+
+/// One assessment for each of `rows`, within one budget.
+pub async fn assess_all(
+    db: &mut Db,
+    folder: Option<&Path>,
+    patience: Patience,
+    rows: Vec<&MemoryRow>,
+) -> Result<Vec<Assessment>> {
+    let mut judge = Judge::new(folder, patience);
+    let mut assessments = Vec::new();
+    for row in rows {
+        assessments.push(judge.row(db, row).await?);
+    }
+    Ok(assessments)
+}
+
+/// Equals keep their order.
+pub async fn soundest_first(
+    db: &mut Db,
+    folder: Option<&Path>,
+    patience: Patience,
+    rows: Vec<MemoryRow>,
+) -> Result<Vec<(MemoryRow, Assessment)>> {
+    let assessments = assess_all(db, folder, patience, rows.iter().collect()).await?;
+    let mut assessed: Vec<_> = rows.into_iter().zip(assessments).collect();
+    assessed.sort_by(|a, b| b.1.weight().total_cmp(&a.1.weight()));
+    Ok(assessed)
+}
+
+/// For one memory that a caller in `folder` has asked for.
+pub async fn assess(db: &mut Db, folder: Option<&Path>, row: &MemoryRow) -> Result<Assessment> {
+    Judge::new(folder, Patience::Request).row(db, row).await
+}
+
+struct Judge<'a> {
+    folder: Option<&'a Path>,
+    checkouts: HashMap<Option<String>, Option<Checkout>>,
+    budget: Budget,
+}
+
+struct Budget {
+    /// For git.
+    deadline: Instant,
+    /// For files whose hashes are not cached.
+    bytes_left: usize,
+}
+
+enum Finding {
+    Holds,
+    Changed(String),
+    Gone(String),
+}
+
+impl<'a> Judge<'a> {
+    fn new(folder: Option<&'a Path>, patience: Patience) -> Self {
+        let (wait, bytes_left) = match patience {
+            Patience::Hook => (hook_wait() * 4 / 15, 512 << 10),
+            Patience::Request => (hook_wait() * 10, 16 << 20),
+        };
+        let deadline = Instant::now() + wait;
+        Self { folder, checkouts: HashMap::new(), budget: Budget { deadline, bytes_left } }
+    }
+
+    async fn row(&mut self, db: &mut Db, row: &MemoryRow) -> Result<Assessment> {
+        let memory = &row.memory;
+        let mut assessment =
+            Assessment { replaced_by: memory.get(details::REPLACED_BY), ..Assessment::default() };
+        if memory.ties.is_empty() && memory.branch.is_none() {
+            return Ok(assessment);
+        }
+        if !self.checkouts.contains_key(&row.project_id) {
+            let project = projects::by_id(db, row.project_id.as_deref())?;
+            let checkout = project.and_then(|project| Checkout::of(&project, self.folder));
+            self.checkouts.insert(row.project_id.clone(), checkout);
+        }
+        let Some(checkout) = &self.checkouts[&row.project_id] else { return Ok(assessment) };
+
+        let mut findings = Vec::new();
+        for tie in &memory.ties {
+            let path = check(checkout, memory, tie, &mut self.budget, &mut findings).await;
+            assessment.paths.extend(path);
+        }
+        let validity = &mut assessment.validity;
+        (validity.staleness, validity.stale_reason) = verdict(&findings);
+        if let (Some(branch), Some(commit)) = (&memory.branch, &memory.commit) {
+            let is_unmerged = match merged::of(checkout, branch, commit, self.budget.deadline).await
+            {
+                Merge::Merged => false,
+                Merge::Unmerged => true,
+                Merge::Open => validity.staleness != Staleness::Fresh,
+            };
+            validity.unmerged_branch = is_unmerged.then(|| one_line(branch, 60));
+        }
+        Ok(assessment)
+    }
+}
+
+/// Stale when all that it is tied to is gone; while some is left, it may still be of use.
+fn verdict(findings: &[Finding]) -> (Staleness, Option<String>) {
+    let gone: Vec<&String> = (findings.iter())
+        .filter_map(|finding| if let Finding::Gone(why) = finding { Some(why) } else { None })
+        .collect();
+    let changed = (findings.iter())
+        .find_map(|finding| if let Finding::Changed(why) = finding { Some(why) } else { None });
+    let Some(reason) = gone.first().copied().or(changed) else { return (Staleness::Fresh, None) };
+    let staleness =
+        if gone.len() == findings.len() { Staleness::Stale } else { Staleness::PossiblyStale };
+    (staleness, Some(one_line(reason, 140)))
+}
+
+/// Adds at least one finding, and returns where the file is now.
+async fn check(
+    checkout: &Checkout,
+    memory: &Memory,
+    tie: &Tie,
+    budget: &mut Budget,
+    findings: &mut Vec<Finding>,
+) -> Option<String> {
+    let whereabouts = match checkout.file(&tie.path) {
+        Some(_) => Whereabouts::At(tie.path.clone()),
+        None if tie.sketch.is_empty() => Whereabouts::Gone,
+        None => moves::of_file(checkout, tie, memory.commit.as_deref(), budget.deadline).await,
+    };
+    let path = match whereabouts {
+        Whereabouts::At(path) => path,
+        Whereabouts::Gone => {
+            findings.push(Finding::Gone(format!("{} is gone", tie.path)));
+            return None;
+        }
+        Whereabouts::Unknown => {
+            findings.push(Finding::Changed(format!("{} was moved or deleted", tie.path)));
+            return None;
+        }
+    };
+    let file = checkout.root.join(&path);
+    let hashes = (!tie.parts.is_empty()).then(|| files::hashes(&file, &mut budget.bytes_left));
+    let Some(hashes) = hashes.flatten() else {
+        findings.push(Finding::Holds);
+        return Some(path);
+    };
+    for part in &tie.parts {
+        findings.push(match &part.symbol {
+            _ if hashes.parts.contains(&part.hash) => Finding::Holds,
+            None => Finding::Changed(format!("{path} has changed")),
+            Some(symbol) if hashes.defined.contains(&outline::hash(symbol)) => {
+                Finding::Changed(format!("`{symbol}` in {path} has changed"))
+            }
+            Some(symbol) => {
+                let reason = format!("`{symbol}` is gone from {path}");
+                match moves::of_symbol(checkout, &path, (symbol, part.hash), budget.deadline).await
+                {
+                    Whereabouts::At(moved) => {
+                        let hashes =
+                            files::hashes(&checkout.root.join(&moved), &mut budget.bytes_left);
+                        match hashes.is_some_and(|hashes| hashes.parts.contains(&part.hash)) {
+                            true => Finding::Holds,
+                            false => Finding::Changed(format!("`{symbol}` in {moved} has changed")),
+                        }
+                    }
+                    Whereabouts::Gone => Finding::Gone(reason),
+                    Whereabouts::Unknown => Finding::Changed(reason),
+                }
+            }
+        });
+    }
+    Some(path)
+}
+
+/// Ranks again, with the stale and replaced lower.
+pub async fn lower_doubtful(
+    db: &mut Db,
+    folder: Option<&Path>,
+    patience: Patience,
+    matches: &mut [Match],
+) -> Result<()> {
+    let rows = matches.iter().map(|found| &found.row).collect();
+    let assessments = assess_all(db, folder, patience, rows).await?;
+    for (found, assessment) in matches.iter_mut().zip(assessments) {
+        found.score *= assessment.weight();
+        (found.caution, found.validity) = (assessment.note(), assessment.validity);
+    }
+    search::rank(matches);
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! The working tree that memories are tied to or judged against.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use ctxmgr_core::repository::{Repository, real_path};
+
+use crate::store::projects::ProjectRow;
+use crate::system::git;
+
+const GIT_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Checkout {
+    pub root: PathBuf,
+    pub(super) repository: Option<Repository>,
+    pub(super) branch: Option<String>,
+    pub(super) commit: Option<String>,
+}
+
+impl Checkout {
+    /// The caller's worktree if it is one of the project's, or else the project's first folder.
+    pub fn of(project: &ProjectRow, folder: Option<&Path>) -> Option<Self> {
+        let roots = || project.root_paths.iter().map(Path::new);
+        let own = folder
+            .and_then(Repository::around)
+            .filter(|repository| roots().any(|root| root.starts_with(repository.main_worktree())));
+        if let Some(repository) = own {
+            return Some(Self::of_repository(repository));
+        }
+        let around = roots().find(|root| folder.is_some_and(|folder| folder.starts_with(root)));
+        around.or_else(|| roots().find(|root| root.is_dir())).map(Self::around)
+    }
+
+    pub fn around(folder: &Path) -> Self {
+        let plain =
+            || Self { root: real_path(folder), repository: None, branch: None, commit: None };
+        Repository::around(folder).map_or_else(plain, Self::of_repository)
+    }
+
+    fn of_repository(repository: Repository) -> Self {
+        Self {
+            root: repository.worktree.clone(),
+            branch: repository.branch(),
+            commit: repository.commit(),
+            repository: Some(repository),
+        }
+    }
+
+    /// A path as ties hold it; `None` if it leads out of the checkout.
+    pub fn relative(&self, path: &Path) -> Option<String> {
+        let path = real_path(path);
+        let names = path.strip_prefix(&self.root).ok()?.iter().map(|name| name.to_str());
+        Some(names.collect::<Option<Vec<_>>>()?.join("/"))
+    }
+
+    /// Where a tie's file is. An imported tie may name anything, so it is kept within the checkout.
+    pub(super) fn file(&self, path: &str) -> Option<PathBuf> {
+        let is_inside = Path::new(path).components().all(|c| matches!(c, Component::Normal(_)));
+        Some(self.root.join(path)).filter(|file| is_inside && file.is_file())
+    }
+
+    /// What git prints, up to a limit; `None` if it fails, is missing or is too slow.
+    pub(super) async fn git(&self, arguments: &[&str]) -> Option<String> {
+        let output = git::run(&self.root, arguments, GIT_PATIENCE).await?;
+        output.succeeded.then_some(output.stdout)
+    }
+
+    /// The paths that a command given `-z` lists.
+    pub(super) async fn paths(&self, arguments: &[&str]) -> Option<Vec<String>> {
+        let listed = self.git(arguments).await?;
+        Some(listed.split('\0').filter(|path| !path.is_empty()).map(Into::into).collect())
+    }
+
+    /// Every file that is not ignored.
+    pub(super) async fn all_files(&self) -> Vec<String> {
+        let arguments: &[&str] = match self.repository {
+            Some(_) => &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+            None => &["grep", "-lzI", "--no-index", "--exclude-standard", "-e", ""],
+        };
+        self.paths(arguments).await.unwrap_or_default()
+    }
+
+    pub(super) async fn files_with_word(&self, word: &str) -> Vec<String> {
+        let scope = if self.repository.is_some() { "--untracked" } else { "--no-index" };
+        let arguments = ["grep", "-lzIwF", scope, "--exclude-standard", "-e", word];
+        self.paths(&arguments).await.unwrap_or_default()
+    }
+}
+
+/// Stored text goes to git as a revision only if it can be nothing else.
+pub fn is_commit_id(text: &str) -> bool {
+    text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

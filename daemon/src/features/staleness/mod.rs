@@ -1,0 +1,15 @@
+//! Memory that checks itself: ties to files and symbols when it is saved, and a comparison with
+//! the caller's checkout when it is recalled.
+
+mod assess;
+mod checkout;
+mod files;
+mod memo;
+mod merged;
+mod moves;
+mod tie;
+
+pub use assess::{Patience, assess, assess_all, lower_doubtful, soundest_first};
+pub use checkout::Checkout;
+pub use files::sketch_of;
+pub use tie::{tie, tie_captured, tie_past};

@@ -1,0 +1,133 @@
+//! Keeps a session's state when it stops, and finds the sessions whose work is unfinished.
+
+use ctxmgr_core::api::{Memory, Snapshot};
+use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::time::{self, MINUTE};
+
+use super::recap;
+use super::work::{self, State};
+use crate::error::Result;
+use crate::policy::Dating;
+use crate::services::Services;
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, Durability, Reach, Tx, memories, turns};
+
+/// A session that is silent for this long may have died unnoticed.
+const QUIET: i64 = 10 * MINUTE;
+
+const SESSIONS_CONSIDERED: usize = 10;
+/// Sessions that were only opened must not hide those before them.
+const SESSIONS_READ: u32 = 100;
+
+/// Writes the session's one automatic snapshot. The caller saves the session.
+pub fn store_snapshot(services: &Services, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+    session.snapshot_at = session.last_activity_at;
+    let snapshot = work::state(tx, session)?.automatic;
+    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id)?;
+    let base = Memory {
+        id: snapshot.id.clone(),
+        created: old.as_ref().map_or(session.last_activity_at, |old| old.memory.created),
+        updated: session.last_activity_at,
+        origin: session.origin.clone(),
+        session_id: Some(session.id.clone()),
+        branch: session.branch.clone(),
+        ..Memory::default()
+    };
+    let memory = work::to_memory(&snapshot, base);
+    let project = session.project_id.as_deref();
+    let admitted = services.gate().memory(project, memory, Dating::Own).ok();
+    let Some(memory) = admitted.filter(|memory| !memory.content.is_empty()) else { return Ok(()) };
+    match old {
+        Some(old) => memories::replace(tx, &old, &memory),
+        None => memories::insert(tx, project, &memory).map(drop),
+    }
+}
+
+/// For a session that has ended or died. The caller saves the session.
+pub fn wrap_up(services: &Services, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+    // The last reply may not have been on disk yet when its turn stopped.
+    turns::request_transcript(tx, session.seq, None)?;
+    store_snapshot(services, tx, session)
+}
+
+/// Looks after the sessions that stopped without saying so.
+pub async fn sweep(services: &Services) -> Result<()> {
+    let is_due = |session: &SessionRow| {
+        let unsaved = session.snapshot_at < session.last_activity_at;
+        work::has_died(session) || (unsaved && time::since(session.last_activity_at) >= QUIET)
+    };
+    let open = sessions::to_watch(&mut *services.store.read().await?)?;
+    for id in open.into_iter().filter(is_due).map(|session| session.id) {
+        let mut tx = services.store.begin(Durability::Logged).await?;
+        if let Some(mut session) = sessions::get(&mut tx, &id)?.filter(is_due) {
+            session.died = work::has_died(&session);
+            session.process.take_if(|_| session.died);
+            wrap_up(services, &mut tx, &mut session)?;
+            sessions::save(&mut tx, &mut session)?;
+        }
+        services.store.commit(tx).await?;
+    }
+    Ok(())
+}
+
+/// The words that name a snapshot's branch, to follow its agent.
+pub fn on_branch(snapshot: &Snapshot) -> String {
+    snapshot.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default()
+}
+
+/// The project's other sessions that have anything to tell, most recently active first.
+pub fn others(
+    db: &mut Db,
+    project: &str,
+    except: Option<&str>,
+    since: i64,
+) -> Result<Vec<(SessionRow, State)>> {
+    let mut found = Vec::new();
+    for session in sessions::recent(db, project, since, SESSIONS_READ)? {
+        if found.len() < SESSIONS_CONSIDERED && Some(session.id.as_str()) != except {
+            let state = work::state(db, &session)?;
+            found.extend((!state.is_empty()).then_some((session, state)));
+        }
+    }
+    // Work that a later session took over and went on with is now that session's to finish.
+    for place in 0..found.len() {
+        let earlier = &found[place].0;
+        let is_taken_over = found[..place].iter().any(|(later, state)| {
+            later.continues.as_ref() == Some(&earlier.id) && state.has_substance
+        });
+        found[place].1.is_unfinished &= !is_taken_over;
+    }
+    Ok(found)
+}
+
+/// Whose work it is, and its gist, in one line.
+pub fn summary(session: &SessionRow, state: &State) -> String {
+    let snapshot = &state.snapshot;
+    let fate = match session.ended_at {
+        _ if work::has_died(session) => "died",
+        Some(_) => "ended",
+        None => "last active",
+    };
+    let ago = time::ago(session.last_activity_at);
+    let id = truncate(&session.id, 40);
+    let mut line =
+        format!("{}{}, {fate} {ago} (session {id}):", snapshot.agent, on_branch(snapshot));
+    let works = || std::iter::once(&snapshot.work).chain(&snapshot.since);
+    let parts = [
+        ("", Some(snapshot.work.working_on.clone())),
+        ("Latest: ", works().flat_map(|work| &work.instructions).last().cloned()),
+        ("Blocked: ", state.blockers().next().cloned()),
+        ("Next: ", state.next_steps().next().cloned()),
+        ("Changed: ", Some(recap::file_names(&state.automatic.work.key_files))),
+    ];
+    for (label, text) in parts {
+        if let Some(text) = text.filter(|text| !text.is_empty()) {
+            let text = one_line(&text, 110);
+            line += &format!(
+                " {label}{text}{}",
+                if text.ends_with(['.', '?', '!', '…']) { "" } else { "." }
+            );
+        }
+    }
+    line
+}

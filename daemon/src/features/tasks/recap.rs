@@ -1,0 +1,148 @@
+//! Answers "what happened?" with the tasks of many sessions.
+
+use ctxmgr_core::api::{self, TaskStatus};
+use ctxmgr_core::text::{one_line, truncate};
+use ctxmgr_core::{hosts, time};
+
+use super::work::{self, State};
+use super::{Story, Task};
+use crate::error::Result;
+use crate::features::tasks;
+use crate::store::sessions::SessionRow;
+use crate::store::story::{self, Named};
+use crate::store::{Db, Reach};
+
+/// The length to which a goal is cut.
+pub const GOAL_CHARS: usize = 160;
+const OUTCOME_CHARS: usize = 200;
+const FINISHED_AT_START: usize = 3;
+
+/// A hook cannot wait for more.
+const SESSIONS_FOR_A_HOOK: usize = 20;
+pub const ALL_TIME: (i64, i64) = (i64::MIN, i64::MAX);
+
+pub struct Wanted<'a> {
+    pub reach: &'a Reach,
+    pub span: (i64, i64),
+    pub limit: usize,
+    pub most_sessions: usize,
+    pub most_turns: u32,
+    pub keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
+}
+
+impl<'a> Wanted<'a> {
+    /// The latest tasks, of no more sessions than a hook has time for.
+    pub fn for_a_hook(
+        reach: &'a Reach,
+        limit: usize,
+        keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
+    ) -> Self {
+        let (most_sessions, most_turns) = (SESSIONS_FOR_A_HOOK, tasks::RECENT_TURNS);
+        Self { reach, span: ALL_TIME, limit, most_sessions, most_turns, keeps }
+    }
+}
+
+/// The tasks that were worked on within the span, the latest first.
+pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
+    let (since, until) = wanted.span;
+    let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
+    let mut with_tasks = 0;
+    'pages: while let page @ [_, ..] = &story::sessions(db, wanted.reach, wanted.span, read)?[..] {
+        for Named { session, project_name } in page {
+            let is_too_old =
+                found.get(wanted.limit - 1).is_some_and(|(at, _)| *at > session.last_activity_at);
+            // A session that was only opened is quick to read, and must not hide those before it.
+            if is_too_old || with_tasks.max(read / 10) == wanted.most_sessions {
+                break 'pages;
+            }
+            read += 1;
+            let story = tasks::story(db, session, wanted.most_turns)?;
+            if story.tasks.is_empty() {
+                continue;
+            }
+            with_tasks += 1;
+            let described = describe(session, &story, &work::of_story(db, session, &story)?);
+            for (task, described) in story.tasks.iter().zip(described).rev() {
+                let is_within =
+                    task.turns.iter().any(|turn| turn.at <= until && turn.until >= since);
+                if is_within && (wanted.keeps)(&described) {
+                    let project_name = project_name.clone();
+                    found.push((task.ended_at(), api::Task { project_name, ..described }));
+                }
+            }
+            found.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+            found.truncate(wanted.limit);
+        }
+    }
+    Ok(found.into_iter().map(|(_, task)| task).collect())
+}
+
+/// One for each of the story's tasks.
+pub fn describe(session: &SessionRow, story: &Story, state: &State) -> Vec<api::Task> {
+    let described = |(place, task): (usize, &Task)| api::Task {
+        goal: story.label(task, GOAL_CHARS),
+        status: match place + 1 == story.tasks.len() {
+            true if state.is_unfinished => TaskStatus::Unfinished,
+            _ if task.is_committed() => TaskStatus::Committed,
+            true if state.is_marked_done => TaskStatus::MarkedDone,
+            _ if task.has_results() => TaskStatus::Changed,
+            _ => TaskStatus::Answered,
+        },
+        outcome: story.outcome(task, OUTCOME_CHARS),
+        started_at: time::local_rfc3339(task.started_at()),
+        ended_at: time::local_rfc3339(task.ended_at()),
+        agent: hosts::label(&session.origin).to_owned(),
+        session_id: session.id.clone(),
+        project_name: None,
+        branch: session.branch.clone(),
+        files: task.files().into_iter().cloned().collect(),
+        commits: task.commits().cloned().collect(),
+        pull_requests: task.pull_requests().cloned().collect(),
+    };
+    story.tasks.iter().enumerate().map(described).collect()
+}
+
+/// When, by whom, what, and what came of it.
+pub fn line(task: &api::Task, chars: usize) -> String {
+    let day = |at: &String| time::parse_rfc3339(at).map(|at| time::format(at, "%a %Y-%m-%d"));
+    let mut days: Vec<String> =
+        [&task.started_at, &task.ended_at].into_iter().filter_map(day).collect();
+    days.dedup();
+    let branch = task.branch.as_ref().filter(|name| *name != "main" && *name != "master");
+    let branch = branch.map(|name| format!(" on {}", truncate(name, 60))).unwrap_or_default();
+    let left = match task.commits.last() {
+        Some(commit) => format!("{} {}", commit.id, one_line(&commit.subject, 60)),
+        None => file_names(&task.files),
+    };
+    let address = task.pull_requests.last().map(|address| truncate(address, 120));
+    let results = format!("{} {left} {}", task.status, address.unwrap_or_default());
+    // A commit's subject says what was done.
+    let outcome = Some(&task.outcome).filter(|text| !text.is_empty() && task.commits.is_empty());
+    let outcome = outcome.map(|text| format!(" → {}", one_line(text, chars))).unwrap_or_default();
+    format!(
+        "{}, {}{branch}: {}{outcome} [{}]",
+        days.join(" to "),
+        task.agent,
+        one_line(&task.goal, chars),
+        one_line(&results, usize::MAX)
+    )
+}
+
+/// The first few, without their folders.
+pub fn file_names(paths: &[String]) -> String {
+    let name = |path: &String| truncate(path.rsplit(['/', '\\']).next().unwrap_or(path), 60);
+    let mut names: Vec<String> = paths.iter().take(2).map(name).collect();
+    names.dedup();
+    names.join(", ")
+}
+
+/// A line for each of the last tasks that changed something and are not left open.
+pub fn finished(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Result<Vec<String>> {
+    let keeps = |task: &api::Task| {
+        !matches!(task.status, TaskStatus::Unfinished | TaskStatus::Answered)
+            && Some(task.session_id.as_str()) != except
+    };
+    let reach = Reach::Project(project.map(str::to_owned));
+    let tasks = find(db, &Wanted::for_a_hook(&reach, FINISHED_AT_START, &keeps))?;
+    Ok(tasks.iter().map(|task| line(task, 90)).collect())
+}

@@ -1,0 +1,262 @@
+//! Team memory: shared memories mirror the files of one checkout, the one last asked from.
+//! Whoever reads compares first, so nothing depends on the watcher's speed.
+
+mod card;
+mod folder;
+mod lock;
+mod sync;
+pub mod watch;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use ctxmgr_core::api::{TEAM_FOLDER, TeamChanges, TeamMode};
+use ctxmgr_core::ids;
+use ctxmgr_core::repository::{Repository, real_path};
+use tokio::sync::Notify;
+
+use super::identity;
+use crate::error::Result;
+use crate::services::Services;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::projects::{self, ProjectRow};
+use crate::store::team::{self as links, TeamRow};
+use crate::store::{Db, Durability, Reach};
+use crate::system;
+pub use card::{Card, hide, take};
+pub use folder::CardFolder;
+pub use lock::Turn;
+use lock::Turns;
+pub use sync::run as compare;
+
+/// Of a memory whose present text came from a file.
+pub const ORIGIN: &str = "team";
+
+/// The state of team memory: the last comparison of each project, and its lock.
+pub struct Team {
+    pub services: Arc<Services>,
+    /// By project.
+    looks: Mutex<HashMap<String, Look>>,
+    turns: Turns,
+    wake: Notify,
+}
+
+/// The last comparison.
+#[derive(Clone)]
+struct Look {
+    row: TeamRow,
+    stamp: Option<u64>,
+    changes: TeamChanges,
+}
+
+impl Team {
+    pub fn new(services: Arc<Services>) -> Self {
+        Self { services, looks: Mutex::default(), turns: Turns::default(), wake: Notify::new() }
+    }
+
+    fn looks(&self) -> MutexGuard<'_, HashMap<String, Look>> {
+        system::lock(&self.looks)
+    }
+
+    /// Has the watcher write what was edited, and watch what is followed now.
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
+    /// Makes the next reader compare again.
+    pub fn outdate(&self, project: &str) {
+        self.looks().remove(project);
+        self.wake();
+    }
+}
+
+/// The top of the project in the worktree or clone that `folder` is in, if it is in one.
+async fn own_root(db: &mut Db, project: &ProjectRow, folder: &Path) -> Result<Option<PathBuf>> {
+    let place = identity::locate(db, folder).await?;
+    if place.project_id.as_ref() != Some(&project.id) || !folder.is_dir() {
+        return Ok(None);
+    }
+    let in_worktree = |root: &Path| match &place.repository {
+        Some(repository) => match root.strip_prefix(repository.main_worktree()) {
+            Ok(below) => repository.worktree.join(below).components().collect(),
+            Err(_) => root.to_owned(),
+        },
+        None => root.to_owned(),
+    };
+    let roots = project.root_paths.iter().map(|root| in_worktree(&real_path(Path::new(root))));
+    let around = roots.filter(|root| place.folder.starts_with(root));
+    let worktree = place.repository.as_ref().map(|repository| repository.worktree.clone());
+    Ok(around.chain(worktree).max_by_key(|root| root.components().count()))
+}
+
+/// The project's state, with the caller's checkout, or else the last one, or else any.
+pub async fn locate(
+    db: &mut Db,
+    project: &ProjectRow,
+    folder: Option<&Path>,
+) -> Result<Option<TeamRow>> {
+    let known = links::project(db, &project.id)?;
+    let others = known.iter().map(|row| &row.root).chain(&project.root_paths);
+    let candidates: Vec<&Path> = folder.into_iter().chain(others.map(Path::new)).collect();
+    for candidate in candidates {
+        if let Some(root) = own_root(db, project, candidate).await? {
+            let mode = known.as_ref().map_or(TeamMode::Announcing, |row| row.mode);
+            let root = root.to_string_lossy().into_owned();
+            return Ok(Some(TeamRow { project_id: project.id.clone(), mode, root }));
+        }
+    }
+    Ok(None)
+}
+
+/// The state of a project that uses team memory, with the checkout that [`locate`] gives.
+async fn in_use(db: &mut Db, project: &str, folder: Option<&Path>) -> Result<Option<TeamRow>> {
+    if links::project(db, project)?.is_none_or(|row| row.mode == TeamMode::Off) {
+        return Ok(None);
+    }
+    let Some(project) = projects::by_id(db, Some(project))? else { return Ok(None) };
+    locate(db, &project, folder).await
+}
+
+/// Waits for the turn of the caller's checkout. In a project that shares nothing this is one query.
+pub async fn take_turn(team: &Team, project: &str, folder: Option<&Path>) -> Result<Option<Turn>> {
+    let found = in_use(&mut *team.services.store.read().await?, project, folder).await?;
+    let Some(checkout) = found else { return Ok(None) };
+    Ok(Some(team.turns.take(&checkout).await))
+}
+
+/// Has the shared memories mirror the caller's checkout for as long as the turn is kept.
+pub async fn enter(team: &Team, project: &str, folder: Option<&Path>) -> Result<Option<Turn>> {
+    let turn = take_turn(team, project, folder).await?;
+    if turn.is_some() {
+        refresh(team, project, folder).await?;
+    }
+    Ok(turn)
+}
+
+/// Brings a project's shared memories in line with a checkout, by default the one they mirror.
+/// While nothing has changed this costs a listing of the folder.
+async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()> {
+    let mut db = team.services.store.read().await?;
+    let Some(row) = in_use(&mut db, project, folder).await? else { return Ok(()) };
+    let stamp = CardFolder::of(&row.root).stamp();
+    let last = team.looks().get(project).map(|look| (look.row.clone(), look.stamp));
+    if stamp.is_some() && last == Some((row, stamp)) && !links::has_edits(&mut db, project)? {
+        return Ok(());
+    }
+    drop(db);
+    let mut tx = team.services.store.begin(Durability::Logged).await?;
+    // It may have been turned off, or have moved on, while this waited for the writer.
+    let Some(row) = in_use(&mut tx, project, folder).await? else { return Ok(()) };
+    let has_moved = links::project(&mut tx, project)?.as_ref() != Some(&row);
+    let stamp = CardFolder::of(&row.root).stamp();
+    let changes = compare(&team.services, &mut tx, &row)?;
+    links::save_project(&mut tx, &row)?;
+    // Only after the commit, since readers skip the comparison for it.
+    let remember = || drop(team.looks().insert(project.to_owned(), Look { row, stamp, changes }));
+    team.services.store.commit_then(tx, remember).await?;
+    if has_moved {
+        team.wake();
+    }
+    Ok(())
+}
+
+/// Writes the edits of shared memories to their files.
+pub async fn flush(team: &Team) -> Result<()> {
+    let rows = links::projects(&mut *team.services.store.read().await?)?;
+    for row in rows {
+        let has_edits = links::has_edits(&mut *team.services.store.read().await?, &row.project_id)?;
+        if has_edits {
+            refresh(team, &row.project_id, None).await?;
+        }
+    }
+    Ok(())
+}
+
+/// What the last comparison found wrong with a memory's file.
+pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
+    if team.looks().values().all(|look| look.changes.problems.is_empty()) {
+        return Ok(None);
+    }
+    let mut db = team.services.store.read().await?;
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id)? else {
+        return Ok(None);
+    };
+    let Some(link) = links::link(&mut db, row.seq)? else { return Ok(None) };
+    let (looks, path) = (team.looks(), format!("{TEAM_FOLDER}/{}", link.path));
+    let mut problems =
+        looks.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
+    Ok(problems.find(|each| each.path == path).map(|found| format!("{path}: {}", found.reason)))
+}
+
+/// One line for a session, with the number of cards that it is about. It has numbers only,
+/// since even a file's name is its author's.
+pub async fn notice(
+    team: &Team,
+    db: &mut Db,
+    project: &ProjectRow,
+    folder: &Path,
+    is_start: bool,
+) -> Result<Option<(u64, String)>> {
+    let (unread, problems) = match links::project(db, &project.id)? {
+        Some(row) if row.mode == TeamMode::Off => (0, 0),
+        Some(_) => (team.looks().get(&project.id))
+            .map_or((0, 0), |look| (look.changes.unread, look.changes.problems.len() as u64)),
+        None if !is_start || !folder.ancestors().any(|top| top.join(TEAM_FOLDER).is_dir()) => {
+            (0, 0)
+        }
+        None => {
+            let root = own_root(db, project, folder).await?;
+            let listing = root.and_then(|root| CardFolder::of(root).list().ok());
+            (listing.map_or(0, |listing| listing.files.len() as u64), 0)
+        }
+    };
+    let cards =
+        |count| if count == 1 { "1 team card".into() } else { format!("{count} team cards") };
+    let text = match (unread, problems) {
+        (0, 0) => return Ok(None),
+        (_, 0) => format!(
+            "This repository has {} in {TEAM_FOLDER}, not loaded. A user who trusts it can run \
+             `ctxmgr team sync`.",
+            cards(unread)
+        ),
+        _ => {
+            format!("Tell the user: `ctxmgr team status` shows a problem with {}.", cards(problems))
+        }
+    };
+    Ok(Some((unread + problems, text)))
+}
+
+/// At a tool call nothing is compared. This leaves out the shared memories that mirror another
+/// worktree, unless the caller's has the same file.
+pub fn keep_own(db: &mut Db, project: &str, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
+    let mirrored = links::project(db, project)?.filter(|row| row.mode == TeamMode::Following);
+    let Some(mirrored) = mirrored else { return Ok(()) };
+    let root = Path::new(&mirrored.root);
+    let (Some(here), Some(there)) = (Repository::around(cwd), Repository::around(root)) else {
+        return Ok(());
+    };
+    let below = root.strip_prefix(&there.worktree).unwrap_or(Path::new(""));
+    let folder = CardFolder::of(here.worktree.join(below));
+    for row in std::mem::take(rows) {
+        if let Some(link) = links::link(db, row.seq)?.filter(|link| !link.unshared && !link.absent)
+        {
+            let is_own = here.worktree == there.worktree
+                || folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen);
+            // A tool call takes no turn, so the row may be from a checkout that was just left.
+            let now = memories::by_seq(db, row.seq)?;
+            if !is_own || now.is_none_or(|now| now.memory.revision != row.memory.revision) {
+                continue;
+            }
+        }
+        rows.push(row);
+    }
+    Ok(())
+}
+
+/// The files of shared memories that exist, which forgetting does not touch.
+pub fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
+    let all = links::files(db)?.into_iter();
+    let paths = all.map(|(root, path)| CardFolder::of(root).top().join(path));
+    Ok(paths.filter(|path| path.is_file()).collect())
+}

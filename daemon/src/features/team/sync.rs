@@ -1,0 +1,260 @@
+//! One comparison of a folder's files with a project's memories.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use ctxmgr_core::api::{Memory, TEAM_FOLDER, TeamChanges, TeamMode, TeamProblem};
+use ctxmgr_core::markdown::folder::Listing;
+use ctxmgr_core::markdown::wording;
+use ctxmgr_core::{ids, time};
+
+use super::{Card, CardFolder, hide, take};
+use crate::error::Result;
+use crate::features::staleness;
+use crate::policy::Dating;
+use crate::services::Services;
+use crate::store::team::{self, Link, TeamRow};
+use crate::store::{Reach, Tx, memories};
+
+struct Pass<'a> {
+    services: &'a Services,
+    project: &'a str,
+    root: &'a Path,
+    follows: bool,
+    folder: CardFolder,
+    /// Those whose file has not been met yet.
+    unmet: Vec<Link>,
+    /// The ids that a file has been met for. A copy of that file is a card of its own.
+    claimed: HashSet<String>,
+    changes: TeamChanges,
+}
+
+pub fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
+    let mut pass = Pass {
+        services,
+        project: &row.project_id,
+        root: Path::new(&row.root),
+        follows: row.mode == TeamMode::Following,
+        folder: CardFolder::of(&row.root),
+        unmet: team::links(tx, &row.project_id)?,
+        claimed: HashSet::new(),
+        changes: TeamChanges::default(),
+    };
+    match pass.folder.list() {
+        _ if row.mode == TeamMode::Off => return Ok(pass.changes),
+        Ok(listing) => pass.compare(tx, listing)?,
+        Err(reason) => {
+            pass.problem("", reason);
+            pass.compare(tx, Listing::default())?;
+        }
+    }
+    team::clear_edits(tx, pass.project)?;
+    Ok(pass.changes)
+}
+
+fn about(path: &str, reason: impl Into<String>) -> TeamProblem {
+    let path = format!("{TEAM_FOLDER}/{path}").trim_end_matches('/').to_owned();
+    TeamProblem { path, reason: reason.into() }
+}
+
+fn how_to_settle(id: &str) -> String {
+    format!("choose with `ctxmgr team resolve {id} --keep mine` or `--keep file`")
+}
+
+impl Pass<'_> {
+    fn problem(&mut self, path: &str, reason: impl Into<String>) {
+        self.changes.problems.push(about(path, reason));
+    }
+
+    fn meet(&mut self, is_it: impl Fn(&Link) -> bool) -> Option<Link> {
+        let link = self.unmet.swap_remove(self.unmet.iter().position(is_it)?);
+        self.claimed.insert(link.file_id.clone());
+        Some(link)
+    }
+
+    fn compare(&mut self, tx: &mut Tx, listing: Listing) -> Result<()> {
+        for (path, reason) in listing.passed_over {
+            self.problem(&path, reason);
+        }
+        let (mut cards, mut modified) = (Vec::new(), HashMap::new());
+        for file in listing.files {
+            modified.insert(file.path.clone(), time::millis(file.modified));
+            cards.extend(self.read_if_changed(tx, &file.path)?);
+        }
+        // By id before by name, and a file that stayed where it was before a copy of it.
+        let same_id =
+            |link: &Link, card: &Card| !link.file_id.is_empty() && link.file_id == card.said.id;
+        let tests: [fn(&Link, &Card, bool) -> bool; 4] = [
+            |link, card, same_id| same_id && link.path == card.path,
+            |_, _, same_id| same_id,
+            |link, card, _| link.path == card.path && either_lacks_id(link, card),
+            |link, card, _| link.base == card.wording && either_lacks_id(link, card),
+        ];
+        for test in tests {
+            for mut card in std::mem::take(&mut cards) {
+                self.drop_copied_id(&mut card);
+                match self.meet(|link| test(link, &card, same_id(link, &card))) {
+                    Some(link) => self.known(tx, link, card)?,
+                    None => cards.push(card),
+                }
+            }
+        }
+        let by_content = if cards.is_empty() { HashMap::new() } else { self.unmet_contents(tx)? };
+        for mut card in cards {
+            self.drop_copied_id(&mut card);
+            let twin = by_content.get(&card.said.content).filter(|_| card.said.id.is_empty());
+            let renamed = twin.and_then(|memory| self.meet(|link| link.memory == *memory));
+            let link = if renamed.is_some() { renamed } else { self.namesake(tx, &card)? };
+            match link {
+                Some(link) => self.known(tx, link, card)?,
+                None => self.arrive(tx, &card, modified[&card.path])?,
+            }
+        }
+        for mut link in std::mem::take(&mut self.unmet) {
+            if self.follows && !link.unshared && !link.absent {
+                hide(tx, &mut link, true)?;
+                self.changes.removed += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_copied_id(&self, card: &mut Card) {
+        if self.claimed.contains(&card.said.id) {
+            card.said.id.clear();
+        }
+    }
+
+    fn read_if_changed(&mut self, tx: &mut Tx, path: &str) -> Result<Option<Card>> {
+        if self.services.gate().excludes_path(&self.folder.top().join(path)) {
+            self.changes.left_out.push(about(path, "its path is excluded in the settings"));
+            return Ok(None);
+        }
+        let bytes = self.folder.read(path);
+        let seen = bytes.as_ref().map(ids::digest).ok();
+        let is_unchanged = |link: &Link| {
+            link.path == path && Some(&link.seen) == seen.as_ref() && !link.absent && !link.unshared
+        };
+        if self.meet(is_unchanged).is_some() {
+            return Ok(None);
+        }
+        match bytes.and_then(|bytes| Card::parse(self.services, path, bytes)) {
+            Ok(card) => return Ok(Some(card)),
+            // Its memory keeps the last text that could be read.
+            Err(reason) => match self.meet(|link| link.path == path) {
+                None if !self.follows => self.changes.unread += 1,
+                link => {
+                    if let Some(mut link) = link.filter(|_| self.follows) {
+                        hide(tx, &mut link, false)?;
+                    }
+                    self.problem(path, reason);
+                }
+            },
+        }
+        Ok(None)
+    }
+
+    /// A file with neither id nor heading changes its title with its name, and keeps its content.
+    fn unmet_contents(&self, tx: &mut Tx) -> Result<HashMap<String, i64>> {
+        let without_id = self.unmet.iter().filter(|link| link.file_id.is_empty());
+        let seqs: Vec<i64> = without_id.map(|link| link.memory).collect();
+        let mut rows: Vec<_> = memories::by_seqs(tx, &seqs)?.into_values().collect();
+        rows.sort_by_key(|row| row.seq);
+        Ok(rows.into_iter().map(|row| (row.memory.content, row.seq)).collect())
+    }
+
+    /// To the code of the checkout that the text has arrived in.
+    fn tie(&self, memory: &mut Memory) {
+        staleness::tie_captured(&self.services.gate(), self.root, memory);
+    }
+
+    /// A file without an id that was renamed and edited at once is known by its title.
+    fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
+        let reach = Reach::Project(Some(self.project.to_owned()));
+        let row = memories::by_title(tx, &reach, &card.said.title)?;
+        Ok(row.and_then(|row| self.meet(|link| link.memory == row.seq && link.file_id.is_empty())))
+    }
+
+    fn known(&mut self, tx: &mut Tx, mut link: Link, mut card: Card) -> Result<()> {
+        if link.unshared {
+            self.changes.left_out.push(about(&card.path, "its memory was unshared here"));
+            return Ok(());
+        }
+        if !self.follows && !link.own {
+            self.changes.unread += 1;
+            return Ok(());
+        }
+        self.changes.added += u64::from(link.absent);
+        hide(tx, &mut link, false)?;
+        let Some(row) = memories::by_seq(tx, link.memory)? else { return Ok(()) };
+        let (id, mine) = (&row.memory.id, wording(&row.memory));
+        let apart = Link { path: card.path.clone(), seen: String::new(), ..link.clone() };
+        if mine == card.wording {
+            return team::save_link(tx, &card.agreed(link));
+        } else if card.wording == link.base {
+            match card.rewrite(self.services, &self.folder, &row.memory) {
+                Ok(written) => {
+                    let file_id = std::mem::take(&mut card.said.id);
+                    self.changes.written += 1;
+                    take(self.services, tx, &row, &written)?;
+                    return team::save_link(tx, &Link { file_id, ..written.agreed(link) });
+                }
+                Err(why) => self.problem(&card.path, format!("the edit of {id} waits: {why}")),
+            }
+        } else if mine != link.base {
+            let settle = how_to_settle(id);
+            self.problem(&card.path, format!("it was edited both here and in the file; {settle}"));
+        } else if !self.follows {
+            self.changes.unread += 1;
+        } else if card.is_forgotten(self.services, self.project, id) {
+            self.changes.left_out.push(about(&card.path, "its new text was forgotten here"));
+        } else {
+            self.tie(&mut card.said);
+            take(self.services, tx, &row, &card)?;
+            self.changes.updated += 1;
+            return team::save_link(tx, &card.agreed(link));
+        }
+        team::save_link(tx, &apart)
+    }
+
+    fn arrive(&mut self, tx: &mut Tx, card: &Card, modified: i64) -> Result<()> {
+        if !self.follows {
+            self.changes.unread += 1;
+            return Ok(());
+        }
+        self.claimed.insert(card.said.id.clone());
+        let link = Link { project_id: self.project.to_owned(), ..Link::default() };
+        let short = |text: &str| ids::digest(text)[..12].to_owned();
+        let stated = if card.said.id.is_empty() { short(&card.path) } else { card.said.id.clone() };
+        let mut id = stated;
+        while let Some(row) = memories::by_id(tx, &Reach::Everything, &id)? {
+            let is_private = row.project_id.as_deref() == Some(self.project)
+                && team::link(tx, row.seq)?.is_none();
+            if is_private && wording(&row.memory) == card.wording {
+                let link = card.agreed(Link { memory: row.seq, own: true, ..link });
+                return team::save_link(tx, &link);
+            }
+            if is_private && id == card.said.id {
+                let settle = how_to_settle(&id);
+                self.problem(&card.path, format!("its id is that of an unshared memory; {settle}"));
+                return Ok(());
+            }
+            // A fork has the same files, and its cards are its own.
+            id = short(&format!("{}\n{id}", self.project));
+        }
+        if card.is_forgotten(self.services, self.project, &id) {
+            self.changes.left_out.push(about(&card.path, "it was forgotten here"));
+            return Ok(());
+        }
+        let mut memory = card.new_memory(id, modified);
+        self.tie(&mut memory);
+        let memory = self.services.gate().memory(Some(self.project), memory, Dating::Now)?;
+        let memory = memories::insert(tx, Some(self.project), &memory)?;
+        self.changes.added += 1;
+        team::save_link(tx, &card.agreed(Link { memory, ..link }))
+    }
+}
+
+fn either_lacks_id(link: &Link, card: &Card) -> bool {
+    link.file_id.is_empty() || card.said.id.is_empty()
+}

@@ -1,0 +1,52 @@
+//! Records what a hook has confirmed that it printed.
+
+use ctxmgr_core::api::Delivery;
+
+use super::session::precedes_compaction;
+use crate::briefing::{ALERT_ID, STATE_ID};
+use crate::error::Result;
+use crate::features::agents::mail;
+use crate::policy::Gate;
+use crate::store::{Reach, Tx, alerts, deliveries, injections, memories, projects, sessions};
+
+/// Notes what a hook has printed.
+pub fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()> {
+    mail::confirm(tx, delivery)?;
+    let session = sessions::get(tx, &delivery.session_id)?;
+    if let (Some(session), Some(receipt)) = (&session, &delivery.receipt)
+        && let Ok(receipt) = gate.receipt(receipt.clone(), &session.provenance(), delivery.at)
+    {
+        injections::record(tx, session.seq, delivery.at, &receipt)?;
+    }
+    let Some(mut session) = session.filter(|session| !precedes_compaction(delivery.at, session))
+    else {
+        return Ok(());
+    };
+    deliveries::record(tx, session.seq, &delivery.items, delivery.at)?;
+
+    if session.owed_state || session.owed_alerts {
+        for (id, version) in delivery.items.iter().filter_map(|key| key.rsplit_once('@')) {
+            match (id, version.parse()) {
+                (STATE_ID, Ok(version)) if session.compacted_at == Some(version) => {
+                    session.owed_state = false
+                }
+                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert)?,
+                _ => {}
+            }
+        }
+        session.owed_alerts = !alerts::untold(tx, session.seq)?.is_empty();
+        sessions::save(tx, &mut session)?;
+    }
+
+    let project = projects::by_id(tx, session.project_id.as_deref())?;
+    if project.is_some_and(|project| project.profile.one_shot_mode) {
+        let reach = Reach::Project(session.project_id);
+        for key in &delivery.items {
+            let row = memories::by_id(tx, &reach, deliveries::memory_id(key))?;
+            if let Some(row) = row.filter(|row| row.memory.selected) {
+                memories::amend(tx, &row, |memory| memory.selected = false)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,161 @@
+//! The one check for an event that is stored already under another id.
+//!
+//! Two hook files may report one event, and so may a hook and a transcript. All between the first
+//! and last report of hooks is theirs: what is missing there was left out or erased. A hook and a
+//! transcript date an event differently, so at both ends events are paired by content.
+
+use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::hosts::activity::{self, Action};
+use ctxmgr_core::hosts::{self};
+use ctxmgr_core::time::{self, HOUR, MINUTE};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Outcome, Source};
+use crate::analysis::events::likenesses;
+use crate::error::Result;
+use crate::features::tasks::work;
+use crate::store::sessions::SessionRow;
+use crate::store::{Db, events, past, turns};
+
+/// How far from its stop hook a reply may be written.
+const WORDLESS_STOP_MILLIS: u64 = 10_000;
+/// A hook reports a compaction's start, and a transcript its end.
+const LONGEST_COMPACTION: i64 = 10 * MINUTE;
+
+struct Report {
+    seq: i64,
+    at: i64,
+    likeness: Option<String>,
+    /// Its host puts the reply in the transcript alone.
+    is_wordless_stop: bool,
+}
+
+/// Finds the duplicates among one session's new events.
+#[derive(Default)]
+pub struct Duplicates {
+    session: i64,
+    /// For a past transcript: the times of the first and last report of hooks.
+    span: Option<(i64, i64)>,
+    unpaired: Vec<Report>,
+}
+
+impl Duplicates {
+    /// Reads what events of this source have to be compared with.
+    pub fn of(db: &mut Db, session: &SessionRow, source: Source<'_>) -> Result<Self> {
+        let rows = if source.is_past() { past::hooked_ends(db, session.seq)? } else { Vec::new() };
+        let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
+            return Ok(Self { session: session.seq, ..Self::default() });
+        };
+        let (from, mut until) = (first.event.at, last.event.at);
+        if session.ended_at.is_none() && !work::has_died(session) && time::now() - until < HOUR {
+            let talk = events::latest_talk(db, session.seq, i64::MAX)?;
+            let latest = talk.iter().find(|event| event.subagent.is_none());
+            // In the middle of a turn, the next hook may be on its way.
+            if latest
+                .is_some_and(|event| matches!(event.body, Body::Prompt { .. }) && !event.is_past())
+            {
+                until = i64::MAX;
+            }
+        }
+        let unpaired = rows.iter().filter(|row| !row.is_paired).map(|row| Report {
+            seq: row.seq,
+            at: row.event.at,
+            likeness: likenesses(&row.event).into_iter().next(),
+            is_wordless_stop: matches!(&row.event.body, Body::Stop { turn, .. } if turn.response.is_empty()),
+        });
+        Ok(Self { session: session.seq, span: Some((from, until)), unpaired: unpaired.collect() })
+    }
+
+    /// What becomes of the event if it is a duplicate.
+    pub fn check(
+        &mut self,
+        db: &mut Db,
+        session: &SessionRow,
+        source: Source<'_>,
+        event: &Event,
+        fingerprint: &str,
+    ) -> Result<Option<Outcome>> {
+        let is_duplicate = match (source, &event.body) {
+            (Source::PastTranscript { .. }, _) => {
+                return Ok(self.absorb(db, event)?.then_some(Outcome::Hooked));
+            }
+            (Source::HeldCapture, _) if events::has_like(db, session.seq, event)? => true,
+            // A transcript's lines may be read again, or written anew.
+            (Source::LiveTranscript, Body::Stop { turn, .. }) => {
+                let talk =
+                    events::latest_talk(db, session.seq, event.at + turns::SAME_TURN_MILLIS)?;
+                talk.iter().any(|other| {
+                    (other.at - event.at).abs() <= turns::SAME_TURN_MILLIS
+                        && matches!(&other.body, Body::Stop { turn: stored, .. } if stored == turn)
+                })
+            }
+            _ if session.has_source_besides(&event.hook_source)
+                && events::absorb(db, session.seq, event, fingerprint)? =>
+            {
+                true
+            }
+            // Gemini CLI reports one end twice.
+            (_, Body::SessionEnd { .. }) if source.is_live() => session
+                .ended_at
+                .is_some_and(|at| (0..=events::TWIN_MILLIS).contains(&event.at.saturating_sub(at))),
+            _ => false,
+        };
+        Ok(is_duplicate.then_some(Outcome::Duplicate))
+    }
+
+    /// Whether hooks have this event. Each of theirs stands for only one, in later imports too.
+    fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
+        let (earliest, latest) =
+            (event.at.saturating_sub(LONGEST_COMPACTION), event.at.saturating_add(MINUTE));
+        match event.body {
+            // It has no text to keep out, and a hook gives it the same id.
+            Body::Rewind { .. } => return Ok(false),
+            Body::PreCompact { .. } | Body::PostCompact { .. }
+                if past::has_hooked_compaction(db, self.session, earliest, latest)? =>
+            {
+                return Ok(true);
+            }
+            _ => {}
+        }
+        let Some((from, until)) = self.span else { return Ok(false) };
+        let is_within = (from..=until).contains(&event.at);
+        let likeness = likenesses(event).into_iter().next();
+        let is_stop = matches!(event.body, Body::Stop { .. });
+        let distance = |report: &Report| report.at.abs_diff(event.at);
+        let is_twin = |report: &Report| {
+            let is_near = distance(report) <= MINUTE.unsigned_abs();
+            (report.likeness == likeness && (is_near || !is_within))
+                || (is_stop && report.is_wordless_stop && distance(report) <= WORDLESS_STOP_MILLIS)
+        };
+        let twins = self.unpaired.iter().enumerate().filter(|(_, report)| is_twin(report));
+        let Some((index, _)) = twins.min_by_key(|(_, report)| distance(report)) else {
+            return Ok(is_within);
+        };
+        past::pair(db, &event.id, self.unpaired.swap_remove(index).seq)?;
+        Ok(true)
+    }
+}
+
+/// Equal for one event in any of a host's dialects, which differ in tool names and call ids.
+pub fn fingerprint(event: &Event) -> String {
+    let changed = |call| match activity::action(call)? {
+        Action::Write(path) => Some(vec![path]),
+        Action::Edit(paths) => Some(paths),
+        _ => None,
+    };
+    let kind = (event.body.name(), &event.subagent);
+    let content = match &event.body {
+        Body::ToolEnd(call)
+            if hosts::habits(&event.origin).reports_edits_twice
+                && !call.failed
+                && let Some(paths) = changed(call) =>
+        {
+            serde_json::to_vec(&(kind, paths))
+        }
+        Body::ToolStart(call) | Body::ToolEnd(call) => {
+            serde_json::to_vec(&(kind, &call.input, &call.output, call.failed))
+        }
+        other => serde_json::to_vec(&(kind, other)),
+    };
+    format!("{:012x}", xxh3_64(&content.unwrap_or_default()) >> 16)
+}

@@ -1,0 +1,81 @@
+//! Stores the turns that a live session's transcript tells of.
+
+use ctxmgr_core::event::{Body, Event, Turn};
+use ctxmgr_core::hosts::{self, Turns};
+use ctxmgr_core::ids;
+use tokio::task::block_in_place;
+
+use super::Source;
+use crate::error::{Result, contained};
+use crate::features::observations::{self, rewind};
+use crate::features::transcripts;
+use crate::services::Services;
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Durability, Tx, turns};
+
+/// Does one step of the reading that was asked for. False when there is none left.
+pub async fn step(services: &Services) -> Result<bool> {
+    let due = turns::due_transcript(&mut *services.store.read().await?)?;
+    let Some(mut transcript) = due else { return Ok(false) };
+    // A transcript that is gone or unreadable has nothing to give; the next request tries again.
+    let (finished, at_end) =
+        block_in_place(|| transcripts::advance(&mut transcript)).unwrap_or((Vec::new(), true));
+    let redactor = &services.settings().redactor;
+    let finished: Vec<_> = finished
+        .into_iter()
+        .map(|open| (redactor.apply(open.turn), open.from, open.until))
+        .collect();
+    let open = redactor.apply(std::mem::take(&mut transcript.open_turn.turn));
+
+    let mut tx = services.store.begin(Durability::Logged).await?;
+    let Some(session) = sessions::get(&mut tx, &transcript.session_id)? else { return Ok(true) };
+    let (gate, provenance) = (services.gate(), session.provenance());
+    let rewound = rewind::Rewound::of(&mut tx, session.seq)?;
+    for (turn, from, until) in finished {
+        let until = until.unwrap_or(session.last_activity_at);
+        let from = from.unwrap_or(until);
+        if let Ok(turn) = gate.transcript_turn(turn, &provenance, from)
+            && !rewound.covers(until)
+        {
+            tx.begin_step()?;
+            let outcome = contained(store(services, &mut tx, &session, &turn, (from, until))).await;
+            if let Err(fault) = tx.end_step(outcome)? {
+                services.report(&fault);
+            }
+        }
+    }
+    let began = transcript.open_turn.from.unwrap_or(session.started_at);
+    let open = gate.transcript_turn(open, &provenance, began).ok();
+    turns::save_transcript(&mut tx, transcript, open, at_end)?;
+    services.store.commit(tx).await?;
+    Ok(true)
+}
+
+/// Makes a stop event of a turn where the host's hooks give none, and otherwise an observation.
+async fn store(
+    services: &Services,
+    tx: &mut Tx,
+    session: &SessionRow,
+    turn: &Turn,
+    (from, at): (i64, i64),
+) -> Result<()> {
+    if hosts::habits(&session.origin).turns != Turns::FromTranscript {
+        return observations::recovered(services, tx, session, turn, (from, at));
+    }
+    let event = Event {
+        id: ids::digest(format!("{} {at} {}", session.id, turn.response)),
+        at,
+        origin: session.origin.clone(),
+        hook_source: String::new(),
+        session_id: session.id.clone(),
+        subagent: None,
+        cwd: session.cwd.clone(),
+        transcript: None,
+        project: None,
+        process: None,
+        seat: None,
+        body: Body::Stop { turn: turn.clone(), tool_calls: Vec::new() },
+    };
+    let event = services.settings().redactor.apply(event);
+    super::event(services, tx, Source::LiveTranscript, &event).await.map(drop)
+}

@@ -1,0 +1,63 @@
+//! Completes the result of a write after its commit, so that the writer waits for none of this.
+//! The write has succeeded, so a failure here is logged and not returned.
+
+use ctxmgr_core::api::{
+    DecisionLogged, Found, Kind, Outcome, Reviewed, Saved, SimilarCard, TeamFile,
+};
+use ctxmgr_core::kinds::Role;
+
+use super::Operations;
+use crate::error::Result;
+use crate::features::team;
+use crate::search::similar;
+use crate::store::{Lane, Reach, memories};
+
+/// Names the memories that are like a new one, or says why an update has not reached its team file.
+pub async fn saved(ops: &Operations, mut saved: Saved) -> Saved {
+    saved.team_problem = team_problem(ops, &saved.id).await;
+    if saved.outcome == Outcome::Created {
+        saved.similar = logged(ops, similar_to(ops, &saved.id).await);
+    }
+    saved
+}
+
+/// Names the memories that are like a new decision.
+pub async fn decided(ops: &Operations, mut decided: DecisionLogged) -> DecisionLogged {
+    decided.similar = logged(ops, similar_to(ops, &decided.decision.id).await);
+    decided
+}
+
+/// Says why an edit has not reached the memory's team file.
+pub async fn edited(ops: &Operations, found: Found) -> Found {
+    Found { team_problem: team_problem(ops, &found.card.id).await, ..found }
+}
+
+/// The same for the card into which candidates were merged.
+pub async fn reviewed(ops: &Operations, mut reviewed: Reviewed) -> Reviewed {
+    if let Some(card) = &reviewed.card {
+        reviewed.team_problem = team_problem(ops, &card.id).await;
+    }
+    reviewed
+}
+
+/// The same for a memory that was shared, unshared or resolved.
+pub async fn shared(ops: &Operations, file: TeamFile) -> TeamFile {
+    TeamFile { team_problem: team_problem(ops, &file.id).await, ..file }
+}
+
+fn logged<T: Default>(ops: &Operations, outcome: Result<T>) -> T {
+    outcome.inspect_err(|fault| ops.services.report(fault)).unwrap_or_default()
+}
+
+async fn team_problem(ops: &Operations, id: &str) -> Option<String> {
+    logged(ops, team::problem_of(&ops.team, id).await)
+}
+
+async fn similar_to(ops: &Operations, id: &str) -> Result<Vec<SimilarCard>> {
+    let mut db = ops.services.store.read_in(Lane::Patient).await?;
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id)? else {
+        return Ok(Vec::new());
+    };
+    let kinds = Kind::having(|kind| kind.role != Role::Capture);
+    similar::to(&ops.search, &mut db, row.project_id, &row.memory, &kinds).await
+}

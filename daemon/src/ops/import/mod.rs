@@ -1,0 +1,175 @@
+//! Reads the records that `export` writes, and shorter ones written by hand or by scripts.
+
+pub(super) mod extras;
+mod foreign;
+mod memory;
+mod project;
+
+use std::collections::HashSet;
+use std::mem::take;
+use std::time::Instant;
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::event::Event;
+use ctxmgr_core::{Error, text};
+use serde_json::{Map, Value};
+
+use super::{Operations, Scope, scope};
+use crate::error::Result;
+use crate::features::identity;
+use crate::ingest::{self, Source};
+use crate::policy::{Dating, Refusal};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Tx, projects};
+use extras::Fate;
+
+type Record = Map<String, Value>;
+
+/// Imports records, and commits whenever a hook waits. Importing is repeatable, so a crash halfway
+/// does no harm. A dry run is one transaction that is never committed.
+pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<ImportReport> {
+    let own_projects = op.records.iter().filter(|record| record["kind"] == "project");
+    let siblings = own_projects.filter_map(|record| Some(record["id"].as_str()?.into())).collect();
+    let (store, mut report) = (&ops.services.store, ImportReport::default());
+    let (mut tx, mut began) = (store.begin_in_background().await?, Instant::now());
+    let mut scope = Scope::of(ops, &mut tx, call)?;
+    scope.dating = Dating::Own;
+    for (index, value) in op.records.into_iter().enumerate() {
+        if store.precedence.ends_turn(began) && !op.dry_run {
+            // The cached contexts are written once, at the end.
+            let projects = (take(&mut tx.changes.all_projects), take(&mut tx.changes.projects));
+            store.commit(tx).await?;
+            (tx, began) = (store.begin_in_background().await?, Instant::now());
+            (tx.changes.all_projects, tx.changes.projects) = projects;
+        }
+        // A record that is refused leaves nothing behind, not even a project that was made for it.
+        tx.begin_step()?;
+        let outcome = record(&scope, &mut tx, value, &siblings, op.dry_run).await;
+        match tx.end_step(outcome)? {
+            Ok(Fate::Stored(Outcome::Created)) => report.imported += 1,
+            Ok(Fate::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
+            Ok(Fate::Stored(Outcome::Unchanged)) => report.unchanged += 1,
+            Ok(Fate::Skipped(reason)) => skip(&mut report, reason),
+            Err(fault) if fault.is_forgotten() => report.forgotten += 1,
+            Err(fault) => report.rejected.push(Rejected { index, reason: fault.0.message }),
+        }
+    }
+    if !op.dry_run {
+        store.commit(tx).await?;
+    }
+    Ok(report)
+}
+
+/// Counts a record or event that was left out for a reason.
+pub fn skip(report: &mut ImportReport, reason: &str) {
+    *report.skipped.entry(reason.to_owned()).or_default() += 1;
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::invalid(message, "Correct that line and import the file again.")
+}
+
+fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
+    Ok(from_json(&Value::Object(record))?)
+}
+
+async fn record(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    value: Value,
+    siblings: &HashSet<String>,
+    dry_run: bool,
+) -> Result<Fate> {
+    let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
+    record.retain(|_, value| !value.is_null());
+    let is_project = record
+        .get("kind")
+        .and_then(Value::as_str)
+        .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("project"));
+    if let Some(Value::String(id)) = record.get(if is_project { "id" } else { "projectId" }) {
+        scope.services.gate().check_project(id, 0)?;
+    }
+    let is_foreign = record.shift_remove("foreign").is_some();
+    if is_foreign && let Some(fate) = foreign::prepare(scope, tx, &mut record).await? {
+        return Ok(fate);
+    }
+    let kind =
+        record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
+    let outcome = match kind.trim().to_lowercase().as_str() {
+        "injection" => return extras::injection(scope, tx, parse(record)?, dry_run),
+        "instructions" => {
+            let project = owner(tx, &record).await?;
+            return extras::instructions_file(tx, project, parse(record)?);
+        }
+        "agent" => return foreign::agent(scope, tx, &record).await,
+        "shared" => return extras::shared(tx, parse(record)?, dry_run),
+        "project" => {
+            // Without an id, the records after it can refer to it by its name only.
+            if !is_foreign && record.contains_key("id") {
+                project::identify(tx, &mut record, siblings).await?;
+            }
+            project::store(scope, tx, parse(record)?)
+        }
+        "session" => session(scope, tx, record).await,
+        "revision" => memory::revision(scope, tx, record, dry_run),
+        "event" => event(scope, tx, record).await,
+        _ => memory::store(scope, tx, record).await,
+    };
+    outcome.map(Fate::Stored)
+}
+
+/// The id of a record's project, which is created if its name is unknown.
+async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
+    if let Some(id) = record.get("projectId").and_then(Value::as_str)
+        && let Some(project) = projects::by_any_id(tx, id)?
+    {
+        return Ok(Some(project.id));
+    }
+    let Some(name) = record.get("project") else { return Ok(None) };
+    let name = name.as_str().ok_or_else(|| invalid("`project` is not text"))?;
+    if let Some(project) = scope::by_id_or_name(tx, name)? {
+        return Ok(Some(project.id));
+    }
+    let path = std::path::Path::new(name);
+    if path.is_absolute() {
+        return identity::locate(tx, path).await?.settle(tx).await;
+    }
+    check_project_name("project", name)?;
+    let project = identity::new_project(text::one_line(name, usize::MAX));
+    projects::save(tx, &project)?;
+    Ok(Some(project.id))
+}
+
+async fn session(scope: &Scope<'_>, tx: &mut Tx, record: Record) -> Result<Outcome> {
+    let project_id = owner(tx, &record).await?;
+    // The label comes back with the prompt that it copies, unless that has been forgotten.
+    let mut session = SessionRow { project_id, label: String::new(), ..parse(record)? };
+    session.snapshot_at = session.last_activity_at;
+    check_name("id", &session.id)?;
+    scope.services.gate().check(&session.subject())?;
+    if sessions::get(tx, &session.id)?.is_some() {
+        return Ok(Outcome::Unchanged);
+    }
+    sessions::save(tx, &mut session)?;
+    if let Some(earlier) = &session.continues {
+        sessions::note_takeover(tx, &session.id, earlier)?;
+    }
+    sessions::mark_done(tx, &session.id, session.done_at)?;
+    if let Some(at) = session.uncaptured_until {
+        sessions::note_uncaptured(tx, &session.id, at)?;
+    }
+    Ok(Outcome::Created)
+}
+
+async fn event(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+    let project = owner(tx, &record).await?;
+    record.remove("project");
+    let is_processed = record.get("processed") == Some(&Value::Bool(true));
+    let source = if is_processed { Source::Export } else { Source::Operation };
+    let event = scope.services.settings().redactor.apply(Event { project, ..parse(record)? });
+    match ingest::event(scope.services, tx, source, &event).await? {
+        ingest::Outcome::Stored | ingest::Outcome::Noted => Ok(Outcome::Created),
+        ingest::Outcome::Refused(refusal @ Refusal::Forgotten) => Err(refusal.into()),
+        _ => Ok(Outcome::Unchanged),
+    }
+}

@@ -1,0 +1,190 @@
+//! Reading and correcting what is remembered.
+
+use ctxmgr_core::api::*;
+use ctxmgr_core::{Error, ErrorKind, details, text};
+
+use super::Scope;
+use super::save::{self, set};
+use crate::analysis::comparable;
+use crate::error::Result;
+use crate::features::knowledge;
+use crate::features::learning::proposals;
+use crate::search::index;
+use crate::store::memories::{self, MemoryRow};
+use crate::store::{Db, Tx, projects};
+
+fn missing(name: &str) -> Error {
+    let message = format!("no memory here is called `{}`", text::truncate(name, 200));
+    Error::not_found(message, "Search for it, or give its project if it is in another one.")
+}
+
+pub async fn by_id(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    id: &str,
+) -> Result<MemoryRow> {
+    let reach = scope.reach(db, project).await?;
+    Ok(memories::by_id(db, &reach, id)?.ok_or_else(|| missing(id))?)
+}
+
+pub async fn by_id_or_title(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    name: &str,
+) -> Result<MemoryRow> {
+    let reach = scope.reach(db, project).await?;
+    match memories::by_id(db, &reach, name.trim())? {
+        Some(row) => Ok(row),
+        None => Ok(memories::by_title(db, &reach, name)?.ok_or_else(|| missing(name))?),
+    }
+}
+
+pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let mut found = None;
+    if let Some(id) = &op.id {
+        found = memories::by_id(db, &reach, id.trim())?;
+    }
+    if let (None, Some(title)) = (&found, &op.title) {
+        found = memories::by_title(db, &reach, title)?;
+    }
+    let row = found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?;
+    assessed(scope, db, row).await
+}
+
+async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Found> {
+    let assessment = crate::features::staleness::assess(db, scope.folder.as_deref(), &row).await?;
+    let team_file = crate::store::team::file_of(db, row.seq)?;
+    Ok(Found { validity: Some(assessment.validity), team_file, ..row.into() })
+}
+
+pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
+    for id in op.ids {
+        match memories::by_id(db, &reach, id.trim())? {
+            Some(row) => fetched.memories.push(assessed(scope, db, row).await?),
+            None => fetched.missing.push(id),
+        }
+    }
+    Ok(fetched)
+}
+
+pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Result<MemoryList> {
+    let reach = scope.reach(db, op.project.as_deref()).await?;
+    op.folder = op.folder.as_deref().map(knowledge::folder);
+    let (rows, total) = memories::list(db, &reach, &op)?;
+    Ok(MemoryList { total, memories: rows.into_iter().map(Found::from).collect() })
+}
+
+pub async fn history(scope: &Scope<'_>, db: &mut Db, op: MemoryHistory) -> Result<History> {
+    let row = by_id(scope, db, op.project.as_deref(), &op.id).await?;
+    let earlier = memories::revisions(db, row.seq)?;
+    Ok(History { revisions: [row.memory].into_iter().chain(earlier).collect() })
+}
+
+pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
+    let old = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+    if op.based_on.is_some_and(|revision| revision != old.memory.revision) {
+        let message = format!("`{}` has been changed since this edit began", old.memory.title);
+        let hint = "Read it again, and make the edit on its current text.";
+        return Err(Error::new(ErrorKind::Conflict, message, hint).into());
+    }
+    let mut memory = old.memory.clone();
+    if let Some(number) = op.restore.filter(|number| *number != memory.revision) {
+        let earlier = memories::revisions(tx, old.seq)?.into_iter().find(|r| r.revision == number);
+        let Memory { title, content, category, tags, files, details, .. } =
+            earlier.ok_or_else(|| {
+                Error::not_found(
+                    format!("there is no revision {number}"),
+                    "`ctxmgr card history` shows them.",
+                )
+            })?;
+        memory = Memory { title, content, category, tags, files, details, ..memory };
+    }
+    // Pinning or filing a memory does not say that it is still true.
+    let is_restated = op.content.is_some() || op.restore.is_some();
+    set(&mut memory.title, op.title.as_deref().map(knowledge::title));
+    set(&mut memory.content, op.content);
+    set(&mut memory.category, op.category.as_deref().map(knowledge::category));
+    set(&mut memory.tags, op.tags.as_deref().map(knowledge::tags));
+    set(&mut memory.folder, op.folder.as_deref().map(knowledge::folder));
+    set(&mut memory.source, op.source);
+    memory.confidence = op.confidence.or(memory.confidence);
+    save::set_flags(&mut memory, op.flags);
+
+    if comparable(&memory.title) != comparable(&old.memory.title)
+        && let Some(other) = memories::namesake(tx, old.project_id.as_deref(), &memory)?
+        && other.seq != old.seq
+    {
+        let message = format!("{} {} has that title already", other.memory.kind, other.memory.id);
+        return Err(Error::new(
+            ErrorKind::Conflict,
+            message,
+            "Edit that one, or choose another title.",
+        )
+        .into());
+    }
+    if let Some(project) = projects::by_id(tx, old.project_id.as_deref())? {
+        memory = knowledge::with_provenance_of(scope.new_memory(&project), memory);
+        if is_restated {
+            scope.tie(&project, &mut memory).await;
+        }
+    }
+    // An edit starts from the current text, so it is never late, whatever the clocks say.
+    memory.updated = scope.at.max(old.memory.updated);
+    scope.revise(tx, &old, memory)?;
+    Ok(memories::by_seq(tx, old.seq)?.unwrap_or(old).into())
+}
+
+pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Result<Namesake> {
+    let project = scope.existing_project(db, op.project.as_deref()).await?;
+    let mut new = Memory { kind: op.kind, title: op.title, ..Memory::default() };
+    if let (Kind::ToolHint, Some(tool)) = (op.kind, op.tool_name) {
+        new.set(details::TOOL_NAME, tool);
+        new.set(details::PATTERN, new.title.clone());
+    }
+    Ok(Namesake { memory: memories::namesake(db, Some(&project.id), &new)?.map(|row| row.memory) })
+}
+
+async fn take_out(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    project: Option<&str>,
+    id: &str,
+) -> Result<Found> {
+    let row = by_id(scope, tx, project, id).await?;
+    super::team::remove_file_of(scope, tx, &row).await?;
+    memories::remove(tx, &row)?;
+    if row.memory.kind == Kind::Observation {
+        let mut gone = proposals::drawn_from(tx, &[row.memory.id.clone()].into())?;
+        for proposal in &gone {
+            memories::remove(tx, proposal)?;
+        }
+        gone.push(row.clone());
+        proposals::give_back(tx, &gone)?;
+    }
+    Ok(row.into())
+}
+
+pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
+    let removed = take_out(scope, tx, op.project.as_deref(), &op.id).await?;
+    index::erase_outdated(tx)?;
+    Ok(removed)
+}
+
+pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, mut op: RemoveMemories) -> Result<Cleared> {
+    op.ids.sort();
+    op.ids.dedup();
+    // A team's file is not brought back by a rollback.
+    for id in &op.ids {
+        by_id(scope, tx, op.project.as_deref(), id).await?;
+    }
+    for id in &op.ids {
+        take_out(scope, tx, op.project.as_deref(), id).await?;
+    }
+    index::erase_outdated(tx)?;
+    Ok(Cleared { removed: op.ids.len() as u64 })
+}

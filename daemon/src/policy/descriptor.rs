@@ -1,0 +1,152 @@
+//! Anything that could be forgotten, as tombstones see it.
+
+use ctxmgr_core::api::{
+    Call, LogDecision, LogEntry, Memory, Operation, SaveSnapshot, SetAgentMeta,
+};
+use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
+use ctxmgr_core::kinds::Role;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Provenance;
+
+/// From narrow to wide: a rule for one class also covers those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    /// Prompts and replies.
+    Talk,
+    /// The rest of what happened: events, observations, snapshots and decisions.
+    History,
+    /// Cards, conventions, hints and notes, which somebody chose to keep.
+    #[default]
+    Knowledge,
+}
+
+#[derive(Default)]
+pub struct Subject<'a> {
+    pub class: Class,
+    pub at: i64,
+    pub id: Option<&'a str>,
+    pub project: Option<&'a str>,
+    pub session: Option<&'a str>,
+    /// A memory's title and content, or an event's time and texts, by which it is known
+    /// when it returns without its id.
+    pub wording: Option<String>,
+    pub texts: Vec<&'a str>,
+}
+
+/// Adds every string within a JSON value to `texts`.
+pub fn leaves<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => texts.push(text),
+        Value::Array(items) => items.iter().for_each(|item| leaves(item, texts)),
+        Value::Object(fields) => fields.values().for_each(|field| leaves(field, texts)),
+        _ => {}
+    }
+}
+
+fn call_texts<'a>(call: &'a ToolCall, texts: &mut Vec<&'a str>) {
+    texts.push(&call.output);
+    leaves(&call.input, texts);
+}
+
+fn turn_texts(turn: &Turn) -> [&str; 2] {
+    [&turn.prompt, &turn.response]
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(class: Class, at: i64) -> Self {
+        Self { class, at, ..Self::default() }
+    }
+
+    pub fn event(project: Option<&'a str>, event: &'a Event) -> Self {
+        let mut texts = Vec::new();
+        match &event.body {
+            Body::SessionStart { .. }
+            | Body::SessionEnd { .. }
+            | Body::Waiting { .. }
+            | Body::Rewind { .. } => {}
+            Body::Prompt { text }
+            | Body::Error { message: text }
+            | Body::Summary { form: _, text }
+            | Body::PostCompact { summary: text } => texts.push(text.as_str()),
+            Body::ToolStart(call) | Body::ToolEnd(call) => call_texts(call, &mut texts),
+            Body::Stop { turn, tool_calls } => {
+                texts.extend(turn_texts(turn));
+                tool_calls.iter().for_each(|call| call_texts(call, &mut texts));
+            }
+            Body::PreCompact { turns } => texts.extend(turns.iter().flat_map(turn_texts)),
+            Body::Note { entry: _, summary, detail, files } => {
+                texts.extend([summary, detail].into_iter().chain(files).map(String::as_str));
+            }
+        }
+        let class = match event.body {
+            Body::Prompt { .. } | Body::Stop { .. } | Body::PreCompact { .. } => Class::Talk,
+            _ => Class::History,
+        };
+        Self {
+            id: Some(&event.id),
+            project,
+            session: Some(&event.session_id),
+            wording: Some(format!("{} {}\n{}", event.session_id, event.at, texts.join("\n"))),
+            texts,
+            ..Self::new(class, event.at)
+        }
+    }
+
+    pub fn memory(project: Option<&'a str>, memory: &'a Memory) -> Self {
+        let fields = [&memory.title, &memory.content, &memory.source, &memory.folder];
+        let mut texts: Vec<&str> = fields
+            .into_iter()
+            .chain(&memory.tags)
+            .chain(&memory.files)
+            .map(String::as_str)
+            .collect();
+        texts.extend(memory.ties.iter().map(|tie| tie.path.as_str()));
+        memory.details.values().for_each(|detail| leaves(detail, &mut texts));
+        texts.extend(memory.wrong.iter().map(|wrong| wrong.note.as_str()));
+        if let Some(draft) = &memory.draft {
+            let evidence = draft.evidence.iter().flat_map(|call| [&call.input, &call.output]);
+            texts.extend(
+                [&draft.title]
+                    .into_iter()
+                    .chain(&draft.content)
+                    .chain(&draft.tags)
+                    .chain(evidence)
+                    .map(String::as_str),
+            );
+        }
+        let is_history = memory.kind.traits().role != Role::Knowledge && !memory.pinned;
+        Self {
+            id: Some(&memory.id),
+            project,
+            session: memory.session_id.as_deref(),
+            wording: Some(format!("{}\n{}", memory.title, memory.content)),
+            texts,
+            ..Self::new(if is_history { Class::History } else { Class::Knowledge }, memory.updated)
+        }
+    }
+
+    /// Something that happened in a session, without any text yet.
+    pub fn history(from: &Provenance<'a>, at: i64) -> Self {
+        Self { project: from.project, session: from.session, ..Self::new(Class::History, at) }
+    }
+
+    /// A prompt with its reply.
+    pub fn turn(from: &Provenance<'a>, turn: &'a Turn, at: i64) -> Self {
+        Self { class: Class::Talk, texts: turn_texts(turn).to_vec(), ..Self::history(from, at) }
+    }
+
+    /// A save that waited in the queue.
+    pub fn call(project: Option<&'a str>, call: &'a Call) -> Self {
+        let mut texts = Vec::new();
+        leaves(&call.args, &mut texts);
+        let is_history =
+            [LogDecision::NAME, LogEntry::NAME, SaveSnapshot::NAME, SetAgentMeta::NAME]
+                .contains(&&*call.operation);
+        let class = if is_history { Class::History } else { Class::Knowledge };
+        let session = call.caller.session_id.as_deref();
+        Self { project, session, texts, ..Self::new(class, call.at) }
+    }
+}

@@ -1,0 +1,262 @@
+//! The privacy gate: the only code that applies exclusions, dismissals and tombstones to input.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::Arc;
+
+use ctxmgr_core::api::{Call, Memory, Profile, Receipt};
+use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
+use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::settings::Settings;
+use ctxmgr_core::{Error, ErrorKind, time};
+
+use super::{Class, Subject, Tombstones};
+use crate::analysis::events::likenesses;
+use crate::error::Fault;
+
+/// A reply may belong to a turn that began this long before it.
+const LONGEST_TURN: i64 = 10 * time::MINUTE;
+
+/// A value that the [`Gate`] has let through, and that has not changed since.
+#[derive(Clone, Debug)]
+pub struct Admitted<T>(T);
+
+impl<T> Deref for Admitted<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Why something may not be stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    /// It happened in, or names, a path in `capture.excludePaths`.
+    ExcludedPath,
+    /// Its project is in `capture.excludeProjects`. Such a session is still given context.
+    ExcludedProject,
+    /// Its session was dismissed.
+    Dismissed,
+    /// A transcript tells of it, from a time when the session's hooks were kept out of capture.
+    OffTheRecord,
+    /// A tombstone covers it.
+    Forgotten,
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        if refusal == Refusal::Forgotten {
+            return Self::forgotten();
+        }
+        let message = "this session or folder is dismissed or excluded from capture";
+        let hint = "Nothing was stored. See `ctxmgr session list` and `ctxmgr config list`.";
+        Error::new(ErrorKind::Conflict, message, hint).into()
+    }
+}
+
+type Verdict<T = ()> = Result<T, Refusal>;
+
+/// Where something comes from. What is unknown is left empty.
+#[derive(Clone, Default)]
+pub struct Provenance<'a> {
+    pub session: Option<&'a str>,
+    pub folder: Option<&'a Path>,
+    pub project: Option<&'a str>,
+    pub project_name: Option<&'a str>,
+    /// Without a project, the folders that may have been one or would become one.
+    pub possible_roots: Vec<&'a Path>,
+    pub is_dismissed: bool,
+    /// The last time at which a turn of the session was kept out of capture.
+    pub uncaptured_until: Option<i64>,
+}
+
+/// How a memory is dated against tombstones, which cover nothing that is newer than they are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dating {
+    /// By the time of its last change.
+    Own,
+    /// Somebody is saving it right now, so it is new whatever the clock says.
+    Now,
+    /// It has no date, so its id and words count but no rule about a session's history does.
+    Unknown,
+    /// A team file's dates are its author's, so a forgotten phrase counts whatever they say.
+    Foreign,
+}
+
+/// The settings and tombstones that are in force.
+pub struct Gate<'a> {
+    settings: Arc<Settings>,
+    tombstones: &'a Tombstones,
+}
+
+fn refuse_if(condition: bool, refusal: Refusal) -> Verdict {
+    if condition { Err(refusal) } else { Ok(()) }
+}
+
+impl<'a> Gate<'a> {
+    pub fn new(settings: Arc<Settings>, tombstones: &'a Tombstones) -> Self {
+        Self { settings, tombstones }
+    }
+
+    /// Whether the verdict on something of this time can depend on its project or its turn.
+    /// Mostly it cannot, and the caller need not look those up.
+    pub fn needs_context(&self, at: i64) -> bool {
+        self.settings.exclusions.names_projects()
+            || self.tombstones.reach(at.saturating_sub(LONGEST_TURN))
+    }
+
+    /// Whether a file or folder is kept out of capture.
+    pub fn excludes_path(&self, path: &Path) -> bool {
+        self.settings.exclusions.has_path(path)
+    }
+
+    /// Whether a project is kept out of capture.
+    pub fn excludes_project(&self, id: &str, name: &str) -> bool {
+        self.settings.exclusions.has_project(id, name)
+    }
+
+    /// Whether a tool call names a path that is kept out of capture.
+    pub fn excludes_call(&self, cwd: &str, call: &ToolCall) -> bool {
+        self.settings.exclusions.has_call(cwd, call)
+    }
+
+    /// Whether anything may be captured from this place.
+    pub fn check_capture(&self, from: &Provenance) -> Verdict {
+        refuse_if(from.folder.is_some_and(|it| self.excludes_path(it)), Refusal::ExcludedPath)?;
+        refuse_if(from.is_dismissed, Refusal::Dismissed)?;
+        let folders = from.possible_roots.iter().filter_map(|root| root.file_name()?.to_str());
+        let mut names = from.project_name.into_iter().chain(folders);
+        let id = from.project.unwrap_or_default();
+        refuse_if(names.any(|name| self.excludes_project(id, name)), Refusal::ExcludedProject)
+    }
+
+    /// Whether no tombstone covers what is described.
+    pub fn check(&self, subject: &Subject) -> Verdict {
+        refuse_if(self.tombstones.cover(subject), Refusal::Forgotten)
+    }
+
+    /// Whether no project that had this id, name or root folder has been forgotten since a time.
+    pub fn check_project(&self, name: &str, since: i64) -> Verdict {
+        let is_gone = self.tombstones.took_project(name) || self.tombstones.took_place(name, since);
+        refuse_if(is_gone, Refusal::Forgotten)
+    }
+
+    fn check_roots(&self, from: &Provenance, since: i64) -> Verdict {
+        let mut roots = from.possible_roots.iter();
+        roots.try_for_each(|root| self.check_project(&root.to_string_lossy(), since))
+    }
+
+    /// Admits an event, without the excluded ones among the tool calls that it lists.
+    /// `previous_talk` is the time of the prompt or reply before it, if that was looked up.
+    pub fn event<'e>(
+        &self,
+        event: &'e Redacted<Event>,
+        from: &Provenance,
+        previous_talk: Option<i64>,
+    ) -> Verdict<Admitted<Cow<'e, Event>>> {
+        refuse_if(self.settings.exclusions.has_event(event), Refusal::ExcludedPath)?;
+        let event =
+            self.settings.exclusions.trim(event).map_or(Cow::Borrowed(&**event), Cow::Owned);
+        if self.tombstones.reach(event.at) {
+            self.check(&Subject::event(from.project, &event))?;
+            self.check_roots(from, event.at)?;
+            // A hook and a transcript give one event different ids and times.
+            let is_erased = |likeness: &String| self.tombstones.took_like(likeness, event.at);
+            refuse_if(likenesses(&event).iter().any(is_erased), Refusal::Forgotten)?;
+        }
+        // Asked to forget a phrase, an agent tends to repeat it in its answer. That turn began
+        // before the forgetting, so it is covered too.
+        let has_hook = !event.hook_source.is_empty();
+        if matches!(&event.body, Body::Stop { turn, .. } if has_hook || turn.prompt.is_empty()) {
+            let at = event.at.saturating_sub(LONGEST_TURN).max(previous_talk.unwrap_or(i64::MIN));
+            let reply = Subject { at, ..Subject::event(from.project, &event) };
+            refuse_if(self.tombstones.cover_phrase(&reply), Refusal::Forgotten)?;
+        }
+        self.check_capture(from)?;
+        // A rewind has no text to keep out.
+        let has_text = !matches!(event.body, Body::Rewind { .. });
+        let was_uncaptured = from.uncaptured_until >= Some(event.at);
+        refuse_if(event.is_past() && has_text && was_uncaptured, Refusal::OffTheRecord)?;
+        Ok(Admitted(event))
+    }
+
+    /// Admits a turn of a live session's transcript, by the time at which it began.
+    pub fn transcript_turn(
+        &self,
+        turn: Redacted<Turn>,
+        from: &Provenance,
+        began: i64,
+    ) -> Verdict<Admitted<Turn>> {
+        self.check(&Subject::turn(from, &turn, began))?;
+        self.check_capture(from)?;
+        refuse_if(from.uncaptured_until >= Some(began), Refusal::OffTheRecord)?;
+        Ok(Admitted(turn.into_inner()))
+    }
+
+    /// Admits a memory or a revision of one. Exclusions do not apply: a captured memory is made of
+    /// admitted events, and knowledge may be saved anywhere.
+    pub fn memory(
+        &self,
+        project: Option<&str>,
+        memory: Memory,
+        dating: Dating,
+    ) -> Verdict<Admitted<Memory>> {
+        if dating != Dating::Now && self.tombstones.reach(i64::MIN) {
+            let mut subject = Subject::memory(project, &memory);
+            if dating != Dating::Own {
+                subject.class = Class::Knowledge;
+            }
+            subject.at = if dating == Dating::Unknown { 0 } else { subject.at };
+            self.check(&subject)?;
+            let undated = Subject { at: 0, ..subject };
+            let has_phrase = dating == Dating::Foreign && self.tombstones.cover_phrase(&undated);
+            refuse_if(has_phrase, Refusal::Forgotten)?;
+        }
+        Ok(Admitted(memory))
+    }
+
+    /// Whether a write that waited in the queue may still be carried out.
+    pub fn check_queued_call(&self, call: &Call, from: &Provenance) -> Verdict {
+        self.check_roots(from, call.at)?;
+        self.check(&Subject::call(from.project, call))
+    }
+
+    /// Admits the text of a message between agents.
+    pub fn message(&self, text: String, from: &Provenance) -> Verdict<Admitted<String>> {
+        self.check_capture(from).map(|()| Admitted(text))
+    }
+
+    /// Admits the record of an injection, whose reasons may quote a prompt.
+    pub fn receipt(
+        &self,
+        mut receipt: Receipt,
+        from: &Provenance,
+        at: i64,
+    ) -> Verdict<Admitted<Receipt>> {
+        let texts = receipt.items.iter().map(|item| item.reason.as_str()).collect();
+        self.check(&Subject { id: Some(&receipt.event_id), texts, ..Subject::history(from, at) })?;
+        // An imported id may be words.
+        receipt.items.retain(|item| !self.tombstones.took_line(&item.id));
+        Ok(Admitted(receipt))
+    }
+
+    /// Admits a queue line that is to be set aside. It has no time, and is known by its text.
+    pub fn unreadable_line(&self, line: Redacted<String>) -> Verdict<Admitted<String>> {
+        refuse_if(self.tombstones.took_line(&line), Refusal::Forgotten)?;
+        Ok(Admitted(line.into_inner()))
+    }
+
+    /// Empties the fields of an imported profile that hold a forgotten phrase.
+    pub fn clear_profile(&self, project: &str, profile: &mut Profile) {
+        for tombstone in self.tombstones.all().iter() {
+            tombstone.clear_profile(project, profile);
+        }
+    }
+
+    /// How often anything has been forgotten. Slow work compares this before it stores its result.
+    pub fn generation(&self) -> usize {
+        self.tombstones.all().len()
+    }
+}

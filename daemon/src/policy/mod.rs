@@ -1,0 +1,15 @@
+//! What may be stored. The store accepts text only as an [`Admitted`] value, and only the [`Gate`]
+//! makes one, so no new source of data can skip the exclusions or the tombstones.
+//!
+//! A tombstone describes, in hashes, what a person has had erased. The same tombstone erases what
+//! is stored and keeps it from returning by replay, import or a restored database.
+
+mod descriptor;
+mod gate;
+mod phrase;
+mod tombstones;
+
+pub use descriptor::{Class, Subject, leaves};
+pub use gate::{Admitted, Dating, Gate, Provenance, Refusal};
+pub use phrase::Needle;
+pub use tombstones::{Rule, Tombstone, Tombstones, mark, place_mark};

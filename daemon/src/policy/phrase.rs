@@ -1,0 +1,69 @@
+//! Finds a phrase, in any letter case and spacing, while knowing only hashes of it.
+
+use ctxmgr_core::ids;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::comparable;
+
+const BASE: u32 = 257;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Needle {
+    length: usize,
+    /// Only 16 bits of a rolling hash: enough to skip most places, too few to give the text away.
+    sieve: u16,
+    salt: String,
+    digest: String,
+}
+
+fn roll(hash: u32, byte: &u8) -> u32 {
+    hash.wrapping_mul(BASE).wrapping_add(u32::from(*byte))
+}
+
+fn sieve(hash: u32) -> u16 {
+    (hash ^ (hash >> 16)) as u16
+}
+
+fn salted(salt: &str, bytes: &[u8]) -> String {
+    ids::digest([salt.as_bytes(), bytes].concat())
+}
+
+impl Needle {
+    pub fn new(phrase: &str) -> Self {
+        let (phrase, salt) = (comparable(phrase).into_bytes(), ids::random_hex(8));
+        let sieve = sieve(phrase.iter().fold(0, roll));
+        Self { length: phrase.len(), sieve, digest: salted(&salt, &phrase), salt }
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        let text = comparable(text).into_bytes();
+        let leaving = BASE.wrapping_pow(self.length as u32);
+        let mut hash = 0;
+        text.iter().enumerate().any(|(at, byte)| {
+            let dropped = at.checked_sub(self.length).map_or(0, |first| u32::from(text[first]));
+            hash = roll(hash, byte).wrapping_sub(dropped.wrapping_mul(leaving));
+            let start = (at + 1).checked_sub(self.length).filter(|_| sieve(hash) == self.sieve);
+            start.is_some_and(|start| salted(&self.salt, &text[start..=at]) == self.digest)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn it_agrees_with_a_plain_search(text in "[abÉé]{0,40}", phrase in "[ABé]{1,4}") {
+            let plain = text.to_lowercase().contains(&phrase.to_lowercase());
+            prop_assert_eq!(Needle::new(&phrase).is_in(&text), plain);
+        }
+    }
+}

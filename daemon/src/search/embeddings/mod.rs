@@ -1,0 +1,223 @@
+//! Search by meaning: loads the model once it is there, and embeds memories in the background.
+
+mod encoder;
+mod quantized;
+pub mod vectors;
+
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
+use std::time::{Duration, SystemTime};
+
+use ctxmgr_core::api::{ModelState, ModelStatus};
+use ctxmgr_core::{Error, model, text};
+use tokio::sync::{Notify, watch};
+
+use super::SearchEngine;
+use crate::error::{Fault, Result};
+use crate::store::embeddings::{self, Due};
+use crate::store::{Db, Durability};
+use crate::system::clock;
+pub use encoder::Embedding;
+use encoder::Encoder;
+use quantized::{Coarse, Survey};
+use vectors::{Compared, Comparison};
+
+const MODEL_POLL: Duration = Duration::from_secs(5);
+/// Far more than the tokens that a query may have.
+const QUERY_BYTES: usize = 2_000;
+const TITLE_CHARS: usize = 200;
+
+/// When each of the model's files was changed.
+type Stamp = Vec<SystemTime>;
+
+#[derive(Clone, Default)]
+enum Model {
+    #[default]
+    NotLoaded,
+    Broken(Stamp, Error),
+    Ready(Arc<Encoder>),
+}
+
+pub struct Meaning {
+    folder: Option<PathBuf>,
+    model: watch::Sender<Model>,
+    vectors: RwLock<Coarse>,
+    wake: Notify,
+}
+
+impl Meaning {
+    pub fn new() -> Self {
+        Self {
+            folder: model::folder(),
+            model: Default::default(),
+            vectors: Default::default(),
+            wake: Notify::new(),
+        }
+    }
+
+    /// `None` while a file is missing.
+    fn stamp(&self) -> Option<Stamp> {
+        let folder = self.folder.as_deref()?;
+        model::FILES
+            .iter()
+            .map(|file| file.find_in(folder)?.metadata().ok()?.modified().ok())
+            .collect()
+    }
+
+    pub fn status(&self) -> ModelStatus {
+        let model = self.model.borrow().clone();
+        let (state, problem) = match (model, self.stamp()) {
+            (Model::Ready(_), _) => (ModelState::Ready, None),
+            (_, None) => (ModelState::Missing, None),
+            (Model::Broken(tried, error), Some(stamp)) if tried == stamp => {
+                (ModelState::Broken, Some(error))
+            }
+            _ => {
+                self.wake.notify_one();
+                (ModelState::Loading, None)
+            }
+        };
+        ModelStatus {
+            state,
+            folder: self.folder.as_ref().map(|folder| folder.display().to_string()),
+            problem,
+        }
+    }
+
+    /// Whether a query can be embedded, at once or shortly.
+    pub fn is_expected(&self) -> bool {
+        matches!(self.status().state, ModelState::Ready | ModelState::Loading)
+    }
+
+    /// The embedding that is possible and not done yet.
+    pub fn backlog(&self, db: &mut Db) -> Result<u64> {
+        Ok(match self.status().state {
+            ModelState::Ready => embeddings::due_count(db)?,
+            ModelState::Loading => embeddings::due_count(db)?.max(1),
+            ModelState::Missing | ModelState::Broken => 0,
+        })
+    }
+
+    /// `None` without a model, or when it takes longer than the caller can wait.
+    pub async fn embed_query(&self, text: &str, patience: Duration) -> Option<Embedding> {
+        let embed = async {
+            let mut changes = self.model.subscribe();
+            while self.status().state == ModelState::Loading {
+                changes.changed().await.ok()?;
+            }
+            let Model::Ready(encoder) = self.model.borrow().clone() else { return None };
+            let head = text.floor_char_boundary(QUERY_BYTES / 2);
+            let tail =
+                text.ceil_char_boundary(text.len().saturating_sub(QUERY_BYTES / 2)).max(head);
+            encoder.query([&text[..head], &text[tail..]].concat()).await.ok()
+        };
+        tokio::time::timeout(patience, embed).await.ok()?
+    }
+
+    /// Compares the memories that `among` marks. Returns the `nearest` of them and those in `also`,
+    /// as far as they are embedded.
+    pub fn compare(
+        &self,
+        db: &mut Db,
+        query: &Embedding,
+        (among, also): (&[bool], &[i64]),
+        nearest: usize,
+    ) -> Result<Compared> {
+        let vectors = || self.vectors.read().unwrap_or_else(PoisonError::into_inner);
+        let Survey { nearest, common, spread } = vectors().survey(query, among, nearest);
+        let comparison = Comparison::new(query, &common);
+        let stored = embeddings::of(db, &[&nearest, also].concat())?.into_iter();
+        let close = stored.filter_map(|(seq, parts)| Some((seq, comparison.closeness(&parts)?)));
+        Ok(Compared { close: close.collect(), spread })
+    }
+
+    fn vectors(&self) -> RwLockWriteGuard<'_, Coarse> {
+        self.vectors.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For a memory that is new, changed or gone. Called while the writer is held.
+    pub fn outdate(&self, seq: i64) {
+        self.vectors().set(seq, &[]);
+        self.wake.notify_one();
+    }
+}
+
+pub async fn run(engine: Arc<SearchEngine>) {
+    loop {
+        match step(&engine).await {
+            Ok(true) => continue,
+            Ok(false) => {}
+            Err(fault) => {
+                engine.services.report(&fault);
+                tokio::time::sleep(MODEL_POLL).await;
+                continue;
+            }
+        }
+        let woken = engine.meaning.wake.notified();
+        if matches!(*engine.meaning.model.borrow(), Model::Ready(_)) {
+            woken.await;
+        } else {
+            clock::timeout(MODEL_POLL, woken).await;
+        }
+    }
+}
+
+/// False when there is nothing to do.
+async fn step(engine: &SearchEngine) -> Result<bool> {
+    let meaning = &engine.meaning;
+    let model = meaning.model.borrow().clone();
+    let Model::Ready(encoder) = model else {
+        let (ModelState::Loading, Some(stamp)) = (meaning.status().state, meaning.stamp()) else {
+            return Ok(false);
+        };
+        let loaded = load(engine).await.inspect_err(|fault| engine.services.report(fault));
+        meaning.model.send_replace(
+            loaded.map_or_else(|Fault(error)| Model::Broken(stamp, error), Model::Ready),
+        );
+        return Ok(true);
+    };
+    let Some(due) = embeddings::next_due(&mut *engine.services.store.read().await?)? else {
+        return Ok(false);
+    };
+    // A text that the model fails on is stored with no parts, so that it holds up no other.
+    let parts = embed(&encoder, &due)
+        .await
+        .inspect_err(|fault| engine.services.report(fault))
+        .unwrap_or_default();
+    let mut tx = engine.services.store.begin_in_background().await?;
+    if embeddings::save(&mut tx, &due, &parts)? {
+        meaning.vectors().set(due.memory, &parts);
+    }
+    engine.services.store.commit_quietly(&mut tx)?;
+    Ok(true)
+}
+
+async fn load(engine: &SearchEngine) -> Result<Arc<Encoder>> {
+    let folder = engine.meaning.folder.clone().unwrap_or_default();
+    let encoder = tokio::task::spawn_blocking(move || Encoder::load(&folder))
+        .await
+        .map_err(Error::internal)??;
+    encoder.query("ready".to_owned()).await?;
+    let mut after = 0;
+    loop {
+        // With the writer held, no memory changes between being read and being kept.
+        let mut tx = engine.services.store.begin(Durability::Logged).await?;
+        let page = embeddings::page(&mut tx, after)?;
+        tx.commit()?;
+        let Some((last, _)) = page.last() else { return Ok(Arc::new(encoder)) };
+        after = *last;
+        let mut vectors = engine.meaning.vectors();
+        page.into_iter().for_each(|(seq, parts)| vectors.set(seq, &parts));
+    }
+}
+
+async fn embed(encoder: &Encoder, due: &Due) -> Result<Vec<u8>> {
+    let title = text::truncate(&due.title, TITLE_CHARS);
+    let mut parts = Vec::new();
+    for piece in vectors::pieces(&due.content, due.curated) {
+        let embedding =
+            encoder.document(format!("{title}: {}", &due.content[piece.clone()])).await?;
+        vectors::append_part(&mut parts, &piece, &embedding);
+    }
+    Ok(parts)
+}

@@ -1,0 +1,145 @@
+//! Brings one block's postings up to date, in steps short enough for a hook to wait behind one.
+//!
+//! Its memories stay in `unindexed` until the last step, so a crash between steps loses nothing.
+
+use std::collections::BTreeMap;
+
+use super::document::Analyst;
+use super::layout::{self, ENTRIES, Entry, SLOT_BITS, SLOTS, TERM_BITS, Term};
+use crate::error::Result;
+use crate::store::{Db, postings};
+
+/// Bounds the memory that a batch takes, at eight bytes each.
+const MOST_POSTINGS: usize = 300_000;
+const STEP_ROWS: usize = 400;
+const STEP_BYTES: usize = 96 << 10;
+const END: Term = 1 << TERM_BITS;
+
+pub struct Batch {
+    block: i64,
+    /// The memories whose old postings go.
+    leaving: Vec<bool>,
+    /// By slot: the stamp that a memory had when it was read, and its new entry.
+    arriving: Vec<Option<(i64, Entry)>>,
+    /// Sorted. Each is packed as `term << 21 | slot << 8 | weight`.
+    postings: Vec<u64>,
+    /// The terms before this one are written.
+    next: Term,
+}
+
+fn unpack(packed: u64) -> (Term, usize, u8) {
+    (packed >> (SLOT_BITS + 8), (packed >> 8) as usize % SLOTS, packed as u8)
+}
+
+impl Batch {
+    fn empty(block: i64) -> Self {
+        let (leaving, arriving) = (vec![false; SLOTS], vec![None; SLOTS]);
+        Self { block, leaving, arriving, postings: Vec::new(), next: ENTRIES + 1 }
+    }
+
+    fn unindexed(&self, db: &mut Db) -> Result<Vec<(i64, i64)>> {
+        postings::unindexed(db, layout::seqs(self.block), SLOTS)
+    }
+
+    /// Reads the oldest unindexed memories of a block. That is the slow part, and needs no writer.
+    pub fn read(db: &mut Db) -> Result<Option<Self>> {
+        let Some(oldest) = postings::first_unindexed(db, 0)? else { return Ok(None) };
+        let mut batch = Self::empty(oldest >> SLOT_BITS);
+        // The stamps are read first, so a text that changes meanwhile is not taken for current.
+        let stamps: BTreeMap<i64, i64> = batch.unindexed(db)?.into_iter().collect();
+        let seqs: Vec<i64> = stamps.keys().copied().collect();
+        Analyst::default().read(db, &seqs, |seq, document| {
+            let slot = seq as usize % SLOTS;
+            (batch.leaving[slot], batch.arriving[slot]) =
+                (true, Some((stamps[&seq], document.entry)));
+            let packed = |(term, weight): (Term, u8)| {
+                (term << SLOT_BITS | slot as u64) << 8 | u64::from(weight)
+            };
+            batch.postings.extend(document.terms().map(packed));
+            batch.postings.len() < MOST_POSTINGS
+        })?;
+        batch.postings.sort_unstable();
+        Ok(Some(batch))
+    }
+
+    /// One that takes a block's outdated postings out and puts none in.
+    pub(super) fn erasing(db: &mut Db, block: i64) -> Result<Self> {
+        let mut batch = Self::empty(block);
+        for (seq, _) in batch.unindexed(db)? {
+            batch.leaving[seq as usize % SLOTS] = true;
+        }
+        Ok(batch)
+    }
+
+    /// One step, within a transaction. False after the last.
+    pub fn write_some(&mut self, db: &mut Db) -> Result<bool> {
+        self.drop_changed(db)?;
+        if self.next == END {
+            return self.finish(db).map(|()| false);
+        }
+        let first = self.postings.partition_point(|packed| unpack(*packed).0 < self.next);
+        let new =
+            self.postings[first..].chunk_by(|a, b| unpack(*a).0 == unpack(*b).0).nth(STEP_ROWS);
+        let mut until = new.map_or(END, |same| unpack(same[0]).0);
+        // Each list as it is to be, and whether that is a change.
+        let (mut lists, mut bytes) = (BTreeMap::<Term, (Vec<u8>, bool)>::new(), 0);
+        let keys = layout::key(self.block, self.next)..layout::key(self.block, until);
+        postings::scan(db, keys, |(key, old)| {
+            let term = layout::term_of(key);
+            if lists.len() >= 4 * STEP_ROWS || bytes >= STEP_BYTES {
+                until = term;
+                return false;
+            }
+            let mut kept = Vec::with_capacity(old.len());
+            (layout::postings(&old).filter(|(slot, _)| !self.leaving[*slot]))
+                .for_each(|(slot, weight)| layout::push_posting(&mut kept, slot, weight));
+            bytes += old.len();
+            let has_changed = kept.len() != old.len();
+            lists.insert(term, (kept, has_changed));
+            true
+        })?;
+        let new = self.postings[first..].iter().copied().map(unpack);
+        for (term, slot, weight) in new.take_while(|(term, ..)| *term < until) {
+            if self.arriving[slot].is_some() {
+                let (list, has_changed) = lists.entry(term).or_default();
+                layout::push_posting(list, slot, weight);
+                *has_changed = true;
+            }
+        }
+        let changed = lists.into_iter().filter(|(_, (_, has_changed))| *has_changed);
+        let changed =
+            changed.map(|(term, (list, _))| (layout::key(self.block, term), list)).collect();
+        postings::save(db, changed)?;
+        self.next = until;
+        Ok(true)
+    }
+
+    /// A memory that has changed since it was read is left for another batch.
+    fn drop_changed(&mut self, db: &mut Db) -> Result<()> {
+        let is_arriving = |arriving: &Option<(i64, Entry)>| arriving.is_some();
+        let Some(last) = self.arriving.iter().rposition(is_arriving) else { return Ok(()) };
+        let first = self.block << SLOT_BITS;
+        let mut current = vec![None; SLOTS];
+        for (seq, stamp) in postings::unindexed(db, first..first + last as i64 + 1, SLOTS)? {
+            let slot = seq as usize % SLOTS;
+            current[slot] = self.arriving[slot].filter(|(read_at, _)| *read_at == stamp);
+        }
+        self.arriving = current;
+        Ok(())
+    }
+
+    fn finish(&self, db: &mut Db) -> Result<()> {
+        let key = layout::key(self.block, ENTRIES);
+        let (_, list) = postings::lists(db, &[key])?.pop().unwrap_or_default();
+        let (mut entries, mut indexed) = (list.as_chunks().0.to_vec(), Vec::new());
+        entries.resize(SLOTS, Entry::default().0);
+        for slot in (0..SLOTS).filter(|slot| self.leaving[*slot]) {
+            entries[slot] = self.arriving[slot].unwrap_or_default().1.0;
+            indexed.extend(self.arriving[slot].map(|_| (self.block << SLOT_BITS) + slot as i64));
+        }
+        postings::mark_indexed(db, &indexed)?;
+        let used = entries.iter().rposition(|entry| Entry(*entry).is_present());
+        entries.truncate(used.map_or(0, |last| last + 1));
+        postings::save(db, vec![(key, entries.into_flattened())])
+    }
+}

@@ -1,0 +1,113 @@
+//! A memory as the index sees it: its terms, and how much each one counts.
+
+use std::collections::HashMap;
+
+use ctxmgr_core::api::Kind;
+use ctxmgr_core::hosts::payload::readable;
+use ctxmgr_core::{details, time};
+
+use super::layout::{self, Entry, Term};
+use crate::analysis::terms;
+use crate::error::Result;
+use crate::store::{Db, postings};
+
+/// High, so that a word's first occurrence counts for most.
+const TITLE_WEIGHT: u8 = 4;
+const BODY_WEIGHT: u8 = 2;
+const NEIGHBOUR_WEIGHT: u8 = 1;
+const NEIGHBOUR_BYTES: usize = 600;
+const MOST_KNOWN_WORDS: usize = 30_000;
+
+/// Empty for a memory that is gone.
+#[derive(Default)]
+pub struct Document {
+    pub entry: Entry,
+    /// Sorted. Each is packed as `term << 8 | weight`.
+    weighted: Box<[u64]>,
+}
+
+impl Document {
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = (Term, u8)> {
+        self.weighted.iter().map(|packed| (packed >> 8, *packed as u8))
+    }
+
+    pub fn weight(&self, term: Term) -> Option<u8> {
+        let at = self.weighted.binary_search_by_key(&term, |packed| packed >> 8);
+        at.ok().map(|at| self.weighted[at] as u8)
+    }
+}
+
+/// Remembers each word's terms, since stemming is most of the work.
+#[derive(Default)]
+pub struct Analyst {
+    known: HashMap<Box<str>, Box<[Term]>, foldhash::fast::RandomState>,
+    found: Vec<u64>,
+}
+
+impl Analyst {
+    /// Gives the documents of these memories to `take`, in this order, until it answers false.
+    pub fn read(
+        &mut self,
+        db: &mut Db,
+        seqs: &[i64],
+        mut take: impl FnMut(i64, Document) -> bool,
+    ) -> Result<()> {
+        postings::sources(db, seqs, NEIGHBOUR_BYTES, |source| {
+            take(source.seq, self.document(source))
+        })
+    }
+
+    fn document(&mut self, source: postings::Source) -> Document {
+        let postings::Source { project, memory: Some(memory), content, neighbours, .. } = source
+        else {
+            return Document::default();
+        };
+        self.found.clear();
+        self.add(&memory.title, TITLE_WEIGHT);
+        for text in [&content, &memory.folder].into_iter().chain(&memory.tags).chain(&memory.files)
+        {
+            self.add(text, BODY_WEIGHT);
+        }
+        let details = [
+            details::RELATED_SYMBOLS.name,
+            details::ALTERNATIVES_REJECTED.name,
+            details::WHAT.name,
+            details::PROMPT.name,
+        ];
+        let details = details.iter().filter_map(|key| memory.details.get(*key)).map(readable);
+        // A short prompt is its observation's title already.
+        details.filter(|text| *text != memory.title).for_each(|text| self.add(&text, BODY_WEIGHT));
+        if memory.kind == Kind::Observation {
+            self.add(&time::format_utc(memory.created, "%-d %B %Y"), BODY_WEIGHT);
+            for text in neighbours {
+                self.add(&text[..text.floor_char_boundary(NEIGHBOUR_BYTES)], NEIGHBOUR_WEIGHT);
+            }
+        }
+
+        let entry =
+            Entry::new(self.found.len(), memory.kind, project, memory.is_global, memory.archived);
+        self.found.sort_unstable();
+        let summed = |same: &[u64]| {
+            let weight = same.iter().fold(0, |sum, packed| (*packed as u8).saturating_add(sum));
+            same[0] >> 8 << 8 | u64::from(weight)
+        };
+        let weighted = self.found.chunk_by(|a, b| a >> 8 == b >> 8).map(summed).collect();
+        Document { entry, weighted }
+    }
+
+    fn add(&mut self, text: &str, weight: u8) {
+        for word in terms::words(text) {
+            let weighted = |term: &Term| term << 8 | u64::from(weight);
+            if let Some(known) = self.known.get(word) {
+                self.found.extend(known.iter().map(weighted));
+                continue;
+            }
+            let mut hashes = Vec::new();
+            terms::scan(word, |term| hashes.push(layout::hash(&term.text)));
+            self.found.extend(hashes.iter().map(weighted));
+            if self.known.len() < MOST_KNOWN_WORDS && word.len() <= terms::LONGEST_WORD {
+                self.known.insert(word.into(), hashes.into());
+            }
+        }
+    }
+}

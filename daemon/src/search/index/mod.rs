@@ -1,0 +1,52 @@
+//! The search index. It holds nothing that cannot be rebuilt from the memories.
+//!
+//! `postings` has one row for each term of each block of memories, in the format of [`layout`].
+//! A memory that is new, changed or gone is noted in `unindexed` by its own transaction. Its old
+//! postings then no longer count, and a search reads its terms from the text, until a [`Batch`]
+//! brings the block up to date. So a write is cheap, and found at once.
+
+mod batch;
+mod document;
+mod layout;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use crate::error::Result;
+use crate::store::{Db, Tx, postings};
+pub use batch::Batch;
+use layout::{Entry, POSTING_BYTES};
+pub use view::{Fresh, MOST_FRESH, View};
+
+/// Erases the terms of what was deleted or changed.
+pub fn erase_outdated(tx: &mut Tx) -> Result<()> {
+    tx.changes.erased = true;
+    // New stamps keep a batch that is under way from putting any back.
+    postings::restamp(tx)?;
+    let mut from = 0;
+    while let Some(seq) = postings::first_unindexed(tx, from)? {
+        let block = seq >> layout::SLOT_BITS;
+        let mut batch = Batch::erasing(tx, block)?;
+        while batch.write_some(tx)? {}
+        from = layout::seqs(block).end;
+    }
+    Ok(())
+}
+
+/// Damage to the index that SQLite's own check cannot see.
+pub fn problem(db: &mut Db) -> Result<Option<String>> {
+    let db = &mut *db.snapshot()?;
+    let entries = layout::entries(db)?;
+    let is_missing = |seq: &i64| !entries.get(*seq as usize).is_some_and(Entry::is_present);
+    if let missing @ 1.. = postings::indexed(db)?.into_iter().filter(is_missing).count() {
+        return Ok(Some(format!("the search index lacks {missing} of the memories")));
+    }
+    let mut is_sound = true;
+    postings::scan(db, 0..i64::MAX, |(key, list)| {
+        is_sound = layout::term_of(key) == layout::ENTRIES
+            || (list.len() % POSTING_BYTES == 0
+                && layout::postings(&list).all(|(_, weight)| weight > 0));
+        is_sound
+    })?;
+    Ok((!is_sound).then(|| "the search index is damaged".to_owned()))
+}

@@ -1,0 +1,131 @@
+//! Whatever the order of writes and batches, the index ranks as SQLite's FTS5 does.
+
+use ctxmgr_core::Home;
+use ctxmgr_core::api::{Kind, Memory};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::store::filter::Filter;
+use crate::store::memories;
+use crate::store::sql::params;
+use crate::store::{Durability, Reach, Store};
+
+const WORDS: [&str; 6] = ["cart", "tax", "refund", "stock", "queue", "price"];
+
+#[derive(Clone, Debug)]
+enum Step {
+    Save(usize, Vec<usize>),
+    Remove(usize),
+    /// Some steps of a batch, which begins if none is under way.
+    Index(usize),
+    Crash,
+    Erase,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let words = prop::collection::vec(0..WORDS.len(), 1..6);
+    let step = prop_oneof![
+        6 => (0..16usize, words).prop_map(|(number, words)| Step::Save(number, words)),
+        2 => (0..16usize).prop_map(Step::Remove),
+        5 => (1..4usize).prop_map(Step::Index),
+        1 => Just(Step::Crash),
+        1 => Just(Step::Erase),
+    ];
+    prop::collection::vec(step, 1..60)
+}
+
+fn stored(tx: &mut Tx, number: usize) -> Result<Option<memories::MemoryRow>> {
+    memories::by_id(tx, &Reach::Everything, &number.to_string())
+}
+
+fn save(tx: &mut Tx, number: usize, words: &[usize]) -> Result<()> {
+    let content = words.iter().map(|word| WORDS[*word]).collect::<Vec<_>>().join(" ");
+    let memory = Memory { id: number.to_string(), kind: Kind::Card, content, ..Memory::default() };
+    match stored(tx, number)? {
+        Some(old) => {
+            let sql = "UPDATE memories SET content = ? WHERE seq = ?";
+            tx.run(sql, params![memory.content, old.seq]).map(drop)
+        }
+        None => {
+            // Far apart, so that several blocks are in use.
+            let sql = "INSERT INTO memories (seq, id, kind, title_key, fields, content)
+                       VALUES (?, ?, 'card', '', ?, ?)";
+            let fields = serde_json::to_string(&memory)?;
+            tx.run(sql, params![1 + number * 1_500, memory.id, fields, memory.content]).map(drop)
+        }
+    }
+}
+
+fn compare(tx: &mut Tx, fresh: &Fresh) -> Result<()> {
+    tx.script(
+        "DROP TABLE IF EXISTS temp.reference; CREATE VIRTUAL TABLE temp.reference USING fts5 (body);
+         INSERT INTO reference (rowid, body) SELECT seq, content FROM memories",
+    )?;
+    for word in WORDS {
+        let sql =
+            "SELECT rowid, -bm25(reference, 2) FROM reference WHERE reference MATCH ? ORDER BY 1";
+        let expected: Vec<(i64, f64)> = tx.all(sql, [word])?;
+        let mut view = View::open(tx, fresh)?;
+        let frequency = view.frequencies(tx, &[word])?.remove(word).unwrap_or_default();
+        let among = view.eligible(tx, &Filter::new(&Reach::Everything))?;
+        let mut found = view.matches(&among, &[(word, frequency)], 100);
+        found.sort_by_key(|(seq, _)| *seq);
+        let agree =
+            |(a, b): (&(i64, f64), &(i64, f64))| a.0 == b.0 && (a.1 / b.1 - 1.0).abs() < 1e-4;
+        assert!(
+            found.len() == expected.len() && found.iter().zip(&expected).all(agree),
+            "{found:?} {expected:?}"
+        );
+    }
+    assert_eq!(problem(tx)?, None);
+    Ok(())
+}
+
+async fn play(steps: Vec<Step>) -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(&Home::at(folder.path()))?;
+    let tx = &mut store.begin(Durability::Logged).await?;
+    let (fresh, mut batch) = (Fresh::default(), None);
+    for step in steps {
+        match step {
+            Step::Save(number, words) => save(tx, number, &words)?,
+            Step::Remove(number) => {
+                if let Some(row) = stored(tx, number)? {
+                    memories::remove(tx, &row)?;
+                }
+            }
+            Step::Index(count) => {
+                for _ in 0..count {
+                    if batch.is_none() {
+                        batch = Batch::read(tx)?;
+                    }
+                    if let Some(mut going) = batch.take() {
+                        batch = going.write_some(tx)?.then_some(going);
+                    }
+                }
+            }
+            Step::Crash => batch = None,
+            Step::Erase => erase_outdated(tx)?,
+        }
+        compare(tx, &fresh)?;
+    }
+    tx.script("DELETE FROM memories")?;
+    erase_outdated(tx)?;
+    if let Some(mut batch) = batch {
+        while batch.write_some(tx)? {}
+    }
+    assert_eq!(tx.one::<i64>("SELECT count(*) FROM postings", [])?, 0);
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 40, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn ranking_is_exact_and_erasing_leaves_nothing(steps in steps()) {
+        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(play(steps)).unwrap();
+    }
+}

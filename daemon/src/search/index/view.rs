@@ -1,0 +1,176 @@
+//! The index as of one moment, and ranking by BM25.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use ctxmgr_core::api::Kind;
+
+use super::document::{Analyst, Document};
+use super::layout::{self, Entry, SLOTS, Term};
+use crate::error::Result;
+use crate::store::filter::Filter;
+use crate::store::{Db, postings, projects};
+use crate::system::lock;
+
+/// A search reads no more unindexed memories than this, the newest.
+pub const MOST_FRESH: usize = 512;
+const SATURATION: f32 = 1.2;
+const LENGTH_SHARE: f32 = 0.75;
+
+/// The terms of unindexed memories, by their stamps, so that each text is read once.
+#[derive(Default)]
+pub struct Fresh(Mutex<HashMap<i64, Arc<Document>>>);
+
+impl Fresh {
+    fn documents(&self, db: &mut Db) -> Result<Vec<(usize, Arc<Document>)>> {
+        let newest = postings::unindexed(db, 0..i64::MAX, MOST_FRESH)?;
+        let cached = |(seq, stamp): &(i64, i64)| Some((*seq, lock(&self.0).get(stamp)?.clone()));
+        let mut documents: HashMap<i64, Arc<Document>> = newest.iter().filter_map(cached).collect();
+        let unread: Vec<i64> =
+            newest.iter().map(|it| it.0).filter(|seq| !documents.contains_key(seq)).collect();
+        if !unread.is_empty() {
+            Analyst::default().read(db, &unread, |seq, document| {
+                documents.insert(seq, Arc::new(document));
+                true
+            })?;
+        }
+        *lock(&self.0) =
+            newest.iter().map(|(seq, stamp)| (*stamp, documents[seq].clone())).collect();
+        Ok(documents.into_iter().map(|(seq, document)| (seq as usize, document)).collect())
+    }
+
+    /// Reads them ahead of a search, and counts their terms.
+    pub fn prepare(&self, db: &mut Db) -> Result<usize> {
+        let documents = self.documents(&mut *db.snapshot()?)?;
+        Ok(documents.iter().map(|(_, document)| document.terms().len()).sum())
+    }
+}
+
+/// The index as of one moment. All of its reads must go through one [snapshot](Db::snapshot).
+pub struct View {
+    /// The lists of the terms that have been looked up, by key.
+    lists: HashMap<i64, Vec<u8>>,
+    /// By `seq`, as is `is_stored`: whether a memory's rows in `postings` hold.
+    entries: Vec<Entry>,
+    is_stored: Vec<bool>,
+    fresh: Vec<(usize, Arc<Document>)>,
+    count: usize,
+    mean_length: f32,
+}
+
+/// The memories that pass a filter.
+pub struct Eligible {
+    /// By `seq`.
+    pub passes: Vec<bool>,
+    /// How many are curated, and how many captured.
+    pub counts: [usize; 2],
+}
+
+impl View {
+    /// Reads what ranking needs of every memory.
+    pub fn open(db: &mut Db, fresh: &Fresh) -> Result<Self> {
+        let (mut entries, mut fresh) = (layout::entries(db)?, fresh.documents(db)?);
+        fresh.retain(|(seq, _)| *seq < entries.len());
+        let mut is_stored: Vec<bool> = entries.iter().map(Entry::is_present).collect();
+        for (seq, document) in &fresh {
+            (entries[*seq], is_stored[*seq]) = (document.entry, false);
+        }
+        let count = entries.iter().filter(|entry| entry.is_present()).count();
+        let length: u64 = entries.iter().map(|entry| u64::from(entry.length())).sum();
+        let mean_length = length.max(1) as f32 / count.max(1) as f32;
+        Ok(Self { lists: HashMap::new(), entries, is_stored, fresh, count, mean_length })
+    }
+
+    /// How many memories there are, in all projects.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Gives the `seq` and weight of each memory with a term that has been looked up.
+    fn each_with(&self, term: Term, mut take: impl FnMut(usize, u8, Entry)) {
+        let blocks = self.is_stored.chunks(SLOTS).zip(self.entries.chunks(SLOTS));
+        for (block, (is_stored, entries)) in blocks.enumerate() {
+            let Some(list) = self.lists.get(&layout::key(block as i64, term)) else { continue };
+            for (slot, weight) in layout::postings(list) {
+                if is_stored.get(slot) == Some(&true) {
+                    take(block * SLOTS + slot, weight, entries[slot]);
+                }
+            }
+        }
+        for (seq, document) in &self.fresh {
+            document.weight(term).into_iter().for_each(|weight| take(*seq, weight, document.entry));
+        }
+    }
+
+    /// Looks terms up, and returns in how many memories each occurs, leaving out those in none.
+    pub fn frequencies(&mut self, db: &mut Db, terms: &[&str]) -> Result<HashMap<String, i64>> {
+        let mut keys = Vec::new();
+        for block in 0..self.entries.len().div_ceil(SLOTS) as i64 {
+            keys.extend(terms.iter().map(|term| layout::key(block, layout::hash(term))));
+        }
+        self.lists.extend(postings::lists(db, &keys)?);
+        let mut frequencies = HashMap::new();
+        for term in terms {
+            let mut count = 0;
+            self.each_with(layout::hash(term), |_, _, _| count += 1);
+            frequencies.extend((count > 0).then(|| (term.to_string(), count)));
+        }
+        Ok(frequencies)
+    }
+
+    /// The memories that pass a filter.
+    pub fn eligible(&self, db: &mut Db, filter: &Filter<'_>) -> Result<Eligible> {
+        let (everything, project) = filter.reach.binds();
+        let (project, by_fields) = (projects::number(db, project)?, filter.by_fields(db)?);
+        let (mut is_wanted, mut is_captured) = ([false; 256], [false; 256]);
+        for kind in Kind::ALL {
+            let code = usize::from(kind.traits().code);
+            is_wanted[code] = filter.kinds.is_empty() || filter.kinds.contains(kind);
+            is_captured[code] = !kind.is_curated();
+        }
+        let passes = |entry: &Entry| {
+            is_wanted[usize::from(entry.kind_code())]
+                & (everything | entry.is_global() | (Some(entry.project()) == project))
+                & (filter.among.is_some() | !entry.is_archived())
+        };
+        let mut passes: Vec<bool> = self.entries.iter().map(passes).collect();
+        for only in [filter.among, by_fields.as_deref()].into_iter().flatten() {
+            let before = std::mem::replace(&mut passes, vec![false; self.entries.len()]);
+            for seq in only.iter().map(|seq| *seq as usize).filter(|seq| *seq < before.len()) {
+                passes[seq] = before[seq];
+            }
+        }
+        let mut counts = [0; 2];
+        for (entry, passes) in self.entries.iter().zip(&passes) {
+            counts[usize::from(is_captured[usize::from(entry.kind_code())])] +=
+                usize::from(*passes);
+        }
+        Ok(Eligible { passes, counts })
+    }
+
+    /// The memories with any of the terms, and their scores, best first. Each term must have been
+    /// looked up, and is given with its frequency.
+    pub fn matches(
+        &self,
+        among: &Eligible,
+        terms: &[(&str, i64)],
+        limit: usize,
+    ) -> Vec<(i64, f64)> {
+        let mut scores = vec![0.0_f32; self.entries.len()];
+        let per_term = SATURATION * LENGTH_SHARE / self.mean_length;
+        for (term, frequency) in terms {
+            let others = self.count as f32 - *frequency as f32;
+            let rarity = ((others + 0.5) / (*frequency as f32 + 0.5)).ln().max(1e-6);
+            self.each_with(layout::hash(term), |seq, weight, entry| {
+                let damping =
+                    SATURATION * (1.0 - LENGTH_SHARE) + per_term * f32::from(entry.length());
+                let weight = f32::from(weight);
+                scores[seq] += rarity * weight * (SATURATION + 1.0) / (weight + damping);
+            });
+        }
+        let found = scores.iter().zip(&among.passes).enumerate();
+        let found = found.map(|(seq, (score, passes))| (seq, if *passes { *score } else { 0.0 }));
+        let best = crate::search::top_k::of(found, 0.0, limit);
+        best.into_iter().map(|(seq, score)| (seq as i64, score.into())).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Moves new memories into the search index, in the background and many at a time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+
+use super::SearchEngine;
+use super::index::{Batch, Fresh, MOST_FRESH};
+use crate::error::Result;
+use crate::store::{Db, Lane, postings};
+
+/// Below these a search reads the unindexed memories faster than a batch would be worth.
+const FEW_MEMORIES: usize = MOST_FRESH / 2;
+const FEW_TERMS: usize = 100_000;
+/// While memories pour in, a batch waits for this many.
+const WORTHWHILE: usize = 2_000;
+const PAUSE: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Indexing {
+    pub fresh: Fresh,
+    wake: Notify,
+    batch_done: watch::Sender<()>,
+}
+
+impl Indexing {
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
+    /// How many memories a search would miss.
+    pub fn backlog(&self, db: &mut Db) -> Result<u64> {
+        Ok(postings::unindexed_count(db)?.saturating_sub(MOST_FRESH) as u64)
+    }
+
+    /// Waits until a search would miss nothing, as after an import.
+    pub async fn catch_up(&self, db: &mut Db, patience: Duration) -> Result<()> {
+        let (mut done, give_up) =
+            (self.batch_done.subscribe(), tokio::time::Instant::now() + patience);
+        while self.backlog(db)? > 0 {
+            self.wake();
+            if tokio::time::timeout_at(give_up, done.changed()).await.is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub async fn run(engine: Arc<SearchEngine>) {
+    loop {
+        match step(&engine).await {
+            Ok(true) => {}
+            Ok(false) => {
+                engine.indexing.wake.notified().await;
+                tokio::time::sleep(PAUSE).await;
+            }
+            Err(fault) => {
+                engine.services.report(&fault);
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+    }
+}
+
+/// False when there is nothing to do.
+async fn step(engine: &SearchEngine) -> Result<bool> {
+    let store = &engine.services.store;
+    let mut waiting = postings::unindexed_count(&mut *store.read_in(Lane::Indexer).await?)?;
+    if waiting < FEW_MEMORIES
+        && engine.indexing.fresh.prepare(&mut *store.read_in(Lane::Indexer).await?)? < FEW_TERMS
+    {
+        return Ok(false);
+    }
+    while waiting < WORTHWHILE {
+        tokio::time::sleep(PAUSE).await;
+        let now = postings::unindexed_count(&mut *store.read_in(Lane::Indexer).await?)?;
+        if std::mem::replace(&mut waiting, now) >= now {
+            break;
+        }
+    }
+    let Some(mut batch) = Batch::read(&mut *store.read_in(Lane::Indexer).await?)? else {
+        return Ok(false);
+    };
+    loop {
+        let mut tx = engine.services.store.begin_in_background().await?;
+        let has_more = batch.write_some(&mut tx)?;
+        store.commit_quietly(&mut tx)?;
+        if !has_more {
+            engine.indexing.batch_done.send_replace(());
+            return Ok(true);
+        }
+    }
+}

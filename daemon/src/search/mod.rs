@@ -1,0 +1,220 @@
+//! Finds the memories that answer to a text, by its words and its meaning.
+
+pub mod embeddings;
+mod fusion;
+pub mod index;
+pub mod indexer;
+pub mod query;
+pub mod similar;
+mod spelling;
+mod top_k;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ctxmgr_core::api::{Kind, Validity};
+
+use crate::analysis::terms::{self, Form};
+use crate::error::Result;
+use crate::services::Services;
+use crate::store::Db;
+use crate::store::filter::Filter;
+use crate::store::memories::{self, MemoryRow};
+use embeddings::Meaning;
+use embeddings::vectors::Closeness;
+use fusion::Fused;
+use index::View;
+use indexer::Indexing;
+use query::Query;
+use spelling::Spelling;
+
+/// How long anyone but a hook waits for the model.
+pub const UNHURRIED: Duration = Duration::from_secs(3);
+
+const WORD_CANDIDATES: usize = 100;
+/// Beyond those that are kept, since the first scan is coarse.
+const MEANING_CANDIDATES: usize = 50;
+/// Beyond the limit, since later steps may lift some and lower others.
+const SPARE_CANDIDATES: usize = 20;
+const MOST_MENDED: usize = 8;
+/// A turn's share of the score of its session's best turn.
+const SESSION_SHARE: f64 = 1.0 / 3.0;
+
+/// The in-memory state of search: the indexer, the embedding model and the known words.
+pub struct SearchEngine {
+    pub services: Arc<Services>,
+    pub indexing: Indexing,
+    pub meaning: Meaning,
+    spelling: Spelling,
+}
+
+impl SearchEngine {
+    pub fn new(services: Arc<Services>) -> Self {
+        Self {
+            services,
+            indexing: Indexing::default(),
+            meaning: Meaning::new(),
+            spelling: Spelling::default(),
+        }
+    }
+
+    /// Takes note of memories whose text is new or gone. Called while the writer is held.
+    pub fn memories_changed(&self, memories: &[(i64, String)]) {
+        self.indexing.wake();
+        for (seq, text) in memories {
+            self.meaning.outdate(*seq);
+            self.spelling.learn(text);
+        }
+    }
+
+    /// Reads the words of all memories, for correcting a mistyped one.
+    pub async fn learn_spelling(&self) -> Result<()> {
+        let mut after = 0;
+        loop {
+            let texts = memories::text_page(&mut *self.services.store.read().await?, after)?;
+            let Some((last, _)) = texts.last() else { return Ok(()) };
+            after = *last;
+            texts.iter().for_each(|(_, text)| self.spelling.learn(text));
+            self.services.store.precedence.lull().await;
+        }
+    }
+}
+
+/// A memory that a search has found.
+pub struct Match {
+    pub row: MemoryRow,
+    /// As a share of the best.
+    pub score: f64,
+    /// `None` until the memory and the query are both embedded.
+    pub closeness: Option<Closeness>,
+    /// Whether it still fits the code. A search leaves this for the staleness check to fill in.
+    pub validity: Validity,
+    /// What to warn a reader of, from the same check.
+    pub caution: Option<String>,
+}
+
+pub struct Ranking {
+    pub query: Query,
+    /// Best first, and somewhat more than were asked for.
+    pub matches: Vec<Match>,
+    /// How many curated memories were searched; 0 without a model.
+    pub searched: usize,
+}
+
+impl Match {
+    /// The part of the content that the match is about.
+    pub fn excerpt(&self, query: &Query, width: usize) -> String {
+        query.excerpt(
+            &self.row.memory.content,
+            width,
+            self.closeness.as_ref().map(|c| c.piece.clone()),
+        )
+    }
+}
+
+pub async fn search(
+    engine: &SearchEngine,
+    db: &mut Db,
+    filter: &Filter<'_>,
+    text: &str,
+    limit: usize,
+    patience: Duration,
+) -> Result<Ranking> {
+    let by_words = async {
+        engine.indexing.catch_up(db, patience).await?;
+        let db = &mut *db.snapshot()?;
+        let mut view = View::open(db, &engine.indexing.fresh)?;
+        let (query, among) = (weigh(engine, db, &mut view, text)?, view.eligible(db, filter)?);
+        let scores = view.matches(&among, &query.searched(), WORD_CANDIDATES);
+        Result::Ok((query, scores, among))
+    };
+    let has_words = text.chars().any(char::is_alphanumeric);
+    let by_meaning =
+        async { if has_words { engine.meaning.embed_query(text, patience).await } else { None } };
+    let (embedding, by_words) = tokio::join!(by_meaning, by_words);
+    let (query, scores, among) = by_words?;
+    let by_words: Vec<i64> = scores.iter().map(|(seq, _)| *seq).collect();
+    let nearest = limit + SPARE_CANDIDATES + MEANING_CANDIDATES;
+    let compared = match embedding {
+        Some(query) => {
+            Some(engine.meaning.compare(db, &query, (&among.passes, &by_words), nearest)?)
+        }
+        None => None,
+    };
+    let searched = if engine.meaning.is_expected() { among.counts } else { [0; 2] };
+    let mut fused = fusion::fuse(&scores, compared.unwrap_or_default(), searched[0] + searched[1]);
+    fused.truncate(limit + SPARE_CANDIDATES);
+
+    let mut rows = memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>())?;
+    let with_row = |Fused { seq, score, closeness }| {
+        Some(Match {
+            row: rows.remove(&seq)?,
+            score,
+            closeness,
+            validity: Validity::default(),
+            caution: None,
+        })
+    };
+    let mut matches: Vec<Match> = fused.into_iter().filter_map(with_row).collect();
+    lift_sessions(&mut matches);
+    rank(&mut matches);
+    Ok(Ranking { query, matches, searched: searched[0] })
+}
+
+/// Orders by score, with what was marked wrong last, and makes each a share of the first.
+pub fn rank(matches: &mut [Match]) {
+    let is_wrong = |found: &Match| found.row.memory.wrong.is_some();
+    matches.sort_by(|a, b| {
+        let newer = b.row.memory.updated.cmp(&a.row.memory.updated);
+        is_wrong(a).cmp(&is_wrong(b)).then(b.score.total_cmp(&a.score)).then(newer)
+    });
+    let best = matches.first().map_or(1.0, |best| best.score.max(f64::MIN_POSITIVE));
+    let mut ceiling = 1.0_f64;
+    for found in matches {
+        ceiling = ceiling.min(found.score / best);
+        found.score = ceiling;
+    }
+}
+
+/// An answer is often spread over the turns of one session.
+fn lift_sessions(matches: &mut [Match]) {
+    let mut best: HashMap<String, f64> = HashMap::new();
+    for Match { row, score, .. } in matches {
+        if let (Kind::Observation, Some(session)) = (row.memory.kind, &row.memory.session_id) {
+            *score += SESSION_SHARE * (*best.entry(session.clone()).or_insert(*score) - *score);
+        }
+    }
+}
+
+/// Looks up how rare the terms are, and puts a known word in place of a mistyped one.
+fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) -> Result<Query> {
+    let mut terms = query::candidate_terms(text);
+    let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
+    let mut frequencies = view.frequencies(db, &words)?;
+
+    let unknown = terms
+        .iter()
+        .enumerate()
+        .filter(|(_, t)| t.form == Form::Word && !frequencies.contains_key(&t.text));
+    let mut guesses = Vec::new();
+    for (at, term) in unknown.take(MOST_MENDED) {
+        let typed = terms::split_identifier(&text[term.span.clone()]);
+        let near = typed
+            .iter()
+            .filter(|part| terms::stem(part) == term.text)
+            .flat_map(|part| engine.spelling.near(part));
+        guesses.extend(near.map(|word| (at, terms::stem(&word))));
+    }
+    if !guesses.is_empty() {
+        let stems: Vec<&str> = guesses.iter().map(|(_, stem)| stem.as_str()).collect();
+        let found = view.frequencies(db, &stems)?;
+        for (at, stem) in guesses.iter().filter(|(_, stem)| found.contains_key(stem)) {
+            if terms[*at].form == Form::Word && terms.iter().all(|term| term.text != *stem) {
+                (terms[*at].text, terms[*at].form) = (stem.clone(), Form::Mended);
+            }
+        }
+        frequencies.extend(found);
+    }
+    Ok(Query::new(terms, &frequencies, view.count() as i64))
+}

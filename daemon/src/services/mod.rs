@@ -1,0 +1,91 @@
+//! What every feature is given: the store, the settings, the privacy gate and the error log.
+
+mod queue;
+
+use std::sync::{Arc, Mutex};
+use std::time::{Instant, SystemTime};
+
+use ctxmgr_core::settings::{self, Settings};
+use ctxmgr_core::{Error, ErrorKind, Home};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Fault, Result};
+use crate::policy::{Gate, Tombstones};
+use crate::store::Store;
+use crate::system::lock;
+pub use queue::QueueSync;
+
+/// The state that belongs to no one feature.
+pub struct Services {
+    pub home: Home,
+    pub store: Store,
+    pub queue: QueueSync,
+    /// For erasing. Everything else asks the [gate](Self::gate).
+    pub tombstones: Tombstones,
+    pub started: Instant,
+    /// Cancelled once the daemon begins to stop.
+    pub stopping: CancellationToken,
+    settings: Mutex<(Option<FileStamp>, Arc<Settings>)>,
+    last_error: Mutex<Option<Error>>,
+}
+
+/// When a file was changed, and how long it was.
+type FileStamp = (SystemTime, u64);
+
+impl Services {
+    /// Opens the database of a home, migrating it if need be.
+    pub fn open(home: Home) -> Result<Self> {
+        Ok(Self {
+            store: Store::open(&home)?,
+            tombstones: Tombstones::load(&home)?,
+            home,
+            queue: QueueSync::default(),
+            started: Instant::now(),
+            stopping: CancellationToken::new(),
+            settings: Mutex::default(),
+            last_error: Mutex::default(),
+        })
+    }
+
+    /// The current settings. The file is read again whenever it has changed, so a new pattern
+    /// covers the very next event; until then the same `Arc` is returned.
+    pub fn settings(&self) -> Arc<Settings> {
+        let file = self.home.config().metadata().ok();
+        let stamp = file.and_then(|file| Some((file.modified().ok()?, file.len())));
+        let mut loaded = lock(&self.settings);
+        if loaded.0 != stamp {
+            let settings = Arc::new(settings::load(&self.home));
+            for problem in &settings.problems {
+                tracing::warn!("{}", settings.redactor.text(&problem.message));
+            }
+            *loaded = (stamp, settings);
+        }
+        loaded.1.clone()
+    }
+
+    /// The privacy gate under the current settings.
+    pub fn gate(&self) -> Gate<'_> {
+        Gate::new(self.settings(), &self.tombstones)
+    }
+
+    /// Logs a fault of our own, once while it repeats, and shows it in the status.
+    pub fn report(&self, Fault(error): &Fault) {
+        if error.kind.is_refusal()
+            || matches!(error.kind, ErrorKind::Unauthorized | ErrorKind::Forbidden)
+            // Learning shows its own, which may quote a turn and so stay out of the log.
+            || error.kind == ErrorKind::Model
+        {
+            return;
+        }
+        let error =
+            Error { message: self.settings().redactor.text(&error.message), ..error.clone() };
+        if lock(&self.last_error).replace(error.clone()).as_ref() != Some(&error) {
+            tracing::error!(kind = %error.kind, "{}", error.message);
+        }
+    }
+
+    /// The last error that was reported.
+    pub fn last_error(&self) -> Option<Error> {
+        lock(&self.last_error).clone()
+    }
+}

@@ -1,0 +1,50 @@
+//! Which memories a search may return.
+
+use ctxmgr_core::api::Kind;
+
+use super::sql::{Json, params};
+use super::{Db, Reach, containing, within_reach};
+use crate::error::Result;
+
+pub struct Filter<'a> {
+    pub reach: &'a Reach,
+    /// Empty for every kind.
+    pub kinds: Vec<Kind>,
+    pub file: Option<&'a str>,
+    pub origin: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub since: Option<i64>,
+    pub until: Option<i64>,
+    /// Only these, archived or not.
+    pub among: Option<&'a [i64]>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(reach: &'a Reach) -> Self {
+        let (file, origin, branch, since, until, among) = Default::default();
+        Self { reach, kinds: Vec::new(), file, origin, branch, since, until, among }
+    }
+
+    /// The memories that meet the conditions which the index cannot answer. `None` if there is no
+    /// such condition.
+    pub fn by_fields(&self, db: &mut Db) -> Result<Option<Vec<i64>>> {
+        let Self { file, origin, branch, since, until, .. } = *self;
+        if file.or(origin).or(branch).is_none() && since.or(until).is_none() {
+            return Ok(None);
+        }
+        let sql = concat!(
+            "SELECT json_group_array(seq) FROM memories m INDEXED BY memories_by_kind WHERE ",
+            within_reach!(),
+            " AND (?6 IS NULL OR m.updated >= ?6) AND (?7 IS NULL OR m.updated <= ?7)
+              AND (?3 IS NULL OR m.content GLOB ?3
+                   OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?3))
+              AND (?4 IS NULL OR m.fields ->> 'origin' GLOB substr(?4, 2))
+              AND (?5 IS NULL OR m.fields ->> 'branch' = ?5)"
+        );
+        let (everything, project) = self.reach.binds();
+        let (file, origin) = (file.map(containing), origin.map(containing));
+        let Json(seqs) =
+            db.one(sql, params![everything, project, file, origin, branch, since, until])?;
+        Ok(Some(seqs))
+    }
+}

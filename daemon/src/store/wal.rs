@@ -1,0 +1,105 @@
+//! Keeps the write-ahead log short, without making hooks wait for the disk.
+
+use tokio::sync::{Mutex, Notify};
+
+use super::{Db, Store};
+use crate::error::Result;
+
+/// Pages of bulk work that are worth copying while it goes on.
+const STRETCH: i64 = 1_000;
+/// At this length bulk work stops to let the log start over.
+const LONG: i64 = 6_000;
+/// At this length any commit copies the log itself, and holds the writer until that is synced.
+const LONGEST: i64 = 8_000;
+/// Writing over the file is much cheaper than cutting it and letting it grow again.
+const KEPT_BYTES: i64 = 32 << 20;
+const COPY: &str = "PRAGMA wal_checkpoint(PASSIVE)";
+
+#[derive(Default)]
+pub(super) struct Log {
+    copying: Mutex<()>,
+    grown: Notify,
+    pub written: Notify,
+}
+
+impl Log {
+    pub fn set_limits(writer: &mut Db) -> Result<()> {
+        writer.script(&format!(
+            "PRAGMA journal_size_limit = {KEPT_BYTES}; PRAGMA wal_autocheckpoint = {LONGEST}"
+        ))
+    }
+
+    /// Whether bulk work should [start it over](Store::restart_log) before it goes on.
+    pub fn is_long(&self, writer: &mut Db) -> Result<bool> {
+        let (_, pages, copied): (bool, i64, i64) = writer.one("PRAGMA wal_checkpoint(NOOP)", [])?;
+        if pages - copied >= STRETCH {
+            self.grown.notify_one();
+        }
+        Ok(pages >= LONG && pages > copied)
+    }
+}
+
+impl Store {
+    /// Returns when bulk work has written enough for a [checkpoint](Self::checkpoint).
+    pub async fn log_has_grown(&self) {
+        self.log.grown.notified().await;
+    }
+
+    /// Returns when anything has been committed since the last call.
+    pub async fn log_was_written(&self) {
+        self.log.written.notified().await;
+    }
+
+    /// Copies the log into the database without holding up the writer.
+    pub async fn checkpoint(&self) -> Result<()> {
+        let _turn = self.log.copying.lock().await;
+        self.read().await?.script(COPY)
+    }
+
+    /// The log starts over once all of it is copied. Hooks keep adding to it, so the last few
+    /// pages have to be copied with the writer held.
+    pub(super) async fn restart_log(&self) -> Result<()> {
+        let _turn = self.log.copying.lock().await;
+        self.read().await?.script(COPY)?;
+        self.precedence.lull().await;
+        self.writer.lock().await.db.script(COPY)
+    }
+
+    /// Empties the log, and with it the last copy of what was deleted.
+    pub async fn wipe_log(&self) -> Result<bool> {
+        // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
+        let _turn = self.log.copying.lock().await;
+        let busy: bool = self.writer.lock().await.db.one("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
+        Ok(!busy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ctxmgr_core::Home;
+
+    use super::*;
+    use crate::store::Durability;
+
+    #[test]
+    fn bulk_work_starts_the_log_over_before_a_commit_would_have_to() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let store = Store::open(&home).unwrap();
+        let pages_written = tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let mut tx = store.begin(Durability::Logged).await?;
+            tx.script("CREATE TABLE bulk (data)")?;
+            tx.commit()?;
+            drop(tx);
+            for _ in 0..40 {
+                let mut tx = store.begin_in_background().await?;
+                tx.script("INSERT INTO bulk VALUES (zeroblob(1 << 20))")?;
+                tx.commit()?;
+            }
+            store.read().await?.one::<i64>("PRAGMA page_count", [])
+        });
+        assert!(pages_written.unwrap() > LONGEST);
+        let longest = home.database().with_extension("db-wal").metadata().unwrap().len() / 4096;
+        assert!(longest < LONG as u64 + 500, "{longest}");
+    }
+}

@@ -1,0 +1,35 @@
+//! Logs to standard error, and to two files of bounded size. No captured text is logged.
+
+use std::io::{self, Write};
+use std::sync::Mutex;
+
+use ctxmgr_core::{Home, platform};
+use file_rotate::compression::Compression;
+use file_rotate::suffix::AppendCount;
+use file_rotate::{ContentLimit, FileRotate};
+use tracing_subscriber::fmt::writer::MakeWriterExt;
+
+const FILE_BYTES: usize = 1 << 20;
+
+pub fn start(home: &Home) {
+    let logs = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
+    logs.with_writer(Mutex::new(Log(home.clone())).and(io::stderr)).init();
+}
+
+/// Opened anew for each line: `FileRotate` panics once a file that it has seen is deleted.
+struct Log(Home);
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        // A home that was deleted stays so.
+        self.0.root().metadata()?;
+        let log = self.0.log();
+        log.parent().map_or(Ok(()), platform::create_private_dirs)?;
+        let limit = ContentLimit::BytesSurpassed(FILE_BYTES);
+        FileRotate::new(log, AppendCount::new(1), limit, Compression::None, None).write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
