@@ -1,86 +1,63 @@
 //! Copilot CLI keeps todos in a table that the model changes with SQL. This follows the plain
 //! statements that models write, and ignores any whose rows it cannot be sure of.
 
+use sqlparser::dialect::AnsiDialect;
+use sqlparser::tokenizer::Token::{self, Comma, Eq, LParen, RParen, SemiColon};
+use sqlparser::tokenizer::Tokenizer;
+
 use super::activity::TodoChange;
 
-#[derive(Clone, Debug, PartialEq)]
-enum Token {
-    /// In lower case.
-    Word(String),
-    Literal(String),
-    Sign(char),
-}
-use Token::{Literal, Sign, Word};
-
+/// Returns the tokens without white space and comments.
 fn tokens(sql: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
-    let mut rest = sql.chars().peekable();
-    while let Some(c) = rest.next() {
-        let mut text = String::new();
-        match c {
-            '\'' | '"' => {
-                while let Some(inner) =
-                    rest.next().filter(|n| *n != c || rest.next_if_eq(&c).is_some())
-                {
-                    text.push(inner);
-                }
-                tokens.push(Literal(text));
-            }
-            '-' if rest.peek() == Some(&'-') => drop(rest.find(|c| *c == '\n')),
-            _ if c.is_alphanumeric() => {
-                text.push(c);
-                text.extend(std::iter::from_fn(|| {
-                    rest.next_if(|c| c.is_alphanumeric() || *c == '_')
-                }));
-                tokens.push(if c.is_ascii_digit() {
-                    Literal(text)
-                } else {
-                    Word(text.to_lowercase())
-                });
-            }
-            _ if c.is_whitespace() => {}
-            _ => tokens.push(Sign(c)),
-        }
-    }
-    tokens
+    // SQLite's dialect would link the library's whole parser into the hook shim.
+    let result = Tokenizer::new(&AnsiDialect {}, sql).tokenize_with_location_into_buf(&mut tokens);
+    // A long query is stored cut short. The tokens before the cut still count, and the end marker
+    // keeps a condition that was cut from looking whole.
+    let tokens = tokens.into_iter().map(|read| read.token).chain(result.err().map(|_| Token::EOF));
+    tokens.filter(|token| !matches!(token, Token::Whitespace(_))).collect()
 }
 
-fn is(token: &Token, word: &str) -> bool {
-    matches!(token, Word(text) if text == word)
+/// Whether the token is this keyword or name.
+fn is(token: &Token, name: &str) -> bool {
+    matches!(token, Token::Word(word) if word.value.eq_ignore_ascii_case(name))
 }
 
+/// Returns the value of an expression that is one string or number.
 fn literal(tokens: &[Token]) -> Option<String> {
     match tokens {
-        [Literal(text)] => Some(text.clone()),
+        [Token::SingleQuotedString(text) | Token::Number(text, _)] => Some(text.clone()),
+        // SQLite takes a name in double quotes for a string when no column has that name.
+        [Token::Word(word)] if word.quote_style == Some('"') => Some(word.value.clone()),
         _ => None,
     }
 }
 
-/// The comma-separated items of each outermost pair of brackets.
+/// Returns the comma-separated items of each outermost pair of brackets.
 fn groups(tokens: &[Token]) -> Vec<Vec<&[Token]>> {
     let (mut groups, mut depth, mut start) = (Vec::<Vec<_>>::new(), 0, 0);
     for (at, token) in tokens.iter().enumerate() {
         match (token, depth) {
-            (Sign('('), 0) => groups.push(Vec::new()),
-            (Sign(',' | ')'), 1) => {
+            (LParen, 0) => groups.push(Vec::new()),
+            (Comma | RParen, 1) => {
                 groups.last_mut().into_iter().for_each(|g| g.push(&tokens[start..at]))
             }
-            (Word(word), 0) if word == "on" => break,
+            (_, 0) if is(token, "on") => break,
             _ => {}
         }
-        if matches!((token, depth), (Sign('('), 0) | (Sign(','), 1)) {
+        if matches!((token, depth), (LParen, 0) | (Comma, 1)) {
             start = at + 1;
         }
-        depth += i32::from(*token == Sign('(')) - i32::from(*token == Sign(')'));
+        depth += i32::from(*token == LParen) - i32::from(*token == RParen);
     }
     groups
 }
 
-/// The ids that a statement's condition picks; `None` among them stands for all rows.
+/// Returns the ids that a statement's condition picks. `None` among them stands for all rows.
 fn picked(tokens: &[Token]) -> Vec<Option<String>> {
     let Some(at) = tokens.iter().position(|token| is(token, "where")) else { return vec![None] };
     match &tokens[at + 1..] {
-        [id, Sign('='), Literal(value)] if is(id, "id") => vec![Some(value.clone())],
+        [id, Eq, value @ ..] if is(id, "id") => Vec::from_iter(literal(value).map(Some)),
         [id, within, list @ ..] if is(id, "id") && is(within, "in") => {
             groups(list).concat().into_iter().filter_map(literal).map(Some).collect()
         }
@@ -90,9 +67,9 @@ fn picked(tokens: &[Token]) -> Vec<Option<String>> {
 
 fn statement(tokens: &[Token]) -> Vec<TodoChange> {
     let table = tokens.iter().take(5).position(|token| is(token, "todos"));
-    let (Some(Word(verb)), Some(table)) = (tokens.first(), table) else { return Vec::new() };
+    let (Some(Token::Word(verb)), Some(table)) = (tokens.first(), table) else { return Vec::new() };
     let rest = &tokens[table + 1..];
-    match verb.as_str() {
+    match verb.value.to_lowercase().as_str() {
         "insert" | "replace" => {
             let groups = groups(rest);
             let Some((columns, rows)) = groups.split_first() else { return Vec::new() };
@@ -110,7 +87,7 @@ fn statement(tokens: &[Token]) -> Vec<TodoChange> {
             let assignments = rest.split(|token| is(token, "where")).next().unwrap_or_default();
             let value = |name| {
                 let mut triples = assignments.windows(3);
-                literal(&triples.find(|three| is(&three[0], name) && three[1] == Sign('='))?[2..])
+                literal(&triples.find(|three| is(&three[0], name) && three[1] == Eq)?[2..])
             };
             let set = |id| TodoChange::Set { id, title: value("title"), status: value("status") };
             picked(rest).into_iter().map(set).collect()
@@ -120,8 +97,9 @@ fn statement(tokens: &[Token]) -> Vec<TodoChange> {
     }
 }
 
+/// Returns the changes that a query makes to the `todos` table, in order.
 pub fn changes(sql: &str) -> Vec<TodoChange> {
-    tokens(sql).split(|token| *token == Sign(';')).flat_map(statement).collect()
+    tokens(sql).split(|token| *token == SemiColon).flat_map(statement).collect()
 }
 
 #[cfg(test)]
@@ -155,6 +133,13 @@ mod tests {
             TodoChange::Remove { id: Some("a".into()) },
         ];
         assert_eq!(changes(sql), expected);
+    }
+
+    #[test]
+    fn a_query_that_is_cut_short_gives_only_its_whole_rows() {
+        let sql = r#"insert into todos (id, title) values ("a", 'One'), ('b', 'Tw"#;
+        assert_eq!(changes(sql), [set("a", Some("One"), None)]);
+        assert_eq!(changes("delete from todos where id = 'a' 'b"), []);
     }
 
     proptest! {
