@@ -19,7 +19,8 @@ use ctxmgr_core::api::{
 };
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::{self, Host, Reply, Turns, annals, delegation, payload::Payload};
+use ctxmgr_core::hosts::transcript::{bookmark, delegation};
+use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::seat::Seat;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
@@ -30,7 +31,7 @@ pub fn main() -> u8 {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     if arguments.get(1).is_some_and(|event| event == waiter::EVENT) {
-        return std::panic::catch_unwind(waiter::run).unwrap_or(0);
+        return std::panic::catch_unwind(|| waiter::run(&arguments[0])).unwrap_or(0);
     }
     // A panic has printed its message by now, and must not become an exit code.
     if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
@@ -91,7 +92,7 @@ fn run(arguments: &[String]) -> Result<()> {
         announce_compaction(&home, &event);
     }
     if let Some(path) = payload.transcript().or_else(|| event.seat.as_ref()?.transcript.clone()) {
-        match annals::live::gained(&home, answer.host.annals, &path, &event) {
+        match bookmark::new_events(&home, answer.host.transcript, &path, &event) {
             Ok(found) => send_ahead(&home, found),
             Err(error) => complain(&error),
         }

@@ -92,13 +92,14 @@ pub fn has_compacted_unannounced(
     payload: &Payload,
     event: &Event,
 ) -> bool {
-    let Some(sign) = host.transcript.compaction_sign else { return false };
+    let Some(sign) = host.transcript.compaction_marker else { return false };
     let mark = briefing_mark(home, event).with_extension("read.briefed");
     match &event.body {
         Body::Prompt { .. } | Body::ToolEnd(_) => {
             let since = fs::read_to_string(&mark).ok().and_then(|offset| offset.parse().ok());
-            let read =
-                payload.transcript().and_then(|path| transcript::has_gained(&path, sign, since));
+            let read = payload
+                .transcript()
+                .and_then(|path| transcript::file::contains_since(&path, sign, since));
             // Without a new mark the same compaction would be found at every event.
             read.is_some_and(|(found, end)| {
                 Home::write_file(&mark, end.to_string()).is_ok() && found

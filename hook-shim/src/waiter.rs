@@ -1,4 +1,4 @@
-//! `ctxmgr-hook claude-code Wait`: run in the background, it wakes an idle session by exiting 2.
+//! `ctxmgr-hook <host> Wait`: run in the background, it wakes an idle session by exiting 2.
 
 use std::io::Write;
 use std::time::Duration;
@@ -10,25 +10,22 @@ use ctxmgr_core::{Client, ErrorKind, Home, ids, platform};
 use crate::input;
 
 pub const EVENT: &str = "Wait";
-const HOST: &str = "claude-code";
 const RETRY: Duration = Duration::from_secs(1);
 
-pub fn run() -> u8 {
-    if wait() != Some(Waited::Wake) {
+pub fn run(declared: &str) -> u8 {
+    if wait(declared) != Some(Waited::Wake) {
         return 0;
     }
     let _ = writeln!(std::io::stdout(), "{NUDGE}");
     2
 }
 
-fn wait() -> Option<Waited> {
+fn wait(declared: &str) -> Option<Waited> {
     let payload = input::parse(&input::read()).ok()?;
-    // `claude -p`, and any other host that runs this hook file, would wait for it to end.
-    let is_attended = std::env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|is| is == "1");
-    if !is_attended
-        || crate::is_disabled()
-        || hosts::sender(hosts::named(HOST)?, &payload).name != HOST
-    {
+    let sender = hosts::sender(hosts::named(declared)?, &payload);
+    // An unattended run, and any other host that runs this hook file, would wait for it to end.
+    let attended = std::env::var_os(sender.habits.mailbox.attended_variable?);
+    if attended.is_none_or(|value| value != "1") || crate::is_disabled() {
         return None;
     }
     let (client, host) = (Client::new(Home::from_env().ok()?), platform::host_process()?);

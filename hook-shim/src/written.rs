@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use ctxmgr_core::event::Body;
 use ctxmgr_core::hosts::prompt::{self, Addressee};
-use ctxmgr_core::hosts::{Host, delegation};
+use ctxmgr_core::hosts::{Host, transcript::delegation};
 use ctxmgr_core::{Home, Result, ids};
 
 /// An empty file, whose name stands for the session and the prompt.
 fn mark(home: &Home, session_id: &str, addressee: Addressee, text: &str) -> PathBuf {
-    let name = ids::digest(format!("{session_id} {addressee:?} {}", delegation::sign(text)));
+    let name = ids::digest(format!("{session_id} {addressee:?} {}", delegation::digest(text)));
     home.plugin_sessions().join(format!("{name}.written.briefed"))
 }
 

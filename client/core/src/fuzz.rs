@@ -6,9 +6,10 @@ use ctxmgr_fuzz::{assert_no_secret, fixture_lines, named_fixtures, run, samples,
 use serde_json::{Value, json};
 
 use crate::event::{Body, Event};
-use crate::hosts::past::{DIALECTS, Replay, Whereabouts};
 use crate::hosts::payload::Payload;
-use crate::hosts::{self, HOSTS, activity, transcript};
+use crate::hosts::transcript::import::{Importer, Location, importable};
+use crate::hosts::transcript::turns::MessageLine;
+use crate::hosts::{self, HOSTS, activity};
 use crate::markdown::{Document, wording};
 use crate::queue::Entry;
 use crate::redact::Redactor;
@@ -63,30 +64,30 @@ fn payloads() {
     });
 }
 
-/// Every dialect reads every transcript, and gives only sound events.
+/// Every host's reader reads every transcript, and gives only sound events.
 #[test]
 fn transcripts() {
     let seeds = [fixture_lines("history", 6), fixture_lines("transcripts", 6)].concat();
     run(&seeds, |input| {
         let input = with_secrets(input);
         let lines: Vec<_> = (input.split(|byte| *byte == b'\n'))
-            .inspect(|line| drop(transcript::utterance(line)))
+            .inspect(|line| drop(MessageLine::parse(line)))
             .filter_map(|line| text::parse_json(line).ok().filter(Value::is_object))
             .collect();
         let mut told = false;
-        for dialect in DIALECTS {
-            let mut replay = Replay::new(dialect.host, Whereabouts::default(), 1);
-            let mut reader = (dialect.reader)();
+        for (host, history) in importable() {
+            let mut importer = Importer::new(host, Location::default(), 1);
+            let mut reader = (history.reader)();
             for line in &lines {
-                (dialect.fits)(line);
-                if (dialect.may_tell)(line.to_string().as_bytes()) {
-                    reader.line(line.clone(), &mut replay);
+                (history.recognises)(line);
+                if (history.may_have_items)(line.to_string().as_bytes()) {
+                    reader.line(line.clone(), &mut importer);
                 }
             }
-            reader.end(&mut replay);
-            replay.end();
-            told |= !replay.events.is_empty();
-            replay.events.into_iter().for_each(|(event, _)| check_event(event));
+            reader.end(&mut importer);
+            importer.end();
+            told |= !importer.events.is_empty();
+            importer.events.into_iter().for_each(|(event, _)| check_event(event));
         }
         told
     });

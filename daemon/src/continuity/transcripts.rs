@@ -1,62 +1,29 @@
 //! Reads hosts' transcripts for the text that hook payloads lack, each line once.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io;
 
-use ctxmgr_core::event::{Event, Turn};
-use ctxmgr_core::hosts::transcript::{Speech, Utterance, open, utterance};
+use ctxmgr_core::event::Event;
+use ctxmgr_core::hosts::transcript::file::open;
+use ctxmgr_core::hosts::transcript::turns::{OpenTurn, read_messages};
 use ctxmgr_core::hosts::{self, Turns};
-use ctxmgr_core::{text, time};
+use ctxmgr_core::time;
 
 use super::boilerplate;
 use crate::app::App;
 use crate::fault::Result;
 use crate::position::Position;
 use crate::store::sessions::SessionRow;
-use crate::store::turns::{self, OpenTurn, Transcript};
+use crate::store::turns::{self, Transcript};
 use crate::store::{Db, Durability};
 
-/// Longer lines are tool results and pasted images.
-const LINE_BYTES: usize = 4 << 20;
 /// One step holds little in memory, and the writer only briefly.
 const STEP_BYTES: u64 = 8 << 20;
 const STEP_TURNS: usize = 16;
-const PEEK_BYTES: u64 = 1 << 20;
 const LATE_REPLY_MILLIS: i64 = 10_000;
 
-impl OpenTurn {
-    /// Returns the turn that a new prompt ends.
-    fn take(&mut self, origin: &str, utterance: Utterance) -> Option<Self> {
-        let Utterance { speech, at, tasks, .. } = utterance;
-        let speech = if self.delegation.hear(&speech, tasks) { Speech::Working } else { speech };
-        match speech {
-            Speech::Prompt(prompt)
-                if boilerplate::users_words(origin, &prompt).is_empty()
-                    && !boilerplate::is_own_skill(&prompt) =>
-            {
-                return self.take_answered();
-            }
-            Speech::Prompt(prompt) => {
-                let turn = Turn { prompt, ..Turn::default() };
-                let next = Self { turn, from: at, until: at, ..Self::default() };
-                return Some(std::mem::replace(self, next)).filter(Self::is_answered);
-            }
-            Speech::Reply(reply) => (self.turn.response, self.until) = (reply, at),
-            Speech::Working => self.turn.response.clear(),
-        }
-        None
-    }
-
-    /// The host or a hook may make a turn go on after its reply, so its prompt is kept.
-    fn take_answered(&mut self) -> Option<Self> {
-        let answered = self.is_answered().then(|| self.clone());
-        self.turn.response.clear();
-        answered
-    }
-
-    fn is_answered(&self) -> bool {
-        !self.turn.response.is_empty()
-    }
+/// Whether a prompt is a request, and not text that only makes the current turn go on.
+fn starts_turn(origin: &str, prompt: &str) -> bool {
+    !boilerplate::users_words(origin, prompt).is_empty() || boilerplate::is_own_skill(prompt)
 }
 
 /// Whether this event's transcript is where its session's stop events come from.
@@ -82,46 +49,12 @@ pub async fn request_late_replies(app: &App) -> Result<()> {
     tx.commit()
 }
 
-/// The last turn, from a bounded read. A subagent's own file has its task at the start.
+/// Returns the turn that a stop event ends, which is empty if the transcript cannot be read.
 pub fn peek(stop: &Event) -> OpenTurn {
-    let subagent = stop.subagent.is_some();
     let Some(file) = stop.transcript.as_deref().and_then(open) else { return OpenTurn::default() };
-    let end = file.metadata().map_or(0, |file| file.len()).saturating_sub(PEEK_BYTES);
-    let mut current = OpenTurn::default();
-    for start in (subagent && end > 0).then_some(0).into_iter().chain([end]) {
-        let _ = each_utterance(&file, start, PEEK_BYTES, |utterance| {
-            if utterance.by_subagent == subagent {
-                current.take(&stop.origin, utterance);
-            }
-            true
-        });
-    }
-    current
-}
-
-/// Visits whole lines until `visit` says to stop or about `budget` bytes are read.
-/// Returns the offset reached, and whether that is the end.
-fn each_utterance(
-    mut file: &File,
-    start: u64,
-    budget: u64,
-    mut visit: impl FnMut(Utterance) -> bool,
-) -> io::Result<(u64, bool)> {
-    file.seek(SeekFrom::Start(start))?;
-    let mut reader = BufReader::with_capacity(64 << 10, file.by_ref());
-    let (mut offset, mut bytes) = (start, Vec::new());
-    while let Some(line) = text::read_line(&mut reader, &mut bytes, LINE_BYTES)? {
-        let utterance = utterance(&bytes).filter(|_| !line.too_long);
-        // The host may be in the middle of writing the last line.
-        if !line.complete && utterance.is_none() {
-            break;
-        }
-        offset += line.length as u64;
-        if !utterance.is_none_or(&mut visit) || offset - start >= budget {
-            return Ok((offset, false));
-        }
-    }
-    Ok((offset, true))
+    OpenTurn::last_in(&file, stop.subagent.is_some(), |prompt| starts_turn(&stop.origin, prompt))
+        .inspect_err(|error| tracing::warn!("cannot read a transcript's last turn: {error}"))
+        .unwrap_or_default()
 }
 
 /// Moves a transcript's position on, and returns the turns passed and whether the end is reached.
@@ -131,13 +64,12 @@ pub fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)>
         (transcript.position, transcript.open_turn) = Default::default();
     }
     let (current, mut finished) = (&mut transcript.open_turn, Vec::new());
-    let (offset, at_end) =
-        each_utterance(&file, transcript.position.offset, STEP_BYTES, |utterance| {
-            if !utterance.by_subagent {
-                finished.extend(current.take(&transcript.origin, utterance));
-            }
-            finished.len() < STEP_TURNS
-        })?;
+    let (offset, at_end) = read_messages(&file, transcript.position.offset, STEP_BYTES, |line| {
+        if !line.by_subagent {
+            finished.extend(current.push(line, |prompt| starts_turn(&transcript.origin, prompt)));
+        }
+        finished.len() < STEP_TURNS
+    })?;
     if at_end {
         finished.extend(current.take_answered());
     }

@@ -4,11 +4,11 @@ use ctxmgr_core::api::{
     Call, Kind, LogDecision, LogEntry, Memory, Operation, SaveSnapshot, SetAgentMeta,
 };
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
+use ctxmgr_core::hosts::transcript::turns::OpenTurn;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::store::sessions::SessionRow;
-use crate::store::turns::OpenTurn;
 
 /// From narrow to wide: a rule for one class also covers those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]

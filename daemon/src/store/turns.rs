@@ -1,9 +1,7 @@
 //! Which turns have been seen, and how far transcripts have been read.
 
-use ctxmgr_core::event::Turn;
-use ctxmgr_core::hosts::delegation::Delegation;
+use ctxmgr_core::hosts::transcript::turns::OpenTurn;
 use ctxmgr_core::ids;
-use serde::{Deserialize, Serialize};
 
 use super::Db;
 use super::sql::{Json, columns, params};
@@ -56,18 +54,6 @@ pub fn unclaim(db: &mut Db, session_id: Option<&str>, reply: &str) -> Result<()>
     let sql = "DELETE FROM turns WHERE reply = ? AND session_id = ?";
     db.run(sql, params![ids::digest(reply), session_id])?;
     Ok(())
-}
-
-/// A turn as far as it has been read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct OpenTurn {
-    #[serde(flatten)]
-    pub turn: Turn,
-    pub from: Option<i64>,
-    pub until: Option<i64>,
-    #[serde(skip_serializing_if = "Delegation::is_empty")]
-    pub delegation: Delegation,
 }
 
 pub struct Transcript {

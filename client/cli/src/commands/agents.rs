@@ -110,9 +110,8 @@ pub fn run(args: AgentsArgs, store: &Store, as_json: bool) -> Result<Report> {
 pub fn send(args: SendArgs, store: &Store) -> Result<Report> {
     let words = args.file.is_none().then(|| input::sentence(&args.message));
     let message = input::content(words, args.file)?.unwrap_or_default();
-    // Codex's sessions share a process, so it alone is known by a variable.
     let run_by =
-        platform::ancestors().into_iter().chain(std::env::var("CODEX_THREAD_ID")).collect();
+        platform::ancestors().into_iter().chain(hosts::mail::senders_in_environment()).collect();
     let sent = store.run(&SendMessage { session_id: args.agent, message, run_by })?;
     let Sent { id, session_id, status, reason } = &sent;
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();

@@ -23,7 +23,8 @@ const FORMATS: &[Format] = &[
     (notes::fits, notes::read),
 ];
 
-/// What fits no other format is read as our own, whose reader names what is wrong with it.
+/// Returns the reader for a path. What fits no other format is read as our own, whose reader names
+/// what is wrong with it.
 pub fn recognise(path: &Path) -> Reader {
     // A pipe can be read only once.
     let can_look = path != "-" && (path.is_file() || path.is_dir());

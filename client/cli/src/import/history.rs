@@ -1,47 +1,29 @@
-//! Where the agents keep their transcripts.
+//! Finds the transcripts of the agents' past sessions.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::hosts::past::{DIALECTS, Dialect};
+use ctxmgr_core::hosts::transcript::import::importable;
 use ctxmgr_core::{Home, Result};
 
 use super::sink::Sink;
 use super::summary::Place;
-use super::transcript::{self, Transcript};
-use crate::setup;
+use super::transcript::{self, Source, Transcript};
 
-/// From a host's own folder. `*` stands for any run of characters in one name.
-fn patterns(host: &str) -> &'static [&'static str] {
-    match host {
-        "claude-code" => &[
-            "projects/*/*.jsonl",
-            "projects/*/*/subagents/*.jsonl",
-            "projects/*/*/subagents/*/*/agent-*.jsonl",
-        ],
-        "copilot-cli" => &["session-state/*/events.jsonl", "session-state/*.jsonl"],
-        "codex" => &["sessions/*/*/*/rollout-*.jsonl", "archived_sessions/rollout-*.jsonl"],
-        "gemini-cli" => &["tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", "tmp/*/chats/*/*.jsonl"],
-        // A remote server's settings are beside the folder that an editor's are in.
-        "vscode" => &["../User/workspaceStorage/*/GitHub.copilot-chat/transcripts/*.jsonl"],
-        _ => &[],
-    }
-}
-
+/// The transcripts that were found, oldest first, and the folders that could not be listed.
 #[derive(Default)]
 pub struct Found {
     pub transcripts: Vec<Transcript>,
     unreadable: Vec<(PathBuf, String)>,
 }
 
-/// Looks at names and sizes only. With no host named, every host's are found.
+/// Finds the transcripts of the named hosts, or of all if none is named. It reads none of them.
 pub fn find(hosts: &[String]) -> Found {
     let mut found = Found::default();
-    for dialect in DIALECTS {
-        let name = dialect.host.name;
-        if hosts.is_empty() || hosts.iter().any(|host| host == name) {
-            for folder in setup::config_folders_of(name) {
-                patterns(name).iter().for_each(|pattern| found.walk(dialect, &folder, pattern));
+    for source @ (host, history) in importable() {
+        if hosts.is_empty() || hosts.iter().any(|name| name == host.name) {
+            for folder in host.config_folders() {
+                history.patterns.iter().for_each(|pattern| found.walk(source, &folder, pattern));
             }
         }
     }
@@ -51,12 +33,12 @@ pub fn find(hosts: &[String]) -> Found {
 }
 
 impl Found {
-    fn walk(&mut self, dialect: &'static Dialect, path: &Path, pattern: &str) {
+    fn walk(&mut self, source: Source, path: &Path, pattern: &str) {
         let (name, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
         match name.split_once('*') {
-            _ if name.is_empty() => self.transcripts.extend(Transcript::at(path, dialect)),
-            None if name == ".." => self.walk(dialect, path.parent().unwrap_or(path), rest),
-            None => self.walk(dialect, &path.join(name), rest),
+            _ if name.is_empty() => self.transcripts.extend(Transcript::at(path, source)),
+            None if name == ".." => self.walk(source, path.parent().unwrap_or(path), rest),
+            None => self.walk(source, &path.join(name), rest),
             Some(_) if !path.is_dir() => {}
             Some((start, end)) => match fs::read_dir(path) {
                 Err(error) => self.unreadable.push((path.to_owned(), error.to_string())),
@@ -66,7 +48,7 @@ impl Found {
                         // A daemon that was killed may have left its own model call behind.
                         let is_ours = name.starts_with(Home::LEARNING_SCRATCH);
                         if name.starts_with(start) && name.ends_with(end) && !is_ours {
-                            self.walk(dialect, &entry.path(), rest);
+                            self.walk(source, &entry.path(), rest);
                         }
                     }
                 }
@@ -74,10 +56,12 @@ impl Found {
         }
     }
 
+    /// Returns the size of all the transcripts.
     pub fn bytes(&self) -> u64 {
         self.transcripts.iter().map(|transcript| transcript.bytes).sum()
     }
 
+    /// Imports the transcripts, and reports the folders that could not be listed.
     pub fn read(self, sink: &mut Sink) -> Result<()> {
         for (folder, cause) in self.unreadable {
             sink.reject(Place::file(&folder), cause);

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use ctxmgr_core::Result;
-use ctxmgr_core::hosts::past::DIALECTS;
+use ctxmgr_core::hosts::transcript::import::importable;
 
 use crate::commands::Store;
 use crate::output::Report;
@@ -33,7 +33,7 @@ pub struct ImportArgs {
     #[arg(long)]
     history: bool,
     /// With --history, this agent's only; may be repeated
-    #[arg(long = "host", value_name = "HOST", conflicts_with = "path", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.host.name)))]
+    #[arg(long = "host", value_name = "HOST", conflicts_with = "path", value_parser = PossibleValuesParser::new(importable().map(|(host, _)| host.name)))]
     hosts: Vec<String>,
     /// The project for a source that is not divided into projects, such as notes
     #[arg(short, long, requires = "path")]

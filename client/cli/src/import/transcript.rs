@@ -1,4 +1,4 @@
-//! Agents' transcripts. One thread reads while the other waits for the daemon.
+//! Imports agents' transcripts. One thread reads while the other waits for the daemon.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -7,7 +7,10 @@ use std::sync::mpsc::{self, SyncSender};
 
 use ctxmgr_core::api::{ImportPast, PAST_EVENTS};
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::past::{DIALECTS, Dialect, Replay, Whereabouts};
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::transcript::import::{
+    History, Importer, Location, ProjectFile, importable,
+};
 use ctxmgr_core::limits::REQUEST_BYTES;
 use ctxmgr_core::{Error, Result, text, time};
 use indicatif::ProgressBar;
@@ -21,7 +24,7 @@ use crate::output::progress;
 /// A batch is one transaction, for which hooks wait. Turns cost the most, since they are indexed.
 const BATCH_BYTES: usize = 512 << 10;
 const BATCH_TURNS: usize = 8;
-/// How far into a file its dialect is looked for.
+/// How far into a file its host is looked for.
 const OPENING_LINES: usize = 200;
 
 const BOOKKEEPING: &str = "transcript lines of types that hold no prompt, reply or tool call";
@@ -29,55 +32,52 @@ const COPIED: &str = "prompts and calls that a fork copied from its parent sessi
 const TOO_LONG: &str = "transcript lines longer than 16 MiB";
 const UNFINISHED: &str = "last lines that are not finished";
 
+/// The host that wrote a transcript, and how its transcripts are read.
+pub type Source = (&'static Host, &'static History);
+
+/// A transcript file that is to be imported.
 pub struct Transcript {
     pub path: PathBuf,
     pub bytes: u64,
     pub modified: i64,
-    dialect: &'static Dialect,
+    source: Source,
 }
 
 impl Transcript {
-    /// `None` unless it is an ordinary file.
-    pub fn at(path: &Path, dialect: &'static Dialect) -> Option<Self> {
+    /// Returns `None` unless the path is an ordinary file.
+    pub fn at(path: &Path, source: Source) -> Option<Self> {
         let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
         let modified = file.modified().map_or(0, time::millis);
-        Some(Self { path: std::path::absolute(path).ok()?, bytes: file.len(), modified, dialect })
+        Some(Self { path: std::path::absolute(path).ok()?, bytes: file.len(), modified, source })
     }
 
-    fn whereabouts(&self) -> Whereabouts {
-        let folder = self.path.parent().map(name).unwrap_or_default();
-        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let cwd = match self.dialect.host.name {
-            "gemini-cli" => self.above(".project_root").map(|root| root.trim().to_owned()),
-            "vscode" => self.above("workspace.json").and_then(|text| workspace_folder(&text)),
-            _ => None,
-        };
-        Whereabouts {
-            session_id: if stem == "events" { folder.clone() } else { stem },
-            cwd: cwd.unwrap_or_default(),
+    /// Returns what the file's path and its neighbours say about its session and project.
+    fn location(&self) -> Location {
+        let (_, history) = self.source;
+        let [folder, stem] = [self.path.parent().and_then(Path::file_name), self.path.file_stem()]
+            .map(|name| name.unwrap_or_default().to_string_lossy().into_owned());
+        Location {
+            session_id: if history.fixed_name == Some(&stem) { folder.clone() } else { stem },
+            cwd: history.project_file.and_then(|file| self.project(file)).unwrap_or_default(),
             folder,
             file: self.path.clone(),
-            ..Whereabouts::default()
+            ..Location::default()
         }
     }
 
-    fn above(&self, name: &str) -> Option<String> {
-        let mut files = self.path.ancestors().skip(2).take(2).map(|folder| folder.join(name));
-        Some(text::decode(&fs::read(files.find(|file| file.is_file())?).ok()?).into_owned())
+    fn project(&self, file: ProjectFile) -> Option<String> {
+        let (ProjectFile::Path(name) | ProjectFile::Url { name, .. }) = file;
+        let mut paths = self.path.ancestors().skip(2).take(2).map(|folder| folder.join(name));
+        let bytes = fs::read(paths.find(|path| path.is_file())?).ok()?;
+        let ProjectFile::Url { key, .. } = file else {
+            return Some(text::decode(&bytes).trim().to_owned());
+        };
+        let url = url::Url::parse(text::parse_json(&bytes).ok()?[key].as_str()?).ok()?;
+        Some(url.to_file_path().ok()?.to_string_lossy().into_owned())
     }
 }
 
-fn name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn workspace_folder(description: &str) -> Option<String> {
-    let description: Value = serde_json::from_str(description).ok()?;
-    let folder = url::Url::parse(description["folder"].as_str()?).ok()?.to_file_path().ok()?;
-    Some(folder.to_string_lossy().into_owned())
-}
-
-/// A session in one JSON document, as older versions of Gemini CLI wrote it.
+/// Reads a session that is one JSON document, as older versions of some hosts wrote it.
 fn document(path: &Path) -> Option<Value> {
     let file =
         File::open(path).ok().filter(|_| path.extension().is_some_and(|end| end == "json"))?;
@@ -86,8 +86,8 @@ fn document(path: &Path) -> Option<Value> {
     text::parse_json(&bytes).ok().filter(|whole| whole["messages"].is_array())
 }
 
-fn dialect_of(path: &Path) -> Option<&'static Dialect> {
-    let fitting = |line: &Value| DIALECTS.into_iter().find(|dialect| (dialect.fits)(line));
+fn source_of(path: &Path) -> Option<Source> {
+    let fitting = |line: &Value| importable().find(|(_, history)| (history.recognises)(line));
     let mut reader = text::utf8_reader(File::open(path).ok().filter(|_| path.is_file())?);
     let mut bytes = Vec::new();
     for _ in 0..OPENING_LINES {
@@ -102,82 +102,87 @@ fn dialect_of(path: &Path) -> Option<&'static Dialect> {
     fitting(&document(path)?)
 }
 
+/// Whether a file is a transcript of a known host.
 pub fn fits(path: &Path) -> bool {
-    dialect_of(path).is_some()
+    source_of(path).is_some()
 }
 
+/// Imports one transcript, whose host is told from its content.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     sink.pass_over_project();
-    let transcript = dialect_of(path).and_then(|dialect| Transcript::at(path, dialect));
+    let transcript = source_of(path).and_then(|source| Transcript::at(path, source));
     let gone = || Error::io("read", path, &io::ErrorKind::NotFound.into());
     read_all(&[transcript.ok_or_else(gone)?], sink)
 }
 
-enum Finding {
+/// What the reading thread sends to the other.
+enum Output {
     Events(Place, ImportPast),
     Skipped(&'static str, u64),
-    Damage(Place, String),
+    Rejected(Place, String),
 }
 
+/// Imports transcripts in order. One that cannot be read is reported, and the rest go on.
 pub fn read_all(transcripts: &[Transcript], sink: &mut Sink) -> Result<()> {
     let bar = progress::bytes(Some(transcripts.iter().map(|file| file.bytes).sum()));
     sink.count_transcripts(transcripts.len());
     std::thread::scope(|scope| {
-        let (sender, findings) = mpsc::sync_channel(2);
+        let (sender, outputs) = mpsc::sync_channel(2);
         scope.spawn(move || {
             for transcript in transcripts {
-                let mut reading = Reading::new(transcript, &sender);
-                match reading.run(&bar) {
+                let mut import = FileImport::new(transcript, &sender);
+                match import.run(&bar) {
                     Ok(()) => {}
-                    Err(error) if reading.tell(reading.damage(error.to_string())).is_ok() => {}
+                    Err(error) if import.emit(import.rejected(error.to_string())).is_ok() => {}
                     Err(_) => return,
                 }
             }
         });
-        for finding in findings {
-            match finding {
-                Finding::Events(place, batch) => sink.past(place, batch)?,
-                Finding::Skipped(reason, count) => sink.skip(reason, count),
-                Finding::Damage(place, reason) => sink.reject(place, reason),
+        for output in outputs {
+            match output {
+                Output::Events(place, batch) => sink.past(place, batch)?,
+                Output::Skipped(reason, count) => sink.skip(reason, count),
+                Output::Rejected(place, reason) => sink.reject(place, reason),
             }
         }
         Ok(())
     })
 }
 
-struct Reading<'a> {
+/// Reads one transcript, and sends its events in batches.
+struct FileImport<'a> {
     transcript: &'a Transcript,
-    sender: &'a SyncSender<Finding>,
+    sender: &'a SyncSender<Output>,
     line: Option<usize>,
     batch: ImportPast,
-    /// Of the batch.
+    /// The size of the batch so far.
     bytes: usize,
     turns: usize,
 }
 
-impl<'a> Reading<'a> {
-    fn new(transcript: &'a Transcript, sender: &'a SyncSender<Finding>) -> Self {
+impl<'a> FileImport<'a> {
+    fn new(transcript: &'a Transcript, sender: &'a SyncSender<Output>) -> Self {
         Self { transcript, sender, line: None, batch: ImportPast::default(), bytes: 0, turns: 0 }
     }
 
     fn run(&mut self, bar: &ProgressBar) -> io::Result<()> {
-        let Transcript { path, dialect, modified, .. } = self.transcript;
-        let mut replay = Replay::new(dialect.host, self.transcript.whereabouts(), *modified);
-        let mut reader = (dialect.reader)();
+        let Transcript { path, source: (host, history), modified, .. } = self.transcript;
+        let mut importer = Importer::new(host, self.transcript.location(), *modified);
+        let mut reader = (history.reader)();
         match document(path) {
             Some(whole) => {
-                reader.line(whole, &mut replay);
+                reader.line(whole, &mut importer);
                 bar.inc(self.transcript.bytes);
             }
-            None => self.each_line(bar, |reading, line| {
-                reader.line(line, &mut replay);
-                reading.collect(&mut replay)
+            None => self.each_line(bar, |import, line| {
+                reader.line(line, &mut importer);
+                import.collect(&mut importer)
             })?,
         }
-        reader.end(&mut replay);
-        replay.end();
-        self.collect(&mut replay)?;
-        self.tell(Finding::Skipped(COPIED, replay.copies))?;
+        reader.end(&mut importer);
+        importer.end();
+        self.collect(&mut importer)?;
+        self.emit(Output::Skipped(COPIED, importer.copies))?;
         self.send(true)
     }
 
@@ -187,33 +192,34 @@ impl<'a> Reading<'a> {
         mut visit: impl FnMut(&mut Self, Value) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut file = text::utf8_reader(bar.wrap_read(File::open(&self.transcript.path)?));
-        let (mut bytes, mut passed_over) = (Vec::new(), 0);
+        let (_, history) = self.transcript.source;
+        let (mut bytes, mut skipped) = (Vec::new(), 0);
         while let Some(line) = text::read_line(&mut file, &mut bytes, REQUEST_BYTES)? {
             *self.line.get_or_insert(0) += 1;
             let content = bytes.trim_ascii();
             let looks_whole =
                 content.starts_with(b"{") && content.ends_with(b"}") && !content.contains(&b'\r');
             if line.too_long {
-                self.tell(Finding::Skipped(TOO_LONG, 1))?;
-            } else if looks_whole && !(self.transcript.dialect.may_tell)(content) {
-                passed_over += 1;
+                self.emit(Output::Skipped(TOO_LONG, 1))?;
+            } else if looks_whole && !(history.may_have_items)(content) {
+                skipped += 1;
             } else {
                 match records::parse(content, false) {
                     Ok(Some(value)) => visit(self, value)?,
                     Ok(None) => {}
                     // Its host may be writing it now.
                     Err(_) if !line.complete && self.line > Some(1) => {
-                        self.tell(Finding::Skipped(UNFINISHED, 1))?;
+                        self.emit(Output::Skipped(UNFINISHED, 1))?;
                     }
-                    Err(reason) => self.tell(self.damage(reason))?,
+                    Err(reason) => self.emit(self.rejected(reason))?,
                 }
             }
         }
-        self.tell(Finding::Skipped(BOOKKEEPING, passed_over))
+        self.emit(Output::Skipped(BOOKKEEPING, skipped))
     }
 
-    fn collect(&mut self, replay: &mut Replay) -> io::Result<()> {
-        for (event, branch) in replay.events.drain(..) {
+    fn collect(&mut self, importer: &mut Importer) -> io::Result<()> {
+        for (event, branch) in importer.events.drain(..) {
             let is_elsewhere = event.session_id != self.batch.session_id;
             if is_elsewhere
                 || branch != self.batch.branch
@@ -237,24 +243,24 @@ impl<'a> Reading<'a> {
         if batch.events.is_empty() {
             return Ok(());
         }
-        self.tell(Finding::Events(self.place(), batch))
+        self.emit(Output::Events(self.place(), batch))
     }
 
     fn place(&self) -> Place {
         Place { line: self.line, ..Place::file(&self.transcript.path) }
     }
 
-    fn damage(&self, reason: String) -> Finding {
-        Finding::Damage(self.place(), reason)
+    fn rejected(&self, reason: String) -> Output {
+        Output::Rejected(self.place(), reason)
     }
 
-    /// Fails once the import has stopped.
-    fn tell(&self, finding: Finding) -> io::Result<()> {
-        self.sender.send(finding).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    /// Sends to the other thread. Fails once the import has stopped.
+    fn emit(&self, output: Output) -> io::Result<()> {
+        self.sender.send(output).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 }
 
-/// About what it takes in a request.
+/// Estimates how many bytes an event takes in a request.
 fn size(event: &Event) -> usize {
     match &event.body {
         Body::ToolEnd(call) => call.output.len() + call.input.to_string().len(),

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::install::{Mechanism, Plugin, Role};
 use ctxmgr_core::{Error, ErrorKind, Home, Result};
 
-use super::hosts::{Host, Mechanism, Plugin, Role};
-use super::locate::{self, Installation};
+use super::locate::Installation;
 use super::render;
 
 /// How one host's plugin files differ from what they should be.
@@ -26,17 +27,18 @@ impl Refresh {
     pub fn needed(host: &Host, installation: &Installation) -> Result<Option<Self>> {
         let marketplace = Path::new(&installation.marketplace);
         let (mut wanted, mut obsolete, mut links) = (Vec::new(), Vec::new(), Vec::new());
-        if let Mechanism::Marketplace(commands) = &host.mechanism {
+        if let Mechanism::Marketplace(commands) = &host.install.mechanism {
             let manifest = &commands.manifest;
             wanted.push((marketplace.join(manifest.path), manifest.text.to_owned()));
         }
-        for plugin in host.plugins {
+        for plugin in host.install.plugins {
             let folder = place(host, plugin, marketplace);
-            if matches!(host.mechanism, Mechanism::Folder(_)) && is_foreign(plugin, &folder) {
+            if matches!(host.install.mechanism, Mechanism::Folder(_)) && is_foreign(plugin, &folder)
+            {
                 return Err(Error::new(
                     ErrorKind::Conflict,
                     format!("{} holds another plugin, so it was left alone", folder.display()),
-                    format!("Move it away, then run `ctxmgr setup --host {}`.", host.id),
+                    format!("Move it away, then run `ctxmgr setup --host {}`.", host.name),
                 ));
             }
             for file in plugin.files {
@@ -55,7 +57,7 @@ impl Refresh {
         }
         Ok((!wanted.is_empty() || !obsolete.is_empty()).then(|| Self {
             folder: loaded_from(host).unwrap_or_else(|| marketplace.into()),
-            existed: place(host, &host.plugins[0], marketplace).exists(),
+            existed: place(host, &host.install.plugins[0], marketplace).exists(),
             links,
             outdated: wanted,
             obsolete,
@@ -75,8 +77,8 @@ impl Refresh {
 }
 
 fn loaded_from(host: &Host) -> Option<PathBuf> {
-    let Mechanism::Folder(within) = host.mechanism else { return None };
-    Some(locate::config_folders(host).first()?.join(within))
+    let Mechanism::Folder(within) = host.install.mechanism else { return None };
+    Some(host.config_folders().first()?.join(within))
 }
 
 /// Where setup puts a plugin.
@@ -90,7 +92,7 @@ pub fn installed(host: &Host, marketplace: &Path) -> Vec<PathBuf> {
         let folder = place(host, plugin, marketplace);
         (folder.exists() && !is_foreign(plugin, &folder)).then_some(folder)
     };
-    host.plugins.iter().filter_map(is_ours).collect()
+    host.install.plugins.iter().filter_map(is_ours).collect()
 }
 
 /// A folder of the same name is ours if it is empty or still has a file that only we write.
@@ -134,7 +136,8 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::hosts::HOSTS;
+    use ctxmgr_core::hosts::HOSTS;
+
     use super::*;
 
     #[test]
@@ -142,11 +145,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let marketplace = folder.path().to_str().unwrap().into();
         let installation = Installation { marketplace, ..Installation::in_folder("/bin") };
-        let needed = || Refresh::needed(&HOSTS[0], &installation).unwrap();
+        let needed = || Refresh::needed(HOSTS[0], &installation).unwrap();
         needed().unwrap().apply().unwrap();
         assert!(needed().is_none());
 
-        let plugin = folder.path().join(HOSTS[0].plugins[0].folder);
+        let plugin = folder.path().join(HOSTS[0].install.plugins[0].folder);
         fs::write(plugin.join(".mcp.json"), "{}").unwrap();
         fs::write(plugin.join("retired.md"), "").unwrap();
         needed().unwrap().apply().unwrap();

@@ -1,8 +1,8 @@
 //! The shell commands that start the shim: as in `plugins/`, for this machine, and for a team.
 
+use ctxmgr_core::hosts::Host;
 use serde_json::Value;
 
-use super::hosts::Host;
 use super::locate::Installation;
 use super::quote;
 
@@ -21,7 +21,7 @@ pub fn for_plugin(command: &str, host: &Host, installation: &Installation) -> St
         home.map(|home| format!("$env:CONTEXTMANAGER_HOME = {}; ", quote::powershell(home)));
     let powershell = format!("{}& {}", powershell.unwrap_or_default(), quote::powershell(shim));
     match arguments(command) {
-        Some(words) if cfg!(windows) && host.powershell_runs_command => {
+        Some(words) if cfg!(windows) && host.install.powershell_runs_command => {
             never_failing(&powershell, &words)
         }
         _ if command.starts_with(POSIX_SEARCH) => command.replacen(POSIX_SEARCH, &posix, 1),
@@ -40,7 +40,7 @@ pub fn for_team(command: &str, host: &Host) -> String {
     } else if words.contains(" Wait ") {
         // It is silent already, and its exit code is what wakes the session.
         command.replacen(POSIX_SEARCH, TEAM_SEARCH, 1)
-    } else if cfg!(windows) && host.powershell_runs_command {
+    } else if cfg!(windows) && host.install.powershell_runs_command {
         // PowerShell's own syntax would make a teammate's bash exit 2, which blocks.
         format!("ctxmgr-hook {words}; exit 0")
     } else {
@@ -96,7 +96,7 @@ pub fn document(host: &Host, rewrite: impl Fn(&str) -> String) -> Value {
             _ => {}
         }
     }
-    let mut document = host.hooks().json();
+    let mut document = host.install.hooks().json();
     visit(&mut document, &rewrite);
     document
 }

@@ -3,14 +3,11 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::hosts::{HOSTS, Host};
 use ctxmgr_core::repository::{self, Repository};
 use ctxmgr_core::{Error, Home, Result, autostart};
 
-use super::hosts::{Config, Host};
 use super::program::Program;
-
-const VS_CODE_EDITIONS: [&str; 2] = ["Code", "Code - Insiders"];
-const VS_CODE_SERVERS: [&str; 2] = [".vscode-server", ".vscode-server-insiders"];
 
 /// What the plugins have to name, as absolute paths.
 pub struct Installation {
@@ -65,37 +62,20 @@ pub fn unicode(path: &Path) -> Result<String> {
     })
 }
 
-/// The folders of a host's own files, whether or not they exist. Only VS Code has several.
-pub fn config_folders(host: &Host) -> Vec<PathBuf> {
-    let chosen = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let folder = match host.config {
-        Config::Folder { name, variable } => {
-            variable.and_then(chosen).or_else(|| Some(Home::user()?.join(name)))
-        }
-        Config::FolderInHome { name, variable } => {
-            chosen(variable).or_else(Home::user).map(|home| home.join(name))
-        }
-        Config::VsCode => return vs_code_folders(),
-    };
-    folder.and_then(|folder| std::path::absolute(folder).ok()).into_iter().collect()
-}
-
-fn vs_code_folders() -> Vec<PathBuf> {
-    let Some(dirs) = directories::BaseDirs::new() else { return Vec::new() };
-    let editions = VS_CODE_EDITIONS.map(|name| dirs.config_dir().join(name).join("User"));
-    let servers = VS_CODE_SERVERS.map(|name| dirs.home_dir().join(name).join("data/Machine"));
-    let in_use: Vec<_> =
-        editions.iter().chain(&servers).filter(|folder| folder.is_dir()).cloned().collect();
-    if in_use.is_empty() { editions[..1].to_vec() } else { in_use }
+/// Returns every host in the order in which setup lists them, which has the editors last.
+pub fn hosts() -> Vec<&'static Host> {
+    let mut hosts = HOSTS.to_vec();
+    hosts.sort_by_key(|host| host.install.is_editor);
+    hosts
 }
 
 pub fn settings_files(host: &Host) -> Vec<PathBuf> {
-    config_folders(host).iter().map(|folder| folder.join(host.settings)).collect()
+    host.config_folders().iter().map(|folder| folder.join(host.install.settings)).collect()
 }
 
 pub fn is_installed(host: &'static Host) -> bool {
     Program::find(host).is_some()
-        || (host.is_editor && config_folders(host).iter().any(|folder| folder.is_dir()))
+        || (host.install.is_editor && host.config_folders().iter().any(|folder| folder.is_dir()))
 }
 
 /// The top of the repository around the working folder, or else that folder.

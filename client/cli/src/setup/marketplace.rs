@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use ctxmgr_core::Result;
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::install::{MARKETPLACE, PluginCommands};
 use ctxmgr_core::repository::real_path;
 use serde_json::Value;
 
-use super::hosts::{Host, MARKETPLACE, PluginCommands};
 use super::locate::Installation;
 use super::program::Program;
 use super::render;
@@ -72,7 +73,7 @@ impl Inventory {
             commands = self.to_disconnect();
             commands.push(command(&["marketplace", "add", &installation.marketplace]));
         }
-        for plugin in host.plugins {
+        for plugin in host.install.plugins {
             let id = format!("{}@{MARKETPLACE}", plugin.name);
             let installed = self.plugins.iter().find(|(known, _)| is_ours && *known == id);
             // Installing also enables.
@@ -105,16 +106,18 @@ impl Inventory {
 mod tests {
     use serde_json::json;
 
-    use super::super::hosts::{HOSTS, Mechanism};
+    use ctxmgr_core::hosts::HOSTS;
+    use ctxmgr_core::hosts::install::Mechanism;
+
     use super::*;
 
     #[test]
     fn runs_only_the_commands_that_the_hosts_state_calls_for() {
-        let host = &HOSTS[0];
-        let Mechanism::Marketplace(commands) = &host.mechanism else { panic!() };
+        let host = HOSTS[0];
+        let Mechanism::Marketplace(commands) = &host.install.mechanism else { panic!() };
         let installation = Installation::in_folder("/bin");
         let [current, skills] =
-            [0, 1].map(|at| render::version(host, &host.plugins[at], &installation));
+            [0, 1].map(|at| render::version(host, &host.install.plugins[at], &installation));
         let planned = |folder: &str, scope: &str, enabled: bool, version: &str| {
             let marketplace = json!({"name": "ctxmgr", "path": folder});
             let plugins = vec![

@@ -5,7 +5,6 @@ mod edit;
 mod folder;
 mod history;
 mod hook_command;
-mod hosts;
 mod locate;
 mod marketplace;
 mod plan;
@@ -22,12 +21,12 @@ mod wiring;
 use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
+use ctxmgr_core::hosts::{self, Host};
 use ctxmgr_core::{Client, Error, Home, Result, autostart};
 
 use crate::output::{self, Report};
 use crate::{model, service};
 use consent::Consent;
-use hosts::{HOSTS, Host};
 use locate::Installation;
 use plan::Plan;
 use report::{Daemon, HostReport, Model, Outcome, Service, Summary};
@@ -43,7 +42,7 @@ pub struct SetupArgs {
     #[arg(short, long)]
     yes: bool,
     /// Connect this agent only; may be repeated [default: every agent found]
-    #[arg(long = "host", value_name = "HOST", value_parser = PossibleValuesParser::new(HOSTS.iter().map(|host| host.id)))]
+    #[arg(long = "host", value_name = "HOST", value_parser = PossibleValuesParser::new(locate::hosts().into_iter().map(|host| host.name)))]
     hosts: Vec<String>,
     /// Write this project's hook files, to commit for a team, in place of installing plugins
     #[arg(long)]
@@ -115,15 +114,15 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
 }
 
 /// The folders of a host's own files, whether or not they exist.
-pub fn config_folders_of(id: &str) -> Vec<std::path::PathBuf> {
-    HOSTS.iter().filter(|host| host.id == id).flat_map(locate::config_folders).collect()
+pub fn config_folders_of(name: &str) -> Vec<std::path::PathBuf> {
+    hosts::named(name).map(Host::config_folders).unwrap_or_default()
 }
 
 fn survey(args: &SetupArgs, installation: &Installation) -> Result<Vec<Survey>> {
     let project = args.hooks_only.then(locate::project).transpose()?;
     let mut surveys = Vec::new();
-    for host in HOSTS {
-        let is_named = args.hosts.iter().any(|id| id == host.id);
+    for host in locate::hosts() {
+        let is_named = args.hosts.iter().any(|name| name == host.name);
         if !is_named && !args.hosts.is_empty() {
             continue;
         }
@@ -200,8 +199,8 @@ fn connect((host, plan): &Survey, home: &Home, failures: &mut Vec<Error>) -> Hos
             (Outcome::Failed, Default::default())
         }
     };
-    let (host, title) = (host.id, host.title);
-    HostReport { host, title, outcome, changes, steps, hook_reached_daemon: None }
+    let (host, label) = (host.name, host.label);
+    HostReport { host, label, outcome, changes, steps, hook_reached_daemon: None }
 }
 
 fn prove(surveys: &[Survey], hosts: &mut [HostReport], home: &Home, failures: &mut Vec<Error>) {

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::install::Mechanism;
 use ctxmgr_core::{Error, Home, Result};
 use serde_json::Value;
 
 use super::edit::{Parsed, Part, UserFile, hooks, ledger, plugins};
 use super::folder::{self, Refresh};
-use super::hosts::{Host, Mechanism};
 use super::locate::{self, Installation};
 use super::marketplace::{Command, Inventory};
 use super::program::Program;
@@ -45,7 +46,7 @@ impl Plan {
         let refresh = Refresh::needed(host, installation)?;
         let had_files = refresh.as_ref().is_none_or(|refresh| refresh.existed);
         plan.changes.extend(refresh.map(Change::Write));
-        match &host.mechanism {
+        match &host.install.mechanism {
             Mechanism::Folder(_) => plan.was_connected = had_files,
             Mechanism::Setting => plan.list_in_settings(Path::new(&installation.marketplace))?,
             Mechanism::Marketplace(commands) => {
@@ -66,7 +67,8 @@ impl Plan {
     pub fn project_hooks(host: &'static Host, project: &Path) -> Result<Self> {
         let wanted = hook_command::document(host, |command| hook_command::for_team(command, host));
         let mut plan = Self::new(host, wanted.clone());
-        let file = UserFile::open(host, Part::ProjectHooks, &project.join(host.project_file))?;
+        let file =
+            UserFile::open(host, Part::ProjectHooks, &project.join(host.install.project_file))?;
         plan.edit(file, Box::new(move |text| hooks::merge(text, &wanted)))?;
         plan.steps = steps::for_project(host, !plan.changes.is_empty());
         Ok(plan)
@@ -77,7 +79,7 @@ impl Plan {
         let mut plan = Self::new(host, Value::Null);
         let mut files: Vec<_> = ledger::read(home)?
             .into_iter()
-            .filter(|(_, record)| record.host == host.id)
+            .filter(|(_, record)| record.host == host.name)
             .map(|(path, record)| UserFile::open(host, record.part, &path))
             .filter_map(|file| file.map_err(|error| failures.push(error)).ok())
             .collect();
@@ -88,7 +90,7 @@ impl Plan {
             files.extend(file.filter(|file| file.has_our_part() && is_new(file)));
         }
         if let (Mechanism::Marketplace(commands), Some(program), Ok(settings)) =
-            (&host.mechanism, Program::find(host), settings_of(host))
+            (&host.install.mechanism, Program::find(host), settings_of(host))
             && settings.has_our_part()
         {
             let planned = Inventory::ask(&program, commands)
@@ -96,7 +98,7 @@ impl Plan {
             failures.extend(planned.err());
         }
         plan.changes.extend(files.into_iter().map(Change::GiveBack));
-        if matches!(host.mechanism, Mechanism::Folder(_)) {
+        if matches!(host.install.mechanism, Mechanism::Folder(_)) {
             let folders = folder::installed(host, &locate::marketplace(home));
             plan.changes.extend(folders.into_iter().map(Change::Remove));
         }
@@ -105,7 +107,8 @@ impl Plan {
 
     fn list_in_settings(&mut self, marketplace: &Path) -> Result<()> {
         let host = self.host;
-        let folders = host.plugins.iter().map(|plugin| folder::place(host, plugin, marketplace));
+        let folders =
+            host.install.plugins.iter().map(|plugin| folder::place(host, plugin, marketplace));
         let folders = folders.map(|folder| locate::unicode(&folder)).collect::<Result<Vec<_>>>()?;
         for path in locate::settings_files(host) {
             let (file, folders) = (UserFile::open(host, Part::of(host), &path)?, folders.clone());
@@ -175,7 +178,7 @@ impl Plan {
             Change::GiveBack(file) => file.reopened()?.give_back(home),
             Change::Remove(path) => {
                 folder::remove(path)?;
-                locate::config_folders(self.host).iter().for_each(|top| folder::prune(path, top));
+                self.host.config_folders().iter().for_each(|top| folder::prune(path, top));
                 Ok(())
             }
         })
@@ -189,7 +192,7 @@ fn settings_of(host: &'static Host) -> Result<UserFile> {
 
 pub fn not_found(host: &Host) -> Error {
     Error::not_found(
-        format!("{} was not found: there is no `{}` on PATH", host.title, host.program),
+        format!("{} was not found: there is no `{}` on PATH", host.label, host.program),
         "Install it or add its folder to PATH, then run `ctxmgr setup` again.",
     )
 }

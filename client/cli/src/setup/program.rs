@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use ctxmgr_core::hosts::Host;
 use ctxmgr_core::process::{self, Finished};
 use ctxmgr_core::{Error, ErrorKind, Home, Result, text};
 use serde_json::Value;
 
-use super::hosts::Host;
 use super::quote;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -56,9 +56,9 @@ impl Program {
     }
 
     fn failure(&self, arguments: &[impl AsRef<str>], what: &str) -> Error {
-        let Host { title, id, .. } = self.host;
+        let Host { label, name, .. } = self.host;
         let hint = format!(
-            "Check that {} is an up-to-date {title} and that this command works, then run `ctxmgr setup --host {id}`.",
+            "Check that {} is an up-to-date {label} and that this command works, then run `ctxmgr setup --host {name}`.",
             self.path.display()
         );
         Error::new(ErrorKind::Config, format!("`{}` {what}", self.command_line(arguments)), hint)

@@ -20,7 +20,7 @@ pub fn hook_reaches_daemon(plan: &Plan, home: &Home) -> Result<()> {
     let mut lines = texts(entries).into_iter().filter(|line| line.contains("ctxmgr-hook"));
     let line = if cfg!(windows) { lines.next_back() } else { lines.next() }.unwrap_or_default();
 
-    let mut shell = shell_for(line, plan.host.powershell_runs_command);
+    let mut shell = shell_for(line, plan.host.install.powershell_runs_command);
     shell.arg(line).env_remove("CONTEXTMANAGER_DISABLE");
     let payload = json!({"session_id": PROBE_SESSION}).to_string();
     let said = match process::finish_with_input(&mut shell, &payload, program::TIME_LIMIT) {
@@ -28,7 +28,7 @@ pub fn hook_reaches_daemon(plan: &Plan, home: &Home) -> Result<()> {
         Ok(ran) => ran.stderr + &ran.stdout,
         Err(error) => error.to_string(),
     };
-    let what = format!("the {event} hook for {} did not reach the daemon", plan.host.title);
+    let what = format!("the {event} hook for {} did not reach the daemon", plan.host.label);
     Err(match said.trim() {
         "" => Error::not_found(
             format!("{what}: ctxmgr-hook is neither on PATH nor in ~/.local/bin"),

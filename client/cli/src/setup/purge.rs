@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::hosts::install::SKILLS;
 use ctxmgr_core::{Error, Home, Result, model, platform};
 
 use super::edit::ledger;
@@ -66,7 +67,7 @@ pub fn is_a_home(home: &Home) -> bool {
         .iter()
         .map(name)
         .any(|name| has_our_start(&name) || name == ledger::FILE_NAME)
-        || super::locate::marketplace(home).join("plugins/copilot-skills").is_dir()
+        || super::locate::marketplace(home).join(SKILLS.folder).is_dir()
 }
 
 /// Returns what is left in the folder, which is not ours.

@@ -1,9 +1,10 @@
 //! Turns a plugin of the repository, which searches for our programs, into one that names them.
 
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::install::{Plugin, Role, Source};
 use ctxmgr_core::ids;
 use serde_json::{Value, json};
 
-use super::hosts::{Host, Plugin, Role, Source};
 use super::locate::Installation;
 use super::{hook_command, quote};
 
@@ -61,7 +62,8 @@ fn name_the_proxy(server: &mut Value, installation: &Installation) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::hosts::HOSTS;
+    use ctxmgr_core::hosts::HOSTS;
+
     use super::*;
 
     #[test]
@@ -69,14 +71,14 @@ mod tests {
         let chosen_home = Some("/data/cm".into());
         let installation = Installation { chosen_home, ..Installation::in_folder("/opt/cm") };
         for host in HOSTS {
-            let plugin = &host.plugins[0];
+            let plugin = &host.install.plugins[0];
             let files = plugin.files.iter().filter(|file| file.text.contains("ctxmgr"));
             let files = files.filter(|file| file.role != Role::Verbatim);
             let texts: Vec<_> = files.map(|file| text(host, plugin, file, &installation)).collect();
-            assert_eq!(texts.len(), 2, "{} needs hooks and a server", host.id);
+            assert_eq!(texts.len(), 2, "{} needs hooks and a server", host.name);
             for text in texts {
                 assert!(text.contains("/opt/cm/ctxmgr") && text.contains("/data/cm"), "{text}");
-                let search = format!("ctxmgr-hook {}", host.id);
+                let search = format!("ctxmgr-hook {}", host.name);
                 assert!(!text.contains("PATH") && !text.contains(&search), "{text}");
             }
         }
@@ -84,8 +86,9 @@ mod tests {
 
     #[test]
     fn the_version_changes_when_the_programs_move_and_only_then() {
-        let version_in =
-            |folder| version(&HOSTS[0], &HOSTS[0].plugins[0], &Installation::in_folder(folder));
+        let version_in = |folder| {
+            version(HOSTS[0], &HOSTS[0].install.plugins[0], &Installation::in_folder(folder))
+        };
         assert_eq!(version_in("/a"), version_in("/a"));
         assert_ne!(version_in("/a"), version_in("/b"));
     }

@@ -26,7 +26,7 @@ pub struct Summary {
 pub struct HostReport {
     pub host: &'static str,
     #[serde(skip)]
-    pub title: &'static str,
+    pub label: &'static str,
     pub outcome: Outcome,
     pub changes: Vec<String>,
     /// What only the user can do.
@@ -86,7 +86,7 @@ impl fmt::Display for Summary {
                 Some(false) => "; a test hook did not reach the daemon",
                 None => "",
             };
-            writeln!(f, "{}: {outcome}{proof}", host.title)?;
+            writeln!(f, "{}: {outcome}{proof}", host.label)?;
         }
         let daemon = match self.daemon {
             Daemon::Running => "running",
@@ -128,14 +128,14 @@ impl fmt::Display for Summary {
             write!(f, "\n\nLeft for you to do:")?;
         }
         for host in &self.hosts {
-            host.steps.iter().try_for_each(|step| write!(f, "\n  {}: {step}", host.title))?;
+            host.steps.iter().try_for_each(|step| write!(f, "\n  {}: {step}", host.label))?;
         }
         Ok(())
     }
 }
 
 pub fn titled_changes(plan: &Plan) -> Vec<String> {
-    plan.changes().iter().map(|change| format!("{}: {change}", plan.host.title)).collect()
+    plan.changes().iter().map(|change| format!("{}: {change}", plan.host.label)).collect()
 }
 
 pub fn joined(failures: Vec<Error>) -> Option<Error> {

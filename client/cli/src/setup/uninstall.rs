@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
+use ctxmgr_core::hosts::HOSTS;
+use ctxmgr_core::hosts::install::Mechanism;
 use ctxmgr_core::{Client, Error, Home, Result};
 use serde::Serialize;
 
-use super::hosts::{HOSTS, Mechanism};
 use super::plan::Plan;
 use super::{consent, folder, locate, purge, report};
 use crate::commands::daemon;
@@ -35,7 +36,7 @@ struct Uninstalled {
 pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     let consent = consent::Consent::new("uninstall", args.yes, json)?;
     let mut failures = Vec::new();
-    let plans = HOSTS.iter().map(|host| Plan::removal(host, home, &mut failures));
+    let plans = locate::hosts().into_iter().map(|host| Plan::removal(host, home, &mut failures));
     let plans = plans.collect::<Result<Vec<_>>>()?;
     let purges = args.purge && purge::is_a_home(home);
     let shown = home.root().display().to_string();
@@ -84,7 +85,7 @@ fn remove_marketplace(home: &Home) -> Result<()> {
             folder::remove(&path)?;
             folder::prune(&path, home.root());
         }
-        if let Mechanism::Marketplace(commands) = &host.mechanism {
+        if let Mechanism::Marketplace(commands) = &host.install.mechanism {
             let path = marketplace.join(commands.manifest.path);
             if fs::read_to_string(&path).is_ok_and(|text| text.contains("\"ctxmgr\"")) {
                 fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use ctxmgr_core::hosts::{self, Host};
 use ctxmgr_core::{Client, Error, Home, Result};
 
 use super::edit::{Part, UserFile, ledger};
-use super::hosts::{self, HOSTS, Host};
 use super::locate::{self, Installation};
 use super::plan::Plan;
 use super::proof;
@@ -43,9 +43,9 @@ pub fn wiring(home: &Home) -> Vec<Wiring> {
             }
             Vec::new()
         });
-        Wiring { host: host.id, title: host.title, state, steps, project_files }
+        Wiring { host: host.name, title: host.label, state, steps, project_files }
     };
-    HOSTS.iter().map(inspect).collect()
+    locate::hosts().into_iter().map(inspect).collect()
 }
 
 /// Connects one host, or brings it up to date. Returns the steps left to the user.
@@ -76,7 +76,7 @@ fn state(host: &'static Host, home: &Home) -> Result<(WiringState, Vec<String>)>
 fn project_files(host: &'static Host, home: &Home) -> Result<Vec<PathBuf>> {
     let records = ledger::read(home).unwrap_or_default().into_iter();
     let files = records
-        .filter(|(_, record)| record.host == host.id && record.part == Part::ProjectHooks)
+        .filter(|(_, record)| record.host == host.name && record.part == Part::ProjectHooks)
         .map(|(path, record)| UserFile::open(host, record.part, &path))
         .collect::<Result<Vec<_>>>()?;
     Ok(files.into_iter().filter(UserFile::has_our_part).map(|file| file.path).collect())

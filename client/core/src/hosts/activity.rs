@@ -1,4 +1,4 @@
-//! What a tool call did, whichever host's it is.
+//! Says what a tool call did, in terms that are the same for every host.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,12 +6,18 @@ use serde_json::Value;
 use super::HOSTS;
 use crate::event::ToolCall;
 
+/// What a tool call did.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
+    /// It ran this command.
     Shell(String),
+    /// It read the file at this path.
     Read(String),
+    /// It wrote a whole file at this path.
     Write(String),
+    /// It changed the files at these paths.
     Edit(Vec<String>),
+    /// It changed the agent's todo list.
     Todos(Vec<TodoChange>),
     /// The text of a plan that the person has accepted. Only a call's end tells that.
     Plan(String),
@@ -19,6 +25,7 @@ pub enum Action {
     Answers(Vec<(String, String)>),
 }
 
+/// One change to an agent's todo list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TodoChange {
@@ -31,7 +38,8 @@ pub enum TodoChange {
 /// Stands for a result that a transcript does not have.
 pub const NOT_RECORDED: &str = "Result not recorded";
 
-/// Hosts borrow each other's tool names, and old queue lines may not name their host.
+/// Returns what a call did, if any host knows its tool. Every host is asked, since they borrow each
+/// other's tool names and old queue lines may not name their host.
 pub fn action(call: &ToolCall) -> Option<Action> {
     HOSTS.iter().find_map(|host| (host.action)(call))
 }
@@ -43,7 +51,7 @@ pub fn is_unfinished(call: &ToolCall) -> bool {
             .iter()
             .any(|key| call.input[key] == true);
     // Gemini CLI's words when the user or a time-out steps in.
-    let was_left = [
+    let was_stopped = [
         "Command moved to background",
         "Command was cancelled",
         "Command was automatically cancelled",
@@ -58,12 +66,13 @@ pub fn is_unfinished(call: &ToolCall) -> bool {
     !call.failed
         && call.exit_code.is_none()
         && (in_background
-            || was_left
+            || was_stopped
             || call.output == NOT_RECORDED
             || call.output.lines().any(says_so))
 }
 
-/// A text argument. The old scripts cut their JSON off, so it is also looked for in broken JSON.
+/// Returns the first of `keys` that a call has as text. The old scripts cut their JSON off, so it
+/// is also looked for in broken JSON.
 pub(super) fn argument(call: &ToolCall, keys: &[&str]) -> Option<String> {
     keys.iter().find_map(|key| match &call.input {
         Value::String(broken) => {
@@ -79,7 +88,7 @@ pub(super) fn argument(call: &ToolCall, keys: &[&str]) -> Option<String> {
     })
 }
 
-/// The files that a patch in the `*** Update File:` format changes.
+/// Returns the files that a patch in the `*** Update File:` format changes.
 pub(super) fn patch(call: &ToolCall) -> Option<Action> {
     let text = argument(call, &["input", "patch", "command"])
         .or_else(|| call.input.as_str().map(Into::into))?;
@@ -94,7 +103,7 @@ pub(super) fn patch(call: &ToolCall) -> Option<Action> {
     }
 }
 
-/// A whole list of todos, which replaces the one before.
+/// Reads a whole list of todos, which replaces the one before.
 pub(super) fn todo_list(items: &Value, title_key: &str) -> Option<Action> {
     let field = |item: &Value, key: &str| item[key].as_str().map(str::to_owned);
     let items = items.as_array()?.iter().filter(|item| item[title_key].is_string());
@@ -106,13 +115,13 @@ pub(super) fn todo_list(items: &Value, title_key: &str) -> Option<Action> {
     Some(Action::Todos([TodoChange::Remove { id: None }].into_iter().chain(list).collect()))
 }
 
-/// The plan in one of a call's arguments, if the call went through.
+/// Returns the plan in one of a call's arguments, if the call went through.
 pub(super) fn plan(call: &ToolCall, key: &str) -> Option<Action> {
     let text = call.input[key].as_str()?.trim();
     (!call.failed && !text.is_empty()).then(|| Action::Plan(text.to_owned()))
 }
 
-/// The entries of `questions` to which `answer` finds one, given each one's position too.
+/// Pairs each entry of `questions` with what `answer` returns for it and its position.
 pub(super) fn answers(
     call: &ToolCall,
     answer: impl Fn(usize, &Value) -> Option<String>,
@@ -126,12 +135,12 @@ pub(super) fn answers(
     (!call.failed && !answered.is_empty()).then_some(Action::Answers(answered))
 }
 
-/// The `answers` of a result that is JSON.
+/// Returns the `answers` of a result that is JSON.
 pub(super) fn answers_in(output: &str) -> Option<Value> {
     Some(serde_json::from_str::<Value>(output).ok()?.get_mut("answers")?.take())
 }
 
-/// The choices in a list, or a single one, as one text.
+/// Joins the choices in a list, or a single one, into one text.
 pub(super) fn choices(answer: &Value) -> String {
     let listed = answer.as_array().map_or(std::slice::from_ref(answer), Vec::as_slice);
     listed.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")

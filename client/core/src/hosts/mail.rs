@@ -1,62 +1,80 @@
-//! How mail from another agent reaches each host.
+//! Declares how mail from another agent reaches each host.
 
 use serde_json::{Value, json};
 
-use super::interruption::Interruption;
 use super::payload::Payload;
+use super::transcript::interruption::Interruption;
 use crate::seat::Seat;
 
 /// All that is ever typed or queued to wake an agent. Its prompt hook then carries the mail.
 pub const NUDGE: &str = "[ContextManager] Agent mail.";
 
+/// The ways in which one host's session can be given mail or woken for it.
 pub struct Mailbox {
+    /// Finds out where the session runs, from inside one of its hooks.
     pub seat: fn(&Payload) -> Seat,
-    /// The stop hook's reply that makes the turn go on with this text.
+    /// Makes the stop hook's reply that has the turn go on with this text.
     pub continue_turn: Option<fn(&str) -> Value>,
+    /// It is set for a host that is woken by typing into its terminal.
     pub prompt_box: Option<PromptBox>,
     /// The tool that runs a subagent, where that one's calls look like the session's own.
     pub unmarked_subagent_tool: Option<&'static str>,
+    /// It is set for a host whose transcript shows that a person has stopped a turn.
     pub interruption: Option<Interruption>,
+    /// For a host that a background hook wakes: the variable that is `1` while a person attends the
+    /// session. An unattended run would wait for that hook to end.
+    pub attended_variable: Option<&'static str>,
+    /// For a host whose sessions share a process: the variable that tells a command which ran it.
+    pub sender_variable: Option<&'static str>,
 }
 
 impl Mailbox {
+    /// The mailbox of a host in an editor, which cannot be woken.
     pub(super) const IN_EDITOR: Self = Self {
         seat: |_| Seat::default(),
         continue_turn: None,
         prompt_box: None,
         interruption: None,
         unmarked_subagent_tool: None,
+        attended_variable: None,
+        sender_variable: None,
     };
+    /// The usual mailbox of a host in a terminal.
     pub(super) const IN_TERMINAL: Self = Self {
         seat: |payload| Seat { transcript: payload.transcript(), ..Seat::in_terminal() },
-        interruption: None,
         continue_turn: Some(|text| json!({"decision": "block", "reason": text})),
         prompt_box: Some(PromptBox { marks: &['❯'], placeholder: "", has_rules: true }),
-        unmarked_subagent_tool: None,
+        ..Self::IN_EDITOR
     };
+}
+
+/// Returns the session ids that hosts have put in this process's environment.
+pub fn senders_in_environment() -> impl Iterator<Item = String> {
+    super::HOSTS.iter().filter_map(|host| super::variable(host.habits.mailbox.sender_variable?))
 }
 
 /// What the place where a person types looks like on the screen.
 pub struct PromptBox {
-    /// Shell modes have other marks.
+    /// The characters that may start the line. Shell modes have others.
     pub marks: &'static [char],
-    /// Shown while it is empty.
+    /// The text that is shown while it is empty.
     pub placeholder: &'static str,
-    /// A line is drawn above and below it.
+    /// Whether a line is drawn above and below it.
     pub has_rules: bool,
 }
 
+/// What a terminal shows where the cursor is.
 #[derive(Debug, PartialEq)]
 pub enum Shown {
     EmptyPrompt,
     /// The prompt holds [`NUDGE`] and nothing else.
     Nudge,
-    /// A draft, a dialog, or anything unknown.
+    /// It shows a draft, a dialog or anything unknown.
     Other,
 }
 
 impl PromptBox {
-    /// `cursor` is a column and a row, from 0.
+    /// Says what the screen shows at `cursor`, which is a column and a row counted from 0.
     pub fn read(&self, screen: &str, cursor: (usize, usize)) -> Shown {
         let line = |row: Option<usize>| screen.lines().nth(row?);
         let is_edge = |line: &str| {

@@ -1,4 +1,4 @@
-//! How an MCP server learns which host, session and project a request comes from.
+//! Tells an MCP server which host, session and project a request comes from.
 
 use serde_json::{Map, Value};
 
@@ -7,23 +7,26 @@ use crate::api::Caller;
 use crate::event::ToolCall;
 use crate::{catalogue, ids};
 
-/// A host as an MCP client.
+/// How one host behaves as an MCP client.
 pub struct Client {
     /// What its `clientInfo.name` starts with, in lower case.
     pub names: &'static [&'static str],
-    /// Set in the server's environment.
+    /// The variable that has the session's id in the server's environment.
     pub session_variable: Option<&'static str>,
     /// Adds what a request's `_meta` tells.
     pub read_meta: fn(&Map<String, Value>, &mut Caller),
-    /// Its hooks and its requests share no call id, so a call is known by its [`call_mark`].
+    /// Whether its hooks and its requests share no call id, so that a call is known by its
+    /// [`call_mark`].
     pub marks_calls: bool,
-    /// It starts servers in any folder, and names the project in `roots/list`.
+    /// Whether it starts servers in any folder, and names the project in `roots/list`.
     pub has_roots: bool,
-    /// People name tools in their prompts, as in `#saveCard`.
+    /// Whether the card tools are listed, because people name tools in their prompts, as in
+    /// `#saveCard`.
     pub lists_card_tools: bool,
 }
 
 impl Client {
+    /// A client that tells the server nothing. A host overrides what it does tell.
     pub(super) const PLAIN: Self = Self {
         names: &[],
         session_variable: None,
@@ -34,22 +37,24 @@ impl Client {
     };
 }
 
+/// Returns a string from a request's `_meta`, unless it is empty.
 pub(super) fn meta_text(meta: &Map<String, Value>, key: &str) -> Option<String> {
     meta.get(key)?.as_str().filter(|text| !text.is_empty()).map(Into::into)
 }
 
-/// The host that started this server, when `--host` does not say.
+/// Returns the host that started this server, for when `--host` does not say.
 pub fn from_environment() -> Option<&'static Host> {
-    HOSTS.into_iter().find(|host| host.mcp.session_variable.and_then(variable).is_some())
+    HOSTS.iter().copied().find(|host| host.mcp.session_variable.and_then(variable).is_some())
 }
 
-/// Hosts load each other's plugins, so this outranks `--host`.
+/// Returns the host with this `clientInfo.name`. Hosts load each other's plugins, so this outranks
+/// `--host`.
 pub fn from_client_name(name: &str) -> Option<&'static Host> {
     let name = name.to_lowercase();
-    HOSTS.into_iter().find(|host| host.mcp.names.iter().any(|known| name.starts_with(known)))
+    HOSTS.iter().copied().find(|host| host.mcp.names.iter().any(|known| name.starts_with(known)))
 }
 
-/// What a server knows of its session and project before any request.
+/// Returns what a server knows of its session and project before any request.
 pub fn caller(host: Option<&Host>) -> Caller {
     Caller {
         origin: host.map_or("mcp", |host| host.origin).to_owned(),
@@ -59,7 +64,8 @@ pub fn caller(host: Option<&Host>) -> Caller {
     }
 }
 
-/// `<host>:<tool>:<digest of the arguments>`, which the shim and the server both can work out.
+/// Returns `<host>:<tool>:<digest of the arguments>`, an id that the shim and the server can both
+/// work out. It is `None` for a host that needs none, and for a tool that is not ours.
 pub fn call_mark(host: &Host, tool: &str, arguments: &Value) -> Option<String> {
     let tool = host.mcp.marks_calls.then(|| catalogue::find(tool))??;
     let mut fields = arguments.as_object().cloned().unwrap_or_default();

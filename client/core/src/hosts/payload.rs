@@ -1,30 +1,34 @@
-//! Forgiving access to a host's JSON, whose fields come in several spellings.
+//! Reads the JSON that a host sends to a hook, whose fields come in several spellings.
 
 use serde_json::{Map, Value};
 
 use crate::event::{Awaited, Body, ToolCall};
 
+/// The JSON object that a hook is given on its standard input.
 pub struct Payload(pub Map<String, Value>);
 
 impl Payload {
-    /// The first of `keys` that has a value.
+    /// Returns the value of the first of `keys` that is present and not null.
     pub fn get(&self, keys: &[&str]) -> Option<&Value> {
         keys.iter().find_map(|key| self.0.get(*key).filter(|value| !value.is_null()))
     }
 
+    /// Whether a key is present and not null.
     pub fn has(&self, key: &str) -> bool {
         self.get(&[key]).is_some()
     }
 
+    /// Returns a field that is a string, unless it is empty.
     pub fn string(&self, keys: &[&str]) -> Option<String> {
         self.get(keys)?.as_str().filter(|text| !text.is_empty()).map(Into::into)
     }
 
+    /// Returns any field as [`readable`] text, which is empty if the field is missing.
     pub fn text(&self, keys: &[&str]) -> String {
         self.get(keys).map(readable).unwrap_or_default()
     }
 
-    /// Some hosts send a tool's arguments as JSON inside a string.
+    /// Returns a field as JSON. Some hosts send a tool's arguments as JSON inside a string.
     pub fn json(&self, keys: &[&str]) -> Value {
         match self.get(keys) {
             Some(Value::String(text)) => crate::text::parse_json(text.as_bytes())
@@ -35,7 +39,7 @@ impl Payload {
         }
     }
 
-    /// A subagent with an id of its own belongs to its parent's session.
+    /// Returns the session's id. A subagent with an id of its own belongs to its parent's session.
     pub fn session_id(&self) -> Option<String> {
         self.string(&[
             "parentAgentId",
@@ -47,20 +51,22 @@ impl Payload {
         ])
     }
 
+    /// Returns the id of the subagent that the event comes from, if it comes from one.
     pub fn subagent(&self) -> Option<String> {
         self.string(&["agent_id", "agentId", "subagent_id", "subagent_type"])
     }
 
+    /// Returns the transcript's path, which is the subagent's own if it has one.
     pub fn transcript(&self) -> Option<String> {
         self.string(&["agent_transcript_path", "transcript_path", "transcriptPath"])
     }
 
-    /// The transcript's file name, or the name of a folder so many steps above it.
+    /// Returns the transcript's file name, or the name of a folder so many steps above it.
     pub(super) fn transcript_part(&self, from_end: usize) -> Option<String> {
         self.transcript()?.rsplit(['/', '\\']).nth(from_end).map(Into::into)
     }
 
-    /// The sender's own name for the event.
+    /// Returns the sender's own name for the event.
     pub fn event(&self) -> Option<String> {
         self.string(&["hook_event_name", "hookEventName"])
     }
@@ -70,6 +76,7 @@ impl Payload {
         self.get(&["timestamp"]).is_some_and(Value::is_string)
     }
 
+    /// Returns the folder that the session works in.
     pub fn folder(&self) -> Option<String> {
         self.string(&["cwd"]).or_else(|| {
             let root = self.get(&["workspace_roots"])?.get(0)?.as_str()?;
@@ -79,7 +86,7 @@ impl Payload {
         })
     }
 
-    /// What a notification says that the host is waiting for, if anything.
+    /// Returns what a notification says that the host is waiting for, if anything.
     pub(super) fn notification(&self) -> Option<Body> {
         let on = match self.string(&["notification_type"])?.as_str() {
             "permission_prompt" | "ToolPermission" => Awaited::Approval,
@@ -89,7 +96,7 @@ impl Payload {
         Some(Body::Waiting { on })
     }
 
-    /// A call in the fields that Claude Code began.
+    /// Reads a call from the fields that most hosts use.
     pub(super) fn tool_call(&self) -> ToolCall {
         ToolCall {
             tool: self.text(&["tool_name"]),
@@ -100,7 +107,8 @@ impl Payload {
     }
 }
 
-/// A result as plain lines. Unlike JSON text, these hide no line break or quote from redaction.
+/// Writes a value as plain lines. Unlike JSON text, these hide no line break or quote from
+/// redaction.
 pub fn readable(value: &Value) -> String {
     let lines: Vec<String> = match value {
         Value::Null => return String::new(),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Setting, Shape};
+use crate::hosts::HOSTS;
 use crate::redact::Redactor;
 
 pub const AUTO_LEARN: Setting = Setting {
@@ -12,18 +13,7 @@ pub const AUTO_LEARN: Setting = Setting {
 };
 pub const LEARNING_BACKEND: Setting = Setting {
     key: "learning.backend",
-    shape: Shape::Choice {
-        default: "none",
-        options: &[
-            "none",
-            "openai-compatible",
-            "anthropic",
-            "claude-code",
-            "codex",
-            "copilot-cli",
-            "gemini-cli",
-        ],
-    },
+    shape: Shape::Choice { default: "none", options: BACKENDS.0.split_at(BACKENDS.1).0 },
     description: "The API or agent that learning and distilling call",
 };
 pub const LEARNING_URL: Setting = Setting {
@@ -74,6 +64,21 @@ pub const LEARNING_BATCH: Setting = Setting {
     key: "learning.batchSize",
     shape: Shape::Number { default: 8, min: 1, max: 50 },
     description: "Most turns in one call",
+};
+
+/// The names of the APIs and of each host that can serve as a model, and how many these are.
+static BACKENDS: ([&str; 3 + HOSTS.len()], usize) = {
+    let mut names = ["none"; 3 + HOSTS.len()];
+    (names[1], names[2]) = ("openai-compatible", "anthropic");
+    let (mut count, mut rest) = (3, HOSTS);
+    while let [host, others @ ..] = rest {
+        if host.one_shot.is_some() {
+            names[count] = host.name;
+            count += 1;
+        }
+        rest = others;
+    }
+    (names, count)
 };
 
 /// Other names of a setting, as ContextManager 2 had them or as one would guess them.

@@ -1,15 +1,14 @@
 //! Chat Completions and Anthropic's Messages: the request, and what each response means.
 
+use ctxmgr_core::hosts::one_shot::{ANTHROPIC_USAGE, sum};
 use ctxmgr_core::{Result, text};
 use serde_json::{Value, json};
 use ureq::http::Uri;
 
 use super::http::{self, Response};
-use super::{Cause, Failure, Limits, Outcome, Question, Reply, Retry, sum};
+use super::{Cause, Failure, Limits, Outcome, Question, Reply, Retry};
 use crate::learning::{error, schema};
 
-pub const ANTHROPIC_USAGE: [&str; 4] =
-    ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
 /// In the codes of a 429 that waiting does not cure.
 const OUT_OF_MONEY: [&str; 4] =
     ["insufficient_quota", "credit_balance", "spend_limit", "usage_limit"];

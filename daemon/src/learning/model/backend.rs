@@ -1,4 +1,4 @@
-//! From the settings to something that can be asked.
+//! Chooses the API or the agent's program that the settings name as the model.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -7,9 +7,9 @@ use ctxmgr_core::settings::{
     LEARNING_BACKEND, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE, LEARNING_MODEL, LEARNING_URL,
     Settings,
 };
-use ctxmgr_core::{Error, Home, Result, text};
+use ctxmgr_core::{Error, Home, Result, hosts, text};
 
-use super::agent::{Agent, Program};
+use super::agent::Agent;
 use super::api::{Api, Dialect};
 use super::{Limits, Outcome, Question, Reply};
 use crate::learning::error;
@@ -21,12 +21,13 @@ const API_ALLOWANCE: u64 = 1_000;
 /// For an agent's own prompt and thinking.
 const AGENT_ALLOWANCE: u64 = 16_000;
 
-/// Not `Debug`: it holds the key.
+/// A model that can be asked. It is not `Debug`, because it holds the key.
 pub enum Backend {
     Api(Api),
     Agent(Agent),
 }
 
+/// Returns the name of the chosen back end, if one is chosen.
 pub fn backend_name(settings: &Settings) -> Option<String> {
     settings.text(&LEARNING_BACKEND).filter(|name| name != "none")
 }
@@ -45,7 +46,7 @@ impl Backend {
             return Err(error(message, &problem.hint));
         }
         let (url, model) = (settings.text(&LEARNING_URL), settings.text(&LEARNING_MODEL));
-        let program = match backend_name(settings).as_deref() {
+        let host = match backend_name(settings).as_deref() {
             Some("openai-compatible") => {
                 let example = "http://127.0.0.1:11434/v1";
                 let url = url.ok_or_else(|| unset("address", LEARNING_URL.key, example))?;
@@ -60,17 +61,14 @@ impl Backend {
                 let url = url.as_deref().unwrap_or(ANTHROPIC_URL);
                 return Ok(Self::Api(Api::new(Dialect::Anthropic, url, Some(model), key)?));
             }
-            Some("claude-code") => Program::Claude,
-            Some("codex") => Program::Codex,
-            Some("copilot-cli") => Program::Copilot,
-            Some("gemini-cli") => Program::Gemini,
-            _ => {
-                let choices = LEARNING_BACKEND.expectation().replace("none, ", "");
-                let hint = format!("Run `ctxmgr config set learning.backend NAME` with {choices}.");
-                return Err(error("learning has no back end", hint));
-            }
+            name => name.and_then(hosts::named),
         };
-        Agent::find(program, model).map(Self::Agent)
+        let Some((host, steps)) = host.and_then(|host| Some((host, host.one_shot?))) else {
+            let choices = LEARNING_BACKEND.expectation().replace("none, ", "");
+            let hint = format!("Run `ctxmgr config set learning.backend NAME` with {choices}.");
+            return Err(error("learning has no back end", hint));
+        };
+        Agent::find(host.program, steps, model).map(Self::Agent)
     }
 
     /// No tokenizer makes more tokens of a text than it has bytes.

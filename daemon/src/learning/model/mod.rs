@@ -27,8 +27,6 @@ const FIRST_DELAY: Duration = Duration::from_millis(500);
 /// A longer wait that a server asks for is left to the next batch.
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 const ANSWER_BYTES: u64 = 1 << 20;
-/// No count above this is believed, which keeps the sums from overflowing.
-const MOST_REPORTED: u64 = 1 << 32;
 
 pub struct Question {
     pub task: &'static str,
@@ -124,12 +122,6 @@ impl From<Fault> for Failure {
     fn from(Fault(error): Fault) -> Self {
         error.into()
     }
-}
-
-/// The sum of the counts with these names. `None` if none is reported.
-fn sum(usage: &Value, names: &[&str]) -> Option<u64> {
-    let counts = names.iter().filter_map(|name| usage[name].as_u64());
-    counts.map(|count| count.min(MOST_REPORTED)).reduce(|sum, count| sum + count)
 }
 
 /// `is_retry` for a question that has failed before. Whatever is paid for a second time must fit

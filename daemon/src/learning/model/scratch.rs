@@ -1,33 +1,28 @@
 //! The folder in which an agent's program runs. The folder, the program's process tree and its
 //! transcript all go when the call ends, however it ends.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::io;
+use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use ctxmgr_core::repository::real_path;
-use ctxmgr_core::{Error, Home, platform, text};
+use ctxmgr_core::hosts::HOSTS;
+use ctxmgr_core::hosts::one_shot::{Call, OUTPUT_BYTES, read};
+use ctxmgr_core::process::Finished;
+use ctxmgr_core::{Error, Home, platform};
 
 use super::{Failure, Limits, Outcome};
 use crate::learning::error;
 
-/// An agent prints its statistics and warnings too, and Codex its whole list of models.
-const OUTPUT_BYTES: u64 = 16 << 20;
 const POLL: Duration = Duration::from_millis(25);
 
+/// The folder of one call. Dropping it deletes the folder.
 pub struct Scratch<'a> {
+    pub call: Call,
     home: &'a Home,
     limits: &'a Limits,
     deadline: Instant,
-}
-
-pub struct Ran {
-    pub status: ExitStatus,
-    pub stdout: String,
-    pub stderr: String,
 }
 
 struct Running(Child);
@@ -49,62 +44,38 @@ fn work_folder(home: &Home) -> PathBuf {
     home.learning_scratch().join(Home::LEARNING_SCRATCH)
 }
 
-/// A folder of an agent's, which a variable may have moved.
-pub fn agent_folder(variable: &str, usual: &str) -> PathBuf {
-    let moved = std::env::var_os(variable).filter(|path: &OsString| !path.is_empty());
-    moved.map_or_else(|| Home::user().unwrap_or_default().join(usual), PathBuf::from)
-}
-
-/// Also removes what a daemon that was killed has left.
+/// Deletes the folder and what hosts have kept of it, also if a daemon that was killed left them.
 pub fn clear(home: &Home) {
     if !home.learning_scratch().exists() {
         return;
     }
-    // Gemini CLI cannot run without a transcript, and needs its own home for the user's login.
-    let gemini = agent_folder("GEMINI_CLI_HOME", "").join(".gemini");
-    let own = platform::path_key(&real_path(&work_folder(home)));
-    for kind in ["tmp", "history"] {
-        for project in fs::read_dir(gemini.join(kind)).into_iter().flatten().flatten() {
-            let root = fs::read_to_string(project.path().join(".project_root"));
-            if root.is_ok_and(|root| platform::path_key(Path::new(root.trim())) == own) {
-                let _ = fs::remove_dir_all(project.path());
-            }
-        }
+    for steps in HOSTS.iter().filter_map(|host| host.one_shot) {
+        (steps.clean_up)(&work_folder(home));
     }
     let _ = fs::remove_dir_all(home.learning_scratch());
 }
 
 impl<'a> Scratch<'a> {
-    /// The time-out covers everything that is run in it.
+    /// Makes an empty folder. One time-out covers everything that is run in it.
     pub fn new(home: &'a Home, limits: &'a Limits) -> Outcome<Self> {
         clear(home);
-        let folder = work_folder(home);
-        platform::create_private_dirs(&folder).map_err(|e| Error::io("create", &folder, &e))?;
-        Ok(Self { home, limits, deadline: Instant::now() + limits.timeout })
+        let call = Call {
+            folder: home.learning_scratch(),
+            work_folder: work_folder(home),
+            output_tokens: limits.output_tokens,
+            retries: super::MOST_RETRIES,
+        };
+        let folder = &call.work_folder;
+        platform::create_private_dirs(folder).map_err(|e| Error::io("create", folder, &e))?;
+        Ok(Self { call, home, limits, deadline: Instant::now() + limits.timeout })
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.home.learning_scratch().join(name)
-    }
-
-    pub fn work_folder(&self) -> PathBuf {
-        work_folder(self.home)
-    }
-
-    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Outcome<PathBuf> {
-        let path = self.home.learning_scratch().join(name);
-        let folder = path.parent().map_or(Ok(()), platform::create_private_dirs);
-        folder
-            .and_then(|()| fs::write(&path, content))
-            .map_err(|e| Error::io("write", &path, &e))?;
-        Ok(path)
-    }
-
-    /// Output goes to files, because a program's own children would keep a pipe open.
-    pub async fn run(&self, mut command: Command, input: &str) -> Outcome<Ran> {
-        let stdin = self.write("stdin", input)?;
-        let outputs = [self.path("stdout"), self.path("stderr")];
-        command.current_dir(self.work_folder()).env("CONTEXTMANAGER_DISABLE", "1");
+    /// Runs a program to its end, and fails if it takes too long or prints too much. Output goes to
+    /// files, because a program's own children would keep a pipe open.
+    pub async fn run(&self, mut command: Command, input: &str) -> Outcome<Finished> {
+        let stdin = self.call.write("stdin", input)?;
+        let outputs = ["stdout", "stderr"].map(|name| self.call.folder.join(name));
+        command.current_dir(&self.call.work_folder).env("CONTEXTMANAGER_DISABLE", "1");
         platform::detach(&mut command);
         let mut start = || {
             command.stdin(File::open(&stdin)?).stdout(File::create(&outputs[0])?);
@@ -131,13 +102,6 @@ impl<'a> Scratch<'a> {
         };
         drop(child);
         let [stdout, stderr] = outputs.map(|path| read(&path));
-        Ok(Ran { status, stdout, stderr })
+        Ok(Finished { status, stdout, stderr })
     }
-}
-
-/// Empty if it is missing.
-pub fn read(path: &Path) -> String {
-    let mut bytes = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(OUTPUT_BYTES).read_to_end(&mut bytes));
-    text::decode(&bytes).into_owned()
 }

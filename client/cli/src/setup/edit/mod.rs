@@ -10,12 +10,13 @@ mod toml;
 use std::fs::{self, Permissions};
 use std::path::{Path, PathBuf};
 
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::install::Mechanism;
 use ctxmgr_core::{Error, ErrorKind, Home, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::folder;
-use super::hosts::{Host, Mechanism};
 use ledger::Record;
 
 const BOM: &str = "\u{feff}";
@@ -36,9 +37,9 @@ pub enum Part {
 impl Part {
     /// In the host's settings file.
     pub fn of(host: &Host) -> Self {
-        match host.mechanism {
+        match host.install.mechanism {
             Mechanism::Setting => Self::PluginLocations,
-            _ if host.settings.ends_with(".toml") => Self::PluginTables,
+            _ if host.install.settings.ends_with(".toml") => Self::PluginTables,
             _ => Self::PluginKeys,
         }
     }
@@ -135,7 +136,8 @@ impl UserFile {
         let neighbours = records.iter().filter(|(path, _)| path.starts_with(&self.existing_folder));
         let folders = neighbours.map(|(_, neighbour)| &neighbour.existing_folder);
         let folder = folders.fold(&self.existing_folder, Ord::min);
-        let record = record.unwrap_or_else(|| Record::new(self.host.id, self.part, folder.clone()));
+        let record =
+            record.unwrap_or_else(|| Record::new(self.host.name, self.part, folder.clone()));
         let record = record.leading_back(&self.stripped(text)?, original.as_deref());
         ledger::set(home, self.path.clone(), Some(record))?;
         self.put(Some(text))

@@ -1,20 +1,15 @@
 //! What a host's JSON settings say about our plugins.
 
+use ctxmgr_core::hosts::HOSTS;
+use ctxmgr_core::hosts::install::{Mechanism, is_our_key};
 use serde_json::Value;
 
-use super::super::hosts::MARKETPLACE;
 use super::{Parsed, json};
 
 /// What Claude Code and Copilot CLI write when they install a plugin.
 const SECTIONS: [&str; 2] = ["extraKnownMarketplaces", "enabledPlugins"];
 /// VS Code's map from a plugin's folder to whether it is enabled.
 const LOCATIONS: &str = "chat.pluginLocations";
-
-/// Our marketplace, a plugin from it, or one of such a plugin's hooks.
-pub fn is_our_key(key: &str) -> bool {
-    let plugin = key.split(':').next().unwrap_or_default();
-    key == MARKETPLACE || plugin.split_once('@').is_some_and(|(_, from)| from == MARKETPLACE)
-}
 
 /// Carries our keys over from the file as the host rewrote it to the text that the user had.
 pub fn graft(text: &str, rewritten: &str) -> Parsed<String> {
@@ -36,9 +31,10 @@ pub fn graft(text: &str, rewritten: &str) -> Parsed<String> {
 /// Also one in a home that is no longer used.
 fn is_our_location(folder: &str) -> bool {
     let folder = folder.replace('\\', "/");
-    ["vscode", "copilot-skills"]
-        .iter()
-        .any(|name| folder.ends_with(&format!("/marketplace/plugins/{name}")))
+    let installs = HOSTS.iter().map(|host| host.install);
+    let listed = installs.filter(|install| matches!(install.mechanism, Mechanism::Setting));
+    let mut plugins = listed.flat_map(|install| install.plugins);
+    plugins.any(|plugin| folder.ends_with(&format!("/marketplace/{}", plugin.folder)))
 }
 
 /// Makes `folders` the locations of ours, all enabled.

@@ -1,9 +1,9 @@
 //! What Codex's `config.toml` says about our plugins.
 
+use ctxmgr_core::hosts::install::is_our_key;
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
-use super::plugins::is_our_key;
 use super::{BOM, Parsed};
 
 fn parse(text: &str) -> Parsed<DocumentMut> {

@@ -2,18 +2,20 @@
 
 use super::Part;
 
+/// One part of a prompt.
 #[derive(Debug, PartialEq)]
 pub enum Piece<'a> {
     Text(&'a str),
     /// The content of a tag that the host is known to use.
     Known(Part, &'a str),
-    /// A whole element that opens the prompt and is named as programs name theirs, with a joint.
+    /// A whole element that opens the prompt and has `-` or `_` in its name, as generated tags do.
     Unknown(&'a str),
 }
 
 /// Attributes hold ids and short summaries.
 const TAG_BYTES: usize = 2_000;
 
+/// Splits a prompt. `part` says whose the content of a tag is, if the tag is known.
 pub fn pieces(text: &str, part: impl Fn(&str) -> Option<Part>) -> Vec<Piece<'_>> {
     let (mut pieces, mut unclosed) = (Vec::new(), Vec::new());
     let (mut taken, mut is_opening) = (0, true);
@@ -23,10 +25,10 @@ pub fn pieces(text: &str, part: impl Fn(&str) -> Option<Part>) -> Vec<Piece<'_>>
         }
         is_opening = is_opening && text[taken..at].trim().is_empty();
         let name = name_at(&text[at + 1..]);
-        let is_programs = is_opening && name.contains(['-', '_']);
-        let is_systems = is_programs && name.starts_with("system");
-        let known = part(name).or(is_systems.then_some(Part::Aside));
-        if !(known.is_some() || is_programs) || unclosed.contains(&name) {
+        let is_generated = is_opening && name.contains(['-', '_']);
+        let is_system_tag = is_generated && name.starts_with("system");
+        let known = part(name).or(is_system_tag.then_some(Part::Context));
+        if !(known.is_some() || is_generated) || unclosed.contains(&name) {
             continue;
         }
         let Some(start) = tag_end(text, at + 1 + name.len()) else { continue };

@@ -91,7 +91,7 @@ fn a_plan_is_accepted_without_its_hosts_advice() {
     let plan = accepted_plan(CLAUDE, &amended, "").unwrap();
     assert_eq!(plan, "# Tax\n1. Add it.\n\nUser feedback on this plan: In cents.");
 
-    let reply = codex::with_plan("Here it is.\n", "# Tax\n");
+    let reply = with_plan("Here it is.\n", "# Tax\n");
     assert_eq!(accepted_plan(CODEX, "Implement the plan.", &reply).unwrap(), "# Tax");
     assert_eq!(accepted_plan(CODEX, "Implement the plan.", "There is none."), None);
     assert_eq!(accepted_plan(CODEX, "Change the plan.", &reply), None);
@@ -125,12 +125,12 @@ proptest! {
     }
 
     #[test]
-    fn a_hosts_aside_changes_nothing_of_what_a_person_said(
-        origin in origin(), said in "[a-zé][a-zé ,.\n>]{0,40}[a-z]", aside in "[ -;\n]{0,40}",
+    fn a_hosts_context_changes_nothing_of_what_a_person_said(
+        origin in origin(), said in "[a-zé][a-zé ,.\n>]{0,40}[a-z]", context in "[ -;\n]{0,40}",
         attributes in "( [a-z]{1,5}=\"[a-z <>]{0,8}\"){0,2}",
     ) {
-        let aside = format!("<system-reminder{attributes}>{aside}</system-reminder>");
-        for text in [format!("{aside}\n{said}"), format!("{said}\n{aside}")] {
+        let context = format!("<system-reminder{attributes}>{context}</system-reminder>");
+        for text in [format!("{context}\n{said}"), format!("{said}\n{context}")] {
             prop_assert_eq!(&read(origin, &text).typed, &said);
         }
         prop_assert_eq!(read(origin, &as_agents(&said)).speaker, Speaker::Agent);

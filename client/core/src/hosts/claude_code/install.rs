@@ -1,0 +1,37 @@
+//! Declares how Claude Code is given our plugin.
+
+use crate::hosts::install::{
+    Install, Mechanism, PluginCommands, SKILLS, TRUST_FOLDER, plugin, source,
+};
+
+/// The plugin's files, and how they are installed.
+pub static INSTALL: Install = Install {
+    is_editor: false,
+    settings: "settings.json",
+    mechanism: Mechanism::Marketplace(PluginCommands {
+        manifest: source!(Verbatim, ".claude-plugin/marketplace.json"),
+        install: "install",
+        update: "update",
+        removal_options: &[],
+        remove: None,
+        marketplace_folder: |entry| entry["path"].as_str(),
+        plugin_id: |entry| {
+            // A copy installed for one project does not serve the others.
+            entry["id"].as_str().filter(|_| entry["scope"] == "user").map(str::to_owned)
+        },
+    }),
+    plugins: &[
+        plugin!("contextmanager" in "plugins/claude-code" {
+            "agents/orchestrate.md": Verbatim,
+            ".claude-plugin/plugin.json": Manifest,
+            ".mcp.json": McpServers,
+            "hooks/hooks.json": Hooks,
+        }),
+        SKILLS,
+    ],
+    project_file: ".claude/settings.json",
+    powershell_runs_command: false,
+    off_switches: &[("/disableAllHooks", true)],
+    plugin_step: |_, _| None,
+    project_step: TRUST_FOLDER,
+};

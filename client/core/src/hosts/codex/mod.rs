@@ -1,0 +1,58 @@
+//! Codex. Its interactive sessions share one background process, which outlives them.
+
+mod files;
+mod fork;
+mod hooks;
+mod import;
+mod install;
+mod one_shot;
+mod prompt;
+mod transcript;
+
+use serde_json::{Map, Value};
+
+use super::mail::Mailbox;
+use super::mcp::{Client, meta_text};
+use super::{Habits, Host, folder_from};
+use crate::api::Caller;
+
+/// This host's entry in the registry.
+pub static HOST: Host = Host {
+    name: "codex",
+    label: "Codex",
+    origin: "codex-plugin",
+    program: "codex",
+    folders: || Vec::from_iter(folder_from("CODEX_HOME", ".codex")),
+    project_variable: None,
+    detect: hooks::detect,
+    parse: hooks::parse,
+    reply: |event, reply| reply.hook_specific(event, &hooks::TAKE_CONTEXT),
+    action: hooks::action,
+    habits: Habits {
+        reports_every_failure: false,
+        has_own_process: false,
+        restarts_late: true,
+        mailbox: Mailbox {
+            seat: hooks::seat,
+            prompt_box: None,
+            interruption: Some(transcript::INTERRUPTION),
+            sender_variable: Some("CODEX_THREAD_ID"),
+            ..Mailbox::IN_TERMINAL
+        },
+        ..Habits::USUAL
+    },
+    framing: &prompt::FRAMING,
+    transcript: &transcript::FORMAT,
+    mcp: Client { names: &["codex"], read_meta, ..Client::PLAIN },
+    install: &install::INSTALL,
+    one_shot: Some(&one_shot::CALL),
+};
+
+/// The server starts in the plugin's folder, with next to no environment.
+fn read_meta(meta: &Map<String, Value>, caller: &mut Caller) {
+    let turn = meta.get("x-codex-turn-metadata").and_then(Value::as_object);
+    caller.call_id = meta_text(meta, "callId");
+    caller.session_id = meta_text(meta, "sessionId").or_else(|| meta_text(turn?, "session_id"));
+    let workspace = turn.and_then(|turn| turn.get("workspaces")?.as_object()?.keys().next());
+    caller.cwd = workspace.cloned().or(caller.cwd.take());
+}

@@ -1,0 +1,54 @@
+//! Copilot CLI. VS Code shares its prompt framing and its transcript format.
+
+mod hooks;
+mod install;
+mod one_shot;
+pub(super) mod prompt;
+mod todo_sql;
+pub(super) mod transcript;
+
+use std::path::PathBuf;
+
+use super::mail::Mailbox;
+use super::mcp::Client;
+use super::{Habits, Host, Notices, folder_from};
+use crate::seat::Seat;
+
+/// This host's entry in the registry.
+pub static HOST: Host = Host {
+    name: "copilot-cli",
+    label: "Copilot CLI",
+    origin: "copilot-cli-plugin",
+    program: "copilot",
+    folders: || Vec::from_iter(home()),
+    project_variable: Some("COPILOT_PROJECT_DIR"),
+    detect: hooks::detect,
+    parse: hooks::parse,
+    reply: |_, reply| reply.through_model("additionalContext"),
+    action: hooks::action,
+    habits: Habits {
+        notices: Notices::ProgressLine,
+        mailbox: Mailbox {
+            seat: |payload| Seat {
+                transcript: hooks::transcript_of(payload),
+                ..Seat::in_terminal()
+            },
+            interruption: Some(transcript::INTERRUPTION),
+            ..Mailbox::IN_TERMINAL
+        },
+        ..Habits::USUAL
+    },
+    framing: &prompt::FRAMING,
+    transcript: &transcript::FORMAT,
+    mcp: Client {
+        names: &["copilot-cli"],
+        session_variable: Some("COPILOT_AGENT_SESSION_ID"),
+        ..Client::PLAIN
+    },
+    install: &install::INSTALL,
+    one_shot: Some(&one_shot::CALL),
+};
+
+fn home() -> Option<PathBuf> {
+    folder_from("COPILOT_HOME", ".copilot")
+}

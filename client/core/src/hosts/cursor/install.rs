@@ -1,0 +1,24 @@
+//! Declares how Cursor is given our plugin.
+
+use crate::hosts::install::{Install, Mechanism, SKILLS, TRUST_FOLDER, plugin, reload_window};
+
+/// The plugin's files, and how they are installed.
+pub static INSTALL: Install = Install {
+    is_editor: true,
+    settings: "hooks.json",
+    mechanism: Mechanism::Folder("plugins/local"),
+    plugins: &[
+        plugin!("contextmanager" in "plugins/cursor" {
+            "agents/orchestrate.md": Verbatim,
+            ".cursor-plugin/plugin.json": Manifest,
+            "mcp.json": McpServers,
+            "hooks/hooks.json": Hooks,
+        }),
+        SKILLS,
+    ],
+    project_file: ".cursor/hooks.json",
+    powershell_runs_command: true,
+    off_switches: &[],
+    plugin_step: reload_window,
+    project_step: TRUST_FOLDER,
+};

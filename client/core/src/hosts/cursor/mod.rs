@@ -1,0 +1,40 @@
+//! Cursor. Its transcripts are undated and have only the conversation, so none is imported.
+
+mod hooks;
+mod install;
+mod prompt;
+mod transcript;
+
+use super::mail::Mailbox;
+use super::mcp::Client;
+use super::{Habits, Host, Notices, Turns};
+use crate::Home;
+
+/// This host's entry in the registry.
+pub static HOST: Host = Host {
+    name: "cursor",
+    label: "Cursor",
+    origin: "cursor-plugin",
+    program: "cursor",
+    folders: || Vec::from_iter(Home::user().map(|home| home.join(".cursor"))),
+    project_variable: Some("CURSOR_PROJECT_DIR"),
+    detect: hooks::detect,
+    parse: hooks::parse,
+    reply: hooks::reply,
+    action: hooks::action,
+    habits: Habits {
+        hears: hooks::hears,
+        reports_every_failure: false,
+        has_own_process: false,
+        reports_edits_twice: true,
+        turns: Turns::FromHooks,
+        notices: Notices::NotShown,
+        mailbox: Mailbox::IN_EDITOR,
+        ..Habits::USUAL
+    },
+    framing: &prompt::FRAMING,
+    transcript: &transcript::FORMAT,
+    mcp: Client { names: &["cursor"], marks_calls: true, has_roots: true, ..Client::PLAIN },
+    install: &install::INSTALL,
+    one_shot: None,
+};

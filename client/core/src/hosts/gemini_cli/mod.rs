@@ -1,0 +1,54 @@
+//! Gemini CLI. It has its own names for hook events, and no hook for an automatic compaction.
+
+mod hooks;
+mod import;
+mod install;
+mod one_shot;
+mod prompt;
+mod transcript;
+
+use std::path::PathBuf;
+
+use super::mail::{Mailbox, PromptBox};
+use super::mcp::Client;
+use super::{Habits, Host, Turns, folder_from};
+use crate::event::Body;
+
+/// This host's entry in the registry.
+pub static HOST: Host = Host {
+    name: "gemini-cli",
+    label: "Gemini CLI",
+    origin: "gemini-cli-plugin",
+    program: "gemini",
+    folders: || Vec::from_iter(home()),
+    project_variable: Some("GEMINI_PROJECT_DIR"),
+    detect: hooks::detect,
+    parse: hooks::parse,
+    reply: |event, reply| reply.hook_specific(event, &["SessionStart", "BeforeAgent", "AfterTool"]),
+    action: hooks::action,
+    habits: Habits {
+        hears: |body| !matches!(body, Body::ToolStart(_)),
+        turns: Turns::FromHooks,
+        mailbox: Mailbox {
+            prompt_box: Some(PromptBox {
+                marks: &['>', '*'],
+                placeholder: "Type your message or @path/to/file",
+                has_rules: false,
+            }),
+            unmarked_subagent_tool: Some("invoke_agent"),
+            interruption: Some(transcript::INTERRUPTION),
+            ..Mailbox::IN_TERMINAL
+        },
+        ..Habits::USUAL
+    },
+    framing: &prompt::FRAMING,
+    transcript: &transcript::FORMAT,
+    mcp: Client { names: &["gemini-cli"], marks_calls: true, ..Client::PLAIN },
+    install: &install::INSTALL,
+    one_shot: Some(&one_shot::CALL),
+};
+
+/// Returns its own folder. The variable stands for the user's home, not for the folder itself.
+fn home() -> Option<PathBuf> {
+    Some(folder_from("GEMINI_CLI_HOME", "")?.join(".gemini"))
+}
