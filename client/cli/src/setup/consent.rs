@@ -6,6 +6,7 @@ use ctxmgr_core::{Error, Result, text};
 
 use crate::output;
 
+/// Whether the user agrees to a command's changes, by `--yes` or when asked.
 pub struct Consent {
     command: &'static str,
     is_given: bool,
@@ -26,6 +27,7 @@ impl Consent {
         Ok(Self { command, is_given: yes, is_for_a_script: yes && json })
     }
 
+    /// Lists the changes, and fails unless the user agrees to them.
     pub fn ask(&self, changes: &[String]) -> Result<()> {
         let command = self.command;
         if self.is_for_a_script || changes.is_empty() {

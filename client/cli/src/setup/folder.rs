@@ -1,4 +1,4 @@
-//! The plugin folders that setup keeps: in its marketplace, or in a host's own folder.
+//! Keeps the plugin folders up to date, in our marketplace or in a host's own folder.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,18 +12,19 @@ use super::render;
 
 /// How one host's plugin files differ from what they should be.
 pub struct Refresh {
-    /// What holds the plugins.
+    /// The folder that holds the plugins.
     pub folder: PathBuf,
     /// Whether the host's hooks were there already.
     pub existed: bool,
     /// Plugin folders that are links, as to a checkout, which must not be written through.
     links: Vec<PathBuf>,
     outdated: Vec<(PathBuf, String)>,
-    /// Left by another version. The host would go on loading them.
+    /// Files that another version left. The host would go on loading them.
     obsolete: Vec<PathBuf>,
 }
 
 impl Refresh {
+    /// Returns `None` if the files are up to date. Fails if another plugin is in our place.
     pub fn needed(host: &Host, installation: &Installation) -> Result<Option<Self>> {
         let marketplace = Path::new(&installation.marketplace);
         let (mut wanted, mut obsolete, mut links) = (Vec::new(), Vec::new(), Vec::new());
@@ -64,6 +65,7 @@ impl Refresh {
         }))
     }
 
+    /// Writes the outdated files and removes the obsolete ones.
     pub fn apply(&self) -> Result<()> {
         self.links.iter().try_for_each(|link| remove(link))?;
         for (path, text) in &self.outdated {
@@ -81,12 +83,12 @@ fn loaded_from(host: &Host) -> Option<PathBuf> {
     Some(host.config_folders().first()?.join(within))
 }
 
-/// Where setup puts a plugin.
+/// Returns the folder in which setup puts a plugin.
 pub fn place(host: &Host, plugin: &Plugin, marketplace: &Path) -> PathBuf {
     loaded_from(host).map_or_else(|| marketplace.join(plugin.folder), |all| all.join(plugin.name))
 }
 
-/// The plugin folders of a host that are there and are ours.
+/// Returns the plugin folders of a host that exist and are ours.
 pub fn installed(host: &Host, marketplace: &Path) -> Vec<PathBuf> {
     let is_ours = |plugin: &Plugin| {
         let folder = place(host, plugin, marketplace);
@@ -121,7 +123,7 @@ pub fn prune(from: &Path, top: &Path) {
     }
 }
 
-/// Follows no link below `folder`.
+/// Lists the files at any depth. It follows no link below `folder`.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {

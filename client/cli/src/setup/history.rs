@@ -10,6 +10,7 @@ use crate::commands::Store;
 use crate::import;
 use crate::output::{self, layout};
 
+/// What setup did about past sessions.
 #[derive(Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum History {
@@ -19,7 +20,8 @@ pub enum History {
     Failed { error: ctxmgr_core::Error },
 }
 
-/// `--yes` agrees to setup's changes, not to having one's conversations read.
+/// Imports past sessions if the user wants that. `--yes` agrees to setup's changes, not to having
+/// one's conversations read.
 pub fn offer(args: &SetupArgs, home: &Home, has_daemon: bool) -> History {
     let found = import::history::find(&args.hosts);
     let (transcripts, bytes) = (found.transcripts.len(), found.bytes());

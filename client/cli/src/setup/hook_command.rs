@@ -1,4 +1,4 @@
-//! The shell commands that start the shim: as in `plugins/`, for this machine, and for a team.
+//! Rewrites the commands in `plugins/` that start the hook shim, for this machine or for a team.
 
 use ctxmgr_core::hosts::Host;
 use serde_json::Value;
@@ -12,7 +12,7 @@ const POWERSHELL_SEARCH: &str = r#"$env:PATH += ";$HOME/.local/bin"; & ctxmgr-ho
 /// With the braces PowerShell parses it too, and so reaches the `exit 0` that ends it.
 const TEAM_SEARCH: &str = r#"PATH="${PATH}:$HOME/.local/bin" ctxmgr-hook"#;
 
-/// Names the shim by its path.
+/// Rewrites a command to name the shim by its path on this machine.
 pub fn for_plugin(command: &str, host: &Host, installation: &Installation) -> String {
     let (shim, home) = (&installation.hook, installation.chosen_home.as_deref());
     let posix = home.map(|home| format!("CONTEXTMANAGER_HOME={} ", quote::posix(home)));
@@ -22,21 +22,21 @@ pub fn for_plugin(command: &str, host: &Host, installation: &Installation) -> St
     let powershell = format!("{}& {}", powershell.unwrap_or_default(), quote::powershell(shim));
     match arguments(command) {
         Some(words) if cfg!(windows) && host.install.powershell_runs_command => {
-            never_failing(&powershell, &words)
+            ignoring_errors(&powershell, &words)
         }
         _ if command.starts_with(POSIX_SEARCH) => command.replacen(POSIX_SEARCH, &posix, 1),
         _ => command.replacen(POWERSHELL_SEARCH, &powershell, 1),
     }
 }
 
-/// Names no path, and is silent for a teammate who does not have the shim.
+/// Rewrites a command to name no path, and to be silent for a teammate who does not have the shim.
 pub fn for_team(command: &str, host: &Host) -> String {
     let Some(words) = arguments(command) else { return command.into() };
     // The shim takes further words as the file's name, so an event that the plugin also sends
     // is stored once.
     let words = format!("{words} project");
     if !command.starts_with(POSIX_SEARCH) {
-        never_failing(POWERSHELL_SEARCH, &words)
+        ignoring_errors(POWERSHELL_SEARCH, &words)
     } else if words.contains(" Wait ") {
         // It is silent already, and its exit code is what wakes the session.
         command.replacen(POSIX_SEARCH, TEAM_SEARCH, 1)
@@ -48,18 +48,19 @@ pub fn for_team(command: &str, host: &Host) -> String {
     }
 }
 
-fn never_failing(start: &str, words: &str) -> String {
+fn ignoring_errors(start: &str, words: &str) -> String {
     format!("try {{ {start} {words} }} catch {{ }}; exit 0")
 }
 
-/// The host and the event in a command of `plugins/`.
+/// Returns the host and the event in a command of `plugins/`.
 fn arguments(command: &str) -> Option<String> {
     let (_, rest) =
         command.split_once(POSIX_SEARCH).or_else(|| command.split_once(POWERSHELL_SEARCH))?;
     Some(rest.split_whitespace().take(2).collect::<Vec<_>>().join(" "))
 }
 
-/// A user's own script may call the shim too, so only the start of a command counts.
+/// Whether setup wrote a command. A user's own script may call the shim too, so only the command's
+/// start counts.
 pub fn is_ours(command: &str) -> bool {
     let command = command.trim_start_matches("try { ");
     [TEAM_SEARCH, POSIX_SEARCH, POWERSHELL_SEARCH, "ctxmgr-hook "]
@@ -68,7 +69,7 @@ pub fn is_ours(command: &str) -> bool {
 }
 
 /// Whether it runs a capture script of the ContextManager extension for VS Code.
-pub fn is_predecessors(command: &str) -> bool {
+pub fn is_legacy_capture(command: &str) -> bool {
     let command = command.to_lowercase();
     let mut names = command.split(['/', '\\']).filter(|name| !name.is_empty());
     names.any(|name| name == ".contextmanager")
@@ -76,7 +77,7 @@ pub fn is_predecessors(command: &str) -> bool {
         && names.any(|name| name.starts_with("capture."))
 }
 
-/// Every text in a hook file, at any depth.
+/// Returns every string in a hook file, at any depth.
 pub fn texts(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
@@ -86,7 +87,7 @@ pub fn texts(value: &Value) -> Vec<&str> {
     }
 }
 
-/// The host's hook file with each command rewritten.
+/// Returns the host's hook file with each command rewritten.
 pub fn document(host: &Host, rewrite: impl Fn(&str) -> String) -> Value {
     fn visit(value: &mut Value, rewrite: &dyn Fn(&str) -> String) {
         match value {
@@ -102,15 +103,15 @@ pub fn document(host: &Host, rewrite: impl Fn(&str) -> String) -> Value {
 }
 
 #[test]
-fn the_predecessors_scripts_are_told_from_a_users_own() {
+fn the_old_tools_scripts_are_told_from_a_users_own() {
     for command in [
         r#"bash "/home/dév/.contextmanager/scripts/copilot-cli/capture.sh""#,
         r#"powershell -File "C:\\Users\\Dev\\.ContextManager\\scripts\\capture.ps1""#,
     ] {
-        assert!(is_predecessors(command), "{command}");
+        assert!(is_legacy_capture(command), "{command}");
     }
     for command in ["./scripts/capture.sh", "~/.contextmanager/scripts/mine.sh"] {
-        assert!(!is_predecessors(command), "{command}");
+        assert!(!is_legacy_capture(command), "{command}");
     }
     assert!(!is_ours("make lint; ctxmgr-hook claude-code Stop"));
 }

@@ -1,4 +1,4 @@
-//! Where hosts, our own programs and the current project are.
+//! Finds the hosts, our own programs and the current project.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -9,16 +9,17 @@ use ctxmgr_core::{Error, Home, Result, autostart};
 
 use super::program::Program;
 
-/// What the plugins have to name, as absolute paths.
+/// The absolute paths that the plugins have to name.
 pub struct Installation {
     pub ctxmgr: String,
     pub hook: String,
     pub marketplace: String,
-    /// Only when it is not the default. Editors and Codex do not pass on a shell's variables.
+    /// Our home, if it is not the default. Some hosts do not pass on a shell's variables.
     pub chosen_home: Option<String>,
 }
 
 impl Installation {
+    /// Describes the running programs. Fails if one is missing or a path is not Unicode.
     pub fn current(home: &Home) -> Result<Self> {
         let is_default =
             Home::user().is_some_and(|user| user.join(".contextmanager") == home.root());
@@ -41,6 +42,7 @@ impl Installation {
     }
 }
 
+/// Returns the folder of the marketplace that setup writes.
 pub fn marketplace(home: &Home) -> PathBuf {
     home.root().join("marketplace")
 }
@@ -54,6 +56,7 @@ fn own_program(name: &str) -> Result<String> {
     unicode(&path)
 }
 
+/// Returns a path as text, and fails if it is not Unicode.
 pub fn unicode(path: &Path) -> Result<String> {
     path.to_str().map(str::to_owned).ok_or_else(|| {
         let message =
@@ -69,16 +72,19 @@ pub fn hosts() -> Vec<&'static Host> {
     hosts
 }
 
+/// Returns the user's settings file in each of a host's folders, whether or not it exists.
 pub fn settings_files(host: &Host) -> Vec<PathBuf> {
     host.config_folders().iter().map(|folder| folder.join(host.install.settings)).collect()
 }
 
+/// Whether a host is on this machine.
 pub fn is_installed(host: &'static Host) -> bool {
     Program::find(host).is_some()
         || (host.install.is_editor && host.config_folders().iter().any(|folder| folder.is_dir()))
 }
 
-/// The top of the repository around the working folder, or else that folder.
+/// Returns the top of the repository around the working folder, or else that folder. Fails in the
+/// home or root folder.
 pub fn project() -> Result<PathBuf> {
     let here = env::current_dir().map_err(|error| Error::io("locate", Path::new("."), &error))?;
     let here = repository::real_path(&here);

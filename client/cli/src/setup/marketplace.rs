@@ -1,4 +1,5 @@
-//! What a host with `plugin` commands has installed, and the commands that change it.
+//! Asks a host with `plugin` commands what it has installed, and works out the commands that change
+//! it.
 
 use std::path::Path;
 
@@ -12,8 +13,10 @@ use super::locate::Installation;
 use super::program::Program;
 use super::render;
 
+/// The arguments for one run of a host's program.
 pub type Command = Vec<String>;
 
+/// The marketplaces and plugins that a host has.
 pub struct Inventory {
     commands: &'static PluginCommands,
     /// Where the host has our marketplace from: empty if that is not a folder it can read.
@@ -26,6 +29,7 @@ fn command(words: &[&str]) -> Command {
 }
 
 impl Inventory {
+    /// Runs the host's listing commands.
     pub fn ask(program: &Program, commands: &'static PluginCommands) -> Result<Self> {
         match program.list(&["plugin", "marketplace", "list", "--json"], "marketplaces") {
             // Codex lists nothing once the folder of a marketplace is gone.
@@ -50,20 +54,22 @@ impl Inventory {
         }
     }
 
+    /// Whether the host knows a marketplace with our name, from any folder.
     pub fn has_our_marketplace(&self) -> bool {
         self.folder.is_some()
     }
 
-    /// Enabled plugins with our name from another marketplace.
-    pub fn namesakes(&self) -> Vec<&str> {
-        let is_namesake = |id: &&str| {
+    /// Returns the enabled plugins with our name from another marketplace.
+    pub fn same_named_plugins(&self) -> Vec<&str> {
+        let has_our_name = |id: &&str| {
             id.split_once('@')
                 .is_some_and(|(name, from)| name == "contextmanager" && from != MARKETPLACE)
         };
         let enabled = self.plugins.iter().filter(|(_, entry)| entry["enabled"] != false);
-        enabled.map(|(id, _)| id.as_str()).filter(is_namesake).collect()
+        enabled.map(|(id, _)| id.as_str()).filter(has_our_name).collect()
     }
 
+    /// Returns the commands that leave our current plugins installed and enabled.
     pub fn to_connect(&self, host: &Host, installation: &Installation) -> Vec<Command> {
         let resolved = |folder: &String| real_path(Path::new(folder));
         let is_ours =
@@ -89,6 +95,7 @@ impl Inventory {
         commands
     }
 
+    /// Returns the commands that remove our plugins and our marketplace.
     pub fn to_disconnect(&self) -> Vec<Command> {
         let suffix = format!("@{MARKETPLACE}");
         let ours = self.plugins.iter().filter(|(id, _)| id.ends_with(&suffix));
@@ -126,7 +133,7 @@ mod tests {
                 json!({"id": "contextmanager@old", "scope": "user"}),
             ];
             let inventory = Inventory::new(commands, &[marketplace], plugins);
-            assert_eq!(inventory.namesakes(), ["contextmanager@old"]);
+            assert_eq!(inventory.same_named_plugins(), ["contextmanager@old"]);
             let commands = inventory.to_connect(host, &installation);
             commands.iter().map(|words| words[1..].join(" ")).collect::<Vec<_>>()
         };

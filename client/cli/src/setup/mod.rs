@@ -1,5 +1,7 @@
-//! `ctxmgr setup` and `ctxmgr uninstall`: connecting the agents, and disconnecting them.
+//! Runs `ctxmgr setup`, which connects the agents, and `ctxmgr uninstall`, which disconnects them.
+//! What differs between hosts is declared in `ctxmgr_core::hosts`.
 
+mod connection;
 mod consent;
 mod edit;
 mod folder;
@@ -8,15 +10,14 @@ mod hook_command;
 mod locate;
 mod marketplace;
 mod plan;
+mod probe;
 mod program;
-mod proof;
 mod purge;
 mod quote;
 mod render;
 mod report;
 mod steps;
 mod uninstall;
-mod wiring;
 
 use std::time::Duration;
 
@@ -26,14 +27,14 @@ use ctxmgr_core::{Client, Error, Home, Result, autostart};
 
 use crate::output::{self, Report};
 use crate::{model, service};
+pub use connection::{Connection, ConnectionState, connections, repair};
 use consent::Consent;
 use locate::Installation;
 use plan::Plan;
 use report::{Daemon, HostReport, Model, Outcome, Service, Summary};
 pub use uninstall::{UninstallArgs, run as uninstall};
-pub use wiring::{Wiring, WiringState, repair, wiring};
 
-const DAEMON_PATIENCE: Duration = Duration::from_secs(30);
+const DAEMON_TIMEOUT: Duration = Duration::from_secs(30);
 const MODEL_QUESTION: &str = "Download the model too? Without it, recall works on words alone.";
 
 #[derive(Debug, clap::Args)]
@@ -58,16 +59,18 @@ pub struct SetupArgs {
     import_history: bool,
 }
 
-/// `None` for a host that is not installed.
-type Survey = (&'static Host, Option<Result<Plan>>);
+/// A host with its plan, which is `None` if the host is not installed.
+type HostPlan = (&'static Host, Option<Result<Plan>>);
 
+/// Plans the changes, asks for consent, makes them, and reports on each. A host that fails does not
+/// stop the others.
 pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     let consent = Consent::new("setup", args.yes, json)?;
     let installation = Installation::current(home)?;
-    let surveys = survey(&args, &installation)?;
+    let plans = plan_hosts(&args, &installation)?;
     let (mut daemon, mut model) = (daemon_plan(home), model_plan(&args));
     let mut service = service_plan(&args, home);
-    consent.ask(&preview(&surveys, daemon, &service, &model))?;
+    consent.ask(&preview(&plans, daemon, &service, &model))?;
     if model == Model::Fetched && !args.yes && !output::confirm(MODEL_QUESTION) {
         model = Model::Skipped;
     }
@@ -75,8 +78,7 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     // One host's failure does not keep the others, or the daemon, from working.
     home.ensure()?;
     let mut failures = Vec::new();
-    let mut hosts: Vec<_> =
-        surveys.iter().map(|survey| connect(survey, home, &mut failures)).collect();
+    let mut hosts: Vec<_> = plans.iter().map(|plan| connect(plan, home, &mut failures)).collect();
     // Hooks start the daemon without one, so this does not fail setup.
     if matches!(service, Service::Installed | Service::Unchanged) {
         service = match service::install(home) {
@@ -86,7 +88,7 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
         };
     }
     if daemon == Daemon::Started
-        && let Err(error) = autostart::start(home, DAEMON_PATIENCE)
+        && let Err(error) = autostart::start(home, DAEMON_TIMEOUT)
     {
         daemon = Daemon::Failed;
         failures.push(error);
@@ -98,7 +100,7 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
         model = Model::Failed { error };
     }
     if matches!(daemon, Daemon::Running | Daemon::Started) {
-        prove(&surveys, &mut hosts, home, &mut failures);
+        probe_hosts(&plans, &mut hosts, home, &mut failures);
     }
     let history = history::offer(&args, home, matches!(daemon, Daemon::Running | Daemon::Started));
     let summary = Summary {
@@ -113,14 +115,14 @@ pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     Ok(Report::new(&summary, summary.to_string())?.with_failure(report::joined(failures)))
 }
 
-/// The folders of a host's own files, whether or not they exist.
+/// Returns the folders of the named host's own files, whether or not they exist.
 pub fn config_folders_of(name: &str) -> Vec<std::path::PathBuf> {
     hosts::named(name).map(Host::config_folders).unwrap_or_default()
 }
 
-fn survey(args: &SetupArgs, installation: &Installation) -> Result<Vec<Survey>> {
+fn plan_hosts(args: &SetupArgs, installation: &Installation) -> Result<Vec<HostPlan>> {
     let project = args.hooks_only.then(locate::project).transpose()?;
-    let mut surveys = Vec::new();
+    let mut plans = Vec::new();
     for host in locate::hosts() {
         let is_named = args.hosts.iter().any(|name| name == host.name);
         if !is_named && !args.hosts.is_empty() {
@@ -133,9 +135,9 @@ fn survey(args: &SetupArgs, installation: &Installation) -> Result<Vec<Survey>> 
             _ if is_named => return Err(plan::not_found(host)),
             _ => None,
         };
-        surveys.push((host, plan));
+        plans.push((host, plan));
     }
-    Ok(surveys)
+    Ok(plans)
 }
 
 fn daemon_plan(home: &Home) -> Daemon {
@@ -170,9 +172,9 @@ fn model_plan(args: &SetupArgs) -> Model {
     }
 }
 
-fn preview(surveys: &[Survey], daemon: Daemon, service: &Service, model: &Model) -> Vec<String> {
-    let plans = surveys.iter().flat_map(|(_, plan)| plan.iter().flatten());
-    let mut changes: Vec<_> = plans.flat_map(report::titled_changes).collect();
+fn preview(plans: &[HostPlan], daemon: Daemon, service: &Service, model: &Model) -> Vec<String> {
+    let plans = plans.iter().flat_map(|(_, plan)| plan.iter().flatten());
+    let mut changes: Vec<_> = plans.flat_map(report::labelled_changes).collect();
     if *service == Service::Installed {
         changes.push("User service: install it, to start the daemon at login".into());
     }
@@ -185,7 +187,7 @@ fn preview(surveys: &[Survey], daemon: Daemon, service: &Service, model: &Model)
     changes
 }
 
-fn connect((host, plan): &Survey, home: &Home, failures: &mut Vec<Error>) -> HostReport {
+fn connect((host, plan): &HostPlan, home: &Home, failures: &mut Vec<Error>) -> HostReport {
     let applied = plan.as_ref().map(|plan| {
         let plan = plan.as_ref().map_err(Error::clone)?;
         plan.apply(home).map(|()| (plan.changes(), plan.steps.clone()))
@@ -203,12 +205,17 @@ fn connect((host, plan): &Survey, home: &Home, failures: &mut Vec<Error>) -> Hos
     HostReport { host, label, outcome, changes, steps, hook_reached_daemon: None }
 }
 
-fn prove(surveys: &[Survey], hosts: &mut [HostReport], home: &Home, failures: &mut Vec<Error>) {
-    for ((_, plan), host) in surveys.iter().zip(hosts) {
+fn probe_hosts(
+    plans: &[HostPlan],
+    hosts: &mut [HostReport],
+    home: &Home,
+    failures: &mut Vec<Error>,
+) {
+    for ((_, plan), host) in plans.iter().zip(hosts) {
         if let (Some(Ok(plan)), Outcome::Changed | Outcome::Unchanged) = (plan, host.outcome) {
-            let proof = proof::hook_reaches_daemon(plan, home);
-            host.hook_reached_daemon = Some(proof.is_ok());
-            failures.extend(proof.err());
+            let probe = probe::hook_reaches_daemon(plan, home);
+            host.hook_reached_daemon = Some(probe.is_ok());
+            failures.extend(probe.err());
         }
     }
 }

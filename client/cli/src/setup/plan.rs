@@ -1,4 +1,5 @@
-//! What has to change for one host. Making a plan only reads, and asks the host what it has.
+//! Works out what has to change for one host, and applies it. Making a plan only reads, and asks
+//! the host what it has.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use ctxmgr_core::hosts::install::Mechanism;
 use ctxmgr_core::{Error, Home, Result};
 use serde_json::Value;
 
-use super::edit::{Parsed, Part, UserFile, hooks, ledger, plugins};
+use super::edit::{Parsed, Part, UserFile, hooks, plugins, undo};
 use super::folder::{self, Refresh};
 use super::locate::{self, Installation};
 use super::marketplace::{Command, Inventory};
@@ -21,10 +22,11 @@ enum Change {
     /// The host's commands, and the settings file that they rewrite.
     Run(Program, Vec<Command>, UserFile),
     Edit(UserFile, Rewrite),
-    GiveBack(UserFile),
+    Restore(UserFile),
     Remove(PathBuf),
 }
 
+/// The changes that connect or disconnect one host.
 pub struct Plan {
     pub host: &'static Host,
     changes: Vec<Change>,
@@ -41,6 +43,7 @@ impl Plan {
         Self { host, changes: Vec::new(), was_connected: false, hooks, steps: Vec::new() }
     }
 
+    /// Plans the installation or update of the host's plugins.
     pub fn plugin(host: &'static Host, installation: &Installation) -> Result<Self> {
         let mut plan = Self::new(host, render::hooks(host, installation));
         let refresh = Refresh::needed(host, installation)?;
@@ -55,7 +58,9 @@ impl Plan {
                 let settings = settings_of(host)?;
                 let inventory = Inventory::ask(&program, commands)?;
                 plan.was_connected = inventory.has_our_marketplace();
-                plan.steps.extend(inventory.namesakes().into_iter().map(steps::remove_namesake));
+                plan.steps.extend(
+                    inventory.same_named_plugins().into_iter().map(steps::remove_same_named),
+                );
                 let commands = inventory.to_connect(host, installation);
                 plan.run(program, commands, settings)?;
             }
@@ -64,6 +69,7 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Plans the hook file that `--hooks-only` writes in a project.
     pub fn project_hooks(host: &'static Host, project: &Path) -> Result<Self> {
         let wanted = hook_command::document(host, |command| hook_command::for_team(command, host));
         let mut plan = Self::new(host, wanted.clone());
@@ -74,10 +80,11 @@ impl Plan {
         Ok(plan)
     }
 
-    /// A file or a command that fails is added to `failures`, and the rest is still planned.
+    /// Plans the removal of all that setup did. A file or a command that fails is added to
+    /// `failures`, and the rest is still planned.
     pub fn removal(host: &'static Host, home: &Home, failures: &mut Vec<Error>) -> Result<Self> {
         let mut plan = Self::new(host, Value::Null);
-        let mut files: Vec<_> = ledger::read(home)?
+        let mut files: Vec<_> = undo::read(home)?
             .into_iter()
             .filter(|(_, record)| record.host == host.name)
             .map(|(path, record)| UserFile::open(host, record.part, &path))
@@ -97,7 +104,7 @@ impl Plan {
                 .and_then(|inventory| plan.run(program, inventory.to_disconnect(), settings));
             failures.extend(planned.err());
         }
-        plan.changes.extend(files.into_iter().map(Change::GiveBack));
+        plan.changes.extend(files.into_iter().map(Change::Restore));
         if matches!(host.install.mechanism, Mechanism::Folder(_)) {
             let folders = folder::installed(host, &locate::marketplace(home));
             plan.changes.extend(folders.into_iter().map(Change::Remove));
@@ -133,7 +140,7 @@ impl Plan {
         Ok(())
     }
 
-    /// One line for each change; none when the host is up to date.
+    /// Describes each change in one line. There are none when the host is up to date.
     pub fn changes(&self) -> Vec<String> {
         let describe = |change: &Change| match change {
             Change::Write(files) => {
@@ -149,7 +156,7 @@ impl Plan {
                     if steps::has_old_hooks(file) { ", in place of the old tool's" } else { "" };
                 vec![format!("{verb} {}{old}", file.path.display())]
             }
-            Change::GiveBack(file) => {
+            Change::Restore(file) => {
                 vec![format!("take our entries out of {}", file.path.display())]
             }
             Change::Remove(folder) => vec![format!("remove {}", folder.display())],
@@ -157,7 +164,7 @@ impl Plan {
         self.changes.iter().flat_map(describe).collect()
     }
 
-    /// Stops at the first failure.
+    /// Makes the changes, and stops at the first failure.
     pub fn apply(&self, home: &Home) -> Result<()> {
         self.applying(home).collect()
     }
@@ -169,13 +176,13 @@ impl Plan {
             Change::Write(refresh) => refresh.apply(),
             Change::Run(program, commands, settings) => {
                 let run = || commands.iter().try_for_each(|words| program.run(words).map(drop));
-                settings.reopened()?.while_host_runs(home, run)
+                settings.reopened()?.keep_layout_during(home, run)
             }
             Change::Edit(file, rewrite) => {
                 let file = file.reopened()?;
                 file.changed(rewrite)?.map_or(Ok(()), |text| file.save(home, &text))
             }
-            Change::GiveBack(file) => file.reopened()?.give_back(home),
+            Change::Restore(file) => file.reopened()?.restore(home),
             Change::Remove(path) => {
                 folder::remove(path)?;
                 self.host.config_folders().iter().for_each(|top| folder::prune(path, top));
@@ -190,6 +197,7 @@ fn settings_of(host: &'static Host) -> Result<UserFile> {
     UserFile::open(host, Part::of(host), &path)
 }
 
+/// Returns the error for a host whose program is missing.
 pub fn not_found(host: &Host) -> Error {
     Error::not_found(
         format!("{} was not found: there is no `{}` on PATH", host.label, host.program),

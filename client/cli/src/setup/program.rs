@@ -11,26 +11,30 @@ use serde_json::Value;
 
 use super::quote;
 
+/// How long a host's command or hook may run.
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 
+/// The installed executable of a host.
 pub struct Program {
     pub host: &'static Host,
     path: PathBuf,
 }
 
 impl Program {
+    /// Returns `None` if the host's program is not installed.
     pub fn find(host: &'static Host) -> Option<Self> {
         let path = process::find_agent(host.program)?;
         Some(Self { host, path })
     }
 
+    /// Returns the command as a person would type it.
     pub fn command_line(&self, arguments: &[impl AsRef<str>]) -> String {
         quote::command_line(
             [self.host.program].into_iter().chain(arguments.iter().map(AsRef::as_ref)),
         )
     }
 
-    /// Returns what the command printed.
+    /// Runs a command and returns what it printed. Fails unless it succeeds in time.
     pub fn run(&self, arguments: &[impl AsRef<str>]) -> Result<String> {
         let mut command = Command::new(&self.path);
         command.args(arguments.iter().map(AsRef::as_ref));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ctxmgr_core::hosts::install::SKILLS;
 use ctxmgr_core::{Error, Home, Result, model, platform};
 
-use super::edit::ledger;
+use super::edit::undo;
 use super::folder;
 
 /// How our files in the home begin.
@@ -21,7 +21,7 @@ const STARTS: [&str; 7] = [
 ];
 /// Ours only beside one of those.
 const COMMON_NAMES: [&str; 5] =
-    ["config.toml", "token", "start-failure.json", "tombstones.jsonl", ledger::FILE_NAME];
+    ["config.toml", "token", "start-failure.json", "tombstones.jsonl", undo::FILE_NAME];
 const FOLDERS: [&str; 5] = ["backups", "damaged", "logs", "plugin-sessions", "projects"];
 
 fn is_digest(name: &str) -> bool {
@@ -66,11 +66,11 @@ pub fn is_a_home(home: &Home) -> bool {
     entries(home.root())
         .iter()
         .map(name)
-        .any(|name| has_our_start(&name) || name == ledger::FILE_NAME)
+        .any(|name| has_our_start(&name) || name == undo::FILE_NAME)
         || super::locate::marketplace(home).join(SKILLS.folder).is_dir()
 }
 
-/// Returns what is left in the folder, which is not ours.
+/// Deletes our files, and returns what is left in the folder, which is not ours.
 pub fn data(home: &Home) -> Result<Vec<PathBuf>> {
     let root = home.root();
     let _ = fs::remove_file(platform::socket_address(home));
@@ -87,13 +87,15 @@ pub fn data(home: &Home) -> Result<Vec<PathBuf>> {
     Ok(entries(root))
 }
 
-/// A model in a folder that the user chose may serve other programs too.
+/// Returns the embedding model's files. There are none in a folder that the user chose, since it
+/// may serve other programs too.
 pub fn model_files() -> Vec<PathBuf> {
     let is_chosen = std::env::var_os("CONTEXTMANAGER_MODEL_DIR").is_some_and(|dir| !dir.is_empty());
     let folder = model::folder().filter(|_| !is_chosen);
     model::FILES.iter().filter_map(|file| file.find_in(folder.as_ref()?)).collect()
 }
 
+/// Deletes the embedding model.
 pub fn model() -> Result<()> {
     for path in model_files() {
         fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;

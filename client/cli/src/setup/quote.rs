@@ -1,11 +1,12 @@
 //! Makes any text one literal word for a shell.
 
-/// Hosts replace `$NAME` and `${NAME}` before the shell sees a command, so the quotes are
-/// closed and reopened after each `$`.
+/// Quotes for a POSIX shell. Hosts replace `$NAME` and `${NAME}` before the shell sees a command,
+/// so the quotes are closed and reopened after each `$`.
 pub fn posix(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''").replace('$', "$''"))
 }
 
+/// Quotes for PowerShell.
 pub fn powershell(text: &str) -> String {
     let mut quoted = String::from("'");
     for character in text.chars() {
@@ -18,7 +19,7 @@ pub fn powershell(text: &str) -> String {
     quoted + "'"
 }
 
-/// For showing a command to a person: quotes only the words that need it.
+/// Joins a command for a person to read, and quotes only the words that need it.
 pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "-_./@:".contains(c));
     let quote = if cfg!(windows) { powershell } else { posix };

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::locate::Installation;
 use super::{hook_command, quote};
 
-/// Hosts refresh their copy of a plugin only when its version changes, so the version
-/// carries a digest of everything that goes into the files.
+/// Returns a plugin's version. Hosts refresh their copy only when that changes, so it carries a
+/// digest of everything that goes into the files.
 pub fn version(host: &Host, plugin: &Plugin, installation: &Installation) -> String {
     let content = |file: &Source| match file.role {
         Role::Manifest => format!("{}{}", file.path, file.text),
@@ -19,6 +19,7 @@ pub fn version(host: &Host, plugin: &Plugin, installation: &Installation) -> Str
     format!("{}+{}", env!("CARGO_PKG_VERSION"), &digest[..8])
 }
 
+/// Returns a plugin file as it is to be written.
 pub fn text(host: &Host, plugin: &Plugin, file: &Source, installation: &Installation) -> String {
     let mut document = match file.role {
         Role::Verbatim => return file.text.into(),
@@ -34,6 +35,7 @@ pub fn text(host: &Host, plugin: &Plugin, file: &Source, installation: &Installa
     format!("{document:#}\n")
 }
 
+/// Returns the host's hook file, with the shim's path in each command.
 pub fn hooks(host: &Host, installation: &Installation) -> Value {
     hook_command::document(host, |command| hook_command::for_plugin(command, host, installation))
 }

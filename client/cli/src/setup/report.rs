@@ -1,4 +1,4 @@
-//! What setup did, for people and for scripts.
+//! Reports what setup did, for people and for scripts.
 
 use std::fmt;
 
@@ -9,6 +9,7 @@ use super::history::History;
 use super::plan::Plan;
 use crate::import::usual;
 
+/// All that `ctxmgr setup` reports.
 #[derive(Serialize)]
 pub struct Summary {
     pub marketplace: String,
@@ -21,6 +22,7 @@ pub struct Summary {
     pub importable: Vec<usual::Source>,
 }
 
+/// What setup did for one host.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HostReport {
@@ -31,10 +33,11 @@ pub struct HostReport {
     pub changes: Vec<String>,
     /// What only the user can do.
     pub steps: Vec<String>,
-    /// `None` if it could not be tried.
+    /// It is `None` if no hook could be tried.
     pub hook_reached_daemon: Option<bool>,
 }
 
+/// What became of one host.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
@@ -44,6 +47,7 @@ pub enum Outcome {
     Failed,
 }
 
+/// What became of the daemon.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Daemon {
@@ -53,6 +57,7 @@ pub enum Daemon {
     Failed,
 }
 
+/// What became of the user service.
 #[derive(PartialEq, Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum Service {
@@ -63,6 +68,7 @@ pub enum Service {
     Failed { error: Error },
 }
 
+/// What became of the embedding model.
 #[derive(PartialEq, Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum Model {
@@ -81,12 +87,12 @@ impl fmt::Display for Summary {
                 Outcome::Changed => "connected, from its next session on",
                 Outcome::Failed => "failed",
             };
-            let proof = match host.hook_reached_daemon {
+            let probe = match host.hook_reached_daemon {
                 Some(true) => "; a test hook reached the daemon",
                 Some(false) => "; a test hook did not reach the daemon",
                 None => "",
             };
-            writeln!(f, "{}: {outcome}{proof}", host.label)?;
+            writeln!(f, "{}: {outcome}{probe}", host.label)?;
         }
         let daemon = match self.daemon {
             Daemon::Running => "running",
@@ -134,10 +140,12 @@ impl fmt::Display for Summary {
     }
 }
 
-pub fn titled_changes(plan: &Plan) -> Vec<String> {
+/// Describes each change of a plan, after the host's label.
+pub fn labelled_changes(plan: &Plan) -> Vec<String> {
     plan.changes().iter().map(|change| format!("{}: {change}", plan.host.label)).collect()
 }
 
+/// Combines failures into one error, which has all their messages.
 pub fn joined(failures: Vec<Error>) -> Option<Error> {
     let join =
         |earlier, next: Error| Error { message: format!("{earlier}\n{}", next.message), ..next };

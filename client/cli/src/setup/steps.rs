@@ -1,12 +1,13 @@
-//! What only the user can do before a host runs our hooks.
+//! Lists what only the user can do before a host runs our hooks.
 
 use ctxmgr_core::hosts::Host;
 use serde_json::Value;
 
 use super::edit::{Part, UserFile};
-use super::hook_command::{is_predecessors, texts};
+use super::hook_command::{is_legacy_capture, texts};
 use super::locate;
 
+/// Returns the steps that are left once the plugin is installed.
 pub fn for_plugin(host: &'static Host, is_changed: bool) -> Vec<String> {
     let settings = settings(host);
     let values: Vec<&Value> = settings.iter().map(|file| &file.value).collect();
@@ -21,17 +22,20 @@ pub fn for_plugin(host: &'static Host, is_changed: bool) -> Vec<String> {
     step.map(String::from).into_iter().chain(switched_off(host, &settings)).chain(old).collect()
 }
 
+/// Returns the steps that are left once the project's hook file is written.
 pub fn for_project(host: &'static Host, is_changed: bool) -> Vec<String> {
     let step = is_changed.then_some(host.install.project_step);
     step.map(String::from).into_iter().chain(switched_off(host, &settings(host))).collect()
 }
 
-pub fn remove_namesake(id: &str) -> String {
+/// Returns the step for a plugin that has our name but another source.
+pub fn remove_same_named(id: &str) -> String {
     format!("Uninstall the plugin {id} if it is the old tool's, or events are captured twice.")
 }
 
+/// Whether a file runs the capture scripts of the tool that we replace.
 pub fn has_old_hooks(file: &UserFile) -> bool {
-    texts(&file.value["hooks"]).into_iter().any(is_predecessors)
+    texts(&file.value["hooks"]).into_iter().any(is_legacy_capture)
 }
 
 fn settings(host: &'static Host) -> Vec<UserFile> {

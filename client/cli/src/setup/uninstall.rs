@@ -1,4 +1,4 @@
-//! `ctxmgr uninstall`: takes back what setup did.
+//! Runs `ctxmgr uninstall`, which undoes what setup did.
 
 use std::fs;
 use std::path::PathBuf;
@@ -33,6 +33,7 @@ struct Uninstalled {
     kept: Vec<String>,
 }
 
+/// Plans the removal, asks for consent and carries it out. After any failure the data stays.
 pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     let consent = consent::Consent::new("uninstall", args.yes, json)?;
     let mut failures = Vec::new();
@@ -41,7 +42,7 @@ pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     let purges = args.purge && purge::is_a_home(home);
     let shown = home.root().display().to_string();
 
-    let mut changes: Vec<_> = plans.iter().flat_map(report::titled_changes).collect();
+    let mut changes: Vec<_> = plans.iter().flat_map(report::labelled_changes).collect();
     if service::is_installed(home) {
         changes.push("User service: stop and remove it".into());
     }
@@ -66,7 +67,7 @@ pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     failures.extend(service::uninstall(home).err());
     failures.extend(daemon::stop(home).err());
 
-    // The home says how to give back the files that failed, so it stays for the next try.
+    // The home says how to restore the files that failed, so it stays for the next try.
     let mut done = Uninstalled { changes, home: shown, purged: false, kept: Vec::new() };
     if args.purge && failures.is_empty() {
         purge::model()?;

@@ -9,13 +9,14 @@ use ctxmgr_core::{Error, Result};
 
 const MOST_LINKS: usize = 40;
 
-/// The file itself, also behind a link whose target is still to be created.
+/// Returns the file that a path leads to, also behind a link whose target is still to be created.
 pub fn target(path: &Path) -> PathBuf {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let chain = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
     real_path(&chain.last().unwrap_or_default())
 }
 
+/// Returns `None` if the file is missing.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Ok(bytes) => Ok(Some(bytes)),
@@ -24,7 +25,8 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// A new file gets the usual permissions, since it may be shared with a team.
+/// Replaces a file in one step. A new one gets the usual permissions, since it may be shared with a
+/// team.
 pub fn write(path: &Path, text: &str, permissions: Option<&Permissions>) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let write = || {

@@ -1,9 +1,9 @@
-//! Our entries in a hook file that also has other people's.
+//! Edits our entries in a hook file that also has other people's.
 
 use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::Value;
 
-use super::super::hook_command::{is_ours, is_predecessors, texts};
+use super::super::hook_command::{is_legacy_capture, is_ours, texts};
 use super::{Parsed, json};
 
 /// Puts in the hooks of `wanted`, in place of older ones and those of the tool we replace.
@@ -12,7 +12,7 @@ pub fn merge(text: &str, wanted: &Value) -> Parsed<String> {
     let present = &present["hooks"];
     let commands = |hooks| {
         let mut commands = texts(hooks);
-        commands.retain(|command| is_ours(command) || is_predecessors(command));
+        commands.retain(|command| is_ours(command) || is_legacy_capture(command));
         commands.sort_unstable();
         commands
     };
@@ -21,7 +21,7 @@ pub fn merge(text: &str, wanted: &Value) -> Parsed<String> {
         return Ok(text.into());
     }
     json::edit(text, |root| {
-        remove_handlers(root, &|command| is_ours(command) || is_predecessors(command));
+        remove_handlers(root, &|command| is_ours(command) || is_legacy_capture(command));
         if let (Some(version), None) = (wanted.get("version"), json::member(root, "version")) {
             json::set(root, "version", version);
         }
@@ -34,6 +34,7 @@ pub fn merge(text: &str, wanted: &Value) -> Parsed<String> {
     })
 }
 
+/// Removes our hooks.
 pub fn strip(text: &str) -> Parsed<String> {
     json::edit(text, |root| {
         remove_handlers(root, &is_ours);
@@ -62,9 +63,9 @@ fn remove_from(entries: &CstArray, is_unwanted: &dyn Fn(&str) -> bool) -> bool {
         let group = entry.as_object().and_then(|entry| entry.array_value("hooks"));
         let goes = match group {
             Some(handlers) => {
-                let is_thinned = remove_from(&handlers, is_unwanted);
-                has_changed |= is_thinned;
-                is_thinned && handlers.elements().is_empty()
+                let has_lost_one = remove_from(&handlers, is_unwanted);
+                has_changed |= has_lost_one;
+                has_lost_one && handlers.elements().is_empty()
             }
             None => texts(&entry.to_serde_value().unwrap_or_default()).into_iter().any(is_unwanted),
         };

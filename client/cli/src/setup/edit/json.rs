@@ -1,4 +1,4 @@
-//! JSON with comments, changed so that everything else stays as it was typed.
+//! Edits JSON with comments, so that everything else stays as it was typed.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
@@ -27,6 +27,7 @@ fn parse(text: &str) -> Parsed<(CstRootNode, CstObject)> {
     Ok((root, object))
 }
 
+/// Parses a settings file, which must be empty or hold an object.
 pub fn value(text: &str) -> Parsed<Value> {
     Ok(parse(text)?.0.to_serde_value().unwrap_or_default())
 }
@@ -60,7 +61,7 @@ fn comments(node: &CstNode) -> Vec<String> {
     }
 }
 
-/// Of two equal keys, hosts read the last.
+/// Finds a key. Of two equal keys it returns the last, as hosts do.
 pub fn member(object: &CstObject, name: &str) -> Option<CstObjectProp> {
     let is_named = |member: &CstObjectProp| member.decoded_name().as_deref() == Some(name);
     object.properties().into_iter().rfind(is_named)
@@ -75,12 +76,14 @@ fn member_or(object: &CstObject, name: &str, empty: CstInputValue) -> Option<Cst
     member.value()
 }
 
+/// Returns the object under a key, which is created if it is missing.
 pub fn object_at(object: &CstObject, name: &str) -> Parsed<CstObject> {
     member_or(object, name, CstInputValue::Object(Vec::new()))
         .and_then(|value| value.as_object())
         .ok_or_else(|| format!("has a \"{name}\" that is not an object"))
 }
 
+/// Adds an item to the list under a key, which is created if it is missing.
 pub fn append(object: &CstObject, list: &str, item: &Value) -> Parsed<()> {
     member_or(object, list, CstInputValue::Array(Vec::new()))
         .and_then(|value| value.as_array())
@@ -88,6 +91,7 @@ pub fn append(object: &CstObject, list: &str, item: &Value) -> Parsed<()> {
         .ok_or_else(|| format!("has a \"{list}\" that is not a list"))
 }
 
+/// Sets a key, and leaves it untouched if it has that value already.
 pub fn set(object: &CstObject, name: &str, value: &Value) {
     match member(object, name) {
         Some(member) if member.to_serde_value().as_ref() == Some(value) => {}
@@ -107,7 +111,7 @@ pub fn remove_keys(root: &CstObject, section: &str, is_unwanted: impl Fn(&str) -
     }
 }
 
-/// A container that still has a comment is not empty.
+/// Removes a key whose object or list is empty. One that still has a comment is not.
 pub fn remove_if_empty(member: CstObjectProp) {
     let is_blank = |node: &CstNode| node.is_token() || (node.is_trivia() && !node.is_comment());
     if member.value().is_some_and(|value| value.children().iter().all(is_blank)) {

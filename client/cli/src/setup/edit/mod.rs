@@ -1,11 +1,11 @@
-//! Changes to files that belong to the user, and taking them back.
+//! Edits files that belong to the user, in a way that can be undone.
 
 mod file;
 pub mod hooks;
 mod json;
-pub mod ledger;
 pub mod plugins;
 mod toml;
+pub mod undo;
 
 use std::fs::{self, Permissions};
 use std::path::{Path, PathBuf};
@@ -17,14 +17,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::folder;
-use ledger::Record;
+use undo::Record;
 
 const BOM: &str = "\u{feff}";
 
-/// The error completes "The file …".
+/// The result of reading or editing a file's text. The error completes "The file …".
 pub type Parsed<T> = std::result::Result<T, String>;
 
-/// What in a file is ours.
+/// Which entries of a file are ours.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
@@ -35,7 +35,7 @@ pub enum Part {
 }
 
 impl Part {
-    /// In the host's settings file.
+    /// Returns the part that is ours in the host's settings file.
     pub fn of(host: &Host) -> Self {
         match host.install.mechanism {
             Mechanism::Setting => Self::PluginLocations,
@@ -47,7 +47,7 @@ impl Part {
     fn strip(self, text: &str) -> Parsed<String> {
         match self {
             Self::ProjectHooks => hooks::strip(text),
-            Self::PluginKeys => plugins::graft(text, "{}"),
+            Self::PluginKeys => plugins::copy_our_keys(text, "{}"),
             Self::PluginTables => toml::strip(text),
             Self::PluginLocations => plugins::set_locations(text, &[]),
         }
@@ -66,14 +66,15 @@ pub struct UserFile {
 }
 
 impl UserFile {
+    /// Reads a file, which may be missing. Fails if it cannot be read or parsed.
     pub fn open(host: &'static Host, part: Part, path: &Path) -> Result<Self> {
         let path = file::target(path);
         let text = file::read(&path)?.map(String::from_utf8).transpose();
-        let text = text.map_err(|_| left_alone(&path, "is not saved as UTF-8"))?;
+        let text = text.map_err(|_| not_editable(&path, "is not saved as UTF-8"))?;
         let parse = if part == Part::PluginTables { toml::value } else { json::value };
         let value = parse(text.as_deref().unwrap_or_default());
         Ok(Self {
-            value: value.map_err(|why| left_alone(&path, &why))?,
+            value: value.map_err(|why| not_editable(&path, &why))?,
             permissions: fs::metadata(&path).ok().map(|file| file.permissions()),
             existing_folder: path.ancestors().find(|up| up.is_dir()).unwrap_or(&path).into(),
             host,
@@ -83,40 +84,45 @@ impl UserFile {
         })
     }
 
+    /// Reads the file again.
     pub fn reopened(&self) -> Result<Self> {
         Self::open(self.host, self.part, &self.path)
     }
 
+    /// Whether the file was there when it was opened.
     pub fn exists(&self) -> bool {
         self.text.is_some()
     }
 
-    /// The text after `change`, if that differs.
+    /// Returns the text after `change`, if that differs. Fails if it differs and the file is
+    /// read-only.
     pub fn changed(&self, change: impl FnOnce(&str) -> Parsed<String>) -> Result<Option<String>> {
         let text = self.text.as_deref().unwrap_or_default();
-        let changed = change(text).map_err(|why| left_alone(&self.path, &why))?;
+        let changed = change(text).map_err(|why| not_editable(&self.path, &why))?;
         if changed == text {
             return Ok(None);
         }
         self.check_writable().map(|()| Some(changed))
     }
 
+    /// Fails if the file is read-only.
     pub fn check_writable(&self) -> Result<()> {
         match &self.permissions {
-            Some(mode) if mode.readonly() => Err(left_alone(&self.path, "is read-only")),
+            Some(mode) if mode.readonly() => Err(not_editable(&self.path, "is read-only")),
             _ => Ok(()),
         }
     }
 
     fn stripped(&self, text: &str) -> Result<String> {
-        self.part.strip(text).map_err(|why| left_alone(&self.path, &why))
+        self.part.strip(text).map_err(|why| not_editable(&self.path, &why))
     }
 
+    /// Whether the file has any entry of ours.
     pub fn has_our_part(&self) -> bool {
         self.text.as_ref().is_some_and(|text| self.stripped(text).is_ok_and(|rest| rest != *text))
     }
 
-    /// What uninstalling would leave.
+    /// Returns what uninstalling would leave.
     fn original(&self, record: Option<&Record>) -> Result<Option<String>> {
         let Some(text) = &self.text else { return Ok(None) };
         Ok(match record {
@@ -127,9 +133,9 @@ impl UserFile {
         })
     }
 
-    /// Replaces the file, having noted how to give it back.
+    /// Replaces the file, having recorded how to restore it.
     pub fn save(&self, home: &Home, text: &str) -> Result<()> {
-        let mut records = ledger::read(home)?;
+        let mut records = undo::read(home)?;
         let record = records.remove(&self.path);
         let original = self.original(record.as_ref())?;
         // A folder that was made for another file of ours goes with the last of them.
@@ -138,14 +144,15 @@ impl UserFile {
         let folder = folders.fold(&self.existing_folder, Ord::min);
         let record =
             record.unwrap_or_else(|| Record::new(self.host.name, self.part, folder.clone()));
-        let record = record.leading_back(&self.stripped(text)?, original.as_deref());
-        ledger::set(home, self.path.clone(), Some(record))?;
+        let record = record.with_original(&self.stripped(text)?, original.as_deref());
+        undo::set(home, self.path.clone(), Some(record))?;
         self.put(Some(text))
     }
 
-    /// The original if the user has not edited it since; otherwise theirs without our part.
-    pub fn give_back(&self, home: &Home) -> Result<()> {
-        let record = ledger::read(home)?.remove(&self.path);
+    /// Restores the original if the user has not edited the file since. Otherwise it only removes
+    /// our part.
+    pub fn restore(&self, home: &Home) -> Result<()> {
+        let record = undo::read(home)?.remove(&self.path);
         let original = self.original(record.as_ref())?;
         if original != self.text {
             self.check_writable()?;
@@ -154,12 +161,12 @@ impl UserFile {
         if let (Some(record), Some(folder)) = (record, self.path.parent()) {
             folder::prune(folder, &record.existing_folder);
         }
-        ledger::set(home, self.path.clone(), None)
+        undo::set(home, self.path.clone(), None)
     }
 
     /// Runs commands of the host, which rewrite the file in their own style and drop its comments.
     /// Afterwards it is the user's text again, with the host's entries for our plugins.
-    pub fn while_host_runs(&self, home: &Home, run: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn keep_layout_during(&self, home: &Home, run: impl FnOnce() -> Result<()>) -> Result<()> {
         // It stays only if setup is interrupted, and may then be all that has the user's comments.
         let copy =
             Some(self.path.with_added_extension("before-ctxmgr")).filter(|copy| !copy.exists());
@@ -172,9 +179,9 @@ impl UserFile {
             let text = match (&self.text, self.part) {
                 (None, _) => Ok(rewritten),
                 (Some(text), Part::PluginTables) => Ok(toml::restyle(text, &rewritten)),
-                (Some(text), _) => plugins::graft(text, &rewritten),
+                (Some(text), _) => plugins::copy_our_keys(text, &rewritten),
             };
-            self.save(home, &text.map_err(|why| left_alone(&self.path, &why))?)?;
+            self.save(home, &text.map_err(|why| not_editable(&self.path, &why))?)?;
         }
         let _ = copy.map(fs::remove_file);
         outcome
@@ -195,7 +202,7 @@ impl UserFile {
     }
 }
 
-fn left_alone(path: &Path, why: &str) -> Error {
+fn not_editable(path: &Path, why: &str) -> Error {
     let message = format!("{} {why}, so it was left alone", path.display());
     Error::new(ErrorKind::Config, message, "Put that right, then run this again.")
 }

@@ -1,4 +1,4 @@
-//! What a host's JSON settings say about our plugins.
+//! Edits what a host's JSON settings say about our plugins.
 
 use ctxmgr_core::hosts::HOSTS;
 use ctxmgr_core::hosts::install::{Mechanism, is_our_key};
@@ -12,7 +12,7 @@ const SECTIONS: [&str; 2] = ["extraKnownMarketplaces", "enabledPlugins"];
 const LOCATIONS: &str = "chat.pluginLocations";
 
 /// Carries our keys over from the file as the host rewrote it to the text that the user had.
-pub fn graft(text: &str, rewritten: &str) -> Parsed<String> {
+pub fn copy_our_keys(text: &str, rewritten: &str) -> Parsed<String> {
     let rewritten = json::value(rewritten)?;
     json::edit(text, |root| {
         for section in SECTIONS {
@@ -28,7 +28,7 @@ pub fn graft(text: &str, rewritten: &str) -> Parsed<String> {
     })
 }
 
-/// Also one in a home that is no longer used.
+/// Whether a folder is one of our plugins, also in a home that is no longer used.
 fn is_our_location(folder: &str) -> bool {
     let folder = folder.replace('\\', "/");
     let installs = HOSTS.iter().map(|host| host.install);

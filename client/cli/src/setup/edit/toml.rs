@@ -1,4 +1,4 @@
-//! What Codex's `config.toml` says about our plugins.
+//! Edits what a host's TOML settings say about our plugins.
 
 use ctxmgr_core::hosts::install::is_our_key;
 use serde_json::Value;
@@ -16,7 +16,7 @@ fn parse(text: &str) -> Parsed<DocumentMut> {
     })
 }
 
-/// The tables and the flags, which is all that setup asks about.
+/// Returns the tables and the flags, which is all that setup asks about.
 pub fn value(text: &str) -> Parsed<Value> {
     fn convert(item: &Item) -> Value {
         match item.as_table_like() {
@@ -27,7 +27,8 @@ pub fn value(text: &str) -> Parsed<Value> {
     Ok(convert(parse(text)?.as_item()))
 }
 
-/// Codex keeps the layout, but not a byte-order mark, CRLF or the comments of a table that goes.
+/// Puts back what a rewrite of `text` has lost: a byte-order mark, CRLF and the comments of a table
+/// that went.
 pub fn restyle(text: &str, rewritten: &str) -> String {
     let mut lines = rewritten.trim_start_matches(BOM).replace("\r\n", "\n");
     for comment in text.lines().filter(|line| line.trim_start().starts_with('#')) {
@@ -39,7 +40,7 @@ pub fn restyle(text: &str, rewritten: &str) -> String {
     format!("{}{lines}", if text.starts_with(BOM) { BOM } else { "" })
 }
 
-/// Also removes the trust that the user gave our hooks.
+/// Removes our tables, and with them the trust that the user gave our hooks.
 pub fn strip(text: &str) -> Parsed<String> {
     let mut document = parse(text)?;
     let mut has_changed = false;

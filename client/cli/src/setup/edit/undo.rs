@@ -1,4 +1,4 @@
-//! Remembers how to give each edited file back.
+//! Records how to restore each edited file.
 //!
 //! Settings hold keys, so no copy is kept. Taking our part out of a file leaves the original but
 //! for some layout, and only that difference is recorded.
@@ -14,8 +14,10 @@ use similar::{Algorithm, DiffTag};
 
 use super::Part;
 
+/// The file in our home that holds the records.
 pub const FILE_NAME: &str = "setup-edits.json";
 
+/// How to restore one file.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
@@ -30,11 +32,13 @@ pub struct Record {
 }
 
 impl Record {
+    /// Makes the record of a file that did not exist.
     pub fn new(host: &str, part: Part, existing_folder: PathBuf) -> Self {
         Self { host: host.into(), part, existing_folder, stripped: String::new(), splices: None }
     }
 
-    pub fn leading_back(self, stripped: &str, original: Option<&str>) -> Self {
+    /// Records how to get from the file without our part to its `original` text.
+    pub fn with_original(self, stripped: &str, original: Option<&str>) -> Self {
         let splices = original.map(|original| {
             let [from, to] = [stripped, original].map(|text| text.chars().collect::<Vec<_>>());
             let steps = similar::capture_diff_slices(Algorithm::Myers, &from, &to);
@@ -47,7 +51,7 @@ impl Record {
         Self { stripped: ids::digest(stripped), splices, ..self }
     }
 
-    /// What the file should be again; `None` if it should not be there.
+    /// Returns what the file should be again, or `None` if it should not be there.
     pub fn original(&self, stripped: String) -> Option<String> {
         if ids::digest(&stripped) != self.stripped {
             return Some(stripped);
@@ -64,6 +68,7 @@ impl Record {
     }
 }
 
+/// Returns the record of each edited file. Fails if they are damaged.
 pub fn read(home: &Home) -> Result<BTreeMap<PathBuf, Record>> {
     let path = home.root().join(FILE_NAME);
     match fs::read(&path) {
@@ -77,6 +82,7 @@ pub fn read(home: &Home) -> Result<BTreeMap<PathBuf, Record>> {
     }
 }
 
+/// Saves a file's record, or with `None` removes it.
 pub fn set(home: &Home, file: PathBuf, record: Option<Record>) -> Result<()> {
     let path = home.root().join(FILE_NAME);
     let mut records = read(home)?;

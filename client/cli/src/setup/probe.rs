@@ -10,6 +10,7 @@ use super::hook_command::texts;
 use super::plan::Plan;
 use super::program;
 
+/// Fails, with what the hook printed, unless its answer comes from the running daemon.
 pub fn hook_reaches_daemon(plan: &Plan, home: &Home) -> Result<()> {
     let daemon = Client::new(home.clone()).run(&Caller::default(), &GetStatus {})?.pid;
     let mut events = plan.hooks["hooks"].as_object().into_iter().flatten();
