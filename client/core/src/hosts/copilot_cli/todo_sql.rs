@@ -136,9 +136,9 @@ mod tests {
     }
 
     #[test]
-    fn a_query_that_is_cut_short_gives_only_its_whole_rows() {
+    fn a_query_that_is_cut_short_gives_only_its_whole_values() {
         let sql = r#"insert into todos (id, title) values ("a", 'One'), ('b', 'Tw"#;
-        assert_eq!(changes(sql), [set("a", Some("One"), None)]);
+        assert_eq!(changes(sql), [set("a", Some("One"), None), set("b", None, None)]);
         assert_eq!(changes("delete from todos where id = 'a' 'b"), []);
     }
 
