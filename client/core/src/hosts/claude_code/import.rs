@@ -34,7 +34,8 @@ pub const HISTORY: History = History {
 struct FileState {
     /// The ids of the lines that this file may have copied.
     inherited: Option<HashSet<String>>,
-    /// Older versions put any session's title in any file, under the id of that session's last line.
+    /// Titles by the id of their session's last line. Older versions put any session's title in any
+    /// file.
     summaries: HashMap<String, Value>,
     /// The ids of this file's own messages.
     own: HashSet<String>,

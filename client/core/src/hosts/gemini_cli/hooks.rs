@@ -58,8 +58,9 @@ pub fn parse(event: &str, payload: &Payload) -> Option<Body> {
     })
 }
 
-/// With `-p`, a start hook's text is put in front of the prompt, where it would keep a slash command
-/// from being run. The prompt's own hook starts such a session.
+/// Whether the host was started with `-p` to run one slash command. A start hook's text would be
+/// put in front of the command and keep it from being run, so the prompt's own hook starts such a
+/// session.
 fn runs_one_command(arguments: &[String]) -> bool {
     let is_command =
         |pair: &[String]| matches!(&*pair[0], "-p" | "--prompt") && pair[1].starts_with('/');

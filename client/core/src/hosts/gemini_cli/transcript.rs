@@ -31,7 +31,8 @@ pub const INTERRUPTION: Interruption = Interruption {
     is_line: |line| line["type"] == "info" && line["content"] == CANCELLED,
 };
 
-/// What the host has the model answer to a summary. As a whole JSON string, it matches no quotation.
+/// What the host has the model answer to a summary. As a whole JSON string, it matches no
+/// quotation.
 const SUMMARY_ACKNOWLEDGED: &str = "\"Got it. Thanks for the additional context!\"";
 const CANCELLED: &str = "Request cancelled.";
 /// No hook reports a call that a policy or a hook has refused.

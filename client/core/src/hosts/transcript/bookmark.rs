@@ -107,7 +107,7 @@ impl Bookmark {
     fn event(&self, metadata: MetadataEvent, next: &Event) -> Event {
         let id = metadata.id(&next.session_id);
         let MetadataEvent { mut at, mut body, .. } = metadata;
-        // The events that it is about have their hooks' times, which may be the earlier or the later.
+        // The events that it refers to have their hooks' times, which may be earlier or later.
         let hook_near = |at: i64| {
             let nearest = self.prompted.iter().copied().min_by_key(|hook| hook.abs_diff(at));
             nearest.filter(|hook| hook.abs_diff(at) <= SAME_PROMPT_MILLIS).unwrap_or(at)
