@@ -1,18 +1,22 @@
-//! What a host with `plugin` commands has installed, and the commands that change it.
+//! Asks a host with `plugin` commands what it has installed, and works out the commands that change
+//! it.
 
 use std::path::Path;
 
 use ctxmgr_core::Result;
+use ctxmgr_core::hosts::Host;
+use ctxmgr_core::hosts::install::{MARKETPLACE, PluginCommands};
 use ctxmgr_core::repository::real_path;
 use serde_json::Value;
 
-use super::hosts::{Host, MARKETPLACE, PluginCommands};
 use super::locate::Installation;
 use super::program::Program;
 use super::render;
 
+/// The arguments for one run of a host's program.
 pub type Command = Vec<String>;
 
+/// The marketplaces and plugins that a host has.
 pub struct Inventory {
     commands: &'static PluginCommands,
     /// Where the host has our marketplace from: empty if that is not a folder it can read.
@@ -25,6 +29,7 @@ fn command(words: &[&str]) -> Command {
 }
 
 impl Inventory {
+    /// Runs the host's listing commands.
     pub fn ask(program: &Program, commands: &'static PluginCommands) -> Result<Self> {
         match program.list(&["plugin", "marketplace", "list", "--json"], "marketplaces") {
             // Codex lists nothing once the folder of a marketplace is gone.
@@ -49,20 +54,22 @@ impl Inventory {
         }
     }
 
+    /// Whether the host knows a marketplace with our name, from any folder.
     pub fn has_our_marketplace(&self) -> bool {
         self.folder.is_some()
     }
 
-    /// Enabled plugins with our name from another marketplace.
-    pub fn namesakes(&self) -> Vec<&str> {
-        let is_namesake = |id: &&str| {
+    /// Returns the enabled plugins with our name from another marketplace.
+    pub fn same_named_plugins(&self) -> Vec<&str> {
+        let has_our_name = |id: &&str| {
             id.split_once('@')
                 .is_some_and(|(name, from)| name == "contextmanager" && from != MARKETPLACE)
         };
         let enabled = self.plugins.iter().filter(|(_, entry)| entry["enabled"] != false);
-        enabled.map(|(id, _)| id.as_str()).filter(is_namesake).collect()
+        enabled.map(|(id, _)| id.as_str()).filter(has_our_name).collect()
     }
 
+    /// Returns the commands that leave our current plugins installed and enabled.
     pub fn to_connect(&self, host: &Host, installation: &Installation) -> Vec<Command> {
         let resolved = |folder: &String| real_path(Path::new(folder));
         let is_ours =
@@ -72,7 +79,7 @@ impl Inventory {
             commands = self.to_disconnect();
             commands.push(command(&["marketplace", "add", &installation.marketplace]));
         }
-        for plugin in host.plugins {
+        for plugin in host.install.plugins {
             let id = format!("{}@{MARKETPLACE}", plugin.name);
             let installed = self.plugins.iter().find(|(known, _)| is_ours && *known == id);
             // Installing also enables.
@@ -88,6 +95,7 @@ impl Inventory {
         commands
     }
 
+    /// Returns the commands that remove our plugins and our marketplace.
     pub fn to_disconnect(&self) -> Vec<Command> {
         let suffix = format!("@{MARKETPLACE}");
         let ours = self.plugins.iter().filter(|(id, _)| id.ends_with(&suffix));
@@ -105,16 +113,18 @@ impl Inventory {
 mod tests {
     use serde_json::json;
 
-    use super::super::hosts::{HOSTS, Mechanism};
+    use ctxmgr_core::hosts::HOSTS;
+    use ctxmgr_core::hosts::install::Mechanism;
+
     use super::*;
 
     #[test]
     fn runs_only_the_commands_that_the_hosts_state_calls_for() {
-        let host = &HOSTS[0];
-        let Mechanism::Marketplace(commands) = &host.mechanism else { panic!() };
+        let host = HOSTS[0];
+        let Mechanism::Marketplace(commands) = &host.install.mechanism else { panic!() };
         let installation = Installation::in_folder("/bin");
         let [current, skills] =
-            [0, 1].map(|at| render::version(host, &host.plugins[at], &installation));
+            [0, 1].map(|at| render::version(host, &host.install.plugins[at], &installation));
         let planned = |folder: &str, scope: &str, enabled: bool, version: &str| {
             let marketplace = json!({"name": "ctxmgr", "path": folder});
             let plugins = vec![
@@ -123,7 +133,7 @@ mod tests {
                 json!({"id": "contextmanager@old", "scope": "user"}),
             ];
             let inventory = Inventory::new(commands, &[marketplace], plugins);
-            assert_eq!(inventory.namesakes(), ["contextmanager@old"]);
+            assert_eq!(inventory.same_named_plugins(), ["contextmanager@old"]);
             let commands = inventory.to_connect(host, &installation);
             commands.iter().map(|words| words[1..].join(" ")).collect::<Vec<_>>()
         };

@@ -1,12 +1,13 @@
-//! `ctxmgr uninstall`: takes back what setup did.
+//! Runs `ctxmgr uninstall`, which undoes what setup did.
 
 use std::fs;
 use std::path::PathBuf;
 
+use ctxmgr_core::hosts::HOSTS;
+use ctxmgr_core::hosts::install::Mechanism;
 use ctxmgr_core::{Client, Error, Home, Result};
 use serde::Serialize;
 
-use super::hosts::{HOSTS, Mechanism};
 use super::plan::Plan;
 use super::{consent, folder, locate, purge, report};
 use crate::commands::daemon;
@@ -32,15 +33,16 @@ struct Uninstalled {
     kept: Vec<String>,
 }
 
+/// Plans the removal, asks for consent and carries it out. After any failure the data stays.
 pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     let consent = consent::Consent::new("uninstall", args.yes, json)?;
     let mut failures = Vec::new();
-    let plans = HOSTS.iter().map(|host| Plan::removal(host, home, &mut failures));
+    let plans = locate::hosts().into_iter().map(|host| Plan::removal(host, home, &mut failures));
     let plans = plans.collect::<Result<Vec<_>>>()?;
     let purges = args.purge && purge::is_a_home(home);
     let shown = home.root().display().to_string();
 
-    let mut changes: Vec<_> = plans.iter().flat_map(report::titled_changes).collect();
+    let mut changes: Vec<_> = plans.iter().flat_map(report::labelled_changes).collect();
     if service::is_installed(home) {
         changes.push("User service: stop and remove it".into());
     }
@@ -65,7 +67,7 @@ pub fn run(args: UninstallArgs, home: &Home, json: bool) -> Result<Report> {
     failures.extend(service::uninstall(home).err());
     failures.extend(daemon::stop(home).err());
 
-    // The home says how to give back the files that failed, so it stays for the next try.
+    // The home says how to restore the files that failed, so it stays for the next try.
     let mut done = Uninstalled { changes, home: shown, purged: false, kept: Vec::new() };
     if args.purge && failures.is_empty() {
         purge::model()?;
@@ -84,7 +86,7 @@ fn remove_marketplace(home: &Home) -> Result<()> {
             folder::remove(&path)?;
             folder::prune(&path, home.root());
         }
-        if let Mechanism::Marketplace(commands) = &host.mechanism {
+        if let Mechanism::Marketplace(commands) = &host.install.mechanism {
             let path = marketplace.join(commands.manifest.path);
             if fs::read_to_string(&path).is_ok_and(|text| text.contains("\"ctxmgr\"")) {
                 fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;
