@@ -1,26 +1,14 @@
 //! `ctxmgr status`, `start` and `stop`.
 
-use std::fs::File;
-use std::time::{Duration, Instant};
-
-use ctxmgr_core::api::{Caller, GetStatus, ModelState, Operation, Shutdown, Status};
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, recovery, time};
+use ctxmgr_core::api::{GetStatus, ModelState, Status};
+use ctxmgr_core::{Error, Home, Result, recovery, time};
 use serde_json::json;
 
-use crate::link::{self, Patience};
-use crate::output::{Report, layout};
-
-const ANSWER_WITHIN: Duration = Duration::from_secs(5);
-const EXIT_WITHIN: Duration = Duration::from_secs(30);
-
-/// Never starts the daemon.
-pub fn ask<O: Operation>(home: &Home, operation: &O) -> Result<O::Output> {
-    let client = Client::new(home.clone()).with_timeout(ANSWER_WITHIN);
-    client.run(&Caller::default(), operation).map_err(|error| link::explained(home, error))
-}
+use crate::daemon::{self, Running};
+use crate::output::{Report, layout, learning};
 
 pub fn status(home: &Home) -> Result<Report> {
-    let status = ask(home, &GetStatus {})?;
+    let status = daemon::ask(home, &GetStatus {})?;
     let loss = recovery::loss(home);
     let problems =
         loss.iter().chain(&status.config_problems).map(|problem| format!("warning: {problem}"));
@@ -49,7 +37,7 @@ fn describe(status: &Status) -> String {
         ("Memories", health.counts.memories.to_string()),
         ("Backlog", health.backlog.to_string()),
         ("Model", model),
-        ("Learning", super::learn::summary(&status.learning)),
+        ("Learning", learning::summary(&status.learning)),
         (
             "Learning error",
             status.learning.last_error.as_ref().map(Error::to_string).unwrap_or_default(),
@@ -67,14 +55,9 @@ fn describe(status: &Status) -> String {
     ])
 }
 
+/// Runs `ctxmgr start`.
 pub fn start(home: &Home) -> Result<Report> {
-    let (started, pid) = match ask(home, &GetStatus {}) {
-        Err(error) if error.kind == ErrorKind::DaemonDown => {
-            autostart::start(home, Patience::LONG.start)?;
-            (true, ask(home, &GetStatus {})?.pid)
-        }
-        answer => (false, answer?.pid),
-    };
+    let Running { started, pid } = daemon::start(home)?;
     let state = if started { "started" } else { "is already running" };
     Report::new(
         &json!({"started": started, "pid": pid}),
@@ -82,38 +65,12 @@ pub fn start(home: &Home) -> Result<Report> {
     )
 }
 
+/// Runs `ctxmgr stop`.
 pub fn stop(home: &Home) -> Result<Report> {
-    let give_up = Instant::now() + EXIT_WITHIN;
-    let mut stopping = None;
-    // A daemon that holds the lock without listening is starting or draining, so keep asking.
-    loop {
-        if stopping.is_none() {
-            match ask(home, &Shutdown {}) {
-                Ok(answer) => stopping = Some(answer.pid),
-                Err(error) if error.kind == ErrorKind::DaemonDown || !holds_lock(home) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        let holder = link::last_pid(home);
-        // A hook may start the next daemon the moment this one exits.
-        let replaced = stopping.zip(holder).is_some_and(|(asked, holder)| asked != holder);
-        if replaced || !holds_lock(home) {
-            break;
-        }
-        if Instant::now() > give_up {
-            let message = format!("the daemon did not exit within {} s", EXIT_WITHIN.as_secs());
-            let error = Error::new(ErrorKind::NoAnswer, message, "End the `ctxmgrd` process.");
-            return Err(link::explained(home, error));
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    let text = match stopping {
+    let pid = daemon::stop(home)?;
+    let text = match pid {
         Some(pid) => format!("The daemon stopped (pid {pid})."),
         None => "The daemon is not running.".to_owned(),
     };
-    Report::new(&json!({"stopped": stopping.is_some(), "pid": stopping}), text)
-}
-
-pub fn holds_lock(home: &Home) -> bool {
-    File::open(home.daemon_lock()).is_ok_and(|file| file.try_lock_shared().is_err())
+    Report::new(&json!({"stopped": pid.is_some(), "pid": pid}), text)
 }

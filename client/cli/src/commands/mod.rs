@@ -1,24 +1,23 @@
-//! The command line, with one file for each group of commands.
+//! Defines the command line and prints its results, with one file for each group of commands.
+//! No other module imports this one.
 
 mod agents;
 mod backup;
 mod card;
 mod config;
 mod continuity;
-pub mod daemon;
-pub mod dashboard;
+mod daemon;
+mod dashboard;
 mod export;
 mod forget;
-pub mod input;
 mod instructions;
-pub mod learn;
+mod learn;
 mod logs;
 mod project;
 mod recall;
 mod review;
 mod session;
 mod set_aside;
-mod store;
 mod team;
 mod why;
 
@@ -28,9 +27,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use ctxmgr_core::{Error, Home, Result};
 
 use crate::output::{self, Report};
-use crate::{demo, doctor, import, mcp, model, service, setup};
+use crate::store::Store;
+use crate::{demo, doctor, import, input, mcp, model, service, setup};
 use continuity::{decisions, pulse, recap, resume, snapshot, timeline};
-pub use store::Store;
 
 /// One shared, local memory for coding agents
 #[derive(Parser)]

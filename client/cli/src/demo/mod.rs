@@ -12,7 +12,7 @@ use ctxmgr_core::api::{Caller, GetSignInLink};
 use ctxmgr_core::{Result, text};
 use serde_json::json;
 
-use crate::commands::dashboard;
+use crate::browser;
 use crate::output::{self, Report};
 use ending::Ending;
 use replay::Told;
@@ -66,8 +66,12 @@ fn show(args: &DemoArgs, json: bool, scratch: &mut Scratch, ending: &Ending) -> 
     };
     let is_read = output::print(document.as_bytes())?;
     if let Some(link) = link.filter(|_| is_read) {
-        if !args.print && !json && !dashboard::open(&link.url) {
-            output::print(b"No browser could be opened, so use the link above.\n")?;
+        if !args.print
+            && !json
+            && let Err(cause) = browser::open(&link.url)
+        {
+            let notice = format!("No browser could be opened ({cause}), so use the link above.\n");
+            output::print(notice.as_bytes())?;
         }
         ending.wait();
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ctxmgr_core::{Error, Home, Result, platform};
 
-use crate::commands::daemon;
+use crate::daemon;
 
 pub const PREFIX: &str = "ctxmgr-demo-";
 /// Locked for as long as the demo runs.

@@ -7,7 +7,7 @@ use ctxmgr_core::api::Status;
 use ctxmgr_core::{Client, ErrorKind, Home, Result, VERSION, platform, settings, time};
 
 use super::{Check, Remedy};
-use crate::commands::daemon::holds_lock;
+use crate::daemon::holds_lock;
 use crate::link;
 use crate::output::layout;
 
@@ -99,7 +99,7 @@ pub fn learning(home: &Home, status: Option<&Status>) -> Check {
         let is_on = settings::load(home).is_on(&settings::AUTO_LEARN);
         return Check::ok(NAME, if is_on { "on, once the daemon runs" } else { "off" });
     };
-    let summary = crate::commands::learn::summary(learning);
+    let summary = crate::output::learning::summary(learning);
     match &learning.last_error {
         None => Check::ok(NAME, summary),
         Some(error) => Check::warning(NAME, format!("{summary}; {}", error.message), &error.hint),

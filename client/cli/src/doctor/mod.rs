@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::link::Patience;
 use crate::output::{Report, layout};
-use crate::{commands, service, setup};
+use crate::{service, setup};
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {
@@ -96,10 +96,10 @@ impl Remedy {
             }
             Self::InstallService => service::repair(home).map(|_| "installed the service again"),
             Self::Restart => {
-                commands::daemon::stop(home)?;
-                commands::daemon::start(home).map(|_| "restarted the daemon")
+                crate::daemon::stop(home)?;
+                crate::daemon::start(home).map(|_| "restarted the daemon")
             }
-            Self::Start => commands::daemon::start(home).map(|_| "started the daemon"),
+            Self::Start => crate::daemon::start(home).map(|_| "started the daemon"),
             Self::Reindex => {
                 let client = Client::new(home.clone()).with_timeout(Patience::ERASURE.total);
                 client.run(&Caller::default(), &Reindex {}).map(|_| "rebuilt the indexes")
@@ -114,7 +114,7 @@ impl Remedy {
 }
 
 fn examine(home: &Home) -> Vec<Check> {
-    let status = commands::daemon::ask(home, &ctxmgr_core::api::GetStatus {});
+    let status = crate::daemon::ask(home, &ctxmgr_core::api::GetStatus {});
     let inspection = crate::maintenance::run(home, &["inspect".as_ref()]);
     let mut checks = vec![
         installation::programs(),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::format;
 use super::sink::Sink;
-use crate::commands::Store;
+use crate::store::Store;
 
 fn answer(stream: &UnixStream) {
     let mut reader = BufReader::new(stream);

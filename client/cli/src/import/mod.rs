@@ -17,8 +17,8 @@ use clap::builder::PossibleValuesParser;
 use ctxmgr_core::Result;
 use ctxmgr_core::hosts::past::DIALECTS;
 
-use crate::commands::Store;
 use crate::output::Report;
+use crate::store::Store;
 pub use foreign::usual;
 use remap::Remap;
 use sink::Sink;

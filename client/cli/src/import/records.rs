@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::sink::Sink;
 use super::summary::Place;
-use crate::commands::input::Source;
+use crate::input::Source;
 use crate::output::progress;
 
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::remap::{self, Remap};
 use super::summary::{Place, Rejection, Summary};
-use crate::commands::Store;
 use crate::output::Report;
+use crate::store::Store;
 
 /// One batch is one transaction, for which hooks wait.
 const BATCH_RECORDS: usize = 100;

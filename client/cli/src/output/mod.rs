@@ -1,6 +1,7 @@
 //! What a command prints, and its exit code.
 
 pub mod layout;
+pub mod learning;
 pub mod progress;
 
 use std::io::{self, IsTerminal, Write};

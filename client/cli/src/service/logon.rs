@@ -4,7 +4,7 @@ use ctxmgr_core::service::Installed;
 use ctxmgr_core::{Error, Home, Result};
 
 use super::{Manager, ask, is_listening, order, unicode};
-use crate::commands::daemon;
+use crate::daemon;
 
 const KEY: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run";
 /// Windows passes over a longer command in silence.

@@ -6,9 +6,9 @@ use ctxmgr_core::Home;
 use serde::Serialize;
 
 use super::SetupArgs;
-use crate::commands::Store;
 use crate::import;
 use crate::output::{self, layout};
+use crate::store::Store;
 
 #[derive(Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::hosts::{HOSTS, Mechanism};
 use super::plan::Plan;
 use super::{consent, folder, locate, purge, report};
-use crate::commands::daemon;
+use crate::daemon;
 use crate::output::Report;
 use crate::service;
 

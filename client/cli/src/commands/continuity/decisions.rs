@@ -5,8 +5,9 @@ use ctxmgr_core::api::{Certainty, LogDecision, Records};
 use serde_json::json;
 
 use super::{Filter, view};
-use crate::commands::{Store, input};
+use crate::input;
 use crate::output::Report;
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct DecisionsArgs {

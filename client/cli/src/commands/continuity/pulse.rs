@@ -3,8 +3,8 @@
 use ctxmgr_core::api::{GetPulse, Pulse, Session};
 use ctxmgr_core::{Result, hosts, time};
 
-use crate::commands::Store;
 use crate::output::{Report, layout};
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct PulseArgs {

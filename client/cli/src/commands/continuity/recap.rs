@@ -5,8 +5,9 @@ use ctxmgr_core::api::{QueryHistory, Records, Task};
 use serde_json::json;
 
 use super::view;
-use crate::commands::{Store, input};
+use crate::input;
 use crate::output::{Report, layout};
+use crate::store::Store;
 
 const LATEST: u32 = 20;
 const MOST: u32 = 1000;

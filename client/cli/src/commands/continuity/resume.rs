@@ -4,8 +4,8 @@ use ctxmgr_core::Result;
 use ctxmgr_core::api::{Resume, Resumption};
 
 use super::view;
-use crate::commands::Store;
 use crate::output::{Report, layout};
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct ResumeArgs {

@@ -5,8 +5,8 @@ use ctxmgr_core::api::{Resume, SaveSnapshot};
 use serde_json::json;
 
 use super::view;
-use crate::commands::Store;
 use crate::output::Report;
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct SnapshotArgs {

@@ -5,8 +5,8 @@ use ctxmgr_core::api::{EntryType, LogEntry, Records, TimelineEntry};
 use serde_json::json;
 
 use super::{Filter, view};
-use crate::commands::Store;
 use crate::output::{Report, layout};
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct TimelineArgs {
