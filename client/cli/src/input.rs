@@ -31,10 +31,10 @@ impl<'a> Source<'a> {
 /// A memory's content, the same whichever editor or shell saved it.
 pub fn read_content(path: &Path) -> Result<String> {
     let Source { name, reader, .. } = Source::open(path)?;
-    // The operation checks the exact limit; this one leaves room for the line ends that go.
-    let most = 2 * MEMORY_BYTES;
+    // The operation checks the exact limit; this one leaves room for UTF-16 and CRLF.
+    let most = 4 * MEMORY_BYTES;
     let mut bytes = Vec::new();
-    let read = text::utf8_reader(reader).take(most as u64 + 1).read_to_end(&mut bytes);
+    let read = reader.take(most as u64 + 1).read_to_end(&mut bytes);
     if read.map_err(|error| Error::io("read", name, &error))? > most {
         let message = format!("{} is over the limit of {MEMORY_BYTES} bytes", name.display());
         return Err(Error::new(ErrorKind::TooLarge, message, "Shorten it or split it up."));

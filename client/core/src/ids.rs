@@ -1,14 +1,11 @@
-use sha2::{Digest, Sha256};
+//! Makes the ids of events, calls and memories, and the digests that stand for a text.
 
-fn hex(bytes: &[u8]) -> String {
-    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
-}
+use sha2::{Digest, Sha256};
 
 pub fn random_hex(bytes: usize) -> String {
     let mut buffer = vec![0; bytes];
     getrandom::fill(&mut buffer).expect("the operating system supplies random bytes");
-    hex(&buffer)
+    hex::encode(buffer)
 }
 
 /// For events and calls.
@@ -28,5 +25,5 @@ pub fn short() -> String {
 
 /// The first 24 hex digits of the SHA-256.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes)[..12])
+    hex::encode(&Sha256::digest(bytes)[..12])
 }

@@ -46,6 +46,6 @@ impl ModelFile {
     }
 
     pub fn matches(&self, content: &[u8]) -> bool {
-        format!("{:x}", Sha256::digest(content)) == self.sha256
+        hex::encode(Sha256::digest(content)) == self.sha256
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,18 +15,18 @@ pub struct Finished {
 
 /// Where the agents' own installers put them, under the user's home; often not on PATH yet.
 const USUAL_FOLDERS: [&str; 2] = [".local/bin", ".claude/local"];
-const SUFFIXES: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
 
-pub fn find_agent(program: &str) -> Option<std::path::PathBuf> {
-    let on_path = std::env::var_os("PATH").unwrap_or_default();
-    let usual = crate::Home::user().map(|home| USUAL_FOLDERS.map(|folder| home.join(folder)));
-    std::env::split_paths(&on_path)
-        .chain(usual.into_iter().flatten())
-        .filter(|folder| folder.is_absolute())
-        .flat_map(|folder| {
-            SUFFIXES.iter().map(move |suffix| folder.join(format!("{program}{suffix}")))
-        })
-        .find(|path| path.is_file())
+/// Finds a program on `PATH`. Relative entries do not count, since they would let a repository
+/// supply the program.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    which::which_all_global(name).ok()?.find(|path| path.is_absolute())
+}
+
+/// Finds an agent's program on `PATH`, or where its own installer puts it.
+pub fn find_agent(name: &str) -> Option<PathBuf> {
+    let home = crate::Home::user();
+    let mut installed = home.iter().flat_map(|home| USUAL_FOLDERS.map(|folder| home.join(folder)));
+    find_program(name).or_else(|| installed.find_map(|folder| which::which(folder.join(name)).ok()))
 }
 
 pub fn finish(command: &mut Command, limit: Duration) -> io::Result<Finished> {
@@ -61,7 +62,7 @@ fn wait_for(command: &mut Command, limit: Duration) -> io::Result<Finished> {
 }
 
 /// What one of our programs gives as its version.
-pub fn version_of(program: &std::path::Path) -> io::Result<String> {
+pub fn version_of(program: &Path) -> io::Result<String> {
     let ran = finish(Command::new(program).arg("--version"), Duration::from_secs(20))?;
     match ran.stdout.trim().split_once(' ') {
         Some((name, version)) if ran.status.success() && name.starts_with("ctxmgr") => {
@@ -75,5 +76,5 @@ fn text_of(mut file: File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(crate::text::decode(&bytes).into_owned())
 }

@@ -47,14 +47,10 @@ fn multiplexer(server: &str) -> (TerminalKind, Option<&str>) {
     (TerminalKind::Tmux, server.rsplitn(3, ',').nth(2))
 }
 
+/// Finds a program for [`Seat::program`]. A path that is not UTF-8 is left out, because it could
+/// not be sent and the event would be lost with it.
 pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &["exe", "cmd"] } else { &[""] };
-    env::split_paths(&env::var_os("PATH")?)
-        .filter(|folder| folder.is_absolute())
-        .flat_map(|folder| endings.iter().map(move |end| folder.join(program).with_extension(end)))
-        .find(|file| file.is_file())
-        // A path that is not text could not be sent, and the event would be lost with it.
-        .filter(|file| file.to_str().is_some())
+    crate::process::find_program(program).filter(|file| file.to_str().is_some())
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
 
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
@@ -15,37 +16,42 @@ pub const RECALL_CLOSE: &str = "</contextmanager-recall>";
 /// Every skill of ours says this, so that its expanded text is not taken for the user's words.
 pub const SKILL_MARK: &str = "(ContextManager skill)";
 
-/// Drops a byte order mark, and turns UTF-16 that has one into UTF-8.
+/// Turns bytes into text. They are UTF-8, or UTF-16 with a byte order mark. The mark is dropped,
+/// and invalid sequences become U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
+}
+
+/// Decodes like [`decode`], but fails with the line's number on an invalid sequence or a NUL.
+pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    let Some(at) = text.find(|c| c == '\0' || (is_malformed && c == '\u{FFFD}')) else {
+        return Ok(text);
+    };
+    let line = text[..at].matches('\n').count() + 1;
+    let fault = if text[at..].starts_with('\0') { "has a NUL byte" } else { "is not UTF-8" };
+    Err(format!("line {line} {fault}; save the file as UTF-8 text"))
+}
+
+/// Does for a stream what [`decode`] does for bytes, except that invalid UTF-8 passes through.
 pub fn utf8_reader(reader: impl Read) -> impl BufRead {
     let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
     BufReader::with_capacity(64 << 10, decoder)
 }
 
-/// Text without its byte order mark, with invalid sequences replaced.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    if !matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
-        return String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes));
-    }
-    let mut text = String::new();
-    // Decoding from memory replaces what is malformed and cannot fail.
-    let _ = utf8_reader(bytes).read_to_string(&mut text);
-    Cow::Owned(text)
+/// Returns the byte order mark that `bytes` start with, which is empty if there is none.
+pub fn byte_order_mark(bytes: &[u8]) -> &[u8] {
+    &bytes[..Encoding::for_bom(bytes).map_or(0, |(_, length)| length)]
 }
 
-/// Like [`decode`], for a file whose text must not be altered: another encoding is refused.
-pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    let text = decode(bytes);
-    let is_repaired = matches!(text, Cow::Owned(_));
-    let repair = is_repaired.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
-    match text.find('\0').into_iter().chain(repair).min() {
-        Some(at) => {
-            let line = text[..at].matches('\n').count() + 1;
-            let fault =
-                if text[at..].starts_with('\0') { "has a NUL byte" } else { "is not UTF-8" };
-            Err(format!("line {line} {fault}; save the file as UTF-8 text"))
-        }
-        None => Ok(text),
-    }
+/// Reverses [`decode`] for a file that started with the byte order mark `mark`.
+pub fn encode(text: &str, mark: &[u8]) -> Vec<u8> {
+    let body: Vec<u8> = match mark {
+        b"\xFF\xFE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        b"\xFE\xFF" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into(),
+    };
+    [mark, &body].concat()
 }
 
 /// Parses JSON, repairing a byte order mark, invalid UTF-8 and lone surrogates.
@@ -196,6 +202,17 @@ pub fn estimate_tokens(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_byte_order_mark_is_read_and_written_back() {
+        for saved in
+            [&b"\xC3\xA9"[..], b"\xEF\xBB\xBF\xC3\xA9", b"\xFF\xFE\xE9\0", b"\xFE\xFF\0\xE9"]
+        {
+            assert_eq!(decode_exactly(saved).unwrap(), "é");
+            assert_eq!(encode("é", byte_order_mark(saved)), saved);
+        }
+        assert!(decode_exactly(b"a\n\xE9").unwrap_err().starts_with("line 2 is not UTF-8"));
+    }
 
     #[test]
     fn json_is_repaired() {

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
+use ctxmgr_core::text::byte_order_mark;
 use memchr::memmem;
 
 const BEGIN: &str = "<!-- ContextManager:BEGIN -->";
 const END: &str = "<!-- ContextManager:END -->";
-const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// From the start of the first marker to the end of the second. The error says what is damaged.
 pub fn find(content: &[u8]) -> Result<Option<Range<usize>>, String> {
     let mut markers = Vec::new();
-    let mut at = if content.starts_with(BOM) { BOM.len() } else { 0 };
+    let mut at = byte_order_mark(content).len();
     for (number, line) in (1..).zip(content[at..].split_inclusive(|byte| *byte == b'\n')) {
         let start = at + line.len() - line.trim_ascii_start().len();
         match [BEGIN, END].into_iter().find(|marker| line.trim_ascii() == marker.as_bytes()) {
@@ -56,7 +56,7 @@ pub fn put(content: &[u8], place: Option<Range<usize>>, body: &str) -> Vec<u8> {
     let (block, eol) = (block.as_bytes(), eol.as_bytes());
     match place {
         Some(place) => [&content[..place.start], block, &content[place.end..]].concat(),
-        None if content.is_empty() || content == BOM || content.ends_with(b"\n") => {
+        None if content == byte_order_mark(content) || content.ends_with(b"\n") => {
             [content, block, eol].concat()
         }
         None => [content, eol, block].concat(),
@@ -104,7 +104,7 @@ mod tests {
         #[test]
         fn any_file_survives_any_title(
             pieces in prop::collection::vec(prop::sample::select(
-                vec![BOM, b"\r", b"\n", b"\r\n", b"\xFF", b"text", b" ", b"`"]), 0..8),
+                vec![&b"\xEF\xBB\xBF"[..], b"\r", b"\n", b"\r\n", b"\xFF", b"text", b" ", b"`"]), 0..8),
             title in "(<!-- ContextManager:END -->|contextmanager:begin|\n|\r|`|\\PC){0,6}",
         ) {
             let original = pieces.concat();

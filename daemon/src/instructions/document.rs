@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::{Error, ErrorKind, Result};
+use ctxmgr_core::{Error, ErrorKind, Result, text};
 
 use super::block;
 
@@ -42,7 +42,8 @@ impl Document {
             return Err(refusal(named, "this is no plain file of up to 4 MiB", "Choose another."));
         }
         let content = fs::read(&path).map_err(unreadable)?;
-        if matches!(content[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) || content.contains(&0) {
+        let is_utf16 = text::byte_order_mark(&content).len() == 2;
+        if is_utf16 || content.contains(&0) {
             return Err(refusal(named, "it is UTF-16 or not text", "Save it as UTF-8."));
         }
         let hint = "Leave one BEGIN line and after it one END line, or neither; then run \

@@ -24,8 +24,8 @@ pub fn stamp(path: &Path) -> Stamp {
 /// `None` for what is missing, large, binary or no regular file.
 pub fn read(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
-    let bytes = std::fs::read(path).ok().filter(|bytes| !bytes.contains(&0))?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    let text = ctxmgr_core::text::decode(&std::fs::read(path).ok()?).into_owned();
+    (!text.contains('\0')).then_some(text)
 }
 
 struct Cache<T>(LazyLock<Mutex<Kept<T>>>);

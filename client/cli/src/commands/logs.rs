@@ -28,7 +28,7 @@ fn read(path: &Path) -> Result<String> {
         read => read.map_err(|error| Error::io("read", path, &error))?,
     };
     let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
-    Ok(String::from_utf8_lossy(&bytes[..end]).into_owned())
+    Ok(text::decode(&bytes[..end]).into_owned())
 }
 
 pub fn run(args: LogsArgs, home: &Home, as_json: bool) -> Result<Report> {

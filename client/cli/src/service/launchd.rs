@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::service::Installed;
-use ctxmgr_core::{Result, platform};
+use ctxmgr_core::{Error, Result, platform};
+use plist::Value;
 
 use super::{Manager, ask, order, remove_file, unicode, user_home};
 
@@ -19,11 +20,6 @@ fn domain() -> String {
 
 fn target(service: &Installed) -> String {
     format!("{}/{}", domain(), service.name)
-}
-
-fn element(tag: &str, text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    format!("<{tag}>{text}</{tag}>")
 }
 
 /// `bootout` may return before the job has gone, and `bootstrap` fails until it has.
@@ -52,14 +48,17 @@ impl Manager for Launchd {
     }
 
     fn render(&self, service: &Installed) -> Result<String> {
-        let variables = service.environment.iter().map(|(name, value)| {
-            format!("    {}\n    {}\n", element("key", name), element("string", value))
-        });
-        let program = element("string", unicode(&service.program)?);
-        Ok(AGENT
-            .replacen("<string>contextmanager</string>", &element("string", &service.name), 1)
-            .replacen("<string>/usr/local/bin/ctxmgrd</string>", &program, 1)
-            .replacen("<dict/>", &format!("<dict>\n{}  </dict>", variables.collect::<String>()), 1))
+        let mut agent = Value::from_reader_xml(AGENT.as_bytes()).map_err(Error::internal)?;
+        let keys = agent.as_dictionary_mut().expect("the embedded agent is a dictionary");
+        let arguments = vec![unicode(&service.program)?.into(), "--service".into()];
+        let variables =
+            service.environment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        keys.insert("Label".into(), service.name.as_str().into());
+        keys.insert("ProgramArguments".into(), Value::Array(arguments));
+        keys.insert("EnvironmentVariables".into(), Value::Dictionary(variables.collect()));
+        let mut xml = Vec::new();
+        agent.to_writer_xml(&mut xml).map_err(Error::internal)?;
+        String::from_utf8(xml).map_err(Error::internal)
     }
 
     fn activate(&self, service: &Installed) -> Result<()> {
@@ -88,11 +87,11 @@ impl Manager for Launchd {
 #[test]
 fn paths_stay_text_in_the_agent() {
     let agent = Launchd.render(&super::sample("/R&D <dict/>/ctxmgrd", "/Users/o'b & c")).unwrap();
-    for part in [
-        "<key>Label</key>\n  <string>contextmanager-1</string>",
-        "<string>/R&amp;D &lt;dict/&gt;/ctxmgrd</string>\n    <string>--service</string>",
-        "<dict>\n    <key>CONTEXTMANAGER_HOME</key>\n    <string>/Users/o'b &amp; c</string>\n  </dict>",
-    ] {
-        assert!(agent.contains(part), "no {part} in {agent}");
-    }
+    let agent = Value::from_reader_xml(agent.as_bytes()).unwrap().into_dictionary().unwrap();
+    assert_eq!(agent["Label"], "contextmanager-1".into());
+    let arguments = vec!["/R&D <dict/>/ctxmgrd".into(), "--service".into()];
+    assert_eq!(agent["ProgramArguments"], Value::Array(arguments));
+    let variables = agent["EnvironmentVariables"].as_dictionary().unwrap();
+    assert_eq!(variables["CONTEXTMANAGER_HOME"], "/Users/o'b & c".into());
+    assert_eq!(agent["RunAtLoad"], true.into());
 }

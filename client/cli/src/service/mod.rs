@@ -1,5 +1,6 @@
 //! `ctxmgr service`: has the system start the daemon at login.
 
+#[cfg(any(target_os = "macos", all(test, unix)))]
 mod launchd;
 mod logon;
 mod systemd;
@@ -53,6 +54,7 @@ trait Manager {
 fn manager() -> &'static dyn Manager {
     match env::consts::OS {
         "windows" => &logon::Logon,
+        #[cfg(target_os = "macos")]
         "macos" => &launchd::Launchd,
         _ => &systemd::Systemd,
     }

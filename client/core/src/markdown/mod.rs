@@ -22,7 +22,7 @@ const UPDATED: &[&str] = &["updated", "updatedAt", "modified"];
 /// A file in pieces, so that what is not changed is written back as it was.
 #[derive(Clone, Debug)]
 pub struct Document {
-    mark: &'static [u8],
+    mark: Vec<u8>,
     line_end: &'static str,
     front: FrontMatter,
     /// The title's lines with the blank ones around them; empty if the body has no title.
@@ -30,14 +30,10 @@ pub struct Document {
     content: String,
 }
 
-const UTF16_LE: &[u8] = b"\xFF\xFE";
-const UTF16_BE: &[u8] = b"\xFE\xFF";
-
 impl Document {
     /// The error names the line and what to do.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let marks = [b"\xEF\xBB\xBF", UTF16_LE, UTF16_BE];
-        let mark = marks.into_iter().find(|mark| bytes.starts_with(mark)).unwrap_or_default();
+        let mark = text::byte_order_mark(bytes).to_vec();
         let given = text::decode_exactly(bytes)?;
         let line_end = match given.find(['\r', '\n']).map(|at| &given[at..]) {
             Some(end) if end.starts_with("\r\n") => "\r\n",
@@ -72,7 +68,7 @@ impl Document {
         }
         let heading = format!("\n# {}\n\n", fields::title(memory));
         let content = format!("{}\n", fields::content(&memory.content));
-        Self { mark: b"", line_end: "\n", front, heading, content }
+        Self { mark: Vec::new(), line_end: "\n", front, heading, content }
     }
 
     /// What the file says. `path` is from the top of its folder, with `/`, and stands in for a
@@ -145,13 +141,7 @@ impl Document {
 
     pub fn bytes(&self) -> Vec<u8> {
         let text = format!("{}{}{}", self.front, self.heading, self.content);
-        let text = text.replace('\n', self.line_end);
-        let body = match self.mark {
-            UTF16_LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            UTF16_BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            _ => text.into_bytes(),
-        };
-        [self.mark, &body].concat()
+        text::encode(&text.replace('\n', self.line_end), &self.mark)
     }
 }
 

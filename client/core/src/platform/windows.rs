@@ -124,11 +124,6 @@ pub fn path_key(path: &Path) -> String {
 /// A thread that Windows starts does not inherit a priority, so there is none to lower.
 pub fn lower_thread_priority() {}
 
-/// Only launchd asks for it.
-pub fn user_id() -> u32 {
-    0
-}
-
 pub fn announce_ready() {}
 
 /// The caller exits, and the new process carries on in its console.

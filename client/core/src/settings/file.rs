@@ -157,9 +157,7 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
     if source.contains("\r\n") {
         edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    if bytes.starts_with("\u{FEFF}".as_bytes()) {
-        edited.insert(0, '\u{FEFF}');
-    }
+    let edited = text::encode(&edited, text::byte_order_mark(&bytes));
     home.ensure()?;
     // Dotfile managers make this file a link.
     Home::write_file(&crate::repository::real_path(&home.config()), edited)

@@ -1,9 +1,9 @@
 //! The times and days that people name, in their own time zone.
 
 use jiff::civil::{Date, DateTime, Weekday};
-use jiff::{Span, ZonedDateTime};
+use jiff::{Span, SpanRelativeTo, ZonedDateTime};
 
-use super::{DAY, HOUR, MINUTE, parse_rfc3339};
+use super::parse_rfc3339;
 use crate::{Error, Result, text};
 
 const WEEKDAYS: [&str; 7] =
@@ -89,11 +89,12 @@ fn days(words: &[&str], today: Date) -> Option<(Date, i64)> {
     })
 }
 
+/// Returns the milliseconds in an age such as `7d`.
 fn age(text: &str) -> Option<i64> {
-    let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
-    let units = [("m", MINUTE), ("h", HOUR), ("d", DAY), ("w", 7 * DAY)];
-    let (_, length) = units.iter().find(|(name, _)| unit == *name)?;
-    Some(i64::from(count.parse::<u32>().ok()?) * length)
+    // Without a unit it is a time of day, such as `09:30:00`.
+    let span: Span = text.parse().ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+    let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    length.as_millis().try_into().ok().filter(|millis| *millis >= 0)
 }
 
 #[cfg(test)]
@@ -102,6 +103,7 @@ mod tests {
     use jiff::tz::TimeZone;
 
     use super::*;
+    use crate::time::HOUR;
 
     /// Half past midnight on Tuesday in Berlin, two days after its clocks were put forward.
     fn period(text: &str) -> Option<String> {
@@ -129,6 +131,8 @@ mod tests {
             ("1 apr", "03-31 22:00 +24h"),
             ("2026-03-30 09:00", "03-30 07:00 +0h"),
             ("2026-03-30T09:00:00Z", "03-30 09:00 +0h"),
+            ("1w", "03-23 22:30 +0h"),
+            ("90m", "03-30 21:00 +0h"),
             ("2 H", "03-30 20:30 +0h"),
         ] {
             assert_eq!(period(text).as_deref(), Some(expected), "{text}");
@@ -137,7 +141,17 @@ mod tests {
 
     #[test]
     fn an_ambiguous_or_impossible_time_is_refused() {
-        for text in ["", "t", "03/04/2026", "2026-02-30", "soon", "4000000000 days ago", "7"] {
+        for text in [
+            "",
+            "t",
+            "03/04/2026",
+            "2026-02-30",
+            "soon",
+            "4000000000 days ago",
+            "7",
+            "09:30:00",
+            "-2h",
+        ] {
             assert_eq!(period(text), None, "{text}");
         }
     }

@@ -1,80 +1,57 @@
-//! One pass that finds which rules could match, and on which lines.
-//!
-//! A table of the keywords' first two bytes takes microseconds to build, which an automaton does
-//! not, and the hook shim builds it once a run.
+//! Finds in one pass which rules could match a text, and on which lines.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
 use super::{COUNT, Kind, rule, starts_word};
 
-const SLOTS: usize = 4096;
 /// No token is shorter than this, so a prefix in a shorter word needs no regex.
 const MIN_TOKEN: usize = 16;
 
-struct Index {
-    /// Rule and keyword, ordered by slot.
-    keywords: Vec<(usize, &'static [u8])>,
-    /// Each slot's start and end in `keywords`.
-    slots: Vec<(u16, u16)>,
-}
-
-static INDEX: LazyLock<Index> = LazyLock::new(|| {
-    let keywords_of = |index| rule(index).keywords.iter().map(move |word| (index, word.as_bytes()));
-    let mut keywords: Vec<_> = (0..COUNT).flat_map(keywords_of).collect();
-    keywords.sort_unstable_by_key(|(_, keyword)| slot(keyword));
-    let mut slots = vec![(0, 0); SLOTS];
-    let mut start = 0;
-    for group in keywords.chunk_by(|a, b| slot(a.1) == slot(b.1)) {
-        let end = start + group.len() as u16;
-        slots[slot(group[0].1)] = (start, end);
-        start = end;
-    }
-    Index { keywords, slots }
+/// The rule's index and the keyword, for each of the automaton's patterns.
+static KEYWORDS: LazyLock<Vec<(usize, &str)>> = LazyLock::new(|| {
+    let keywords_of = |index| rule(index).keywords.iter().map(move |word| (index, *word));
+    (0..COUNT).flat_map(keywords_of).collect()
 });
 
-/// Ignores case, and sends a few unrelated pairs to the same slot.
-fn slot(bytes: &[u8]) -> usize {
-    let fold = |byte: u8| usize::from(byte & 0x1f | (byte & 0x40) >> 1);
-    fold(bytes[0]) << 6 | fold(bytes[1])
-}
+/// The hook shim builds this in each run that redacts, and a DFA would take far longer to build.
+static AUTOMATON: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .build(KEYWORDS.iter().map(|(_, keyword)| keyword))
+        .expect("the keywords are few and short")
+});
 
-/// Each rule with each line that holds one of its keywords.
+/// Returns each rule's index with each line that holds one of its keywords.
 pub fn candidates(text: &[u8]) -> Vec<(usize, Range<usize>)> {
-    let Index { keywords, slots } = &*INDEX;
     let mut candidates = Vec::new();
     let mut line = 0..0;
     let mut listed_until = [0; COUNT];
-    for (at, pair) in text.windows(2).enumerate() {
-        let (start, end) = slots[slot(pair)];
-        for &(index, keyword) in &keywords[usize::from(start)..usize::from(end)] {
-            if at >= listed_until[index] && is_at(text, at, keyword, rule(index).kind) {
-                if at >= line.end {
-                    line = line_around(text, at);
-                }
-                listed_until[index] = line.end;
-                candidates.push((index, line.clone()));
+    for found in AUTOMATON.find_overlapping_iter(text) {
+        let (at, (index, keyword)) = (found.start(), KEYWORDS[found.pattern()]);
+        if at >= listed_until[index] && could_match(text, at, keyword, rule(index).kind) {
+            if at >= line.end {
+                line = line_around(text, at);
             }
+            listed_until[index] = line.end;
+            candidates.push((index, line.clone()));
         }
     }
     candidates
 }
 
-fn is_at(text: &[u8], at: usize, keyword: &[u8], kind: Kind) -> bool {
-    let rest = &text[at..];
-    // Most candidates differ in their last byte, and that test is far cheaper than the others.
-    let last = keyword.len() - 1;
-    if !rest.get(last).is_some_and(|byte| byte.eq_ignore_ascii_case(&keyword[last])) {
-        return false;
-    }
-    let starts_token = || {
-        let in_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.:/+=".contains(byte);
-        rest.starts_with(keyword) && rest.get(..MIN_TOKEN).is_some_and(|t| t.iter().all(in_token))
-    };
+/// A token's prefix must have its exact case, and be followed by enough of a token.
+fn could_match(text: &[u8], at: usize, keyword: &str, kind: Kind) -> bool {
+    let in_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.:/+=".contains(byte);
+    let starts_token = text[at..].starts_with(keyword.as_bytes())
+        && text[at..].get(..MIN_TOKEN).is_some_and(|token| token.iter().all(in_token));
     match kind {
-        Kind::Prefixed => starts_token(),
-        Kind::WeaklyPrefixed => starts_word(text, at) && starts_token(),
-        Kind::InContext { .. } => rest[..keyword.len()].eq_ignore_ascii_case(keyword),
+        Kind::Prefixed => starts_token,
+        Kind::WeaklyPrefixed => starts_token && starts_word(text, at),
+        Kind::InContext { .. } => true,
     }
 }
 

@@ -30,7 +30,6 @@ enum Kind {
 
 struct Rule {
     kind: Kind,
-    /// Each is at least two bytes long.
     keywords: &'static [&'static str],
     pattern: &'static str,
     /// What follows a prefix, or a whole text with its secret in `«»`. `{a9}` stands for nine
