@@ -53,9 +53,16 @@ fn read(folder: &Path, file: &ModelFile) -> Result<Vec<u8>, Error> {
 
 impl Encoder {
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        let vocabulary = String::from_utf8_lossy(&read(folder, &TOKENIZER)?).into_owned();
+        let vocabulary = ctxmgr_core::text::decode(&read(folder, &TOKENIZER)?).into_owned();
         let weights = read(folder, &WEIGHTS)?;
-        let model = ModelOptions::with_all_ops().prepack_weights(true).load(weights);
+        // These are all that the pinned weights use. The linker drops the code of the others.
+        #[rustfmt::skip]
+        let operators = rten::op_registry!(
+            Add, Cast, Concat, DequantizeLinear, Div, DynamicQuantizeLinear, Erf, Gather, MatMul,
+            MatMulInteger, Mul, Pow, ReduceMean, Reshape, Shape, Slice, Softmax, Sqrt, Sub,
+            Transpose, Unsqueeze
+        );
+        let model = ModelOptions::with_ops(operators).prepack_weights(true).load(weights);
         let model = Arc::new(model.map_err(unusable)?);
         let ((sender, texts), (background, documents)) = (mpsc::channel(), mpsc::channel());
         let shared = model.clone();
