@@ -2,8 +2,6 @@
 //! host's reply. Whatever goes wrong, it exits 0 in time with output that the host accepts.
 //! Only the background [`waiter`] stays longer.
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub mod bare_start;
 mod cached;
 mod input;
 mod offline;
