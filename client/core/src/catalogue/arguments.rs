@@ -25,10 +25,6 @@ impl Arguments {
         given.find(|(key, _)| same_name(key, name)).map(|(_, value)| value)
     }
 
-    pub fn first_of(&self, names: &[&str]) -> Option<&Value> {
-        names.iter().find_map(|name| self.get(name))
-    }
-
     pub fn word<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>> {
         let parsed = self.get(name).map(|value| {
             let word = value.as_str().ok_or_else(|| bad_field(name, "expected text"))?;

@@ -111,7 +111,7 @@ fn save(given: &Arguments) -> Result<Request> {
 
 fn edit(given: &Arguments) -> Result<Request> {
     let mut args = given.pick(&CARD_FIELDS);
-    args["id"] = given.first_of(&["id", "cardId"]).cloned().into();
+    args["id"] = given.get("id").cloned().into();
     given.request::<EditMemory>(Writes, args)
 }
 
@@ -120,13 +120,13 @@ fn organize(given: &Arguments) -> Result<Request> {
         Organizing::ListFolders => given.request::<ListFolders>(Reads, json!({})),
         Organizing::CreateFolder => create_folder(given),
         Organizing::MoveCard => {
-            let id = given.first_of(&["cardId", "id"]).ok_or_else(|| {
+            let id = given.get("cardId").ok_or_else(|| {
                 Error::invalid("`cardId` is missing", "Mode list of ctx gives the ids.")
             })?;
             let mut args = given.pick(&["parentFolderName"]);
             args["id"] = id.clone();
             args["folderName"] =
-                given.first_of(&["targetFolderName", "folderName"]).cloned().into();
+                given.get("targetFolderName").or(given.get("folderName")).cloned().into();
             given.request::<MoveCard>(Writes, args)
         }
         Organizing::AutoOrganize => given.request::<FileLooseCards>(Writes, json!({})),

@@ -87,7 +87,7 @@ impl Arguments {
             Mode::List => self.list(),
             Mode::Learn => self.learn(),
             Mode::GetCard => {
-                let title = self.first_of(&["cardTitle", "title"]);
+                let title = self.get("cardTitle");
                 self.request::<GetMemory>(Reads, json!({"id": self.get("id"), "title": title}))
             }
             Mode::Fetch => {
@@ -102,7 +102,7 @@ impl Arguments {
             Mode::MergeQueueItem => self.review(Verdict::Merge),
             Mode::RejectQueueItem => self.review(Verdict::Reject),
             Mode::MarkDone => {
-                let session = self.first_of(&["id", "sessionId"]);
+                let session = self.get("id");
                 self.request::<MarkDone>(Writes, json!({"sessionId": session}))
             }
             Mode::DistillQueue => self.distil(),
@@ -167,11 +167,11 @@ impl Arguments {
         let args = json!({
             "verdict": verdict,
             "ids": self.candidate_ids()?,
-            "into": self.first_of(&["into", "cardId"]),
-            "title": self.first_of(&["cardTitle", "title"]),
-            "content": self.first_of(&["cardContent", "content"]),
-            "category": self.first_of(&["cardCategory", "category"]),
-            "tags": self.first_of(&["cardTags", "tags"]),
+            "into": self.get("into"),
+            "title": self.get("cardTitle"),
+            "content": self.get("cardContent"),
+            "category": self.get("cardCategory"),
+            "tags": self.get("cardTags"),
         });
         self.request::<Review>(Writes, args)
     }

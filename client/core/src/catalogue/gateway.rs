@@ -21,9 +21,7 @@ pub const TOOL: Tool = Tool {
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    #[serde(alias = "name")]
     tool: Option<String>,
-    #[serde(alias = "args")]
     #[schemars(with = "Option<Map<String, Value>>")]
     arguments: Option<Value>,
 }

@@ -76,15 +76,6 @@ pub const LEARNING_BATCH: Setting = Setting {
     description: "Most turns in one call",
 };
 
-/// Other names of a setting, as ContextManager 2 had them or as one would guess them.
-pub(super) const ALIASES: &[(&str, &str)] = &[
-    ("autoLearn.enabled", AUTO_LEARN.key),
-    ("intelligence.autoLearn", AUTO_LEARN.key),
-    ("intelligence.autoLearn.enabled", AUTO_LEARN.key),
-    ("learning.autoLearn", AUTO_LEARN.key),
-    ("learning.enabled", AUTO_LEARN.key),
-];
-
 fn holds_no_secret(text: &str) -> bool {
     Redactor::default().text(text) == text
 }

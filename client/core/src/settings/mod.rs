@@ -129,9 +129,7 @@ fn is_same_word(one: &str, other: &str) -> bool {
 }
 
 pub fn find(key: &str) -> Result<&'static Setting> {
-    let alias = learning::ALIASES.iter().find(|(alias, _)| is_same_word(alias, key));
-    let meant = alias.map_or(key, |(_, meant)| meant);
-    ALL.iter().find(|setting| is_same_word(setting.key, meant)).ok_or_else(|| {
+    ALL.iter().find(|setting| is_same_word(setting.key, key)).ok_or_else(|| {
         let hint = "`ctxmgr config list` shows the settings.";
         Error::new(ErrorKind::Config, format!("`{key}` is not a setting"), hint)
     })
