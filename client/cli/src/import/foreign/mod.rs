@@ -8,7 +8,6 @@ mod fields;
 mod json;
 pub mod notes;
 pub mod session_copilot;
-mod tail;
 pub mod usual;
 
 use ctxmgr_core::{Result, ids};
