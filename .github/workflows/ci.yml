@@ -39,13 +39,9 @@ jobs:
         run: |
           cargo fmt --all --check
           cargo clippy --workspace --all-targets --locked -- -D warnings
-      - name: Test, with the real agents and the runner's Chromium
+      - name: Test, with the real agents, the runner's Chromium and, through sudo, other users
         if: runner.os == 'Linux'
         run: |
-          sudo apt-get update
-          sudo apt-get install -y --no-install-recommends faketime tmux
-          # The agents run in namespaces of their own, which Ubuntu denies to ordinary users.
-          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           tests/run
           npm --prefix tests/mcp-sdk run --silent lint
           npm --prefix tests/browser run --silent lint

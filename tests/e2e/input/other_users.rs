@@ -1,4 +1,5 @@
-//! Two made-up users on one machine. Only root can play them; for anyone else these are skipped.
+//! Two made-up users on one machine. Only root can play them, so `cargo test` skips these tests
+//! and `tests/run` runs them as root.
 
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
@@ -26,11 +27,8 @@ struct Machine {
 
 impl Machine {
     /// `home` is within a folder that everyone may write to, like `/tmp`.
-    fn new(home: &str) -> Option<Self> {
-        if platform::user_id() != 0 {
-            eprintln!("skipped: only root can act as two other users");
-            return None;
-        }
+    fn new(home: &str) -> Self {
+        assert_eq!(platform::user_id(), 0, "only root can act as two other users");
         let world = World::new();
         // Ids that no account has, and no other test.
         let owner = 1_000_000_000 + 2 * u32::from_str_radix(&ids::random_hex(3), 16).unwrap();
@@ -42,7 +40,7 @@ impl Machine {
         let link_or_copy = r#"ln "$@" . 2>/dev/null || cp "$@" ."#;
         Run::new(world.command("sh")).args(["-c", link_or_copy, "sh", CTXMGR, CTXMGRD, HOOK]).ok();
         let home = world.path(home);
-        Some(Self { world: world.with_env("CONTEXTMANAGER_HOME", home), owner, other: owner + 1 })
+        Self { world: world.with_env("CONTEXTMANAGER_HOME", home), owner, other: owner + 1 }
     }
 
     fn command(&self, user: u32, program: &str) -> Command {
@@ -110,8 +108,9 @@ fn everything_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn files_and_socket_stay_closed_even_in_a_home_that_was_opened_up() {
-    let Some(machine) = Machine::new("cm") else { return };
+    let machine = Machine::new("cm");
     machine.start(machine.owner, "127.0.0.1:0");
     machine.hook("UserPromptSubmit", &machine.save_card(machine.owner));
     machine.ctxmgr(machine.owner, &["backup"]).ok();
@@ -147,8 +146,9 @@ fn files_and_socket_stay_closed_even_in_a_home_that_was_opened_up() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn the_port_tells_another_user_nothing_and_takes_nothing() {
-    let Some(machine) = Machine::new("cm") else { return };
+    let machine = Machine::new("cm");
     let status = machine.start(machine.owner, "127.0.0.1:0");
     machine.save_card(machine.owner);
     let port = Port(status["http"].as_str().unwrap().replace("http://", ""));
@@ -167,8 +167,9 @@ fn the_port_tells_another_user_nothing_and_takes_nothing() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_socket_that_another_user_serves_is_sent_nothing() {
-    let Some(machine) = Machine::new("cm") else { return };
+    let machine = Machine::new("cm");
     let home = machine.world.folder("cm");
     chown(&home, Some(machine.owner), None).unwrap();
     open_up(&home, 0o777);
@@ -194,8 +195,9 @@ fn a_socket_that_another_user_serves_is_sent_nothing() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_home_that_another_user_made_is_neither_read_nor_written() {
-    let Some(machine) = Machine::new("cm") else { return };
+    let machine = Machine::new("cm");
     machine.start(machine.other, "off");
     let shop = machine.save_card(machine.other);
     machine.ctxmgr(machine.other, &["stop"]).ok();
@@ -216,9 +218,10 @@ fn a_home_that_another_user_made_is_neither_read_nor_written() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn a_long_homes_socket_goes_elsewhere_when_another_user_has_taken_its_folder() {
     for is_link in [false, true] {
-        let Some(machine) = Machine::new(&"long ".repeat(24)) else { return };
+        let machine = Machine::new(&"long ".repeat(24));
         let (usual, public) = (machine.usual_socket_folder(), machine.world.folder("public"));
         chown(&public, Some(machine.owner), None).unwrap();
         if is_link { symlink(&public, &usual) } else { fs::create_dir(&usual) }.unwrap();
@@ -239,8 +242,9 @@ fn a_long_homes_socket_goes_elsewhere_when_another_user_has_taken_its_folder() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn whoever_holds_the_port_is_sent_nothing_and_what_it_may_have_overheard_lapses() {
-    let Some(machine) = Machine::new("cm") else { return };
+    let machine = Machine::new("cm");
     let start = || {
         let status = machine.start(machine.owner, "127.0.0.1:0");
         Port(status["http"].as_str().unwrap().replace("http://", ""))
