@@ -5,42 +5,82 @@ use std::path::Path;
 
 use ctxmgr_core::{catalogue, settings};
 
-use crate::support::World;
-
 const COMMANDS: &str = include_str!("../../../docs/commands.md");
 const TOOLS: &str = include_str!("../../../docs/tools.md");
 const SETTINGS: &str = include_str!("../../../docs/settings.md");
 
-/// The lines under a heading of `--help`.
-fn section<'a>(help: &'a str, heading: &str) -> impl Iterator<Item = &'a str> {
-    help.lines()
-        .skip_while(move |line| *line != heading)
-        .skip(1)
-        .take_while(|line| !line.is_empty())
+/// In a command's usage, each of these stands for options that its section describes once.
+const OPTION_GROUPS: [&str; 4] = ["FIELD", "FILTER", "OPTION", "SELECTOR"];
+
+/// Returns the text in which `page` gives the options of the command `name`, or `None` if the page
+/// does not show that command. Other commands' rows and the examples do not count.
+fn options_text(page: &str, name: &str, subcommands: &[&str]) -> Option<String> {
+    let is_usage = |code: &&str| {
+        let mut words = code.split(' ');
+        name.split(' ').all(|word| words.next() == Some(word))
+            && words.next().is_none_or(|next| !subcommands.contains(&next))
+    };
+    let mut found: Option<String> = None;
+    for section in page.split("\n## ") {
+        let lines: Vec<&str> = section.split("```").step_by(2).flat_map(str::lines).collect();
+        let definitions =
+            lines.iter().filter(|line| line.trim_start_matches("| ").starts_with("`ctxmgr"));
+        let heads = definitions.filter_map(|line| line.split(" | ").next());
+        let usages: Vec<&str> = heads.flat_map(|head| head.split('`')).filter(is_usage).collect();
+        if usages.is_empty() {
+            continue;
+        }
+        let has_group =
+            usages.iter().any(|usage| OPTION_GROUPS.iter().any(|it| usage.contains(it)));
+        let shared =
+            lines.iter().filter(|line| !line.starts_with("| `ctxmgr")).filter_map(|line| {
+                let for_all =
+                    line.split_once(" takes `").and_then(|(_, rest)| rest.split('`').next());
+                if has_group { Some(*line) } else { for_all }
+            });
+        let text = usages.iter().copied().chain(shared).flat_map(|part| [part, " "]);
+        found.get_or_insert_default().extend(text);
+    }
+    found
+}
+
+/// Returns each command, and each option of a command, that `page` does not give for it.
+fn undocumented(page: &str) -> Vec<String> {
+    let mut grammar = ctxmgr_cli::grammar();
+    grammar.build();
+    let (mut waiting, mut missing) = (vec![("ctxmgr".to_owned(), &grammar)], Vec::new());
+    while let Some((name, command)) = waiting.pop() {
+        let shown =
+            command.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help");
+        let subcommands: Vec<&str> = shown.clone().map(|it| it.get_name()).collect();
+        waiting.extend(shown.map(|it| (format!("{name} {}", it.get_name()), it)));
+        if command.is_subcommand_required_set() {
+            continue;
+        }
+        let Some(text) = options_text(page, &name, &subcommands) else {
+            missing.push(name);
+            continue;
+        };
+        let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '-').collect();
+        let options = command.get_arguments().filter(|it| !it.is_hide_set());
+        let options = options.filter_map(|it| it.get_long()).map(|long| format!("--{long}"));
+        // The page's introduction gives these two for all commands.
+        let options = options.filter(|option| option != "--json" && option != "--help");
+        missing
+            .extend(options.filter(|it| !words.contains(&&**it)).map(|it| format!("{name} {it}")));
+    }
+    missing
 }
 
 #[test]
 fn every_command_and_option_is_documented() {
-    let world = World::new();
-    let mut waiting = vec![Vec::<String>::new()];
-    let mut seen = 0;
-    while let Some(words) = waiting.pop() {
-        let help = world.ctxmgr(&[]).args(&words).arg("-h").ok();
-        let name = format!("ctxmgr {}", words.join(" "));
-        assert!(COMMANDS.contains(&name), "docs/commands.md lacks `{name}`");
-        let options = section(&help, "Options:")
-            .chain(section(&help, "Selectors:"))
-            .filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--")));
-        for option in options {
-            assert!(COMMANDS.contains(option), "docs/commands.md lacks {option} of `{name}`");
-        }
-        let commands =
-            section(&help, "Commands:").filter_map(|line| line.split_whitespace().next());
-        let commands = commands.filter(|command| *command != "help");
-        waiting.extend(commands.map(|command| [&words[..], &[command.to_owned()]].concat()));
-        seen += 1;
-    }
-    assert!(seen > 30, "only {seen} commands were found in the help");
+    assert_eq!(undocumented(COMMANDS), [""; 0], "docs/commands.md lacks these");
+}
+
+#[test]
+fn an_option_is_missed_even_if_other_commands_have_it() {
+    let page = COMMANDS.replace("[--archived] [--limit N]", "[--archived]");
+    assert_eq!(undocumented(&page), ["ctxmgr card list --limit"]);
 }
 
 #[test]

@@ -1,17 +1,13 @@
 //! Several worktrees and clones of one project, in one home.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{fs, thread};
 
 use serde_json::json;
 
 use super::{CARDS, Member, text_of};
-use crate::support::PATIENCE;
 use crate::support::stored::{assert_fields, assert_mentions, assert_omits};
-
-/// Longer than the watcher lets a change settle.
-const WATCHERS_DELAY: Duration = Duration::from_millis(500);
+use crate::support::wait_until;
 
 /// Commits and follows a card on `tax.rs`. Returns a second worktree, where it reads otherwise.
 fn disagree_on_tax(me: &Member) -> PathBuf {
@@ -28,6 +24,37 @@ fn disagree_on_tax(me: &Member) -> PathBuf {
 
 fn tax_card(checkout: &Path) -> PathBuf {
     checkout.join(CARDS).join("tax.md")
+}
+
+/// Adds a card to the mirrored checkout and waits until the watcher has read it, and so has
+/// finished its earlier passes too. An export compares no files itself.
+fn wait_for_watcher(me: &Member, checkout: &Path, title: &str) {
+    fs::write(checkout.join(CARDS).join(format!("{title}.md")), format!("# {title}\nSeen.\n"))
+        .unwrap();
+    let is_read = || me.world.records("card").iter().any(|card| card["title"] == title);
+    wait_until("the watcher to read a new card", is_read);
+}
+
+/// Runs `act`, and waits until the checkout's folder of cards has been listed `times` times since.
+#[cfg(target_os = "linux")]
+fn wait_for_listings<T>(checkout: &Path, times: usize, act: impl FnOnce() -> T) -> T {
+    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+
+    let watch = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).unwrap();
+    // Equal events in a row would be merged, so the openings are watched too.
+    let flags = WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
+    inotify::add_watch(&watch, checkout.join(CARDS), flags).unwrap();
+    let outcome = act();
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
+    let (mut events, mut listings) = (inotify::Reader::new(&watch, &mut buffer), 0);
+    wait_until("the daemon to list the cards", || {
+        while let Ok(event) = events.next() {
+            let is_listing = event.events().contains(ReadFlags::CLOSE_NOWRITE | ReadFlags::ISDIR);
+            listings += usize::from(is_listing);
+        }
+        listings >= times
+    });
+    outcome
 }
 
 #[test]
@@ -63,34 +90,36 @@ fn a_look_at_the_status_elsewhere_does_not_bring_that_text_to_a_tool_call() {
     let other = disagree_on_tax(&me);
     let reader = me.world.agent("reader", &me.repo);
     reader.start();
-    for _ in 0..2 {
+    for marker in ["First", "Second"] {
         me.world.ctxmgr(&["team", "status"]).dir(&other).ok();
         assert_omits(&reader.before_reading("tax.rs"), &["each line"]);
-        thread::sleep(WATCHERS_DELAY);
+        wait_for_watcher(&me, &other, marker);
     }
     reader.prompt("go on");
     assert_mentions(&reader.before_reading("tax.rs"), &["the total"]);
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_watcher_does_not_go_back_to_the_checkout_that_a_caller_has_left() {
     let me = Member::new();
     let other = disagree_on_tax(&me);
     me.world.agent("elsewhere", &other).start();
-    thread::sleep(WATCHERS_DELAY);
+    wait_for_watcher(&me, &other, "Before");
 
     // The lock lines up the caller and then the watcher, both while the other is mirrored.
     let database = rusqlite::Connection::open(me.world.home().database()).unwrap();
-    database.busy_timeout(PATIENCE).unwrap();
+    database.busy_timeout(crate::support::PATIENCE).unwrap();
     database.execute_batch("BEGIN IMMEDIATE").unwrap();
     let show = me.run(&["card", "show", "--json", "tax"]);
-    let shown = thread::spawn(move || show.json());
-    fs::write(tax_card(&other), text_of(&tax_card(&other)) + "\nAlways.\n").unwrap();
-    thread::sleep(WATCHERS_DELAY);
+    // Each lists the folder just before it waits. The watcher first does so to renew its watches.
+    let shown = wait_for_listings(&me.repo, 1, || thread::spawn(move || show.json()));
+    let edited = text_of(&tax_card(&other)) + "\nAlways.\n";
+    wait_for_listings(&other, 2, || fs::write(tax_card(&other), edited).unwrap());
     database.execute_batch("ROLLBACK").unwrap();
 
     assert_eq!(shown.join().unwrap()["card"]["content"], "Round the total.");
-    thread::sleep(WATCHERS_DELAY);
+    wait_for_watcher(&me, &me.repo, "After");
     let outside = me.world.ctxmgr(&["card", "show", "--json", "--project", "shop", "tax"]);
     assert_eq!(outside.json()["card"]["content"], "Round the total.");
 }
