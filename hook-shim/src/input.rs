@@ -9,17 +9,17 @@ use ctxmgr_core::{Error, ErrorKind, Result, platform, text};
 use serde_json::Value;
 
 /// After this much silence, input that is still open is taken as it stands.
-const SILENCE: Duration = Duration::from_millis(100);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(100);
 /// Unless it is unfinished: a busy host is late by more than that, and its event would be lost.
-const LAST_CHANCE: Duration = Duration::from_secs(2);
+const UNFINISHED_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Stops just past the limit.
 pub fn read() -> Vec<u8> {
     let mut input = Vec::new();
     while input.len() <= HOOK_PAYLOAD_BYTES {
-        let chunk = platform::read_input(SILENCE).or_else(|error| match error.kind() {
+        let chunk = platform::read_input(IDLE_TIMEOUT).or_else(|error| match error.kind() {
             io::ErrorKind::TimedOut if text::parse_json(&input).is_err() => {
-                platform::read_input(LAST_CHANCE)
+                platform::read_input(UNFINISHED_TIMEOUT)
             }
             _ => Err(error),
         });

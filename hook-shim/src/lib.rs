@@ -32,12 +32,12 @@ pub fn main() -> u8 {
     }
     // A panic has printed its message by now, and must not become an exit code.
     if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
-        complain(&error);
+        print_error(&error);
     }
     0
 }
 
-fn complain(error: &Error) {
+fn print_error(error: &Error) {
     let _ = writeln!(std::io::stderr(), "ctxmgr-hook: {error}");
 }
 
@@ -55,7 +55,7 @@ fn run(arguments: &[String]) -> Result<()> {
     let input = input::read();
     let declared = hosts::named(host)
         .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
-    let mut answer = Answer { host: declared, event_name: event_name.clone(), given: false };
+    let mut answer = ReplyWriter { host: declared, event_name: event_name.clone(), given: false };
     if is_disabled() {
         return Ok(());
     }
@@ -90,16 +90,16 @@ fn run(arguments: &[String]) -> Result<()> {
     }
     if let Some(path) = payload.transcript().or_else(|| event.seat.as_ref()?.transcript.clone()) {
         match annals::live::gained(&home, answer.host.annals, &path, &event) {
-            Ok(found) => send_ahead(&home, found),
-            Err(error) => complain(&error),
+            Ok(found) => send_or_queue(&home, found),
+            Err(error) => print_error(&error),
         }
     }
     // Reading a huge payload must not use up all of the daemon's time.
     let deadline = hook_wait();
-    let patience = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
-    match Client::new(home.clone()).with_timeout(patience).post(EVENTS_PATH, &event) {
+    let timeout = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
+    match Client::new(home.clone()).with_timeout(timeout).post(EVENTS_PATH, &event) {
         Ok(captured) => relay(&home, &event, captured, answer),
-        Err(cause) => offline::carry_on(&home, event, &cause, answer),
+        Err(cause) => offline::fall_back(&home, event, &cause, answer),
     }
 }
 
@@ -113,24 +113,24 @@ fn announce_compaction(home: &Home, next: &Event) {
     let event = Event { id: ids::ordered(), hook_source: String::new(), body, ..next.clone() };
     session::track_briefing(home, &event);
     session::track_compaction(home, &event);
-    send_ahead(home, vec![event]);
+    send_or_queue(home, vec![event]);
 }
 
 /// Sends events that need no answer. They share a third of the hook's time, and are queued past it.
-fn send_ahead(home: &Home, events: Vec<Event>) {
+fn send_or_queue(home: &Home, events: Vec<Event>) {
     let started = Instant::now();
     for event in events {
-        let patience = (hook_wait() / 3).saturating_sub(started.elapsed());
-        let client = Client::new(home.clone()).with_timeout(patience);
-        let is_sent = !patience.is_zero() && client.post::<Captured>(EVENTS_PATH, &event).is_ok();
+        let timeout = (hook_wait() / 3).saturating_sub(started.elapsed());
+        let client = Client::new(home.clone()).with_timeout(timeout);
+        let is_sent = !timeout.is_zero() && client.post::<Captured>(EVENTS_PATH, &event).is_ok();
         if !is_sent && let Err(error) = offline::keep(home, event) {
-            complain(&error);
+            print_error(&error);
         }
     }
 }
 
 /// Shows setup that the daemon can be reached from here, and stores nothing.
-fn probe(home: Home, mut answer: Answer) -> Result<()> {
+fn probe(home: Home, mut answer: ReplyWriter) -> Result<()> {
     let status = Client::new(home).run(&Caller::default(), &GetStatus {});
     let context = status.map_or_else(|error| error.to_string(), |status| probe_answer(status.pid));
     answer.give(&Reply { context: Some(context), ..Reply::default() });
@@ -138,13 +138,13 @@ fn probe(home: Home, mut answer: Answer) -> Result<()> {
 }
 
 /// The host's reply. It is printed exactly once, empty if the hook ends without giving one.
-struct Answer {
+struct ReplyWriter {
     host: &'static Host,
     event_name: String,
     given: bool,
 }
 
-impl Answer {
+impl ReplyWriter {
     /// Whether the host could be told.
     fn give(&mut self, reply: &Reply) -> bool {
         self.print(&self.host.printed(&self.event_name, reply))
@@ -156,7 +156,7 @@ impl Answer {
     }
 }
 
-impl Drop for Answer {
+impl Drop for ReplyWriter {
     fn drop(&mut self) {
         if !self.given {
             self.give(&Reply::default());
@@ -176,7 +176,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut bo
     let session_id =
         payload.session_id().unwrap_or_else(|| session::synthetic_id(home, &cwd, &body));
     if let Err(error) = written::note(home, host, &session_id, &body) {
-        complain(&error);
+        print_error(&error);
     }
     let is_delegated = written::attribute(home, &session_id, &mut body);
     let subagent = payload.subagent().or(is_delegated.then(|| delegation::UNNAMED.to_owned()));
@@ -213,7 +213,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut bo
     event
 }
 
-fn relay(home: &Home, event: &Event, captured: Captured, mut answer: Answer) -> Result<()> {
+fn relay(home: &Home, event: &Event, captured: Captured, mut answer: ReplyWriter) -> Result<()> {
     let Captured { context, items, receipt, warning, notice, continuation } = captured;
     // Taken before the host can act on the reply, and so before any event that follows from it.
     let at = time::now();

@@ -12,7 +12,7 @@ use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
 
 use crate::cached::{self, Cached};
-use crate::{Answer, session};
+use crate::{ReplyWriter, session};
 
 pub fn enqueue(home: &Home, entry: Entry) -> Result<()> {
     queue::append(home, &settings::load(home).redactor.apply(entry))
@@ -39,7 +39,7 @@ fn without_email(payload: &str) -> String {
     })
 }
 
-pub fn carry_on(home: &Home, event: Event, cause: &Error, mut answer: Answer) -> Result<()> {
+pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWriter) -> Result<()> {
     let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
     let session_id = event.session_id.clone();
     let _ = home.ensure();

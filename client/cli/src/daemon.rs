@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ctxmgr_core::api::{Caller, GetStatus, Operation, Shutdown};
 use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart};
 
-use crate::link::{self, Patience};
+use crate::link::{self, Timeouts};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,7 +28,7 @@ pub struct Running {
 pub fn start(home: &Home) -> Result<Running> {
     match ask(home, &GetStatus {}) {
         Err(error) if error.kind == ErrorKind::DaemonDown => {
-            autostart::start(home, Patience::LONG.start)?;
+            autostart::start(home, Timeouts::LONG.start)?;
             Ok(Running { started: true, pid: ask(home, &GetStatus {})?.pid })
         }
         answer => Ok(Running { started: false, pid: answer?.pid }),

@@ -9,14 +9,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Timeouts {
     /// For a daemon to start listening.
     pub start: Duration,
     /// For the whole call, a start included.
     pub total: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     /// For an agent that is kept waiting, or a write that the queue can take.
     pub const BRIEF: Self = Self { start: Duration::from_secs(2), total: Duration::from_secs(4) };
     /// Allows for a migration or a large import.
@@ -48,8 +48,8 @@ pub fn is_unreachable(error: &Error) -> bool {
 }
 
 /// Every attempt opens a new connection, so a restart in between does no harm.
-pub fn call(home: &Home, call: &Call, patience: Patience) -> Result<Value> {
-    let give_up = Instant::now() + patience.total;
+pub fn call(home: &Home, call: &Call, timeouts: Timeouts) -> Result<Value> {
+    let give_up = Instant::now() + timeouts.total;
     let time_left = || give_up.saturating_duration_since(Instant::now());
     let attempt = || {
         let timeout = time_left().max(Duration::from_millis(100));
@@ -57,11 +57,11 @@ pub fn call(home: &Home, call: &Call, patience: Patience) -> Result<Value> {
     };
     match attempt() {
         // A daemon that died while answering may have stored the call; its id covers that.
-        Err(error) if is_unreachable(&error) && time_left() > patience.start => {
+        Err(error) if is_unreachable(&error) && time_left() > timeouts.start => {
             if !autostart::enabled() {
                 return Err(explained(home, error));
             }
-            autostart::start(home, patience.start).map_err(could_not_start)?;
+            autostart::start(home, timeouts.start).map_err(could_not_start)?;
             attempt()
         }
         answer => answer.map_err(|error| explained(home, error)),
@@ -70,7 +70,7 @@ pub fn call(home: &Home, call: &Call, patience: Patience) -> Result<Value> {
 
 /// Validate the call first: once it is queued, its sender hears of no refusal.
 pub fn write(home: &Home, request: Call) -> Result<Written> {
-    let cause = match call(home, &request, Patience::BRIEF) {
+    let cause = match call(home, &request, Timeouts::BRIEF) {
         Err(error) if is_unreachable(&error) || error.kind == ErrorKind::Storage => error,
         answer => return answer.map(Written::Stored),
     };

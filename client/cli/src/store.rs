@@ -5,7 +5,7 @@ use ctxmgr_core::{Error, Home, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::link::{self, Patience, Written};
+use crate::link::{self, Timeouts, Written};
 use crate::output::Report;
 
 pub struct Store {
@@ -20,11 +20,11 @@ impl Store {
     }
 
     pub fn run<O: Operation>(&self, operation: &O) -> Result<O::Output> {
-        self.run_with(operation, Patience::LONG)
+        self.run_with(operation, Timeouts::LONG)
     }
 
-    pub fn run_with<O: Operation>(&self, operation: &O, patience: Patience) -> Result<O::Output> {
-        typed(link::call(&self.home, &self.call_for(operation)?, patience)?)
+    pub fn run_with<O: Operation>(&self, operation: &O, timeouts: Timeouts) -> Result<O::Output> {
+        typed(link::call(&self.home, &self.call_for(operation)?, timeouts)?)
     }
 
     /// Runs a write, or queues it and says so.

@@ -61,8 +61,8 @@ pub fn in_background(home: &Home) -> Result<()> {
 }
 
 /// Returns once a daemon listens, starting one if needed, or says why none could start.
-pub fn start(home: &Home, patience: Duration) -> Result<()> {
-    let give_up = Instant::now() + patience;
+pub fn start(home: &Home, timeout: Duration) -> Result<()> {
+    let give_up = Instant::now() + timeout;
     let mut child: Option<Child> = None;
     let outcome = loop {
         if Client::new(home.clone()).is_listening() {
@@ -73,7 +73,7 @@ pub fn start(home: &Home, patience: Duration) -> Result<()> {
             break Err(failure);
         }
         if Instant::now() > give_up {
-            let message = format!("the daemon did not start within {} s", patience.as_secs());
+            let message = format!("the daemon did not start within {} s", timeout.as_secs());
             break Err(Error::new(ErrorKind::DaemonDown, message, "Run `ctxmgrd` to see why."));
         }
         // A daemon that is still draining makes ours exit without a failure.

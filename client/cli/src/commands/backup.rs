@@ -9,7 +9,7 @@ use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, recovery, t
 use serde_json::json;
 
 use super::Store;
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::maintenance;
 use crate::output::{self, Report, layout};
 
@@ -94,7 +94,7 @@ pub fn restore(args: RestoreArgs, home: &Home) -> Result<Report> {
             maintenance::run(home, &["restore".as_ref(), file.as_ref()])
         }
     };
-    let restarted = if was_running { autostart::start(home, Patience::LONG.start) } else { Ok(()) };
+    let restarted = if was_running { autostart::start(home, Timeouts::LONG.start) } else { Ok(()) };
     let restored = outcome?;
     let text = layout::fields(&[
         ("Projects", restored.counts.projects.to_string()),
@@ -106,7 +106,7 @@ pub fn restore(args: RestoreArgs, home: &Home) -> Result<Report> {
 }
 
 pub fn reindex(store: &Store) -> Result<Report> {
-    let done = store.run_with(&Reindex {}, Patience::ERASURE)?;
+    let done = store.run_with(&Reindex {}, Timeouts::ERASURE)?;
     let noun = if done.memories == 1 { "memory" } else { "memories" };
     let text = format!("Indexed {} {noun}. Embeddings follow in the background.", done.memories);
     Report::new(&done, text)

@@ -6,7 +6,7 @@ use ctxmgr_core::api::{Forget, Forgotten};
 use ctxmgr_core::{Error, Result, text};
 
 use super::Store;
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::{self, Report, layout};
 
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub fn run(ForgetArgs { dry_run, yes, selectors }: ForgetArgs, store: &Store) ->
         dry_run: Some(true),
     };
     if !dry_run && !yes && io::stdin().is_terminal() {
-        let preview = store.run_with(&request, Patience::ERASURE)?;
+        let preview = store.run_with(&request, Timeouts::ERASURE)?;
         eprint!("{}", text::printable(&describe(&preview)));
         if !output::confirm("Erase for good?") {
             let hint = "Add `--dry-run` to look without being asked.";
@@ -71,7 +71,7 @@ pub fn run(ForgetArgs { dry_run, yes, selectors }: ForgetArgs, store: &Store) ->
         }
     }
     request.dry_run = Some(dry_run);
-    let forgotten = store.run_with(&request, Patience::ERASURE)?;
+    let forgotten = store.run_with(&request, Timeouts::ERASURE)?;
     Report::new(&forgotten, describe(&forgotten))
 }
 

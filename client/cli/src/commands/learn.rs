@@ -4,12 +4,12 @@ use ctxmgr_core::Result;
 use ctxmgr_core::api::{Distil, LearnNow};
 
 use super::Store;
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::Report;
 use crate::output::layout::count;
 
 pub fn run(store: &Store) -> Result<Report> {
-    let learned = store.run_with(&LearnNow {}, Patience::MODEL)?;
+    let learned = store.run_with(&LearnNow {}, Timeouts::MODEL)?;
     if learned.turns == 0 {
         return Report::new(&learned, "No turns are waiting.");
     }
@@ -32,7 +32,7 @@ pub fn run(store: &Store) -> Result<Report> {
 }
 
 pub fn distil(project: Option<String>, ids: Vec<String>, store: &Store) -> Result<Report> {
-    let distilled = store.run_with(&Distil { project, ids }, Patience::MODEL)?;
+    let distilled = store.run_with(&Distil { project, ids }, Timeouts::MODEL)?;
     let (considered, tokens) =
         (count(distilled.considered, "candidate"), count(distilled.tokens, "token"));
     let text = match (distilled.considered, &distilled.proposed[..]) {

@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::browser;
 use crate::output::{self, Report};
 use ending::Ending;
-use replay::Told;
+use replay::Injection;
 use scratch::Scratch;
 
 const INTRODUCTION: &str = "\
@@ -78,9 +78,9 @@ fn show(args: &DemoArgs, json: bool, scratch: &mut Scratch, ending: &Ending) -> 
     Ok(())
 }
 
-fn story(told: &[Told], is_folded: bool) -> String {
+fn story(told: &[Injection], is_folded: bool) -> String {
     let mut lines = vec![INTRODUCTION.to_owned()];
-    for Told { when, text, .. } in told {
+    for Injection { when, text, .. } in told {
         lines.push(format!("\n{when}"));
         let width = if is_folded { QUOTE_WIDTH } else { usize::MAX };
         let rows = text.lines().flat_map(|line| folded(line, width));

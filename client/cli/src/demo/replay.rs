@@ -16,13 +16,13 @@ use super::day::{self, Session, Step};
 use super::ending::Ending;
 use super::scratch::{Scratch, cannot_run};
 
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIMEOUT: Duration = Duration::from_secs(45);
 /// Between two steps of the past, in milliseconds.
 const PACE: i64 = 20_000;
 
 /// What a hook printed for the second agent's model.
 #[derive(Serialize)]
-pub struct Told {
+pub struct Injection {
     pub when: String,
     pub event: String,
     pub text: String,
@@ -36,10 +36,10 @@ struct Player<'a> {
     past: Option<i64>,
     /// The queue's lines so far, with their dates in the past.
     backdated: String,
-    told: Vec<Told>,
+    told: Vec<Injection>,
 }
 
-pub fn play(scratch: &mut Scratch, ending: &Ending) -> Result<Vec<Told>> {
+pub fn play(scratch: &mut Scratch, ending: &Ending) -> Result<Vec<Injection>> {
     let steps = day::steps(&scratch.user())?;
     // If the temporary folder is inside a real repository, the search for one must end here. A
     // repository in the home folder does not count, but Windows cannot be given another home.
@@ -105,7 +105,7 @@ impl Player<'_> {
         let event = payload["hook_event_name"].as_str().unwrap_or_default().to_owned();
         let mut shim = self.scratch.command("ctxmgr-hook");
         let ran =
-            process::finish_with_input(shim.args([host, &event]), &payload.to_string(), PATIENCE)
+            process::finish_with_input(shim.args([host, &event]), &payload.to_string(), TIMEOUT)
                 .map_err(|error| cannot_run(&shim, &error))?;
         if !ran.status.success() || !ran.stderr.is_empty() {
             let cause = text::one_line(&ran.stderr, 500);
@@ -118,7 +118,7 @@ impl Player<'_> {
                 self.scratch.check_daemon()?;
                 return Err(Error::internal(format!("the {event} hook told the agent nothing")));
             };
-            self.told.push(Told { when, event, text: text.to_owned() });
+            self.told.push(Injection { when, event, text: text.to_owned() });
         }
         self.backdate()
     }
@@ -157,7 +157,7 @@ impl Player<'_> {
         self.past = None;
         Home::write_file(&self.scratch.home().queue(), &self.backdated)?;
         self.scratch.start_daemon()?;
-        let give_up = Instant::now() + PATIENCE;
+        let give_up = Instant::now() + TIMEOUT;
         while Instant::now() < give_up {
             self.ending.check()?;
             self.scratch.check_daemon()?;
@@ -167,7 +167,7 @@ impl Player<'_> {
                 _ => std::thread::sleep(Duration::from_millis(10)),
             }
         }
-        let message = format!("the demo's daemon was not ready within {} s", PATIENCE.as_secs());
+        let message = format!("the demo's daemon was not ready within {} s", TIMEOUT.as_secs());
         Err(Error::new(ErrorKind::NoAnswer, message, "Try again when the machine is less busy."))
     }
 }

@@ -22,13 +22,13 @@ pub fn process(home: &Home, status: &Result<Status>) -> Check {
             return Check::fault(NAME, "it runs but does not listen", fix);
         }
         Err(error) if error.kind == ErrorKind::DaemonDown => {
-            return Check::failed(NAME, error).cured_by(Remedy::Start);
+            return Check::failed(NAME, error).fixed_by(Remedy::Start);
         }
         Err(error) => return Check::failed(NAME, error),
     };
     if health.version != VERSION {
         let detail = format!("it has version {}, and this program {VERSION}", health.version);
-        return Check::fault(NAME, detail, RESTART).cured_by(Remedy::Restart);
+        return Check::fault(NAME, detail, RESTART).fixed_by(Remedy::Restart);
     }
     let uptime = time::span(health.uptime_seconds as i64 * 1000);
     let running = format!("running for {uptime}, pid {pid}");

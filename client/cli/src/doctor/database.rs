@@ -30,7 +30,7 @@ pub fn integrity(home: &Home, inspection: &Result<Inspection>) -> Check {
     if let Some(problem) = found.problems.first() {
         if found.only_indexes {
             let detail = format!("an index is damaged: {problem}");
-            return Check::fault(NAME, detail, "Run `ctxmgr reindex`.").cured_by(Remedy::Reindex);
+            return Check::fault(NAME, detail, "Run `ctxmgr reindex`.").fixed_by(Remedy::Reindex);
         }
         return Check::fault(NAME, format!("it is damaged: {problem}"), way_back(home));
     }

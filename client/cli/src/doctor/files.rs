@@ -41,7 +41,7 @@ pub fn permissions(home: &Home) -> Check {
         if wrong.len() > 1 { format!(" and {} more", wrong.len() - 1) } else { String::new() };
     let detail = format!("open to other users or closed to you: {}{more}", first.display());
     Check::fault(NAME, detail, "Run `ctxmgr doctor --fix`, which sets 0700 and 0600.")
-        .cured_by(Remedy::MakePrivate(wrong))
+        .fixed_by(Remedy::MakePrivate(wrong))
 }
 
 /// A running daemon also knows of the instructions files that it cannot keep.

@@ -22,7 +22,7 @@ fn check(wiring: &Wiring, last_event: Option<i64>) -> Check {
         WiringState::Broken(error) => Check::fault(host, said(&error.message), &error.hint),
         WiringState::Outdated => {
             Check::fault(host, said("its plugin is out of date, or runs another copy"), set_up)
-                .cured_by(Remedy::UpdatePlugin(host))
+                .fixed_by(Remedy::UpdatePlugin(host))
         }
         WiringState::Connected if heard.is_none() && !steps.is_empty() => {
             Check::warning(host, said("connected"), steps.join(" "))

@@ -65,7 +65,7 @@ pub fn service(home: &Home, daemon_runs: bool) -> Check {
         let detail = format!("{manager} cannot be reached from here, so hooks start the daemon");
         return Check::warning(NAME, detail, "Log in anew, or run `ctxmgr service uninstall`.");
     }
-    let broken = |detail| Check::fault(NAME, detail, INSTALL).cured_by(Remedy::InstallService);
+    let broken = |detail| Check::fault(NAME, detail, INSTALL).fixed_by(Remedy::InstallService);
     if !program.is_file() {
         broken(format!("it runs {}, which is gone", program.display()))
     } else if !status.enabled || status.file.iter().any(|file| !file.exists()) {
@@ -74,7 +74,7 @@ pub fn service(home: &Home, daemon_runs: bool) -> Check {
         Check::warning(NAME, format!("it runs another copy, {}", program.display()), INSTALL)
     } else if daemon_runs && !status.running {
         Check::warning(NAME, format!("the daemon runs outside {manager}"), INSTALL)
-            .cured_by(Remedy::InstallService)
+            .fixed_by(Remedy::InstallService)
     } else {
         Check::ok(NAME, format!("enabled in {manager}"))
     }

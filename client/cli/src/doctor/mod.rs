@@ -13,7 +13,7 @@ use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, platform};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::{Report, layout};
 use crate::{service, setup};
 
@@ -79,7 +79,7 @@ impl Check {
         Self::fault(name, &error.message, &error.hint)
     }
 
-    fn cured_by(self, remedy: Remedy) -> Self {
+    fn fixed_by(self, remedy: Remedy) -> Self {
         Self { remedy: Some(remedy), ..self }
     }
 }
@@ -101,7 +101,7 @@ impl Remedy {
             }
             Self::Start => crate::daemon::start(home).map(|_| "started the daemon"),
             Self::Reindex => {
-                let client = Client::new(home.clone()).with_timeout(Patience::ERASURE.total);
+                let client = Client::new(home.clone()).with_timeout(Timeouts::ERASURE.total);
                 client.run(&Caller::default(), &Reindex {}).map(|_| "rebuilt the indexes")
             }
             Self::UpdatePlugin(host) => {

@@ -7,7 +7,7 @@ use ctxmgr_core::hosts::{Host, mcp};
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
-const ROOTS_PATIENCE: Duration = Duration::from_secs(1);
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(1);
 
 type Request = RequestContext<RoleServer>;
 
@@ -30,8 +30,7 @@ pub async fn of(request: &Request, host: Option<&'static Host>) -> Caller {
 #[allow(deprecated, reason = "the newest protocol drops roots, but the editors have nothing else")]
 async fn first_root(request: &Request) -> Option<String> {
     request.client_capabilities()?.roots?;
-    let listed =
-        tokio::time::timeout(ROOTS_PATIENCE, request.peer.list_roots()).await.ok()?.ok()?;
+    let listed = tokio::time::timeout(ROOTS_TIMEOUT, request.peer.list_roots()).await.ok()?.ok()?;
     let folder = |uri: &str| url::Url::parse(uri).ok()?.to_file_path().ok();
     Some(listed.roots.iter().find_map(|root| folder(&root.uri))?.to_string_lossy().into_owned())
 }

@@ -21,7 +21,7 @@ use super::caller;
 use super::resources::{self, Resource};
 use super::tools::{self, Listing};
 use super::watcher::Watcher;
-use crate::link::{self, Patience};
+use crate::link::{self, Timeouts};
 
 pub struct Server {
     pub home: Home,
@@ -86,7 +86,7 @@ impl ServerHandler for Server {
         let resource = resources::find(&request.uri)?;
         let host = caller::host(&context, self.host);
         let (caller, home) = (caller::of(&context, host).await, self.home.clone());
-        let read = move || resource.read(caller, |call| link::call(&home, call, Patience::BRIEF));
+        let read = move || resource.read(caller, |call| link::call(&home, call, Timeouts::BRIEF));
         let content = blocking(read).await.map_err(resources::failure)?;
         Ok(resource.result(&content).into())
     }

@@ -7,7 +7,7 @@ use ctxmgr_core::{Home, Result};
 use rmcp::model::ToolAnnotations;
 use serde_json::{Value, json};
 
-use crate::link::{self, Patience, Written};
+use crate::link::{self, Timeouts, Written};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Listing {
@@ -49,9 +49,9 @@ pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Valu
     };
     let call = Call::new(operation, caller, args);
     let mut output = match effect {
-        Effect::Reads | Effect::Sends => link::call(home, &call, Patience::BRIEF)?,
-        Effect::Infers => link::call(home, &call, Patience::TOOL_CALL)?,
-        Effect::Erases => link::call(home, &call, Patience::ERASURE)?,
+        Effect::Reads | Effect::Sends => link::call(home, &call, Timeouts::BRIEF)?,
+        Effect::Infers => link::call(home, &call, Timeouts::TOOL_CALL)?,
+        Effect::Erases => link::call(home, &call, Timeouts::ERASURE)?,
         Effect::Writes | Effect::Overwrites => match link::write(home, call)? {
             Written::Stored(output) => output,
             Written::Queued(queued) => return Ok(json!(queued)),

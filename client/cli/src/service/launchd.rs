@@ -10,7 +10,7 @@ use super::{Manager, ask, order, remove_file, unicode, user_home};
 
 const AGENT: &str = include_str!("../../../../launchd/contextmanager.plist");
 /// Just over the agent's `ExitTimeOut`.
-const UNLOAD_PATIENCE: Duration = Duration::from_secs(35);
+const UNLOAD_TIMEOUT: Duration = Duration::from_secs(35);
 
 pub struct Launchd;
 
@@ -25,7 +25,7 @@ fn target(service: &Installed) -> String {
 /// `bootout` may return before the job has gone, and `bootstrap` fails until it has.
 fn unload(service: &Installed) {
     let _ = order(&["launchctl", "bootout", &target(service)]);
-    let give_up = Instant::now() + UNLOAD_PATIENCE;
+    let give_up = Instant::now() + UNLOAD_TIMEOUT;
     while ask(&["launchctl", "print", &target(service)]).is_ok() && Instant::now() < give_up {
         std::thread::sleep(Duration::from_millis(100));
     }

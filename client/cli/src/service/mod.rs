@@ -15,12 +15,12 @@ use ctxmgr_core::service::Installed;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, ids, process, text};
 use serde::Serialize;
 
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::{Report, layout};
 
 /// Starting waits for a migration.
-const MANAGER_PATIENCE: Duration = Duration::from_secs(120);
-const PROBE_PATIENCE: Duration = Duration::from_secs(10);
+const MANAGER_TIMEOUT: Duration = Duration::from_secs(120);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -75,7 +75,7 @@ pub struct Status {
 pub fn run(command: Command, home: &Home) -> Result<Report> {
     let (changed, headline) = match command {
         Command::Launch { home } => {
-            return autostart::start(&Home::at(home), Patience::LONG.start)
+            return autostart::start(&Home::at(home), Timeouts::LONG.start)
                 .map(|()| Report::default());
         }
         Command::Status => (None, ""),
@@ -188,7 +188,7 @@ fn install_with(home: &Home, environment: BTreeMap<String, String>) -> Result<bo
     let started = manager
         .activate(&service)
         .map_err(|error| autostart::last_failure(home).unwrap_or(error))
-        .and_then(|()| autostart::start(home, Patience::LONG.start));
+        .and_then(|()| autostart::start(home, Timeouts::LONG.start));
     if started.is_err() && previous.is_none() {
         let _ = uninstall(home);
     }
@@ -250,12 +250,12 @@ fn is_listening(service: &Installed) -> bool {
 
 /// Runs a manager's command that changes something.
 fn order(words: &[&str]) -> Result<()> {
-    run_within(words, MANAGER_PATIENCE).map(drop)
+    run_within(words, MANAGER_TIMEOUT).map(drop)
 }
 
 /// Runs a manager's command that only answers.
 fn ask(words: &[&str]) -> Result<String> {
-    run_within(words, PROBE_PATIENCE)
+    run_within(words, PROBE_TIMEOUT)
 }
 
 fn run_within(words: &[&str], limit: Duration) -> Result<String> {

@@ -17,12 +17,12 @@ pub struct FrontMatter {
     /// Both are empty if the file has no block.
     opening: String,
     closing: String,
-    entries: Vec<Entry>,
+    entries: Vec<Field>,
 }
 
 /// A key's lines, or a comment or blank line, which has no key.
 #[derive(Clone, Debug)]
-struct Entry {
+struct Field {
     key: String,
     lines: String,
 }
@@ -58,7 +58,7 @@ impl FrontMatter {
             match (key_of(line), front.entries.last_mut()) {
                 (None, Some(last)) if !line.starts_with('#') => last.lines += line,
                 (key, _) => {
-                    front.entries.push(Entry { key: key.unwrap_or_default(), lines: line.into() });
+                    front.entries.push(Field { key: key.unwrap_or_default(), lines: line.into() });
                 }
             }
         }
@@ -108,7 +108,7 @@ impl FrontMatter {
         }
         let Some(at) = self.position(keys) else {
             let lines = format!("{}: {yaml}\n", keys[0]);
-            return self.entries.push(Entry { key: comparable(keys[0]), lines });
+            return self.entries.push(Field { key: comparable(keys[0]), lines });
         };
         let lines = &mut self.entries[at].lines;
         *lines = format!("{}: {yaml}\n", lines.split(':').next().unwrap_or_default());

@@ -79,9 +79,9 @@ pub fn with_deadline<T>(_: Duration, exchange: impl FnOnce() -> io::Result<T>) -
 }
 
 /// The next bytes of standard input: none at its end, `TimedOut` after a silence.
-pub fn read_input(patience: Duration) -> io::Result<Vec<u8>> {
-    let (input, patience) = (io::stdin(), patience.try_into().ok());
-    let wait = || poll(&mut [PollFd::new(&input, PollFlags::IN)], patience.as_ref());
+pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
+    let (input, timeout) = (io::stdin(), timeout.try_into().ok());
+    let wait = || poll(&mut [PollFd::new(&input, PollFlags::IN)], timeout.as_ref());
     if retry_on_intr(wait)? == 0 {
         return Err(io::ErrorKind::TimedOut.into());
     }

@@ -35,16 +35,16 @@ pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
 
 /// Pipes have no time-outs, so the deadline is kept by waiting on a thread.
 pub fn with_deadline<T: Send + 'static>(
-    patience: Duration,
+    timeout: Duration,
     exchange: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || drop(sender.send(exchange())))?;
-    receiver.recv_timeout(patience).map_err(|_| io::ErrorKind::TimedOut)?
+    receiver.recv_timeout(timeout).map_err(|_| io::ErrorKind::TimedOut)?
 }
 
 /// The next bytes of standard input: none at its end, `TimedOut` after a silence.
-pub fn read_input(patience: Duration) -> io::Result<Vec<u8>> {
+pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
     thread_local! {
         static CHUNKS: mpsc::Receiver<Vec<u8>> = {
             let (sender, receiver) = mpsc::sync_channel(4);
@@ -57,7 +57,7 @@ pub fn read_input(patience: Duration) -> io::Result<Vec<u8>> {
             receiver
         };
     }
-    match CHUNKS.with(|chunks| chunks.recv_timeout(patience)) {
+    match CHUNKS.with(|chunks| chunks.recv_timeout(timeout)) {
         Err(mpsc::RecvTimeoutError::Timeout) => Err(io::ErrorKind::TimedOut.into()),
         chunk => Ok(chunk.unwrap_or_default()),
     }

@@ -52,7 +52,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
             (None, None) if folder != real_path(path) => {
                 let name =
                     destination::last_name(&above.to_string_lossy()).trim_matches('-').to_owned();
-                destination::warn_if_homeless(&name, &[], sink);
+                destination::warn_if_no_local_root(&name, &[], sink);
                 serde_json::json!({"project": name})
             }
             (None, None) => destination::around(above, sink),

@@ -145,7 +145,7 @@ impl Reader {
         let project = match folder.filter(|folder| destination::is_here(folder)).or_else(current) {
             Some(folder) => destination::at(&folder, sink, place)?,
             None => {
-                destination::warn_if_homeless(repository, &[], sink);
+                destination::warn_if_no_local_root(repository, &[], sink);
                 json!({"project": repository})
             }
         };

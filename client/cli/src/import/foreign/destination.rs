@@ -34,13 +34,13 @@ pub fn at(root: &str, sink: &mut Sink, place: &Place) -> Result<Value> {
         return Ok(json!({"project": root}));
     }
     let name = last_name(&root);
-    warn_if_homeless(name, std::slice::from_ref(&root), sink);
+    warn_if_no_local_root(name, std::slice::from_ref(&root), sink);
     send(sink, place, [json!({"kind": "project", "name": name, "rootPaths": [root]})])?;
     Ok(json!({"project": name}))
 }
 
 /// No session would be given the memories of a project that has no folder here.
-pub fn warn_if_homeless(name: &str, roots: &[String], sink: &mut Sink) {
+pub fn warn_if_no_local_root(name: &str, roots: &[String], sink: &mut Sink) {
     let known = sink.existing_project(Some(name)).map(|known| known.root_paths).unwrap_or_default();
     if !roots.iter().chain(&known).any(|root| is_here(&sink.remapped(root))) {
         sink.note(format!(

@@ -28,7 +28,7 @@ pub fn fits(path: &Path) -> bool {
 }
 
 /// A record with the fields that all have.
-struct Entry {
+struct Record {
     list: &'static str,
     fields: Fields,
     session: String,
@@ -63,7 +63,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
             let stated = fields.time("timestamp").or_else(|| fields.time("detectedAt"));
             let at = stated.or(times.first().copied()).unwrap_or(modified);
             times.push(at);
-            entries.push(Entry { list, fields, session, at });
+            entries.push(Record { list, fields, session, at });
         }
     }
     store.take("version");
@@ -77,7 +77,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
         });
         send(sink, &place, [session, project.clone()])?;
     }
-    for Entry { list, mut fields, session, at } in entries {
+    for Record { list, mut fields, session, at } in entries {
         let id = fields.line("id");
         let [own, more] = match list {
             "decisions" => decision(&mut fields, &roots, sink),

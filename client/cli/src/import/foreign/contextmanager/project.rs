@@ -43,7 +43,7 @@ impl Projects {
         let name = project.line("name").or_else(of_root).or(id.clone());
         let name = text::one_line(name.as_deref().unwrap_or("ContextManager 2"), 60);
         let id = id.unwrap_or_else(|| derived_id(&[&name]));
-        destination::warn_if_homeless(&name, &roots, sink);
+        destination::warn_if_no_local_root(&name, &roots, sink);
 
         let folders = folder_paths(project.records("knowledgeFolders", sink));
         let mut made: Vec<&String> = folders.values().collect();
