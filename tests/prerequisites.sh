@@ -19,7 +19,7 @@ as_root() {
   elif have sudo; then
     sudo "$@"
   else
-    fail "sudo was not found. Run this as root first: $*"
+    fail "sudo was not found, and \`$*\` needs root. Run this as root."
   fi
 }
 
