@@ -25,7 +25,7 @@ fn options_text(page: &str, name: &str, subcommands: &[&str]) -> Option<String> 
         let lines: Vec<&str> = section.split("```").step_by(2).flat_map(str::lines).collect();
         let definitions =
             lines.iter().filter(|line| line.trim_start_matches("| ").starts_with("`ctxmgr"));
-        let heads = definitions.filter_map(|line| line.split(" | ").next());
+        let heads = definitions.filter_map(|line| line.split("` | ").next());
         let usages: Vec<&str> = heads.flat_map(|head| head.split('`')).filter(is_usage).collect();
         if usages.is_empty() {
             continue;
@@ -50,10 +50,10 @@ fn undocumented(page: &str) -> Vec<String> {
     grammar.build();
     let (mut waiting, mut missing) = (vec![("ctxmgr".to_owned(), &grammar)], Vec::new());
     while let Some((name, command)) = waiting.pop() {
-        let shown =
-            command.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help");
-        let subcommands: Vec<&str> = shown.clone().map(|it| it.get_name()).collect();
-        waiting.extend(shown.map(|it| (format!("{name} {}", it.get_name()), it)));
+        let mut shown: Vec<_> = command.get_subcommands().collect();
+        shown.retain(|it| !it.is_hide_set() && it.get_name() != "help");
+        let subcommands: Vec<&str> = shown.iter().map(|it| it.get_name()).collect();
+        waiting.extend(shown.into_iter().map(|it| (format!("{name} {}", it.get_name()), it)));
         if command.is_subcommand_required_set() {
             continue;
         }
