@@ -1,4 +1,4 @@
-//! The context that the daemon left for the time when it is down.
+//! Reads the context that the daemon left for the time when it is down.
 
 use std::fs;
 use std::path::Path;
@@ -15,12 +15,15 @@ const INDEX_BYTES: usize = 1_200;
 const INDEX_HEADING: &str = "- Knowledge index (read by id):\n";
 const INDEX_IS_CUT: &str = "  and more; search for them\n";
 
+/// A project's cached context, with what is needed to confirm its delivery.
 pub struct Cached {
     pub text: String,
     pub keys: Vec<String>,
     pub receipt: Receipt,
 }
 
+/// Returns the cached context of the event's project. After a compaction it adds the knowledge
+/// index.
 pub fn context(home: &Home, event: &Event, after_compaction: bool) -> Option<Cached> {
     let project = context_cache::find(home, Path::new(&event.cwd))?;
     let folder = context_cache::folder(home, &project.id);

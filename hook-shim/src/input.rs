@@ -1,4 +1,4 @@
-//! The host's payload, read without trusting the host to end it.
+//! Reads the host's payload, without trusting the host to close its end.
 
 use std::io;
 use std::time::Duration;
@@ -13,7 +13,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_millis(100);
 /// Unless it is unfinished: a busy host is late by more than that, and its event would be lost.
 const UNFINISHED_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Stops just past the limit.
+/// Reads standard input, and stops just past the size limit.
 pub fn read() -> Vec<u8> {
     let mut input = Vec::new();
     while input.len() <= HOOK_PAYLOAD_BYTES {
@@ -31,6 +31,7 @@ pub fn read() -> Vec<u8> {
     input
 }
 
+/// Parses the payload, which must be a JSON object within the size limit.
 pub fn parse(input: &[u8]) -> Result<Payload> {
     let hint = "The event was not captured; see `ctxmgr set-aside`.";
     if input.len() > HOOK_PAYLOAD_BYTES {

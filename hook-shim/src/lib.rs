@@ -23,7 +23,7 @@ use ctxmgr_core::seat::Seat;
 use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
 use serde_json::Value;
 
-/// Returns the exit code. Every line is flushed as it is printed.
+/// Runs the hook and returns its exit code.
 pub fn main() -> u8 {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();

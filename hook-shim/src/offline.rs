@@ -1,4 +1,4 @@
-//! What a hook does when the daemon does not take its event.
+//! Handles an event that the daemon did not take.
 
 use std::path::Path;
 
@@ -14,10 +14,12 @@ use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settin
 use crate::cached::{self, Cached};
 use crate::{ReplyWriter, session};
 
+/// Redacts a line and appends it to the queue.
 pub fn enqueue(home: &Home, entry: Entry) -> Result<()> {
     queue::append(home, &settings::load(home).redactor.apply(entry))
 }
 
+/// Queues a payload that could not be read, so that `ctxmgr set-aside` shows it.
 pub fn set_aside(home: &Home, reason: &str, input: &[u8]) -> Result<()> {
     if input.trim_ascii().is_empty() {
         return Ok(());
@@ -39,6 +41,7 @@ fn without_email(payload: &str) -> String {
     })
 }
 
+/// Queues the event, answers the host from the cache and starts the daemon.
 pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWriter) -> Result<()> {
     let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
     let session_id = event.session_id.clone();

@@ -1,4 +1,4 @@
-//! The little that the shim remembers between runs, in `plugin-sessions/`.
+//! Keeps the little that the shim remembers between runs, in `plugin-sessions/`.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -9,7 +9,7 @@ use ctxmgr_core::hosts::{self, Host, payload::Payload, transcript};
 use ctxmgr_core::{Home, ids, platform, queue, text, time};
 use serde_json::json;
 
-/// One id for each folder, for a host that gives none. It lasts until that session ends.
+/// Returns a session id for a host that gives none. Each folder has one, until that session ends.
 pub fn synthetic_id(home: &Home, cwd: &str, body: &Body) -> String {
     let path = home.plugin_sessions().join(format!("{}.json", ids::digest(cwd)));
     let _ = home.ensure();

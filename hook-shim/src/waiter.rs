@@ -9,10 +9,12 @@ use ctxmgr_core::{Client, ErrorKind, Home, ids, platform};
 
 use crate::input;
 
+/// The event name under which the host runs this hook.
 pub const EVENT: &str = "Wait";
 const HOST: &str = "claude-code";
 const RETRY: Duration = Duration::from_secs(1);
 
+/// Waits for mail. Returns the exit code 2 to wake the session, and otherwise 0.
 pub fn run() -> u8 {
     if wait() != Some(Waited::Wake) {
         return 0;

@@ -1,4 +1,5 @@
-//! Prompts that the agent wrote in a tool call, which the host later submits as if a person had.
+//! Recognises prompts that the agent wrote in a tool call, which the host later submits as a
+//! person's.
 
 use std::path::PathBuf;
 

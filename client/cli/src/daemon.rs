@@ -11,7 +11,7 @@ use crate::link::{self, Timeouts};
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Never starts the daemon.
+/// Runs an operation if the daemon is up, and never starts it.
 pub fn ask<O: Operation>(home: &Home, operation: &O) -> Result<O::Output> {
     let client = Client::new(home.clone()).with_timeout(ANSWER_TIMEOUT);
     client.run(&Caller::default(), operation).map_err(|error| link::explained(home, error))
@@ -64,6 +64,7 @@ pub fn stop(home: &Home) -> Result<Option<u32>> {
     Ok(stopping)
 }
 
+/// Tells whether a daemon is alive, even one that is not listening.
 pub fn holds_lock(home: &Home) -> bool {
     File::open(home.daemon_lock()).is_ok_and(|file| file.try_lock_shared().is_err())
 }

@@ -1,4 +1,4 @@
-//! Values as people give them: files, standard input, lists and switches.
+//! Reads values as people give them: files, standard input, lists and switches.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -17,6 +17,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
+    /// Opens the file, or standard input if `path` is `-`.
     pub fn open(path: &'a Path) -> Result<Self> {
         if path == "-" {
             let name = Path::new("standard input");
@@ -28,7 +29,7 @@ impl<'a> Source<'a> {
     }
 }
 
-/// A memory's content, the same whichever editor or shell saved it.
+/// Reads a memory's content, which is the same whichever editor or shell saved it.
 pub fn read_content(path: &Path) -> Result<String> {
     let Source { name, reader, .. } = Source::open(path)?;
     // The operation checks the exact limit; this one leaves room for UTF-16 and CRLF.
@@ -42,7 +43,7 @@ pub fn read_content(path: &Path) -> Result<String> {
     Ok(text::decode(&bytes).replace("\r\n", "\n").trim_end_matches('\n').to_owned())
 }
 
-/// The text given, or that of the file. Either may be `-` for standard input.
+/// Returns the text given, or that of the file. Either may be `-` for standard input.
 pub fn content(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
     match (text, file) {
         (Some(text), _) if text == "-" => read_content(Path::new("-")).map(Some),
@@ -51,21 +52,23 @@ pub fn content(text: Option<String>, file: Option<PathBuf>) -> Result<Option<Str
     }
 }
 
+/// Joins command-line words with spaces.
 pub fn sentence(words: &[OsString]) -> String {
     words.join(OsStr::new(" ")).to_string_lossy().into_owned()
 }
 
-/// A repeated option: `None` when it is absent, and an empty list when given as `''`.
+/// Tidies a repeated option. It is `None` when absent, and empty when given as `''`.
 pub fn list(values: Vec<String>) -> Option<Vec<String>> {
     let filled = values.iter().map(|value| value.trim()).filter(|value| !value.is_empty());
     (!values.is_empty()).then(|| filled.map(str::to_owned).collect())
 }
 
+/// Returns a parser for an option that takes `on` or `off`.
 pub fn on_or_off() -> impl TypedValueParser<Value = bool> {
     PossibleValuesParser::new(["on", "off"]).map(|word| word == "on")
 }
 
-/// `--since` and `--until` as exact times, since the daemon may run in another time zone.
+/// Turns `--since` and `--until` into exact times, since the daemon may be in another time zone.
 pub fn bounds(since: Option<String>, until: Option<String>) -> Result<[Option<String>; 2]> {
     let bounds = time::parse_bounds(since.as_deref(), until.as_deref())?;
     Ok(bounds.map(|bound| bound.map(time::rfc3339)))

@@ -22,11 +22,12 @@ use clap::{CommandFactory, Parser};
 
 use commands::Cli;
 
-/// Every command and option, as data.
+/// Returns every command and option, as data.
 pub fn grammar() -> clap::Command {
     Cli::command()
 }
 
+/// Runs `ctxmgr` with this process's arguments.
 pub fn main() -> ExitCode {
     match Cli::try_parse() {
         Ok(Cli { json, command }) => output::finish(command.run(json), json),

@@ -1,4 +1,4 @@
-//! Reaching the daemon: starting it when it is down, and queueing a write when that fails.
+//! Calls the daemon. It starts the daemon when that is down, and queues a write when that fails.
 
 use std::time::{Duration, Instant};
 
@@ -8,6 +8,7 @@ use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, settings};
 use serde::Serialize;
 use serde_json::Value;
 
+/// How long a call may take.
 #[derive(Clone, Copy)]
 pub struct Timeouts {
     /// For a daemon to start listening.
@@ -17,37 +18,40 @@ pub struct Timeouts {
 }
 
 impl Timeouts {
-    /// For an agent that is kept waiting, or a write that the queue can take.
+    /// These suit an agent that is kept waiting, or a write that the queue can take.
     pub const BRIEF: Self = Self { start: Duration::from_secs(2), total: Duration::from_secs(4) };
-    /// Allows for a migration or a large import.
+    /// These allow for a migration or a large import.
     pub const LONG: Self = Self { start: Duration::from_secs(30), total: Duration::from_secs(45) };
-    /// Within the time that hosts give a tool.
+    /// These stay within the time that hosts give a tool.
     pub const TOOL_CALL: Self =
         Self { start: Duration::from_secs(2), total: Duration::from_secs(28) };
-    /// The daemon keeps a model's time-out; this outlasts the longest, with its retries.
+    /// These outlast the daemon's longest wait for a language model, with its retries.
     pub const MODEL: Self =
         Self { start: Duration::from_secs(30), total: Duration::from_secs(7200) };
-    /// Erasing rewrites files as large as the store.
+    /// These allow for rewriting files as large as the store.
     pub const ERASURE: Self =
         Self { start: Duration::from_secs(30), total: Duration::from_secs(600) };
 }
 
+/// The outcome of a write: the daemon's answer, or a notice that it was queued.
 pub enum Written {
     Stored(Value),
     Queued(Queued),
 }
 
+/// The answer that the sender of a queued write gets.
 #[derive(Serialize)]
 pub struct Queued {
     queued: bool,
     pub message: String,
 }
 
+/// Tells whether an error means that the daemon is down or silent.
 pub fn is_unreachable(error: &Error) -> bool {
     matches!(error.kind, ErrorKind::DaemonDown | ErrorKind::NoAnswer)
 }
 
-/// Every attempt opens a new connection, so a restart in between does no harm.
+/// Sends a call, and starts the daemon if needed. Each attempt opens a new connection.
 pub fn call(home: &Home, call: &Call, timeouts: Timeouts) -> Result<Value> {
     let give_up = Instant::now() + timeouts.total;
     let time_left = || give_up.saturating_duration_since(Instant::now());
@@ -68,7 +72,8 @@ pub fn call(home: &Home, call: &Call, timeouts: Timeouts) -> Result<Value> {
     }
 }
 
-/// Validate the call first: once it is queued, its sender hears of no refusal.
+/// Sends a write, or else queues it. Validate it first, as a queued call's sender hears of no
+/// refusal.
 pub fn write(home: &Home, request: Call) -> Result<Written> {
     let cause = match call(home, &request, Timeouts::BRIEF) {
         Err(error) if is_unreachable(&error) || error.kind == ErrorKind::Storage => error,
@@ -113,7 +118,7 @@ pub fn explained(home: &Home, error: Error) -> Error {
     }
 }
 
-/// The process that took the daemon lock last.
+/// Returns the process that took the daemon lock last.
 pub fn last_pid(home: &Home) -> Option<u32> {
     std::fs::read_to_string(home.daemon_lock()).ok()?.trim().parse().ok()
 }

@@ -41,6 +41,7 @@ pub fn rows(
         .and_then(|()| status.success().then_some(()).ok_or_else(|| unusable(status.to_string())))
 }
 
+/// Runs one maintenance task and returns its answer.
 pub fn run<T: DeserializeOwned>(home: &Home, task: &[&OsStr]) -> Result<T> {
     let mut command = Command::new(autostart::sibling("ctxmgrd"));
     command.arg("--maintain").args(task).env("CONTEXTMANAGER_HOME", home.root());

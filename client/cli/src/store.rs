@@ -1,4 +1,4 @@
-//! The daemon's operations, called on behalf of the person at the terminal.
+//! Runs the daemon's operations on behalf of the person at the terminal.
 
 use ctxmgr_core::api::{Call, Caller, Operation};
 use ctxmgr_core::{Error, Home, Result};
@@ -8,21 +8,25 @@ use serde_json::Value;
 use crate::link::{self, Timeouts, Written};
 use crate::output::Report;
 
+/// A handle on the daemon's store. Its calls start the daemon if that is down.
 pub struct Store {
     home: Home,
     caller: Caller,
 }
 
 impl Store {
+    /// Makes a handle whose default project is that of the current folder.
     pub fn new(home: Home) -> Self {
         let cwd = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
         Self { home, caller: Caller { origin: "cli".to_owned(), cwd, ..Caller::default() } }
     }
 
+    /// Validates and runs an operation, within the usual timeouts.
     pub fn run<O: Operation>(&self, operation: &O) -> Result<O::Output> {
         self.run_with(operation, Timeouts::LONG)
     }
 
+    /// Validates and runs an operation, within the given timeouts.
     pub fn run_with<O: Operation>(&self, operation: &O, timeouts: Timeouts) -> Result<O::Output> {
         typed(link::call(&self.home, &self.call_for(operation)?, timeouts)?)
     }

@@ -1,4 +1,4 @@
-//! Starting the daemon from a client.
+//! Starts the daemon from a client.
 
 use std::io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::io::Write;
@@ -28,17 +28,19 @@ const KEPT_VARIABLES: [&str; 11] = [
     "LOCALAPPDATA",
 ];
 
+/// Tells whether clients may start the daemon, which `CONTEXTMANAGER_AUTOSTART` can forbid.
 pub fn enabled() -> bool {
     env::var_os("CONTEXTMANAGER_AUTOSTART").is_none_or(|value| value != "0")
 }
 
-/// The path of one of our binaries, which are installed side by side.
+/// Returns the path of one of our programs, which are installed side by side.
 pub fn sibling(name: &str) -> PathBuf {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     env::current_exe().map_or_else(|_| file.clone().into(), |own| own.with_file_name(&file))
 }
 
-/// Why the last daemon could not start. On a full or read-only disk it could not note that either.
+/// Returns why the last daemon could not start. On a full or read-only disk it could not note that
+/// either.
 pub fn last_failure(home: &Home) -> Option<Error> {
     let noted = || serde_json::from_slice(&fs::read(home.start_failure()).ok()?).ok();
     unwritable(home).or_else(noted)

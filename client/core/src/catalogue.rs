@@ -1,4 +1,4 @@
-//! The MCP tools. Most are a name and a description for one operation; a few route to others.
+//! Lists the MCP tools. Most are a name and a description for one operation; a few route to others.
 
 mod arguments;
 mod cards;
@@ -16,6 +16,7 @@ use crate::api::*;
 pub use names::{find, is_own_tool};
 pub use plan::{Effect, Plan, Request};
 
+/// The advice that the MCP server gives a model when it connects.
 pub const INSTRUCTIONS: &str = "Memory shared by all of the user's coding agents. Search it before \
     exploring or asking again. Save what later sessions should know: a rule the user states \
     (convention, confidence confirmed), how something works (card), a finding about code (working \
@@ -33,6 +34,7 @@ pub enum Listed {
     VsCode,
 }
 
+/// One MCP tool: how it is described, and what a call to it runs.
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
@@ -61,7 +63,7 @@ const fn tool<O: Operation + JsonSchema>(
 }
 
 impl Tool {
-    /// Refuses bad arguments without the daemon.
+    /// Works out what a call should run. It refuses bad arguments without the daemon.
     pub fn plan(&self, args: Value) -> Result<Plan> {
         (self.route)(self, args)
     }
@@ -77,6 +79,7 @@ impl Tool {
 
 use Effect::{Erases, Overwrites, Reads, Sends, Writes};
 
+/// Every tool, in the order in which they are listed.
 pub static TOOLS: &[Tool] = &[
     tool::<Search>("contextmanager_search_knowledge", Reads, "Search this project's memory.")
         .lean()

@@ -1,12 +1,14 @@
-//! The paths that an agent has claimed.
+//! Matches files against the paths that an agent has claimed.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+/// The compiled patterns of one agent's claims.
 #[derive(Default)]
 pub struct Claims(GlobSet);
 
 impl Claims {
-    /// Each covers what it matches and all below that. `[id]` is also a folder's own name.
+    /// Compiles patterns. Each covers what it matches and all below that. `[id]` is also a folder's
+    /// own name.
     pub fn new(patterns: &[String]) -> Result<Self, String> {
         let mut set = GlobSetBuilder::new();
         for pattern in patterns.iter().map(|pattern| pattern.replace('\\', "/")) {
@@ -20,6 +22,7 @@ impl Claims {
         set.build().map(Self).map_err(|error| error.to_string())
     }
 
+    /// Tells whether a path is claimed.
     pub fn cover(&self, path: &str) -> bool {
         self.0.is_match(path)
     }

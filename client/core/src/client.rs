@@ -1,4 +1,4 @@
-//! The blocking client: HTTP/1.1 and JSON over the daemon's socket.
+//! Implements the blocking client, which speaks HTTP/1.1 and JSON over the daemon's socket.
 
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
@@ -12,14 +12,14 @@ use serde_json::Value;
 use crate::api::{Call, Caller, Operation};
 use crate::{Error, ErrorKind, Home, Result, platform};
 
-/// The daemon's share of the 250 ms that a hook may take; the rest is for queueing.
-/// A slow machine may choose fresh context over a prompt return.
+/// Returns the daemon's share of the 250 ms that a hook may take; the rest is for queueing. A slow
+/// machine may choose fresh context over a prompt return.
 pub fn hook_wait() -> Duration {
     let chosen = std::env::var("CONTEXTMANAGER_HOOK_WAIT_MS").ok().and_then(|ms| ms.parse().ok());
     Duration::from_millis(chosen.filter(|ms| (1..=60_000).contains(ms)).unwrap_or(150))
 }
 
-/// Never starts the daemon; see [`crate::autostart`].
+/// A client of one home's daemon. It never starts the daemon; see [`crate::autostart`].
 #[derive(Clone, Debug)]
 pub struct Client {
     home: Home,
@@ -33,29 +33,34 @@ pub struct Failure {
 }
 
 impl Client {
+    /// Makes a client without connecting yet.
     pub fn new(home: Home) -> Self {
         Self { home, timeout: Duration::from_secs(30) }
     }
 
+    /// Sets how long each request may take.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
 
+    /// Tells whether a daemon accepts connections.
     pub fn is_listening(&self) -> bool {
         self.connect().is_ok()
     }
 
+    /// Runs an operation and returns its typed result.
     pub fn run<O: Operation>(&self, caller: &Caller, operation: &O) -> Result<O::Output> {
         let args = serde_json::to_value(operation).map_err(Error::internal)?;
         serde_json::from_value(self.call(&Call::new(O::NAME, caller.clone(), args))?)
             .map_err(Error::internal)
     }
 
-    /// Sending the same call again is harmless.
+    /// Sends a call and returns its result as JSON. Sending the same call again is harmless.
     pub fn call(&self, call: &Call) -> Result<Value> {
         self.post(&format!("/v1/{}", call.operation), call)
     }
 
+    /// Posts JSON to one of the daemon's routes and parses the answer.
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
         let body = serde_json::to_vec(body).map_err(Error::internal)?;
         crate::api::check_size("the request", body.len(), crate::limits::REQUEST_BYTES)?;

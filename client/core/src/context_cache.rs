@@ -10,7 +10,9 @@ use crate::platform::path_key;
 use crate::repository::{Repository, contains, real_path};
 use crate::{Home, ids};
 
+/// The name of the file with a project's start-up context.
 pub const CONTEXT_FILE: &str = "session-context.txt";
+/// The name of the file with a project's knowledge index.
 pub const INDEX_FILE: &str = "knowledge-index.txt";
 
 /// One element of `projects/index.json`.
@@ -28,22 +30,25 @@ pub struct CachedProject {
     pub given: Vec<crate::api::Given>,
 }
 
+/// Returns the path of the list of cached projects.
 pub fn index_path(home: &Home) -> PathBuf {
     home.project_caches().join("index.json")
 }
 
+/// Returns the cached projects, or none if their list cannot be read.
 pub fn read_index(home: &Home) -> Vec<CachedProject> {
     let bytes = fs::read(index_path(home)).unwrap_or_default();
     serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
-/// Imported ids are arbitrary text, so they do not name folders.
+/// Returns a project's cache folder. It is named by a digest, since an imported id is arbitrary
+/// text.
 pub fn folder(home: &Home, project_id: &str) -> PathBuf {
     home.project_caches().join(ids::digest(project_id))
 }
 
-/// The root that a person would say `folder` belongs to: the nearest, and of equals the first.
-/// Inside a repository only roots within its worktree count.
+/// Returns the root that a person would say `folder` belongs to: the nearest, and of equals the
+/// first. Inside a repository only roots within its worktree count.
 pub fn nearest_root<'a, T>(
     roots: impl Iterator<Item = (&'a str, T)>,
     folder: &Path,
@@ -58,6 +63,7 @@ pub fn nearest_root<'a, T>(
         .map(|(_, value)| value)
 }
 
+/// Returns the cached project that a working folder belongs to.
 pub fn find(home: &Home, cwd: &Path) -> Option<CachedProject> {
     let projects = read_index(home);
     if projects.is_empty() {

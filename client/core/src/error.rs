@@ -1,9 +1,13 @@
+//! Defines the error that every program and operation reports.
+
 use std::{fmt, io, path::Path};
 
 use serde::{Deserialize, Serialize};
 
+/// A result whose error is [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// The class of an error, on which a program can act.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorKind {
@@ -28,7 +32,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// Whether the request itself is at fault, so that sending it again cannot help.
+    /// Tells whether the request itself is at fault, so that sending it again cannot help.
     pub fn is_refusal(self) -> bool {
         matches!(self, Self::InvalidInput | Self::TooLarge | Self::NotFound | Self::Conflict)
     }
@@ -40,7 +44,7 @@ impl fmt::Display for ErrorKind {
     }
 }
 
-/// What went wrong and what to do next, the same through every door.
+/// A failure with advice on what to do next. It is the same in the CLI, MCP and HTTP.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
@@ -49,23 +53,28 @@ pub struct Error {
 }
 
 impl Error {
+    /// Makes an error. `message` says what went wrong, and `hint` what to do.
     pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { kind, message: message.into(), hint: hint.into() }
     }
 
+    /// Makes the error for a request that is not valid.
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message, hint)
     }
 
+    /// Makes the error for something that does not exist.
     pub fn not_found(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(ErrorKind::NotFound, message, hint)
     }
 
+    /// Makes the error for a bug of ours.
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Internal, cause.to_string(), "See the log that `ctxmgr status` names.")
     }
 
-    /// `action` completes "cannot …", as in `Error::io("read", path, &error)`.
+    /// Makes the error for a failed file operation. `action` completes "cannot …", as in
+    /// `Error::io("read", path, &error)`.
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
         Self::new(
             ErrorKind::Io,

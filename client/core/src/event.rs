@@ -1,4 +1,4 @@
-//! What happened in a session, in the one form that every host and file is turned into.
+//! Defines the one form into which every host's hooks and transcripts are turned.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,6 +14,7 @@ use crate::{Error, Result, catalogue};
 /// The `hook_source` of an event that was replayed from a transcript.
 pub const FROM_TRANSCRIPT: &str = "transcript";
 
+/// One thing that happened in a session, with when and where.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
@@ -44,6 +45,7 @@ pub struct Event {
     pub body: Body,
 }
 
+/// The kind of an event, with the data that belongs to that kind.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Body {
@@ -102,6 +104,7 @@ pub enum Body {
     },
 }
 
+/// The kind of summary that a host wrote for a session.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SummaryForm {
@@ -111,6 +114,7 @@ pub enum SummaryForm {
     Recap,
 }
 
+/// What an agent is waiting for from its user.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Awaited {
@@ -118,6 +122,7 @@ pub enum Awaited {
     Prompt,
 }
 
+/// A prompt and the reply to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turn {
@@ -127,6 +132,7 @@ pub struct Turn {
     pub response: String,
 }
 
+/// An agent's use of a tool, with its result once it has ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ToolCall {
@@ -160,6 +166,7 @@ const FILE_READ_BYTES: usize = 512;
 const TOOL_INPUT_DEPTH: usize = 100;
 
 impl Body {
+    /// Returns the name of this kind of event.
     pub fn name(&self) -> &'static str {
         match self {
             Self::SessionStart { .. } => "session-start",
@@ -237,7 +244,7 @@ impl ToolCall {
 }
 
 impl Event {
-    /// Whether the checkout may have moved on since it happened.
+    /// Tells whether the checkout may have moved on since the event happened.
     pub fn is_past(&self) -> bool {
         self.hook_source == FROM_TRANSCRIPT
     }
@@ -253,6 +260,7 @@ impl Event {
         });
     }
 
+    /// Refuses an event that cannot be stored.
     pub fn validate(&self) -> Result<()> {
         for (field, value) in [("id", &self.id), ("sessionId", &self.session_id)] {
             if value.is_empty() || value.len() > NAME_BYTES {

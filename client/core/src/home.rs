@@ -1,3 +1,5 @@
+//! Names the files in the folder where ContextManager stores everything.
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -8,13 +10,15 @@ use crate::{Error, ErrorKind, Result, platform};
 pub struct Home(PathBuf);
 
 impl Home {
+    /// The name of [`Self::learning_scratch`] starts with this.
     pub const LEARNING_SCRATCH: &str = "contextmanager-learning";
 
+    /// Uses `root` as the home, without creating it.
     pub fn at(root: impl Into<PathBuf>) -> Self {
         Self(root.into())
     }
 
-    /// `CONTEXTMANAGER_HOME`, or `.contextmanager` in the user's home folder.
+    /// Uses `CONTEXTMANAGER_HOME`, or `.contextmanager` in the user's home folder.
     pub fn from_env() -> Result<Self> {
         let chosen = std::env::var_os("CONTEXTMANAGER_HOME").filter(|path| !path.is_empty());
         let root =
@@ -29,7 +33,7 @@ impl Home {
         std::path::absolute(&root).map(Self).map_err(|error| Error::io("locate", &root, &error))
     }
 
-    /// The user's own home folder.
+    /// Returns the user's own home folder.
     pub fn user() -> Option<PathBuf> {
         directories::BaseDirs::new().map(|dirs| dirs.home_dir().to_owned())
     }
@@ -51,90 +55,103 @@ impl Home {
         write().map_err(|error| Error::io("write", path, &error))
     }
 
+    /// Returns the home folder itself.
     pub fn root(&self) -> &Path {
         &self.0
     }
 
+    /// Returns the path of the SQLite database.
     pub fn database(&self) -> PathBuf {
         self.0.join("contextmanager.db")
     }
 
+    /// Returns the folder of backups.
     pub fn backups(&self) -> PathBuf {
         self.0.join("backups")
     }
 
-    /// Held while a backup is made or edited.
+    /// Returns the file that is locked while a backup is made or edited.
     pub fn backup_lock(&self) -> PathBuf {
         self.0.join(".backup-lock")
     }
 
-    /// Databases that were set aside, each in a folder of its own.
+    /// Returns the folder of databases that were set aside, each in a folder of its own.
     pub fn damaged(&self) -> PathBuf {
         self.0.join("damaged")
     }
 
+    /// Returns the file that describes the installed service.
     pub fn service(&self) -> PathBuf {
         self.0.join("service.json")
     }
 
+    /// Returns the settings file.
     pub fn config(&self) -> PathBuf {
         self.0.join("config.toml")
     }
 
+    /// Returns the file with the HTTP API's token.
     pub fn token(&self) -> PathBuf {
         self.0.join("token")
     }
 
-    /// Digests of the cookies that are signed in to the dashboard.
+    /// Returns the file with the digests of the dashboard's signed-in cookies.
     pub fn browsers(&self) -> PathBuf {
         self.0.join("browsers.json")
     }
 
+    /// Returns the daemon's current log file.
     pub fn log(&self) -> PathBuf {
         self.0.join("logs").join("ctxmgrd.log")
     }
 
+    /// Returns the file that takes events and saves while the daemon cannot.
     pub fn queue(&self) -> PathBuf {
         self.0.join("hook-queue.jsonl")
     }
 
+    /// Returns the file that is locked to append to the queue or rotate it.
     pub fn queue_lock(&self) -> PathBuf {
         self.0.join(".queue-lock")
     }
 
+    /// Returns the file that says how far the queue has been read.
     pub fn queue_offset(&self) -> PathBuf {
         self.0.join(".queue-offset")
     }
 
-    /// Held by the daemon for life.
+    /// Returns the file that the daemon keeps locked for as long as it runs.
     pub fn daemon_lock(&self) -> PathBuf {
         self.0.join(".daemon-lock")
     }
 
-    /// Held by whoever starts a daemon, so that many clients start one.
+    /// Returns the file that is locked to start a daemon, so that many clients start one.
     pub fn start_lock(&self) -> PathBuf {
         self.0.join(".start-lock")
     }
 
-    /// Why the last daemon could not start; absent after a good start.
+    /// Returns the file that says why the last daemon could not start. A good start deletes it.
     pub fn start_failure(&self) -> PathBuf {
         self.0.join("start-failure.json")
     }
 
-    /// Hashes of what was forgotten.
+    /// Returns the file with the hashes of what was forgotten.
     pub fn tombstones(&self) -> PathBuf {
         self.0.join("tombstones.jsonl")
     }
 
-    /// Exists while an agent's program is asked as a model. Gemini CLI names a folder after it.
+    /// Returns the folder in which an agent's program runs as a model. Gemini CLI names a folder
+    /// after it.
     pub fn learning_scratch(&self) -> PathBuf {
         self.0.join(Self::LEARNING_SCRATCH)
     }
 
+    /// Returns the folder in which the shim keeps its state between runs.
     pub fn plugin_sessions(&self) -> PathBuf {
         self.0.join("plugin-sessions")
     }
 
+    /// Returns the folder with each project's cached context.
     pub fn project_caches(&self) -> PathBuf {
         self.0.join("projects")
     }

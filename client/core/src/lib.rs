@@ -33,4 +33,5 @@ pub use ctxmgr_redact as redact;
 pub use error::{Error, ErrorKind, Result};
 pub use home::Home;
 
+/// The version of this release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,4 +1,4 @@
-//! Running another program to its end, within a time limit.
+//! Finds other programs, and runs them to their end within a time limit.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -7,6 +7,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+/// The exit status and output of a program.
 pub struct Finished {
     pub status: ExitStatus,
     pub stdout: String,
@@ -29,10 +30,12 @@ pub fn find_agent(name: &str) -> Option<PathBuf> {
     find_program(name).or_else(|| installed.find_map(|folder| which::which(folder.join(name)).ok()))
 }
 
+/// Runs a program without input. Past `limit` it is killed, and this fails.
 pub fn finish(command: &mut Command, limit: Duration) -> io::Result<Finished> {
     wait_for(command.stdin(Stdio::null()), limit)
 }
 
+/// Runs a program like [`finish`], with `input` on its standard input.
 pub fn finish_with_input(
     command: &mut Command,
     input: &str,
@@ -61,7 +64,7 @@ fn wait_for(command: &mut Command, limit: Duration) -> io::Result<Finished> {
     Err(io::Error::other(format!("it did not finish within {} s", limit.as_secs())))
 }
 
-/// What one of our programs gives as its version.
+/// Asks one of our programs for its version.
 pub fn version_of(program: &Path) -> io::Result<String> {
     let ran = finish(Command::new(program).arg("--version"), Duration::from_secs(20))?;
     match ran.stdout.trim().split_once(' ') {

@@ -1,4 +1,4 @@
-//! The file that takes events and saves while the daemon cannot.
+//! Appends to the file that takes events and saves while the daemon cannot.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -45,6 +45,7 @@ impl Redact for Entry {
     }
 }
 
+/// Opens or creates a private file to lock, without truncating it.
 pub fn open_lock_file(path: &Path) -> io::Result<File> {
     platform::private_file().read(true).write(true).create(true).truncate(false).open(path)
 }
@@ -62,6 +63,7 @@ pub fn lock(home: &Home) -> Option<File> {
     Some(file)
 }
 
+/// Appends a redacted line to the queue. A save is also synced to disk.
 pub fn append(home: &Home, entry: &Redacted<Entry>) -> Result<()> {
     home.ensure()?;
     let write = || {

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::Home;
 use crate::platform::{folder_mark, path_key};
 
+/// The folders of one git checkout.
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub worktree: PathBuf,
@@ -18,7 +19,8 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// A repository of dotfiles in the home folder would swallow everything, so it doesn't count.
+    /// Finds the repository that contains a folder. A repository of dotfiles in the home folder
+    /// would swallow everything, so it doesn't count.
     pub fn around(folder: &Path) -> Option<Self> {
         remembered(|memo| &mut memo.repositories, folder, || Self::discover(folder))
     }
@@ -37,7 +39,7 @@ impl Repository {
         (!is_home_or_root(&worktree)).then_some(Self { worktree, git_dir, common_dir })
     }
 
-    /// The folder of the original checkout, also when this is a linked worktree.
+    /// Returns the folder of the original checkout, also when this is a linked worktree.
     pub fn main_worktree(&self) -> &Path {
         match self.common_dir.parent() {
             _ if self.git_dir == self.common_dir => &self.worktree,
@@ -46,7 +48,7 @@ impl Repository {
         }
     }
 
-    /// Follows the repository when it is moved, and tells it from a new one at the same path.
+    /// Returns an identity that survives a move, and differs for a new repository at the same path.
     pub fn mark(&self) -> Option<String> {
         folder_mark(&fs::metadata(&self.common_dir).ok()?)
     }
@@ -55,12 +57,14 @@ impl Repository {
         Some(fs::read_to_string(self.git_dir.join("HEAD")).ok()?.trim().to_owned())
     }
 
+    /// Returns the branch that is checked out, if it can be read.
     pub fn branch(&self) -> Option<String> {
         let head = self.head()?;
         // A reftable repository keeps a placeholder here.
         head.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(Into::into)
     }
 
+    /// Returns the commit that is checked out, if it can be read.
     pub fn commit(&self) -> Option<String> {
         let head = self.head()?;
         let Some(reference) = head.strip_prefix("ref: ") else { return Some(head) };
@@ -126,12 +130,13 @@ fn resolve(path: &Path) -> PathBuf {
     })
 }
 
+/// Tells whether a folder is the user's home or the top of a file system.
 pub fn is_home_or_root(folder: &Path) -> bool {
     folder.parent().is_none()
         || Home::user().is_some_and(|home| path_key(&real_path(&home)) == path_key(folder))
 }
 
-/// Whether `inner` is `outer` or lies below it. Both come from [`path_key`].
+/// Tells whether `inner` is `outer` or lies below it. Both come from [`path_key`].
 pub fn contains(outer: &str, inner: &str) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

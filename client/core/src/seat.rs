@@ -1,4 +1,4 @@
-//! Where a session runs, as far as that helps to wake it or to notice its end.
+//! Describes where a session runs, as far as that helps to wake it or to notice its end.
 
 use std::env;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Terminal, TerminalKind};
 
-/// Gathered at a start or a prompt, without starting a process.
+/// A session's terminal, process and files. The shim gathers them at a start or a prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Seat {
@@ -25,7 +25,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    /// For a host whose hooks inherit the environment of the session's own terminal.
+    /// Reads the terminal from the environment, for a host whose hooks inherit the session's own.
     pub fn in_terminal() -> Self {
         let (Ok(server), Ok(pane)) = (env::var("TMUX"), env::var("TMUX_PANE")) else {
             let in_editor = env::var_os("TERM_PROGRAM").is_some_and(|name| name == "vscode");

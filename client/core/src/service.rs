@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Home, Result, platform};
 
+/// The description of an installed user service.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Installed {
     pub home: PathBuf,
@@ -22,13 +23,15 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// A home that was copied or moved has no service, whatever its file says.
+    /// Reads the home's service, if it has one. A home that was copied or moved has no service,
+    /// whatever its file says.
     pub fn load(home: &Home) -> Option<Self> {
         let installed: Self = serde_json::from_slice(&fs::read(home.service()).ok()?).ok()?;
         let key = |path: &std::path::Path| path.canonicalize().ok().map(|p| platform::path_key(&p));
         (key(&installed.home) == key(home.root())).then_some(installed)
     }
 
+    /// Writes this as the home's service.
     pub fn save(&self, home: &Home) -> Result<()> {
         let text = serde_json::to_string_pretty(self).map_err(crate::Error::internal)?;
         Home::write_file(&home.service(), text)

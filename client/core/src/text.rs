@@ -1,4 +1,4 @@
-//! Reading text as it is really saved, and showing it safely.
+//! Reads text as it is really saved, and shows it safely.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use crate::limits::JSON_VALUES;
 
-/// Encloses everything we inject, so that it is recognised when it comes back.
+/// This opens everything that we inject, so that it is recognised when it comes back.
 pub const RECALL_OPEN: &str = "<contextmanager-recall>";
+/// This closes what [`RECALL_OPEN`] opened.
 pub const RECALL_CLOSE: &str = "</contextmanager-recall>";
 
 /// Every skill of ours says this, so that its expanded text is not taken for the user's words.
@@ -63,7 +64,8 @@ pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_str(&text).or_else(|_| serde_json::from_str(&mend_surrogates(&text)))
 }
 
-/// Counts without parsing, so an empty list or object counts twice.
+/// Tells without parsing whether JSON has more than `most` values. An empty list or object counts
+/// twice.
 pub fn has_more_values(json: &str, most: usize) -> bool {
     if json.len() < most {
         return false;
@@ -80,7 +82,8 @@ pub fn has_more_values(json: &str, most: usize) -> bool {
     }
 }
 
-/// JavaScript hosts cut strings between the halves of a pair, and JSON then escapes the half.
+/// Replaces each escaped half of a surrogate pair, which JavaScript hosts leave when they cut a
+/// string.
 pub fn mend_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(json.len());
@@ -104,6 +107,7 @@ pub fn mend_surrogates(json: &str) -> String {
     mended + rest
 }
 
+/// The facts about a line that [`read_line`] has read.
 pub struct Line {
     /// Bytes taken from the reader, with the line end.
     pub length: usize,
@@ -153,7 +157,7 @@ pub fn remove_blocks(text: &mut String, open: &str, close: &str) {
     }
 }
 
-/// At most `limit` characters, ending in `…` when cut.
+/// Cuts a text to at most `limit` characters, ending in `…` when cut.
 pub fn truncate(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {
         return text.to_owned();
@@ -162,7 +166,7 @@ pub fn truncate(text: &str, limit: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
-/// The words of `text` on one line of at most `limit` characters.
+/// Puts the words of `text` on one line of at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let words: Vec<&str> = text.split_whitespace().take(limit).collect();
     truncate(&words.join(" "), limit)
@@ -189,7 +193,7 @@ pub fn without_frame_tags(text: &str) -> String {
     text
 }
 
-/// Four ASCII characters to a token; other scripts take about one token a character.
+/// Estimates a text's tokens. Four ASCII characters make one; other scripts take up to one each.
 pub fn estimate_tokens(text: &str) -> usize {
     let quarters = text.chars().map(|c| match c.len_utf8() {
         1 => 1,

@@ -1,4 +1,4 @@
-//! Long base64 runs: images and archives, which nobody searches for.
+//! Finds long runs of base64. They are images and archives, which nobody searches for.
 
 use crate::span::Span;
 
@@ -7,6 +7,7 @@ const MIN_DATA_URI_LEN: usize = 16;
 /// The widths at which PEM and MIME wrap.
 const LINE_WIDTHS: [usize; 2] = [64, 76];
 
+/// Returns the runs in a text.
 pub fn find(text: &str) -> Vec<Span> {
     let bytes = text.as_bytes();
     let mut blobs = Vec::new();

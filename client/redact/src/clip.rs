@@ -30,6 +30,7 @@ pub fn shorten(text: &mut String, limit: usize) {
     }
 }
 
+/// Implements [`Redactor::clipped`].
 pub fn clipped(redactor: &Redactor, text: &str, limit: usize) -> String {
     let text = private_span::remove(text);
     let Some(middle) = unread_middle(&text, limit) else {

@@ -1,6 +1,6 @@
-//! What the name of a variable, field, header or flag says about its value.
+//! Judges what the name of a variable, field, header or flag says about its value.
 
-/// From the least sure to the most.
+/// How surely a name stands for a secret, from the least sure to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     /// `auth`, `STRIPE_KEY`: secret only if the value looks generated.
@@ -69,7 +69,7 @@ const HARMLESS_KINDS: &[&str] = &[
 const QUALIFIERS: &[&str] =
     &["base", "data", "dev", "live", "plain", "prod", "production", "staging", "value"];
 
-/// Only the end of a name counts: `token_count` and `password_file` hold no secret.
+/// Judges a name. Only the end of a name counts: `token_count` and `password_file` hold no secret.
 pub fn secrecy(name: &str) -> Option<Secrecy> {
     let (mut before, mut word) = split_last_word(name);
     if is_one_of(word, QUALIFIERS) {
@@ -106,11 +106,12 @@ pub fn secrecy(name: &str) -> Option<Secrecy> {
     }
 }
 
-/// Whether a name is written as environment variables are.
+/// Tells whether a name is written as environment variables are.
 pub fn is_upper_case(name: &str) -> bool {
     !name.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
+/// Tells whether `word` is among `words`.
 pub fn is_one_of(word: &str, words: &[&str]) -> bool {
     words.iter().any(|known| known.eq_ignore_ascii_case(word))
 }

@@ -1,4 +1,4 @@
-//! PEM, OpenSSH and PGP private keys, whole or with one end cut off.
+//! Finds PEM, OpenSSH and PGP private keys, whole or with one end cut off.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -20,6 +20,7 @@ struct ArmourLine {
     range: Range<usize>,
 }
 
+/// Adds the range of each secret that it finds to `found`.
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     let bytes = text.as_bytes();
     let mut lines = LABEL.find_iter(bytes).filter_map(|at| armour_line(bytes, at)).peekable();
@@ -50,6 +51,7 @@ pub struct LineReader {
 }
 
 impl LineReader {
+    /// Takes the next line, and tells whether it is part of a key's data.
     pub fn is_key_data(&mut self, line: &str) -> bool {
         let bytes = line.as_bytes();
         if let Some(armour) = LABEL.find(bytes).and_then(|at| armour_line(bytes, at)) {

@@ -1,4 +1,4 @@
-//! `<private>…</private>` spans.
+//! Removes `<private>…</private>` spans.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;

@@ -1,4 +1,4 @@
-//! The proof, in a type, that a value has been redacted.
+//! Defines the type that proves that a value has been redacted.
 
 use std::ops::Deref;
 
@@ -14,7 +14,7 @@ pub trait Redact {
 pub struct Redacted<T>(T);
 
 impl Redactor {
-    /// The only way to make a [`Redacted`].
+    /// Redacts a value. This is the only way to make a [`Redacted`].
     pub fn apply<T: Redact>(&self, mut value: T) -> Redacted<T> {
         value.redact(self);
         Redacted(value)
@@ -22,6 +22,7 @@ impl Redactor {
 }
 
 impl<T> Redacted<T> {
+    /// Returns the value, without the proof.
     pub fn into_inner(self) -> T {
         self.0
     }

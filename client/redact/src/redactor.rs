@@ -19,7 +19,8 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Each pattern's whole match is replaced, or only its group named `secret` if it has one.
+    /// Compiles the user's patterns. Each pattern's whole match is replaced, or only its group
+    /// named `secret` if it has one.
     pub fn new(user_patterns: &[String]) -> Result<Self, PatternError> {
         let compile = |(index, source): (usize, &String)| {
             UserPattern::compile(source).map_err(|message| PatternError { index, message })
@@ -50,10 +51,12 @@ impl Redactor {
         json::redact_clipped(self, value, limit);
     }
 
+    /// Redacts like [`Self::text`], and also replaces long runs of base64.
     pub(crate) fn text_without_blobs(&self, text: &str) -> String {
         replace_until_clean(text, |text| self.secrets_and_blobs(text))
     }
 
+    /// Finds the secrets and the long runs of base64 in one pass.
     pub(crate) fn secrets_and_blobs(&self, text: &str) -> Vec<Span> {
         let mut spans = self.secrets(text);
         spans.extend(blob::find(text));

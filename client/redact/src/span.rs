@@ -1,29 +1,35 @@
-//! Stretches of text to replace, and the markers that replace them.
+//! Replaces stretches of text with markers.
 
 use std::ops::Range;
 
 use crate::CUT_MARK;
 
+/// This stands where a secret was.
 pub const SECRET_MARK: &str = "[redacted]";
+/// This stands where a private span was.
 pub const PRIVATE_MARK: &str = "[private]";
+/// This stands where a run of base64 was.
 pub const BLOB_MARK: &str = "[base64]";
 
+/// A stretch of text, and the marker to replace it with.
 pub struct Span {
     range: Range<usize>,
     mark: &'static str,
 }
 
 impl Span {
+    /// Marks a range as a secret.
     pub fn secret(range: Range<usize>) -> Self {
         Self { range, mark: SECRET_MARK }
     }
 
+    /// Marks a range as base64.
     pub fn blob(range: Range<usize>) -> Self {
         Self { range, mark: BLOB_MARK }
     }
 }
 
-/// The `kept` part of `text`, with a marker for each span that touches it.
+/// Returns the `kept` part of `text`, with a marker for each span that touches it.
 pub fn replace(text: &str, spans: Vec<Span>, kept: Range<usize>) -> String {
     let mut output = String::with_capacity(kept.len());
     let mut copied = kept.start;
@@ -53,13 +59,13 @@ fn merge_overlaps(mut spans: Vec<Span>) -> Vec<Span> {
     spans
 }
 
-/// Whether a match has only found the result of an earlier redaction.
+/// Tells whether a match has only found the result of an earlier redaction.
 pub fn is_already_replaced(text: &str, found: &Range<usize>) -> bool {
     marker_at(text, found.start)
         .is_some_and(|marker| found.end <= marker.end || &text[marker] == SECRET_MARK)
 }
 
-/// The marker that covers the byte at `offset`.
+/// Returns the range of the marker that covers the byte at `offset`.
 pub fn marker_at(text: &str, offset: usize) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
     let mut nearby = offset.saturating_sub(CUT_MARK.len())..=offset;

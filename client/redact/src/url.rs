@@ -1,9 +1,10 @@
-//! The password in `scheme://user:password@host`.
+//! Finds the password in `scheme://user:password@host`.
 
 use std::ops::Range;
 
 use crate::value;
 
+/// Adds the range of each such password to `found`.
 pub fn find_passwords(text: &str, found: &mut Vec<Range<usize>>) {
     let bytes = text.as_bytes();
     for colon in memchr::memchr_iter(b':', bytes) {

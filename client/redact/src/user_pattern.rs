@@ -1,4 +1,4 @@
-//! The user's own regular expressions.
+//! Applies the user's own regular expressions.
 
 use std::fmt;
 use std::ops::Range;
@@ -21,6 +21,7 @@ impl fmt::Display for PatternError {
 
 impl std::error::Error for PatternError {}
 
+/// One compiled pattern.
 pub struct UserPattern {
     regex: Regex,
     secret_group: Option<usize>,
@@ -34,6 +35,7 @@ impl fmt::Debug for UserPattern {
 }
 
 impl UserPattern {
+    /// Compiles a pattern, or says why it cannot be used.
     pub fn compile(source: &str) -> Result<Self, String> {
         let regex = Regex::new(source).map_err(|error| cause_without_pattern(&error))?;
         if regex.is_match("") {
@@ -43,6 +45,7 @@ impl UserPattern {
         Ok(Self { regex, secret_group })
     }
 
+    /// Adds the range of each secret that it finds to `found`.
     pub fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {
         match self.secret_group {
             None => found.extend(self.regex.find_iter(text).map(|hit| hit.range())),

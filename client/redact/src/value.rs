@@ -1,4 +1,4 @@
-//! What the look of a value says: a credential, a stand-in for one, or code.
+//! Judges by its look whether a value is a credential, a placeholder or code.
 
 use crate::name;
 
@@ -45,7 +45,8 @@ const ORDINARY_WORDS: &[&str] = &[
 /// Numbers that appear in the names of types and algorithms.
 const TECHNICAL_NUMBERS: &[&str] = &["8", "16", "32", "64", "128", "256", "384", "512", "25519"];
 
-/// `$TOKEN`, `{{ token }}`, `<your key>`, `%s`, `****`, `true`: nothing to hide.
+/// Tells whether a value hides nothing, as `$TOKEN`, `{{ token }}`, `<your key>`, `%s` and `****`
+/// do.
 pub fn is_placeholder(value: &str) -> bool {
     match value.as_bytes() {
         []
@@ -77,13 +78,14 @@ fn is_name_of_secret_variable(value: &str) -> bool {
         && name::secrecy(value).is_some()
 }
 
+/// Tells whether a value looks like a file's path.
 pub fn is_path(value: &str) -> bool {
     let is_absolute = value.starts_with('/') && !has_mixed_case_and_digit(value);
     is_absolute
         || ["./", "../", "~/", "/home/", "/Users/", "/tmp/"].iter().any(|at| value.starts_with(at))
 }
 
-/// One word of letters mixed with digits or symbols, such as `hunter2` or `open!sesame`.
+/// Tells whether a value is one word of letters mixed with digits or symbols, such as `hunter2`.
 pub fn looks_like_credential(value: &str) -> bool {
     let inner = value.trim_matches(['*', '!', '#', '@']);
     value.len() >= 6
@@ -95,7 +97,8 @@ pub fn looks_like_credential(value: &str) -> bool {
         && !is_technical_name(value)
 }
 
-/// Long, and switching between letters and digits or between cases more often than names do.
+/// Tells whether a value is long, and switches between letters and digits or cases more than names
+/// do.
 pub fn looks_random(value: &str) -> bool {
     let pairs =
         value.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
@@ -106,7 +109,7 @@ pub fn looks_random(value: &str) -> bool {
     value.len() >= 16 && looks_like_credential(value) && switches.count() >= 5
 }
 
-/// A call, index, generic type, path or reference.
+/// Tells whether a value is a call, index, generic type, path or reference.
 pub fn is_expression(value: &str) -> bool {
     let operand = value.trim_start_matches(['&', '*', '!', '@', ':']);
     let len = operand.bytes().take_while(|&b| b.is_ascii_alphanumeric() || b"_.".contains(&b));
@@ -126,11 +129,13 @@ pub fn is_expression(value: &str) -> bool {
         && !looks_random(path)
 }
 
+/// Tells whether a word could be a name in code.
 pub fn is_identifier(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
+/// Tells whether a value contains a digit.
 pub fn has_digit(value: &str) -> bool {
     value.bytes().any(|byte| byte.is_ascii_digit())
 }

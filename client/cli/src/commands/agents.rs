@@ -1,4 +1,4 @@
-//! `ctxmgr agents` and `ctxmgr send`.
+//! Implements `ctxmgr agents` and `ctxmgr send`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -13,6 +13,7 @@ use crate::output::{self, Report, layout};
 
 const REFRESH: Duration = Duration::from_secs(1);
 
+/// The arguments of `ctxmgr agents`.
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct AgentsArgs {
@@ -62,6 +63,7 @@ enum Command {
     },
 }
 
+/// The arguments of `ctxmgr send`.
 #[derive(clap::Args)]
 pub struct SendArgs {
     /// Its name, its id or the start of that
@@ -74,6 +76,7 @@ pub struct SendArgs {
     file: Option<PathBuf>,
 }
 
+/// Runs `ctxmgr agents`.
 pub fn run(args: AgentsArgs, store: &Store, as_json: bool) -> Result<Report> {
     let request = ListAgents { project: args.project, status: args.status };
     match args.command {
@@ -107,6 +110,7 @@ pub fn run(args: AgentsArgs, store: &Store, as_json: bool) -> Result<Report> {
     }
 }
 
+/// Runs `ctxmgr send`.
 pub fn send(args: SendArgs, store: &Store) -> Result<Report> {
     let words = args.file.is_none().then(|| input::sentence(&args.message));
     let message = input::content(words, args.file)?.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! `ctxmgr backup`, `restore` and `reindex`.
+//! Implements `ctxmgr backup`, `restore` and `reindex`.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
@@ -13,6 +13,7 @@ use crate::link::Timeouts;
 use crate::maintenance;
 use crate::output::{self, Report, layout};
 
+/// The arguments of `ctxmgr backup`.
 #[derive(clap::Args)]
 pub struct BackupArgs {
     /// A new file, or a folder [default: `backups` in the home]
@@ -22,6 +23,7 @@ pub struct BackupArgs {
     list: bool,
 }
 
+/// The arguments of `ctxmgr restore`.
 #[derive(clap::Args)]
 pub struct RestoreArgs {
     /// A backup's path, or its name in `ctxmgr backup --list`
@@ -35,6 +37,7 @@ pub struct RestoreArgs {
     yes: bool,
 }
 
+/// Runs `ctxmgr backup`.
 pub fn backup(args: BackupArgs, home: &Home) -> Result<Report> {
     if args.list {
         return list(home);
@@ -80,6 +83,7 @@ fn list(home: &Home) -> Result<Report> {
     Report::new(&json!({"backups": backups}), text)
 }
 
+/// Runs `ctxmgr restore`.
 pub fn restore(args: RestoreArgs, home: &Home) -> Result<Report> {
     let question = "Replace everything that is remembered? The present database is kept.";
     if !args.yes && io::stdin().is_terminal() && !output::confirm(question) {
@@ -105,6 +109,7 @@ pub fn restore(args: RestoreArgs, home: &Home) -> Result<Report> {
     Ok(Report::new(&restored, format!("Restored.\n{text}"))?.with_failure(restarted.err()))
 }
 
+/// Runs `ctxmgr reindex`.
 pub fn reindex(store: &Store) -> Result<Report> {
     let done = store.run_with(&Reindex {}, Timeouts::ERASURE)?;
     let noun = if done.memories == 1 { "memory" } else { "memories" };

@@ -1,4 +1,4 @@
-//! `ctxmgr config`, which works on the file and needs no daemon.
+//! Implements `ctxmgr config`, which works on the file and needs no daemon.
 
 use ctxmgr_core::settings::{self, Setting, Settings};
 use ctxmgr_core::{Error, ErrorKind, Home, Result};
@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::output::{Report, layout};
 
+/// The subcommands of `ctxmgr config`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show every setting, its value and where that comes from
@@ -27,6 +28,7 @@ pub enum Command {
     Path,
 }
 
+/// Runs `ctxmgr config`.
 pub fn run(command: Command, home: &Home) -> Result<Report> {
     match command {
         Command::List => list(home),

@@ -1,4 +1,4 @@
-//! `ctxmgr status`, `start` and `stop`.
+//! Implements `ctxmgr status`, `start` and `stop`.
 
 use ctxmgr_core::api::{GetStatus, ModelState, Status};
 use ctxmgr_core::{Error, Home, Result, recovery, time};
@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::daemon::{self, Running};
 use crate::output::{Report, layout, learning};
 
+/// Runs `ctxmgr status`.
 pub fn status(home: &Home) -> Result<Report> {
     let status = daemon::ask(home, &GetStatus {})?;
     let loss = recovery::loss(home);

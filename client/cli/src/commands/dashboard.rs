@@ -1,4 +1,4 @@
-//! `ctxmgr dashboard`.
+//! Implements `ctxmgr dashboard`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::GetSignInLink;
@@ -7,6 +7,7 @@ use super::Store;
 use crate::browser;
 use crate::output::Report;
 
+/// The arguments of `ctxmgr dashboard`.
 #[derive(clap::Args)]
 pub struct DashboardArgs {
     /// Print the sign-in link instead of opening it
@@ -14,6 +15,7 @@ pub struct DashboardArgs {
     print: bool,
 }
 
+/// Runs `ctxmgr dashboard`.
 pub fn run(args: DashboardArgs, store: &Store, json: bool) -> Result<Report> {
     let link = store.run(&GetSignInLink {})?;
     if args.print || json {

@@ -1,4 +1,4 @@
-//! `ctxmgr forget`.
+//! Implements `ctxmgr forget`.
 
 use std::io::{self, IsTerminal};
 
@@ -9,6 +9,7 @@ use super::Store;
 use crate::link::Timeouts;
 use crate::output::{self, Report, layout};
 
+/// The arguments of `ctxmgr forget`.
 #[derive(clap::Args)]
 #[command(override_usage = "ctxmgr forget <SELECTOR>... [--dry-run] [--yes]")]
 pub struct ForgetArgs {
@@ -52,6 +53,7 @@ fn days(given: &str) -> std::result::Result<f64, &'static str> {
     days.ok_or("expected a number, 0 or more")
 }
 
+/// Runs `ctxmgr forget`.
 pub fn run(ForgetArgs { dry_run, yes, selectors }: ForgetArgs, store: &Store) -> Result<Report> {
     let mut request = Forget {
         older_than_days: selectors.older_than_days,

@@ -1,4 +1,4 @@
-//! `ctxmgr instructions`.
+//! Implements `ctxmgr instructions`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{
@@ -8,6 +8,7 @@ use ctxmgr_core::api::{
 use super::Store;
 use crate::output::Report;
 
+/// The arguments of `ctxmgr instructions`.
 #[derive(clap::Args)]
 pub struct InstructionsArgs {
     /// A name, id or path [default: this folder's]
@@ -38,6 +39,7 @@ fn file(given: &str) -> std::result::Result<InstructionsFile, String> {
     given.replace('\\', "/").trim_start_matches("./").parse()
 }
 
+/// Runs `ctxmgr instructions`.
 pub fn run(args: InstructionsArgs, store: &Store) -> Result<Report> {
     let InstructionsArgs { project, command } = args;
     match command.unwrap_or(Command::List) {

@@ -1,4 +1,4 @@
-//! `ctxmgr learn` and `ctxmgr review distil`, the commands that call a language model.
+//! Implements `ctxmgr learn` and `ctxmgr review distil`, the commands that call a language model.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{Distil, LearnNow};
@@ -8,6 +8,7 @@ use crate::link::Timeouts;
 use crate::output::Report;
 use crate::output::layout::count;
 
+/// Runs `ctxmgr learn`.
 pub fn run(store: &Store) -> Result<Report> {
     let learned = store.run_with(&LearnNow {}, Timeouts::MODEL)?;
     if learned.turns == 0 {
@@ -31,6 +32,7 @@ pub fn run(store: &Store) -> Result<Report> {
     Report::new(&learned, text)
 }
 
+/// Runs `ctxmgr review distil`.
 pub fn distil(project: Option<String>, ids: Vec<String>, store: &Store) -> Result<Report> {
     let distilled = store.run_with(&Distil { project, ids }, Timeouts::MODEL)?;
     let (considered, tokens) =

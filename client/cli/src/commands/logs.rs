@@ -1,4 +1,4 @@
-//! `ctxmgr logs`, which reads the daemon's two log files.
+//! Implements `ctxmgr logs`, which reads the daemon's two log files.
 
 use std::io;
 use std::path::Path;
@@ -11,6 +11,7 @@ use crate::output::{self, Report};
 
 const POLL: Duration = Duration::from_millis(200);
 
+/// The arguments of `ctxmgr logs`.
 #[derive(clap::Args)]
 pub struct LogsArgs {
     /// How many of the latest lines to show
@@ -31,6 +32,7 @@ fn read(path: &Path) -> Result<String> {
     Ok(text::decode(&bytes[..end]).into_owned())
 }
 
+/// Runs `ctxmgr logs`.
 pub fn run(args: LogsArgs, home: &Home, as_json: bool) -> Result<Report> {
     let (current, rotated) = (home.log(), home.log().with_extension("log.1"));
     let (older, mut seen) = (read(&rotated)?, read(&current)?);

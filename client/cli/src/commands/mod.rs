@@ -44,6 +44,7 @@ pub struct Cli {
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 daemon unreachable";
 
+/// Every command of `ctxmgr`.
 #[derive(Subcommand)]
 pub enum Command {
     /// Watch a made-up day of two agents, in a scratch home
@@ -134,6 +135,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Runs the command and returns what it has to print.
     pub fn run(self, json: bool) -> Result<Report> {
         let home = Home::from_env;
         let store = || home().map(Store::new);

@@ -1,4 +1,4 @@
-//! `ctxmgr project`.
+//! Implements `ctxmgr project`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{
@@ -8,6 +8,7 @@ use ctxmgr_core::api::{
 use super::{Store, input};
 use crate::output::{Report, layout};
 
+/// The subcommands of `ctxmgr project`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the projects
@@ -42,6 +43,7 @@ pub enum Command {
     },
 }
 
+/// The fields that `ctxmgr project update` can change.
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 pub struct Changes {
@@ -76,6 +78,7 @@ pub struct Changes {
     one_shot: Option<bool>,
 }
 
+/// Runs `ctxmgr project`.
 pub fn run(command: Command, store: &Store) -> Result<Report> {
     let answer: OneProject = match command {
         Command::List => return list(store),

@@ -1,4 +1,4 @@
-//! `ctxmgr search` and `ctxmgr context`.
+//! Implements `ctxmgr search` and `ctxmgr context`.
 
 use std::ffi::OsString;
 
@@ -10,6 +10,7 @@ use super::continuity::view;
 use super::input::{bounds, sentence};
 use crate::output::{Report, layout};
 
+/// The arguments of `ctxmgr search`.
 #[derive(clap::Args)]
 pub struct SearchArgs {
     /// Any words; put `--` before those that start with `-`
@@ -41,6 +42,7 @@ pub struct SearchArgs {
     limit: Option<u32>,
 }
 
+/// The arguments of `ctxmgr context`.
 #[derive(clap::Args)]
 pub struct ContextArgs {
     /// Any words; without them, what a session is told at its start
@@ -50,6 +52,7 @@ pub struct ContextArgs {
     project: Option<String>,
 }
 
+/// Runs `ctxmgr search`.
 pub fn search(args: SearchArgs, store: &Store) -> Result<Report> {
     let SearchArgs { query, project, kinds, file, origin, branch, since, until, limit } = args;
     let [since, until] = bounds(since, until)?;
@@ -84,6 +87,7 @@ fn describe(hit: &Hit) -> String {
     )
 }
 
+/// Runs `ctxmgr context`.
 pub fn context(ContextArgs { prompt, project }: ContextArgs, store: &Store) -> Result<Report> {
     let context = store.run(&PreviewContext { project, prompt: sentence(&prompt) })?;
     if context.text.is_empty() {

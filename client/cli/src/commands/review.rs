@@ -1,4 +1,4 @@
-//! `ctxmgr review`.
+//! Implements `ctxmgr review`.
 
 use ctxmgr_core::api::{Candidate, CandidateList, Kind, ListCandidates, Review, Reviewed, Verdict};
 use ctxmgr_core::{Result, hosts, text, time};
@@ -6,6 +6,7 @@ use ctxmgr_core::{Result, hosts, text, time};
 use super::{Store, card, input};
 use crate::output::{Report, layout};
 
+/// The arguments of `ctxmgr review`.
 #[derive(clap::Args)]
 pub struct ReviewArgs {
     /// A name, id or path [default: this folder's]
@@ -88,6 +89,7 @@ struct Fields {
     tags: Vec<String>,
 }
 
+/// Runs `ctxmgr review`.
 pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result<Report> {
     let (verdict, ids, into, fields) = match command.unwrap_or(Command::List { limit: None }) {
         Command::List { limit } => {

@@ -1,4 +1,4 @@
-//! `ctxmgr session`.
+//! Implements `ctxmgr session`.
 
 use ctxmgr_core::api::{
     BindSession, DismissSession, ListSessions, MarkDone, Session, SessionStatus, ShowSession,
@@ -10,6 +10,7 @@ use super::Store;
 use super::continuity::view;
 use crate::output::{Report, layout};
 
+/// The subcommands of `ctxmgr session`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List sessions, the most recently active first
@@ -51,6 +52,7 @@ pub enum Command {
     },
 }
 
+/// Runs `ctxmgr session`.
 pub fn run(command: Command, store: &Store) -> Result<Report> {
     match command {
         Command::List { project, status, limit } => {

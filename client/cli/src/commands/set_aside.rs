@@ -1,4 +1,4 @@
-//! `ctxmgr set-aside`.
+//! Implements `ctxmgr set-aside`.
 
 use ctxmgr_core::api::{ClearSetAside, ListSetAside, SetAsideLine};
 use ctxmgr_core::{Result, text, time};
@@ -6,6 +6,7 @@ use ctxmgr_core::{Result, text, time};
 use super::Store;
 use crate::output::{Report, layout};
 
+/// The arguments of `ctxmgr set-aside`.
 #[derive(clap::Args)]
 pub struct SetAsideArgs {
     /// The default; accepted because other groups have a `list`
@@ -16,6 +17,7 @@ pub struct SetAsideArgs {
     clear: bool,
 }
 
+/// Runs `ctxmgr set-aside`.
 pub fn run(args: SetAsideArgs, store: &Store) -> Result<Report> {
     if args.clear {
         let cleared = store.run(&ClearSetAside {})?;

@@ -1,4 +1,4 @@
-//! `ctxmgr team`.
+//! Implements `ctxmgr team`.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, ErrorKind, Result};
@@ -6,6 +6,7 @@ use ctxmgr_core::{Error, ErrorKind, Result};
 use super::Store;
 use crate::output::{Report, layout};
 
+/// The arguments of `ctxmgr team`.
 #[derive(clap::Args)]
 pub struct TeamArgs {
     /// A name, id or path [default: this folder's]
@@ -36,6 +37,7 @@ enum Command {
     Off,
 }
 
+/// Runs `ctxmgr team`.
 pub fn run(TeamArgs { project, command }: TeamArgs, store: &Store) -> Result<Report> {
     match command.unwrap_or(Command::Status) {
         Command::Share { id } => {

@@ -1,4 +1,4 @@
-//! `ctxmgr why`.
+//! Implements `ctxmgr why`.
 
 use ctxmgr_core::api::{Explain, Explained, Explanation, Injected, Mark, MarkMemory};
 use ctxmgr_core::{Result, hosts, text, time};
@@ -6,6 +6,7 @@ use ctxmgr_core::{Result, hosts, text, time};
 use super::Store;
 use crate::output::{Report, layout};
 
+/// The arguments of `ctxmgr why`.
 #[derive(clap::Args)]
 pub struct WhyArgs {
     /// An id or a unique start of one [default: the project's latest session]
@@ -28,6 +29,7 @@ pub struct WhyArgs {
     restore: Option<String>,
 }
 
+/// Runs `ctxmgr why`.
 pub fn run(args: WhyArgs, store: &Store) -> Result<Report> {
     let WhyArgs { session, project, mute, wrong, note, restore } = args;
     let (id, mark, outcome) = match (mute, wrong, restore) {

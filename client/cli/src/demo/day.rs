@@ -1,4 +1,4 @@
-//! The script in `day.jsonl`, one step to a line.
+//! Reads the demo's script, `day.jsonl`, which has one step on each line.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 
 const DAY: &str = include_str!("day.jsonl");
 
-/// Files are relative to the made-up user's folder, for which `$HOME` stands in any text.
+/// One line of the script. Files are relative to the made-up user's folder, for which `$HOME`
+/// stands in any text.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Step {
@@ -45,6 +46,7 @@ pub enum Step {
     },
 }
 
+/// A made-up session of one agent.
 #[derive(Deserialize)]
 pub struct Session {
     pub name: String,
@@ -53,6 +55,7 @@ pub struct Session {
     pub envelope: Map<String, Value>,
 }
 
+/// Returns the script's steps, for a made-up user whose folder is `user`.
 pub fn steps(user: &Path) -> Result<Vec<Step>> {
     let quoted = serde_json::to_string(user).map_err(Error::internal)?;
     let day = DAY.replace("$HOME", &quoted[1..quoted.len() - 1]);

@@ -1,4 +1,4 @@
-//! What ends a demo: Enter, the end of its input, or a signal.
+//! Waits for what ends a demo: Enter, the end of its input, or a signal.
 
 use std::future::poll_fn;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -7,13 +7,14 @@ use std::{io, thread};
 
 use ctxmgr_core::{Error, ErrorKind, Result};
 
+/// A listener for the end of the demo.
 pub struct Ending {
     announce: Sender<()>,
     heard: Receiver<()>,
 }
 
 impl Ending {
-    /// From now on a signal no longer ends the process, which must clean up first.
+    /// Starts listening. A signal then no longer ends the process, which must clean up first.
     pub fn watch() -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(Error::internal)?;
@@ -36,6 +37,7 @@ impl Ending {
         Err(Error::new(ErrorKind::Conflict, "the demo was interrupted", hint))
     }
 
+    /// Blocks until the demo should end.
     pub fn wait(&self) {
         let on_enter = self.announce.clone();
         thread::spawn(move || {

@@ -26,6 +26,7 @@ and each block below is what a hook printed for Codex, word for word.";
 /// With its margin, a quoted line fits 80 columns.
 const QUOTE_WIDTH: usize = 76;
 
+/// The arguments of `ctxmgr demo`.
 #[derive(clap::Args)]
 pub struct DemoArgs {
     /// Print the dashboard's sign-in link instead of opening it
@@ -39,6 +40,7 @@ pub struct DemoArgs {
     sweep_after: Option<PathBuf>,
 }
 
+/// Runs `ctxmgr demo`.
 pub fn run(args: DemoArgs, json: bool) -> Result<Report> {
     if let Some(folder) = &args.sweep_after {
         return sweep::after(folder).map(|()| Report::default());

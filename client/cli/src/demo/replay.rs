@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(45);
 /// Between two steps of the past, in milliseconds.
 const PACE: i64 = 20_000;
 
-/// What a hook printed for the second agent's model.
+/// The text that a hook printed for the second agent's model.
 #[derive(Serialize)]
 pub struct Injection {
     pub when: String,
@@ -39,6 +39,7 @@ struct Player<'a> {
     told: Vec<Injection>,
 }
 
+/// Plays the whole script, and returns what the second agent was given.
 pub fn play(scratch: &mut Scratch, ending: &Ending) -> Result<Vec<Injection>> {
     let steps = day::steps(&scratch.user())?;
     // If the temporary folder is inside a real repository, the search for one must end here. A

@@ -1,4 +1,4 @@
-//! The folder, environment and processes of one demo.
+//! Keeps a demo's folder, environment and processes apart from the user's own.
 
 use std::env;
 use std::fs::File;
@@ -13,6 +13,7 @@ use super::sweep;
 /// The time zone, and what Windows needs to start a program.
 const KEPT_VARIABLES: [&str; 2] = ["TZ", "SYSTEMROOT"];
 
+/// The temporary folder and the daemon of one demo.
 pub struct Scratch {
     root: PathBuf,
     serves_http: bool,
@@ -23,6 +24,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// Creates the folder. With `serves_http`, its daemon will serve the dashboard.
     pub fn create(serves_http: bool) -> Result<Self> {
         let parent = env::temp_dir();
         let unusable = |error| Error::io("make a folder in", &parent, &error);
@@ -46,20 +48,22 @@ impl Scratch {
         Ok(scratch)
     }
 
+    /// Returns the demo's ContextManager home.
     pub fn home(&self) -> Home {
         sweep::home_in(&self.root)
     }
 
-    /// The made-up user's own folder.
+    /// Returns the made-up user's own folder.
     pub fn user(&self) -> PathBuf {
         self.root.join("dev")
     }
 
+    /// Returns a client of the demo's daemon.
     pub fn client(&self) -> Client {
         Client::new(self.home())
     }
 
-    /// One of our programs, which can find no real home, terminal, agent, tmux or git.
+    /// Prepares one of our programs so that it finds no real home, terminal, agent, tmux or git.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(autostart::sibling(program));
         let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
@@ -78,6 +82,7 @@ impl Scratch {
         command
     }
 
+    /// Starts the demo's daemon.
     pub fn start_daemon(&mut self) -> Result<()> {
         self.daemon = Some(in_background(self.command("ctxmgrd"))?);
         Ok(())
@@ -94,6 +99,7 @@ impl Scratch {
         }))
     }
 
+    /// Stops the demo's processes and deletes its folder.
     pub fn remove(&mut self) -> Result<()> {
         let Some(_claim) = self.claim.take() else { return Ok(()) };
         // Its data is about to go, so there is nothing to drain.
@@ -115,6 +121,7 @@ fn in_background(mut command: Command) -> Result<Child> {
     started.map_err(|error| cannot_run(&command, &error))
 }
 
+/// Makes the error for a program that could not be run.
 pub fn cannot_run(command: &Command, error: &std::io::Error) -> Error {
     let message = format!("cannot run {}: {error}", command.get_program().display());
     Error::new(ErrorKind::Config, message, "Install all three programs in one folder.")

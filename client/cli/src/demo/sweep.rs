@@ -1,4 +1,4 @@
-//! Removing a demo's folder, also after that demo was killed.
+//! Removes a demo's folder, also after that demo was killed.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -9,6 +9,7 @@ use ctxmgr_core::{Error, Home, Result, platform};
 
 use crate::daemon;
 
+/// The name of every demo's folder starts with this.
 pub const PREFIX: &str = "ctxmgr-demo-";
 /// Locked for as long as the demo runs.
 const CLAIM: &str = "demo.lock";
@@ -17,6 +18,7 @@ const CLAIM_TEXT: &str = "`ctxmgr demo` made this folder, and removes it.\n";
 /// home again.
 const STRAGGLERS: Duration = Duration::from_secs(1);
 
+/// Returns the ContextManager home within a demo's folder.
 pub fn home_in(folder: &Path) -> Home {
     Home::at(folder.join("home"))
 }
@@ -40,7 +42,8 @@ fn claim_in(folder: &Path) -> Option<File> {
     File::open(claim).ok()
 }
 
-/// Runs in a process of its own, which a demo that ends in order stops.
+/// Cleans up after a demo that was killed. It runs in a process of its own, which a demo that ends
+/// normally stops.
 pub fn after(folder: &Path) -> Result<()> {
     let claim = claim_in(folder).ok_or_else(|| {
         Error::invalid(format!("{} is no demo's folder", folder.display()), "Run `ctxmgr demo`.")
@@ -50,7 +53,7 @@ pub fn after(folder: &Path) -> Result<()> {
     stop_and_remove(folder)
 }
 
-/// Finds what is left when a demo and its sweeper were both killed, as by a power cut.
+/// Cleans up after demos that were killed together with that process, as by a power cut.
 pub fn abandoned() {
     for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
         let folder = entry.path();
@@ -61,6 +64,7 @@ pub fn abandoned() {
     }
 }
 
+/// Stops the daemon in a demo's folder and deletes the folder.
 pub fn stop_and_remove(folder: &Path) -> Result<()> {
     let home = home_in(folder);
     daemon::stop(&home)?;

@@ -1,4 +1,4 @@
-//! Whether the daemon runs, can be reached and keeps up.
+//! Checks whether the daemon runs, can be reached and keeps up.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -13,6 +13,7 @@ use crate::output::layout;
 
 const RESTART: &str = "Run `ctxmgr stop` and `ctxmgr start`.";
 
+/// Checks that the daemon runs.
 pub fn process(home: &Home, status: &Result<Status>) -> Check {
     const NAME: &str = "daemon";
     let Status { health, pid, last_error, .. } = match status {
@@ -40,6 +41,7 @@ pub fn process(home: &Home, status: &Result<Status>) -> Check {
     }
 }
 
+/// Checks that the daemon can be reached through its socket.
 pub fn socket(home: &Home, status: &Result<Status>) -> Check {
     const NAME: &str = "socket";
     let address = platform::socket_address(home);
@@ -61,6 +63,7 @@ pub fn socket(home: &Home, status: &Result<Status>) -> Check {
     }
 }
 
+/// Checks that queued work is being done.
 pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "backlog";
     let Some(Status { health, queue_error, .. }) = status else {
@@ -92,7 +95,7 @@ pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
     }
 }
 
-/// Never a fault: capture and recall do not depend on it.
+/// Checks learning with a model. It never finds a fault, as capture and recall work without it.
 pub fn learning(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "learning";
     let Some(Status { learning, .. }) = status else {

@@ -1,4 +1,4 @@
-//! Whether the database is whole.
+//! Checks whether the database is whole.
 
 use ctxmgr_core::api::Inspection;
 use ctxmgr_core::{Home, Result, recovery, time};
@@ -8,6 +8,7 @@ use crate::output::layout;
 
 const NAME: &str = "database";
 
+/// Turns the result of `ctxmgrd --maintain inspect` into a check.
 pub fn integrity(home: &Home, inspection: &Result<Inspection>) -> Check {
     if recovery::was_emptied(home) {
         let fix = recovery::restore_command(home).map_or(

@@ -1,4 +1,4 @@
-//! The home's permissions, settings and disk.
+//! Checks the home's permissions, settings and disk.
 
 use std::fs;
 
@@ -11,6 +11,7 @@ use crate::output::layout;
 const TOO_LITTLE_BYTES: u64 = 50_000_000;
 const LITTLE_BYTES: u64 = 500_000_000;
 
+/// Checks that only the owner can use the home's files.
 pub fn permissions(home: &Home) -> Check {
     const NAME: &str = "permissions";
     let root = home.root();
@@ -44,7 +45,7 @@ pub fn permissions(home: &Home) -> Check {
         .fixed_by(Remedy::MakePrivate(wrong))
 }
 
-/// A running daemon also knows of the instructions files that it cannot keep.
+/// Checks the settings. A running daemon also knows of the instructions files that it cannot keep.
 pub fn settings(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "settings";
     let own = settings::load(home).problems;
@@ -55,6 +56,7 @@ pub fn settings(home: &Home, status: Option<&Status>) -> Check {
     }
 }
 
+/// Checks the free space on the home's disk.
 pub fn disk(home: &Home) -> Check {
     let folder = home.root().ancestors().find(|folder| folder.is_dir()).unwrap_or(home.root());
     match platform::free_bytes(folder) {

@@ -1,4 +1,4 @@
-//! Whether each agent is connected, and when it was last heard from.
+//! Checks whether each agent is connected, and when it was last heard from.
 
 use ctxmgr_core::api::Inspection;
 use ctxmgr_core::{Home, hosts, time};
@@ -7,6 +7,7 @@ use super::{Check, Remedy};
 use crate::output::layout;
 use crate::setup::{self, Wiring, WiringState};
 
+/// Returns the checks of the agents.
 pub fn all(home: &Home, inspection: Option<&Inspection>) -> Vec<Check> {
     let last_event =
         |wiring: &Wiring| inspection?.last_events.get(hosts::named(wiring.host)?.origin).copied();

@@ -1,4 +1,4 @@
-//! The programs, the model and the service.
+//! Checks the programs, the model and the service.
 
 use ctxmgr_core::api::Status;
 use ctxmgr_core::model::{self, FILES};
@@ -7,6 +7,7 @@ use ctxmgr_core::{Home, VERSION, autostart, process};
 use super::{Check, Remedy};
 use crate::service;
 
+/// Checks that the three programs are installed together, in one version.
 pub fn programs() -> Check {
     const NAME: &str = "programs";
     for program in ["ctxmgrd", "ctxmgr-hook"].map(autostart::sibling) {
@@ -21,6 +22,7 @@ pub fn programs() -> Check {
     Check::ok(NAME, format!("version {VERSION}"))
 }
 
+/// Checks the embedding model.
 pub fn model(status: Option<&Status>) -> Check {
     const NAME: &str = "model";
     const FETCH: &str = "Run `ctxmgr model fetch`.";
@@ -46,6 +48,7 @@ pub fn model(status: Option<&Status>) -> Check {
     }
 }
 
+/// Checks the user service.
 pub fn service(home: &Home, daemon_runs: bool) -> Check {
     const NAME: &str = "service";
     const INSTALL: &str = "Run `ctxmgr service install`.";

@@ -17,6 +17,7 @@ use crate::link::Timeouts;
 use crate::output::{Report, layout};
 use crate::{service, setup};
 
+/// The arguments of `ctxmgr doctor`.
 #[derive(clap::Args)]
 pub struct DoctorArgs {
     /// Apply the fixes that delete no data, download nothing and connect no new agent
@@ -133,6 +134,7 @@ fn examine(home: &Home) -> Vec<Check> {
     checks
 }
 
+/// Runs `ctxmgr doctor`.
 pub fn run(args: DoctorArgs, home: &Home) -> Result<Report> {
     let mut checks = examine(home);
     let (mut tried, mut fixed, mut warnings) = (Vec::new(), Vec::new(), Vec::new());

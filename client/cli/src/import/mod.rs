@@ -24,6 +24,7 @@ use remap::Remap;
 use sink::Sink;
 pub use summary::Summary;
 
+/// The arguments of `ctxmgr import`.
 #[derive(clap::Args)]
 pub struct ImportArgs {
     /// A file or folder, whose format is recognised, or `-` for an export on standard input
@@ -46,6 +47,7 @@ pub struct ImportArgs {
     remap: Vec<Remap>,
 }
 
+/// Runs `ctxmgr import`.
 pub fn run(args: ImportArgs, store: &Store) -> Result<Report> {
     let ImportArgs { path, hosts, dry_run, remap, project, .. } = args;
     let mut sink = Sink::new(store, dry_run, remap);
@@ -57,7 +59,7 @@ pub fn run(args: ImportArgs, store: &Store) -> Result<Report> {
     sink.finish(outcome)
 }
 
-/// `ctxmgr import --history`, for setup.
+/// Does the work of `ctxmgr import --history`, for setup.
 pub fn past_sessions(found: history::Found, store: &Store) -> Result<Summary> {
     let mut sink = Sink::new(store, false, Vec::new());
     found.read(&mut sink).map(|()| sink.into_summary())

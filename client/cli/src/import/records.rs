@@ -1,4 +1,4 @@
-//! Our own format: JSON Lines, as `ctxmgr export` writes them.
+//! Imports our own format: JSON Lines, as `ctxmgr export` writes them.
 
 use std::path::Path;
 
@@ -11,6 +11,7 @@ use super::summary::Place;
 use crate::input::Source;
 use crate::output::progress;
 
+/// Reads the data at `path` into `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     let Source { name, reader, size } = Source::open(path)?;
     let mut reader = text::utf8_reader(progress::bytes(size).wrap_read(reader));
@@ -39,7 +40,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     Ok(())
 }
 
-/// `None` for a blank line.
+/// Parses one record, or says what is wrong with its line. Returns `None` for a blank line.
 pub fn parse(line: &[u8], too_long: bool) -> std::result::Result<Option<Value>, String> {
     if too_long {
         return Err(format!("longer than {} MiB", REQUEST_BYTES >> 20));

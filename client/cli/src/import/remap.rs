@@ -24,6 +24,7 @@ const PATH_FIELDS: [&str; 16] = [
     "notebook_path",
 ];
 
+/// One `--remap OLD=NEW` option.
 #[derive(Clone)]
 pub struct Remap {
     old: String,
@@ -71,7 +72,7 @@ impl Remap {
     }
 }
 
-/// The longest match wins.
+/// Rewrites one path with the remap that matches most of it.
 pub fn path(remaps: &[Remap], path: &mut String) {
     let moved = remaps.iter().filter_map(|remap| Some((remap.old.len(), remap.apply(path)?)));
     if let Some((_, moved)) = moved.max() {
@@ -83,6 +84,7 @@ pub fn path(remaps: &[Remap], path: &mut String) {
     }
 }
 
+/// Rewrites the paths in a record.
 pub fn record(remaps: &[Remap], record: &mut Value) {
     if !remaps.is_empty() {
         visit(remaps, record, false);

@@ -1,4 +1,4 @@
-//! Where every reader sends what it finds.
+//! Takes what the readers of all formats find, and sends it to the daemon in batches.
 
 use ctxmgr_core::api::{GetProject, Import, ImportPast, ImportReport, Project};
 use ctxmgr_core::event::Body;
@@ -14,6 +14,7 @@ use crate::store::Store;
 const BATCH_RECORDS: usize = 100;
 const BATCH_BYTES: usize = 2 << 20;
 
+/// The receiver of one import's records, which also keeps its summary.
 pub struct Sink<'a> {
     store: &'a Store,
     /// `--project`.
@@ -25,6 +26,7 @@ pub struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
+    /// Starts an import. With `dry_run`, nothing will be stored.
     pub fn new(store: &'a Store, dry_run: bool, remaps: Vec<Remap>) -> Self {
         let summary = Summary { dry_run, ..Summary::default() };
         Self { store, project: None, remaps, batch: Vec::new(), batch_bytes: 0, summary }
@@ -66,27 +68,30 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
+    /// Notes in the summary how many transcripts there are.
     pub fn count_transcripts(&mut self, count: usize) {
         *self.summary.transcripts.get_or_insert(0) += count;
     }
 
+    /// Returns the summary so far.
     pub fn into_summary(self) -> Summary {
         self.summary
     }
 
+    /// Returns a path with `--remap` applied.
     pub fn remapped(&self, path: &str) -> String {
         let mut path = path.to_owned();
         remap::path(&self.remaps, &mut path);
         path
     }
 
-    /// The project of this name, or else the current folder's.
+    /// Returns the project of this name, or else the current folder's.
     pub fn existing_project(&self, name: Option<&str>) -> Option<Project> {
         let found = self.store.run(&GetProject { project: name.map(Into::into) });
         found.ok().map(|found| found.project)
     }
 
-    /// For a source that says itself where its records belong.
+    /// Ignores `--project`, for a source that says itself where its records belong.
     pub fn pass_over_project(&mut self) {
         if self.project.is_some() {
             let instead = "--remap moves its folders, and `ctxmgr session bind` places a session";
@@ -116,12 +121,14 @@ impl<'a> Sink<'a> {
         self.summary.rejected.push(Rejection { place, reason });
     }
 
-    /// What was read before a reader failed is still stored.
+    /// Ends the import and returns its report. What was read before a reader failed is still
+    /// stored.
     pub fn finish(mut self, outcome: Result<()>) -> Result<Report> {
         let flushed = self.flush();
         self.summary.report(outcome.and(flushed).err())
     }
 
+    /// Sends the records that are waiting.
     pub fn flush(&mut self) -> Result<()> {
         self.batch_bytes = 0;
         let batch = std::mem::take(&mut self.batch);

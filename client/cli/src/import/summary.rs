@@ -1,4 +1,4 @@
-//! What became of everything in a source.
+//! Reports what became of everything in a source.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::output::{Report, layout};
 
-/// Where in a source something is.
+/// A position in a source, for messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Place {
     /// For a source of several files.
@@ -23,10 +23,12 @@ pub struct Place {
 }
 
 impl Place {
+    /// Names a line.
     pub fn line(line: usize) -> Self {
         Self { line: Some(line), ..Self::default() }
     }
 
+    /// Names a whole file.
     pub fn file(path: &Path) -> Self {
         Self { file: Some(path.display().to_string()), ..Self::default() }
     }
@@ -41,6 +43,7 @@ impl fmt::Display for Place {
     }
 }
 
+/// The counts, notes and rejections of one import.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
@@ -63,6 +66,7 @@ pub struct Summary {
     pub rejected: Vec<Rejection>,
 }
 
+/// A part of a source that could not be imported, with the reason.
 #[derive(Serialize)]
 pub struct Rejection {
     #[serde(flatten)]
@@ -71,6 +75,7 @@ pub struct Rejection {
 }
 
 impl Summary {
+    /// Makes the command's report, which is a failure after a rejection or an interruption.
     pub fn report(mut self, interruption: Option<Error>) -> Result<Report> {
         self.rejected.sort_by(|a, b| a.place.cmp(&b.place));
         let Self { imported, merged, unchanged, forgotten, rejected, .. } = &self;

@@ -1,4 +1,4 @@
-//! Who a request comes from.
+//! Works out who an MCP request comes from.
 
 use std::time::Duration;
 
@@ -11,10 +11,12 @@ const ROOTS_TIMEOUT: Duration = Duration::from_secs(1);
 
 type Request = RequestContext<RoleServer>;
 
+/// Returns the host that sent a request, if that can be told.
 pub fn host(request: &Request, declared: Option<&'static Host>) -> Option<&'static Host> {
     request.client_info().and_then(|client| mcp::from_client_name(&client.name)).or(declared)
 }
 
+/// Returns the origin, session and folder of a request.
 pub async fn of(request: &Request, host: Option<&'static Host>) -> Caller {
     let mut caller = mcp::caller(host);
     if let Some(host) = host {

@@ -21,6 +21,7 @@ use watcher::Watcher;
 /// Further calls wait their turn, so that a piped script cannot start a thread for each.
 const CONCURRENT_CALLS: usize = 32;
 
+/// The arguments of `ctxmgr mcp`.
 #[derive(clap::Args)]
 pub struct McpArgs {
     /// The agent that runs this server [default: told from the client's name or the environment]
@@ -31,6 +32,7 @@ pub struct McpArgs {
     tools: Listing,
 }
 
+/// Runs `ctxmgr mcp`.
 pub fn run(args: McpArgs, home: Home) -> Result<()> {
     let host = args.host.as_deref().and_then(hosts::named).or_else(hosts::mcp::from_environment);
     let watcher = Watcher::new(home.clone(), hosts::mcp::caller(host));

@@ -1,4 +1,4 @@
-//! The `copilot://` resources. Each is a part of one operation's output.
+//! Serves the `copilot://` resources. Each is a part of one operation's output.
 
 use ctxmgr_core::api::{Call, Caller, GetPulse, Operation, QueryHistory, Records, Resume};
 use ctxmgr_core::{Error, ErrorKind, Result};
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 const MIME_TYPE: &str = "application/json";
 
+/// One resource, with the operation that supplies it.
 pub struct Resource {
     pub uri: &'static str,
     name: &'static str,
@@ -53,16 +54,19 @@ static RESOURCES: [Resource; 4] = [
 ];
 
 impl Resource {
+    /// Gets the resource's content by passing its operation to `send`.
     pub fn read(&self, caller: Caller, send: impl FnOnce(&Call) -> Result<Value>) -> Result<Value> {
         send(&Call::new(self.operation, caller, (self.args)())).map(self.content)
     }
 
+    /// Wraps the content as an MCP result.
     pub fn result(&self, content: &Value) -> ReadResourceResult {
         let text = ResourceContents::text(content.to_string(), self.uri);
         ReadResourceResult::new(vec![text.with_mime_type(MIME_TYPE)])
     }
 }
 
+/// Describes all resources for an MCP client.
 pub fn list() -> Vec<rmcp::model::Resource> {
     let described = RESOURCES.iter().map(|resource| {
         rmcp::model::Resource::new(resource.uri, resource.name)
@@ -72,6 +76,7 @@ pub fn list() -> Vec<rmcp::model::Resource> {
     described.collect()
 }
 
+/// Returns the resource with this URI, or a protocol error.
 pub fn find(uri: &str) -> std::result::Result<&'static Resource, ErrorData> {
     RESOURCES.iter().find(|resource| resource.uri == uri).ok_or_else(|| {
         let message = format!("there is no resource `{uri}`; `resources/list` names them");
@@ -79,7 +84,7 @@ pub fn find(uri: &str) -> std::result::Result<&'static Resource, ErrorData> {
     })
 }
 
-/// Unlike a tool, a resource can fail only as a protocol error.
+/// Converts an error. Unlike a tool, a resource can fail only as a protocol error.
 pub fn failure(error: Error) -> ErrorData {
     let data = Some(json!({"error": error}));
     match error.kind {

@@ -1,4 +1,4 @@
-//! The MCP methods that the proxy answers.
+//! Answers the MCP methods.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -23,6 +23,7 @@ use super::tools::{self, Listing};
 use super::watcher::Watcher;
 use crate::link::{self, Timeouts};
 
+/// The MCP server of one client.
 pub struct Server {
     pub home: Home,
     /// Unless the client names another.

@@ -1,8 +1,4 @@
-//! JSON-RPC lines on the standard streams.
-//!
-//! rmcp's own transport would leave callers without an answer in three cases: it drops a line that
-//! has a lone surrogate or invalid UTF-8, drops a last line that has no line end, and abandons
-//! calls five seconds after the input ends.
+//! Carries JSON-RPC lines over the standard streams.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -25,6 +21,7 @@ enum Incoming {
     Unreadable { id: RequestId, reason: String },
 }
 
+/// The MCP transport on standard input and output.
 pub struct Stdio {
     incoming: UnboundedReceiver<Incoming>,
     unanswered_calls: HashSet<RequestId>,
@@ -32,6 +29,7 @@ pub struct Stdio {
 }
 
 impl Stdio {
+    /// Starts reading. `at_end_of_input` is called when the client closes its side.
     pub fn open(at_end_of_input: impl Fn() + Send + 'static) -> Self {
         // Unbounded, because a script may write all its requests before it reads an answer.
         let (sender, incoming) = mpsc::unbounded_channel();

@@ -1,4 +1,4 @@
-//! Listing and running the tools of the catalogue, whichever they are.
+//! Lists and runs the tools of the catalogue.
 
 use ctxmgr_core::api::{Call, Caller};
 use ctxmgr_core::catalogue::{Effect, Listed, Plan, Request, TOOLS, Tool};
@@ -9,12 +9,14 @@ use serde_json::{Value, json};
 
 use crate::link::{self, Timeouts, Written};
 
+/// The choice between the full and the lean tool list.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Listing {
     All,
     Lean,
 }
 
+/// Describes the tools that this host is shown.
 pub fn list(listing: Listing, host: Option<&Host>) -> Vec<rmcp::model::Tool> {
     let is_listed = |tool: &&Tool| match tool.listed {
         Listed::Both => true,
@@ -41,7 +43,7 @@ fn annotations(effect: Effect) -> ToolAnnotations {
     }
 }
 
-/// Blocks until the daemon has answered, or the call is queued or given up.
+/// Runs a tool. It blocks until the daemon has answered, or the call is queued or given up.
 pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Value> {
     let Request { operation, args, effect, present } = match tool.plan(args)? {
         Plan::Ask(request) => request,

@@ -23,6 +23,7 @@ const RETRY: Duration = Duration::from_secs(1);
 const POLL_TIMEOUT: Duration = Duration::from_secs(30);
 const BASELINE_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// The subscriptions of one client, and what their resources held last.
 pub struct Watcher {
     home: Home,
     caller: Caller,
@@ -54,6 +55,7 @@ impl State {
 }
 
 impl Watcher {
+    /// Makes a watcher without subscriptions.
     pub fn new(home: Home, caller: Caller) -> Arc<Self> {
         Arc::new(Self { home, caller, state: Mutex::default() })
     }

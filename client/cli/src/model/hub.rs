@@ -1,4 +1,4 @@
-//! Downloading from Hugging Face or a mirror of it.
+//! Downloads from Hugging Face or a mirror of it.
 
 use std::time::Duration;
 
@@ -17,13 +17,14 @@ const FINISH_WITHIN: Duration = Duration::from_secs(3600);
 const HINT: &str = "Check the network, HF_ENDPOINT, the proxy variables and SSL_CERT_FILE, then run \
                     `ctxmgr model fetch`; with `--from DIR` it needs no network.";
 
+/// A client of the model's download site.
 pub struct Hub {
     endpoint: String,
     agent: Agent,
 }
 
 impl Hub {
-    /// The client reads the proxy variables itself.
+    /// Makes a client for the site that the environment names. It honours the proxy variables.
     pub fn from_env() -> Result<Self> {
         let chosen = std::env::var("HF_ENDPOINT").ok().filter(|url| !url.trim().is_empty());
         let endpoint = chosen.as_deref().unwrap_or(DEFAULT_ENDPOINT).trim().trim_end_matches('/');
@@ -42,6 +43,7 @@ impl Hub {
         Ok(Self { endpoint: endpoint.to_owned(), agent: config.build().new_agent() })
     }
 
+    /// Starts the download of one file.
     pub fn open(&self, file: &ModelFile) -> Result<Source> {
         let url = format!("{}/{REPOSITORY}/resolve/main/{}", self.endpoint, file.remote);
         let name = without_credentials(&url);

@@ -9,6 +9,7 @@ use ctxmgr_core::{Error, ErrorKind, Result};
 
 use crate::output::progress;
 
+/// An open download or local copy of one of the model's files.
 pub struct Source {
     /// The address or path, for messages.
     pub name: String,
@@ -18,6 +19,7 @@ pub struct Source {
 }
 
 impl Source {
+    /// Opens the copy of `file` in a local folder.
     pub fn in_folder(file: &ModelFile, folder: &Path) -> Result<Self> {
         let hint = "Give a copy of the folder that `ctxmgr model fetch` filled on another machine.";
         let path = file.find_in(folder).ok_or_else(|| {
@@ -28,6 +30,7 @@ impl Source {
     }
 }
 
+/// Copies `source` into `folder`, and fails unless it has the pinned size and checksum.
 pub fn verified(file: &ModelFile, source: Source, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(|error| Error::io("create", folder, &error))?;
     // Checked in memory, so an interrupted download leaves no file behind.

@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::output::{Report, layout};
 use hub::Hub;
 
+/// The subcommands of `ctxmgr model`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Download the embedding model, unless it is there
@@ -49,6 +50,7 @@ struct Status {
     fetched: Option<Vec<&'static str>>,
 }
 
+/// Runs `ctxmgr model`.
 pub fn run(command: Command) -> Result<Report> {
     let fetched = match command {
         Command::Fetch { from } => Some(fetch(from.as_deref())?),
@@ -70,15 +72,17 @@ pub fn run(command: Command) -> Result<Report> {
     Report::new(&status, describe(&status))
 }
 
+/// Tells whether all of the model's files are in place.
 pub fn is_ready() -> bool {
     folder().is_ok_and(|folder| FILES.iter().all(|file| state(file, &folder) == State::Ready))
 }
 
+/// Returns the size of the whole download.
 pub fn megabytes() -> u64 {
     FILES.iter().map(|file| file.bytes).sum::<u64>().div_ceil(1_000_000)
 }
 
-/// Returns the names of the files that were missing or damaged.
+/// Gets the files that are missing or damaged, and returns their names.
 pub fn fetch(from: Option<&Path>) -> Result<Vec<&'static str>> {
     let folder = folder()?;
     let mut fetched = Vec::new();

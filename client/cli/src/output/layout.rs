@@ -1,10 +1,10 @@
-//! Arranging text for people.
+//! Arranges text for people.
 
 use ctxmgr_core::text;
 
 const CELL_CHARS: usize = 100;
 
-/// Aligned columns under their headings, or `if_empty` when there is no row.
+/// Aligns columns under their headings, or returns `if_empty` when there is no row.
 pub fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -25,7 +25,7 @@ pub fn table<const N: usize>(
     aligned.collect()
 }
 
-/// Labelled values, leaving out the empty ones.
+/// Aligns labelled values, leaving out the empty ones.
 pub fn fields(fields: &[(&str, String)]) -> String {
     let shown = || fields.iter().filter(|(_, value)| !value.is_empty());
     let width = shown().map(|(label, _)| label.len() + 2).max().unwrap_or(0);
@@ -36,32 +36,32 @@ pub fn fields(fields: &[(&str, String)]) -> String {
     lines.collect()
 }
 
-/// Indented lines under a heading, or nothing when there is no line.
+/// Indents lines under a heading, or returns nothing when there is no line.
 pub fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
     let indented = |line: String| format!("  {}\n", line.trim_end().replace('\n', "\n    "));
     let body: String = lines.into_iter().map(indented).collect();
     if body.is_empty() { body } else { format!("{heading}\n{body}") }
 }
 
-/// The parts that are not empty, with a blank line between them.
+/// Joins the parts that are not empty with blank lines.
 pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     let filled = parts.into_iter().filter(|part| !part.is_empty());
     filled.map(|part| format!("{}\n", part.trim_end())).collect::<Vec<_>>().join("\n")
 }
 
-/// Such as `1 card` and `2 cards`.
+/// Writes a number with its noun, such as `1 card` and `2 cards`.
 pub fn count(number: impl ToString, noun: &str) -> String {
     let number = number.to_string();
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
-/// The names of the switches that are on.
+/// Lists the names of the switches that are on.
 pub fn switched_on(switches: &[(&str, bool)]) -> String {
     let names: Vec<&str> = switches.iter().filter(|(_, on)| *on).map(|(name, _)| *name).collect();
     names.join(", ")
 }
 
-/// Such as `340 kB` and `1.2 GB`.
+/// Writes a size, such as `340 kB` and `1.2 GB`.
 pub fn size(bytes: u64) -> String {
     match bytes {
         ..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),

@@ -1,4 +1,4 @@
-//! What a command prints, and its exit code.
+//! Prints a command's result, and chooses its exit code.
 
 pub mod layout;
 pub mod learning;
@@ -28,17 +28,18 @@ pub struct Report {
 }
 
 impl Report {
+    /// Makes a report from the document for `--json` and the text for people.
     pub fn new(json: &impl Serialize, text: impl Into<String>) -> Result<Self> {
         let json = serde_json::to_value(json).map_err(Error::internal)?;
         Ok(Self { json, text: text.into(), ..Self::default() })
     }
 
-    /// Lines for standard error.
+    /// Adds lines for standard error.
     pub fn with_warnings(self, warnings: impl IntoIterator<Item = String>) -> Self {
         Self { warnings: warnings.into_iter().collect(), ..self }
     }
 
-    /// For a command that has something to show although it failed.
+    /// Makes the command fail although it has something to show.
     pub fn with_failure(self, failure: Option<Error>) -> Self {
         Self { failure, ..self }
     }
@@ -54,6 +55,7 @@ impl Report {
     }
 }
 
+/// Prints the outcome of a command and returns its exit code.
 pub fn finish(outcome: Result<Report>, as_json: bool) -> ExitCode {
     let report = outcome.unwrap_or_else(|error| Report::default().with_failure(Some(error)));
     report.warnings.iter().for_each(|warning| warn(warning));
@@ -84,7 +86,7 @@ pub fn finish_usage(usage: &clap::Error) -> ExitCode {
     ExitCode::from(USAGE)
 }
 
-/// Writes to standard output. False when its reader has left, as `head` does.
+/// Writes to standard output. Returns false when its reader has left, as `head` does.
 pub fn print(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
@@ -106,11 +108,12 @@ pub fn confirm(question: &str) -> bool {
         && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
 }
 
+/// Tells whether standard output is a terminal.
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
 }
 
-/// JSON leaves some characters that steer a terminal as they are; escaping keeps their value.
+/// Writes JSON on one line. For a terminal it also escapes the control characters that JSON allows.
 pub fn json_line(value: &Value, for_terminal: bool) -> String {
     let line = format!("{value}\n");
     if !for_terminal {

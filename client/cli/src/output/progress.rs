@@ -1,12 +1,13 @@
-//! Progress bars. They draw on standard error, and only when that is a terminal.
+//! Makes progress bars. They draw on standard error, and only when that is a terminal.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+/// Makes the bar of an export.
 pub fn records() -> ProgressBar {
     bar(None, "Exporting {wide_bar} {human_pos}/{human_len} records")
 }
 
-/// The size of a pipe is not known.
+/// Makes the bar of an import. `total` is `None` for a pipe.
 pub fn bytes(total: Option<u64>) -> ProgressBar {
     match total {
         Some(_) => bar(total, "Importing {wide_bar} {bytes}/{total_bytes}"),
@@ -14,6 +15,7 @@ pub fn bytes(total: Option<u64>) -> ProgressBar {
     }
 }
 
+/// Makes the bar of a download.
 pub fn fetching(name: &'static str, total: u64) -> ProgressBar {
     bar(Some(total), "Fetching {msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")
         .with_message(name)

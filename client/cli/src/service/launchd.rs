@@ -1,4 +1,4 @@
-//! A launchd agent.
+//! Installs the daemon as a launchd agent.
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ const AGENT: &str = include_str!("../../../../launchd/contextmanager.plist");
 /// Just over the agent's `ExitTimeOut`.
 const UNLOAD_TIMEOUT: Duration = Duration::from_secs(35);
 
+/// The service manager of macOS.
 pub struct Launchd;
 
 fn domain() -> String {

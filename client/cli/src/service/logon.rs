@@ -1,4 +1,5 @@
-//! A value under Windows' `Run` key. Unlike a service or a logon task, it needs no administrator.
+//! Installs a value under Windows' `Run` key. Unlike a service or a task, it needs no
+//! administrator.
 
 use ctxmgr_core::service::Installed;
 use ctxmgr_core::{Error, Home, Result};
@@ -10,6 +11,7 @@ const KEY: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run";
 /// Windows passes over a longer command in silence.
 const COMMAND_UNITS: usize = 260;
 
+/// Windows' list of programs to run at logon.
 pub struct Logon;
 
 /// No path holds a quote, but a backslash at its end would escape the closing one.

@@ -22,6 +22,7 @@ use crate::output::{Report, layout};
 const MANAGER_TIMEOUT: Duration = Duration::from_secs(120);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The subcommands of `ctxmgr service`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Start the daemon now and at every login
@@ -60,6 +61,7 @@ fn manager() -> &'static dyn Manager {
     }
 }
 
+/// The state of the service, as `ctxmgr service status` shows it.
 #[derive(Serialize)]
 pub struct Status {
     pub manager: &'static str,
@@ -72,6 +74,7 @@ pub struct Status {
     pub program: Option<PathBuf>,
 }
 
+/// Runs `ctxmgr service`.
 pub fn run(command: Command, home: &Home) -> Result<Report> {
     let (changed, headline) = match command {
         Command::Launch { home } => {
@@ -115,6 +118,7 @@ fn describe(status: &Status) -> String {
     ])
 }
 
+/// Asks the service manager about this home's service.
 pub fn status(home: &Home) -> Status {
     let (manager, service, available) = (manager(), Installed::load(home), is_available());
     let reachable = service.as_ref().filter(|_| available);
@@ -130,15 +134,17 @@ pub fn status(home: &Home) -> Status {
     }
 }
 
+/// Tells whether this system has a service manager that answers.
 pub fn is_available() -> bool {
     manager().probe().is_ok()
 }
 
+/// Tells whether a service is installed for this home.
 pub fn is_installed(home: &Home) -> bool {
     Installed::load(home).is_some()
 }
 
-/// Returns once the service's daemon listens. False if there was nothing to change.
+/// Installs the service and waits until its daemon listens. Returns false if nothing had to change.
 pub fn install(home: &Home) -> Result<bool> {
     install_with(home, environment(home)?)
 }
@@ -195,7 +201,7 @@ fn install_with(home: &Home, environment: BTreeMap<String, String>) -> Result<bo
     started.map(|()| true)
 }
 
-/// False if none was installed.
+/// Removes the service. Returns false if none was installed.
 pub fn uninstall(home: &Home) -> Result<bool> {
     let Some(service) = Installed::load(home) else { return Ok(false) };
     manager().remove(&service)?;

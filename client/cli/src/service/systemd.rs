@@ -1,4 +1,4 @@
-//! A systemd user unit.
+//! Installs the daemon as a systemd user unit.
 
 use std::path::PathBuf;
 
@@ -10,6 +10,7 @@ use super::{Manager, ask, order, remove_file, unicode, user_home};
 const UNIT: &str = include_str!("../../../../systemd/contextmanager.service");
 const PACKAGED_START: &str = "ExecStart=/usr/bin/ctxmgrd";
 
+/// The service manager of Linux.
 pub struct Systemd;
 
 fn unit(service: &Installed) -> String {

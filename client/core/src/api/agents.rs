@@ -1,4 +1,4 @@
-//! The agents that are running, their mail, and the files on which they meet.
+//! Defines the operations on running agents, their mail and the files that several of them change.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ words!(AgentStatus { Active = "active", Idle = "idle", Stopped = "stopped" });
 words!(TerminalKind { Tmux = "tmux", Psmux = "psmux", VsCode = "vscode", Raw = "raw" });
 words!(MailState { Queued = "queued", Delivered = "delivered" });
 
+// The terminal in which an agent runs. A doc comment would become part of a tool's schema.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Terminal {
@@ -30,11 +31,13 @@ pub struct Terminal {
 }
 
 impl Terminal {
+    /// Describes a terminal by its kind and pane alone.
     pub fn new(kind: TerminalKind, pane_id: Option<String>) -> Self {
         Self { kind, pane_id, window_id: None, session_name: None, socket: None }
     }
 }
 
+/// A session as other agents see it: who it is, where it works and what it is doing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Agent {
@@ -63,7 +66,7 @@ pub struct Agent {
     pub is_you: bool,
 }
 
-/// Live agents first. Without `status`, stopped ones are listed for a day.
+/// Lists agents, live ones first. Without `status`, stopped ones are listed for a day.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListAgents {
@@ -72,12 +75,13 @@ pub struct ListAgents {
 }
 operation!(ListAgents, "list-agents" -> AgentList);
 
+/// The result of [`ListAgents`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AgentList {
     pub agents: Vec<Agent>,
 }
 
-/// `session_id` may be a name or a unique prefix, in every operation on agents.
+/// Reads one agent. `session_id` may be a name or a unique prefix, in every operation on agents.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GetAgent {
@@ -85,6 +89,7 @@ pub struct GetAgent {
 }
 operation!(GetAgent, "get-agent" -> AgentDetails, |op| check_name("sessionId", &op.session_id));
 
+/// An agent, with the caller's latest messages to it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AgentDetails {
     pub agent: Agent,
@@ -105,7 +110,8 @@ operation!(SetAgentMeta, "set-agent-meta" -> AgentDetails, |op| {
     check_size("the metadata", serde_json::json!(op).to_string().len(), AGENT_META_BYTES)
 });
 
-/// Answers once the message is delivered or known to be waiting, within three seconds.
+/// Sends a message to an agent. Answers once the message is delivered or known to be waiting,
+/// within three seconds.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SendMessage {
@@ -122,6 +128,7 @@ operation!(SendMessage, "send-message" -> Sent, |op| {
     check_size("the message", op.message.len(), MAIL_BYTES)
 });
 
+/// The result of [`SendMessage`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sent {
@@ -131,6 +138,7 @@ pub struct Sent {
     pub reason: Option<String>,
 }
 
+/// One message to an agent, with the state of its delivery.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
@@ -146,7 +154,7 @@ pub struct Message {
     pub delivered_at: Option<i64>,
 }
 
-/// Newest first: those to and from one agent, or those to a project's agents.
+/// Lists the messages to and from one agent, or those to a project's agents, newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ListMessages {
@@ -156,12 +164,13 @@ pub struct ListMessages {
 }
 operation!(ListMessages, "list-messages" -> MessageList, |op| check_limit(op.limit, 200));
 
+/// The result of [`ListMessages`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MessageList {
     pub messages: Vec<Message>,
 }
 
-/// The files that one live agent has changed and another has changed or claimed.
+/// Lists the files that one live agent has changed and another has changed or claimed.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListCollisions {
@@ -169,11 +178,13 @@ pub struct ListCollisions {
 }
 operation!(ListCollisions, "list-collisions" -> CollisionList);
 
+/// The result of [`ListCollisions`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CollisionList {
     pub collisions: Vec<Collision>,
 }
 
+/// A file that several live agents work on.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Collision {
@@ -184,6 +195,7 @@ pub struct Collision {
     pub agents: Vec<Party>,
 }
 
+/// One of the agents in a [`Collision`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Party {
@@ -195,7 +207,7 @@ pub struct Party {
     pub changed_at: Option<i64>,
 }
 
-/// Asked by a hook that waits in the background to wake its session. Answers within 20 seconds.
+/// Waits up to 20 seconds for mail. A background hook asks this, to wake its session.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AwaitMail {

@@ -1,4 +1,4 @@
-//! Paging through memories of every kind, and changing several at once.
+//! Defines the operations that page through memories, and change several at once.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +6,7 @@ use super::lenient::{self, words};
 use super::{Found, Kind, check_limit, operation, require};
 use crate::{Error, Result};
 
+/// The most memories that one operation may name.
 pub const MOST_AT_ONCE: usize = 1000;
 
 words!(State {
@@ -19,7 +20,8 @@ words!(State {
     Archived = "archived",
 });
 
-/// Newest first, or best first with a `query`. Archived memories come only when asked for.
+/// Returns one page of memories. Newest first, or best first with a `query`. Archived memories come
+/// only when asked for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Browse {
@@ -38,6 +40,7 @@ pub struct Browse {
 }
 operation!(Browse, "browse" -> Browsed, |this| check_limit(this.limit, 200));
 
+/// The result of [`Browse`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Browsed {
@@ -48,13 +51,14 @@ pub struct Browsed {
     pub memories: Vec<Found>,
 }
 
-/// What the memories in use can be filtered by, the most common first.
+/// Lists what the memories in use can be filtered by, the most common first.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ListLabels {
     pub project: Option<String>,
 }
 operation!(ListLabels, "list-labels" -> Labels);
 
+/// The result of [`ListLabels`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Labels {
     pub kinds: Vec<Label>,
@@ -62,6 +66,7 @@ pub struct Labels {
     pub tags: Vec<Label>,
 }
 
+/// A kind, folder or tag, with the number of memories that have it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Label {
     pub name: String,

@@ -1,4 +1,5 @@
-//! Decisions, snapshots, the timeline and alerts. Their times are RFC 3339, as in Session Copilot.
+//! Defines decisions, snapshots, the timeline and alerts. Times are RFC 3339, as in Session
+//! Copilot.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use crate::Error;
 
 words!(Certainty { High = "high", Medium = "medium", Low = "low" });
 
+/// A choice that was made, with its reason and the alternatives.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
@@ -28,6 +30,7 @@ pub struct Decision {
     pub replaced_by: Option<String>,
 }
 
+/// Saves a decision.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LogDecision {
@@ -57,13 +60,14 @@ operation!(LogDecision, "log-decision" -> DecisionLogged, |this| {
     check_memory_size(this)
 });
 
+/// The result of [`LogDecision`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DecisionLogged {
     pub ok: bool,
     pub decision: Decision,
 }
 
-/// Where a session's work stands.
+/// A record of where a session's work stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Snapshot {
@@ -82,6 +86,7 @@ pub struct Snapshot {
     pub since: Option<Work>,
 }
 
+/// The goal, progress and open ends of a session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Work {
@@ -107,6 +112,7 @@ pub struct Work {
     pub notes: String,
 }
 
+/// Saves where the caller's work stands.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SaveSnapshot {
@@ -129,13 +135,14 @@ operation!(SaveSnapshot, "save-snapshot" -> SnapshotSaved, |this| {
     check_memory_size(this)
 });
 
+/// The result of [`SaveSnapshot`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SnapshotSaved {
     pub ok: bool,
     pub snapshot: Snapshot,
 }
 
-/// The caller's own state if it has any, otherwise the likeliest work to continue.
+/// Returns the caller's own state if it has any, otherwise the likeliest work to continue.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Resume {
@@ -150,6 +157,7 @@ pub struct Resume {
 }
 operation!(Resume, "resume" -> Resumption);
 
+/// The result of [`Resume`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Resumption {
@@ -185,19 +193,23 @@ words!(EntryType {
 });
 
 impl EntryType {
+    /// Tells whether this type records something that failed.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::BashFailure | Self::TestFail | Self::BuildFailure)
     }
 
+    /// Tells whether this type records something that succeeded.
     pub fn is_pass(self) -> bool {
         matches!(self, Self::BashSuccess | Self::TestPass | Self::BuildSuccess)
     }
 
+    /// Tells whether this type records a change to a file.
     pub fn is_file_change(self) -> bool {
         matches!(self, Self::FileWrite | Self::FileEdit)
     }
 }
 
+/// One command, test, build, edit or note on a project's timeline.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TimelineEntry {
@@ -212,7 +224,7 @@ pub struct TimelineEntry {
     pub files: Vec<String>,
 }
 
-/// Takes a summary, or a type with optional metadata.
+/// Adds to the timeline. It takes a summary, or a type with optional metadata.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LogEntry {
@@ -235,6 +247,7 @@ operation!(LogEntry, "log-entry" -> EntryLogged, |this| {
     check_memory_size(this)
 });
 
+/// The result of [`LogEntry`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct EntryLogged {
     pub ok: bool,
@@ -249,7 +262,7 @@ words!(Records {
     All = "all",
 });
 
-/// Newest first. Every word of `keyword` must occur, in any letter case.
+/// Searches the history, newest first. Every word of `keyword` must occur, in any letter case.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct QueryHistory {
@@ -277,6 +290,7 @@ operation!(QueryHistory, "query-history" -> HistoryMatches, |this| {
     check_limit(this.limit, 1000)
 });
 
+/// The result of [`QueryHistory`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct HistoryMatches {
     pub decisions: Vec<Decision>,
@@ -293,6 +307,7 @@ words!(AlertType {
     LongSession = "long_session",
 });
 
+/// A warning about a session, such as a failure that keeps coming back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Alert {
@@ -306,7 +321,7 @@ pub struct Alert {
     pub acknowledged: bool,
 }
 
-/// The last seven days of a project, or with `*` of the ten that were active last.
+/// Sums up the last seven days of a project, or with `*` of the ten that were active last.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetPulse {
     #[schemars(skip)]
@@ -314,6 +329,7 @@ pub struct GetPulse {
 }
 operation!(GetPulse, "pulse" -> Pulse);
 
+/// The result of [`GetPulse`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Pulse {
@@ -325,6 +341,7 @@ pub struct Pulse {
     pub pending_candidates: i64,
 }
 
+/// A file that was edited often.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct HotFile {
     pub file: String,
@@ -334,6 +351,7 @@ pub struct HotFile {
     pub project: Option<String>,
 }
 
+/// Something that keeps a session's work from going on.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Blocker {
@@ -348,6 +366,7 @@ pub struct AwaitChange {
 }
 operation!(AwaitChange, "await-change" -> Version);
 
+/// The result of [`AwaitChange`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Version {
     pub version: u64,

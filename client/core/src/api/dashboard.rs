@@ -1,15 +1,16 @@
-//! Signing in to the dashboard, and the figures of its first page.
+//! Defines the dashboard's sign-in, and the figures of its first page.
 
 use serde::{Deserialize, Serialize};
 
 use super::lenient::words;
 use super::operation;
 
-/// A link that signs one browser in, once.
+/// Makes a link that signs one browser in, once.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetSignInLink {}
 operation!(GetSignInLink, "sign-in-link" -> SignInLink);
 
+/// The result of [`GetSignInLink`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SignInLink {
@@ -19,8 +20,8 @@ pub struct SignInLink {
 
 words!(Period { Day = "day", Fortnight = "fortnight" });
 
-/// A day by the hour, or two weeks by the local day. Without `period`, the one that suits the
-/// store's age.
+/// Counts activity over a day by the hour, or over two weeks by the local day. Without `period`, it
+/// takes the one that suits the store's age.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GetActivity {
@@ -29,6 +30,7 @@ pub struct GetActivity {
 }
 operation!(GetActivity, "activity" -> Activity);
 
+/// The result of [`GetActivity`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Activity {
     pub period: Period,
@@ -38,6 +40,7 @@ pub struct Activity {
     pub hosts: Vec<HostActivity>,
 }
 
+/// The activity in one hour or one day.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Slot {
     pub from: i64,
@@ -46,6 +49,7 @@ pub struct Slot {
     pub tokens: i64,
 }
 
+/// The activity of one host.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HostActivity {

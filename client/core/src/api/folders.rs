@@ -1,10 +1,11 @@
-//! Card folders. A folder is named by its path, or by the end of it.
+//! Defines the operations on card folders.
 
 use serde::{Deserialize, Serialize};
 
 use super::{SaveCard, Saved, check_name, operation};
 use crate::Result;
 
+/// Names a folder by its path, or by the end of it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FolderName {
@@ -20,12 +21,14 @@ impl FolderName {
     }
 }
 
+/// Lists a project's folders.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ListFolders {
     pub project: Option<String>,
 }
 operation!(ListFolders, "list-folders" -> Folders);
 
+/// The result of [`ListFolders`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Folders {
@@ -34,6 +37,7 @@ pub struct Folders {
     pub unfiled: usize,
 }
 
+/// A folder with its number of cards.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Folder {
     pub path: String,
@@ -41,6 +45,7 @@ pub struct Folder {
     pub cards: usize,
 }
 
+/// Creates a folder.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CreateFolder {
     pub project: Option<String>,
@@ -66,6 +71,7 @@ operation!(FileCard, "file-card" -> Saved, |this| {
 });
 
 impl FileCard {
+    /// Returns the name of the folder to save in.
     pub fn folder(&self) -> FolderName {
         FolderName {
             folder_name: self.folder_name.clone(),
@@ -74,7 +80,7 @@ impl FileCard {
     }
 }
 
-/// Without a folder, takes the card out of the one it is in.
+/// Moves a card to a folder. Without one, it takes the card out of its folder.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MoveCard {
     pub id: String,
@@ -95,11 +101,13 @@ pub struct FileLooseCards {
 }
 operation!(FileLooseCards, "file-loose-cards" -> Moves);
 
+/// The cards that an operation moved.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Moves {
     pub moved: Vec<Moved>,
 }
 
+/// A card with the folder that it is now in.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Moved {
     pub id: String,

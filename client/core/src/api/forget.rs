@@ -1,4 +1,4 @@
-//! Erasing for good.
+//! Defines the operation that erases data for good.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,7 @@ operation!(Forget, "forget" -> Forgotten, |this| {
     named.into_iter().try_for_each(|(field, value)| value.iter().try_for_each(|v| require(field, v)))
 });
 
+/// The result of [`Forget`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Forgotten {

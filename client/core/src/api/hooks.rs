@@ -1,4 +1,4 @@
-//! What passes between the shim and the daemon, and the preview of it.
+//! Defines what passes between the shim and the daemon, and the preview of it.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,10 +11,12 @@ pub const DELIVERED_PATH: &str = "/v1/delivered";
 /// A hook for this session is a test: the shim replies with [`probe_answer`] and sends no event.
 pub const PROBE_SESSION: &str = "ctxmgr-setup-probe";
 
+/// Returns the text by which setup knows that a hook reached the daemon.
 pub fn probe_answer(daemon_pid: u32) -> String {
     format!("The ContextManager daemon (pid {daemon_pid}) answered.")
 }
 
+/// The daemon's answer to an event: what the hook should print, if anything.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Captured {
@@ -50,7 +52,7 @@ pub struct Delivery {
     pub receipt: Option<Receipt>,
 }
 
-/// What a prompt would be given in a new session. Changes nothing.
+/// Shows what a prompt would be given in a new session. It changes nothing.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PreviewContext {
@@ -59,6 +61,7 @@ pub struct PreviewContext {
 }
 operation!(PreviewContext, "context" -> Context);
 
+/// The result of [`PreviewContext`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Context {
     pub text: String,
@@ -70,6 +73,7 @@ pub struct Context {
     pub budgets: Vec<Budget>,
 }
 
+/// A token budget, and how much of it was used.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Budget {
     pub name: String,
@@ -77,6 +81,7 @@ pub struct Budget {
     pub limit: usize,
 }
 
+/// One item of a previewed context, with the reason for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ContextItem {
     pub id: String,

@@ -1,4 +1,4 @@
-//! What sessions were given and why, and a person's verdict on it.
+//! Defines the record of what sessions were given and why, and a person's verdict on it.
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,7 @@ pub struct Receipt {
     pub items: Vec<Given>,
 }
 
+/// One item of an injection, without its text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Given {
     pub id: String,
@@ -41,6 +42,7 @@ pub struct Given {
 }
 
 impl Given {
+    /// Describes an item. Of `text`, only its estimated number of tokens is kept.
     pub fn new(id: &str, tier: u8, reason: &str, text: &str) -> Self {
         let tokens = text::estimate_tokens(text) as u32;
         Self { id: id.to_owned(), tier, reason: reason.to_owned(), tokens }
@@ -48,6 +50,7 @@ impl Given {
 }
 
 impl Receipt {
+    /// Describes the injection of `text` in answer to `event`.
     pub fn new(event: &Event, text: &str, items: Vec<Given>) -> Self {
         let moment = match &event.body {
             Body::SessionStart { source } if source == "compact" => Moment::Compaction,
@@ -61,7 +64,7 @@ impl Receipt {
         Self { event_id: event.id.clone(), moment, cached: false, tokens, items }
     }
 
-    /// For an event that is not stored: the reason for a match quotes it.
+    /// Removes the reasons that quote the event, for an event that is not stored.
     pub fn drop_quotes(&mut self) {
         for item in self.items.iter_mut().filter(|item| item.tier > 1) {
             "matches what was not captured".clone_into(&mut item.reason);
@@ -69,7 +72,7 @@ impl Receipt {
     }
 }
 
-/// Without `sessionId`, the project's latest session.
+/// Lists what a session was given. The default is the project's latest session.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Explain {
@@ -78,6 +81,7 @@ pub struct Explain {
 }
 operation!(Explain, "why" -> Explanation);
 
+/// The result of [`Explain`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
@@ -88,6 +92,7 @@ pub struct Explanation {
     pub injections: Vec<Injected>,
 }
 
+/// One injection into a session.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Injected {
     pub at: i64,
@@ -108,6 +113,7 @@ pub struct Explained {
     pub wrong: Option<Wrong>,
 }
 
+/// A person's note that a memory is wrong.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Wrong {
@@ -117,6 +123,7 @@ pub struct Wrong {
 
 words!(Mark { Mute = "mute", Wrong = "wrong", Restore = "restore" });
 
+/// Mutes a memory, marks it wrong, or takes both marks back.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MarkMemory {
     pub id: String,
@@ -138,7 +145,7 @@ operation!(MarkMemory, "mark-memory" -> Found, |this| {
 pub const PROPOSED_RULE: &str = "proposedRule";
 
 impl Memory {
-    /// Whether a session may be given it unasked. Every way of injecting must ask this.
+    /// Tells whether a session may be given it unasked. Every way of injecting must ask this.
     pub fn is_injectable(&self) -> bool {
         let is_proposal = self.is_proposed_rule() || self.proposed_kind().is_some();
         !(self.archived || self.muted || self.wrong.is_some() || is_proposal)

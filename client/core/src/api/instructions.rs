@@ -1,4 +1,4 @@
-//! The managed block in agents' instructions files.
+//! Defines the operations on the managed block in agents' instructions files.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,7 @@ pub struct RemoveInstructions {
 }
 operation!(RemoveInstructions, "remove-instructions" -> InstructionsChange);
 
+/// The outcome of adding or removing a block.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct InstructionsChange {
     pub path: String,
@@ -38,6 +39,7 @@ pub struct InstructionsChange {
     pub problem: Option<Error>,
 }
 
+/// Lists the files whose block is kept current.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListInstructions {
@@ -45,11 +47,13 @@ pub struct ListInstructions {
 }
 operation!(ListInstructions, "list-instructions" -> InstructionsList);
 
+/// The result of [`ListInstructions`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct InstructionsList {
     pub files: Vec<ManagedFile>,
 }
 
+/// A file whose block is kept current, with any problem in doing so.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ManagedFile {
     pub path: String,

@@ -1,3 +1,5 @@
+//! Defines [`Memory`], and the operations that save, read and change memories.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -132,6 +134,7 @@ impl Memory {
     }
 }
 
+/// Refuses a title that is not acceptable, and names `field` in the error.
 pub fn check_title(field: &str, title: &str) -> Result<()> {
     require(field, title)?;
     if title.chars().nth(TITLE_CHARS).is_some() {
@@ -165,6 +168,7 @@ words!(Outcome {
     Superseded = "superseded",
 });
 
+/// The outcome of saving a memory.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Saved {
@@ -176,7 +180,8 @@ pub struct Saved {
     pub similar: Vec<super::SimilarCard>,
 }
 
-/// Saving an existing title updates that card; optional fields left out stay as they are.
+/// Saves a card. Saving an existing title updates that card; optional fields left out stay as they
+/// are.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SaveCard {
     pub title: String,
@@ -199,6 +204,7 @@ operation!(SaveCard, "save-card" -> Saved, |this| {
     check_memory_size(this)
 });
 
+/// The switches of a memory that a save or an edit may set.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Flags {
@@ -209,6 +215,7 @@ pub struct Flags {
     pub include_in_context: Option<bool>,
 }
 
+/// Saves a convention, which is a rule that the project follows.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LearnConvention {
@@ -225,6 +232,7 @@ operation!(LearnConvention, "learn-convention" -> Saved, |this| {
     check_memory_size(this)
 });
 
+/// Saves a hint on how to use a tool in this project.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LearnToolHint {
@@ -240,6 +248,7 @@ operation!(LearnToolHint, "learn-tool-hint" -> Saved, |this| {
     check_memory_size(this)
 });
 
+/// Saves an insight about some part of the code.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LearnWorkingNote {
@@ -258,7 +267,7 @@ operation!(LearnWorkingNote, "learn-working-note" -> Saved, |this| {
     check_memory_size(this)
 });
 
-/// Names a memory of any kind. With both `id` and `title`, the id is tried first.
+/// Reads a memory of any kind. With both `id` and `title`, the id is tried first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetMemory {
     pub project: Option<String>,
@@ -270,7 +279,7 @@ operation!(GetMemory, "get-memory" -> Found, |this| match (&this.id, &this.title
     _ => Ok(()),
 });
 
-/// The memory that a save under this title would update.
+/// Finds the memory that a save under this title would update.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FindNamesake {
@@ -282,11 +291,13 @@ pub struct FindNamesake {
 }
 operation!(FindNamesake, "find-namesake" -> Namesake);
 
+/// The result of [`FindNamesake`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Namesake {
     pub memory: Option<Memory>,
 }
 
+/// A whole memory, with its project.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Found {
@@ -304,7 +315,7 @@ pub struct Found {
     pub validity: Option<super::Validity>,
 }
 
-/// Fields left out stay as they are.
+/// Changes a memory. Fields left out stay as they are.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct EditMemory {
     pub id: String,
@@ -339,6 +350,7 @@ pub struct RemoveMemory {
 }
 operation!(RemoveMemory, "remove-memory" -> Found);
 
+/// Lists a memory's revisions.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct MemoryHistory {
     pub id: String,
@@ -346,13 +358,15 @@ pub struct MemoryHistory {
 }
 operation!(MemoryHistory, "memory-history" -> History);
 
+/// The result of [`MemoryHistory`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct History {
     /// The current revision first.
     pub revisions: Vec<Memory>,
 }
 
-/// Newest first, each with the start of its content. Without `kind`, the four kinds of knowledge.
+/// Lists memories, newest first, each with the start of its content. Without `kind`, it lists the
+/// four kinds of knowledge.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListMemories {
@@ -366,6 +380,7 @@ pub struct ListMemories {
 }
 operation!(ListMemories, "list-memories" -> MemoryList, |this| check_limit(this.limit, 1000));
 
+/// The result of [`ListMemories`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MemoryList {
     pub total: i64,

@@ -11,23 +11,27 @@ use crate::Error;
 pub const PROPOSED_KIND: &str = "proposedKind";
 /// The detail that lists the observations from which a model inferred a memory.
 pub const SOURCE_TURNS: &str = "sourceTurns";
+/// The most candidates that one call to the model may distil.
 pub const MOST_DISTILLED: usize = 20;
 
 impl Memory {
-    /// `Some` for a model's proposal, waiting or decided.
+    /// Returns the kind that a model proposed, or `None` if this is no proposal.
     pub fn proposed_kind(&self) -> Option<Kind> {
         self.detail(PROPOSED_KIND)
     }
 
+    /// Returns the ids of the observations from which a model inferred this.
     pub fn source_turns(&self) -> Vec<String> {
         self.detail(SOURCE_TURNS).unwrap_or_default()
     }
 }
 
+/// Reads the state of learning with a model.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetLearning {}
 operation!(GetLearning, "learning-status" -> Learning);
 
+/// The result of [`GetLearning`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Learning {
@@ -49,6 +53,7 @@ pub struct Learning {
 pub struct LearnNow {}
 operation!(LearnNow, "learn-now" -> Learned);
 
+/// The result of [`LearnNow`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Learned {
@@ -80,6 +85,7 @@ operation!(Distil, "distil" -> Distilled, |this| {
     Ok(())
 });
 
+/// The result of [`Distil`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Distilled {
     /// The new candidates.

@@ -1,4 +1,4 @@
-//! Argument shapes as models and people really send them.
+//! Accepts arguments in the shapes that models and people really send.
 
 use serde::{Deserialize, Deserializer};
 
@@ -9,7 +9,7 @@ enum OneOrMany {
     Many(Vec<String>),
 }
 
-/// A list that may be given as a single string.
+/// Deserialises an optional list that may be given as a single string.
 pub fn optional_list<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
     Ok(Option::deserialize(from)?.map(|given| match given {
         OneOrMany::One(only) if only.trim().is_empty() => Vec::new(),
@@ -18,6 +18,7 @@ pub fn optional_list<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<St
     }))
 }
 
+/// Deserialises like [`optional_list`], with an empty list for null.
 pub fn list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     optional_list(from).map(Option::unwrap_or_default)
 }
@@ -30,8 +31,10 @@ macro_rules! words {
         pub enum $name { $(#[serde(rename = $word)] $variant),+ }
 
         impl $name {
+            /// Every value, in the order of declaration.
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 
+            /// Returns the word by which this value is written.
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $word),+ }
             }

@@ -12,11 +12,13 @@ use super::{Counts, operation};
 pub struct Reindex {}
 operation!(Reindex, "reindex" -> Reindexed);
 
+/// The result of [`Reindex`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Reindexed {
     pub memories: u64,
 }
 
+/// The result of checking the database.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Inspection {
@@ -29,6 +31,7 @@ pub struct Inspection {
     pub last_events: BTreeMap<String, i64>,
 }
 
+/// One backup file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Backup {
     pub path: String,
@@ -36,6 +39,7 @@ pub struct Backup {
     pub at: i64,
 }
 
+/// The outcome of restoring a backup.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Restored {
     /// Where the database that was replaced is now.

@@ -1,5 +1,4 @@
-//! The operations that the daemon offers, as the types that cross the socket.
-//! Doc comments on arguments become the descriptions in MCP tool schemas.
+//! Defines the operations that the daemon offers, as the types that cross the socket.
 
 mod agents;
 mod browse;
@@ -36,7 +35,7 @@ pub use {
     review::*, search::*, sessions::*, staleness::*, system::*, tasks::*, team::*, transfer::*,
 };
 
-/// Served at `POST /v1/<NAME>`.
+/// The arguments of an operation, which the daemon serves at `POST /v1/<NAME>`.
 pub trait Operation: Serialize + DeserializeOwned {
     const NAME: &'static str;
     type Output: Serialize + DeserializeOwned;
@@ -75,7 +74,7 @@ pub fn from_json<T: DeserializeOwned>(value: &Value) -> Result<T> {
     })
 }
 
-/// Who is asking, which decides the default project and a memory's provenance.
+/// The sender of a call, who decides the default project and a memory's provenance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Caller {
@@ -109,6 +108,7 @@ fn no_args() -> Value {
 }
 
 impl Call {
+    /// Makes a call with a new id and the current time.
     pub fn new(operation: &str, caller: Caller, args: Value) -> Self {
         Self { operation: operation.to_owned(), id: ids::ordered(), at: time::now(), caller, args }
     }
@@ -147,6 +147,7 @@ fn redact_fields(value: &mut Value, redactor: &Redactor) {
     }
 }
 
+/// Refuses a blank value, and names `field` in the error.
 pub fn require(field: &str, value: &str) -> Result<()> {
     if value.trim().is_empty() {
         return Err(Error::invalid(format!("`{field}` is empty"), "Give it some text."));
@@ -154,6 +155,7 @@ pub fn require(field: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a size above `limit`.
 pub fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
     if bytes > limit {
         let message = format!("{what} has {bytes} bytes, and the limit is {limit}");
@@ -162,6 +164,7 @@ pub fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a name or id that is not acceptable.
 pub fn check_name(field: &str, name: &str) -> Result<()> {
     require(field, name)?;
     check_size(&format!("`{field}`"), name.len(), limits::NAME_BYTES)

@@ -1,12 +1,15 @@
+//! Defines projects, and the operations on them.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{check_name, check_size, lenient, operation};
 use crate::{Error, Result, limits::MEMORY_BYTES};
 
-/// As `project`, asks for every project.
+/// Given as `project`, this asks for every project.
 pub const ALL_PROJECTS: &str = "*";
 
+/// A repository or folder, to which memories and sessions belong.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Project {
@@ -17,7 +20,7 @@ pub struct Project {
     pub profile: Profile,
 }
 
-/// What a project says about itself, and how it is injected.
+/// A project's description of itself, and the settings for injecting it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Profile {
@@ -64,15 +67,18 @@ impl Default for Profile {
     }
 }
 
+/// The result of the operations on a single project.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct OneProject {
     pub project: Project,
 }
 
+/// Lists all projects.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListProjects {}
 operation!(ListProjects, "list-projects" -> ProjectList);
 
+/// The result of [`ListProjects`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProjectList {
@@ -81,6 +87,7 @@ pub struct ProjectList {
     pub projects: Vec<ProjectSummary>,
 }
 
+/// A project as it is listed.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProjectSummary {
@@ -90,12 +97,14 @@ pub struct ProjectSummary {
     pub memories: i64,
 }
 
+/// Reads one project.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetProject {
     pub project: Option<String>,
 }
 operation!(GetProject, "get-project" -> OneProject);
 
+/// Refuses a name that a project cannot have.
 pub fn check_project_name(field: &str, name: &str) -> Result<()> {
     if name.trim() == ALL_PROJECTS {
         return Err(Error::invalid("`*` stands for all projects", "Choose another name."));
@@ -103,6 +112,7 @@ pub fn check_project_name(field: &str, name: &str) -> Result<()> {
     check_name(field, name)
 }
 
+/// Creates a project.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CreateProject {
@@ -116,6 +126,7 @@ operation!(CreateProject, "create-project" -> OneProject, |this| {
     check_project_name("name", &this.name)
 });
 
+/// Renames a project.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RenameProject {
@@ -126,7 +137,7 @@ operation!(RenameProject, "rename-project" -> OneProject, |this| {
     check_project_name("newName", &this.new_name)
 });
 
-/// Fields left out stay as they are.
+/// Changes a project. Fields left out stay as they are.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct UpdateProject {

@@ -1,5 +1,5 @@
-//! Candidates: substantial replies and stated rules that wait for a decision. A candidate has the id of the
-//! observation that it came from.
+//! Defines candidates: substantial replies and stated rules that wait for a decision. A candidate
+//! has the id of the observation that it came from.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,7 @@ pub struct Draft {
     pub evidence: Vec<Evidence>,
 }
 
+/// A tool call that supports a candidate.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Evidence {
@@ -29,6 +30,7 @@ pub struct Evidence {
     pub output: String,
 }
 
+/// A reply, rule or proposal that waits for review.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Candidate {
@@ -54,14 +56,15 @@ pub struct Candidate {
     pub source_turns: Vec<String>,
 }
 
+/// A card that resembles the memory at hand.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SimilarCard {
     pub id: String,
     pub title: String,
 }
 
-/// Newest first. Those named in `ids`, or all with `full`, come whole; otherwise each has the
-/// start of its content, and no evidence or similar cards.
+/// Lists candidates. Newest first. Those named in `ids`, or all with `full`, come whole; otherwise
+/// each has the start of its content, and no evidence or similar cards.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListCandidates {
@@ -73,6 +76,7 @@ pub struct ListCandidates {
 }
 operation!(ListCandidates, "list-candidates" -> CandidateList, |this| check_limit(this.limit, 1000));
 
+/// The result of [`ListCandidates`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CandidateList {
     pub total: i64,
@@ -90,7 +94,8 @@ words!(Verdict {
     Clear = "clear",
 });
 
-/// The card fields override the suggested ones. The observations stay, whatever the verdict.
+/// Gives a verdict on candidates. The card fields override the suggested ones. The observations
+/// stay, whatever the verdict.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Review {
     pub verdict: Verdict,
@@ -118,6 +123,7 @@ operation!(Review, "review" -> Reviewed, |this| {
     check_memory_size(this)
 });
 
+/// The result of [`Review`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Reviewed {
     pub count: usize,
@@ -128,7 +134,7 @@ pub struct Reviewed {
     pub kind: Option<Kind>,
 }
 
-/// Whole memories of any kind, by id.
+/// Reads whole memories of any kind, by id.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct FetchMemories {
     pub project: Option<String>,
@@ -140,6 +146,7 @@ operation!(FetchMemories, "fetch-memories" -> Fetched, |this| match this.ids.len
     _ => Err(Error::invalid("1 to 50 ids are needed", "Search gives the ids.")),
 });
 
+/// The result of [`FetchMemories`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Fetched {
     pub memories: Vec<Found>,
@@ -165,6 +172,7 @@ operation!(Retrospect, "retrospect" -> Retrospected, |this| {
     this.knowledge_cards.iter().try_for_each(Operation::validate)
 });
 
+/// The result of [`Retrospect`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Retrospected {
     pub saved: Vec<Saved>,

@@ -1,10 +1,11 @@
-//! Searching memories of every kind.
+//! Defines the search over memories of every kind.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, check_limit, lenient, operation};
 
+/// Finds the memories that match a query, best first.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Search {
     pub query: String,
@@ -31,6 +32,7 @@ fn kinds<'de, D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Vec<K
 
 operation!(Search, "search" -> SearchResults, |this| check_limit(this.limit, 50));
 
+/// The result of [`Search`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SearchResults {
@@ -39,6 +41,7 @@ pub struct SearchResults {
     pub results: Vec<Hit>,
 }
 
+/// One memory that a search found.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hit {

@@ -1,3 +1,5 @@
+//! Defines sessions, and the operations that put them in projects.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,7 @@ words!(SessionStatus {
     Dismissed = "dismissed",
 });
 
+/// One conversation with an agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
@@ -30,7 +33,8 @@ pub struct Session {
     pub pending_capture_count: i64,
 }
 
-/// Without `project`: the caller's project and the sessions that have none.
+/// Lists sessions. Without `project`, it lists those of the caller's project and those that have
+/// none.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListSessions {
     pub project: Option<String>,
@@ -48,6 +52,7 @@ pub struct ListSessions {
 }
 operation!(ListSessions, "list-sessions" -> SessionList, |this| check_limit(this.limit, 100));
 
+/// The result of [`ListSessions`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionList {
@@ -56,7 +61,8 @@ pub struct SessionList {
     pub sessions: Vec<Session>,
 }
 
-/// `session_id` may be a unique prefix, here and in [`DismissSession`].
+/// Puts a session in a project. `session_id` may be a unique prefix, here and in
+/// [`DismissSession`].
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BindSession {
@@ -73,6 +79,7 @@ pub struct DismissSession {
 }
 operation!(DismissSession, "dismiss-session" -> SessionChange);
 
+/// The outcome of binding or dismissing a session.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionChange {

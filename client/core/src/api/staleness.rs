@@ -1,4 +1,4 @@
-//! What a memory is tied to in a checkout, and whether that still holds.
+//! Defines what a memory is tied to in a checkout, and whether that still holds.
 
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ impl Default for Validity {
 }
 
 impl Validity {
-    /// What a reader should be warned of, if anything.
+    /// Returns what a reader should be warned of, if anything.
     pub fn caution(&self) -> Option<String> {
         let label = match (&self.unmerged_branch, self.staleness) {
             (Some(branch), _) => format!("from unmerged branch {branch}"),

@@ -1,9 +1,12 @@
+//! Defines the operations on the daemon itself.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operation;
 use crate::{Error, ErrorKind};
 
+/// Reads the daemon's status.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetStatus {}
 operation!(GetStatus, "status" -> Status);
@@ -22,6 +25,7 @@ pub struct Health {
     pub last_error_kind: Option<ErrorKind>,
 }
 
+/// The numbers of records in the store.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Counts {
     pub projects: i64,
@@ -30,6 +34,7 @@ pub struct Counts {
     pub memories: i64,
 }
 
+/// The result of [`GetStatus`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
@@ -53,7 +58,8 @@ pub struct Status {
 
 super::lenient::words!(ModelState { Missing = "missing", Loading = "loading", Ready = "ready", Broken = "broken" });
 
-/// Until the embedding model is ready, search goes by words alone.
+/// The state of the embedding model. Until the embedding model is ready, search goes by words
+/// alone.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ModelStatus {
     pub state: ModelState,
@@ -61,20 +67,24 @@ pub struct ModelStatus {
     pub problem: Option<Error>,
 }
 
-/// Answers at once; the daemon then drains, exits and so releases [`crate::Home::daemon_lock`].
+/// Stops the daemon. It answers at once, then drains, exits and so releases
+/// [`crate::Home::daemon_lock`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Shutdown {}
 operation!(Shutdown, "shutdown" -> Stopping);
 
+/// The result of [`Shutdown`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stopping {
     pub pid: u32,
 }
 
+/// Tells where the data is stored.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetStorageInfo {}
 operation!(GetStorageInfo, "storage-info" -> StorageInfo);
 
+/// The result of [`GetStorageInfo`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StorageInfo {
@@ -84,16 +94,18 @@ pub struct StorageInfo {
     pub session_root: String,
 }
 
-/// The newest 200 lines that could not be used.
+/// Lists the newest 200 lines that could not be used.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ListSetAside {}
 operation!(ListSetAside, "list-set-aside" -> SetAsideList);
 
+/// The result of [`ListSetAside`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SetAsideList {
     pub lines: Vec<SetAsideLine>,
 }
 
+/// A line that could not be used, with the reason.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SetAsideLine {
     pub at: i64,
@@ -101,10 +113,12 @@ pub struct SetAsideLine {
     pub text: String,
 }
 
+/// Deletes the lines that were set aside.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ClearSetAside {}
 operation!(ClearSetAside, "clear-set-aside" -> Cleared);
 
+/// The number of things that an operation deleted.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Cleared {
     pub removed: u64,

@@ -1,4 +1,4 @@
-//! What sessions worked on, task by task. Times are RFC 3339, in the daemon's time zone.
+//! Defines what sessions worked on, task by task. Times are RFC 3339, in the daemon's time zone.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ words!(TaskStatus {
     MarkedDone = "marked-done",
 });
 
+/// A stretch of a session with one goal, and what came of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
@@ -34,14 +35,14 @@ pub struct Task {
     pub pull_requests: Vec<String>,
 }
 
-/// Either field is empty if neither the command nor its output had it.
+/// A commit that a task made. Either field is empty if neither the command nor its output had it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
     pub id: String,
     pub subject: String,
 }
 
-/// `session_id` may be a unique prefix, here and in [`MarkDone`].
+/// Reads a session's tasks. `session_id` may be a unique prefix, here and in [`MarkDone`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ShowSession {
@@ -49,6 +50,7 @@ pub struct ShowSession {
 }
 operation!(ShowSession, "show-session" -> Story);
 
+/// The result of [`ShowSession`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Story {
@@ -61,6 +63,7 @@ pub struct Story {
     pub blockers: Vec<String>,
 }
 
+/// A task with its plan, instructions and decisions.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToldTask {
@@ -83,6 +86,7 @@ pub struct MarkDone {
 }
 operation!(MarkDone, "mark-done" -> MarkedDone);
 
+/// The result of [`MarkDone`].
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MarkedDone {

@@ -1,11 +1,11 @@
-//! Memories that a team shares as files in its repository.
+//! Defines the operations on memories that a team shares as files in its repository.
 
 use serde::{Deserialize, Serialize};
 
 use super::lenient::words;
 use super::operation;
 
-/// From the top of a project.
+/// The folder of the shared files, from the top of a project.
 pub const TEAM_FOLDER: &str = ".contextmanager/cards";
 
 /// Writes a card, convention or decision to the caller's checkout.
@@ -35,6 +35,7 @@ pub struct ResolveShared {
 }
 operation!(ResolveShared, "team-resolve" -> TeamFile);
 
+/// The outcome of an operation on one shared memory.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TeamFile {
     pub id: String,
@@ -59,6 +60,7 @@ pub struct SyncTeam {
 }
 operation!(SyncTeam, "team-sync" -> TeamReport);
 
+/// Reports on the shared memories and their files.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetTeamStatus {
     pub project: Option<String>,
@@ -72,6 +74,7 @@ pub struct StopTeam {
 }
 operation!(StopTeam, "team-off" -> TeamReport);
 
+/// The state of a project's team memory.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TeamReport {
@@ -82,7 +85,7 @@ pub struct TeamReport {
     pub cards: Vec<TeamCard>,
 }
 
-/// What one look at the folder did and found.
+/// The changes and problems from one comparison with the folder.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TeamChanges {
@@ -97,12 +100,14 @@ pub struct TeamChanges {
     pub problems: Vec<TeamProblem>,
 }
 
+/// A file that could not be used, with the reason.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TeamProblem {
     pub path: String,
     pub reason: String,
 }
 
+/// A shared memory with its file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TeamCard {
     pub id: String,

@@ -1,4 +1,4 @@
-//! Export and import, a page at a time. A record is one line of the JSON Lines format.
+//! Defines export and import, a page at a time. A record is one line of the JSON Lines format.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::{check_name, operation};
 use crate::Error;
 use crate::event::Event;
 
-/// Without `project`, everything.
+/// Reads one page of records. Without `project`, it covers everything.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Export {
     pub project: Option<String>,
@@ -18,6 +18,7 @@ pub struct Export {
 }
 operation!(Export, "export" -> ExportPage);
 
+/// The result of [`Export`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ExportPage {
     pub records: Vec<Value>,
@@ -26,7 +27,7 @@ pub struct ExportPage {
     pub total: Option<u64>,
 }
 
-/// One transaction. A bad record is reported and the others are stored.
+/// Stores records in one transaction. A bad record is reported and the others are stored.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Import {
@@ -40,7 +41,7 @@ operation!(Import, "import" -> ImportReport);
 /// The most events in one [`ImportPast`].
 pub const PAST_EVENTS: usize = 128;
 
-/// Consecutive events from one session's transcript, stored in one transaction.
+/// Stores consecutive events from one session's transcript, in one transaction.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ImportPast {
@@ -58,6 +59,7 @@ operation!(ImportPast, "import-past" -> ImportReport, |this| {
     check_name("sessionId", &this.session_id)
 });
 
+/// The outcome of importing one batch.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ImportReport {
     pub imported: u64,
@@ -76,6 +78,7 @@ pub struct ImportReport {
     pub unplaced: Option<String>,
 }
 
+/// A record that was refused, by its index in the batch.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Rejected {
     /// Position in `records`.

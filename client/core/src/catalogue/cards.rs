@@ -1,4 +1,4 @@
-//! The card tools that people name in VS Code's chat, as in `#saveCard`.
+//! Defines the card tools that people name in VS Code's chat, as in `#saveCard`.
 
 use serde_json::{Map, Value, json};
 
@@ -18,6 +18,7 @@ words!(Organizing {
     AutoOrganize = "autoOrganize",
 });
 
+/// The `saveCard` tool.
 pub const SAVE: Tool = Tool {
     name: "saveCard",
     description: "Save a card. The same title updates.",
@@ -36,9 +37,11 @@ pub const SAVE: Tool = Tool {
     present: |_| {},
 };
 
+/// The `getCard` tool.
 pub const GET: Tool =
     Tool { listed: Listed::VsCode, ..tool::<GetMemory>("getCard", Reads, "Read a whole card.") };
 
+/// The `editCard` tool.
 pub const EDIT: Tool = Tool {
     name: "editCard",
     description: "Change a card.",
@@ -59,6 +62,7 @@ pub const EDIT: Tool = Tool {
     present: |_| {},
 };
 
+/// The `organizeCards` tool.
 pub const ORGANIZE: Tool = Tool {
     name: "organizeCards",
     description: "Sort cards into folders.",

@@ -10,6 +10,7 @@ use crate::api::lenient::words;
 use crate::api::*;
 use crate::{Error, Result};
 
+/// The `ctx` tool.
 pub const TOOL: Tool = Tool {
     name: "ctx",
     description: "Find memories, save lessons, review the card queue.",

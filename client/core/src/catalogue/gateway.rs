@@ -1,4 +1,4 @@
-//! The tool through which a model reaches those that the lean list leaves out.
+//! Defines the tool through which a model reaches those that the lean list leaves out.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,6 +8,7 @@ use super::{Effect, Listed, Plan, TOOLS, Tool, find, schema};
 use crate::api::from_json;
 use crate::{Error, Result};
 
+/// The `contextmanager_call` tool.
 pub const TOOL: Tool = Tool {
     name: "contextmanager_call",
     description: "Run an unlisted tool: copilot.decision, .snapshot, .query, .pulse, .forget, ctx \

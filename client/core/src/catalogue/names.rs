@@ -1,4 +1,4 @@
-//! Recognising a tool by any of the names that hosts give it.
+//! Recognises a tool by any of the names that hosts give it.
 
 use super::{TOOLS, Tool};
 
@@ -16,7 +16,7 @@ const SERVERS: [&str; 8] = [
 ];
 const SEPARATORS: [char; 5] = ['_', '-', '.', '/', ':'];
 
-/// Takes a name in any letter case, with or without a host's prefix.
+/// Finds a tool by its name in any letter case, with or without a host's prefix.
 pub fn find(name: &str) -> Option<&'static Tool> {
     // Cursor's mark of any server's tool.
     let name = name.strip_prefix("MCP:").unwrap_or(name);
@@ -28,7 +28,7 @@ pub fn find(name: &str) -> Option<&'static Tool> {
     })
 }
 
-/// Runs in the hook shim for every tool event, so it allocates nothing.
+/// Tells whether a host's name for a tool means one of ours.
 pub fn is_own_tool(name_in_host: &str) -> bool {
     find(name_in_host).is_some()
 }

@@ -1,10 +1,11 @@
-//! What a tool call comes down to, once its arguments are read.
+//! Describes what a tool call runs, once its arguments are read.
 
 use serde_json::Value;
 
 use crate::Result;
 use crate::api::Operation;
 
+/// What a call does to the store, which decides whether it may be queued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Reads,
@@ -21,6 +22,7 @@ pub enum Effect {
     Erases,
 }
 
+/// The way to answer a tool call: through the daemon, or at once.
 pub enum Plan {
     Ask(Request),
     /// The catalogue knows the answer itself.
@@ -37,11 +39,13 @@ pub struct Request {
 }
 
 impl Request {
+    /// Makes a request for the operation `O`, and fails if `args` are not valid for it.
     pub(super) fn of<O: Operation>(effect: Effect, args: Value) -> Result<Self> {
         O::from_args(&args)?;
         Ok(Self { operation: O::NAME, args, effect, present: |_| {} })
     }
 
+    /// Sets the function that adapts the operation's output to the tool's callers.
     pub(super) fn presented(self, present: fn(&mut Value)) -> Self {
         Self { present, ..self }
     }

@@ -1,9 +1,10 @@
-//! Input schemas, as small as a model can still use.
+//! Makes the tools' input schemas, as small as a model can still use.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
+/// Returns the schema of a type. The doc comments of its fields and their types are part of it.
 pub fn of<O: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<O>();
@@ -15,6 +16,7 @@ pub fn of<O: JsonSchema>() -> Map<String, Value> {
     schema
 }
 
+/// Returns the schema of an object with these properties.
 pub fn object(properties: Value) -> Map<String, Value> {
     Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties)])
 }

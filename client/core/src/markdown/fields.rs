@@ -1,4 +1,4 @@
-//! The fields of a memory that a file holds. Marks such as `pinned` are not among them.
+//! Converts the fields of a memory that a file holds. Marks such as `pinned` are not among them.
 
 use super::front_matter::{FrontMatter, Value};
 use crate::api::{Certainty, Confidence, Kind, Memory};
@@ -17,14 +17,17 @@ const ALTERNATIVES: Keys = &["alternativesRejected", "alternatives"];
 /// Of a decision, and named as in its details.
 const DETAILS: [Keys; 4] = [&["what"], &["certainty"], &["replaces"], &["replacedBy"]];
 
+/// Turns every kind of line end into LF.
 pub fn with_line_feeds(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// Returns the title as a file has it.
 pub fn title(memory: &Memory) -> String {
     text::one_line(&memory.title, TITLE_CHARS)
 }
 
+/// Returns the content as a file has it.
 pub fn content(given: &str) -> String {
     let text = with_line_feeds(given);
     text[super::blank_start(&text).len()..].trim_end().to_owned()
@@ -38,7 +41,7 @@ fn category(kind: Kind, given: &str) -> String {
     if kind == Kind::Card && given.trim().is_empty() { "note" } else { given.trim() }.to_owned()
 }
 
-/// In the order in which they are written.
+/// Returns a memory's front matter, in the order in which it is written.
 pub fn of(memory: &Memory) -> Vec<(Keys, Value)> {
     let text = |text: &str| Value::Text(text.trim().to_owned());
     let list = |items: &[String]| Value::List(filled(items.iter().map(String::as_str)));
@@ -57,6 +60,7 @@ pub fn of(memory: &Memory) -> Vec<(Keys, Value)> {
     fields
 }
 
+/// Sets a memory's fields from front matter. `directory` stands in for a missing folder.
 pub fn read(front: &FrontMatter, directory: &str, memory: &mut Memory) {
     let list = |keys: Keys, separators: &[char]| match front.get(keys) {
         Some(Value::List(items)) => filled(items.iter().map(String::as_str)),
@@ -85,7 +89,7 @@ pub fn read(front: &FrontMatter, directory: &str, memory: &mut Memory) {
     }
 }
 
-/// A digest that is equal for two memories whose files would say the same.
+/// Returns a digest that is equal for two memories whose files would say the same.
 pub fn wording(memory: &Memory) -> String {
     let mut parts = vec![vec![title(memory), content(&memory.content)]];
     parts.extend(of(memory).into_iter().map(|(_, value)| match value {

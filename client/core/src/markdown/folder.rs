@@ -1,4 +1,4 @@
-//! The Markdown files below a folder. No link is followed.
+//! Lists and reads the Markdown files below a folder. No link is followed.
 
 use std::fs::File;
 use std::io::Read;
@@ -9,6 +9,7 @@ use crate::limits::MEMORY_BYTES;
 
 const DEEPEST: usize = 16;
 
+/// Everything that was found below a folder.
 #[derive(Debug, Default, Hash)]
 pub struct Listing {
     pub files: Vec<Listed>,
@@ -20,6 +21,7 @@ pub struct Listing {
     pub others: usize,
 }
 
+/// One Markdown file in a [`Listing`].
 #[derive(Debug, Hash)]
 pub struct Listed {
     /// From the top of the folder, with `/`.
@@ -28,12 +30,13 @@ pub struct Listed {
     pub modified: SystemTime,
 }
 
+/// Tells by its extension whether a file is Markdown.
 pub fn is_markdown(path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default();
     ["md", "markdown"].iter().any(|known| ending.eq_ignore_ascii_case(known))
 }
 
-/// Sorted by path. `None` if the folder has more than `most` entries.
+/// Lists a folder, sorted by path. Returns `None` if it has more than `most` entries.
 pub fn list(top: &Path, most: usize) -> Option<Listing> {
     let relative = |path: &Path| {
         let names = path.strip_prefix(top).unwrap_or(path).iter();
@@ -76,7 +79,7 @@ pub fn list(top: &Path, most: usize) -> Option<Listing> {
     None
 }
 
-/// A file's bytes, if they could be one memory's.
+/// Returns a file's bytes, or why they cannot be one memory's.
 pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     File::open(path)

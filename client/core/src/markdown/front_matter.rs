@@ -6,12 +6,14 @@ use std::fmt;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
+/// The value of one key.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Text(String),
     List(Vec<String>),
 }
 
+/// A block of front matter, which keeps its lines as they were written.
 #[derive(Clone, Debug, Default)]
 pub struct FrontMatter {
     /// Both are empty if the file has no block.
@@ -38,7 +40,7 @@ fn key_of(line: &str) -> Option<String> {
 }
 
 impl FrontMatter {
-    /// The block and the text after it.
+    /// Returns the block and the text after it.
     pub fn split(text: &str) -> Result<(Self, &str), String> {
         let margin = super::blank_start(text).len();
         let lines = || text[margin..].split_inclusive('\n');
@@ -72,6 +74,7 @@ impl FrontMatter {
         keys.find_map(|key| self.entries.iter().position(|entry| entry.key == key))
     }
 
+    /// Returns the value under any of these spellings of a key.
     pub fn get(&self, keys: &[&str]) -> Option<Value> {
         let (_, given) = self.entries[self.position(keys)?].lines.split_once(':')?;
         // As in `PR #12`, which YAML would cut short.
@@ -81,7 +84,7 @@ impl FrontMatter {
         Some(parsed.unwrap_or_else(|| Value::Text(given.trim().to_owned())))
     }
 
-    /// `None` also when it is empty.
+    /// Returns a value as text, or `None` if it is missing or empty.
     pub fn text(&self, keys: &[&str]) -> Option<String> {
         let text = match self.get(keys)? {
             Value::Text(text) => text.trim().to_owned(),
@@ -90,7 +93,7 @@ impl FrontMatter {
         Some(text).filter(|text| !text.is_empty())
     }
 
-    /// An empty value takes the key out.
+    /// Sets a key. An empty value takes the key out.
     pub fn set(&mut self, keys: &[&str], value: &Value) {
         match value {
             Value::Text(text) if !text.is_empty() => self.put(keys, &scalar(text)),
@@ -102,6 +105,7 @@ impl FrontMatter {
         }
     }
 
+    /// Sets a key to a value that is already written as YAML.
     pub fn put(&mut self, keys: &[&str], yaml: &str) {
         if self.opening.is_empty() {
             (self.opening, self.closing) = ("---\n".to_owned(), "---\n".to_owned());
@@ -114,6 +118,7 @@ impl FrontMatter {
         *lines = format!("{}: {yaml}\n", lines.split(':').next().unwrap_or_default());
     }
 
+    /// Returns the lines of all other keys.
     pub fn without(&self, keys: &[&str]) -> String {
         let keys: Vec<String> = keys.iter().map(|key| comparable(key)).collect();
         let others = self.entries.iter().filter(|entry| !keys.contains(&entry.key));

@@ -1,4 +1,4 @@
-//! A memory as a Markdown file: YAML front matter, `# Title`, then the content.
+//! Reads and writes a memory as a Markdown file: YAML front matter, `# Title`, then the content.
 
 mod fields;
 pub mod folder;
@@ -31,7 +31,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// The error names the line and what to do.
+    /// Parses a file. The error names the line and what to do.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let mark = text::byte_order_mark(bytes).to_vec();
         let given = text::decode_exactly(bytes)?;
@@ -55,7 +55,7 @@ impl Document {
         Ok(Self { mark, line_end, front, heading, content })
     }
 
-    /// A new file.
+    /// Makes a new file for a memory.
     pub fn of(memory: &Memory) -> Self {
         let mut front = FrontMatter::default();
         front.set(ID, &Value::Text(memory.id.clone()));
@@ -71,8 +71,8 @@ impl Document {
         Self { mark: Vec::new(), line_end: "\n", front, heading, content }
     }
 
-    /// What the file says. `path` is from the top of its folder, with `/`, and stands in for a
-    /// missing title or folder. A missing id is empty and a missing time is 0.
+    /// Returns what the file says. `path` is from the top of its folder, with `/`, and stands in
+    /// for a missing title or folder. A missing id is empty and a missing time is 0.
     pub fn memory(&self, path: &str) -> Memory {
         let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
         let title = heading(&self.heading).map(|(title, _)| title).or(self.front.text(TITLE));
@@ -93,12 +93,12 @@ impl Document {
         time::parse_stated(&self.front.text(keys)?)
     }
 
-    /// The value of any key of the front matter.
+    /// Returns the value of any key of the front matter.
     pub fn stated(&self, key: &str) -> Option<String> {
         self.front.text(&[key])
     }
 
-    /// The lines of front matter that [`Self::memory`] has no use for.
+    /// Returns the lines of front matter that [`Self::memory`] has no use for.
     pub fn unread(&self) -> String {
         let times = [CREATED, UPDATED].into_iter().filter(|keys| self.time(keys).is_some());
         let known = fields::of(&Memory::default()).into_iter().map(|(keys, _)| keys);
@@ -139,13 +139,14 @@ impl Document {
         }
     }
 
+    /// Returns the file, in the encoding and with the line ends that it was read with.
     pub fn bytes(&self) -> Vec<u8> {
         let text = format!("{}{}{}", self.front, self.heading, self.content);
         text::encode(&text.replace('\n', self.line_end), &self.mark)
     }
 }
 
-/// What a person writes down for others, as opposed to what is captured or is one's own.
+/// Tells whether memories of this kind are written for others, and so can be shared with a team.
 pub fn is_shareable(kind: Kind) -> bool {
     matches!(kind, Kind::Card | Kind::Convention | Kind::Decision)
 }

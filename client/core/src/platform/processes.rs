@@ -1,4 +1,4 @@
-//! Which process hosts a session, and whether it still does.
+//! Finds the process that hosts a session. A stamp is a text that identifies one process.
 
 #[cfg_attr(target_os = "linux", path = "processes/procfs.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "processes/portable.rs")]
@@ -24,7 +24,7 @@ fn id_in(stamp: &str) -> Option<u32> {
     stamp.split(':').next()?.parse().ok()
 }
 
-/// Stamps the host that ran this hook, past the shells and scripts in between.
+/// Returns the stamp of the host that ran this hook, past the shells and scripts in between.
 pub fn host_process() -> Option<String> {
     const GO_BETWEENS: &str =
         "xargs sudo nohup sh bash dash zsh fish env timeout pwsh powershell cmd";
@@ -36,22 +36,23 @@ pub fn host_process() -> Option<String> {
     lineage(source::parent_id()?).find(is_host).map(|process| process.stamp)
 }
 
-/// The command line of the host that ran this hook.
+/// Returns the command line of the host that ran this hook.
 pub fn host_arguments() -> Vec<String> {
     host_process().as_deref().and_then(id_in).and_then(source::arguments).unwrap_or_default()
 }
 
-/// The stamps of the processes above this one, the nearest first.
+/// Returns the stamps of the processes above this one, the nearest first.
 pub fn ancestors() -> Vec<String> {
     source::parent_id().into_iter().flat_map(lineage).map(|process| process.stamp).collect()
 }
 
-/// Whether the process of a [`host_process`] stamp has ended.
+/// Tells whether the process of a [`host_process`] stamp has ended.
 pub fn has_ended(stamp: &str) -> bool {
     id_in(stamp).and_then(source::process).is_none_or(|process| process.stamp != stamp)
 }
 
-/// Whether keys sent to the pane that was started as process `pane` go to the stamped process.
+/// Tells whether keys sent to the pane that was started as process `pane` go to the stamped
+/// process.
 pub fn holds_terminal(stamp: &str, pane: u32) -> bool {
     id_in(stamp).is_some_and(|id| {
         !has_ended(stamp)

@@ -1,3 +1,5 @@
+//! Implements the platform functions for Linux and macOS.
+
 use std::fs::{self, DirBuilder, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -17,10 +19,12 @@ const SOCKET: &str = "ctxmgrd.sock";
 /// The longest socket path that macOS takes; Linux takes 107.
 const SOCKET_PATH_BYTES: usize = 103;
 
+/// Returns the id of this process's user.
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
+/// Returns the address at which the home's daemon listens.
 pub fn socket_address(home: &Home) -> PathBuf {
     let in_home = home.root().join(SOCKET);
     if in_home.as_os_str().len() <= SOCKET_PATH_BYTES {
@@ -35,16 +39,18 @@ pub fn socket_address(home: &Home) -> PathBuf {
     PathBuf::from(format!("/tmp/contextmanager-{}/{name}.sock", user_id()))
 }
 
-/// Whether the socket's file was deleted, as cleaners of temporary folders do.
+/// Tells whether the socket's file was deleted, as cleaners of temporary folders do.
 pub fn socket_is_gone(home: &Home) -> bool {
     matches!(socket_address(home).try_exists(), Ok(false))
 }
 
+/// Returns that address in the form that a connection needs.
 pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
     socket_address(home).to_fs_name::<GenericFilePath>()
 }
 
-/// Displaces a stale socket, so the caller must hold the daemon lock.
+/// Returns the options of the daemon's listener. It displaces a stale socket, so hold the daemon
+/// lock.
 pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
     let (in_home, address) = (home.root().join(SOCKET), socket_address(home));
     if address == in_home {
@@ -68,7 +74,7 @@ fn claim_shared_dir(path: &Path) -> io::Result<()> {
     }
 }
 
-/// How many files this process may have open.
+/// Returns how many files this process may have open.
 pub fn descriptor_limit() -> Option<usize> {
     rustix::process::getrlimit(rustix::process::Resource::Nofile).current?.try_into().ok()
 }
@@ -78,7 +84,7 @@ pub fn with_deadline<T>(_: Duration, exchange: impl FnOnce() -> io::Result<T>) -
     exchange()
 }
 
-/// The next bytes of standard input: none at its end, `TimedOut` after a silence.
+/// Returns the next bytes of standard input: none at its end, `TimedOut` after a silence.
 pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
     let (input, timeout) = (io::stdin(), timeout.try_into().ok());
     let wait = || poll(&mut [PollFd::new(&input, PollFlags::IN)], timeout.as_ref());
@@ -90,14 +96,17 @@ pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Tells whether the other end of a connection is this process's user.
 pub fn is_owner(peer: &PeerCreds) -> bool {
     peer.euid() == Some(user_id())
 }
 
+/// Creates a folder and its parents, for the owner only.
 pub fn create_private_dirs(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Creates a folder if needed, and makes sure that it is private.
 pub fn ensure_private_dir(path: &Path) -> io::Result<()> {
     let metadata = fs::metadata(path).or_else(|_| {
         create_private_dirs(path)?;
@@ -112,6 +121,7 @@ pub fn ensure_private_dir(path: &Path) -> io::Result<()> {
     close_to_others(path)
 }
 
+/// Takes away the access of other users.
 pub fn close_to_others(path: &Path) -> io::Result<()> {
     match fs::metadata(path)?.mode() {
         mode if mode & 0o077 == 0 => Ok(()),
@@ -119,14 +129,14 @@ pub fn close_to_others(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Options under which a new file is readable by its owner only.
+/// Returns options under which a new file is readable by its owner only.
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600);
     options
 }
 
-/// Covers the files that libraries create for this process.
+/// Makes every file that this process creates private, including those of libraries.
 pub fn make_new_files_private() {
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
 }
@@ -148,18 +158,20 @@ pub fn kill_tree(child: &mut std::process::Child) {
     let _ = child.wait();
 }
 
-/// Stays the same when a folder is renamed, and differs for a new folder at the same path.
+/// Returns a folder's identity, which survives a rename and differs for a new folder at the same
+/// path.
 pub fn folder_mark(metadata: &Metadata) -> Option<String> {
     let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
     Some(format!("{}:{}", metadata.ino(), born.as_nanos()))
 }
 
-/// The spelling by which paths are compared, with `/` between components and none at the end.
+/// Returns the spelling by which paths are compared, with `/` between components and none at the
+/// end.
 pub fn path_key(path: &Path) -> String {
     path.to_string_lossy().trim_end_matches('/').to_owned()
 }
 
-/// Only on Linux does a thread have a priority of its own.
+/// Lowers this thread's priority. Only on Linux does a thread have one of its own.
 pub fn lower_thread_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(10);
@@ -171,26 +183,30 @@ pub fn announce_ready() {
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
 }
 
-/// Keeps the process id, so that a service manager sees no exit. Returns only on failure.
+/// Replaces this process with `command`. Keeps the process id, so that a service manager sees no
+/// exit. Returns only on failure.
 pub fn become_program(command: &mut Command) -> io::Result<()> {
     Err(command.exec())
 }
 
+/// Returns the free space on the disk that holds `folder`.
 pub fn free_bytes(folder: &Path) -> io::Result<u64> {
     let disk = rustix::fs::statvfs(folder)?;
     Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
+/// Tells whether a file belongs to another user.
 pub fn is_foreign(metadata: &Metadata) -> bool {
     metadata.uid() != user_id()
 }
 
-/// Whether the owner, and nobody else, can read and write it.
+/// Tells whether the owner, and nobody else, can read and write it.
 pub fn is_private(metadata: &Metadata) -> bool {
     let needed = if metadata.is_dir() { 0o700 } else { 0o600 };
     metadata.mode() & (0o077 | needed) == needed
 }
 
+/// Lets the owner, and nobody else, use a file or folder.
 pub fn make_private(path: &Path) -> io::Result<()> {
     let metadata = fs::metadata(path)?;
     let mode = if metadata.is_dir() { 0o700 } else { 0o600 | (metadata.mode() & 0o100) };

@@ -1,3 +1,5 @@
+//! Implements the platform functions for Windows.
+
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::os::windows::io::AsRawHandle;
@@ -15,25 +17,28 @@ use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
 use crate::{Home, ids};
 
+/// Returns the address at which the home's daemon listens.
 pub fn socket_address(home: &Home) -> PathBuf {
     PathBuf::from(format!(r"\\.\pipe\contextmanager-{}", ids::digest(path_key(home.root()))))
 }
 
-/// A pipe lasts as long as its listener.
+/// Returns false, since a pipe lasts as long as its listener.
 pub fn socket_is_gone(_home: &Home) -> bool {
     false
 }
 
+/// Returns that address in the form that a connection needs.
 pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
     socket_address(home).to_fs_name::<GenericFilePath>()
 }
 
+/// Returns the options of the daemon's pipe, which admits its owner only.
 pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
     let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
     Ok(ListenerOptions::new().name(socket_name(home)?).security_descriptor(owner_only))
 }
 
-/// Pipes have no time-outs, so the deadline is kept by waiting on a thread.
+/// Runs an exchange on a thread and waits until the deadline, since pipes have no timeouts.
 pub fn with_deadline<T: Send + 'static>(
     timeout: Duration,
     exchange: impl FnOnce() -> io::Result<T> + Send + 'static,
@@ -43,7 +48,7 @@ pub fn with_deadline<T: Send + 'static>(
     receiver.recv_timeout(timeout).map_err(|_| io::ErrorKind::TimedOut)?
 }
 
-/// The next bytes of standard input: none at its end, `TimedOut` after a silence.
+/// Returns the next bytes of standard input: none at its end, `TimedOut` after a silence.
 pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
     thread_local! {
         static CHUNKS: mpsc::Receiver<Vec<u8>> = {
@@ -63,30 +68,35 @@ pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
     }
 }
 
-/// A pipe reports no user; its access list has admitted the owner alone.
+/// Returns true, since the pipe's access list has admitted the owner alone.
 pub fn is_owner(_peer: &PeerCreds) -> bool {
     true
 }
 
-/// Files and folders inherit the access list of the user's profile.
+/// Creates a folder and its parents. They inherit the access list of the user's profile.
 pub fn create_private_dirs(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
+/// Creates a folder if needed, and makes sure that it is private.
 pub fn ensure_private_dir(path: &Path) -> io::Result<()> {
     create_private_dirs(path)
 }
 
+/// Does nothing, since access lists are inherited.
 pub fn close_to_others(_path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Returns plain options, since access lists are inherited.
 pub fn private_file() -> OpenOptions {
     OpenOptions::new()
 }
 
+/// Does nothing, since access lists are inherited.
 pub fn make_new_files_private() {}
 
+/// Lets the child outlive the host's console.
 pub fn detach(command: &mut Command) {
     const NEW_PROCESS_GROUP: u32 = 0x200;
     const NO_WINDOW: u32 = 0x0800_0000;
@@ -102,6 +112,7 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(NEW_PROCESS_GROUP | NO_WINDOW);
 }
 
+/// Ends a child, and what it has started.
 pub fn kill_tree(child: &mut std::process::Child) {
     if matches!(child.try_wait(), Ok(None)) {
         let mut taskkill = Command::new("taskkill");
@@ -112,11 +123,12 @@ pub fn kill_tree(child: &mut std::process::Child) {
     let _ = child.wait();
 }
 
-/// NTFS hands a deleted folder's creation time to its successor, so it tells nothing.
+/// Returns `None`, since NTFS hands a deleted folder's creation time to its successor.
 pub fn folder_mark(_metadata: &Metadata) -> Option<String> {
     None
 }
 
+/// Returns the spelling by which paths are compared.
 pub fn path_key(path: &Path) -> String {
     super::windows_path_key(&path.to_string_lossy())
 }
@@ -124,13 +136,15 @@ pub fn path_key(path: &Path) -> String {
 /// A thread that Windows starts does not inherit a priority, so there is none to lower.
 pub fn lower_thread_priority() {}
 
+/// Does nothing, since no service manager waits for it.
 pub fn announce_ready() {}
 
-/// The caller exits, and the new process carries on in its console.
+/// Returns the caller exits, and the new process carries on in its console.
 pub fn become_program(command: &mut Command) -> io::Result<()> {
     command.spawn().map(drop)
 }
 
+/// Returns the free space on the disk that holds `folder`.
 pub fn free_bytes(folder: &Path) -> io::Result<u64> {
     let folder = widestring::U16CString::from_os_str(folder).map_err(io::Error::other)?;
     let (mut free, unwanted) = (0, std::ptr::null_mut());
@@ -140,20 +154,22 @@ pub fn free_bytes(folder: &Path) -> io::Result<u64> {
     if done == 0 { Err(io::Error::last_os_error()) } else { Ok(free) }
 }
 
-/// Access lists are inherited from the user's profile, and are not examined.
+/// Returns false, since access lists are not examined.
 pub fn is_foreign(_metadata: &Metadata) -> bool {
     false
 }
 
+/// Returns true, since access lists are not examined.
 pub fn is_private(_metadata: &Metadata) -> bool {
     true
 }
 
+/// Does nothing, since access lists are inherited.
 pub fn make_private(_path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Windows has no limit that a daemon could reach.
+/// Returns `None`, since Windows has no limit that a daemon could reach.
 pub fn descriptor_limit() -> Option<usize> {
     None
 }

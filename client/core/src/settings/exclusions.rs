@@ -1,4 +1,4 @@
-//! What the user keeps out of capture.
+//! Decides what the user keeps out of capture.
 
 use std::path::Path;
 
@@ -9,13 +9,15 @@ use crate::event::{Body, Event, ToolCall};
 use crate::hosts::activity::{self, Action};
 use crate::repository::real_path;
 
+/// The excluded projects and paths.
 #[derive(Default)]
 pub struct Exclusions {
     projects: Vec<String>,
     paths: GlobSet,
 }
 
-/// A pattern covers what it matches and all below that. A relative one matches at any depth.
+/// Compiles one excluded path. A pattern covers what it matches and all below that. A relative one
+/// matches at any depth.
 pub(super) fn globs(pattern: &str) -> Result<[globset::Glob; 2], String> {
     let pattern = pattern.trim().replace('\\', "/");
     let whole = match (pattern.strip_prefix("~/"), Home::user()) {
@@ -35,6 +37,7 @@ pub(super) fn globs(pattern: &str) -> Result<[globset::Glob; 2], String> {
 }
 
 impl Exclusions {
+    /// Compiles the settings. Invalid patterns are left out, and reported where the file is loaded.
     pub(super) fn new(projects: Vec<String>, paths: &[String]) -> Self {
         let mut set = GlobSetBuilder::new();
         for glob in paths.iter().flat_map(|pattern| globs(pattern)).flatten() {
@@ -44,22 +47,25 @@ impl Exclusions {
         Self { projects, paths: set.build().unwrap_or_default() }
     }
 
+    /// Tells whether any project is excluded.
     pub fn names_projects(&self) -> bool {
         !self.projects.is_empty()
     }
 
+    /// Tells whether a project is excluded, by its id or its name.
     pub fn has_project(&self, id: &str, name: &str) -> bool {
         [id, name]
             .iter()
             .any(|given| !given.is_empty() && self.projects.contains(&given.to_lowercase()))
     }
 
+    /// Tells whether a path is excluded, as given or with its links resolved.
     pub fn has_path(&self, path: &Path) -> bool {
         !self.paths.is_empty()
             && (self.paths.is_match(path) || self.paths.is_match(real_path(path)))
     }
 
-    /// Whether the event happens in an excluded folder, or its tool names an excluded path.
+    /// Tells whether the event happens in an excluded folder, or its tool names an excluded path.
     pub fn has_event(&self, event: &Event) -> bool {
         let call = match &event.body {
             Body::ToolStart(call) | Body::ToolEnd(call) => Some(call),
@@ -69,7 +75,7 @@ impl Exclusions {
             || call.is_some_and(|call| self.has_call(&event.cwd, call))
     }
 
-    /// The event without the excluded ones among the calls that it lists, if there are any.
+    /// Returns the event without the excluded calls that it lists, or `None` if it lists none.
     pub fn trim(&self, event: &Event) -> Option<Event> {
         let Body::Stop { turn, tool_calls } = &event.body else { return None };
         let kept: Vec<_> =
@@ -80,6 +86,7 @@ impl Exclusions {
         })
     }
 
+    /// Tells whether a tool call that was made in `cwd` names an excluded path.
     pub fn has_call(&self, cwd: &str, call: &ToolCall) -> bool {
         if self.paths.is_empty() {
             return false;

@@ -1,4 +1,4 @@
-//! Reading and editing `config.toml`.
+//! Reads and edits `config.toml`.
 
 use std::{fs, io, ops::Range};
 
@@ -35,6 +35,7 @@ fn read(home: &Home) -> Result<Vec<u8>> {
     }
 }
 
+/// Reads the settings. It never fails: faults are listed in the result, and defaults stand in.
 pub fn load(home: &Home) -> Settings {
     match read(home) {
         Ok(bytes) if bytes.is_empty() => Settings::default(),

@@ -1,15 +1,17 @@
-//! The settings of learning with a model. None of them can hold a key: they say where one is.
+//! Defines the settings of learning with a model. None can hold a key: they say where one is.
 
 use std::path::Path;
 
 use super::{Setting, Shape};
 use crate::redact::Redactor;
 
+/// The setting `auto_learn`.
 pub const AUTO_LEARN: Setting = Setting {
     key: "auto_learn",
     shape: Shape::Switch { default: false },
     description: "Send finished turns to a model, which proposes what to remember",
 };
+/// The setting `learning.backend`.
 pub const LEARNING_BACKEND: Setting = Setting {
     key: "learning.backend",
     shape: Shape::Choice {
@@ -26,6 +28,7 @@ pub const LEARNING_BACKEND: Setting = Setting {
     },
     description: "The API or agent that learning and distilling call",
 };
+/// The setting `learning.url`.
 pub const LEARNING_URL: Setting = Setting {
     key: "learning.url",
     shape: Shape::Text {
@@ -34,11 +37,13 @@ pub const LEARNING_URL: Setting = Setting {
     },
     description: "The API's address, such as http://127.0.0.1:11434/v1",
 };
+/// The setting `learning.model`.
 pub const LEARNING_MODEL: Setting = Setting {
     key: "learning.model",
     shape: Shape::Text { expected: "a model's name", accepts: is_model_name },
     description: "The model to ask; an agent has its own default",
 };
+/// The setting `learning.keyFile`.
 pub const LEARNING_KEY_FILE: Setting = Setting {
     key: "learning.keyFile",
     shape: Shape::Text {
@@ -47,6 +52,7 @@ pub const LEARNING_KEY_FILE: Setting = Setting {
     },
     description: "A file that holds the API's key",
 };
+/// The setting `learning.keyVariable`.
 pub const LEARNING_KEY_VARIABLE: Setting = Setting {
     key: "learning.keyVariable",
     shape: Shape::Text {
@@ -55,21 +61,25 @@ pub const LEARNING_KEY_VARIABLE: Setting = Setting {
     },
     description: "A variable of the daemon that holds the API's key, if no file does",
 };
+/// The setting `learning.dailyTokens`.
 pub const LEARNING_DAILY_TOKENS: Setting = Setting {
     key: "learning.dailyTokens",
     shape: Shape::Number { default: 200_000, min: 0, max: 1_000_000_000 },
     description: "Most tokens in and out in one day (UTC)",
 };
+/// The setting `learning.maxOutputTokens`.
 pub const LEARNING_OUTPUT_TOKENS: Setting = Setting {
     key: "learning.maxOutputTokens",
     shape: Shape::Number { default: 4096, min: 256, max: 32_000 },
     description: "Most tokens in one answer, with the model's thinking",
 };
+/// The setting `learning.timeoutSeconds`.
 pub const LEARNING_TIMEOUT: Setting = Setting {
     key: "learning.timeoutSeconds",
     shape: Shape::Number { default: 120, min: 1, max: 600 },
     description: "How long one call may take",
 };
+/// The setting `learning.batchSize`.
 pub const LEARNING_BATCH: Setting = Setting {
     key: "learning.batchSize",
     shape: Shape::Number { default: 8, min: 1, max: 50 },

@@ -1,4 +1,4 @@
-//! `config.toml`: which settings exist, and their current values.
+//! Defines the settings of `config.toml`, and holds their current values.
 
 mod exclusions;
 mod file;
@@ -12,6 +12,7 @@ pub use exclusions::Exclusions;
 pub use file::{load, set};
 pub use learning::*;
 
+/// The type of a setting, with its default and its range.
 pub enum Shape {
     Number {
         default: i64,
@@ -35,69 +36,82 @@ pub enum Shape {
     Names,
 }
 
+/// The definition of one setting.
 pub struct Setting {
     pub key: &'static str,
     pub shape: Shape,
     pub description: &'static str,
 }
 
+/// The setting `intelligence.tier1MaxTokens`.
 pub const TIER1_TOKENS: Setting = Setting {
     key: "intelligence.tier1MaxTokens",
     shape: Shape::Number { default: 400, min: 100, max: 1000 },
     description: "Budget for what every session is told",
 };
+/// The setting `intelligence.tier2MaxTokens`.
 pub const TIER2_TOKENS: Setting = Setting {
     key: "intelligence.tier2MaxTokens",
     shape: Shape::Number { default: 400, min: 100, max: 1000 },
     description: "Budget for close matches to one prompt",
 };
+/// The setting `maxKnowledgeCardsInContext`.
 pub const MAX_CARDS: Setting = Setting {
     key: "maxKnowledgeCardsInContext",
     shape: Shape::Number { default: 10, min: 1, max: 20 },
     description: "Most cards in one injection",
 };
+/// The setting `notices.show`.
 pub const SHOW_NOTICES: Setting = Setting {
     key: "notices.show",
     shape: Shape::Switch { default: true },
     description: "Show the person a line when memory is recalled or saved",
 };
+/// The setting `redaction.patterns`.
 pub const REDACTION_PATTERNS: Setting = Setting {
     key: "redaction.patterns",
     shape: Shape::Patterns,
     description: "Regular expressions for more secrets to remove",
 };
 
+/// The setting `alerts.repeatedFailures`.
 pub const FAILURE_ALERT: Setting = Setting {
     key: "alerts.repeatedFailures",
     shape: Shape::Number { default: 3, min: 0, max: 1000 },
     description: "Failures of one command that raise an alert; 0 for never",
 };
+/// The setting `alerts.fileEdits`.
 pub const CHURN_ALERT: Setting = Setting {
     key: "alerts.fileEdits",
     shape: Shape::Number { default: 5, min: 0, max: 1000 },
     description: "Edits of one file that raise an alert; 0 for never",
 };
+/// The setting `alerts.eventsWithoutSnapshot`.
 pub const LONG_SESSION_ALERT: Setting = Setting {
     key: "alerts.eventsWithoutSnapshot",
     shape: Shape::Number { default: 100, min: 0, max: 100_000 },
     description: "Timeline entries without a snapshot that raise an alert; 0 for never",
 };
+/// The setting `agents.maxHops`.
 pub const MAX_HOPS: Setting = Setting {
     key: "agents.maxHops",
     shape: Shape::Number { default: 20, min: 1, max: 1000 },
     description: "Messages that agents may pass in a row before a person must speak",
 };
+/// The setting `capture.excludeProjects`.
 pub const EXCLUDED_PROJECTS: Setting = Setting {
     key: "capture.excludeProjects",
     shape: Shape::Names,
     description: "Projects whose sessions are not captured",
 };
+/// The setting `capture.excludePaths`.
 pub const EXCLUDED_PATHS: Setting = Setting {
     key: "capture.excludePaths",
     shape: Shape::Globs,
     description: "Folders and files that are kept out of capture",
 };
 
+/// Every setting, in the order in which they are listed.
 pub const ALL: &[Setting] = &[
     TIER1_TOKENS,
     TIER2_TOKENS,
@@ -128,6 +142,7 @@ fn is_same_word(one: &str, other: &str) -> bool {
     letters(one) == letters(other)
 }
 
+/// Finds a setting by its key, ignoring letter case, `_` and `-`.
 pub fn find(key: &str) -> Result<&'static Setting> {
     ALL.iter().find(|setting| is_same_word(setting.key, key)).ok_or_else(|| {
         let hint = "`ctxmgr config list` shows the settings.";
@@ -136,6 +151,7 @@ pub fn find(key: &str) -> Result<&'static Setting> {
 }
 
 impl Setting {
+    /// Returns the value that holds unless the file sets one.
     pub fn default_value(&self) -> Value {
         match self.shape {
             Shape::Number { default, .. } => json!(default),
@@ -146,7 +162,7 @@ impl Setting {
         }
     }
 
-    /// Completes "must be …".
+    /// Describes the valid values, in words that complete "must be …".
     pub fn expectation(&self) -> String {
         match self.shape {
             Shape::Number { min, max, .. } => format!("a whole number from {min} to {max}"),
@@ -160,8 +176,8 @@ impl Setting {
     }
 }
 
-/// A faulty line costs only its own setting, so a typo neither stops capture nor turns off the
-/// user's redaction patterns.
+/// The values that a home's file gives. A faulty line costs only its own setting, so a typo neither
+/// stops capture nor turns off the user's redaction patterns.
 #[derive(Default)]
 pub struct Settings {
     chosen: Vec<Chosen>,
@@ -182,28 +198,32 @@ impl Settings {
         self.chosen.iter().find(|chosen| chosen.key == setting.key)
     }
 
+    /// Returns a setting's value, or its default.
     pub fn value(&self, setting: &Setting) -> Value {
         self.chosen(setting).map_or_else(|| setting.default_value(), |chosen| chosen.value.clone())
     }
 
-    /// Where the file sets it; `None` when the default applies.
+    /// Returns the line that sets it, or `None` when the default applies.
     pub fn line(&self, setting: &Setting) -> Option<usize> {
         self.chosen(setting).map(|chosen| chosen.line)
     }
 
+    /// Returns the value of a numeric setting.
     pub fn number(&self, setting: &Setting) -> usize {
         self.value(setting).as_u64().unwrap_or_default() as usize
     }
 
+    /// Returns the value of a switch.
     pub fn is_on(&self, setting: &Setting) -> bool {
         self.value(setting) == true
     }
 
-    /// `None` when it is empty.
+    /// Returns the value of a text setting, or `None` when it is empty.
     pub fn text(&self, setting: &Setting) -> Option<String> {
         self.value(setting).as_str().filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
+    /// Returns the value of a list setting.
     pub fn list(&self, setting: &Setting) -> Vec<String> {
         serde_json::from_value(self.value(setting)).unwrap_or_default()
     }

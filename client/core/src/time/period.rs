@@ -1,4 +1,4 @@
-//! The times and days that people name, in their own time zone.
+//! Parses the times and days that people name, in their own time zone.
 
 use jiff::civil::{Date, DateTime, Weekday};
 use jiff::{Span, SpanRelativeTo, ZonedDateTime};
@@ -14,12 +14,12 @@ const MONTHS: [&str; 12] = [
     "october", "november", "december",
 ];
 
-/// The first and last millisecond that a time, a day, a week or an age stands for.
+/// Returns the first and last millisecond that a time, a day, a week or an age stands for.
 pub fn parse_period(text: &str) -> Option<(i64, i64)> {
     period_at(text, &ZonedDateTime::now())
 }
 
-/// The bounds that `since` and `until` name. Each includes the whole of its day.
+/// Returns the bounds that `since` and `until` name. Each includes the whole of its day.
 pub fn parse_bounds(since: Option<&str>, until: Option<&str>) -> Result<[Option<i64>; 2]> {
     let period = |field: &str, given: Option<&str>| {
         let refuse = |given: &str| {

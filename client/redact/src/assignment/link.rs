@@ -1,7 +1,8 @@
-//! What stands between a name and its value.
+//! Parses what stands between a name and its value.
 
 use crate::name;
 
+/// The way in which a value is attached to a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Link {
     /// `name=value`: shell, query and connection strings, keyword arguments.
@@ -26,7 +27,7 @@ const MAX_TYPE: usize = 32;
 const MAX_PHRASE_WORDS: usize = 5;
 const MAX_PHRASE: usize = 64;
 
-/// The link after `name`, and the text from the value on.
+/// Returns the link after `name`, and the text from the value on.
 pub fn parse<'a>(before: &str, name: &str, after: &'a str) -> Option<(Link, &'a str)> {
     if before.ends_with('<') {
         return Some((Link::Element, after.strip_prefix('>')?.trim_start()));

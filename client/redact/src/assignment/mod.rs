@@ -1,7 +1,4 @@
-//! Values given to secret-looking names, in any language or in prose.
-//!
-//! This is a scanner and not a regex because "token" and "key" are in most texts, so the regex
-//! would be compiled by most processes, and because telling a value from code needs its context.
+//! Finds values that are given to secret-looking names, in any language or in prose.
 
 mod link;
 mod operand;
@@ -15,6 +12,7 @@ use verdict::Assignment;
 
 const MAX_NAME: usize = 128;
 
+/// Adds the range of each secret that it finds to `found`.
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     let bytes = text.as_bytes();
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');

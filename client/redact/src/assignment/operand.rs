@@ -1,4 +1,4 @@
-//! Where an assigned value starts and ends.
+//! Finds where an assigned value starts and ends.
 
 use super::link::Link;
 use crate::value;
@@ -16,6 +16,7 @@ enum Form {
     Bare(Link),
 }
 
+/// The value of an assignment, as it is written.
 pub struct Operand<'a> {
     /// The text from the value's first byte on.
     pub onwards: &'a str,
@@ -25,6 +26,7 @@ pub struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
+    /// Reads the value that `text` starts with.
     pub fn parse(text: &'a str, link: Link) -> Option<Self> {
         let (form, onwards) = match opening_quote(text) {
             Some(quoted) => quoted,
@@ -38,14 +40,17 @@ impl<'a> Operand<'a> {
         (!sample.is_empty() && !is_outside_string).then_some(Self { onwards, sample, form })
     }
 
+    /// Tells whether the value is in quotes.
     pub fn is_quoted(&self) -> bool {
         matches!(self.form, Form::Quoted { .. })
     }
 
+    /// Returns the text after the part of the value that is judged.
     pub fn following(&self) -> &'a str {
         &self.onwards[self.sample.len()..]
     }
 
+    /// Returns the length of the whole value in bytes.
     pub fn full_len(&self) -> usize {
         self.form.value_len(self.onwards)
     }

@@ -8,6 +8,7 @@ use crate::value;
 /// The header rules find the credential after these, and leave the scheme readable.
 const SCHEMES: &[&str] = &["apikey", "basic", "bearer", "digest", "negotiate", "ntlm", "token"];
 
+/// A secret-looking name with its value and surroundings.
 pub struct Assignment<'a> {
     pub before: &'a str,
     pub name: &'a str,
@@ -17,6 +18,7 @@ pub struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
+    /// Tells whether the value must be replaced.
     pub fn holds_secret(&self) -> bool {
         let sample = self.operand.sample;
         let is_bare = !self.operand.is_quoted();

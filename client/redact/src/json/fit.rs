@@ -12,6 +12,7 @@ const CUT_KEY: &str = "…";
 /// The serialised size of that field, and so at least that of an array's marker.
 const MARKER_SIZE: usize = 26;
 
+/// Tells whether a value serialises to about `limit` bytes at most.
 pub fn fits(value: &Value, limit: usize) -> bool {
     size(value, limit) <= limit
 }
@@ -119,6 +120,7 @@ fn capped_string_size(text: &str, cap: usize) -> usize {
     if text.len() > cap { text.len() } else { string_size(text) }
 }
 
+/// Returns the size of a text as a JSON string.
 pub fn string_size(text: &str) -> usize {
     let escaped_size = |byte| match byte {
         b'"' | b'\\' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => 2,

@@ -1,4 +1,4 @@
-//! Redaction of JSON values.
+//! Redacts JSON values.
 
 mod fit;
 mod named;
@@ -17,11 +17,13 @@ pub fn shorten_json(value: &mut Value, limit: usize) {
     for_each_text(value, &|text| shorten(text, limit));
 }
 
+/// Implements [`Redactor::json`].
 pub fn redact(redactor: &Redactor, value: &mut Value) {
     named::hide_secrets(value);
     for_each_text(value, &|text| *text = redactor.text(text));
 }
 
+/// Implements [`Redactor::json_clipped`].
 pub fn redact_clipped(redactor: &Redactor, value: &mut Value, limit: usize) {
     drop_surplus_items(value, limit);
     // Redaction changes sizes, so the room is shared out only after it.

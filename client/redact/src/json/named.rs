@@ -1,4 +1,4 @@
-//! Values that are secret because of a key, a sibling `name` or the items before them.
+//! Finds values that are secret because of a key, a sibling `name` or the items before them.
 
 use serde_json::Value;
 
@@ -6,6 +6,7 @@ use crate::name::{self, Secrecy};
 use crate::span::SECRET_MARK;
 use crate::{private_key, value};
 
+/// Replaces those values.
 pub fn hide_secrets(value: &mut Value) {
     visit(value, None);
 }

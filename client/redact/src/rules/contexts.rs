@@ -1,4 +1,5 @@
-//! Secrets known by what stands around them: headers, command lines, webhooks and infixes.
+//! Lists secrets that are known by their surroundings: headers, command lines, webhooks and
+//! infixes.
 
 use super::{Kind, Rule};
 use crate::{name, value};
@@ -34,6 +35,7 @@ fn is_long_credential(word: &str) -> bool {
     word.len() >= 12 && value::looks_like_credential(word)
 }
 
+/// The rules for those secrets.
 pub const RULES: &[Rule] = &[
     context(
         &["authorization"],

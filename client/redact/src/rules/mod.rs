@@ -43,6 +43,7 @@ fn rule(index: usize) -> &'static Rule {
     providers::RULES.get(index).unwrap_or_else(|| &contexts::RULES[index - providers::RULES.len()])
 }
 
+/// Adds the range of each secret that it finds to `found`.
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     for (index, stretch) in keywords::candidates(text.as_bytes()) {
         let rule = rule(index);

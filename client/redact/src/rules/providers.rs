@@ -1,7 +1,4 @@
-//! Tokens that start with a provider's prefix.
-//!
-//! Lengths are lower bounds, often below the real ones: providers lengthen their tokens, and a
-//! truncated token is still worth hiding.
+//! Lists tokens that start with a provider's prefix.
 
 use super::{Kind, Rule};
 
@@ -21,6 +18,7 @@ const fn weak(keywords: Prefixes, pattern: &'static str, sample: &'static str) -
     Rule { kind: Kind::WeaklyPrefixed, keywords, pattern, sample }
 }
 
+/// The rules for those tokens.
 pub const RULES: &[Rule] = &[
     // GitHub
     token(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"[A-Za-z0-9]{16,}", "{a36}"),

@@ -1,4 +1,4 @@
-//! The command line of `ctxmgr card`.
+//! Defines the arguments of `ctxmgr card`.
 
 use std::path::PathBuf;
 
@@ -7,6 +7,7 @@ use ctxmgr_core::api::{Confidence, Kind};
 
 use crate::commands::input;
 
+/// The arguments of `ctxmgr card`.
 #[derive(Args)]
 pub struct CardArgs {
     /// A name, id or path [default: this folder's]
@@ -16,6 +17,7 @@ pub struct CardArgs {
     pub command: Command,
 }
 
+/// The subcommands of `ctxmgr card`.
 #[derive(Subcommand)]
 pub enum Command {
     /// Save a card; an existing title updates that card
@@ -53,12 +55,14 @@ pub enum Command {
     History(Named),
 }
 
+/// The argument that names one card.
 #[derive(Args)]
 pub struct Named {
     /// An id or a title
     pub card: String,
 }
 
+/// The arguments of a subcommand that sets or clears a flag.
 #[derive(Args)]
 pub struct Toggle {
     #[command(flatten)]
@@ -68,6 +72,7 @@ pub struct Toggle {
     pub off: bool,
 }
 
+/// The arguments of `ctxmgr card add`.
 #[derive(Args)]
 pub struct Add {
     pub title: String,
@@ -103,6 +108,7 @@ pub struct Add {
     pub select: bool,
 }
 
+/// The arguments of `ctxmgr card list`.
 #[derive(Args)]
 pub struct List {
     /// card, convention, tool-hint, working-note, decision, snapshot, observation or fix
@@ -122,6 +128,7 @@ pub struct List {
     pub limit: Option<u32>,
 }
 
+/// The fields that `ctxmgr card edit` can change.
 #[derive(Args)]
 #[group(required = true, multiple = true)]
 pub struct Changes {

@@ -1,4 +1,4 @@
-//! `ctxmgr card`.
+//! Implements `ctxmgr card`.
 
 mod args;
 mod view;
@@ -24,6 +24,7 @@ struct Cards<'a> {
     project: Option<String>,
 }
 
+/// Runs `ctxmgr card`.
 pub fn run(CardArgs { project, command }: CardArgs, store: &Store) -> Result<Report> {
     let cards = Cards { store, project };
     match command {

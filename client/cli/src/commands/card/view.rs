@@ -1,4 +1,4 @@
-//! Memories as people read them.
+//! Formats memories for people.
 
 use ctxmgr_core::api::{Found, History, Memory, MemoryList, Outcome, Saved};
 use ctxmgr_core::hosts::{self, payload::readable};
@@ -17,6 +17,7 @@ fn flags(memory: &Memory) -> String {
     ])
 }
 
+/// Says what a save did.
 pub fn saved(saved: &Saved) -> String {
     let similar =
         saved.similar.iter().map(|other| format!("\nIt is like {}: {}", other.id, other.title));
@@ -34,10 +35,12 @@ fn outcome(Saved { id, outcome, project_name, .. }: &Saved) -> String {
     }
 }
 
+/// Says what was `done` to a memory.
 pub fn changed(done: &str, memory: &Memory) -> String {
     format!("{done} {} {}: {}", memory.kind, memory.id, memory.title)
 }
 
+/// Formats a table of memories.
 pub fn list(list: &MemoryList) -> String {
     let rows = list.memories.iter().map(|Found { card, .. }| {
         let (id, title) = (card.id.clone(), card.title.clone());
@@ -50,6 +53,7 @@ pub fn list(list: &MemoryList) -> String {
     }
 }
 
+/// Formats a memory with all of its fields.
 pub fn whole(Found { card, project_name, validity, .. }: &Found) -> String {
     let fields = layout::fields(&[
         ("Title", card.title.clone()),
@@ -73,6 +77,7 @@ pub fn whole(Found { card, project_name, validity, .. }: &Found) -> String {
     format!("{fields}\n{}", card.content)
 }
 
+/// Formats a memory's revisions.
 pub fn history(history: &History) -> String {
     let revisions = history.revisions.iter().map(|memory| {
         let (number, at, by) =

@@ -1,4 +1,4 @@
-//! `ctxmgr decisions`.
+//! Implements `ctxmgr decisions`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{Certainty, LogDecision, Records};
@@ -9,6 +9,7 @@ use crate::input;
 use crate::output::Report;
 use crate::store::Store;
 
+/// The arguments of `ctxmgr decisions`.
 #[derive(clap::Args)]
 pub struct DecisionsArgs {
     /// A name, id or path [default: this folder's]
@@ -52,6 +53,7 @@ struct Add {
     replaces: Option<String>,
 }
 
+/// Runs `ctxmgr decisions`.
 pub fn run(args: DecisionsArgs, store: &Store) -> Result<Report> {
     if args.command.is_some() {
         args.filter.must_be_empty()?;

@@ -1,4 +1,4 @@
-//! The commands that show and record how the work went.
+//! Holds the commands that show and record how the work went.
 
 pub mod decisions;
 pub mod pulse;

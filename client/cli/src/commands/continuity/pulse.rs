@@ -1,4 +1,4 @@
-//! `ctxmgr pulse`.
+//! Implements `ctxmgr pulse`.
 
 use ctxmgr_core::api::{GetPulse, Pulse, Session};
 use ctxmgr_core::{Result, hosts, time};
@@ -6,6 +6,7 @@ use ctxmgr_core::{Result, hosts, time};
 use crate::output::{Report, layout};
 use crate::store::Store;
 
+/// The arguments of `ctxmgr pulse`.
 #[derive(clap::Args)]
 pub struct PulseArgs {
     /// A name, id or path [default: this folder's]
@@ -13,6 +14,7 @@ pub struct PulseArgs {
     project: Option<String>,
 }
 
+/// Runs `ctxmgr pulse`.
 pub fn run(PulseArgs { project }: PulseArgs, store: &Store) -> Result<Report> {
     let pulse = store.run(&GetPulse { project })?;
     Report::new(&pulse, describe(&pulse))

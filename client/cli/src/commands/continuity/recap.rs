@@ -1,4 +1,4 @@
-//! `ctxmgr recap`.
+//! Implements `ctxmgr recap`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{QueryHistory, Records, Task};
@@ -12,6 +12,7 @@ use crate::store::Store;
 const LATEST: u32 = 20;
 const MOST: u32 = 1000;
 
+/// The arguments of `ctxmgr recap`.
 #[derive(clap::Args)]
 pub struct RecapArgs {
     /// Not before this: today, yesterday, a weekday, a date, a time, or an age such as 7d
@@ -28,6 +29,7 @@ pub struct RecapArgs {
     limit: Option<u32>,
 }
 
+/// Runs `ctxmgr recap`.
 pub fn run(RecapArgs { since, until, project, limit }: RecapArgs, store: &Store) -> Result<Report> {
     let limit = limit.unwrap_or(if since.is_some() { MOST } else { LATEST });
     let [since, until] = input::bounds(since, until)?;

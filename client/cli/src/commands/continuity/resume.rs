@@ -1,4 +1,4 @@
-//! `ctxmgr resume`.
+//! Implements `ctxmgr resume`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{Resume, Resumption};
@@ -7,6 +7,7 @@ use super::view;
 use crate::output::{Report, layout};
 use crate::store::Store;
 
+/// The arguments of `ctxmgr resume`.
 #[derive(clap::Args)]
 pub struct ResumeArgs {
     /// Its id, or the start of it [default: the likeliest work to continue]
@@ -17,6 +18,7 @@ pub struct ResumeArgs {
     project: Option<String>,
 }
 
+/// Runs `ctxmgr resume`.
 pub fn run(ResumeArgs { session, project }: ResumeArgs, store: &Store) -> Result<Report> {
     let resumption = store.run(&Resume { session_id: session, project, only_looking: true })?;
     Report::new(&resumption, describe(&resumption))

@@ -1,4 +1,4 @@
-//! `ctxmgr snapshot`.
+//! Implements `ctxmgr snapshot`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{Resume, SaveSnapshot};
@@ -8,6 +8,7 @@ use super::view;
 use crate::output::Report;
 use crate::store::Store;
 
+/// The arguments of `ctxmgr snapshot`.
 #[derive(clap::Args)]
 pub struct SnapshotArgs {
     /// What is being worked on; without it, the latest snapshot is shown
@@ -32,6 +33,7 @@ pub struct SnapshotArgs {
     project: Option<String>,
 }
 
+/// Runs `ctxmgr snapshot`.
 pub fn run(args: SnapshotArgs, store: &Store) -> Result<Report> {
     let Some(working_on) = args.working_on else {
         let snapshot = store

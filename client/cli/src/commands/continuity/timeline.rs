@@ -1,4 +1,4 @@
-//! `ctxmgr timeline`.
+//! Implements `ctxmgr timeline`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{EntryType, LogEntry, Records, TimelineEntry};
@@ -8,6 +8,7 @@ use super::{Filter, view};
 use crate::output::{Report, layout};
 use crate::store::Store;
 
+/// The arguments of `ctxmgr timeline`.
 #[derive(clap::Args)]
 pub struct TimelineArgs {
     /// A name, id or path [default: this folder's]
@@ -42,6 +43,7 @@ struct Add {
     files: Vec<String>,
 }
 
+/// Runs `ctxmgr timeline`.
 pub fn run(args: TimelineArgs, store: &Store) -> Result<Report> {
     if args.command.is_some() {
         args.filter.must_be_empty()?;

@@ -1,4 +1,4 @@
-//! Snapshots, tasks and decisions as people read them.
+//! Formats snapshots, tasks and decisions for people.
 
 use ctxmgr_core::api::{Decision, Snapshot, Task, Work};
 use ctxmgr_core::{hosts, text, time};
@@ -7,17 +7,18 @@ use crate::output::layout;
 
 const MOST_FILES: usize = 8;
 
+/// Says how long ago an RFC 3339 time was.
 pub fn age(timestamp: &str) -> String {
     time::parse_rfc3339(timestamp).map_or_else(|| timestamp.to_owned(), time::ago)
 }
 
-/// In this terminal's time zone.
+/// Formats an RFC 3339 time in this terminal's time zone.
 pub fn local(timestamp: &str, pattern: &str) -> String {
     let at = time::parse_rfc3339(timestamp);
     at.map_or_else(|| timestamp.to_owned(), |at| time::format(at, pattern))
 }
 
-/// Its time and goal, and below them `first` and what came of it.
+/// Formats a task's time and goal, then the fields in `first`, then its results.
 pub fn task(task: &Task, first: &[(&str, String)]) -> String {
     let mut files = task.files[..task.files.len().min(MOST_FILES)].join(", ");
     if task.files.len() > MOST_FILES {
@@ -38,7 +39,7 @@ pub fn task(task: &Task, first: &[(&str, String)]) -> String {
     format!("{} {}\n{fields}", local(&task.ended_at, "%H:%M"), task.goal)
 }
 
-/// A section for each day on which some of the items' tasks ended. The items are in order of time.
+/// Returns a section for each day on which a task ended. The items must be sorted by time.
 pub fn by_day<T>(
     items: &[T],
     task: fn(&T) -> &Task,
@@ -49,6 +50,7 @@ pub fn by_day<T>(
     days.map(|items| layout::section(&day(&items[0]), items.iter().map(&describe))).collect()
 }
 
+/// Formats a snapshot, with what has happened since.
 pub fn snapshot(snapshot: &Snapshot) -> String {
     let how = if snapshot.automatic { "Built from the events of" } else { "Saved by" };
     let branch = snapshot.branch.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
@@ -74,6 +76,7 @@ fn work(work: &Work) -> String {
     ])
 }
 
+/// Formats a decision on one line.
 pub fn decision_line(decision: &Decision) -> String {
     let replaced = decision.replaced_by.as_ref().map(|id| format!("[replaced by {id}] "));
     let what = text::one_line(&decision.what, 300);
@@ -85,6 +88,7 @@ pub fn decision_line(decision: &Decision) -> String {
     )
 }
 
+/// Formats a decision with all of its fields.
 pub fn decision(decision: &Decision) -> String {
     let fields = layout::fields(&[
         ("Why", decision.why.clone()),

@@ -1,4 +1,4 @@
-//! An export for people to read: each project's profile and memories, without events or history.
+//! Writes an export for people: each project's profile and memories, without events or history.
 
 use std::collections::BTreeMap;
 
@@ -24,6 +24,7 @@ struct Project {
     sections: [String; SECTIONS.len()],
 }
 
+/// Collects an export's records into one document.
 #[derive(Default)]
 pub struct Markdown {
     projects: BTreeMap<String, Project>,
@@ -31,7 +32,7 @@ pub struct Markdown {
 }
 
 impl Markdown {
-    /// False once the export has passed all that is shown.
+    /// Takes the next record. Returns false once no later record would be shown.
     pub fn add(&mut self, record: &Value) -> bool {
         let kind = string(&record["kind"]);
         if let Some(section) = SECTIONS.iter().position(|(name, _)| *name == kind) {
@@ -47,6 +48,7 @@ impl Markdown {
         true
     }
 
+    /// Returns the document.
     pub fn finish(self) -> String {
         let mut page = String::new();
         for (name, project) in self.projects {

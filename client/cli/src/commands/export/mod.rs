@@ -1,4 +1,4 @@
-//! `ctxmgr export`.
+//! Implements `ctxmgr export`.
 
 mod markdown;
 
@@ -25,6 +25,7 @@ enum Format {
     Markdown,
 }
 
+/// The arguments of `ctxmgr export`.
 #[derive(clap::Args)]
 pub struct ExportArgs {
     /// A name, id or path [default: everything]
@@ -38,6 +39,7 @@ pub struct ExportArgs {
     format: Option<Format>,
 }
 
+/// Runs `ctxmgr export`.
 pub fn run(ExportArgs { project, output, format }: ExportArgs, store: &Store) -> Result<Report> {
     let extension = output.as_deref().and_then(Path::extension);
     let is_markdown = extension.is_some_and(|end| end.eq_ignore_ascii_case("md"));

@@ -18,7 +18,7 @@ use crate::import::summary::Place;
 
 const INDEX: &str = "MEMORY.md";
 
-/// The memory folders of `path`: itself, a project's, or those of all projects.
+/// Returns the memory folders of `path`: itself, a project's, or those of all projects.
 pub fn folders(path: &Path) -> Vec<PathBuf> {
     let path = real_path(path);
     let is_project = |folder: &Path| folder.parent().is_some_and(|all| all.ends_with("projects"));
@@ -38,10 +38,12 @@ pub fn folders(path: &Path) -> Vec<PathBuf> {
     candidates.chain([path]).filter(is_memory).collect()
 }
 
+/// Tells whether `path` holds data in this format.
 pub fn fits(path: &Path) -> bool {
     !folders(path).is_empty()
 }
 
+/// Reads the data at `path` into `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     for folder in folders(path) {
         let above = folder.parent().unwrap_or(&folder);
@@ -97,7 +99,7 @@ fn dashed(path: &str) -> String {
     path.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
-/// The working folder that a transcript starts in.
+/// Returns the working folder that a transcript starts in.
 pub fn folder_in(transcript: &Path) -> Option<String> {
     let lines = text::utf8_reader(File::open(transcript).ok()?.take(1 << 20)).split(b'\n');
     let mut records = lines.map_while(|line| line.ok()).flat_map(|line| text::parse_json(&line));

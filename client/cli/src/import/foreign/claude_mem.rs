@@ -1,4 +1,5 @@
-//! claude-mem's database. `ctxmgrd --maintain` reads its rows, since this program has no SQLite.
+//! Imports claude-mem's database. `ctxmgrd --maintain` reads its rows, as this program has no
+//! SQLite.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -17,6 +18,7 @@ use crate::import::sink::Sink;
 use crate::import::summary::Place;
 use crate::{maintenance, setup};
 
+/// The name of claude-mem's database file.
 pub const DATABASE: &str = "claude-mem.db";
 const ORIGIN: &str = "claude-mem";
 /// In this order, since a row's project is known from the first two. `:` picks columns.
@@ -33,6 +35,7 @@ fn file(path: &Path) -> PathBuf {
     if path.is_dir() { path.join(DATABASE) } else { path.to_owned() }
 }
 
+/// Tells whether `path` holds data in this format.
 pub fn fits(path: &Path) -> bool {
     let mut start = [0; 16];
     let read = File::open(file(path)).and_then(|mut file| file.read_exact(&mut start));
@@ -49,6 +52,7 @@ struct Reader {
     sessions: HashMap<String, (String, String)>,
 }
 
+/// Reads the data at `path` into `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     let (file, mut reader, mut is_known) = (file(path), Reader::default(), false);
     maintenance::rows(&file, &TABLES, |ForeignRow { table, row, damage }| {

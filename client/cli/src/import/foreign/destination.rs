@@ -1,4 +1,5 @@
-//! The project for a source that has no project records of its own.
+//! Chooses the project for a source that has no project records of its own. A project is returned
+//! as the fields that put a record in it.
 
 use std::path::Path;
 
@@ -10,7 +11,7 @@ use super::send;
 use crate::import::sink::Sink;
 use crate::import::summary::Place;
 
-/// `--project`, if it was given. The result is a part of a record, here and below.
+/// Returns the project of `--project`, if that was given.
 pub fn chosen(sink: &Sink) -> Option<Value> {
     let given = sink.project.as_deref()?;
     let is_path = given.contains(['/', '\\']) || matches!(given, "." | "..");
@@ -18,16 +19,18 @@ pub fn chosen(sink: &Sink) -> Option<Value> {
     Some(json!({"project": if is_path { path() } else { given.to_owned() }}))
 }
 
+/// Returns the last component of a path, which may be another system's.
 pub fn last_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or("imported")
 }
 
+/// Tells whether a root is a folder on this machine.
 pub fn is_here(root: &str) -> bool {
     let root = Path::new(root);
     root.is_absolute() && root.is_dir() && !is_home_or_root(root)
 }
 
-/// The project at a root, which may be another machine's.
+/// Returns the project at a root, which may be another machine's.
 pub fn at(root: &str, sink: &mut Sink, place: &Place) -> Result<Value> {
     let root = sink.remapped(root);
     if is_here(&root) {
@@ -39,7 +42,7 @@ pub fn at(root: &str, sink: &mut Sink, place: &Place) -> Result<Value> {
     Ok(json!({"project": name}))
 }
 
-/// No session would be given the memories of a project that has no folder here.
+/// Warns of a project with no folder on this machine, since no session would get its memories.
 pub fn warn_if_no_local_root(name: &str, roots: &[String], sink: &mut Sink) {
     let known = sink.existing_project(Some(name)).map(|known| known.root_paths).unwrap_or_default();
     if !roots.iter().chain(&known).any(|root| is_here(&sink.remapped(root))) {
@@ -50,7 +53,8 @@ pub fn warn_if_no_local_root(name: &str, roots: &[String], sink: &mut Sink) {
     }
 }
 
-/// The current folder's project, or else the repository around `source`, or else one of its name.
+/// Returns the current folder's project, or else the repository around `source`, or else one of its
+/// name.
 pub fn around(source: &Path, sink: &mut Sink) -> Value {
     let source = real_path(source);
     // The current repository is no project until something is saved in it.

@@ -1,4 +1,4 @@
-//! One object of a foreign format. Reading a field takes it, so what is left can be kept.
+//! Reads the objects of other tools' formats. Reading a field removes it, so the rest can be kept.
 
 use ctxmgr_core::limits::TITLE_CHARS;
 use ctxmgr_core::{text, time};
@@ -8,6 +8,8 @@ use super::json::{DAMAGED, keep_whole};
 use crate::import::sink::Sink;
 use crate::import::summary::Place;
 
+/// The fields of one object that have not been read yet. Names match in any case and spelling
+/// style.
 pub struct Fields {
     fields: Map<String, Value>,
     pub place: Place,
@@ -38,8 +40,8 @@ fn as_text(value: &Value) -> String {
     }
 }
 
-/// The objects of a list, of a table by id, or a lone one as PowerShell writes a list of one.
-/// What is no object is reported. A damaged one is among them, and has been reported already.
+/// Returns the objects of a list, of a table by id, or a lone one as PowerShell writes a list of
+/// one. Other values are rejected. Damaged objects are included, and have been reported already.
 pub fn objects(value: Value, within: &Place, name: &str, sink: &mut Sink) -> Vec<Fields> {
     let is_table = |fields: &Map<_, Value>| {
         fields.iter().all(|(key, value): (&String, _)| value.is_object() || key == DAMAGED)
@@ -71,23 +73,25 @@ pub fn objects(value: Value, within: &Place, name: &str, sink: &mut Sink) -> Vec
 }
 
 impl Fields {
+    /// Wraps a value, or returns `None` if it is not an object.
     pub fn of(value: Value, place: Place) -> Option<Self> {
         let Value::Object(mut fields) = value else { return None };
         let is_damaged = fields.shift_remove(DAMAGED).is_some();
         Some(Self { fields, place, is_damaged, unread: Vec::new() })
     }
 
+    /// Tells whether any of these fields is present.
     pub fn has(&self, names: &[&str]) -> bool {
         self.fields.keys().any(|key| names.iter().any(|name| is_named(key, name)))
     }
 
-    /// `None` also when it is empty.
+    /// Removes and returns a field, or `None` if it is missing or empty.
     pub fn take(&mut self, name: &str) -> Option<Value> {
         let key = self.fields.keys().find(|key| is_named(key, name))?.clone();
         self.fields.shift_remove(&key).filter(|value| !is_blank(value))
     }
 
-    /// A value that `read` makes no sense of is kept as it is.
+    /// Takes a field and parses it with `read`. A value that does not parse is kept as it is.
     pub fn parsed<T>(&mut self, name: &str, read: impl Fn(&str) -> Option<T>) -> Option<T> {
         let value = self.take(name)?;
         let parsed = read(as_text(&value).trim());
@@ -98,23 +102,28 @@ impl Fields {
         parsed
     }
 
+    /// Takes a field as text.
     pub fn text(&mut self, name: &str) -> Option<String> {
         self.take(name).as_ref().map(as_text)
     }
 
+    /// Takes a field as trimmed text.
     pub fn line(&mut self, name: &str) -> Option<String> {
         self.text(name).map(|text| text.trim().to_owned())
     }
 
+    /// Takes a field as milliseconds since the Unix epoch.
     pub fn time(&mut self, name: &str) -> Option<i64> {
         self.parsed(name, time::parse_stated)
     }
 
+    /// Takes a field as a whole number.
     pub fn count(&mut self, name: &str) -> Option<i64> {
         let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
         self.parsed(name, number).map(|number| number as i64)
     }
 
+    /// Takes a field as a boolean.
     pub fn flag(&mut self, name: &str) -> Option<bool> {
         self.parsed(name, |word| match &*word.to_lowercase() {
             "true" | "yes" | "1" => Some(true),
@@ -123,7 +132,7 @@ impl Fields {
         })
     }
 
-    /// Also from one text, or from JSON in a text, as a database's column has it.
+    /// Takes a field as a list. It may be one text, or JSON in a text as in a database's column.
     pub fn list(&mut self, name: &str) -> Vec<String> {
         let items = match self.take(name) {
             Some(Value::Array(items)) => items,
@@ -134,17 +143,19 @@ impl Fields {
         filled.map(|item| as_text(item).trim().to_owned()).collect()
     }
 
+    /// Takes a field as a list whose items may also be separated by commas.
     pub fn tags(&mut self, name: &str) -> Vec<String> {
         let given = self.list(name);
         let tags = given.iter().flat_map(|tags| tags.split(',')).map(str::trim);
         tags.filter(|tag| !tag.is_empty()).map(Into::into).collect()
     }
 
+    /// Takes a field as a list of paths, made relative to `roots`.
     pub fn paths(&mut self, name: &str, roots: &[String]) -> Vec<String> {
         self.list(name).iter().map(|path| relative(path, roots)).collect()
     }
 
-    /// An empty one if there is none.
+    /// Takes a field as an object, which is empty if there is none.
     pub fn object(&mut self, name: &str) -> Self {
         let value = self.take(name).unwrap_or_default();
         Self::of(value.clone(), self.place.clone()).unwrap_or_else(|| {
@@ -154,14 +165,14 @@ impl Fields {
         })
     }
 
-    /// The whole ones.
+    /// Takes a field as a list of objects, without the damaged ones.
     pub fn records(&mut self, name: &str, sink: &mut Sink) -> Vec<Self> {
         let mut all = objects(self.take(name).unwrap_or_default(), &self.place, name, sink);
         all.retain(|record| !record.is_damaged);
         all
     }
 
-    /// What has not been taken.
+    /// Takes all fields that are left.
     pub fn rest(&mut self, sink: &mut Sink) -> Map<String, Value> {
         for field in self.unread.drain(..) {
             sink.note(format!("{}: {field} was not understood, and is not used.", self.place));
@@ -170,7 +181,7 @@ impl Fields {
         std::mem::take(&mut self.fields)
     }
 
-    /// For a record of a kind that has no room for more.
+    /// Counts the fields that are left as skipped, for a record that has no room for them.
     pub fn drop_rest(&mut self, sink: &mut Sink) {
         for (name, _) in self.rest(sink) {
             sink.skip(
@@ -180,7 +191,7 @@ impl Fields {
         }
     }
 
-    /// A memory's details, with the rest under `imported`.
+    /// Returns a memory's details, with the fields that are left under `imported`.
     pub fn details(&mut self, mut own: Value, sink: &mut Sink) -> Value {
         own["imported"] = self.rest(sink).into();
         if let Value::Object(fields) = &mut own {
@@ -190,7 +201,8 @@ impl Fields {
     }
 }
 
-/// A title and content of which either may be missing; the end of a long title is not lost.
+/// Returns a title and content, of which either may be missing. A long title also goes into the
+/// content.
 pub fn wording(title: Option<String>, content: Option<String>) -> Value {
     let content = content.unwrap_or_default();
     let (title, content) = match title {
@@ -203,7 +215,7 @@ pub fn wording(title: Option<String>, content: Option<String>) -> Value {
     json!({"title": title, "content": content})
 }
 
-/// With `/`, and from its root if it is below one.
+/// Writes a path with `/`, and from its root if it is below one.
 pub fn relative(path: &str, roots: &[String]) -> String {
     let path = path.replace('\\', "/");
     let below = |root: &String| {

@@ -24,7 +24,7 @@ fn start_of(path: &Path, bytes: u64) -> std::io::Result<Vec<u8>> {
     File::open(path)?.take(bytes).read_to_end(&mut start).map(|_| start)
 }
 
-/// Enough of a file to tell its format by: its top object, or the first in its top list.
+/// Returns enough of a file to tell its format by: its top object, or the first in its top list.
 pub fn opening(path: &Path) -> Option<Fields> {
     let bytes = start_of(path, OPENING_BYTES).ok()?;
     let top = match parse(&text::decode(&bytes)).0 {
@@ -35,7 +35,7 @@ pub fn opening(path: &Path) -> Option<Fields> {
     Fields::of(top, Place::default()).filter(|top| !top.has(&["kind"]))
 }
 
-/// What is whole in a file. The rest is reported.
+/// Returns what can be read of a file, and reports each damage to `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<Value> {
     if path.metadata().is_ok_and(|file| file.len() > LARGEST_BYTES) {
         let message = format!("{} is larger than {} MiB", path.display(), LARGEST_BYTES >> 20);
@@ -57,7 +57,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<Value> {
     Ok(value)
 }
 
-/// Takes out the objects that have lost a part. False if the value is one itself.
+/// Removes the damaged objects from a list. Returns false if the value is one itself.
 pub fn keep_whole(value: &mut Value) -> bool {
     if let Value::Array(items) = value {
         items.retain_mut(keep_whole);

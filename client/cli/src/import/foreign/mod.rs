@@ -1,4 +1,4 @@
-//! Other tools' data, turned into records of our own format.
+//! Turns other tools' data into records of our own format.
 
 pub mod auto_memory;
 pub mod claude_mem;

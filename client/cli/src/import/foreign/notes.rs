@@ -1,4 +1,4 @@
-//! A Markdown note, or a folder of them. Each becomes a card.
+//! Imports a Markdown note, or a folder of them. Each becomes a card.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,10 +16,12 @@ use crate::import::summary::Place;
 
 const MOST_ENTRIES: usize = 200_000;
 
+/// Tells whether `path` holds data in this format.
 pub fn fits(path: &Path) -> bool {
     path.is_dir() || folder::is_markdown(path)
 }
 
+/// Reads the data at `path` into `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     let notes = Notes::at(path)?;
     if notes.listing.files.is_empty() {
@@ -30,12 +32,14 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     notes.send(&project, sink, |_, _, _, _| {})
 }
 
+/// The Markdown files at one path.
 pub struct Notes<'a> {
     top: &'a Path,
     listing: Listing,
 }
 
 impl<'a> Notes<'a> {
+    /// Lists the notes at `path`.
     pub fn at(path: &'a Path) -> Result<Self> {
         if path.is_dir() {
             let message = format!("{} has over {MOST_ENTRIES} entries", path.display());
@@ -55,7 +59,8 @@ impl<'a> Notes<'a> {
         Ok(Self { top: path.parent().unwrap_or(path), listing })
     }
 
-    /// `adapt` is given each file's path and document, and may change its memory.
+    /// Sends each note as a memory. `adapt` is given each file's path and document, and may change
+    /// its memory.
     pub fn send(
         self,
         project: &Value,

@@ -1,4 +1,4 @@
-//! Session Copilot's `store.json`.
+//! Imports Session Copilot's `store.json`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use super::{derived_id, destination, json as document, send};
 use crate::import::sink::Sink;
 use crate::import::summary::Place;
 
-/// From a project's folder, or the user's.
+/// The store's path, from a project's folder or the user's.
 pub const STORE: &str = ".claude/copilot/store.json";
 const ORIGIN: &str = "claude-code";
 const LISTS: [&str; 4] = ["decisions", "snapshots", "timeline", "patterns"];
@@ -22,6 +22,7 @@ fn file(path: &Path) -> PathBuf {
     if path.is_dir() { path.join("store.json") } else { path.to_owned() }
 }
 
+/// Tells whether `path` holds data in this format.
 pub fn fits(path: &Path) -> bool {
     let is_store = |top: Fields| top.has(&LISTS) || top.has(&["currentSessionId"]);
     real_path(&file(path)).ends_with(STORE) || document::opening(&file(path)).is_some_and(is_store)
@@ -35,6 +36,7 @@ struct Record {
     at: i64,
 }
 
+/// Reads the data at `path` into `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     let file = file(path);
     let place = Place::file(&file);

@@ -1,4 +1,4 @@
-//! Where other tools keep their data.
+//! Looks for other tools' data where they usually keep it.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -11,12 +11,14 @@ use serde::Serialize;
 use super::{auto_memory, claude_mem, contextmanager, session_copilot};
 use crate::setup;
 
+/// Another tool's data that was found on this machine.
 #[derive(Serialize)]
 pub struct Source {
     pub tool: &'static str,
     pub path: String,
 }
 
+/// Returns the data that could be imported.
 pub fn find(home: &Home) -> Vec<Source> {
     let variable = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
     let user = |path: &str| Home::user().map(|home| home.join(path));

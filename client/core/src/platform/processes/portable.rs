@@ -1,4 +1,4 @@
-//! Processes on the systems that have no `/proc`.
+//! Inspects processes on the systems that have no `/proc`.
 
 use std::process::Command;
 use std::time::Duration;
@@ -7,6 +7,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System,
 
 use super::Process;
 
+/// Describes a running process.
 pub fn process(id: u32) -> Option<Process> {
     let (pid, mut system) = (Pid::from_u32(id), System::new().ok()?);
     let wanted = ProcessesToUpdate::Some(&[pid]);
@@ -19,6 +20,7 @@ pub fn process(id: u32) -> Option<Process> {
     })
 }
 
+/// Returns a process's command line.
 pub fn arguments(id: u32) -> Option<Vec<String>> {
     let (pid, mut system) = (Pid::from_u32(id), System::new().ok()?);
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
@@ -26,11 +28,13 @@ pub fn arguments(id: u32) -> Option<Vec<String>> {
     Some(system.process(pid)?.cmd().iter().map(|word| word.to_string_lossy().into()).collect())
 }
 
+/// Returns the id of this process's parent.
 pub fn parent_id() -> Option<u32> {
     process(std::process::id()).map(|own| own.parent)
 }
 
-/// A Windows console has no foreground job, so there the screen alone must tell.
+/// Tells whether a process gets a pane's input. A Windows console has no foreground job, so there
+/// the screen alone must tell.
 pub fn is_in_front(id: u32, pane: u32) -> bool {
     let ask = |column: &str, id: u32| {
         let mut ps = Command::new("/bin/ps");
@@ -43,7 +47,7 @@ pub fn is_in_front(id: u32, pane: u32) -> bool {
             && ask("tty=", id).is_some_and(|terminal| Some(terminal) == ask("tty=", pane)))
 }
 
-/// Not known here, where a shell script at least has its shell's name.
+/// Returns false, since these systems do not tell. A shell script has its shell's name here anyway.
 pub fn shares_a_pipe(_id: u32) -> bool {
     false
 }

@@ -1,4 +1,4 @@
-//! Processes as Linux shows them in `/proc`.
+//! Inspects processes through Linux's `/proc`.
 
 use super::Process;
 
@@ -11,28 +11,32 @@ fn stat(id: u32) -> Option<(String, Vec<String>)> {
     (fields.len() == 20 && fields[0] != "Z").then(|| (name.to_owned(), fields))
 }
 
+/// Describes a running process.
 pub fn process(id: u32) -> Option<Process> {
     let (name, fields) = stat(id)?;
     Some(Process { name, parent: fields[1].parse().ok()?, stamp: format!("{id}:{}", fields[19]) })
 }
 
+/// Returns a process's command line.
 pub fn arguments(id: u32) -> Option<Vec<String>> {
     let line = std::fs::read(format!("/proc/{id}/cmdline")).ok()?;
     Some(String::from_utf8_lossy(&line).split('\0').map(Into::into).collect())
 }
 
+/// Returns the id of this process's parent.
 pub fn parent_id() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }
 
+/// Tells whether a process gets the input of the pane that was started as process `pane`.
 pub fn is_in_front(id: u32, pane: u32) -> bool {
     let (Some((_, own)), Some((_, pane))) = (stat(id), stat(pane)) else { return false };
     let (state, group, terminal, front_group) = (&own[0], &own[2], &own[4], &own[5]);
     !state.eq_ignore_ascii_case("T") && *terminal == pane[4] && group == front_group
 }
 
-/// Whether it has this process's own input or output pipe. A host has the other end of those, so
-/// it is a wrapper, which Linux names after its script.
+/// Tells whether it has this process's own input or output pipe. A host has the other end of those,
+/// so it is a wrapper, which Linux names after its script.
 pub fn shares_a_pipe(id: u32) -> bool {
     let stream = |id: u32, number: u8| std::fs::read_link(format!("/proc/{id}/fd/{number}")).ok();
     [0, 1].into_iter().any(|number| {

@@ -1,4 +1,4 @@
-//! ContextManager 2's kinds of memory.
+//! Converts ContextManager 2's kinds of memory.
 
 use std::collections::HashMap;
 
@@ -14,6 +14,7 @@ use crate::import::sink::Sink;
 /// Gives a record's title and content, its other fields, and its details.
 type Reader = fn(&mut Fields, &Owner, &mut Sink) -> [Value; 3];
 
+/// Each list of memories in a project, with the function that converts its items.
 pub const LISTS: [(&str, Reader); 5] = [
     ("knowledgeCards", card),
     ("conventions", convention),
@@ -22,7 +23,7 @@ pub const LISTS: [(&str, Reader); 5] = [
     ("cardQueue", candidate),
 ];
 
-/// What a memory needs to know of its project.
+/// The facts about a project that its memories need.
 #[derive(Default)]
 pub struct Owner {
     pub part: Value,
@@ -32,6 +33,7 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// Converts one of the project's memories with `read`, and sends it.
     pub fn send(&self, mut fields: Fields, read: Reader, sink: &mut Sink) -> Result<()> {
         let created =
             ["created", "createdAt", "timestamp"].into_iter().find_map(|name| fields.time(name));
@@ -148,7 +150,8 @@ fn turn(fields: &mut Fields, owner: &Owner, _: &mut Sink) -> [Value; 3] {
     [wording(heading, fields.text("responseSummary")), own, details]
 }
 
-/// One that has no project goes to the project chosen, or else to one for all such.
+/// Sends an observation. One without a project goes to the project chosen, or else to one for all
+/// such.
 pub fn observation(mut fields: Fields, projects: &mut Projects, sink: &mut Sink) -> Result<()> {
     let (part, roots) = match fields.line("projectId") {
         Some(id) => projects.owner(&id, &fields.place, sink)?,

@@ -1,4 +1,4 @@
-//! ContextManager 2: its storage folder, each file of that, its exports and its agent registry.
+//! Imports ContextManager 2's storage folder, any file of that, its exports and its agent registry.
 
 mod knowledge;
 mod project;
@@ -16,6 +16,7 @@ use crate::import::sink::Sink;
 use crate::import::summary::Place;
 use project::Projects;
 
+/// The name of the agent registry's file.
 pub const REGISTRY: &str = "agent-registry.json";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +55,7 @@ fn part(file: &Path) -> Option<Part> {
     by_content.or(by_name).or(name.ends_with(".ctxmgr.json").then_some(Part::Export))
 }
 
+/// Tells whether `path` holds data in this format.
 pub fn fits(path: &Path) -> bool {
     match path.is_dir() {
         true => FILES.iter().any(|(name, _)| path.join(name).is_file()),
@@ -61,6 +63,7 @@ pub fn fits(path: &Path) -> bool {
     }
 }
 
+/// Reads the data at `path` into `sink`.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     sink.pass_over_project();
     let mut projects = Projects::default();

@@ -1,4 +1,4 @@
-//! A project of ContextManager 2, with all that it holds.
+//! Converts a project of ContextManager 2, with all that it holds.
 
 use std::collections::HashMap;
 
@@ -12,17 +12,18 @@ use crate::import::sink::Sink;
 use crate::import::summary::Place;
 use crate::output::layout;
 
-/// The names and roots of those that have been sent, by id.
+/// The names and roots of the projects that have been sent, by id.
 #[derive(Default)]
 pub struct Projects(HashMap<String, (String, Vec<String>)>);
 
 impl Projects {
+    /// Sends each project and its memories.
     pub fn read(&mut self, all: Vec<Fields>, sink: &mut Sink) -> Result<()> {
         all.into_iter().try_for_each(|project| self.read_one(project, sink))
     }
 
-    /// The part of a record that puts it in a project, and that project's roots. One that is only
-    /// known by id is named by it, until `projects.json` is imported.
+    /// Returns the fields that put a record in a project, and that project's roots. A project that
+    /// is only known by id is named by it, until `projects.json` is imported.
     pub fn owner(
         &mut self,
         id: &str,

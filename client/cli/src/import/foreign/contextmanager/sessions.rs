@@ -1,4 +1,5 @@
-//! ContextManager 2's sessions: their bindings, their held captures and the agent registry.
+//! Converts ContextManager 2's sessions: their bindings, their held captures and the agent
+//! registry.
 
 use ctxmgr_core::Result;
 use serde_json::{Value, json};
@@ -16,6 +17,7 @@ fn session_id(fields: &mut Fields, sink: &mut Sink) -> Option<String> {
     id
 }
 
+/// Sends the sessions and held captures in `top`.
 pub fn routing(top: &mut Fields, projects: &mut Projects, sink: &mut Sink) -> Result<()> {
     for session in top.records("trackedSessions", sink) {
         tracked(session, projects, sink)?;
@@ -83,6 +85,7 @@ fn tracked(mut fields: Fields, projects: &mut Projects, sink: &mut Sink) -> Resu
     prompt.map_or(Ok(()), |prompt| send(sink, &fields.place, [prompt, owner]))
 }
 
+/// Sends the agents in `top`.
 pub fn registry(top: &mut Fields, sink: &mut Sink) -> Result<()> {
     for mut fields in top.records("agents", sink) {
         let Some(id) = session_id(&mut fields, sink) else { continue };
