@@ -9,9 +9,11 @@ use ctxmgr_core::{Client, ErrorKind, Home, ids, platform};
 
 use crate::input;
 
+/// The event name under which the host runs this hook.
 pub const EVENT: &str = "Wait";
 const RETRY: Duration = Duration::from_secs(1);
 
+/// Waits for mail. Returns the exit code 2 to wake the session, and otherwise 0.
 pub fn run(declared: &str) -> u8 {
     if wait(declared) != Some(Waited::Wake) {
         return 0;

@@ -1,4 +1,4 @@
-//! Starting the daemon from a client.
+//! Starts the daemon from a client.
 
 use std::io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::io::Write;
@@ -28,17 +28,19 @@ const KEPT_VARIABLES: [&str; 11] = [
     "LOCALAPPDATA",
 ];
 
+/// Tells whether clients may start the daemon, which `CONTEXTMANAGER_AUTOSTART` can forbid.
 pub fn enabled() -> bool {
     env::var_os("CONTEXTMANAGER_AUTOSTART").is_none_or(|value| value != "0")
 }
 
-/// The path of one of our binaries, which are installed side by side.
+/// Returns the path of one of our programs, which are installed side by side.
 pub fn sibling(name: &str) -> PathBuf {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     env::current_exe().map_or_else(|_| file.clone().into(), |own| own.with_file_name(&file))
 }
 
-/// Why the last daemon could not start. On a full or read-only disk it could not note that either.
+/// Returns why the last daemon could not start. On a full or read-only disk it could not note that
+/// either.
 pub fn last_failure(home: &Home) -> Option<Error> {
     let noted = || serde_json::from_slice(&fs::read(home.start_failure()).ok()?).ok();
     unwritable(home).or_else(noted)
@@ -61,8 +63,8 @@ pub fn in_background(home: &Home) -> Result<()> {
 }
 
 /// Returns once a daemon listens, starting one if needed, or says why none could start.
-pub fn start(home: &Home, patience: Duration) -> Result<()> {
-    let give_up = Instant::now() + patience;
+pub fn start(home: &Home, timeout: Duration) -> Result<()> {
+    let give_up = Instant::now() + timeout;
     let mut child: Option<Child> = None;
     let outcome = loop {
         if Client::new(home.clone()).is_listening() {
@@ -73,7 +75,7 @@ pub fn start(home: &Home, patience: Duration) -> Result<()> {
             break Err(failure);
         }
         if Instant::now() > give_up {
-            let message = format!("the daemon did not start within {} s", patience.as_secs());
+            let message = format!("the daemon did not start within {} s", timeout.as_secs());
             break Err(Error::new(ErrorKind::DaemonDown, message, "Run `ctxmgrd` to see why."));
         }
         // A daemon that is still draining makes ours exit without a failure.

@@ -1,4 +1,4 @@
-//! Where a session runs, as far as that helps to wake it or to notice its end.
+//! Describes where a session runs, as far as that helps to wake it or to notice its end.
 
 use std::env;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Terminal, TerminalKind};
 
-/// Gathered at a start or a prompt, without starting a process.
+/// A session's terminal, process and files. The shim gathers them at a start or a prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Seat {
@@ -25,7 +25,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    /// For a host whose hooks inherit the environment of the session's own terminal.
+    /// Reads the terminal from the environment, for a host whose hooks inherit the session's own.
     pub fn in_terminal() -> Self {
         let (Ok(server), Ok(pane)) = (env::var("TMUX"), env::var("TMUX_PANE")) else {
             let in_editor = env::var_os("TERM_PROGRAM").is_some_and(|name| name == "vscode");
@@ -47,14 +47,10 @@ fn multiplexer(server: &str) -> (TerminalKind, Option<&str>) {
     (TerminalKind::Tmux, server.rsplitn(3, ',').nth(2))
 }
 
+/// Finds a program for [`Seat::program`]. A path that is not UTF-8 is left out, because it could
+/// not be sent and the event would be lost with it.
 pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &["exe", "cmd"] } else { &[""] };
-    env::split_paths(&env::var_os("PATH")?)
-        .filter(|folder| folder.is_absolute())
-        .flat_map(|folder| endings.iter().map(move |end| folder.join(program).with_extension(end)))
-        .find(|file| file.is_file())
-        // A path that is not text could not be sent, and the event would be lost with it.
-        .filter(|file| file.to_str().is_some())
+    crate::process::find_program(program).filter(|file| file.to_str().is_some())
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Which turns have been seen, and how far transcripts have been read.
 
+use ctxmgr_core::event::Turn;
 use ctxmgr_core::hosts::transcript::turns::OpenTurn;
 use ctxmgr_core::ids;
 

@@ -1,4 +1,4 @@
-//! `ctxmgr forget`.
+//! Implements `ctxmgr forget`.
 
 use std::io::{self, IsTerminal};
 
@@ -6,9 +6,10 @@ use ctxmgr_core::api::{Forget, Forgotten};
 use ctxmgr_core::{Error, Result, text};
 
 use super::Store;
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::{self, Report, layout};
 
+/// The arguments of `ctxmgr forget`.
 #[derive(clap::Args)]
 #[command(override_usage = "ctxmgr forget <SELECTOR>... [--dry-run] [--yes]")]
 pub struct ForgetArgs {
@@ -52,6 +53,7 @@ fn days(given: &str) -> std::result::Result<f64, &'static str> {
     days.ok_or("expected a number, 0 or more")
 }
 
+/// Runs `ctxmgr forget`.
 pub fn run(ForgetArgs { dry_run, yes, selectors }: ForgetArgs, store: &Store) -> Result<Report> {
     let mut request = Forget {
         older_than_days: selectors.older_than_days,
@@ -63,7 +65,7 @@ pub fn run(ForgetArgs { dry_run, yes, selectors }: ForgetArgs, store: &Store) ->
         dry_run: Some(true),
     };
     if !dry_run && !yes && io::stdin().is_terminal() {
-        let preview = store.run_with(&request, Patience::ERASURE)?;
+        let preview = store.run_with(&request, Timeouts::ERASURE)?;
         eprint!("{}", text::printable(&describe(&preview)));
         if !output::confirm("Erase for good?") {
             let hint = "Add `--dry-run` to look without being asked.";
@@ -71,7 +73,7 @@ pub fn run(ForgetArgs { dry_run, yes, selectors }: ForgetArgs, store: &Store) ->
         }
     }
     request.dry_run = Some(dry_run);
-    let forgotten = store.run_with(&request, Patience::ERASURE)?;
+    let forgotten = store.run_with(&request, Timeouts::ERASURE)?;
     Report::new(&forgotten, describe(&forgotten))
 }
 

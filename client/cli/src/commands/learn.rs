@@ -1,15 +1,16 @@
-//! `ctxmgr learn` and `ctxmgr review distil`, the commands that call a language model.
+//! Implements `ctxmgr learn` and `ctxmgr review distil`, the commands that call a language model.
 
 use ctxmgr_core::Result;
-use ctxmgr_core::api::{Distil, LearnNow, Learning};
+use ctxmgr_core::api::{Distil, LearnNow};
 
 use super::Store;
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::Report;
 use crate::output::layout::count;
 
+/// Runs `ctxmgr learn`.
 pub fn run(store: &Store) -> Result<Report> {
-    let learned = store.run_with(&LearnNow {}, Patience::MODEL)?;
+    let learned = store.run_with(&LearnNow {}, Timeouts::MODEL)?;
     if learned.turns == 0 {
         return Report::new(&learned, "No turns are waiting.");
     }
@@ -31,8 +32,9 @@ pub fn run(store: &Store) -> Result<Report> {
     Report::new(&learned, text)
 }
 
+/// Runs `ctxmgr review distil`.
 pub fn distil(project: Option<String>, ids: Vec<String>, store: &Store) -> Result<Report> {
-    let distilled = store.run_with(&Distil { project, ids }, Patience::MODEL)?;
+    let distilled = store.run_with(&Distil { project, ids }, Timeouts::MODEL)?;
     let (considered, tokens) =
         (count(distilled.considered, "candidate"), count(distilled.tokens, "token"));
     let text = match (distilled.considered, &distilled.proposed[..]) {
@@ -46,22 +48,4 @@ pub fn distil(project: Option<String>, ids: Vec<String>, store: &Store) -> Resul
         ),
     };
     Report::new(&distilled, text)
-}
-
-/// One line, for `status` and `doctor`.
-pub fn summary(learning: &Learning) -> String {
-    let mut parts = vec![if learning.enabled { "on" } else { "off" }.to_owned()];
-    if let Some(backend) = &learning.backend {
-        let model = learning.model.as_ref().map(|model| format!(" ({model})"));
-        parts.push(format!("{backend}{}", model.unwrap_or_default()));
-    }
-    if learning.backend.is_some() || learning.calls_today > 0 {
-        let Learning { tokens_today, daily_cap, .. } = learning;
-        let calls = count(learning.calls_today, "call");
-        parts.push(format!("{tokens_today} of {daily_cap} tokens today in {calls}"));
-    }
-    if learning.waiting_turns > 0 {
-        parts.push(format!("{} waiting", count(learning.waiting_turns, "turn")));
-    }
-    parts.join(", ")
 }

@@ -12,10 +12,10 @@ use ctxmgr_core::api::{Caller, GetSignInLink};
 use ctxmgr_core::{Result, text};
 use serde_json::json;
 
-use crate::commands::dashboard;
+use crate::browser;
 use crate::output::{self, Report};
 use ending::Ending;
-use replay::Told;
+use replay::Injection;
 use scratch::Scratch;
 
 const INTRODUCTION: &str = "\
@@ -26,6 +26,7 @@ and each block below is what a hook printed for Codex, word for word.";
 /// With its margin, a quoted line fits 80 columns.
 const QUOTE_WIDTH: usize = 76;
 
+/// The arguments of `ctxmgr demo`.
 #[derive(clap::Args)]
 pub struct DemoArgs {
     /// Print the dashboard's sign-in link instead of opening it
@@ -39,6 +40,7 @@ pub struct DemoArgs {
     sweep_after: Option<PathBuf>,
 }
 
+/// Runs `ctxmgr demo`.
 pub fn run(args: DemoArgs, json: bool) -> Result<Report> {
     if let Some(folder) = &args.sweep_after {
         return sweep::after(folder).map(|()| Report::default());
@@ -66,17 +68,21 @@ fn show(args: &DemoArgs, json: bool, scratch: &mut Scratch, ending: &Ending) -> 
     };
     let is_read = output::print(document.as_bytes())?;
     if let Some(link) = link.filter(|_| is_read) {
-        if !args.print && !json && !dashboard::open(&link.url) {
-            output::print(b"No browser could be opened, so use the link above.\n")?;
+        if !args.print
+            && !json
+            && let Err(cause) = browser::open(&link.url)
+        {
+            let notice = format!("No browser could be opened ({cause}), so use the link above.\n");
+            output::print(notice.as_bytes())?;
         }
         ending.wait();
     }
     Ok(())
 }
 
-fn story(told: &[Told], is_folded: bool) -> String {
+fn story(told: &[Injection], is_folded: bool) -> String {
     let mut lines = vec![INTRODUCTION.to_owned()];
-    for Told { when, text, .. } in told {
+    for Injection { when, text, .. } in told {
         lines.push(format!("\n{when}"));
         let width = if is_folded { QUOTE_WIDTH } else { usize::MAX };
         let rows = text.lines().flat_map(|line| folded(line, width));

@@ -1,4 +1,4 @@
-//! Whether the daemon runs, can be reached and keeps up.
+//! Checks whether the daemon runs, can be reached and keeps up.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -7,12 +7,13 @@ use ctxmgr_core::api::Status;
 use ctxmgr_core::{Client, ErrorKind, Home, Result, VERSION, platform, settings, time};
 
 use super::{Check, Remedy};
-use crate::commands::daemon::holds_lock;
+use crate::daemon::holds_lock;
 use crate::link;
 use crate::output::layout;
 
 const RESTART: &str = "Run `ctxmgr stop` and `ctxmgr start`.";
 
+/// Checks that the daemon runs.
 pub fn process(home: &Home, status: &Result<Status>) -> Check {
     const NAME: &str = "daemon";
     let Status { health, pid, last_error, .. } = match status {
@@ -22,13 +23,13 @@ pub fn process(home: &Home, status: &Result<Status>) -> Check {
             return Check::fault(NAME, "it runs but does not listen", fix);
         }
         Err(error) if error.kind == ErrorKind::DaemonDown => {
-            return Check::failed(NAME, error).cured_by(Remedy::Start);
+            return Check::failed(NAME, error).fixed_by(Remedy::Start);
         }
         Err(error) => return Check::failed(NAME, error),
     };
     if health.version != VERSION {
         let detail = format!("it has version {}, and this program {VERSION}", health.version);
-        return Check::fault(NAME, detail, RESTART).cured_by(Remedy::Restart);
+        return Check::fault(NAME, detail, RESTART).fixed_by(Remedy::Restart);
     }
     let uptime = time::span(health.uptime_seconds as i64 * 1000);
     let running = format!("running for {uptime}, pid {pid}");
@@ -40,6 +41,7 @@ pub fn process(home: &Home, status: &Result<Status>) -> Check {
     }
 }
 
+/// Checks that the daemon can be reached through its socket.
 pub fn socket(home: &Home, status: &Result<Status>) -> Check {
     const NAME: &str = "socket";
     let address = platform::socket_address(home);
@@ -61,6 +63,7 @@ pub fn socket(home: &Home, status: &Result<Status>) -> Check {
     }
 }
 
+/// Checks that queued work is being done.
 pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "backlog";
     let Some(Status { health, queue_error, .. }) = status else {
@@ -92,14 +95,14 @@ pub fn backlog(home: &Home, status: Option<&Status>) -> Check {
     }
 }
 
-/// Never a fault: capture and recall do not depend on it.
+/// Checks learning with a model. It never finds a fault, as capture and recall work without it.
 pub fn learning(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "learning";
     let Some(Status { learning, .. }) = status else {
         let is_on = settings::load(home).is_on(&settings::AUTO_LEARN);
         return Check::ok(NAME, if is_on { "on, once the daemon runs" } else { "off" });
     };
-    let summary = crate::commands::learn::summary(learning);
+    let summary = crate::output::learning::summary(learning);
     match &learning.last_error {
         None => Check::ok(NAME, summary),
         Some(error) => Check::warning(NAME, format!("{summary}; {}", error.message), &error.hint),

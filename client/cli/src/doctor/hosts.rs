@@ -1,4 +1,4 @@
-//! Whether each agent is connected, and when it was last heard from.
+//! Checks whether each agent is connected, and when it was last heard from.
 
 use ctxmgr_core::api::Inspection;
 use ctxmgr_core::{Home, hosts, time};
@@ -7,6 +7,7 @@ use super::{Check, Remedy};
 use crate::output::layout;
 use crate::setup::{self, Connection, ConnectionState};
 
+/// Returns the checks of the agents.
 pub fn all(home: &Home, inspection: Option<&Inspection>) -> Vec<Check> {
     let last_event = |connection: &Connection| {
         inspection?.last_events.get(hosts::named(connection.host)?.origin).copied()
@@ -26,7 +27,7 @@ fn check(connection: &Connection, last_event: Option<i64>) -> Check {
         ConnectionState::Broken(error) => Check::fault(host, said(&error.message), &error.hint),
         ConnectionState::Outdated => {
             Check::fault(host, said("its plugin is out of date, or runs another copy"), set_up)
-                .cured_by(Remedy::UpdatePlugin(host))
+                .fixed_by(Remedy::UpdatePlugin(host))
         }
         ConnectionState::Connected if heard.is_none() && !steps.is_empty() => {
             Check::warning(host, said("connected"), steps.join(" "))

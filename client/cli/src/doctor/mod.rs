@@ -13,10 +13,11 @@ use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, platform};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::{Report, layout};
-use crate::{commands, service, setup};
+use crate::{service, setup};
 
+/// The arguments of `ctxmgr doctor`.
 #[derive(clap::Args)]
 pub struct DoctorArgs {
     /// Apply the fixes that delete no data, download nothing and connect no new agent
@@ -79,7 +80,7 @@ impl Check {
         Self::fault(name, &error.message, &error.hint)
     }
 
-    fn cured_by(self, remedy: Remedy) -> Self {
+    fn fixed_by(self, remedy: Remedy) -> Self {
         Self { remedy: Some(remedy), ..self }
     }
 }
@@ -96,12 +97,12 @@ impl Remedy {
             }
             Self::InstallService => service::repair(home).map(|_| "installed the service again"),
             Self::Restart => {
-                commands::daemon::stop(home)?;
-                commands::daemon::start(home).map(|_| "restarted the daemon")
+                crate::daemon::stop(home)?;
+                crate::daemon::start(home).map(|_| "restarted the daemon")
             }
-            Self::Start => commands::daemon::start(home).map(|_| "started the daemon"),
+            Self::Start => crate::daemon::start(home).map(|_| "started the daemon"),
             Self::Reindex => {
-                let client = Client::new(home.clone()).with_timeout(Patience::ERASURE.total);
+                let client = Client::new(home.clone()).with_timeout(Timeouts::ERASURE.total);
                 client.run(&Caller::default(), &Reindex {}).map(|_| "rebuilt the indexes")
             }
             Self::UpdatePlugin(host) => {
@@ -114,7 +115,7 @@ impl Remedy {
 }
 
 fn examine(home: &Home) -> Vec<Check> {
-    let status = commands::daemon::ask(home, &ctxmgr_core::api::GetStatus {});
+    let status = crate::daemon::ask(home, &ctxmgr_core::api::GetStatus {});
     let inspection = crate::maintenance::run(home, &["inspect".as_ref()]);
     let mut checks = vec![
         installation::programs(),
@@ -133,6 +134,7 @@ fn examine(home: &Home) -> Vec<Check> {
     checks
 }
 
+/// Runs `ctxmgr doctor`.
 pub fn run(args: DoctorArgs, home: &Home) -> Result<Report> {
     let mut checks = examine(home);
     let (mut tried, mut fixed, mut warnings) = (Vec::new(), Vec::new(), Vec::new());

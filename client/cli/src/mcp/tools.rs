@@ -1,4 +1,4 @@
-//! Listing and running the tools of the catalogue, whichever they are.
+//! Lists and runs the tools of the catalogue.
 
 use ctxmgr_core::api::{Call, Caller};
 use ctxmgr_core::catalogue::{Effect, Listed, Plan, Request, TOOLS, Tool};
@@ -7,14 +7,16 @@ use ctxmgr_core::{Home, Result};
 use rmcp::model::ToolAnnotations;
 use serde_json::{Value, json};
 
-use crate::link::{self, Patience, Written};
+use crate::link::{self, Timeouts, Written};
 
+/// The choice between the full and the lean tool list.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Listing {
     All,
     Lean,
 }
 
+/// Describes the tools that this host is shown.
 pub fn list(listing: Listing, host: Option<&Host>) -> Vec<rmcp::model::Tool> {
     let is_listed = |tool: &&Tool| match tool.listed {
         Listed::Both => true,
@@ -41,7 +43,7 @@ fn annotations(effect: Effect) -> ToolAnnotations {
     }
 }
 
-/// Blocks until the daemon has answered, or the call is queued or given up.
+/// Runs a tool. It blocks until the daemon has answered, or the call is queued or given up.
 pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Value> {
     let Request { operation, args, effect, present } = match tool.plan(args)? {
         Plan::Ask(request) => request,
@@ -49,9 +51,9 @@ pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Valu
     };
     let call = Call::new(operation, caller, args);
     let mut output = match effect {
-        Effect::Reads | Effect::Sends => link::call(home, &call, Patience::BRIEF)?,
-        Effect::Infers => link::call(home, &call, Patience::TOOL_CALL)?,
-        Effect::Erases => link::call(home, &call, Patience::ERASURE)?,
+        Effect::Reads | Effect::Sends => link::call(home, &call, Timeouts::BRIEF)?,
+        Effect::Infers => link::call(home, &call, Timeouts::TOOL_CALL)?,
+        Effect::Erases => link::call(home, &call, Timeouts::ERASURE)?,
         Effect::Writes | Effect::Overwrites => match link::write(home, call)? {
             Written::Stored(output) => output,
             Written::Queued(queued) => return Ok(json!(queued)),

@@ -1,5 +1,6 @@
 //! `ctxmgr service`: has the system start the daemon at login.
 
+#[cfg(any(target_os = "macos", all(test, unix)))]
 mod launchd;
 mod logon;
 mod systemd;
@@ -14,13 +15,14 @@ use ctxmgr_core::service::Installed;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, ids, process, text};
 use serde::Serialize;
 
-use crate::link::Patience;
+use crate::link::Timeouts;
 use crate::output::{Report, layout};
 
 /// Starting waits for a migration.
-const MANAGER_PATIENCE: Duration = Duration::from_secs(120);
-const PROBE_PATIENCE: Duration = Duration::from_secs(10);
+const MANAGER_TIMEOUT: Duration = Duration::from_secs(120);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The subcommands of `ctxmgr service`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Start the daemon now and at every login
@@ -53,11 +55,13 @@ trait Manager {
 fn manager() -> &'static dyn Manager {
     match env::consts::OS {
         "windows" => &logon::Logon,
+        #[cfg(target_os = "macos")]
         "macos" => &launchd::Launchd,
         _ => &systemd::Systemd,
     }
 }
 
+/// The state of the service, as `ctxmgr service status` shows it.
 #[derive(Serialize)]
 pub struct Status {
     pub manager: &'static str,
@@ -70,10 +74,11 @@ pub struct Status {
     pub program: Option<PathBuf>,
 }
 
+/// Runs `ctxmgr service`.
 pub fn run(command: Command, home: &Home) -> Result<Report> {
     let (changed, headline) = match command {
         Command::Launch { home } => {
-            return autostart::start(&Home::at(home), Patience::LONG.start)
+            return autostart::start(&Home::at(home), Timeouts::LONG.start)
                 .map(|()| Report::default());
         }
         Command::Status => (None, ""),
@@ -113,6 +118,7 @@ fn describe(status: &Status) -> String {
     ])
 }
 
+/// Asks the service manager about this home's service.
 pub fn status(home: &Home) -> Status {
     let (manager, service, available) = (manager(), Installed::load(home), is_available());
     let reachable = service.as_ref().filter(|_| available);
@@ -128,15 +134,17 @@ pub fn status(home: &Home) -> Status {
     }
 }
 
+/// Tells whether this system has a service manager that answers.
 pub fn is_available() -> bool {
     manager().probe().is_ok()
 }
 
+/// Tells whether a service is installed for this home.
 pub fn is_installed(home: &Home) -> bool {
     Installed::load(home).is_some()
 }
 
-/// Returns once the service's daemon listens. False if there was nothing to change.
+/// Installs the service and waits until its daemon listens. Returns false if nothing had to change.
 pub fn install(home: &Home) -> Result<bool> {
     install_with(home, environment(home)?)
 }
@@ -186,14 +194,14 @@ fn install_with(home: &Home, environment: BTreeMap<String, String>) -> Result<bo
     let started = manager
         .activate(&service)
         .map_err(|error| autostart::last_failure(home).unwrap_or(error))
-        .and_then(|()| autostart::start(home, Patience::LONG.start));
+        .and_then(|()| autostart::start(home, Timeouts::LONG.start));
     if started.is_err() && previous.is_none() {
         let _ = uninstall(home);
     }
     started.map(|()| true)
 }
 
-/// False if none was installed.
+/// Removes the service. Returns false if none was installed.
 pub fn uninstall(home: &Home) -> Result<bool> {
     let Some(service) = Installed::load(home) else { return Ok(false) };
     manager().remove(&service)?;
@@ -248,12 +256,12 @@ fn is_listening(service: &Installed) -> bool {
 
 /// Runs a manager's command that changes something.
 fn order(words: &[&str]) -> Result<()> {
-    run_within(words, MANAGER_PATIENCE).map(drop)
+    run_within(words, MANAGER_TIMEOUT).map(drop)
 }
 
 /// Runs a manager's command that only answers.
 fn ask(words: &[&str]) -> Result<String> {
-    run_within(words, PROBE_PATIENCE)
+    run_within(words, PROBE_TIMEOUT)
 }
 
 fn run_within(words: &[&str], limit: Duration) -> Result<String> {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::plan::Plan;
 use super::{consent, folder, locate, purge, report};
-use crate::commands::daemon;
+use crate::daemon;
 use crate::output::Report;
 use crate::service;
 

@@ -1,4 +1,4 @@
-//! The card tools that people name in VS Code's chat, as in `#saveCard`.
+//! Defines the card tools that people name in VS Code's chat, as in `#saveCard`.
 
 use serde_json::{Map, Value, json};
 
@@ -18,6 +18,7 @@ words!(Organizing {
     AutoOrganize = "autoOrganize",
 });
 
+/// The `saveCard` tool.
 pub const SAVE: Tool = Tool {
     name: "saveCard",
     description: "Save a card. The same title updates.",
@@ -36,9 +37,11 @@ pub const SAVE: Tool = Tool {
     present: |_| {},
 };
 
+/// The `getCard` tool.
 pub const GET: Tool =
     Tool { listed: Listed::VsCode, ..tool::<GetMemory>("getCard", Reads, "Read a whole card.") };
 
+/// The `editCard` tool.
 pub const EDIT: Tool = Tool {
     name: "editCard",
     description: "Change a card.",
@@ -59,6 +62,7 @@ pub const EDIT: Tool = Tool {
     present: |_| {},
 };
 
+/// The `organizeCards` tool.
 pub const ORGANIZE: Tool = Tool {
     name: "organizeCards",
     description: "Sort cards into folders.",
@@ -111,7 +115,7 @@ fn save(given: &Arguments) -> Result<Request> {
 
 fn edit(given: &Arguments) -> Result<Request> {
     let mut args = given.pick(&CARD_FIELDS);
-    args["id"] = given.first_of(&["id", "cardId"]).cloned().into();
+    args["id"] = given.get("id").cloned().into();
     given.request::<EditMemory>(Writes, args)
 }
 
@@ -120,13 +124,13 @@ fn organize(given: &Arguments) -> Result<Request> {
         Organizing::ListFolders => given.request::<ListFolders>(Reads, json!({})),
         Organizing::CreateFolder => create_folder(given),
         Organizing::MoveCard => {
-            let id = given.first_of(&["cardId", "id"]).ok_or_else(|| {
+            let id = given.get("cardId").ok_or_else(|| {
                 Error::invalid("`cardId` is missing", "Mode list of ctx gives the ids.")
             })?;
             let mut args = given.pick(&["parentFolderName"]);
             args["id"] = id.clone();
             args["folderName"] =
-                given.first_of(&["targetFolderName", "folderName"]).cloned().into();
+                given.get("targetFolderName").or(given.get("folderName")).cloned().into();
             given.request::<MoveCard>(Writes, args)
         }
         Organizing::AutoOrganize => given.request::<FileLooseCards>(Writes, json!({})),

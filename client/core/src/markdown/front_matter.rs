@@ -6,23 +6,25 @@ use std::fmt;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
+/// The value of one key.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Text(String),
     List(Vec<String>),
 }
 
+/// A block of front matter, which keeps its lines as they were written.
 #[derive(Clone, Debug, Default)]
 pub struct FrontMatter {
     /// Both are empty if the file has no block.
     opening: String,
     closing: String,
-    entries: Vec<Entry>,
+    entries: Vec<Field>,
 }
 
 /// A key's lines, or a comment or blank line, which has no key.
 #[derive(Clone, Debug)]
-struct Entry {
+struct Field {
     key: String,
     lines: String,
 }
@@ -38,7 +40,7 @@ fn key_of(line: &str) -> Option<String> {
 }
 
 impl FrontMatter {
-    /// The block and the text after it.
+    /// Returns the block and the text after it.
     pub fn split(text: &str) -> Result<(Self, &str), String> {
         let margin = super::blank_start(text).len();
         let lines = || text[margin..].split_inclusive('\n');
@@ -58,7 +60,7 @@ impl FrontMatter {
             match (key_of(line), front.entries.last_mut()) {
                 (None, Some(last)) if !line.starts_with('#') => last.lines += line,
                 (key, _) => {
-                    front.entries.push(Entry { key: key.unwrap_or_default(), lines: line.into() });
+                    front.entries.push(Field { key: key.unwrap_or_default(), lines: line.into() });
                 }
             }
         }
@@ -72,6 +74,7 @@ impl FrontMatter {
         keys.find_map(|key| self.entries.iter().position(|entry| entry.key == key))
     }
 
+    /// Returns the value under any of these spellings of a key.
     pub fn get(&self, keys: &[&str]) -> Option<Value> {
         let (_, given) = self.entries[self.position(keys)?].lines.split_once(':')?;
         // As in `PR #12`, which YAML would cut short.
@@ -81,7 +84,7 @@ impl FrontMatter {
         Some(parsed.unwrap_or_else(|| Value::Text(given.trim().to_owned())))
     }
 
-    /// `None` also when it is empty.
+    /// Returns a value as text, or `None` if it is missing or empty.
     pub fn text(&self, keys: &[&str]) -> Option<String> {
         let text = match self.get(keys)? {
             Value::Text(text) => text.trim().to_owned(),
@@ -90,7 +93,7 @@ impl FrontMatter {
         Some(text).filter(|text| !text.is_empty())
     }
 
-    /// An empty value takes the key out.
+    /// Sets a key. An empty value takes the key out.
     pub fn set(&mut self, keys: &[&str], value: &Value) {
         match value {
             Value::Text(text) if !text.is_empty() => self.put(keys, &scalar(text)),
@@ -102,18 +105,20 @@ impl FrontMatter {
         }
     }
 
+    /// Sets a key to a value that is already written as YAML.
     pub fn put(&mut self, keys: &[&str], yaml: &str) {
         if self.opening.is_empty() {
             (self.opening, self.closing) = ("---\n".to_owned(), "---\n".to_owned());
         }
         let Some(at) = self.position(keys) else {
             let lines = format!("{}: {yaml}\n", keys[0]);
-            return self.entries.push(Entry { key: comparable(keys[0]), lines });
+            return self.entries.push(Field { key: comparable(keys[0]), lines });
         };
         let lines = &mut self.entries[at].lines;
         *lines = format!("{}: {yaml}\n", lines.split(':').next().unwrap_or_default());
     }
 
+    /// Returns the lines of all other keys.
     pub fn without(&self, keys: &[&str]) -> String {
         let keys: Vec<String> = keys.iter().map(|key| comparable(key)).collect();
         let others = self.entries.iter().filter(|entry| !keys.contains(&entry.key));

@@ -1,4 +1,4 @@
-//! A memory as a Markdown file: YAML front matter, `# Title`, then the content.
+//! Reads and writes a memory as a Markdown file: YAML front matter, `# Title`, then the content.
 
 mod fields;
 pub mod folder;
@@ -22,7 +22,7 @@ const UPDATED: &[&str] = &["updated", "updatedAt", "modified"];
 /// A file in pieces, so that what is not changed is written back as it was.
 #[derive(Clone, Debug)]
 pub struct Document {
-    mark: &'static [u8],
+    mark: Vec<u8>,
     line_end: &'static str,
     front: FrontMatter,
     /// The title's lines with the blank ones around them; empty if the body has no title.
@@ -30,14 +30,10 @@ pub struct Document {
     content: String,
 }
 
-const UTF16_LE: &[u8] = b"\xFF\xFE";
-const UTF16_BE: &[u8] = b"\xFE\xFF";
-
 impl Document {
-    /// The error names the line and what to do.
+    /// Parses a file. The error names the line and what to do.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let marks = [b"\xEF\xBB\xBF", UTF16_LE, UTF16_BE];
-        let mark = marks.into_iter().find(|mark| bytes.starts_with(mark)).unwrap_or_default();
+        let mark = text::byte_order_mark(bytes).to_vec();
         let given = text::decode_exactly(bytes)?;
         let line_end = match given.find(['\r', '\n']).map(|at| &given[at..]) {
             Some(end) if end.starts_with("\r\n") => "\r\n",
@@ -59,7 +55,7 @@ impl Document {
         Ok(Self { mark, line_end, front, heading, content })
     }
 
-    /// A new file.
+    /// Makes a new file for a memory.
     pub fn of(memory: &Memory) -> Self {
         let mut front = FrontMatter::default();
         front.set(ID, &Value::Text(memory.id.clone()));
@@ -72,11 +68,11 @@ impl Document {
         }
         let heading = format!("\n# {}\n\n", fields::title(memory));
         let content = format!("{}\n", fields::content(&memory.content));
-        Self { mark: b"", line_end: "\n", front, heading, content }
+        Self { mark: Vec::new(), line_end: "\n", front, heading, content }
     }
 
-    /// What the file says. `path` is from the top of its folder, with `/`, and stands in for a
-    /// missing title or folder. A missing id is empty and a missing time is 0.
+    /// Returns what the file says. `path` is from the top of its folder, with `/`, and stands in
+    /// for a missing title or folder. A missing id is empty and a missing time is 0.
     pub fn memory(&self, path: &str) -> Memory {
         let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
         let title = heading(&self.heading).map(|(title, _)| title).or(self.front.text(TITLE));
@@ -97,12 +93,12 @@ impl Document {
         time::parse_stated(&self.front.text(keys)?)
     }
 
-    /// The value of any key of the front matter.
+    /// Returns the value of any key of the front matter.
     pub fn stated(&self, key: &str) -> Option<String> {
         self.front.text(&[key])
     }
 
-    /// The lines of front matter that [`Self::memory`] has no use for.
+    /// Returns the lines of front matter that [`Self::memory`] has no use for.
     pub fn unread(&self) -> String {
         let times = [CREATED, UPDATED].into_iter().filter(|keys| self.time(keys).is_some());
         let known = fields::of(&Memory::default()).into_iter().map(|(keys, _)| keys);
@@ -143,15 +139,10 @@ impl Document {
         }
     }
 
+    /// Returns the file, in the encoding and with the line ends that it was read with.
     pub fn bytes(&self) -> Vec<u8> {
         let text = format!("{}{}{}", self.front, self.heading, self.content);
-        let text = text.replace('\n', self.line_end);
-        let body = match self.mark {
-            UTF16_LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            UTF16_BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            _ => text.into_bytes(),
-        };
-        [self.mark, &body].concat()
+        text::encode(&text.replace('\n', self.line_end), &self.mark)
     }
 }
 

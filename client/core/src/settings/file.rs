@@ -1,4 +1,4 @@
-//! Reading and editing `config.toml`.
+//! Reads and edits `config.toml`.
 
 use std::{fs, io, ops::Range};
 
@@ -35,6 +35,7 @@ fn read(home: &Home) -> Result<Vec<u8>> {
     }
 }
 
+/// Reads the settings. It never fails: faults are listed in the result, and defaults stand in.
 pub fn load(home: &Home) -> Settings {
     match read(home) {
         Ok(bytes) if bytes.is_empty() => Settings::default(),
@@ -157,9 +158,7 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
     if source.contains("\r\n") {
         edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    if bytes.starts_with("\u{FEFF}".as_bytes()) {
-        edited.insert(0, '\u{FEFF}');
-    }
+    let edited = text::encode(&edited, text::byte_order_mark(&bytes));
     home.ensure()?;
     // Dotfile managers make this file a link.
     Home::write_file(&crate::repository::real_path(&home.config()), edited)

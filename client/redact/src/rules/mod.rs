@@ -30,7 +30,6 @@ enum Kind {
 
 struct Rule {
     kind: Kind,
-    /// Each is at least two bytes long.
     keywords: &'static [&'static str],
     pattern: &'static str,
     /// What follows a prefix, or a whole text with its secret in `«»`. `{a9}` stands for nine
@@ -44,6 +43,7 @@ fn rule(index: usize) -> &'static Rule {
     providers::RULES.get(index).unwrap_or_else(|| &contexts::RULES[index - providers::RULES.len()])
 }
 
+/// Adds the range of each secret that it finds to `found`.
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     for (index, stretch) in keywords::candidates(text.as_bytes()) {
         let rule = rule(index);

@@ -1,13 +1,15 @@
-//! `ctxmgr decisions`.
+//! Implements `ctxmgr decisions`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{Certainty, LogDecision, Records};
 use serde_json::json;
 
 use super::{Filter, view};
-use crate::commands::{Store, input};
+use crate::input;
 use crate::output::Report;
+use crate::store::Store;
 
+/// The arguments of `ctxmgr decisions`.
 #[derive(clap::Args)]
 pub struct DecisionsArgs {
     /// A name, id or path [default: this folder's]
@@ -51,6 +53,7 @@ struct Add {
     replaces: Option<String>,
 }
 
+/// Runs `ctxmgr decisions`.
 pub fn run(args: DecisionsArgs, store: &Store) -> Result<Report> {
     if args.command.is_some() {
         args.filter.must_be_empty()?;

@@ -1,13 +1,14 @@
-//! `ctxmgr snapshot`.
+//! Implements `ctxmgr snapshot`.
 
 use ctxmgr_core::Result;
 use ctxmgr_core::api::{Resume, SaveSnapshot};
 use serde_json::json;
 
 use super::view;
-use crate::commands::Store;
 use crate::output::Report;
+use crate::store::Store;
 
+/// The arguments of `ctxmgr snapshot`.
 #[derive(clap::Args)]
 pub struct SnapshotArgs {
     /// What is being worked on; without it, the latest snapshot is shown
@@ -32,6 +33,7 @@ pub struct SnapshotArgs {
     project: Option<String>,
 }
 
+/// Runs `ctxmgr snapshot`.
 pub fn run(args: SnapshotArgs, store: &Store) -> Result<Report> {
     let Some(working_on) = args.working_on else {
         let snapshot = store

@@ -1,4 +1,4 @@
-//! Other tools' data, turned into records of our own format.
+//! Turns other tools' data into records of our own format.
 
 pub mod auto_memory;
 pub mod claude_mem;
@@ -8,7 +8,6 @@ mod fields;
 mod json;
 pub mod notes;
 pub mod session_copilot;
-mod tail;
 pub mod usual;
 
 use ctxmgr_core::{Result, ids};
