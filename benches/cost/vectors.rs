@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use fastrand::Rng;
-use rusqlite::Connection;
 
 use super::rig::Rig;
+use crate::support::Database;
 
 const EMBEDDED: usize = 200;
 /// A stored part is its start, end and scale as 32 bits each, then a byte for each dimension.
@@ -21,14 +21,11 @@ struct Embedded {
 
 /// Embeds a sample and the memory with this title, and gives the rest copies from the sample.
 pub fn fill(rig: &Rig, model: &Path, title: &str) {
-    let open = || Connection::open(rig.world.home().database()).unwrap();
-    let mut due: Vec<i64> = {
-        let db = open();
-        let sql = "SELECT memory FROM embeddings CROSS JOIN memories ON seq = memory
-                   WHERE parts IS NULL AND fields ->> 'title' <> ?";
-        let mut query = db.prepare(sql).unwrap();
-        query.query_map([title], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-    };
+    let open = || Database::open(&rig.world.home().database());
+    let sql = "SELECT memory FROM embeddings CROSS JOIN memories ON seq = memory
+               WHERE parts IS NULL AND fields ->> 'title' <> ?";
+    let mut due: Vec<i64> =
+        open().with(async |db| sqlx::query_scalar(sql).bind(title).fetch_all(db).await);
     let mut random = Rng::with_seed(due.len() as u64);
     let embedded = EMBEDDED.min(due.len() / 4);
     random.shuffle(&mut due);
@@ -41,7 +38,7 @@ pub fn fill(rig: &Rig, model: &Path, title: &str) {
     rig.stop();
 
     let mut db = open();
-    let sample: Vec<Embedded> = (sample.iter().map(|seq| read(&db, *seq)))
+    let sample: Vec<Embedded> = (sample.iter().map(|seq| read(&mut db, *seq)))
         .map(|(is_curated, content, parts)| Embedded { is_curated, length: content.len(), parts })
         .collect();
     let is_whole = |parts: &[u8]| !parts.is_empty() && parts.len().is_multiple_of(PART_BYTES);
@@ -67,16 +64,17 @@ pub fn fill(rig: &Rig, model: &Path, title: &str) {
     });
 }
 
-fn read(db: &Connection, seq: i64) -> (bool, String, Vec<u8>) {
+fn read(db: &mut Database, seq: i64) -> (bool, String, Vec<u8>) {
     let sql = "SELECT curated, content, parts FROM embeddings JOIN memories ON seq = memory WHERE seq = ?";
-    db.prepare_cached(sql).unwrap().query_row([seq], |row| row.try_into()).unwrap()
+    db.with(async |db| sqlx::query_as(sql).bind(seq).fetch_one(db).await)
 }
 
-fn store(db: &mut Connection, all: &[i64], mut parts: impl FnMut(&Connection, i64) -> Vec<u8>) {
-    let tx = db.transaction().unwrap();
+fn store(db: &mut Database, all: &[i64], mut parts: impl FnMut(&mut Database, i64) -> Vec<u8>) {
+    db.run("BEGIN");
     for &seq in all {
-        let mut update = tx.prepare_cached("UPDATE embeddings SET parts = ? WHERE memory = ?");
-        update.as_mut().unwrap().execute((parts(&tx, seq), seq)).unwrap();
+        let update = sqlx::query("UPDATE embeddings SET parts = ? WHERE memory = ?");
+        let update = update.bind(parts(db, seq)).bind(seq);
+        db.with(async |db| update.execute(db).await);
     }
-    tx.commit().unwrap();
+    db.run("COMMIT");
 }

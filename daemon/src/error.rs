@@ -54,21 +54,26 @@ impl From<serde_json::Error> for Fault {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::ErrorCode::*;
-        let (code, cause) = match &error {
-            rusqlite::Error::SqliteFailure(failure, cause) => {
-                (failure.code, cause.clone().unwrap_or_else(|| failure.to_string()))
+impl From<sqlx::Error> for Fault {
+    fn from(error: sqlx::Error) -> Self {
+        // SQLite's primary result codes.
+        const CORRUPT: u8 = 11;
+        const TOO_BIG: u8 = 18;
+        const CONSTRAINT: u8 = 19;
+        const NOT_A_DATABASE: u8 = 26;
+        use sqlx::Error::*;
+        let cause = match &error {
+            Database(failure) => {
+                let extended = failure.code().and_then(|code| code.parse::<u32>().ok());
+                match extended.unwrap_or_default() as u8 {
+                    CONSTRAINT | TOO_BIG => return Self(Error::internal(failure.message())),
+                    CORRUPT | NOT_A_DATABASE => return Self::damage(failure.message()),
+                    _ => failure.message().to_owned(),
+                }
             }
-            rusqlite::Error::SqlInputError { error, msg, .. } => (error.code, msg.clone()),
+            Io(_) | PoolTimedOut | PoolClosed | WorkerCrashed => error.to_string(),
             _ => return Self(Error::internal(error)),
         };
-        match code {
-            ConstraintViolation | TooBig => return Self(Error::internal(cause)),
-            DatabaseCorrupt | NotADatabase => return Self::damage(&cause),
-            _ => {}
-        }
         Self(Error::new(
             ErrorKind::Storage,
             format!("the database failed: {cause}"),

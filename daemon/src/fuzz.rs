@@ -28,9 +28,9 @@ impl Daemon {
         let (home, runtime) = (tempfile::tempdir().unwrap(), Runtime::new().unwrap());
         let handle = runtime.handle().clone();
         let _inside = handle.enter();
-        let app = App::open(Home::at(home.path())).unwrap();
+        let app = runtime.block_on(App::open(Home::at(home.path()))).unwrap();
         // Operations wait for the queue's reader.
-        crate::system::blocking::spawn(crate::entry::queue::follow(app.clone()));
+        tokio::spawn(crate::entry::queue::follow(app.clone()));
         Self { app, runtime, _home: home }
     }
 

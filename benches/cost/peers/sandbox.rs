@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use rusqlite::{Connection, OpenFlags};
-
 use super::Job;
 use crate::cost::measure::{Timing, sample, timed};
 use crate::support::{McpClient, Run};
@@ -74,6 +72,5 @@ pub fn tool_list(runs: usize, server: impl Fn() -> Command) -> Timing {
 }
 
 pub fn count(database: &Path, rows: &str) -> usize {
-    let db = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
-    db.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
+    crate::support::Database::read_only(database).number(&format!("SELECT count(*) FROM {rows}"))
 }

@@ -52,7 +52,7 @@ pub async fn add_to(
 /// Who else is working in the project.
 async fn company(briefing: &Briefing, session: &SessionRow) -> Result<Vec<Item>> {
     let reach = Reach::Project(session.project_id.clone());
-    let mut others = registry::live(&mut *briefing.services.store.read().await?, &reach)?;
+    let mut others = registry::live(&mut *briefing.services.store.read().await?, &reach).await?;
     others.retain(|other| other.session.seq != session.seq);
     if others.is_empty() {
         return Ok(Vec::new());
@@ -78,11 +78,11 @@ async fn add_notices(
     mut notices: Vec<Item>,
 ) -> Result<()> {
     let mut db = briefing.services.store.read().await?;
-    let project = projects::by_id(&mut db, session.project_id.as_deref())?;
+    let project = projects::by_id(&mut db, session.project_id.as_deref()).await?;
     if project.is_some_and(|project| !project.profile.context_enabled) {
         return Ok(());
     }
-    let given = deliveries::given(&mut db, session.seq)?;
+    let given = deliveries::given(&mut db, session.seq).await?;
     notices.retain(|notice| !given.contains(&notice.key));
     let earlier = captured.context.as_ref().map(|text| format!("{text}\n")).unwrap_or_default();
     let whole = |notices: &[Item]| format!("{earlier}{}", compose::one_line(notices));
@@ -128,7 +128,7 @@ async fn warnings(briefing: &Briefing, session: &SessionRow, event: &Event) -> R
     let mut db = briefing.services.store.read().await?;
     let mut warnings = Vec::new();
     let mut named = 0;
-    for other in agents::near(&mut db, session, &paths)? {
+    for other in agents::near(&mut db, session, &paths).await? {
         if named == MOST_AGENTS {
             break;
         }
@@ -137,7 +137,7 @@ async fn warnings(briefing: &Briefing, session: &SessionRow, event: &Event) -> R
         }
         let (claims, before) = (claims_of(&other), warnings.len());
         let may_match = |changed: &str| paths.iter().any(|path| changed.ends_with(path));
-        let changes = changes(&mut db, &other, may_match)?;
+        let changes = changes(&mut db, &other, may_match).await?;
         for Located { checkout, path } in &files {
             let same_path = changes.iter().filter(|(changed, _)| changed.path == *path);
             let nearest = same_path.min_by_key(|(changed, _)| changed.checkout != *checkout);

@@ -17,11 +17,11 @@ use crate::store::{Changes, Db, memories};
 
 /// Rewrites the files of the projects that a commit has changed.
 pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> Result<()> {
-    crate::features::instructions::refresh(&engine.services, db, changes)?;
+    crate::features::instructions::refresh(&engine.services, db, changes).await?;
     let previous = context_cache::read_index(&engine.services.home);
-    let checkouts = projects::checkouts(db)?;
+    let checkouts = projects::checkouts(db).await?;
     let mut index = Vec::new();
-    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db)? {
+    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db).await? {
         let outdated = changes.all_projects || changes.projects.contains(&id);
         let (items, given) = match previous.iter().find(|cached| cached.id == id && !outdated) {
             Some(cached) => (cached.items.clone(), cached.given.clone()),
@@ -51,11 +51,11 @@ async fn write_project(
     db: &mut Db,
     id: &str,
 ) -> Result<(Vec<String>, Vec<Given>)> {
-    let project = projects::by_id(db, Some(id))?;
+    let project = projects::by_id(db, Some(id)).await?;
     let context =
         Injection::choose(engine, db, project.as_ref(), None, None, &HashSet::new()).await?;
     let is_enabled = project.is_some_and(|project| project.profile.context_enabled);
-    let index: String = (memories::indexed_cards(db, id)?.iter())
+    let index: String = (memories::indexed_cards(db, id).await?.iter())
         .filter(|_| is_enabled)
         .map(|row| format!("- {} [{}]\n", text::one_line(&row.memory.title, 80), row.memory.id))
         .collect();

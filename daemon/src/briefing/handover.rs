@@ -46,13 +46,13 @@ fn leave_out_known(work: &mut Work, summary: &str) {
 }
 
 /// What a session is given back after it compacts.
-pub fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
-    let story = tasks::story(db, session, tasks::RECENT_TURNS)?;
-    let mut state = work::of_story(db, session, &story)?;
+pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
+    let story = tasks::story(db, session, tasks::RECENT_TURNS).await?;
+    let mut state = work::of_story(db, session, &story).await?;
     let summary_given = story.host.compaction_summary.as_deref().unwrap_or_default();
     let State { snapshot: Snapshot { work, since, .. }, .. } = &mut state;
     [work].into_iter().chain(since).for_each(|work| leave_out_known(work, summary_given));
-    let taken_over = sessions::get(db, session.continues.as_deref().unwrap_or_default())?;
+    let taken_over = sessions::get(db, session.continues.as_deref().unwrap_or_default()).await?;
     if state.is_empty() && taken_over.is_none() {
         return Ok(None);
     }
@@ -71,7 +71,7 @@ pub fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
     if let Some(earlier) = taken_over {
         lines.push(format!(
             "It resumed the work of {}",
-            summary(&earlier, &work::state(db, &earlier)?)
+            summary(&earlier, &work::state(db, &earlier).await?)
         ));
     }
     let lines: Vec<String> =
@@ -85,13 +85,13 @@ pub fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
     )))
 }
 
-pub fn knowledge_index(
+pub async fn knowledge_index(
     db: &mut Db,
     session: &SessionRow,
     besides: &[Item],
 ) -> Result<Option<Item>> {
     let Some(project) = &session.project_id else { return Ok(None) };
-    let mut cards = memories::indexed_cards(db, project)?;
+    let mut cards = memories::indexed_cards(db, project).await?;
     cards.retain(|card| besides.iter().all(|item| item.id != card.memory.id));
     let mut text = "Knowledge index (read by id):".to_owned();
     for card in &cards {
@@ -107,8 +107,8 @@ pub fn knowledge_index(
 }
 
 /// Other sessions' unfinished work, for one that is starting.
-pub fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<Option<Item>> {
-    let others = others(db, project, except, time::now() - OFFER_AGE)?;
+pub async fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<Option<Item>> {
+    let others = others(db, project, except, time::now() - OFFER_AGE).await?;
     let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MOST_OFFERS);
     let lines: Vec<String> = unfinished.map(|(session, state)| summary(session, state)).collect();
     let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId; if told that it is done, call ctx with mode markDone and that id:";
@@ -120,18 +120,18 @@ const LATEST_IN_A_RECAP: usize = 5;
 const MOST_IN_A_RECAP: usize = 12;
 
 /// For a session that is starting.
-fn finished_tasks(
+async fn finished_tasks(
     db: &mut Db,
     project: Option<&str>,
     except: Option<&str>,
 ) -> Result<Option<Item>> {
-    let lines = finished(db, project, except)?;
+    let lines = finished(db, project, except).await?;
     let text = format!("Last finished tasks, for background only:\n{}", lines.join("\n"));
     Ok((!lines.is_empty()).then(|| Item::notice("finished-tasks", 0, "finished tasks", &text)))
 }
 
 /// For a prompt that asks what was done. That nothing was is said only of a time that it names.
-fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Option<Item>> {
+async fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Option<Item>> {
     let (span, limit, when) = match *asked {
         Asked::Latest => (ALL_TIME, LATEST_IN_A_RECAP, "so far".to_owned()),
         Asked::Between(first, last) => {
@@ -144,7 +144,8 @@ fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Option<It
         }
     };
     let reach = Reach::Project(Some(project.to_owned()));
-    let tasks = find(db, &Wanted { span, ..Wanted::for_a_hook(&reach, limit + 1, &|_| true) })?;
+    let tasks =
+        find(db, &Wanted { span, ..Wanted::for_a_hook(&reach, limit + 1, &|_| true) }).await?;
     let mut lines = vec![match tasks.len() {
         0 if *asked == Asked::Latest => return Ok(None),
         0 => format!("No tasks are recorded {when}."),
@@ -163,13 +164,13 @@ fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Option<It
 }
 
 /// What a new session is told of the sessions before it.
-pub fn earlier_work(db: &mut Db, project: &str, except: Option<&str>) -> Result<Vec<Item>> {
-    let unfinished = offer(db, project, except)?;
-    Ok(unfinished.into_iter().chain(finished_tasks(db, Some(project), except)?).collect())
+pub async fn earlier_work(db: &mut Db, project: &str, except: Option<&str>) -> Result<Vec<Item>> {
+    let unfinished = offer(db, project, except).await?;
+    Ok(unfinished.into_iter().chain(finished_tasks(db, Some(project), except).await?).collect())
 }
 
 /// The recap, if the prompt asks for one.
-pub fn recap_for(
+pub async fn recap_for(
     db: &mut Db,
     project: &str,
     request: &Request,
@@ -178,7 +179,7 @@ pub fn recap_for(
 ) -> Result<Option<Item>> {
     let asked = past_question::read(&request.text, is_first);
     match asked {
-        Some(asked) => recap(db, project, &asked, at),
+        Some(asked) => recap(db, project, &asked, at).await,
         None => Ok(None),
     }
 }

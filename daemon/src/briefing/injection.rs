@@ -124,7 +124,7 @@ async fn standing(
         .map(|(id, label, content)| Item::statement(id, label, &content, room))
         .collect();
 
-    let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str()))?;
+    let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str())).await?;
     let total = items.len() + total as usize;
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in

@@ -105,7 +105,7 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
     let mut db = briefing.services.store.read().await?;
     let mut notices = Vec::new();
     if warns {
-        let untold = alerts::untold(&mut db, session.seq)?.into_iter();
+        let untold = alerts::untold(&mut db, session.seq).await?.into_iter();
         notices.extend(untold.map(|(seq, message)| {
             Item::notice(ALERT_ID, seq, "alert", &format!("Alert: {message}"))
         }));
@@ -153,7 +153,8 @@ async fn unheard_prompt(
     if (hosts::habits(&event.origin).hears)(&Body::Prompt { text: String::new() }) {
         return Ok(None);
     }
-    let steps = events::latest_steps(&mut *briefing.services.store.read().await?, session.seq)?;
+    let steps =
+        events::latest_steps(&mut *briefing.services.store.read().await?, session.seq).await?;
     // Parallel calls are stored together, so only those before this one count.
     for step in steps.into_iter().skip_while(|step| step.id != event.id).skip(1) {
         match step.body {
@@ -173,8 +174,8 @@ async fn brief(
     prompt: Option<String>,
     mut first: Vec<Item>,
 ) -> Result<Injection> {
-    let project = projects::by_id(db, session.project_id.as_deref())?;
-    let given = deliveries::given(db, session.seq)?;
+    let project = projects::by_id(db, session.project_id.as_deref()).await?;
+    let given = deliveries::given(db, session.seq).await?;
     let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
     let words = crate::analysis::boilerplate::users_words(
         &event.origin,
@@ -201,18 +202,20 @@ async fn brief(
                 notice.map(|(cards, text)| Item::notice("team", cards as i64, "team cards", &text)),
             );
             if let Some(request) = &request {
-                let is_first = crate::store::story::talk(db, session.seq, 2)?.len() < 2;
-                first.extend(handover::recap_for(db, &project.id, request, is_first, event.at)?);
+                let is_first = crate::store::story::talk(db, session.seq, 2).await?.len() < 2;
+                first.extend(
+                    handover::recap_for(db, &project.id, request, is_first, event.at).await?,
+                );
             }
             if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
             {
-                last.extend(handover::earlier_work(db, &project.id, Some(&session.id))?);
+                last.extend(handover::earlier_work(db, &project.id, Some(&session.id)).await?);
             }
         }
         if session.owed_state {
-            first.extend(handover::own_state(db, session)?);
+            first.extend(handover::own_state(db, session).await?);
             // Ahead of the rest, which a later prompt can still bring if there is no room now.
-            first.extend(handover::knowledge_index(db, session, &injection.items)?);
+            first.extend(handover::knowledge_index(db, session, &injection.items).await?);
         }
     }
     last.retain(|item| !given.contains(&item.key));

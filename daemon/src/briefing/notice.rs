@@ -34,13 +34,13 @@ pub async fn add_to(
     let mut db = briefing.services.store.read().await?;
     let mut recalled = Vec::new();
     for given in captured.receipt.iter().flat_map(|receipt| &receipt.items) {
-        match memories::by_id(&mut db, &Reach::Everything, &given.id)? {
+        match memories::by_id(&mut db, &Reach::Everything, &given.id).await? {
             Some(row) => recalled.push(name(&row.memory)),
             None if is_recollection(&given.id) => recalled.push(given.reason.clone()),
             None => {}
         }
     }
-    let saved = if may_save { saved(&mut db, session, event)? } else { Vec::new() };
+    let saved = if may_save { saved(&mut db, session, event).await? } else { Vec::new() };
     let clauses = [("recalled", recalled), ("saved", saved.iter().map(name).collect())];
     let clauses: Vec<String> =
         clauses.iter().filter_map(|(verb, names)| clause(verb, names)).collect();
@@ -74,7 +74,7 @@ fn clause(verb: &str, names: &[String]) -> Option<String> {
 }
 
 /// What this event saved. A turn's own observation is not news.
-fn saved(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Vec<Memory>> {
+async fn saved(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Vec<Memory>> {
     let before = |earlier: Vec<Event>| {
         let mut earlier =
             earlier.into_iter().filter(|other| other.id != event.id && other.at <= event.at);
@@ -87,14 +87,15 @@ fn saved(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Vec<Memory>
             let talk = events::latest_talk_back_to(db, session.seq, event.at, |_| {
                 seen += 1;
                 seen == 2
-            })?;
+            })
+            .await?;
             (before(talk), |memory| memory.kind == Kind::Fix)
         }
-        _ => (before(events::latest_steps(db, session.seq)?), |memory| {
+        _ => (before(events::latest_steps(db, session.seq).await?), |memory| {
             memory.kind.is_curated() && memory.kind != Kind::Fix
         }),
     };
-    let mut saved = memories::changed_in_session(db, &session.id, since)?;
+    let mut saved = memories::changed_in_session(db, &session.id, since).await?;
     saved.retain(is_wanted);
     Ok(saved)
 }

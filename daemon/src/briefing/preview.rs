@@ -36,15 +36,15 @@ pub async fn of(
     let enabled =
         project.filter(|project| project.profile.context_enabled).map(|project| project.id);
     if let Some(project) = &enabled {
-        let recap = handover::recap_for(db, project, &request, true, time::now())?;
-        let earlier = handover::earlier_work(db, project, None)?;
+        let recap = handover::recap_for(db, project, &request, true, time::now()).await?;
+        let earlier = handover::earlier_work(db, project, None).await?;
         injection.surround(recap.into_iter().collect(), earlier);
     }
     let text = injection.text();
     budgets.push(Budget { name: "bytes".to_owned(), used: text.len(), limit: INJECTED_CHARS });
     let mut items = Vec::new();
     for Item { id, tier, reason, text, .. } in injection.items {
-        let title = memories::by_id(db, &Reach::Everything, &id)?.map(|row| row.memory.title);
+        let title = memories::by_id(db, &Reach::Everything, &id).await?.map(|row| row.memory.title);
         items.push(ContextItem {
             id,
             tier,

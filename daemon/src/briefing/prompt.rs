@@ -35,7 +35,7 @@ pub struct Asked<'a> {
 }
 
 impl Asked<'_> {
-    fn need(&self, db: &mut Db) -> Result<Option<Need>> {
+    async fn need(&self, db: &mut Db) -> Result<Option<Need>> {
         let request = self.request;
         match request.intent {
             Intent::Steering | Intent::Command | Intent::Recap => return Ok(None),
@@ -43,7 +43,7 @@ impl Asked<'_> {
             Intent::FollowUp | Intent::Paste | Intent::Standalone => {}
         }
         let tasks = match self.session {
-            Some(session) => tasks::story(db, session, tasks::RECENT_TURNS)?.tasks,
+            Some(session) => tasks::story(db, session, tasks::RECENT_TURNS).await?.tasks,
             None => Vec::new(),
         };
         let opens_task = tasks.last().is_none_or(|task| task.turns.len() == 1);
@@ -94,7 +94,7 @@ pub async fn close_matches(
     asked: Asked<'_>,
     tokens: usize,
 ) -> Result<Vec<Item>> {
-    let Some(need) = asked.need(db)? else { return Ok(Vec::new()) };
+    let Some(need) = asked.need(db).await? else { return Ok(Vec::new()) };
     let prompt = asked.searched();
     let filter = Filter { kinds: need.kinds(), ..Filter::new(reach) };
     let mut ranking =
@@ -123,9 +123,10 @@ pub async fn close_matches(
     let mut close = relevance::close_notes(notes, need, asked.request, ranking.searched);
     // A reply that is only the second best is seldom of use.
     if let Some(mut reply) = replies.into_iter().find_map(judge) {
-        let later = memories::count_later(db, &reply.found.row, relevance::MOST_LATER_REPLIES)?;
+        let later =
+            memories::count_later(db, &reply.found.row, relevance::MOST_LATER_REPLIES).await?;
         if relevance::is_close_reply(&reply, later) {
-            reply.quote.text += &correction(db, &reply.found.row.memory)?.unwrap_or_default();
+            reply.quote.text += &correction(db, &reply.found.row.memory).await?.unwrap_or_default();
             close.push(reply);
         }
     }
@@ -133,11 +134,12 @@ pub async fn close_matches(
 }
 
 /// A line with what the person said next, if that may have made the reply untrue.
-fn correction(db: &mut Db, reply: &Memory) -> Result<Option<String>> {
-    let Some(session) = sessions::get(db, reply.session_id.as_deref().unwrap_or_default())? else {
+async fn correction(db: &mut Db, reply: &Memory) -> Result<Option<String>> {
+    let Some(session) = sessions::get(db, reply.session_id.as_deref().unwrap_or_default()).await?
+    else {
         return Ok(None);
     };
-    let story = tasks::story(db, &session, tasks::RECENT_TURNS)?;
+    let story = tasks::story(db, &session, tasks::RECENT_TURNS).await?;
     let said = story.correction(reply.created).map(|request| request.brief(CORRECTION_CHARS));
     Ok(said.map(|said| format!("\nThis may be outdated, since the user then said: \"{said}\"")))
 }

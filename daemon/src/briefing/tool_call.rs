@@ -56,9 +56,9 @@ pub async fn add_to(
         return Ok(());
     }
     let mut db = briefing.services.store.read().await?;
-    let project = projects::by_id(&mut db, Some(project))?;
+    let project = projects::by_id(&mut db, Some(project)).await?;
     let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
-    crate::features::team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows)?;
+    crate::features::team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows).await?;
 
     let ranked =
         staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows)
@@ -84,7 +84,7 @@ pub async fn add_to(
         let own = &ctxmgr_core::ids::digest(subagent)[..8];
         items.iter_mut().for_each(|item| item.key = format!("{}/{own}", item.key));
     }
-    let given = deliveries::given(&mut db, session.seq)?;
+    let given = deliveries::given(&mut db, session.seq).await?;
     items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
     briefing.leases.claim(session.seq, &mut items);
 
@@ -146,7 +146,7 @@ async fn notes(
     let lines: Vec<u32> =
         paths.iter().flat_map(|path| staleness::sketch_of(&checkout.root.join(path))).collect();
     let mut db = briefing.services.store.read().await?;
-    let mut rows = cues::about_files(&mut db, project, &paths, &lines)?;
+    let mut rows = cues::about_files(&mut db, project, &paths, &lines).await?;
     rows.retain(|row| !row.memory.has(details::REPLACED_BY));
     Ok(Some(Cued { rows, reason: format!("about {}", paths.join(", ")), paths: Some(paths) }))
 }
@@ -170,7 +170,7 @@ async fn fix(
     let mut row = None;
     for error in causes.into_iter().chain(signature::of(&failure.key, &call.output)) {
         if row.is_none() {
-            row = cues::fix_of(&mut db, Some(project), error)?;
+            row = cues::fix_of(&mut db, Some(project), error).await?;
         }
     }
     let rows = row

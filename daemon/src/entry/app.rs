@@ -31,8 +31,8 @@ pub struct App {
 
 impl App {
     /// Opens a home, and gives each feature its state. No task is started.
-    pub fn open(home: Home) -> Result<Arc<Self>> {
-        let services = Arc::new(Services::open(home)?);
+    pub async fn open(home: Home) -> Result<Arc<Self>> {
+        let services = Arc::new(Services::open(home).await?);
         let search = Arc::new(SearchEngine::new(services.clone()));
         let team = Arc::new(Team::new(services.clone()));
         let courier = Arc::new(Courier::new(services.clone()));

@@ -72,7 +72,7 @@ impl Intake {
     pub async fn confirm(&self, delivery: &Delivery) -> Result<()> {
         let _guest = self.app.services.store.precedence.admit_hook();
         let mut tx = self.app.services.store.begin(Durability::Logged).await?;
-        ingest::delivery(&self.app.services.gate(), &mut tx, delivery)?;
+        ingest::delivery(&self.app.services.gate(), &mut tx, delivery).await?;
         self.app.services.store.commit(tx).await
     }
 }

@@ -18,7 +18,7 @@ use crate::error::{Fault, Result};
 use crate::features::agents::courier;
 use crate::features::{erase, learning, team};
 use crate::search::{embeddings, indexer};
-use crate::system::{blocking, logging};
+use crate::system::logging;
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -60,10 +60,9 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
-    // One worker is enough, since whatever blocks hands it to another thread.
+    // SQLite has threads of its own, and long computations leave the workers by `block_in_place`.
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    // On a busy machine each handover would start a thread before the last has begun to run.
-    let runtime = builder.worker_threads(1).max_blocking_threads(64).enable_all().build();
+    let runtime = builder.worker_threads(2).max_blocking_threads(64).enable_all().build();
     runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
 }
 
@@ -105,7 +104,7 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
 /// Returns the program that is to carry on, after an upgrade.
 async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let terminated = termination().map_err(Error::internal)?;
-    let app = App::open(home)?;
+    let app = App::open(home).await?;
     erase::reapply(&app.services).await?;
     // The next start goes on with it, and capture does not depend on it.
     if let Err(fault) = crate::ingest::backfill(&app.services).await {
@@ -113,16 +112,16 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     }
     let _ = fs::remove_file(app.services.home.start_failure());
     let requests = server::start(&app).await?;
-    let mut following = blocking::spawn(queue::follow(app.clone()));
+    let mut following = tokio::spawn(queue::follow(app.clone()));
     let ops = &app.ops;
     let mut background = JoinSet::new();
-    background.spawn(blocking::allow(jobs::run(app.clone())));
-    background.spawn(blocking::allow(jobs::follow_bulk_work(app.clone())));
-    background.spawn(blocking::allow(courier::run(ops.courier.clone())));
-    background.spawn(blocking::allow(embeddings::run(ops.search.clone())));
-    background.spawn(blocking::allow(indexer::run(ops.search.clone())));
-    background.spawn(blocking::allow(team::watch::run(ops.team.clone())));
-    let learning = blocking::spawn(learning::run(ops.learner.clone()));
+    background.spawn(jobs::run(app.clone()));
+    background.spawn(jobs::follow_bulk_work(app.clone()));
+    background.spawn(courier::run(ops.courier.clone()));
+    background.spawn(embeddings::run(ops.search.clone()));
+    background.spawn(indexer::run(ops.search.clone()));
+    background.spawn(team::watch::run(ops.team.clone()));
+    let learning = tokio::spawn(learning::run(ops.learner.clone()));
     tracing::info!(version = VERSION, http = app.ops.sign_ins.url.get(), "listening");
     platform::announce_ready();
 

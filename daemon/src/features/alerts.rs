@@ -21,7 +21,7 @@ const ALERT_LIFE: i64 = 7 * time::DAY;
 
 /// Raises and clears alerts after new entries of a session, all of which are stored already.
 /// A count raises an alert as it reaches its threshold, so never twice.
-pub fn review(
+pub async fn review(
     db: &mut Db,
     settings: &Settings,
     session: &mut SessionRow,
@@ -29,7 +29,7 @@ pub fn review(
 ) -> Result<()> {
     let times = || entries.iter().map(|entry| entry.at);
     let Some((first, last)) = times().min().zip(times().max()) else { return Ok(()) };
-    let mut changes = changes_before(db, session, entries)?;
+    let mut changes = changes_before(db, session, entries).await?;
     // Read once for all passes, and again only after a failure may have raised another.
     let mut open = None;
     for entry in entries {
@@ -37,14 +37,15 @@ pub fn review(
             let known = match open.take() {
                 Some(known) => known,
                 None => {
-                    alerts::failures_near(db, session, (first.saturating_sub(ALERT_LIFE), last))?
+                    alerts::failures_near(db, session, (first.saturating_sub(ALERT_LIFE), last))
+                        .await?
                 }
             };
-            open = Some(clear_settled(db, session, entry, known)?);
+            open = Some(clear_settled(db, session, entry, known).await?);
         }
         if entry.kind.is_failure()
             && !commands::only_looks(&entry.summary)
-            && repeated_failure(db, settings.number(&FAILURE_ALERT), session, entry)?
+            && repeated_failure(db, settings.number(&FAILURE_ALERT), session, entry).await?
         {
             open = None;
         }
@@ -56,7 +57,8 @@ pub fn review(
                     "{} has been edited {count} times in this session.",
                     one_line(file, 100)
                 );
-                alerts::raise(db, entry.event, (AlertType::FileChurn, file), &message, false)?;
+                alerts::raise(db, entry.event, (AlertType::FileChurn, file), &message, false)
+                    .await?;
             }
         }
         session.entries_since_snapshot += 1;
@@ -65,7 +67,7 @@ pub fn review(
             let message = format!(
                 "{count} events without a snapshot; consider saving one with copilot.snapshot."
             );
-            alerts::raise(db, entry.event, (AlertType::LongSession, ""), &message, false)?;
+            alerts::raise(db, entry.event, (AlertType::LongSession, ""), &message, false).await?;
         }
     }
     Ok(())
@@ -76,7 +78,7 @@ fn changed_files(entry: &Entry) -> &[String] {
 }
 
 /// How often the session had changed each of the entries' files before them.
-fn changes_before(
+async fn changes_before(
     db: &mut Db,
     session: &SessionRow,
     entries: &[&Entry],
@@ -85,7 +87,7 @@ fn changes_before(
     if files.is_empty() {
         return Ok(HashMap::new());
     }
-    let mut counts = timeline::change_counts(db, session.seq, &files)?;
+    let mut counts = timeline::change_counts(db, session.seq, &files).await?;
     for file in files {
         counts.entry(file.clone()).and_modify(|count| *count = count.saturating_sub(1));
     }
@@ -93,7 +95,7 @@ fn changes_before(
 }
 
 /// Removes the alerts whose failure this entry shows to be over, and returns the others.
-fn clear_settled(
+async fn clear_settled(
     db: &mut Db,
     session: &mut SessionRow,
     entry: &Entry,
@@ -104,27 +106,27 @@ fn clear_settled(
         recent.contains(&repeated.failure.at) && checks::settles(entry, &repeated.failure)
     });
     for repeated in settled {
-        alerts::remove(db, repeated.alert)?;
-        session.owed_alerts = !alerts::untold(db, session.seq)?.is_empty();
+        alerts::remove(db, repeated.alert).await?;
+        session.owed_alerts = !alerts::untold(db, session.seq).await?.is_empty();
     }
     Ok(others)
 }
 
 /// Returns whether the failure has raised an alert.
-fn repeated_failure(
+async fn repeated_failure(
     db: &mut Db,
     threshold: usize,
     session: &mut SessionRow,
     entry: &Entry,
 ) -> Result<bool> {
     // One more than the threshold tells reaching it from being past it.
-    let mut failures = timeline::failures(db, session.seq, entry, threshold + 1)?;
+    let mut failures = timeline::failures(db, session.seq, entry, threshold + 1).await?;
     let Some(oldest) = failures.last().filter(|_| (1..=failures.len()).contains(&threshold)) else {
         return Ok(false);
     };
-    let mut later = timeline::runs(db, session.seq, &entry.key, oldest.at)?;
+    let mut later = timeline::runs(db, session.seq, &entry.key, oldest.at).await?;
     later.retain(|run| run.event <= entry.event);
-    later.extend(timeline::runs_nearby(db, session, oldest.at)?);
+    later.extend(timeline::runs_nearby(db, session, oldest.at).await?);
     let is_settled = |failure: &Entry| {
         later.iter().any(|run| run.order() > failure.order() && checks::settles(run, failure))
     };
@@ -137,15 +139,16 @@ fn repeated_failure(
         return Ok(false);
     }
     for earlier in
-        alerts::failures_near(db, session, (entry.at.saturating_sub(ALERT_LIFE), entry.at))?
+        alerts::failures_near(db, session, (entry.at.saturating_sub(ALERT_LIFE), entry.at)).await?
     {
         if earlier.session == session.seq && earlier.failure.key == entry.key {
-            alerts::remove(db, earlier.alert)?;
+            alerts::remove(db, earlier.alert).await?;
         }
     }
     let manner = if is_stuck { " with the same error; consider another approach" } else { "" };
     let message = format!("{} has failed {threshold} times{manner}.", checks::name(entry));
-    alerts::raise(db, entry.event, (AlertType::RepeatedFailure, &entry.key), &message, is_stuck)?;
+    alerts::raise(db, entry.event, (AlertType::RepeatedFailure, &entry.key), &message, is_stuck)
+        .await?;
     session.owed_alerts |= is_stuck;
     Ok(true)
 }

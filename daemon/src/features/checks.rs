@@ -78,14 +78,14 @@ pub fn settles(later: &Entry, failure: &Entry) -> bool {
 
 /// The checks among a session's `entries` that have failed and that no later run has settled, here
 /// or on the same branch. Those that are known to fail come first, and then the latest.
-pub fn failing<'a>(
+pub async fn failing<'a>(
     db: &mut Db,
     session: &SessionRow,
     entries: &'a [Entry],
 ) -> Result<Vec<Open<'a>>> {
     let mut open = follow(entries);
     if let Some(since) = open.iter().map(|open| open.entry.at).min() {
-        let nearby = timeline::runs_nearby(db, session, since)?;
+        let nearby = timeline::runs_nearby(db, session, since).await?;
         for later in nearby.iter().rev() {
             open.retain_mut(|open| {
                 // Another session may be in another worktree, so only its passes and commits count.

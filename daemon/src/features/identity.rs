@@ -26,7 +26,7 @@ pub struct Place {
 pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let folder = real_path(folder);
     let repository = Repository::around(&folder);
-    let roots = projects::roots(db)?;
+    let roots = projects::roots(db).await?;
     let roots: Vec<(String, &String)> = (roots.iter())
         .flat_map(|(id, paths)| paths.iter().map(move |path| (path_key(Path::new(path)), id)))
         .collect();
@@ -34,7 +34,7 @@ pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let mut project_id = nearest_root(keyed, &folder, repository.as_ref()).cloned();
     let mut sighting = None;
     if let (None, Some(repository)) = (&project_id, &repository) {
-        let known = projects::checkouts(db)?;
+        let known = projects::checkouts(db).await?;
         let (seen, record) = recognise(repository, &known).await;
         // A root that named an earlier repository at this path says nothing about this one.
         let path_was_taken = known.iter().any(|old| old.common_dir == seen.common_dir);
@@ -119,11 +119,11 @@ impl Place {
         let project = ProjectRow {
             auto_named: true,
             root_paths: vec![root.to_string_lossy().into_owned()],
-            ..new_project(free_name(tx, &name)?)
+            ..new_project(free_name(tx, &name).await?)
         };
-        projects::save(tx, &project)?;
+        projects::save(tx, &project).await?;
         self.assign(tx, &project.id).await?;
-        bind_waiting_sessions(tx, &project)?;
+        bind_waiting_sessions(tx, &project).await?;
         Ok(Some(project.id))
     }
 
@@ -144,29 +144,32 @@ impl Place {
         if record.as_ref() == Some(&seen) {
             return Ok(());
         }
-        let known = projects::checkouts(tx)?;
+        let known = projects::checkouts(tx).await?;
         let displaced =
             known.into_iter().find(|old| old.common_dir == seen.common_dir && old.seq != seen.seq);
         if let Some(old) = displaced {
-            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))?;
-            projects::save_checkout(tx, &Checkout { common_dir: None, ..old })?;
+            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))
+                .await?;
+            projects::save_checkout(tx, &Checkout { common_dir: None, ..old }).await?;
         }
         if let Some(old) = record {
-            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))?;
+            edit_roots(tx, &old.project_id, |roots| roots.retain(|root| *root != old.worktree))
+                .await?;
         }
         edit_roots(tx, project_id, |roots| {
             if !roots.contains(&seen.worktree) {
                 roots.push(seen.worktree.clone());
             }
-        })?;
-        projects::save_checkout(tx, &seen)
+        })
+        .await?;
+        projects::save_checkout(tx, &seen).await
     }
 }
 
-fn edit_roots(tx: &mut Tx, id: &str, edit: impl FnOnce(&mut Vec<String>)) -> Result<()> {
-    let Some(mut project) = projects::by_id(tx, Some(id))? else { return Ok(()) };
+async fn edit_roots(tx: &mut Tx, id: &str, edit: impl FnOnce(&mut Vec<String>)) -> Result<()> {
+    let Some(mut project) = projects::by_id(tx, Some(id)).await? else { return Ok(()) };
     edit(&mut project.root_paths);
-    projects::save(tx, &project)
+    projects::save(tx, &project).await
 }
 
 pub fn new_project(name: String) -> ProjectRow {
@@ -174,11 +177,11 @@ pub fn new_project(name: String) -> ProjectRow {
     ProjectRow { id: ids::short(), name, auto_named: false, root_paths: Vec::new(), profile }
 }
 
-pub fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
+pub async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
     let wanted = if matches!(wanted, "" | "*") { "project" } else { wanted };
     let mut name = wanted.to_owned();
     for suffix in 2.. {
-        if projects::by_name(db, &name)?.is_none() {
+        if projects::by_name(db, &name).await?.is_none() {
             break;
         }
         name = format!("{wanted}-{suffix}");
@@ -187,21 +190,21 @@ pub fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
 }
 
 /// Sessions that were pending in a folder join the project that it has become.
-pub fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
+pub async fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     let roots: Vec<String> =
         project.root_paths.iter().map(|root| path_key(Path::new(root))).collect();
-    for mut session in sessions::pending(tx)? {
+    for mut session in sessions::pending(tx).await? {
         let cwd = path_key(&real_path(Path::new(&session.cwd)));
         if roots.iter().any(|root| contains(root, &cwd)) {
-            bind(tx, &mut session, &project.id)?;
+            bind(tx, &mut session, &project.id).await?;
         }
     }
     Ok(())
 }
 
 /// Sends a session's later events to a project, and its held ones too. Returns how many were held.
-pub fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
+pub async fn bind(tx: &mut Tx, session: &mut SessionRow, project: &str) -> Result<u64> {
     session.project_id = Some(project.to_owned());
-    sessions::save(tx, session)?;
-    events::release_held(tx, session.seq, project)
+    sessions::save(tx, session).await?;
+    events::release_held(tx, session.seq, project).await
 }

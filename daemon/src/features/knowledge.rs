@@ -31,7 +31,7 @@ fn wording(m: &Memory) -> impl PartialEq {
 
 /// Stores a new state of a memory and keeps the other in its history. Whichever was written
 /// later stays current, so a save that waited in the queue overwrites nothing newer.
-pub fn revise(
+pub async fn revise(
     gate: &Gate<'_>,
     tx: &mut Tx,
     old: &MemoryRow,
@@ -48,7 +48,7 @@ pub fn revise(
         if is_late || memory == old.memory {
             return Ok(Outcome::Unchanged);
         }
-        memories::replace(tx, old, &admit(memory)?)?;
+        memories::replace(tx, old, &admit(memory)?).await?;
         return Ok(Outcome::Updated);
     }
     // The verdict was about the old content, unless it came with the new one.
@@ -57,13 +57,13 @@ pub fn revise(
     }
     let revision = old.memory.revision;
     if is_late {
-        memories::add_revision(tx, old.seq, &admit(Memory { revision, ..memory })?)?;
-        memories::amend(tx, old, |current| current.revision += 1)?;
+        memories::add_revision(tx, old.seq, &admit(Memory { revision, ..memory })?).await?;
+        memories::amend(tx, old, |current| current.revision += 1).await?;
         return Ok(Outcome::Superseded);
     }
     let memory = admit(Memory { revision: revision + 1, ..memory })?;
-    memories::keep_revision(tx, old)?;
-    memories::replace(tx, old, &memory)?;
+    memories::keep_revision(tx, old).await?;
+    memories::replace(tx, old, &memory).await?;
     Ok(Outcome::Updated)
 }
 

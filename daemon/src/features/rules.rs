@@ -19,7 +19,12 @@ const MOST_IN_A_PROMPT: usize = 5;
 const TITLE_CHARS: usize = 120;
 
 /// Puts the rules that a prompt states up for review, unless the project knows them already.
-pub fn propose(gate: &Gate<'_>, tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
+pub async fn propose(
+    gate: &Gate<'_>,
+    tx: &mut Tx,
+    session: &SessionRow,
+    event: &Event,
+) -> Result<()> {
     let (Body::Prompt { text: prompt }, None) = (&event.body, &event.subagent) else {
         return Ok(());
     };
@@ -33,8 +38,8 @@ pub fn propose(gate: &Gate<'_>, tx: &mut Tx, session: &SessionRow, event: &Event
         return Ok(());
     }
     let project = session.project_id.as_deref();
-    let mut texts = store::rules::known(tx, project, &session.id)?;
-    if let Some(project) = projects::by_id(tx, project)? {
+    let mut texts = store::rules::known(tx, project, &session.id).await?;
+    if let Some(project) = projects::by_id(tx, project).await? {
         texts.extend([project.profile.conventions, project.profile.custom_instruction]);
     }
     let sentences = texts.iter().flat_map(|text| text.lines().flat_map(prose::sentences));
@@ -44,7 +49,7 @@ pub fn propose(gate: &Gate<'_>, tx: &mut Tx, session: &SessionRow, event: &Event
         if !known.iter().any(|known| known.includes(&gist)) {
             let memory = candidate(session, event.at, prompt, rule, gist.category());
             if let Ok(memory) = gate.memory(project, memory, Dating::Own) {
-                memories::insert(tx, project, &memory)?;
+                memories::insert(tx, project, &memory).await?;
             }
             known.push(gist);
         }

@@ -35,7 +35,7 @@ pub fn tells_turns(event: &Event) -> bool {
 /// Copilot CLI may write a reply only after its stop and session-end hooks have run.
 pub async fn request_late_replies(services: &Services) -> Result<()> {
     let mut tx = services.store.begin(Durability::Logged).await?;
-    if turns::request_late_replies(&mut tx, time::now() - LATE_REPLY_MILLIS)? {
+    if turns::request_late_replies(&mut tx, time::now() - LATE_REPLY_MILLIS).await? {
         services.store.commit(tx).await?;
     }
     Ok(())

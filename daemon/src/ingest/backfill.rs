@@ -8,14 +8,14 @@ use crate::store::{Durability, sessions};
 pub async fn backfill(services: &Services) -> Result<()> {
     loop {
         let mut tx = services.store.begin(Durability::Logged).await?;
-        let rows = events::take_underived(&mut tx)?;
+        let rows = events::take_underived(&mut tx).await?;
         if rows.is_empty() {
             return Ok(());
         }
         for rows in
             rows.chunk_by(|a, b| a.event.session_id == b.event.session_id).collect::<Vec<_>>()
         {
-            let Some(session) = sessions::get(&mut tx, &rows[0].event.session_id)? else {
+            let Some(session) = sessions::get(&mut tx, &rows[0].event.session_id).await? else {
                 continue;
             };
             let stored: Vec<StoredEvent> = (rows.iter())
@@ -25,7 +25,7 @@ pub async fn backfill(services: &Services) -> Result<()> {
                     event: &row.event,
                 })
                 .collect();
-            super::derive::store_entries(&mut tx, &session, &stored)?;
+            super::derive::store_entries(&mut tx, &session, &stored).await?;
         }
         services.store.commit(tx).await?;
     }

@@ -10,19 +10,19 @@ use crate::policy::Gate;
 use crate::store::{Reach, Tx, alerts, deliveries, injections, memories, projects, sessions};
 
 /// Notes what a hook has printed.
-pub fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()> {
-    mail::confirm(tx, delivery)?;
-    let session = sessions::get(tx, &delivery.session_id)?;
+pub async fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()> {
+    mail::confirm(tx, delivery).await?;
+    let session = sessions::get(tx, &delivery.session_id).await?;
     if let (Some(session), Some(receipt)) = (&session, &delivery.receipt)
         && let Ok(receipt) = gate.receipt(receipt.clone(), &session.provenance(), delivery.at)
     {
-        injections::record(tx, session.seq, delivery.at, &receipt)?;
+        injections::record(tx, session.seq, delivery.at, &receipt).await?;
     }
     let Some(mut session) = session.filter(|session| !precedes_compaction(delivery.at, session))
     else {
         return Ok(());
     };
-    deliveries::record(tx, session.seq, &delivery.items, delivery.at)?;
+    deliveries::record(tx, session.seq, &delivery.items, delivery.at).await?;
 
     if session.owed_state || session.owed_alerts {
         for (id, version) in delivery.items.iter().filter_map(|key| key.rsplit_once('@')) {
@@ -30,21 +30,21 @@ pub fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()>
                 (STATE_ID, Ok(version)) if session.compacted_at == Some(version) => {
                     session.owed_state = false
                 }
-                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert)?,
+                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert).await?,
                 _ => {}
             }
         }
-        session.owed_alerts = !alerts::untold(tx, session.seq)?.is_empty();
-        sessions::save(tx, &mut session)?;
+        session.owed_alerts = !alerts::untold(tx, session.seq).await?.is_empty();
+        sessions::save(tx, &mut session).await?;
     }
 
-    let project = projects::by_id(tx, session.project_id.as_deref())?;
+    let project = projects::by_id(tx, session.project_id.as_deref()).await?;
     if project.is_some_and(|project| project.profile.one_shot_mode) {
         let reach = Reach::Project(session.project_id);
         for key in &delivery.items {
-            let row = memories::by_id(tx, &reach, deliveries::memory_id(key))?;
+            let row = memories::by_id(tx, &reach, deliveries::memory_id(key)).await?;
             if let Some(row) = row.filter(|row| row.memory.selected) {
-                memories::amend(tx, &row, |memory| memory.selected = false)?;
+                memories::amend(tx, &row, |memory| memory.selected = false).await?;
             }
         }
     }

@@ -19,14 +19,14 @@ use crate::store::{self, Tx, turns};
 const RULE_AGE: i64 = 7 * time::DAY;
 
 /// Derives from consecutive events of one session. The caller saves the session afterwards.
-pub fn from_events(
+pub async fn from_events(
     services: &Services,
     tx: &mut Tx,
     source: Source<'_>,
     session: &mut SessionRow,
     stored: &[StoredEvent<'_>],
 ) -> Result<()> {
-    let entries = store_entries(tx, session, stored)?;
+    let entries = store_entries(tx, session, stored).await?;
     match source {
         Source::Export => {
             (session.snapshot_at, session.process, session.owed_state) =
@@ -34,14 +34,14 @@ pub fn from_events(
         }
         Source::PastTranscript { branch } => {
             let as_it_was = SessionRow { branch: branch.map(str::to_owned), ..session.clone() };
-            remember(services, tx, &as_it_was, stored, &entries)?;
+            remember(services, tx, &as_it_was, stored, &entries).await?;
         }
         _ => {
             let new: Vec<&Entry> = entries.iter().map(|(_, entry)| entry).collect();
-            alerts::review(tx, &services.settings(), session, &new)?;
-            remember(services, tx, session, stored, &entries)?;
+            alerts::review(tx, &services.settings(), session, &new).await?;
+            remember(services, tx, session, stored, &entries).await?;
             for StoredEvent { event, .. } in stored {
-                keep_state(services, tx, session, event)?;
+                keep_state(services, tx, session, event).await?;
             }
         }
     }
@@ -49,7 +49,7 @@ pub fn from_events(
 }
 
 /// Stores the timeline entries that the events give, and returns each with its event.
-pub fn store_entries<'a>(
+pub async fn store_entries<'a>(
     tx: &mut Tx,
     session: &SessionRow,
     stored: &'a [StoredEvent<'a>],
@@ -59,25 +59,25 @@ pub fn store_entries<'a>(
     };
     let entries: Vec<_> = looking_once(|| stored.iter().filter_map(entry).collect());
     let rows: Vec<_> = entries.iter().map(|(stored, entry)| (stored.project, entry)).collect();
-    store::timeline::insert_all(tx, session.seq, &rows)?;
+    store::timeline::insert_all(tx, session.seq, &rows).await?;
     Ok(entries)
 }
 
 /// Stores the memories that the events give: fixes, observations, plans and proposed rules.
-fn remember(
+async fn remember(
     services: &Services,
     tx: &mut Tx,
     session: &SessionRow,
     stored: &[StoredEvent<'_>],
     entries: &[(&StoredEvent<'_>, Entry)],
 ) -> Result<()> {
-    fixes::learn(services, tx, session, entries)?;
+    fixes::learn(services, tx, session, entries).await?;
     for StoredEvent { event, .. } in stored {
-        plans::keep_accepted(services, tx, session, event)?;
+        plans::keep_accepted(services, tx, session, event).await?;
         match event.body {
-            Body::Stop { .. } => observations::stop(services, tx, session, event)?,
+            Body::Stop { .. } => observations::stop(services, tx, session, event).await?,
             Body::Prompt { .. } if !event.is_past() || time::now() - event.at < RULE_AGE => {
-                rules::propose(&services.gate(), tx, session, event)?;
+                rules::propose(&services.gate(), tx, session, event).await?;
             }
             _ => {}
         }
@@ -86,7 +86,7 @@ fn remember(
 }
 
 /// Follows a live session through a compaction, a resumption, a rewind and its end.
-fn keep_state(
+async fn keep_state(
     services: &Services,
     tx: &mut Tx,
     session: &mut SessionRow,
@@ -95,21 +95,22 @@ fn keep_state(
     match &event.body {
         Body::PreCompact { turns } => {
             for turn in turns {
-                observations::recovered(services, tx, session, turn, (event.at, event.at))?;
+                observations::recovered(services, tx, session, turn, (event.at, event.at)).await?;
             }
-            turns::request_transcript(tx, session.seq, event.transcript.as_deref())?;
+            turns::request_transcript(tx, session.seq, event.transcript.as_deref()).await?;
             session.entries_since_snapshot = 0;
-            store::alerts::clear_long_session(tx, session.seq)?;
-            handover::store_snapshot(services, tx, session)
+            store::alerts::clear_long_session(tx, session.seq).await?;
+            handover::store_snapshot(services, tx, session).await
         }
         // What it did while no hook reported may have been off the record, or is another session's.
         Body::SessionStart { source }
-            if matches!(&**source, "resume" | "fork") && !turns::is_reading(tx, session.seq)? =>
+            if matches!(&**source, "resume" | "fork")
+                && !turns::is_reading(tx, session.seq).await? =>
         {
-            sessions::note_uncaptured(tx, &session.id, event.at)
+            sessions::note_uncaptured(tx, &session.id, event.at).await
         }
-        Body::Rewind { .. } => rewind::apply(services, tx, session, (event.at, event.at)),
-        Body::SessionEnd { .. } => handover::wrap_up(services, tx, session),
+        Body::Rewind { .. } => rewind::apply(services, tx, session, (event.at, event.at)).await,
+        Body::SessionEnd { .. } => handover::wrap_up(services, tx, session).await,
         _ => Ok(()),
     }
 }

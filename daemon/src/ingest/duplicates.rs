@@ -41,14 +41,15 @@ pub struct Duplicates {
 
 impl Duplicates {
     /// Reads what events of this source have to be compared with.
-    pub fn of(db: &mut Db, session: &SessionRow, source: Source<'_>) -> Result<Self> {
-        let rows = if source.is_past() { past::hooked_ends(db, session.seq)? } else { Vec::new() };
+    pub async fn of(db: &mut Db, session: &SessionRow, source: Source<'_>) -> Result<Self> {
+        let rows =
+            if source.is_past() { past::hooked_ends(db, session.seq).await? } else { Vec::new() };
         let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
             return Ok(Self { session: session.seq, ..Self::default() });
         };
         let (from, mut until) = (first.event.at, last.event.at);
         if session.ended_at.is_none() && !work::has_died(session) && time::now() - until < HOUR {
-            let talk = events::latest_talk(db, session.seq, i64::MAX)?;
+            let talk = events::latest_talk(db, session.seq, i64::MAX).await?;
             let latest = talk.iter().find(|event| event.subagent.is_none());
             // In the middle of a turn, the next hook may be on its way.
             if latest
@@ -67,7 +68,7 @@ impl Duplicates {
     }
 
     /// What becomes of the event if it is a duplicate.
-    pub fn check(
+    pub async fn check(
         &mut self,
         db: &mut Db,
         session: &SessionRow,
@@ -77,20 +78,20 @@ impl Duplicates {
     ) -> Result<Option<Outcome>> {
         let is_duplicate = match (source, &event.body) {
             (Source::PastTranscript { .. }, _) => {
-                return Ok(self.absorb(db, event)?.then_some(Outcome::Hooked));
+                return Ok(self.absorb(db, event).await?.then_some(Outcome::Hooked));
             }
-            (Source::HeldCapture, _) if events::has_like(db, session.seq, event)? => true,
+            (Source::HeldCapture, _) if events::has_like(db, session.seq, event).await? => true,
             // A transcript's lines may be read again, or written anew.
             (Source::LiveTranscript, Body::Stop { turn, .. }) => {
-                let talk =
-                    events::latest_talk(db, session.seq, event.at + turns::SAME_TURN_MILLIS)?;
+                let talk = events::latest_talk(db, session.seq, event.at + turns::SAME_TURN_MILLIS)
+                    .await?;
                 talk.iter().any(|other| {
                     (other.at - event.at).abs() <= turns::SAME_TURN_MILLIS
                         && matches!(&other.body, Body::Stop { turn: stored, .. } if stored == turn)
                 })
             }
             _ if session.has_source_besides(&event.hook_source)
-                && events::absorb(db, session.seq, event, fingerprint)? =>
+                && events::absorb(db, session.seq, event, fingerprint).await? =>
             {
                 true
             }
@@ -104,14 +105,14 @@ impl Duplicates {
     }
 
     /// Whether hooks have this event. Each of theirs stands for only one, in later imports too.
-    fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
+    async fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
         let (earliest, latest) =
             (event.at.saturating_sub(LONGEST_COMPACTION), event.at.saturating_add(MINUTE));
         match event.body {
             // It has no text to keep out, and a hook gives it the same id.
             Body::Rewind { .. } => return Ok(false),
             Body::PreCompact { .. } | Body::PostCompact { .. }
-                if past::has_hooked_compaction(db, self.session, earliest, latest)? =>
+                if past::has_hooked_compaction(db, self.session, earliest, latest).await? =>
             {
                 return Ok(true);
             }
@@ -131,7 +132,7 @@ impl Duplicates {
         let Some((index, _)) = twins.min_by_key(|(_, report)| distance(report)) else {
             return Ok(is_within);
         };
-        past::pair(db, &event.id, self.unpaired.swap_remove(index).seq)?;
+        past::pair(db, &event.id, self.unpaired.swap_remove(index).seq).await?;
         Ok(true)
     }
 }

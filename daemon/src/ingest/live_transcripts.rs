@@ -15,7 +15,7 @@ use crate::store::{Durability, Tx, turns};
 
 /// Does one step of the reading that was asked for. False when there is none left.
 pub async fn step(services: &Services) -> Result<bool> {
-    let due = turns::due_transcript(&mut *services.store.read().await?)?;
+    let due = turns::due_transcript(&mut *services.store.read().await?).await?;
     let Some(mut transcript) = due else { return Ok(false) };
     // A transcript that is gone or unreadable has nothing to give; the next request tries again.
     let (finished, at_end) =
@@ -28,25 +28,27 @@ pub async fn step(services: &Services) -> Result<bool> {
     let open = redactor.apply(std::mem::take(&mut transcript.open_turn.turn));
 
     let mut tx = services.store.begin(Durability::Logged).await?;
-    let Some(session) = sessions::get(&mut tx, &transcript.session_id)? else { return Ok(true) };
+    let Some(session) = sessions::get(&mut tx, &transcript.session_id).await? else {
+        return Ok(true);
+    };
     let (gate, provenance) = (services.gate(), session.provenance());
-    let rewound = rewind::Rewound::of(&mut tx, session.seq)?;
+    let rewound = rewind::Rewound::of(&mut tx, session.seq).await?;
     for (turn, from, until) in finished {
         let until = until.unwrap_or(session.last_activity_at);
         let from = from.unwrap_or(until);
         if let Ok(turn) = gate.transcript_turn(turn, &provenance, from)
             && !rewound.covers(until)
         {
-            tx.begin_step()?;
+            tx.begin_step().await?;
             let outcome = contained(store(services, &mut tx, &session, &turn, (from, until))).await;
-            if let Err(fault) = tx.end_step(outcome)? {
+            if let Err(fault) = tx.end_step(outcome).await? {
                 services.report(&fault);
             }
         }
     }
     let began = transcript.open_turn.from.unwrap_or(session.started_at);
     let open = gate.transcript_turn(open, &provenance, began).ok();
-    turns::save_transcript(&mut tx, transcript, open, at_end)?;
+    turns::save_transcript(&mut tx, transcript, open, at_end).await?;
     services.store.commit(tx).await?;
     Ok(true)
 }
@@ -60,7 +62,7 @@ async fn store(
     (from, at): (i64, i64),
 ) -> Result<()> {
     if hosts::habits(&session.origin).turns != Turns::FromTranscript {
-        return observations::recovered(services, tx, session, turn, (from, at));
+        return observations::recovered(services, tx, session, turn, (from, at)).await;
     }
     let event = Event {
         id: ids::digest(format!("{} {at} {}", session.id, turn.response)),

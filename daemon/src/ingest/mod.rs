@@ -99,7 +99,7 @@ pub async fn events(
     events: &[Redacted<Event>],
 ) -> Result<Ingested> {
     let ids: Vec<&str> = events.iter().map(|event| event.id.as_str()).collect();
-    let mut known = events::known(tx, &ids)?;
+    let mut known = events::known(tx, &ids).await?;
     let mut ingested =
         Ingested { outcomes: vec![Outcome::Duplicate; events.len()], ..Ingested::default() };
     let (mut groups, mut group_of) = (Vec::<Vec<usize>>::new(), HashMap::new());
@@ -113,11 +113,13 @@ pub async fn events(
         }
     }
     for group in groups {
-        let mut pipeline = Pipeline::open(services, tx, source, &events[group[0]])?;
+        let mut pipeline = Pipeline::open(services, tx, source, &events[group[0]]).await?;
         for index in group {
             ingested.outcomes[index] = pipeline.take(tx, &events[index]).await?;
         }
-        ingested.sessions.extend(pipeline.close(tx)?.map(|session| (session.id.clone(), session)));
+        ingested
+            .sessions
+            .extend(pipeline.close(tx).await?.map(|session| (session.id.clone(), session)));
     }
     Ok(ingested)
 }

@@ -44,18 +44,19 @@ pub struct Pipeline<'a> {
 
 impl<'a> Pipeline<'a> {
     /// Begins with the session of this event, which need not be on record.
-    pub fn open(
+    pub async fn open(
         services: &'a Services,
         tx: &mut Tx,
         source: Source<'a>,
         first: &Event,
     ) -> Result<Self> {
-        let session = sessions::get(tx, &first.session_id)?.unwrap_or_else(|| session::new(first));
+        let session =
+            sessions::get(tx, &first.session_id).await?.unwrap_or_else(|| session::new(first));
         Ok(Self {
             services,
             gate: services.gate(),
             source,
-            duplicates: Duplicates::of(tx, &session, source)?,
+            duplicates: Duplicates::of(tx, &session, source).await?,
             stored: session.clone(),
             session,
             project: None,
@@ -69,20 +70,20 @@ impl<'a> Pipeline<'a> {
     pub async fn take(&mut self, tx: &mut Tx, event: &'a Redacted<Event>) -> Result<Outcome> {
         let is_tool_call = matches!(event.body, Body::ToolStart(_) | Body::ToolEnd(_));
         if !is_tool_call || self.session.has_source_besides(&event.hook_source) {
-            self.write(tx)?;
+            self.write(tx).await?;
         }
         let outcome = self.steps(tx, event).await?;
         if !is_tool_call {
-            self.write(tx)?;
+            self.write(tx).await?;
         }
         // A turn that hooks were to leave out must not come in through its transcript.
         let is_talk = matches!(event.body, Body::Prompt { .. } | Body::Stop { .. });
         let is_left_out = matches!(outcome, Outcome::Refused(why) if why != Refusal::Forgotten);
         if is_talk && is_left_out && !self.source.is_past() {
-            sessions::note_uncaptured(tx, &self.session.id, event.at)?;
+            sessions::note_uncaptured(tx, &self.session.id, event.at).await?;
         }
         if let (Source::Hook, Some(is_kept)) = (self.source, outcome.reached_session()) {
-            registry::follow(tx, &mut self.session, is_kept, event)?;
+            registry::follow(tx, &mut self.session, is_kept, event).await?;
         }
         Ok(outcome)
     }
@@ -97,7 +98,7 @@ impl<'a> Pipeline<'a> {
             duplicates::fingerprint(verdict.as_ref().map_or(event, |it| -> &Event { it }));
         if matches!(verdict, Ok(_) | Err(Refusal::OffTheRecord))
             && let Some(repeat) =
-                self.duplicates.check(tx, &self.session, self.source, event, &fingerprint)?
+                self.duplicates.check(tx, &self.session, self.source, event, &fingerprint).await?
         {
             return Ok(repeat);
         }
@@ -107,18 +108,18 @@ impl<'a> Pipeline<'a> {
             Err(refusal) => return Ok(Outcome::Refused(refusal)),
             Ok(_) => {}
         }
-        let (is_new, named) = (self.session.seq == 0, self.named_project(tx, event)?);
+        let (is_new, named) = (self.session.seq == 0, self.named_project(tx, event).await?);
         if self.place(tx, event, named.as_deref()).await? {
             // A project that has just been made may have a name that is excluded.
             verdict = self.admit(tx, event).await?;
         }
-        session::advance(tx, &mut self.session, self.source, event, is_new)?;
+        session::advance(tx, &mut self.session, self.source, event, is_new).await?;
         let admitted = match verdict {
             Ok(admitted) => admitted,
             Err(refusal) => return Ok(Outcome::Refused(refusal)),
         };
         if self.source.is_live() && transcripts::tells_turns(event) {
-            turns::request_transcript(tx, self.session.seq, event.transcript.as_deref())?;
+            turns::request_transcript(tx, self.session.seq, event.transcript.as_deref()).await?;
             // The transcript gives this turn's stop event, with its text.
             if matches!(event.body, Body::Stop { .. }) {
                 return Ok(Outcome::Noted);
@@ -141,7 +142,7 @@ impl<'a> Pipeline<'a> {
     async fn admit(&mut self, tx: &mut Tx, event: &'a Redacted<Event>) -> Result<Verdict<'a>> {
         let (mut project, mut previous_talk) = (self.session.project_id.clone(), None);
         if self.gate.needs_context(event.at) {
-            project = self.named_project(tx, event)?.or(project);
+            project = self.named_project(tx, event).await?.or(project);
             if project.is_none() && Path::new(&event.cwd).is_absolute() {
                 if self.place.as_ref().is_none_or(|(cwd, _)| *cwd != event.cwd) {
                     self.place =
@@ -149,9 +150,10 @@ impl<'a> Pipeline<'a> {
                 }
                 project = self.place.as_ref().and_then(|(_, place)| place.project_id.clone());
             }
-            self.look_up(tx, project.as_deref())?;
+            self.look_up(tx, project.as_deref()).await?;
             if matches!(event.body, Body::Stop { .. }) {
-                let talk = events::latest_talk_back_to(tx, self.session.seq, event.at, |_| true)?;
+                let talk =
+                    events::latest_talk_back_to(tx, self.session.seq, event.at, |_| true).await?;
                 previous_talk = talk.first().map(|previous| previous.at);
             }
         }
@@ -172,16 +174,16 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Makes `self.project` the project with this id. False if there is none.
-    fn look_up(&mut self, tx: &mut Tx, id: Option<&str>) -> Result<bool> {
+    async fn look_up(&mut self, tx: &mut Tx, id: Option<&str>) -> Result<bool> {
         if id.is_some() && self.project.as_ref().map(|row| row.id.as_str()) != id {
-            self.project = projects::by_id(tx, id)?;
+            self.project = projects::by_id(tx, id).await?;
         }
         Ok(id.is_some() && self.project.is_some())
     }
 
     /// The project that the event's sender has named, if we have it.
-    fn named_project(&mut self, tx: &mut Tx, event: &Event) -> Result<Option<String>> {
-        let exists = self.look_up(tx, event.project.as_deref())?;
+    async fn named_project(&mut self, tx: &mut Tx, event: &Event) -> Result<Option<String>> {
+        let exists = self.look_up(tx, event.project.as_deref()).await?;
         Ok(event.project.clone().filter(|_| exists))
     }
 
@@ -203,30 +205,30 @@ impl<'a> Pipeline<'a> {
             named => named.map(str::to_owned),
         };
         let Some(project) = project else { return Ok(false) };
-        identity::bind(tx, &mut self.session, &project).map(|_| true)
+        identity::bind(tx, &mut self.session, &project).await.map(|_| true)
     }
 
     /// Stores the events that wait, and derives from them.
-    fn write(&mut self, tx: &mut Tx) -> Result<()> {
+    async fn write(&mut self, tx: &mut Tx) -> Result<()> {
         let events = std::mem::take(&mut self.unwritten);
         if events.is_empty() {
             return Ok(());
         }
-        let stored = events::insert_all(tx, self.session.seq, &events)?;
-        derive::from_events(self.services, tx, self.source, &mut self.session, &stored)
+        let stored = events::insert_all(tx, self.session.seq, &events).await?;
+        derive::from_events(self.services, tx, self.source, &mut self.session, &stored).await
     }
 
     /// Writes what is left. Returns the session, unless nothing has put it on record.
-    pub fn close(mut self, tx: &mut Tx) -> Result<Option<SessionRow>> {
-        self.write(tx)?;
+    pub async fn close(mut self, tx: &mut Tx) -> Result<Option<SessionRow>> {
+        self.write(tx).await?;
         if self.session.seq == 0 {
             return Ok(None);
         }
         // A transcript may bring turns whose rewind a hook has reported long before.
         if let Some(span) = self.span.filter(|_| self.source.is_past()) {
-            rewind::apply(self.services, tx, &mut self.session, span)?;
+            rewind::apply(self.services, tx, &mut self.session, span).await?;
         }
-        sessions::save_changes(tx, self.stored, &mut self.session)?;
+        sessions::save_changes(tx, self.stored, &mut self.session).await?;
         Ok(Some(self.session))
     }
 }

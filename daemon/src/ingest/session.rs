@@ -34,7 +34,7 @@ pub fn follow_branch(session: &mut SessionRow, source: Source<'_>, event: &Event
 }
 
 /// Updates a session by an event, and puts a new one on record.
-pub fn advance(
+pub async fn advance(
     tx: &mut Tx,
     session: &mut SessionRow,
     source: Source<'_>,
@@ -45,9 +45,9 @@ pub fn advance(
         extend(session, event, branch, is_new);
     } else {
         let (owed_state, died) = (session.owed_state, session.died);
-        let is_echo = echoes_compaction(tx, session, event)?;
+        let is_echo = echoes_compaction(tx, session, event).await?;
         if follow(session, event) && !is_echo && session.seq != 0 {
-            deliveries::clear_until(tx, session.seq, event.at)?;
+            deliveries::clear_until(tx, session.seq, event.at).await?;
             tx.changes.compacted.push(session.seq);
         }
         if is_echo {
@@ -56,7 +56,7 @@ pub fn advance(
         session.died |= died && source == Source::Export;
     }
     if session.seq == 0 {
-        sessions::save(tx, session)?;
+        sessions::save(tx, session).await?;
     }
     Ok(())
 }
@@ -105,10 +105,10 @@ fn follow(session: &mut SessionRow, event: &Event) -> bool {
 }
 
 /// A start event for a compaction that is known, whose state may have been given already.
-fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
+async fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
     Ok(hosts::habits(&event.origin).restarts_late
         && matches!(&event.body, Body::SessionStart { source } if source == "compact")
-        && events::is_pre_compact(db, session.seq, session.compacted_at)?)
+        && events::is_pre_compact(db, session.seq, session.compacted_at).await?)
 }
 
 /// Whether a time lies before the last compaction of the session.

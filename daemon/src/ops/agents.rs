@@ -17,8 +17,8 @@ const LISTED_FILES: u32 = 10;
 const MOST_FILES: u32 = 200;
 const OWN_MESSAGES: u32 = 5;
 
-fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result<Agent> {
-    let touches = agents::touches(db, row.session.seq, files)?;
+async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result<Agent> {
+    let touches = agents::touches(db, row.session.seq, files).await?;
     let status = row.status();
     let is_live = status != AgentStatus::Stopped;
     Ok(Agent {
@@ -46,15 +46,15 @@ fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<AgentList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    let mut rows = agents::running(db, &reach)?;
+    let mut rows = agents::running(db, &reach).await?;
     rows.extend(match op.status {
-        None => agents::stopped(db, &reach, time::now() - DAY, RECENT_STOPPED)?,
-        Some(AgentStatus::Stopped) => agents::stopped(db, &reach, 0, MOST_STOPPED)?,
+        None => agents::stopped(db, &reach, time::now() - DAY, RECENT_STOPPED).await?,
+        Some(AgentStatus::Stopped) => agents::stopped(db, &reach, 0, MOST_STOPPED).await?,
         Some(_) => Vec::new(),
     });
     let mut agents = Vec::new();
     for row in rows {
-        agents.push(describe(scope, db, row, LISTED_FILES)?);
+        agents.push(describe(scope, db, row, LISTED_FILES).await?);
     }
     agents.retain(|agent| op.status.is_none_or(|status| status == agent.status));
     agents.sort_by_key(|agent| (agent.status == AgentStatus::Stopped, agent.registered_at));
@@ -64,16 +64,18 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<Agen
 pub async fn find(scope: &Scope<'_>, db: &mut Db, given: &str) -> Result<AgentRow> {
     check_name("sessionId", given)?;
     let project = scope.project(db, None).await?.map(|project| project.id);
-    registry::find(db, given, project.as_deref())
+    registry::find(db, given, project.as_deref()).await
 }
 
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDetails> {
     let row = find(scope, db, &op.session_id).await?;
     let mut messages = Vec::new();
-    for sent in messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES)? {
-        messages.push(mail::describe(&scope.ops.courier, db, sent)?);
+    for sent in
+        messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES).await?
+    {
+        messages.push(mail::describe(&scope.ops.courier, db, sent).await?);
     }
-    Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES)?, messages })
+    Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES).await?, messages })
 }
 
 pub async fn list_collisions(
@@ -82,7 +84,7 @@ pub async fn list_collisions(
     op: ListCollisions,
 ) -> Result<CollisionList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    Ok(CollisionList { collisions: collisions::list(db, &reach)? })
+    Ok(CollisionList { collisions: collisions::list(db, &reach).await? })
 }
 
 /// Serves a host's own waiter for mail.
@@ -105,25 +107,28 @@ pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Resul
     agent.merge(meta, op.terminal)?;
     agent.meta_at = agent.meta_at.max(scope.at);
     if is_named {
-        refuse_if_name_is_taken(tx, &agent)?;
+        refuse_if_name_is_taken(tx, &agent).await?;
     }
     if !agent.is_live() {
         agent.enter(Phase::Stopped);
     }
-    agents::save(tx, &agent)?;
+    agents::save(tx, &agent).await?;
     // A new entry gets its project's name from the store.
-    let agent = agents::get(tx, &agent.session.id)?.unwrap_or(agent);
-    Ok(AgentDetails { agent: describe(scope, tx, agent, LISTED_FILES)?, messages: Vec::new() })
+    let agent = agents::get(tx, &agent.session.id).await?.unwrap_or(agent);
+    Ok(AgentDetails {
+        agent: describe(scope, tx, agent, LISTED_FILES).await?,
+        messages: Vec::new(),
+    })
 }
 
-fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
+async fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
     let Some(name) = agent.name() else { return Ok(()) };
     let has_it = |other: &&AgentRow| {
         other.session.seq != agent.session.seq
             && other.session.project_id == agent.session.project_id
             && other.name().map(comparable) == Some(comparable(name))
     };
-    match registry::live(db, &Reach::Everything)?.iter().find(has_it) {
+    match registry::live(db, &Reach::Everything).await?.iter().find(has_it) {
         Some(other) => {
             let message = format!("agent {} is already called `{name}`", other.session.id);
             Err(Error::new(ErrorKind::Conflict, message, "Choose another name.").into())
@@ -141,18 +146,18 @@ async fn own_entry(scope: &Scope<'_>, tx: &mut Tx, given: Option<&str>) -> Resul
         format!("cm-{}", ids::digest(folder.to_string_lossy().as_bytes()))
     });
     check_name("meta.copilotSessionId", &id)?;
-    let mut session = match sessions::get(tx, &id)? {
+    let mut session = match sessions::get(tx, &id).await? {
         Some(session) => session,
         None => {
             let project = scope.project_to_write(tx, None).await?;
-            scope.named(id.clone()).session_to_write(tx, &project)?
+            scope.named(id.clone()).session_to_write(tx, &project).await?
         }
     };
-    let known = agents::get(tx, &id)?;
+    let known = agents::get(tx, &id).await?;
     let mut agent = known.unwrap_or_else(|| AgentRow::new(&session, scope.at));
     if !agent.is_live() && time::now() - scope.at <= registry::FRESH {
         session.last_activity_at = session.last_activity_at.max(scope.at);
-        sessions::save(tx, &mut session)?;
+        sessions::save(tx, &mut session).await?;
         agent.session = session;
         agent.enter(Phase::Active);
     }

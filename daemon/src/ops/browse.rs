@@ -21,7 +21,7 @@ const MOST_CHECKED: usize = 500;
 pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Browsed> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
-    let mut seqs = browse::passing(db, &reach, &op)?;
+    let mut seqs = browse::passing(db, &reach, &op).await?;
     let (offset, limit) = (op.offset as usize, op.limit.unwrap_or(50) as usize);
     let only_stale = op.state == Some(State::Stale);
     let (mut rows, is_partial) = match op.query.as_deref().filter(|text| !text.trim().is_empty()) {
@@ -33,11 +33,11 @@ pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Brow
         None if only_stale => {
             let is_partial = seqs.len() > MOST_CHECKED;
             seqs.truncate(MOST_CHECKED);
-            (in_order(db, &seqs)?, is_partial)
+            (in_order(db, &seqs).await?, is_partial)
         }
         None => {
             let shown: Vec<i64> = seqs.iter().copied().skip(offset).take(limit).collect();
-            let rows = in_order(db, &shown)?;
+            let rows = in_order(db, &shown).await?;
             let memories = described(scope, db, rows).await?;
             return Ok(Browsed { total: seqs.len() as i64, is_partial: false, memories });
         }
@@ -75,8 +75,8 @@ async fn ranked(
     Ok(rows.collect())
 }
 
-fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
-    let mut rows = memories::starts_by_seqs(db, seqs)?;
+async fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
+    let mut rows = memories::starts_by_seqs(db, seqs).await?;
     Ok(seqs.iter().filter_map(|seq| rows.remove(seq)).collect())
 }
 
@@ -88,7 +88,7 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
     for (mut row, assessment) in rows.into_iter().zip(assessments) {
         row.memory.content = text::one_line(&row.memory.content, EXCERPT_BYTES);
         row.memory.draft = None;
-        let team_file = team::file_of(db, row.seq)?;
+        let team_file = team::file_of(db, row.seq).await?;
         memories.push(Found { validity: Some(assessment.validity), team_file, ..row.into() });
     }
     Ok(memories)
@@ -96,9 +96,9 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
 
 pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<Labels> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    let mut folders = browse::labels(db, &reach, "folder")?;
+    let mut folders = browse::labels(db, &reach, "folder").await?;
     let project = match &reach {
-        Reach::Project(id) => crate::store::projects::by_id(db, id.as_deref())?,
+        Reach::Project(id) => crate::store::projects::by_id(db, id.as_deref()).await?,
         Reach::Everything => None,
     };
     for name in project.into_iter().flat_map(|project| project.profile.folders) {
@@ -107,8 +107,8 @@ pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<La
         }
     }
     Ok(Labels {
-        kinds: browse::kinds(db, &reach)?,
-        tags: browse::labels(db, &reach, "tag")?,
+        kinds: browse::kinds(db, &reach).await?,
+        tags: browse::labels(db, &reach, "tag").await?,
         folders,
     })
 }

@@ -32,11 +32,11 @@ pub async fn page(scope: &Scope<'_>, db: &mut Db, op: Export) -> Result<ExportPa
     };
     let (mut section, mut after) = op.after.as_deref().map_or(Ok((0, 0)), parse_cursor)?;
     let total = match op.after {
-        None => Some(events::export_size(db, only.as_deref())?),
+        None => Some(events::export_size(db, only.as_deref()).await?),
         Some(_) => None,
     };
     while let Some(name) = SECTIONS.get(section) {
-        let rows = section_page(db, name, only.as_deref(), after)?;
+        let rows = section_page(db, name, only.as_deref(), after).await?;
         if let Some((last, _)) = rows.last() {
             let next = Some(format!("{section}:{last}"));
             return Ok(ExportPage {
@@ -60,13 +60,13 @@ fn parse_cursor(cursor: &str) -> ctxmgr_core::Result<(usize, i64)> {
 }
 
 /// Records with their positions in the section.
-fn section_page(
+async fn section_page(
     db: &mut Db,
     section: &str,
     only: Option<&str>,
     after: i64,
 ) -> Result<Vec<(i64, Value)>> {
-    let all_projects = projects::all(db)?;
+    let all_projects = projects::all(db).await?;
     let names: HashMap<_, _> =
         all_projects.iter().map(|p| (p.id.clone(), p.name.clone())).collect();
     let in_project = |mut record: Value, id: Option<String>| {
@@ -79,7 +79,7 @@ fn section_page(
     let mut page = Vec::new();
     match section {
         "project" if after == 0 => {
-            let checkouts = projects::checkouts(db)?;
+            let checkouts = projects::checkouts(db).await?;
             for project in all_projects.into_iter().filter(|p| only.is_none_or(|id| id == p.id)) {
                 let own: Vec<_> = checkouts.iter().filter(|c| c.project_id == project.id).collect();
                 let auto_named = project.auto_named;
@@ -90,23 +90,23 @@ fn section_page(
             }
         }
         "session" => {
-            for row in sessions::page(db, only, after)? {
+            for row in sessions::page(db, only, after).await? {
                 page.push((row.seq, in_project(record("session", &row)?, row.project_id)));
             }
         }
         "memory" => {
-            for row in memories::page(db, only, after)? {
+            for row in memories::page(db, only, after).await? {
                 let record = memory_record(row.memory.kind.as_str(), &row.memory)?;
                 page.push((row.seq, in_project(record, row.project_id)));
             }
         }
         "revision" => {
-            for (seq, revision) in memories::revision_page(db, only, after)? {
+            for (seq, revision) in memories::revision_page(db, only, after).await? {
                 page.push((seq, memory_record("revision", &revision)?));
             }
         }
         "event" => {
-            for mut row in events::page(db, only, after)? {
+            for mut row in events::page(db, only, after).await? {
                 (row.event.project, row.event.process) = (None, None);
                 let mut record = record("event", row.event)?;
                 record["processed"] = true.into();
@@ -114,13 +114,13 @@ fn section_page(
             }
         }
         "injection" => {
-            for (seq, session_id, at, receipt) in injections::receipts(db, only, after)? {
+            for (seq, session_id, at, receipt) in injections::receipts(db, only, after).await? {
                 let injection = InjectionRecord { session_id, at, receipt: receipt.0 };
                 page.push((seq, record("injection", injection)?));
             }
         }
         "instructions" if after == 0 => {
-            for Kept { path, project_id, created } in instructions::all(db)? {
+            for Kept { path, project_id, created } in instructions::all(db).await? {
                 if only.is_none_or(|id| id == project_id) {
                     let file = InstructionsRecord { path, made_by_us: created };
                     page.push((1, in_project(record("instructions", file)?, Some(project_id))));
@@ -128,8 +128,8 @@ fn section_page(
             }
         }
         "shared" => {
-            for link in team::link_page(db, only, after)? {
-                let Some(row) = memories::by_seq(db, link.memory)? else { continue };
+            for link in team::link_page(db, only, after).await? {
+                let Some(row) = memories::by_seq(db, link.memory).await? else { continue };
                 let wording = markdown::wording(&row.memory);
                 let shared = SharedRecord { id: row.memory.id, wording, link };
                 page.push((row.seq, in_project(record("shared", shared)?, row.project_id)));
@@ -138,7 +138,7 @@ fn section_page(
         "agent" => {
             let mut after = after;
             while page.is_empty() {
-                let rows = agents::page(db, after)?;
+                let rows = agents::page(db, after).await?;
                 let Some(last) = rows.last() else { break };
                 after = last.session.seq;
                 for agent in rows.into_iter().filter(|agent| !agent.meta.is_empty()) {

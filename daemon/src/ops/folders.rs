@@ -17,13 +17,13 @@ struct Tree(BTreeMap<String, Folder>);
 
 impl Tree {
     /// With the cards that are in no folder.
-    fn of(db: &mut Db, project: &ProjectRow) -> Result<(Self, Vec<Memory>)> {
+    async fn of(db: &mut Db, project: &ProjectRow) -> Result<(Self, Vec<Memory>)> {
         let mut tree = Self(BTreeMap::new());
         for path in &project.profile.folders {
             tree.add(path);
         }
         let mut loose = Vec::new();
-        for card in memories::cards_of(db, &project.id)? {
+        for card in memories::cards_of(db, &project.id).await? {
             match tree.add(&card.folder) {
                 Some(folder) => folder.cards += 1,
                 None => loose.push(card),
@@ -99,25 +99,25 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListFolders) -> Result<Fol
     let Some(project) = scope.project(db, op.project.as_deref()).await? else {
         return Ok(Folders { folders: Vec::new(), unfiled: 0 });
     };
-    let (tree, loose) = Tree::of(db, &project)?;
+    let (tree, loose) = Tree::of(db, &project).await?;
     Ok(Folders { folders: tree.0.into_values().collect(), unfiled: loose.len() })
 }
 
 pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateFolder) -> Result<Folder> {
     let mut project = scope.project_to_write(tx, op.project.as_deref()).await?;
-    let (mut tree, _) = Tree::of(tx, &project)?;
+    let (mut tree, _) = Tree::of(tx, &project).await?;
     let path = tree.beneath_parent(&op.name)?;
     let (path, cards) = tree.add(&path).map_or((path, 0), |new| (new.path.clone(), new.cards));
     if !project.profile.folders.contains(&path) {
         project.profile.folders.push(path.clone());
-        projects::save(tx, &project)?;
+        projects::save(tx, &project).await?;
     }
     Ok(Folder { path, cards })
 }
 
 pub async fn file_card(scope: &Scope<'_>, tx: &mut Tx, op: FileCard) -> Result<Saved> {
     let project = scope.project_to_write(tx, op.card.project.as_deref()).await?;
-    let (mut tree, _) = Tree::of(tx, &project)?;
+    let (mut tree, _) = Tree::of(tx, &project).await?;
     let folder = tree.resolve(&op.folder(), op.create_folder_if_missing != Some(false))?;
     save::card(scope, tx, SaveCard { folder: Some(folder), ..op.card }).await
 }
@@ -125,13 +125,13 @@ pub async fn file_card(scope: &Scope<'_>, tx: &mut Tx, op: FileCard) -> Result<S
 pub async fn move_card(scope: &Scope<'_>, tx: &mut Tx, op: MoveCard) -> Result<Moves> {
     let card = memory::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
     let project = scope.existing_project(tx, card.project_id.as_deref()).await?;
-    let folder = Tree::of(tx, &project)?.0.resolve(&op.to, true)?;
+    let folder = Tree::of(tx, &project).await?.0.resolve(&op.to, true)?;
     Ok(Moves { moved: vec![put(scope, tx, &project, card.memory.id, folder).await?] })
 }
 
 pub async fn file_loose(scope: &Scope<'_>, tx: &mut Tx, op: FileLooseCards) -> Result<Moves> {
     let project = scope.existing_project(tx, op.project.as_deref()).await?;
-    let (tree, loose) = Tree::of(tx, &project)?;
+    let (tree, loose) = Tree::of(tx, &project).await?;
     let mut moved = Vec::new();
     for card in loose {
         let category = Some(knowledge::folder(&card.category)).filter(|name| !name.is_empty());

@@ -28,7 +28,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     }
     let (reach, session, rule) = {
         let mut db = ops.services.store.read().await?;
-        select(&Scope::of(ops, &mut db, call)?, &mut db, &op).await?
+        select(&Scope::of(ops, &mut db, call).await?, &mut db, &op).await?
     };
     let _backups = backups::lock(&ops.services.home).await?;
     // Held to the end, so that no line is replayed in between.
@@ -40,11 +40,11 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
     let mut purged = Purged::default();
-    let mut team_files = crate::features::team::files(&mut tx)?;
+    let mut team_files = crate::features::team::files(&mut tx).await?;
     if only_alerts {
-        purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until)?;
+        purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until).await?;
     } else {
-        purged = purge(&ops.services, &mut tx, &mut tombstone)?;
+        purged = purge(&ops.services, &mut tx, &mut tombstone).await?;
     }
     let removed_count = purged.count();
     if let (0, Some(id)) = (removed_count, &op.id) {
@@ -57,14 +57,14 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     if !only_alerts {
         backups = recovery::backup_files(&ops.services.home).len();
         unreached = recovery::entries(&ops.services.home.damaged());
-        let still_shared = crate::features::team::files(&mut tx)?;
+        let still_shared = crate::features::team::files(&mut tx).await?;
         team_files.retain(|file| !still_shared.contains(file));
         unreached.extend(team_files);
     }
     if !dry_run {
         if !only_alerts {
-            index::erase_outdated(&mut tx)?;
-            erase::claim_tombstone(&mut tx, &tombstone.id)?;
+            index::erase_outdated(&mut tx).await?;
+            erase::claim_tombstone(&mut tx, &tombstone.id).await?;
             ops.services
                 .tombstones
                 .add(&ops.services.home, Tombstone { at: time::now(), ..tombstone })?;
@@ -117,7 +117,7 @@ async fn select(
     op: &Forget,
 ) -> Result<(Reach, Option<String>, Rule)> {
     let session = match &op.session_id {
-        Some(id) => Some(sessions::find(db, id)?.id),
+        Some(id) => Some(sessions::find(db, id).await?.id),
         None => None,
     };
     // Reads widen to every project outside of one, but erasing does so only when asked.

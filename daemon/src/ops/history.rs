@@ -36,7 +36,7 @@ pub async fn log_decision(
     op: LogDecision,
 ) -> Result<DecisionLogged> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
-    let session = scope.session_to_write(tx, &project)?;
+    let session = scope.session_to_write(tx, &project).await?;
     let title = knowledge::title(&op.what);
     let replaces = op.replaces.as_deref().map(str::trim).filter(|id| !id.is_empty());
     let what = (title != op.what.trim()).then_some(op.what);
@@ -67,9 +67,9 @@ pub async fn log_decision(
             let message = format!("`{id}` has been replaced by `{newer}` already");
             return Err(Error::new(ErrorKind::Conflict, message, "Replace that one.").into());
         }
-        memories::amend(tx, &old, |old| old.set(details::REPLACED_BY, memory.id.clone()))?;
+        memories::amend(tx, &old, |old| old.set(details::REPLACED_BY, memory.id.clone())).await?;
     }
-    let memory = scope.insert(tx, &project, memory)?;
+    let memory = scope.insert(tx, &project, memory).await?;
     Ok(DecisionLogged { ok: true, decision: decision(Memory::clone(&memory)), similar: Vec::new() })
 }
 
@@ -79,8 +79,9 @@ pub async fn save_snapshot(
     op: SaveSnapshot,
 ) -> Result<SnapshotSaved> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
-    let mut session = scope.session_to_write(tx, &project)?;
-    let decisions = memories::of_session(tx, &session.id, Kind::Decision, SNAPSHOT_DECISIONS)?;
+    let mut session = scope.session_to_write(tx, &project).await?;
+    let decisions =
+        memories::of_session(tx, &session.id, Kind::Decision, SNAPSHOT_DECISIONS).await?;
     let SaveSnapshot { working_on, done, next_steps, blockers, key_files, notes, project: _ } = op;
     let notes = notes.unwrap_or_default();
     let snapshot = Snapshot {
@@ -91,16 +92,16 @@ pub async fn save_snapshot(
     };
     let base = Memory { session_id: Some(session.id.clone()), ..scope.new_memory(&project) };
     let memory = work::to_memory(&snapshot, base);
-    let memory = scope.insert(tx, &project, memory)?;
+    let memory = scope.insert(tx, &project, memory).await?;
     session.entries_since_snapshot = 0;
-    store::sessions::save(tx, &mut session)?;
-    alerts::clear_long_session(tx, session.seq)?;
+    store::sessions::save(tx, &mut session).await?;
+    alerts::clear_long_session(tx, session.seq).await?;
     Ok(SnapshotSaved { ok: true, snapshot: work::from_memory(&memory) })
 }
 
 pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<EntryLogged> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
-    let session = scope.session_to_write(tx, &project)?;
+    let session = scope.session_to_write(tx, &project).await?;
     let given_type = op.kind.unwrap_or_default();
     let known_type = given_type.parse::<EntryType>().ok();
     let metadata =
@@ -164,14 +165,14 @@ pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<E
     Ok(EntryLogged { ok: true, event })
 }
 
-pub fn recent_decisions(db: &mut Db, reach: &Reach, limit: u32) -> Result<Vec<Decision>> {
+pub async fn recent_decisions(db: &mut Db, reach: &Reach, limit: u32) -> Result<Vec<Decision>> {
     let wanted = Wanted { reach, session_id: None, keyword: "", file: None, limit };
-    Ok(memories::find(db, Kind::Decision, &wanted)?.into_iter().map(decision).collect())
+    Ok(memories::find(db, Kind::Decision, &wanted).await?.into_iter().map(decision).collect())
 }
 
 pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<HistoryMatches> {
     let session_id = match op.session_id.as_deref().filter(|id| !id.is_empty()) {
-        Some(id) => match sessions::find(db, id) {
+        Some(id) => match sessions::find(db, id).await {
             Err(fault) if fault.0.kind == ErrorKind::NotFound => Some(id.to_owned()),
             found => Some(found?.id),
         },
@@ -185,18 +186,18 @@ pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<H
         limit: op.limit.unwrap_or(20),
     };
     if op.kind == Some(Records::Tasks) || op.since.is_some() || op.until.is_some() {
-        let tasks = Some(tasks::find(db, &op, &wanted)?);
+        let tasks = Some(tasks::find(db, &op, &wanted).await?);
         return Ok(HistoryMatches { tasks, ..HistoryMatches::default() });
     }
     let wants = |records| op.kind.is_none_or(|kind| kind == Records::All || kind == records);
-    let decisions = memories::find(db, Kind::Decision, &wanted)?;
-    let snapshots = memories::find(db, Kind::Snapshot, &wanted)?;
+    let decisions = memories::find(db, Kind::Decision, &wanted).await?;
+    let snapshots = memories::find(db, Kind::Snapshot, &wanted).await?;
     let mut matches = HistoryMatches::default();
     if wants(Records::Timeline) {
         let saved =
             snapshots.iter().filter(|snapshot| snapshot.get(details::AUTOMATIC) != Some(true));
         let mut entries: Vec<_> = decisions.iter().chain(saved).map(as_entry).collect();
-        entries.extend(timeline::find(db, &wanted)?);
+        entries.extend(timeline::find(db, &wanted).await?);
         entries.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
         matches.timeline =
             entries.into_iter().take(wanted.limit as usize).map(|entry| entry.1).collect();

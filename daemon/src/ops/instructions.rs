@@ -32,12 +32,12 @@ async fn root(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<Pa
 }
 
 /// Stops keeping the project's files of this name that are gone, as after a move. True if any was.
-fn drop_vanished(db: &mut Db, project: &str, file: InstructionsFile) -> Result<bool> {
+async fn drop_vanished(db: &mut Db, project: &str, file: InstructionsFile) -> Result<bool> {
     let mut dropped = false;
-    for kept in files::all(db)? {
+    for kept in files::all(db).await? {
         let path = Path::new(&kept.path);
         if kept.project_id == project && path.ends_with(file.as_str()) && !path.exists() {
-            files::remove(db, &kept.path)?;
+            files::remove(db, &kept.path).await?;
             dropped = true;
         }
     }
@@ -54,11 +54,11 @@ pub async fn add(
     let path = file.to_str().map(str::to_owned).ok_or_else(|| {
         Error::invalid(format!("{} is not valid Unicode", file.display()), "Rename the folder.")
     })?;
-    drop_vanished(tx, &project.id, op.file)?;
+    drop_vanished(tx, &project.id, op.file).await?;
     let document = Document::read(&file)?;
-    let body = instructions::body(tx, &project)?;
+    let body = instructions::body(tx, &project).await?;
     let kept = Kept { path, project_id: project.id, created: !document.exists() };
-    files::save(tx, &kept)?;
+    files::save(tx, &kept).await?;
     Ok(InstructionsChange { changed: document.put_block(&body)?, path: kept.path, problem: None })
 }
 
@@ -69,12 +69,12 @@ pub async fn remove(
 ) -> Result<InstructionsChange> {
     let project = scope.existing_project(tx, op.project.as_deref()).await?;
     let file = root(scope, tx, &project).await?.join(op.file.as_str());
-    let mut was_kept = drop_vanished(tx, &project.id, op.file)?;
+    let mut was_kept = drop_vanished(tx, &project.id, op.file).await?;
     let mut created = false;
     // One of the four names is often a link to another.
-    for kept in files::all(tx)? {
+    for kept in files::all(tx).await? {
         if real_path(Path::new(&kept.path)) == real_path(&file) {
-            files::remove(tx, &kept.path)?;
+            files::remove(tx, &kept.path).await?;
             was_kept = true;
             created |= kept.created && Path::new(&kept.path) == file;
         }
@@ -103,9 +103,9 @@ pub async fn list(
 ) -> Result<InstructionsList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let mut listed = Vec::new();
-    for kept in files::all(db)? {
+    for kept in files::all(db).await? {
         if reach == Reach::Everything || reach == Reach::Project(Some(kept.project_id.clone())) {
-            let problem = instructions::problem(db, &kept)?;
+            let problem = instructions::problem(db, &kept).await?;
             listed.push(ManagedFile { path: kept.path, problem });
         }
     }

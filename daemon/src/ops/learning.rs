@@ -11,7 +11,7 @@ use super::{Operations, Scope, review};
 use crate::error::{Fault, Result};
 use crate::features::learning::{self, Selection};
 use crate::features::rules;
-use crate::store::{Db, Lane};
+use crate::store::Db;
 
 /// Hosts give a tool as little as 30 seconds.
 const AGENT_PATIENCE: Duration = Duration::from_secs(20);
@@ -25,7 +25,7 @@ const COME_BACK: &str = "The model is still working. Its proposals will appear u
     list with type queue; do not distil again meanwhile.";
 
 pub async fn status(scope: &Scope<'_>, db: &mut Db, _: GetLearning) -> Result<Learning> {
-    learning::status(&scope.ops.learner, db)
+    learning::status(&scope.ops.learner, db).await
 }
 
 /// Sends the next batch of turns to the model.
@@ -46,7 +46,7 @@ async fn select(
 ) -> Result<Selection> {
     op.validate()?;
     let db = &mut *ops.services.store.read().await?;
-    let scope = Scope::of(ops, db, call)?;
+    let scope = Scope::of(ops, db, call).await?;
     let project = op.project.as_deref();
     let named = review::named(&scope, db, project, &op.ids).await?;
     for row in &named {
@@ -112,8 +112,8 @@ pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Res
             Ok(Err(fault)) => return Err(fault),
         }
     }
-    let db = &mut *ops.services.store.read_in(Lane::Patient).await?;
+    let db = &mut *ops.services.store.read_slowly().await?;
     let op = ListCandidates { project, ids, full: true, limit };
-    assignment.candidates = Some(review::list(&Scope::of(ops, db, call)?, db, op).await?);
+    assignment.candidates = Some(review::list(&Scope::of(ops, db, call).await?, db, op).await?);
     Ok(json!(assignment))
 }

@@ -25,7 +25,7 @@ pub async fn by_id(
     id: &str,
 ) -> Result<MemoryRow> {
     let reach = scope.reach(db, project).await?;
-    Ok(memories::by_id(db, &reach, id)?.ok_or_else(|| missing(id))?)
+    Ok(memories::by_id(db, &reach, id).await?.ok_or_else(|| missing(id))?)
 }
 
 pub async fn by_id_or_title(
@@ -35,9 +35,9 @@ pub async fn by_id_or_title(
     name: &str,
 ) -> Result<MemoryRow> {
     let reach = scope.reach(db, project).await?;
-    match memories::by_id(db, &reach, name.trim())? {
+    match memories::by_id(db, &reach, name.trim()).await? {
         Some(row) => Ok(row),
-        None => Ok(memories::by_title(db, &reach, name)?.ok_or_else(|| missing(name))?),
+        None => Ok(memories::by_title(db, &reach, name).await?.ok_or_else(|| missing(name))?),
     }
 }
 
@@ -45,10 +45,10 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found>
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let mut found = None;
     if let Some(id) = &op.id {
-        found = memories::by_id(db, &reach, id.trim())?;
+        found = memories::by_id(db, &reach, id.trim()).await?;
     }
     if let (None, Some(title)) = (&found, &op.title) {
-        found = memories::by_title(db, &reach, title)?;
+        found = memories::by_title(db, &reach, title).await?;
     }
     let row = found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?;
     assessed(scope, db, row).await
@@ -56,7 +56,7 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found>
 
 async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Found> {
     let assessment = crate::features::staleness::assess(db, scope.folder.as_deref(), &row).await?;
-    let team_file = crate::store::team::file_of(db, row.seq)?;
+    let team_file = crate::store::team::file_of(db, row.seq).await?;
     Ok(Found { validity: Some(assessment.validity), team_file, ..row.into() })
 }
 
@@ -64,7 +64,7 @@ pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<
     let reach = scope.reach(db, op.project.as_deref()).await?;
     let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
     for id in op.ids {
-        match memories::by_id(db, &reach, id.trim())? {
+        match memories::by_id(db, &reach, id.trim()).await? {
             Some(row) => fetched.memories.push(assessed(scope, db, row).await?),
             None => fetched.missing.push(id),
         }
@@ -75,13 +75,13 @@ pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<
 pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Result<MemoryList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
-    let (rows, total) = memories::list(db, &reach, &op)?;
+    let (rows, total) = memories::list(db, &reach, &op).await?;
     Ok(MemoryList { total, memories: rows.into_iter().map(Found::from).collect() })
 }
 
 pub async fn history(scope: &Scope<'_>, db: &mut Db, op: MemoryHistory) -> Result<History> {
     let row = by_id(scope, db, op.project.as_deref(), &op.id).await?;
-    let earlier = memories::revisions(db, row.seq)?;
+    let earlier = memories::revisions(db, row.seq).await?;
     Ok(History { revisions: [row.memory].into_iter().chain(earlier).collect() })
 }
 
@@ -94,7 +94,8 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     }
     let mut memory = old.memory.clone();
     if let Some(number) = op.restore.filter(|number| *number != memory.revision) {
-        let earlier = memories::revisions(tx, old.seq)?.into_iter().find(|r| r.revision == number);
+        let earlier =
+            memories::revisions(tx, old.seq).await?.into_iter().find(|r| r.revision == number);
         let Memory { title, content, category, tags, files, details, .. } =
             earlier.ok_or_else(|| {
                 Error::not_found(
@@ -116,7 +117,7 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     save::set_flags(&mut memory, op.flags);
 
     if comparable(&memory.title) != comparable(&old.memory.title)
-        && let Some(other) = memories::namesake(tx, old.project_id.as_deref(), &memory)?
+        && let Some(other) = memories::namesake(tx, old.project_id.as_deref(), &memory).await?
         && other.seq != old.seq
     {
         let message = format!("{} {} has that title already", other.memory.kind, other.memory.id);
@@ -127,7 +128,7 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
         )
         .into());
     }
-    if let Some(project) = projects::by_id(tx, old.project_id.as_deref())? {
+    if let Some(project) = projects::by_id(tx, old.project_id.as_deref()).await? {
         memory = knowledge::with_provenance_of(scope.new_memory(&project), memory);
         if is_restated {
             scope.tie(&project, &mut memory).await;
@@ -135,8 +136,8 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     }
     // An edit starts from the current text, so it is never late, whatever the clocks say.
     memory.updated = scope.at.max(old.memory.updated);
-    scope.revise(tx, &old, memory)?;
-    Ok(memories::by_seq(tx, old.seq)?.unwrap_or(old).into())
+    scope.revise(tx, &old, memory).await?;
+    Ok(memories::by_seq(tx, old.seq).await?.unwrap_or(old).into())
 }
 
 pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Result<Namesake> {
@@ -146,7 +147,9 @@ pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Resul
         new.set(details::TOOL_NAME, tool);
         new.set(details::PATTERN, new.title.clone());
     }
-    Ok(Namesake { memory: memories::namesake(db, Some(&project.id), &new)?.map(|row| row.memory) })
+    Ok(Namesake {
+        memory: memories::namesake(db, Some(&project.id), &new).await?.map(|row| row.memory),
+    })
 }
 
 async fn take_out(
@@ -157,21 +160,21 @@ async fn take_out(
 ) -> Result<Found> {
     let row = by_id(scope, tx, project, id).await?;
     super::team::remove_file_of(scope, tx, &row).await?;
-    memories::remove(tx, &row)?;
+    memories::remove(tx, &row).await?;
     if row.memory.kind == Kind::Observation {
-        let mut gone = proposals::drawn_from(tx, &[row.memory.id.clone()].into())?;
+        let mut gone = proposals::drawn_from(tx, &[row.memory.id.clone()].into()).await?;
         for proposal in &gone {
-            memories::remove(tx, proposal)?;
+            memories::remove(tx, proposal).await?;
         }
         gone.push(row.clone());
-        proposals::give_back(tx, &gone)?;
+        proposals::give_back(tx, &gone).await?;
     }
     Ok(row.into())
 }
 
 pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
     let removed = take_out(scope, tx, op.project.as_deref(), &op.id).await?;
-    index::erase_outdated(tx)?;
+    index::erase_outdated(tx).await?;
     Ok(removed)
 }
 
@@ -185,6 +188,6 @@ pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, mut op: RemoveMemories) 
     for id in &op.ids {
         take_out(scope, tx, op.project.as_deref(), id).await?;
     }
-    index::erase_outdated(tx)?;
+    index::erase_outdated(tx).await?;
     Ok(Cleared { removed: op.ids.len() as u64 })
 }

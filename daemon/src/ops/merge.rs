@@ -40,16 +40,16 @@ pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<
     let mut merged = Memory { archived: false, ..target.memory.clone() };
     for other in &others {
         absorb(&mut merged, &other.memory);
-        memories::amend(tx, other, |memory| (memory.archived, memory.draft) = (true, None))?;
+        memories::amend(tx, other, |memory| (memory.archived, memory.draft) = (true, None)).await?;
     }
     check_memory_size(&merged)?;
-    if let Some(project) = projects::by_id(tx, target.project_id.as_deref())? {
+    if let Some(project) = projects::by_id(tx, target.project_id.as_deref()).await? {
         merged = knowledge::with_provenance_of(scope.new_memory(&project), merged);
         scope.tie(&project, &mut merged).await;
     }
     merged.updated = scope.at.max(target.memory.updated);
-    scope.revise(tx, &target, merged)?;
-    Ok(memories::by_seq(tx, target.seq)?.unwrap_or(target).into())
+    scope.revise(tx, &target, merged).await?;
+    Ok(memories::by_seq(tx, target.seq).await?.unwrap_or(target).into())
 }
 
 /// A merge would have its text injected again, or keep good text from being injected.

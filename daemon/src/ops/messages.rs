@@ -29,9 +29,9 @@ pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent
     // A call that is sent again finds its message.
     let id = ids::digest(&call.id)[..12].to_owned();
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
-    if messages::get(&mut tx, &id)?.is_none() {
+    if messages::get(&mut tx, &id).await?.is_none() {
         let message = compose(ops, &mut tx, call, op, id.clone()).await?;
-        messages::insert(&mut tx, &message)?;
+        messages::insert(&mut tx, &message).await?;
         ops.courier.clear_obstacle(message.recipient);
     }
     ops.services.store.commit(tx).await?;
@@ -39,8 +39,8 @@ pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent
     loop {
         let mut db = ops.services.store.read().await?;
         let erased = || Error::not_found("the message has just been forgotten", "Send it again.");
-        let row = messages::get(&mut db, &id)?.ok_or_else(erased)?;
-        let recipient = agents::get(&mut db, &row.recipient_id)?.unwrap_or_default();
+        let row = messages::get(&mut db, &id).await?.ok_or_else(erased)?;
+        let recipient = agents::get(&mut db, &row.recipient_id).await?.unwrap_or_default();
         let is_waking = row.delivered_at.is_none()
             && row.hops <= mail::most_hops(&ops.services)
             && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
@@ -48,7 +48,7 @@ pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent
             && ops.courier.obstacle(row.recipient).is_none();
         if !is_waking || Instant::now() >= give_up {
             let Message { id, to, status, reason, .. } =
-                mail::describe(&ops.courier, &mut db, row)?;
+                mail::describe(&ops.courier, &mut db, row).await?;
             return Ok(Sent { id, session_id: to, status, reason });
         }
         drop(db);
@@ -63,7 +63,7 @@ async fn compose(
     op: SendMessage,
     id: String,
 ) -> Result<NewMessage> {
-    let scope = Scope::of(ops, db, call)?;
+    let scope = Scope::of(ops, db, call).await?;
     let project = scope.project(db, None).await?;
     let text = ops
         .services
@@ -72,15 +72,15 @@ async fn compose(
     check_size("the message, with its control characters replaced,", text.len(), MAIL_BYTES)?;
     let recipient = find(&scope, db, &op.session_id).await?;
     let mut sender = match &scope.session_id {
-        Some(id) => agents::get(db, id)?,
-        None => agent_behind(db, &op.run_by)?,
+        Some(id) => agents::get(db, id).await?,
+        None => agent_behind(db, &op.run_by).await?,
     };
     // A job that an agent started may report back to it, but does not pass for a person.
     let is_recipient = |agent: &mut AgentRow| agent.session.seq == recipient.session.seq;
     let is_own_job = scope.session_id.is_none() && sender.take_if(is_recipient).is_some();
     let sender_id =
         sender.as_ref().map(|sender| sender.session.id.clone()).or(scope.session_id.clone());
-    admit(db, sender_id.as_deref(), &recipient)?;
+    admit(db, sender_id.as_deref(), &recipient).await?;
     let origin = text::one_line(&call.caller.origin, 60);
     let hops = match &sender {
         Some(sender) => sender.hops + 1,
@@ -104,8 +104,8 @@ async fn compose(
 }
 
 /// The agent whose shell ran `ctxmgr send`, so that this is no way to pass for a person.
-fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
-    let live = registry::live(db, &Reach::Everything)?;
+async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
+    let live = registry::live(db, &Reach::Everything).await?;
     Ok(signs.iter().find_map(|sign| {
         let fits = |agent: &&AgentRow| {
             agent.session.process.as_ref() == Some(sign) || agent.session.id == *sign
@@ -115,9 +115,9 @@ fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
     }))
 }
 
-fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
+async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
     let session = &recipient.session;
-    let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE)?;
+    let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE).await?;
     let is_recent = |message: &&MessageRow| time::since(message.sent_at) < MINUTE;
     let (cause, hint) = if !recipient.is_live() {
         (
@@ -146,8 +146,8 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListMessages) -> Result<Me
         None => (scope.reach(db, op.project.as_deref()).await?, None),
     };
     let mut messages = Vec::new();
-    for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25))? {
-        messages.push(mail::describe(&scope.ops.courier, db, row)?);
+    for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25)).await? {
+        messages.push(mail::describe(&scope.ops.courier, db, row).await?);
     }
     Ok(MessageList { messages })
 }

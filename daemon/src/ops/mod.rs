@@ -100,10 +100,10 @@ impl Operations {
 
     async fn enter_checkout(&self, call: &Call, cards: TeamCards) -> Result<Option<Turn>> {
         let mut db = self.services.store.read().await?;
-        if crate::store::team::projects(&mut db)?.is_empty() {
+        if crate::store::team::projects(&mut db).await?.is_empty() {
             return Ok(None);
         }
-        let scope = Scope::of(self, &mut db, call)?;
+        let scope = Scope::of(self, &mut db, call).await?;
         let project = scope.project(&mut db, named_project(call).as_deref()).await?;
         drop(db);
         let (Some(project), folder) = (project, scope.folder.as_deref()) else { return Ok(None) };

@@ -25,7 +25,7 @@ pub async fn import(ops: &Operations, _: &Call, op: ImportPast) -> Result<Import
     let ImportPast { session_id, branch, events, is_last, dry_run } = op;
     let (services, store) = (&*ops.services, &ops.services.store);
     let ids: Vec<&str> = events.iter().map(|event| event.id.as_str()).collect();
-    let known = events::known(&mut *store.read().await?, &ids)?;
+    let known = events::known(&mut *store.read().await?, &ids).await?;
     let mut report = ImportReport::default();
     let (mut indexes, mut new) = (Vec::new(), Vec::new());
     let redactor = &services.settings().redactor;
@@ -67,7 +67,7 @@ pub async fn import(ops: &Operations, _: &Call, op: ImportPast) -> Result<Import
             done += 1;
         }
     }
-    report.unplaced = finish(services, &mut tx, &session_id, is_last)?;
+    report.unplaced = finish(services, &mut tx, &session_id, is_last).await?;
     if !dry_run {
         store.commit(tx).await?;
     }
@@ -96,11 +96,16 @@ fn count(report: &mut ImportReport, index: usize, outcome: Outcome) {
 
 /// Stores the snapshot of a session whose last events these were. Returns the session's folder if
 /// that is in no project.
-fn finish(services: &Services, tx: &mut Tx, id: &str, is_last: bool) -> Result<Option<String>> {
-    let Some(mut session) = sessions::get(tx, id)? else { return Ok(None) };
+async fn finish(
+    services: &Services,
+    tx: &mut Tx,
+    id: &str,
+    is_last: bool,
+) -> Result<Option<String>> {
+    let Some(mut session) = sessions::get(tx, id).await? else { return Ok(None) };
     if is_last && session.ended_at.is_some() && session.snapshot_at < session.last_activity_at {
-        handover::store_snapshot(services, tx, &mut session)?;
-        sessions::save(tx, &mut session)?;
+        handover::store_snapshot(services, tx, &mut session).await?;
+        sessions::save(tx, &mut session).await?;
     }
     Ok((session.project_id.is_none() && session.dismissed_at.is_none()).then_some(session.cwd))
 }

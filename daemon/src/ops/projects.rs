@@ -12,8 +12,8 @@ use crate::store::{Db, Tx};
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
     let mut listed = Vec::new();
-    for ProjectRow { id, name, root_paths, .. } in projects::all(db)? {
-        let memories = projects::memory_count(db, &id)?;
+    for ProjectRow { id, name, root_paths, .. } in projects::all(db).await? {
+        let memories = projects::memory_count(db, &id).await?;
         listed.push(ProjectSummary { id, name, root_paths, memories });
     }
     Ok(ProjectList { storage_dir: scope.storage_dir(), count: listed.len(), projects: listed })
@@ -37,7 +37,7 @@ pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result
     let mut free_roots = Vec::new();
     for root in roots {
         let place = identity::locate(tx, &root).await?;
-        let owner = projects::by_id(tx, place.project_id.as_deref())?;
+        let owner = projects::by_id(tx, place.project_id.as_deref()).await?;
         let is_its_root = |owner: &ProjectRow| {
             is_worktree(&place) || owner.root_paths.iter().any(|own| Path::new(own) == root)
         };
@@ -49,15 +49,15 @@ pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result
         free_roots.push(root);
     }
     let mut project = project.unwrap_or_else(|| identity::new_project(String::new()));
-    name(scope, tx, &mut project, &op.name)?;
+    name(scope, tx, &mut project, &op.name).await?;
     project.profile.description = op.description.unwrap_or(project.profile.description);
     add_roots(tx, project, free_roots).await
 }
 
 pub async fn rename(scope: &Scope<'_>, tx: &mut Tx, op: RenameProject) -> Result<OneProject> {
     let mut project = scope.existing_project(tx, Some(&op.project)).await?;
-    name(scope, tx, &mut project, &op.new_name)?;
-    projects::save(tx, &project)?;
+    name(scope, tx, &mut project, &op.new_name).await?;
+    projects::save(tx, &project).await?;
     Ok(OneProject { project: project.into() })
 }
 
@@ -79,25 +79,25 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
     let roots = resolve_roots(scope, op.root_paths.as_deref().unwrap_or_default())?;
     if op.root_paths.is_some() {
         project.root_paths.clear();
-        for checkout in projects::checkouts(tx)? {
+        for checkout in projects::checkouts(tx).await? {
             if checkout.project_id == project.id
                 && !roots.contains(&PathBuf::from(&checkout.worktree))
             {
-                projects::remove_checkout(tx, &checkout)?;
+                projects::remove_checkout(tx, &checkout).await?;
             }
         }
     }
     add_roots(tx, project, roots).await
 }
 
-fn name(scope: &Scope<'_>, db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {
+async fn name(scope: &Scope<'_>, db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {
     let is_excluded = |name: &str| scope.services.gate().excludes_project(&project.id, name.trim());
     if is_excluded(&project.name) && !is_excluded(name) {
         let message = format!("`{}` is excluded from capture by that name", project.name);
         let hint = "Add the new name to `capture.excludeProjects` first.";
         return Err(Error::new(ErrorKind::Conflict, message, hint).into());
     }
-    if let Some(other) = projects::by_name(db, name)?.filter(|other| other.id != project.id) {
+    if let Some(other) = projects::by_name(db, name).await?.filter(|other| other.id != project.id) {
         let message = format!("there is a project named `{}` already", other.name);
         return Err(
             Error::new(ErrorKind::Conflict, message, "Use it, or choose another name.").into()
@@ -136,14 +136,14 @@ async fn add_roots(
             project.root_paths.push(root);
         }
     }
-    projects::save(tx, &project)?;
+    projects::save(tx, &project).await?;
     for root in &roots {
         let place = identity::locate(tx, root).await?;
         if is_worktree(&place) {
             place.assign(tx, &project.id).await?;
         }
     }
-    identity::bind_waiting_sessions(tx, &project)?;
-    let project = projects::by_id(tx, Some(&project.id))?.unwrap_or(project);
+    identity::bind_waiting_sessions(tx, &project).await?;
+    let project = projects::by_id(tx, Some(&project.id)).await?.unwrap_or(project);
     Ok(OneProject { project: project.into() })
 }

@@ -12,12 +12,12 @@ use crate::store::{Db, Tx, queue};
 /// Carries out a write from the queue, once. It fails as [forgotten](crate::error::Fault::forgotten)
 /// if what it saves has been erased since.
 pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Result<()> {
-    let mut scope = Scope::of(ops, tx, call)?;
+    let mut scope = Scope::of(ops, tx, call).await?;
     scope.dating = Dating::Own;
     if ops.services.gate().needs_context(call.at) {
         admit(&scope, tx, call).await?;
     }
-    if queue::claim_call(tx, &call.id)? {
+    if queue::claim_call(tx, &call.id).await? {
         table::replay(&scope, tx, call).await?;
     }
     Ok(())

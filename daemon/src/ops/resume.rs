@@ -18,11 +18,11 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     let current = scope.session.as_ref().filter(|session| session.project_id == project);
     let current_id = current.map(|session| session.id.as_str());
     let others = match &project {
-        Some(project) => handover::others(db, project, current_id, 0)?,
+        Some(project) => handover::others(db, project, current_id, 0).await?,
         None => Vec::new(),
     };
     let asked_for = match op.session_id.as_deref().filter(|id| !id.is_empty()) {
-        Some(id) => Some(sessions::find(db, id)?),
+        Some(id) => Some(sessions::find(db, id).await?),
         None => None,
     };
     if let Some(session) =
@@ -32,7 +32,7 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         return Err(Error::not_found(message, "Give its project too.").into());
     }
     let direct = match asked_for.as_ref().or(current) {
-        Some(session) => Some((session.clone(), work::state(db, session)?)),
+        Some(session) => Some((session.clone(), work::state(db, session).await?)),
         None => None,
     };
     let direct = direct.filter(|(_, state)| !state.is_empty());
@@ -52,7 +52,7 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
 
     if let (Some(id), Some(earlier), false) = (current_id, chosen_id, is_own || op.only_looking) {
         let mut tx = scope.services.store.begin(Durability::Logged).await?;
-        store::sessions::note_takeover(&mut tx, id, earlier)?;
+        store::sessions::note_takeover(&mut tx, id, earlier).await?;
         scope.services.store.commit(tx).await?;
     }
 
@@ -60,7 +60,8 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     if snapshot.is_none() && asked_for.is_none() {
         // An imported snapshot may have no session here.
         let wanted = Wanted { reach: &reach, session_id: None, keyword: "", file: None, limit: 1 };
-        snapshot = memories::find(db, Kind::Snapshot, &wanted)?.first().map(work::from_memory);
+        snapshot =
+            memories::find(db, Kind::Snapshot, &wanted).await?.first().map(work::from_memory);
     }
     let age = snapshot
         .as_ref()
@@ -84,15 +85,16 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         snapshot_age: age.map(|age| format!("{} ago", time::span(age))),
         snapshot_stale: age > Some(DAY),
         snapshot,
-        recent_decisions: history::recent_decisions(db, &reach, 10)?,
+        recent_decisions: history::recent_decisions(db, &reach, 10).await?,
         previous_session_summary: chosen.filter(|_| !is_own).or(others.first()).map(summary),
         other_sessions: also_open.take(5).map(summary).collect(),
-        finished_tasks: recap::finished(db, project.as_deref(), None)?,
+        finished_tasks: recap::finished(db, project.as_deref(), None).await?,
         pattern_alerts: alerts::of_project(
             db,
             project.as_deref().unwrap_or_default(),
             time::now() - PULSE_SPAN,
-        )?,
+        )
+        .await?,
         message,
     })
 }

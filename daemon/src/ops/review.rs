@@ -45,7 +45,7 @@ fn content(row: &MemoryRow) -> String {
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<CandidateList> {
     let reach = scope.reach(db, op.project.as_deref()).await?;
-    let (mut rows, total) = memories::in_review(db, &reach, op.limit.unwrap_or(20))?;
+    let (mut rows, total) = memories::in_review(db, &reach, op.limit.unwrap_or(20)).await?;
     let whole = op.full || !op.ids.is_empty();
     if !op.ids.is_empty() {
         rows = named(scope, db, op.project.as_deref(), &op.ids).await?;
@@ -92,7 +92,8 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
     let rows = match op.verdict {
         Verdict::Clear => {
             let project = scope.existing_project(tx, op.project.as_deref()).await?;
-            let waiting = memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX)?.0;
+            let waiting =
+                memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX).await?.0;
             // A call that waited in the queue did not mean those that came after it.
             waiting.into_iter().filter(|row| row.memory.created <= scope.at).collect()
         }
@@ -115,12 +116,13 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         };
         memories::amend(tx, row, |memory| {
             memory.draft = (op.verdict == Verdict::Edit).then(edited)
-        })?;
+        })
+        .await?;
     }
     match op.verdict {
         Verdict::Edit => {}
-        Verdict::Reject => proposals::give_back(tx, &rows)?,
-        Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows)?,
+        Verdict::Reject => proposals::give_back(tx, &rows).await?,
+        Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows).await?,
     }
     let kind = (op.verdict == Verdict::Approve).then(|| rules::becomes(&rows[0].memory));
     Ok(Reviewed { count: rows.len(), card, kind, team_problem: None })
@@ -177,7 +179,7 @@ async fn write_card(
             }
             Some(memory::by_id(scope, tx, Some(&project.id), &card.id).await?)
         }
-        None => memories::namesake(tx, Some(&project.id), &fresh)?,
+        None => memories::namesake(tx, Some(&project.id), &fresh).await?,
     };
     let Some(old) = target else {
         check_memory_size(&fresh)?;
@@ -196,7 +198,7 @@ async fn write_card(
         merged,
     );
     scope.tie(&project, &mut merged).await;
-    let outcome = scope.revise(tx, &old, merged)?;
+    let outcome = scope.revise(tx, &old, merged).await?;
     Ok(Saved {
         id: old.memory.id,
         outcome,

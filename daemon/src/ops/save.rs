@@ -113,7 +113,7 @@ async fn save(
     let project = scope.project_to_write(tx, project).await?;
     let mut fresh = Memory { kind, ..scope.new_memory(&project) };
     fill(&mut fresh);
-    let Some(old) = memories::namesake(tx, Some(&project.id), &fresh)? else {
+    let Some(old) = memories::namesake(tx, Some(&project.id), &fresh).await? else {
         return create(scope, tx, project, fresh).await;
     };
     // What is saved again is wanted again.
@@ -121,7 +121,7 @@ async fn save(
         Memory { archived: false, use_count: old.memory.use_count + 1, ..old.memory.clone() };
     fill(&mut memory);
     scope.tie(&project, &mut memory).await;
-    let outcome = scope.revise(tx, &old, with_provenance_of(fresh, memory))?;
+    let outcome = scope.revise(tx, &old, with_provenance_of(fresh, memory)).await?;
     Ok(Saved {
         id: old.memory.id,
         outcome,
@@ -153,7 +153,7 @@ pub async fn create(
     mut fresh: Memory,
 ) -> Result<Saved> {
     scope.tie(&project, &mut fresh).await;
-    let id = scope.insert(tx, &project, fresh)?.id.clone();
+    let id = scope.insert(tx, &project, fresh).await?.id.clone();
     let project_name = project.name;
     Ok(Saved {
         id,

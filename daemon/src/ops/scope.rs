@@ -50,17 +50,17 @@ fn no_project() -> Error {
 
 impl<'a> Scope<'a> {
     /// Works out who has made a call.
-    pub fn of(ops: &'a Operations, db: &mut Db, call: &Call) -> Result<Self> {
+    pub async fn of(ops: &'a Operations, db: &mut Db, call: &Call) -> Result<Self> {
         let caller = &call.caller;
         let mut session = None;
         if let Some(call_id) = &caller.call_id {
-            session = sessions::by_own_call(db, call_id)?;
+            session = sessions::by_own_call(db, call_id).await?;
         }
         if let (None, Some(id)) = (&session, &caller.session_id) {
-            session = sessions::get(db, id)?;
+            session = sessions::get(db, id).await?;
         }
         if let (None, Some(mark)) = (&session, &caller.call_mark) {
-            session = likeliest_caller(db, call, mark)?;
+            session = likeliest_caller(db, call, mark).await?;
         }
         // An editor may start its servers in the home folder.
         let given = caller.cwd.as_ref().filter(|cwd| caller.call_mark.is_none() || !is_home(cwd));
@@ -108,7 +108,7 @@ impl<'a> Scope<'a> {
     async fn target(&self, db: &mut Db, project: Option<&str>) -> Result<Target> {
         let folder = match project.map(str::trim).filter(|given| !given.is_empty()) {
             Some(given) => {
-                if let Some(project) = by_id_or_name(db, given)? {
+                if let Some(project) = by_id_or_name(db, given).await? {
                     return Ok(Target::Project(project.into()));
                 }
                 if !given.contains(['/', '\\']) && !matches!(given, "." | "..") {
@@ -118,7 +118,7 @@ impl<'a> Scope<'a> {
             }
             None => {
                 let bound = self.session.as_ref().and_then(|session| session.project_id.as_deref());
-                match (projects::by_id(db, bound)?, &self.folder) {
+                match (projects::by_id(db, bound).await?, &self.folder) {
                     (Some(project), _) => return Ok(Target::Project(project.into())),
                     (None, Some(folder)) => folder.clone(),
                     (None, None) => return Ok(Target::Nowhere),
@@ -126,7 +126,7 @@ impl<'a> Scope<'a> {
             }
         };
         let place = identity::locate(db, &folder).await?;
-        match (projects::by_id(db, place.project_id.as_deref())?, project) {
+        match (projects::by_id(db, place.project_id.as_deref()).await?, project) {
             (Some(project), _) => Ok(Target::Project(project.into())),
             (None, Some(given)) if !folder.is_dir() => Err(unknown_project(given).into()),
             (None, _) => Ok(Target::Unclaimed(Box::new(place))),
@@ -156,11 +156,12 @@ impl<'a> Scope<'a> {
             Target::Unclaimed(place) => place.settle(tx).await?,
             Target::Nowhere => None,
         };
-        let created = projects::by_id(tx, id.as_deref())?.ok_or_else(no_project)?;
+        let created = projects::by_id(tx, id.as_deref()).await?.ok_or_else(no_project)?;
         if let (None, Some(id)) = (project, &self.session_id)
-            && let Some(mut session) = sessions::get(tx, id)?.filter(|s| s.project_id.is_none())
+            && let Some(mut session) =
+                sessions::get(tx, id).await?.filter(|s| s.project_id.is_none())
         {
-            crate::features::identity::bind(tx, &mut session, &created.id)?;
+            crate::features::identity::bind(tx, &mut session, &created.id).await?;
         }
         Ok(created)
     }
@@ -200,15 +201,15 @@ impl<'a> Scope<'a> {
 
     /// The caller's session, put on record if no hook has done so. Callers that have none, such as
     /// the command line, share one in each project.
-    pub fn session_to_write(&self, tx: &mut Tx, project: &ProjectRow) -> Result<SessionRow> {
+    pub async fn session_to_write(&self, tx: &mut Tx, project: &ProjectRow) -> Result<SessionRow> {
         let mut id = format!("{STAND_IN}{}", project.id);
         if let Some(own) = &self.session_id {
-            let bound = sessions::get(tx, own)?.and_then(|session| session.project_id);
+            let bound = sessions::get(tx, own).await?.and_then(|session| session.project_id);
             if bound.is_none_or(|bound| bound == project.id) {
                 id = own.clone();
             }
         }
-        let mut session = sessions::get(tx, &id)?.unwrap_or_else(|| SessionRow {
+        let mut session = sessions::get(tx, &id).await?.unwrap_or_else(|| SessionRow {
             id,
             origin: self.origin.clone(),
             cwd: self
@@ -221,25 +222,25 @@ impl<'a> Scope<'a> {
         });
         session.last_activity_at = session.last_activity_at.max(self.at);
         session.branch = self.new_memory(project).branch.or(session.branch);
-        crate::features::identity::bind(tx, &mut session, &project.id)?;
+        crate::features::identity::bind(tx, &mut session, &project.id).await?;
         Ok(session)
     }
 
     /// Stores a new memory of the caller's, and returns it.
-    pub fn insert(
+    pub async fn insert(
         &self,
         tx: &mut Tx,
         project: &ProjectRow,
         memory: Memory,
     ) -> Result<Admitted<Memory>> {
         let memory = self.services.gate().memory(Some(&project.id), memory, self.dating)?;
-        memories::insert(tx, Some(&project.id), &memory)?;
+        memories::insert(tx, Some(&project.id), &memory).await?;
         Ok(memory)
     }
 
     /// Stores the caller's new state of a memory; see [`knowledge::revise`].
-    pub fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
-        knowledge::revise(&self.services.gate(), tx, old, memory, self.dating)
+    pub async fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
+        knowledge::revise(&self.services.gate(), tx, old, memory, self.dating).await
     }
 
     /// What the privacy gate needs to know of the caller, who is in this project.
@@ -290,7 +291,7 @@ fn is_home(folder: &str) -> bool {
 
 /// For a host that does not tell its servers the session: the one whose hook announced this call,
 /// or else the only one that is at work. It must be in the server's folder, if that has one.
-fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option<SessionRow>> {
+async fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option<SessionRow>> {
     // The call may have waited for the user's approval.
     let since = call.at.saturating_sub(30 * time::MINUTE);
     let folder = call.caller.cwd.as_deref().filter(|cwd| !is_home(cwd));
@@ -301,18 +302,18 @@ fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option<Sessi
             own.starts_with(folder) || (folder.starts_with(&own) && !is_home(&session.cwd))
         })
     };
-    let announced = sessions::by_call_mark(db, mark, (since, call.at))?;
+    let announced = sessions::by_call_mark(db, mark, (since, call.at)).await?;
     if let Some(session) = announced.into_iter().find(is_here) {
         return Ok(Some(session));
     }
-    let mut working = sessions::in_a_turn(db, &call.caller.origin, since)?;
+    let mut working = sessions::in_a_turn(db, &call.caller.origin, since).await?;
     working.retain(is_here);
     Ok(working.pop().filter(|_| working.is_empty()))
 }
 
-pub fn by_id_or_name(db: &mut Db, given: &str) -> Result<Option<ProjectRow>> {
-    match projects::by_any_id(db, given)? {
-        None => projects::by_name(db, given),
+pub async fn by_id_or_name(db: &mut Db, given: &str) -> Result<Option<ProjectRow>> {
+    match projects::by_any_id(db, given).await? {
+        None => projects::by_name(db, given).await,
         found => Ok(found),
     }
 }

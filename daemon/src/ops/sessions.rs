@@ -17,35 +17,38 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<Se
         offset: op.offset,
         ..Filter::new(reach, op.limit.unwrap_or(25))
     };
-    let sessions =
-        if filter.id.is_some() { sessions::list(db, filter)? } else { of_agents(db, filter)? };
+    let sessions = if filter.id.is_some() {
+        sessions::list(db, filter).await?
+    } else {
+        of_agents(db, filter).await?
+    };
     Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
 }
 
 /// Leaves out each project's stand-in session, which is no agent's.
-pub fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
+pub async fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     let (skipped, wanted) = (filter.offset, filter.limit);
-    let stand_ins = projects::all(db)?.len() as u32;
+    let stand_ins = projects::all(db).await?.len() as u32;
     let limit = skipped.saturating_add(wanted).saturating_add(stand_ins);
-    let mut sessions = sessions::list(db, Filter { offset: 0, limit, ..filter })?;
+    let mut sessions = sessions::list(db, Filter { offset: 0, limit, ..filter }).await?;
     sessions.retain(|session| !session.session_id.starts_with(STAND_IN));
     Ok(sessions.into_iter().skip(skipped as usize).take(wanted as usize).collect())
 }
 
 pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<SessionChange> {
-    let id = find(tx, &op.session_id)?.id;
+    let id = find(tx, &op.session_id).await?.id;
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
     // Making the project may have changed the session.
-    let mut session = SessionRow { dismissed_at: None, ..find(tx, &id)? };
-    let moved = crate::features::identity::bind(tx, &mut session, &project.id)?;
-    change(tx, &id, moved)
+    let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
+    let moved = crate::features::identity::bind(tx, &mut session, &project.id).await?;
+    change(tx, &id, moved).await
 }
 
 pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
-    let mut session = find(tx, &op.session_id)?;
+    let mut session = find(tx, &op.session_id).await?;
     session.dismissed_at.get_or_insert(scope.at);
-    sessions::save(tx, &mut session)?;
-    change(tx, &session.id, 0)
+    sessions::save(tx, &mut session).await?;
+    change(tx, &session.id, 0).await
 }
 
 fn unknown(id: &str) -> Error {
@@ -53,12 +56,12 @@ fn unknown(id: &str) -> Error {
 }
 
 /// By id or unique prefix.
-pub fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
+pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     check_name("sessionId", id)?;
-    if let Some(session) = sessions::get(db, id)? {
+    if let Some(session) = sessions::get(db, id).await? {
         return Ok(session);
     }
-    let mut matches = sessions::with_prefix(db, id)?;
+    let mut matches = sessions::with_prefix(db, id).await?;
     if matches.len() > 1 {
         return Err(Error::invalid(
             format!("several sessions start with `{id}`"),
@@ -69,11 +72,11 @@ pub fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     Ok(matches.pop().ok_or_else(|| unknown(id))?)
 }
 
-pub fn listed(db: &mut Db, id: &str) -> Result<Session> {
+pub async fn listed(db: &mut Db, id: &str) -> Result<Session> {
     let filter = Filter { id: Some(id), ..Filter::new(&Reach::Everything, 1) };
-    Ok(sessions::list(db, filter)?.pop().ok_or_else(|| unknown(id))?)
+    Ok(sessions::list(db, filter).await?.pop().ok_or_else(|| unknown(id))?)
 }
 
-fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
-    Ok(SessionChange { session: listed(db, id)?, moved_captures })
+async fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
+    Ok(SessionChange { session: listed(db, id).await?, moved_captures })
 }

@@ -15,8 +15,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 pub async fn health(ops: &Operations) -> Result<Health> {
     let drained = ops.services.queue.catch_up(Duration::from_millis(200)).await;
     let mut db = ops.services.store.read().await?;
-    let (totals, unembedded) = (store::totals(&mut db)?, ops.search.meaning.backlog(&mut db)?);
-    let unindexed = ops.search.indexing.backlog(&mut db)?;
+    let (totals, unembedded) =
+        (store::totals(&mut db).await?, ops.search.meaning.backlog(&mut db).await?);
+    let unindexed = ops.search.indexing.backlog(&mut db).await?;
     Ok(Health {
         version: VERSION.to_owned(),
         uptime_seconds: ops.services.started.elapsed().as_secs(),
@@ -31,9 +32,10 @@ pub async fn health(ops: &Operations) -> Result<Health> {
 
 pub async fn status(ops: &Operations) -> Result<Status> {
     let instructions =
-        crate::features::instructions::problems(&mut *ops.services.store.read().await?)?;
+        crate::features::instructions::problems(&mut *ops.services.store.read().await?).await?;
     let learning =
-        crate::features::learning::status(&ops.learner, &mut *ops.services.store.read().await?)?;
+        crate::features::learning::status(&ops.learner, &mut *ops.services.store.read().await?)
+            .await?;
     Ok(Status {
         health: health(ops).await?,
         pid: std::process::id(),
@@ -91,13 +93,13 @@ pub async fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> R
 }
 
 pub async fn list_set_aside(_: &Scope<'_>, db: &mut Db, _: ListSetAside) -> Result<SetAsideList> {
-    Ok(SetAsideList { lines: store::queue::list_set_aside(db)? })
+    Ok(SetAsideList { lines: store::queue::list_set_aside(db).await? })
 }
 
 pub async fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Result<Cleared> {
-    Ok(Cleared { removed: store::queue::clear_set_aside(tx)? })
+    Ok(Cleared { removed: store::queue::clear_set_aside(tx).await? })
 }
 
 pub async fn reindex(_: &Scope<'_>, tx: &mut Tx, _: Reindex) -> Result<Reindexed> {
-    Ok(Reindexed { memories: postings::rebuild(tx)? })
+    Ok(Reindexed { memories: postings::rebuild(tx).await? })
 }

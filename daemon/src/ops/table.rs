@@ -13,11 +13,11 @@
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::store::{Durability, Lane, Tx, queue};
-use futures_util::future::BoxFuture;
+use crate::store::{Durability, Tx, queue};
 
 /// Runs one row. A write that was applied before returns early from the enclosing block.
 macro_rules! run_row {
@@ -26,8 +26,8 @@ macro_rules! run_row {
     };
     (read, $ops:ident, $call:ident, $op:ident, $function:path) => {{
         let (call, _checkout) = $ops.prepare($call, TeamCards::Synced).await;
-        let mut db = $ops.services.store.read_in(Lane::Patient).await?;
-        let scope = Scope::of($ops, &mut db, &call)?;
+        let mut db = $ops.services.store.read_slowly().await?;
+        let scope = Scope::of($ops, &mut db, &call).await?;
         $function(&scope, &mut db, $op::from_args(&call.args)?).await?
     }};
     (write, $($row:tt)+) => { run_row!(@write TeamCards::Synced, $($row)+) };
@@ -172,10 +172,10 @@ operations! {
 /// `None` if a call with this id has been applied before.
 async fn begin_write<'a>(ops: &'a Operations, call: &Call) -> Result<Option<(Tx, Scope<'a>)>> {
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
-    if !queue::claim_call(&mut tx, &call.id)? {
+    if !queue::claim_call(&mut tx, &call.id).await? {
         return Ok(None);
     }
-    let scope = Scope::of(ops, &mut tx, call)?;
+    let scope = Scope::of(ops, &mut tx, call).await?;
     Ok(Some((tx, scope)))
 }
 

@@ -11,7 +11,7 @@ use crate::store::{self, Db, Tx, Wanted};
 const INSTRUCTION_CHARS: usize = 200;
 
 /// The latest first.
-pub fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<Task>> {
+pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<Task>> {
     let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
     let keyword = wanted.keyword.to_lowercase();
     let keeps = |task: &Task| {
@@ -33,13 +33,13 @@ pub fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<T
         most_turns: tasks::ALL_TURNS,
         keeps: &keeps,
     };
-    recap::find(db, &wanted)
+    recap::find(db, &wanted).await
 }
 
 pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
-    let session = sessions::find(db, &op.session_id)?;
-    let story = tasks::story(db, &session, tasks::ALL_TURNS)?;
-    let state = work::of_story(db, &session, &story)?;
+    let session = sessions::find(db, &op.session_id).await?;
+    let story = tasks::story(db, &session, tasks::ALL_TURNS).await?;
+    let state = work::of_story(db, &session, &story).await?;
     let texts = |lines: Vec<(i64, String)>| lines.into_iter().map(|(_, text)| text).collect();
     let told = |(task, described): (&tasks::Task, Task)| ToldTask {
         task: described,
@@ -54,7 +54,7 @@ pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> 
             .zip(recap::describe(&session, &story, &state))
             .map(told)
             .collect(),
-        session: sessions::listed(db, &session.id)?,
+        session: sessions::listed(db, &session.id).await?,
         title: story.host.title.clone(),
         next_steps: state.next_steps().cloned().collect(),
         blockers: state.blockers().cloned().collect(),
@@ -62,9 +62,9 @@ pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> 
 }
 
 pub async fn mark_done(scope: &Scope<'_>, tx: &mut Tx, op: MarkDone) -> Result<MarkedDone> {
-    let session = sessions::find(tx, &op.session_id)?;
+    let session = sessions::find(tx, &op.session_id).await?;
     // Its events may be dated by a clock that was ahead.
     let at = scope.at.max(session.last_activity_at);
-    store::sessions::mark_done(tx, &session.id, (!op.undo).then_some(at))?;
+    store::sessions::mark_done(tx, &session.id, (!op.undo).then_some(at)).await?;
     Ok(MarkedDone { session_id: session.id, done: !op.undo })
 }

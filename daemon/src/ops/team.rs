@@ -19,13 +19,13 @@ async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Resul
     team::locate(db, project, scope.folder.as_deref()).await?.ok_or_else(none)
 }
 
-fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
-    let changes = team::compare(scope.services, tx, &row)?;
-    if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id)?.is_some() {
-        links::save_project(tx, &row)?;
+async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
+    let changes = team::compare(scope.services, tx, &row).await?;
+    if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id).await?.is_some() {
+        links::save_project(tx, &row).await?;
         scope.ops.team.outdate(&row.project_id);
     }
-    let cards = links::cards(tx, &row.project_id)?;
+    let cards = links::cards(tx, &row.project_id).await?;
     let folder = CardFolder::of(&row.root).top().display().to_string();
     Ok(TeamReport { folder, mode: row.mode, changes, cards })
 }
@@ -33,7 +33,7 @@ fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
 pub async fn sync(scope: &Scope<'_>, tx: &mut Tx, op: SyncTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Following, ..checkout(scope, tx, &project).await? };
-    report(scope, tx, row)
+    report(scope, tx, row).await
 }
 
 pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result<TeamReport> {
@@ -54,19 +54,19 @@ pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result
             checkout(scope, tx, &project).await?
         }
     };
-    report(scope, tx, row)
+    report(scope, tx, row).await
 }
 
 pub async fn stop(scope: &Scope<'_>, tx: &mut Tx, op: StopTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Off, ..checkout(scope, tx, &project).await? };
     let mut removed = 0;
-    for mut link in links::links(tx, &project.id)?.into_iter().filter(|link| !link.unshared) {
+    for mut link in links::links(tx, &project.id).await?.into_iter().filter(|link| !link.unshared) {
         let is_foreign = !link.own;
         removed += u64::from(is_foreign && !link.absent);
-        team::hide(tx, &mut link, is_foreign)?;
+        team::hide(tx, &mut link, is_foreign).await?;
     }
-    let mut report = report(scope, tx, row)?;
+    let mut report = report(scope, tx, row).await?;
     report.changes.removed = removed;
     Ok(report)
 }
@@ -94,7 +94,7 @@ impl Target {
             return Err(Error::invalid(message, "Share it in that project.").into());
         }
         let team = checkout(scope, tx, &owner).await?;
-        let link = links::link(tx, row.seq)?;
+        let link = links::link(tx, row.seq).await?;
         Ok(Self { folder: CardFolder::of(&team.root), row, team, link })
     }
 
@@ -151,23 +151,23 @@ impl Target {
         Ok((written.map_err(|reason| self.refusal(&path, &reason))?, true))
     }
 
-    fn link_to(
+    async fn link_to(
         mut self,
         scope: &Scope<'_>,
         tx: &mut Tx,
         card: &Card,
         changed: bool,
     ) -> Result<TeamFile> {
-        team::take(scope.services, tx, &self.row, card)?;
+        team::take(scope.services, tx, &self.row, card).await?;
         let (memory, project_id) = (self.row.seq, self.team.project_id.clone());
         let fresh = Link { memory, project_id, own: true, ..Link::default() };
         let mut link = card.agreed(Link { unshared: false, ..self.link.take().unwrap_or(fresh) });
-        team::hide(tx, &mut link, false)?;
-        links::save_link(tx, &link)?;
+        team::hide(tx, &mut link, false).await?;
+        links::save_link(tx, &link).await?;
         if self.team.mode == TeamMode::Off {
             self.team.mode = TeamMode::Announcing;
         }
-        links::save_project(tx, &self.team)?;
+        links::save_project(tx, &self.team).await?;
         scope.ops.team.outdate(&self.team.project_id);
         Ok(self.answer(&card.path, changed))
     }
@@ -188,7 +188,7 @@ impl Target {
 pub async fn share(scope: &Scope<'_>, tx: &mut Tx, op: ShareMemory) -> Result<TeamFile> {
     let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let (card, changed) = target.write(scope.services, target.agreeing_card(scope.services)?)?;
-    target.link_to(scope, tx, &card, changed)
+    target.link_to(scope, tx, &card, changed).await
 }
 
 pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Result<TeamFile> {
@@ -197,8 +197,8 @@ pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Resul
     let not_shared = || Error::not_found(format!("`{}` is not shared", op.id), hint);
     let mut link = target.link.clone().ok_or_else(not_shared)?;
     let changed = target.remove_file(scope.services)?;
-    team::hide(tx, &mut link, false)?;
-    links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() })?;
+    team::hide(tx, &mut link, false).await?;
+    links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() }).await?;
     Ok(target.answer(&link.path, changed))
 }
 
@@ -213,21 +213,21 @@ pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Resul
         if is_forgotten {
             return Err(target.refusal(&card.path, "it holds text that was forgotten here").into());
         }
-        return target.link_to(scope, tx, &card, false);
+        return target.link_to(scope, tx, &card, false).await;
     }
     // The file's text may be in no commit, so it passes through the memory into the history.
     let mine = target.row.clone();
     if !is_forgotten {
-        team::take(scope.services, tx, &mine, &card)?;
+        team::take(scope.services, tx, &mine, &card).await?;
     }
     let (card, changed) = target.write(scope.services, Some(card))?;
-    target.row = memories::by_seq(tx, mine.seq)?.unwrap_or(mine);
-    target.link_to(scope, tx, &card, changed)
+    target.row = memories::by_seq(tx, mine.seq).await?.unwrap_or(mine);
+    target.link_to(scope, tx, &card, changed).await
 }
 
 /// A shared memory's file goes with it, or the next look at the folder would bring it back.
 pub async fn remove_file_of(scope: &Scope<'_>, tx: &mut Tx, row: &MemoryRow) -> Result<()> {
-    let link = links::link(tx, row.seq)?.filter(|link| !link.unshared && !link.absent);
+    let link = links::link(tx, row.seq).await?.filter(|link| !link.unshared && !link.absent);
     let Some(link) = link else { return Ok(()) };
     let owner = scope.existing_project(tx, Some(&link.project_id)).await?;
     let team = team::locate(tx, &owner, scope.folder.as_deref()).await?;

@@ -14,7 +14,7 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
         None => {
             let project = scope.project(db, op.project.as_deref()).await?;
             let latest = match &project {
-                Some(project) => injections::latest_session(db, &project.id)?,
+                Some(project) => injections::latest_session(db, &project.id).await?,
                 None => None,
             };
             latest.ok_or_else(|| {
@@ -24,8 +24,8 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
             })?
         }
     };
-    let session = sessions::find(db, &id)?;
-    let injections = injections::of_session(db, session.seq)?;
+    let session = sessions::find(db, &id).await?;
+    let injections = injections::of_session(db, session.seq).await?;
     let tokens = injections.iter().map(|injected| u64::from(injected.tokens)).sum();
     Ok(Explanation { session_id: session.id, origin: session.origin, tokens, injections })
 }
@@ -47,7 +47,7 @@ pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Foun
         }
         Mark::Restore => (memory.muted, memory.wrong) = (false, None),
     }
-    memories::amend(tx, &row, |stored| stored.clone_from(&memory))?;
+    memories::amend(tx, &row, |stored| stored.clone_from(&memory)).await?;
     row.memory = memory;
     Ok(row.into())
 }

@@ -8,7 +8,7 @@ use tokio::sync::{Notify, watch};
 use super::SearchEngine;
 use super::index::{Batch, Fresh, MOST_FRESH};
 use crate::error::Result;
-use crate::store::{Db, Lane, postings};
+use crate::store::{Db, postings};
 
 /// Below these a search reads the unindexed memories faster than a batch would be worth.
 const FEW_MEMORIES: usize = MOST_FRESH / 2;
@@ -31,15 +31,15 @@ impl Indexing {
     }
 
     /// How many memories a search would miss.
-    pub fn backlog(&self, db: &mut Db) -> Result<u64> {
-        Ok(postings::unindexed_count(db)?.saturating_sub(MOST_FRESH) as u64)
+    pub async fn backlog(&self, db: &mut Db) -> Result<u64> {
+        Ok(postings::unindexed_count(db).await?.saturating_sub(MOST_FRESH) as u64)
     }
 
     /// Waits until a search would miss nothing, as after an import.
     pub async fn catch_up(&self, db: &mut Db, patience: Duration) -> Result<()> {
         let (mut done, give_up) =
             (self.batch_done.subscribe(), tokio::time::Instant::now() + patience);
-        while self.backlog(db)? > 0 {
+        while self.backlog(db).await? > 0 {
             self.wake();
             if tokio::time::timeout_at(give_up, done.changed()).await.is_err() {
                 break;
@@ -68,26 +68,26 @@ pub async fn run(engine: Arc<SearchEngine>) {
 /// False when there is nothing to do.
 async fn step(engine: &SearchEngine) -> Result<bool> {
     let store = &engine.services.store;
-    let mut waiting = postings::unindexed_count(&mut *store.read_in(Lane::Indexer).await?)?;
+    let mut waiting = postings::unindexed_count(&mut *store.read().await?).await?;
     if waiting < FEW_MEMORIES
-        && engine.indexing.fresh.prepare(&mut *store.read_in(Lane::Indexer).await?)? < FEW_TERMS
+        && engine.indexing.fresh.prepare(&mut *store.read().await?).await? < FEW_TERMS
     {
         return Ok(false);
     }
     while waiting < WORTHWHILE {
         tokio::time::sleep(PAUSE).await;
-        let now = postings::unindexed_count(&mut *store.read_in(Lane::Indexer).await?)?;
+        let now = postings::unindexed_count(&mut *store.read().await?).await?;
         if std::mem::replace(&mut waiting, now) >= now {
             break;
         }
     }
-    let Some(mut batch) = Batch::read(&mut *store.read_in(Lane::Indexer).await?)? else {
+    let Some(mut batch) = Batch::read(&mut *store.read().await?).await? else {
         return Ok(false);
     };
     loop {
         let mut tx = engine.services.store.begin_in_background().await?;
-        let has_more = batch.write_some(&mut tx)?;
-        store.commit_quietly(&mut tx)?;
+        let has_more = batch.write_some(&mut tx).await?;
+        store.commit_quietly(&mut tx).await?;
         if !has_more {
             engine.indexing.batch_done.send_replace(());
             return Ok(true);

@@ -72,7 +72,7 @@ impl SearchEngine {
     pub async fn learn_spelling(&self) -> Result<()> {
         let mut after = 0;
         loop {
-            let texts = memories::text_page(&mut *self.services.store.read().await?, after)?;
+            let texts = memories::text_page(&mut *self.services.store.read().await?, after).await?;
             let Some((last, _)) = texts.last() else { return Ok(()) };
             after = *last;
             texts.iter().for_each(|(_, text)| self.spelling.learn(text));
@@ -123,9 +123,10 @@ pub async fn search(
 ) -> Result<Ranking> {
     let by_words = async {
         engine.indexing.catch_up(db, patience).await?;
-        let db = &mut *db.snapshot()?;
-        let mut view = View::open(db, &engine.indexing.fresh)?;
-        let (query, among) = (weigh(engine, db, &mut view, text)?, view.eligible(db, filter)?);
+        let db = &mut *crate::store::snapshot(db).await?;
+        let mut view = View::open(db, &engine.indexing.fresh).await?;
+        let (query, among) =
+            (weigh(engine, db, &mut view, text).await?, view.eligible(db, filter).await?);
         let scores = view.matches(&among, &query.searched(), WORD_CANDIDATES);
         Result::Ok((query, scores, among))
     };
@@ -138,7 +139,7 @@ pub async fn search(
     let nearest = limit + SPARE_CANDIDATES + MEANING_CANDIDATES;
     let compared = match embedding {
         Some(query) => {
-            Some(engine.meaning.compare(db, &query, (&among.passes, &by_words), nearest)?)
+            Some(engine.meaning.compare(db, &query, (&among.passes, &by_words), nearest).await?)
         }
         None => None,
     };
@@ -146,7 +147,8 @@ pub async fn search(
     let mut fused = fusion::fuse(&scores, compared.unwrap_or_default(), searched[0] + searched[1]);
     fused.truncate(limit + SPARE_CANDIDATES);
 
-    let mut rows = memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>())?;
+    let mut rows =
+        memories::by_seqs(db, &fused.iter().map(|fused| fused.seq).collect::<Vec<_>>()).await?;
     let with_row = |Fused { seq, score, closeness }| {
         Some(Match {
             row: rows.remove(&seq)?,
@@ -188,10 +190,10 @@ fn lift_sessions(matches: &mut [Match]) {
 }
 
 /// Looks up how rare the terms are, and puts a known word in place of a mistyped one.
-fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) -> Result<Query> {
+async fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) -> Result<Query> {
     let mut terms = query::candidate_terms(text);
     let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
-    let mut frequencies = view.frequencies(db, &words)?;
+    let mut frequencies = view.frequencies(db, &words).await?;
 
     let unknown = terms
         .iter()
@@ -208,7 +210,7 @@ fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) -> Res
     }
     if !guesses.is_empty() {
         let stems: Vec<&str> = guesses.iter().map(|(_, stem)| stem.as_str()).collect();
-        let found = view.frequencies(db, &stems)?;
+        let found = view.frequencies(db, &stems).await?;
         for (at, stem) in guesses.iter().filter(|(_, stem)| found.contains_key(stem)) {
             if terms[*at].form == Form::Word && terms.iter().all(|term| term.text != *stem) {
                 (terms[*at].text, terms[*at].form) = (stem.clone(), Form::Mended);

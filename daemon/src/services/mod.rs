@@ -34,9 +34,9 @@ type FileStamp = (SystemTime, u64);
 
 impl Services {
     /// Opens the database of a home, migrating it if need be.
-    pub fn open(home: Home) -> Result<Self> {
+    pub async fn open(home: Home) -> Result<Self> {
         Ok(Self {
-            store: Store::open(&home)?,
+            store: Store::open(&home).await?,
             tombstones: Tombstones::load(&home)?,
             home,
             queue: QueueSync::default(),

@@ -1,19 +1,20 @@
 //! How much was captured and injected, by time and by host.
 
 use ctxmgr_core::api::{HostActivity, Slot};
+use sqlx::types::Json;
 
-use super::sql::{Json, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach};
 use crate::error::Result;
 
-pub fn first_start(db: &mut Db, reach: &Reach) -> Result<Option<i64>> {
+pub async fn first_start(db: &mut Db, reach: &Reach) -> Result<Option<i64>> {
     let (everything, project) = reach.binds();
     let sql = "SELECT min(started_at) FROM sessions WHERE ?1 OR project_id = ?2";
-    db.one(sql, params![everything, project])
+    db.value(sql, params![everything, project]).await
 }
 
 /// One slot for each pair of a start and an end.
-pub fn slots(db: &mut Db, reach: &Reach, spans: &[(i64, i64)]) -> Result<Vec<Slot>> {
+pub async fn slots(db: &mut Db, reach: &Reach, spans: &[(i64, i64)]) -> Result<Vec<Slot>> {
     let (everything, project) = reach.binds();
     // A session that lies within one slot has its events counted already.
     let sql = "WITH span AS (SELECT value ->> 0 AS since, value ->> 1 AS until FROM json_each(?3))
@@ -26,12 +27,12 @@ pub fn slots(db: &mut Db, reach: &Reach, spans: &[(i64, i64)]) -> Result<Vec<Slo
          FROM span LEFT JOIN injections i ON i.at >= since AND i.at < until
           AND (?1 OR i.session IN (SELECT seq FROM sessions WHERE project_id = ?2))
          GROUP BY since ORDER BY since";
-    let rows = db.all(sql, params![everything, project, Json(spans)])?;
+    let rows = db.all(sql, params![everything, project, Json(spans)]).await?;
     let slot = |(from, events, injections, tokens)| Slot { from, events, injections, tokens };
     Ok(rows.into_iter().map(slot).collect())
 }
 
-pub fn hosts(db: &mut Db, reach: &Reach, since: i64) -> Result<Vec<HostActivity>> {
+pub async fn hosts(db: &mut Db, reach: &Reach, since: i64) -> Result<Vec<HostActivity>> {
     let (everything, project) = reach.binds();
     let sql = "SELECT origin, max(last_activity_at) AS latest, sum(last_activity_at >= ?3),
                 sum(CASE WHEN last_activity_at < ?3 THEN 0 WHEN started_at >= ?3 THEN event_count
@@ -41,7 +42,7 @@ pub fn hosts(db: &mut Db, reach: &Reach, since: i64) -> Result<Vec<HostActivity>
                     (SELECT count(*) FROM injections WHERE session = s.seq AND at >= ?3 AND cached)))
          FROM sessions s WHERE (?1 OR project_id = ?2) AND id NOT GLOB 'manual-*'
          GROUP BY origin ORDER BY latest DESC";
-    let rows = db.all(sql, params![everything, project, since])?;
+    let rows = db.all(sql, params![everything, project, since]).await?;
     let host = |(origin, last_event_at, sessions, events, pending, served_from_cache)| {
         HostActivity { origin, last_event_at, sessions, events, pending, served_from_cache }
     };

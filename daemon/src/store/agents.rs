@@ -2,16 +2,17 @@
 
 use ctxmgr_core::api::Terminal;
 use ctxmgr_core::seat::Seat;
-use rusqlite::ToSql;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde_json::{Map, Value};
+use sqlx::FromRow;
+use sqlx::types::Json;
 
 use super::sessions::SessionRow;
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach};
 use crate::error::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
+#[sqlx(rename_all = "lowercase")]
 pub enum Phase {
     Active,
     Idle,
@@ -20,33 +21,9 @@ pub enum Phase {
     Stopped,
 }
 
-impl Phase {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Idle => "idle",
-            Self::Approval => "approval",
-            Self::Stopped => "stopped",
-        }
-    }
-}
-
-impl ToSql for Phase {
-    fn to_sql(&self, place: Assign) -> rusqlite::Result<()> {
-        self.name().to_sql(place)
-    }
-}
-
-impl FromSql for Phase {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let (name, all) =
-            (value.as_str()?, [Self::Active, Self::Idle, Self::Approval, Self::Stopped]);
-        all.into_iter().find(|phase| phase.name() == name).ok_or(FromSqlError::InvalidType)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, FromRow)]
 pub struct AgentRow {
+    #[sqlx(flatten)]
     pub session: SessionRow,
     pub project_name: Option<String>,
     pub registered_at: i64,
@@ -55,9 +32,12 @@ pub struct AgentRow {
     /// The start of its user's latest request.
     pub task: String,
     pub task_at: i64,
+    #[sqlx(json)]
     pub seat: Seat,
+    #[sqlx(json)]
     pub meta: Map<String, Value>,
     pub meta_at: i64,
+    #[sqlx(json)]
     pub declared_terminal: Option<Terminal>,
     /// The longest chain of messages that has reached it since a person last spoke.
     pub hops: i64,
@@ -66,12 +46,6 @@ pub struct AgentRow {
     /// How often it was woken without taking its mail.
     pub nudges: i64,
     pub nudged_at: i64,
-}
-
-columns! {
-    AgentRow: session as flatten, project_name, registered_at, phase_at, worktree, task, task_at,
-    seat as json, meta as json, meta_at, declared_terminal as json, hops, continuations, nudges,
-    nudged_at
 }
 
 macro_rules! select {
@@ -85,40 +59,40 @@ macro_rules! select {
     };
 }
 
-pub fn get(db: &mut Db, id: &str) -> Result<Option<AgentRow>> {
-    db.first(select!("WHERE s.id = ?"), params![id])
+pub async fn get(db: &mut Db, id: &str) -> Result<Option<AgentRow>> {
+    db.first(select!("WHERE s.id = ?"), params![id]).await
 }
 
 /// Those that have this name or whose id starts so, the latest first.
-pub fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
+pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
     let sql = select!(
         "WHERE instr(s.id, ?1) = 1 OR a.meta ->> 'name' GLOB ?2 ORDER BY last_activity_at DESC"
     );
-    db.all(sql, params![given, super::containing(given)])
+    db.all(sql, params![given, super::containing(given)]).await
 }
 
 /// Those not yet known to have stopped, the latest first.
-pub fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
+pub async fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
     let (everything, project) = reach.binds();
     let sql = select!(
         "WHERE s.seq IN (SELECT seq FROM sessions WHERE phase <> 'stopped' AND (?1 OR project_id = ?2))
          ORDER BY last_activity_at DESC"
     );
-    db.all(sql, params![everything, project])
+    db.all(sql, params![everything, project]).await
 }
 
-pub fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Result<Vec<AgentRow>> {
+pub async fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Result<Vec<AgentRow>> {
     let (everything, project) = reach.binds();
     let sql = select!(
         "WHERE phase = 'stopped' AND (?1 OR s.project_id = ?2) AND max(last_activity_at, phase_at) >= ?3
          ORDER BY last_activity_at DESC LIMIT ?4"
     );
-    db.all(sql, params![everything, project, since, limit])
+    db.all(sql, params![everything, project, since, limit]).await
 }
 
 /// A project's other running agents that claim anything, or have changed a file whose path ends
 /// in one of `paths`.
-pub fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
+pub async fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
     let sql = select!(
         "WHERE phase <> 'stopped' AND s.project_id = ?1 AND s.seq <> ?2
            AND (a.meta ->> 'claims' IS NOT NULL
@@ -126,20 +100,20 @@ pub fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<Agent
                            WHERE t.session = s.seq AND substr(t.path, -length(value)) = value))
          ORDER BY last_activity_at DESC"
     );
-    db.all(sql, params![own.project_id, own.seq, Json(paths)])
+    db.all(sql, params![own.project_id, own.seq, Json(paths)]).await
 }
 
-pub fn idle_with_mail(db: &mut Db) -> Result<Vec<AgentRow>> {
+pub async fn idle_with_mail(db: &mut Db) -> Result<Vec<AgentRow>> {
     let sql = select!("WHERE phase <> 'stopped' AND phase = 'idle' AND queued_mail > 0");
-    db.all(sql, [])
+    db.all(sql, params![]).await
 }
 
-pub fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
-    db.all(select!("WHERE s.seq > ? ORDER BY s.seq LIMIT 200"), params![after])
+pub async fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
+    db.all(select!("WHERE s.seq > ? ORDER BY s.seq LIMIT 200"), params![after]).await
 }
 
 /// Of the session's own row, only the phase is written.
-pub fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
+pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
     db.run(
         "INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
@@ -158,23 +132,24 @@ pub fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
             agent.nudges,
             agent.nudged_at
         ],
-    )?;
+    )
+    .await?;
     let sql = "UPDATE sessions SET phase = ? WHERE seq = ?";
-    db.run(sql, params![agent.session.phase, agent.session.seq])?;
+    db.run(sql, params![agent.session.phase, agent.session.seq]).await?;
     Ok(())
 }
 
 /// The files that a session changed and when, the latest first.
-pub fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
+pub async fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
     let sql = "SELECT path, at FROM touches WHERE session = ? ORDER BY at DESC LIMIT ?";
-    db.all(sql, params![session, limit])
+    db.all(sql, params![session, limit]).await
 }
 
 /// Whether a call of this tool has started in the current turn and not ended.
-pub fn is_in_tool(db: &mut Db, session: i64, tool: &str) -> Result<bool> {
+pub async fn is_in_tool(db: &mut Db, session: i64, tool: &str) -> Result<bool> {
     let sql = "SELECT total(iif(type = 'tool-start', 1, -1)) > 0 FROM events
          WHERE session = ?1 AND type IN ('tool-start', 'tool-end') AND event ->> 'tool' = ?2
            AND at >= (SELECT coalesce(max(at), 0) FROM events
                       WHERE session = ?1 AND type IN ('prompt', 'stop'))";
-    db.one(sql, params![session, tool])
+    db.value(sql, params![session, tool]).await
 }

@@ -1,14 +1,15 @@
 use ctxmgr_core::api::{Alert, AlertType};
 use ctxmgr_core::time;
+use sqlx::FromRow;
 
 use super::sessions::SessionRow;
-use super::sql::{columns, params};
+use super::sql::{Queries, params};
 use super::timeline::Entry;
 use super::{Db, Reach};
 use crate::error::Result;
 
 /// Only an alert that `interrupts` is told to the agent.
-pub fn raise(
+pub async fn raise(
     db: &mut Db,
     event: i64,
     (kind, key): (AlertType, &str),
@@ -17,21 +18,21 @@ pub fn raise(
 ) -> Result<()> {
     let sql = "INSERT INTO alerts (event, session, at, type, key, message, interrupts)
          SELECT seq, session, at, ?, ?, ?, ? FROM events WHERE seq = ?";
-    db.run(sql, params![kind.as_str(), key, message, interrupts, event])?;
+    db.run(sql, params![kind.as_str(), key, message, interrupts, event]).await?;
     Ok(())
 }
 
 /// A `repeated_failure` alert, with the failure that raised it.
+#[derive(FromRow)]
 pub struct Repeated {
     pub alert: i64,
     pub session: i64,
+    #[sqlx(flatten)]
     pub failure: Entry,
 }
 
-columns! { Repeated: alert, session, failure as flatten }
-
 /// Those between two times, in this session or on its branch.
-pub fn failures_near(
+pub async fn failures_near(
     db: &mut Db,
     session: &SessionRow,
     (since, until): (i64, i64),
@@ -41,45 +42,50 @@ pub fn failures_near(
          WHERE a.type = 'repeated_failure' AND a.at BETWEEN ? AND ?
            AND (s.seq = ? OR (s.project_id = ? AND s.branch IS ?))";
 
-    db.all(sql, params![since, until, session.seq, session.project_id, session.branch])
+    db.all(sql, params![since, until, session.seq, session.project_id, session.branch]).await
 }
 
-pub fn remove(db: &mut Db, alert: i64) -> Result<()> {
-    db.run("DELETE FROM alerts WHERE seq = ?", params![alert])?;
+pub async fn remove(db: &mut Db, alert: i64) -> Result<()> {
+    db.run("DELETE FROM alerts WHERE seq = ?", params![alert]).await?;
     Ok(())
 }
 
-pub fn clear_long_session(db: &mut Db, session: i64) -> Result<()> {
+pub async fn clear_long_session(db: &mut Db, session: i64) -> Result<()> {
     let sql = "DELETE FROM alerts WHERE session = ? AND type = 'long_session'";
-    db.run(sql, params![session])?;
+    db.run(sql, params![session]).await?;
     Ok(())
 }
 
-pub fn remove_told(db: &mut Db, reach: &Reach, session: Option<&str>, before: i64) -> Result<u64> {
+pub async fn remove_told(
+    db: &mut Db,
+    reach: &Reach,
+    session: Option<&str>,
+    before: i64,
+) -> Result<u64> {
     let (everything, project) = reach.binds();
     let sql = "DELETE FROM alerts WHERE told AND at <= ?4 AND session IN
          (SELECT seq FROM sessions WHERE (?1 OR project_id = ?2) AND (?3 IS NULL OR id = ?3))";
-    db.run(sql, params![everything, project, session, before])
+    db.run(sql, params![everything, project, session, before]).await
 }
 
-pub fn untold(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
+pub async fn untold(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT seq, message FROM alerts
          WHERE session = ? AND interrupts AND NOT told ORDER BY seq LIMIT 3";
-    db.all(sql, params![session])
+    db.all(sql, params![session]).await
 }
 
-pub fn mark_told(db: &mut Db, session: i64, alert: i64) -> Result<()> {
+pub async fn mark_told(db: &mut Db, session: i64, alert: i64) -> Result<()> {
     let sql = "UPDATE alerts SET told = 1 WHERE session = ? AND seq = ?";
-    db.run(sql, params![session, alert])?;
+    db.run(sql, params![session, alert]).await?;
     Ok(())
 }
 
 /// Newest first.
-pub fn of_project(db: &mut Db, project: &str, since: i64) -> Result<Vec<Alert>> {
+pub async fn of_project(db: &mut Db, project: &str, since: i64) -> Result<Vec<Alert>> {
     let sql = "SELECT a.seq, s.id, a.at, a.type, a.message, a.told FROM alerts a JOIN sessions s ON s.seq = a.session
          WHERE s.project_id = ? AND a.at >= ? ORDER BY a.seq DESC LIMIT 20";
     let rows: Vec<(i64, String, i64, String, String, bool)> =
-        db.all(sql, params![project, since])?;
+        db.all(sql, params![project, since]).await?;
     let alerts =
         rows.into_iter().filter_map(|(seq, session_id, at, kind, message, acknowledged)| {
             let (id, detected_at) = (format!("alert-{seq}"), time::rfc3339(at));

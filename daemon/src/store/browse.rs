@@ -1,15 +1,16 @@
 //! Memories by their labels, which triggers keep in step with them.
 
 use ctxmgr_core::api::{Browse, Kind, Label, State};
+use sqlx::types::Json;
 
-use super::sql::{Json, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach, within_reach};
 use crate::error::Result;
 
 const MOST_LABELS: u32 = 200;
 
 /// All that pass the filters, newest first. For `stale` these are the ones that could be.
-pub fn passing(db: &mut Db, reach: &Reach, filter: &Browse) -> Result<Vec<i64>> {
+pub async fn passing(db: &mut Db, reach: &Reach, filter: &Browse) -> Result<Vec<i64>> {
     let (everything, project) = reach.binds();
     let kinds = if filter.kinds.is_empty() { Kind::ALL } else { &filter.kinds };
     let state = filter.state.and_then(|state| match state {
@@ -34,21 +35,23 @@ pub fn passing(db: &mut Db, reach: &Reach, filter: &Browse) -> Result<Vec<i64>> 
                WHERE fields ->> '$.details.proposedKind' IS NOT NULL))
           ORDER BY m.updated DESC, m.seq DESC)"
     );
-    let Json(seqs) = db.one(
-        sql,
-        params![
-            everything,
-            project,
-            Json(kinds),
-            filter.state == Some(State::Archived),
-            filter.tag,
-            filter.folder,
-            filter.origin,
-            state,
-            filter.session_id,
-            filter.state == Some(State::Shared)
-        ],
-    )?;
+    let Json(seqs) = db
+        .value(
+            sql,
+            params![
+                everything,
+                project,
+                Json(kinds),
+                filter.state == Some(State::Archived),
+                filter.tag,
+                filter.folder,
+                filter.origin,
+                state,
+                filter.session_id,
+                filter.state == Some(State::Shared)
+            ],
+        )
+        .await?;
     Ok(seqs)
 }
 
@@ -56,7 +59,7 @@ fn labelled(rows: Vec<(String, i64)>) -> Vec<Label> {
     rows.into_iter().map(|(name, count)| Label { name, count }).collect()
 }
 
-pub fn kinds(db: &mut Db, reach: &Reach) -> Result<Vec<Label>> {
+pub async fn kinds(db: &mut Db, reach: &Reach) -> Result<Vec<Label>> {
     let (everything, project) = reach.binds();
     let sql = concat!(
         "SELECT kind, count(*) AS count FROM memories m INDEXED BY memories_by_kind
@@ -64,15 +67,15 @@ pub fn kinds(db: &mut Db, reach: &Reach) -> Result<Vec<Label>> {
         within_reach!(),
         " GROUP BY kind ORDER BY count DESC"
     );
-    Ok(labelled(db.all(sql, params![everything, project])?))
+    Ok(labelled(db.all(sql, params![everything, project]).await?))
 }
 
-pub fn labels(db: &mut Db, reach: &Reach, facet: &str) -> Result<Vec<Label>> {
+pub async fn labels(db: &mut Db, reach: &Reach, facet: &str) -> Result<Vec<Label>> {
     let (everything, project) = reach.binds();
     let sql = concat!(
         "SELECT label, count(*) AS count FROM labels m WHERE facet = ?3 AND NOT archived AND ",
         within_reach!(),
         " GROUP BY label ORDER BY count DESC, label LIMIT ?4"
     );
-    Ok(labelled(db.all(sql, params![everything, project, facet, MOST_LABELS])?))
+    Ok(labelled(db.all(sql, params![everything, project, facet, MOST_LABELS]).await?))
 }

@@ -1,12 +1,14 @@
 //! Finds memories by the file or the error that a tool call is about.
 
+use sqlx::types::Json;
+
 use super::Db;
 use super::memories::{MemoryRow, select};
-use super::sql::{Json, params};
+use super::sql::{Queries, params};
 use crate::error::Result;
 
 /// Those that name one of the paths, newest first, then those whose file shares a sketched line.
-pub fn about_files(
+pub async fn about_files(
     db: &mut Db,
     project: &str,
     paths: &[String],
@@ -22,13 +24,13 @@ pub fn about_files(
          WHERE +m.project_id = ?2 AND NOT m.archived
          ORDER BY found.cue GLOB 'line:*', m.updated DESC, m.seq DESC LIMIT 40"
     );
-    db.all(sql, params![Json(cues), project])
+    db.all(sql, params![Json(cues), project]).await
 }
 
-pub fn fix_of(db: &mut Db, project: Option<&str>, error: u64) -> Result<Option<MemoryRow>> {
+pub async fn fix_of(db: &mut Db, project: Option<&str>, error: u64) -> Result<Option<MemoryRow>> {
     let sql = select!(
         "WHERE m.seq IN (SELECT memory FROM cues WHERE cue = ?) AND +m.project_id IS ?
          ORDER BY m.updated DESC LIMIT 1"
     );
-    db.first(sql, params![format!("error:{error}"), project])
+    db.first(sql, params![format!("error:{error}"), project]).await
 }

@@ -1,35 +1,37 @@
 use std::collections::HashSet;
 
+use sqlx::types::Json;
+
 use super::Db;
-use super::sql::{Json, params};
+use super::sql::{Queries, params};
 use crate::error::Result;
 
-pub fn given(db: &mut Db, session: i64) -> Result<HashSet<String>> {
+pub async fn given(db: &mut Db, session: i64) -> Result<HashSet<String>> {
     let sql = "SELECT item FROM deliveries WHERE session = ?";
-    Ok(db.all(sql, params![session])?.into_iter().collect())
+    Ok(db.column(sql, params![session]).await?.into_iter().collect())
 }
 
-pub fn record(db: &mut Db, session: i64, items: &[String], at: i64) -> Result<()> {
+pub async fn record(db: &mut Db, session: i64, items: &[String], at: i64) -> Result<()> {
     let sql = "INSERT OR IGNORE INTO deliveries SELECT ?, value, ? FROM json_each(?)";
-    db.run(sql, params![session, at, Json(items)])?;
+    db.run(sql, params![session, at, Json(items)]).await?;
     Ok(())
 }
 
 /// Those that lie in the future were made before the clock was put back, and go too.
-pub fn clear_until(db: &mut Db, session: i64, at: i64) -> Result<()> {
+pub async fn clear_until(db: &mut Db, session: i64, at: i64) -> Result<()> {
     let sql = "DELETE FROM deliveries WHERE session = ? AND (at <= ? OR at > ?)";
-    db.run(sql, params![session, at, ctxmgr_core::time::now()])?;
+    db.run(sql, params![session, at, ctxmgr_core::time::now()]).await?;
     Ok(())
 }
 
 /// The keys that any session has been given.
-pub fn keys(db: &mut Db) -> Result<Vec<String>> {
-    db.all("SELECT DISTINCT item FROM deliveries", [])
+pub async fn keys(db: &mut Db) -> Result<Vec<String>> {
+    db.column("SELECT DISTINCT item FROM deliveries", params![]).await
 }
 
-pub fn remove(db: &mut Db, keys: &[String]) -> Result<()> {
+pub async fn remove(db: &mut Db, keys: &[String]) -> Result<()> {
     let sql = "DELETE FROM deliveries WHERE item IN (SELECT value FROM json_each(?))";
-    db.run(sql, params![Json(keys)])?;
+    db.run(sql, params![Json(keys)]).await?;
     Ok(())
 }
 

@@ -1,21 +1,24 @@
 use ctxmgr_core::api::Memory;
 use ctxmgr_core::ids;
+use sqlx::FromRow;
+use sqlx::types::Json;
 
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::error::Result;
 
 /// Has a memory embedded again if its text has changed.
-pub(super) fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()> {
+pub(super) async fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()> {
     let sql = "INSERT INTO embeddings VALUES (?1, ?2, ?3, NULL)
          ON CONFLICT DO UPDATE SET digest = ?2, parts = NULL WHERE digest <> ?2";
     let text = format!("{}\n{}", memory.title, memory.content);
-    if tx.run(sql, params![seq, ids::digest(&text), memory.kind.is_curated()])? > 0 {
+    if tx.run(sql, params![seq, ids::digest(&text), memory.kind.is_curated()]).await? > 0 {
         tx.changes.memories.push((seq, text));
     }
     Ok(())
 }
 
+#[derive(FromRow)]
 pub struct Due {
     pub memory: i64,
     digest: String,
@@ -24,34 +27,32 @@ pub struct Due {
     pub content: String,
 }
 
-columns! { Due: memory, digest, curated, title, content }
-
 /// Curated before captured, and newest first.
-pub fn next_due(db: &mut Db) -> Result<Option<Due>> {
+pub async fn next_due(db: &mut Db) -> Result<Option<Due>> {
     let sql = "SELECT memory, digest, curated, fields ->> 'title' AS title, content
          FROM embeddings INDEXED BY embeddings_due CROSS JOIN memories ON seq = memory
          WHERE parts IS NULL ORDER BY curated DESC, memory DESC LIMIT 1";
-    db.first(sql, [])
+    db.first(sql, params![]).await
 }
 
-pub fn due_count(db: &mut Db) -> Result<u64> {
-    db.one("SELECT count(*) FROM embeddings WHERE parts IS NULL", [])
+pub async fn due_count(db: &mut Db) -> Result<u64> {
+    db.value("SELECT count(*) FROM embeddings WHERE parts IS NULL", params![]).await
 }
 
 /// False if the memory has changed or gone in the meantime.
-pub fn save(db: &mut Db, due: &Due, parts: &[u8]) -> Result<bool> {
+pub async fn save(db: &mut Db, due: &Due, parts: &[u8]) -> Result<bool> {
     let sql = "UPDATE embeddings SET parts = ? WHERE memory = ? AND digest = ?";
-    Ok(db.run(sql, params![parts, due.memory, due.digest])? == 1)
+    Ok(db.run(sql, params![parts, due.memory, due.digest]).await? == 1)
 }
 
-pub fn page(db: &mut Db, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
+pub async fn page(db: &mut Db, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
     let sql = "SELECT memory, parts FROM embeddings WHERE memory > ? AND parts IS NOT NULL ORDER BY memory LIMIT 500";
-    db.all(sql, params![after])
+    db.all(sql, params![after]).await
 }
 
 /// Those of these memories that are embedded.
-pub fn of(db: &mut Db, seqs: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
+pub async fn of(db: &mut Db, seqs: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
     let sql = "SELECT memory, parts FROM embeddings
                WHERE memory IN (SELECT value FROM json_each(?)) AND parts IS NOT NULL";
-    db.all(sql, [Json(seqs)])
+    db.all(sql, params![Json(seqs)]).await
 }

@@ -1,36 +1,36 @@
 //! The deletions that only forgetting makes.
 
-use super::sql::params;
+use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::error::Result;
 
 /// With its timeline entry and alerts.
-pub fn event(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM events WHERE seq = ?", params![seq])?;
+pub async fn event(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM events WHERE seq = ?", params![seq]).await?;
     Ok(())
 }
 
-pub fn revision(db: &mut Db, memory: i64, number: i64) -> Result<()> {
+pub async fn revision(db: &mut Db, memory: i64, number: i64) -> Result<()> {
     let sql = "DELETE FROM revisions WHERE memory = ? AND revision = ?";
-    db.run(sql, params![memory, number])?;
+    db.run(sql, params![memory, number]).await?;
     Ok(())
 }
 
-pub fn session(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM sessions WHERE seq = ?", params![seq])?;
+pub async fn session(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM sessions WHERE seq = ?", params![seq]).await?;
     Ok(())
 }
 
-pub fn events_left(db: &mut Db, session: i64) -> Result<i64> {
+pub async fn events_left(db: &mut Db, session: i64) -> Result<i64> {
     let sql = "SELECT count(*) FROM events WHERE session = ?";
-    db.one(sql, params![session])
+    db.value(sql, params![session]).await
 }
 
 /// Does nothing while the project has memories or events.
-pub fn project(tx: &mut Tx, id: &str) -> Result<bool> {
+pub async fn project(tx: &mut Tx, id: &str) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM memories WHERE project_id = ?1)
              OR EXISTS (SELECT 1 FROM events WHERE project_id = ?1)";
-    if tx.one(sql, params![id])? {
+    if tx.value(sql, params![id]).await? {
         return Ok(false);
     }
     tx.changes.all_projects = true;
@@ -39,25 +39,25 @@ pub fn project(tx: &mut Tx, id: &str) -> Result<bool> {
         "DELETE FROM repositories WHERE project_id = ?",
         "DELETE FROM projects WHERE id = ?",
     ] {
-        tx.run(sql, params![id])?;
+        tx.run(sql, params![id]).await?;
     }
     Ok(true)
 }
 
 /// Row, time, reason and text of the next lines that were set aside.
-pub fn set_aside_page(db: &mut Db, after: i64) -> Result<Vec<(i64, i64, String, String)>> {
+pub async fn set_aside_page(db: &mut Db, after: i64) -> Result<Vec<(i64, i64, String, String)>> {
     let sql =
         "SELECT rowid, at, reason, text FROM set_aside WHERE rowid > ? ORDER BY rowid LIMIT 20";
-    db.all(sql, params![after])
+    db.all(sql, params![after]).await
 }
 
-pub fn set_aside_line(db: &mut Db, rowid: i64) -> Result<()> {
-    db.run("DELETE FROM set_aside WHERE rowid = ?", params![rowid])?;
+pub async fn set_aside_line(db: &mut Db, rowid: i64) -> Result<()> {
+    db.run("DELETE FROM set_aside WHERE rowid = ?", params![rowid]).await?;
     Ok(())
 }
 
 /// False if this database has had that tombstone applied before.
-pub fn claim_tombstone(db: &mut Db, id: &str) -> Result<bool> {
+pub async fn claim_tombstone(db: &mut Db, id: &str) -> Result<bool> {
     let sql = "INSERT OR IGNORE INTO applied_tombstones VALUES (?)";
-    Ok(db.run(sql, params![id])? == 1)
+    Ok(db.run(sql, params![id]).await? == 1)
 }

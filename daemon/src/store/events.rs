@@ -3,41 +3,44 @@ use std::collections::HashSet;
 
 use ctxmgr_core::catalogue;
 use ctxmgr_core::event::{Body, Event, ToolCall};
+use sqlx::types::Json;
+use sqlx::{FromRow, QueryBuilder, SqlStr};
 
 use super::Db;
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use crate::error::Result;
 use crate::policy::Admitted;
 
 /// How far apart two hook files may report one event.
 pub const TWIN_MILLIS: i64 = 2_000;
 
+#[derive(FromRow)]
 pub struct EventRow {
     pub seq: i64,
     pub project_id: Option<String>,
+    #[sqlx(json)]
     pub event: Event,
 }
 
-columns! { EventRow: seq, project_id, event as json }
-
 /// Those of these ids that are stored, or were merged with a stored event.
-pub fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
+pub async fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
     let sql = "SELECT value FROM json_each(?)
          WHERE EXISTS (SELECT 1 FROM events e WHERE e.id = value)
             OR EXISTS (SELECT 1 FROM merged_events m WHERE m.id = value)";
-    Ok(db.all(sql, params![Json(ids)])?.into_iter().collect())
+    Ok(db.column(sql, params![Json(ids)]).await?.into_iter().collect())
 }
 
 /// Whether the event is stored as a twin from another hook file. That is noted, so that each
 /// stored event absorbs only one from each file.
-pub fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Result<bool> {
+pub async fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Result<bool> {
     let sql = "INSERT INTO merged_events SELECT ?1, seq, ?3 FROM events e
          WHERE session = ?2 AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4 AND hook_source NOT IN ('', ?3)
            AND NOT EXISTS (SELECT 1 FROM merged_events WHERE event = e.seq AND hook_source = ?3)
          ORDER BY at LIMIT 1";
     let (from, until) =
         (event.at.saturating_sub(TWIN_MILLIS), event.at.saturating_add(TWIN_MILLIS));
-    Ok(db.run(sql, params![event.id, session, event.hook_source, fingerprint, from, until])? == 1)
+    Ok(db.run(sql, params![event.id, session, event.hook_source, fingerprint, from, until]).await?
+        == 1)
 }
 
 /// An event that is ready to be stored.
@@ -56,33 +59,37 @@ pub struct StoredEvent<'a> {
 }
 
 /// Stores events of one session, in this order.
-pub fn insert_all<'a>(
+pub async fn insert_all<'a>(
     db: &mut Db,
     session: i64,
     events: &'a [NewEvent<'_>],
 ) -> Result<Vec<StoredEvent<'a>>> {
-    let sql = "INSERT INTO events (id, session, project_id, at, type, hook_source, fingerprint,
-                                   own_call_id, event) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let mut stored = Vec::new();
-    for NewEvent { event, project, fingerprint } in events {
+    let mut sql = QueryBuilder::new(
+        "INSERT INTO events (id, session, project_id, at, type, hook_source, fingerprint,
+                             own_call_id, event) ",
+    );
+    sql.push_values(events, |mut row, NewEvent { event, project, fingerprint }| {
         let event: &Event = event;
         let own_call_id = match &event.body {
             Body::ToolStart(call) if catalogue::is_own_tool(&call.tool) => call.call_id.as_deref(),
             _ => None,
         };
         let unseated = event.seat.is_some().then(|| Event { seat: None, ..event.clone() });
-        let (kind, whole) = (event.body.name(), Json(unseated.as_ref().unwrap_or(event)));
-        let Event { id, at, hook_source, .. } = event;
-        let row =
-            params![id, session, project, at, kind, hook_source, fingerprint, own_call_id, whole];
-        stored.push(StoredEvent { seq: db.insert(sql, row)?, project: project.as_deref(), event });
-    }
-    Ok(stored)
+        row.push_bind(&event.id).push_bind(session).push_bind(project).push_bind(event.at);
+        row.push_bind(event.body.name()).push_bind(&event.hook_source).push_bind(fingerprint);
+        row.push_bind(own_call_id).push_bind(Json(unseated.as_ref().unwrap_or(event)));
+    });
+    // The rows of one statement get consecutive numbers.
+    let last = db.insert_rows(sql, events.len()).await?.last_insert_rowid();
+    let numbered = events.iter().zip(last + 1 - events.len() as i64..);
+    Ok(numbered
+        .map(|(new, seq)| StoredEvent { seq, project: new.project.as_deref(), event: &new.event })
+        .collect())
 }
 
 /// Moves a session's held events, and what was derived from them, into a project.
 /// Returns the number of events.
-pub fn release_held(db: &mut Db, session: i64, project: &str) -> Result<u64> {
+pub async fn release_held(db: &mut Db, session: i64, project: &str) -> Result<u64> {
     let mut moved = 0;
     for sql in [
         "UPDATE memories SET project_id = ?1
@@ -90,7 +97,7 @@ pub fn release_held(db: &mut Db, session: i64, project: &str) -> Result<u64> {
         "UPDATE timeline SET project_id = ?1 WHERE session = ?2 AND +project_id IS NULL",
         "UPDATE events SET project_id = ?1 WHERE session = ?2 AND project_id IS NULL",
     ] {
-        moved = db.run(sql, params![project, session])?;
+        moved = db.run(sql, params![project, session]).await?;
     }
     Ok(moved)
 }
@@ -100,12 +107,12 @@ fn bodies(rows: Vec<Json<Event>>) -> Vec<Event> {
 }
 
 /// The last prompts and stops up to a time, newest first.
-pub fn latest_talk(db: &mut Db, session: i64, until: i64) -> Result<Vec<Event>> {
-    latest_talk_back_to(db, session, until, |_| false)
+pub async fn latest_talk(db: &mut Db, session: i64, until: i64) -> Result<Vec<Event>> {
+    latest_talk_back_to(db, session, until, |_| false).await
 }
 
 /// Like [`latest_talk`], but ends with the first that `is_last` accepts.
-pub fn latest_talk_back_to(
+pub async fn latest_talk_back_to(
     db: &mut Db,
     session: i64,
     until: i64,
@@ -114,28 +121,29 @@ pub fn latest_talk_back_to(
     let sql = "SELECT event FROM events INDEXED BY events_talk
          WHERE session = ? AND type IN ('prompt', 'stop') AND at <= ? ORDER BY at DESC, seq DESC LIMIT 24";
     let mut talk = Vec::new();
-    db.each(sql, params![session, until], |(Json(event),)| {
+    db.each(SqlStr::from_static(sql), params![session, until], |(Json(event),)| {
         let goes_on = !is_last(&event);
         talk.push(event);
         goes_on
-    })?;
+    })
+    .await?;
     Ok(talk)
 }
 
 /// The session's last prompts and finished tool calls, newest first.
-pub fn latest_steps(db: &mut Db, session: i64) -> Result<Vec<Event>> {
+pub async fn latest_steps(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events WHERE session = ? AND type IN ('prompt', 'tool-end')
          ORDER BY at DESC, seq DESC LIMIT 8";
-    Ok(bodies(db.all(sql, params![session])?))
+    Ok(bodies(db.column(sql, params![session]).await?))
 }
 
-pub fn is_pre_compact(db: &mut Db, session: i64, at: Option<i64>) -> Result<bool> {
+pub async fn is_pre_compact(db: &mut Db, session: i64, at: Option<i64>) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = 'pre-compact')";
-    db.one(sql, params![session, at])
+    db.value(sql, params![session, at]).await
 }
 
 /// The prompts and stops at both ends of a session, without its subagents', oldest first.
-pub fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Event>> {
+pub async fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let sql = "WITH talk AS NOT MATERIALIZED (
              SELECT seq, at FROM events INDEXED BY events_talk
              WHERE session = ? AND type IN ('prompt', 'stop') AND event ->> 'subagent' IS NULL)
@@ -143,11 +151,11 @@ pub fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Event>> {
              SELECT seq FROM (SELECT seq FROM talk ORDER BY at, seq LIMIT 10)
              UNION SELECT seq FROM (SELECT seq FROM talk ORDER BY at DESC, seq DESC LIMIT 24))
          ORDER BY at, seq";
-    Ok(bodies(db.all(sql, params![session])?))
+    Ok(bodies(db.column(sql, params![session]).await?))
 }
 
 /// The last 200 calls that one agent finished between two times, oldest first.
-pub fn tool_calls(
+pub async fn tool_calls(
     db: &mut Db,
     session: i64,
     subagent: Option<&str>,
@@ -157,7 +165,7 @@ pub fn tool_calls(
     let sql = "SELECT event FROM events
          WHERE session = ? AND at BETWEEN ? AND ? AND type = 'tool-end' AND event ->> 'subagent' IS ?
          ORDER BY at DESC, seq DESC LIMIT 200";
-    let events = bodies(db.all(sql, params![session, from, until, subagent])?);
+    let events = bodies(db.column(sql, params![session, from, until, subagent]).await?);
     let calls = events.into_iter().rev().filter_map(|event| match event.body {
         Body::ToolEnd(call) => Some(call),
         _ => None,
@@ -165,34 +173,34 @@ pub fn tool_calls(
     Ok(calls.collect())
 }
 
-pub fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<EventRow>> {
+pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<EventRow>> {
     let sql = "SELECT seq, project_id, event FROM events WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
          ORDER BY seq LIMIT 200";
-    db.all(sql, params![project, after])
+    db.all(sql, params![project, after]).await
 }
 
 /// The oldest events that a migration left to be derived from, each handed out once.
-pub fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
+pub async fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
     let sql = "SELECT seq, project_id, e.event FROM underived u JOIN events e ON seq = u.event
          ORDER BY u.event LIMIT 200";
-    let rows: Vec<EventRow> = db.all(sql, [])?;
+    let rows: Vec<EventRow> = db.all(sql, params![]).await?;
     let last = rows.last().map(|row| row.seq);
-    db.run("DELETE FROM underived WHERE event <= ?", params![last])?;
+    db.run("DELETE FROM underived WHERE event <= ?", params![last]).await?;
     Ok(rows)
 }
 
 /// The event that announced a finished tool call. Without call ids it is the latest with the
 /// same input, or failing that, since a long input is cut, of the same tool.
-pub fn start_of(db: &mut Db, end: i64) -> Result<Option<EventRow>> {
+pub async fn start_of(db: &mut Db, end: i64) -> Result<Option<EventRow>> {
     let sql = "SELECT s.seq, s.project_id, s.event FROM events e JOIN events s ON s.session = e.session
          WHERE e.seq = ? AND e.type = 'tool-end' AND s.type = 'tool-start' AND s.at <= e.at
            AND s.event ->> 'tool' = e.event ->> 'tool' AND s.event ->> 'callId' IS e.event ->> 'callId'
          ORDER BY s.event -> 'input' IS NOT e.event -> 'input', s.at DESC LIMIT 1";
-    db.first(sql, params![end])
+    db.first(sql, params![end]).await
 }
 
 /// How many records an export of one project, or of everything, has.
-pub fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
+pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
     let sql = "SELECT (SELECT count(*) FROM projects WHERE ?1 IS NULL OR id = ?1)
               + (SELECT count(*) FROM sessions WHERE ?1 IS NULL OR project_id = ?1)
               + (SELECT count(*) FROM events WHERE ?1 IS NULL OR project_id = ?1)
@@ -205,11 +213,11 @@ pub fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
                  WHERE ?1 IS NULL OR project_id = ?1)
               + (SELECT count(*) FROM revisions JOIN memories ON seq = memory
                  WHERE ?1 IS NULL OR project_id = ?1)";
-    db.one(sql, params![project])
+    db.value(sql, params![project]).await
 }
 
 /// Whether the session has an event of this type and time.
-pub fn has_like(db: &mut Db, session: i64, event: &Event) -> Result<bool> {
+pub async fn has_like(db: &mut Db, session: i64, event: &Event) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = ?)";
-    db.one(sql, params![session, event.at, event.body.name()])
+    db.value(sql, params![session, event.at, event.body.name()]).await
 }

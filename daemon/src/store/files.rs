@@ -9,18 +9,21 @@ use ctxmgr_core::text;
 use tokio::sync::Mutex;
 
 use super::migrate::{self, MIGRATIONS};
-use super::sql::Access;
-use super::transaction::Writer;
+pub use super::sql::close_after;
+use super::sql::{self, Access, Queries, params};
+use super::transaction::acquire;
 use super::{Db, Durability, Tx};
 use crate::error::Result;
 
-fn open(file: &Path, access: Access) -> Result<Db> {
-    Db::open(file, access, Duration::from_secs(10))
+async fn open(file: &Path, access: Access) -> Result<Db> {
+    sql::connect(file, access, Duration::from_secs(10)).await
 }
 
 /// Writes a compact, consistent copy, however busy the source is.
-pub fn copy(source: &Path, target: &Path) -> Result<()> {
-    open(source, Access::Read)?.run("VACUUM INTO ?", [target.to_string_lossy()]).map(drop)
+pub async fn copy(source: &Path, target: &Path) -> Result<()> {
+    let mut db = open(source, Access::Read).await?;
+    let copied = db.run("VACUUM INTO ?", params![target.to_string_lossy()]).await;
+    close_after(copied.map(drop), db).await
 }
 
 /// The format that this program writes.
@@ -28,47 +31,51 @@ pub fn newest_format() -> usize {
     migrate::newest_format(MIGRATIONS)
 }
 
-/// Runs SQLite's own checks on a file. Returns the connection if our tables can be read through it.
-pub fn examine(file: &Path, found: &mut Inspection) -> Result<Option<Db>> {
+/// Opens a file only to look at it. Close it with [`close_after`].
+pub async fn open_to_read(file: &Path) -> Result<Db> {
     migrate::refuse_lone_log(file)?;
-    let mut db = open(file, Access::Read)?;
-    found.format = migrate::version(&mut db)?;
+    open(file, Access::Read).await
+}
+
+/// Runs SQLite's own checks. Returns whether our tables can be read.
+pub async fn examine(db: &mut Db, found: &mut Inspection) -> Result<bool> {
+    found.format = migrate::version(db).await?;
     if found.format > found.newest_format {
-        return Ok(None);
+        return Ok(false);
     }
-    let verdicts: Vec<String> = db.all("PRAGMA integrity_check(20)", [])?;
+    let verdicts: Vec<String> = db.column("PRAGMA integrity_check(20)", params![]).await?;
     let problems = verdicts.iter().filter(|verdict| *verdict != "ok");
     found.problems.extend(problems.map(|problem| text::one_line(problem, 200)));
     if found.format == 0 || !found.problems.is_empty() {
-        return Ok(None);
+        return Ok(false);
     }
     let tables =
         "SELECT count(*) FROM sqlite_schema WHERE name IN ('memories', 'sessions', 'postings')";
-    if db.one::<i64>(tables, [])? < 3 {
+    if db.value::<i64>(tables, params![]).await? < 3 {
         found.problems.push("it lacks ContextManager's tables".to_owned());
-        return Ok(None);
+        return Ok(false);
     }
     let latest =
         "SELECT origin, max(last_activity_at) FROM sessions WHERE event_count > 0 GROUP BY origin";
-    let latest: Vec<(String, i64)> = db.all(latest, [])?;
+    let latest: Vec<(String, i64)> = db.all(latest, params![]).await?;
     found.last_events.extend(latest);
-    Ok(Some(db))
+    Ok(true)
 }
 
 /// Brings a copy to this program's format, and leaves it as a single file.
-fn open_copy(file: &Path) -> Result<Db> {
-    let version = migrate::usable_version(file, MIGRATIONS)?;
-    let mut db = open(file, Access::Write)?;
-    db.script("PRAGMA journal_mode = DELETE")?;
-    migrate::apply(&mut db, version, MIGRATIONS)?;
+async fn open_copy(file: &Path) -> Result<Db> {
+    let version = migrate::usable_version(file, MIGRATIONS).await?;
+    let mut db = open(file, Access::Write).await?;
+    db.script("PRAGMA journal_mode = DELETE").await?;
+    migrate::apply(&mut db, version, MIGRATIONS).await?;
     Ok(db)
 }
 
-pub fn upgrade_copy(file: &Path) -> Result<()> {
-    open_copy(file).map(drop)
+pub async fn upgrade_copy(file: &Path) -> Result<()> {
+    close_after(Ok(()), open_copy(file).await?).await
 }
 
 pub async fn edit_copy(file: &Path) -> Result<Tx> {
-    let writer = Arc::new(Mutex::new(Writer::new(open_copy(file)?)));
-    Tx::begin(writer.lock_owned().await, Durability::Synced)
+    let writer = Arc::new(Mutex::new(Some(open_copy(file).await?)));
+    Tx::begin(acquire(&writer).await?, Durability::Synced).await
 }

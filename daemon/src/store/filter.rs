@@ -1,8 +1,9 @@
 //! Which memories a search may return.
 
 use ctxmgr_core::api::Kind;
+use sqlx::types::Json;
 
-use super::sql::{Json, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach, containing, within_reach};
 use crate::error::Result;
 
@@ -27,7 +28,7 @@ impl<'a> Filter<'a> {
 
     /// The memories that meet the conditions which the index cannot answer. `None` if there is no
     /// such condition.
-    pub fn by_fields(&self, db: &mut Db) -> Result<Option<Vec<i64>>> {
+    pub async fn by_fields(&self, db: &mut Db) -> Result<Option<Vec<i64>>> {
         let Self { file, origin, branch, since, until, .. } = *self;
         if file.or(origin).or(branch).is_none() && since.or(until).is_none() {
             return Ok(None);
@@ -44,7 +45,7 @@ impl<'a> Filter<'a> {
         let (everything, project) = self.reach.binds();
         let (file, origin) = (file.map(containing), origin.map(containing));
         let Json(seqs) =
-            db.one(sql, params![everything, project, file, origin, branch, since, until])?;
+            db.value(sql, params![everything, project, file, origin, branch, since, until]).await?;
         Ok(Some(seqs))
     }
 }

@@ -5,35 +5,36 @@ use std::path::Path;
 use ctxmgr_core::api::ForeignRow;
 use ctxmgr_core::text;
 use serde_json::Value;
+use sqlx::{AssertSqlSafe, SqlSafeStr};
 
-use super::sql::{Access, params};
+use super::sql::{self, Access, Queries, params};
 use super::{Db, LOCK_PATIENCE};
 use crate::error::{DAMAGE, Fault, Result};
 
 type Take<'a> = dyn FnMut(ForeignRow) -> Result<()> + Send + 'a;
 
 /// A table is `name` or `name:column,column`. One that is missing has no rows.
-pub fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
-    let mut db = Db::open(copy, Access::Write, LOCK_PATIENCE).map_err(unreadable)?;
+pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
+    let mut db = sql::connect(copy, Access::Write, LOCK_PATIENCE).await.map_err(unreadable)?;
     // With this, a file that is cut short is read as far as it goes.
-    db.script("PRAGMA writable_schema = ON").map_err(unreadable)?;
-    if let Err(fault) = db.script("SELECT sum(length(sql)) FROM sqlite_schema") {
+    db.script("PRAGMA writable_schema = ON").await.map_err(unreadable)?;
+    if let Err(fault) = db.script("SELECT sum(length(sql)) FROM sqlite_schema").await {
         let damage = format!("damaged, so whole tables may be missing: {}", cause(&fault));
         take(ForeignRow { table: "sqlite_schema".into(), row: Value::Null, damage: Some(damage) })?;
     }
     for table in tables {
         let (table, wanted) = table.split_once(':').unwrap_or((table, ""));
         let sql = "SELECT name FROM pragma_table_info(?)";
-        let mut columns: Vec<String> = db.all(sql, params![table]).map_err(unreadable)?;
+        let mut columns: Vec<String> = db.column(sql, params![table]).await.map_err(unreadable)?;
         let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         columns.retain(|name| {
             is_plain(name) && (wanted.is_empty() || wanted.split(',').any(|w| w == name))
         });
         if !columns.is_empty() && is_plain(table) {
-            read_table(&mut db, table, &columns, take)?;
+            read_table(&mut db, table, &columns, take).await?;
         }
     }
-    Ok(())
+    sql::close_after(Ok(()), db).await
 }
 
 fn cause(fault: &Fault) -> String {
@@ -46,7 +47,12 @@ fn unreadable(fault: Fault) -> Fault {
 }
 
 /// From the start up to any damage, and then from the end back to it.
-fn read_table(db: &mut Db, table: &str, columns: &[String], take: &mut Take<'_>) -> Result<()> {
+async fn read_table(
+    db: &mut Db,
+    table: &str,
+    columns: &[String],
+    take: &mut Take<'_>,
+) -> Result<()> {
     let pair = |name| {
         format!("'{name}', iif(typeof(\"{name}\") = 'blob', CAST(\"{name}\" AS TEXT), \"{name}\")")
     };
@@ -57,15 +63,17 @@ fn read_table(db: &mut Db, table: &str, columns: &[String], take: &mut Take<'_>)
             "SELECT rowid, CAST(json_object({object}) AS BLOB) FROM \"{table}\" ORDER BY rowid {order}"
         );
         let mut refusal = Ok(());
-        let read = db.each(&sql, [], |(id, fields): (i64, Vec<u8>)| {
-            if end == 1 && Some(id) <= reached[0] {
-                return false;
-            }
-            reached[end] = Some(id);
-            refusal = (text::parse_json(&fields).map_err(Fault::from))
-                .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
-            refusal.is_ok()
-        });
+        let read = db
+            .each(AssertSqlSafe(sql).into_sql_str(), params![], |(id, fields): (i64, Vec<u8>)| {
+                if end == 1 && Some(id) <= reached[0] {
+                    return false;
+                }
+                reached[end] = Some(id);
+                refusal = (text::parse_json(&fields).map_err(Fault::from))
+                    .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
+                refusal.is_ok()
+            })
+            .await;
         refusal?;
         damage = read.err().map(|fault| cause(&fault)).or(damage);
         if damage.is_none() {

@@ -1,30 +1,39 @@
 //! The record of what sessions were given.
 
 use ctxmgr_core::api::{Explained, Given, Injected, Memory, Moment, Receipt};
+use sqlx::FromRow;
+use sqlx::types::Json;
 
 use super::Db;
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use crate::error::Result;
 use crate::policy::Admitted;
 
 /// A receipt that arrives twice counts once, and gives false.
-pub fn record(db: &mut Db, session: i64, at: i64, receipt: &Admitted<Receipt>) -> Result<bool> {
+pub async fn record(
+    db: &mut Db,
+    session: i64,
+    at: i64,
+    receipt: &Admitted<Receipt>,
+) -> Result<bool> {
     let mut receipt = Receipt::clone(receipt);
     let sql =
         "INSERT OR IGNORE INTO injections (event_id, event, session, at, moment, cached, tokens)
          VALUES (?1, (SELECT seq FROM events WHERE id = ?1), ?2, ?3, ?4, ?5, ?6)
          RETURNING seq, event";
-    let inserted: Option<(i64, Option<i64>)> = db.first(
-        sql,
-        params![
-            receipt.event_id,
-            session,
-            at,
-            receipt.moment.as_str(),
-            receipt.cached,
-            receipt.tokens
-        ],
-    )?;
+    let inserted: Option<(i64, Option<i64>)> = db
+        .first(
+            sql,
+            params![
+                receipt.event_id,
+                session,
+                at,
+                receipt.moment.as_str(),
+                receipt.cached,
+                receipt.tokens
+            ],
+        )
+        .await?;
     let Some((seq, event)) = inserted else { return Ok(false) };
     if event.is_none() {
         receipt.drop_quotes();
@@ -34,36 +43,36 @@ pub fn record(db: &mut Db, session: i64, at: i64, receipt: &Admitted<Receipt>) -
                 (SELECT seq FROM memories m WHERE m.id = item.value ->> 'id'),
                 item.value ->> 'tier', item.value ->> 'reason', item.value ->> 'tokens'
          FROM json_each(?) item";
-    db.run(sql, params![seq, Json(&receipt.items)])?;
+    db.run(sql, params![seq, Json(&receipt.items)]).await?;
     Ok(true)
 }
 
 /// The project's most recently active session that hooks report.
-pub fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>> {
+pub async fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>> {
     let sql = "SELECT id FROM sessions WHERE project_id = ? AND id <> 'manual-' || project_id
          ORDER BY last_activity_at DESC, seq DESC LIMIT 1";
-    db.first(sql, params![project])
+    Ok(db.column(sql, params![project]).await?.pop())
 }
 
 /// Oldest first.
-pub fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
+pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
     let sql =
         "SELECT seq, at, moment, cached, tokens FROM injections WHERE session = ? ORDER BY at, seq";
-    let rows: Vec<(i64, i64, String, bool, u32)> = db.all(sql, params![session])?;
+    let rows: Vec<(i64, i64, String, bool, u32)> = db.all(sql, params![session]).await?;
     let mut injections = Vec::new();
     for (seq, at, moment, cached, tokens) in rows {
         let moment = moment.parse().unwrap_or(Moment::Tool);
-        injections.push(Injected { at, moment, cached, tokens, items: items(db, seq)? });
+        injections.push(Injected { at, moment, cached, tokens, items: items(db, seq).await? });
     }
     Ok(injections)
 }
 
-fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
+async fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
     type Row = (String, u8, String, u32, Option<Json<Memory>>);
     let sql = "SELECT i.id, tier, reason, tokens, m.fields
          FROM injected_items i LEFT JOIN memories m ON m.seq = i.memory
          WHERE injection = ? ORDER BY place";
-    let rows: Vec<Row> = db.all(sql, params![injection])?;
+    let rows: Vec<Row> = db.all(sql, params![injection]).await?;
     let explained = |(id, tier, reason, tokens, memory): Row| {
         let memory = memory.map(|Json(memory)| memory);
         Explained {
@@ -80,7 +89,7 @@ fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
 /// Its position, session and time, and its receipt.
 type Exported = (i64, String, i64, Json<Receipt>);
 
-pub fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Exported>> {
+pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Exported>> {
     let sql = "SELECT i.seq, s.id, i.at, json_object(
              'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
              'tokens', i.tokens, 'items', json((
@@ -90,10 +99,11 @@ pub fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Ex
          FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
          WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1)) AND i.seq > ?2
          ORDER BY i.seq LIMIT 500";
-    db.all(sql, params![project, after])
+    db.all(sql, params![project, after]).await
 }
 
 /// An injection as forgetting sees it.
+#[derive(FromRow)]
 pub struct Trace {
     pub seq: i64,
     pub at: i64,
@@ -102,18 +112,16 @@ pub struct Trace {
     pub reasons: String,
 }
 
-columns! { Trace: seq, at, session_id, project_id, reasons }
-
-pub fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
+pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
     let sql = "SELECT i.seq, i.at, s.id AS session_id, coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items
                  WHERE injection = i.seq) AS reasons
          FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
          WHERE i.seq > ? ORDER BY i.seq LIMIT 500";
-    db.all(sql, params![after])
+    db.all(sql, params![after]).await
 }
 
-pub fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM injections WHERE seq = ?", params![seq])?;
+pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM injections WHERE seq = ?", params![seq]).await?;
     Ok(())
 }

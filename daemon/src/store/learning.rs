@@ -1,34 +1,37 @@
 //! The turns that wait for a model, what it has cost, and what it has proposed.
 
 use ctxmgr_core::api::Kind;
+use sqlx::FromRow;
+use sqlx::types::Json;
 
 use super::memories::{MemoryRow, select};
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach, Tx};
 use crate::error::Result;
 
 /// Has an observation wait for the model.
-pub fn enqueue(tx: &mut Tx, memory: i64, at: i64) -> Result<()> {
+pub async fn enqueue(tx: &mut Tx, memory: i64, at: i64) -> Result<()> {
     tx.changes.learning = true;
     let sql = "INSERT INTO learning_turns (memory, since) VALUES (?, ?)";
-    tx.run(sql, params![memory, at])?;
+    tx.run(sql, params![memory, at]).await?;
     Ok(())
 }
 
-pub fn dequeue(db: &mut Db, memories: &[i64]) -> Result<()> {
+pub async fn dequeue(db: &mut Db, memories: &[i64]) -> Result<()> {
     let sql = "DELETE FROM learning_turns WHERE memory IN (SELECT value FROM json_each(?))";
-    db.run(sql, params![Json(memories)])?;
+    db.run(sql, params![Json(memories)]).await?;
     Ok(())
 }
 
-pub fn postpone(db: &mut Db, memories: &[i64], at: i64, failures: i64) -> Result<()> {
+pub async fn postpone(db: &mut Db, memories: &[i64], at: i64, failures: i64) -> Result<()> {
     let sql = "UPDATE learning_turns SET since = ?, failures = ?
          WHERE memory IN (SELECT value FROM json_each(?))";
-    db.run(sql, params![at, failures, Json(memories)])?;
+    db.run(sql, params![at, failures, Json(memories)]).await?;
     Ok(())
 }
 
 /// The waiting turns of one project that have failed equally often.
+#[derive(FromRow)]
 pub struct Group {
     pub project: String,
     pub failures: i64,
@@ -36,40 +39,38 @@ pub struct Group {
     pub since: i64,
 }
 
-columns! { Group: project, failures, turns, since }
-
 /// The least failed first, then the oldest. A turn without a project waits for its session's binding.
-pub fn groups(db: &mut Db) -> Result<Vec<Group>> {
+pub async fn groups(db: &mut Db) -> Result<Vec<Group>> {
     let sql = "SELECT m.project_id AS project, failures, count(*) AS turns, min(since) AS since
          FROM learning_turns CROSS JOIN memories m ON m.seq = memory
          WHERE m.project_id IS NOT NULL GROUP BY 1, 2 ORDER BY 2, 4";
-    db.all(sql, [])
+    db.all(sql, params![]).await
 }
 
 /// Oldest first.
-pub fn turns(db: &mut Db, group: &Group, limit: usize) -> Result<Vec<MemoryRow>> {
+pub async fn turns(db: &mut Db, group: &Group, limit: usize) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         "WHERE m.seq IN (SELECT memory FROM learning_turns WHERE failures = ?)
            AND +m.project_id = ? ORDER BY m.seq LIMIT ?"
     );
-    db.all(sql, params![group.failures, group.project, limit as i64])
+    db.all(sql, params![group.failures, group.project, limit as i64]).await
 }
 
 /// Tokens and calls.
-pub fn usage(db: &mut Db, day: i64) -> Result<(u64, u64)> {
+pub async fn usage(db: &mut Db, day: i64) -> Result<(u64, u64)> {
     let sql = "SELECT tokens, calls FROM learning_usage WHERE day = ?";
-    Ok(db.first(sql, params![day])?.unwrap_or_default())
+    Ok(db.first(sql, params![day]).await?.unwrap_or_default())
 }
 
-pub fn charge(db: &mut Db, day: i64, tokens: i64, calls: i64) -> Result<()> {
+pub async fn charge(db: &mut Db, day: i64, tokens: i64, calls: i64) -> Result<()> {
     let sql = "INSERT INTO learning_usage VALUES (?1, ?2, ?3)
          ON CONFLICT DO UPDATE SET tokens = tokens + ?2, calls = calls + ?3";
-    db.run(sql, params![day, tokens, calls])?;
+    db.run(sql, params![day, tokens, calls]).await?;
     Ok(())
 }
 
 /// The proposals, whatever their verdict, that name any of these observations as a source.
-pub fn proposals_from(db: &mut Db, turns: &[&String]) -> Result<Vec<MemoryRow>> {
+pub async fn proposals_from(db: &mut Db, turns: &[&String]) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         "WHERE m.seq IN (
             SELECT seq FROM memories INDEXED BY memories_proposals
@@ -77,11 +78,11 @@ pub fn proposals_from(db: &mut Db, turns: &[&String]) -> Result<Vec<MemoryRow>> 
                 SELECT 1 FROM json_each(fields, '$.details.sourceTurns')
                 WHERE value IN (SELECT value FROM json_each(?))))"
     );
-    db.all(sql, params![Json(turns)])
+    db.all(sql, params![Json(turns)]).await
 }
 
 /// The title and first words of what a project has learned, been told or been proposed, newest first.
-pub fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> {
+pub async fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> {
     let sql = "SELECT fields ->> 'title', substr(content, 1, 600) FROM memories WHERE seq IN (
             SELECT seq FROM memories
             WHERE project_id = ?1 AND kind IN (SELECT value FROM json_each(?2))
@@ -90,11 +91,11 @@ pub fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> {
             UNION SELECT seq FROM memories INDEXED BY memories_proposed_rules
                   WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND project_id = ?1)
          ORDER BY seq DESC LIMIT 2000";
-    db.all(sql, params![project, Json(Kind::having(|kind| kind.is_learned))])
+    db.all(sql, params![project, Json(Kind::having(|kind| kind.is_learned))]).await
 }
 
 /// The oldest replies that wait for review.
-pub fn card_candidates(db: &mut Db, reach: &Reach) -> Result<Vec<MemoryRow>> {
+pub async fn card_candidates(db: &mut Db, reach: &Reach) -> Result<Vec<MemoryRow>> {
     let (everything, project) = reach.binds();
     let sql = select!(
         "WHERE m.seq IN (
@@ -105,5 +106,5 @@ pub fn card_candidates(db: &mut Db, reach: &Reach) -> Result<Vec<MemoryRow>> {
             ORDER BY seq LIMIT 200)
          ORDER BY m.seq"
     );
-    db.all(sql, params![everything, project])
+    db.all(sql, params![everything, project]).await
 }

@@ -3,8 +3,11 @@ use std::collections::HashMap;
 use ctxmgr_core::api::{Found, Kind, ListMemories, Memory};
 use ctxmgr_core::details;
 use ctxmgr_core::kinds::Role;
+use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
+use sqlx::{FromRow, Row};
 
-use super::sql::{FromRow, Json, Row, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach, Tx, Wanted, embeddings, within_reach};
 use crate::analysis::comparable;
 use crate::error::Result;
@@ -18,14 +21,14 @@ pub struct MemoryRow {
     pub memory: Memory,
 }
 
-impl FromRow for MemoryRow {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let Json(fields): Json<Memory> = row.get("fields")?;
+impl FromRow<'_, SqliteRow> for MemoryRow {
+    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
+        let Json(fields): Json<Memory> = row.try_get("fields")?;
         Ok(Self {
-            seq: row.get("seq")?,
-            project_id: row.get("project_id")?,
-            project_name: row.get("project_name")?,
-            memory: Memory { content: row.get("content")?, ..fields },
+            seq: row.try_get("seq")?,
+            project_id: row.try_get("project_id")?,
+            project_name: row.try_get("project_name")?,
+            memory: Memory { content: row.try_get("content")?, ..fields },
         })
     }
 }
@@ -58,50 +61,54 @@ macro_rules! select {
 }
 pub(super) use select;
 
-pub fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<MemoryRow>> {
+pub async fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<MemoryRow>> {
     let (everything, project) = reach.binds();
     let sql = select!("WHERE m.id = ?3 AND ", within_reach!());
-    db.first(sql, params![everything, project, id])
+    db.first(sql, params![everything, project, id]).await
 }
 
-pub fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
-    db.first(select!("WHERE m.seq = ?"), params![seq])
+pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
+    db.first(select!("WHERE m.seq = ?"), params![seq]).await
 }
 
-pub fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
+pub async fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
     let sql = select!("WHERE m.seq IN (SELECT value FROM json_each(?))");
-    let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)])?;
+    let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)]).await?;
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
 /// Like [`by_seqs`], with only the start of each one's content.
-pub fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
+pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
     let sql = select!(
         content = "substr(m.content, 1, 400)",
         "WHERE m.seq IN (SELECT value FROM json_each(?))"
     );
-    let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)])?;
+    let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)]).await?;
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
 /// The likeliest meant first: the project's own, in use, a card, the newest.
-pub fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
+pub async fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
     let (everything, project) = reach.binds();
     let sql = select!(
         "WHERE m.title_key = ?3 AND m.fields ->> '$.details.proposedKind' IS NULL AND ",
         within_reach!(),
         " ORDER BY m.project_id IS NOT ?2, m.archived, m.kind <> 'card', m.updated DESC LIMIT 1"
     );
-    db.first(sql, params![everything, project, comparable(title)])
+    db.first(sql, params![everything, project, comparable(title)]).await
 }
 
 /// The memory that a save of `memory` in this project would update.
-pub fn namesake(db: &mut Db, project: Option<&str>, memory: &Memory) -> Result<Option<MemoryRow>> {
+pub async fn namesake(
+    db: &mut Db,
+    project: Option<&str>,
+    memory: &Memory,
+) -> Result<Option<MemoryRow>> {
     let sql = select!(
         "WHERE m.title_key = ? AND m.project_id IS ? AND +m.kind = ?
          ORDER BY m.archived, m.fields ->> 'category' <> ?, m.seq LIMIT 1"
     );
-    db.first(sql, params![title_key(memory), project, memory.kind.as_str(), memory.category])
+    db.first(sql, params![title_key(memory), project, memory.kind.as_str(), memory.category]).await
 }
 
 /// A tool hint's title may be cut, so its whole pattern identifies it.
@@ -122,7 +129,7 @@ fn fields(memory: &Memory) -> Result<String> {
     Ok(fields.to_string())
 }
 
-fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
+async fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
     if memory.kind.traits().is_guidance || memory.pinned || memory.selected {
         tx.changes.all_projects |= memory.is_global;
         tx.changes.projects.extend(project.map(str::to_owned));
@@ -130,81 +137,88 @@ fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
 }
 
 /// Stores a new memory, and returns its `seq`.
-pub fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory>) -> Result<i64> {
+pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory>) -> Result<i64> {
     let sql = "INSERT INTO memories (id, project_id, kind, title_key, fields, content)
-         VALUES (?, ?, ?, ?, ?, ?)";
-    let seq = tx.insert(
-        sql,
-        params![
-            memory.id,
-            project,
-            memory.kind.as_str(),
-            title_key(memory),
-            fields(memory)?,
-            memory.content
-        ],
-    )?;
-    outdate_cache(tx, project, memory);
-    embeddings::request(tx, seq, memory)?;
+         VALUES (?, ?, ?, ?, ?, ?) RETURNING seq";
+    let seq = tx
+        .value(
+            sql,
+            params![
+                memory.id,
+                project,
+                memory.kind.as_str(),
+                title_key(memory),
+                fields(memory)?,
+                memory.content
+            ],
+        )
+        .await?;
+    outdate_cache(tx, project, memory).await;
+    embeddings::request(tx, seq, memory).await?;
     Ok(seq)
 }
 
 /// Overwrites `old`. Keeping it as a revision is the caller's decision.
-pub fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Admitted<Memory>) -> Result<()> {
-    overwrite(tx, old, memory)
+pub async fn replace(tx: &mut Tx, old: &MemoryRow, memory: &Admitted<Memory>) -> Result<()> {
+    overwrite(tx, old, memory).await
 }
 
 /// Changes a memory's flags, marks or review state. Its title and content stay as they are.
-pub fn amend(tx: &mut Tx, old: &MemoryRow, change: impl FnOnce(&mut Memory)) -> Result<()> {
+pub async fn amend(tx: &mut Tx, old: &MemoryRow, change: impl FnOnce(&mut Memory)) -> Result<()> {
     let mut memory = old.memory.clone();
     change(&mut memory);
     let (title, content) = (old.memory.title.clone(), old.memory.content.clone());
-    overwrite(tx, old, &Memory { title, content, ..memory })
+    overwrite(tx, old, &Memory { title, content, ..memory }).await
 }
 
-fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
+async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
     tx.run(
         "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?",
         params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq],
-    )?;
+    )
+    .await?;
     let project = old.project_id.as_deref();
-    outdate_cache(tx, project, &old.memory);
-    outdate_cache(tx, project, memory);
-    embeddings::request(tx, old.seq, memory)
+    outdate_cache(tx, project, &old.memory).await;
+    outdate_cache(tx, project, memory).await;
+    embeddings::request(tx, old.seq, memory).await
 }
 
-pub fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
-    tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq])?;
-    outdate_cache(tx, row.project_id.as_deref(), &row.memory);
+pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
+    tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
+    outdate_cache(tx, row.project_id.as_deref(), &row.memory).await;
     tx.changes.memories.push((row.seq, String::new()));
     Ok(())
 }
 
 /// Copies a memory's present state into its history.
-pub fn keep_revision(db: &mut Db, row: &MemoryRow) -> Result<()> {
-    insert_revision(db, row.seq, &row.memory).map(drop)
+pub async fn keep_revision(db: &mut Db, row: &MemoryRow) -> Result<()> {
+    insert_revision(db, row.seq, &row.memory).await.map(drop)
 }
 
 /// Adds to a memory's history. False if it has a revision with that number already.
-pub fn add_revision(db: &mut Db, seq: i64, revision: &Admitted<Memory>) -> Result<bool> {
-    insert_revision(db, seq, revision)
+pub async fn add_revision(db: &mut Db, seq: i64, revision: &Admitted<Memory>) -> Result<bool> {
+    insert_revision(db, seq, revision).await
 }
 
-fn insert_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
+async fn insert_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
     let sql = "INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)";
-    let kept = db.run(sql, params![seq, revision.revision, Json(revision)])?;
+    let kept = db.run(sql, params![seq, revision.revision, Json(revision)]).await?;
     Ok(kept == 1)
 }
 
 /// Newest first.
-pub fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
+pub async fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
     let sql = "SELECT snapshot FROM revisions WHERE memory = ? ORDER BY revision DESC";
-    let rows: Vec<Json<Memory>> = db.all(sql, params![seq])?;
+    let rows: Vec<Json<Memory>> = db.column(sql, params![seq]).await?;
     Ok(rows.into_iter().map(|Json(memory)| memory).collect())
 }
 
 /// The first `limit` matches and the number of all.
-pub fn list(db: &mut Db, reach: &Reach, filter: &ListMemories) -> Result<(Vec<MemoryRow>, i64)> {
+pub async fn list(
+    db: &mut Db,
+    reach: &Reach,
+    filter: &ListMemories,
+) -> Result<(Vec<MemoryRow>, i64)> {
     let (everything, project) = reach.binds();
     let knowledge = || Kind::having(|kind| kind.role == Role::Knowledge);
     let sql = select!(
@@ -217,28 +231,30 @@ pub fn list(db: &mut Db, reach: &Reach, filter: &ListMemories) -> Result<(Vec<Me
           AND (?6 IS NULL OR lower(?6) IN (SELECT lower(value) FROM json_each(m.fields, '$.tags')))
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
     );
-    let rows = db.all(
-        sql,
-        params![
-            everything,
-            project,
-            filter.archived,
-            Json(filter.kind.map_or_else(knowledge, |kind| vec![kind])),
-            filter.folder,
-            filter.tag,
-            filter.limit.unwrap_or(50)
-        ],
-    )?;
+    let rows = db
+        .all(
+            sql,
+            params![
+                everything,
+                project,
+                filter.archived,
+                Json(filter.kind.map_or_else(knowledge, |kind| vec![kind])),
+                filter.folder,
+                filter.tag,
+                filter.limit.unwrap_or(50)
+            ],
+        )
+        .await?;
     with_total(rows)
 }
 
 /// A row of a query that also counts all that its limit left out.
+#[derive(FromRow)]
 struct Counted {
+    #[sqlx(flatten)]
     row: MemoryRow,
     total: i64,
 }
-
-columns! { Counted: row as flatten, total }
 
 fn with_total(rows: Vec<Counted>) -> Result<(Vec<MemoryRow>, i64)> {
     let total = rows.first().map_or(0, |first| first.total);
@@ -247,7 +263,7 @@ fn with_total(rows: Vec<Counted>) -> Result<(Vec<MemoryRow>, i64)> {
 
 /// What every session is told, most important first, and how many there are.
 /// Content is cut past the largest budget, and no budget holds more items than are returned.
-pub fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i64)> {
+pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i64)> {
     let sql = select!(
         content = "chosen.total, substr(m.content, 1, 4100)",
         "JOIN (SELECT m.seq, count(*) OVER () AS total,
@@ -258,41 +274,47 @@ pub fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i
         within_reach!(),
         " ORDER BY place LIMIT 100) chosen ON chosen.seq = m.seq ORDER BY place"
     );
-    let rows = db.all(sql, params![false, project])?;
+    let rows = db.all(sql, params![false, project]).await?;
     with_total(rows)
 }
 
 /// The project's newest cards that are listed in its knowledge index, without content.
-pub fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
+pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         content = "''",
         "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived AND m.fields ->> 'withheld' IS NULL
            AND m.fields ->> 'includeInContext' ORDER BY m.updated DESC LIMIT 50"
     );
-    db.all(sql, params![project])
+    db.all(sql, params![project]).await
 }
 
 /// The project's cards that are in use, oldest first, without content.
-pub fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
+pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
     let sql = select!(
         content = "''",
         "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived ORDER BY m.seq"
     );
-    let rows: Vec<MemoryRow> = db.all(sql, params![project])?;
+    let rows: Vec<MemoryRow> = db.all(sql, params![project]).await?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// Newest first.
-pub fn of_session(db: &mut Db, session_id: &str, kind: Kind, limit: usize) -> Result<Vec<Memory>> {
+pub async fn of_session(
+    db: &mut Db,
+    session_id: &str,
+    kind: Kind,
+    limit: usize,
+) -> Result<Vec<Memory>> {
     let sql = select!(
         "WHERE m.session_id = ? AND m.kind = ? ORDER BY m.created DESC, m.seq DESC LIMIT ?"
     );
-    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, kind.as_str(), limit as i64])?;
+    let rows: Vec<MemoryRow> =
+        db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// Like [`of_session`], but only what a session may be given.
-pub fn injectable_of_session(
+pub async fn injectable_of_session(
     db: &mut Db,
     session_id: &str,
     kind: Kind,
@@ -302,28 +324,29 @@ pub fn injectable_of_session(
         "WHERE m.session_id = ? AND m.kind = ? AND m.fields ->> 'withheld' IS NULL
          ORDER BY m.created DESC, m.seq DESC LIMIT ?"
     );
-    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, kind.as_str(), limit as i64])?;
+    let rows: Vec<MemoryRow> =
+        db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// What a session has saved or changed since a time, without content.
-pub fn changed_in_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Memory>> {
+pub async fn changed_in_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Memory>> {
     let sql = select!(content = "''", "WHERE m.session_id = ? AND +m.updated >= ? ORDER BY m.seq");
-    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, since])?;
+    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, since]).await?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// How many of its project's memories of the same kind are newer, counted up to `most`.
-pub fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<usize> {
+pub async fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<usize> {
     let sql = "SELECT count(*) FROM
         (SELECT 1 FROM memories WHERE project_id = ? AND kind = ? AND updated > ? LIMIT ?)";
     let (kind, updated) = (row.memory.kind.as_str(), row.memory.updated);
-    let count: i64 = db.one(sql, params![row.project_id, kind, updated, most as i64])?;
+    let count: i64 = db.value(sql, params![row.project_id, kind, updated, most as i64]).await?;
     Ok(count as usize)
 }
 
 /// Newest first.
-pub fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
+pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
     let (everything, project) = wanted.reach.binds();
     let sql = select!(
         "WHERE ",
@@ -338,49 +361,55 @@ pub fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>>
           ) NOT GLOB value)
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
     );
-    let rows: Vec<MemoryRow> = db.all(
-        sql,
-        params![
-            everything,
-            project,
-            kind.as_str(),
-            wanted.session_id,
-            wanted.file_pattern(),
-            Json(wanted.word_patterns()),
-            wanted.limit
-        ],
-    )?;
+    let rows: Vec<MemoryRow> = db
+        .all(
+            sql,
+            params![
+                everything,
+                project,
+                kind.as_str(),
+                wanted.session_id,
+                wanted.file_pattern(),
+                Json(wanted.word_patterns()),
+                wanted.limit
+            ],
+        )
+        .await?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
 /// The newest card candidates, and the number of all.
-pub fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
+pub async fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
     let (everything, project) = reach.binds();
     let sql = "SELECT seq FROM memories INDEXED BY memories_in_review
                WHERE fields ->> 'draft' IS NOT NULL AND (?1 OR project_id = ?2)";
-    let mut seqs: Vec<i64> = db.all(sql, params![everything, project])?;
+    let mut seqs: Vec<i64> = db.column(sql, params![everything, project]).await?;
     seqs.sort_unstable_by(|a, b| b.cmp(a));
     let newest = &seqs[..seqs.len().min(limit as usize)];
-    let mut rows = by_seqs(db, newest)?;
+    let mut rows = by_seqs(db, newest).await?;
     Ok((newest.iter().filter_map(|seq| rows.remove(seq)).collect(), seqs.len() as i64))
 }
 
-pub fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
+pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
     let sql =
         select!("WHERE (?1 IS NULL OR m.project_id = ?1) AND m.seq > ?2 ORDER BY m.seq LIMIT 50");
-    db.all(sql, params![project, after])
+    db.all(sql, params![project, after]).await
 }
 
-pub fn revision_page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<(i64, Memory)>> {
+pub async fn revision_page(
+    db: &mut Db,
+    project: Option<&str>,
+    after: i64,
+) -> Result<Vec<(i64, Memory)>> {
     let sql = "SELECT r.rowid, snapshot FROM revisions r JOIN memories m ON m.seq = r.memory
          WHERE (?1 IS NULL OR m.project_id = ?1) AND r.rowid > ?2 ORDER BY r.rowid LIMIT 50";
-    let rows: Vec<(i64, Json<Memory>)> = db.all(sql, params![project, after])?;
+    let rows: Vec<(i64, Json<Memory>)> = db.all(sql, params![project, after]).await?;
     Ok(rows.into_iter().map(|(seq, Json(memory))| (seq, memory)).collect())
 }
 
 /// Each one's title and content, as one text.
-pub fn text_page(db: &mut Db, after: i64) -> Result<Vec<(i64, String)>> {
+pub async fn text_page(db: &mut Db, after: i64) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT seq, concat_ws(' ', fields ->> 'title', content) FROM memories
                WHERE seq > ? ORDER BY seq LIMIT 50";
-    db.all(sql, [after])
+    db.all(sql, params![after]).await
 }

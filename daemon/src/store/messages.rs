@@ -1,13 +1,14 @@
 //! Mail between agents. Triggers keep each session's count of queued messages.
 
 use ctxmgr_core::time;
+use sqlx::FromRow;
 
-use super::sql::{columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach, Tx};
 use crate::error::Result;
 use crate::policy::Admitted;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, FromRow)]
 pub struct MessageRow {
     pub seq: i64,
     pub id: String,
@@ -21,11 +22,6 @@ pub struct MessageRow {
     pub sent_at: i64,
     pub delivered_at: Option<i64>,
     pub text: String,
-}
-
-columns! {
-    MessageRow: seq, id, recipient, recipient_id, recipient_project, sender_id, sender_origin,
-    sender_project, hops, sent_at, delivered_at, text
 }
 
 macro_rules! select {
@@ -50,29 +46,30 @@ pub struct NewMessage {
 }
 
 /// Queues a message, sent now.
-pub fn insert(tx: &mut Tx, message: &NewMessage) -> Result<()> {
+pub async fn insert(tx: &mut Tx, message: &NewMessage) -> Result<()> {
     let NewMessage { id, recipient, sender_id, sender_origin, sender_project, hops, text } =
         message;
     tx.changes.mail = true;
     tx.run(
         "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
         params![id, recipient, sender_id, sender_origin, sender_project, hops, time::now(), **text],
-    )?;
+    )
+    .await?;
     Ok(())
 }
 
-pub fn get(db: &mut Db, id: &str) -> Result<Option<MessageRow>> {
-    db.first(select!("WHERE m.id = ?"), params![id])
+pub async fn get(db: &mut Db, id: &str) -> Result<Option<MessageRow>> {
+    db.first(select!("WHERE m.id = ?"), params![id]).await
 }
 
 /// Oldest first, without those that are held for a person.
-pub fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<MessageRow>> {
+pub async fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<MessageRow>> {
     let sql = select!("WHERE recipient = ? AND delivered_at IS NULL AND hops <= ? ORDER BY m.seq");
-    db.all(sql, params![recipient, most_hops])
+    db.all(sql, params![recipient, most_hops]).await
 }
 
 /// Newest first: those that a project's agents sent or were sent, or one agent's.
-pub fn list(
+pub async fn list(
     db: &mut Db,
     reach: &Reach,
     agent: Option<&str>,
@@ -83,40 +80,40 @@ pub fn list(
         "WHERE (?1 OR ?2 IN (s.project_id, sender_project)) AND (?3 IS NULL OR ?3 IN (s.id, sender_id))
          ORDER BY m.seq DESC LIMIT ?4"
     );
-    db.all(sql, params![everything, project, agent, limit])
+    db.all(sql, params![everything, project, agent, limit]).await
 }
 
 /// Newest first.
-pub fn between(
+pub async fn between(
     db: &mut Db,
     sender: Option<&str>,
     recipient: i64,
     limit: u32,
 ) -> Result<Vec<MessageRow>> {
     let sql = select!("WHERE sender_id IS ? AND recipient = ? ORDER BY m.seq DESC LIMIT ?");
-    db.all(sql, params![sender, recipient, limit])
+    db.all(sql, params![sender, recipient, limit]).await
 }
 
 /// Returns its hops, unless it was delivered before.
-pub fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> Result<Option<i64>> {
+pub async fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> Result<Option<i64>> {
     let sql = "UPDATE messages SET delivered_at = ? WHERE id = ? AND recipient = ? AND delivered_at IS NULL
          RETURNING hops";
-    Ok(db.all(sql, params![at, id, recipient])?.pop())
+    Ok(db.column(sql, params![at, id, recipient]).await?.pop())
 }
 
 /// A person has spoken to the recipient, so what waits for it starts a new chain.
-pub fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
+pub async fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
     let sql =
         "UPDATE messages SET hops = min(hops, 1) WHERE recipient = ? AND delivered_at IS NULL";
-    db.run(sql, params![recipient])?;
+    db.run(sql, params![recipient]).await?;
     Ok(())
 }
 
-pub fn page(db: &mut Db, after: i64) -> Result<Vec<MessageRow>> {
-    db.all(select!("WHERE m.seq > ? ORDER BY m.seq LIMIT 200"), params![after])
+pub async fn page(db: &mut Db, after: i64) -> Result<Vec<MessageRow>> {
+    db.all(select!("WHERE m.seq > ? ORDER BY m.seq LIMIT 200"), params![after]).await
 }
 
-pub fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM messages WHERE seq = ?", params![seq])?;
+pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM messages WHERE seq = ?", params![seq]).await?;
     Ok(())
 }

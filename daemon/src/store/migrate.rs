@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use ctxmgr_core::{Error, ErrorKind, Home, platform};
+use sqlx::{AssertSqlSafe, Executor};
 
-use super::sql::{Access, params};
+use super::sql::{self, Access, Queries, params};
 use super::{Db, LOCK_PATIENCE};
 use crate::error::{Fault, Result};
 
@@ -21,42 +22,49 @@ pub fn newest_format(steps: &[&str]) -> usize {
     FIRST_FORMAT + steps.len() - 1
 }
 
-pub fn open(home: &Home, steps: &[&str]) -> Result<Db> {
-    let version = usable_version(&home.database(), steps)?;
-    let mut db = Db::open(&home.database(), Access::Create, LOCK_PATIENCE)?;
-    db.script("PRAGMA journal_mode = WAL")?;
-    if (1..newest_format(steps)).contains(&version) {
-        back_up(&mut db, home, version)?;
+pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
+    let version = usable_version(&home.database(), steps).await?;
+    let mut db = sql::connect(&home.database(), Access::Create, LOCK_PATIENCE).await?;
+    let upgrade = async {
+        db.script("PRAGMA journal_mode = WAL").await?;
+        if (1..newest_format(steps)).contains(&version) {
+            back_up(&mut db, home, version).await?;
+        }
+        apply(&mut db, version, steps).await
+    };
+    match upgrade.await {
+        Ok(()) => Ok(db),
+        Err(fault) => sql::close_after(Err(fault), db).await,
     }
-    apply(&mut db, version, steps)?;
-    Ok(db)
 }
 
 /// After a failure the caller closes the connection, which rolls back.
-pub fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
+pub async fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
     let newest = newest_format(steps);
     if version == newest {
         return Ok(());
     }
     let script = steps[(version + 1).saturating_sub(FIRST_FORMAT)..].concat();
-    db.script(&format!("BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {newest}; COMMIT"))
+    let sql = format!("BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {newest}; COMMIT");
+    Ok(db.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)?)
 }
 
 /// Reads the schema too, where damage would stop every statement.
-pub fn version(db: &mut Db) -> Result<usize> {
+pub async fn version(db: &mut Db) -> Result<usize> {
     let sql = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
-    Ok(db.one::<i64>(sql, [])? as u32 as usize)
+    Ok(db.value::<i64>(sql, params![]).await? as u32 as usize)
 }
 
 /// Reads without write access, since opening for writing already changes a file.
-pub fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
+pub async fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
     if !file.metadata().is_ok_and(|file| file.len() > 0) {
         return refuse_lone_log(file).map(|()| 0);
     }
     // A crash during the very first start leaves a journal that only a writer can roll back.
     let access =
         if file.with_extension("db-journal").exists() { Access::Write } else { Access::Read };
-    let version = version(&mut Db::open(file, access, LOCK_PATIENCE)?)?;
+    let mut db = sql::connect(file, access, LOCK_PATIENCE).await?;
+    let version = sql::close_after(version(&mut db).await, db).await?;
     if (1..FIRST_FORMAT).contains(&version) {
         let message = format!(
             "{} has format {version}, which no release wrote; it was left untouched",
@@ -85,7 +93,7 @@ pub fn refuse_lone_log(file: &Path) -> Result<()> {
     }
 }
 
-fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
+async fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
     let folder = home.backups();
     platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
     // One backup for each format, so that a migration that keeps failing cannot fill the disk.
@@ -95,7 +103,7 @@ fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
     for part in super::damaged::parts(&partial) {
         let _ = std::fs::remove_file(part);
     }
-    let written = db.run("VACUUM INTO ?", params![partial.to_string_lossy()]);
+    let written = db.run("VACUUM INTO ?", params![partial.to_string_lossy()]).await;
     if written.is_err() {
         let _ = std::fs::remove_file(&partial);
     }
@@ -110,32 +118,32 @@ mod tests {
     const FIRST: &str = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept');";
     const SECOND: &str = "UPDATE notes SET text = 'changed';";
 
-    fn note(file: &Path) -> String {
-        let mut db = Db::open(file, Access::Read, LOCK_PATIENCE).unwrap();
-        db.one("SELECT text FROM notes", []).unwrap()
+    async fn note(file: &Path) -> String {
+        let mut db = sql::connect(file, Access::Read, LOCK_PATIENCE).await.unwrap();
+        db.value("SELECT text FROM notes", Default::default()).await.unwrap()
     }
 
-    #[test]
-    fn migration_is_backed_up_and_all_or_nothing() {
+    #[tokio::test]
+    async fn migration_is_backed_up_and_all_or_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
-        open(&home, &[FIRST]).unwrap();
+        open(&home, &[FIRST]).await.unwrap();
 
-        assert!(open(&home, &[FIRST, SECOND, "NOT SQL;"]).is_err());
-        assert_eq!(note(&home.database()), "kept");
+        assert!(open(&home, &[FIRST, SECOND, "NOT SQL;"]).await.is_err());
+        assert_eq!(note(&home.database()).await, "kept");
 
-        open(&home, &[FIRST, SECOND]).unwrap();
-        assert_eq!(note(&home.database()), "changed");
-        assert_eq!(note(&home.backups().join("format-13.db")), "kept");
+        open(&home, &[FIRST, SECOND]).await.unwrap();
+        assert_eq!(note(&home.database()).await, "changed");
+        assert_eq!(note(&home.backups().join("format-13.db")).await, "kept");
     }
 
-    #[test]
-    fn a_format_that_was_never_released_is_refused() {
+    #[tokio::test]
+    async fn a_format_that_was_never_released_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
-        open(&home, &[FIRST]).unwrap().script("PRAGMA user_version = 12").unwrap();
-        let refusal = open(&home, &[FIRST, SECOND]).err().unwrap();
+        open(&home, &[FIRST]).await.unwrap().script("PRAGMA user_version = 12").await.unwrap();
+        let refusal = open(&home, &[FIRST, SECOND]).await.err().unwrap();
         assert!(refusal.0.message.contains("format 12"), "{refusal:?}");
-        assert_eq!(note(&home.database()), "kept");
+        assert_eq!(note(&home.database()).await, "kept");
     }
 }

@@ -25,7 +25,7 @@ pub mod postings;
 mod priority;
 pub mod projects;
 pub mod queue;
-mod readers;
+
 pub mod rules;
 pub mod sessions;
 pub(crate) mod sql;
@@ -42,19 +42,27 @@ use std::time::Duration;
 use ctxmgr_core::api::Counts;
 use ctxmgr_core::{Home, recovery, time};
 use futures_util::future::BoxFuture;
+use sqlx::pool::PoolConnection;
+use sqlx::sqlite::SqlitePoolOptions;
+use sqlx::{Sqlite, SqlitePool};
 use tokio::sync::{Mutex, watch};
 
 use crate::error::Result;
 use priority::Precedence;
-pub use readers::Lane;
-use readers::{Reader, Readers};
-pub use sql::Db;
-use transaction::Writer;
+use sql::{Access, Queries, params};
+pub use sql::{Db, snapshot};
 pub use transaction::{Changes, Durability, Tx};
+use transaction::{Writer, acquire};
 use wal::Log;
 
 /// How long the daemon waits for a lock that another program holds.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The read connections for hooks and background work.
+const READERS: u32 = 4;
+/// Those for operations, which may keep one while they wait for the indexer, the model or git.
+const SLOW_READERS: u32 = 5;
+const IDLE_READER_LIFE: Duration = Duration::from_secs(120);
 
 /// Which projects a read may see.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,56 +129,71 @@ pub struct Store {
     /// Changes with every published commit, and differs from an earlier daemon's.
     pub version: watch::Sender<u64>,
     subscriber: OnceLock<Weak<dyn Subscriber>>,
-    writer: Arc<Mutex<Writer>>,
-    readers: Readers,
+    writer: Writer,
+    readers: SqlitePool,
+    slow_readers: SqlitePool,
     log: Log,
 }
 
 impl Store {
-    pub fn open(home: &Home) -> Result<Self> {
+    pub async fn open(home: &Home) -> Result<Self> {
         if recovery::was_emptied(home) {
             let folder = damaged::set_aside(home)?;
             tracing::error!("the database was empty; it was set aside in {}", folder.display());
         }
-        let mut writer = match migrate::open(home, migrate::MIGRATIONS) {
+        let mut writer = match migrate::open(home, migrate::MIGRATIONS).await {
             // Capture goes on in a new one, and the user is told until they have restored.
             Err(fault) if fault.is_damage() => {
                 let folder = damaged::set_aside(home)?;
                 tracing::error!("{}; it was set aside in {}", fault.0.message, folder.display());
-                migrate::open(home, migrate::MIGRATIONS)?
+                migrate::open(home, migrate::MIGRATIONS).await?
             }
             opened => opened?,
         };
-        Log::set_limits(&mut writer)?;
-        writer.script("PRAGMA cache_size = -4096")?;
+        Log::set_limits(&mut writer).await?;
+        writer.script("PRAGMA cache_size = -4096").await?;
+        // Not read-only, since checkpoints run on these too. Every commit empties a reader's cache, so
+        // a large one would hold little of use.
+        let reading = sql::options(&home.database(), Access::Write, LOCK_PATIENCE)
+            .pragma("query_only", "ON")
+            .pragma("cache_size", "-768")
+            .pragma("synchronous", "NORMAL");
+        let pool = SqlitePoolOptions::new()
+            .idle_timeout(IDLE_READER_LIFE)
+            .max_lifetime(None)
+            .test_before_acquire(false);
         Ok(Self {
-            writer: Arc::new(Mutex::new(Writer::new(writer))),
+            writer: Arc::new(Mutex::new(Some(writer))),
             precedence: Precedence::default(),
             version: watch::Sender::new(time::now() as u64 * 1000),
             subscriber: OnceLock::new(),
-            readers: Readers::new(home.database()),
+            readers: pool.clone().max_connections(READERS).connect_lazy_with(reading.clone()),
+            slow_readers: pool.max_connections(SLOW_READERS).connect_lazy_with(reading),
             log: Log::default(),
         })
     }
 
-    pub async fn read(&self) -> Result<Reader<'_>> {
-        self.read_in(Lane::Brief).await
+    /// A connection for reads that take little time.
+    pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
+        Ok(self.readers.acquire().await?)
     }
 
-    pub async fn read_in(&self, lane: Lane) -> Result<Reader<'_>> {
-        self.readers.take(lane).await
+    /// A connection that may be kept for seconds without holding up a hook.
+    pub async fn read_slowly(&self) -> Result<PoolConnection<Sqlite>> {
+        Ok(self.slow_readers.acquire().await?)
     }
 
+    /// Waits for the writer, and begins a transaction.
     pub async fn begin(&self, durability: Durability) -> Result<Tx> {
-        Tx::begin(self.writer.clone().lock_owned().await, durability)
+        Tx::begin(acquire(&self.writer).await?, durability).await
     }
 
-    /// For one of the many short transactions of bulk work.
+    /// Begins one of the many short transactions of bulk work, once no hook is near.
     pub async fn begin_in_background(&self) -> Result<Tx> {
         self.precedence.lull().await;
-        let mut writer = self.writer.clone().lock_owned().await;
-        if !self.log.is_long(&mut writer.db)? {
-            return Tx::begin(writer, Durability::Logged);
+        let mut writer = acquire(&self.writer).await?;
+        if !self.log.is_long(&mut writer).await? {
+            return Tx::begin(writer, Durability::Logged).await;
         }
         drop(writer);
         self.restart_log().await?;
@@ -189,7 +212,7 @@ impl Store {
 
     /// Like [`Self::commit`], and runs `then` before any other transaction can begin.
     pub async fn commit_then(&self, mut tx: Tx, then: impl FnOnce()) -> Result<()> {
-        self.commit_quietly(&mut tx)?;
+        self.commit_quietly(&mut tx).await?;
         then();
         self.version.send_modify(|version| *version += 1);
         let changes = std::mem::take(&mut tx.changes);
@@ -205,8 +228,8 @@ impl Store {
     }
 
     /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
-    pub fn commit_quietly(&self, tx: &mut Tx) -> Result<()> {
-        tx.commit()?;
+    pub async fn commit_quietly(&self, tx: &mut Tx) -> Result<()> {
+        tx.commit().await?;
         self.log.written.notify_one();
         Ok(())
     }
@@ -216,9 +239,15 @@ impl Store {
         drop(self.writer.lock().await);
     }
 
+    /// Empties the log and closes the connections. The readers that are in use close when they end.
     pub async fn close(&self) -> Result<()> {
-        self.readers.close_idle();
-        self.wipe_log().await.map(drop)
+        let readers = async { tokio::join!(self.readers.close(), self.slow_readers.close()) };
+        if tokio::time::timeout(LOCK_PATIENCE, readers).await.is_err() {
+            tracing::warn!("a request was still reading the database");
+        }
+        let wiped = self.wipe_log().await.map(drop);
+        let writer = self.writer.lock().await.take().ok_or(sqlx::Error::PoolClosed)?;
+        sql::close_after(wiped, writer).await
     }
 }
 
@@ -228,12 +257,13 @@ pub struct Totals {
     pub last_event_at: Option<i64>,
 }
 
-pub fn totals(db: &mut Db) -> Result<Totals> {
+pub async fn totals(db: &mut Db) -> Result<Totals> {
     let sql =
         "SELECT (SELECT count(*) FROM projects), count(*) FILTER (WHERE id NOT GLOB 'manual-*'),
                 coalesce(sum(event_count), 0), (SELECT count(*) FROM memories),
                 (SELECT count(*) FROM set_aside), max(last_activity_at)
          FROM sessions";
-    let (projects, sessions, events, memories, set_aside, last_event_at) = db.one(sql, [])?;
+    let (projects, sessions, events, memories, set_aside, last_event_at) =
+        db.first(sql, params![]).await?.unwrap_or_default();
     Ok(Totals { counts: Counts { projects, sessions, events, memories }, set_aside, last_event_at })
 }

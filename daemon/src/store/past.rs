@@ -1,22 +1,23 @@
 //! Reads and writes for the import of transcripts.
 
 use ctxmgr_core::event::{Event, FROM_TRANSCRIPT};
+use sqlx::FromRow;
 
 use super::Db;
 use super::memories::{MemoryRow, select};
-use super::sql::{columns, params};
+use super::sql::{Queries, params};
 use crate::error::Result;
 
+#[derive(FromRow)]
 pub struct HookedRow {
     pub seq: i64,
+    #[sqlx(json)]
     pub event: Event,
     pub is_paired: bool,
 }
 
-columns! { HookedRow: seq, event as json, is_paired }
-
 /// The first and last prompts, calls and stops that hooks reported, oldest first.
-pub fn hooked_ends(db: &mut Db, session: i64) -> Result<Vec<HookedRow>> {
+pub async fn hooked_ends(db: &mut Db, session: i64) -> Result<Vec<HookedRow>> {
     let sql = "WITH hooked AS NOT MATERIALIZED (
              SELECT seq, at FROM events INDEXED BY events_hooked
              WHERE session = ?1 AND hook_source <> 'transcript'
@@ -27,35 +28,40 @@ pub fn hooked_ends(db: &mut Db, session: i64) -> Result<Vec<HookedRow>> {
              SELECT seq FROM (SELECT seq FROM hooked ORDER BY at LIMIT 32)
              UNION SELECT seq FROM (SELECT seq FROM hooked ORDER BY at DESC LIMIT 32))
          ORDER BY at, seq";
-    db.all(sql, params![session, FROM_TRANSCRIPT])
+    db.all(sql, params![session, FROM_TRANSCRIPT]).await
 }
 
-pub fn pair(db: &mut Db, id: &str, hooked: i64) -> Result<()> {
+pub async fn pair(db: &mut Db, id: &str, hooked: i64) -> Result<()> {
     let sql = "INSERT INTO merged_events VALUES (?, ?, ?)";
-    db.run(sql, params![id, hooked, FROM_TRANSCRIPT])?;
+    db.run(sql, params![id, hooked, FROM_TRANSCRIPT]).await?;
     Ok(())
 }
 
 /// The start and end of each of a session's rewinds before a time.
-pub fn rewinds(db: &mut Db, session: i64, before: i64) -> Result<Vec<(i64, i64)>> {
+pub async fn rewinds(db: &mut Db, session: i64, before: i64) -> Result<Vec<(i64, i64)>> {
     let sql = "SELECT event ->> 'since', at FROM events INDEXED BY events_from_host
          WHERE session = ? AND at < ? AND type IN ('summary', 'rewind', 'post-compact')
            AND +type = 'rewind'";
-    db.all(sql, [session, before])
+    db.all(sql, params![session, before]).await
 }
 
 /// The observations and decisions that a session made between two times.
-pub fn derived_between(db: &mut Db, session: &str, from: i64, to: i64) -> Result<Vec<MemoryRow>> {
+pub async fn derived_between(
+    db: &mut Db,
+    session: &str,
+    from: i64,
+    to: i64,
+) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         "WHERE m.session_id = ? AND m.kind IN ('observation', 'decision')
            AND m.created BETWEEN ? AND ?"
     );
-    db.all(sql, params![session, from, to])
+    db.all(sql, params![session, from, to]).await
 }
 
 /// Whether a hook reported a compaction of the session between two times.
-pub fn has_hooked_compaction(db: &mut Db, session: i64, from: i64, to: i64) -> Result<bool> {
+pub async fn has_hooked_compaction(db: &mut Db, session: i64, from: i64, to: i64) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at BETWEEN ? AND ?
                         AND type = 'pre-compact' AND hook_source <> 'transcript')";
-    db.one(sql, [session, from, to])
+    db.value(sql, params![session, from, to]).await
 }

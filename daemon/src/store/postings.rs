@@ -6,8 +6,10 @@
 use std::ops::Range;
 
 use ctxmgr_core::api::Memory;
+use sqlx::types::Json;
+use sqlx::{FromRow, QueryBuilder, SqlStr};
 
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Tx, embeddings, memories};
 use crate::error::Result;
 
@@ -15,87 +17,94 @@ use crate::error::Result;
 pub type List = (i64, Vec<u8>);
 
 /// The lists that exist under these keys.
-pub fn lists(db: &mut Db, keys: &[i64]) -> Result<Vec<List>> {
+pub async fn lists(db: &mut Db, keys: &[i64]) -> Result<Vec<List>> {
     let sql = "SELECT p.key, list FROM json_each(?) CROSS JOIN postings p ON p.key = value";
-    db.all(sql, params![Json(keys)])
+    db.all(sql, params![Json(keys)]).await
 }
 
 /// Gives the lists in a range of keys to `take`, in order, until it answers false.
-pub fn scan(db: &mut Db, keys: Range<i64>, take: impl FnMut(List) -> bool) -> Result<()> {
+pub async fn scan(db: &mut Db, keys: Range<i64>, take: impl FnMut(List) -> bool) -> Result<()> {
     let sql = "SELECT key, list FROM postings WHERE key >= ? AND key < ? ORDER BY key";
-    db.each(sql, params![keys.start, keys.end], take)
+    db.each(SqlStr::from_static(sql), params![keys.start, keys.end], take).await
 }
 
 /// Stores lists, and deletes those that are empty.
-pub fn save(db: &mut Db, lists: Vec<List>) -> Result<()> {
-    for (key, list) in lists {
-        match list[..] {
-            [] => db.run("DELETE FROM postings WHERE key = ?", params![key])?,
-            _ => db.run("INSERT OR REPLACE INTO postings VALUES (?, ?)", params![key, list])?,
-        };
+pub async fn save(db: &mut Db, lists: Vec<List>) -> Result<()> {
+    let (empty, kept): (Vec<_>, Vec<_>) = lists.into_iter().partition(|(_, list)| list.is_empty());
+    let empty: Vec<i64> = empty.into_iter().map(|(key, _)| key).collect();
+    let sql = "DELETE FROM postings WHERE key IN (SELECT value FROM json_each(?))";
+    db.run(sql, params![Json(empty)]).await?;
+    if let rows @ 1.. = kept.len() {
+        let mut sql = QueryBuilder::new("INSERT OR REPLACE INTO postings ");
+        sql.push_values(kept, |mut row, (key, list)| {
+            row.push_bind(key).push_bind(list);
+        });
+        db.insert_rows(sql, rows).await?;
     }
     Ok(())
 }
 
 /// The highest `seq` of any memory, or 0.
-pub fn last_seq(db: &mut Db) -> Result<i64> {
-    db.one("SELECT coalesce(max(seq), 0) FROM memories", [])
+pub async fn last_seq(db: &mut Db) -> Result<i64> {
+    db.value("SELECT coalesce(max(seq), 0) FROM memories", params![]).await
 }
 
 /// The memories whose postings should be current.
-pub fn indexed(db: &mut Db) -> Result<Vec<i64>> {
+pub async fn indexed(db: &mut Db) -> Result<Vec<i64>> {
     let sql = "SELECT json_group_array(seq) FROM memories
                WHERE seq NOT IN (SELECT memory FROM unindexed)";
-    let Json(seqs) = db.one(sql, [])?;
+    let Json(seqs) = db.value(sql, params![]).await?;
     Ok(seqs)
 }
 
 /// How many memories wait to be indexed.
-pub fn unindexed_count(db: &mut Db) -> Result<usize> {
-    let count: i64 = db.one("SELECT count(*) FROM unindexed", [])?;
+pub async fn unindexed_count(db: &mut Db) -> Result<usize> {
+    let count: i64 = db.value("SELECT count(*) FROM unindexed", params![]).await?;
     Ok(count as usize)
 }
 
 /// The highest `limit` of the unindexed memories in a range, with their stamps, in order.
-pub fn unindexed(db: &mut Db, seqs: Range<i64>, limit: usize) -> Result<Vec<(i64, i64)>> {
+pub async fn unindexed(db: &mut Db, seqs: Range<i64>, limit: usize) -> Result<Vec<(i64, i64)>> {
     let sql = "SELECT json_group_array(json_array(memory, stamp) ORDER BY memory) FROM (
                    SELECT * FROM unindexed WHERE memory >= ? AND memory < ?
                    ORDER BY memory DESC LIMIT ?)";
-    let Json(stamps) = db.one(sql, params![seqs.start, seqs.end, limit as i64])?;
+    let Json(stamps) = db.value(sql, params![seqs.start, seqs.end, limit as i64]).await?;
     Ok(stamps)
 }
 
 /// The lowest `seq` from `from` on that waits to be indexed.
-pub fn first_unindexed(db: &mut Db, from: i64) -> Result<Option<i64>> {
-    db.one("SELECT min(memory) FROM unindexed WHERE memory >= ?", params![from])
+pub async fn first_unindexed(db: &mut Db, from: i64) -> Result<Option<i64>> {
+    db.value("SELECT min(memory) FROM unindexed WHERE memory >= ?", params![from]).await
 }
 
 /// Notes that the postings of these memories are current.
-pub fn mark_indexed(db: &mut Db, seqs: &[i64]) -> Result<()> {
+pub async fn mark_indexed(db: &mut Db, seqs: &[i64]) -> Result<()> {
     let sql = "DELETE FROM unindexed WHERE memory IN (SELECT value FROM json_each(?))";
-    db.run(sql, params![Json(seqs)]).map(drop)
+    db.run(sql, params![Json(seqs)]).await.map(drop)
 }
 
 /// Gives every unindexed memory a new stamp, so that what was read of it before no longer counts.
-pub fn restamp(db: &mut Db) -> Result<()> {
-    db.run("UPDATE unindexed SET stamp = random()", []).map(drop)
+pub async fn restamp(db: &mut Db) -> Result<()> {
+    db.run("UPDATE unindexed SET stamp = random()", params![]).await.map(drop)
 }
 
 /// The text from which a memory's terms are made.
+#[derive(FromRow)]
 pub struct Source {
     pub seq: i64,
     /// The `seq` of its project, or 0.
     pub project: u32,
     /// Without its content. `None` if it is gone.
+    #[sqlx(json)]
     pub memory: Option<Memory>,
     pub content: String,
     /// For an observation, the starts of the turns before and after it.
+    #[sqlx(json)]
     pub neighbours: Vec<String>,
 }
-columns! { Source: seq, project, memory as json, content, neighbours as json }
 
 /// Gives the sources of these memories to `take`, in this order, until it answers false.
-pub fn sources(
+pub async fn sources(
     db: &mut Db,
     seqs: &[i64],
     neighbour_chars: usize,
@@ -113,11 +122,11 @@ pub fn sources(
                ) AS neighbours
         FROM json_each(?1) LEFT JOIN memories m ON m.seq = value
         LEFT JOIN projects p ON p.id = m.project_id";
-    db.each(sql, params![Json(seqs), neighbour_chars as i64], take)
+    db.each(SqlStr::from_static(sql), params![Json(seqs), neighbour_chars as i64], take).await
 }
 
 /// Has everything that is derived from the memories made anew, and counts them.
-pub fn rebuild(tx: &mut Tx) -> Result<u64> {
+pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
     tx.changes.all_projects = true;
     tx.script(
         "REINDEX;
@@ -126,12 +135,13 @@ pub fn rebuild(tx: &mut Tx) -> Result<u64> {
          DELETE FROM cues; INSERT OR IGNORE INTO cues SELECT cue, memory FROM derived_cues;
          DELETE FROM labels; INSERT OR IGNORE INTO labels SELECT * FROM derived_labels;
          DELETE FROM embeddings;",
-    )?;
+    )
+    .await?;
     let (mut after, mut count) = (0, 0);
-    while let rows @ [.., last] = &memories::page(tx, None, after)?[..] {
+    while let rows @ [.., last] = &memories::page(tx, None, after).await?[..] {
         (after, count) = (last.seq, count + rows.len() as u64);
         for row in rows {
-            embeddings::request(tx, row.seq, &row.memory)?;
+            embeddings::request(tx, row.seq, &row.memory).await?;
         }
     }
     Ok(count)

@@ -1,22 +1,24 @@
 use ctxmgr_core::api::{Profile, Project};
 use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
+use sqlx::types::Json;
 
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::analysis::comparable;
 use crate::error::Result;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, FromRow)]
 pub struct ProjectRow {
     pub id: String,
     pub name: String,
     /// Named after its folder, so that `create_project` may adopt it.
     pub auto_named: bool,
+    #[sqlx(json)]
     pub root_paths: Vec<String>,
+    #[sqlx(json)]
     pub profile: Profile,
 }
-
-columns! { ProjectRow: id, name, auto_named, root_paths as json, profile as json }
 
 impl From<ProjectRow> for Project {
     fn from(row: ProjectRow) -> Self {
@@ -25,7 +27,7 @@ impl From<ProjectRow> for Project {
 }
 
 /// A clone that belongs to a project.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromRow)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Checkout {
     #[serde(skip)]
@@ -40,39 +42,37 @@ pub struct Checkout {
     pub root_commit: Option<String>,
 }
 
-columns! { Checkout: seq, project_id, common_dir, worktree, mark, remote, root_commit }
-
 /// Oldest first.
-pub fn all(db: &mut Db) -> Result<Vec<ProjectRow>> {
-    db.all("SELECT * FROM projects ORDER BY seq", [])
+pub async fn all(db: &mut Db) -> Result<Vec<ProjectRow>> {
+    db.all("SELECT * FROM projects ORDER BY seq", params![]).await
 }
 
 /// Every project's id and roots, oldest first.
-pub fn roots(db: &mut Db) -> Result<Vec<(String, Vec<String>)>> {
+pub async fn roots(db: &mut Db) -> Result<Vec<(String, Vec<String>)>> {
     let sql = "SELECT id, root_paths FROM projects ORDER BY seq";
-    let rows: Vec<(String, Json<Vec<String>>)> = db.all(sql, [])?;
+    let rows: Vec<(String, Json<Vec<String>>)> = db.all(sql, params![]).await?;
     Ok(rows.into_iter().map(|(id, roots)| (id, roots.0)).collect())
 }
 
-pub fn by_id(db: &mut Db, id: Option<&str>) -> Result<Option<ProjectRow>> {
-    db.first("SELECT * FROM projects WHERE id = ?", params![id])
+pub async fn by_id(db: &mut Db, id: Option<&str>) -> Result<Option<ProjectRow>> {
+    db.first("SELECT * FROM projects WHERE id = ?", params![id]).await
 }
 
 /// Also by an id that it had in another tool.
-pub fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
-    if let Some(project) = by_id(db, Some(id))? {
+pub async fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
+    if let Some(project) = by_id(db, Some(id)).await? {
         return Ok(Some(project));
     }
     let sql = "SELECT p.* FROM projects p, json_each(profile, '$.formerIds') WHERE value = ?";
-    db.first(sql, params![id])
+    db.first(sql, params![id]).await
 }
 
-pub fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
+pub async fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
     let sql = "SELECT * FROM projects WHERE name_key = ?";
-    db.first(sql, params![comparable(name)])
+    db.first(sql, params![comparable(name)]).await
 }
 
-pub fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
+pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     tx.changes.projects.insert(project.id.clone());
     let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6)
@@ -88,20 +88,21 @@ pub fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
             Json(&project.root_paths),
             Json(&project.profile)
         ],
-    )?;
+    )
+    .await?;
     Ok(())
 }
 
-pub fn memory_count(db: &mut Db, id: &str) -> Result<i64> {
+pub async fn memory_count(db: &mut Db, id: &str) -> Result<i64> {
     let sql = "SELECT count(*) FROM memories WHERE project_id = ?";
-    db.one(sql, params![id])
+    db.value(sql, params![id]).await
 }
 
-pub fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
-    db.all("SELECT * FROM repositories ORDER BY seq", [])
+pub async fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
+    db.all("SELECT * FROM repositories ORDER BY seq", params![]).await
 }
 
-pub fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
+pub async fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.changes.projects.insert(checkout.project_id.clone());
     tx.run(
         "INSERT OR REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -114,18 +115,19 @@ pub fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
             checkout.remote,
             checkout.root_commit
         ],
-    )?;
+    )
+    .await?;
     Ok(())
 }
 
-pub fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
+pub async fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.changes.projects.insert(checkout.project_id.clone());
     let sql = "DELETE FROM repositories WHERE seq = ?";
-    tx.run(sql, params![checkout.seq])?;
+    tx.run(sql, params![checkout.seq]).await?;
     Ok(())
 }
 
 /// What stands for it in the search index.
-pub fn number(db: &mut Db, id: Option<&str>) -> Result<Option<u32>> {
-    db.first("SELECT seq FROM projects WHERE id = ?", [id])
+pub async fn number(db: &mut Db, id: Option<&str>) -> Result<Option<u32>> {
+    Ok(db.column("SELECT seq FROM projects WHERE id = ?", params![id]).await?.pop())
 }

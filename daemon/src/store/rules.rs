@@ -1,12 +1,12 @@
 //! The rules that a project has been told already.
 
 use super::Db;
-use super::sql::params;
+use super::sql::{Queries, params};
 use crate::error::Result;
 
 /// Titles and texts of its conventions and pinned or selected memories, and of its convention
 /// candidates whatever their verdict. Without a project, the candidates are the session's own.
-pub fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec<String>> {
+pub async fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec<String>> {
     let sql =
         "SELECT concat_ws(char(10), fields ->> 'title', substr(content, 1, 4000)) FROM memories
          WHERE seq IN (
@@ -16,5 +16,5 @@ pub fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec
             UNION SELECT seq FROM memories INDEXED BY memories_proposed_rules
                   WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND project_id IS ?1
                     AND (?1 IS NOT NULL OR session_id = ?2))";
-    db.all(sql, params![project, session_id])
+    db.column(sql, params![project, session_id]).await
 }

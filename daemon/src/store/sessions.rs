@@ -2,14 +2,15 @@ use std::path::Path;
 
 use ctxmgr_core::api::{Session, SessionStatus};
 use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
 
-use super::sql::{columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Reach};
 use crate::error::Result;
 use crate::policy::{Provenance, Subject};
 
 /// Also the `session` record of an export.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromRow)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SessionRow {
     #[serde(skip)]
@@ -88,71 +89,64 @@ impl SessionRow {
     }
 }
 
-columns! {
-    SessionRow: seq, id, project_id, origin, label, cwd, branch, started_at, last_activity_at,
-    ended_at, dismissed_at, compacted_at, event_count, process, died, owed_state, owed_alerts,
-    entries_since_snapshot, snapshot_at, uncaptured_until, continues, phase, queued_mail,
-    sole_source, done_at
-}
-
-pub fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
-    db.first("SELECT * FROM sessions WHERE id = ?", params![id])
+pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
+    db.first("SELECT * FROM sessions WHERE id = ?", params![id]).await
 }
 
 /// At most two, which is enough to know whether the prefix is unique.
-pub fn with_prefix(db: &mut Db, prefix: &str) -> Result<Vec<SessionRow>> {
+pub async fn with_prefix(db: &mut Db, prefix: &str) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE instr(id, ?) = 1 LIMIT 2";
-    db.all(sql, params![prefix])
+    db.all(sql, params![prefix]).await
 }
 
 /// The session in which a hook saw this call to one of our tools.
-pub fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow>> {
+pub async fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow>> {
     let sql = "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
          WHERE e.own_call_id = ? ORDER BY e.seq DESC LIMIT 1";
-    db.first(sql, params![call_id])
+    db.first(sql, params![call_id]).await
 }
 
 /// The sessions in which a hook saw a call to the tool that `mark` names, between two times.
 /// Those with the same arguments come first, and then the latest.
-pub fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<Vec<SessionRow>> {
+pub async fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<Vec<SessionRow>> {
     let tool = mark.rsplit_once(':').map_or(mark, |(tool, _)| tool);
     let sql = "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
          WHERE e.own_call_id > ?1 || ':' AND e.own_call_id < ?1 || ';' AND e.at BETWEEN ?3 AND ?4
          ORDER BY e.own_call_id <> ?2, e.at DESC LIMIT 20";
-    db.all(sql, params![tool, mark, times.0, times.1])
+    db.all(sql, params![tool, mark, times.0, times.1]).await
 }
 
 /// One host's sessions whose latest prompt has no answer yet.
-pub fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<SessionRow>> {
+pub async fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<SessionRow>> {
     let sql =
         "SELECT * FROM sessions s WHERE origin = ? AND last_activity_at >= ? AND ended_at IS NULL
            AND 'prompt' = (SELECT type FROM events INDEXED BY events_talk
                            WHERE session = s.seq AND type IN ('prompt', 'stop')
                              AND event ->> 'subagent' IS NULL ORDER BY at DESC, seq DESC LIMIT 1)";
-    db.all(sql, params![origin, since])
+    db.all(sql, params![origin, since]).await
 }
 
-pub fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
+pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE project_id IS NULL AND dismissed_at IS NULL";
-    db.all(sql, [])
+    db.all(sql, params![]).await
 }
 
 /// Most recently active first.
-pub fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
+pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ? AND dismissed_at IS NULL
          ORDER BY last_activity_at DESC, seq DESC LIMIT ?";
-    db.all(sql, params![project, since, limit])
+    db.all(sql, params![project, since, limit]).await
 }
 
 /// Those that have not ended, and may yet die or need a snapshot.
-pub fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
+pub async fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE ended_at IS NULL AND NOT died AND dismissed_at IS NULL
            AND (process IS NOT NULL OR snapshot_at < last_activity_at)";
-    db.all(sql, [])
+    db.all(sql, params![]).await
 }
 
 /// Sets `seq` on a new session.
-pub fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
+pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     let sql = "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
                                last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
                                died, process, owed_state, owed_alerts, entries_since_snapshot,
@@ -164,70 +158,73 @@ pub fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
              event_count = ?12, died = ?13, process = ?14, owed_state = ?15, owed_alerts = ?16,
              entries_since_snapshot = ?17, snapshot_at = ?18, sole_source = ?19
          RETURNING seq";
-    session.seq = db.one(
-        sql,
-        params![
-            session.id,
-            session.project_id,
-            session.origin,
-            session.label,
-            session.cwd,
-            session.branch,
-            session.started_at,
-            session.last_activity_at,
-            session.ended_at,
-            session.dismissed_at,
-            session.compacted_at,
-            session.event_count,
-            session.died,
-            session.process,
-            session.owed_state,
-            session.owed_alerts,
-            session.entries_since_snapshot,
-            session.snapshot_at,
-            session.sole_source
-        ],
-    )?;
+    session.seq = db
+        .value(
+            sql,
+            params![
+                session.id,
+                session.project_id,
+                session.origin,
+                session.label,
+                session.cwd,
+                session.branch,
+                session.started_at,
+                session.last_activity_at,
+                session.ended_at,
+                session.dismissed_at,
+                session.compacted_at,
+                session.event_count,
+                session.died,
+                session.process,
+                session.owed_state,
+                session.owed_alerts,
+                session.entries_since_snapshot,
+                session.snapshot_at,
+                session.sole_source
+            ],
+        )
+        .await?;
     Ok(())
 }
 
 /// Most events only move a session's counters, which spares the pages of its indexes.
-pub fn save_changes(db: &mut Db, stored: SessionRow, session: &mut SessionRow) -> Result<()> {
+pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut SessionRow) -> Result<()> {
     let SessionRow { last_activity_at, event_count, entries_since_snapshot, .. } = *session;
     if *session != (SessionRow { last_activity_at, event_count, entries_since_snapshot, ..stored })
     {
-        return save(db, session);
+        return save(db, session).await;
     }
     let sql =
         "UPDATE sessions SET last_activity_at = ?, event_count = ?, entries_since_snapshot = ?
          WHERE seq = ?";
-    db.run(sql, params![last_activity_at, event_count, entries_since_snapshot, session.seq])?;
+    db.run(sql, params![last_activity_at, event_count, entries_since_snapshot, session.seq])
+        .await?;
     Ok(())
 }
 
-pub fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
+pub async fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
     let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1) WHERE id = ?2";
-    db.run(sql, params![at, id])?;
+    db.run(sql, params![at, id]).await?;
     Ok(())
 }
 
-pub fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<SessionRow>> {
+pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
          ORDER BY seq LIMIT 500";
-    db.all(sql, params![project, after])
+    db.all(sql, params![project, after]).await
 }
 
+#[derive(FromRow)]
 struct Listed {
+    #[sqlx(flatten)]
     row: SessionRow,
     status: String,
     project_name: Option<String>,
     held: i64,
 }
 
-columns! { Listed: row as flatten, status, project_name, held }
-
 /// Most recently active first. Sessions without a project are in everyone's reach if `unbound`.
-pub fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
+pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     let (everything, project) = filter.reach.binds();
     let sql = "SELECT s.*, p.name AS project_name,
                 CASE WHEN dismissed_at IS NOT NULL THEN 'dismissed'
@@ -239,19 +236,21 @@ pub fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
            AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR s.id = ?5)
            AND (?7 IS NULL OR s.origin = ?7)
          ORDER BY last_activity_at DESC LIMIT ?6 OFFSET ?8";
-    let rows: Vec<Listed> = db.all(
-        sql,
-        params![
-            everything,
-            project,
-            filter.unbound,
-            filter.status.map(SessionStatus::as_str),
-            filter.id,
-            filter.limit,
-            filter.origin,
-            filter.offset
-        ],
-    )?;
+    let rows: Vec<Listed> = db
+        .all(
+            sql,
+            params![
+                everything,
+                project,
+                filter.unbound,
+                filter.status.map(SessionStatus::as_str),
+                filter.id,
+                filter.limit,
+                filter.origin,
+                filter.offset
+            ],
+        )
+        .await?;
     let session = |Listed { row, status, project_name, held }| Session {
         session_id: row.id,
         origin: row.origin,
@@ -286,20 +285,20 @@ impl<'a> Filter<'a> {
 }
 
 /// The projects with a session that was active since a time, the latest first.
-pub fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
+pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
     let sql =
         "SELECT project_id FROM sessions WHERE last_activity_at >= ? AND project_id IS NOT NULL
          GROUP BY project_id ORDER BY max(last_activity_at) DESC LIMIT ?";
-    db.all(sql, params![since, limit])
+    db.column(sql, params![since, limit]).await
 }
 
-pub fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
+pub async fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
     let sql = "UPDATE sessions SET continues = ? WHERE id = ?";
-    db.run(sql, params![earlier, id])?;
+    db.run(sql, params![earlier, id]).await?;
     Ok(())
 }
 
-pub fn mark_done(db: &mut Db, id: &str, at: Option<i64>) -> Result<()> {
-    db.run("UPDATE sessions SET done_at = ? WHERE id = ?", params![at, id])?;
+pub async fn mark_done(db: &mut Db, id: &str, at: Option<i64>) -> Result<()> {
+    db.run("UPDATE sessions SET done_at = ? WHERE id = ?", params![at, id]).await?;
     Ok(())
 }

@@ -1,14 +1,17 @@
 //! What a session's tasks are worked out from.
 
 use ctxmgr_core::event::Event;
+use sqlx::FromRow;
+use sqlx::types::Json;
 
 use super::sessions::SessionRow;
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::timeline::Entry;
 use super::{Db, Reach};
 use crate::error::Result;
 
 /// An agent's reply, or an accepted plan.
+#[derive(FromRow)]
 pub struct Said {
     pub id: String,
     pub at: i64,
@@ -17,67 +20,65 @@ pub struct Said {
     pub content: String,
 }
 
-columns! { Said: id, at, category, title, content }
-
 fn oldest_first(rows: Vec<Json<Event>>) -> Vec<Event> {
     rows.into_iter().rev().map(|Json(event)| event).collect()
 }
 
 /// The last prompts and stops of the session's own agent, oldest first.
-pub fn talk(db: &mut Db, session: i64, limit: u32) -> Result<Vec<Event>> {
+pub async fn talk(db: &mut Db, session: i64, limit: u32) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events INDEXED BY events_talk
          WHERE session = ? AND type IN ('prompt', 'stop') AND event ->> 'subagent' IS NULL
          ORDER BY at DESC, seq DESC LIMIT ?";
-    Ok(oldest_first(db.all(sql, params![session, limit])?))
+    Ok(oldest_first(db.column(sql, params![session, limit]).await?))
 }
 
 /// Titles, recaps, rewinds and compaction summaries, oldest first.
-pub fn from_host(db: &mut Db, session: i64) -> Result<Vec<Event>> {
+pub async fn from_host(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events INDEXED BY events_from_host
          WHERE session = ? AND type IN ('summary', 'rewind', 'post-compact')
            AND event ->> 'subagent' IS NULL
          ORDER BY at DESC, seq DESC";
-    Ok(oldest_first(db.all(sql, params![session])?))
+    Ok(oldest_first(db.column(sql, params![session]).await?))
 }
 
 /// Oldest first, without what a person has muted or marked wrong.
-pub fn said(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Said>> {
+pub async fn said(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Said>> {
     let sql = "SELECT id, created AS at, fields ->> 'category' AS category,
                 fields ->> 'title' AS title, content
          FROM memories WHERE session_id = ? AND kind = 'observation' AND created >= ?
            AND fields ->> 'withheld' IS NULL AND fields ->> '$.details.startedAt' IS NOT NULL
            AND fields ->> '$.details.subagent' IS NULL
          ORDER BY created, seq";
-    db.all(sql, params![session_id, since])
+    db.all(sql, params![session_id, since]).await
 }
 
 /// File changes and the user's answers, oldest first.
-pub fn entries(db: &mut Db, session: i64, since: i64) -> Result<Vec<Entry>> {
+pub async fn entries(db: &mut Db, session: i64, since: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline WHERE session = ? AND at >= ?
            AND type IN ('file_edit', 'file_write', 'decision') ORDER BY at, event";
-    db.all(sql, params![session, since])
+    db.all(sql, params![session, since]).await
 }
 
 /// The commands that may have made a commit or a pull request, oldest first. A summary that was
 /// cut may have lost the word.
-pub fn git_calls(db: &mut Db, session: i64, since: i64) -> Result<Vec<Event>> {
+pub async fn git_calls(db: &mut Db, session: i64, since: i64) -> Result<Vec<Event>> {
     let sql = "SELECT e.event FROM timeline t CROSS JOIN events e ON e.seq = t.event
          WHERE t.session = ? AND t.at >= ? AND e.type = 'tool-end'
            AND (t.summary LIKE '%git%commit%' OR t.summary LIKE '%r create%' OR t.summary LIKE '%…')
            AND (e.event LIKE '%git%commit%' OR e.event LIKE '%r create%')
          ORDER BY t.at DESC, t.event DESC";
-    Ok(oldest_first(db.all(sql, params![session, since])?))
+    Ok(oldest_first(db.column(sql, params![session, since]).await?))
 }
 
+#[derive(FromRow)]
 pub struct Named {
+    #[sqlx(flatten)]
     pub session: SessionRow,
     pub project_name: Option<String>,
 }
 
-columns! { Named: session as flatten, project_name }
-
 /// One page of the sessions that overlap a time, the most recently active first.
-pub fn sessions(
+pub async fn sessions(
     db: &mut Db,
     reach: &Reach,
     (since, until): (i64, i64),
@@ -89,5 +90,5 @@ pub fn sessions(
          WHERE (?1 OR s.project_id = ?2) AND last_activity_at >= ?3 AND started_at <= ?4
            AND dismissed_at IS NULL
          ORDER BY last_activity_at DESC, s.seq DESC LIMIT 50 OFFSET ?5";
-    db.all(sql, params![everything, project, since, until, offset])
+    db.all(sql, params![everything, project, since, until, offset as i64]).await
 }

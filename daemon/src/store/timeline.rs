@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use ctxmgr_core::api::{EntryType, HotFile, TimelineEntry};
 use ctxmgr_core::hosts::activity::TodoChange;
 use ctxmgr_core::time;
+use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, Row};
 
 use super::sessions::SessionRow;
-use super::sql::{FromRow, Json, Row, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Wanted};
 use crate::analysis::commands::ran::Ran;
 use crate::error::Result;
@@ -38,50 +41,45 @@ impl Entry {
     }
 }
 
-impl FromRow for Entry {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+impl FromRow<'_, SqliteRow> for Entry {
+    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
         Ok(Self {
-            event: row.get("event")?,
-            at: row.get("at")?,
-            kind: row.get::<_, String>("type")?.parse().unwrap_or(EntryType::Manual),
-            key: row.get("key")?,
-            summary: row.get("summary")?,
-            detail: row.get("detail")?,
-            files: row.get::<_, Json<_>>("files")?.0,
-            todos: row.get::<_, Json<_>>("todos")?.0,
-            ran: row.get::<_, Option<Json<_>>>("ran")?.map(|ran| ran.0).unwrap_or_default(),
+            event: row.try_get("event")?,
+            at: row.try_get("at")?,
+            kind: row.try_get::<String, _>("type")?.parse().unwrap_or(EntryType::Manual),
+            key: row.try_get("key")?,
+            summary: row.try_get("summary")?,
+            detail: row.try_get("detail")?,
+            files: row.try_get::<Json<_>, _>("files")?.0,
+            todos: row.try_get::<Json<_>, _>("todos")?.0,
+            ran: row.try_get::<Option<Json<_>>, _>("ran")?.map(|ran| ran.0).unwrap_or_default(),
         })
     }
 }
 
 /// Stores entries of one session, each with its project, in place of what their events gave before.
-pub fn insert_all(db: &mut Db, session: i64, entries: &[(Option<&str>, &Entry)]) -> Result<()> {
-    for (project, entry) in entries {
-        let Entry { event, at, kind, key, summary, detail, files, todos, ran } = entry;
-        let (kind, ran) = (kind.as_str(), (*ran != Ran::default()).then_some(Json(ran)));
-        db.run(
-            "INSERT OR REPLACE INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                event,
-                session,
-                project,
-                at,
-                kind,
-                key,
-                summary,
-                detail,
-                Json(files),
-                Json(todos),
-                ran
-            ],
-        )?;
+pub async fn insert_all(
+    db: &mut Db,
+    session: i64,
+    entries: &[(Option<&str>, &Entry)],
+) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let mut sql = QueryBuilder::new("INSERT OR REPLACE INTO timeline ");
+    sql.push_values(entries, |mut row, (project, entry)| {
+        let Entry { event, at, kind, key, summary, detail, files, todos, ran } = entry;
+        row.push_bind(event).push_bind(session).push_bind(project).push_bind(at);
+        row.push_bind(kind.as_str()).push_bind(key).push_bind(summary).push_bind(detail);
+        row.push_bind(Json(files)).push_bind(Json(todos));
+        row.push_bind((*ran != Ran::default()).then_some(Json(ran)));
+    });
+    db.insert_rows(sql, entries.len()).await.map(drop)
 }
 
 /// Oldest first, without what a later entry of the same command or file makes redundant.
 /// The latest commands that checked or changed the code are all there, since their order matters.
-pub fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
+pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline WHERE event IN (
              SELECT event FROM (
                  SELECT event, at, row_number() OVER (PARTITION BY key, files ORDER BY at DESC, event DESC) AS age
@@ -92,65 +90,65 @@ pub fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
              ORDER BY at DESC LIMIT 300)
          UNION ALL SELECT * FROM timeline WHERE session = ?1 AND type = 'todo_update'
          ORDER BY at, event";
-    db.all(sql, params![session])
+    db.all(sql, params![session]).await
 }
 
 /// The latest commands since a time that checked or changed the code, in the project's other
 /// sessions on this branch. Newest first.
-pub fn runs_nearby(db: &mut Db, session: &SessionRow, since: i64) -> Result<Vec<Entry>> {
+pub async fn runs_nearby(db: &mut Db, session: &SessionRow, since: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT t.* FROM timeline t INDEXED BY timeline_runs CROSS JOIN sessions s ON s.seq = t.session
          WHERE t.project_id = ? AND t.at >= ? AND t.ran IS NOT NULL AND s.seq <> ? AND s.branch IS ?
          ORDER BY t.at DESC LIMIT 400";
-    db.all(sql, params![session.project_id, since, session.seq, session.branch])
+    db.all(sql, params![session.project_id, since, session.seq, session.branch]).await
 }
 
 /// A session's latest commands since a time that have this key, or checked or changed the code.
-pub fn runs(db: &mut Db, session: i64, key: &str, since: i64) -> Result<Vec<Entry>> {
+pub async fn runs(db: &mut Db, session: i64, key: &str, since: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline INDEXED BY timeline_by_session
          WHERE session = ? AND at >= ? AND (key = ? OR ran IS NOT NULL)
          ORDER BY at DESC LIMIT 400";
-    db.all(sql, params![session, since, key])
+    db.all(sql, params![session, since, key]).await
 }
 
 /// The latest failures of this entry's command that its session stored up to it, newest first.
-pub fn failures(db: &mut Db, session: i64, last: &Entry, limit: usize) -> Result<Vec<Entry>> {
+pub async fn failures(db: &mut Db, session: i64, last: &Entry, limit: usize) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline INDEXED BY timeline_failures
          WHERE session = ? AND key = ? AND +event <= ?
                  AND type IN ('bash_failure', 'test_fail', 'build_failure')
          ORDER BY at DESC, event DESC LIMIT ?";
-    db.all(sql, params![session, last.key, last.event, limit as i64])
+    db.all(sql, params![session, last.key, last.event, limit as i64]).await
 }
 
 /// How often a session has changed each of these files.
-pub fn change_counts(
+pub async fn change_counts(
     db: &mut Db,
     session: i64,
     files: &[&String],
 ) -> Result<HashMap<String, usize>> {
     let sql = "SELECT json_group_object(path, changes) FROM touches
                WHERE session = ? AND path IN (SELECT value FROM json_each(?))";
-    let Json(counts) = db.one(sql, params![session, Json(files)])?;
+    let Json(counts) = db.value(sql, params![session, Json(files)]).await?;
     Ok(counts)
 }
 
-pub fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<HotFile>> {
+pub async fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<HotFile>> {
     let sql = "SELECT file.value, count(*) AS edits FROM timeline t, json_each(t.files) file
          WHERE project_id = ? AND at >= ? AND t.type IN ('file_edit', 'file_write')
          GROUP BY file.value ORDER BY edits DESC, max(at) DESC LIMIT 10";
-    let rows = db.all(sql, params![project, since])?;
+    let rows = sqlx::query_as_with(sql, params![project, since]).fetch_all(db).await?;
     Ok(rows.into_iter().map(|(file, edits)| HotFile { file, edits, project: None }).collect())
 }
 
+#[derive(FromRow)]
 struct Shown {
+    #[sqlx(flatten)]
     entry: Entry,
     id: String,
     session_id: String,
 }
 
-columns! { Shown: entry as flatten, id, session_id }
-
 /// Newest first. A command's whole output is searched too.
-pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
+pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
     let (everything, project) = wanted.reach.binds();
     // Each in the form that lets SQLite walk an index by time.
     let narrowed = match (wanted.session_id, everything) {
@@ -158,7 +156,7 @@ pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)
         (None, false) => "t.project_id = ?2 AND",
         (None, true) => "",
     };
-    let sql = &format!(
+    let sql = format!(
         "SELECT t.*, e.id, s.id AS session_id
          FROM timeline t CROSS JOIN sessions s ON s.seq = t.session CROSS JOIN events e ON e.seq = t.event
          WHERE {narrowed} (?1 OR t.project_id = ?2 OR (t.project_id IS NULL AND s.id = ?3))
@@ -168,8 +166,8 @@ pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)
                    (SELECT group_concat(value, ' ') FROM json_each(t.files))) NOT GLOB value)
          ORDER BY t.at DESC, t.event DESC LIMIT ?6",
     );
-    let rows = db.all(
-        sql,
+    let rows = sqlx::query_as_with(
+        AssertSqlSafe(sql),
         params![
             everything,
             project,
@@ -178,7 +176,9 @@ pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)
             Json(wanted.word_patterns()),
             wanted.limit
         ],
-    )?;
+    )
+    .fetch_all(db)
+    .await?;
     let shown = |Shown { entry, id, session_id }| {
         let Entry { at, kind, summary, detail, files, .. } = entry;
         let timestamp = time::rfc3339(at);

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use super::Db;
-use crate::error::Result;
+use super::sql::{Queries, params};
+use crate::error::{Fault, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
@@ -37,57 +39,63 @@ pub struct Changes {
     pub erased: bool,
 }
 
-pub(super) struct Writer {
-    pub db: Db,
-    durability: Option<Durability>,
-}
+/// The one connection that writes, or `None` once it is closed.
+pub(super) type Writer = Arc<Mutex<Option<Db>>>;
 
-impl Writer {
-    pub fn new(db: Db) -> Self {
-        Self { db, durability: None }
-    }
+/// Waits for the writer.
+pub(super) async fn acquire(writer: &Writer) -> Result<OwnedMappedMutexGuard<Option<Db>, Db>> {
+    let guard = OwnedMutexGuard::try_map(writer.clone().lock_owned().await, Option::as_mut);
+    Ok(guard.map_err(|_| sqlx::Error::PoolClosed)?)
 }
 
 /// Exclusive use of the writer. Dropping it uncommitted rolls back.
+///
+/// sqlx's own transactions are not used: they give the connection away at the commit, and lose
+/// count when SQLite has rolled back by itself, as it does on a full disk.
 pub struct Tx {
-    writer: OwnedMutexGuard<Writer>,
+    /// Present until it is dropped.
+    writer: Option<OwnedMappedMutexGuard<Option<Db>, Db>>,
+    is_open: bool,
     pub changes: Changes,
     memories_before_step: usize,
 }
 
 impl Tx {
-    pub(super) fn begin(mut writer: OwnedMutexGuard<Writer>, wanted: Durability) -> Result<Self> {
-        if writer.durability != Some(wanted) {
-            writer.db.script(match wanted {
-                Durability::Logged => "PRAGMA synchronous = NORMAL",
-                Durability::Synced => "PRAGMA synchronous = FULL",
-            })?;
-            writer.durability = Some(wanted);
-        }
-        writer.db.run("BEGIN IMMEDIATE", [])?;
-        Ok(Self { writer, changes: Changes::default(), memories_before_step: 0 })
+    pub(super) async fn begin(
+        writer: OwnedMappedMutexGuard<Option<Db>, Db>,
+        durability: Durability,
+    ) -> Result<Self> {
+        let (writer, changes) = (Some(writer), Changes::default());
+        let mut tx = Self { writer, is_open: true, changes, memories_before_step: 0 };
+        let begin = match durability {
+            Durability::Logged => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+            Durability::Synced => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+        };
+        tx.script(begin).await.map(|()| tx)
     }
 
-    /// The writer stays held, so files derived from this commit are written in commit order.
-    pub fn commit(&mut self) -> Result<()> {
-        self.run("COMMIT", []).map(drop)
+    /// Commits without publishing anything. The writer stays held.
+    pub async fn commit(&mut self) -> Result<()> {
+        self.run("COMMIT", params![]).await?;
+        self.is_open = false;
+        Ok(())
     }
 
     /// Starts a step that [`Self::end_step`] keeps or undoes without affecting the others.
-    pub fn begin_step(&mut self) -> Result<()> {
+    pub async fn begin_step(&mut self) -> Result<()> {
         self.memories_before_step = self.changes.memories.len();
-        self.run("SAVEPOINT step", []).map(drop)
+        self.run("SAVEPOINT step", params![]).await.map(drop)
     }
 
     /// The inner error is the step's own; the outer one fails the whole transaction.
-    pub fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
+    pub async fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
         match outcome {
             Err(fault) if fault.is_passing() => return Err(fault),
             Err(_) => {
                 self.changes.memories.truncate(self.memories_before_step);
-                self.script("ROLLBACK TO step; RELEASE step")?;
+                self.script("ROLLBACK TO step; RELEASE step").await?;
             }
-            Ok(_) => self.run("RELEASE step", []).map(drop)?,
+            Ok(_) => self.run("RELEASE step", params![]).await.map(drop)?,
         }
         Ok(outcome)
     }
@@ -97,21 +105,27 @@ impl Deref for Tx {
     type Target = Db;
 
     fn deref(&self) -> &Db {
-        &self.writer.db
+        self.writer.as_ref().expect("it is held until drop")
     }
 }
 
 impl DerefMut for Tx {
     fn deref_mut(&mut self) -> &mut Db {
-        &mut self.writer.db
+        self.writer.as_mut().expect("it is held until drop")
     }
 }
 
 impl Drop for Tx {
     fn drop(&mut self) {
-        // After some errors SQLite has rolled back by itself.
-        if self.is_in_transaction() {
-            let _ = self.run("ROLLBACK", []);
-        }
+        let Some(mut writer) = self.writer.take().filter(|_| self.is_open) else { return };
+        // The task keeps the writer until it is done.
+        tokio::spawn(async move {
+            // After some errors SQLite has rolled back by itself.
+            if let Err(Fault(error)) = writer.script("ROLLBACK").await
+                && !error.message.contains("no transaction is active")
+            {
+                tracing::error!("cannot roll back: {}", error.message);
+            }
+        });
     }
 }

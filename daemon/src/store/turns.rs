@@ -3,16 +3,16 @@
 use ctxmgr_core::event::Turn;
 use ctxmgr_core::hosts::transcript::turns::OpenTurn;
 use ctxmgr_core::ids;
+use sqlx::FromRow;
+use sqlx::types::Json;
 
-use super::sql::{Json, columns, params};
+use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::error::Result;
 use crate::policy::Admitted;
 use crate::system::position::Position;
 
 pub const SAME_TURN_MILLIS: i64 = 30_000;
-
-columns! { Position: offset, fingerprint }
 
 pub struct Seen<'a> {
     pub prompt: &'a str,
@@ -27,53 +27,55 @@ pub struct Seen<'a> {
 ///
 /// A duplicate has the same prompt and reply within 30 seconds, or at any time in its session if
 /// it was recovered. A hook and a transcript may word one prompt differently.
-pub fn claim(db: &mut Db, seen: &Seen<'_>) -> Result<Option<bool>> {
+pub async fn claim(db: &mut Db, seen: &Seen<'_>) -> Result<Option<bool>> {
     let (reply, prompt) = (ids::digest(seen.reply), ids::digest(seen.prompt));
     let sql = "SELECT max((prompt = ?2 AND (abs(at - ?5) <= ?7 OR (?6 AND session_id = ?3)))
                     OR (recovered <> ?6 AND session_id = ?3 AND abs(at - ?5) <= ?7))
          FROM turns WHERE reply = ?1 AND (session_id = ?3 OR project_id = ?4)";
-    let duplicate: Option<bool> = db.one(
-        sql,
-        params![
-            reply,
-            prompt,
-            seen.session_id,
-            seen.project,
-            seen.at,
-            seen.recovered,
-            SAME_TURN_MILLIS
-        ],
-    )?;
+    let duplicate: Option<bool> = db
+        .value(
+            sql,
+            params![
+                reply,
+                prompt,
+                seen.session_id,
+                seen.project,
+                seen.at,
+                seen.recovered,
+                SAME_TURN_MILLIS
+            ],
+        )
+        .await?;
     if duplicate == Some(true) {
         return Ok(None);
     }
     let sql = "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)";
-    db.run(sql, params![reply, prompt, seen.session_id, seen.project, seen.at, seen.recovered])?;
+    db.run(sql, params![reply, prompt, seen.session_id, seen.project, seen.at, seen.recovered])
+        .await?;
     Ok(Some(duplicate.is_none()))
 }
 
-pub fn unclaim(db: &mut Db, session_id: Option<&str>, reply: &str) -> Result<()> {
+pub async fn unclaim(db: &mut Db, session_id: Option<&str>, reply: &str) -> Result<()> {
     let sql = "DELETE FROM turns WHERE reply = ? AND session_id = ?";
-    db.run(sql, params![ids::digest(reply), session_id])?;
+    db.run(sql, params![ids::digest(reply), session_id]).await?;
     Ok(())
 }
 
+#[derive(FromRow)]
 pub struct Transcript {
     session: i64,
     pub session_id: String,
     pub origin: String,
     pub path: String,
     requests: i64,
+    #[sqlx(flatten)]
     pub position: Position,
+    #[sqlx(json)]
     pub open_turn: OpenTurn,
 }
 
-columns! {
-    Transcript: session, session_id, origin, path, requests, position as flatten, open_turn as json
-}
-
 /// Without a path, asks again for those that have been read before.
-pub fn request_transcript(tx: &mut Tx, session: i64, path: Option<&str>) -> Result<()> {
+pub async fn request_transcript(tx: &mut Tx, session: i64, path: Option<&str>) -> Result<()> {
     tx.changes.transcripts = true;
     let sql = match path {
         Some(_) => {
@@ -82,7 +84,7 @@ pub fn request_transcript(tx: &mut Tx, session: i64, path: Option<&str>) -> Resu
         }
         None => "UPDATE transcripts SET requests = requests + 1 WHERE session = ?1 AND ?2 IS NULL",
     };
-    tx.run(sql, params![session, path])?;
+    tx.run(sql, params![session, path]).await?;
     Ok(())
 }
 
@@ -93,27 +95,27 @@ const REQUEST_LATE_REPLIES: &str = "UPDATE transcripts SET requests = requests +
          AND e.type = 'stop' AND e.event ->> 'response' IS NULL)";
 
 /// Asks again where a turn has stopped without its reply since then. False if none has.
-pub fn request_late_replies(tx: &mut Tx, since: i64) -> Result<bool> {
-    tx.changes.transcripts |= tx.run(REQUEST_LATE_REPLIES, params![since])? > 0;
+pub async fn request_late_replies(tx: &mut Tx, since: i64) -> Result<bool> {
+    tx.changes.transcripts |= tx.run(REQUEST_LATE_REPLIES, params![since]).await? > 0;
     Ok(tx.changes.transcripts)
 }
 
 /// The most recently active session's first, so that a long history holds up no live turn.
-pub fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
+pub async fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
     let sql =
         "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session
          WHERE requests > 0 ORDER BY s.last_activity_at DESC LIMIT 1";
-    db.first(sql, [])
+    db.first(sql, params![]).await
 }
 
-pub fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
+pub async fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
     let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session";
-    db.all(sql, [])
+    db.all(sql, params![]).await
 }
 
 /// Saves how far a transcript was read, with `text` as the text of its open turn. With `at_end`,
 /// the requests known when it was loaded are answered; later ones stay.
-pub fn save_transcript(
+pub async fn save_transcript(
     db: &mut Db,
     mut transcript: Transcript,
     text: Option<Admitted<Turn>>,
@@ -133,13 +135,14 @@ pub fn save_transcript(
             transcript.session,
             transcript.path
         ],
-    )?;
+    )
+    .await?;
     Ok(())
 }
 
-pub fn is_reading(db: &mut Db, session: i64) -> Result<bool> {
+pub async fn is_reading(db: &mut Db, session: i64) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM transcripts WHERE session = ? AND requests > 0)";
-    db.one(sql, params![session])
+    db.value(sql, params![session]).await
 }
 
 #[cfg(test)]
@@ -149,16 +152,16 @@ mod tests {
     use super::*;
     use crate::store::Store;
 
-    #[test]
-    fn the_look_for_late_replies_reads_no_whole_table() {
+    #[tokio::test]
+    async fn the_look_for_late_replies_reads_no_whole_table() -> Result<()> {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(&Home::at(folder.path())).unwrap();
-        let plan = tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let sql = format!("EXPLAIN QUERY PLAN {REQUEST_LATE_REPLIES}");
-            store.read().await?.all::<(i64, i64, i64, String)>(&sql, [0])
-        });
-        let steps: Vec<_> = plan.unwrap().into_iter().map(|(.., step)| step).collect();
+        let store = Store::open(&Home::at(folder.path())).await?;
+        let sql = sqlx::AssertSqlSafe(format!("EXPLAIN QUERY PLAN {REQUEST_LATE_REPLIES}"));
+        let plan: Vec<(i64, i64, i64, String)> =
+            sqlx::query_as(sql).fetch_all(&mut *store.read().await?).await?;
+        let steps: Vec<_> = plan.into_iter().map(|(.., step)| step).collect();
         assert!(steps.iter().any(|step| step.starts_with("SEARCH transcripts")), "{steps:?}");
         assert!(!steps.iter().any(|step| step.starts_with("SCAN")), "{steps:?}");
+        Ok(())
     }
 }

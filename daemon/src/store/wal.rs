@@ -1,7 +1,10 @@
 //! Keeps the write-ahead log short, without making hooks wait for the disk.
 
+use sqlx::{AssertSqlSafe, Executor};
 use tokio::sync::{Mutex, Notify};
 
+use super::sql::{Queries, params};
+use super::transaction::acquire;
 use super::{Db, Store};
 use crate::error::Result;
 
@@ -23,15 +26,17 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub fn set_limits(writer: &mut Db) -> Result<()> {
-        writer.script(&format!(
+    pub async fn set_limits(writer: &mut Db) -> Result<()> {
+        let sql = format!(
             "PRAGMA journal_size_limit = {KEPT_BYTES}; PRAGMA wal_autocheckpoint = {LONGEST}"
-        ))
+        );
+        Ok(writer.execute(AssertSqlSafe(sql)).await.map(drop)?)
     }
 
     /// Whether bulk work should [start it over](Store::restart_log) before it goes on.
-    pub fn is_long(&self, writer: &mut Db) -> Result<bool> {
-        let (_, pages, copied): (bool, i64, i64) = writer.one("PRAGMA wal_checkpoint(NOOP)", [])?;
+    pub async fn is_long(&self, writer: &mut Db) -> Result<bool> {
+        let (_, pages, copied): (bool, i64, i64) =
+            writer.first("PRAGMA wal_checkpoint(NOOP)", params![]).await?.unwrap_or_default();
         if pages - copied >= STRETCH {
             self.grown.notify_one();
         }
@@ -53,23 +58,26 @@ impl Store {
     /// Copies the log into the database without holding up the writer.
     pub async fn checkpoint(&self) -> Result<()> {
         let _turn = self.log.copying.lock().await;
-        self.read().await?.script(COPY)
+        self.read().await?.script(COPY).await
     }
 
     /// The log starts over once all of it is copied. Hooks keep adding to it, so the last few
     /// pages have to be copied with the writer held.
     pub(super) async fn restart_log(&self) -> Result<()> {
         let _turn = self.log.copying.lock().await;
-        self.read().await?.script(COPY)?;
+        self.read().await?.script(COPY).await?;
         self.precedence.lull().await;
-        self.writer.lock().await.db.script(COPY)
+        acquire(&self.writer).await?.script(COPY).await
     }
 
     /// Empties the log, and with it the last copy of what was deleted.
     pub async fn wipe_log(&self) -> Result<bool> {
         // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
         let _turn = self.log.copying.lock().await;
-        let busy: bool = self.writer.lock().await.db.one("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
+        let busy: bool = acquire(&self.writer)
+            .await?
+            .value("PRAGMA wal_checkpoint(TRUNCATE)", params![])
+            .await?;
         Ok(!busy)
     }
 }
@@ -79,27 +87,22 @@ mod tests {
     use ctxmgr_core::Home;
 
     use super::*;
-    use crate::store::Durability;
 
-    #[test]
-    fn bulk_work_starts_the_log_over_before_a_commit_would_have_to() {
+    #[tokio::test]
+    async fn bulk_work_starts_the_log_over_before_a_commit_would_have_to() -> Result<()> {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
-        let store = Store::open(&home).unwrap();
-        let pages_written = tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let mut tx = store.begin(Durability::Logged).await?;
-            tx.script("CREATE TABLE bulk (data)")?;
-            tx.commit()?;
-            drop(tx);
-            for _ in 0..40 {
-                let mut tx = store.begin_in_background().await?;
-                tx.script("INSERT INTO bulk VALUES (zeroblob(1 << 20))")?;
-                tx.commit()?;
-            }
-            store.read().await?.one::<i64>("PRAGMA page_count", [])
-        });
-        assert!(pages_written.unwrap() > LONGEST);
+        let store = Store::open(&home).await?;
+        for _ in 0..40 {
+            let mut tx = store.begin_in_background().await?;
+            tx.script("CREATE TABLE IF NOT EXISTS bulk (data)").await?;
+            tx.script("INSERT INTO bulk VALUES (zeroblob(1 << 20))").await?;
+            tx.commit().await?;
+        }
+        let pages_written: i64 = store.read().await?.value("PRAGMA page_count", params![]).await?;
+        assert!(pages_written > LONGEST);
         let longest = home.database().with_extension("db-wal").metadata().unwrap().len() / 4096;
         assert!(longest < LONG as u64 + 500, "{longest}");
+        Ok(())
     }
 }

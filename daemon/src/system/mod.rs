@@ -1,6 +1,5 @@
 //! What the daemon needs from the operating system.
 
-pub mod blocking;
 pub mod clock;
 pub mod git;
 pub mod heap;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rusqlite::{Connection, OpenFlags};
 use serde_json::{Value, json};
 
 use super::ledger::{Kind, Ledger, Outcome};
@@ -55,13 +54,10 @@ fn marks_in(record: &Value) -> BTreeSet<String> {
 }
 
 fn damage(world: &World) -> Vec<String> {
-    let read_only = OpenFlags::SQLITE_OPEN_READ_ONLY;
-    let db = Connection::open_with_flags(world.home().database(), read_only).unwrap();
+    let mut db = crate::support::Database::read_only(&world.home().database());
     let mut found = Vec::new();
     for check in ["integrity_check", "foreign_key_check"] {
-        let mut statement = db.prepare(&format!("PRAGMA {check}")).unwrap();
-        let rows = statement.query_map([], |row| row.get::<_, String>(0)).unwrap();
-        let problems = rows.map(Result::unwrap).filter(|row| row != "ok");
+        let problems = db.run(&format!("PRAGMA {check}")).into_iter().filter(|row| row != "ok");
         found.extend(problems.map(|problem| format!("{check}: {problem}")));
     }
     let inspection = Run::new(world.command(CTXMGRD)).args(["--maintain", "inspect"]).json();

@@ -76,9 +76,8 @@ pub fn deleted_socket(scene: &mut Scene) {
 /// Another program holds the write lock, under a running daemon and under the next.
 pub fn locked_database(scene: &mut Scene) {
     scene.serving_daemon();
-    let other = rusqlite::Connection::open(scene.world.home().database()).unwrap();
-    other.busy_timeout(PATIENCE).unwrap();
-    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut other = crate::support::Database::open(&scene.world.home().database());
+    other.run("BEGIN IMMEDIATE");
     scene.expect_warning(&["queueing"]);
     wait_until("the lock to be reported", || {
         scene.world.ctxmgr(&["status"]).run().stdout.contains("locked")
@@ -87,5 +86,5 @@ pub fn locked_database(scene: &mut Scene) {
     scene.kill_daemon();
     scene.expect_warning(&["queueing"]);
     scene.let_write(30);
-    other.execute_batch("ROLLBACK").unwrap();
+    other.run("ROLLBACK");
 }

@@ -1,12 +1,11 @@
 //! Killing the daemon while it upgrades a large database of the first released format.
 
 use ctxmgr_core::recovery;
-use rusqlite::{Connection, OpenFlags};
 
 use super::ledger::{Kind, Outcome, Write};
 use super::storm::{self, Scene};
 use super::worker::MARK;
-use crate::support::{World, wait_until};
+use crate::support::{Database, World, wait_until};
 
 const CARDS: usize = 2_000;
 const EVENTS: usize = 10_000;
@@ -24,10 +23,7 @@ fn an_interrupted_migration_loses_nothing_old_or_new_and_leaves_no_litter() {
         let home = storm.scene.world.home();
         let backup = home.backups().join("format-13.db");
         assert_eq!(recovery::entries(&home.backups()), std::slice::from_ref(&backup));
-        let count = |row: &rusqlite::Row| row.get::<_, usize>(0);
-        let kept =
-            Connection::open(backup).unwrap().query_row("SELECT count(*) FROM events", [], count);
-        assert_eq!(kept, Ok(EVENTS));
+        assert_eq!(Database::open(&backup).number("SELECT count(*) FROM events"), EVENTS);
     });
 }
 
@@ -73,9 +69,8 @@ fn spin_until(mut condition: impl FnMut() -> bool) {
     });
 }
 
-fn format(world: &World) -> u32 {
-    let db = Connection::open_with_flags(world.home().database(), OpenFlags::SQLITE_OPEN_READ_ONLY);
-    db.unwrap().query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap()
+fn format(world: &World) -> usize {
+    Database::read_only(&world.home().database()).number("PRAGMA user_version")
 }
 
 fn with_old_database(world: World) -> World {

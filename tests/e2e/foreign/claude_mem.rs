@@ -10,9 +10,9 @@ use crate::support::stored::{assert_fields, assert_mentions};
 
 /// Runs `test` while the database is open, with all of its rows still in the log.
 fn while_in_use(file: &Path, more: &str, test: impl FnOnce()) {
-    let db = rusqlite::Connection::open(file).unwrap();
-    db.pragma_update(None, "journal_mode", "WAL").unwrap();
-    db.execute_batch(&(fixture("compat/claude-mem.sql") + more)).unwrap();
+    let mut db = crate::support::Database::open(file);
+    db.run("PRAGMA journal_mode = WAL");
+    db.run(&(fixture("compat/claude-mem.sql") + more));
     test();
 }
 

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod copilot;
 mod daemon;
+mod database;
 pub mod fixtures;
 mod git;
 mod history;
@@ -17,6 +18,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
+pub use database::Database;
 pub use mcp_client::McpClient;
 pub use run::{Ran, Run};
 pub use rustix::process::Signal;

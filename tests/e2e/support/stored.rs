@@ -5,7 +5,6 @@ use std::io::Write;
 use std::path::Path;
 
 use ctxmgr_core::api::{Call, Caller};
-use rusqlite::fallible_iterator::FallibleIterator;
 use serde_json::{Value, json};
 
 use super::World;
@@ -72,13 +71,7 @@ impl World {
 
     /// The first column of a statement's rows. The daemon must be stopped.
     pub fn sql(&self, statement: &str) -> Vec<String> {
-        let db = rusqlite::Connection::open(self.home().database()).unwrap();
-        let (mut batch, mut found) = (rusqlite::Batch::new(&db, statement), Vec::new());
-        while let Some(mut statement) = batch.next().unwrap() {
-            let rows = statement.query_map([], |row| row.get::<_, String>(0)).unwrap();
-            found.extend(rows.map(Result::unwrap));
-        }
-        found
+        super::Database::open(&self.home().database()).run(statement)
     }
 }
 

@@ -108,15 +108,14 @@ fn the_watcher_does_not_go_back_to_the_checkout_that_a_caller_has_left() {
     wait_for_watcher(&me, &other, "Before");
 
     // The lock lines up the caller and then the watcher, both while the other is mirrored.
-    let database = rusqlite::Connection::open(me.world.home().database()).unwrap();
-    database.busy_timeout(crate::support::PATIENCE).unwrap();
-    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut database = crate::support::Database::open(&me.world.home().database());
+    database.run("BEGIN IMMEDIATE");
     let show = me.run(&["card", "show", "--json", "tax"]);
     // Each lists the folder just before it waits. The watcher first does so to renew its watches.
     let shown = wait_for_listings(&me.repo, 1, || thread::spawn(move || show.json()));
     let edited = text_of(&tax_card(&other)) + "\nAlways.\n";
     wait_for_listings(&other, 2, || fs::write(tax_card(&other), edited).unwrap());
-    database.execute_batch("ROLLBACK").unwrap();
+    database.run("ROLLBACK");
 
     assert_eq!(shown.join().unwrap()["card"]["content"], "Round the total.");
     wait_for_watcher(&me, &me.repo, "After");

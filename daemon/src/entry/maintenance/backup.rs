@@ -20,14 +20,14 @@ pub fn workshop(home: &Home) -> Result<TempDir> {
     Ok(made.map_err(|error| Error::io("write in", &folder, &error))?)
 }
 
-pub fn make(home: &Home, prefix: &str) -> Result<PathBuf> {
-    make_in(workshop(home)?.path(), home, prefix)
+pub async fn make(home: &Home, prefix: &str) -> Result<PathBuf> {
+    make_in(workshop(home)?.path(), home, prefix).await
 }
 
-pub fn make_in(workshop: &Path, home: &Home, prefix: &str) -> Result<PathBuf> {
+pub async fn make_in(workshop: &Path, home: &Home, prefix: &str) -> Result<PathBuf> {
     let copy = workshop.join("copy.db");
-    files::copy(&home.database(), &copy)?;
-    if let Some(problem) = inspect(&copy)?.problems.first() {
+    files::copy(&home.database(), &copy).await?;
+    if let Some(problem) = inspect(&copy).await?.problems.first() {
         return Err(Fault::damage(problem));
     }
     let target = damaged::dated(&home.backups(), prefix, ".db");

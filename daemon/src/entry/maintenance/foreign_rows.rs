@@ -13,14 +13,14 @@ use crate::store::foreign;
 const ATTEMPTS: u32 = 20;
 
 /// One line for each row. Even a reader writes to a database's side files, so a copy is read.
-pub fn print(file: &Path, tables: &[String]) -> Result<()> {
+pub async fn print(file: &Path, tables: &[String]) -> Result<()> {
     let folder = tempfile::tempdir().map_err(Error::internal)?;
     let copy = folder.path().join("source.db");
     copy_at_rest(file, &copy)?;
     let mut output = io::BufWriter::new(io::stdout());
     let mut print =
         |row| Ok(writeln!(output, "{}", serde_json::json!(row)).map_err(Error::internal)?);
-    foreign::read(&copy, tables, &mut print)?;
+    foreign::read(&copy, tables, &mut print).await?;
     Ok(output.flush().map_err(Error::internal)?)
 }
 

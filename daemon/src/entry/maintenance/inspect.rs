@@ -9,9 +9,9 @@ use crate::search::index;
 use crate::store::files;
 
 /// Reads every page and changes nothing. Damage is a finding, not a failure.
-pub fn inspect(file: &Path) -> Result<Inspection> {
+pub async fn inspect(file: &Path) -> Result<Inspection> {
     let mut found = Inspection { newest_format: files::newest_format(), ..Inspection::default() };
-    if let Err(fault) = examine(file, &mut found) {
+    if let Err(fault) = examine(file, &mut found).await {
         if !fault.is_damage() {
             return Err(fault);
         }
@@ -26,9 +26,13 @@ pub fn inspect(file: &Path) -> Result<Inspection> {
     Ok(found)
 }
 
-fn examine(file: &Path, found: &mut Inspection) -> Result<()> {
-    if let Some(mut db) = files::examine(file, found)? {
-        found.problems.extend(index::problem(&mut db)?);
-    }
-    Ok(())
+async fn examine(file: &Path, found: &mut Inspection) -> Result<()> {
+    let mut db = files::open_to_read(file).await?;
+    let checks = async {
+        if files::examine(&mut db, found).await? {
+            found.problems.extend(index::problem(&mut db).await?);
+        }
+        Ok(())
+    };
+    files::close_after(checks.await, db).await
 }

@@ -33,14 +33,14 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
 async fn run(home: &Home, arguments: &[OsString]) -> Result<Value> {
     Ok(match arguments {
         [task] if task == "inspect" && !home.database().exists() => json!(Inspection::default()),
-        [task] if task == "inspect" => json!(inspect(&home.database())?),
+        [task] if task == "inspect" => json!(inspect(&home.database()).await?),
         [task] if task == "backup" => {
             if !home.database().exists() {
                 let message = format!("there is no database in {}", home.root().display());
                 return Err(Error::not_found(message, "Check CONTEXTMANAGER_HOME.").into());
             }
             let _lock = backups::lock(home).await?;
-            json!(recovery::describe(&backup::make(home, "backup")?))
+            json!(recovery::describe(&backup::make(home, "backup").await?))
         }
         [task] if task == "empty" => json!(restore::run(home, None).await?),
         [task, file] if task == "restore" => {
@@ -49,7 +49,7 @@ async fn run(home: &Home, arguments: &[OsString]) -> Result<Value> {
         [task, file, tables @ ..] if task == "rows" => {
             let tables: Vec<String> =
                 tables.iter().map(|name| name.display().to_string()).collect();
-            foreign_rows::print(Path::new(file), &tables).map(|()| Value::Null)?
+            foreign_rows::print(Path::new(file), &tables).await.map(|()| Value::Null)?
         }
         _ => {
             let hint = "Use `ctxmgr doctor`, `ctxmgr backup` or `ctxmgr restore`.";

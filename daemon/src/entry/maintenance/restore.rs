@@ -23,11 +23,11 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     let workshop = backup::workshop(home)?;
     let staged = workshop.path().join("restored.db");
     if let Some(source) = source {
-        stage(source, &staged)?;
+        stage(source, &staged).await?;
     }
     // Only now is the daemon disturbed.
     let _daemon_lock = lifecycle::take_over(home)?;
-    let kept = keep_current(workshop.path(), home)?;
+    let kept = keep_current(workshop.path(), home).await?;
     if source.is_some() {
         backup::put_in_place(&staged, &home.database())?;
     }
@@ -37,17 +37,17 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     let _ = fs::remove_file(home.start_failure());
     drop((workshop, backup_lock));
 
-    let app = App::open(home.clone())?;
+    let app = App::open(home.clone()).await?;
     erase::reapply(&app.services).await?;
     // Rewrites the cached contexts, which hooks serve until a daemon runs.
     app.services.store.commit(app.services.store.begin(Durability::Synced).await?).await?;
-    let counts = store::totals(&mut *app.services.store.read().await?)?.counts;
+    let counts = store::totals(&mut *app.services.store.read().await?).await?.counts;
     app.services.store.close().await?;
     Ok(Restored { kept: kept.map(|path| path.display().to_string()), counts })
 }
 
 /// Checks and migrates a copy, so that the backup itself is only read.
-fn stage(source: &Path, staged: &Path) -> Result<()> {
+async fn stage(source: &Path, staged: &Path) -> Result<()> {
     let unchanged = |kind, what: String, hint| {
         let message = format!("{} {what}; nothing was changed", source.display());
         Err(Error::new(kind, message, hint).into())
@@ -64,7 +64,7 @@ fn stage(source: &Path, staged: &Path) -> Result<()> {
             copied.map_err(|error| Error::io("copy", from, &error))?;
         }
     }
-    let found = inspect(staged)?;
+    let found = inspect(staged).await?;
     if found.format > found.newest_format {
         let what = format!(
             "has format {}, and this version reads up to {}",
@@ -80,18 +80,18 @@ fn stage(source: &Path, staged: &Path) -> Result<()> {
         let what = "is not a ContextManager backup".to_owned();
         return unchanged(ErrorKind::InvalidInput, what, others);
     }
-    files::upgrade_copy(staged)
+    files::upgrade_copy(staged).await
 }
 
 /// Leaves the database's place free.
-fn keep_current(workshop: &Path, home: &Home) -> Result<Option<PathBuf>> {
+async fn keep_current(workshop: &Path, home: &Home) -> Result<Option<PathBuf>> {
     let mut kept = None;
     if home.database().exists() {
         // A copy could pass over damage, and with it the bytes that a rescue would need.
-        if !inspect(&home.database())?.problems.is_empty() {
+        if !inspect(&home.database()).await?.problems.is_empty() {
             return Ok(Some(damaged::set_aside(home)?));
         }
-        kept = Some(backup::make_in(workshop, home, REPLACED)?);
+        kept = Some(backup::make_in(workshop, home, REPLACED).await?);
     }
     for part in damaged::parts(&home.database()).iter().filter(|part| part.exists()) {
         fs::remove_file(part).map_err(|error| Error::io("replace", part, &error))?;

@@ -69,7 +69,7 @@ impl Follower {
             let path = app.services.home.root().join(&name);
             tail.blank(&path).map_err(|error| Error::io("overwrite", &path, &error))?;
             let mut tx = app.services.store.begin(Durability::Logged).await?;
-            stored::set_position(&mut tx, &name, &tail.position)?;
+            stored::set_position(&mut tx, &name, &tail.position).await?;
             app.services.store.commit(tx).await?;
         }
         Ok(())
@@ -124,8 +124,8 @@ impl Follower {
 
         // A crash before this commit only means that the file is read again.
         let mut tx = app.services.store.begin(Durability::Logged).await?;
-        stored::set_position(&mut tx, &name, &position)?;
-        stored::set_position(&mut tx, &live_name.unwrap_or_default(), &Position::default())?;
+        stored::set_position(&mut tx, &name, &position).await?;
+        stored::set_position(&mut tx, &live_name.unwrap_or_default(), &Position::default()).await?;
         app.services.store.commit(tx).await?;
         copy_offset(app, 0);
         self.open_files(app, now).await
@@ -143,7 +143,7 @@ async fn discard(app: &App, tail: Tail) -> Result<()> {
     drop(tail);
     // Synced, so that the file's lines are safe before their other copy goes.
     let mut tx = app.services.store.begin(Durability::Synced).await?;
-    stored::drop_position(&mut tx, &name)?;
+    stored::drop_position(&mut tx, &name).await?;
     app.services.store.commit(tx).await?;
     let path = app.services.home.root().join(name);
     match fs::remove_file(&path) {
@@ -154,6 +154,6 @@ async fn discard(app: &App, tail: Tail) -> Result<()> {
 
 /// Opens a file of the home at its stored position.
 async fn open(app: &App, name: &str) -> Result<Tail> {
-    let position = stored::position(&mut *app.services.store.read().await?, name)?;
+    let position = stored::position(&mut *app.services.store.read().await?, name).await?;
     Tail::open(&app.services.home.root().join(name), position).map_err(unreadable(app))
 }

@@ -99,17 +99,17 @@ async fn store(app: Arc<App>, mut tx: Tx, batch: Batch, file: Option<String>) ->
                     try_call(&app, &mut tx, call.clone(), parsed.project_hint.as_deref()).await?
                 }
                 Entry::Delivered(delivery) => {
-                    ingest::delivery(&app.services.gate(), &mut tx, delivery)?
+                    ingest::delivery(&app.services.gate(), &mut tx, delivery).await?
                 }
                 Entry::Unreadable { id, reason, text } => {
-                    set_aside(&app, &mut tx, id, reason, text)?
+                    set_aside(&app, &mut tx, id, reason, text).await?
                 }
                 Entry::Event(_) => unreachable!("an event is made ready when it is read"),
             },
         }
     }
     if let Some(file) = file {
-        stored::set_position(&mut tx, &file, &batch.end)?;
+        stored::set_position(&mut tx, &file, &batch.end).await?;
     }
     app.services.store.commit(tx).await
 }
@@ -119,9 +119,9 @@ async fn store(app: Arc<App>, mut tx: Tx, batch: Batch, file: Option<String>) ->
 async fn store_events(app: &App, tx: &mut Tx, events: &[Redacted<Event>]) -> Result<()> {
     let mut sets = vec![events];
     while let Some(events) = sets.pop() {
-        tx.begin_step()?;
+        tx.begin_step().await?;
         let outcome = contained(ingest::events(&app.services, tx, Source::Hook, events)).await;
-        let outcomes = match (tx.end_step(outcome)?, events) {
+        let outcomes = match (tx.end_step(outcome).await?, events) {
             (Ok(ingested), _) => ingested.outcomes,
             (Err(Fault(error)), [_]) => vec![Outcome::Invalid(error)],
             (Err(_), _) => {
@@ -132,7 +132,7 @@ async fn store_events(app: &App, tx: &mut Tx, events: &[Redacted<Event>]) -> Res
         for (event, outcome) in events.iter().zip(outcomes) {
             if let Outcome::Invalid(error) = outcome {
                 let line = json!({"event": **event}).to_string();
-                set_aside(app, tx, &ids::digest(&line), &error.message, &line)?;
+                set_aside(app, tx, &ids::digest(&line), &error.message, &line).await?;
             }
         }
     }
@@ -146,24 +146,25 @@ async fn try_call(
     project_hint: Option<&str>,
 ) -> Result<()> {
     if let (Some(project), Some(args)) =
-        (projects::by_id(tx, project_hint)?, call.args.as_object_mut())
+        (projects::by_id(tx, project_hint).await?, call.args.as_object_mut())
     {
         args.entry("project").or_insert(project.id.into());
     }
     let call = app.services.settings().redactor.apply(call);
-    tx.begin_step()?;
+    tx.begin_step().await?;
     let outcome = contained(Box::pin(ops::replay(&app.ops, tx, &call))).await;
-    match tx.end_step(outcome)? {
+    match tx.end_step(outcome).await? {
         Err(fault) if !fault.is_forgotten() => {
             set_aside(app, tx, &call.id, &fault.0.message, &json!({"call": *call}).to_string())
+                .await
         }
         _ => Ok(()),
     }
 }
 
-fn set_aside(app: &App, tx: &mut Tx, id: &str, reason: &str, text: &str) -> Result<()> {
+async fn set_aside(app: &App, tx: &mut Tx, id: &str, reason: &str, text: &str) -> Result<()> {
     let [reason, text] =
         [reason, text].map(|part| app.services.settings().redactor.apply(part.to_owned()));
     let Ok(text) = app.services.gate().unreadable_line(text) else { return Ok(()) };
-    stored::set_aside(tx, id, &reason, &text)
+    stored::set_aside(tx, id, &reason, &text).await
 }

@@ -97,7 +97,7 @@ impl Scene {
 
 async fn play(steps: Vec<Step>) {
     let folder = tempfile::tempdir().unwrap();
-    let app = App::open(Home::at(folder.path())).unwrap();
+    let app = App::open(Home::at(folder.path())).await.unwrap();
     let mut scene = Scene { app, follower: Follower::default(), written: 0, last_line: None };
     for step in steps {
         scene.take(step).await;
@@ -105,7 +105,7 @@ async fn play(steps: Vec<Step>) {
     scene.drain(3 * MINUTE).await;
     scene.drain(5 * MINUTE).await;
 
-    let totals = store::totals(&mut scene.app.services.store.read().await.unwrap()).unwrap();
+    let totals = store::totals(&mut scene.app.services.store.read().await.unwrap()).await.unwrap();
     assert_eq!(totals.counts.events, scene.written);
     let files = fs::read_dir(folder.path()).unwrap().flatten();
     let queues = files.filter(|file| file.file_name().to_string_lossy().starts_with("hook-queue"));
@@ -115,7 +115,7 @@ async fn play(steps: Vec<Step>) {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_clock_that_was_put_back_keeps_no_file_alive() {
     let folder = tempfile::tempdir().unwrap();
-    let app = App::open(Home::at(folder.path())).unwrap();
+    let app = App::open(Home::at(folder.path())).await.unwrap();
     let mut scene = Scene { app, follower: Follower::default(), written: 0, last_line: None };
     for step in [Step::Append, Step::Rotate, Step::Append] {
         scene.take(step).await;

@@ -16,10 +16,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::guard::OPEN_PATHS;
 use super::pool::{Connection, PATIENCE};
 use crate::error::Fault;
-use crate::system::blocking;
 
 /// A body of this size never waits for another. Nearly every hook's is smaller.
-const SMALL_BYTES: usize = 128 << 10;
+pub const SMALL_BYTES: usize = 128 << 10;
 /// What all larger bodies may take together, from their arrival to their answer.
 const SHARED_BYTES: usize = 2 * REQUEST_BYTES;
 
@@ -65,7 +64,7 @@ impl Reception {
 
 async fn receive(State(reception): State<Reception>, request: Request, next: Next) -> Response {
     // Anyone may ask for an open path. It reads no body, and earns its client no more time.
-    // Only work is allowed to block, since that may take a thread.
+
     let is_open = OPEN_PATHS.contains(&request.uri().path());
     let connection = request.extensions().get::<Arc<Connection>>().filter(|_| !is_open).cloned();
     let Some(connection) = connection else { return next.run(request).await };
@@ -82,7 +81,7 @@ async fn receive(State(reception): State<Reception>, request: Request, next: Nex
         }
     };
     connection.begin_work();
-    let response = blocking::allow(next.run(Request::from_parts(head, bytes.into()))).await;
+    let response = next.run(Request::from_parts(head, bytes.into())).await;
     connection.answer(response.body().size_hint().lower());
     response
 }

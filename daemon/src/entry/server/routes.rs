@@ -13,13 +13,13 @@ use ctxmgr_core::{Error, ErrorKind, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use tokio::task::block_in_place;
 
 use super::status_page;
 use crate::entry::app::App;
 use crate::entry::hooks::Intake;
 use crate::error::{Fault, Result};
 use crate::ops;
-use crate::system::blocking;
 
 #[derive(Clone)]
 struct Shared {
@@ -51,10 +51,13 @@ pub fn router(app: Arc<App>) -> Router {
 
 async fn parse<T: DeserializeOwned>(body: Body) -> Result<T> {
     let bytes = axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(Error::internal)?;
+    let parse = || text::parse_json(if bytes.is_empty() { b"{}" } else { &bytes });
+    // Other requests must not wait while a large one is parsed.
     let value =
-        text::parse_json(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(|error| {
-            Error::invalid(format!("the request is not valid JSON: {error}"), "Correct it.")
-        })?;
+        if bytes.len() > super::body::SMALL_BYTES { block_in_place(parse) } else { parse() };
+    let value = value.map_err(|error| {
+        Error::invalid(format!("the request is not valid JSON: {error}"), "Correct it.")
+    })?;
     Ok(api::from_json(&value)?)
 }
 
@@ -64,7 +67,7 @@ fn respond(app: &App, outcome: Result<impl Serialize>) -> Response {
 
 async fn status(State(shared): State<Shared>, headers: HeaderMap) -> Result<Response> {
     let _turn = shared.status_turn.lock().await;
-    status_page::render(&blocking::allow(ops::system::health(&shared.app.ops)).await?, &headers)
+    status_page::render(&ops::system::health(&shared.app.ops).await?, &headers)
 }
 
 async fn full_status(State(shared): State<Shared>) -> Response {

@@ -18,24 +18,24 @@ pub fn claims_of(agent: &AgentRow) -> Claims {
 }
 
 /// The files that an agent has changed and when, the latest first.
-pub fn changes(
+pub async fn changes(
     db: &mut Db,
     agent: &AgentRow,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<(Located, i64)>> {
-    let touches = agents::touches(db, agent.session.seq, u32::MAX)?;
+    let touches = agents::touches(db, agent.session.seq, u32::MAX).await?;
     let locate = |path: &str| checkout::locate(Path::new(&agent.worktree), &agent.worktree, path);
     let wanted = touches.into_iter().filter(|(path, _)| is_wanted(path));
     Ok(wanted.map(|(path, at)| (locate(&path), at)).collect())
 }
 
-pub fn list(db: &mut Db, reach: &Reach) -> Result<Vec<Collision>> {
-    let mut live = registry::live(db, reach)?;
+pub async fn list(db: &mut Db, reach: &Reach) -> Result<Vec<Collision>> {
+    let mut live = registry::live(db, reach).await?;
     live.retain(|agent| agent.session.project_id.is_some());
     let claims: Vec<Claims> = live.iter().map(claims_of).collect();
     let mut by_file: BTreeMap<_, BTreeMap<i64, _>> = BTreeMap::new();
     for agent in &live {
-        for (Located { checkout, path }, at) in changes(db, agent, |_| true)? {
+        for (Located { checkout, path }, at) in changes(db, agent, |_| true).await? {
             let by_agent = by_file.entry((&agent.project_name, path)).or_default();
             by_agent.entry(agent.session.seq).or_insert((checkout, at));
         }

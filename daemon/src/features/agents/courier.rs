@@ -112,7 +112,7 @@ pub async fn run(courier: Arc<Courier>) {
 
 /// True if there is reason to look again.
 async fn round(courier: &Courier) -> Result<bool> {
-    let idle = agents::idle_with_mail(&mut *courier.services.store.read().await?)?;
+    let idle = agents::idle_with_mail(&mut *courier.services.store.read().await?).await?;
     lock(&courier.obstacles).retain(|seq, _| idle.iter().any(|agent| agent.session.seq == *seq));
     for agent in &idle {
         let quiet_for = time::since(agent.session.last_activity_at);
@@ -141,7 +141,7 @@ pub fn is_left_to_its_user(agent: &AgentRow) -> bool {
     agent.nudges == 0 && time::since(agent.nudged_at) < BETWEEN_NUDGES
 }
 
-fn is_due(courier: &Courier, db: &mut Db, agent: &AgentRow) -> Result<bool> {
+async fn is_due(courier: &Courier, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     let is_ready = agent.session.phase == Some(Phase::Idle)
         && agent.session.queued_mail > 0
         && agent.nudges < MOST_NUDGES
@@ -150,25 +150,25 @@ fn is_due(courier: &Courier, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     if !is_ready {
         return Ok(false);
     }
-    let due = messages::due(db, agent.session.seq, mail::most_hops(&courier.services))?;
+    let due = messages::due(db, agent.session.seq, mail::most_hops(&courier.services)).await?;
     Ok(due.first().is_some_and(|first| !courier.is_leased(&first.id)))
 }
 
 /// Also reads the queue, which may hold a later state or a confirmation.
 async fn wants_wake(courier: &Courier, agent: &AgentRow) -> Result<bool> {
-    let is_due = is_due(courier, &mut *courier.services.store.read().await?, agent)?;
+    let is_due = is_due(courier, &mut *courier.services.store.read().await?, agent).await?;
     Ok(is_due && courier.services.queue.catch_up(RETRY).await)
 }
 
 /// Gives one route the right to wake the agent, if that is still due.
 async fn claim(courier: &Courier, id: &str) -> Result<bool> {
     let mut tx = courier.services.store.begin(Durability::Logged).await?;
-    let Some(mut agent) = agents::get(&mut tx, id)? else { return Ok(false) };
-    if !is_due(courier, &mut tx, &agent)? {
+    let Some(mut agent) = agents::get(&mut tx, id).await? else { return Ok(false) };
+    if !is_due(courier, &mut tx, &agent).await? {
         return Ok(false);
     }
     (agent.nudges, agent.nudged_at) = (agent.nudges + 1, time::now());
-    agents::save(&mut tx, &agent)?;
+    agents::save(&mut tx, &agent).await?;
     courier.services.store.commit(tx).await.map(|()| true)
 }
 
@@ -205,7 +205,8 @@ async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
         Ok(pane) => Arc::new(pane),
         Err(obstacle) => return Ok(Err(obstacle)),
     };
-    let live = registry::live(&mut *courier.services.store.read().await?, &Reach::Everything)?;
+    let live =
+        registry::live(&mut *courier.services.store.read().await?, &Reach::Everything).await?;
     let latest = live.iter().find(|other| other.seat.terminal == agent.seat.terminal);
     if latest.is_some_and(|latest| latest.session.id != id) {
         return Ok(Err("another session has used its pane since".into()));
@@ -218,7 +219,7 @@ async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
     let pasting = pane.clone();
     let pasted = blocking(move || pasting.paste()).await?;
     courier.services.queue.catch_up(RETRY).await;
-    let now = agents::get(&mut *courier.services.store.read().await?, &id)?;
+    let now = agents::get(&mut *courier.services.store.read().await?, &id).await?;
     if pasted.is_err() || now.is_none_or(|now| now.session.phase != Some(Phase::Idle)) {
         return Ok(pasted);
     }
@@ -256,7 +257,8 @@ pub async fn await_mail(courier: &Courier, request: AwaitMail) -> Result<Waited>
             return Ok(Waited::Leave);
         }
 
-        let agent = agents::get(&mut *courier.services.store.read().await?, &request.session_id)?;
+        let agent =
+            agents::get(&mut *courier.services.store.read().await?, &request.session_id).await?;
         let pause = match agent.filter(AgentRow::is_live) {
             None if started.elapsed() >= WAITER_GAP => break Waited::Leave,
             Some(agent)

@@ -50,9 +50,9 @@ pub async fn hand_over(
         return Ok(());
     }
     let mut db = courier.services.store.read().await?;
-    let Some(agent) = agents::get(&mut db, &session.id)? else { return Ok(()) };
+    let Some(agent) = agents::get(&mut db, &session.id).await? else { return Ok(()) };
     if let (Body::ToolEnd(_), Some(tool)) = (&event.body, mailbox.unmarked_subagent_tool)
-        && agents::is_in_tool(&mut db, session.seq, tool)?
+        && agents::is_in_tool(&mut db, session.seq, tool).await?
     {
         return Ok(());
     }
@@ -60,8 +60,8 @@ pub async fn hand_over(
         return Ok(());
     }
     let (mut ids, mut letters) = (Vec::new(), String::new());
-    for message in messages::due(&mut db, session.seq, most_hops(&courier.services))? {
-        let sender = agents::get(&mut db, message.sender_id.as_deref().unwrap_or_default())?;
+    for message in messages::due(&mut db, session.seq, most_hops(&courier.services)).await? {
+        let sender = agents::get(&mut db, message.sender_id.as_deref().unwrap_or_default()).await?;
         let longer = format!("{letters}{}", letter(&message, sender.as_ref()));
         let fits = ids.is_empty() || enclosed(&longer).len() <= INJECTED_CHARS;
         // Stopping at one that another hook carries keeps them in order.
@@ -121,7 +121,7 @@ fn letter(message: &MessageRow, sender: Option<&AgentRow>) -> String {
     )
 }
 
-pub fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
+pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     let ids = delivery
         .items
         .iter()
@@ -130,10 +130,10 @@ pub fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
-    let Some(mut agent) = agents::get(db, &delivery.session_id)? else { return Ok(()) };
+    let Some(mut agent) = agents::get(db, &delivery.session_id).await? else { return Ok(()) };
     let mut chains = Vec::new();
     for id in ids {
-        chains.extend(messages::mark_delivered(db, id, agent.session.seq, delivery.at)?);
+        chains.extend(messages::mark_delivered(db, id, agent.session.seq, delivery.at).await?);
     }
     let Some(&longest) = chains.iter().max() else { return Ok(()) };
     // A person's message starts the count again.
@@ -145,12 +145,12 @@ pub fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
             agent.enter(Phase::Active);
         }
     }
-    agents::save(db, &agent)
+    agents::save(db, &agent).await
 }
 
-pub fn describe(courier: &Courier, db: &mut Db, row: MessageRow) -> Result<Message> {
+pub async fn describe(courier: &Courier, db: &mut Db, row: MessageRow) -> Result<Message> {
     let recipient = match row.delivered_at {
-        None => agents::get(db, &row.recipient_id)?,
+        None => agents::get(db, &row.recipient_id).await?,
         Some(_) => None,
     };
     Ok(Message {

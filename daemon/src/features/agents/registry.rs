@@ -68,8 +68,8 @@ impl AgentRow {
     }
 
     /// Copies the goal of the session's current task, so that listing agents reads no events.
-    pub fn update_task(&mut self, db: &mut Db) -> Result<()> {
-        let story = tasks::story(db, &self.session, tasks::RECENT_TURNS)?;
+    pub async fn update_task(&mut self, db: &mut Db) -> Result<()> {
+        let story = tasks::story(db, &self.session, tasks::RECENT_TURNS).await?;
         let goal = |task| Some((story.goal(task, TASK_CHARS)?, task.started_at()));
         (self.task, self.task_at) = story.tasks.last().and_then(goal).unwrap_or_default();
         Ok(())
@@ -113,7 +113,12 @@ fn phase_after(event: &Event, now: Option<Phase>) -> Option<Phase> {
 }
 
 /// Takes in an event that a hook sent or queued. Imports never come here.
-pub fn follow(tx: &mut Tx, session: &mut SessionRow, is_kept: bool, event: &Event) -> Result<()> {
+pub async fn follow(
+    tx: &mut Tx,
+    session: &mut SessionRow,
+    is_kept: bool,
+    event: &Event,
+) -> Result<()> {
     let phase = if is_kept { phase_after(event, session.phase) } else { Some(Phase::Stopped) };
     let Some(mut phase) = phase.filter(|_| !event.hook_source.is_empty()) else { return Ok(()) };
     let is_needless = match event.body {
@@ -129,7 +134,7 @@ pub fn follow(tx: &mut Tx, session: &mut SessionRow, is_kept: bool, event: &Even
     if session.phase.is_none() && has_nothing_to_watch && time::now() - event.at > FRESH {
         return Ok(());
     }
-    let known = agents::get(tx, &session.id)?;
+    let known = agents::get(tx, &session.id).await?;
     let mut agent = known.unwrap_or_else(|| AgentRow::new(session, event.at));
     // The stored row may lag behind the one that is being ingested.
     agent.session.clone_from(session);
@@ -151,19 +156,19 @@ pub fn follow(tx: &mut Tx, session: &mut SessionRow, is_kept: bool, event: &Even
     agent.enter(phase);
     match &event.body {
         Body::SessionStart { .. } => {}
-        Body::Prompt { text } if is_kept => take_prompt(tx, &mut agent, text, event.at)?,
+        Body::Prompt { text } if is_kept => take_prompt(tx, &mut agent, text, event.at).await?,
         _ => agent.phase_at = event.at,
     }
     if is_kept && matches!(event.body, Body::Prompt { .. } | Body::Stop { .. }) {
-        agent.update_task(tx)?;
+        agent.update_task(tx).await?;
     }
-    agents::save(tx, &agent)?;
+    agents::save(tx, &agent).await?;
     session.phase = Some(phase);
     tx.changes.mail |= phase == Phase::Stopped || session.queued_mail > 0;
     Ok(())
 }
 
-fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result<()> {
+async fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result<()> {
     agent.phase_at = at;
     // Mail that continued the turn comes back as a prompt with nothing left in it.
     if !text.trim().is_empty() {
@@ -175,24 +180,24 @@ fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> Result
     }
     (agent.hops, agent.nudges) = (0, 0);
     if agent.session.queued_mail > 0 {
-        messages::restart_chains(db, agent.session.seq)?;
+        messages::restart_chains(db, agent.session.seq).await?;
     }
     Ok(())
 }
 
-pub fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
-    let mut agents = agents::running(db, reach)?;
+pub async fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
+    let mut agents = agents::running(db, reach).await?;
     agents.retain(AgentRow::is_live);
     Ok(agents)
 }
 
 /// Records the ends, of agents and of their turns, that no hook told of.
 pub async fn sweep(services: &Services) -> Result<()> {
-    let running = agents::running(&mut *services.store.read().await?, &Reach::Everything)?;
+    let running = agents::running(&mut *services.store.read().await?, &Reach::Everything).await?;
     let is_outdated = |agent: &&AgentRow| !agent.is_live() || agent.interrupted_at().is_some();
     for outdated in running.iter().filter(is_outdated) {
         let mut tx = services.store.begin(Durability::Logged).await?;
-        if let Some(mut agent) = agents::get(&mut tx, &outdated.session.id)? {
+        if let Some(mut agent) = agents::get(&mut tx, &outdated.session.id).await? {
             if !agent.is_live() {
                 agent.enter(Phase::Stopped);
             } else if let Some(at) = agent.interrupted_at() {
@@ -200,7 +205,7 @@ pub async fn sweep(services: &Services) -> Result<()> {
                 // Whoever stopped it is about to speak, so it rests as it does after a wake.
                 (agent.phase_at, agent.nudged_at, agent.nudges) = (at, at, 0);
             }
-            agents::save(&mut tx, &agent)?;
+            agents::save(&mut tx, &agent).await?;
         }
         tx.changes.mail = true;
         services.store.commit(tx).await?;
@@ -210,12 +215,12 @@ pub async fn sweep(services: &Services) -> Result<()> {
 
 /// By id, else by name, else by the start of an id. A name means a live agent before a stopped
 /// one, and one in `project` before others.
-pub fn find(db: &mut Db, given: &str, project: Option<&str>) -> Result<AgentRow> {
+pub async fn find(db: &mut Db, given: &str, project: Option<&str>) -> Result<AgentRow> {
     let given = given.trim();
-    if let Some(agent) = agents::get(db, given)? {
+    if let Some(agent) = agents::get(db, given).await? {
         return Ok(agent);
     }
-    let (mut found, by_prefix): (Vec<_>, Vec<_>) = (agents::called(db, given)?.into_iter())
+    let (mut found, by_prefix): (Vec<_>, Vec<_>) = (agents::called(db, given).await?.into_iter())
         .partition(|agent| agent.name().is_some_and(|name| comparable(name) == comparable(given)));
     let is_name = !found.is_empty();
     if is_name {

@@ -8,10 +8,14 @@ use crate::policy::{Class, Subject, Tombstone};
 use crate::store::{Db, agents, messages};
 
 /// Returns how many messages and metadata fields went.
-pub fn sweep(db: &mut Db, tombstone: &Tombstone, is_touched: impl Fn(&str) -> bool) -> Result<u64> {
-    let mut count = sweep_messages(db, tombstone)?;
+pub async fn sweep(
+    db: &mut Db,
+    tombstone: &Tombstone,
+    is_touched: impl Fn(&str) -> bool,
+) -> Result<u64> {
+    let mut count = sweep_messages(db, tombstone).await?;
     let mut after = 0;
-    while let rows @ [.., last] = &agents::page(db, after)?[..] {
+    while let rows @ [.., last] = &agents::page(db, after).await?[..] {
         after = last.session.seq;
         for row in rows {
             let covers = |class, at, key: &str, value: &Value| {
@@ -26,13 +30,13 @@ pub fn sweep(db: &mut Db, tombstone: &Tombstone, is_touched: impl Fn(&str) -> bo
             let lost = row.meta.len() - agent.meta.len() + usize::from(terminal.is_some());
             // The task is only a copy of what the session's events say, so it is not counted.
             if is_touched(&row.session.id) {
-                agent.update_task(db)?;
+                agent.update_task(db).await?;
             }
             if covers(Class::Talk, agent.task_at, &agent.task, &Value::Null) {
                 agent.task.clear();
             }
             if lost > 0 || agent.task != row.task {
-                agents::save(db, &agent)?;
+                agents::save(db, &agent).await?;
                 count += lost as u64;
             }
         }
@@ -41,9 +45,9 @@ pub fn sweep(db: &mut Db, tombstone: &Tombstone, is_touched: impl Fn(&str) -> bo
 }
 
 /// A message belongs to both of its ends.
-fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
+async fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
     let (mut after, mut count) = (0, 0);
-    while let rows @ [.., last] = &messages::page(db, after)?[..] {
+    while let rows @ [.., last] = &messages::page(db, after).await?[..] {
         after = last.seq;
         for row in rows {
             let covers = |session: &str, project: &Option<String>| {
@@ -58,7 +62,7 @@ fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
             if covers(&row.recipient_id, &row.recipient_project)
                 || row.sender_id.as_ref().is_some_and(|sender| covers(sender, &row.sender_project))
             {
-                messages::remove(db, row.seq)?;
+                messages::remove(db, row.seq).await?;
                 count += 1;
             }
         }

@@ -57,6 +57,6 @@ pub async fn scrub(services: &Services) -> Result<Vec<PathBuf>> {
 
 async fn scrub_one(services: &Services, backup: &Path) -> Result<()> {
     let mut tx = files::edit_copy(backup).await?;
-    apply_tombstones(services, &mut tx)?;
-    tx.commit()
+    apply_tombstones(services, &mut tx).await?;
+    tx.commit().await
 }

@@ -4,9 +4,9 @@ use crate::error::Result;
 use crate::policy::{Class, Subject, Tombstone, mark};
 use crate::store::{Db, deliveries, injections};
 
-pub fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
+pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
     let mut after = 0;
-    while let traces @ [.., last] = &injections::page(db, after)?[..] {
+    while let traces @ [.., last] = &injections::page(db, after).await?[..] {
         after = last.seq;
         for trace in traces {
             let subject = Subject {
@@ -16,12 +16,12 @@ pub fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
                 ..Subject::new(Class::History, trace.at)
             };
             if tombstone.covers(&subject) {
-                injections::remove(db, trace.seq)?;
+                injections::remove(db, trace.seq).await?;
             }
         }
     }
     // An imported id may be words.
-    let mut keys = deliveries::keys(db)?;
+    let mut keys = deliveries::keys(db).await?;
     keys.retain(|key| tombstone.marks.contains(&mark(deliveries::memory_id(key))));
-    deliveries::remove(db, &keys)
+    deliveries::remove(db, &keys).await
 }

@@ -5,11 +5,11 @@ use crate::policy::{Tombstone, place_mark};
 use crate::store::{Tx, erase, projects};
 
 /// Counts the projects and fields that went.
-pub(super) fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
+pub(super) async fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
     let mut erased = 0;
-    for mut project in projects::all(tx)? {
+    for mut project in projects::all(tx).await? {
         if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
-            && erase::project(tx, &project.id)?
+            && erase::project(tx, &project.id).await?
         {
             // A queued save names only its folder, or the project by name.
             let names =
@@ -21,7 +21,7 @@ pub(super) fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
         let cleared = tombstone.clear_profile(&project.id, &mut project.profile);
         if cleared > 0 {
             erased += cleared;
-            projects::save(tx, &project)?;
+            projects::save(tx, &project).await?;
         }
     }
     Ok(erased)

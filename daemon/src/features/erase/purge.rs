@@ -45,19 +45,19 @@ impl Purged {
 }
 
 /// Adds to the tombstone what it takes to recognise the erased things later.
-pub fn purge(services: &Services, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
+pub async fn purge(services: &Services, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
     let mut purged = Purged::default();
-    sweep_memories(tx, tombstone, &mut purged)?;
-    sweep_events(tx, tombstone, &mut purged)?;
-    sweep_observations(tx, tombstone, &mut purged)?;
-    sweep_proposals(tx, tombstone, &mut purged)?;
-    sweep_fixes(tx, tombstone, &mut purged)?;
-    sweep_set_aside(tx, tombstone, &mut purged)?;
-    super::injections::sweep(tx, tombstone)?;
-    let erased = super::agents::sweep(tx, tombstone, |id| purged.touched.contains_key(id))?;
+    sweep_memories(tx, tombstone, &mut purged).await?;
+    sweep_events(tx, tombstone, &mut purged).await?;
+    sweep_observations(tx, tombstone, &mut purged).await?;
+    sweep_proposals(tx, tombstone, &mut purged).await?;
+    sweep_fixes(tx, tombstone, &mut purged).await?;
+    sweep_set_aside(tx, tombstone, &mut purged).await?;
+    super::injections::sweep(tx, tombstone).await?;
+    let erased = super::agents::sweep(tx, tombstone, |id| purged.touched.contains_key(id)).await?;
     purged.others += erased;
-    sweep_sessions(services, tx, tombstone, &mut purged)?;
-    purged.others += super::projects::sweep(tx, tombstone)?;
+    sweep_sessions(services, tx, tombstone, &mut purged).await?;
+    purged.others += super::projects::sweep(tx, tombstone).await?;
     Ok(purged)
 }
 
@@ -67,7 +67,7 @@ pub async fn reapply(services: &Services) -> Result<()> {
         return Ok(());
     }
     let mut tx = services.store.begin(Durability::Synced).await?;
-    if apply_tombstones(services, &mut tx)? {
+    if apply_tombstones(services, &mut tx).await? {
         // The crash may have come before the backups, and a migration may just have made one.
         let _lock = backups::lock(&services.home).await?;
         backups::scrub(services).await?;
@@ -78,17 +78,17 @@ pub async fn reapply(services: &Services) -> Result<()> {
 }
 
 /// False if this database has had them all.
-pub(super) fn apply_tombstones(services: &Services, tx: &mut Tx) -> Result<bool> {
+pub(super) async fn apply_tombstones(services: &Services, tx: &mut Tx) -> Result<bool> {
     let tombstones = services.tombstones.all().clone();
     let mut any = false;
     for mut tombstone in tombstones {
-        if erase::claim_tombstone(tx, &tombstone.id)? {
-            purge(services, tx, &mut tombstone)?;
+        if erase::claim_tombstone(tx, &tombstone.id).await? {
+            purge(services, tx, &mut tombstone).await?;
             any = true;
         }
     }
     if any {
-        index::erase_outdated(tx)?;
+        index::erase_outdated(tx).await?;
     }
     Ok(any)
 }
@@ -113,17 +113,17 @@ fn rules_for_turn(observation: &Memory) -> Vec<Rule> {
     rules
 }
 
-fn remove(
+async fn remove(
     tx: &mut Tx,
     row: &MemoryRow,
     tombstone: &mut Tombstone,
     purged: &mut Purged,
 ) -> Result<()> {
     let memory = &row.memory;
-    for revision in memories::revisions(tx, row.seq)? {
+    for revision in memories::revisions(tx, row.seq).await? {
         tombstone.remember(&Subject::memory(row.project_id.as_deref(), &revision));
     }
-    memories::remove(tx, row)?;
+    memories::remove(tx, row).await?;
     purged.memories += 1;
     if purged.examples.len() < MOST_EXAMPLES {
         purged.examples.push(format!(
@@ -140,39 +140,39 @@ fn remove(
         purged.proposals.push(row.clone());
     } else if memory.kind == Kind::Observation {
         purged.turns.insert(memory.id.clone());
-        turns::unclaim(tx, memory.session_id.as_deref(), &memory.content)?;
+        turns::unclaim(tx, memory.session_id.as_deref(), &memory.content).await?;
     }
     tombstone.remember(&Subject::memory(row.project_id.as_deref(), memory));
     Ok(())
 }
 
-fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     let mut after = 0;
-    while let rows @ [.., last] = &memories::page(tx, None, after)?[..] {
+    while let rows @ [.., last] = &memories::page(tx, None, after).await?[..] {
         after = last.seq;
         for row in rows {
             let (project, memory) = (row.project_id.as_deref(), &row.memory);
             let subject = Subject::memory(project, memory);
             if !tombstone.covers(&subject) {
-                purged.others += sweep_revisions(tx, row, tombstone)?;
+                purged.others += sweep_revisions(tx, row, tombstone).await?;
                 continue;
             }
             if memory.kind == Kind::Observation && picks_by_id(tombstone, &subject) {
                 tombstone.rules.extend(rules_for_turn(memory));
             }
-            remove(tx, row, tombstone, purged)?;
+            remove(tx, row, tombstone, purged).await?;
         }
     }
     Ok(())
 }
 
 /// A phrase may live on in a memory's history after it was edited out.
-fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
+async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
     let mut count = 0;
     if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
-        for revision in memories::revisions(tx, row.seq)? {
+        for revision in memories::revisions(tx, row.seq).await? {
             if tombstone.covers(&Subject::memory(row.project_id.as_deref(), &revision)) {
-                erase::revision(tx, row.seq, revision.revision)?;
+                erase::revision(tx, row.seq, revision.revision).await?;
                 count += 1;
             }
         }
@@ -180,11 +180,11 @@ fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Resul
     Ok(count)
 }
 
-fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     // An observation that holds a phrase is found by it, and the others can stay.
     let by_phrase = tombstone.rules.first().is_some_and(|rule| rule.needle.is_some());
     let mut after = 0;
-    while let rows @ [.., last] = &events::page(tx, None, after)?[..] {
+    while let rows @ [.., last] = &events::page(tx, None, after).await?[..] {
         after = last.seq;
         for row in rows {
             let subject = Subject::event(row.project_id.as_deref(), &row.event);
@@ -194,14 +194,14 @@ fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> 
             if picks_by_id(tombstone, &subject) {
                 // A line of the old scripts may return under another id.
                 tombstone.remember(&subject);
-                purged.events += remove_start(tx, row, tombstone)?;
+                purged.events += remove_start(tx, row, tombstone).await?;
             }
             if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
                 // Its transcript has it under another id and time.
                 let likeness = crate::analysis::events::likenesses(&row.event).into_iter().next();
                 tombstone.marks.extend(likeness.as_deref().map(mark));
             }
-            erase::event(tx, row.seq)?;
+            erase::event(tx, row.seq).await?;
             purged.events += 1;
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
             let is_talk = subject.class == Class::Talk;
@@ -216,16 +216,22 @@ fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> 
 }
 
 /// The event that announced a tool call has the call's input too.
-fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
-    let Some(start) = events::start_of(tx, end.seq)? else { return Ok(0) };
+async fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
+    let Some(start) = events::start_of(tx, end.seq).await? else { return Ok(0) };
     tombstone.remember(&Subject::event(start.project_id.as_deref(), &start.event));
-    erase::event(tx, start.seq).map(|()| 1)
+    erase::event(tx, start.seq).await.map(|()| 1)
 }
 
 /// An observation goes with its prompt or reply, and a candidate or plan with its tool calls.
-fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_observations(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
     for (session, lost) in purged.touched.clone() {
-        for memory in memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize)? {
+        for memory in
+            memories::of_session(tx, &session, Kind::Observation, u32::MAX as usize).await?
+        {
             let (from, until) = window(&memory);
             let mut within = lost.iter().filter(|(at, _)| (from..=until).contains(at));
             if within.clone().next().is_some() {
@@ -236,9 +242,9 @@ fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
                 || proposals::is_replaced(&memory);
             if !memory.pinned
                 && within.any(|(_, is_talk)| *is_talk || has_evidence)
-                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id)?
+                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id).await?
             {
-                remove(tx, &row, tombstone, purged)?;
+                remove(tx, &row, tombstone, purged).await?;
             }
         }
     }
@@ -246,34 +252,42 @@ fn sweep_observations(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
 }
 
 /// A model's proposal goes with any part of a turn that it was drawn from, whatever its wording.
-fn sweep_proposals(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
-    for row in proposals::drawn_from(tx, &purged.turns)? {
-        remove(tx, &row, tombstone, purged)?;
+async fn sweep_proposals(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    for row in proposals::drawn_from(tx, &purged.turns).await? {
+        remove(tx, &row, tombstone, purged).await?;
     }
-    proposals::give_back(tx, &purged.proposals)
+    proposals::give_back(tx, &purged.proposals).await
 }
 
 /// A fix goes with any of the events that it was made from.
-fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     for session in purged.touched.clone().keys() {
-        for row in fixes::orphaned(tx, session)? {
+        for row in fixes::orphaned(tx, session).await? {
             if !row.memory.pinned {
-                remove(tx, &row, tombstone, purged)?;
+                remove(tx, &row, tombstone, purged).await?;
             }
         }
     }
     Ok(())
 }
 
-fn sweep_set_aside(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_set_aside(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
     let mut after = 0;
-    while let rows @ [.., last] = &erase::set_aside_page(tx, after)?[..] {
+    while let rows @ [.., last] = &erase::set_aside_page(tx, after).await?[..] {
         after = last.0;
         for (rowid, at, reason, text) in rows {
             let id = ["\"sessionId\":", "\"session_id\":"]
                 .iter()
                 .find_map(|key| text.split_once(key)?.1.split('"').nth(1));
-            let session = sessions::get(tx, id.unwrap_or_default())?;
+            let session = sessions::get(tx, id.unwrap_or_default()).await?;
             let project = session.as_ref().and_then(|session| session.project_id.as_deref());
             let unescaped = text.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
             let subject = Subject {
@@ -283,7 +297,7 @@ fn sweep_set_aside(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) 
                 ..Subject::new(Class::History, *at)
             };
             if tombstone.covers(&subject) {
-                erase::set_aside_line(tx, *rowid)?;
+                erase::set_aside_line(tx, *rowid).await?;
                 tombstone.marks.insert(mark(text));
                 purged.others += 1;
             }
@@ -293,24 +307,24 @@ fn sweep_set_aside(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) 
 }
 
 /// Removes the sessions that are covered and empty, and rebuilds what the others derive.
-fn sweep_sessions(
+async fn sweep_sessions(
     services: &Services,
     tx: &mut Tx,
     tombstone: &mut Tombstone,
     purged: &mut Purged,
 ) -> Result<()> {
-    for transcript in turns::transcripts(tx)? {
-        let Some(session) = sessions::get(tx, &transcript.session_id)? else { continue };
+    for transcript in turns::transcripts(tx).await? {
+        let Some(session) = sessions::get(tx, &transcript.session_id).await? else { continue };
         let open = &transcript.open_turn;
         let began = open.from.unwrap_or(session.started_at);
         if purged.touched.contains_key(&session.id)
             || tombstone.covers(&Subject::turn(&session.provenance(), &open.turn, began))
         {
-            turns::save_transcript(tx, transcript, None, false)?;
+            turns::save_transcript(tx, transcript, None, false).await?;
         }
     }
     let mut after = 0;
-    while let rows @ [.., last] = &sessions::page(tx, None, after)?[..] {
+    while let rows @ [.., last] = &sessions::page(tx, None, after).await?[..] {
         after = last.seq;
         for session in rows {
             let covered = tombstone.covers(&session.subject());
@@ -319,13 +333,14 @@ fn sweep_sessions(
             }
             let mut session = session.clone();
             let snapshot =
-                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id))?;
+                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id)).await?;
             if let Some(row) = &snapshot {
-                memories::remove(tx, row)?;
+                memories::remove(tx, row).await?;
                 tombstone.remember(&Subject::memory(row.project_id.as_deref(), &row.memory));
             }
-            session.event_count = erase::events_left(tx, session.seq)?;
-            session.label = events::first_and_latest_talk(tx, session.seq)?
+            session.event_count = erase::events_left(tx, session.seq).await?;
+            session.label = events::first_and_latest_talk(tx, session.seq)
+                .await?
                 .iter()
                 .find_map(crate::analysis::events::label)
                 .unwrap_or_default();
@@ -340,13 +355,13 @@ fn sweep_sessions(
                 });
             }
             if covered && session.event_count == 0 && session.dismissed_at.is_none() {
-                erase::session(tx, session.seq)?;
+                erase::session(tx, session.seq).await?;
                 continue;
             }
             if snapshot.is_some() {
-                handover::store_snapshot(services, tx, &mut session)?;
+                handover::store_snapshot(services, tx, &mut session).await?;
             }
-            sessions::save(tx, &mut session)?;
+            sessions::save(tx, &mut session).await?;
         }
     }
     Ok(())

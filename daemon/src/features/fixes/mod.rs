@@ -40,7 +40,7 @@ struct Change {
 }
 
 /// Looks back from each pass among a session's new timeline entries, which are stored already.
-pub fn learn(
+pub async fn learn(
     services: &Services,
     tx: &mut Tx,
     session: &SessionRow,
@@ -51,18 +51,18 @@ pub fn learn(
     let times = || passes.iter().map(|(_, pass)| pass.at);
     let Some((first, last)) = times().min().zip(times().max()) else { return Ok(()) };
     let span = (first.saturating_sub(LONGEST_ATTEMPT_MILLIS), last);
-    let failures = fixes::with_cause(tx, session.seq, span, MOST_FAILURES + entries.len())?;
+    let failures = fixes::with_cause(tx, session.seq, span, MOST_FAILURES + entries.len()).await?;
     for (stored, pass) in passes {
         let recent = pass.at.saturating_sub(LONGEST_ATTEMPT_MILLIS)..=pass.at;
         let is_earlier = |it: &&Entry| it.event < pass.event && recent.contains(&it.at);
         let earlier: Vec<&Entry> = failures.iter().filter(is_earlier).take(MOST_FAILURES).collect();
-        learn_from(services, tx, session, (stored, pass), earlier)?;
+        learn_from(services, tx, session, (stored, pass), earlier).await?;
     }
     Ok(())
 }
 
 /// Stores a fix for each of the failures, newest first, that this pass has settled.
-fn learn_from(
+async fn learn_from(
     services: &Services,
     tx: &mut Tx,
     session: &SessionRow,
@@ -75,7 +75,7 @@ fn learn_from(
         if !checks::settles(pass, failure) {
             continue;
         }
-        let event = fixes::event(tx, failure.event)?;
+        let event = fixes::event(tx, failure.event).await?;
         let Body::ToolEnd(call) = &event.body else { continue };
         let Some(cause) = Cause::of(&call.output) else { continue };
         let Some(error) = cause.hash() else { continue };
@@ -83,12 +83,13 @@ fn learn_from(
         if !met.insert(error) {
             continue;
         }
-        let attempt = fixes::between(tx, session.seq, (failure.order(), end), LONGEST_ATTEMPT)?;
+        let attempt =
+            fixes::between(tx, session.seq, (failure.order(), end), LONGEST_ATTEMPT).await?;
         if attempt.len() == LONGEST_ATTEMPT || attempt.iter().any(|it| checks::settles(it, failure))
         {
             continue;
         }
-        let mut changes = changes(tx, &cause, failure, &attempt)?;
+        let mut changes = changes(tx, &cause, failure, &attempt).await?;
         changes.extend(own_change(&cause, failure, pass, &stored.event.id));
         if changes.iter().any(|change| change.bearing == Bearing::Named) {
             changes.retain(|change| change.bearing != Bearing::Configuration);
@@ -114,17 +115,22 @@ fn learn_from(
         } else {
             staleness::tie_captured(&services.gate(), folder, &mut fix);
         }
-        store(&services.gate(), tx, stored.project, fix)?;
+        store(&services.gate(), tx, stored.project, fix).await?;
     }
     Ok(())
 }
 
 /// The changes that bear on the cause, up to the first run that got past it.
-fn changes(db: &mut Db, cause: &Cause, failure: &Entry, attempt: &[Entry]) -> Result<Vec<Change>> {
+async fn changes(
+    db: &mut Db,
+    cause: &Cause,
+    failure: &Entry,
+    attempt: &[Entry],
+) -> Result<Vec<Change>> {
     let is_past_it = |entry: &Entry| entry.key == failure.key && entry.kind.is_failure();
     let mut changes = Vec::new();
     for entry in attempt.iter().take_while(|entry| !is_past_it(entry)) {
-        let event = fixes::event(db, entry.event)?;
+        let event = fixes::event(db, entry.event).await?;
         let Body::ToolEnd(call) = &event.body else { continue };
         let told = change::describe(entry, call);
         if let Some(bearing) = change::bearing(cause, entry, &told) {
@@ -174,11 +180,11 @@ fn describe(
 
 /// A repeat replaces the text and keeps no history, so a fix holds nothing of events that it does
 /// not list, and can be forgotten with those.
-fn store(gate: &Gate<'_>, tx: &mut Tx, project: Option<&str>, fix: Memory) -> Result<()> {
+async fn store(gate: &Gate<'_>, tx: &mut Tx, project: Option<&str>, fix: Memory) -> Result<()> {
     let Ok(fix) = gate.memory(project, fix, Dating::Own) else { return Ok(()) };
     let error = fix.get(details::ERROR_HASH).unwrap_or_default();
-    match cues::fix_of(tx, project, error)? {
-        None => memories::insert(tx, project, &fix).map(drop),
+    match cues::fix_of(tx, project, error).await? {
+        None => memories::insert(tx, project, &fix).await.map(drop),
         Some(old) if old.memory.updated > fix.updated => Ok(()),
         Some(old) => {
             let (mut memory, fix) = (old.memory.clone(), Memory::clone(&fix));
@@ -189,7 +195,7 @@ fn store(gate: &Gate<'_>, tx: &mut Tx, project: Option<&str>, fix: Memory) -> Re
             (memory.updated, memory.branch, memory.commit) = (fix.updated, fix.branch, fix.commit);
             memory.use_count += 1;
             match gate.memory(project, memory, Dating::Own) {
-                Ok(memory) => memories::replace(tx, &old, &memory),
+                Ok(memory) => memories::replace(tx, &old, &memory).await,
                 Err(_) => Ok(()),
             }
         }

@@ -17,26 +17,26 @@ use crate::store::{Changes, Db};
 pub use document::{Document, ownership};
 
 /// What stands between the markers.
-pub fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
-    let rows = files::pinned(db, &project.id)?.into_iter().map(|row| row.memory);
+pub async fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
+    let rows = files::pinned(db, &project.id).await?.into_iter().map(|row| row.memory);
     let pinned: Vec<Memory> =
         rows.filter(|memory| project.profile.context_enabled && memory.is_injectable()).collect();
     Ok(wording::body(&pinned))
 }
 
 /// A file's problem is reported, and keeps no other file from being written.
-pub fn refresh(services: &Services, db: &mut Db, changes: &Changes) -> Result<()> {
-    for kept in files::all(db)? {
+pub async fn refresh(services: &Services, db: &mut Db, changes: &Changes) -> Result<()> {
+    for kept in files::all(db).await? {
         if !changes.all_projects && !changes.projects.contains(&kept.project_id) {
             continue;
         }
-        let written = match projects::by_id(db, Some(&kept.project_id))? {
+        let written = match projects::by_id(db, Some(&kept.project_id)).await? {
             Some(project) => {
-                let body = body(db, &project)?;
+                let body = body(db, &project).await?;
                 with_block(&kept).and_then(|document| document.put_block(&body))
             }
             None => {
-                files::remove(db, &kept.path)?;
+                files::remove(db, &kept.path).await?;
                 let document = Document::read(Path::new(&kept.path));
                 document.and_then(|document| document.take_block(kept.created))
             }
@@ -49,9 +49,9 @@ pub fn refresh(services: &Services, db: &mut Db, changes: &Changes) -> Result<()
 }
 
 /// Why a file's block is not current, if it is not.
-pub fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
-    let Some(project) = projects::by_id(db, Some(&kept.project_id))? else { return Ok(None) };
-    let body = body(db, &project)?;
+pub async fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
+    let Some(project) = projects::by_id(db, Some(&kept.project_id)).await? else { return Ok(None) };
+    let body = body(db, &project).await?;
     Ok(match with_block(kept) {
         Ok(document) if document.says(&body) => None,
         Ok(_) => Some(to_renew(kept, "the block is out of date")),
@@ -59,10 +59,10 @@ pub fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
     })
 }
 
-pub fn problems(db: &mut Db) -> Result<Vec<Error>> {
+pub async fn problems(db: &mut Db) -> Result<Vec<Error>> {
     let mut found = Vec::new();
-    for kept in files::all(db)? {
-        found.extend(problem(db, &kept)?);
+    for kept in files::all(db).await? {
+        found.extend(problem(db, &kept).await?);
     }
     Ok(found)
 }

@@ -37,7 +37,7 @@ pub struct Selection {
 pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled> {
     let basis = Basis::take(services).await;
     Backend::chosen(&basis.settings)?;
-    let candidates = gather(&mut *services.store.read().await?, &basis, &selection)?;
+    let candidates = gather(&mut *services.store.read().await?, &basis, &selection).await?;
     if candidates.is_empty() && !selection.named.is_empty() {
         let message = "those candidates are decided, excluded, muted or from a dismissed session";
         let error = error(message, "`ctxmgr review list` shows the candidates.");
@@ -53,7 +53,7 @@ pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled
     basis.check_nothing_is_forgotten()?;
     let mut unchanged = Vec::new();
     for sent in &candidates {
-        let now = memories::by_id(&mut tx, &Reach::Everything, &sent.memory.id)?;
+        let now = memories::by_id(&mut tx, &Reach::Everything, &sent.memory.id).await?;
         unchanged.push(now.filter(|now| now.memory == sent.memory));
     }
     let mut distilled = Distilled { considered: candidates.len(), tokens, ..Distilled::default() };
@@ -64,11 +64,11 @@ pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled
         let memory = proposal(item).into_memory(&sources);
         let memory =
             basis.gate.memory(project.as_deref(), memory, Dating::Now).map_err(Fault::from)?;
-        memories::insert(&mut tx, project.as_deref(), &memory)?;
+        memories::insert(&mut tx, project.as_deref(), &memory).await?;
         distilled.proposed.push(memory.id.clone());
         for source in sources {
             if !replaced.contains(&source.seq) {
-                proposals::replace(&mut tx, source)?;
+                proposals::replace(&mut tx, source).await?;
                 replaced.push(source.seq);
             }
         }
@@ -77,13 +77,13 @@ pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled
     Ok(Distilled { replaced: replaced.len(), ..distilled })
 }
 
-fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result<Vec<MemoryRow>> {
+async fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result<Vec<MemoryRow>> {
     let (mut rows, mut most) = (Vec::new(), MOST_DISTILLED);
     for id in &selection.named {
-        rows.extend(memories::by_id(db, &Reach::Everything, id)?);
+        rows.extend(memories::by_id(db, &Reach::Everything, id).await?);
     }
     if selection.named.is_empty() {
-        rows = learning::card_candidates(db, &selection.reach)?;
+        rows = learning::card_candidates(db, &selection.reach).await?;
         most = selection.limit.map_or(USUAL_COUNT, |limit| most.min(limit as usize));
     }
     let mut chosen: Vec<MemoryRow> = Vec::new();
@@ -91,7 +91,7 @@ fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result<Vec<M
         if chosen.len() < most
             && row.memory.draft.is_some()
             && chosen.first().is_none_or(|first| first.project_id == row.project_id)
-            && basis.may_send(db, &row)?
+            && basis.may_send(db, &row).await?
         {
             chosen.push(row);
         }

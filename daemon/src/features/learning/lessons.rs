@@ -45,10 +45,10 @@ struct Batch {
 /// `is_asked_for` when a person wants it sent now.
 pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outcome<Learned> {
     let basis = Basis::take(services).await;
-    let (batch, unwanted) = gather(&mut *services.store.read().await?, &basis, group)?;
+    let (batch, unwanted) = gather(&mut *services.store.read().await?, &basis, group).await?;
     if !unwanted.is_empty() {
         let mut tx = services.store.begin(Durability::Logged).await?;
-        learning::dequeue(&mut tx, &unwanted)?;
+        learning::dequeue(&mut tx, &unwanted).await?;
         services.store.commit(tx).await?;
     }
     if batch.turns.is_empty() {
@@ -58,14 +58,14 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
     let is_retry = group.failures > 0 && !is_asked_for;
     let outcome = model::ask(services, &basis, &question, is_retry).await;
 
-    let known = learning::known(&mut *services.store.read().await?, &group.project)?;
+    let known = learning::known(&mut *services.store.read().await?, &group.project).await?;
     let mut known: Vec<Known> = known.iter().map(|(title, text)| Known::of(title, text)).collect();
 
     let mut tx = services.store.begin(Durability::Logged).await?;
     basis.check_nothing_is_forgotten()?;
     let mut sent = Vec::new();
     for turn in &batch.turns {
-        sent.push(memories::by_id(&mut tx, &Reach::Everything, &turn.memory.id)?);
+        sent.push(memories::by_id(&mut tx, &Reach::Everything, &turn.memory.id).await?);
     }
     let seqs: Vec<i64> = sent.iter().flatten().map(|turn| turn.seq).collect();
     let Answer { items, tokens } = match outcome {
@@ -74,9 +74,9 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
             let is_over_its_share = is_retry && failure.cause == Cause::Cap;
             let failures = group.failures + i64::from(failure.cause == Cause::Question);
             if failures >= MOST_FAILURES {
-                learning::dequeue(&mut tx, &seqs)?;
+                learning::dequeue(&mut tx, &seqs).await?;
             } else if is_over_its_share || failure.cause == Cause::Question {
-                learning::postpone(&mut tx, &seqs, time::now(), failures)?;
+                learning::postpone(&mut tx, &seqs, time::now(), failures).await?;
             }
             services.store.commit(tx).await?;
             return if is_over_its_share { Ok(Learned::default()) } else { Err(failure) };
@@ -94,27 +94,27 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
         }
         let memory =
             basis.gate.memory(Some(&group.project), memory, Dating::Now).map_err(Fault::from)?;
-        memories::insert(&mut tx, Some(&group.project), &memory)?;
+        memories::insert(&mut tx, Some(&group.project), &memory).await?;
         known.push(Known::of(&memory.title, &memory.content));
         learned.proposed.push(memory.id.clone());
     }
-    learning::dequeue(&mut tx, &seqs)?;
+    learning::dequeue(&mut tx, &seqs).await?;
     services.store.commit(tx).await?;
     Ok(learned)
 }
 
 /// Also returns the turns that must not be sent.
-fn gather(db: &mut Db, basis: &Basis<'_>, group: &Group) -> Result<(Batch, Vec<i64>)> {
+async fn gather(db: &mut Db, basis: &Basis<'_>, group: &Group) -> Result<(Batch, Vec<i64>)> {
     // Halved with each failure, in case it was too large or one turn spoils it.
     let size = (basis.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
     let (mut turns, mut shown, mut unwanted, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for row in learning::turns(db, group, size)? {
+    for row in learning::turns(db, group, size).await? {
         let turn = &row.memory;
-        if turn.created < time::now() - TURN_LIFE || !basis.may_send(db, &row)? {
+        if turn.created < time::now() - TURN_LIFE || !basis.may_send(db, &row).await? {
             unwanted.push(row.seq);
             continue;
         }
-        let commands = basis.commands(db, turn)?;
+        let commands = basis.commands(db, turn).await?;
         let entry = json!({
             "id": schema::label(turns.len()),
             "developer": basis.shown(&turn.get(details::PROMPT).unwrap_or_default(), PROMPT_BYTES),
@@ -128,7 +128,7 @@ fn gather(db: &mut Db, basis: &Basis<'_>, group: &Group) -> Result<(Batch, Vec<i
         shown.push(entry);
         turns.push(row);
     }
-    let known = learning::known(db, &group.project)?;
+    let known = learning::known(db, &group.project).await?;
     let titles = known.iter().take(MOST_TITLES_SHOWN).map(|(title, _)| basis.shown(title, 120));
     let data = json!({"alreadyKnown": titles.collect::<Vec<_>>(), "turns": shown});
     Ok((Batch { turns, data }, unwanted))

@@ -57,9 +57,9 @@ impl<'a> Basis<'a> {
     }
 
     /// False if it has been set aside, or its project, session or files excluded, since capture.
-    pub fn may_send(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
+    pub async fn may_send(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
         let memory = &row.memory;
-        let session = sessions::get(db, memory.session_id.as_deref().unwrap_or_default())?;
+        let session = sessions::get(db, memory.session_id.as_deref().unwrap_or_default()).await?;
         let root = session.as_ref().map(timeline::root).unwrap_or_default();
         let from = Provenance {
             project: row.project_id.as_deref(),
@@ -72,12 +72,13 @@ impl<'a> Basis<'a> {
     }
 
     /// The last shell commands of a turn, without their output.
-    pub fn commands(&self, db: &mut Db, turn: &Memory) -> Result<Vec<Value>> {
+    pub async fn commands(&self, db: &mut Db, turn: &Memory) -> Result<Vec<Value>> {
         let id = turn.session_id.as_deref().unwrap_or_default();
-        let Some(session) = sessions::get(db, id)? else { return Ok(Vec::new()) };
+        let Some(session) = sessions::get(db, id).await? else { return Ok(Vec::new()) };
         let (subagent, from) = (turn.get(details::SUBAGENT), turn.get(details::STARTED_AT));
         let (from, until) = (from.unwrap_or(turn.created), turn.created);
-        let mut calls = events::tool_calls(db, session.seq, subagent.as_deref(), from, until)?;
+        let mut calls =
+            events::tool_calls(db, session.seq, subagent.as_deref(), from, until).await?;
         calls.retain(|call| !self.gate.excludes_call(&session.cwd, call));
         let commands = calls.iter().rev().filter_map(|call| match activity::action(call)? {
             Action::Shell(line) => {

@@ -76,7 +76,7 @@ fn today() -> i64 {
 }
 
 /// Has a new observation wait for the model, if learning was on when its turn ended.
-pub fn note_turn(services: &Services, tx: &mut Tx, memory: i64, ended: i64) -> Result<()> {
+pub async fn note_turn(services: &Services, tx: &mut Tx, memory: i64, ended: i64) -> Result<()> {
     if !services.settings().is_on(&AUTO_LEARN) {
         return Ok(());
     }
@@ -87,18 +87,18 @@ pub fn note_turn(services: &Services, tx: &mut Tx, memory: i64, ended: i64) -> R
         return Ok(());
     }
 
-    learning::enqueue(tx, memory, now)
+    learning::enqueue(tx, memory, now).await
 }
 
-fn waiting_turns(db: &mut Db) -> Result<u64> {
-    Ok(learning::groups(db)?.iter().map(|group| group.turns as u64).sum())
+async fn waiting_turns(db: &mut Db) -> Result<u64> {
+    Ok(learning::groups(db).await?.iter().map(|group| group.turns as u64).sum())
 }
 
 /// What `ctxmgr status` shows of learning.
-pub fn status(learner: &Learner, db: &mut Db) -> Result<Learning> {
+pub async fn status(learner: &Learner, db: &mut Db) -> Result<Learning> {
     let settings = learner.services.settings();
     let (enabled, backend) = (settings.is_on(&AUTO_LEARN), backend_name(&settings));
-    let (tokens_today, calls_today) = learning::usage(db, today())?;
+    let (tokens_today, calls_today) = learning::usage(db, today()).await?;
     let last_error = (enabled || backend.is_some()).then(|| {
         let last = lock(&learner.last_error).clone();
         let last = last.filter(|(under, _)| Arc::ptr_eq(under, &settings)).map(|(_, error)| error);
@@ -111,7 +111,7 @@ pub fn status(learner: &Learner, db: &mut Db) -> Result<Learning> {
         tokens_today,
         daily_cap: settings.number(&LEARNING_DAILY_TOKENS) as u64,
         calls_today,
-        waiting_turns: waiting_turns(db)?,
+        waiting_turns: waiting_turns(db).await?,
         last_error: last_error.flatten(),
     })
 }

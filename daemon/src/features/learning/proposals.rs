@@ -102,8 +102,8 @@ pub fn approved(candidates: &[MemoryRow], mut memory: Memory) -> Memory {
     memory
 }
 
-pub fn drawn_from(db: &mut Db, turns: &HashSet<String>) -> Result<Vec<MemoryRow>> {
-    learning::proposals_from(db, &Vec::from_iter(turns))
+pub async fn drawn_from(db: &mut Db, turns: &HashSet<String>) -> Result<Vec<MemoryRow>> {
+    learning::proposals_from(db, &Vec::from_iter(turns)).await
 }
 
 pub fn is_replaced(candidate: &Memory) -> bool {
@@ -111,31 +111,33 @@ pub fn is_replaced(candidate: &Memory) -> bool {
 }
 
 /// Takes a candidate out of review, in favour of a proposal.
-pub(super) fn replace(tx: &mut Tx, candidate: &MemoryRow) -> Result<()> {
+pub(super) async fn replace(tx: &mut Tx, candidate: &MemoryRow) -> Result<()> {
     memories::amend(tx, candidate, |memory| {
         let draft = memory.draft.take();
         memory.set(details::SHELVED_DRAFT, draft);
     })
+    .await
 }
 
 /// Returns to review the candidates for which these proposals stood, unless another still does.
-pub fn give_back(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
-    for row in replaced_by(tx, proposals)? {
-        let others = learning::proposals_from(tx, &[&row.memory.id])?;
+pub async fn give_back(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
+    for row in replaced_by(tx, proposals).await? {
+        let others = learning::proposals_from(tx, &[&row.memory.id]).await?;
         if !others.iter().any(|other| is_distilled(other) && other.memory.draft.is_some()) {
             memories::amend(tx, &row, |memory| {
                 memory.draft = memory.get(details::SHELVED_DRAFT);
                 memory.unset(details::SHELVED_DRAFT);
-            })?;
+            })
+            .await?;
         }
     }
     Ok(())
 }
 
 /// The verdict on these proposals is also that on the candidates for which they stood.
-pub fn let_go(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
-    for row in replaced_by(tx, proposals)? {
-        memories::amend(tx, &row, |memory| memory.unset(details::SHELVED_DRAFT))?;
+pub async fn let_go(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
+    for row in replaced_by(tx, proposals).await? {
+        memories::amend(tx, &row, |memory| memory.unset(details::SHELVED_DRAFT)).await?;
     }
     Ok(())
 }
@@ -144,12 +146,12 @@ fn is_distilled(row: &MemoryRow) -> bool {
     row.memory.proposed_kind() == Some(Kind::Card)
 }
 
-fn replaced_by(db: &mut Db, proposals: &[MemoryRow]) -> Result<Vec<MemoryRow>> {
+async fn replaced_by(db: &mut Db, proposals: &[MemoryRow]) -> Result<Vec<MemoryRow>> {
     let distilled = proposals.iter().filter(|row| is_distilled(row));
     let ids: HashSet<String> = distilled.flat_map(|row| row.memory.source_turns()).collect();
     let mut rows = Vec::new();
     for id in ids {
-        let row = memories::by_id(db, &Reach::Everything, &id)?;
+        let row = memories::by_id(db, &Reach::Everything, &id).await?;
         rows.extend(row.filter(|row| is_replaced(&row.memory)));
     }
     Ok(rows)

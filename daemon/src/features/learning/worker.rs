@@ -85,7 +85,7 @@ impl Worker<'_> {
     }
 
     async fn groups(&self) -> Result<Vec<Group>> {
-        learning::groups(&mut *self.learner.services.store.read().await?)
+        learning::groups(&mut *self.learner.services.store.read().await?).await
     }
 
     /// Sends a batch if one is due. Returns the milliseconds until it is worth looking again.
@@ -126,7 +126,8 @@ impl Worker<'_> {
             let outcome = lessons::run(&self.learner.services, group, true).await;
             learned = self.note(outcome, |learned| learned.turns > 0)?;
         }
-        learned.waiting_turns = waiting_turns(&mut *self.learner.services.store.read().await?)?;
+        learned.waiting_turns =
+            waiting_turns(&mut *self.learner.services.store.read().await?).await?;
         Ok(learned)
     }
 

@@ -44,12 +44,18 @@ struct Finished<'a> {
     pub tool_calls: Vec<ToolCall>,
 }
 
-pub fn stop(services: &Services, tx: &mut Tx, session: &SessionRow, event: &Event) -> Result<()> {
+pub async fn stop(
+    services: &Services,
+    tx: &mut Tx,
+    session: &SessionRow,
+    event: &Event,
+) -> Result<()> {
     let Body::Stop { turn, tool_calls } = &event.body else { return Ok(()) };
     if turn.response.is_empty() && event.subagent.is_none() {
-        return turns::request_transcript(tx, session.seq, event.transcript.as_deref());
+        return turns::request_transcript(tx, session.seq, event.transcript.as_deref()).await;
     }
-    let (mut prompt, from) = open_prompt(tx, session, event)?.unwrap_or((String::new(), event.at));
+    let (mut prompt, from) =
+        open_prompt(tx, session, event).await?.unwrap_or((String::new(), event.at));
     let mut response = turn.response.clone();
     // A replayed stop names only the last of its turn's prompts.
     if !turn.prompt.is_empty() && (prompt.is_empty() || !event.is_past()) {
@@ -75,12 +81,16 @@ pub fn stop(services: &Services, tx: &mut Tx, session: &SessionRow, event: &Even
         is_past: event.is_past(),
         tool_calls: tool_calls.clone(),
     };
-    record(services, tx, session, finished)
+    record(services, tx, session, finished).await
 }
 
 /// The prompts that this agent's stop answers, and when its turn began.
-fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option<(String, i64)>> {
-    let rewound = super::observations::rewind::Rewound::before(db, session.seq, stop.at)?;
+async fn open_prompt(
+    db: &mut Db,
+    session: &SessionRow,
+    stop: &Event,
+) -> Result<Option<(String, i64)>> {
+    let rewound = super::observations::rewind::Rewound::before(db, session.seq, stop.at).await?;
     let is_own = |event: &Event| {
         event.subagent == stop.subagent && event.id != stop.id && !rewound.covers(event.at)
     };
@@ -89,7 +99,8 @@ fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option
         let is_prompt = matches!(event.body, Body::Prompt { .. });
         has_prompt |= is_own(event) && is_prompt;
         is_own(event) && has_prompt && !is_prompt
-    })?;
+    })
+    .await?;
     let mut own = talk.iter().filter(|event| is_own(event));
     let text = |event: &Event| match &event.body {
         Body::Prompt { text } => Some((text.clone(), event.at)),
@@ -109,7 +120,7 @@ fn open_prompt(db: &mut Db, session: &SessionRow, stop: &Event) -> Result<Option
 
 /// Records a turn from a transcript or from a list of past turns, which the gate has admitted.
 /// Where hooks saw the turn too, their times hold, since its tool events lie between those.
-pub fn recovered(
+pub async fn recovered(
     services: &Services,
     tx: &mut Tx,
     session: &SessionRow,
@@ -120,7 +131,7 @@ pub fn recovered(
     if services.gate().check(&Subject::turn(&session.provenance(), turn, times.0)).is_err() {
         return Ok(());
     }
-    let talk = events::latest_talk(tx, session.seq, i64::MAX)?;
+    let talk = events::latest_talk(tx, session.seq, i64::MAX).await?;
     let own: Vec<&Event> = talk.iter().rev().filter(|event| event.subagent.is_none()).collect();
     let same_prompt = own.windows(2).filter(|pair| match (&pair[0].body, &pair[1].body) {
         (Body::Prompt { text }, Body::Stop { .. }) => text.trim() == turn.prompt.trim(),
@@ -140,10 +151,10 @@ pub fn recovered(
         is_past: false,
         tool_calls: Vec::new(),
     };
-    record(services, tx, session, finished)
+    record(services, tx, session, finished).await
 }
 
-fn record(
+async fn record(
     services: &Services,
     tx: &mut Tx,
     session: &SessionRow,
@@ -169,10 +180,10 @@ fn record(
         at: until,
         recovered,
     };
-    let Some(reply_is_new) = turns::claim(tx, &seen)? else { return Ok(()) };
+    let Some(reply_is_new) = turns::claim(tx, &seen).await? else { return Ok(()) };
 
     if tool_calls.is_empty() {
-        tool_calls = events::tool_calls(tx, session.seq, subagent.as_deref(), from, until)?;
+        tool_calls = events::tool_calls(tx, session.seq, subagent.as_deref(), from, until).await?;
     }
     let used_own_tools = tool_calls.iter().any(|call| catalogue::is_own_tool(&call.tool));
     tool_calls.retain(|call| {
@@ -200,10 +211,14 @@ fn record(
     tie(&services.gate(), Path::new(&session.cwd), &mut memory);
     let reply = memory.content.clone();
     let Ok(memory) = services.gate().memory(project, memory, Dating::Own) else {
-        return turns::unclaim(tx, Some(&session.id), &reply);
+        return turns::unclaim(tx, Some(&session.id), &reply).await;
     };
-    let seq = memories::insert(tx, project, &memory)?;
-    if is_past { Ok(()) } else { crate::features::learning::note_turn(services, tx, seq, until) }
+    let seq = memories::insert(tx, project, &memory).await?;
+    if is_past {
+        Ok(())
+    } else {
+        crate::features::learning::note_turn(services, tx, seq, until).await
+    }
 }
 
 fn observation(

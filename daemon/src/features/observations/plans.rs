@@ -13,7 +13,7 @@ use crate::services::Services;
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Tx, events, memories};
 
-fn accepted(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Option<String>> {
+async fn accepted(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Option<String>> {
     Ok(match &event.body {
         _ if event.subagent.is_some() => None,
         Body::ToolEnd(call) => match activity::action(call) {
@@ -22,7 +22,7 @@ fn accepted(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Option<S
         },
         Body::Prompt { text } => {
             let is_earlier = |other: &Event| other.id != event.id && other.subagent.is_none();
-            let talk = events::latest_talk_back_to(db, session.seq, event.at, is_earlier)?;
+            let talk = events::latest_talk_back_to(db, session.seq, event.at, is_earlier).await?;
             let reply = match talk.last().map(|previous| &previous.body) {
                 Some(Body::Stop { turn, .. }) => turn.response.as_str(),
                 _ => "",
@@ -34,13 +34,13 @@ fn accepted(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Option<S
 }
 
 /// Does nothing for an event that accepts no plan.
-pub fn keep_accepted(
+pub async fn keep_accepted(
     services: &Services,
     tx: &mut Tx,
     session: &SessionRow,
     event: &Event,
 ) -> Result<()> {
-    let (Some(plan), at) = (accepted(tx, session, event)?, event.at) else { return Ok(()) };
+    let (Some(plan), at) = (accepted(tx, session, event).await?, event.at) else { return Ok(()) };
     let memory = Memory {
         id: ids::short(),
         kind: Kind::Observation,
@@ -59,7 +59,7 @@ pub fn keep_accepted(
     if let Ok(memory) =
         services.gate().memory(project, memory.with(details::STARTED_AT, at), Dating::Own)
     {
-        memories::insert(tx, project, &memory)?;
+        memories::insert(tx, project, &memory).await?;
     }
     Ok(())
 }

@@ -15,13 +15,13 @@ use crate::store::{Db, Tx, events, learning, memories, past, turns};
 pub struct Rewound(Vec<RangeInclusive<i64>>);
 
 impl Rewound {
-    pub fn of(db: &mut Db, session: i64) -> Result<Self> {
-        Self::before(db, session, i64::MAX)
+    pub async fn of(db: &mut Db, session: i64) -> Result<Self> {
+        Self::before(db, session, i64::MAX).await
     }
 
     /// By the rewinds that came before a time.
-    pub fn before(db: &mut Db, session: i64, time: i64) -> Result<Self> {
-        let spans = past::rewinds(db, session, time)?;
+    pub async fn before(db: &mut Db, session: i64, time: i64) -> Result<Self> {
+        let spans = past::rewinds(db, session, time).await?;
         Ok(Self(spans.into_iter().map(|(since, until)| since..=until).collect()))
     }
 
@@ -32,39 +32,40 @@ impl Rewound {
 
 /// Withdraws what was derived from rewound turns, once events from these times have been stored.
 /// Those may be the turns' or the rewind's. The caller saves the session.
-pub fn apply(
+pub async fn apply(
     services: &Services,
     tx: &mut Tx,
     session: &mut SessionRow,
     (from, until): (i64, i64),
 ) -> Result<()> {
-    let rewound = Rewound::of(tx, session.seq)?;
+    let rewound = Rewound::of(tx, session.seq).await?;
     let touched = || rewound.0.iter().filter(|span| *span.start() <= until && from <= *span.end());
     let Some(first_end) = touched().map(|span| *span.end()).min() else { return Ok(()) };
     let mut lost_rule = false;
     for span in touched() {
-        for row in past::derived_between(tx, &session.id, *span.start(), *span.end())? {
+        for row in past::derived_between(tx, &session.id, *span.start(), *span.end()).await? {
             let memory = &row.memory;
             if memory.is_proposed_rule() && memory.draft.is_some() {
                 // Kept, it would stand in the way of the same rule in a later prompt.
-                memories::remove(tx, &row)?;
+                memories::remove(tx, &row).await?;
                 lost_rule = true;
             } else if !(memory.pinned || memory.has(details::REWOUND)) {
                 memories::amend(tx, &row, |memory| {
                     (memory.archived, memory.draft) = (true, None);
                     memory.set(details::REWOUND, true);
-                })?;
-                learning::dequeue(tx, &[row.seq])?;
-                turns::unclaim(tx, Some(&session.id), &memory.content)?;
+                })
+                .await?;
+                learning::dequeue(tx, &[row.seq]).await?;
+                turns::unclaim(tx, Some(&session.id), &memory.content).await?;
             }
         }
     }
-    let mut talk = events::first_and_latest_talk(tx, session.seq)?;
+    let mut talk = events::first_and_latest_talk(tx, session.seq).await?;
     talk.retain(|event| !rewound.covers(event.at));
     session.label = talk.iter().find_map(label).unwrap_or_default();
     // The prompt that replaced a turn may have repeated its rule while that was still proposed.
     for event in talk.iter().filter(|event| lost_rule && event.at > first_end) {
-        rules::propose(&services.gate(), tx, session, event)?;
+        rules::propose(&services.gate(), tx, session, event).await?;
     }
     Ok(())
 }

@@ -123,7 +123,7 @@ impl<'a> Judge<'a> {
             return Ok(assessment);
         }
         if !self.checkouts.contains_key(&row.project_id) {
-            let project = projects::by_id(db, row.project_id.as_deref())?;
+            let project = projects::by_id(db, row.project_id.as_deref()).await?;
             let checkout = project.and_then(|project| Checkout::of(&project, self.folder));
             self.checkouts.insert(row.project_id.clone(), checkout);
         }

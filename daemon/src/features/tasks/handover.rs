@@ -20,10 +20,14 @@ const SESSIONS_CONSIDERED: usize = 10;
 const SESSIONS_READ: u32 = 100;
 
 /// Writes the session's one automatic snapshot. The caller saves the session.
-pub fn store_snapshot(services: &Services, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+pub async fn store_snapshot(
+    services: &Services,
+    tx: &mut Tx,
+    session: &mut SessionRow,
+) -> Result<()> {
     session.snapshot_at = session.last_activity_at;
-    let snapshot = work::state(tx, session)?.automatic;
-    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id)?;
+    let snapshot = work::state(tx, session).await?.automatic;
+    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id).await?;
     let base = Memory {
         id: snapshot.id.clone(),
         created: old.as_ref().map_or(session.last_activity_at, |old| old.memory.created),
@@ -38,16 +42,16 @@ pub fn store_snapshot(services: &Services, tx: &mut Tx, session: &mut SessionRow
     let admitted = services.gate().memory(project, memory, Dating::Own).ok();
     let Some(memory) = admitted.filter(|memory| !memory.content.is_empty()) else { return Ok(()) };
     match old {
-        Some(old) => memories::replace(tx, &old, &memory),
-        None => memories::insert(tx, project, &memory).map(drop),
+        Some(old) => memories::replace(tx, &old, &memory).await,
+        None => memories::insert(tx, project, &memory).await.map(drop),
     }
 }
 
 /// For a session that has ended or died. The caller saves the session.
-pub fn wrap_up(services: &Services, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+pub async fn wrap_up(services: &Services, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
     // The last reply may not have been on disk yet when its turn stopped.
-    turns::request_transcript(tx, session.seq, None)?;
-    store_snapshot(services, tx, session)
+    turns::request_transcript(tx, session.seq, None).await?;
+    store_snapshot(services, tx, session).await
 }
 
 /// Looks after the sessions that stopped without saying so.
@@ -56,14 +60,14 @@ pub async fn sweep(services: &Services) -> Result<()> {
         let unsaved = session.snapshot_at < session.last_activity_at;
         work::has_died(session) || (unsaved && time::since(session.last_activity_at) >= QUIET)
     };
-    let open = sessions::to_watch(&mut *services.store.read().await?)?;
+    let open = sessions::to_watch(&mut *services.store.read().await?).await?;
     for id in open.into_iter().filter(is_due).map(|session| session.id) {
         let mut tx = services.store.begin(Durability::Logged).await?;
-        if let Some(mut session) = sessions::get(&mut tx, &id)?.filter(is_due) {
+        if let Some(mut session) = sessions::get(&mut tx, &id).await?.filter(is_due) {
             session.died = work::has_died(&session);
             session.process.take_if(|_| session.died);
-            wrap_up(services, &mut tx, &mut session)?;
-            sessions::save(&mut tx, &mut session)?;
+            wrap_up(services, &mut tx, &mut session).await?;
+            sessions::save(&mut tx, &mut session).await?;
         }
         services.store.commit(tx).await?;
     }
@@ -76,16 +80,16 @@ pub fn on_branch(snapshot: &Snapshot) -> String {
 }
 
 /// The project's other sessions that have anything to tell, most recently active first.
-pub fn others(
+pub async fn others(
     db: &mut Db,
     project: &str,
     except: Option<&str>,
     since: i64,
 ) -> Result<Vec<(SessionRow, State)>> {
     let mut found = Vec::new();
-    for session in sessions::recent(db, project, since, SESSIONS_READ)? {
+    for session in sessions::recent(db, project, since, SESSIONS_READ).await? {
         if found.len() < SESSIONS_CONSIDERED && Some(session.id.as_str()) != except {
-            let state = work::state(db, &session)?;
+            let state = work::state(db, &session).await?;
             found.extend((!state.is_empty()).then_some((session, state)));
         }
     }

@@ -27,8 +27,8 @@ pub struct Story {
     pub host: FromHost,
 }
 
-pub fn story(db: &mut Db, session: &SessionRow, most_turns: u32) -> Result<Story> {
-    let (turns, host) = turns::read(db, session, most_turns)?;
+pub async fn story(db: &mut Db, session: &SessionRow, most_turns: u32) -> Result<Story> {
+    let (turns, host) = turns::read(db, session, most_turns).await?;
     Ok(Story { tasks: split::into_tasks(turns), host })
 }
 

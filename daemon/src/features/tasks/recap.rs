@@ -43,11 +43,13 @@ impl<'a> Wanted<'a> {
 }
 
 /// The tasks that were worked on within the span, the latest first.
-pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
+pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
     let (since, until) = wanted.span;
     let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
     let mut with_tasks = 0;
-    'pages: while let page @ [_, ..] = &story::sessions(db, wanted.reach, wanted.span, read)?[..] {
+    'pages: while let page @ [_, ..] =
+        &story::sessions(db, wanted.reach, wanted.span, read).await?[..]
+    {
         for Named { session, project_name } in page {
             let is_too_old =
                 found.get(wanted.limit - 1).is_some_and(|(at, _)| *at > session.last_activity_at);
@@ -56,12 +58,12 @@ pub fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
                 break 'pages;
             }
             read += 1;
-            let story = tasks::story(db, session, wanted.most_turns)?;
+            let story = tasks::story(db, session, wanted.most_turns).await?;
             if story.tasks.is_empty() {
                 continue;
             }
             with_tasks += 1;
-            let described = describe(session, &story, &work::of_story(db, session, &story)?);
+            let described = describe(session, &story, &work::of_story(db, session, &story).await?);
             for (task, described) in story.tasks.iter().zip(described).rev() {
                 let is_within =
                     task.turns.iter().any(|turn| turn.at <= until && turn.until >= since);
@@ -137,12 +139,16 @@ pub fn file_names(paths: &[String]) -> String {
 }
 
 /// A line for each of the last tasks that changed something and are not left open.
-pub fn finished(db: &mut Db, project: Option<&str>, except: Option<&str>) -> Result<Vec<String>> {
+pub async fn finished(
+    db: &mut Db,
+    project: Option<&str>,
+    except: Option<&str>,
+) -> Result<Vec<String>> {
     let keeps = |task: &api::Task| {
         !matches!(task.status, TaskStatus::Unfinished | TaskStatus::Answered)
             && Some(task.session_id.as_str()) != except
     };
     let reach = Reach::Project(project.map(str::to_owned));
-    let tasks = find(db, &Wanted::for_a_hook(&reach, FINISHED_AT_START, &keeps))?;
+    let tasks = find(db, &Wanted::for_a_hook(&reach, FINISHED_AT_START, &keeps)).await?;
     Ok(tasks.iter().map(|task| line(task, 90)).collect())
 }

@@ -118,11 +118,11 @@ impl Card {
 
 /// Gives a memory the file's text, and keeps its own in the history. Going back to an earlier text
 /// takes that out of the history, so changing branches does not lengthen it.
-pub fn take(services: &Services, tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
+pub async fn take(services: &Services, tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<()> {
     if markdown::wording(&row.memory) == card.wording {
         return Ok(());
     }
-    let revisions = memories::revisions(tx, row.seq)?;
+    let revisions = memories::revisions(tx, row.seq).await?;
     let earlier = revisions.into_iter().find(|old| markdown::wording(old) == card.wording);
     let earlier_number = earlier.as_ref().map(|earlier| earlier.revision);
     let same_content = row.memory.content == card.said.content;
@@ -144,22 +144,22 @@ pub fn take(services: &Services, tx: &mut Tx, row: &MemoryRow, card: &Card) -> R
     // The caller has refused a file whose own text was forgotten.
     let memory = services.gate().memory(row.project_id.as_deref(), memory, Dating::Now)?;
     if let Some(number) = earlier_number {
-        erase::revision(tx, row.seq, number)?;
+        erase::revision(tx, row.seq, number).await?;
     }
-    memories::keep_revision(tx, row)?;
-    memories::replace(tx, row, &memory)
+    memories::keep_revision(tx, row).await?;
+    memories::replace(tx, row, &memory).await
 }
 
 /// Archives a memory whose file is gone, or brings it back. The user's own archiving stays.
-pub fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
+pub async fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
     if link.absent == absent {
         return Ok(());
     }
-    let Some(row) = memories::by_seq(tx, link.memory)? else { return Ok(()) };
+    let Some(row) = memories::by_seq(tx, link.memory).await? else { return Ok(()) };
     let archived = absent || (row.memory.archived && !link.hidden);
     (link.absent, link.hidden) = (absent, absent && !row.memory.archived);
     if archived != row.memory.archived {
-        memories::amend(tx, &row, |memory| memory.archived = archived)?;
+        memories::amend(tx, &row, |memory| memory.archived = archived).await?;
     }
-    team::save_link(tx, link)
+    team::save_link(tx, link).await
 }

@@ -96,7 +96,7 @@ pub async fn locate(
     project: &ProjectRow,
     folder: Option<&Path>,
 ) -> Result<Option<TeamRow>> {
-    let known = links::project(db, &project.id)?;
+    let known = links::project(db, &project.id).await?;
     let others = known.iter().map(|row| &row.root).chain(&project.root_paths);
     let candidates: Vec<&Path> = folder.into_iter().chain(others.map(Path::new)).collect();
     for candidate in candidates {
@@ -111,10 +111,10 @@ pub async fn locate(
 
 /// The state of a project that uses team memory, with the checkout that [`locate`] gives.
 async fn in_use(db: &mut Db, project: &str, folder: Option<&Path>) -> Result<Option<TeamRow>> {
-    if links::project(db, project)?.is_none_or(|row| row.mode == TeamMode::Off) {
+    if links::project(db, project).await?.is_none_or(|row| row.mode == TeamMode::Off) {
         return Ok(None);
     }
-    let Some(project) = projects::by_id(db, Some(project))? else { return Ok(None) };
+    let Some(project) = projects::by_id(db, Some(project)).await? else { return Ok(None) };
     locate(db, &project, folder).await
 }
 
@@ -141,17 +141,17 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
     let Some(row) = in_use(&mut db, project, folder).await? else { return Ok(()) };
     let stamp = CardFolder::of(&row.root).stamp();
     let last = team.looks().get(project).map(|look| (look.row.clone(), look.stamp));
-    if stamp.is_some() && last == Some((row, stamp)) && !links::has_edits(&mut db, project)? {
+    if stamp.is_some() && last == Some((row, stamp)) && !links::has_edits(&mut db, project).await? {
         return Ok(());
     }
     drop(db);
     let mut tx = team.services.store.begin(Durability::Logged).await?;
     // It may have been turned off, or have moved on, while this waited for the writer.
     let Some(row) = in_use(&mut tx, project, folder).await? else { return Ok(()) };
-    let has_moved = links::project(&mut tx, project)?.as_ref() != Some(&row);
+    let has_moved = links::project(&mut tx, project).await?.as_ref() != Some(&row);
     let stamp = CardFolder::of(&row.root).stamp();
-    let changes = compare(&team.services, &mut tx, &row)?;
-    links::save_project(&mut tx, &row)?;
+    let changes = compare(&team.services, &mut tx, &row).await?;
+    links::save_project(&mut tx, &row).await?;
     // Only after the commit, since readers skip the comparison for it.
     let remember = || drop(team.looks().insert(project.to_owned(), Look { row, stamp, changes }));
     team.services.store.commit_then(tx, remember).await?;
@@ -163,9 +163,10 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
 
 /// Writes the edits of shared memories to their files.
 pub async fn flush(team: &Team) -> Result<()> {
-    let rows = links::projects(&mut *team.services.store.read().await?)?;
+    let rows = links::projects(&mut *team.services.store.read().await?).await?;
     for row in rows {
-        let has_edits = links::has_edits(&mut *team.services.store.read().await?, &row.project_id)?;
+        let has_edits =
+            links::has_edits(&mut *team.services.store.read().await?, &row.project_id).await?;
         if has_edits {
             refresh(team, &row.project_id, None).await?;
         }
@@ -179,10 +180,10 @@ pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
         return Ok(None);
     }
     let mut db = team.services.store.read().await?;
-    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id)? else {
+    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else {
         return Ok(None);
     };
-    let Some(link) = links::link(&mut db, row.seq)? else { return Ok(None) };
+    let Some(link) = links::link(&mut db, row.seq).await? else { return Ok(None) };
     let (looks, path) = (team.looks(), format!("{TEAM_FOLDER}/{}", link.path));
     let mut problems =
         looks.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
@@ -198,7 +199,7 @@ pub async fn notice(
     folder: &Path,
     is_start: bool,
 ) -> Result<Option<(u64, String)>> {
-    let (unread, problems) = match links::project(db, &project.id)? {
+    let (unread, problems) = match links::project(db, &project.id).await? {
         Some(row) if row.mode == TeamMode::Off => (0, 0),
         Some(_) => (team.looks().get(&project.id))
             .map_or((0, 0), |look| (look.changes.unread, look.changes.problems.len() as u64)),
@@ -229,8 +230,13 @@ pub async fn notice(
 
 /// At a tool call nothing is compared. This leaves out the shared memories that mirror another
 /// worktree, unless the caller's has the same file.
-pub fn keep_own(db: &mut Db, project: &str, cwd: &Path, rows: &mut Vec<MemoryRow>) -> Result<()> {
-    let mirrored = links::project(db, project)?.filter(|row| row.mode == TeamMode::Following);
+pub async fn keep_own(
+    db: &mut Db,
+    project: &str,
+    cwd: &Path,
+    rows: &mut Vec<MemoryRow>,
+) -> Result<()> {
+    let mirrored = links::project(db, project).await?.filter(|row| row.mode == TeamMode::Following);
     let Some(mirrored) = mirrored else { return Ok(()) };
     let root = Path::new(&mirrored.root);
     let (Some(here), Some(there)) = (Repository::around(cwd), Repository::around(root)) else {
@@ -239,12 +245,13 @@ pub fn keep_own(db: &mut Db, project: &str, cwd: &Path, rows: &mut Vec<MemoryRow
     let below = root.strip_prefix(&there.worktree).unwrap_or(Path::new(""));
     let folder = CardFolder::of(here.worktree.join(below));
     for row in std::mem::take(rows) {
-        if let Some(link) = links::link(db, row.seq)?.filter(|link| !link.unshared && !link.absent)
+        if let Some(link) =
+            links::link(db, row.seq).await?.filter(|link| !link.unshared && !link.absent)
         {
             let is_own = here.worktree == there.worktree
                 || folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen);
             // A tool call takes no turn, so the row may be from a checkout that was just left.
-            let now = memories::by_seq(db, row.seq)?;
+            let now = memories::by_seq(db, row.seq).await?;
             if !is_own || now.is_none_or(|now| now.memory.revision != row.memory.revision) {
                 continue;
             }
@@ -255,8 +262,8 @@ pub fn keep_own(db: &mut Db, project: &str, cwd: &Path, rows: &mut Vec<MemoryRow
 }
 
 /// The files of shared memories that exist, which forgetting does not touch.
-pub fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
-    let all = links::files(db)?.into_iter();
+pub async fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
+    let all = links::files(db).await?.into_iter();
     let paths = all.map(|(root, path)| CardFolder::of(root).top().join(path));
     Ok(paths.filter(|path| path.is_file()).collect())
 }

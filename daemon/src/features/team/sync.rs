@@ -29,26 +29,26 @@ struct Pass<'a> {
     changes: TeamChanges,
 }
 
-pub fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
+pub async fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
     let mut pass = Pass {
         services,
         project: &row.project_id,
         root: Path::new(&row.root),
         follows: row.mode == TeamMode::Following,
         folder: CardFolder::of(&row.root),
-        unmet: team::links(tx, &row.project_id)?,
+        unmet: team::links(tx, &row.project_id).await?,
         claimed: HashSet::new(),
         changes: TeamChanges::default(),
     };
     match pass.folder.list() {
         _ if row.mode == TeamMode::Off => return Ok(pass.changes),
-        Ok(listing) => pass.compare(tx, listing)?,
+        Ok(listing) => pass.compare(tx, listing).await?,
         Err(reason) => {
             pass.problem("", reason);
-            pass.compare(tx, Listing::default())?;
+            pass.compare(tx, Listing::default()).await?;
         }
     }
-    team::clear_edits(tx, pass.project)?;
+    team::clear_edits(tx, pass.project).await?;
     Ok(pass.changes)
 }
 
@@ -72,14 +72,14 @@ impl Pass<'_> {
         Some(link)
     }
 
-    fn compare(&mut self, tx: &mut Tx, listing: Listing) -> Result<()> {
+    async fn compare(&mut self, tx: &mut Tx, listing: Listing) -> Result<()> {
         for (path, reason) in listing.passed_over {
             self.problem(&path, reason);
         }
         let (mut cards, mut modified) = (Vec::new(), HashMap::new());
         for file in listing.files {
             modified.insert(file.path.clone(), time::millis(file.modified));
-            cards.extend(self.read_if_changed(tx, &file.path)?);
+            cards.extend(self.read_if_changed(tx, &file.path).await?);
         }
         // By id before by name, and a file that stayed where it was before a copy of it.
         let same_id =
@@ -94,25 +94,26 @@ impl Pass<'_> {
             for mut card in std::mem::take(&mut cards) {
                 self.drop_copied_id(&mut card);
                 match self.meet(|link| test(link, &card, same_id(link, &card))) {
-                    Some(link) => self.known(tx, link, card)?,
+                    Some(link) => self.known(tx, link, card).await?,
                     None => cards.push(card),
                 }
             }
         }
-        let by_content = if cards.is_empty() { HashMap::new() } else { self.unmet_contents(tx)? };
+        let by_content =
+            if cards.is_empty() { HashMap::new() } else { self.unmet_contents(tx).await? };
         for mut card in cards {
             self.drop_copied_id(&mut card);
             let twin = by_content.get(&card.said.content).filter(|_| card.said.id.is_empty());
             let renamed = twin.and_then(|memory| self.meet(|link| link.memory == *memory));
-            let link = if renamed.is_some() { renamed } else { self.namesake(tx, &card)? };
+            let link = if renamed.is_some() { renamed } else { self.namesake(tx, &card).await? };
             match link {
-                Some(link) => self.known(tx, link, card)?,
-                None => self.arrive(tx, &card, modified[&card.path])?,
+                Some(link) => self.known(tx, link, card).await?,
+                None => self.arrive(tx, &card, modified[&card.path]).await?,
             }
         }
         for mut link in std::mem::take(&mut self.unmet) {
             if self.follows && !link.unshared && !link.absent {
-                hide(tx, &mut link, true)?;
+                hide(tx, &mut link, true).await?;
                 self.changes.removed += 1;
             }
         }
@@ -125,7 +126,7 @@ impl Pass<'_> {
         }
     }
 
-    fn read_if_changed(&mut self, tx: &mut Tx, path: &str) -> Result<Option<Card>> {
+    async fn read_if_changed(&mut self, tx: &mut Tx, path: &str) -> Result<Option<Card>> {
         if self.services.gate().excludes_path(&self.folder.top().join(path)) {
             self.changes.left_out.push(about(path, "its path is excluded in the settings"));
             return Ok(None);
@@ -145,7 +146,7 @@ impl Pass<'_> {
                 None if !self.follows => self.changes.unread += 1,
                 link => {
                     if let Some(mut link) = link.filter(|_| self.follows) {
-                        hide(tx, &mut link, false)?;
+                        hide(tx, &mut link, false).await?;
                     }
                     self.problem(path, reason);
                 }
@@ -155,10 +156,10 @@ impl Pass<'_> {
     }
 
     /// A file with neither id nor heading changes its title with its name, and keeps its content.
-    fn unmet_contents(&self, tx: &mut Tx) -> Result<HashMap<String, i64>> {
+    async fn unmet_contents(&self, tx: &mut Tx) -> Result<HashMap<String, i64>> {
         let without_id = self.unmet.iter().filter(|link| link.file_id.is_empty());
         let seqs: Vec<i64> = without_id.map(|link| link.memory).collect();
-        let mut rows: Vec<_> = memories::by_seqs(tx, &seqs)?.into_values().collect();
+        let mut rows: Vec<_> = memories::by_seqs(tx, &seqs).await?.into_values().collect();
         rows.sort_by_key(|row| row.seq);
         Ok(rows.into_iter().map(|row| (row.memory.content, row.seq)).collect())
     }
@@ -169,13 +170,13 @@ impl Pass<'_> {
     }
 
     /// A file without an id that was renamed and edited at once is known by its title.
-    fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
+    async fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
         let reach = Reach::Project(Some(self.project.to_owned()));
-        let row = memories::by_title(tx, &reach, &card.said.title)?;
+        let row = memories::by_title(tx, &reach, &card.said.title).await?;
         Ok(row.and_then(|row| self.meet(|link| link.memory == row.seq && link.file_id.is_empty())))
     }
 
-    fn known(&mut self, tx: &mut Tx, mut link: Link, mut card: Card) -> Result<()> {
+    async fn known(&mut self, tx: &mut Tx, mut link: Link, mut card: Card) -> Result<()> {
         if link.unshared {
             self.changes.left_out.push(about(&card.path, "its memory was unshared here"));
             return Ok(());
@@ -185,19 +186,19 @@ impl Pass<'_> {
             return Ok(());
         }
         self.changes.added += u64::from(link.absent);
-        hide(tx, &mut link, false)?;
-        let Some(row) = memories::by_seq(tx, link.memory)? else { return Ok(()) };
+        hide(tx, &mut link, false).await?;
+        let Some(row) = memories::by_seq(tx, link.memory).await? else { return Ok(()) };
         let (id, mine) = (&row.memory.id, wording(&row.memory));
         let apart = Link { path: card.path.clone(), seen: String::new(), ..link.clone() };
         if mine == card.wording {
-            return team::save_link(tx, &card.agreed(link));
+            return team::save_link(tx, &card.agreed(link)).await;
         } else if card.wording == link.base {
             match card.rewrite(self.services, &self.folder, &row.memory) {
                 Ok(written) => {
                     let file_id = std::mem::take(&mut card.said.id);
                     self.changes.written += 1;
-                    take(self.services, tx, &row, &written)?;
-                    return team::save_link(tx, &Link { file_id, ..written.agreed(link) });
+                    take(self.services, tx, &row, &written).await?;
+                    return team::save_link(tx, &Link { file_id, ..written.agreed(link) }).await;
                 }
                 Err(why) => self.problem(&card.path, format!("the edit of {id} waits: {why}")),
             }
@@ -210,14 +211,14 @@ impl Pass<'_> {
             self.changes.left_out.push(about(&card.path, "its new text was forgotten here"));
         } else {
             self.tie(&mut card.said);
-            take(self.services, tx, &row, &card)?;
+            take(self.services, tx, &row, &card).await?;
             self.changes.updated += 1;
-            return team::save_link(tx, &card.agreed(link));
+            return team::save_link(tx, &card.agreed(link)).await;
         }
-        team::save_link(tx, &apart)
+        team::save_link(tx, &apart).await
     }
 
-    fn arrive(&mut self, tx: &mut Tx, card: &Card, modified: i64) -> Result<()> {
+    async fn arrive(&mut self, tx: &mut Tx, card: &Card, modified: i64) -> Result<()> {
         if !self.follows {
             self.changes.unread += 1;
             return Ok(());
@@ -227,12 +228,12 @@ impl Pass<'_> {
         let short = |text: &str| ids::digest(text)[..12].to_owned();
         let stated = if card.said.id.is_empty() { short(&card.path) } else { card.said.id.clone() };
         let mut id = stated;
-        while let Some(row) = memories::by_id(tx, &Reach::Everything, &id)? {
+        while let Some(row) = memories::by_id(tx, &Reach::Everything, &id).await? {
             let is_private = row.project_id.as_deref() == Some(self.project)
-                && team::link(tx, row.seq)?.is_none();
+                && team::link(tx, row.seq).await?.is_none();
             if is_private && wording(&row.memory) == card.wording {
                 let link = card.agreed(Link { memory: row.seq, own: true, ..link });
-                return team::save_link(tx, &link);
+                return team::save_link(tx, &link).await;
             }
             if is_private && id == card.said.id {
                 let settle = how_to_settle(&id);
@@ -249,9 +250,9 @@ impl Pass<'_> {
         let mut memory = card.new_memory(id, modified);
         self.tie(&mut memory);
         let memory = self.services.gate().memory(Some(self.project), memory, Dating::Now)?;
-        let memory = memories::insert(tx, Some(self.project), &memory)?;
+        let memory = memories::insert(tx, Some(self.project), &memory).await?;
         self.changes.added += 1;
-        team::save_link(tx, &card.agreed(Link { memory, ..link }))
+        team::save_link(tx, &card.agreed(Link { memory, ..link })).await
     }
 }
 

@@ -52,7 +52,7 @@ async fn step(
     touched: &HashSet<PathBuf>,
     sender: &UnboundedSender<PathBuf>,
 ) -> Result<()> {
-    let mut rows = links::projects(&mut *team.services.store.read().await?)?;
+    let mut rows = links::projects(&mut *team.services.store.read().await?).await?;
     rows.retain(|row| row.mode == TeamMode::Following);
     let roots: BTreeSet<String> = rows.iter().map(|row| row.root.clone()).collect();
     let is_due = |row: &TeamRow| {

@@ -47,18 +47,18 @@ pub struct SharedRecord {
     pub link: Link,
 }
 
-pub fn injection(
+pub async fn injection(
     scope: &Scope<'_>,
     tx: &mut Tx,
     InjectionRecord { session_id, at, receipt }: InjectionRecord,
     dry_run: bool,
 ) -> Result<Fate> {
-    let session = sessions::get(tx, &session_id)?;
+    let session = sessions::get(tx, &session_id).await?;
     let project = session.as_ref().and_then(|session| session.project_id.as_deref());
     let from = Provenance { session: Some(&session_id), project, ..Provenance::default() };
     let receipt = scope.services.gate().receipt(receipt, &from, at)?;
     let is_new = match session {
-        Some(session) => injections::record(tx, session.seq, at, &receipt)?,
+        Some(session) => injections::record(tx, session.seq, at, &receipt).await?,
         // A dry run has not kept the sessions of its earlier batches.
         None if dry_run => true,
         None => return Ok(Fate::Skipped("an injection whose session is not here")),
@@ -67,12 +67,12 @@ pub fn injection(
 }
 
 /// An import puts no block in a file. It only goes on keeping one that is there.
-pub fn instructions_file(
+pub async fn instructions_file(
     tx: &mut Tx,
     project: Option<String>,
     InstructionsRecord { path, made_by_us }: InstructionsRecord,
 ) -> Result<Fate> {
-    if instructions::all(tx)?.iter().any(|kept| kept.path == path) {
+    if instructions::all(tx).await?.iter().any(|kept| kept.path == path) {
         return Ok(Fate::Stored(Outcome::Unchanged));
     }
     let file = Path::new(&path);
@@ -82,25 +82,25 @@ pub fn instructions_file(
     let Some(project_id) = project.filter(|_| has_block) else {
         return Ok(Fate::Skipped("an instructions file that is not here or has no block of ours"));
     };
-    instructions::save(tx, &Kept { path, project_id, created: made_by_us })?;
+    instructions::save(tx, &Kept { path, project_id, created: made_by_us }).await?;
     Ok(Fate::Stored(Outcome::Created))
 }
 
 /// Links a memory to its team file again. Trust in the folder is not imported.
-pub fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<Fate> {
-    let row = match memories::by_id(tx, &Reach::Everything, &record.id)? {
+pub async fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<Fate> {
+    let row = match memories::by_id(tx, &Reach::Everything, &record.id).await? {
         Some(row) => row,
         // A dry run has not kept the memories of its earlier batches.
         None if dry_run => return Ok(Fate::Stored(Outcome::Created)),
         None => return Ok(Fate::Skipped("a link to a team file whose memory is not here")),
     };
-    if team::link(tx, row.seq)?.is_some() {
+    if team::link(tx, row.seq).await?.is_some() {
         return Ok(Fate::Stored(Outcome::Unchanged));
     }
     // Otherwise text that was never shared would be written to the repository.
     let Some(project_id) = row.project_id.filter(|_| wording(&row.memory) == record.wording) else {
         return Ok(Fate::Skipped("a link to a team file whose memory has other text here"));
     };
-    team::save_link(tx, &Link { memory: row.seq, project_id, ..record.link })?;
+    team::save_link(tx, &Link { memory: row.seq, project_id, ..record.link }).await?;
     Ok(Fate::Stored(Outcome::Created))
 }

@@ -39,33 +39,33 @@ pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Res
     }
     let project = owner(tx, record).await?;
     let is_capture = matches!(&*kind, "observation" | "snapshot" | "event" | "old-agent");
-    if is_capture && is_excluded(scope, tx, project.as_deref(), record)? {
+    if is_capture && is_excluded(scope, tx, project.as_deref(), record).await? {
         return Ok(Some(Fate::Skipped(EXCLUDED)));
     }
     match &*kind {
-        "session" => bind(tx, string(record, "id"), project),
+        "session" => bind(tx, string(record, "id"), project).await,
         "old-agent" => agent(scope, tx, record).await.map(Some),
         "hook-line" => hook_line(scope, tx, record).await.map(Some),
         "event" => Ok(None),
-        _ if is_capture => memory(tx, project, record),
+        _ if is_capture => memory(tx, project, record).await,
         _ => {
-            let fate = memory(tx, project.clone(), record)?;
+            let fate = memory(tx, project.clone(), record).await?;
             if fate.is_none() {
-                tie(scope, tx, project.as_deref(), record)?;
+                tie(scope, tx, project.as_deref(), record).await?;
             }
             Ok(fate)
         }
     }
 }
 
-fn is_excluded(
+async fn is_excluded(
     scope: &Scope<'_>,
     db: &mut Db,
     project: Option<&str>,
     record: &Record,
 ) -> Result<bool> {
     let gate = scope.services.gate();
-    let project = projects::by_id(db, project)?;
+    let project = projects::by_id(db, project).await?;
     let roots = project.iter().flat_map(|project| &project.root_paths).map(String::as_str);
     let root = Path::new(roots.clone().next().unwrap_or("/"));
     let files = record.get("files").and_then(Value::as_array).into_iter().flatten();
@@ -78,28 +78,28 @@ fn is_excluded(
 }
 
 /// The old scripts' queue may have told us of the session, but not of its binding.
-fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> {
-    let waiting = sessions::get(tx, id)?.filter(|session| session.project_id.is_none());
+async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> {
+    let waiting = sessions::get(tx, id).await?.filter(|session| session.project_id.is_none());
     let (Some(mut session), Some(project)) = (waiting, project) else { return Ok(None) };
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
-    crate::features::identity::bind(tx, &mut session, &project)?;
+    crate::features::identity::bind(tx, &mut session, &project).await?;
     Ok(Some(Fate::Stored(Outcome::Updated)))
 }
 
-fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<Option<Fate>> {
+async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<Option<Fate>> {
     let work = record.get("details").and_then(|details| from_json::<Work>(&details["work"]).ok());
     if let Some(work) = work.filter(|_| string(record, "kind") == "snapshot") {
         record.insert("title".into(), text::one_line(&work.working_on, 120).into());
         record.insert("content".into(), work::lines(&work).join("\n").into());
     }
-    let mut old = memories::by_id(tx, &Reach::Everything, string(record, "id"))?;
+    let mut old = memories::by_id(tx, &Reach::Everything, string(record, "id")).await?;
     if let Some(project) =
         project.filter(|own| old.as_ref().is_some_and(|old| old.project_id.as_ref() != Some(own)))
     {
         let id = ids::digest(format!("{project}\n{}", string(record, "id")))[..12].to_owned();
-        old = memories::by_id(tx, &Reach::Everything, &id)?;
+        old = memories::by_id(tx, &Reach::Everything, &id).await?;
         record.insert("id".into(), id.into());
     }
     let Some(old) = old else { return Ok(None) };
@@ -117,14 +117,19 @@ fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<O
     let is_repeat = match is_its_text(&old.memory) {
         true => stated.is_none_or(|stated| stated <= old.memory.updated),
         false if is_unedited && stated > Some(old.memory.updated) => false,
-        false => memories::revisions(tx, old.seq)?.iter().any(is_its_text),
+        false => memories::revisions(tx, old.seq).await?.iter().any(is_its_text),
     };
     Ok(if is_repeat { UNCHANGED } else { None })
 }
 
 /// To its files as they are now, since the other tool kept no hashes that we could compare.
-fn tie(scope: &Scope<'_>, db: &mut Db, project: Option<&str>, record: &mut Record) -> Result<()> {
-    let roots = projects::by_id(db, project)?.map(|project| project.root_paths);
+async fn tie(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    record: &mut Record,
+) -> Result<()> {
+    let roots = projects::by_id(db, project).await?.map(|project| project.root_paths);
     let root = roots.iter().flatten().map(Path::new).find(|root| root.is_dir());
     // One that cannot be read is refused later.
     if let (Some(root), Ok(mut memory)) = (root, parse::<Memory>(record.clone())) {
@@ -143,12 +148,12 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     if Path::new(&given.cwd).is_absolute() {
         given.project_id = identity::locate(tx, Path::new(&given.cwd)).await?.project_id;
     }
-    let known = sessions::get(tx, &given.id)?;
+    let known = sessions::get(tx, &given.id).await?;
     let meta = record.get("meta").and_then(Value::as_object).cloned().unwrap_or_default();
     let (at, whole) = (given.last_activity_at, json!(meta).to_string());
     let session = known.as_ref().unwrap_or(&given);
     scope.services.gate().check(&Subject { at, texts: vec![&whole], ..session.subject() })?;
-    let old = agents::get(tx, &given.id)?;
+    let old = agents::get(tx, &given.id).await?;
     let is_new = old.is_none();
     let mut agent = match (old, known) {
         (Some(old), _) if old.meta_at >= at => return Ok(Fate::Stored(Outcome::Unchanged)),
@@ -156,7 +161,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
         (None, Some(session)) => AgentRow::new(&session, given.started_at),
         (None, None) => {
             given.snapshot_at = at;
-            sessions::save(tx, &mut given)?;
+            sessions::save(tx, &mut given).await?;
             AgentRow::new(&given, given.started_at)
         }
     };
@@ -172,7 +177,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     if is_new || !agent.is_live() {
         agent.enter(Phase::Stopped);
     }
-    agents::save(tx, &agent)?;
+    agents::save(tx, &agent).await?;
     Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
 }
 
@@ -194,7 +199,7 @@ async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
                 outcome => outcome != ingest::Outcome::Duplicate,
             }
         }
-        Entry::Call(call) if !queue::has_call(tx, &call.id)? => {
+        Entry::Call(call) if !queue::has_call(tx, &call.id).await? => {
             Box::pin(replay(scope.ops, tx, &redactor.apply(call))).await?;
             true
         }

@@ -47,10 +47,10 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
     check_memory_size(&memory)?;
     let old = match memory.id.as_str() {
         "" if memory.title.trim().is_empty() => None,
-        "" => memories::namesake(tx, project.as_deref(), &memory)?,
+        "" => memories::namesake(tx, project.as_deref(), &memory).await?,
         id => {
             check_name("id", id)?;
-            memories::by_id(tx, &Reach::Everything, id)?
+            memories::by_id(tx, &Reach::Everything, id).await?
         }
     };
     let Some(old) = old else {
@@ -64,7 +64,7 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
             memory.category = "note".to_owned();
         }
         let memory = gate.memory(project.as_deref(), memory, dating)?;
-        memories::insert(tx, project.as_deref(), &memory)?;
+        memories::insert(tx, project.as_deref(), &memory).await?;
         if let (Kind::Observation, Some(session_id), Some(prompt)) =
             (memory.kind, &memory.session_id, memory.get(details::PROMPT))
         {
@@ -80,7 +80,8 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
                     at,
                     recovered: false,
                 },
-            )?;
+            )
+            .await?;
         }
         return Ok(Outcome::Created);
     };
@@ -102,13 +103,13 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
     }
     let is_late = memory.updated < old.memory.updated;
     let is_its_text = |revision: &Memory| revision.content == memory.content;
-    if is_late && memories::revisions(tx, old.seq)?.iter().any(is_its_text) {
+    if is_late && memories::revisions(tx, old.seq).await?.iter().any(is_its_text) {
         return Ok(Outcome::Unchanged);
     }
-    knowledge::revise(&gate, tx, &old, memory, dating)
+    knowledge::revise(&gate, tx, &old, memory, dating).await
 }
 
-pub(super) fn revision(
+pub(super) async fn revision(
     scope: &Scope<'_>,
     tx: &mut Tx,
     mut record: Record,
@@ -118,7 +119,7 @@ pub(super) fn revision(
     let dating = read_times(&mut record, 0)?;
     let revision: Memory = parse(record)?;
     check_memory_size(&revision)?;
-    let current = memories::by_id(tx, &Reach::Everything, &revision.id)?;
+    let current = memories::by_id(tx, &Reach::Everything, &revision.id).await?;
     let project = current.as_ref().and_then(|row| row.project_id.as_deref());
     let kind = current.as_ref().map_or(revision.kind, |row| row.memory.kind);
     let revision = scope.services.gate().memory(project, Memory { kind, ..revision }, dating)?;
@@ -130,6 +131,6 @@ pub(super) fn revision(
         current.ok_or_else(|| invalid(format!("there is no memory `{}`", revision.id)))?;
 
     let is_new = revision.revision < current.memory.revision
-        && memories::add_revision(tx, current.seq, &revision)?;
+        && memories::add_revision(tx, current.seq, &revision).await?;
     Ok(if is_new { Outcome::Created } else { Outcome::Unchanged })
 }

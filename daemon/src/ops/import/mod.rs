@@ -32,7 +32,7 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
     let siblings = own_projects.filter_map(|record| Some(record["id"].as_str()?.into())).collect();
     let (store, mut report) = (&ops.services.store, ImportReport::default());
     let (mut tx, mut began) = (store.begin_in_background().await?, Instant::now());
-    let mut scope = Scope::of(ops, &mut tx, call)?;
+    let mut scope = Scope::of(ops, &mut tx, call).await?;
     scope.dating = Dating::Own;
     for (index, value) in op.records.into_iter().enumerate() {
         if store.precedence.ends_turn(began) && !op.dry_run {
@@ -43,9 +43,9 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
             (tx.changes.all_projects, tx.changes.projects) = projects;
         }
         // A record that is refused leaves nothing behind, not even a project that was made for it.
-        tx.begin_step()?;
+        tx.begin_step().await?;
         let outcome = record(&scope, &mut tx, value, &siblings, op.dry_run).await;
-        match tx.end_step(outcome)? {
+        match tx.end_step(outcome).await? {
             Ok(Fate::Stored(Outcome::Created)) => report.imported += 1,
             Ok(Fate::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
             Ok(Fate::Stored(Outcome::Unchanged)) => report.unchanged += 1,
@@ -96,22 +96,22 @@ async fn record(
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
     let outcome = match kind.trim().to_lowercase().as_str() {
-        "injection" => return extras::injection(scope, tx, parse(record)?, dry_run),
+        "injection" => return extras::injection(scope, tx, parse(record)?, dry_run).await,
         "instructions" => {
             let project = owner(tx, &record).await?;
-            return extras::instructions_file(tx, project, parse(record)?);
+            return extras::instructions_file(tx, project, parse(record)?).await;
         }
         "agent" => return foreign::agent(scope, tx, &record).await,
-        "shared" => return extras::shared(tx, parse(record)?, dry_run),
+        "shared" => return extras::shared(tx, parse(record)?, dry_run).await,
         "project" => {
             // Without an id, the records after it can refer to it by its name only.
             if !is_foreign && record.contains_key("id") {
                 project::identify(tx, &mut record, siblings).await?;
             }
-            project::store(scope, tx, parse(record)?)
+            project::store(scope, tx, parse(record)?).await
         }
         "session" => session(scope, tx, record).await,
-        "revision" => memory::revision(scope, tx, record, dry_run),
+        "revision" => memory::revision(scope, tx, record, dry_run).await,
         "event" => event(scope, tx, record).await,
         _ => memory::store(scope, tx, record).await,
     };
@@ -121,13 +121,13 @@ async fn record(
 /// The id of a record's project, which is created if its name is unknown.
 async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
-        && let Some(project) = projects::by_any_id(tx, id)?
+        && let Some(project) = projects::by_any_id(tx, id).await?
     {
         return Ok(Some(project.id));
     }
     let Some(name) = record.get("project") else { return Ok(None) };
     let name = name.as_str().ok_or_else(|| invalid("`project` is not text"))?;
-    if let Some(project) = scope::by_id_or_name(tx, name)? {
+    if let Some(project) = scope::by_id_or_name(tx, name).await? {
         return Ok(Some(project.id));
     }
     let path = std::path::Path::new(name);
@@ -136,7 +136,7 @@ async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
     }
     check_project_name("project", name)?;
     let project = identity::new_project(text::one_line(name, usize::MAX));
-    projects::save(tx, &project)?;
+    projects::save(tx, &project).await?;
     Ok(Some(project.id))
 }
 
@@ -147,16 +147,16 @@ async fn session(scope: &Scope<'_>, tx: &mut Tx, record: Record) -> Result<Outco
     session.snapshot_at = session.last_activity_at;
     check_name("id", &session.id)?;
     scope.services.gate().check(&session.subject())?;
-    if sessions::get(tx, &session.id)?.is_some() {
+    if sessions::get(tx, &session.id).await?.is_some() {
         return Ok(Outcome::Unchanged);
     }
-    sessions::save(tx, &mut session)?;
+    sessions::save(tx, &mut session).await?;
     if let Some(earlier) = &session.continues {
-        sessions::note_takeover(tx, &session.id, earlier)?;
+        sessions::note_takeover(tx, &session.id, earlier).await?;
     }
-    sessions::mark_done(tx, &session.id, session.done_at)?;
+    sessions::mark_done(tx, &session.id, session.done_at).await?;
     if let Some(at) = session.uncaptured_until {
-        sessions::note_uncaptured(tx, &session.id, at)?;
+        sessions::note_uncaptured(tx, &session.id, at).await?;
     }
     Ok(Outcome::Created)
 }

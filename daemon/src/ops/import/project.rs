@@ -27,19 +27,19 @@ pub async fn identify(
     let roots: Vec<String> = from_json(record.get("rootPaths").unwrap_or(&json!([])))?;
     let clones: Vec<Checkout> = from_json(record.get("repositories").unwrap_or(&json!([])))?;
     let remotes: Vec<String> = clones.into_iter().filter_map(|clone| clone.remote).collect();
-    let mut clones_here = projects::checkouts(tx)?;
+    let mut clones_here = projects::checkouts(tx).await?;
     clones_here.retain(|clone| clone.remote.is_some());
-    let mut known = projects::by_any_id(tx, &id)?;
+    let mut known = projects::by_any_id(tx, &id).await?;
     let is_free = |here: &ProjectRow| !siblings.contains(&here.id);
     for root in roots.iter().map(Path::new).filter(|root| root.is_absolute()) {
         known = known.or(at_root(tx, root).await?.filter(is_free));
     }
     for clone in &clones_here {
         if clone.remote.as_ref().is_some_and(|remote| remotes.contains(remote)) {
-            known = known.or(projects::by_id(tx, Some(&clone.project_id))?.filter(is_free));
+            known = known.or(projects::by_id(tx, Some(&clone.project_id)).await?.filter(is_free));
         }
     }
-    let namesake = projects::by_name(tx, &name)?;
+    let namesake = projects::by_name(tx, &name).await?;
     let exists = |roots: &[String]| roots.iter().any(|root| Path::new(root).is_dir());
     let is_another = |other: &ProjectRow| {
         let has_remote = clones_here.iter().any(|clone| clone.project_id == other.id);
@@ -48,7 +48,7 @@ pub async fn identify(
     let mut known = match (known, &namesake) {
         (Some(known), _) => known,
         (None, Some(other)) if is_another(other) => {
-            record.insert("name".into(), identity::free_name(tx, &name)?.into());
+            record.insert("name".into(), identity::free_name(tx, &name).await?.into());
             return Ok(());
         }
         (None, Some(same)) => same.clone(),
@@ -62,7 +62,7 @@ pub async fn identify(
     if !id.is_empty() && id != known.id && !known.profile.former_ids.contains(&id) {
         known.profile.former_ids.push(id);
     }
-    projects::save(tx, &known)?;
+    projects::save(tx, &known).await?;
     record.insert("id".into(), known.id.into());
     Ok(())
 }
@@ -71,7 +71,7 @@ async fn at_root(db: &mut Db, root: &Path) -> Result<Option<ProjectRow>> {
     let place = identity::locate(db, root).await?;
     // A subfolder's project is not that of the repository around it.
     let is_top = place.root() == Some(&place.folder) && place.repository.is_some();
-    let here = projects::by_id(db, place.project_id.as_deref())?;
+    let here = projects::by_id(db, place.project_id.as_deref()).await?;
     Ok(here
         .filter(|here| is_top || here.root_paths.iter().any(|own| Path::new(own) == place.folder)))
 }
@@ -87,15 +87,19 @@ pub(super) struct ProjectRecord {
     repositories: Vec<Checkout>,
 }
 
-pub(super) fn store(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Result<Outcome> {
+pub(super) async fn store(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    record: ProjectRecord,
+) -> Result<Outcome> {
     let ProjectRecord {
         project: Project { id, name, root_paths, profile },
         auto_named,
         repositories,
     } = record;
     check_project_name("name", &name)?;
-    let existing = match projects::by_id(tx, Some(&id))? {
-        None => projects::by_name(tx, &name)?,
+    let existing = match projects::by_id(tx, Some(&id)).await? {
+        None => projects::by_name(tx, &name).await?,
         found => found,
     };
     let mut profile = profile;
@@ -114,14 +118,15 @@ pub(super) fn store(scope: &Scope<'_>, tx: &mut Tx, record: ProjectRecord) -> Re
             (row, if same { Outcome::Unchanged } else { Outcome::Updated })
         }
     };
-    projects::save(tx, &row)?;
-    let known = projects::checkouts(tx)?;
+    projects::save(tx, &row).await?;
+    let known = projects::checkouts(tx).await?;
     for checkout in repositories {
         if !known
             .iter()
             .any(|old| old.common_dir == checkout.common_dir && old.worktree == checkout.worktree)
         {
-            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })?;
+            projects::save_checkout(tx, &Checkout { project_id: row.id.clone(), ..checkout })
+                .await?;
         }
     }
     Ok(outcome)

@@ -90,10 +90,10 @@ impl Meaning {
     }
 
     /// The embedding that is possible and not done yet.
-    pub fn backlog(&self, db: &mut Db) -> Result<u64> {
+    pub async fn backlog(&self, db: &mut Db) -> Result<u64> {
         Ok(match self.status().state {
-            ModelState::Ready => embeddings::due_count(db)?,
-            ModelState::Loading => embeddings::due_count(db)?.max(1),
+            ModelState::Ready => embeddings::due_count(db).await?,
+            ModelState::Loading => embeddings::due_count(db).await?.max(1),
             ModelState::Missing | ModelState::Broken => 0,
         })
     }
@@ -116,7 +116,7 @@ impl Meaning {
 
     /// Compares the memories that `among` marks. Returns the `nearest` of them and those in `also`,
     /// as far as they are embedded.
-    pub fn compare(
+    pub async fn compare(
         &self,
         db: &mut Db,
         query: &Embedding,
@@ -126,7 +126,7 @@ impl Meaning {
         let vectors = || self.vectors.read().unwrap_or_else(PoisonError::into_inner);
         let Survey { nearest, common, spread } = vectors().survey(query, among, nearest);
         let comparison = Comparison::new(query, &common);
-        let stored = embeddings::of(db, &[&nearest, also].concat())?.into_iter();
+        let stored = embeddings::of(db, &[&nearest, also].concat()).await?.into_iter();
         let close = stored.filter_map(|(seq, parts)| Some((seq, comparison.closeness(&parts)?)));
         Ok(Compared { close: close.collect(), spread })
     }
@@ -176,7 +176,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
         );
         return Ok(true);
     };
-    let Some(due) = embeddings::next_due(&mut *engine.services.store.read().await?)? else {
+    let Some(due) = embeddings::next_due(&mut *engine.services.store.read().await?).await? else {
         return Ok(false);
     };
     // A text that the model fails on is stored with no parts, so that it holds up no other.
@@ -185,10 +185,10 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
         .inspect_err(|fault| engine.services.report(fault))
         .unwrap_or_default();
     let mut tx = engine.services.store.begin_in_background().await?;
-    if embeddings::save(&mut tx, &due, &parts)? {
+    if embeddings::save(&mut tx, &due, &parts).await? {
         meaning.vectors().set(due.memory, &parts);
     }
-    engine.services.store.commit_quietly(&mut tx)?;
+    engine.services.store.commit_quietly(&mut tx).await?;
     Ok(true)
 }
 
@@ -202,8 +202,8 @@ async fn load(engine: &SearchEngine) -> Result<Arc<Encoder>> {
     loop {
         // With the writer held, no memory changes between being read and being kept.
         let mut tx = engine.services.store.begin(Durability::Logged).await?;
-        let page = embeddings::page(&mut tx, after)?;
-        tx.commit()?;
+        let page = embeddings::page(&mut tx, after).await?;
+        tx.commit().await?;
         let Some((last, _)) = page.last() else { return Ok(Arc::new(encoder)) };
         after = *last;
         let mut vectors = engine.meaning.vectors();

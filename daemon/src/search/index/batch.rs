@@ -37,45 +37,47 @@ impl Batch {
         Self { block, leaving, arriving, postings: Vec::new(), next: ENTRIES + 1 }
     }
 
-    fn unindexed(&self, db: &mut Db) -> Result<Vec<(i64, i64)>> {
-        postings::unindexed(db, layout::seqs(self.block), SLOTS)
+    async fn unindexed(&self, db: &mut Db) -> Result<Vec<(i64, i64)>> {
+        postings::unindexed(db, layout::seqs(self.block), SLOTS).await
     }
 
     /// Reads the oldest unindexed memories of a block. That is the slow part, and needs no writer.
-    pub fn read(db: &mut Db) -> Result<Option<Self>> {
-        let Some(oldest) = postings::first_unindexed(db, 0)? else { return Ok(None) };
+    pub async fn read(db: &mut Db) -> Result<Option<Self>> {
+        let Some(oldest) = postings::first_unindexed(db, 0).await? else { return Ok(None) };
         let mut batch = Self::empty(oldest >> SLOT_BITS);
         // The stamps are read first, so a text that changes meanwhile is not taken for current.
-        let stamps: BTreeMap<i64, i64> = batch.unindexed(db)?.into_iter().collect();
+        let stamps: BTreeMap<i64, i64> = batch.unindexed(db).await?.into_iter().collect();
         let seqs: Vec<i64> = stamps.keys().copied().collect();
-        Analyst::default().read(db, &seqs, |seq, document| {
-            let slot = seq as usize % SLOTS;
-            (batch.leaving[slot], batch.arriving[slot]) =
-                (true, Some((stamps[&seq], document.entry)));
-            let packed = |(term, weight): (Term, u8)| {
-                (term << SLOT_BITS | slot as u64) << 8 | u64::from(weight)
-            };
-            batch.postings.extend(document.terms().map(packed));
-            batch.postings.len() < MOST_POSTINGS
-        })?;
+        Analyst::default()
+            .read(db, &seqs, |seq, document| {
+                let slot = seq as usize % SLOTS;
+                (batch.leaving[slot], batch.arriving[slot]) =
+                    (true, Some((stamps[&seq], document.entry)));
+                let packed = |(term, weight): (Term, u8)| {
+                    (term << SLOT_BITS | slot as u64) << 8 | u64::from(weight)
+                };
+                batch.postings.extend(document.terms().map(packed));
+                batch.postings.len() < MOST_POSTINGS
+            })
+            .await?;
         batch.postings.sort_unstable();
         Ok(Some(batch))
     }
 
     /// One that takes a block's outdated postings out and puts none in.
-    pub(super) fn erasing(db: &mut Db, block: i64) -> Result<Self> {
+    pub(super) async fn erasing(db: &mut Db, block: i64) -> Result<Self> {
         let mut batch = Self::empty(block);
-        for (seq, _) in batch.unindexed(db)? {
+        for (seq, _) in batch.unindexed(db).await? {
             batch.leaving[seq as usize % SLOTS] = true;
         }
         Ok(batch)
     }
 
     /// One step, within a transaction. False after the last.
-    pub fn write_some(&mut self, db: &mut Db) -> Result<bool> {
-        self.drop_changed(db)?;
+    pub async fn write_some(&mut self, db: &mut Db) -> Result<bool> {
+        self.drop_changed(db).await?;
         if self.next == END {
-            return self.finish(db).map(|()| false);
+            return self.finish(db).await.map(|()| false);
         }
         let first = self.postings.partition_point(|packed| unpack(*packed).0 < self.next);
         let new =
@@ -97,7 +99,8 @@ impl Batch {
             let has_changed = kept.len() != old.len();
             lists.insert(term, (kept, has_changed));
             true
-        })?;
+        })
+        .await?;
         let new = self.postings[first..].iter().copied().map(unpack);
         for (term, slot, weight) in new.take_while(|(term, ..)| *term < until) {
             if self.arriving[slot].is_some() {
@@ -109,18 +112,18 @@ impl Batch {
         let changed = lists.into_iter().filter(|(_, (_, has_changed))| *has_changed);
         let changed =
             changed.map(|(term, (list, _))| (layout::key(self.block, term), list)).collect();
-        postings::save(db, changed)?;
+        postings::save(db, changed).await?;
         self.next = until;
         Ok(true)
     }
 
     /// A memory that has changed since it was read is left for another batch.
-    fn drop_changed(&mut self, db: &mut Db) -> Result<()> {
+    async fn drop_changed(&mut self, db: &mut Db) -> Result<()> {
         let is_arriving = |arriving: &Option<(i64, Entry)>| arriving.is_some();
         let Some(last) = self.arriving.iter().rposition(is_arriving) else { return Ok(()) };
         let first = self.block << SLOT_BITS;
         let mut current = vec![None; SLOTS];
-        for (seq, stamp) in postings::unindexed(db, first..first + last as i64 + 1, SLOTS)? {
+        for (seq, stamp) in postings::unindexed(db, first..first + last as i64 + 1, SLOTS).await? {
             let slot = seq as usize % SLOTS;
             current[slot] = self.arriving[slot].filter(|(read_at, _)| *read_at == stamp);
         }
@@ -128,18 +131,18 @@ impl Batch {
         Ok(())
     }
 
-    fn finish(&self, db: &mut Db) -> Result<()> {
+    async fn finish(&self, db: &mut Db) -> Result<()> {
         let key = layout::key(self.block, ENTRIES);
-        let (_, list) = postings::lists(db, &[key])?.pop().unwrap_or_default();
+        let (_, list) = postings::lists(db, &[key]).await?.pop().unwrap_or_default();
         let (mut entries, mut indexed) = (list.as_chunks().0.to_vec(), Vec::new());
         entries.resize(SLOTS, Entry::default().0);
         for slot in (0..SLOTS).filter(|slot| self.leaving[*slot]) {
             entries[slot] = self.arriving[slot].unwrap_or_default().1.0;
             indexed.extend(self.arriving[slot].map(|_| (self.block << SLOT_BITS) + slot as i64));
         }
-        postings::mark_indexed(db, &indexed)?;
+        postings::mark_indexed(db, &indexed).await?;
         let used = entries.iter().rposition(|entry| Entry(*entry).is_present());
         entries.truncate(used.map_or(0, |last| last + 1));
-        postings::save(db, vec![(key, entries.into_flattened())])
+        postings::save(db, vec![(key, entries.into_flattened())]).await
     }
 }

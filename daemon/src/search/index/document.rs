@@ -46,7 +46,7 @@ pub struct Analyst {
 
 impl Analyst {
     /// Gives the documents of these memories to `take`, in this order, until it answers false.
-    pub fn read(
+    pub async fn read(
         &mut self,
         db: &mut Db,
         seqs: &[i64],
@@ -55,6 +55,7 @@ impl Analyst {
         postings::sources(db, seqs, NEIGHBOUR_BYTES, |source| {
             take(source.seq, self.document(source))
         })
+        .await
     }
 
     fn document(&mut self, source: postings::Source) -> Document {

@@ -103,11 +103,11 @@ impl Entry {
 }
 
 /// Every memory's entry, by its `seq`.
-pub fn entries(db: &mut Db) -> Result<Vec<Entry>> {
-    let mut entries = vec![Entry::default(); postings::last_seq(db)? as usize + 1];
+pub async fn entries(db: &mut Db) -> Result<Vec<Entry>> {
+    let mut entries = vec![Entry::default(); postings::last_seq(db).await? as usize + 1];
     let blocks = 0..entries.len().div_ceil(SLOTS) as i64;
     let keys: Vec<i64> = blocks.map(|block| key(block, ENTRIES)).collect();
-    for (key, list) in postings::lists(db, &keys)? {
+    for (key, list) in postings::lists(db, &keys).await? {
         let block = entries[block_of(key) * SLOTS..].iter_mut();
         block.zip(list.as_chunks().0).for_each(|(to, from)| to.0 = *from);
     }

@@ -19,26 +19,26 @@ use layout::{Entry, POSTING_BYTES};
 pub use view::{Fresh, MOST_FRESH, View};
 
 /// Erases the terms of what was deleted or changed.
-pub fn erase_outdated(tx: &mut Tx) -> Result<()> {
+pub async fn erase_outdated(tx: &mut Tx) -> Result<()> {
     tx.changes.erased = true;
     // New stamps keep a batch that is under way from putting any back.
-    postings::restamp(tx)?;
+    postings::restamp(tx).await?;
     let mut from = 0;
-    while let Some(seq) = postings::first_unindexed(tx, from)? {
+    while let Some(seq) = postings::first_unindexed(tx, from).await? {
         let block = seq >> layout::SLOT_BITS;
-        let mut batch = Batch::erasing(tx, block)?;
-        while batch.write_some(tx)? {}
+        let mut batch = Batch::erasing(tx, block).await?;
+        while batch.write_some(tx).await? {}
         from = layout::seqs(block).end;
     }
     Ok(())
 }
 
 /// Damage to the index that SQLite's own check cannot see.
-pub fn problem(db: &mut Db) -> Result<Option<String>> {
-    let db = &mut *db.snapshot()?;
-    let entries = layout::entries(db)?;
+pub async fn problem(db: &mut Db) -> Result<Option<String>> {
+    let db = &mut *crate::store::snapshot(db).await?;
+    let entries = layout::entries(db).await?;
     let is_missing = |seq: &i64| !entries.get(*seq as usize).is_some_and(Entry::is_present);
-    if let missing @ 1.. = postings::indexed(db)?.into_iter().filter(is_missing).count() {
+    if let missing @ 1.. = postings::indexed(db).await?.into_iter().filter(is_missing).count() {
         return Ok(Some(format!("the search index lacks {missing} of the memories")));
     }
     let mut is_sound = true;
@@ -47,6 +47,7 @@ pub fn problem(db: &mut Db) -> Result<Option<String>> {
             || (list.len() % POSTING_BYTES == 0
                 && layout::postings(&list).all(|(_, weight)| weight > 0));
         is_sound
-    })?;
+    })
+    .await?;
     Ok((!is_sound).then(|| "the search index is damaged".to_owned()))
 }

@@ -7,9 +7,8 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::store::filter::Filter;
-use crate::store::memories;
-use crate::store::sql::params;
-use crate::store::{Durability, Reach, Store};
+use crate::store::sql::{Queries, params};
+use crate::store::{Durability, Reach, Store, memories};
 
 const WORDS: [&str; 6] = ["cart", "tax", "refund", "stock", "queue", "price"];
 
@@ -35,40 +34,42 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 1..60)
 }
 
-fn stored(tx: &mut Tx, number: usize) -> Result<Option<memories::MemoryRow>> {
-    memories::by_id(tx, &Reach::Everything, &number.to_string())
+async fn stored(tx: &mut Tx, number: usize) -> Result<Option<memories::MemoryRow>> {
+    memories::by_id(tx, &Reach::Everything, &number.to_string()).await
 }
 
-fn save(tx: &mut Tx, number: usize, words: &[usize]) -> Result<()> {
+async fn save(tx: &mut Tx, number: usize, words: &[usize]) -> Result<()> {
     let content = words.iter().map(|word| WORDS[*word]).collect::<Vec<_>>().join(" ");
     let memory = Memory { id: number.to_string(), kind: Kind::Card, content, ..Memory::default() };
-    match stored(tx, number)? {
+    match stored(tx, number).await? {
         Some(old) => {
             let sql = "UPDATE memories SET content = ? WHERE seq = ?";
-            tx.run(sql, params![memory.content, old.seq]).map(drop)
+            tx.run(sql, params![memory.content, old.seq]).await.map(drop)
         }
         None => {
             // Far apart, so that several blocks are in use.
             let sql = "INSERT INTO memories (seq, id, kind, title_key, fields, content)
                        VALUES (?, ?, 'card', '', ?, ?)";
             let fields = serde_json::to_string(&memory)?;
-            tx.run(sql, params![1 + number * 1_500, memory.id, fields, memory.content]).map(drop)
+            tx.run(sql, params![1 + number as i64 * 1_500, memory.id, fields, memory.content])
+                .await
+                .map(drop)
         }
     }
 }
 
-fn compare(tx: &mut Tx, fresh: &Fresh) -> Result<()> {
+async fn compare(tx: &mut Tx, fresh: &Fresh) -> Result<()> {
     tx.script(
         "DROP TABLE IF EXISTS temp.reference; CREATE VIRTUAL TABLE temp.reference USING fts5 (body);
          INSERT INTO reference (rowid, body) SELECT seq, content FROM memories",
-    )?;
+    ).await?;
     for word in WORDS {
         let sql =
             "SELECT rowid, -bm25(reference, 2) FROM reference WHERE reference MATCH ? ORDER BY 1";
-        let expected: Vec<(i64, f64)> = tx.all(sql, [word])?;
-        let mut view = View::open(tx, fresh)?;
-        let frequency = view.frequencies(tx, &[word])?.remove(word).unwrap_or_default();
-        let among = view.eligible(tx, &Filter::new(&Reach::Everything))?;
+        let expected: Vec<(i64, f64)> = tx.all(sql, params![word]).await?;
+        let mut view = View::open(tx, fresh).await?;
+        let frequency = view.frequencies(tx, &[word]).await?.remove(word).unwrap_or_default();
+        let among = view.eligible(tx, &Filter::new(&Reach::Everything)).await?;
         let mut found = view.matches(&among, &[(word, frequency)], 100);
         found.sort_by_key(|(seq, _)| *seq);
         let agree =
@@ -78,44 +79,46 @@ fn compare(tx: &mut Tx, fresh: &Fresh) -> Result<()> {
             "{found:?} {expected:?}"
         );
     }
-    assert_eq!(problem(tx)?, None);
+    assert_eq!(problem(tx).await?, None);
     Ok(())
 }
 
 async fn play(steps: Vec<Step>) -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(&Home::at(folder.path()))?;
+    let store = Store::open(&Home::at(folder.path())).await?;
     let tx = &mut store.begin(Durability::Logged).await?;
+    // The checks begin transactions of their own.
+    tx.commit().await?;
     let (fresh, mut batch) = (Fresh::default(), None);
     for step in steps {
         match step {
-            Step::Save(number, words) => save(tx, number, &words)?,
+            Step::Save(number, words) => save(tx, number, &words).await?,
             Step::Remove(number) => {
-                if let Some(row) = stored(tx, number)? {
-                    memories::remove(tx, &row)?;
+                if let Some(row) = stored(tx, number).await? {
+                    memories::remove(tx, &row).await?;
                 }
             }
             Step::Index(count) => {
                 for _ in 0..count {
                     if batch.is_none() {
-                        batch = Batch::read(tx)?;
+                        batch = Batch::read(tx).await?;
                     }
                     if let Some(mut going) = batch.take() {
-                        batch = going.write_some(tx)?.then_some(going);
+                        batch = going.write_some(tx).await?.then_some(going);
                     }
                 }
             }
             Step::Crash => batch = None,
-            Step::Erase => erase_outdated(tx)?,
+            Step::Erase => erase_outdated(tx).await?,
         }
-        compare(tx, &fresh)?;
+        compare(tx, &fresh).await?;
     }
-    tx.script("DELETE FROM memories")?;
-    erase_outdated(tx)?;
+    tx.script("DELETE FROM memories").await?;
+    erase_outdated(tx).await?;
     if let Some(mut batch) = batch {
-        while batch.write_some(tx)? {}
+        while batch.write_some(tx).await? {}
     }
-    assert_eq!(tx.one::<i64>("SELECT count(*) FROM postings", [])?, 0);
+    assert_eq!(tx.value::<i64>("SELECT count(*) FROM postings", params![]).await?, 0);
     Ok(())
 }
 
@@ -126,6 +129,6 @@ proptest! {
 
     #[test]
     fn ranking_is_exact_and_erasing_leaves_nothing(steps in steps()) {
-        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(play(steps)).unwrap();
+        tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(play(steps)).unwrap();
     }
 }

@@ -22,17 +22,19 @@ const LENGTH_SHARE: f32 = 0.75;
 pub struct Fresh(Mutex<HashMap<i64, Arc<Document>>>);
 
 impl Fresh {
-    fn documents(&self, db: &mut Db) -> Result<Vec<(usize, Arc<Document>)>> {
-        let newest = postings::unindexed(db, 0..i64::MAX, MOST_FRESH)?;
+    async fn documents(&self, db: &mut Db) -> Result<Vec<(usize, Arc<Document>)>> {
+        let newest = postings::unindexed(db, 0..i64::MAX, MOST_FRESH).await?;
         let cached = |(seq, stamp): &(i64, i64)| Some((*seq, lock(&self.0).get(stamp)?.clone()));
         let mut documents: HashMap<i64, Arc<Document>> = newest.iter().filter_map(cached).collect();
         let unread: Vec<i64> =
             newest.iter().map(|it| it.0).filter(|seq| !documents.contains_key(seq)).collect();
         if !unread.is_empty() {
-            Analyst::default().read(db, &unread, |seq, document| {
-                documents.insert(seq, Arc::new(document));
-                true
-            })?;
+            Analyst::default()
+                .read(db, &unread, |seq, document| {
+                    documents.insert(seq, Arc::new(document));
+                    true
+                })
+                .await?;
         }
         *lock(&self.0) =
             newest.iter().map(|(seq, stamp)| (*stamp, documents[seq].clone())).collect();
@@ -40,8 +42,8 @@ impl Fresh {
     }
 
     /// Reads them ahead of a search, and counts their terms.
-    pub fn prepare(&self, db: &mut Db) -> Result<usize> {
-        let documents = self.documents(&mut *db.snapshot()?)?;
+    pub async fn prepare(&self, db: &mut Db) -> Result<usize> {
+        let documents = self.documents(&mut *crate::store::snapshot(db).await?).await?;
         Ok(documents.iter().map(|(_, document)| document.terms().len()).sum())
     }
 }
@@ -68,8 +70,8 @@ pub struct Eligible {
 
 impl View {
     /// Reads what ranking needs of every memory.
-    pub fn open(db: &mut Db, fresh: &Fresh) -> Result<Self> {
-        let (mut entries, mut fresh) = (layout::entries(db)?, fresh.documents(db)?);
+    pub async fn open(db: &mut Db, fresh: &Fresh) -> Result<Self> {
+        let (mut entries, mut fresh) = (layout::entries(db).await?, fresh.documents(db).await?);
         fresh.retain(|(seq, _)| *seq < entries.len());
         let mut is_stored: Vec<bool> = entries.iter().map(Entry::is_present).collect();
         for (seq, document) in &fresh {
@@ -103,12 +105,16 @@ impl View {
     }
 
     /// Looks terms up, and returns in how many memories each occurs, leaving out those in none.
-    pub fn frequencies(&mut self, db: &mut Db, terms: &[&str]) -> Result<HashMap<String, i64>> {
+    pub async fn frequencies(
+        &mut self,
+        db: &mut Db,
+        terms: &[&str],
+    ) -> Result<HashMap<String, i64>> {
         let mut keys = Vec::new();
         for block in 0..self.entries.len().div_ceil(SLOTS) as i64 {
             keys.extend(terms.iter().map(|term| layout::key(block, layout::hash(term))));
         }
-        self.lists.extend(postings::lists(db, &keys)?);
+        self.lists.extend(postings::lists(db, &keys).await?);
         let mut frequencies = HashMap::new();
         for term in terms {
             let mut count = 0;
@@ -119,9 +125,10 @@ impl View {
     }
 
     /// The memories that pass a filter.
-    pub fn eligible(&self, db: &mut Db, filter: &Filter<'_>) -> Result<Eligible> {
+    pub async fn eligible(&self, db: &mut Db, filter: &Filter<'_>) -> Result<Eligible> {
         let (everything, project) = filter.reach.binds();
-        let (project, by_fields) = (projects::number(db, project)?, filter.by_fields(db)?);
+        let (project, by_fields) =
+            (projects::number(db, project).await?, filter.by_fields(db).await?);
         let (mut is_wanted, mut is_captured) = ([false; 256], [false; 256]);
         for kind in Kind::ALL {
             let code = usize::from(kind.traits().code);

@@ -192,7 +192,7 @@ fn backoff(retries: u32) -> Duration {
 async fn reserve(services: &Services, tokens: u64, cap: u64) -> Outcome<i64> {
     let mut tx = services.store.begin(Durability::Synced).await?;
     let day = today();
-    let (used, _) = learning::usage(&mut tx, day)?;
+    let (used, _) = learning::usage(&mut tx, day).await?;
     if used + tokens > cap {
         let message = format!(
             "the daily cap stops the next call: it may take {tokens} tokens, and {used} of {cap} are used"
@@ -200,14 +200,14 @@ async fn reserve(services: &Services, tokens: u64, cap: u64) -> Outcome<i64> {
         let hint = "Raise `learning.dailyTokens`; the count starts again at midnight UTC.";
         return Err(Failure::new(Cause::Cap, error(message, hint)));
     }
-    learning::charge(&mut tx, day, tokens as i64, 1)?;
+    learning::charge(&mut tx, day, tokens as i64, 1).await?;
     services.store.commit(tx).await?;
     Ok(day)
 }
 
 async fn settle(services: &Services, day: i64, reserved: u64, cost: u64) -> Outcome<u64> {
     let mut tx = services.store.begin(Durability::Logged).await?;
-    learning::charge(&mut tx, day, cost as i64 - reserved as i64, 0)?;
+    learning::charge(&mut tx, day, cost as i64 - reserved as i64, 0).await?;
     services.store.commit(tx).await?;
     Ok(cost)
 }

@@ -70,18 +70,19 @@ pub fn has_died(session: &SessionRow) -> bool {
             && session.process.as_deref().is_some_and(platform::has_ended))
 }
 
-pub fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
-    let story = tasks::story(db, session, tasks::RECENT_TURNS)?;
-    of_story(db, session, &story)
+pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
+    let story = tasks::story(db, session, tasks::RECENT_TURNS).await?;
+    of_story(db, session, &story).await
 }
 
-pub fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<State> {
-    let mut entries = timeline::of_session(db, session.seq)?;
+pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<State> {
+    let mut entries = timeline::of_session(db, session.seq).await?;
     entries.retain(|entry| story.host.stands(entry.at));
-    let decisions = memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED)?;
-    let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2)?;
+    let decisions =
+        memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED).await?;
+    let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2).await?;
     let task = story.tasks.last();
-    let mut failing = checks::failing(db, session, &entries)?;
+    let mut failing = checks::failing(db, session, &entries).await?;
     // If the agent changed the code, reported no trouble and was let go, the failure is probably over.
     let is_settled =
         |last: &Turn| last.is_answered && !last.reply.as_deref().is_some_and(reply::admits_failure);
@@ -97,7 +98,7 @@ pub fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Stat
         automatic: true,
         agent: hosts::label(&session.origin).to_owned(),
         branch: session.branch.clone(),
-        work: with_resumed(db, session, record.work(i64::MIN))?,
+        work: with_resumed(db, session, record.work(i64::MIN)).await?,
         key_decision_ids: record.decisions.iter().map(|decision| decision.id.clone()).collect(),
         since: None,
     };
@@ -134,13 +135,15 @@ pub fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<Stat
 }
 
 /// A session that resumed another's work and was given no goal of its own has that work's.
-fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Result<Work> {
+async fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Result<Work> {
     let Some(id) = session.continues.as_deref().filter(|_| work.working_on.is_empty()) else {
         return Ok(work);
     };
     // Two sessions may have resumed each other.
-    if let Some(earlier) = sessions::get(db, id)?.filter(|earlier| earlier.seq < session.seq) {
-        let Work { working_on, plan, mut key_files, .. } = state(db, &earlier)?.snapshot.work;
+    if let Some(earlier) = sessions::get(db, id).await?.filter(|earlier| earlier.seq < session.seq)
+    {
+        let Work { working_on, plan, mut key_files, .. } =
+            Box::pin(state(db, &earlier)).await?.snapshot.work;
         key_files.retain(|file| !work.key_files.contains(file));
         work.key_files.extend(key_files);
         work.key_files.truncate(MOST_FILES);
