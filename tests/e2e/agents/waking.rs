@@ -3,8 +3,6 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::thread;
-use std::time::Duration;
 
 use ctxmgr_core::hosts::mail::NUDGE;
 use ctxmgr_core::time;
@@ -197,7 +195,8 @@ fn a_waiter_wakes_its_session_and_leaves_when_replaced_unattended_or_ended() {
 
 #[test]
 fn an_interrupted_agent_becomes_idle_and_is_woken_only_after_its_user_has_had_a_minute() {
-    let world = World::unhurried();
+    let world = World::new().with_clock().with_env("CONTEXTMANAGER_HOOK_WAIT_MS", "50000");
+    world.start_daemon();
     let pane = Pane::open(&world);
     let interrupt = |at: i64| {
         let content = json!([{"type": "text", "text": "[Request interrupted by user]"}]);
@@ -209,17 +208,22 @@ fn an_interrupted_agent_becomes_idle_and_is_woken_only_after_its_user_has_had_a_
     pane.keys(&["refuse", "Enter"]);
     wait_until("the dialog", || entry(&world, "pane")["awaitingApproval"] == true);
     send(&world, "pane", "One");
-    thread::sleep(Duration::from_secs(7));
+    // A quiet session gets its snapshot just after the daemon has looked for interruptions.
+    world.advance_clock(11 * time::MINUTE);
+    wait_until("the daemon's next look", || !world.records("snapshot").is_empty());
     pane.expect_held("Two", "approval");
 
     pane.keys(&["Enter"]);
-    let at = time::now();
+    let at = world.now();
     interrupt(at);
+    world.advance_clock(5_000);
     wait_until("the turn's end", || entry(&world, "pane")["status"] == "idle");
     pane.expect_held("Three", "just interrupted");
     world.kill_daemon();
     world.start_daemon();
-    thread::sleep(Duration::from_millis((at + 45_000 - time::now()).max(0) as u64));
+    world.advance_clock(at + 30_000 - world.now());
+    pane.expect_held("Four", "just interrupted");
+    world.advance_clock(30_000);
     pane.expect_delivered("One");
     assert!(latest(&world, "pane")["deliveredAt"].as_i64().unwrap() > at + 59_000);
     assert_eq!(pane.log("typed"), format!("refuse\n{NUDGE}\n"));

@@ -15,6 +15,7 @@ use crate::support::transcript::append;
 
 /// Writes each line before it runs the hook, as the host does.
 struct Session<'a> {
+    world: &'a World,
     agent: Agent<'a>,
     cwd: PathBuf,
     transcript: PathBuf,
@@ -27,17 +28,17 @@ impl<'a> Session<'a> {
     fn new(world: &'a World, cwd: &Path) -> Self {
         let (agent, transcript) =
             (world.agent("s", cwd), world.folder("projects/shop").join("s.jsonl"));
-        Self { agent, cwd: cwd.into(), transcript, lines: 0, leaf: Value::Null }
+        Self { world, agent, cwd: cwd.into(), transcript, lines: 0, leaf: Value::Null }
     }
 
     fn write(&mut self, line: Value) {
         // Lines of one millisecond would have no order.
-        std::thread::sleep(std::time::Duration::from_millis(2));
+        self.world.advance_clock(2);
         self.lines += 1;
         let uuid = json!(format!("line-{}", self.lines));
         let common = json!({
             "parentUuid": std::mem::replace(&mut self.leaf, uuid.clone()), "uuid": uuid,
-            "sessionId": "s", "cwd": self.cwd, "gitBranch": "tax", "timestamp": time::rfc3339(time::now()),
+            "sessionId": "s", "cwd": self.cwd, "gitBranch": "tax", "timestamp": time::rfc3339(self.world.now()),
         });
         append(&self.transcript, &format!("{}\n", merged(common, line)));
     }
@@ -154,7 +155,8 @@ fn state(world: &World, shop: &Path) -> Vec<Vec<Value>> {
 
 #[test]
 fn an_imported_session_and_a_live_one_give_the_same_state() {
-    let (live, imported) = (World::running(), World::running());
+    let (live, imported) = (World::new().with_clock(), World::running());
+    live.start_daemon();
     let shop = live.repository("shop");
     live.git(&shop, &["checkout", "--quiet", "-b", "tax"]);
     let mut session = Session::new(&live, &shop);
@@ -190,7 +192,7 @@ fn an_imported_session_and_a_live_one_give_the_same_state() {
 
 #[test]
 fn a_persons_title_outranks_the_models_and_waits_in_the_queue() {
-    let world = World::new();
+    let world = World::new().with_clock();
     let mut session = Session::new(&world, &world.repository("shop"));
     session.prompt("Add tax.");
     session.title("custom-title", "customTitle", "Levy <private>plum-otter</private>");
@@ -207,7 +209,8 @@ fn a_persons_title_outranks_the_models_and_waits_in_the_queue() {
 
 #[test]
 fn what_was_written_before_a_resume_may_have_been_off_the_record() {
-    let world = World::running();
+    let world = World::new().with_clock();
+    world.start_daemon();
     let mut session = Session::new(&world, &world.repository("shop"));
     session.message("user", "Between us?".into(), json!({}));
     session.title("ai-title", "aiTitle", "A secret sale");

@@ -1,6 +1,7 @@
 //! A sealed world in which the real binaries run.
 
 pub mod agent;
+mod clock;
 pub mod copilot;
 mod daemon;
 mod database;
