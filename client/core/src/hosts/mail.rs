@@ -17,6 +17,8 @@ pub struct Mailbox {
     pub continue_turn: Option<fn(&str) -> Value>,
     /// It is set for a host that is woken by typing into its terminal.
     pub prompt_box: Option<PromptBox>,
+    /// It is set for a host that is woken by a command of its own.
+    pub wake_command: Option<WakeCommand>,
     /// The tool that runs a subagent, where that one's calls look like the session's own.
     pub unmarked_subagent_tool: Option<&'static str>,
     /// It is set for a host whose transcript shows that a person has stopped a turn.
@@ -28,12 +30,21 @@ pub struct Mailbox {
     pub sender_variable: Option<&'static str>,
 }
 
+/// A command of a host's program that gives a session the prompt [`NUDGE`].
+pub struct WakeCommand {
+    /// The program's name. A seat that names any other is not run.
+    pub program: &'static str,
+    /// Adds the arguments and variables for a session, whose seat has this `host_home`.
+    pub prepare: fn(&mut std::process::Command, session: &str, home: &std::path::Path),
+}
+
 impl Mailbox {
     /// The mailbox of a host in an editor, which cannot be woken.
     pub(super) const IN_EDITOR: Self = Self {
         seat: |_| Seat::default(),
         continue_turn: None,
         prompt_box: None,
+        wake_command: None,
         interruption: None,
         unmarked_subagent_tool: None,
         attended_variable: None,

@@ -14,9 +14,8 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
 }
 
-/// Text that marks a line which has a host's name without choosing between hosts: the name of an
-/// editor's terminal, and the program that wakes a session which has a `Seat::host_home`.
-const NOT_A_CHOICE: [&str; 3] = ["TerminalKind", "TERM_PROGRAM", "command(program.as_deref(), "];
+/// Text that marks a line which has a host's name only as that of an editor's terminal.
+const NOT_A_CHOICE: [&str; 2] = ["TerminalKind", "TERM_PROGRAM"];
 
 #[test]
 fn no_code_outside_a_hosts_folder_has_its_name() {

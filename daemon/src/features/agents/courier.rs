@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{AwaitMail, Waited};
-use ctxmgr_core::hosts::mail::NUDGE;
 use ctxmgr_core::time::{self, MINUTE};
-use ctxmgr_core::{Error, process, text};
+use ctxmgr_core::{Error, hosts, process, text};
 use tokio::sync::watch;
 
 use super::pane::Pane;
@@ -180,24 +179,22 @@ async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Result<Out
 
 async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
     let id = agent.session.id.clone();
-    if let Some(home) = agent.seat.host_home.clone() {
+    let origin = &agent.session.origin;
+    let wake_command = hosts::habits(origin).mailbox.wake_command.as_ref();
+    if let Some((wake, home)) = wake_command.zip(agent.seat.host_home.clone()) {
         // The wakes would pile up, and each take a turn after the next prompt.
         if agent.last_interruption().is_some() {
-            return Ok(Err("Codex runs nothing from its queue after an interruption".into()));
+            let host = hosts::label(origin);
+            return Ok(Err(format!("{host} runs nothing from its queue after an interruption")));
         }
         let program = agent.seat.program.clone();
         if !claim(courier, &id).await? {
             return Ok(Ok(()));
         }
         return blocking(move || {
-            let mut codex = command(program.as_deref(), "codex")?;
-            codex.env("CODEX_HOME", home).args([
-                "queue",
-                &format!("--thread={id}"),
-                "--message",
-                NUDGE,
-            ]);
-            output(&mut codex).map(drop)
+            let mut command = command(program.as_deref(), wake.program)?;
+            (wake.prepare)(&mut command, &id, home.as_ref());
+            output(&mut command).map(drop)
         })
         .await;
     }

@@ -11,7 +11,7 @@ mod transcript;
 
 use serde_json::{Map, Value};
 
-use super::mail::Mailbox;
+use super::mail::{Mailbox, NUDGE, WakeCommand};
 use super::mcp::{Client, meta_text};
 use super::{Habits, Host, folder_from};
 use crate::api::Caller;
@@ -35,6 +35,13 @@ pub static HOST: Host = Host {
         mailbox: Mailbox {
             seat: hooks::seat,
             prompt_box: None,
+            wake_command: Some(WakeCommand {
+                program: "codex",
+                prepare: |command, session, home| {
+                    command.env("CODEX_HOME", home);
+                    command.args(["queue", &format!("--thread={session}"), "--message", NUDGE]);
+                },
+            }),
             interruption: Some(transcript::INTERRUPTION),
             sender_variable: Some("CODEX_THREAD_ID"),
             ..Mailbox::IN_TERMINAL
