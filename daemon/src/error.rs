@@ -5,18 +5,18 @@ use std::panic::AssertUnwindSafe;
 use ctxmgr_core::{Error, ErrorKind};
 use futures_util::FutureExt;
 
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T> = std::result::Result<T, DaemonError>;
 
 /// The shared error, wrapped so that `?` can convert the daemon's own libraries' errors.
 #[derive(Clone, Debug)]
-pub struct Fault(pub Error);
+pub struct DaemonError(pub Error);
 
 /// Starts the message of damage, whose kind stays `Storage` so that every client queues its save.
 pub const DAMAGE: &str = "the database is damaged: ";
 
 const FORGOTTEN: &str = "this has been forgotten";
 
-impl Fault {
+impl DaemonError {
     pub fn damage(cause: &str) -> Self {
         let hint = "Run `ctxmgr doctor`, which shows how to repair or restore it.";
         Self(Error::new(ErrorKind::Storage, format!("{DAMAGE}{cause}"), hint))
@@ -37,24 +37,24 @@ impl Fault {
     }
 
     /// The same input may well succeed later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         self.0.kind == ErrorKind::Storage
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for DaemonError {
     fn from(error: Error) -> Self {
         Self(error)
     }
 }
 
-impl From<serde_json::Error> for Fault {
+impl From<serde_json::Error> for DaemonError {
     fn from(error: serde_json::Error) -> Self {
         Self(Error::internal(error))
     }
 }
 
-impl From<sqlx::Error> for Fault {
+impl From<sqlx::Error> for DaemonError {
     fn from(error: sqlx::Error) -> Self {
         // SQLite's primary result codes.
         const CORRUPT: u8 = 11;
@@ -84,14 +84,14 @@ impl From<sqlx::Error> for Fault {
 
 /// Turns a panic into a fault, so that one input that meets a bug is set aside instead of ending
 /// the daemon at every start.
-pub async fn contained<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = AssertUnwindSafe(work).catch_unwind().await;
     outcome.unwrap_or_else(|_| Err(Error::internal("this input made the daemon panic").into()))
 }
 
 #[tokio::test]
 async fn a_panic_becomes_a_fault_that_is_not_retried() {
-    let fault = contained::<()>(async { panic!("a bug") }).await.unwrap_err();
-    assert!(!fault.is_passing());
-    assert_eq!(contained(async { Ok(7) }).await.unwrap(), 7);
+    let fault = catch_panic::<()>(async { panic!("a bug") }).await.unwrap_err();
+    assert!(!fault.is_transient());
+    assert_eq!(catch_panic(async { Ok(7) }).await.unwrap(), 7);
 }

@@ -6,7 +6,7 @@ use super::language::reply::{self, Says};
 use super::language::{Intent, Part, Request, Shape, Words, subject};
 
 /// Of lasting statements in prose.
-const LEAST_CHARS: usize = 250;
+const MIN_CHARS: usize = 250;
 const TITLE_CHARS: usize = 120;
 /// They ask how something works or why it is so.
 const EXPLANATIONS: &str = "how does, how do, how is, how are, how the, how our, how we, why does, \
@@ -37,7 +37,7 @@ pub fn title(request: &Request, reply: &str, changed_files: bool) -> Option<Stri
         found.map(|(part, _)| part)
     };
     let length = |says| saying(says).map(|part| part.text.len()).sum::<usize>();
-    if length(Says::Fact) < LEAST_CHARS.max(2 * length(Says::Suggestion)) {
+    if length(Says::Fact) < MIN_CHARS.max(2 * length(Says::Suggestion)) {
         return None;
     }
     let names_it = |part: &&Part| {

@@ -21,7 +21,7 @@ pub fn label(event: &Event) -> Option<String> {
 }
 
 /// What a hook's event and a transcript's have in common. A reply's prompt comes second.
-pub fn likenesses(event: &Event) -> Vec<String> {
+pub fn content_keys(event: &Event) -> Vec<String> {
     let words = |text: &str| users_words(&event.origin, text);
     let asked = |text: &str| format!("prompt {}", words(text));
     let parts = match &event.body {

@@ -24,12 +24,12 @@ pub enum Joint {
     Background,
 }
 
-const MOST_NESTED_SHELLS: usize = 3;
+const MAX_NESTED_SHELLS: usize = 3;
 /// What variables may add to a line. Nested shells would multiply it.
 pub const EXPANDED_BYTES: usize = 16 << 10;
 
 pub fn split(line: &str) -> Vec<Simple> {
-    split_nested(line, MOST_NESTED_SHELLS, &mut { EXPANDED_BYTES })
+    split_nested(line, MAX_NESTED_SHELLS, &mut { EXPANDED_BYTES })
 }
 
 fn split_nested(line: &str, depth: usize, room: &mut usize) -> Vec<Simple> {

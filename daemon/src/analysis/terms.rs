@@ -20,7 +20,7 @@ pub enum Form {
     /// One character of a script without spaces, beside the pairs that stand in for its words.
     Character,
     /// A known word that stands in for a mistyped one.
-    Mended,
+    Corrected,
 }
 
 #[derive(Clone, Debug)]

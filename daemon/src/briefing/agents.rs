@@ -18,9 +18,9 @@ use crate::features::agents::collisions::{changes, claims_of};
 use crate::features::agents::{mail, registry};
 use crate::features::timeline;
 use crate::store::sessions::SessionRow;
-use crate::store::{Reach, agents, deliveries, projects};
+use crate::store::{Visibility, agents, deliveries, projects};
 
-const MOST_NAMED: usize = 4;
+const MAX_NAMED: usize = 4;
 
 /// Adds to a hook's answer. An event that is neither a start nor about a file, and for which no
 /// mail waits, costs no query.
@@ -36,7 +36,7 @@ pub async fn add_to(
     let notices = match &event.body {
         _ if session.project_id.is_none() || !hosts::hears(event) => Vec::new(),
         Body::SessionStart { source } if source != "compact" && event.subagent.is_none() => {
-            company(briefing, session).await?
+            other_agents(briefing, session).await?
         }
         _ => warnings(briefing, session, event).await?,
     };
@@ -44,24 +44,25 @@ pub async fn add_to(
         add_notices(captured, briefing, session, event, notices).await?;
     }
     if session.queued_mail > 0 {
-        mail::hand_over(captured, &briefing.courier, session, event).await?;
+        mail::hand_over(captured, &briefing.wakeups, session, event).await?;
     }
     Ok(())
 }
 
 /// Who else is working in the project.
-async fn company(briefing: &Briefing, session: &SessionRow) -> Result<Vec<Item>> {
-    let reach = Reach::Project(session.project_id.clone());
-    let mut others = registry::live(&mut *briefing.services.store.read().await?, &reach).await?;
+async fn other_agents(briefing: &Briefing, session: &SessionRow) -> Result<Vec<Item>> {
+    let visibility = Visibility::Project(session.project_id.clone());
+    let mut others =
+        registry::live(&mut *briefing.services.store.read().await?, &visibility).await?;
     others.retain(|other| other.session.seq != session.seq);
     if others.is_empty() {
         return Ok(Vec::new());
     }
-    let named = others.iter().take(MOST_NAMED);
+    let named = others.iter().take(MAX_NAMED);
     let mut parts: Vec<String> =
-        named.map(|other| format!("{}{}", other.title(), other.errand())).collect();
-    if others.len() > MOST_NAMED {
-        parts.push(format!("and {} more", others.len() - MOST_NAMED));
+        named.map(|other| format!("{}{}", other.title(), other.describe_work())).collect();
+    if others.len() > MAX_NAMED {
+        parts.push(format!("and {} more", others.len() - MAX_NAMED));
     }
     let line = format!(
         "Also working in this project (see orchestrator_list_agents): {}.",
@@ -97,11 +98,11 @@ async fn add_notices(
     Ok(())
 }
 
-const MOST_FILES: usize = 50;
-const MOST_AGENTS: usize = 5;
+const MAX_FILES: usize = 50;
+const MAX_AGENTS: usize = 5;
 
 /// A host that shows nothing before a tool is told when it reads the file, or else afterwards.
-fn files_at_stake(event: &Event) -> Vec<String> {
+fn files_of_call(event: &Event) -> Vec<String> {
     let is_early = || (hosts::habits(&event.origin).hears)(&Body::ToolStart(ToolCall::default()));
     let (call, is_late) = match &event.body {
         Body::ToolStart(call) => (call, false),
@@ -117,19 +118,19 @@ fn files_at_stake(event: &Event) -> Vec<String> {
 }
 
 async fn warnings(briefing: &Briefing, session: &SessionRow, event: &Event) -> Result<Vec<Item>> {
-    let files = files_at_stake(event);
+    let files = files_of_call(event);
     if files.is_empty() {
         return Ok(Vec::new());
     }
     let root = timeline::root(session);
     let locate = |file: &String| checkout::locate(&root, &event.cwd, file);
-    let files: Vec<Located> = files.iter().take(MOST_FILES).map(locate).collect();
+    let files: Vec<Located> = files.iter().take(MAX_FILES).map(locate).collect();
     let paths: Vec<String> = files.iter().map(|file| file.path.clone()).collect();
     let mut db = briefing.services.store.read().await?;
     let mut warnings = Vec::new();
     let mut named = 0;
     for other in agents::near(&mut db, session, &paths).await? {
-        if named == MOST_AGENTS {
+        if named == MAX_AGENTS {
             break;
         }
         if !other.is_live() {
@@ -141,7 +142,7 @@ async fn warnings(briefing: &Briefing, session: &SessionRow, event: &Event) -> R
         for Located { checkout, path } in &files {
             let same_path = changes.iter().filter(|(changed, _)| changed.path == *path);
             let nearest = same_path.min_by_key(|(changed, _)| changed.checkout != *checkout);
-            let (deed, theirs) = match nearest {
+            let (verb, theirs) = match nearest {
                 Some((changed, at)) => {
                     (format!("was changed {} by", time::ago(*at)), changed.checkout.clone())
                 }
@@ -162,9 +163,9 @@ async fn warnings(briefing: &Briefing, session: &SessionRow, event: &Event) -> R
                 ),
             };
             let text = format!(
-                "{path} {deed} {}{}. {advice} You may go on; orchestrator_send reaches it.",
+                "{path} {verb} {}{}. {advice} You may go on; orchestrator_send reaches it.",
                 other.title(),
-                other.errand(),
+                other.describe_work(),
             );
             // A subagent has a context of its own, so it is told too.
             let pair = ids::digest(format!("{path}\n{}\n{:?}", other.session.id, event.subagent));

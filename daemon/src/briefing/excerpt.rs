@@ -11,7 +11,7 @@ use crate::analysis::language::{self, Intent, Part, Request, Shape};
 use crate::search::query::{Query, TermSet};
 
 const TITLE_CHARS: usize = 100;
-const MOST_SKIPPED: usize = 3;
+const MAX_SKIPPED: usize = 3;
 const LONGEST_CODE: usize = 160;
 /// What a place in the piece that is closest in meaning is worth, as a share of the query.
 const CLOSEST_PIECE: f64 = 0.15;
@@ -157,7 +157,7 @@ fn run_from<'a>(
         };
         length += each.part.text.len() + 1;
         let has_ended = place > 1 && each.part.shape == Shape::Heading && length > width / 2;
-        let is_detached = skipped > MOST_SKIPPED
+        let is_detached = skipped > MAX_SKIPPED
             || (parts[start + place - usize::from(place > 0)].is_none() && each.leans_back());
         if length > width || has_ended || is_detached {
             break;

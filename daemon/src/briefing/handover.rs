@@ -13,10 +13,10 @@ use crate::features::tasks::recap::{ALL_TIME, GOAL_CHARS, Wanted, find, finished
 use crate::features::tasks::work::{self, State};
 use crate::features::tasks::{self};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, memories};
+use crate::store::{Db, Visibility, memories};
 
 const OFFER_AGE: i64 = 7 * DAY;
-const MOST_OFFERS: usize = 3;
+const MAX_OFFERS: usize = 3;
 /// One host counts its limit on injected text in bytes.
 const STATE_BYTES: usize = 4_500;
 const INDEX_BYTES: usize = 1_200;
@@ -109,7 +109,7 @@ pub async fn knowledge_index(
 /// Other sessions' unfinished work, for one that is starting.
 pub async fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<Option<Item>> {
     let others = others(db, project, except, time::now() - OFFER_AGE).await?;
-    let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MOST_OFFERS);
+    let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MAX_OFFERS);
     let lines: Vec<String> = unfinished.map(|(session, state)| summary(session, state)).collect();
     let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId; if told that it is done, call ctx with mode markDone and that id:";
     let text = format!("{heading}\n{}", lines.join("\n"));
@@ -117,7 +117,7 @@ pub async fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<O
 }
 
 const LATEST_IN_A_RECAP: usize = 5;
-const MOST_IN_A_RECAP: usize = 12;
+const MAX_IN_A_RECAP: usize = 12;
 
 /// For a session that is starting.
 async fn finished_tasks(
@@ -140,12 +140,12 @@ async fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Opt
             let [from, to] = &days;
             let when =
                 if from == to { format!("on {from}") } else { format!("from {from} to {to}") };
-            ((first, last), MOST_IN_A_RECAP, when)
+            ((first, last), MAX_IN_A_RECAP, when)
         }
     };
-    let reach = Reach::Project(Some(project.to_owned()));
+    let visibility = Visibility::Project(Some(project.to_owned()));
     let tasks =
-        find(db, &Wanted { span, ..Wanted::for_a_hook(&reach, limit + 1, &|_| true) }).await?;
+        find(db, &Wanted { span, ..Wanted::for_a_hook(&visibility, limit + 1, &|_| true) }).await?;
     let mut lines = vec![match tasks.len() {
         0 if *asked == Asked::Latest => return Ok(None),
         0 => format!("No tasks are recorded {when}."),

@@ -11,11 +11,11 @@ use ctxmgr_core::text::estimate_tokens;
 use super::compose::{self, Frame, Item};
 use super::prompt::{self, Asked};
 use crate::error::Result;
-use crate::features::staleness::{self, Patience};
+use crate::features::staleness::{self, Waiter};
 use crate::search::SearchEngine;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
-use crate::store::{Db, Reach};
+use crate::store::{Db, Visibility};
 
 const TOP_TOOL_HINTS: usize = 5;
 
@@ -51,10 +51,10 @@ impl Injection {
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
 
         if let Some(asked) = asked {
-            let reach = Reach::Project(project.map(|project| project.id.clone()));
+            let visibility = Visibility::Project(project.map(|project| project.id.clone()));
             let room = frame.room(settings.number(&TIER2_TOKENS));
             let mut matches =
-                prompt::close_matches(engine, db, &reach, folder, asked, room).await?;
+                prompt::close_matches(engine, db, &visibility, folder, asked, room).await?;
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
@@ -128,7 +128,7 @@ async fn standing(
     let total = items.len() + total as usize;
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in
-        staleness::soundest_first(db, folder, Patience::Hook, rows).await?
+        staleness::freshest_first(db, folder, Waiter::Hook, rows).await?
     {
         let reason = match &memory {
             Memory { selected: true, .. } => "selected",

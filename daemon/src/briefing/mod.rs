@@ -23,7 +23,7 @@ use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts;
 
 use crate::error::Result;
-use crate::features::agents::courier::Courier;
+use crate::features::agents::wakeup::Wakeups;
 use crate::features::tasks;
 use crate::features::team::{self, Team};
 use crate::search::SearchEngine;
@@ -44,7 +44,7 @@ pub struct Briefing {
     pub services: Arc<Services>,
     pub search: Arc<SearchEngine>,
     pub team: Arc<Team>,
-    pub courier: Arc<Courier>,
+    pub wakeups: Arc<Wakeups>,
     pub leases: Leases,
 }
 
@@ -95,7 +95,7 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
     if !briefs && !warns {
         return Ok(Captured::default());
     }
-    let _turn = match session.project_id.as_ref().filter(|_| briefs) {
+    let _guard = match session.project_id.as_ref().filter(|_| briefs) {
         Some(project) => {
             let entered = team::enter(&briefing.team, project, Some(Path::new(&event.cwd))).await;
             entered.inspect_err(|fault| briefing.services.report(fault)).unwrap_or_default()
@@ -182,12 +182,12 @@ async fn brief(
         prompt.as_deref().unwrap_or_default(),
     );
     // Past this, words alone must do, or the hook would give nothing at all.
-    let patience = hook_wait() * 2 / 3;
+    let timeout = hook_wait() * 2 / 3;
     let asked = (request.as_ref()).map(|request| Asked {
         text: &words,
         request,
         session: Some(session),
-        patience,
+        timeout,
     });
     let folder = Some(Path::new(&event.cwd));
     let mut injection =

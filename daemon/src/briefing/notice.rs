@@ -9,9 +9,9 @@ use ctxmgr_core::text::{one_line, printable};
 use super::{Briefing, STATE_ID};
 use crate::error::Result;
 use crate::store::sessions::SessionRow;
-use crate::store::{Db, Reach, events, memories};
+use crate::store::{Db, Visibility, events, memories};
 
-const MOST_NAMED: usize = 2;
+const MAX_NAMED: usize = 2;
 const TITLE_CHARS: usize = 50;
 
 /// Describes a hook's answer, once that is complete.
@@ -34,7 +34,7 @@ pub async fn add_to(
     let mut db = briefing.services.store.read().await?;
     let mut recalled = Vec::new();
     for given in captured.receipt.iter().flat_map(|receipt| &receipt.items) {
-        match memories::by_id(&mut db, &Reach::Everything, &given.id).await? {
+        match memories::by_id(&mut db, &Visibility::Everything, &given.id).await? {
             Some(row) => recalled.push(name(&row.memory)),
             None if is_recollection(&given.id) => recalled.push(given.reason.clone()),
             None => {}
@@ -65,11 +65,11 @@ fn name(memory: &Memory) -> String {
 }
 
 fn clause(verb: &str, names: &[String]) -> Option<String> {
-    let more = match names.len().saturating_sub(MOST_NAMED) {
+    let more = match names.len().saturating_sub(MAX_NAMED) {
         0 => String::new(),
         count => format!(" and {count} more"),
     };
-    let named = names[..names.len().min(MOST_NAMED)].join(", ");
+    let named = names[..names.len().min(MAX_NAMED)].join(", ");
     (!names.is_empty()).then(|| format!("{verb} {named}{more}"))
 }
 

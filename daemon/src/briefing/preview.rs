@@ -13,9 +13,9 @@ use super::injection::Injection;
 use super::prompt::Asked;
 use crate::analysis::language::Request;
 use crate::error::Result;
-use crate::search::{SearchEngine, UNHURRIED};
+use crate::search::{REQUEST_TIMEOUT, SearchEngine};
 use crate::store::projects::ProjectRow;
-use crate::store::{Db, Reach, memories};
+use crate::store::{Db, Visibility, memories};
 
 /// What a new session in this project and folder would be told with this prompt.
 pub async fn of(
@@ -28,7 +28,7 @@ pub async fn of(
     let settings = engine.services.settings();
     let prompt = settings.redactor.clipped(prompt, TURN_TEXT_BYTES);
     let request = Request::of(&prompt);
-    let asked = Asked { text: &prompt, request: &request, session: None, patience: UNHURRIED };
+    let asked = Asked { text: &prompt, request: &request, session: None, timeout: REQUEST_TIMEOUT };
     let mut injection =
         Injection::choose(engine, db, project.as_ref(), folder, Some(asked), &HashSet::new())
             .await?;
@@ -44,7 +44,8 @@ pub async fn of(
     budgets.push(Budget { name: "bytes".to_owned(), used: text.len(), limit: INJECTED_CHARS });
     let mut items = Vec::new();
     for Item { id, tier, reason, text, .. } in injection.items {
-        let title = memories::by_id(db, &Reach::Everything, &id).await?.map(|row| row.memory.title);
+        let title =
+            memories::by_id(db, &Visibility::Everything, &id).await?.map(|row| row.memory.title);
         items.push(ContextItem {
             id,
             tier,

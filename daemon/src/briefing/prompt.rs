@@ -11,14 +11,14 @@ use super::excerpt::{Quote, question};
 use super::relevance::{self, Judged, Need};
 use crate::analysis::language::{Intent, Request};
 use crate::error::Result;
-use crate::features::staleness::{self, Patience};
+use crate::features::staleness::{self, Waiter};
 use crate::features::tasks;
 use crate::search::{self, Match, SearchEngine};
 use crate::store::filter::Filter;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, memories};
+use crate::store::{Db, Visibility, memories};
 
-const MOST_JUDGED: usize = 5;
+const MAX_JUDGED: usize = 5;
 /// A prompt with this many words of subject brings its own facts, which are newer than any reply's.
 const DETAILED_WORDS: usize = 18;
 const CORRECTION_CHARS: usize = 160;
@@ -31,7 +31,7 @@ pub struct Asked<'a> {
     pub text: &'a str,
     pub request: &'a Request,
     pub session: Option<&'a SessionRow>,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 impl Asked<'_> {
@@ -89,25 +89,25 @@ impl Asked<'_> {
 pub async fn close_matches(
     engine: &SearchEngine,
     db: &mut Db,
-    reach: &Reach,
+    visibility: &Visibility,
     folder: Option<&Path>,
     asked: Asked<'_>,
     tokens: usize,
 ) -> Result<Vec<Item>> {
     let Some(need) = asked.need(db).await? else { return Ok(Vec::new()) };
     let prompt = asked.searched();
-    let filter = Filter { kinds: need.kinds(), ..Filter::new(reach) };
+    let filter = Filter { kinds: need.kinds(), ..Filter::new(visibility) };
     let mut ranking =
-        search::search(engine, db, &filter, &prompt, MOST_JUDGED, asked.patience).await?;
+        search::search(engine, db, &filter, &prompt, MAX_JUDGED, asked.timeout).await?;
     ranking.matches.retain(|found| asked.could_use(&found.row.memory));
     // Earlier turns that asked the same thing must not crowd out the note that answers it.
     let curated = ranking.matches.iter().position(|found| found.row.memory.kind.is_curated());
-    if let Some(place) = curated.filter(|place| *place >= MOST_JUDGED) {
-        ranking.matches.swap(place, MOST_JUDGED - 1);
+    if let Some(place) = curated.filter(|place| *place >= MAX_JUDGED) {
+        ranking.matches.swap(place, MAX_JUDGED - 1);
     }
     // Doubt only orders these: a stale note with its warning is worth more than a poor match.
-    ranking.matches.truncate(MOST_JUDGED);
-    staleness::lower_doubtful(db, folder, Patience::Hook, &mut ranking.matches).await?;
+    ranking.matches.truncate(MAX_JUDGED);
+    staleness::demote_stale(db, folder, Waiter::Hook, &mut ranking.matches).await?;
 
     let query = &ranking.query;
     // Two items with their titles and sources fit the budget, at four bytes a token.
@@ -124,7 +124,7 @@ pub async fn close_matches(
     // A reply that is only the second best is seldom of use.
     if let Some(mut reply) = replies.into_iter().find_map(judge) {
         let later =
-            memories::count_later(db, &reply.found.row, relevance::MOST_LATER_REPLIES).await?;
+            memories::count_later(db, &reply.found.row, relevance::MAX_LATER_REPLIES).await?;
         if relevance::is_close_reply(&reply, later) {
             reply.quote.text += &correction(db, &reply.found.row.memory).await?.unwrap_or_default();
             close.push(reply);

@@ -7,7 +7,7 @@ use crate::analysis::language::{Request, is_chore_stem, subject};
 use crate::search::Match;
 use crate::search::query::Query;
 
-const MOST_ITEMS: usize = 2;
+const MAX_ITEMS: usize = 2;
 const JUDGED_BYTES: usize = 1_000;
 /// Once the gate is open, how far below its bar and the best score a further note may be.
 const COMPANION_SLACK: f64 = 0.27;
@@ -16,7 +16,7 @@ const COMPANION_SCORE: f64 = 0.45;
 /// The share of a prompt's words that the sentences of a reply must have themselves.
 const REPLY_COVERAGE: f64 = 0.3;
 /// Past this many later replies, the bar for a reply rises no further.
-pub const MOST_LATER_REPLIES: usize = 450;
+pub const MAX_LATER_REPLIES: usize = 450;
 /// Excerpts that have this share of their words in common say the same.
 const NEAR_COPY: f64 = 0.7;
 /// In a title, they say that a card is a rule, but not about what.
@@ -55,7 +55,7 @@ fn bar(memories: usize) -> f64 {
 /// The same for a captured reply, which nobody chose to keep or keeps up to date. The more work has
 /// been done since, the likelier it is to be outdated, or close by chance.
 fn reply_bar(later_replies: usize) -> f64 {
-    0.64 + 0.1 * (later_replies.clamp(50, MOST_LATER_REPLIES) as f64 / 50.0).ln()
+    0.64 + 0.1 * (later_replies.clamp(50, MAX_LATER_REPLIES) as f64 / 50.0).ln()
 }
 
 fn evidence(cosine: f64, coverage: f64) -> f64 {
@@ -149,7 +149,7 @@ pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
 pub fn few(close: Vec<Judged>) -> Vec<Judged> {
     let mut kept: Vec<Judged> = Vec::new();
     for each in close {
-        if kept.len() < MOST_ITEMS && !kept.iter().any(|other| is_near_copy(other, &each)) {
+        if kept.len() < MAX_ITEMS && !kept.iter().any(|other| is_near_copy(other, &each)) {
             kept.push(each);
         }
     }

@@ -17,17 +17,17 @@ use crate::analysis::errors::cause::Cause;
 use crate::analysis::errors::signature;
 use crate::analysis::shell;
 use crate::error::Result;
-use crate::features::staleness::{self, Checkout, Patience};
+use crate::features::staleness::{self, Checkout, Waiter};
 use crate::features::timeline;
 use crate::store::memories::MemoryRow;
 use crate::store::sessions::SessionRow;
 use crate::store::{cues, deliveries, projects};
 
-const MOST_CAUSES: usize = 5;
-const MOST_FILES: usize = 8;
+const MAX_CAUSES: usize = 5;
+const MAX_FILES: usize = 8;
 
 /// What a lookup found. With `paths`, a memory counts only if it is about one of them.
-struct Cued {
+struct Lookup {
     rows: Vec<MemoryRow>,
     paths: Option<Vec<String>>,
     reason: String,
@@ -41,7 +41,7 @@ pub async fn add_to(
     event: &Event,
 ) -> Result<()> {
     let Some(project) = &session.project_id else { return Ok(()) };
-    let cued = match &event.body {
+    let lookup = match &event.body {
         _ if !hosts::hears(event) => None,
         Body::ToolStart(call) => notes(briefing, project, event, call).await?,
         Body::ToolEnd(call) => match fix(briefing, project, session, event, call).await? {
@@ -50,7 +50,7 @@ pub async fn add_to(
         },
         _ => None,
     };
-    let Some(Cued { mut rows, paths, reason }) = cued else { return Ok(()) };
+    let Some(Lookup { mut rows, paths, reason }) = lookup else { return Ok(()) };
     rows.retain(|row| row.memory.is_injectable());
     if rows.is_empty() {
         return Ok(());
@@ -61,8 +61,7 @@ pub async fn add_to(
     crate::features::team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows).await?;
 
     let ranked =
-        staleness::soundest_first(&mut db, Some(Path::new(&event.cwd)), Patience::Hook, rows)
-            .await?;
+        staleness::freshest_first(&mut db, Some(Path::new(&event.cwd)), Waiter::Hook, rows).await?;
     let items: Vec<Item> = (ranked.iter())
         .filter(|(row, assessment)| {
             let mut own = assessment.paths.iter().chain(&row.memory.files);
@@ -111,7 +110,7 @@ fn files_shown(command: &str, folder: &Path) -> Vec<String> {
         match shell::program(name) {
             "cd" | "pushd" | "Set-Location" => folder.extend(operands.last()),
             name if VIEWERS.contains(&name) => {
-                let room = 4 * MOST_FILES - files.len();
+                let room = 4 * MAX_FILES - files.len();
                 files.extend(operands.iter().take(room).map(|word| folder.join(word)));
             }
             _ => {}
@@ -125,7 +124,7 @@ async fn notes(
     project: &str,
     event: &Event,
     call: &ToolCall,
-) -> Result<Option<Cued>> {
+) -> Result<Option<Lookup>> {
     let written = match activity::action(call) {
         Some(Action::Read(path) | Action::Write(path)) => vec![path],
         Some(Action::Edit(paths)) => paths,
@@ -137,7 +136,7 @@ async fn notes(
     }
     let folder = Path::new(&event.cwd);
     let checkout = Checkout::around(folder);
-    let paths: Vec<String> = (written.iter().take(MOST_FILES))
+    let paths: Vec<String> = (written.iter().take(MAX_FILES))
         .filter_map(|path| checkout.relative(&folder.join(path)))
         .collect();
     if paths.is_empty() {
@@ -148,7 +147,7 @@ async fn notes(
     let mut db = briefing.services.store.read().await?;
     let mut rows = cues::about_files(&mut db, project, &paths, &lines).await?;
     rows.retain(|row| !row.memory.has(details::REPLACED_BY));
-    Ok(Some(Cued { rows, reason: format!("about {}", paths.join(", ")), paths: Some(paths) }))
+    Ok(Some(Lookup { rows, reason: format!("about {}", paths.join(", ")), paths: Some(paths) }))
 }
 
 async fn fix(
@@ -157,7 +156,7 @@ async fn fix(
     session: &SessionRow,
     event: &Event,
     call: &ToolCall,
-) -> Result<Option<Cued>> {
+) -> Result<Option<Lookup>> {
     if !matches!(activity::action(call), Some(Action::Shell(_))) {
         return Ok(None);
     }
@@ -165,7 +164,7 @@ async fn fix(
     let Some(failure) = failure else { return Ok(None) };
     // A fix is stored under its cause, or by release 0.1.0 under the whole error.
     let causes: Vec<u64> =
-        Cause::all_in(&call.output).take(MOST_CAUSES).filter_map(|cause| cause.hash()).collect();
+        Cause::all_in(&call.output).take(MAX_CAUSES).filter_map(|cause| cause.hash()).collect();
     let mut db = briefing.services.store.read().await?;
     let mut row = None;
     for error in causes.into_iter().chain(signature::of(&failure.key, &call.output)) {
@@ -177,5 +176,5 @@ async fn fix(
         .into_iter()
         .filter(|row| crate::analysis::errors::cause::is_specific(&row.memory))
         .collect();
-    Ok(Some(Cued { rows, paths: None, reason: "fixed this error before".to_owned() }))
+    Ok(Some(Lookup { rows, paths: None, reason: "fixed this error before".to_owned() }))
 }

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use crate::briefing::{Briefing, cache};
 use crate::error::Result;
-use crate::features::agents::courier::Courier;
+use crate::features::agents::wakeup::Wakeups;
 use crate::features::learning::Learner;
 use crate::features::sign_in::SignIns;
 use crate::features::team::Team;
@@ -35,20 +35,20 @@ impl App {
         let services = Arc::new(Services::open(home).await?);
         let search = Arc::new(SearchEngine::new(services.clone()));
         let team = Arc::new(Team::new(services.clone()));
-        let courier = Arc::new(Courier::new(services.clone()));
+        let wakeups = Arc::new(Wakeups::new(services.clone()));
         let app = Arc::new(Self {
             briefing: Briefing {
                 services: services.clone(),
                 search: search.clone(),
                 team: team.clone(),
-                courier: courier.clone(),
+                wakeups: wakeups.clone(),
                 leases: Default::default(),
             },
             ops: Operations {
                 services: services.clone(),
                 search,
                 team,
-                courier,
+                wakeups,
                 learner: Arc::new(Learner::new(services.clone())),
                 sign_ins: Arc::new(SignIns::load(&services.home)),
             },
@@ -67,14 +67,14 @@ impl App {
     }
 
     async fn publish(&self, db: &mut Db, mut changes: Changes) {
-        let Operations { services, search, team, courier, learner, .. } = &self.ops;
+        let Operations { services, search, team, wakeups, learner, .. } = &self.ops;
         if !changes.memories.is_empty() {
             search.memories_changed(&changes.memories);
             team.wake();
         }
         changes.compacted.iter().for_each(|session| self.briefing.leases.release(*session));
         if changes.mail {
-            courier.stir();
+            wakeups.notify();
         }
         if changes.transcripts {
             services.queue.transcripts_are_due();

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::app::App;
 use crate::briefing;
-use crate::error::{Result, contained};
+use crate::error::{Result, catch_panic};
 use crate::ingest::{self, Ingested, Outcome, Source};
 use crate::services::Services;
 use crate::store::Durability;
@@ -19,20 +19,20 @@ use crate::store::sessions::SessionRow;
 use crate::system::lock;
 
 /// How long a hook that may carry context waits for the queue to be read first.
-const QUEUE_PATIENCE: Duration = Duration::from_millis(50);
+const QUEUE_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// An event that has moved its session on, with that session and whether it is being captured.
 type Stored = Result<Option<(Redacted<Event>, SessionRow, bool)>>;
 type Waiting = (Redacted<Event>, oneshot::Sender<Stored>);
 
-pub struct Intake {
+pub struct HookHandler {
     app: Arc<App>,
     waiting: Mutex<Vec<Waiting>>,
     /// Whoever holds it commits for all that wait, so a lone hook needs no other thread.
     committing: tokio::sync::Mutex<()>,
 }
 
-impl Intake {
+impl HookHandler {
     pub fn new(app: Arc<App>) -> Self {
         Self { app, waiting: Mutex::default(), committing: Default::default() }
     }
@@ -40,9 +40,9 @@ impl Intake {
     pub async fn capture(&self, event: Event) -> Result<Captured> {
         let event = self.app.services.settings().redactor.apply(event);
         if briefing::is_opening(&event) {
-            self.app.services.queue.catch_up(QUEUE_PATIENCE).await;
+            self.app.services.queue.catch_up(QUEUE_TIMEOUT).await;
         }
-        let _guest = self.app.services.store.precedence.admit_hook();
+        let _hook = self.app.services.store.priority.enter_hook();
         match self.store(event).await? {
             Some((event, session, is_kept)) => {
                 self.app.briefing.answer(&session, &event, is_kept).await
@@ -54,11 +54,11 @@ impl Intake {
     async fn store(&self, event: Redacted<Event>) -> Stored {
         let (sender, mut stored) = oneshot::channel();
         lock(&self.waiting).push((event, sender));
-        let _turn = self.committing.lock().await;
+        let _guard = self.committing.lock().await;
         if stored.is_empty() {
             let (events, senders): (Vec<_>, Vec<_>) = lock(&self.waiting).drain(..).unzip();
             // A panic costs this group alone, which its senders then queue.
-            let outcomes = contained(commit_group(&self.app.services, events)).await;
+            let outcomes = catch_panic(commit_group(&self.app.services, events)).await;
             let outcomes = outcomes.unwrap_or_else(|fault| vec![Err(fault); senders.len()]);
             for (sender, outcome) in senders.into_iter().zip(outcomes) {
                 let _ = sender.send(outcome);
@@ -70,7 +70,7 @@ impl Intake {
     }
 
     pub async fn confirm(&self, delivery: &Delivery) -> Result<()> {
-        let _guest = self.app.services.store.precedence.admit_hook();
+        let _hook = self.app.services.store.priority.enter_hook();
         let mut tx = self.app.services.store.begin(Durability::Logged).await?;
         ingest::delivery(&self.app.services.gate(), &mut tx, delivery).await?;
         self.app.services.store.commit(tx).await

@@ -14,8 +14,8 @@ use tokio::task::JoinSet;
 use super::app::App;
 use super::upgrade::{self, Program};
 use super::{jobs, queue, server};
-use crate::error::{Fault, Result};
-use crate::features::agents::courier;
+use crate::error::{DaemonError, Result};
+use crate::features::agents::wakeup;
 use crate::features::{erase, learning, team};
 use crate::search::{embeddings, indexer};
 use crate::system::logging;
@@ -24,7 +24,7 @@ const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
 const QUEUE_GRACE: Duration = Duration::from_secs(10);
 /// For another daemon to drain, or a restore to end.
-const TAKE_OVER_PATIENCE: Duration = Duration::from_secs(120);
+const TAKE_OVER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Who started this process.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,12 +63,12 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result
     // SQLite has threads of its own, and long computations leave the workers by `block_in_place`.
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.worker_threads(2).max_blocking_threads(64).enable_all().build();
-    runtime.map_err(Error::internal)?.block_on(work).map_err(|Fault(error)| error)
+    runtime.map_err(Error::internal)?.block_on(work).map_err(|DaemonError(error)| error)
 }
 
 /// Takes the lock, asking whichever daemon holds it to stop.
 pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
-    let give_up = Instant::now() + TAKE_OVER_PATIENCE;
+    let give_up = Instant::now() + TAKE_OVER_TIMEOUT;
     loop {
         match lock(home) {
             Err(error) if error.kind == ErrorKind::Conflict && Instant::now() < give_up => {
@@ -117,7 +117,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let mut background = JoinSet::new();
     background.spawn(jobs::run(app.clone()));
     background.spawn(jobs::follow_bulk_work(app.clone()));
-    background.spawn(courier::run(ops.courier.clone()));
+    background.spawn(wakeup::run(ops.wakeups.clone()));
     background.spawn(embeddings::run(ops.search.clone()));
     background.spawn(indexer::run(ops.search.clone()));
     background.spawn(team::watch::run(ops.team.clone()));

@@ -8,16 +8,16 @@ use ctxmgr_core::service::Installed;
 use ctxmgr_core::{Client, Home, process};
 
 const PROGRAM_POLL: Duration = Duration::from_secs(5);
-const MANAGER_PATIENCE: Duration = Duration::from_secs(15);
+const MANAGER_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Has the service manager start the daemon. False if it is left to this process.
 pub fn delegate(home: &Home) -> bool {
     let Some(service) = Installed::load(home) else { return false };
     let Some((program, arguments)) = service.start.split_first() else { return false };
-    let give_up = Instant::now() + MANAGER_PATIENCE;
+    let give_up = Instant::now() + MANAGER_TIMEOUT;
     // Asked again, since a start does nothing while the last daemon is still draining.
     while Instant::now() < give_up {
-        let asked = process::finish(Command::new(program).args(arguments), MANAGER_PATIENCE);
+        let asked = process::finish(Command::new(program).args(arguments), MANAGER_TIMEOUT);
         if Client::new(home.clone()).is_listening() {
             return true;
         }

@@ -11,7 +11,7 @@ use crate::store::Db;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::{self, Entry};
 
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 /// After a change and this many passes of its kind, the work has moved on from a failure.
 const PASSES_TO_MOVE_ON: usize = 3;
 
@@ -95,7 +95,7 @@ pub async fn failing<'a>(
         }
     }
     open.sort_by_key(|open| (open.is_dated, std::cmp::Reverse(open.entry.order())));
-    open.truncate(MOST_LISTED);
+    open.truncate(MAX_LISTED);
     Ok(open)
 }
 

@@ -15,7 +15,7 @@ use crate::store::memories::{self, MemoryRow};
 use crate::store::sessions::SessionRow;
 use crate::store::{self, Tx, projects};
 
-const MOST_IN_A_PROMPT: usize = 5;
+const MAX_IN_A_PROMPT: usize = 5;
 const TITLE_CHARS: usize = 120;
 
 /// Puts the rules that a prompt states up for review, unless the project knows them already.
@@ -44,7 +44,7 @@ pub async fn propose(
     }
     let sentences = texts.iter().flat_map(|text| text.lines().flat_map(prose::sentences));
     let mut known: Vec<Gist> = sentences.map(Gist::of).collect();
-    for rule in rules.into_iter().take(MOST_IN_A_PROMPT) {
+    for rule in rules.into_iter().take(MAX_IN_A_PROMPT) {
         let gist = Gist::of(&rule);
         if !known.iter().any(|known| known.includes(&gist)) {
             let memory = candidate(session, event.at, prompt, rule, gist.category());

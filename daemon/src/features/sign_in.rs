@@ -10,17 +10,17 @@ use crate::system::lock;
 
 const LINK_LIFE: i64 = 10 * MINUTE;
 pub const COOKIE_LIFE: i64 = 30 * DAY;
-const MOST_KEPT: usize = 100;
+const MAX_KEPT: usize = 100;
 
 /// Digests of secrets, each with the time at which it lapses.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
-struct Passes(HashMap<String, i64>);
+struct Secrets(HashMap<String, i64>);
 
-impl Passes {
+impl Secrets {
     fn issue(&mut self, life: i64) -> (String, i64) {
         let mut ends: Vec<i64> = self.0.values().copied().collect();
         ends.sort_unstable();
-        let crowded_out = ends.len().checked_sub(MOST_KEPT).map_or(0, |at| ends[at]);
+        let crowded_out = ends.len().checked_sub(MAX_KEPT).map_or(0, |at| ends[at]);
         self.0.retain(|_, end| *end > time::now().max(crowded_out));
         let (secret, end) = (ids::random_hex(24), time::now() + life);
         self.0.insert(ids::digest(&secret), end);
@@ -43,9 +43,9 @@ pub struct SignIns {
     /// The base URL, once the port is bound.
     pub url: OnceLock<String>,
     home: Home,
-    links: Mutex<Passes>,
+    links: Mutex<Secrets>,
     /// On disk too, so that a restart signs nobody out.
-    browsers: Mutex<Passes>,
+    browsers: Mutex<Secrets>,
 }
 
 impl SignIns {
@@ -72,7 +72,7 @@ impl SignIns {
         Some(cookie)
     }
 
-    pub fn admits(&self, cookie: &str) -> bool {
+    pub fn has_cookie(&self, cookie: &str) -> bool {
         lock(&self.browsers).holds(cookie)
     }
 
@@ -83,17 +83,17 @@ impl SignIns {
         self.keep(&browsers)
     }
 
-    fn keep(&self, browsers: &Passes) -> Result<()> {
+    fn keep(&self, browsers: &Secrets) -> Result<()> {
         Home::write_file(&self.home.browsers(), serde_json::json!(browsers).to_string())
     }
 }
 
 #[test]
 fn a_pass_lapses_and_their_number_is_bounded() {
-    let mut passes = Passes::default();
+    let mut passes = Secrets::default();
     let (lapsed, _) = passes.issue(-1);
     assert!(!passes.holds(&lapsed) && !passes.withdraw(&lapsed));
     let secrets: Vec<String> = (1..=300).map(|step| passes.issue(step * DAY).0).collect();
-    assert_eq!(passes.0.len(), MOST_KEPT);
+    assert_eq!(passes.0.len(), MAX_KEPT);
     assert!(passes.holds(&secrets[299]) && !passes.holds(&secrets[0]));
 }

@@ -7,7 +7,7 @@ use crate::briefing::{ALERT_ID, STATE_ID};
 use crate::error::Result;
 use crate::features::agents::mail;
 use crate::policy::Gate;
-use crate::store::{Reach, Tx, alerts, deliveries, injections, memories, projects, sessions};
+use crate::store::{Tx, Visibility, alerts, deliveries, injections, memories, projects, sessions};
 
 /// Notes what a hook has printed.
 pub async fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()> {
@@ -40,9 +40,9 @@ pub async fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Resu
 
     let project = projects::by_id(tx, session.project_id.as_deref()).await?;
     if project.is_some_and(|project| project.profile.one_shot_mode) {
-        let reach = Reach::Project(session.project_id);
+        let visibility = Visibility::Project(session.project_id);
         for key in &delivery.items {
-            let row = memories::by_id(tx, &reach, deliveries::memory_id(key)).await?;
+            let row = memories::by_id(tx, &visibility, deliveries::memory_id(key)).await?;
             if let Some(row) = row.filter(|row| row.memory.selected) {
                 memories::amend(tx, &row, |memory| memory.selected = false).await?;
             }

@@ -110,7 +110,7 @@ async fn keep_state(
             sessions::note_uncaptured(tx, &session.id, event.at).await
         }
         Body::Rewind { .. } => rewind::apply(services, tx, session, (event.at, event.at)).await,
-        Body::SessionEnd { .. } => handover::wrap_up(services, tx, session).await,
+        Body::SessionEnd { .. } => handover::finish_session(services, tx, session).await,
         _ => Ok(()),
     }
 }

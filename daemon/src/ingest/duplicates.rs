@@ -11,7 +11,7 @@ use ctxmgr_core::time::{self, HOUR, MINUTE};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Outcome, Source};
-use crate::analysis::events::likenesses;
+use crate::analysis::events::content_keys;
 use crate::error::Result;
 use crate::features::tasks::work;
 use crate::store::sessions::SessionRow;
@@ -25,7 +25,7 @@ const LONGEST_COMPACTION: i64 = 10 * MINUTE;
 struct Report {
     seq: i64,
     at: i64,
-    likeness: Option<String>,
+    content_key: Option<String>,
     /// Its host puts the reply in the transcript alone.
     is_wordless_stop: bool,
 }
@@ -61,7 +61,7 @@ impl Duplicates {
         let unpaired = rows.iter().filter(|row| !row.is_paired).map(|row| Report {
             seq: row.seq,
             at: row.event.at,
-            likeness: likenesses(&row.event).into_iter().next(),
+            content_key: content_keys(&row.event).into_iter().next(),
             is_wordless_stop: matches!(&row.event.body, Body::Stop { turn, .. } if turn.response.is_empty()),
         });
         Ok(Self { session: session.seq, span: Some((from, until)), unpaired: unpaired.collect() })
@@ -120,12 +120,12 @@ impl Duplicates {
         }
         let Some((from, until)) = self.span else { return Ok(false) };
         let is_within = (from..=until).contains(&event.at);
-        let likeness = likenesses(event).into_iter().next();
+        let content_key = content_keys(event).into_iter().next();
         let is_stop = matches!(event.body, Body::Stop { .. });
         let distance = |report: &Report| report.at.abs_diff(event.at);
         let is_twin = |report: &Report| {
             let is_near = distance(report) <= MINUTE.unsigned_abs();
-            (report.likeness == likeness && (is_near || !is_within))
+            (report.content_key == content_key && (is_near || !is_within))
                 || (is_stop && report.is_wordless_stop && distance(report) <= WORDLESS_STOP_MILLIS)
         };
         let twins = self.unpaired.iter().enumerate().filter(|(_, report)| is_twin(report));

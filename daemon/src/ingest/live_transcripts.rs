@@ -6,7 +6,7 @@ use ctxmgr_core::ids;
 use tokio::task::block_in_place;
 
 use super::Source;
-use crate::error::{Result, contained};
+use crate::error::{Result, catch_panic};
 use crate::features::observations::{self, rewind};
 use crate::features::transcripts;
 use crate::services::Services;
@@ -40,7 +40,8 @@ pub async fn step(services: &Services) -> Result<bool> {
             && !rewound.covers(until)
         {
             tx.begin_step().await?;
-            let outcome = contained(store(services, &mut tx, &session, &turn, (from, until))).await;
+            let outcome =
+                catch_panic(store(services, &mut tx, &session, &turn, (from, until))).await;
             if let Err(fault) = tx.end_step(outcome).await? {
                 services.report(&fault);
             }

@@ -10,14 +10,15 @@ use crate::error::Result;
 use crate::store::{Db, activity};
 
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetActivity) -> Result<Activity> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
-    let is_young = activity::first_start(db, &reach).await?.is_none_or(|at| time::now() - at < DAY);
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
+    let is_young =
+        activity::first_start(db, &visibility).await?.is_none_or(|at| time::now() - at < DAY);
     let period = op.period.unwrap_or(if is_young { Period::Day } else { Period::Fortnight });
     let spans = spans(&time::zoned(time::now()), period).map_err(Error::internal)?;
     Ok(Activity {
         period,
-        slots: activity::slots(db, &reach, &spans).await?,
-        hosts: activity::hosts(db, &reach, spans[0].0).await?,
+        slots: activity::slots(db, &visibility, &spans).await?,
+        hosts: activity::hosts(db, &visibility, spans[0].0).await?,
     })
 }
 

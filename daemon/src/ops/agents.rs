@@ -7,14 +7,14 @@ use ctxmgr_core::{Error, ErrorKind, ids};
 use super::{Operations, Scope};
 use crate::analysis::comparable;
 use crate::error::Result;
-use crate::features::agents::{collisions, courier, mail, registry};
+use crate::features::agents::{collisions, mail, registry, wakeup};
 use crate::store::agents::{self, AgentRow, Phase};
-use crate::store::{Db, Reach, Tx, messages, sessions};
+use crate::store::{Db, Tx, Visibility, messages, sessions};
 
-const MOST_STOPPED: u32 = 100;
+const MAX_STOPPED: u32 = 100;
 const RECENT_STOPPED: u32 = 20;
 const LISTED_FILES: u32 = 10;
-const MOST_FILES: u32 = 200;
+const MAX_FILES: u32 = 200;
 const OWN_MESSAGES: u32 = 5;
 
 async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> Result<Agent> {
@@ -45,11 +45,11 @@ async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> 
 }
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<AgentList> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
-    let mut rows = agents::running(db, &reach).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
+    let mut rows = agents::running(db, &visibility).await?;
     rows.extend(match op.status {
-        None => agents::stopped(db, &reach, time::now() - DAY, RECENT_STOPPED).await?,
-        Some(AgentStatus::Stopped) => agents::stopped(db, &reach, 0, MOST_STOPPED).await?,
+        None => agents::stopped(db, &visibility, time::now() - DAY, RECENT_STOPPED).await?,
+        Some(AgentStatus::Stopped) => agents::stopped(db, &visibility, 0, MAX_STOPPED).await?,
         Some(_) => Vec::new(),
     });
     let mut agents = Vec::new();
@@ -73,9 +73,9 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDe
     for sent in
         messages::between(db, scope.session_id.as_deref(), row.session.seq, OWN_MESSAGES).await?
     {
-        messages.push(mail::describe(&scope.ops.courier, db, sent).await?);
+        messages.push(mail::describe(&scope.ops.wakeups, db, sent).await?);
     }
-    Ok(AgentDetails { agent: describe(scope, db, row, MOST_FILES).await?, messages })
+    Ok(AgentDetails { agent: describe(scope, db, row, MAX_FILES).await?, messages })
 }
 
 pub async fn list_collisions(
@@ -83,13 +83,13 @@ pub async fn list_collisions(
     db: &mut Db,
     op: ListCollisions,
 ) -> Result<CollisionList> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
-    Ok(CollisionList { collisions: collisions::list(db, &reach).await? })
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
+    Ok(CollisionList { collisions: collisions::list(db, &visibility).await? })
 }
 
 /// Serves a host's own waiter for mail.
 pub async fn await_mail(ops: &Operations, op: AwaitMail) -> Result<Waited> {
-    courier::await_mail(&ops.courier, op).await
+    wakeup::await_mail(&ops.wakeups, op).await
 }
 
 pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Result<AgentDetails> {
@@ -128,7 +128,7 @@ async fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
             && other.session.project_id == agent.session.project_id
             && other.name().map(comparable) == Some(comparable(name))
     };
-    match registry::live(db, &Reach::Everything).await?.iter().find(has_it) {
+    match registry::live(db, &Visibility::Everything).await?.iter().find(has_it) {
         Some(other) => {
             let message = format!("agent {} is already called `{name}`", other.session.id);
             Err(Error::new(ErrorKind::Conflict, message, "Choose another name.").into())

@@ -7,32 +7,32 @@ use ctxmgr_core::text;
 use super::Scope;
 use crate::error::Result;
 use crate::features::knowledge;
-use crate::features::staleness::{self, Patience};
-use crate::search::{self, Ranking, UNHURRIED};
+use crate::features::staleness::{self, Waiter};
+use crate::search::{self, REQUEST_TIMEOUT, Ranking};
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Reach, browse, team};
+use crate::store::{Db, Visibility, browse, team};
 
 const EXCERPT_BYTES: usize = 240;
-const MOST_RANKED: usize = 100;
+const MAX_RANKED: usize = 100;
 /// Each costs a look at the files that it is tied to.
-const MOST_CHECKED: usize = 500;
+const MAX_CHECKED: usize = 500;
 
 pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Browsed> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
-    let mut seqs = browse::passing(db, &reach, &op).await?;
+    let mut seqs = browse::passing(db, &visibility, &op).await?;
     let (offset, limit) = (op.offset as usize, op.limit.unwrap_or(50) as usize);
     let only_stale = op.state == Some(State::Stale);
     let (mut rows, is_partial) = match op.query.as_deref().filter(|text| !text.trim().is_empty()) {
         Some(words) => {
-            let rows = ranked(scope, db, &reach, &seqs, words).await?;
-            let is_partial = rows.len() == MOST_RANKED;
+            let rows = ranked(scope, db, &visibility, &seqs, words).await?;
+            let is_partial = rows.len() == MAX_RANKED;
             (rows, is_partial)
         }
         None if only_stale => {
-            let is_partial = seqs.len() > MOST_CHECKED;
-            seqs.truncate(MOST_CHECKED);
+            let is_partial = seqs.len() > MAX_CHECKED;
+            seqs.truncate(MAX_CHECKED);
             (in_order(db, &seqs).await?, is_partial)
         }
         None => {
@@ -60,15 +60,15 @@ pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Brow
 async fn ranked(
     scope: &Scope<'_>,
     db: &mut Db,
-    reach: &Reach,
+    visibility: &Visibility,
     among: &[i64],
     words: &str,
 ) -> Result<Vec<MemoryRow>> {
     let words = scope.services.settings().redactor.clipped(words, TURN_TEXT_BYTES);
-    let filter = Filter { among: Some(among), ..Filter::new(reach) };
+    let filter = Filter { among: Some(among), ..Filter::new(visibility) };
     let Ranking { query, matches, .. } =
-        search::search(&scope.ops.search, db, &filter, &words, MOST_RANKED, UNHURRIED).await?;
-    let rows = matches.into_iter().take(MOST_RANKED).map(|mut found| {
+        search::search(&scope.ops.search, db, &filter, &words, MAX_RANKED, REQUEST_TIMEOUT).await?;
+    let rows = matches.into_iter().take(MAX_RANKED).map(|mut found| {
         found.row.memory.content = found.excerpt(&query, EXCERPT_BYTES);
         found.row
     });
@@ -83,7 +83,7 @@ async fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
 async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Result<Vec<Found>> {
     let folder = scope.folder.as_deref();
     let assessments =
-        staleness::assess_all(db, folder, Patience::Request, rows.iter().collect()).await?;
+        staleness::assess_all(db, folder, Waiter::Request, rows.iter().collect()).await?;
     let mut memories = Vec::new();
     for (mut row, assessment) in rows.into_iter().zip(assessments) {
         row.memory.content = text::one_line(&row.memory.content, EXCERPT_BYTES);
@@ -95,11 +95,11 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
 }
 
 pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<Labels> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
-    let mut folders = browse::labels(db, &reach, "folder").await?;
-    let project = match &reach {
-        Reach::Project(id) => crate::store::projects::by_id(db, id.as_deref()).await?,
-        Reach::Everything => None,
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
+    let mut folders = browse::labels(db, &visibility, "folder").await?;
+    let project = match &visibility {
+        Visibility::Project(id) => crate::store::projects::by_id(db, id.as_deref()).await?,
+        Visibility::Everything => None,
     };
     for name in project.into_iter().flat_map(|project| project.profile.folders) {
         if folders.iter().all(|known| !known.name.eq_ignore_ascii_case(&name)) {
@@ -107,8 +107,8 @@ pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<La
         }
     }
     Ok(Labels {
-        kinds: browse::kinds(db, &reach).await?,
-        tags: browse::labels(db, &reach, "tag").await?,
+        kinds: browse::kinds(db, &visibility).await?,
+        tags: browse::labels(db, &visibility, "tag").await?,
         folders,
     })
 }

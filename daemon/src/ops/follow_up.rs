@@ -10,7 +10,7 @@ use super::Operations;
 use crate::error::Result;
 use crate::features::team;
 use crate::search::similar;
-use crate::store::{Reach, memories};
+use crate::store::{Visibility, memories};
 
 /// Names the memories that are like a new one, or says why an update has not reached its team file.
 pub async fn saved(ops: &Operations, mut saved: Saved) -> Saved {
@@ -55,7 +55,7 @@ async fn team_problem(ops: &Operations, id: &str) -> Option<String> {
 
 async fn similar_to(ops: &Operations, id: &str) -> Result<Vec<SimilarCard>> {
     let mut db = ops.services.store.read_slowly().await?;
-    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else {
+    let Some(row) = memories::by_id(&mut db, &Visibility::Everything, id).await? else {
         return Ok(Vec::new());
     };
     let kinds = Kind::having(|kind| kind.role != Role::Capture);

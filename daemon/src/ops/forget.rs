@@ -7,9 +7,9 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
 use crate::features::erase::{Purged, backups, purge};
-use crate::policy::{Class, Needle, Rule, Tombstone, mark};
+use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
-use crate::store::{Db, Durability, Reach, alerts, erase};
+use crate::store::{Db, Durability, Visibility, alerts, erase};
 
 /// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
 pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten> {
@@ -26,7 +26,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
                 .to_owned();
         return Ok(Forgotten { ok: true, dry_run, message, ..Forgotten::default() });
     }
-    let (reach, session, rule) = {
+    let (visibility, session, rule) = {
         let mut db = ops.services.store.read().await?;
         select(&Scope::of(ops, &mut db, call).await?, &mut db, &op).await?
     };
@@ -42,7 +42,8 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let mut purged = Purged::default();
     let mut team_files = crate::features::team::files(&mut tx).await?;
     if only_alerts {
-        purged.others = alerts::remove_told(&mut tx, &reach, session.as_deref(), until).await?;
+        purged.others =
+            alerts::remove_told(&mut tx, &visibility, session.as_deref(), until).await?;
     } else {
         purged = purge(&ops.services, &mut tx, &mut tombstone).await?;
     }
@@ -115,17 +116,17 @@ async fn select(
     scope: &Scope<'_>,
     db: &mut Db,
     op: &Forget,
-) -> Result<(Reach, Option<String>, Rule)> {
+) -> Result<(Visibility, Option<String>, Rule)> {
     let session = match &op.session_id {
         Some(id) => Some(sessions::find(db, id).await?.id),
         None => None,
     };
     // Reads widen to every project outside of one, but erasing does so only when asked.
-    let reach = match op.project.as_deref().map(str::trim) {
-        Some(ALL_PROJECTS) => Reach::Everything,
-        None if session.is_some() => Reach::Everything,
-        None if op.id.is_some() => scope.reach(db, None).await?,
-        project => Reach::Project(Some(scope.existing_project(db, project).await?.id)),
+    let visibility = match op.project.as_deref().map(str::trim) {
+        Some(ALL_PROJECTS) => Visibility::Everything,
+        None if session.is_some() => Visibility::Everything,
+        None if op.id.is_some() => scope.visibility(db, None).await?,
+        project => Visibility::Project(Some(scope.existing_project(db, project).await?.id)),
     };
     let picks_text = op.id.is_some() || op.matching.is_some();
     let picks_history = op.older_than_days.is_some() || session.is_some();
@@ -135,13 +136,13 @@ async fn select(
         until: op
             .older_than_days
             .map(|days| time::now().saturating_sub((days * DAY as f64) as i64)),
-        project: match &reach {
-            Reach::Everything => None,
-            Reach::Project(id) => Some(mark(id.as_deref().unwrap_or_default())),
+        project: match &visibility {
+            Visibility::Everything => None,
+            Visibility::Project(id) => Some(mark(id.as_deref().unwrap_or_default())),
         },
         session: session.as_deref().map(mark),
         id: op.id.as_deref().map(|id| mark(id.trim())),
-        needle: op.matching.as_deref().map(Needle::new),
+        needle: op.matching.as_deref().map(PhraseHash::new),
     };
-    Ok((reach, session, rule))
+    Ok((visibility, session, rule))
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::features::knowledge;
 use crate::features::tasks::work;
 use crate::ingest::{self, Source};
-use crate::store::{self, Db, Reach, Tx, Wanted, alerts, memories, timeline};
+use crate::store::{self, Db, Tx, Visibility, Wanted, alerts, memories, timeline};
 
 const SNAPSHOT_DECISIONS: usize = 5;
 
@@ -165,8 +165,12 @@ pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<E
     Ok(EntryLogged { ok: true, event })
 }
 
-pub async fn recent_decisions(db: &mut Db, reach: &Reach, limit: u32) -> Result<Vec<Decision>> {
-    let wanted = Wanted { reach, session_id: None, keyword: "", file: None, limit };
+pub async fn recent_decisions(
+    db: &mut Db,
+    visibility: &Visibility,
+    limit: u32,
+) -> Result<Vec<Decision>> {
+    let wanted = Wanted { visibility, session_id: None, keyword: "", file: None, limit };
     Ok(memories::find(db, Kind::Decision, &wanted).await?.into_iter().map(decision).collect())
 }
 
@@ -179,7 +183,7 @@ pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<H
         None => scope.session.as_ref().filter(|_| op.own_session).map(|session| session.id.clone()),
     };
     let wanted = Wanted {
-        reach: &scope.reach(db, op.project.as_deref()).await?,
+        visibility: &scope.visibility(db, op.project.as_deref()).await?,
         session_id: session_id.as_deref(),
         keyword: op.keyword.as_deref().unwrap_or_default(),
         file: op.file.as_deref().filter(|file| !file.is_empty()),

@@ -12,7 +12,7 @@ use crate::features::identity;
 use crate::features::instructions::{self, Document};
 use crate::store::instructions::{self as files, Kept};
 use crate::store::projects::ProjectRow;
-use crate::store::{Db, Reach, Tx};
+use crate::store::{Db, Tx, Visibility};
 
 /// The root or worktree that the caller is in, or else the project's first root.
 async fn root(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<PathBuf> {
@@ -101,10 +101,12 @@ pub async fn list(
     db: &mut Db,
     op: ListInstructions,
 ) -> Result<InstructionsList> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut listed = Vec::new();
     for kept in files::all(db).await? {
-        if reach == Reach::Everything || reach == Reach::Project(Some(kept.project_id.clone())) {
+        if visibility == Visibility::Everything
+            || visibility == Visibility::Project(Some(kept.project_id.clone()))
+        {
             let problem = instructions::problem(db, &kept).await?;
             listed.push(ManagedFile { path: kept.path, problem });
         }

@@ -8,13 +8,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Operations, Scope, review};
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 use crate::features::learning::{self, Selection};
 use crate::features::rules;
 use crate::store::Db;
 
 /// Hosts give a tool as little as 30 seconds.
-const AGENT_PATIENCE: Duration = Duration::from_secs(20);
+const AGENT_TIMEOUT: Duration = Duration::from_secs(20);
 const DO_IT_YOURSELF: &str = "Group the candidates that teach the same lasting thing, and \
     write one card for each group. Save it with ctx mode approveQueueItem, giving the group's ids \
     as candidateIds, and cardTitle and cardContent. Use mergeQueueItem where a similar card \
@@ -65,7 +65,7 @@ async fn select(
         return Err(Error::invalid(message, "Name card candidates of one project.").into());
     }
     let named = named.into_iter().map(|row| row.memory.id).collect();
-    Ok(Selection { reach: scope.reach(db, project).await?, named, limit })
+    Ok(Selection { visibility: scope.visibility(db, project).await?, named, limit })
 }
 
 /// The answer to [`DistilQueue`]: candidates to work on, and what the agent is to do with them.
@@ -92,7 +92,7 @@ pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Res
     if learning::backend_name(&ops.services.settings()).is_some() {
         let op = Distil { project: project.clone(), ids: ids.clone() };
         let distilling = ops.learner.distil(select(ops, call, op, limit).await?);
-        match tokio::time::timeout(AGENT_PATIENCE, distilling).await {
+        match tokio::time::timeout(AGENT_TIMEOUT, distilling).await {
             Err(_) => {
                 return Ok(json!(Assignment {
                     pending: Some(true),
@@ -106,7 +106,7 @@ pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Res
                 (assignment.proposed, assignment.replaced) = (Some(proposed), Some(replaced));
                 assignment.instructions = REVIEW_THEM;
             }
-            Ok(Err(Fault(error))) if error.kind == ErrorKind::Model => {
+            Ok(Err(DaemonError(error))) if error.kind == ErrorKind::Model => {
                 assignment.model_error = Some(error.message)
             }
             Ok(Err(fault)) => return Err(fault),

@@ -24,8 +24,8 @@ pub async fn by_id(
     project: Option<&str>,
     id: &str,
 ) -> Result<MemoryRow> {
-    let reach = scope.reach(db, project).await?;
-    Ok(memories::by_id(db, &reach, id).await?.ok_or_else(|| missing(id))?)
+    let visibility = scope.visibility(db, project).await?;
+    Ok(memories::by_id(db, &visibility, id).await?.ok_or_else(|| missing(id))?)
 }
 
 pub async fn by_id_or_title(
@@ -34,21 +34,23 @@ pub async fn by_id_or_title(
     project: Option<&str>,
     name: &str,
 ) -> Result<MemoryRow> {
-    let reach = scope.reach(db, project).await?;
-    match memories::by_id(db, &reach, name.trim()).await? {
+    let visibility = scope.visibility(db, project).await?;
+    match memories::by_id(db, &visibility, name.trim()).await? {
         Some(row) => Ok(row),
-        None => Ok(memories::by_title(db, &reach, name).await?.ok_or_else(|| missing(name))?),
+        None => {
+            Ok(memories::by_title(db, &visibility, name).await?.ok_or_else(|| missing(name))?)
+        }
     }
 }
 
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut found = None;
     if let Some(id) = &op.id {
-        found = memories::by_id(db, &reach, id.trim()).await?;
+        found = memories::by_id(db, &visibility, id.trim()).await?;
     }
     if let (None, Some(title)) = (&found, &op.title) {
-        found = memories::by_title(db, &reach, title).await?;
+        found = memories::by_title(db, &visibility, title).await?;
     }
     let row = found.ok_or_else(|| missing(&op.title.or(op.id).unwrap_or_default()))?;
     assessed(scope, db, row).await
@@ -61,10 +63,10 @@ async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Foun
 }
 
 pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
     for id in op.ids {
-        match memories::by_id(db, &reach, id.trim()).await? {
+        match memories::by_id(db, &visibility, id.trim()).await? {
             Some(row) => fetched.memories.push(assessed(scope, db, row).await?),
             None => fetched.missing.push(id),
         }
@@ -73,9 +75,9 @@ pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<
 }
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Result<MemoryList> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
-    let (rows, total) = memories::list(db, &reach, &op).await?;
+    let (rows, total) = memories::list(db, &visibility, &op).await?;
     Ok(MemoryList { total, memories: rows.into_iter().map(Found::from).collect() })
 }
 
@@ -167,7 +169,7 @@ async fn take_out(
             memories::remove(tx, proposal).await?;
         }
         gone.push(row.clone());
-        proposals::give_back(tx, &gone).await?;
+        proposals::restore_candidates(tx, &gone).await?;
     }
     Ok(row.into())
 }

@@ -11,28 +11,28 @@ use super::agents::find;
 use super::{Operations, Scope};
 use crate::error::Result;
 use crate::features::agents::mail::{self, PERSONAL_ORIGINS};
-use crate::features::agents::{courier, registry};
+use crate::features::agents::{registry, wakeup};
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::messages::{self, MessageRow, NewMessage};
-use crate::store::{Db, Durability, Reach};
+use crate::store::{Db, Durability, Visibility};
 
 /// From one sender to one recipient.
-const MOST_A_MINUTE: u32 = 20;
-const MOST_QUEUED: i64 = 50;
+const MAX_A_MINUTE: u32 = 20;
+const MAX_QUEUED: i64 = 50;
 /// An MCP call is given four seconds.
-const WAKE_PATIENCE: Duration = Duration::from_millis(2_500);
+const WAKE_TIMEOUT: Duration = Duration::from_millis(2_500);
 const POLL: Duration = Duration::from_millis(50);
 
 /// Queues a message, and waits briefly to say whether it has woken its recipient.
 pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent> {
-    let give_up = Instant::now() + WAKE_PATIENCE;
+    let give_up = Instant::now() + WAKE_TIMEOUT;
     // A call that is sent again finds its message.
     let id = ids::digest(&call.id)[..12].to_owned();
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
     if messages::get(&mut tx, &id).await?.is_none() {
         let message = compose(ops, &mut tx, call, op, id.clone()).await?;
         messages::insert(&mut tx, &message).await?;
-        ops.courier.clear_obstacle(message.recipient);
+        ops.wakeups.clear_failure(message.recipient);
     }
     ops.services.store.commit(tx).await?;
 
@@ -44,11 +44,11 @@ pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent
         let is_waking = row.delivered_at.is_none()
             && row.hops <= mail::most_hops(&ops.services)
             && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
-            && !courier::is_left_to_its_user(&recipient)
-            && ops.courier.obstacle(row.recipient).is_none();
+            && !wakeup::is_left_to_its_user(&recipient)
+            && ops.wakeups.failure(row.recipient).is_none();
         if !is_waking || Instant::now() >= give_up {
             let Message { id, to, status, reason, .. } =
-                mail::describe(&ops.courier, &mut db, row).await?;
+                mail::describe(&ops.wakeups, &mut db, row).await?;
             return Ok(Sent { id, session_id: to, status, reason });
         }
         drop(db);
@@ -105,7 +105,7 @@ async fn compose(
 
 /// The agent whose shell ran `ctxmgr send`, so that this is no way to pass for a person.
 async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
-    let live = registry::live(db, &Reach::Everything).await?;
+    let live = registry::live(db, &Visibility::Everything).await?;
     Ok(signs.iter().find_map(|sign| {
         let fits = |agent: &&AgentRow| {
             agent.session.process.as_ref() == Some(sign) || agent.session.id == *sign
@@ -117,7 +117,7 @@ async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>>
 
 async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Result<()> {
     let session = &recipient.session;
-    let latest = messages::between(db, sender, session.seq, MOST_A_MINUTE).await?;
+    let latest = messages::between(db, sender, session.seq, MAX_A_MINUTE).await?;
     let is_recent = |message: &&MessageRow| time::since(message.sent_at) < MINUTE;
     let (cause, hint) = if !recipient.is_live() {
         (
@@ -126,11 +126,11 @@ async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Resul
         )
     } else if sender == Some(&session.id) {
         ("is the sender".to_owned(), "Name another agent.")
-    } else if session.queued_mail >= MOST_QUEUED {
-        (format!("has {MOST_QUEUED} messages waiting"), "Wait until it has read them.")
-    } else if latest.iter().filter(is_recent).count() == MOST_A_MINUTE as usize {
+    } else if session.queued_mail >= MAX_QUEUED {
+        (format!("has {MAX_QUEUED} messages waiting"), "Wait until it has read them.")
+    } else if latest.iter().filter(is_recent).count() == MAX_A_MINUTE as usize {
         (
-            format!("has had {MOST_A_MINUTE} messages from you within a minute"),
+            format!("has had {MAX_A_MINUTE} messages from you within a minute"),
             "Wait, and say more in one.",
         )
     } else {
@@ -141,13 +141,13 @@ async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Resul
 }
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListMessages) -> Result<MessageList> {
-    let (reach, agent) = match &op.session_id {
-        Some(given) => (Reach::Everything, Some(find(scope, db, given).await?.session.id)),
-        None => (scope.reach(db, op.project.as_deref()).await?, None),
+    let (visibility, agent) = match &op.session_id {
+        Some(given) => (Visibility::Everything, Some(find(scope, db, given).await?.session.id)),
+        None => (scope.visibility(db, op.project.as_deref()).await?, None),
     };
     let mut messages = Vec::new();
-    for row in messages::list(db, &reach, agent.as_deref(), op.limit.unwrap_or(25)).await? {
-        messages.push(mail::describe(&scope.ops.courier, db, row).await?);
+    for row in messages::list(db, &visibility, agent.as_deref(), op.limit.unwrap_or(25)).await? {
+        messages.push(mail::describe(&scope.ops.wakeups, db, row).await?);
     }
     Ok(MessageList { messages })
 }

@@ -43,24 +43,24 @@ use tokio::task::block_in_place;
 
 use crate::error::Result;
 use crate::features;
-use crate::features::agents::courier::Courier;
+use crate::features::agents::wakeup::Wakeups;
 use crate::features::learning::Learner;
 use crate::features::sign_in::SignIns;
-use crate::features::team::{Team, Turn};
+use crate::features::team::{CheckoutGuard, Team};
 use crate::search::SearchEngine;
 use crate::services::Services;
 pub use replay::replay;
 use scope::Scope;
 
 /// How long an operation waits for what was queued before it.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Runs operations, with the features that they call.
 pub struct Operations {
     pub services: Arc<Services>,
     pub search: Arc<SearchEngine>,
     pub team: Arc<Team>,
-    pub courier: Arc<Courier>,
+    pub wakeups: Arc<Wakeups>,
     pub learner: Arc<Learner>,
     pub sign_ins: Arc<SignIns>,
 }
@@ -91,14 +91,18 @@ impl Operations {
     }
 
     /// Waits for what was queued before the call, redacts it, and locks its caller's checkout.
-    async fn prepare(&self, call: Call, cards: TeamCards) -> (Redacted<Call>, Option<Turn>) {
-        self.services.queue.catch_up(QUEUE_PATIENCE).await;
+    async fn prepare(
+        &self,
+        call: Call,
+        cards: TeamCards,
+    ) -> (Redacted<Call>, Option<CheckoutGuard>) {
+        self.services.queue.catch_up(QUEUE_TIMEOUT).await;
         let call = block_in_place(|| self.services.settings().redactor.apply(call));
         let checkout = self.enter_checkout(&call, cards).await;
         (call, checkout.inspect_err(|fault| self.services.report(fault)).unwrap_or_default())
     }
 
-    async fn enter_checkout(&self, call: &Call, cards: TeamCards) -> Result<Option<Turn>> {
+    async fn enter_checkout(&self, call: &Call, cards: TeamCards) -> Result<Option<CheckoutGuard>> {
         let mut db = self.services.store.read().await?;
         if crate::store::team::projects(&mut db).await?.is_empty() {
             return Ok(None);
@@ -110,7 +114,7 @@ impl Operations {
         match cards {
             TeamCards::Synced => features::team::enter(&self.team, &project.id, folder).await,
             TeamCards::LockedOnly => {
-                features::team::take_turn(&self.team, &project.id, folder).await
+                features::team::lock_checkout(&self.team, &project.id, folder).await
             }
         }
     }

@@ -56,11 +56,11 @@ pub async fn import(ops: &Operations, _: &Call, op: ImportPast) -> Result<Import
     // The transcript stays, so what a power cut takes can be imported again.
     let (mut tx, mut began) = (store.begin_in_background().await?, Instant::now());
     while done < new.len() {
-        if store.precedence.ends_turn(began) && !dry_run {
+        if store.priority.should_yield(began) && !dry_run {
             store.commit(tx).await?;
             (tx, began) = (store.begin_in_background().await?, Instant::now());
         }
-        let step = if store.precedence.expects_hooks() { SHORT_STEP } else { LONG_STEP };
+        let step = if store.priority.expects_hooks() { SHORT_STEP } else { LONG_STEP };
         let events = &new[done..new.len().min(done + step)];
         for outcome in ingest::events(services, &mut tx, source, events).await?.outcomes {
             count(&mut report, indexes[done], outcome);

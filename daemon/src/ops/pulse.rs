@@ -7,28 +7,28 @@ use super::Scope;
 use crate::error::Result;
 use crate::features::tasks::handover;
 use crate::store::sessions::{self, Filter};
-use crate::store::{Db, Reach, alerts, memories, projects, timeline};
+use crate::store::{Db, Visibility, alerts, memories, projects, timeline};
 
 pub const PULSE_SPAN: i64 = 7 * DAY;
-const MOST_PROJECTS: u32 = 10;
-const MOST_HOT_FILES: usize = 10;
+const MAX_PROJECTS: u32 = 10;
+const MAX_HOT_FILES: usize = 10;
 
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetPulse) -> Result<Pulse> {
     let since = time::now() - PULSE_SPAN;
-    let (reach, name, ids) = if op.project.as_deref().map(str::trim) == Some(ALL_PROJECTS) {
-        (Reach::Everything, None, sessions::active_projects(db, since, MOST_PROJECTS).await?)
+    let (visibility, name, ids) = if op.project.as_deref().map(str::trim) == Some(ALL_PROJECTS) {
+        (Visibility::Everything, None, sessions::active_projects(db, since, MAX_PROJECTS).await?)
     } else {
         let project = scope.project(db, op.project.as_deref()).await?;
         let (id, name) = project.map(|project| (project.id, project.name)).unzip();
-        (Reach::Project(id.clone()), name, id.into_iter().collect())
+        (Visibility::Project(id.clone()), name, id.into_iter().collect())
     };
     let mut pulse = Pulse {
         project: name,
-        sessions: super::sessions::of_agents(db, Filter::new(&reach, 20)).await?,
+        sessions: super::sessions::of_agents(db, Filter::new(&visibility, 20)).await?,
         hot_files: Vec::new(),
         blockers: Vec::new(),
         alerts: Vec::new(),
-        pending_candidates: memories::in_review(db, &reach, 1).await?.1,
+        pending_candidates: memories::in_review(db, &visibility, 1).await?.1,
     };
     pulse.sessions.retain(|session| session.last_activity_at >= since);
     for id in ids {
@@ -37,13 +37,14 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetPulse) -> Result<Pulse> 
                 |text: &String| Blocker { session_id: session.id.clone(), text: text.clone() };
             pulse.blockers.extend(state.blockers().map(blocker));
         }
-        let project = projects::by_id(db, Some(&id)).await?.filter(|_| reach == Reach::Everything);
+        let project =
+            projects::by_id(db, Some(&id)).await?.filter(|_| visibility == Visibility::Everything);
         let project = project.map(|project| project.name);
         let files = timeline::hot_files(db, &id, since).await?.into_iter();
         pulse.hot_files.extend(files.map(|file| HotFile { project: project.clone(), ..file }));
         pulse.alerts.extend(alerts::of_project(db, &id, since).await?);
     }
     pulse.hot_files.sort_by_key(|file| std::cmp::Reverse(file.edits));
-    pulse.hot_files.truncate(MOST_HOT_FILES);
+    pulse.hot_files.truncate(MAX_HOT_FILES);
     Ok(pulse)
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::policy::{Dating, Provenance};
 use crate::store::{Db, Tx, queue};
 
-/// Carries out a write from the queue, once. It fails as [forgotten](crate::error::Fault::forgotten)
+/// Carries out a write from the queue, once. It fails as [forgotten](crate::error::DaemonError::forgotten)
 /// if what it saves has been erased since.
 pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Result<()> {
     let mut scope = Scope::of(ops, tx, call).await?;

@@ -10,11 +10,11 @@ use crate::error::Result;
 use crate::features::tasks::work::{self, State};
 use crate::features::tasks::{handover, recap};
 use crate::store::sessions::SessionRow;
-use crate::store::{self, Db, Durability, Reach, Wanted, alerts, memories};
+use crate::store::{self, Db, Durability, Visibility, Wanted, alerts, memories};
 
 pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resumption> {
     let project = scope.project(db, op.project.as_deref()).await?.map(|project| project.id);
-    let reach = Reach::Project(project.clone());
+    let visibility = Visibility::Project(project.clone());
     let current = scope.session.as_ref().filter(|session| session.project_id == project);
     let current_id = current.map(|session| session.id.as_str());
     let others = match &project {
@@ -59,7 +59,8 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     let mut snapshot = chosen.map(|(_, state)| state.snapshot.clone());
     if snapshot.is_none() && asked_for.is_none() {
         // An imported snapshot may have no session here.
-        let wanted = Wanted { reach: &reach, session_id: None, keyword: "", file: None, limit: 1 };
+        let wanted =
+            Wanted { visibility: &visibility, session_id: None, keyword: "", file: None, limit: 1 };
         snapshot =
             memories::find(db, Kind::Snapshot, &wanted).await?.first().map(work::from_memory);
     }
@@ -85,7 +86,7 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         snapshot_age: age.map(|age| format!("{} ago", time::span(age))),
         snapshot_stale: age > Some(DAY),
         snapshot,
-        recent_decisions: history::recent_decisions(db, &reach, 10).await?,
+        recent_decisions: history::recent_decisions(db, &visibility, 10).await?,
         previous_session_summary: chosen.filter(|_| !is_own).or(others.first()).map(summary),
         other_sessions: also_open.take(5).map(summary).collect(),
         finished_tasks: recap::finished(db, project.as_deref(), None).await?,

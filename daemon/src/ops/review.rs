@@ -9,7 +9,7 @@ use crate::features::learning::proposals;
 use crate::features::{knowledge, rules};
 use crate::search::similar;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Reach, Tx};
+use crate::store::{Db, Tx, Visibility};
 
 const PREVIEW_CHARS: usize = 200;
 
@@ -44,8 +44,8 @@ fn content(row: &MemoryRow) -> String {
 }
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<CandidateList> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
-    let (mut rows, total) = memories::in_review(db, &reach, op.limit.unwrap_or(20)).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
+    let (mut rows, total) = memories::in_review(db, &visibility, op.limit.unwrap_or(20)).await?;
     let whole = op.full || !op.ids.is_empty();
     if !op.ids.is_empty() {
         rows = named(scope, db, op.project.as_deref(), &op.ids).await?;
@@ -93,7 +93,7 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         Verdict::Clear => {
             let project = scope.existing_project(tx, op.project.as_deref()).await?;
             let waiting =
-                memories::in_review(tx, &Reach::Project(Some(project.id)), u32::MAX).await?.0;
+                memories::in_review(tx, &Visibility::Project(Some(project.id)), u32::MAX).await?.0;
             // A call that waited in the queue did not mean those that came after it.
             waiting.into_iter().filter(|row| row.memory.created <= scope.at).collect()
         }
@@ -121,8 +121,10 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
     }
     match op.verdict {
         Verdict::Edit => {}
-        Verdict::Reject => proposals::give_back(tx, &rows).await?,
-        Verdict::Approve | Verdict::Merge | Verdict::Clear => proposals::let_go(tx, &rows).await?,
+        Verdict::Reject => proposals::restore_candidates(tx, &rows).await?,
+        Verdict::Approve | Verdict::Merge | Verdict::Clear => {
+            proposals::release_candidates(tx, &rows).await?
+        }
     }
     let kind = (op.verdict == Verdict::Approve).then(|| rules::becomes(&rows[0].memory));
     Ok(Reviewed { count: rows.len(), card, kind, team_problem: None })

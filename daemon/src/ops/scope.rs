@@ -15,7 +15,7 @@ use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, Tx};
+use crate::store::{Db, Tx, Visibility};
 
 /// The caller of an operation: its session, its folder, and from those its project.
 pub struct Scope<'a> {
@@ -41,7 +41,7 @@ enum Target {
 }
 
 /// Starts the id of the session that callers without one share in a project.
-pub const STAND_IN: &str = "manual-";
+pub const MANUAL_SESSION: &str = "manual-";
 
 fn no_project() -> Error {
     let hint = "Give a project by name, id or path; `ctxmgr project list` shows them.";
@@ -184,25 +184,25 @@ impl<'a> Scope<'a> {
     }
 
     /// What a read may see: one project, or all when asked for or when the caller is in none.
-    pub async fn reach(&self, db: &mut Db, project: Option<&str>) -> Result<Reach> {
+    pub async fn visibility(&self, db: &mut Db, project: Option<&str>) -> Result<Visibility> {
         if project.is_some_and(|given| given.trim() == ALL_PROJECTS) {
-            return Ok(Reach::Everything);
+            return Ok(Visibility::Everything);
         }
         Ok(match self.target(db, project).await? {
-            Target::Project(project) => Reach::Project(Some(project.id)),
+            Target::Project(project) => Visibility::Project(Some(project.id)),
             Target::Unclaimed(place) if place.repository.is_none() && project.is_none() => {
-                Reach::Everything
+                Visibility::Everything
             }
-            Target::Nowhere if self.session_id.is_none() => Reach::Everything,
+            Target::Nowhere if self.session_id.is_none() => Visibility::Everything,
             // A repository with no memory yet, or a session that we know nothing about.
-            _ => Reach::Project(None),
+            _ => Visibility::Project(None),
         })
     }
 
     /// The caller's session, put on record if no hook has done so. Callers that have none, such as
     /// the command line, share one in each project.
     pub async fn session_to_write(&self, tx: &mut Tx, project: &ProjectRow) -> Result<SessionRow> {
-        let mut id = format!("{STAND_IN}{}", project.id);
+        let mut id = format!("{MANUAL_SESSION}{}", project.id);
         if let Some(own) = &self.session_id {
             let bound = sessions::get(tx, own).await?.and_then(|session| session.project_id);
             if bound.is_none_or(|bound| bound == project.id) {

@@ -5,19 +5,19 @@ use ctxmgr_core::{details, text, time};
 use super::Scope;
 use crate::briefing::preview;
 use crate::error::Result;
-use crate::features::staleness::{self, Patience};
-use crate::search::{self, Match, Ranking, UNHURRIED};
+use crate::features::staleness::{self, Waiter};
+use crate::search::{self, Match, REQUEST_TIMEOUT, Ranking};
 use crate::store::Db;
 use crate::store::filter::Filter;
 
 const SNIPPET_BYTES: usize = 240;
 
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
-    let reach = scope.reach(db, op.project.as_deref()).await?;
+    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let words = scope.services.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
     let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
     let filter = Filter {
-        reach: &reach,
+        visibility: &visibility,
         kinds: op.kinds,
         file: op.file.as_deref(),
         origin: op.origin.as_deref(),
@@ -28,8 +28,8 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     };
     let limit = op.limit.unwrap_or(10) as usize;
     let Ranking { query, mut matches, .. } =
-        search::search(&scope.ops.search, db, &filter, &words, limit, UNHURRIED).await?;
-    staleness::lower_doubtful(db, scope.folder.as_deref(), Patience::Request, &mut matches).await?;
+        search::search(&scope.ops.search, db, &filter, &words, limit, REQUEST_TIMEOUT).await?;
+    staleness::demote_stale(db, scope.folder.as_deref(), Waiter::Request, &mut matches).await?;
     let excerpted =
         matches.into_iter().take(limit).map(|found| (found.excerpt(&query, SNIPPET_BYTES), found));
     let results = excerpted.map(|(excerpt, Match { row, score: share, validity, .. })| Hit {

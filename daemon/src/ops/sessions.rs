@@ -2,20 +2,20 @@ use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
 
 use super::Scope;
-use super::scope::STAND_IN;
+use super::scope::MANUAL_SESSION;
 use crate::error::Result;
 use crate::store::sessions::{self, Filter, SessionRow};
-use crate::store::{Db, Reach, Tx, projects};
+use crate::store::{Db, Tx, Visibility, projects};
 
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<SessionList> {
-    let reach = &scope.reach(db, op.project.as_deref()).await?;
+    let visibility = &scope.visibility(db, op.project.as_deref()).await?;
     let filter = Filter {
         unbound: op.project.is_none(),
         status: op.status,
         id: op.only_session.as_deref(),
         origin: op.origin.as_deref(),
         offset: op.offset,
-        ..Filter::new(reach, op.limit.unwrap_or(25))
+        ..Filter::new(visibility, op.limit.unwrap_or(25))
     };
     let sessions = if filter.id.is_some() {
         sessions::list(db, filter).await?
@@ -31,7 +31,7 @@ pub async fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> 
     let stand_ins = projects::all(db).await?.len() as u32;
     let limit = skipped.saturating_add(wanted).saturating_add(stand_ins);
     let mut sessions = sessions::list(db, Filter { offset: 0, limit, ..filter }).await?;
-    sessions.retain(|session| !session.session_id.starts_with(STAND_IN));
+    sessions.retain(|session| !session.session_id.starts_with(MANUAL_SESSION));
     Ok(sessions.into_iter().skip(skipped as usize).take(wanted as usize).collect())
 }
 
@@ -73,7 +73,7 @@ pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
 }
 
 pub async fn listed(db: &mut Db, id: &str) -> Result<Session> {
-    let filter = Filter { id: Some(id), ..Filter::new(&Reach::Everything, 1) };
+    let filter = Filter { id: Some(id), ..Filter::new(&Visibility::Everything, 1) };
     Ok(sessions::list(db, filter).await?.pop().ok_or_else(|| unknown(id))?)
 }
 

@@ -16,8 +16,8 @@ pub async fn health(ops: &Operations) -> Result<Health> {
     let drained = ops.services.queue.catch_up(Duration::from_millis(200)).await;
     let mut db = ops.services.store.read().await?;
     let (totals, unembedded) =
-        (store::totals(&mut db).await?, ops.search.meaning.backlog(&mut db).await?);
-    let unindexed = ops.search.indexing.backlog(&mut db).await?;
+        (store::totals(&mut db).await?, ops.search.embeddings.backlog(&mut db).await?);
+    let unindexed = ops.search.indexer.backlog(&mut db).await?;
     Ok(Health {
         version: VERSION.to_owned(),
         uptime_seconds: ops.services.started.elapsed().as_secs(),
@@ -45,7 +45,7 @@ pub async fn status(ops: &Operations) -> Result<Status> {
         log: ops.services.home.log().display().to_string(),
         last_error: ops.services.last_error(),
         queue_error: ops.services.queue.failure(),
-        model: ops.search.meaning.status(),
+        model: ops.search.embeddings.status(),
         learning,
         config_problems: [ops.services.settings().problems.clone(), instructions].concat(),
     })

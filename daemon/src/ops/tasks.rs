@@ -26,7 +26,7 @@ pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result
             && wanted.session_id.is_none_or(|id| id == task.session_id)
     };
     let wanted = recap::Wanted {
-        reach: wanted.reach,
+        visibility: wanted.visibility,
         span: (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX)),
         limit: wanted.limit as usize,
         most_sessions: usize::MAX,

@@ -24,7 +24,7 @@ pub enum Class {
 }
 
 #[derive(Default)]
-pub struct Subject<'a> {
+pub struct Descriptor<'a> {
     pub class: Class,
     pub at: i64,
     pub id: Option<&'a str>,
@@ -37,25 +37,25 @@ pub struct Subject<'a> {
 }
 
 /// Adds every string within a JSON value to `texts`.
-pub fn leaves<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
+pub fn collect_strings<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
     match value {
         Value::String(text) => texts.push(text),
-        Value::Array(items) => items.iter().for_each(|item| leaves(item, texts)),
-        Value::Object(fields) => fields.values().for_each(|field| leaves(field, texts)),
+        Value::Array(items) => items.iter().for_each(|item| collect_strings(item, texts)),
+        Value::Object(fields) => fields.values().for_each(|field| collect_strings(field, texts)),
         _ => {}
     }
 }
 
 fn call_texts<'a>(call: &'a ToolCall, texts: &mut Vec<&'a str>) {
     texts.push(&call.output);
-    leaves(&call.input, texts);
+    collect_strings(&call.input, texts);
 }
 
 fn turn_texts(turn: &Turn) -> [&str; 2] {
     [&turn.prompt, &turn.response]
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Descriptor<'a> {
     pub fn new(class: Class, at: i64) -> Self {
         Self { class, at, ..Self::default() }
     }
@@ -104,7 +104,7 @@ impl<'a> Subject<'a> {
             .map(String::as_str)
             .collect();
         texts.extend(memory.ties.iter().map(|tie| tie.path.as_str()));
-        memory.details.values().for_each(|detail| leaves(detail, &mut texts));
+        memory.details.values().for_each(|detail| collect_strings(detail, &mut texts));
         texts.extend(memory.wrong.iter().map(|wrong| wrong.note.as_str()));
         if let Some(draft) = &memory.draft {
             let evidence = draft.evidence.iter().flat_map(|call| [&call.input, &call.output]);
@@ -141,7 +141,7 @@ impl<'a> Subject<'a> {
     /// A save that waited in the queue.
     pub fn call(project: Option<&'a str>, call: &'a Call) -> Self {
         let mut texts = Vec::new();
-        leaves(&call.args, &mut texts);
+        collect_strings(&call.args, &mut texts);
         let is_history =
             [LogDecision::NAME, LogEntry::NAME, SaveSnapshot::NAME, SetAgentMeta::NAME]
                 .contains(&&*call.operation);

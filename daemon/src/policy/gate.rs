@@ -11,9 +11,9 @@ use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, time};
 
-use super::{Class, Subject, Tombstones};
-use crate::analysis::events::likenesses;
-use crate::error::Fault;
+use super::{Class, Descriptor, Tombstones};
+use crate::analysis::events::content_keys;
+use crate::error::DaemonError;
 
 /// A reply may belong to a turn that began this long before it.
 const LONGEST_TURN: i64 = 10 * time::MINUTE;
@@ -45,7 +45,7 @@ pub enum Refusal {
     Forgotten,
 }
 
-impl From<Refusal> for Fault {
+impl From<Refusal> for DaemonError {
     fn from(refusal: Refusal) -> Self {
         if refusal == Refusal::Forgotten {
             return Self::forgotten();
@@ -104,7 +104,7 @@ impl<'a> Gate<'a> {
     /// Mostly it cannot, and the caller need not look those up.
     pub fn needs_context(&self, at: i64) -> bool {
         self.settings.exclusions.names_projects()
-            || self.tombstones.reach(at.saturating_sub(LONGEST_TURN))
+            || self.tombstones.any_since(at.saturating_sub(LONGEST_TURN))
     }
 
     /// Whether a file or folder is kept out of capture.
@@ -133,13 +133,14 @@ impl<'a> Gate<'a> {
     }
 
     /// Whether no tombstone covers what is described.
-    pub fn check(&self, subject: &Subject) -> Verdict {
-        refuse_if(self.tombstones.cover(subject), Refusal::Forgotten)
+    pub fn check(&self, descriptor: &Descriptor) -> Verdict {
+        refuse_if(self.tombstones.cover(descriptor), Refusal::Forgotten)
     }
 
     /// Whether no project that had this id, name or root folder has been forgotten since a time.
     pub fn check_project(&self, name: &str, since: i64) -> Verdict {
-        let is_gone = self.tombstones.took_project(name) || self.tombstones.took_place(name, since);
+        let is_gone = self.tombstones.project_is_forgotten(name)
+            || self.tombstones.place_forgotten_since(name, since);
         refuse_if(is_gone, Refusal::Forgotten)
     }
 
@@ -159,19 +160,21 @@ impl<'a> Gate<'a> {
         refuse_if(self.settings.exclusions.has_event(event), Refusal::ExcludedPath)?;
         let event =
             self.settings.exclusions.trim(event).map_or(Cow::Borrowed(&**event), Cow::Owned);
-        if self.tombstones.reach(event.at) {
-            self.check(&Subject::event(from.project, &event))?;
+        if self.tombstones.any_since(event.at) {
+            self.check(&Descriptor::event(from.project, &event))?;
             self.check_roots(from, event.at)?;
             // A hook and a transcript give one event different ids and times.
-            let is_erased = |likeness: &String| self.tombstones.took_like(likeness, event.at);
-            refuse_if(likenesses(&event).iter().any(is_erased), Refusal::Forgotten)?;
+            let is_erased = |content_key: &String| {
+                self.tombstones.content_forgotten_since(content_key, event.at)
+            };
+            refuse_if(content_keys(&event).iter().any(is_erased), Refusal::Forgotten)?;
         }
         // Asked to forget a phrase, an agent tends to repeat it in its answer. That turn began
         // before the forgetting, so it is covered too.
         let has_hook = !event.hook_source.is_empty();
         if matches!(&event.body, Body::Stop { turn, .. } if has_hook || turn.prompt.is_empty()) {
             let at = event.at.saturating_sub(LONGEST_TURN).max(previous_talk.unwrap_or(i64::MIN));
-            let reply = Subject { at, ..Subject::event(from.project, &event) };
+            let reply = Descriptor { at, ..Descriptor::event(from.project, &event) };
             refuse_if(self.tombstones.cover_phrase(&reply), Refusal::Forgotten)?;
         }
         self.check_capture(from)?;
@@ -189,7 +192,7 @@ impl<'a> Gate<'a> {
         from: &Provenance,
         began: i64,
     ) -> Verdict<Admitted<Turn>> {
-        self.check(&Subject::turn(from, &turn, began))?;
+        self.check(&Descriptor::turn(from, &turn, began))?;
         self.check_capture(from)?;
         refuse_if(from.uncaptured_until >= Some(began), Refusal::OffTheRecord)?;
         Ok(Admitted(turn.into_inner()))
@@ -203,14 +206,14 @@ impl<'a> Gate<'a> {
         memory: Memory,
         dating: Dating,
     ) -> Verdict<Admitted<Memory>> {
-        if dating != Dating::Now && self.tombstones.reach(i64::MIN) {
-            let mut subject = Subject::memory(project, &memory);
+        if dating != Dating::Now && self.tombstones.any_since(i64::MIN) {
+            let mut descriptor = Descriptor::memory(project, &memory);
             if dating != Dating::Own {
-                subject.class = Class::Knowledge;
+                descriptor.class = Class::Knowledge;
             }
-            subject.at = if dating == Dating::Unknown { 0 } else { subject.at };
-            self.check(&subject)?;
-            let undated = Subject { at: 0, ..subject };
+            descriptor.at = if dating == Dating::Unknown { 0 } else { descriptor.at };
+            self.check(&descriptor)?;
+            let undated = Descriptor { at: 0, ..descriptor };
             let has_phrase = dating == Dating::Foreign && self.tombstones.cover_phrase(&undated);
             refuse_if(has_phrase, Refusal::Forgotten)?;
         }
@@ -220,7 +223,7 @@ impl<'a> Gate<'a> {
     /// Whether a write that waited in the queue may still be carried out.
     pub fn check_queued_call(&self, call: &Call, from: &Provenance) -> Verdict {
         self.check_roots(from, call.at)?;
-        self.check(&Subject::call(from.project, call))
+        self.check(&Descriptor::call(from.project, call))
     }
 
     /// Admits the text of a message between agents.
@@ -236,15 +239,19 @@ impl<'a> Gate<'a> {
         at: i64,
     ) -> Verdict<Admitted<Receipt>> {
         let texts = receipt.items.iter().map(|item| item.reason.as_str()).collect();
-        self.check(&Subject { id: Some(&receipt.event_id), texts, ..Subject::history(from, at) })?;
+        self.check(&Descriptor {
+            id: Some(&receipt.event_id),
+            texts,
+            ..Descriptor::history(from, at)
+        })?;
         // An imported id may be words.
-        receipt.items.retain(|item| !self.tombstones.took_line(&item.id));
+        receipt.items.retain(|item| !self.tombstones.text_is_forgotten(&item.id));
         Ok(Admitted(receipt))
     }
 
     /// Admits a queue line that is to be set aside. It has no time, and is known by its text.
     pub fn unreadable_line(&self, line: Redacted<String>) -> Verdict<Admitted<String>> {
-        refuse_if(self.tombstones.took_line(&line), Refusal::Forgotten)?;
+        refuse_if(self.tombstones.text_is_forgotten(&line), Refusal::Forgotten)?;
         Ok(Admitted(line.into_inner()))
     }
 

@@ -9,7 +9,7 @@ mod gate;
 mod phrase;
 mod tombstones;
 
-pub use descriptor::{Class, Subject, leaves};
+pub use descriptor::{Class, Descriptor, collect_strings};
 pub use gate::{Admitted, Dating, Gate, Provenance, Refusal};
-pub use phrase::Needle;
+pub use phrase::PhraseHash;
 pub use tombstones::{Rule, Tombstone, Tombstones, mark, place_mark};

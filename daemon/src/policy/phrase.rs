@@ -8,7 +8,7 @@ use crate::analysis::comparable;
 const BASE: u32 = 257;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Needle {
+pub struct PhraseHash {
     length: usize,
     /// Only 16 bits of a rolling hash: enough to skip most places, too few to give the text away.
     sieve: u16,
@@ -28,7 +28,7 @@ fn salted(salt: &str, bytes: &[u8]) -> String {
     ids::digest([salt.as_bytes(), bytes].concat())
 }
 
-impl Needle {
+impl PhraseHash {
     pub fn new(phrase: &str) -> Self {
         let (phrase, salt) = (comparable(phrase).into_bytes(), ids::random_hex(8));
         let sieve = sieve(phrase.iter().fold(0, roll));
@@ -63,7 +63,7 @@ mod tests {
         #[test]
         fn it_agrees_with_a_plain_search(text in "[abÉé]{0,40}", phrase in "[ABé]{1,4}") {
             let plain = text.to_lowercase().contains(&phrase.to_lowercase());
-            prop_assert_eq!(Needle::new(&phrase).is_in(&text), plain);
+            prop_assert_eq!(PhraseHash::new(&phrase).is_in(&text), plain);
         }
     }
 }

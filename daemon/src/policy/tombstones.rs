@@ -8,7 +8,7 @@ use ctxmgr_core::api::Profile;
 use ctxmgr_core::{Error, Home, ids, platform, queue, time};
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Needle, Subject};
+use super::{Class, Descriptor, PhraseHash};
 
 /// How an id, a name or a text appears in a tombstone.
 pub fn mark(text: &str) -> String {
@@ -31,26 +31,26 @@ pub struct Rule {
     pub project: Option<String>,
     pub session: Option<String>,
     pub id: Option<String>,
-    pub needle: Option<Needle>,
+    pub needle: Option<PhraseHash>,
 }
 
 impl Rule {
-    pub fn covers(&self, subject: &Subject) -> bool {
+    pub fn covers(&self, descriptor: &Descriptor) -> bool {
         let meets = |wanted: &Option<String>, given: Option<&str>| {
             wanted.as_ref().is_none_or(|wanted| given.is_some_and(|given| mark(given) == *wanted))
         };
         // A phrase is also erased from what belongs to no project yet.
-        let anywhere = self.needle.is_some() && subject.project.is_none();
-        subject.class <= self.class
-            && self.from.is_none_or(|from| subject.at >= from)
-            && self.until.is_none_or(|until| subject.at <= until)
-            && meets(&self.id, subject.id)
-            && meets(&self.session, subject.session)
-            && (anywhere || meets(&self.project, subject.project))
+        let anywhere = self.needle.is_some() && descriptor.project.is_none();
+        descriptor.class <= self.class
+            && self.from.is_none_or(|from| descriptor.at >= from)
+            && self.until.is_none_or(|until| descriptor.at <= until)
+            && meets(&self.id, descriptor.id)
+            && meets(&self.session, descriptor.session)
+            && (anywhere || meets(&self.project, descriptor.project))
             && self
                 .needle
                 .as_ref()
-                .is_none_or(|needle| subject.texts.iter().any(|text| needle.is_in(text)))
+                .is_none_or(|needle| descriptor.texts.iter().any(|text| needle.is_in(text)))
     }
 
     /// Whether it is about a whole project, and so about the project itself.
@@ -72,30 +72,32 @@ pub struct Tombstone {
 }
 
 impl Tombstone {
-    pub fn covers(&self, subject: &Subject) -> bool {
-        self.covers_by(subject, |_| true)
+    pub fn covers(&self, descriptor: &Descriptor) -> bool {
+        self.covers_by(descriptor, |_| true)
     }
 
     /// What is done now is new, even if it seems older because the clock was put back. Only what
     /// is known by its id or words is then kept out.
-    fn keeps_out(&self, subject: &Subject) -> bool {
-        self.covers_by(subject, |rule| {
-            rule.id.is_some() || rule.needle.is_some() || !self.is_older_than_it_seems(subject.at)
+    fn keeps_out(&self, descriptor: &Descriptor) -> bool {
+        self.covers_by(descriptor, |rule| {
+            rule.id.is_some()
+                || rule.needle.is_some()
+                || !self.is_older_than_it_seems(descriptor.at)
         })
     }
 
-    fn covers_by(&self, subject: &Subject, counts: impl Fn(&Rule) -> bool) -> bool {
+    fn covers_by(&self, descriptor: &Descriptor, counts: impl Fn(&Rule) -> bool) -> bool {
         let is_marked = |text: &str| self.marks.contains(&mark(text));
         let marked = || {
             // The same words may well be worth keeping in another project.
-            let wording = subject
+            let wording = descriptor
                 .wording
                 .as_ref()
-                .map(|words| format!("{}\n{words}", subject.project.unwrap_or_default()));
-            subject.id.is_some_and(is_marked) || wording.is_some_and(|words| is_marked(&words))
+                .map(|words| format!("{}\n{words}", descriptor.project.unwrap_or_default()));
+            descriptor.id.is_some_and(is_marked) || wording.is_some_and(|words| is_marked(&words))
         };
-        let applies = |rule: &Rule| rule.covers(subject) && counts(rule);
-        subject.at <= self.at && (self.rules.iter().any(applies) || marked())
+        let applies = |rule: &Rule| rule.covers(descriptor) && counts(rule);
+        descriptor.at <= self.at && (self.rules.iter().any(applies) || marked())
     }
 
     /// Whether `at` is of the present, and this lies ahead only because the clock was put back.
@@ -114,12 +116,12 @@ impl Tombstone {
             .chain(key_files.iter_mut())
             .chain(folders.iter_mut())
         {
-            let subject = Subject {
+            let descriptor = Descriptor {
                 project: Some(project),
                 texts: vec![field],
-                ..Subject::new(Class::Knowledge, 0)
+                ..Descriptor::new(Class::Knowledge, 0)
             };
-            if !field.is_empty() && self.covers(&subject) {
+            if !field.is_empty() && self.covers(&descriptor) {
                 field.clear();
                 cleared += 1;
             }
@@ -128,10 +130,13 @@ impl Tombstone {
         folders.retain(|folder| !folder.is_empty());
         let mut stays = |name: &str, value: &serde_json::Value| {
             let mut texts = vec![name];
-            super::leaves(value, &mut texts);
-            let subject =
-                Subject { project: Some(project), texts, ..Subject::new(Class::Knowledge, 0) };
-            let goes = self.covers(&subject);
+            super::collect_strings(value, &mut texts);
+            let descriptor = Descriptor {
+                project: Some(project),
+                texts,
+                ..Descriptor::new(Class::Knowledge, 0)
+            };
+            let goes = self.covers(&descriptor);
             cleared += u64::from(goes);
             !goes
         };
@@ -144,12 +149,12 @@ impl Tombstone {
         cleared
     }
 
-    pub fn remember(&mut self, subject: &Subject) {
-        self.marks.extend(subject.id.map(mark));
-        let wording = subject
+    pub fn remember(&mut self, descriptor: &Descriptor) {
+        self.marks.extend(descriptor.id.map(mark));
+        let wording = descriptor
             .wording
             .iter()
-            .map(|words| format!("{}\n{words}", subject.project.unwrap_or_default()));
+            .map(|words| format!("{}\n{words}", descriptor.project.unwrap_or_default()));
         self.marks.extend(wording.map(|words| mark(&words)));
     }
 }
@@ -175,33 +180,33 @@ impl Tombstones {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn cover(&self, subject: &Subject) -> bool {
-        self.all().iter().any(|tombstone| tombstone.keeps_out(subject))
+    pub(super) fn cover(&self, descriptor: &Descriptor) -> bool {
+        self.all().iter().any(|tombstone| tombstone.keeps_out(descriptor))
     }
 
     /// For a set-aside line, which has no time of its own and is known by its text.
-    pub(super) fn took_line(&self, text: &str) -> bool {
+    pub(super) fn text_is_forgotten(&self, text: &str) -> bool {
         let line = mark(text);
         self.all().iter().any(|tombstone| tombstone.marks.contains(&line))
     }
 
     /// By a forgotten phrase, whatever else was forgotten.
-    pub(super) fn cover_phrase(&self, subject: &Subject) -> bool {
+    pub(super) fn cover_phrase(&self, descriptor: &Descriptor) -> bool {
         let all = self.all();
         let mut rules = all
             .iter()
-            .filter(|tombstone| subject.at <= tombstone.at)
+            .filter(|tombstone| descriptor.at <= tombstone.at)
             .flat_map(|tombstone| &tombstone.rules);
-        rules.any(|rule| rule.needle.is_some() && rule.covers(subject))
+        rules.any(|rule| rule.needle.is_some() && rule.covers(descriptor))
     }
 
     /// Whether anything as old as this can be covered. Live events never are.
-    pub(super) fn reach(&self, at: i64) -> bool {
+    pub(super) fn any_since(&self, at: i64) -> bool {
         self.all().iter().any(|tombstone| at <= tombstone.at)
     }
 
     /// Whether a project with this name or root folder has been forgotten since a time.
-    pub(super) fn took_place(&self, place: &str, since: i64) -> bool {
+    pub(super) fn place_forgotten_since(&self, place: &str, since: i64) -> bool {
         let place = place_mark(place);
         self.all().iter().any(|tombstone| {
             since <= tombstone.at
@@ -210,13 +215,13 @@ impl Tombstones {
         })
     }
 
-    /// Whether an event with this [likeness](crate::analysis::events::likenesses) was erased after a time.
-    pub(super) fn took_like(&self, likeness: &str, since: i64) -> bool {
-        let like = mark(likeness);
+    /// Whether an event with this [likeness](crate::analysis::events::content_keys) was erased after a time.
+    pub(super) fn content_forgotten_since(&self, content_key: &str, since: i64) -> bool {
+        let like = mark(content_key);
         self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&like))
     }
 
-    pub(super) fn took_project(&self, id: &str) -> bool {
+    pub(super) fn project_is_forgotten(&self, id: &str) -> bool {
         self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.takes_project(id))
     }
 

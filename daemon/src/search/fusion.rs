@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use super::embeddings::vectors::{Closeness, Compared, Spread};
 
-const MEANING_WEIGHT: f64 = 0.6;
+const EMBEDDING_WEIGHT: f64 = 0.6;
 /// However rare a word, the best match by words stands no more deviations out than this.
-const MOST_DEVIATIONS: f64 = 10.0;
+const MAX_DEVIATIONS: f64 = 10.0;
 /// A few memories say little about the spread of cosines.
-const LEAST_SPREAD: f64 = 0.05;
+const MIN_SPREAD: f64 = 0.05;
 /// Below this, a memory that shares no word with the query has nothing to do with it.
-const LEAST_COSINE: f64 = 0.25;
+const MIN_COSINE: f64 = 0.25;
 
 #[derive(Clone, Debug)]
 pub struct Fused {
@@ -21,27 +21,27 @@ pub struct Fused {
 
 /// Each side is measured in deviations from the rest of the `total` memories, so the side on which
 /// something stands out has the say. Best first.
-pub fn fuse(by_words: &[(i64, f64)], by_meaning: Compared, total: usize) -> Vec<Fused> {
+pub fn fuse(by_words: &[(i64, f64)], by_embedding: Compared, total: usize) -> Vec<Fused> {
     let best = by_words.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
     let shares = by_words.iter().map(|(_, score)| score / best);
     let deviation =
-        Spread::of(shares, total.max(by_words.len())).deviation.max(1.0 / MOST_DEVIATIONS);
+        Spread::of(shares, total.max(by_words.len())).deviation.max(1.0 / MAX_DEVIATIONS);
     let mut words: HashMap<i64, f64> =
         by_words.iter().map(|(seq, score)| (*seq, score / best / deviation)).collect();
 
-    let Spread { mean, deviation: spread } = by_meaning.spread;
+    let Spread { mean, deviation: spread } = by_embedding.spread;
     let mut fused = Vec::new();
-    for (seq, closeness) in by_meaning.close {
+    for (seq, closeness) in by_embedding.close {
         let by_words = words.remove(&seq);
-        if by_words.is_some() || closeness.cosine >= LEAST_COSINE {
-            let by_meaning = (closeness.distinct - mean) / spread.max(LEAST_SPREAD);
-            let score =
-                (1.0 - MEANING_WEIGHT) * by_words.unwrap_or(0.0) + MEANING_WEIGHT * by_meaning;
+        if by_words.is_some() || closeness.cosine >= MIN_COSINE {
+            let by_embedding = (closeness.distinct - mean) / spread.max(MIN_SPREAD);
+            let score = (1.0 - EMBEDDING_WEIGHT) * by_words.unwrap_or(0.0)
+                + EMBEDDING_WEIGHT * by_embedding;
             fused.push(Fused { seq, score: score.max(0.01), closeness: Some(closeness) });
         }
     }
     // What is not embedded yet is taken to be about as close in meaning as in words.
-    let unembedded_weight = 1.0 - MEANING_WEIGHT / 2.0;
+    let unembedded_weight = 1.0 - EMBEDDING_WEIGHT / 2.0;
     fused.extend(words.into_iter().map(|(seq, score)| Fused {
         seq,
         score: score * unembedded_weight,
@@ -59,8 +59,8 @@ fn the_side_that_stands_out_decides() {
         let close: Vec<_> =
             [(1, close(cosines[0])), (2, close(cosines[1]))].into_iter().chain(rest).collect();
         let spread = Spread::of(close.iter().map(|(_, each)| each.distinct), close.len());
-        let by_meaning = Compared { close, spread };
-        fuse(by_words, by_meaning, 50).iter().map(|fused| fused.seq).collect::<Vec<_>>()
+        let by_embedding = Compared { close, spread };
+        fuse(by_words, by_embedding, 50).iter().map(|fused| fused.seq).collect::<Vec<_>>()
     };
     assert_eq!(order(&[(1, 9.0), (2, 1.0)], [0.30, 0.35]), [1, 2]);
     assert_eq!(order(&[(1, 9.0), (2, 8.0)], [0.15, 0.70]), [2, 1]);

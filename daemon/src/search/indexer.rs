@@ -6,12 +6,12 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 
 use super::SearchEngine;
-use super::index::{Batch, Fresh, MOST_FRESH};
+use super::index::{Batch, MAX_UNINDEXED, UnindexedCache};
 use crate::error::Result;
 use crate::store::{Db, postings};
 
 /// Below these a search reads the unindexed memories faster than a batch would be worth.
-const FEW_MEMORIES: usize = MOST_FRESH / 2;
+const FEW_MEMORIES: usize = MAX_UNINDEXED / 2;
 const FEW_TERMS: usize = 100_000;
 /// While memories pour in, a batch waits for this many.
 const WORTHWHILE: usize = 2_000;
@@ -19,26 +19,26 @@ const PAUSE: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Indexing {
-    pub fresh: Fresh,
+pub struct Indexer {
+    pub unindexed_cache: UnindexedCache,
     wake: Notify,
     batch_done: watch::Sender<()>,
 }
 
-impl Indexing {
+impl Indexer {
     pub fn wake(&self) {
         self.wake.notify_one();
     }
 
     /// How many memories a search would miss.
     pub async fn backlog(&self, db: &mut Db) -> Result<u64> {
-        Ok(postings::unindexed_count(db).await?.saturating_sub(MOST_FRESH) as u64)
+        Ok(postings::unindexed_count(db).await?.saturating_sub(MAX_UNINDEXED) as u64)
     }
 
     /// Waits until a search would miss nothing, as after an import.
-    pub async fn catch_up(&self, db: &mut Db, patience: Duration) -> Result<()> {
+    pub async fn catch_up(&self, db: &mut Db, timeout: Duration) -> Result<()> {
         let (mut done, give_up) =
-            (self.batch_done.subscribe(), tokio::time::Instant::now() + patience);
+            (self.batch_done.subscribe(), tokio::time::Instant::now() + timeout);
         while self.backlog(db).await? > 0 {
             self.wake();
             if tokio::time::timeout_at(give_up, done.changed()).await.is_err() {
@@ -54,7 +54,7 @@ pub async fn run(engine: Arc<SearchEngine>) {
         match step(&engine).await {
             Ok(true) => {}
             Ok(false) => {
-                engine.indexing.wake.notified().await;
+                engine.indexer.wake.notified().await;
                 tokio::time::sleep(PAUSE).await;
             }
             Err(fault) => {
@@ -70,7 +70,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
     let store = &engine.services.store;
     let mut waiting = postings::unindexed_count(&mut *store.read().await?).await?;
     if waiting < FEW_MEMORIES
-        && engine.indexing.fresh.prepare(&mut *store.read().await?).await? < FEW_TERMS
+        && engine.indexer.unindexed_cache.prepare(&mut *store.read().await?).await? < FEW_TERMS
     {
         return Ok(false);
     }
@@ -89,7 +89,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
         let has_more = batch.write_some(&mut tx).await?;
         store.commit_quietly(&mut tx).await?;
         if !has_more {
-            engine.indexing.batch_done.send_replace(());
+            engine.indexer.batch_done.send_replace(());
             return Ok(true);
         }
     }

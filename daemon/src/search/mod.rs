@@ -21,31 +21,31 @@ use crate::services::Services;
 use crate::store::Db;
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
-use embeddings::Meaning;
+use embeddings::Embeddings;
 use embeddings::vectors::Closeness;
 use fusion::Fused;
 use index::View;
-use indexer::Indexing;
+use indexer::Indexer;
 use query::Query;
 use spelling::Spelling;
 
 /// How long anyone but a hook waits for the model.
-pub const UNHURRIED: Duration = Duration::from_secs(3);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 const WORD_CANDIDATES: usize = 100;
 /// Beyond those that are kept, since the first scan is coarse.
-const MEANING_CANDIDATES: usize = 50;
+const EMBEDDING_CANDIDATES: usize = 50;
 /// Beyond the limit, since later steps may lift some and lower others.
 const SPARE_CANDIDATES: usize = 20;
-const MOST_MENDED: usize = 8;
+const MAX_CORRECTED: usize = 8;
 /// A turn's share of the score of its session's best turn.
 const SESSION_SHARE: f64 = 1.0 / 3.0;
 
 /// The in-memory state of search: the indexer, the embedding model and the known words.
 pub struct SearchEngine {
     pub services: Arc<Services>,
-    pub indexing: Indexing,
-    pub meaning: Meaning,
+    pub indexer: Indexer,
+    pub embeddings: Embeddings,
     spelling: Spelling,
 }
 
@@ -53,17 +53,17 @@ impl SearchEngine {
     pub fn new(services: Arc<Services>) -> Self {
         Self {
             services,
-            indexing: Indexing::default(),
-            meaning: Meaning::new(),
+            indexer: Indexer::default(),
+            embeddings: Embeddings::new(),
             spelling: Spelling::default(),
         }
     }
 
     /// Takes note of memories whose text is new or gone. Called while the writer is held.
     pub fn memories_changed(&self, memories: &[(i64, String)]) {
-        self.indexing.wake();
+        self.indexer.wake();
         for (seq, text) in memories {
-            self.meaning.outdate(*seq);
+            self.embeddings.outdate(*seq);
             self.spelling.learn(text);
         }
     }
@@ -76,7 +76,7 @@ impl SearchEngine {
             let Some((last, _)) = texts.last() else { return Ok(()) };
             after = *last;
             texts.iter().for_each(|(_, text)| self.spelling.learn(text));
-            self.services.store.precedence.lull().await;
+            self.services.store.priority.wait_for_idle().await;
         }
     }
 }
@@ -119,31 +119,31 @@ pub async fn search(
     filter: &Filter<'_>,
     text: &str,
     limit: usize,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Ranking> {
     let by_words = async {
-        engine.indexing.catch_up(db, patience).await?;
+        engine.indexer.catch_up(db, timeout).await?;
         let db = &mut *crate::store::snapshot(db).await?;
-        let mut view = View::open(db, &engine.indexing.fresh).await?;
+        let mut view = View::open(db, &engine.indexer.unindexed_cache).await?;
         let (query, among) =
             (weigh(engine, db, &mut view, text).await?, view.eligible(db, filter).await?);
         let scores = view.matches(&among, &query.searched(), WORD_CANDIDATES);
         Result::Ok((query, scores, among))
     };
     let has_words = text.chars().any(char::is_alphanumeric);
-    let by_meaning =
-        async { if has_words { engine.meaning.embed_query(text, patience).await } else { None } };
-    let (embedding, by_words) = tokio::join!(by_meaning, by_words);
+    let by_embedding =
+        async { if has_words { engine.embeddings.embed_query(text, timeout).await } else { None } };
+    let (embedding, by_words) = tokio::join!(by_embedding, by_words);
     let (query, scores, among) = by_words?;
     let by_words: Vec<i64> = scores.iter().map(|(seq, _)| *seq).collect();
-    let nearest = limit + SPARE_CANDIDATES + MEANING_CANDIDATES;
+    let nearest = limit + SPARE_CANDIDATES + EMBEDDING_CANDIDATES;
     let compared = match embedding {
         Some(query) => {
-            Some(engine.meaning.compare(db, &query, (&among.passes, &by_words), nearest).await?)
+            Some(engine.embeddings.compare(db, &query, (&among.passes, &by_words), nearest).await?)
         }
         None => None,
     };
-    let searched = if engine.meaning.is_expected() { among.counts } else { [0; 2] };
+    let searched = if engine.embeddings.is_expected() { among.counts } else { [0; 2] };
     let mut fused = fusion::fuse(&scores, compared.unwrap_or_default(), searched[0] + searched[1]);
     fused.truncate(limit + SPARE_CANDIDATES);
 
@@ -200,7 +200,7 @@ async fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) 
         .enumerate()
         .filter(|(_, t)| t.form == Form::Word && !frequencies.contains_key(&t.text));
     let mut guesses = Vec::new();
-    for (at, term) in unknown.take(MOST_MENDED) {
+    for (at, term) in unknown.take(MAX_CORRECTED) {
         let typed = terms::split_identifier(&text[term.span.clone()]);
         let near = typed
             .iter()
@@ -213,7 +213,7 @@ async fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) 
         let found = view.frequencies(db, &stems).await?;
         for (at, stem) in guesses.iter().filter(|(_, stem)| found.contains_key(stem)) {
             if terms[*at].form == Form::Word && terms.iter().all(|term| term.text != *stem) {
-                (terms[*at].text, terms[*at].form) = (stem.clone(), Form::Mended);
+                (terms[*at].text, terms[*at].form) = (stem.clone(), Form::Corrected);
             }
         }
         frequencies.extend(found);

@@ -7,8 +7,8 @@ use crate::analysis::language::is_steering_stem;
 use crate::analysis::terms::{self, Form, Term};
 
 /// Of a pasted log, the start and end say what it is about.
-const MOST_LOOKED_UP: usize = TermSet::BITS as usize;
-const MOST_SEARCHED: usize = 32;
+const MAX_LOOKED_UP: usize = TermSet::BITS as usize;
+const MAX_SEARCHED: usize = 32;
 const SHORT_QUERY_WEIGHT: f64 = 10.0;
 
 /// Some of a query's terms, as one bit each.
@@ -39,8 +39,8 @@ struct Weighted {
 
 pub fn candidate_terms(text: &str) -> Vec<Term> {
     let mut terms = terms::for_query(text);
-    if terms.len() > MOST_LOOKED_UP {
-        terms.drain(MOST_LOOKED_UP / 2..terms.len() - MOST_LOOKED_UP / 2);
+    if terms.len() > MAX_LOOKED_UP {
+        terms.drain(MAX_LOOKED_UP / 2..terms.len() - MAX_LOOKED_UP / 2);
     }
     terms
 }
@@ -51,8 +51,8 @@ impl Query {
         const ASSUMED_MEMORIES: i64 = 200;
         let weigh = |term: Term| {
             let count = frequencies.get(&term.text).copied();
-            let rarity = (memories + ASSUMED_MEMORIES) as f64 / count.unwrap_or(1) as f64;
-            Weighted { weight: rarity.ln(), frequency: count, term }
+            let idf = (memories + ASSUMED_MEMORIES) as f64 / count.unwrap_or(1) as f64;
+            Weighted { weight: idf.ln(), frequency: count, term }
         };
         let mut terms: Vec<Weighted> = terms.into_iter().map(weigh).collect();
         terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -63,7 +63,7 @@ impl Query {
     pub fn searched(&self) -> Vec<(&str, i64)> {
         let indexed =
             self.terms.iter().filter_map(|each| Some((&*each.term.text, each.frequency?)));
-        indexed.take(MOST_SEARCHED).collect()
+        indexed.take(MAX_SEARCHED).collect()
     }
 
     /// About `width` bytes of `text`, where most of the query's weight is. With little of it
@@ -177,7 +177,7 @@ impl Query {
 }
 
 fn is_subject(term: &Term) -> bool {
-    matches!(term.form, Form::Word | Form::Mended) && !is_steering_stem(&term.text)
+    matches!(term.form, Form::Word | Form::Corrected) && !is_steering_stem(&term.text)
 }
 
 #[cfg(test)]

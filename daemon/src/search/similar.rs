@@ -3,16 +3,16 @@
 use ctxmgr_core::api::{Kind, Memory, SimilarCard};
 use ctxmgr_core::{details, text};
 
-use super::{SearchEngine, UNHURRIED};
+use super::{REQUEST_TIMEOUT, SearchEngine};
 use crate::error::Result;
 use crate::search;
 use crate::store::filter::Filter;
-use crate::store::{Db, Reach};
+use crate::store::{Db, Visibility};
 
 const MOST: usize = 3;
 const COMPARED_CHARS: usize = 500;
-const LEAST_COSINE: f64 = 0.65;
-const LEAST_SHARED_WORDS: f64 = 0.5;
+const MIN_COSINE: f64 = 0.65;
+const MIN_SHARED_WORDS: f64 = 0.5;
 
 pub async fn to(
     engine: &SearchEngine,
@@ -21,12 +21,12 @@ pub async fn to(
     memory: &Memory,
     kinds: &[Kind],
 ) -> Result<Vec<SimilarCard>> {
-    let (reach, text) = (
-        Reach::Project(project),
+    let (visibility, text) = (
+        Visibility::Project(project),
         text::truncate(&format!("{}: {}", memory.title, memory.content), COMPARED_CHARS),
     );
-    let filter = Filter { kinds: kinds.to_vec(), ..Filter::new(&reach) };
-    let ranking = search::search(engine, db, &filter, &text, MOST, UNHURRIED).await?;
+    let filter = Filter { kinds: kinds.to_vec(), ..Filter::new(&visibility) };
+    let ranking = search::search(engine, db, &filter, &text, MOST, REQUEST_TIMEOUT).await?;
     let others = ranking.matches.iter().filter(|found| {
         found.row.memory.id != memory.id && !found.row.memory.has(details::REPLACED_BY)
     });
@@ -34,9 +34,8 @@ pub async fn to(
         let overlap = ranking
             .query
             .overlap(&found.row.memory.title, &found.excerpt(&ranking.query, 2 * COMPARED_CHARS));
-        let by_words = overlap.of_query >= LEAST_SHARED_WORDS && overlap.shared.len() >= 3;
-        by_words
-            || found.closeness.as_ref().is_some_and(|closeness| closeness.cosine >= LEAST_COSINE)
+        let by_words = overlap.of_query >= MIN_SHARED_WORDS && overlap.shared.len() >= 3;
+        by_words || found.closeness.as_ref().is_some_and(|closeness| closeness.cosine >= MIN_COSINE)
     });
     let named = similar.map(|found| &found.row.memory);
     Ok(named

@@ -9,8 +9,8 @@ use crate::analysis::terms;
 /// Shorter words are one slip away from too many others.
 const SHORTEST: usize = 5;
 const LONGEST: usize = 24;
-const TWO_SLIPS_FROM: usize = 10;
-const MOST_OF_A_LENGTH: usize = 20_000;
+const TWO_TYPOS_FROM: usize = 10;
+const MAX_OF_A_LENGTH: usize = 20_000;
 
 /// By length; each word with the set of its letters.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Spelling {
             word.clone_into(&mut lower);
             lower.make_ascii_lowercase();
             let same_length = &mut known[word.len()];
-            if same_length.len() < MOST_OF_A_LENGTH && !same_length.contains_key(&*lower) {
+            if same_length.len() < MAX_OF_A_LENGTH && !same_length.contains_key(&*lower) {
                 same_length.extend(letters(&lower).map(|letters| (lower.as_str().into(), letters)));
             }
         }
@@ -46,17 +46,17 @@ impl Spelling {
         else {
             return Vec::new();
         };
-        let slips = if word.len() >= TWO_SLIPS_FROM { 2 } else { 1 };
+        let typos = if word.len() >= TWO_TYPOS_FROM { 2 } else { 1 };
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let similar = (word.len() - slips..=word.len() + slips)
+        let similar = (word.len() - typos..=word.len() + typos)
             .filter_map(|length| known.get(length))
             .flatten();
         let mut near: Vec<(usize, String)> = similar
-            .filter(|(_, letters)| (own ^ **letters).count_ones() as usize <= 2 * slips)
+            .filter(|(_, letters)| (own ^ **letters).count_ones() as usize <= 2 * typos)
             // People seldom get the first letter wrong, while many real words differ only there.
             .filter(|(other, _)| word.len() >= 8 || other[..1] == word[..1])
             .map(|(other, _)| (strsim::osa_distance(&word, other), other.to_string()))
-            .filter(|(distance, _)| (1..=slips).contains(distance))
+            .filter(|(distance, _)| (1..=typos).contains(distance))
             .collect();
         near.sort();
         near.into_iter().take(3).map(|(_, word)| word).collect()

@@ -9,7 +9,7 @@ use ctxmgr_core::settings::{self, Settings};
 use ctxmgr_core::{Error, ErrorKind, Home};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 use crate::policy::{Gate, Tombstones};
 use crate::store::Store;
 use crate::system::lock;
@@ -69,7 +69,7 @@ impl Services {
     }
 
     /// Logs a fault of our own, once while it repeats, and shows it in the status.
-    pub fn report(&self, Fault(error): &Fault) {
+    pub fn report(&self, DaemonError(error): &DaemonError) {
         if error.kind.is_refusal()
             || matches!(error.kind, ErrorKind::Unauthorized | ErrorKind::Forbidden)
             // Learning shows its own, which may quote a turn and so stay out of the log.

@@ -4,18 +4,22 @@ use ctxmgr_core::api::{HostActivity, Slot};
 use sqlx::types::Json;
 
 use super::sql::{Queries, params};
-use super::{Db, Reach};
+use super::{Db, Visibility};
 use crate::error::Result;
 
-pub async fn first_start(db: &mut Db, reach: &Reach) -> Result<Option<i64>> {
-    let (everything, project) = reach.binds();
+pub async fn first_start(db: &mut Db, visibility: &Visibility) -> Result<Option<i64>> {
+    let (everything, project) = visibility.binds();
     let sql = "SELECT min(started_at) FROM sessions WHERE ?1 OR project_id = ?2";
     db.value(sql, params![everything, project]).await
 }
 
 /// One slot for each pair of a start and an end.
-pub async fn slots(db: &mut Db, reach: &Reach, spans: &[(i64, i64)]) -> Result<Vec<Slot>> {
-    let (everything, project) = reach.binds();
+pub async fn slots(
+    db: &mut Db,
+    visibility: &Visibility,
+    spans: &[(i64, i64)],
+) -> Result<Vec<Slot>> {
+    let (everything, project) = visibility.binds();
     // A session that lies within one slot has its events counted already.
     let sql = "WITH span AS (SELECT value ->> 0 AS since, value ->> 1 AS until FROM json_each(?3))
          SELECT since,
@@ -32,8 +36,8 @@ pub async fn slots(db: &mut Db, reach: &Reach, spans: &[(i64, i64)]) -> Result<V
     Ok(rows.into_iter().map(slot).collect())
 }
 
-pub async fn hosts(db: &mut Db, reach: &Reach, since: i64) -> Result<Vec<HostActivity>> {
-    let (everything, project) = reach.binds();
+pub async fn hosts(db: &mut Db, visibility: &Visibility, since: i64) -> Result<Vec<HostActivity>> {
+    let (everything, project) = visibility.binds();
     let sql = "SELECT origin, max(last_activity_at) AS latest, sum(last_activity_at >= ?3),
                 sum(CASE WHEN last_activity_at < ?3 THEN 0 WHEN started_at >= ?3 THEN event_count
                     ELSE (SELECT count(*) FROM events WHERE session = s.seq AND at >= ?3) END),

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 
 use super::sessions::SessionRow;
 use super::sql::{Queries, params};
-use super::{Db, Reach};
+use super::{Db, Visibility};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
@@ -72,8 +72,8 @@ pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
 }
 
 /// Those not yet known to have stopped, the latest first.
-pub async fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
-    let (everything, project) = reach.binds();
+pub async fn running(db: &mut Db, visibility: &Visibility) -> Result<Vec<AgentRow>> {
+    let (everything, project) = visibility.binds();
     let sql = select!(
         "WHERE s.seq IN (SELECT seq FROM sessions WHERE phase <> 'stopped' AND (?1 OR project_id = ?2))
          ORDER BY last_activity_at DESC"
@@ -81,8 +81,13 @@ pub async fn running(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
     db.all(sql, params![everything, project]).await
 }
 
-pub async fn stopped(db: &mut Db, reach: &Reach, since: i64, limit: u32) -> Result<Vec<AgentRow>> {
-    let (everything, project) = reach.binds();
+pub async fn stopped(
+    db: &mut Db,
+    visibility: &Visibility,
+    since: i64,
+    limit: u32,
+) -> Result<Vec<AgentRow>> {
+    let (everything, project) = visibility.binds();
     let sql = select!(
         "WHERE phase = 'stopped' AND (?1 OR s.project_id = ?2) AND max(last_activity_at, phase_at) >= ?3
          ORDER BY last_activity_at DESC LIMIT ?4"

@@ -5,7 +5,7 @@ use sqlx::FromRow;
 use super::sessions::SessionRow;
 use super::sql::{Queries, params};
 use super::timeline::Entry;
-use super::{Db, Reach};
+use super::{Db, Visibility};
 use crate::error::Result;
 
 /// Only an alert that `interrupts` is told to the agent.
@@ -58,11 +58,11 @@ pub async fn clear_long_session(db: &mut Db, session: i64) -> Result<()> {
 
 pub async fn remove_told(
     db: &mut Db,
-    reach: &Reach,
+    visibility: &Visibility,
     session: Option<&str>,
     before: i64,
 ) -> Result<u64> {
-    let (everything, project) = reach.binds();
+    let (everything, project) = visibility.binds();
     let sql = "DELETE FROM alerts WHERE told AND at <= ?4 AND session IN
          (SELECT seq FROM sessions WHERE (?1 OR project_id = ?2) AND (?3 IS NULL OR id = ?3))";
     db.run(sql, params![everything, project, session, before]).await

@@ -4,14 +4,14 @@ use ctxmgr_core::api::{Browse, Kind, Label, State};
 use sqlx::types::Json;
 
 use super::sql::{Queries, params};
-use super::{Db, Reach, within_reach};
+use super::{Db, Visibility, is_visible};
 use crate::error::Result;
 
-const MOST_LABELS: u32 = 200;
+const MAX_LABELS: u32 = 200;
 
 /// All that pass the filters, newest first. For `stale` these are the ones that could be.
-pub async fn passing(db: &mut Db, reach: &Reach, filter: &Browse) -> Result<Vec<i64>> {
-    let (everything, project) = reach.binds();
+pub async fn passing(db: &mut Db, visibility: &Visibility, filter: &Browse) -> Result<Vec<i64>> {
+    let (everything, project) = visibility.binds();
     let kinds = if filter.kinds.is_empty() { Kind::ALL } else { &filter.kinds };
     let state = filter.state.and_then(|state| match state {
         State::Archived | State::Shared => None,
@@ -23,7 +23,7 @@ pub async fn passing(db: &mut Db, reach: &Reach, filter: &Browse) -> Result<Vec<
         "SELECT json_group_array(seq) FROM (
          SELECT m.seq FROM memories m INDEXED BY memories_by_kind
          WHERE m.kind IN (SELECT value FROM json_each(?3)) AND m.archived = ?4 AND ",
-        within_reach!(),
+        is_visible!(),
         " AND (?5 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'tag' AND label = ?5))
           AND (?6 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'folder'
                AND label >= ?6 AND label < ?6 || '0' AND (label = ?6 OR label > ?6 || '/')))
@@ -59,23 +59,23 @@ fn labelled(rows: Vec<(String, i64)>) -> Vec<Label> {
     rows.into_iter().map(|(name, count)| Label { name, count }).collect()
 }
 
-pub async fn kinds(db: &mut Db, reach: &Reach) -> Result<Vec<Label>> {
-    let (everything, project) = reach.binds();
+pub async fn kinds(db: &mut Db, visibility: &Visibility) -> Result<Vec<Label>> {
+    let (everything, project) = visibility.binds();
     let sql = concat!(
         "SELECT kind, count(*) AS count FROM memories m INDEXED BY memories_by_kind
          WHERE NOT archived AND ",
-        within_reach!(),
+        is_visible!(),
         " GROUP BY kind ORDER BY count DESC"
     );
     Ok(labelled(db.all(sql, params![everything, project]).await?))
 }
 
-pub async fn labels(db: &mut Db, reach: &Reach, facet: &str) -> Result<Vec<Label>> {
-    let (everything, project) = reach.binds();
+pub async fn labels(db: &mut Db, visibility: &Visibility, facet: &str) -> Result<Vec<Label>> {
+    let (everything, project) = visibility.binds();
     let sql = concat!(
         "SELECT label, count(*) AS count FROM labels m WHERE facet = ?3 AND NOT archived AND ",
-        within_reach!(),
+        is_visible!(),
         " GROUP BY label ORDER BY count DESC, label LIMIT ?4"
     );
-    Ok(labelled(db.all(sql, params![everything, project, facet, MOST_LABELS]).await?))
+    Ok(labelled(db.all(sql, params![everything, project, facet, MAX_LABELS]).await?))
 }

@@ -4,11 +4,11 @@ use ctxmgr_core::api::Kind;
 use sqlx::types::Json;
 
 use super::sql::{Queries, params};
-use super::{Db, Reach, containing, within_reach};
+use super::{Db, Visibility, containing, is_visible};
 use crate::error::Result;
 
 pub struct Filter<'a> {
-    pub reach: &'a Reach,
+    pub visibility: &'a Visibility,
     /// Empty for every kind.
     pub kinds: Vec<Kind>,
     pub file: Option<&'a str>,
@@ -21,9 +21,9 @@ pub struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(reach: &'a Reach) -> Self {
+    pub fn new(visibility: &'a Visibility) -> Self {
         let (file, origin, branch, since, until, among) = Default::default();
-        Self { reach, kinds: Vec::new(), file, origin, branch, since, until, among }
+        Self { visibility, kinds: Vec::new(), file, origin, branch, since, until, among }
     }
 
     /// The memories that meet the conditions which the index cannot answer. `None` if there is no
@@ -35,14 +35,14 @@ impl<'a> Filter<'a> {
         }
         let sql = concat!(
             "SELECT json_group_array(seq) FROM memories m INDEXED BY memories_by_kind WHERE ",
-            within_reach!(),
+            is_visible!(),
             " AND (?6 IS NULL OR m.updated >= ?6) AND (?7 IS NULL OR m.updated <= ?7)
               AND (?3 IS NULL OR m.content GLOB ?3
                    OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?3))
               AND (?4 IS NULL OR m.fields ->> 'origin' GLOB substr(?4, 2))
               AND (?5 IS NULL OR m.fields ->> 'branch' = ?5)"
         );
-        let (everything, project) = self.reach.binds();
+        let (everything, project) = self.visibility.binds();
         let (file, origin) = (file.map(containing), origin.map(containing));
         let Json(seqs) =
             db.value(sql, params![everything, project, file, origin, branch, since, until]).await?;

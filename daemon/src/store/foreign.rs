@@ -8,14 +8,14 @@ use serde_json::Value;
 use sqlx::{AssertSqlSafe, SqlSafeStr};
 
 use super::sql::{self, Access, Queries, params};
-use super::{Db, LOCK_PATIENCE};
-use crate::error::{DAMAGE, Fault, Result};
+use super::{Db, LOCK_TIMEOUT};
+use crate::error::{DAMAGE, DaemonError, Result};
 
 type Take<'a> = dyn FnMut(ForeignRow) -> Result<()> + Send + 'a;
 
 /// A table is `name` or `name:column,column`. One that is missing has no rows.
 pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
-    let mut db = sql::connect(copy, Access::Write, LOCK_PATIENCE).await.map_err(unreadable)?;
+    let mut db = sql::connect(copy, Access::Write, LOCK_TIMEOUT).await.map_err(unreadable)?;
     // With this, a file that is cut short is read as far as it goes.
     db.script("PRAGMA writable_schema = ON").await.map_err(unreadable)?;
     if let Err(fault) = db.script("SELECT sum(length(sql)) FROM sqlite_schema").await {
@@ -37,11 +37,11 @@ pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result
     sql::close_after(Ok(()), db).await
 }
 
-fn cause(fault: &Fault) -> String {
+fn cause(fault: &DaemonError) -> String {
     fault.0.message.replacen(DAMAGE, "", 1)
 }
 
-fn unreadable(fault: Fault) -> Fault {
+fn unreadable(fault: DaemonError) -> DaemonError {
     let message = format!("the source database cannot be read: {}", cause(&fault));
     ctxmgr_core::Error::invalid(message, "Import a backup of it.").into()
 }
@@ -69,7 +69,7 @@ async fn read_table(
                     return false;
                 }
                 reached[end] = Some(id);
-                refusal = (text::parse_json(&fields).map_err(Fault::from))
+                refusal = (text::parse_json(&fields).map_err(DaemonError::from))
                     .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
                 refusal.is_ok()
             })

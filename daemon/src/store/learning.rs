@@ -6,7 +6,7 @@ use sqlx::types::Json;
 
 use super::memories::{MemoryRow, select};
 use super::sql::{Queries, params};
-use super::{Db, Reach, Tx};
+use super::{Db, Tx, Visibility};
 use crate::error::Result;
 
 /// Has an observation wait for the model.
@@ -95,8 +95,8 @@ pub async fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> 
 }
 
 /// The oldest replies that wait for review.
-pub async fn card_candidates(db: &mut Db, reach: &Reach) -> Result<Vec<MemoryRow>> {
-    let (everything, project) = reach.binds();
+pub async fn card_candidates(db: &mut Db, visibility: &Visibility) -> Result<Vec<MemoryRow>> {
+    let (everything, project) = visibility.binds();
     let sql = select!(
         "WHERE m.seq IN (
             SELECT seq FROM memories INDEXED BY memories_in_review

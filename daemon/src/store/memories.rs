@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 
 use super::sql::{Queries, params};
-use super::{Db, Reach, Tx, Wanted, embeddings, within_reach};
+use super::{Db, Tx, Visibility, Wanted, embeddings, is_visible};
 use crate::analysis::comparable;
 use crate::error::Result;
 use crate::policy::Admitted;
@@ -61,9 +61,9 @@ macro_rules! select {
 }
 pub(super) use select;
 
-pub async fn by_id(db: &mut Db, reach: &Reach, id: &str) -> Result<Option<MemoryRow>> {
-    let (everything, project) = reach.binds();
-    let sql = select!("WHERE m.id = ?3 AND ", within_reach!());
+pub async fn by_id(db: &mut Db, visibility: &Visibility, id: &str) -> Result<Option<MemoryRow>> {
+    let (everything, project) = visibility.binds();
+    let sql = select!("WHERE m.id = ?3 AND ", is_visible!());
     db.first(sql, params![everything, project, id]).await
 }
 
@@ -88,11 +88,15 @@ pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, Me
 }
 
 /// The likeliest meant first: the project's own, in use, a card, the newest.
-pub async fn by_title(db: &mut Db, reach: &Reach, title: &str) -> Result<Option<MemoryRow>> {
-    let (everything, project) = reach.binds();
+pub async fn by_title(
+    db: &mut Db,
+    visibility: &Visibility,
+    title: &str,
+) -> Result<Option<MemoryRow>> {
+    let (everything, project) = visibility.binds();
     let sql = select!(
         "WHERE m.title_key = ?3 AND m.fields ->> '$.details.proposedKind' IS NULL AND ",
-        within_reach!(),
+        is_visible!(),
         " ORDER BY m.project_id IS NOT ?2, m.archived, m.kind <> 'card', m.updated DESC LIMIT 1"
     );
     db.first(sql, params![everything, project, comparable(title)]).await
@@ -216,15 +220,15 @@ pub async fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
 /// The first `limit` matches and the number of all.
 pub async fn list(
     db: &mut Db,
-    reach: &Reach,
+    visibility: &Visibility,
     filter: &ListMemories,
 ) -> Result<(Vec<MemoryRow>, i64)> {
-    let (everything, project) = reach.binds();
+    let (everything, project) = visibility.binds();
     let knowledge = || Kind::having(|kind| kind.role == Role::Knowledge);
     let sql = select!(
         content = "count(*) OVER () AS total, substr(m.content, 1, 200)",
         "WHERE ",
-        within_reach!(),
+        is_visible!(),
         " AND m.archived = ?3
           AND m.kind IN (SELECT value FROM json_each(?4))
           AND (?5 IS NULL OR instr(lower(m.fields ->> 'folder') || '/', lower(?5) || '/') = 1)
@@ -271,7 +275,7 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
                           iif(standing = 4, fields ->> 'useCount', 0) DESC, updated DESC, seq DESC) AS place
                FROM memories m INDEXED BY memories_standing WHERE standing IS NOT NULL
                  AND fields ->> 'withheld' IS NULL AND ",
-        within_reach!(),
+        is_visible!(),
         " ORDER BY place LIMIT 100) chosen ON chosen.seq = m.seq ORDER BY place"
     );
     let rows = db.all(sql, params![false, project]).await?;
@@ -347,10 +351,10 @@ pub async fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<us
 
 /// Newest first.
 pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
-    let (everything, project) = wanted.reach.binds();
+    let (everything, project) = wanted.visibility.binds();
     let sql = select!(
         "WHERE ",
-        within_reach!(),
+        is_visible!(),
         " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?4))
           AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?5))
           AND NOT EXISTS (SELECT 1 FROM json_each(?6) WHERE concat_ws(' ',
@@ -379,8 +383,12 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
 }
 
 /// The newest card candidates, and the number of all.
-pub async fn in_review(db: &mut Db, reach: &Reach, limit: u32) -> Result<(Vec<MemoryRow>, i64)> {
-    let (everything, project) = reach.binds();
+pub async fn in_review(
+    db: &mut Db,
+    visibility: &Visibility,
+    limit: u32,
+) -> Result<(Vec<MemoryRow>, i64)> {
+    let (everything, project) = visibility.binds();
     let sql = "SELECT seq FROM memories INDEXED BY memories_in_review
                WHERE fields ->> 'draft' IS NOT NULL AND (?1 OR project_id = ?2)";
     let mut seqs: Vec<i64> = db.column(sql, params![everything, project]).await?;

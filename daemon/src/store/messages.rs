@@ -4,7 +4,7 @@ use ctxmgr_core::time;
 use sqlx::FromRow;
 
 use super::sql::{Queries, params};
-use super::{Db, Reach, Tx};
+use super::{Db, Tx, Visibility};
 use crate::error::Result;
 use crate::policy::Admitted;
 
@@ -71,11 +71,11 @@ pub async fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<Mess
 /// Newest first: those that a project's agents sent or were sent, or one agent's.
 pub async fn list(
     db: &mut Db,
-    reach: &Reach,
+    visibility: &Visibility,
     agent: Option<&str>,
     limit: u32,
 ) -> Result<Vec<MessageRow>> {
-    let (everything, project) = reach.binds();
+    let (everything, project) = visibility.binds();
     let sql = select!(
         "WHERE (?1 OR ?2 IN (s.project_id, sender_project)) AND (?3 IS NULL OR ?3 IN (s.id, sender_id))
          ORDER BY m.seq DESC LIMIT ?4"

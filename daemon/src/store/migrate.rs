@@ -6,8 +6,8 @@ use ctxmgr_core::{Error, ErrorKind, Home, platform};
 use sqlx::{AssertSqlSafe, Executor};
 
 use super::sql::{self, Access, Queries, params};
-use super::{Db, LOCK_PATIENCE};
-use crate::error::{Fault, Result};
+use super::{Db, LOCK_TIMEOUT};
+use crate::error::{DaemonError, Result};
 
 /// The oldest format that a release has written.
 pub const FIRST_FORMAT: usize = 13;
@@ -24,7 +24,7 @@ pub fn newest_format(steps: &[&str]) -> usize {
 
 pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
     let version = usable_version(&home.database(), steps).await?;
-    let mut db = sql::connect(&home.database(), Access::Create, LOCK_PATIENCE).await?;
+    let mut db = sql::connect(&home.database(), Access::Create, LOCK_TIMEOUT).await?;
     let upgrade = async {
         db.script("PRAGMA journal_mode = WAL").await?;
         if (1..newest_format(steps)).contains(&version) {
@@ -63,7 +63,7 @@ pub async fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
     // A crash during the very first start leaves a journal that only a writer can roll back.
     let access =
         if file.with_extension("db-journal").exists() { Access::Write } else { Access::Read };
-    let mut db = sql::connect(file, access, LOCK_PATIENCE).await?;
+    let mut db = sql::connect(file, access, LOCK_TIMEOUT).await?;
     let version = sql::close_after(version(&mut db).await, db).await?;
     if (1..FIRST_FORMAT).contains(&version) {
         let message = format!(
@@ -88,7 +88,7 @@ pub async fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
 pub fn refuse_lone_log(file: &Path) -> Result<()> {
     let length = |path: &Path| path.metadata().ok().map(|file| file.len());
     match (length(file), length(&file.with_extension("db-wal"))) {
-        (Some(0), Some(1..)) => Err(Fault::damage("it is empty, though its log is not")),
+        (Some(0), Some(1..)) => Err(DaemonError::damage("it is empty, though its log is not")),
         _ => Ok(()),
     }
 }
@@ -119,7 +119,7 @@ mod tests {
     const SECOND: &str = "UPDATE notes SET text = 'changed';";
 
     async fn note(file: &Path) -> String {
-        let mut db = sql::connect(file, Access::Read, LOCK_PATIENCE).await.unwrap();
+        let mut db = sql::connect(file, Access::Read, LOCK_TIMEOUT).await.unwrap();
         db.value("SELECT text FROM notes", Default::default()).await.unwrap()
     }
 

@@ -48,15 +48,15 @@ use sqlx::{Sqlite, SqlitePool};
 use tokio::sync::{Mutex, watch};
 
 use crate::error::Result;
-use priority::Precedence;
+use priority::WriterPriority;
 use sql::{Access, Queries, params};
 pub use sql::{Db, snapshot};
 pub use transaction::{Changes, Durability, Tx};
 use transaction::{Writer, acquire};
-use wal::Log;
+use wal::Wal;
 
 /// How long the daemon waits for a lock that another program holds.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The read connections for hooks and background work.
 const READERS: u32 = 4;
@@ -66,14 +66,14 @@ const IDLE_READER_LIFE: Duration = Duration::from_secs(120);
 
 /// Which projects a read may see.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reach {
+pub enum Visibility {
     Everything,
     /// One project and the global memories; with `None`, those alone.
     Project(Option<String>),
 }
 
-impl Reach {
-    /// For `?1` and `?2` in a query that filters with [`within_reach`].
+impl Visibility {
+    /// For `?1` and `?2` in a query that filters with [`is_visible`].
     pub fn binds(&self) -> (bool, Option<&str>) {
         match self {
             Self::Everything => (true, None),
@@ -83,16 +83,16 @@ impl Reach {
 }
 
 /// The one project filter of every read of `memories m`.
-macro_rules! within_reach {
+macro_rules! is_visible {
     () => {
         "(?1 OR m.project_id = ?2 OR m.global)"
     };
 }
-use within_reach;
+use is_visible;
 
 /// A filter on history, where words are matched as they are written, in any letter case.
 pub struct Wanted<'a> {
-    pub reach: &'a Reach,
+    pub visibility: &'a Visibility,
     pub session_id: Option<&'a str>,
     pub keyword: &'a str,
     pub file: Option<&'a str>,
@@ -125,14 +125,14 @@ pub trait Subscriber: Send + Sync {
 
 /// The open database, with its one writer and its readers.
 pub struct Store {
-    pub precedence: Precedence,
+    pub priority: WriterPriority,
     /// Changes with every published commit, and differs from an earlier daemon's.
     pub version: watch::Sender<u64>,
     subscriber: OnceLock<Weak<dyn Subscriber>>,
     writer: Writer,
     readers: SqlitePool,
     slow_readers: SqlitePool,
-    log: Log,
+    wal: Wal,
 }
 
 impl Store {
@@ -150,11 +150,11 @@ impl Store {
             }
             opened => opened?,
         };
-        Log::set_limits(&mut writer).await?;
+        Wal::set_limits(&mut writer).await?;
         writer.script("PRAGMA cache_size = -4096").await?;
         // Not read-only, since checkpoints run on these too. Every commit empties a reader's cache, so
         // a large one would hold little of use.
-        let reading = sql::options(&home.database(), Access::Write, LOCK_PATIENCE)
+        let reading = sql::options(&home.database(), Access::Write, LOCK_TIMEOUT)
             .pragma("query_only", "ON")
             .pragma("cache_size", "-768")
             .pragma("synchronous", "NORMAL");
@@ -164,12 +164,12 @@ impl Store {
             .test_before_acquire(false);
         Ok(Self {
             writer: Arc::new(Mutex::new(Some(writer))),
-            precedence: Precedence::default(),
+            priority: WriterPriority::default(),
             version: watch::Sender::new(time::now() as u64 * 1000),
             subscriber: OnceLock::new(),
             readers: pool.clone().max_connections(READERS).connect_lazy_with(reading.clone()),
             slow_readers: pool.max_connections(SLOW_READERS).connect_lazy_with(reading),
-            log: Log::default(),
+            wal: Wal::default(),
         })
     }
 
@@ -190,9 +190,9 @@ impl Store {
 
     /// Begins one of the many short transactions of bulk work, once no hook is near.
     pub async fn begin_in_background(&self) -> Result<Tx> {
-        self.precedence.lull().await;
+        self.priority.wait_for_idle().await;
         let mut writer = acquire(&self.writer).await?;
-        if !self.log.is_long(&mut writer).await? {
+        if !self.wal.is_long(&mut writer).await? {
             return Tx::begin(writer, Durability::Logged).await;
         }
         drop(writer);
@@ -230,7 +230,7 @@ impl Store {
     /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
     pub async fn commit_quietly(&self, tx: &mut Tx) -> Result<()> {
         tx.commit().await?;
-        self.log.written.notify_one();
+        self.wal.written.notify_one();
         Ok(())
     }
 
@@ -242,7 +242,7 @@ impl Store {
     /// Empties the log and closes the connections. The readers that are in use close when they end.
     pub async fn close(&self) -> Result<()> {
         let readers = async { tokio::join!(self.readers.close(), self.slow_readers.close()) };
-        if tokio::time::timeout(LOCK_PATIENCE, readers).await.is_err() {
+        if tokio::time::timeout(LOCK_TIMEOUT, readers).await.is_err() {
             tracing::warn!("a request was still reading the database");
         }
         let wiped = self.wipe_log().await.map(drop);

@@ -8,26 +8,26 @@ use crate::system::lock;
 
 /// Hooks come in bursts, so bulk work waits until there has been none for this long.
 const QUIET: Duration = Duration::from_millis(24);
-const LOOK_AGAIN: Duration = Duration::from_millis(8);
+const POLL: Duration = Duration::from_millis(8);
 /// It gets a turn this often whatever happens.
 const LONGEST_WAIT: Duration = Duration::from_millis(32);
 /// And may keep it for this long, or a stream of hooks would all but stop it.
-const SHORTEST_TURN: Duration = Duration::from_micros(2_500);
+const MIN_TIME_SLICE: Duration = Duration::from_micros(2_500);
 const RECENTLY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub struct Precedence {
+pub struct WriterPriority {
     present: AtomicUsize,
     last_left: Mutex<Option<Instant>>,
 }
 
 /// A hook that is being answered.
-pub struct Guest<'a>(&'a Precedence);
+pub struct HookGuard<'a>(&'a WriterPriority);
 
-impl Precedence {
-    pub fn admit_hook(&self) -> Guest<'_> {
+impl WriterPriority {
+    pub fn enter_hook(&self) -> HookGuard<'_> {
         self.present.fetch_add(1, Ordering::Relaxed);
-        Guest(self)
+        HookGuard(self)
     }
 
     fn has_hook(&self) -> bool {
@@ -35,8 +35,8 @@ impl Precedence {
     }
 
     /// Whether bulk work that took the writer at this time should now commit.
-    pub fn ends_turn(&self, began: Instant) -> bool {
-        self.has_hook() && began.elapsed() >= SHORTEST_TURN
+    pub fn should_yield(&self, began: Instant) -> bool {
+        self.has_hook() && began.elapsed() >= MIN_TIME_SLICE
     }
 
     /// Whether bulk work should take short steps.
@@ -49,17 +49,17 @@ impl Precedence {
         self.has_hook() || last_left.is_some_and(|at| at.elapsed() < span)
     }
 
-    pub async fn lull(&self) {
+    pub async fn wait_for_idle(&self) {
         // A long run of work has no other point at which it could be stopped.
         tokio::task::yield_now().await;
         let give_up = Instant::now() + LONGEST_WAIT;
         while self.had_hook_within(QUIET) && Instant::now() < give_up {
-            tokio::time::sleep(LOOK_AGAIN).await;
+            tokio::time::sleep(POLL).await;
         }
     }
 }
 
-impl Drop for Guest<'_> {
+impl Drop for HookGuard<'_> {
     fn drop(&mut self) {
         *lock(&self.0.last_left) = Some(Instant::now());
         self.0.present.fetch_sub(1, Ordering::Relaxed);

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 
 use super::sql::{Queries, params};
-use super::{Db, Reach};
+use super::{Db, Visibility};
 use crate::error::Result;
-use crate::policy::{Provenance, Subject};
+use crate::policy::{Descriptor, Provenance};
 
 /// Also the `session` record of an export.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromRow)]
@@ -72,8 +72,8 @@ impl SessionRow {
     }
 
     /// The session itself, as tombstones see it. Its label is only a copy of a prompt.
-    pub fn subject(&self) -> Subject<'_> {
-        Subject::history(&self.provenance(), self.last_activity_at)
+    pub fn descriptor(&self) -> Descriptor<'_> {
+        Descriptor::history(&self.provenance(), self.last_activity_at)
     }
 
     /// Whether another hook file may have reported an event that comes from this one.
@@ -225,7 +225,7 @@ struct Listed {
 
 /// Most recently active first. Sessions without a project are in everyone's reach if `unbound`.
 pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
-    let (everything, project) = filter.reach.binds();
+    let (everything, project) = filter.visibility.binds();
     let sql = "SELECT s.*, p.name AS project_name,
                 CASE WHEN dismissed_at IS NOT NULL THEN 'dismissed'
                      WHEN s.project_id IS NULL THEN 'pending'
@@ -269,7 +269,7 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
 }
 
 pub struct Filter<'a> {
-    pub reach: &'a Reach,
+    pub visibility: &'a Visibility,
     pub unbound: bool,
     pub status: Option<SessionStatus>,
     pub id: Option<&'a str>,
@@ -279,8 +279,8 @@ pub struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(reach: &'a Reach, limit: u32) -> Self {
-        Self { reach, unbound: false, status: None, id: None, origin: None, offset: 0, limit }
+    pub fn new(visibility: &'a Visibility, limit: u32) -> Self {
+        Self { visibility, unbound: false, status: None, id: None, origin: None, offset: 0, limit }
     }
 }
 

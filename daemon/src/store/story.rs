@@ -7,7 +7,7 @@ use sqlx::types::Json;
 use super::sessions::SessionRow;
 use super::sql::{Queries, params};
 use super::timeline::Entry;
-use super::{Db, Reach};
+use super::{Db, Visibility};
 use crate::error::Result;
 
 /// An agent's reply, or an accepted plan.
@@ -80,11 +80,11 @@ pub struct Named {
 /// One page of the sessions that overlap a time, the most recently active first.
 pub async fn sessions(
     db: &mut Db,
-    reach: &Reach,
+    visibility: &Visibility,
     (since, until): (i64, i64),
     offset: usize,
 ) -> Result<Vec<Named>> {
-    let (everything, project) = reach.binds();
+    let (everything, project) = visibility.binds();
     let sql = "SELECT s.*, p.name AS project_name
          FROM sessions s LEFT JOIN projects p ON p.id = s.project_id
          WHERE (?1 OR s.project_id = ?2) AND last_activity_at >= ?3 AND started_at <= ?4

@@ -149,7 +149,7 @@ struct Shown {
 
 /// Newest first. A command's whole output is searched too.
 pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
-    let (everything, project) = wanted.reach.binds();
+    let (everything, project) = wanted.visibility.binds();
     // Each in the form that lets SQLite walk an index by time.
     let narrowed = match (wanted.session_id, everything) {
         (Some(_), _) => "t.session = (SELECT seq FROM sessions WHERE id = ?3) AND",

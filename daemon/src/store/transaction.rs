@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use super::Db;
 use super::sql::{Queries, params};
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
@@ -90,7 +90,7 @@ impl Tx {
     /// The inner error is the step's own; the outer one fails the whole transaction.
     pub async fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
         match outcome {
-            Err(fault) if fault.is_passing() => return Err(fault),
+            Err(fault) if fault.is_transient() => return Err(fault),
             Err(_) => {
                 self.changes.memories.truncate(self.memories_before_step);
                 self.script("ROLLBACK TO step; RELEASE step").await?;
@@ -121,7 +121,7 @@ impl Drop for Tx {
         // The task keeps the writer until it is done.
         tokio::spawn(async move {
             // After some errors SQLite has rolled back by itself.
-            if let Err(Fault(error)) = writer.script("ROLLBACK").await
+            if let Err(DaemonError(error)) = writer.script("ROLLBACK").await
                 && !error.message.contains("no transaction is active")
             {
                 tracing::error!("cannot roll back: {}", error.message);

@@ -19,13 +19,13 @@ const KEPT_BYTES: i64 = 32 << 20;
 const COPY: &str = "PRAGMA wal_checkpoint(PASSIVE)";
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(super) struct Wal {
     copying: Mutex<()>,
     grown: Notify,
     pub written: Notify,
 }
 
-impl Log {
+impl Wal {
     pub async fn set_limits(writer: &mut Db) -> Result<()> {
         let sql = format!(
             "PRAGMA journal_size_limit = {KEPT_BYTES}; PRAGMA wal_autocheckpoint = {LONGEST}"
@@ -47,33 +47,33 @@ impl Log {
 impl Store {
     /// Returns when bulk work has written enough for a [checkpoint](Self::checkpoint).
     pub async fn log_has_grown(&self) {
-        self.log.grown.notified().await;
+        self.wal.grown.notified().await;
     }
 
     /// Returns when anything has been committed since the last call.
     pub async fn log_was_written(&self) {
-        self.log.written.notified().await;
+        self.wal.written.notified().await;
     }
 
     /// Copies the log into the database without holding up the writer.
     pub async fn checkpoint(&self) -> Result<()> {
-        let _turn = self.log.copying.lock().await;
+        let _guard = self.wal.copying.lock().await;
         self.read().await?.script(COPY).await
     }
 
     /// The log starts over once all of it is copied. Hooks keep adding to it, so the last few
     /// pages have to be copied with the writer held.
     pub(super) async fn restart_log(&self) -> Result<()> {
-        let _turn = self.log.copying.lock().await;
+        let _guard = self.wal.copying.lock().await;
         self.read().await?.script(COPY).await?;
-        self.precedence.lull().await;
+        self.priority.wait_for_idle().await;
         acquire(&self.writer).await?.script(COPY).await
     }
 
     /// Empties the log, and with it the last copy of what was deleted.
     pub async fn wipe_log(&self) -> Result<bool> {
         // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
-        let _turn = self.log.copying.lock().await;
+        let _guard = self.wal.copying.lock().await;
         let busy: bool = acquire(&self.writer)
             .await?
             .value("PRAGMA wal_checkpoint(TRUNCATE)", params![])

@@ -6,7 +6,7 @@ use super::ran::{Effect, Purpose};
 use super::{Run, Step, scope};
 use crate::analysis::shell::{self, Simple, listed, program};
 
-const MOST_EFFECTS: usize = 8;
+const MAX_EFFECTS: usize = 8;
 
 /// Looking around is neither progress nor a problem.
 pub fn only_looks(command: &str) -> bool {
@@ -63,7 +63,7 @@ pub(super) fn of(
     };
     let mut effects: Vec<Effect> = commands.iter().enumerate().filter_map(effect).collect();
     effects.dedup_by(|one, other| one == other && *one != Effect::Replaced);
-    effects.split_off(effects.len().saturating_sub(MOST_EFFECTS))
+    effects.split_off(effects.len().saturating_sub(MAX_EFFECTS))
 }
 
 pub(super) fn of_git(words: &[String]) -> Option<Effect> {

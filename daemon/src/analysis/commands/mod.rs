@@ -27,7 +27,7 @@ use ran::{Check, Effect, Outcome, Purpose, Ran};
 use tools::Found;
 
 /// Later ones in a line are not judged, so that a huge script costs little.
-const MOST_CHECKS: usize = 12;
+const MAX_CHECKS: usize = 12;
 
 pub struct Run<'a> {
     pub command: &'a str,
@@ -140,7 +140,7 @@ fn walk(run: &Run, commands: &[Simple]) -> Walk {
             Some(Effect::Replaced) => is_other_code = !is_other_code,
             _ => {}
         }
-        if steps.len() >= MOST_CHECKS {
+        if steps.len() >= MAX_CHECKS {
             continue;
         }
         let folder = tasks::home(&command.words[0], &folder, run.root);
@@ -152,7 +152,7 @@ fn walk(run: &Run, commands: &[Simple]) -> Walk {
             steps.push(Step { at, is_elsewhere: is_other_code || is_outside, found });
         }
     }
-    steps.truncate(MOST_CHECKS);
+    steps.truncate(MAX_CHECKS);
     Walk { steps, folder: relative(&folder, run.root), outside }
 }
 

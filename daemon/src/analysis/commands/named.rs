@@ -9,7 +9,7 @@ use super::ran::{Ecosystem, Named, Purpose};
 use super::tools;
 use crate::analysis::shell;
 
-const MOST_NAMED: usize = 16;
+const MAX_NAMED: usize = 16;
 
 static TEST: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::new(
@@ -49,7 +49,7 @@ pub fn failing(output: &Output, purpose: Purpose) -> Named {
         let mut found: Vec<String> = output.lines().filter_map(|it| pattern.part(it)).collect();
         found.sort();
         found.dedup();
-        if found.len() > MOST_NAMED {
+        if found.len() > MAX_NAMED {
             found.clear();
         }
         found.iter().map(|name| truncate(name, 200)).collect::<Vec<_>>()
@@ -63,14 +63,14 @@ pub fn failing(output: &Output, purpose: Purpose) -> Named {
 
 /// The known tools that a runner says it ran, with what each is for.
 pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
-    let echoed = output.lines().filter_map(|line| ECHO.part(line)).take(MOST_NAMED);
+    let echoed = output.lines().filter_map(|line| ECHO.part(line)).take(MAX_NAMED);
     // Make prints its commands bare, so only the first line is taken for one.
     let lines = echoed.chain(output.lines().next().map(Into::into));
     let commands = lines.flat_map(|line| shell::split(&line));
     let found = commands.filter_map(|command| tools::tool(&command.words, ""));
     let mut tools: Vec<_> = found
         .map(|it| (it.check.tool, it.check.purpose, it.check.ecosystem))
-        .take(MOST_NAMED)
+        .take(MAX_NAMED)
         .collect();
     tools.dedup();
     tools

@@ -9,7 +9,7 @@ use super::ran::Ecosystem::{self, *};
 use super::ran::Scope;
 use crate::analysis::shell::listed;
 
-const MOST_ARGUMENTS: usize = 64;
+const MAX_ARGUMENTS: usize = 64;
 const LONGEST_ARGUMENT: usize = 300;
 
 pub struct Arguments {
@@ -105,7 +105,7 @@ pub fn read(
 ) -> Arguments {
     let (mut scope, mut kept, mut folder) = (Scope::default(), Vec::new(), folder.to_owned());
     let mut paths = Vec::new();
-    let mut words = words.iter().take(MOST_ARGUMENTS).map(|word| truncate(word, LONGEST_ARGUMENT));
+    let mut words = words.iter().take(MAX_ARGUMENTS).map(|word| truncate(word, LONGEST_ARGUMENT));
     while let Some(word) = words.next() {
         if !word.starts_with('-') {
             if operand(&word, ecosystem, program, &mut paths, &mut scope) {
@@ -233,6 +233,6 @@ pub fn relative_words(words: &[String], folder: &Path, root: &Path) -> Vec<Strin
         let below = real_path(path).strip_prefix(root).ok()?.to_string_lossy().into_owned();
         Some(format!("./{}{below}", "../".repeat(*depth.as_ref().ok()?)))
     };
-    let words = words.iter().take(MOST_ARGUMENTS);
+    let words = words.iter().take(MAX_ARGUMENTS);
     words.map(|word| relative(word).unwrap_or_else(|| word.clone())).collect()
 }

@@ -129,7 +129,7 @@ pub fn recognise(words: &[String], folder: &str) -> Vec<Found> {
             check: Check { purpose, ecosystem, tool, task, folder, scope, ..Check::default() },
         })
     });
-    found.take(super::MOST_CHECKS).collect()
+    found.take(super::MAX_CHECKS).collect()
 }
 
 /// A tool that a package manager runs, as in `pnpm --filter web vitest`.

@@ -3,7 +3,7 @@
 use crate::analysis::boilerplate::without_recalled;
 
 /// Past this, a prompt is a document or a script's template, whose rules are for one task.
-const MOST_PROSE_BYTES: usize = 2_000;
+const MAX_PROSE_BYTES: usize = 2_000;
 
 pub fn typed_lines(typed: &str) -> Vec<String> {
     let text = without_recalled(typed).replace('’', "'");
@@ -23,7 +23,7 @@ pub fn typed_lines(typed: &str) -> Vec<String> {
             lines.extend((!is_output(line) && !is_code(line)).then(|| without_bullet(line).into()));
         }
     }
-    if lines.iter().map(String::len).sum::<usize>() > MOST_PROSE_BYTES { Vec::new() } else { lines }
+    if lines.iter().map(String::len).sum::<usize>() > MAX_PROSE_BYTES { Vec::new() } else { lines }
 }
 
 fn is_output(line: &str) -> bool {

@@ -3,8 +3,8 @@
 use askama::Template;
 use ctxmgr_core::api::*;
 
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 #[derive(Template)]
 #[template(path = "dashboard/agents.html")]
@@ -29,9 +29,9 @@ impl Page<'_> {
     }
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let messages = ListMessages { project: visit.project(), session_id: None, limit: Some(50) };
-    visit::page(Page {
+    request::page(Page {
         shell: visit.shell("/agents").await?,
         agents: visit.run(&ListAgents { project: visit.project(), status: None }).await?.agents,
         collisions: visit.run(&ListCollisions { project: visit.project() }).await?.collisions,
@@ -39,7 +39,7 @@ pub async fn page(visit: Visit) -> Outcome {
     })
 }
 
-pub async fn send(visit: Visit) -> Outcome {
+pub async fn send(visit: PageRequest) -> Outcome {
     let (session_id, message) = (visit.text("to").to_owned(), visit.text("message").to_owned());
     let sent = visit.run(&SendMessage { session_id, message, run_by: Vec::new() }).await?;
     Ok(visit.done(&match (sent.status, sent.reason) {

@@ -7,7 +7,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use ctxmgr_core::ids;
 use subtle::ConstantTimeEq;
 
-use super::visit::{Outcome, Visit};
+use super::request::{Outcome, PageRequest};
 use crate::entry::app::App;
 use crate::features::sign_in::COOKIE_LIFE;
 
@@ -25,7 +25,7 @@ impl Browser {
         let pairs = lines.flat_map(|line| line.split(|byte| *byte == b';'));
         let mut values =
             pairs.filter_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(&prefix));
-        let cookie = values.find(|cookie| app.ops.sign_ins.admits(cookie))?;
+        let cookie = values.find(|cookie| app.ops.sign_ins.has_cookie(cookie))?;
         Some(Self { form_token: ids::digest(format!("form {cookie}")) })
     }
 
@@ -67,7 +67,7 @@ pub fn signed_out(headers: &HeaderMap) -> Option<Response> {
     accept.contains("text/html").then(|| closed("You are not signed in"))
 }
 
-pub async fn sign_in(headers: HeaderMap, visit: Visit) -> Response {
+pub async fn sign_in(headers: HeaderMap, visit: PageRequest) -> Response {
     let Some(value) = visit.app.ops.sign_ins.redeem(visit.text("code")) else {
         return match Browser::of(&visit.app, &headers) {
             Some(_) => Redirect::to("/").into_response(),
@@ -82,7 +82,7 @@ pub async fn sign_in(headers: HeaderMap, visit: Visit) -> Response {
     (cookie, Redirect::to("/")).into_response()
 }
 
-pub async fn sign_out(visit: Visit) -> Outcome {
+pub async fn sign_out(visit: PageRequest) -> Outcome {
     visit.app.ops.sign_ins.sign_all_out().map_err(|error| visit.fail(error))?;
     Ok((cookie(&visit.app, "", 0), visit.done_at("/", "")).into_response())
 }

@@ -4,8 +4,8 @@ use askama::Template;
 use ctxmgr_core::api::*;
 use ctxmgr_core::settings::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
 
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 #[derive(Template)]
 #[template(path = "dashboard/context.html")]
@@ -17,7 +17,7 @@ struct Page<'a> {
 #[derive(Template)]
 #[template(path = "dashboard/context_preview.html")]
 struct Preview<'a> {
-    visit: &'a Visit,
+    visit: &'a PageRequest,
     context: Context,
 }
 
@@ -30,12 +30,12 @@ fn title(budget: &Budget) -> &'static str {
     }
 }
 
-async fn previewed(visit: &Visit, project: Option<String>) -> Outcome<Preview<'_>> {
+async fn previewed(visit: &PageRequest, project: Option<String>) -> Outcome<Preview<'_>> {
     let prompt = visit.text("prompt").to_owned();
     Ok(Preview { visit, context: visit.run(&PreviewContext { project, prompt }).await? })
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/context").await?;
     let only = shell.projects.first().filter(|_| shell.projects.len() == 1);
     let mut chosen = None;
@@ -43,14 +43,14 @@ pub async fn page(visit: Visit) -> Outcome {
         let preview = previewed(&visit, project.clone()).await?.to_string();
         chosen = Some((visit.run(&GetProject { project }).await?.project, preview));
     }
-    visit::page(Page { shell, chosen })
+    request::page(Page { shell, chosen })
 }
 
-pub async fn preview(visit: Visit) -> Outcome {
-    visit::page(previewed(&visit, visit.project()).await?)
+pub async fn preview(visit: PageRequest) -> Outcome {
+    request::page(previewed(&visit, visit.project()).await?)
 }
 
-pub async fn save(visit: Visit) -> Outcome {
+pub async fn save(visit: PageRequest) -> Outcome {
     let ticked = |name| Some(visit.filled(name).is_some());
     let lines = |text: String| {
         text.lines().map(str::trim).filter(|line| !line.is_empty()).map(Into::into).collect()

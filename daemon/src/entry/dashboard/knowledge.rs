@@ -4,8 +4,8 @@ use askama::Template;
 use ctxmgr_core::api::*;
 use ctxmgr_core::hosts;
 
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 const PAGE: u32 = 50;
 const SHOWN_TAGS: usize = 30;
@@ -43,7 +43,7 @@ impl Page<'_> {
     }
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/knowledge").await?;
     let offset = visit.parsed("offset").unwrap_or(0);
     let kinds = match visit.text("kind") {
@@ -65,10 +65,10 @@ pub async fn page(visit: Visit) -> Outcome {
     let mut labels = visit.run(&ListLabels { project: visit.project() }).await?;
     labels.folders.sort_by_key(|folder| folder.name.to_lowercase());
     labels.tags.truncate(SHOWN_TAGS);
-    visit::page(Page { found: visit.run(&browse).await?, shell, labels, offset })
+    request::page(Page { found: visit.run(&browse).await?, shell, labels, offset })
 }
 
-pub async fn act(visit: Visit) -> Outcome {
+pub async fn act(visit: PageRequest) -> Outcome {
     if visit.is("action", "new-folder") {
         let name = FolderName { folder_name: visit.text("name").into(), ..FolderName::default() };
         let folder = visit.run(&CreateFolder { project: visit.project(), name }).await?;
@@ -106,7 +106,7 @@ pub async fn act(visit: Visit) -> Outcome {
 }
 
 /// Returns what it did, in the past tense.
-async fn change(visit: &Visit, id: String) -> Outcome<&'static str> {
+async fn change(visit: &PageRequest, id: String) -> Outcome<&'static str> {
     let mut edit = EditMemory { id: id.clone(), ..EditMemory::default() };
     let flags = &mut edit.flags;
     let mark = async |mark, verb| {

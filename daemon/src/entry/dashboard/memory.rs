@@ -8,8 +8,8 @@ use ctxmgr_core::{Error, ErrorKind};
 use serde_json::json;
 
 use super::markdown;
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 const SHOWN_REVISIONS: usize = 50;
 
@@ -40,32 +40,32 @@ struct Editor<'a> {
     folders: Vec<Label>,
 }
 
-async fn named(visit: &Visit) -> Outcome<Found> {
+async fn named(visit: &PageRequest) -> Outcome<Found> {
     visit.run(&GetMemory { id: Some(visit.text("id").into()), ..GetMemory::default() }).await
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let (shell, found) = (visit.shell("/knowledge").await?, named(&visit).await?);
     let history = visit.run(&MemoryHistory { id: found.card.id.clone(), project: None }).await?;
     let revisions = history.revisions.into_iter().skip(1).take(SHOWN_REVISIONS).collect();
-    visit::page(Page { shell, found, revisions })
+    request::page(Page { shell, found, revisions })
 }
 
-async fn edit(visit: &Visit, project: Option<String>, memory: Memory) -> Outcome {
+async fn edit(visit: &PageRequest, project: Option<String>, memory: Memory) -> Outcome {
     let folders = visit.run(&ListLabels { project }).await?.folders;
-    visit::page(Editor { shell: visit.shell("/knowledge").await?, memory, folders })
+    request::page(Editor { shell: visit.shell("/knowledge").await?, memory, folders })
 }
 
-pub async fn editor(visit: Visit) -> Outcome {
+pub async fn editor(visit: PageRequest) -> Outcome {
     let Found { project_id, card, .. } = named(&visit).await?;
     edit(&visit, project_id, card).await
 }
 
-pub async fn blank(visit: Visit) -> Outcome {
+pub async fn blank(visit: PageRequest) -> Outcome {
     edit(&visit, visit.project(), Memory::default()).await
 }
 
-pub async fn change(visit: Visit) -> Outcome {
+pub async fn change(visit: PageRequest) -> Outcome {
     let id = visit.text("id").to_owned();
     let base = EditMemory { id, based_on: visit.parsed("revision"), ..EditMemory::default() };
     let (edit, notice) = match visit.text("action") {
@@ -106,14 +106,14 @@ pub async fn change(visit: Visit) -> Outcome {
     Ok(visit.done_at(&visit.to_item("/knowledge/memory", &edit.id), &notice))
 }
 
-fn ask_to_overwrite(visit: &Visit, current: &Memory) -> Option<Response> {
+fn ask_to_overwrite(visit: &PageRequest, current: &Memory) -> Option<Response> {
     let question = "This memory has been changed since you began. Save your text over the \
                     other, which stays in the history?";
     visit.ask(question, "Save mine", json!({"revision": current.revision}))
 }
 
 /// Only those that the user has switched, since another may have changed without a new revision.
-fn flags(visit: &Visit) -> Flags {
+fn flags(visit: &PageRequest) -> Flags {
     let ticked = |name| {
         let was_ticked = visit.all("was").any(|flag| flag == name);
         Some(visit.filled(name).is_some()).filter(|is_ticked| *is_ticked != was_ticked)
@@ -121,7 +121,7 @@ fn flags(visit: &Visit) -> Flags {
     Flags { pinned: ticked("pinned"), is_global: ticked("global"), ..Flags::default() }
 }
 
-pub async fn create(visit: Visit) -> Outcome {
+pub async fn create(visit: PageRequest) -> Outcome {
     let kind = visit.parsed("kind").unwrap_or(Kind::Card);
     let project = visit.filled("in").or(visit.project());
     if project.is_none() {
@@ -179,7 +179,7 @@ pub async fn create(visit: Visit) -> Outcome {
 
 /// A save under a known title is an update, which nobody means who has asked for a new one.
 async fn refuse_known_title(
-    visit: &Visit,
+    visit: &PageRequest,
     project: &Option<String>,
     kind: Kind,
     title: &str,

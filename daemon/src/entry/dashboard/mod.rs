@@ -9,11 +9,11 @@ mod knowledge;
 mod markdown;
 mod memory;
 mod overview;
+mod request;
 mod review;
 mod sessions;
 mod settings;
 mod show;
-mod visit;
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ use ctxmgr_core::api::AwaitChange;
 
 use super::app::App;
 pub use browser::{Browser, signed_out};
-use visit::{Outcome, Visit};
+use request::{Outcome, PageRequest};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -91,11 +91,11 @@ async fn harden(mut response: Response) -> Response {
     response
 }
 
-async fn preview(visit: Visit) -> Html<String> {
+async fn preview(visit: PageRequest) -> Html<String> {
     Html(markdown::html(visit.text("content")))
 }
 
-async fn live(visit: Visit) -> Outcome {
+async fn live(visit: PageRequest) -> Outcome {
     let version = visit.run(&AwaitChange { version: visit.parsed("version") }).await?;
     Ok(Json(version).into_response())
 }

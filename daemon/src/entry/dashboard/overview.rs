@@ -5,8 +5,8 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, hosts, recovery};
 
 use super::chart::Chart;
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 use crate::ops::system;
 
 #[derive(Template)]
@@ -35,7 +35,7 @@ impl Page<'_> {
     }
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/").await?;
     let project = visit.project();
     let status = system::status(&visit.app.ops).await.map_err(|fault| visit.fail(fault.0))?;
@@ -48,7 +48,7 @@ pub async fn page(visit: Visit) -> Outcome {
     let activity = visit.run(&activity).await?;
     let agents = visit.run(&ListAgents { project: project.clone(), status: None }).await?.agents;
     let chosen = shell.projects.iter().find(|project| shell.is_chosen(project));
-    visit::page(Page {
+    request::page(Page {
         problems: problems.into_iter().flatten().chain(status.config_problems.clone()).collect(),
         pulse: visit.run(&GetPulse { project: project.or(Some(ALL_PROJECTS.into())) }).await?,
         memories: chosen.map_or(status.health.counts.memories, |project| project.memories),

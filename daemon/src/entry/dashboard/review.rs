@@ -4,8 +4,8 @@ use askama::Template;
 use ctxmgr_core::api::*;
 
 use super::markdown;
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 const PAGE: u32 = 50;
 
@@ -25,22 +25,22 @@ struct One<'a> {
     candidate: Candidate,
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/review").await?;
     let limit = visit.parsed("limit").unwrap_or(PAGE).clamp(1, 1000);
     let waiting =
         ListCandidates { project: visit.project(), limit: Some(limit), ..Default::default() };
     let learning = visit.run(&GetLearning {}).await?;
-    visit::page(Page { shell, list: visit.run(&waiting).await?, limit, learning })
+    request::page(Page { shell, list: visit.run(&waiting).await?, limit, learning })
 }
 
-pub async fn candidate(visit: Visit) -> Outcome {
+pub async fn candidate(visit: PageRequest) -> Outcome {
     let named = ListCandidates { ids: vec![visit.text("id").into()], ..Default::default() };
     let candidate = visit.run(&named).await?.candidates.remove(0);
-    visit::page(One { shell: visit.shell("/review").await?, candidate })
+    request::page(One { shell: visit.shell("/review").await?, candidate })
 }
 
-pub async fn act(visit: Visit) -> Outcome {
+pub async fn act(visit: PageRequest) -> Outcome {
     let review = |verdict, ids| Review {
         verdict,
         ids,

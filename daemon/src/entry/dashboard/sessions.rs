@@ -4,8 +4,8 @@ use askama::Template;
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, hosts};
 
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 const PAGE: u32 = 50;
 const STORY: u32 = 200;
@@ -58,7 +58,7 @@ fn parts(work: &Work) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
     parts.into_iter().filter(|(_, lines)| !lines.is_empty())
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/sessions").await?;
     let offset = visit.parsed("offset").unwrap_or(0);
     let list = ListSessions {
@@ -74,10 +74,10 @@ pub async fn page(visit: Visit) -> Outcome {
     sessions.truncate(PAGE as usize);
     let unbound = ListSessions { status: Some(SessionStatus::Pending), ..Default::default() };
     let pending = if list.project.is_some() { visit.run(&unbound).await?.count } else { 0 };
-    visit::page(Page { shell, sessions, pending, offset, has_more })
+    request::page(Page { shell, sessions, pending, offset, has_more })
 }
 
-pub async fn session(visit: Visit) -> Outcome {
+pub async fn session(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/sessions").await?;
     let id = Some(visit.text("id").to_owned());
     let named = ListSessions { only_session: id.clone(), ..Default::default() };
@@ -99,10 +99,10 @@ pub async fn session(visit: Visit) -> Outcome {
     let mut given = visit.run(&Explain { project: None, session_id: id }).await?;
     given.injections.reverse();
     given.injections.truncate(SHOWN_INJECTIONS);
-    visit::page(One { shell, session, steps, history, given })
+    request::page(One { shell, session, steps, history, given })
 }
 
-pub async fn act(visit: Visit) -> Outcome {
+pub async fn act(visit: PageRequest) -> Outcome {
     let session_id = visit.text("id").to_owned();
     match visit.text("action") {
         "bind" => {

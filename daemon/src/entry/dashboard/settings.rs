@@ -6,8 +6,8 @@ use ctxmgr_core::api::{GetLearning, Learning};
 use ctxmgr_core::settings::{self, Setting, Shape};
 use serde_json::Value;
 
+use super::request::{self, Outcome, PageRequest, Shell};
 use super::show::*;
-use super::visit::{self, Outcome, Shell, Visit};
 
 #[derive(Template)]
 #[template(path = "dashboard/settings.html")]
@@ -52,7 +52,7 @@ fn group(setting: &Setting) -> String {
     }
 }
 
-pub async fn page(visit: Visit) -> Outcome {
+pub async fn page(visit: PageRequest) -> Outcome {
     let current = visit.app.services.settings();
     let mut groups: Vec<(String, Vec<Row>)> = Vec::new();
     for setting in settings::ALL {
@@ -66,10 +66,10 @@ pub async fn page(visit: Visit) -> Outcome {
     let path = visit.app.services.home.config().display().to_string();
     let shell = visit.shell("/settings").await?;
     let learning = visit.run(&GetLearning {}).await?;
-    visit::page(Page { shell, groups, problems: current.problems.clone(), path, learning })
+    request::page(Page { shell, groups, problems: current.problems.clone(), path, learning })
 }
 
-pub async fn save(visit: Visit) -> Outcome {
+pub async fn save(visit: PageRequest) -> Outcome {
     let setting = settings::find(visit.text("key")).map_err(|error| visit.fail(error))?;
     if needs_terminal(setting) {
         let message = format!("a page cannot change `{}`", setting.key);

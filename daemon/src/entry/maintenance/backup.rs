@@ -7,12 +7,12 @@ use ctxmgr_core::{Error, Home, platform};
 use tempfile::TempDir;
 
 use super::inspect::inspect;
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 use crate::features::erase::backups;
 use crate::store::{damaged, files};
 
 /// A folder for unfinished work, which forgetting removes if a crash leaves it behind.
-pub fn workshop(home: &Home) -> Result<TempDir> {
+pub fn staging(home: &Home) -> Result<TempDir> {
     backups::remove_unfinished(home)?;
     let folder = home.backups();
     let made = platform::create_private_dirs(&folder)
@@ -21,14 +21,14 @@ pub fn workshop(home: &Home) -> Result<TempDir> {
 }
 
 pub async fn make(home: &Home, prefix: &str) -> Result<PathBuf> {
-    make_in(workshop(home)?.path(), home, prefix).await
+    make_in(staging(home)?.path(), home, prefix).await
 }
 
-pub async fn make_in(workshop: &Path, home: &Home, prefix: &str) -> Result<PathBuf> {
-    let copy = workshop.join("copy.db");
+pub async fn make_in(staging: &Path, home: &Home, prefix: &str) -> Result<PathBuf> {
+    let copy = staging.join("copy.db");
     files::copy(&home.database(), &copy).await?;
     if let Some(problem) = inspect(&copy).await?.problems.first() {
-        return Err(Fault::damage(problem));
+        return Err(DaemonError::damage(problem));
     }
     let target = damaged::dated(&home.backups(), prefix, ".db");
     put_in_place(&copy, &target)?;

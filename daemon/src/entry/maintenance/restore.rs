@@ -20,14 +20,14 @@ use crate::store::{self, Durability, damaged, files};
 pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     home.ensure()?;
     let backup_lock = erase::backups::lock(home).await?;
-    let workshop = backup::workshop(home)?;
-    let staged = workshop.path().join("restored.db");
+    let staging = backup::staging(home)?;
+    let staged = staging.path().join("restored.db");
     if let Some(source) = source {
         stage(source, &staged).await?;
     }
     // Only now is the daemon disturbed.
     let _daemon_lock = lifecycle::take_over(home)?;
-    let kept = keep_current(workshop.path(), home).await?;
+    let kept = keep_current(staging.path(), home).await?;
     if source.is_some() {
         backup::put_in_place(&staged, &home.database())?;
     }
@@ -35,7 +35,7 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
         let _ = fs::remove_file(folder.join(NOTICE));
     }
     let _ = fs::remove_file(home.start_failure());
-    drop((workshop, backup_lock));
+    drop((staging, backup_lock));
 
     let app = App::open(home.clone()).await?;
     erase::reapply(&app.services).await?;
@@ -84,14 +84,14 @@ async fn stage(source: &Path, staged: &Path) -> Result<()> {
 }
 
 /// Leaves the database's place free.
-async fn keep_current(workshop: &Path, home: &Home) -> Result<Option<PathBuf>> {
+async fn keep_current(staging: &Path, home: &Home) -> Result<Option<PathBuf>> {
     let mut kept = None;
     if home.database().exists() {
         // A copy could pass over damage, and with it the bytes that a rescue would need.
         if !inspect(&home.database()).await?.problems.is_empty() {
             return Ok(Some(damaged::set_aside(home)?));
         }
-        kept = Some(backup::make_in(workshop, home, REPLACED).await?);
+        kept = Some(backup::make_in(staging, home, REPLACED).await?);
     }
     for part in damaged::parts(&home.database()).iter().filter(|part| part.exists()) {
         fs::remove_file(part).map_err(|error| Error::io("replace", part, &error))?;

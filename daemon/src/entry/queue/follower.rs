@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ctxmgr_core::time::MINUTE;
 use ctxmgr_core::{Error, Home, ids, platform, queue};
 
-use super::intake::{read_all, unreadable};
+use super::batch::{read_all, unreadable};
 use super::tail::Tail;
 use crate::entry::app::App;
 use crate::error::Result;

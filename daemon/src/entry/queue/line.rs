@@ -9,7 +9,7 @@ use crate::ingest::legacy;
 
 /// How many places at each end of a damaged line are tried as the start of a whole record, and how
 /// many of its pieces are set aside one by one.
-const MOST_ATTEMPTS: usize = 64;
+const MAX_ATTEMPTS: usize = 64;
 
 pub struct Parsed {
     pub entry: Entry,
@@ -25,7 +25,7 @@ pub fn parse(bytes: &[u8], id_for: &mut impl FnMut(&str) -> String) -> Vec<Parse
     let mut unreadable = 0;
     // A script that takes no lock appends its line straight after a torn one.
     while !rest.is_empty() {
-        let split = (unreadable < MOST_ATTEMPTS).then(|| split_at_record(rest)).flatten();
+        let split = (unreadable < MAX_ATTEMPTS).then(|| split_at_record(rest)).flatten();
         let (damaged, whole, after) = split.unwrap_or((rest, "", ""));
         for text in [damaged.trim_end_matches('\u{FEFF}'), whole] {
             if text.is_empty() {
@@ -53,7 +53,7 @@ fn split_at_record(text: &str) -> Option<(&str, &str, &str)> {
     // Within a string the quote would be escaped, so the braces of captured code are passed over.
     let has_key = |start: &usize| *start == 0 || text[start + 1..].trim_start().starts_with('"');
     let starts = || memchr::memchr_iter(b'{', text.as_bytes()).filter(has_key);
-    let mut likeliest = starts().take(MOST_ATTEMPTS).chain(starts().rev().take(MOST_ATTEMPTS));
+    let mut likeliest = starts().take(MAX_ATTEMPTS).chain(starts().rev().take(MAX_ATTEMPTS));
     likeliest.find_map(|start| {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Keys>();
         let is_old = values.next()?.ok()?.hook_type.is_some();

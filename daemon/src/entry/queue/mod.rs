@@ -1,7 +1,7 @@
 //! Ingestion of `hook-queue.jsonl`. Its task reads transcripts too, so that one barrier covers both.
 
+mod batch;
 mod follower;
-mod intake;
 pub mod line;
 mod tail;
 #[cfg(test)]

@@ -28,7 +28,7 @@ enum Step {
     Rotate,
 }
 
-struct Scene {
+struct Fixture {
     app: std::sync::Arc<App>,
     follower: Follower,
     written: i64,
@@ -36,7 +36,7 @@ struct Scene {
     last_line: Option<String>,
 }
 
-impl Scene {
+impl Fixture {
     fn open_queue(&self) -> File {
         File::options().append(true).create(true).open(self.app.services.home.queue()).unwrap()
     }
@@ -98,7 +98,7 @@ impl Scene {
 async fn play(steps: Vec<Step>) {
     let folder = tempfile::tempdir().unwrap();
     let app = App::open(Home::at(folder.path())).await.unwrap();
-    let mut scene = Scene { app, follower: Follower::default(), written: 0, last_line: None };
+    let mut scene = Fixture { app, follower: Follower::default(), written: 0, last_line: None };
     for step in steps {
         scene.take(step).await;
     }
@@ -116,7 +116,7 @@ async fn play(steps: Vec<Step>) {
 async fn a_clock_that_was_put_back_keeps_no_file_alive() {
     let folder = tempfile::tempdir().unwrap();
     let app = App::open(Home::at(folder.path())).await.unwrap();
-    let mut scene = Scene { app, follower: Follower::default(), written: 0, last_line: None };
+    let mut scene = Fixture { app, follower: Follower::default(), written: 0, last_line: None };
     for step in [Step::Append, Step::Rotate, Step::Append] {
         scene.take(step).await;
     }

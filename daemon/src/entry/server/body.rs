@@ -14,8 +14,8 @@ use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::guard::OPEN_PATHS;
-use super::pool::{Connection, PATIENCE};
-use crate::error::Fault;
+use super::pool::{Connection, TIMEOUT};
+use crate::error::DaemonError;
 
 /// A body of this size never waits for another. Nearly every hook's is smaller.
 pub const SMALL_BYTES: usize = 128 << 10;
@@ -23,15 +23,15 @@ pub const SMALL_BYTES: usize = 128 << 10;
 const SHARED_BYTES: usize = 2 * REQUEST_BYTES;
 
 #[derive(Clone)]
-pub struct Reception(Arc<Semaphore>);
+pub struct BodyLimits(Arc<Semaphore>);
 
-impl Default for Reception {
+impl Default for BodyLimits {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(SHARED_BYTES)))
     }
 }
 
-impl Reception {
+impl BodyLimits {
     pub fn before(&self, router: Router) -> Router {
         router.layer(from_fn_with_state(self.clone(), receive))
     }
@@ -62,7 +62,7 @@ impl Reception {
     }
 }
 
-async fn receive(State(reception): State<Reception>, request: Request, next: Next) -> Response {
+async fn receive(State(limits): State<BodyLimits>, request: Request, next: Next) -> Response {
     // Anyone may ask for an open path. It reads no body, and earns its client no more time.
 
     let is_open = OPEN_PATHS.contains(&request.uri().path());
@@ -71,12 +71,12 @@ async fn receive(State(reception): State<Reception>, request: Request, next: Nex
 
     connection.await_body();
     let (head, body) = request.into_parts();
-    let (bytes, _share) = match tokio::time::timeout(PATIENCE, reception.gather(body)).await {
+    let (bytes, _share) = match tokio::time::timeout(TIMEOUT, limits.gather(body)).await {
         Ok(Ok(gathered)) => gathered,
-        Ok(Err(error)) => return Fault(error).into_response(),
+        Ok(Err(error)) => return DaemonError(error).into_response(),
         Err(_) => {
             let message = "the request did not arrive within 10 s, or larger ones held it up";
-            let late = Fault(Error::new(ErrorKind::NoAnswer, message, "Send it again."));
+            let late = DaemonError(Error::new(ErrorKind::NoAnswer, message, "Send it again."));
             return (StatusCode::REQUEST_TIMEOUT, late).into_response();
         }
     };

@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 
 use crate::entry::app::App;
 use crate::entry::dashboard::{self, Browser};
-use crate::error::Fault;
+use crate::error::DaemonError;
 
 /// The last checks a code of its own.
 pub const OPEN_PATHS: [&str; 3] = ["/healthz", "/status", "/sign-in"];
@@ -53,7 +53,7 @@ async fn admit(
     if !is_from_here(&request) {
         let message = "the request's Host or Origin is not this daemon";
         let hint = "Use the address in `ctxmgr status`.";
-        return Fault(Error::new(ErrorKind::Forbidden, message, hint)).into_response();
+        return DaemonError(Error::new(ErrorKind::Forbidden, message, hint)).into_response();
     }
     let path = request.uri().path();
     if OPEN_PATHS.contains(&path) || has_token(&request, &token) {
@@ -68,7 +68,7 @@ async fn admit(
     let refusal = dashboard::signed_out(request.headers()).unwrap_or_else(|| {
         let hint = "Send `Authorization: Bearer` with the `token` file from ContextManager's home. \
                     For a browser, run `ctxmgr dashboard`.";
-        Fault(Error::new(ErrorKind::Unauthorized, "the token is missing or wrong", hint))
+        DaemonError(Error::new(ErrorKind::Unauthorized, "the token is missing or wrong", hint))
             .into_response()
     });
     ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()

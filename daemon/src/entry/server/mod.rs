@@ -25,13 +25,13 @@ use tokio_util::task::TaskTracker;
 use super::app::App;
 use super::dashboard;
 use crate::error::Result;
-use body::Reception;
-use pool::{Connection, PATIENCE, Pool};
+use body::BodyLimits;
+use pool::{Connection, Pool, TIMEOUT};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
 const DELETION_TIME: Duration = Duration::from_millis(100);
 /// Half of these are for the socket and an eighth for the port, where any local user can connect.
-const MOST_DESCRIPTORS: usize = 1024;
+const MAX_DESCRIPTORS: usize = 1024;
 /// Also the longest head of a request.
 const BUFFER_BYTES: usize = 64 << 10;
 const SOCKET_POLL: Duration = Duration::from_secs(5);
@@ -40,11 +40,11 @@ const SOCKET_POLL: Duration = Duration::from_secs(5);
 pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
     let tasks = TaskTracker::new();
     let router = routes::router(app.clone());
-    let reception = Reception::default();
+    let limits = BodyLimits::default();
     // The port is bound first, so that whoever reaches the socket can be told its address.
     match bind_port(app).await {
         Ok(Some((listener, token))) => {
-            let pages = reception.before(router.clone().merge(dashboard::router(app)));
+            let pages = limits.before(router.clone().merge(dashboard::router(app)));
             let guarded = guard::protect(pages, app, token);
             tasks.spawn(accept_tcp(app.clone(), listener, guarded, tasks.clone()));
         }
@@ -52,13 +52,13 @@ pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
         Err(error) => app.services.report(&error.into()),
     }
     let socket = bind_socket(&app.services.home)?;
-    tasks.spawn(accept_local(app.clone(), socket, reception.before(router), tasks.clone()));
+    tasks.spawn(accept_local(app.clone(), socket, limits.before(router), tasks.clone()));
     tasks.close();
     Ok(tasks)
 }
 
 fn descriptors() -> usize {
-    platform::descriptor_limit().unwrap_or(MOST_DESCRIPTORS).clamp(8, MOST_DESCRIPTORS)
+    platform::descriptor_limit().unwrap_or(MAX_DESCRIPTORS).clamp(8, MAX_DESCRIPTORS)
 }
 
 fn bind_socket(home: &Home) -> ctxmgr_core::Result<Listener> {
@@ -184,7 +184,7 @@ where
     });
     let exchange = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE)
+        .header_read_timeout(TIMEOUT)
         .max_buf_size(BUFFER_BYTES)
         // A client that has stopped waiting must not cancel a write halfway.
         .half_close(true)
@@ -193,7 +193,7 @@ where
     tokio::select! {
         biased;
         _ = exchange.as_mut() => {}
-        () = connection.outstayed() => {}
+        () = connection.timed_out() => {}
         () = app.services.stopping.cancelled() => {
             exchange.as_mut().graceful_shutdown();
             let _ = exchange.await;

@@ -9,9 +9,9 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use crate::system::lock;
 
 /// For a request's head, for its body, and for taking the answer.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// Leaves time to say why a request is refused.
-const LAST_WORD: Duration = Duration::from_secs(2);
+const REFUSAL_TIME: Duration = Duration::from_secs(2);
 /// Even in a full pool, a client has this long to speak.
 const GRACE: Duration = Duration::from_millis(100);
 const UNREAD_BYTES: u64 = 64 << 20;
@@ -128,12 +128,12 @@ impl Connection {
 
     /// Returns when the connection is to be closed. Only the task that runs its requests may
     /// wait here, so that no work can begin between the verdict and the closing.
-    pub async fn outstayed(&self) {
+    pub async fn timed_out(&self) {
         let waited = || lock(&self.state).awaited_since.map(|since| since.elapsed());
         loop {
-            let left = (PATIENCE + LAST_WORD).saturating_sub(waited().unwrap_or_default());
+            let left = (TIMEOUT + REFUSAL_TIME).saturating_sub(waited().unwrap_or_default());
             let must_yield = tokio::time::timeout(left, self.must_yield.notified()).await.is_ok();
-            if waited().is_some_and(|waited| must_yield || waited >= PATIENCE + LAST_WORD) {
+            if waited().is_some_and(|waited| must_yield || waited >= TIMEOUT + REFUSAL_TIME) {
                 return;
             }
         }

@@ -17,21 +17,24 @@ use tokio::task::block_in_place;
 
 use super::status_page;
 use crate::entry::app::App;
-use crate::entry::hooks::Intake;
-use crate::error::{Fault, Result};
+use crate::entry::hooks::HookHandler;
+use crate::error::{DaemonError, Result};
 use crate::ops;
 
 #[derive(Clone)]
 struct Shared {
     app: Arc<App>,
-    intake: Arc<Intake>,
+    intake: Arc<HookHandler>,
     /// Anyone may ask for the status page, and must not keep every reader of the store busy.
     status_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 pub fn router(app: Arc<App>) -> Router {
     let no_route = || async {
-        Fault(Error::not_found("there is no such route", "Operations are at POST /v1/<name>."))
+        DaemonError(Error::not_found(
+            "there is no such route",
+            "Operations are at POST /v1/<name>.",
+        ))
     };
     Router::new()
         .route("/healthz", get("ok\n"))
@@ -43,7 +46,7 @@ pub fn router(app: Arc<App>) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
         .with_state(Shared {
-            intake: Arc::new(Intake::new(app.clone())),
+            intake: Arc::new(HookHandler::new(app.clone())),
             status_turn: Arc::default(),
             app,
         })
@@ -66,7 +69,7 @@ fn respond(app: &App, outcome: Result<impl Serialize>) -> Response {
 }
 
 async fn status(State(shared): State<Shared>, headers: HeaderMap) -> Result<Response> {
-    let _turn = shared.status_turn.lock().await;
+    let _guard = shared.status_turn.lock().await;
     status_page::render(&ops::system::health(&shared.app.ops).await?, &headers)
 }
 
@@ -92,7 +95,7 @@ async fn operation(
     respond(&shared.app, run.await)
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for DaemonError {
     fn into_response(self) -> Response {
         let status = match self.0.kind {
             ErrorKind::InvalidInput => StatusCode::BAD_REQUEST,

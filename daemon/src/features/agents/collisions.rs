@@ -10,7 +10,7 @@ use super::checkout::{self, Located};
 use super::registry;
 use crate::error::Result;
 use crate::store::agents::{self, AgentRow};
-use crate::store::{Db, Reach};
+use crate::store::{Db, Visibility};
 
 /// The paths that an agent has claimed.
 pub fn claims_of(agent: &AgentRow) -> Claims {
@@ -29,8 +29,8 @@ pub async fn changes(
     Ok(wanted.map(|(path, at)| (locate(&path), at)).collect())
 }
 
-pub async fn list(db: &mut Db, reach: &Reach) -> Result<Vec<Collision>> {
-    let mut live = registry::live(db, reach).await?;
+pub async fn list(db: &mut Db, visibility: &Visibility) -> Result<Vec<Collision>> {
+    let mut live = registry::live(db, visibility).await?;
     live.retain(|agent| agent.session.project_id.is_some());
     let claims: Vec<Claims> = live.iter().map(claims_of).collect();
     let mut by_file: BTreeMap<_, BTreeMap<i64, _>> = BTreeMap::new();

@@ -2,8 +2,8 @@
 
 pub mod checkout;
 pub mod collisions;
-pub mod courier;
 pub mod mail;
 mod pane;
 pub mod profile;
 pub mod registry;
+pub mod wakeup;

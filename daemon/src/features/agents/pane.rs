@@ -8,7 +8,7 @@ use ctxmgr_core::api::{Terminal, TerminalKind};
 use ctxmgr_core::hosts::mail::{NUDGE, PromptBox, Shown};
 use ctxmgr_core::{hosts, ids, platform};
 
-use super::courier::{self, Obstacle};
+use super::wakeup::{self, WakeFailure};
 use crate::store::agents::AgentRow;
 
 /// With synchronised panes, a key would go to all of them.
@@ -28,7 +28,7 @@ pub struct Pane {
 }
 
 impl Pane {
-    pub fn of(agent: &AgentRow) -> Result<Self, Obstacle> {
+    pub fn of(agent: &AgentRow) -> Result<Self, WakeFailure> {
         let prompt_box = hosts::habits(&agent.session.origin).mailbox.prompt_box.as_ref();
         let prompt_box = prompt_box.ok_or("its host has no way to be woken")?;
         let Some(Terminal { kind, pane_id: Some(id), socket: Some(socket), .. }) =
@@ -40,16 +40,16 @@ impl Pane {
         Ok(Self { kind, program: agent.seat.program.clone(), socket, id, process, prompt_box })
     }
 
-    fn run(&self, arguments: &[&str]) -> Result<String, Obstacle> {
-        let mut command = courier::command(self.program.as_deref(), self.kind.as_str())?;
+    fn run(&self, arguments: &[&str]) -> Result<String, WakeFailure> {
+        let mut command = wakeup::command(self.program.as_deref(), self.kind.as_str())?;
         match self.kind {
             TerminalKind::Psmux => command.env("TMUX", &self.socket),
             _ => command.env_remove("TMUX").args(["-u", "-S", &self.socket]),
         };
-        courier::output(command.args(arguments))
+        wakeup::output(command.args(arguments))
     }
 
-    fn look(&self) -> Result<Shown, Obstacle> {
+    fn look(&self) -> Result<Shown, WakeFailure> {
         let facts = self.run(&["display-message", "-p", "-t", &self.id, FACTS])?;
         let gone = || "its pane no longer runs it in the foreground".to_owned();
         let [id, pid, column, row, modes] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
@@ -68,12 +68,12 @@ impl Pane {
         Ok(self.prompt_box.read(&screen, (column, row)))
     }
 
-    pub fn is_ready(&self) -> Result<(), Obstacle> {
+    pub fn is_ready(&self) -> Result<(), WakeFailure> {
         if self.look()? == Shown::Other { Err(not_empty()) } else { Ok(()) }
     }
 
     /// Pastes the nudge, and waits until the host has drawn it. A paste picks no dialog's option.
-    pub fn paste(&self) -> Result<(), Obstacle> {
+    pub fn paste(&self) -> Result<(), WakeFailure> {
         match self.look()? {
             Shown::Other => return Err(not_empty()),
             Shown::Nudge => return Ok(()),
@@ -95,7 +95,7 @@ impl Pane {
         }
     }
 
-    pub fn submit(&self) -> Result<(), Obstacle> {
+    pub fn submit(&self) -> Result<(), WakeFailure> {
         if self.look()? != Shown::Nudge {
             return Err(changed());
         }
@@ -103,10 +103,10 @@ impl Pane {
     }
 }
 
-fn not_empty() -> Obstacle {
+fn not_empty() -> WakeFailure {
     "its pane does not show an empty prompt".into()
 }
 
-fn changed() -> Obstacle {
+fn changed() -> WakeFailure {
     "its screen changed before Enter could be pressed".into()
 }

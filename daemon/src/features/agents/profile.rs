@@ -14,7 +14,7 @@ use crate::store::agents::AgentRow;
 
 pub const CLAIMS: &str = "claims";
 const NAME_CHARS: usize = 40;
-const MOST_CLAIMS: usize = 50;
+const MAX_CLAIMS: usize = 50;
 
 impl AgentRow {
     pub fn name(&self) -> Option<&str> {
@@ -39,7 +39,7 @@ impl AgentRow {
     }
 
     /// Its branch and task, to follow its title.
-    pub fn errand(&self) -> String {
+    pub fn describe_work(&self) -> String {
         let branch = self.session.branch.as_ref().map(|branch| format!(" on {branch}"));
         let task = Some(one_line(self.current_task(), 80)).filter(|task| !task.is_empty());
         branch.into_iter().chain(task.map(|task| format!(", working on \"{task}\""))).collect()
@@ -79,7 +79,7 @@ impl AgentRow {
         let hint = "Give up to 50 paths, folders or globs, relative to the repository.";
         let refuse = |cause: String| Error::invalid(format!("meta.claims: {cause}"), hint);
         let given = lenient::list(given).map_err(|error| refuse(error.to_string()))?;
-        if given.len() > MOST_CLAIMS {
+        if given.len() > MAX_CLAIMS {
             return Err(refuse(format!("there are {}", given.len())));
         }
         let root = Path::new(&self.worktree);

@@ -18,7 +18,7 @@ use crate::features::{tasks, timeline};
 use crate::services::Services;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::SessionRow;
-use crate::store::{Db, Durability, Reach, Tx, messages};
+use crate::store::{Db, Durability, Tx, Visibility, messages};
 
 /// An older event does not show that its agent is still there.
 pub const FRESH: i64 = 2 * MINUTE;
@@ -185,15 +185,16 @@ async fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> 
     Ok(())
 }
 
-pub async fn live(db: &mut Db, reach: &Reach) -> Result<Vec<AgentRow>> {
-    let mut agents = agents::running(db, reach).await?;
+pub async fn live(db: &mut Db, visibility: &Visibility) -> Result<Vec<AgentRow>> {
+    let mut agents = agents::running(db, visibility).await?;
     agents.retain(AgentRow::is_live);
     Ok(agents)
 }
 
 /// Records the ends, of agents and of their turns, that no hook told of.
 pub async fn sweep(services: &Services) -> Result<()> {
-    let running = agents::running(&mut *services.store.read().await?, &Reach::Everything).await?;
+    let running =
+        agents::running(&mut *services.store.read().await?, &Visibility::Everything).await?;
     let is_outdated = |agent: &&AgentRow| !agent.is_live() || agent.interrupted_at().is_some();
     for outdated in running.iter().filter(is_outdated) {
         let mut tx = services.store.begin(Durability::Logged).await?;

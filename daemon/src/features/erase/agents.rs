@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::policy::leaves;
-use crate::policy::{Class, Subject, Tombstone};
+use crate::policy::collect_strings;
+use crate::policy::{Class, Descriptor, Tombstone};
 use crate::store::{Db, agents, messages};
 
 /// Returns how many messages and metadata fields went.
@@ -20,8 +20,8 @@ pub async fn sweep(
         for row in rows {
             let covers = |class, at, key: &str, value: &Value| {
                 let mut texts = vec![key];
-                leaves(value, &mut texts);
-                tombstone.covers(&Subject { class, at, texts, ..row.session.subject() })
+                collect_strings(value, &mut texts);
+                tombstone.covers(&Descriptor { class, at, texts, ..row.session.descriptor() })
             };
             let mut agent = row.clone();
             agent.meta.retain(|key, value| !covers(Class::History, row.meta_at, key, value));
@@ -51,12 +51,12 @@ async fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
         after = last.seq;
         for row in rows {
             let covers = |session: &str, project: &Option<String>| {
-                tombstone.covers(&Subject {
+                tombstone.covers(&Descriptor {
                     id: Some(&row.id),
                     project: project.as_deref(),
                     session: Some(session),
                     texts: vec![&row.text],
-                    ..Subject::new(Class::History, row.sent_at)
+                    ..Descriptor::new(Class::History, row.sent_at)
                 })
             };
             if covers(&row.recipient_id, &row.recipient_project)

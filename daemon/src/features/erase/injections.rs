@@ -1,7 +1,7 @@
 //! Erases the records of injections that did not go with their event, session or memory.
 
 use crate::error::Result;
-use crate::policy::{Class, Subject, Tombstone, mark};
+use crate::policy::{Class, Descriptor, Tombstone, mark};
 use crate::store::{Db, deliveries, injections};
 
 pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
@@ -9,13 +9,13 @@ pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
     while let traces @ [.., last] = &injections::page(db, after).await?[..] {
         after = last.seq;
         for trace in traces {
-            let subject = Subject {
+            let descriptor = Descriptor {
                 project: trace.project_id.as_deref(),
                 session: Some(&trace.session_id),
                 texts: vec![&trace.reasons],
-                ..Subject::new(Class::History, trace.at)
+                ..Descriptor::new(Class::History, trace.at)
             };
-            if tombstone.covers(&subject) {
+            if tombstone.covers(&descriptor) {
                 injections::remove(db, trace.seq).await?;
             }
         }

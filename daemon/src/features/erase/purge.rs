@@ -12,14 +12,14 @@ use crate::analysis::plan;
 use crate::error::Result;
 use crate::features::learning::proposals;
 use crate::features::tasks::{handover, work};
-use crate::policy::{Class, Needle, Rule, Subject, Tombstone, mark};
+use crate::policy::{Class, Descriptor, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::services::Services;
 use crate::store::events::{self, EventRow};
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Durability, Reach, Tx, erase, fixes, sessions, turns};
+use crate::store::{Durability, Tx, Visibility, erase, fixes, sessions, turns};
 
-const MOST_EXAMPLES: usize = 20;
+const MAX_EXAMPLES: usize = 20;
 /// A shorter reply may well have been given to other prompts too.
 const DISTINCTIVE_BYTES: usize = 40;
 
@@ -97,8 +97,8 @@ fn window(observation: &Memory) -> (i64, i64) {
     (observation.get(details::STARTED_AT).unwrap_or(observation.created), observation.created)
 }
 
-fn picks_by_id(tombstone: &Tombstone, subject: &Subject) -> bool {
-    tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(subject))
+fn picks_by_id(tombstone: &Tombstone, descriptor: &Descriptor) -> bool {
+    tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(descriptor))
 }
 
 /// An observation has its words in its turn's events too, and in any later list of past turns.
@@ -108,7 +108,7 @@ fn rules_for_turn(observation: &Memory) -> Vec<Rule> {
     let (from, until) = window(observation);
     let mut rules = vec![Rule { from: Some(from), until: Some(until), ..talk.clone() }];
     if observation.content.len() >= DISTINCTIVE_BYTES {
-        rules.push(Rule { needle: Some(Needle::new(&observation.content)), ..talk });
+        rules.push(Rule { needle: Some(PhraseHash::new(&observation.content)), ..talk });
     }
     rules
 }
@@ -121,11 +121,11 @@ async fn remove(
 ) -> Result<()> {
     let memory = &row.memory;
     for revision in memories::revisions(tx, row.seq).await? {
-        tombstone.remember(&Subject::memory(row.project_id.as_deref(), &revision));
+        tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &revision));
     }
     memories::remove(tx, row).await?;
     purged.memories += 1;
-    if purged.examples.len() < MOST_EXAMPLES {
+    if purged.examples.len() < MAX_EXAMPLES {
         purged.examples.push(format!(
             "{} {}: {}",
             memory.kind,
@@ -142,7 +142,7 @@ async fn remove(
         purged.turns.insert(memory.id.clone());
         turns::unclaim(tx, memory.session_id.as_deref(), &memory.content).await?;
     }
-    tombstone.remember(&Subject::memory(row.project_id.as_deref(), memory));
+    tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), memory));
     Ok(())
 }
 
@@ -152,12 +152,12 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
         after = last.seq;
         for row in rows {
             let (project, memory) = (row.project_id.as_deref(), &row.memory);
-            let subject = Subject::memory(project, memory);
-            if !tombstone.covers(&subject) {
+            let descriptor = Descriptor::memory(project, memory);
+            if !tombstone.covers(&descriptor) {
                 purged.others += sweep_revisions(tx, row, tombstone).await?;
                 continue;
             }
-            if memory.kind == Kind::Observation && picks_by_id(tombstone, &subject) {
+            if memory.kind == Kind::Observation && picks_by_id(tombstone, &descriptor) {
                 tombstone.rules.extend(rules_for_turn(memory));
             }
             remove(tx, row, tombstone, purged).await?;
@@ -171,7 +171,7 @@ async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) ->
     let mut count = 0;
     if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
         for revision in memories::revisions(tx, row.seq).await? {
-            if tombstone.covers(&Subject::memory(row.project_id.as_deref(), &revision)) {
+            if tombstone.covers(&Descriptor::memory(row.project_id.as_deref(), &revision)) {
                 erase::revision(tx, row.seq, revision.revision).await?;
                 count += 1;
             }
@@ -187,24 +187,25 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
     while let rows @ [.., last] = &events::page(tx, None, after).await?[..] {
         after = last.seq;
         for row in rows {
-            let subject = Subject::event(row.project_id.as_deref(), &row.event);
-            if !tombstone.covers(&subject) {
+            let descriptor = Descriptor::event(row.project_id.as_deref(), &row.event);
+            if !tombstone.covers(&descriptor) {
                 continue;
             }
-            if picks_by_id(tombstone, &subject) {
+            if picks_by_id(tombstone, &descriptor) {
                 // A line of the old scripts may return under another id.
-                tombstone.remember(&subject);
+                tombstone.remember(&descriptor);
                 purged.events += remove_start(tx, row, tombstone).await?;
             }
             if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
                 // Its transcript has it under another id and time.
-                let likeness = crate::analysis::events::likenesses(&row.event).into_iter().next();
-                tombstone.marks.extend(likeness.as_deref().map(mark));
+                let content_key =
+                    crate::analysis::events::content_keys(&row.event).into_iter().next();
+                tombstone.marks.extend(content_key.as_deref().map(mark));
             }
             erase::event(tx, row.seq).await?;
             purged.events += 1;
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
-            let is_talk = subject.class == Class::Talk;
+            let is_talk = descriptor.class == Class::Talk;
             match row.event.body {
                 Body::SessionStart { .. } | Body::SessionEnd { .. } => {}
                 _ if is_talk && by_phrase => {}
@@ -218,7 +219,7 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
 /// The event that announced a tool call has the call's input too.
 async fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
     let Some(start) = events::start_of(tx, end.seq).await? else { return Ok(0) };
-    tombstone.remember(&Subject::event(start.project_id.as_deref(), &start.event));
+    tombstone.remember(&Descriptor::event(start.project_id.as_deref(), &start.event));
     erase::event(tx, start.seq).await.map(|()| 1)
 }
 
@@ -242,7 +243,7 @@ async fn sweep_observations(
                 || proposals::is_replaced(&memory);
             if !memory.pinned
                 && within.any(|(_, is_talk)| *is_talk || has_evidence)
-                && let Some(row) = memories::by_id(tx, &Reach::Everything, &memory.id).await?
+                && let Some(row) = memories::by_id(tx, &Visibility::Everything, &memory.id).await?
             {
                 remove(tx, &row, tombstone, purged).await?;
             }
@@ -260,7 +261,7 @@ async fn sweep_proposals(
     for row in proposals::drawn_from(tx, &purged.turns).await? {
         remove(tx, &row, tombstone, purged).await?;
     }
-    proposals::give_back(tx, &purged.proposals).await
+    proposals::restore_candidates(tx, &purged.proposals).await
 }
 
 /// A fix goes with any of the events that it was made from.
@@ -290,13 +291,13 @@ async fn sweep_set_aside(
             let session = sessions::get(tx, id.unwrap_or_default()).await?;
             let project = session.as_ref().and_then(|session| session.project_id.as_deref());
             let unescaped = text.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
-            let subject = Subject {
+            let descriptor = Descriptor {
                 project,
                 session: id,
                 texts: vec![reason, text, &unescaped],
-                ..Subject::new(Class::History, *at)
+                ..Descriptor::new(Class::History, *at)
             };
-            if tombstone.covers(&subject) {
+            if tombstone.covers(&descriptor) {
                 erase::set_aside_line(tx, *rowid).await?;
                 tombstone.marks.insert(mark(text));
                 purged.others += 1;
@@ -318,7 +319,7 @@ async fn sweep_sessions(
         let open = &transcript.open_turn;
         let began = open.from.unwrap_or(session.started_at);
         if purged.touched.contains_key(&session.id)
-            || tombstone.covers(&Subject::turn(&session.provenance(), &open.turn, began))
+            || tombstone.covers(&Descriptor::turn(&session.provenance(), &open.turn, began))
         {
             turns::save_transcript(tx, transcript, None, false).await?;
         }
@@ -327,16 +328,17 @@ async fn sweep_sessions(
     while let rows @ [.., last] = &sessions::page(tx, None, after).await?[..] {
         after = last.seq;
         for session in rows {
-            let covered = tombstone.covers(&session.subject());
+            let covered = tombstone.covers(&session.descriptor());
             if !covered && !purged.touched.contains_key(&session.id) {
                 continue;
             }
             let mut session = session.clone();
             let snapshot =
-                memories::by_id(tx, &Reach::Everything, &work::automatic_id(&session.id)).await?;
+                memories::by_id(tx, &Visibility::Everything, &work::automatic_id(&session.id))
+                    .await?;
             if let Some(row) = &snapshot {
                 memories::remove(tx, row).await?;
-                tombstone.remember(&Subject::memory(row.project_id.as_deref(), &row.memory));
+                tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &row.memory));
             }
             session.event_count = erase::events_left(tx, session.seq).await?;
             session.label = events::first_and_latest_talk(tx, session.seq)

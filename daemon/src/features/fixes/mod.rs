@@ -27,10 +27,10 @@ const LONGEST_ATTEMPT_MILLIS: i64 = 4 * 3_600_000;
 /// The same goes for this many timeline entries.
 const LONGEST_ATTEMPT: usize = 60;
 /// With more changes that could be the fix, nobody knows which one is.
-const MOST_CHANGES: usize = 4;
+const MAX_CHANGES: usize = 4;
 
 /// A pass is compared with no more of the failures before it.
-const MOST_FAILURES: usize = 16;
+const MAX_FAILURES: usize = 16;
 
 struct Change {
     bearing: Bearing,
@@ -51,11 +51,11 @@ pub async fn learn(
     let times = || passes.iter().map(|(_, pass)| pass.at);
     let Some((first, last)) = times().min().zip(times().max()) else { return Ok(()) };
     let span = (first.saturating_sub(LONGEST_ATTEMPT_MILLIS), last);
-    let failures = fixes::with_cause(tx, session.seq, span, MOST_FAILURES + entries.len()).await?;
+    let failures = fixes::with_cause(tx, session.seq, span, MAX_FAILURES + entries.len()).await?;
     for (stored, pass) in passes {
         let recent = pass.at.saturating_sub(LONGEST_ATTEMPT_MILLIS)..=pass.at;
         let is_earlier = |it: &&Entry| it.event < pass.event && recent.contains(&it.at);
-        let earlier: Vec<&Entry> = failures.iter().filter(is_earlier).take(MOST_FAILURES).collect();
+        let earlier: Vec<&Entry> = failures.iter().filter(is_earlier).take(MAX_FAILURES).collect();
         learn_from(services, tx, session, (stored, pass), earlier).await?;
     }
     Ok(())
@@ -94,7 +94,7 @@ async fn learn_from(
         if changes.iter().any(|change| change.bearing == Bearing::Named) {
             changes.retain(|change| change.bearing != Bearing::Configuration);
         }
-        if !(1..=MOST_CHANGES).contains(&changes.len()) {
+        if !(1..=MAX_CHANGES).contains(&changes.len()) {
             continue;
         }
         let sources = vec![event.id.clone(), stored.event.id.clone()];

@@ -3,7 +3,7 @@
 use ctxmgr_core::api::Memory;
 use ctxmgr_core::text;
 
-const MOST_TITLES: usize = 50;
+const MAX_TITLES: usize = 50;
 const TITLE_CHARS: usize = 120;
 
 const USAGE: &str = "\
@@ -22,11 +22,11 @@ pub fn body(pinned: &[Memory]) -> String {
     if !pinned.is_empty() {
         body += "\nPinned:\n\n";
     }
-    for memory in pinned.iter().take(MOST_TITLES) {
+    for memory in pinned.iter().take(MAX_TITLES) {
         body += &format!("- {} [{}]\n", inert(&memory.title, TITLE_CHARS), inert(&memory.id, 256));
     }
-    if pinned.len() > MOST_TITLES {
-        body += &format!("- and {} more; search for them\n", pinned.len() - MOST_TITLES);
+    if pinned.len() > MAX_TITLES {
+        body += &format!("- and {} more; search for them\n", pinned.len() - MAX_TITLES);
     }
     body
 }

@@ -3,21 +3,21 @@
 use ctxmgr_core::api::{Distilled, Kind, MOST_DISTILLED};
 use serde_json::{Value, json};
 
+use super::disclosure::Disclosure;
 use super::error;
-use super::material::Basis;
 use super::model::{self, Answer, Backend, Cause, Failure, Outcome, Question};
 use super::proposals::{self, Proposal};
 use super::schema::{self, list, object, one_of, string};
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Durability, Reach, learning};
+use crate::store::{Db, Durability, Visibility, learning};
 
 const USUAL_COUNT: usize = 8;
 /// Shared among the candidates.
 const CONTENT_BYTES: usize = 20_000;
-const MOST_CARDS: usize = 5;
+const MAX_CARDS: usize = 5;
 const CATEGORIES: [&str; 6] =
     ["architecture", "pattern", "convention", "explanation", "note", "other"];
 
@@ -28,16 +28,16 @@ commands. Add nothing that the replies do not say. Leave out a reply that teache
 lasting. Give as sources the ids of the replies that a card covers.";
 
 pub struct Selection {
-    pub reach: Reach,
+    pub visibility: Visibility,
     /// Candidates of one project; empty for the oldest.
     pub named: Vec<String>,
     pub limit: Option<u32>,
 }
 
 pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled> {
-    let basis = Basis::take(services).await;
-    Backend::chosen(&basis.settings)?;
-    let candidates = gather(&mut *services.store.read().await?, &basis, &selection).await?;
+    let disclosure = Disclosure::take(services).await;
+    Backend::chosen(&disclosure.settings)?;
+    let candidates = gather(&mut *services.store.read().await?, &disclosure, &selection).await?;
     if candidates.is_empty() && !selection.named.is_empty() {
         let message = "those candidates are decided, excluded, muted or from a dismissed session";
         let error = error(message, "`ctxmgr review list` shows the candidates.");
@@ -47,13 +47,13 @@ pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled
         return Ok(Distilled::default());
     };
     let Answer { items, tokens } =
-        model::ask(services, &basis, &question(&basis, &candidates), false).await?;
+        model::ask(services, &disclosure, &question(&disclosure, &candidates), false).await?;
 
     let mut tx = services.store.begin(Durability::Synced).await?;
-    basis.check_nothing_is_forgotten()?;
+    disclosure.check_nothing_is_forgotten()?;
     let mut unchanged = Vec::new();
     for sent in &candidates {
-        let now = memories::by_id(&mut tx, &Reach::Everything, &sent.memory.id).await?;
+        let now = memories::by_id(&mut tx, &Visibility::Everything, &sent.memory.id).await?;
         unchanged.push(now.filter(|now| now.memory == sent.memory));
     }
     let mut distilled = Distilled { considered: candidates.len(), tokens, ..Distilled::default() };
@@ -62,8 +62,10 @@ pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled
         // Somebody has decided about one of them meanwhile, and that stands.
         let Some(sources) = proposals::sources(item, &unchanged) else { continue };
         let memory = proposal(item).into_memory(&sources);
-        let memory =
-            basis.gate.memory(project.as_deref(), memory, Dating::Now).map_err(Fault::from)?;
+        let memory = disclosure
+            .gate
+            .memory(project.as_deref(), memory, Dating::Now)
+            .map_err(DaemonError::from)?;
         memories::insert(&mut tx, project.as_deref(), &memory).await?;
         distilled.proposed.push(memory.id.clone());
         for source in sources {
@@ -77,13 +79,17 @@ pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled
     Ok(Distilled { replaced: replaced.len(), ..distilled })
 }
 
-async fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result<Vec<MemoryRow>> {
+async fn gather(
+    db: &mut Db,
+    disclosure: &Disclosure<'_>,
+    selection: &Selection,
+) -> Result<Vec<MemoryRow>> {
     let (mut rows, mut most) = (Vec::new(), MOST_DISTILLED);
     for id in &selection.named {
-        rows.extend(memories::by_id(db, &Reach::Everything, id).await?);
+        rows.extend(memories::by_id(db, &Visibility::Everything, id).await?);
     }
     if selection.named.is_empty() {
-        rows = learning::card_candidates(db, &selection.reach).await?;
+        rows = learning::card_candidates(db, &selection.visibility).await?;
         most = selection.limit.map_or(USUAL_COUNT, |limit| most.min(limit as usize));
     }
     let mut chosen: Vec<MemoryRow> = Vec::new();
@@ -91,7 +97,7 @@ async fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result
         if chosen.len() < most
             && row.memory.draft.is_some()
             && chosen.first().is_none_or(|first| first.project_id == row.project_id)
-            && basis.may_send(db, &row).await?
+            && disclosure.may_send(db, &row).await?
         {
             chosen.push(row);
         }
@@ -99,14 +105,14 @@ async fn gather(db: &mut Db, basis: &Basis<'_>, selection: &Selection) -> Result
     Ok(chosen)
 }
 
-fn question(basis: &Basis<'_>, candidates: &[MemoryRow]) -> Question {
+fn question(disclosure: &Disclosure<'_>, candidates: &[MemoryRow]) -> Question {
     let replies = candidates.iter().enumerate().map(|(index, MemoryRow { memory, .. })| {
         let draft = memory.draft.clone().unwrap_or_default();
         let content = draft.content.as_ref().unwrap_or(&memory.content);
         json!({
             "id": schema::label(index),
-            "title": basis.shown(&draft.title, 200),
-            "reply": basis.shown(content, CONTENT_BYTES / candidates.len()),
+            "title": disclosure.shown(&draft.title, 200),
+            "reply": disclosure.shown(content, CONTENT_BYTES / candidates.len()),
         })
     });
     let card = object([
@@ -119,7 +125,7 @@ fn question(basis: &Basis<'_>, candidates: &[MemoryRow]) -> Question {
     Question {
         task: TASK,
         data: json!({"replies": replies.collect::<Vec<_>>()}),
-        schema: object([("cards", list(card, 0, MOST_CARDS))]),
+        schema: object([("cards", list(card, 0, MAX_CARDS))]),
     }
 }
 

@@ -5,26 +5,26 @@ use ctxmgr_core::settings::LEARNING_BATCH;
 use ctxmgr_core::{details, time};
 use serde_json::{Value, json};
 
-use super::material::Basis;
+use super::disclosure::Disclosure;
 use super::model::{self, Answer, Cause, Outcome, Question};
 use super::proposals::{self, Proposal};
 use super::schema::{self, list, object, one_of, string};
 use crate::analysis::comparable;
 use crate::analysis::rules::gist::Gist;
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::learning::{self, Group};
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Durability, Reach};
+use crate::store::{Db, Durability, Visibility};
 
 /// About 3,000 tokens, which leaves a small local model room to answer.
 const BATCH_BYTES: usize = 12_000;
 const PROMPT_BYTES: usize = 800;
 const REPLY_BYTES: usize = 1_600;
-const MOST_TITLES_SHOWN: usize = 20;
-const MOST_OF_A_KIND: usize = 3;
-const MOST_FAILURES: i64 = 3;
+const MAX_TITLES_SHOWN: usize = 20;
+const MAX_OF_A_KIND: usize = 3;
+const MAX_FAILURES: i64 = 3;
 /// So that a backlog does not go on spending long after the work has ended.
 const TURN_LIFE: i64 = 7 * time::DAY;
 
@@ -44,8 +44,8 @@ struct Batch {
 
 /// `is_asked_for` when a person wants it sent now.
 pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outcome<Learned> {
-    let basis = Basis::take(services).await;
-    let (batch, unwanted) = gather(&mut *services.store.read().await?, &basis, group).await?;
+    let disclosure = Disclosure::take(services).await;
+    let (batch, unwanted) = gather(&mut *services.store.read().await?, &disclosure, group).await?;
     if !unwanted.is_empty() {
         let mut tx = services.store.begin(Durability::Logged).await?;
         learning::dequeue(&mut tx, &unwanted).await?;
@@ -56,16 +56,16 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
     }
     let question = Question { task: TASK, data: batch.data, schema: shape(batch.turns.len()) };
     let is_retry = group.failures > 0 && !is_asked_for;
-    let outcome = model::ask(services, &basis, &question, is_retry).await;
+    let outcome = model::ask(services, &disclosure, &question, is_retry).await;
 
     let known = learning::known(&mut *services.store.read().await?, &group.project).await?;
     let mut known: Vec<Known> = known.iter().map(|(title, text)| Known::of(title, text)).collect();
 
     let mut tx = services.store.begin(Durability::Logged).await?;
-    basis.check_nothing_is_forgotten()?;
+    disclosure.check_nothing_is_forgotten()?;
     let mut sent = Vec::new();
     for turn in &batch.turns {
-        sent.push(memories::by_id(&mut tx, &Reach::Everything, &turn.memory.id).await?);
+        sent.push(memories::by_id(&mut tx, &Visibility::Everything, &turn.memory.id).await?);
     }
     let seqs: Vec<i64> = sent.iter().flatten().map(|turn| turn.seq).collect();
     let Answer { items, tokens } = match outcome {
@@ -73,7 +73,7 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
         Err(failure) => {
             let is_over_its_share = is_retry && failure.cause == Cause::Cap;
             let failures = group.failures + i64::from(failure.cause == Cause::Question);
-            if failures >= MOST_FAILURES {
+            if failures >= MAX_FAILURES {
                 learning::dequeue(&mut tx, &seqs).await?;
             } else if is_over_its_share || failure.cause == Cause::Question {
                 learning::postpone(&mut tx, &seqs, time::now(), failures).await?;
@@ -92,8 +92,10 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
             learned.repeated += 1;
             continue;
         }
-        let memory =
-            basis.gate.memory(Some(&group.project), memory, Dating::Now).map_err(Fault::from)?;
+        let memory = disclosure
+            .gate
+            .memory(Some(&group.project), memory, Dating::Now)
+            .map_err(DaemonError::from)?;
         memories::insert(&mut tx, Some(&group.project), &memory).await?;
         known.push(Known::of(&memory.title, &memory.content));
         learned.proposed.push(memory.id.clone());
@@ -104,22 +106,26 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
 }
 
 /// Also returns the turns that must not be sent.
-async fn gather(db: &mut Db, basis: &Basis<'_>, group: &Group) -> Result<(Batch, Vec<i64>)> {
+async fn gather(
+    db: &mut Db,
+    disclosure: &Disclosure<'_>,
+    group: &Group,
+) -> Result<(Batch, Vec<i64>)> {
     // Halved with each failure, in case it was too large or one turn spoils it.
-    let size = (basis.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
+    let size = (disclosure.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
     let (mut turns, mut shown, mut unwanted, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for row in learning::turns(db, group, size).await? {
         let turn = &row.memory;
-        if turn.created < time::now() - TURN_LIFE || !basis.may_send(db, &row).await? {
+        if turn.created < time::now() - TURN_LIFE || !disclosure.may_send(db, &row).await? {
             unwanted.push(row.seq);
             continue;
         }
-        let commands = basis.commands(db, turn).await?;
+        let commands = disclosure.commands(db, turn).await?;
         let entry = json!({
             "id": schema::label(turns.len()),
-            "developer": basis.shown(&turn.get(details::PROMPT).unwrap_or_default(), PROMPT_BYTES),
+            "developer": disclosure.shown(&turn.get(details::PROMPT).unwrap_or_default(), PROMPT_BYTES),
             "commands": commands,
-            "agent": basis.shown(&turn.content, REPLY_BYTES),
+            "agent": disclosure.shown(&turn.content, REPLY_BYTES),
         });
         bytes += entry.to_string().len();
         if bytes > BATCH_BYTES && !turns.is_empty() {
@@ -129,7 +135,7 @@ async fn gather(db: &mut Db, basis: &Basis<'_>, group: &Group) -> Result<(Batch,
         turns.push(row);
     }
     let known = learning::known(db, &group.project).await?;
-    let titles = known.iter().take(MOST_TITLES_SHOWN).map(|(title, _)| basis.shown(title, 120));
+    let titles = known.iter().take(MAX_TITLES_SHOWN).map(|(title, _)| disclosure.shown(title, 120));
     let data = json!({"alreadyKnown": titles.collect::<Vec<_>>(), "turns": shown});
     Ok((Batch { turns, data }, unwanted))
 }
@@ -147,9 +153,9 @@ fn shape(turns: usize) -> Value {
         sources(),
     ]);
     object([
-        ("conventions", list(convention, 0, MOST_OF_A_KIND)),
-        ("workingNotes", list(note, 0, MOST_OF_A_KIND)),
-        ("toolHints", list(hint, 0, MOST_OF_A_KIND)),
+        ("conventions", list(convention, 0, MAX_OF_A_KIND)),
+        ("workingNotes", list(note, 0, MAX_OF_A_KIND)),
+        ("toolHints", list(hint, 0, MAX_OF_A_KIND)),
     ])
 }
 

@@ -1,8 +1,8 @@
 //! Learning with a language model: the only part of the daemon that calls one, and only if asked.
 
+mod disclosure;
 mod distil;
 mod lessons;
-mod material;
 mod model;
 pub mod proposals;
 mod schema;

@@ -11,12 +11,12 @@ use serde_json::Value;
 use super::schema;
 use crate::error::Result;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Reach, Tx, learning};
+use crate::store::{Db, Tx, Visibility, learning};
 
 /// Starts the content of a tool hint.
 pub(super) const EXAMPLE: &str = "Example: ";
 
-const MOST_FILES: usize = 30;
+const MAX_FILES: usize = 30;
 
 pub(super) struct Proposal {
     pub kind: Kind,
@@ -49,7 +49,7 @@ impl Proposal {
                 files.push(file.clone());
             }
         }
-        files.truncate(MOST_FILES);
+        files.truncate(MAX_FILES);
         let evidence = turns().map(|turn| Evidence {
             tool_name: format!("Turn {}", turn.id),
             input: one_line(&turn.title, 200),
@@ -120,7 +120,7 @@ pub(super) async fn replace(tx: &mut Tx, candidate: &MemoryRow) -> Result<()> {
 }
 
 /// Returns to review the candidates for which these proposals stood, unless another still does.
-pub async fn give_back(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
+pub async fn restore_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
     for row in replaced_by(tx, proposals).await? {
         let others = learning::proposals_from(tx, &[&row.memory.id]).await?;
         if !others.iter().any(|other| is_distilled(other) && other.memory.draft.is_some()) {
@@ -135,7 +135,7 @@ pub async fn give_back(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
 }
 
 /// The verdict on these proposals is also that on the candidates for which they stood.
-pub async fn let_go(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
+pub async fn release_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
     for row in replaced_by(tx, proposals).await? {
         memories::amend(tx, &row, |memory| memory.unset(details::SHELVED_DRAFT)).await?;
     }
@@ -151,7 +151,7 @@ async fn replaced_by(db: &mut Db, proposals: &[MemoryRow]) -> Result<Vec<MemoryR
     let ids: HashSet<String> = distilled.flat_map(|row| row.memory.source_turns()).collect();
     let mut rows = Vec::new();
     for id in ids {
-        let row = memories::by_id(db, &Reach::Everything, &id).await?;
+        let row = memories::by_id(db, &Visibility::Everything, &id).await?;
         rows.extend(row.filter(|row| is_replaced(&row.memory)));
     }
     Ok(rows)

@@ -81,11 +81,11 @@ pub fn read(answer: &str, schema: &Value, clean: &dyn Fn(&str) -> String) -> Res
 
 /// Looks past thinking, a code fence and words around it.
 fn find_object(answer: &str, lists: &Map<String, Value>) -> Option<Value> {
-    const MOST_TRIES: usize = 50;
+    const MAX_TRIES: usize = 50;
     let thought = answer.trim_start().strip_prefix("<think>");
     let answer = thought.map_or(Some(answer), |rest| Some(rest.split_once("</think>")?.1))?;
     let answer = text::mend_surrogates(answer);
-    answer.match_indices('{').take(MOST_TRIES).find_map(|(start, _)| {
+    answer.match_indices('{').take(MAX_TRIES).find_map(|(start, _)| {
         let mut values = serde_json::Deserializer::from_str(&answer[start..]).into_iter::<Value>();
         values.next()?.ok().filter(|found| lists.keys().any(|name| found.get(name).is_some()))
     })

@@ -9,7 +9,7 @@ use ctxmgr_core::time::{self, HOUR, MINUTE};
 
 use super::model::{self, Cause, Failure};
 use super::{Job, Learner, distil, error, lessons, waiting_turns};
-use crate::error::{self, Fault, Result};
+use crate::error::{self, DaemonError, Result};
 use crate::store::learning::{self, Group};
 use crate::system::{clock, lock};
 
@@ -43,7 +43,7 @@ impl Worker<'_> {
         let learner = self.learner;
         let Some(mut inbox) = lock(&learner.inbox).take() else { return };
         loop {
-            let wait = error::contained(self.step()).await.unwrap_or_else(|fault| {
+            let wait = error::catch_panic(self.step()).await.unwrap_or_else(|fault| {
                 learner.services.report(&fault);
                 Some(LONGEST_WAIT)
             });
@@ -65,13 +65,13 @@ impl Worker<'_> {
     async fn perform(&mut self, job: Job) {
         self.follow_settings();
         match job {
-            Job::Learn(reply) => drop(reply.send(error::contained(self.learn_now()).await)),
+            Job::Learn(reply) => drop(reply.send(error::catch_panic(self.learn_now()).await)),
             Job::Distil(selection, reply) => {
                 let distilling = async {
                     let outcome = distil::run(&self.learner.services, selection).await;
                     self.note(outcome, |distilled| distilled.considered > 0)
                 };
-                drop(reply.send(error::contained(distilling).await));
+                drop(reply.send(error::catch_panic(distilling).await));
             }
         }
     }
@@ -144,7 +144,7 @@ impl Worker<'_> {
             Err(failure) => failure,
         };
         if cause == Cause::Outdated {
-            return Err(Fault(error));
+            return Err(DaemonError(error));
         }
         tracing::warn!(?cause, "learning failed; `ctxmgr status` says why");
         *lock(&self.learner.last_error) = Some((self.settings.clone(), error.clone()));
@@ -158,6 +158,6 @@ impl Worker<'_> {
         };
         let asked = wait.map_or(0, |wait| wait.as_millis() as i64);
         self.paused_until = time::now() + pause.min(LONGEST_PAUSE).max(asked);
-        Err(Fault(error))
+        Err(DaemonError(error))
     }
 }

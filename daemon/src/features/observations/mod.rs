@@ -18,14 +18,14 @@ use crate::analysis::boilerplate::{is_own_skill, own_words, users_words};
 use crate::analysis::language::Request;
 use crate::analysis::{candidate, classify};
 use crate::error::Result;
-use crate::policy::{Class, Dating, Subject};
+use crate::policy::{Class, Dating, Descriptor};
 use crate::services::Services;
 use crate::store::sessions::SessionRow;
 use crate::store::turns::{self, Seen};
 use crate::store::{Db, Tx, events, memories};
 
-const MOST_EVIDENCE: usize = 10;
-const MOST_FILES: usize = 30;
+const MAX_EVIDENCE: usize = 10;
+const MAX_FILES: usize = 30;
 const TITLE_CHARS: usize = 120;
 /// How long before its hook a prompt may have been written to the transcript.
 const CLOCK_SLACK: i64 = 60_000;
@@ -64,7 +64,7 @@ pub async fn stop(
     if prompt.is_empty() || response.is_empty() {
         let told = transcripts::peek(event);
         // The prompt's own event may be missing because it was forgotten.
-        let turn = Subject::turn(&session.provenance(), &told.turn, told.from.unwrap_or(0));
+        let turn = Descriptor::turn(&session.provenance(), &told.turn, told.from.unwrap_or(0));
         if services.gate().check(&turn).is_err() {
             return Ok(());
         }
@@ -128,7 +128,7 @@ pub async fn recovered(
     times: (i64, i64),
 ) -> Result<()> {
     // By the transcript's own time, since the hooks of a forgotten turn are gone.
-    if services.gate().check(&Subject::turn(&session.provenance(), turn, times.0)).is_err() {
+    if services.gate().check(&Descriptor::turn(&session.provenance(), turn, times.0)).is_err() {
         return Ok(());
     }
     let talk = events::latest_talk(tx, session.seq, i64::MAX).await?;
@@ -163,13 +163,13 @@ async fn record(
     let Finished { turn, from, until, subagent, recovered, is_past, mut tool_calls } = finished;
     let (prompt, reply) = (users_words(&session.origin, &turn.prompt), own_words(&turn.response));
     let project = session.project_id.as_deref();
-    let subject = Subject {
+    let descriptor = Descriptor {
         project,
         session: Some(&session.id),
         texts: vec![&prompt, &reply],
-        ..Subject::new(Class::Talk, from)
+        ..Descriptor::new(Class::Talk, from)
     };
-    if reply.is_empty() || services.gate().check(&subject).is_err() {
+    if reply.is_empty() || services.gate().check(&descriptor).is_err() {
         return Ok(());
     }
     let seen = Seen {
@@ -239,7 +239,7 @@ fn observation(
         }
     }
     let relative = |path: &str| timeline::relative(&root, &session.cwd, path);
-    let mentioned = classify::paths(prompt).chain(classify::paths(&reply)).take(MOST_FILES);
+    let mentioned = classify::paths(prompt).chain(classify::paths(&reply)).take(MAX_FILES);
     let mentioned = mentioned
         .map(|path| if Path::new(path).is_absolute() { relative(path) } else { path.into() });
     let mut files: Vec<String> = Vec::new();
@@ -249,7 +249,7 @@ fn observation(
         .chain(mentioned)
         .chain(read.iter().map(|path| relative(path)))
     {
-        if files.len() < MOST_FILES && !files.contains(&file) {
+        if files.len() < MAX_FILES && !files.contains(&file) {
             files.push(file);
         }
     }
@@ -269,7 +269,7 @@ fn observation(
     let draft = may_be_candidate.then(name).flatten().map(|title| Draft {
         title,
         category: classify::card_category(category).to_owned(),
-        evidence: calls[calls.len().saturating_sub(MOST_EVIDENCE)..].iter().map(evidence).collect(),
+        evidence: calls[calls.len().saturating_sub(MAX_EVIDENCE)..].iter().map(evidence).collect(),
         ..Draft::default()
     });
     Memory {

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::checkout::Checkout;
 use super::files;
 use super::merged::{self, Merge};
-use super::moves::{self, Whereabouts};
+use super::moves::{self, Location};
 use crate::analysis::code::outline;
 use crate::error::Result;
 use crate::search::{self, Match};
@@ -21,7 +21,7 @@ use crate::store::{Db, projects};
 
 /// Who is waiting, which decides how much may be spent on what is not cached.
 #[derive(Clone, Copy)]
-pub enum Patience {
+pub enum Waiter {
     Hook,
     Request,
 }
@@ -57,10 +57,10 @@ impl Assessment {
 pub async fn assess_all(
     db: &mut Db,
     folder: Option<&Path>,
-    patience: Patience,
+    timeout: Waiter,
     rows: Vec<&MemoryRow>,
 ) -> Result<Vec<Assessment>> {
-    let mut judge = Judge::new(folder, patience);
+    let mut judge = Assessor::new(folder, timeout);
     let mut assessments = Vec::new();
     for row in rows {
         assessments.push(judge.row(db, row).await?);
@@ -69,13 +69,13 @@ pub async fn assess_all(
 }
 
 /// Equals keep their order.
-pub async fn soundest_first(
+pub async fn freshest_first(
     db: &mut Db,
     folder: Option<&Path>,
-    patience: Patience,
+    timeout: Waiter,
     rows: Vec<MemoryRow>,
 ) -> Result<Vec<(MemoryRow, Assessment)>> {
-    let assessments = assess_all(db, folder, patience, rows.iter().collect()).await?;
+    let assessments = assess_all(db, folder, timeout, rows.iter().collect()).await?;
     let mut assessed: Vec<_> = rows.into_iter().zip(assessments).collect();
     assessed.sort_by(|a, b| b.1.weight().total_cmp(&a.1.weight()));
     Ok(assessed)
@@ -83,10 +83,10 @@ pub async fn soundest_first(
 
 /// For one memory that a caller in `folder` has asked for.
 pub async fn assess(db: &mut Db, folder: Option<&Path>, row: &MemoryRow) -> Result<Assessment> {
-    Judge::new(folder, Patience::Request).row(db, row).await
+    Assessor::new(folder, Waiter::Request).row(db, row).await
 }
 
-struct Judge<'a> {
+struct Assessor<'a> {
     folder: Option<&'a Path>,
     checkouts: HashMap<Option<String>, Option<Checkout>>,
     budget: Budget,
@@ -105,11 +105,11 @@ enum Finding {
     Gone(String),
 }
 
-impl<'a> Judge<'a> {
-    fn new(folder: Option<&'a Path>, patience: Patience) -> Self {
-        let (wait, bytes_left) = match patience {
-            Patience::Hook => (hook_wait() * 4 / 15, 512 << 10),
-            Patience::Request => (hook_wait() * 10, 16 << 20),
+impl<'a> Assessor<'a> {
+    fn new(folder: Option<&'a Path>, timeout: Waiter) -> Self {
+        let (wait, bytes_left) = match timeout {
+            Waiter::Hook => (hook_wait() * 4 / 15, 512 << 10),
+            Waiter::Request => (hook_wait() * 10, 16 << 20),
         };
         let deadline = Instant::now() + wait;
         Self { folder, checkouts: HashMap::new(), budget: Budget { deadline, bytes_left } }
@@ -170,18 +170,18 @@ async fn check(
     budget: &mut Budget,
     findings: &mut Vec<Finding>,
 ) -> Option<String> {
-    let whereabouts = match checkout.file(&tie.path) {
-        Some(_) => Whereabouts::At(tie.path.clone()),
-        None if tie.sketch.is_empty() => Whereabouts::Gone,
+    let location = match checkout.file(&tie.path) {
+        Some(_) => Location::At(tie.path.clone()),
+        None if tie.sketch.is_empty() => Location::Gone,
         None => moves::of_file(checkout, tie, memory.commit.as_deref(), budget.deadline).await,
     };
-    let path = match whereabouts {
-        Whereabouts::At(path) => path,
-        Whereabouts::Gone => {
+    let path = match location {
+        Location::At(path) => path,
+        Location::Gone => {
             findings.push(Finding::Gone(format!("{} is gone", tie.path)));
             return None;
         }
-        Whereabouts::Unknown => {
+        Location::Unknown => {
             findings.push(Finding::Changed(format!("{} was moved or deleted", tie.path)));
             return None;
         }
@@ -203,7 +203,7 @@ async fn check(
                 let reason = format!("`{symbol}` is gone from {path}");
                 match moves::of_symbol(checkout, &path, (symbol, part.hash), budget.deadline).await
                 {
-                    Whereabouts::At(moved) => {
+                    Location::At(moved) => {
                         let hashes =
                             files::hashes(&checkout.root.join(&moved), &mut budget.bytes_left);
                         match hashes.is_some_and(|hashes| hashes.parts.contains(&part.hash)) {
@@ -211,8 +211,8 @@ async fn check(
                             false => Finding::Changed(format!("`{symbol}` in {moved} has changed")),
                         }
                     }
-                    Whereabouts::Gone => Finding::Gone(reason),
-                    Whereabouts::Unknown => Finding::Changed(reason),
+                    Location::Gone => Finding::Gone(reason),
+                    Location::Unknown => Finding::Changed(reason),
                 }
             }
         });
@@ -221,14 +221,14 @@ async fn check(
 }
 
 /// Ranks again, with the stale and replaced lower.
-pub async fn lower_doubtful(
+pub async fn demote_stale(
     db: &mut Db,
     folder: Option<&Path>,
-    patience: Patience,
+    timeout: Waiter,
     matches: &mut [Match],
 ) -> Result<()> {
     let rows = matches.iter().map(|found| &found.row).collect();
-    let assessments = assess_all(db, folder, patience, rows).await?;
+    let assessments = assess_all(db, folder, timeout, rows).await?;
     for (found, assessment) in matches.iter_mut().zip(assessments) {
         found.score *= assessment.weight();
         (found.caution, found.validity) = (assessment.note(), assessment.validity);

@@ -8,7 +8,7 @@ use ctxmgr_core::repository::{Repository, real_path};
 use crate::store::projects::ProjectRow;
 use crate::system::git;
 
-const GIT_PATIENCE: Duration = Duration::from_secs(5);
+const GIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Checkout {
@@ -62,7 +62,7 @@ impl Checkout {
 
     /// What git prints, up to a limit; `None` if it fails, is missing or is too slow.
     pub(super) async fn git(&self, arguments: &[&str]) -> Option<String> {
-        let output = git::run(&self.root, arguments, GIT_PATIENCE).await?;
+        let output = git::run(&self.root, arguments, GIT_TIMEOUT).await?;
         output.succeeded.then_some(output.stdout)
     }
 

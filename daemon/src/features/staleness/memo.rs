@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::system::lock;
 
-const MOST_ANSWERS: usize = 4096;
+const MAX_ANSWERS: usize = 4096;
 static WORKERS: Semaphore = Semaphore::const_new(2);
 
 pub struct Memo<T>(LazyLock<Mutex<HashMap<u64, watch::Receiver<Option<T>>>>>);
@@ -31,13 +31,13 @@ impl<T: Clone + Send + Sync + 'static> Memo<T> {
         question.hash(&mut hasher);
         let mut answer = {
             let mut answers = lock(&self.0);
-            if answers.len() >= MOST_ANSWERS {
+            if answers.len() >= MAX_ANSWERS {
                 answers.clear();
             }
             let start = || {
                 let ((sender, receiver), work) = (watch::channel(None), find());
                 tokio::spawn(async move {
-                    let _turn = WORKERS.acquire().await;
+                    let _guard = WORKERS.acquire().await;
                     sender.send_replace(Some(work.await));
                 });
                 receiver

@@ -8,7 +8,7 @@ use super::checkout::{Checkout, is_commit_id};
 use super::files;
 use super::memo::Memo;
 
-const MOST_PATHS: usize = 100;
+const MAX_PATHS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Merge {
@@ -75,7 +75,7 @@ async fn share_applied(checkout: &Checkout, base: &str, tip: &str) -> Option<f64
     if paths.is_empty() {
         return Some(0.0);
     }
-    let paths: Vec<&str> = paths.iter().take(MOST_PATHS).map(String::as_str).collect();
+    let paths: Vec<&str> = paths.iter().take(MAX_PATHS).map(String::as_str).collect();
     let since = format!("{base}..HEAD");
     let theirs = [&["diff-tree", "-r"], &PATCH[..], &[base, tip, "--"], &paths].concat();
     let ours = [&["log", "--reverse", "--format="], &PATCH[..], &[&since, "--"], &paths].concat();

@@ -10,19 +10,19 @@ use super::files::{self, Stamp};
 use super::memo::Memo;
 use crate::analysis::code::outline;
 
-const MOST_CANDIDATES: usize = 200;
-const MOST_FILES_WITH_SYMBOL: usize = 30;
+const MAX_CANDIDATES: usize = 200;
+const MAX_FILES_WITH_SYMBOL: usize = 30;
 
 static MOVES: Memo<Option<String>> = Memo::new();
 
-pub enum Whereabouts {
+pub enum Location {
     At(String),
     Gone,
     /// The search has not finished.
     Unknown,
 }
 
-impl From<Option<Option<String>>> for Whereabouts {
+impl From<Option<Option<String>>> for Location {
     fn from(answer: Option<Option<String>>) -> Self {
         answer.map_or(Self::Unknown, |path| path.map_or(Self::Gone, Self::At))
     }
@@ -40,18 +40,18 @@ pub async fn of_file(
     tie: &Tie,
     saved_at: Option<&str>,
     deadline: Instant,
-) -> Whereabouts {
+) -> Location {
     let mut last_seen = tie.path.clone();
     // A remembered new place may have been left in its turn.
     for _ in 0..8 {
         let question = (&checkout.root, &tie.sketch, saved_at, &last_seen);
         let find = || find_file(checkout.clone(), tie.clone(), saved_at.map(Into::into));
         match MOVES.get((question, state(checkout, &last_seen)), deadline, find).await.into() {
-            Whereabouts::At(path) if checkout.file(&path).is_none() => last_seen = path,
+            Location::At(path) if checkout.file(&path).is_none() => last_seen = path,
             found => return found,
         }
     }
-    Whereabouts::Gone
+    Location::Gone
 }
 
 /// The new file that has most of the old one's lines, if it has half of them.
@@ -66,7 +66,7 @@ async fn find_file(checkout: Checkout, tie: Tie, saved_at: Option<String>) -> Op
             let new = Path::new(path);
             (new.file_name() != old.file_name(), new.extension() != old.extension())
         });
-        let scored = candidates.into_iter().take(MOST_CANDIDATES).filter_map(|path| {
+        let scored = candidates.into_iter().take(MAX_CANDIDATES).filter_map(|path| {
             let lines = outline::line_hashes(&files::read(&checkout.file(&path)?)?);
             let shared = tie.sketch.iter().filter(|line| lines.binary_search(line).is_ok()).count();
             (shared > 0 && shared * 2 >= tie.sketch.len()).then_some((shared, path))
@@ -92,7 +92,7 @@ pub async fn of_symbol(
     path: &str,
     (symbol, hash): (&str, u32),
     deadline: Instant,
-) -> Whereabouts {
+) -> Location {
     let question = (&checkout.root, path, symbol, hash, state(checkout, path));
     let find = || {
         let (checkout, symbol) = (checkout.clone(), symbol.to_owned());
@@ -111,7 +111,7 @@ pub async fn declarations(checkout: &Checkout, symbol: &str) -> Vec<(String, u32
     let (checkout, symbol) = (checkout.clone(), symbol.to_owned());
     let search = move || {
         let is_constant = !symbol.contains(char::is_lowercase);
-        let declared = paths.into_iter().take(MOST_FILES_WITH_SYMBOL).filter_map(|path| {
+        let declared = paths.into_iter().take(MAX_FILES_WITH_SYMBOL).filter_map(|path| {
             let text = files::read(&checkout.file(&path)?)?;
             let mut blocks = outline::blocks_of(Path::new(&path), &text).into_iter();
             let block =

@@ -14,14 +14,14 @@ use crate::analysis::code::outline::{self, Block};
 use crate::policy::Gate;
 use crate::store::projects::ProjectRow;
 
-const MOST_FILES: usize = 12;
-const MOST_CAPTURED_FILES: usize = 4;
+const MAX_FILES: usize = 12;
+const MAX_CAPTURED_FILES: usize = 4;
 /// A hook waits while a captured memory is tied, so of a larger file only the existence counts.
 const LARGEST_CAPTURED_FILE: u64 = 64 << 10;
-const MOST_PARTS: usize = 16;
-const MOST_SEARCHED_SYMBOLS: usize = 6;
+const MAX_PARTS: usize = 16;
+const MAX_SEARCHED_SYMBOLS: usize = 6;
 /// A save holds the database's writer meanwhile.
-const SEARCH_PATIENCE: Duration = Duration::from_secs(1);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// For what an agent or a person saves. `folder` is where they are.
 pub async fn tie(
@@ -37,7 +37,7 @@ pub async fn tie(
     let bases: Vec<&Path> = folder.into_iter().chain([&*checkout.root]).chain(roots).collect();
     let ties = &mut memory.ties;
     let add = |ties: &mut Vec<Tie>, path: String| {
-        let is_due = ties.len() < MOST_FILES && ties.iter().all(|tie| tie.path != path);
+        let is_due = ties.len() < MAX_FILES && ties.iter().all(|tie| tie.path != path);
         if is_due && !gate.excludes_path(&checkout.root.join(&path)) {
             ties.push(to_file(&checkout, path, &mentions, false));
         }
@@ -59,7 +59,7 @@ pub async fn tie(
                 add(ties, only.clone());
             }
         }
-        for symbol in mentions.symbols.iter().take(MOST_SEARCHED_SYMBOLS) {
+        for symbol in mentions.symbols.iter().take(MAX_SEARCHED_SYMBOLS) {
             let mut parts = ties.iter().flat_map(|tie| &tie.parts);
             if !parts.any(|part| part.symbol.as_ref() == Some(symbol))
                 && let [(only, _)] = &moves::declarations(&checkout, symbol).await[..]
@@ -68,7 +68,7 @@ pub async fn tie(
             }
         }
     };
-    let _ = tokio::time::timeout(SEARCH_PATIENCE, search).await;
+    let _ = tokio::time::timeout(SEARCH_TIMEOUT, search).await;
 }
 
 /// For what a hook's event becomes: its first files, with no search. Such a memory lists what was
@@ -92,7 +92,7 @@ fn tie_unchanged_since(gate: &Gate<'_>, folder: &Path, memory: &mut Memory, sinc
     memory.ties = (memory.files.iter())
         .filter_map(|file| resolve(&checkout, &[&checkout.root], file))
         .filter(|path| !gate.excludes_path(&checkout.root.join(path)))
-        .take(MOST_CAPTURED_FILES)
+        .take(MAX_CAPTURED_FILES)
         .map(|path| match checkout.root.join(&path).metadata().and_then(|file| file.modified()) {
             Ok(written) if ctxmgr_core::time::millis(written) > since => {
                 Tie { path, parts: vec![TiedPart::default()], ..Tie::default() }
@@ -127,7 +127,7 @@ fn to_file(checkout: &Checkout, path: String, mentions: &Mentions, is_captured: 
         }
         parts.extend(hashes.into_iter().map(|hash| TiedPart { symbol: None, hash }));
     }
-    parts.truncate(MOST_PARTS);
+    parts.truncate(MAX_PARTS);
     Tie { path, sketch, parts }
 }
 

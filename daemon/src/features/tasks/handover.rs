@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Durability, Reach, Tx, memories, turns};
+use crate::store::{Db, Durability, Tx, Visibility, memories, turns};
 
 /// A session that is silent for this long may have died unnoticed.
 const QUIET: i64 = 10 * MINUTE;
@@ -27,7 +27,7 @@ pub async fn store_snapshot(
 ) -> Result<()> {
     session.snapshot_at = session.last_activity_at;
     let snapshot = work::state(tx, session).await?.automatic;
-    let old = memories::by_id(tx, &Reach::Everything, &snapshot.id).await?;
+    let old = memories::by_id(tx, &Visibility::Everything, &snapshot.id).await?;
     let base = Memory {
         id: snapshot.id.clone(),
         created: old.as_ref().map_or(session.last_activity_at, |old| old.memory.created),
@@ -48,7 +48,11 @@ pub async fn store_snapshot(
 }
 
 /// For a session that has ended or died. The caller saves the session.
-pub async fn wrap_up(services: &Services, tx: &mut Tx, session: &mut SessionRow) -> Result<()> {
+pub async fn finish_session(
+    services: &Services,
+    tx: &mut Tx,
+    session: &mut SessionRow,
+) -> Result<()> {
     // The last reply may not have been on disk yet when its turn stopped.
     turns::request_transcript(tx, session.seq, None).await?;
     store_snapshot(services, tx, session).await
@@ -66,7 +70,7 @@ pub async fn sweep(services: &Services) -> Result<()> {
         if let Some(mut session) = sessions::get(&mut tx, &id).await?.filter(is_due) {
             session.died = work::has_died(&session);
             session.process.take_if(|_| session.died);
-            wrap_up(services, &mut tx, &mut session).await?;
+            finish_session(services, &mut tx, &mut session).await?;
             sessions::save(&mut tx, &mut session).await?;
         }
         services.store.commit(tx).await?;

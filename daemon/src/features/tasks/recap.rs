@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::features::tasks;
 use crate::store::sessions::SessionRow;
 use crate::store::story::{self, Named};
-use crate::store::{Db, Reach};
+use crate::store::{Db, Visibility};
 
 /// The length to which a goal is cut.
 pub const GOAL_CHARS: usize = 160;
@@ -22,7 +22,7 @@ const SESSIONS_FOR_A_HOOK: usize = 20;
 pub const ALL_TIME: (i64, i64) = (i64::MIN, i64::MAX);
 
 pub struct Wanted<'a> {
-    pub reach: &'a Reach,
+    pub visibility: &'a Visibility,
     pub span: (i64, i64),
     pub limit: usize,
     pub most_sessions: usize,
@@ -33,12 +33,12 @@ pub struct Wanted<'a> {
 impl<'a> Wanted<'a> {
     /// The latest tasks, of no more sessions than a hook has time for.
     pub fn for_a_hook(
-        reach: &'a Reach,
+        visibility: &'a Visibility,
         limit: usize,
         keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
     ) -> Self {
         let (most_sessions, most_turns) = (SESSIONS_FOR_A_HOOK, tasks::RECENT_TURNS);
-        Self { reach, span: ALL_TIME, limit, most_sessions, most_turns, keeps }
+        Self { visibility, span: ALL_TIME, limit, most_sessions, most_turns, keeps }
     }
 }
 
@@ -48,7 +48,7 @@ pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
     let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
     let mut with_tasks = 0;
     'pages: while let page @ [_, ..] =
-        &story::sessions(db, wanted.reach, wanted.span, read).await?[..]
+        &story::sessions(db, wanted.visibility, wanted.span, read).await?[..]
     {
         for Named { session, project_name } in page {
             let is_too_old =
@@ -148,7 +148,7 @@ pub async fn finished(
         !matches!(task.status, TaskStatus::Unfinished | TaskStatus::Answered)
             && Some(task.session_id.as_str()) != except
     };
-    let reach = Reach::Project(project.map(str::to_owned));
-    let tasks = find(db, &Wanted::for_a_hook(&reach, FINISHED_AT_START, &keeps)).await?;
+    let visibility = Visibility::Project(project.map(str::to_owned));
+    let tasks = find(db, &Wanted::for_a_hook(&visibility, FINISHED_AT_START, &keeps)).await?;
     Ok(tasks.iter().map(|task| line(task, 90)).collect())
 }

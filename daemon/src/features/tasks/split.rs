@@ -8,7 +8,7 @@ use crate::analysis::language::Intent;
 /// After this long, a request that stands by itself is new whatever its words.
 const PAUSE: i64 = 2 * HOUR;
 /// A request with fewer words of subject is a small change to the work in hand.
-const LEAST_SUBJECT: usize = 3;
+const MIN_SUBJECT: usize = 3;
 /// One with this many sets out a piece of work, even in the same files.
 const AMPLE_SUBJECT: usize = 12;
 const LONGEST_ASIDE: usize = 2;
@@ -54,7 +54,7 @@ fn is_ample(turn: &Turn) -> bool {
 
 fn opens(task: &Task, turn: &Turn) -> bool {
     let request = &turn.request;
-    let is_new = || request.subject.len() >= LEAST_SUBJECT && familiarity(task, turn) < FAMILIAR;
+    let is_new = || request.subject.len() >= MIN_SUBJECT && familiarity(task, turn) < FAMILIAR;
     let has_goal = || task.has_results() || task.plan().is_some() || !task.goal_turns().is_empty();
     match request.intent {
         _ if turn.plan.is_some() => task.has_results(),

@@ -12,8 +12,8 @@ use ctxmgr_core::markdown::folder::{self, Listing};
 
 use crate::features::instructions::ownership;
 
-const MOST_ENTRIES: usize = 5_000;
-const MOST_BYTES: u64 = 32 << 20;
+const MAX_ENTRIES: usize = 5_000;
+const MAX_BYTES: u64 = 32 << 20;
 const NAME_BYTES: usize = 60;
 /// Some file systems keep times this coarsely, so a younger file may change unseen.
 const SETTLED: Duration = Duration::from_secs(2);
@@ -35,7 +35,7 @@ impl CardFolder {
     }
 
     /// The full path, if no step on the way is a link.
-    fn reach(&self, path: &str) -> Result<PathBuf> {
+    fn checked_path(&self, path: &str) -> Result<PathBuf> {
         let mut full = self.root.clone();
         for step in Path::new(TEAM_FOLDER).join(path).components() {
             let Component::Normal(name) = step else {
@@ -51,16 +51,13 @@ impl CardFolder {
 
     /// Empty if there is no folder.
     pub fn list(&self) -> Result<Listing> {
-        let top = self.reach("")?;
+        let top = self.checked_path("")?;
         if !top.is_dir() {
             return Ok(Listing::default());
         }
-        let is_small = |all: &Listing| all.files.iter().map(|f| f.bytes).sum::<u64>() <= MOST_BYTES;
-        folder::list(&top, MOST_ENTRIES).filter(is_small).ok_or_else(|| {
-            format!(
-                "it has over {MOST_ENTRIES} entries or {} MiB, and is not read",
-                MOST_BYTES >> 20
-            )
+        let is_small = |all: &Listing| all.files.iter().map(|f| f.bytes).sum::<u64>() <= MAX_BYTES;
+        folder::list(&top, MAX_ENTRIES).filter(is_small).ok_or_else(|| {
+            format!("it has over {MAX_ENTRIES} entries or {} MiB, and is not read", MAX_BYTES >> 20)
         })
     }
 
@@ -75,11 +72,11 @@ impl CardFolder {
     }
 
     pub fn has(&self, path: &str) -> bool {
-        self.reach(path).is_ok_and(|file| file.is_file())
+        self.checked_path(path).is_ok_and(|file| file.is_file())
     }
 
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
-        folder::read(&self.reach(path)?)
+        folder::read(&self.checked_path(path)?)
     }
 
     /// Words of the title and a mark of the id. The mark keeps two people's cards of one title
@@ -90,7 +87,7 @@ impl CardFolder {
         let words = words.collect::<Vec<_>>().join("-");
         let words = words[..words.floor_char_boundary(NAME_BYTES)].trim_end_matches('-');
         let words = if words.is_empty() { memory.kind.as_str() } else { words };
-        let entries = fs::read_dir(self.reach("")?).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.checked_path("")?).into_iter().flatten().flatten();
         let taken: Vec<String> =
             entries.map(|entry| entry.file_name().to_string_lossy().to_lowercase()).collect();
         let mark = ids::digest(&memory.id);
@@ -100,7 +97,7 @@ impl CardFolder {
 
     /// Replaces a file that still holds `old`, or without that creates one.
     pub fn write(&self, path: &str, old: Option<&[u8]>, new: &[u8]) -> Result<()> {
-        let file = self.reach(path)?;
+        let file = self.checked_path(path)?;
         let write = || {
             let parent = file.parent().unwrap_or(&self.root);
             let missing: Vec<&Path> = parent.ancestors().take_while(|dir| !dir.exists()).collect();
@@ -129,6 +126,7 @@ impl CardFolder {
     }
 
     pub fn remove(&self, path: &str) -> Result<()> {
-        fs::remove_file(self.reach(path)?).map_err(|error| format!("it cannot be removed: {error}"))
+        fs::remove_file(self.checked_path(path)?)
+            .map_err(|error| format!("it cannot be removed: {error}"))
     }
 }

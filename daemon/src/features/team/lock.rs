@@ -11,27 +11,27 @@ use crate::system::lock;
 
 /// By project, the root of the checkout whose turn it is.
 #[derive(Default)]
-pub struct Turns(Mutex<HashMap<String, Arc<RwLock<String>>>>);
+pub struct CheckoutLocks(Mutex<HashMap<String, Arc<RwLock<String>>>>);
 
 /// Callers from other checkouts wait until this is dropped. Those from the same one do not.
-pub struct Turn {
+pub struct CheckoutGuard {
     _root: OwnedRwLockReadGuard<String>,
 }
 
-impl Turns {
+impl CheckoutLocks {
     /// Hold no connection and no other turn meanwhile: those who are waited for may need them.
-    pub async fn take(&self, checkout: &TeamRow) -> Turn {
+    pub async fn take(&self, checkout: &TeamRow) -> CheckoutGuard {
         let lock = {
             let mut locks = lock(&self.0);
             locks.entry(checkout.project_id.clone()).or_default().clone()
         };
         let root = lock.clone().read_owned().await;
         if *root == checkout.root {
-            return Turn { _root: root };
+            return CheckoutGuard { _root: root };
         }
         drop(root);
         let mut root = lock.write_owned().await;
         root.clone_from(&checkout.root);
-        Turn { _root: root.downgrade() }
+        CheckoutGuard { _root: root.downgrade() }
     }
 }

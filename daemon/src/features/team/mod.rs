@@ -22,12 +22,12 @@ use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::team::{self as links, TeamRow};
-use crate::store::{Db, Durability, Reach};
+use crate::store::{Db, Durability, Visibility};
 use crate::system;
 pub use card::{Card, hide, take};
 pub use folder::CardFolder;
-pub use lock::Turn;
-use lock::Turns;
+pub use lock::CheckoutGuard;
+use lock::CheckoutLocks;
 pub use sync::run as compare;
 
 /// Of a memory whose present text came from a file.
@@ -37,14 +37,14 @@ pub const ORIGIN: &str = "team";
 pub struct Team {
     pub services: Arc<Services>,
     /// By project.
-    looks: Mutex<HashMap<String, Look>>,
-    turns: Turns,
+    last_syncs: Mutex<HashMap<String, LastSync>>,
+    locks: CheckoutLocks,
     wake: Notify,
 }
 
 /// The last comparison.
 #[derive(Clone)]
-struct Look {
+struct LastSync {
     row: TeamRow,
     stamp: Option<u64>,
     changes: TeamChanges,
@@ -52,11 +52,16 @@ struct Look {
 
 impl Team {
     pub fn new(services: Arc<Services>) -> Self {
-        Self { services, looks: Mutex::default(), turns: Turns::default(), wake: Notify::new() }
+        Self {
+            services,
+            last_syncs: Mutex::default(),
+            locks: CheckoutLocks::default(),
+            wake: Notify::new(),
+        }
     }
 
-    fn looks(&self) -> MutexGuard<'_, HashMap<String, Look>> {
-        system::lock(&self.looks)
+    fn last_syncs(&self) -> MutexGuard<'_, HashMap<String, LastSync>> {
+        system::lock(&self.last_syncs)
     }
 
     /// Has the watcher write what was edited, and watch what is followed now.
@@ -66,7 +71,7 @@ impl Team {
 
     /// Makes the next reader compare again.
     pub fn outdate(&self, project: &str) {
-        self.looks().remove(project);
+        self.last_syncs().remove(project);
         self.wake();
     }
 }
@@ -119,19 +124,27 @@ async fn in_use(db: &mut Db, project: &str, folder: Option<&Path>) -> Result<Opt
 }
 
 /// Waits for the turn of the caller's checkout. In a project that shares nothing this is one query.
-pub async fn take_turn(team: &Team, project: &str, folder: Option<&Path>) -> Result<Option<Turn>> {
+pub async fn lock_checkout(
+    team: &Team,
+    project: &str,
+    folder: Option<&Path>,
+) -> Result<Option<CheckoutGuard>> {
     let found = in_use(&mut *team.services.store.read().await?, project, folder).await?;
     let Some(checkout) = found else { return Ok(None) };
-    Ok(Some(team.turns.take(&checkout).await))
+    Ok(Some(team.locks.take(&checkout).await))
 }
 
 /// Has the shared memories mirror the caller's checkout for as long as the turn is kept.
-pub async fn enter(team: &Team, project: &str, folder: Option<&Path>) -> Result<Option<Turn>> {
-    let turn = take_turn(team, project, folder).await?;
-    if turn.is_some() {
+pub async fn enter(
+    team: &Team,
+    project: &str,
+    folder: Option<&Path>,
+) -> Result<Option<CheckoutGuard>> {
+    let guard = lock_checkout(team, project, folder).await?;
+    if guard.is_some() {
         refresh(team, project, folder).await?;
     }
-    Ok(turn)
+    Ok(guard)
 }
 
 /// Brings a project's shared memories in line with a checkout, by default the one they mirror.
@@ -140,7 +153,7 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
     let mut db = team.services.store.read().await?;
     let Some(row) = in_use(&mut db, project, folder).await? else { return Ok(()) };
     let stamp = CardFolder::of(&row.root).stamp();
-    let last = team.looks().get(project).map(|look| (look.row.clone(), look.stamp));
+    let last = team.last_syncs().get(project).map(|look| (look.row.clone(), look.stamp));
     if stamp.is_some() && last == Some((row, stamp)) && !links::has_edits(&mut db, project).await? {
         return Ok(());
     }
@@ -153,7 +166,8 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
     let changes = compare(&team.services, &mut tx, &row).await?;
     links::save_project(&mut tx, &row).await?;
     // Only after the commit, since readers skip the comparison for it.
-    let remember = || drop(team.looks().insert(project.to_owned(), Look { row, stamp, changes }));
+    let remember =
+        || drop(team.last_syncs().insert(project.to_owned(), LastSync { row, stamp, changes }));
     team.services.store.commit_then(tx, remember).await?;
     if has_moved {
         team.wake();
@@ -176,17 +190,17 @@ pub async fn flush(team: &Team) -> Result<()> {
 
 /// What the last comparison found wrong with a memory's file.
 pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
-    if team.looks().values().all(|look| look.changes.problems.is_empty()) {
+    if team.last_syncs().values().all(|look| look.changes.problems.is_empty()) {
         return Ok(None);
     }
     let mut db = team.services.store.read().await?;
-    let Some(row) = memories::by_id(&mut db, &Reach::Everything, id).await? else {
+    let Some(row) = memories::by_id(&mut db, &Visibility::Everything, id).await? else {
         return Ok(None);
     };
     let Some(link) = links::link(&mut db, row.seq).await? else { return Ok(None) };
-    let (looks, path) = (team.looks(), format!("{TEAM_FOLDER}/{}", link.path));
+    let (last_syncs, path) = (team.last_syncs(), format!("{TEAM_FOLDER}/{}", link.path));
     let mut problems =
-        looks.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
+        last_syncs.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
     Ok(problems.find(|each| each.path == path).map(|found| format!("{path}: {}", found.reason)))
 }
 
@@ -201,7 +215,7 @@ pub async fn notice(
 ) -> Result<Option<(u64, String)>> {
     let (unread, problems) = match links::project(db, &project.id).await? {
         Some(row) if row.mode == TeamMode::Off => (0, 0),
-        Some(_) => (team.looks().get(&project.id))
+        Some(_) => (team.last_syncs().get(&project.id))
             .map_or((0, 0), |look| (look.changes.unread, look.changes.problems.len() as u64)),
         None if !is_start || !folder.ancestors().any(|top| top.join(TEAM_FOLDER).is_dir()) => {
             (0, 0)

@@ -14,9 +14,9 @@ use crate::features::staleness;
 use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::team::{self, Link, TeamRow};
-use crate::store::{Reach, Tx, memories};
+use crate::store::{Tx, Visibility, memories};
 
-struct Pass<'a> {
+struct Comparison<'a> {
     services: &'a Services,
     project: &'a str,
     root: &'a Path,
@@ -30,7 +30,7 @@ struct Pass<'a> {
 }
 
 pub async fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
-    let mut pass = Pass {
+    let mut comparison = Comparison {
         services,
         project: &row.project_id,
         root: Path::new(&row.root),
@@ -40,16 +40,16 @@ pub async fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<Team
         claimed: HashSet::new(),
         changes: TeamChanges::default(),
     };
-    match pass.folder.list() {
-        _ if row.mode == TeamMode::Off => return Ok(pass.changes),
-        Ok(listing) => pass.compare(tx, listing).await?,
+    match comparison.folder.list() {
+        _ if row.mode == TeamMode::Off => return Ok(comparison.changes),
+        Ok(listing) => comparison.compare(tx, listing).await?,
         Err(reason) => {
-            pass.problem("", reason);
-            pass.compare(tx, Listing::default()).await?;
+            comparison.problem("", reason);
+            comparison.compare(tx, Listing::default()).await?;
         }
     }
-    team::clear_edits(tx, pass.project).await?;
-    Ok(pass.changes)
+    team::clear_edits(tx, comparison.project).await?;
+    Ok(comparison.changes)
 }
 
 fn about(path: &str, reason: impl Into<String>) -> TeamProblem {
@@ -61,7 +61,7 @@ fn how_to_settle(id: &str) -> String {
     format!("choose with `ctxmgr team resolve {id} --keep mine` or `--keep file`")
 }
 
-impl Pass<'_> {
+impl Comparison<'_> {
     fn problem(&mut self, path: &str, reason: impl Into<String>) {
         self.changes.problems.push(about(path, reason));
     }
@@ -171,8 +171,8 @@ impl Pass<'_> {
 
     /// A file without an id that was renamed and edited at once is known by its title.
     async fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
-        let reach = Reach::Project(Some(self.project.to_owned()));
-        let row = memories::by_title(tx, &reach, &card.said.title).await?;
+        let visibility = Visibility::Project(Some(self.project.to_owned()));
+        let row = memories::by_title(tx, &visibility, &card.said.title).await?;
         Ok(row.and_then(|row| self.meet(|link| link.memory == row.seq && link.file_id.is_empty())))
     }
 
@@ -228,7 +228,7 @@ impl Pass<'_> {
         let short = |text: &str| ids::digest(text)[..12].to_owned();
         let stated = if card.said.id.is_empty() { short(&card.path) } else { card.said.id.clone() };
         let mut id = stated;
-        while let Some(row) = memories::by_id(tx, &Reach::Everything, &id).await? {
+        while let Some(row) = memories::by_id(tx, &Visibility::Everything, &id).await? {
             let is_private = row.project_id.as_deref() == Some(self.project)
                 && team::link(tx, row.seq).await?.is_none();
             if is_private && wording(&row.memory) == card.wording {

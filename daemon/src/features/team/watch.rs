@@ -15,7 +15,7 @@ use crate::store::team::{self as links, TeamRow};
 
 /// Git writes a pull's files one by one.
 const SETTLE: Duration = Duration::from_millis(200);
-const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Nothing is watched, and no thread runs, until a project is followed.
 #[derive(Default)]
@@ -26,7 +26,7 @@ struct Watched {
 
 pub async fn run(team: Arc<Team>) {
     // A queued edit must meet its file as an edit, and not as a late save.
-    team.services.queue.catch_up(QUEUE_PATIENCE).await;
+    team.services.queue.catch_up(QUEUE_TIMEOUT).await;
     let (sender, mut events) = mpsc::unbounded_channel();
     let (mut watched, mut touched) = (Watched::default(), HashSet::new());
     loop {

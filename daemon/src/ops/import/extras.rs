@@ -12,10 +12,10 @@ use crate::ops::Scope;
 use crate::policy::Provenance;
 use crate::store::instructions::{self, Kept};
 use crate::store::team::{self, Link};
-use crate::store::{Reach, Tx, injections, memories, sessions};
+use crate::store::{Tx, Visibility, injections, memories, sessions};
 
 /// What became of a record.
-pub enum Fate {
+pub enum RecordOutcome {
     Stored(Outcome),
     Skipped(&'static str),
 }
@@ -52,7 +52,7 @@ pub async fn injection(
     tx: &mut Tx,
     InjectionRecord { session_id, at, receipt }: InjectionRecord,
     dry_run: bool,
-) -> Result<Fate> {
+) -> Result<RecordOutcome> {
     let session = sessions::get(tx, &session_id).await?;
     let project = session.as_ref().and_then(|session| session.project_id.as_deref());
     let from = Provenance { session: Some(&session_id), project, ..Provenance::default() };
@@ -61,9 +61,9 @@ pub async fn injection(
         Some(session) => injections::record(tx, session.seq, at, &receipt).await?,
         // A dry run has not kept the sessions of its earlier batches.
         None if dry_run => true,
-        None => return Ok(Fate::Skipped("an injection whose session is not here")),
+        None => return Ok(RecordOutcome::Skipped("an injection whose session is not here")),
     };
-    Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
+    Ok(RecordOutcome::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
 }
 
 /// An import puts no block in a file. It only goes on keeping one that is there.
@@ -71,36 +71,42 @@ pub async fn instructions_file(
     tx: &mut Tx,
     project: Option<String>,
     InstructionsRecord { path, made_by_us }: InstructionsRecord,
-) -> Result<Fate> {
+) -> Result<RecordOutcome> {
     if instructions::all(tx).await?.iter().any(|kept| kept.path == path) {
-        return Ok(Fate::Stored(Outcome::Unchanged));
+        return Ok(RecordOutcome::Stored(Outcome::Unchanged));
     }
     let file = Path::new(&path);
     let has_block = file.is_absolute()
         && file.is_file()
         && Document::read(file).is_ok_and(|document| document.has_block());
     let Some(project_id) = project.filter(|_| has_block) else {
-        return Ok(Fate::Skipped("an instructions file that is not here or has no block of ours"));
+        return Ok(RecordOutcome::Skipped(
+            "an instructions file that is not here or has no block of ours",
+        ));
     };
     instructions::save(tx, &Kept { path, project_id, created: made_by_us }).await?;
-    Ok(Fate::Stored(Outcome::Created))
+    Ok(RecordOutcome::Stored(Outcome::Created))
 }
 
 /// Links a memory to its team file again. Trust in the folder is not imported.
-pub async fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<Fate> {
-    let row = match memories::by_id(tx, &Reach::Everything, &record.id).await? {
+pub async fn shared(tx: &mut Tx, record: SharedRecord, dry_run: bool) -> Result<RecordOutcome> {
+    let row = match memories::by_id(tx, &Visibility::Everything, &record.id).await? {
         Some(row) => row,
         // A dry run has not kept the memories of its earlier batches.
-        None if dry_run => return Ok(Fate::Stored(Outcome::Created)),
-        None => return Ok(Fate::Skipped("a link to a team file whose memory is not here")),
+        None if dry_run => return Ok(RecordOutcome::Stored(Outcome::Created)),
+        None => {
+            return Ok(RecordOutcome::Skipped("a link to a team file whose memory is not here"));
+        }
     };
     if team::link(tx, row.seq).await?.is_some() {
-        return Ok(Fate::Stored(Outcome::Unchanged));
+        return Ok(RecordOutcome::Stored(Outcome::Unchanged));
     }
     // Otherwise text that was never shared would be written to the repository.
     let Some(project_id) = row.project_id.filter(|_| wording(&row.memory) == record.wording) else {
-        return Ok(Fate::Skipped("a link to a team file whose memory has other text here"));
+        return Ok(RecordOutcome::Skipped(
+            "a link to a team file whose memory has other text here",
+        ));
     };
     team::save_link(tx, &Link { memory: row.seq, project_id, ..record.link }).await?;
-    Ok(Fate::Stored(Outcome::Created))
+    Ok(RecordOutcome::Stored(Outcome::Created))
 }

@@ -10,29 +10,33 @@ use ctxmgr_core::queue::Entry;
 use ctxmgr_core::{Error, ids, text};
 use serde_json::{Map, Value, json};
 
-use super::extras::Fate;
+use super::extras::RecordOutcome;
 use super::{owner, parse};
 use crate::error::Result;
 use crate::features::tasks::work;
 use crate::features::{identity, staleness};
 use crate::ingest::{self, Source};
 use crate::ops::{Scope, replay};
-use crate::policy::Subject;
+use crate::policy::Descriptor;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Reach, Tx, memories, projects, queue};
+use crate::store::{Db, Tx, Visibility, memories, projects, queue};
 
-type Record = Map<String, Value>;
+type Fields = Map<String, Value>;
 
 const EXCLUDED: &str = "captures from excluded projects or paths";
-const UNCHANGED: Option<Fate> = Some(Fate::Stored(Outcome::Unchanged));
+const UNCHANGED: Option<RecordOutcome> = Some(RecordOutcome::Stored(Outcome::Unchanged));
 
-fn string<'a>(record: &'a Record, key: &str) -> &'a str {
+fn string<'a>(record: &'a Fields, key: &str) -> &'a str {
     record.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
 /// Settles a record, or makes of it one that the ordinary import takes.
-pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Result<Option<Fate>> {
+pub async fn prepare(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    record: &mut Fields,
+) -> Result<Option<RecordOutcome>> {
     let kind = string(record, "kind").to_owned();
     if kind == "project" {
         return super::project::identify(tx, record, &HashSet::new()).await.map(|()| None);
@@ -40,7 +44,7 @@ pub async fn prepare(scope: &Scope<'_>, tx: &mut Tx, record: &mut Record) -> Res
     let project = owner(tx, record).await?;
     let is_capture = matches!(&*kind, "observation" | "snapshot" | "event" | "old-agent");
     if is_capture && is_excluded(scope, tx, project.as_deref(), record).await? {
-        return Ok(Some(Fate::Skipped(EXCLUDED)));
+        return Ok(Some(RecordOutcome::Skipped(EXCLUDED)));
     }
     match &*kind {
         "session" => bind(tx, string(record, "id"), project).await,
@@ -62,7 +66,7 @@ async fn is_excluded(
     scope: &Scope<'_>,
     db: &mut Db,
     project: Option<&str>,
-    record: &Record,
+    record: &Fields,
 ) -> Result<bool> {
     let gate = scope.services.gate();
     let project = projects::by_id(db, project).await?;
@@ -78,28 +82,32 @@ async fn is_excluded(
 }
 
 /// The old scripts' queue may have told us of the session, but not of its binding.
-async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<Fate>> {
+async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<RecordOutcome>> {
     let waiting = sessions::get(tx, id).await?.filter(|session| session.project_id.is_none());
     let (Some(mut session), Some(project)) = (waiting, project) else { return Ok(None) };
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
     crate::features::identity::bind(tx, &mut session, &project).await?;
-    Ok(Some(Fate::Stored(Outcome::Updated)))
+    Ok(Some(RecordOutcome::Stored(Outcome::Updated)))
 }
 
-async fn memory(tx: &mut Tx, project: Option<String>, record: &mut Record) -> Result<Option<Fate>> {
+async fn memory(
+    tx: &mut Tx,
+    project: Option<String>,
+    record: &mut Fields,
+) -> Result<Option<RecordOutcome>> {
     let work = record.get("details").and_then(|details| from_json::<Work>(&details["work"]).ok());
     if let Some(work) = work.filter(|_| string(record, "kind") == "snapshot") {
         record.insert("title".into(), text::one_line(&work.working_on, 120).into());
         record.insert("content".into(), work::lines(&work).join("\n").into());
     }
-    let mut old = memories::by_id(tx, &Reach::Everything, string(record, "id")).await?;
+    let mut old = memories::by_id(tx, &Visibility::Everything, string(record, "id")).await?;
     if let Some(project) =
         project.filter(|own| old.as_ref().is_some_and(|old| old.project_id.as_ref() != Some(own)))
     {
         let id = ids::digest(format!("{project}\n{}", string(record, "id")))[..12].to_owned();
-        old = memories::by_id(tx, &Reach::Everything, &id).await?;
+        old = memories::by_id(tx, &Visibility::Everything, &id).await?;
         record.insert("id".into(), id.into());
     }
     let Some(old) = old else { return Ok(None) };
@@ -127,7 +135,7 @@ async fn tie(
     scope: &Scope<'_>,
     db: &mut Db,
     project: Option<&str>,
-    record: &mut Record,
+    record: &mut Fields,
 ) -> Result<()> {
     let roots = projects::by_id(db, project).await?.map(|project| project.root_paths);
     let root = roots.iter().flatten().map(Path::new).find(|root| root.is_dir());
@@ -142,7 +150,7 @@ async fn tie(
 }
 
 /// An entry of the old registry or of an export, as an agent that has stopped.
-pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
+pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let mut given: SessionRow = parse(record.clone())?;
     check_name("id", &given.id)?;
     if Path::new(&given.cwd).is_absolute() {
@@ -152,11 +160,13 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
     let meta = record.get("meta").and_then(Value::as_object).cloned().unwrap_or_default();
     let (at, whole) = (given.last_activity_at, json!(meta).to_string());
     let session = known.as_ref().unwrap_or(&given);
-    scope.services.gate().check(&Subject { at, texts: vec![&whole], ..session.subject() })?;
+    scope.services.gate().check(&Descriptor { at, texts: vec![&whole], ..session.descriptor() })?;
     let old = agents::get(tx, &given.id).await?;
     let is_new = old.is_none();
     let mut agent = match (old, known) {
-        (Some(old), _) if old.meta_at >= at => return Ok(Fate::Stored(Outcome::Unchanged)),
+        (Some(old), _) if old.meta_at >= at => {
+            return Ok(RecordOutcome::Stored(Outcome::Unchanged));
+        }
         (Some(old), _) => old,
         (None, Some(session)) => AgentRow::new(&session, given.started_at),
         (None, None) => {
@@ -178,11 +188,11 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
         agent.enter(Phase::Stopped);
     }
     agents::save(tx, &agent).await?;
-    Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
+    Ok(RecordOutcome::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
 }
 
 /// A capture that the old tool held for a session without a project: a line of its queue.
-async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fate> {
+async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let id = string(record, "id").to_owned();
     let entry = crate::ingest::legacy::parse(&Payload(record.clone()), id);
     let redactor = &scope.services.settings().redactor;
@@ -192,7 +202,7 @@ async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
                 .await?
             {
                 ingest::Outcome::Refused(_) => {
-                    return Ok(Fate::Skipped(
+                    return Ok(RecordOutcome::Skipped(
                         "held captures that are dismissed, excluded or forgotten",
                     ));
                 }
@@ -205,5 +215,5 @@ async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Record) -> Result<Fa
         }
         _ => false,
     };
-    Ok(Fate::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
+    Ok(RecordOutcome::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
 }

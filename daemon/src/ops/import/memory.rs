@@ -4,17 +4,17 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::{details, ids, markdown, time};
 use serde_json::{Value, json};
 
-use super::{Record, invalid, owner, parse};
+use super::{Fields, invalid, owner, parse};
 use crate::error::Result;
 use crate::features::knowledge;
 use crate::ops::Scope;
 use crate::policy::Dating;
 use crate::store::turns::{self, Seen};
-use crate::store::{Reach, Tx, memories};
+use crate::store::{Tx, Visibility, memories};
 
 /// Turns `created` and `updated` into milliseconds; each stands in for the other. Returns how the
 /// record is dated against tombstones.
-fn read_times(record: &mut Record, otherwise: i64) -> Result<Dating> {
+fn read_times(record: &mut Fields, otherwise: i64) -> Result<Dating> {
     let read = |field: &str| {
         let parse = |value: &Value| value.as_i64().or_else(|| time::parse_rfc3339(value.as_str()?));
         let fault =
@@ -27,7 +27,7 @@ fn read_times(record: &mut Record, otherwise: i64) -> Result<Dating> {
     Ok(if created.or(updated).is_some() { Dating::Own } else { Dating::Unknown })
 }
 
-pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) -> Result<Outcome> {
     let project = owner(tx, &record).await?;
     if project.is_none() && !record.contains_key("sessionId") {
         return Err(invalid("`project` is missing").into());
@@ -50,7 +50,7 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
         "" => memories::namesake(tx, project.as_deref(), &memory).await?,
         id => {
             check_name("id", id)?;
-            memories::by_id(tx, &Reach::Everything, id).await?
+            memories::by_id(tx, &Visibility::Everything, id).await?
         }
     };
     let Some(old) = old else {
@@ -90,7 +90,7 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
     }
     let is_exported = record.contains_key("revision");
     // Fields that the record leaves out stay as they are.
-    let mut merged: Record = from_json(&json!(old.memory))?;
+    let mut merged: Fields = from_json(&json!(old.memory))?;
     merged.extend(record);
     let memory =
         Memory { id: old.memory.id.clone(), created: old.memory.created, ..parse(merged)? };
@@ -112,14 +112,14 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) ->
 pub(super) async fn revision(
     scope: &Scope<'_>,
     tx: &mut Tx,
-    mut record: Record,
+    mut record: Fields,
     dry_run: bool,
 ) -> Result<Outcome> {
     record.remove("kind");
     let dating = read_times(&mut record, 0)?;
     let revision: Memory = parse(record)?;
     check_memory_size(&revision)?;
-    let current = memories::by_id(tx, &Reach::Everything, &revision.id).await?;
+    let current = memories::by_id(tx, &Visibility::Everything, &revision.id).await?;
     let project = current.as_ref().and_then(|row| row.project_id.as_deref());
     let kind = current.as_ref().map_or(revision.kind, |row| row.memory.kind);
     let revision = scope.services.gate().memory(project, Memory { kind, ..revision }, dating)?;

@@ -21,9 +21,9 @@ use crate::ingest::{self, Source};
 use crate::policy::{Dating, Refusal};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Tx, projects};
-use extras::Fate;
+use extras::RecordOutcome;
 
-type Record = Map<String, Value>;
+type Fields = Map<String, Value>;
 
 /// Imports records, and commits whenever a hook waits. Importing is repeatable, so a crash halfway
 /// does no harm. A dry run is one transaction that is never committed.
@@ -35,7 +35,7 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
     let mut scope = Scope::of(ops, &mut tx, call).await?;
     scope.dating = Dating::Own;
     for (index, value) in op.records.into_iter().enumerate() {
-        if store.precedence.ends_turn(began) && !op.dry_run {
+        if store.priority.should_yield(began) && !op.dry_run {
             // The cached contexts are written once, at the end.
             let projects = (take(&mut tx.changes.all_projects), take(&mut tx.changes.projects));
             store.commit(tx).await?;
@@ -46,10 +46,10 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
         tx.begin_step().await?;
         let outcome = record(&scope, &mut tx, value, &siblings, op.dry_run).await;
         match tx.end_step(outcome).await? {
-            Ok(Fate::Stored(Outcome::Created)) => report.imported += 1,
-            Ok(Fate::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
-            Ok(Fate::Stored(Outcome::Unchanged)) => report.unchanged += 1,
-            Ok(Fate::Skipped(reason)) => skip(&mut report, reason),
+            Ok(RecordOutcome::Stored(Outcome::Created)) => report.imported += 1,
+            Ok(RecordOutcome::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
+            Ok(RecordOutcome::Stored(Outcome::Unchanged)) => report.unchanged += 1,
+            Ok(RecordOutcome::Skipped(reason)) => skip(&mut report, reason),
             Err(fault) if fault.is_forgotten() => report.forgotten += 1,
             Err(fault) => report.rejected.push(Rejected { index, reason: fault.0.message }),
         }
@@ -69,7 +69,7 @@ fn invalid(message: impl Into<String>) -> Error {
     Error::invalid(message, "Correct that line and import the file again.")
 }
 
-fn parse<T: serde::de::DeserializeOwned>(record: Record) -> Result<T> {
+fn parse<T: serde::de::DeserializeOwned>(record: Fields) -> Result<T> {
     Ok(from_json(&Value::Object(record))?)
 }
 
@@ -79,7 +79,7 @@ async fn record(
     value: Value,
     siblings: &HashSet<String>,
     dry_run: bool,
-) -> Result<Fate> {
+) -> Result<RecordOutcome> {
     let Value::Object(mut record) = value else { return Err(invalid("not a JSON object").into()) };
     record.retain(|_, value| !value.is_null());
     let is_project = record
@@ -115,11 +115,11 @@ async fn record(
         "event" => event(scope, tx, record).await,
         _ => memory::store(scope, tx, record).await,
     };
-    outcome.map(Fate::Stored)
+    outcome.map(RecordOutcome::Stored)
 }
 
 /// The id of a record's project, which is created if its name is unknown.
-async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
+async fn owner(tx: &mut Tx, record: &Fields) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
         && let Some(project) = projects::by_any_id(tx, id).await?
     {
@@ -140,13 +140,13 @@ async fn owner(tx: &mut Tx, record: &Record) -> Result<Option<String>> {
     Ok(Some(project.id))
 }
 
-async fn session(scope: &Scope<'_>, tx: &mut Tx, record: Record) -> Result<Outcome> {
+async fn session(scope: &Scope<'_>, tx: &mut Tx, record: Fields) -> Result<Outcome> {
     let project_id = owner(tx, &record).await?;
     // The label comes back with the prompt that it copies, unless that has been forgotten.
     let mut session = SessionRow { project_id, label: String::new(), ..parse(record)? };
     session.snapshot_at = session.last_activity_at;
     check_name("id", &session.id)?;
-    scope.services.gate().check(&session.subject())?;
+    scope.services.gate().check(&session.descriptor())?;
     if sessions::get(tx, &session.id).await?.is_some() {
         return Ok(Outcome::Unchanged);
     }
@@ -161,7 +161,7 @@ async fn session(scope: &Scope<'_>, tx: &mut Tx, record: Record) -> Result<Outco
     Ok(Outcome::Created)
 }
 
-async fn event(scope: &Scope<'_>, tx: &mut Tx, mut record: Record) -> Result<Outcome> {
+async fn event(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) -> Result<Outcome> {
     let project = owner(tx, &record).await?;
     record.remove("project");
     let is_processed = record.get("processed") == Some(&Value::Bool(true));

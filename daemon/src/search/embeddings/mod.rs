@@ -13,13 +13,13 @@ use ctxmgr_core::{Error, model, text};
 use tokio::sync::{Notify, watch};
 
 use super::SearchEngine;
-use crate::error::{Fault, Result};
+use crate::error::{DaemonError, Result};
 use crate::store::embeddings::{self, Due};
 use crate::store::{Db, Durability};
 use crate::system::clock;
 pub use encoder::Embedding;
 use encoder::Encoder;
-use quantized::{Coarse, Survey};
+use quantized::{Quantized, Scan};
 use vectors::{Compared, Comparison};
 
 const MODEL_POLL: Duration = Duration::from_secs(5);
@@ -38,14 +38,14 @@ enum Model {
     Ready(Arc<Encoder>),
 }
 
-pub struct Meaning {
+pub struct Embeddings {
     folder: Option<PathBuf>,
     model: watch::Sender<Model>,
-    vectors: RwLock<Coarse>,
+    vectors: RwLock<Quantized>,
     wake: Notify,
 }
 
-impl Meaning {
+impl Embeddings {
     pub fn new() -> Self {
         Self {
             folder: model::folder(),
@@ -99,7 +99,7 @@ impl Meaning {
     }
 
     /// `None` without a model, or when it takes longer than the caller can wait.
-    pub async fn embed_query(&self, text: &str, patience: Duration) -> Option<Embedding> {
+    pub async fn embed_query(&self, text: &str, timeout: Duration) -> Option<Embedding> {
         let embed = async {
             let mut changes = self.model.subscribe();
             while self.status().state == ModelState::Loading {
@@ -111,7 +111,7 @@ impl Meaning {
                 text.ceil_char_boundary(text.len().saturating_sub(QUERY_BYTES / 2)).max(head);
             encoder.query([&text[..head], &text[tail..]].concat()).await.ok()
         };
-        tokio::time::timeout(patience, embed).await.ok()?
+        tokio::time::timeout(timeout, embed).await.ok()?
     }
 
     /// Compares the memories that `among` marks. Returns the `nearest` of them and those in `also`,
@@ -124,14 +124,14 @@ impl Meaning {
         nearest: usize,
     ) -> Result<Compared> {
         let vectors = || self.vectors.read().unwrap_or_else(PoisonError::into_inner);
-        let Survey { nearest, common, spread } = vectors().survey(query, among, nearest);
+        let Scan { nearest, common, spread } = vectors().scan(query, among, nearest);
         let comparison = Comparison::new(query, &common);
         let stored = embeddings::of(db, &[&nearest, also].concat()).await?.into_iter();
         let close = stored.filter_map(|(seq, parts)| Some((seq, comparison.closeness(&parts)?)));
         Ok(Compared { close: close.collect(), spread })
     }
 
-    fn vectors(&self) -> RwLockWriteGuard<'_, Coarse> {
+    fn vectors(&self) -> RwLockWriteGuard<'_, Quantized> {
         self.vectors.write().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -153,8 +153,8 @@ pub async fn run(engine: Arc<SearchEngine>) {
                 continue;
             }
         }
-        let woken = engine.meaning.wake.notified();
-        if matches!(*engine.meaning.model.borrow(), Model::Ready(_)) {
+        let woken = engine.embeddings.wake.notified();
+        if matches!(*engine.embeddings.model.borrow(), Model::Ready(_)) {
             woken.await;
         } else {
             clock::timeout(MODEL_POLL, woken).await;
@@ -164,15 +164,16 @@ pub async fn run(engine: Arc<SearchEngine>) {
 
 /// False when there is nothing to do.
 async fn step(engine: &SearchEngine) -> Result<bool> {
-    let meaning = &engine.meaning;
-    let model = meaning.model.borrow().clone();
+    let embeddings = &engine.embeddings;
+    let model = embeddings.model.borrow().clone();
     let Model::Ready(encoder) = model else {
-        let (ModelState::Loading, Some(stamp)) = (meaning.status().state, meaning.stamp()) else {
+        let (ModelState::Loading, Some(stamp)) = (embeddings.status().state, embeddings.stamp())
+        else {
             return Ok(false);
         };
         let loaded = load(engine).await.inspect_err(|fault| engine.services.report(fault));
-        meaning.model.send_replace(
-            loaded.map_or_else(|Fault(error)| Model::Broken(stamp, error), Model::Ready),
+        embeddings.model.send_replace(
+            loaded.map_or_else(|DaemonError(error)| Model::Broken(stamp, error), Model::Ready),
         );
         return Ok(true);
     };
@@ -186,14 +187,14 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
         .unwrap_or_default();
     let mut tx = engine.services.store.begin_in_background().await?;
     if embeddings::save(&mut tx, &due, &parts).await? {
-        meaning.vectors().set(due.memory, &parts);
+        embeddings.vectors().set(due.memory, &parts);
     }
     engine.services.store.commit_quietly(&mut tx).await?;
     Ok(true)
 }
 
 async fn load(engine: &SearchEngine) -> Result<Arc<Encoder>> {
-    let folder = engine.meaning.folder.clone().unwrap_or_default();
+    let folder = engine.embeddings.folder.clone().unwrap_or_default();
     let encoder = tokio::task::spawn_blocking(move || Encoder::load(&folder))
         .await
         .map_err(Error::internal)??;
@@ -206,7 +207,7 @@ async fn load(engine: &SearchEngine) -> Result<Arc<Encoder>> {
         tx.commit().await?;
         let Some((last, _)) = page.last() else { return Ok(Arc::new(encoder)) };
         after = *last;
-        let mut vectors = engine.meaning.vectors();
+        let mut vectors = engine.embeddings.vectors();
         page.into_iter().for_each(|(seq, parts)| vectors.set(seq, &parts));
     }
 }

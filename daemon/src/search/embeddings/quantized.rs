@@ -18,10 +18,10 @@ type Packed = [u8; PART_BYTES];
 
 /// Each memory's parts, by its `seq`. Empty while it is not embedded.
 #[derive(Default)]
-pub struct Coarse(Vec<Box<[Packed]>>);
+pub struct Quantized(Vec<Box<[Packed]>>);
 
 /// The outcome of a scan.
-pub struct Survey {
+pub struct Scan {
     pub nearest: Vec<i64>,
     /// What the scanned memories have in common.
     pub common: Embedding,
@@ -76,7 +76,7 @@ impl Probe {
     }
 }
 
-impl Coarse {
+impl Quantized {
     /// `parts` are as the database has them.
     pub fn set(&mut self, seq: i64, parts: &[u8]) {
         let seq = seq as usize;
@@ -89,7 +89,7 @@ impl Coarse {
     }
 
     /// Scans the memories that `among` marks, each at its closest part.
-    pub fn survey(&self, query: &Embedding, among: &[bool], wanted: usize) -> Survey {
+    pub fn scan(&self, query: &Embedding, among: &[bool], wanted: usize) -> Scan {
         let embedded = self.0.iter().zip(among).enumerate();
         let embedded = embedded.filter(|(_, (parts, is_among))| **is_among && !parts.is_empty());
         let seqs: Vec<u32> = embedded.map(|(seq, _)| seq as u32).collect();
@@ -101,7 +101,7 @@ impl Coarse {
         let scores: Vec<f32> = seqs.iter().map(closest).collect();
         let scored = seqs.iter().map(|seq| *seq as usize).zip(scores.iter().copied());
         let nearest = crate::search::top_k::of(scored, f32::MIN, wanted);
-        Survey {
+        Scan {
             nearest: nearest.into_iter().map(|(seq, _)| seq as i64).collect(),
             spread: Spread::of(scores.iter().map(|score| f64::from(*score)), scores.len()),
             common,

@@ -4,13 +4,13 @@
 
 use std::collections::BTreeMap;
 
-use super::document::Analyst;
-use super::layout::{self, ENTRIES, Entry, SLOT_BITS, SLOTS, TERM_BITS, Term};
+use super::document::Analyzer;
+use super::layout::{self, DocumentInfo, ENTRIES, SLOT_BITS, SLOTS, TERM_BITS, Term};
 use crate::error::Result;
 use crate::store::{Db, postings};
 
 /// Bounds the memory that a batch takes, at eight bytes each.
-const MOST_POSTINGS: usize = 300_000;
+const MAX_POSTINGS: usize = 300_000;
 const STEP_ROWS: usize = 400;
 const STEP_BYTES: usize = 96 << 10;
 const END: Term = 1 << TERM_BITS;
@@ -20,7 +20,7 @@ pub struct Batch {
     /// The memories whose old postings go.
     leaving: Vec<bool>,
     /// By slot: the stamp that a memory had when it was read, and its new entry.
-    arriving: Vec<Option<(i64, Entry)>>,
+    arriving: Vec<Option<(i64, DocumentInfo)>>,
     /// Sorted. Each is packed as `term << 21 | slot << 8 | weight`.
     postings: Vec<u64>,
     /// The terms before this one are written.
@@ -48,7 +48,7 @@ impl Batch {
         // The stamps are read first, so a text that changes meanwhile is not taken for current.
         let stamps: BTreeMap<i64, i64> = batch.unindexed(db).await?.into_iter().collect();
         let seqs: Vec<i64> = stamps.keys().copied().collect();
-        Analyst::default()
+        Analyzer::default()
             .read(db, &seqs, |seq, document| {
                 let slot = seq as usize % SLOTS;
                 (batch.leaving[slot], batch.arriving[slot]) =
@@ -57,7 +57,7 @@ impl Batch {
                     (term << SLOT_BITS | slot as u64) << 8 | u64::from(weight)
                 };
                 batch.postings.extend(document.terms().map(packed));
-                batch.postings.len() < MOST_POSTINGS
+                batch.postings.len() < MAX_POSTINGS
             })
             .await?;
         batch.postings.sort_unstable();
@@ -119,7 +119,7 @@ impl Batch {
 
     /// A memory that has changed since it was read is left for another batch.
     async fn drop_changed(&mut self, db: &mut Db) -> Result<()> {
-        let is_arriving = |arriving: &Option<(i64, Entry)>| arriving.is_some();
+        let is_arriving = |arriving: &Option<(i64, DocumentInfo)>| arriving.is_some();
         let Some(last) = self.arriving.iter().rposition(is_arriving) else { return Ok(()) };
         let first = self.block << SLOT_BITS;
         let mut current = vec![None; SLOTS];
@@ -135,13 +135,13 @@ impl Batch {
         let key = layout::key(self.block, ENTRIES);
         let (_, list) = postings::lists(db, &[key]).await?.pop().unwrap_or_default();
         let (mut entries, mut indexed) = (list.as_chunks().0.to_vec(), Vec::new());
-        entries.resize(SLOTS, Entry::default().0);
+        entries.resize(SLOTS, DocumentInfo::default().0);
         for slot in (0..SLOTS).filter(|slot| self.leaving[*slot]) {
             entries[slot] = self.arriving[slot].unwrap_or_default().1.0;
             indexed.extend(self.arriving[slot].map(|_| (self.block << SLOT_BITS) + slot as i64));
         }
         postings::mark_indexed(db, &indexed).await?;
-        let used = entries.iter().rposition(|entry| Entry(*entry).is_present());
+        let used = entries.iter().rposition(|entry| DocumentInfo(*entry).is_present());
         entries.truncate(used.map_or(0, |last| last + 1));
         postings::save(db, vec![(key, entries.into_flattened())]).await
     }

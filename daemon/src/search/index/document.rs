@@ -6,7 +6,7 @@ use ctxmgr_core::api::Kind;
 use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::{details, time};
 
-use super::layout::{self, Entry, Term};
+use super::layout::{self, DocumentInfo, Term};
 use crate::analysis::terms;
 use crate::error::Result;
 use crate::store::{Db, postings};
@@ -16,12 +16,12 @@ const TITLE_WEIGHT: u8 = 4;
 const BODY_WEIGHT: u8 = 2;
 const NEIGHBOUR_WEIGHT: u8 = 1;
 const NEIGHBOUR_BYTES: usize = 600;
-const MOST_KNOWN_WORDS: usize = 30_000;
+const MAX_KNOWN_WORDS: usize = 30_000;
 
 /// Empty for a memory that is gone.
 #[derive(Default)]
 pub struct Document {
-    pub entry: Entry,
+    pub entry: DocumentInfo,
     /// Sorted. Each is packed as `term << 8 | weight`.
     weighted: Box<[u64]>,
 }
@@ -39,12 +39,12 @@ impl Document {
 
 /// Remembers each word's terms, since stemming is most of the work.
 #[derive(Default)]
-pub struct Analyst {
+pub struct Analyzer {
     known: HashMap<Box<str>, Box<[Term]>, foldhash::fast::RandomState>,
     found: Vec<u64>,
 }
 
-impl Analyst {
+impl Analyzer {
     /// Gives the documents of these memories to `take`, in this order, until it answers false.
     pub async fn read(
         &mut self,
@@ -85,8 +85,13 @@ impl Analyst {
             }
         }
 
-        let entry =
-            Entry::new(self.found.len(), memory.kind, project, memory.is_global, memory.archived);
+        let entry = DocumentInfo::new(
+            self.found.len(),
+            memory.kind,
+            project,
+            memory.is_global,
+            memory.archived,
+        );
         self.found.sort_unstable();
         let summed = |same: &[u64]| {
             let weight = same.iter().fold(0, |sum, packed| (*packed as u8).saturating_add(sum));
@@ -106,7 +111,7 @@ impl Analyst {
             let mut hashes = Vec::new();
             terms::scan(word, |term| hashes.push(layout::hash(&term.text)));
             self.found.extend(hashes.iter().map(weighted));
-            if self.known.len() < MOST_KNOWN_WORDS && word.len() <= terms::LONGEST_WORD {
+            if self.known.len() < MAX_KNOWN_WORDS && word.len() <= terms::LONGEST_WORD {
                 self.known.insert(word.into(), hashes.into());
             }
         }

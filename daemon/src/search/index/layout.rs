@@ -2,7 +2,7 @@
 //!
 //! Memories are grouped into blocks by their `seq`, and a memory's place in its block is its slot.
 //! A row's key is a block and a term's hash, so no word is stored. Its list has a slot and a weight
-//! for each memory with that term. The row of the hash 0 has an [`Entry`] for each slot instead.
+//! for each memory with that term. The row of the hash 0 has an [`DocumentInfo`] for each slot instead.
 
 use std::ops::Range;
 
@@ -58,9 +58,9 @@ pub fn push_posting(list: &mut Vec<u8>, slot: usize, weight: u8) {
 /// What ranking and the common filters need of a memory: 16 bits of its length in terms, 8 of its
 /// kind, 8 of flags, and 32 of its project's `seq`. All are 0 where there is no memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Entry(pub [u8; 8]);
+pub struct DocumentInfo(pub [u8; 8]);
 
-impl Entry {
+impl DocumentInfo {
     pub fn new(length: usize, kind: Kind, project: u32, global: bool, archived: bool) -> Self {
         let [low, high] = (length.min(u16::MAX.into()) as u16).to_le_bytes();
         let [a, b, c, d] = project.to_le_bytes();
@@ -103,8 +103,8 @@ impl Entry {
 }
 
 /// Every memory's entry, by its `seq`.
-pub async fn entries(db: &mut Db) -> Result<Vec<Entry>> {
-    let mut entries = vec![Entry::default(); postings::last_seq(db).await? as usize + 1];
+pub async fn entries(db: &mut Db) -> Result<Vec<DocumentInfo>> {
+    let mut entries = vec![DocumentInfo::default(); postings::last_seq(db).await? as usize + 1];
     let blocks = 0..entries.len().div_ceil(SLOTS) as i64;
     let keys: Vec<i64> = blocks.map(|block| key(block, ENTRIES)).collect();
     for (key, list) in postings::lists(db, &keys).await? {

@@ -15,8 +15,8 @@ mod view;
 use crate::error::Result;
 use crate::store::{Db, Tx, postings};
 pub use batch::Batch;
-use layout::{Entry, POSTING_BYTES};
-pub use view::{Fresh, MOST_FRESH, View};
+use layout::{DocumentInfo, POSTING_BYTES};
+pub use view::{MAX_UNINDEXED, UnindexedCache, View};
 
 /// Erases the terms of what was deleted or changed.
 pub async fn erase_outdated(tx: &mut Tx) -> Result<()> {
@@ -37,7 +37,7 @@ pub async fn erase_outdated(tx: &mut Tx) -> Result<()> {
 pub async fn problem(db: &mut Db) -> Result<Option<String>> {
     let db = &mut *crate::store::snapshot(db).await?;
     let entries = layout::entries(db).await?;
-    let is_missing = |seq: &i64| !entries.get(*seq as usize).is_some_and(Entry::is_present);
+    let is_missing = |seq: &i64| !entries.get(*seq as usize).is_some_and(DocumentInfo::is_present);
     if let missing @ 1.. = postings::indexed(db).await?.into_iter().filter(is_missing).count() {
         return Ok(Some(format!("the search index lacks {missing} of the memories")));
     }

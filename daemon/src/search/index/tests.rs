@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::store::filter::Filter;
 use crate::store::sql::{Queries, params};
-use crate::store::{Durability, Reach, Store, memories};
+use crate::store::{Durability, Store, Visibility, memories};
 
 const WORDS: [&str; 6] = ["cart", "tax", "refund", "stock", "queue", "price"];
 
@@ -35,7 +35,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 async fn stored(tx: &mut Tx, number: usize) -> Result<Option<memories::MemoryRow>> {
-    memories::by_id(tx, &Reach::Everything, &number.to_string()).await
+    memories::by_id(tx, &Visibility::Everything, &number.to_string()).await
 }
 
 async fn save(tx: &mut Tx, number: usize, words: &[usize]) -> Result<()> {
@@ -58,7 +58,7 @@ async fn save(tx: &mut Tx, number: usize, words: &[usize]) -> Result<()> {
     }
 }
 
-async fn compare(tx: &mut Tx, fresh: &Fresh) -> Result<()> {
+async fn compare(tx: &mut Tx, fresh: &UnindexedCache) -> Result<()> {
     tx.script(
         "DROP TABLE IF EXISTS temp.reference; CREATE VIRTUAL TABLE temp.reference USING fts5 (body);
          INSERT INTO reference (rowid, body) SELECT seq, content FROM memories",
@@ -69,7 +69,7 @@ async fn compare(tx: &mut Tx, fresh: &Fresh) -> Result<()> {
         let expected: Vec<(i64, f64)> = tx.all(sql, params![word]).await?;
         let mut view = View::open(tx, fresh).await?;
         let frequency = view.frequencies(tx, &[word]).await?.remove(word).unwrap_or_default();
-        let among = view.eligible(tx, &Filter::new(&Reach::Everything)).await?;
+        let among = view.eligible(tx, &Filter::new(&Visibility::Everything)).await?;
         let mut found = view.matches(&among, &[(word, frequency)], 100);
         found.sort_by_key(|(seq, _)| *seq);
         let agree =
@@ -89,7 +89,7 @@ async fn play(steps: Vec<Step>) -> Result<()> {
     let tx = &mut store.begin(Durability::Logged).await?;
     // The checks begin transactions of their own.
     tx.commit().await?;
-    let (fresh, mut batch) = (Fresh::default(), None);
+    let (fresh, mut batch) = (UnindexedCache::default(), None);
     for step in steps {
         match step {
             Step::Save(number, words) => save(tx, number, &words).await?,

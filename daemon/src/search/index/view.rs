@@ -5,31 +5,31 @@ use std::sync::{Arc, Mutex};
 
 use ctxmgr_core::api::Kind;
 
-use super::document::{Analyst, Document};
-use super::layout::{self, Entry, SLOTS, Term};
+use super::document::{Analyzer, Document};
+use super::layout::{self, DocumentInfo, SLOTS, Term};
 use crate::error::Result;
 use crate::store::filter::Filter;
 use crate::store::{Db, postings, projects};
 use crate::system::lock;
 
 /// A search reads no more unindexed memories than this, the newest.
-pub const MOST_FRESH: usize = 512;
-const SATURATION: f32 = 1.2;
-const LENGTH_SHARE: f32 = 0.75;
+pub const MAX_UNINDEXED: usize = 512;
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
 
 /// The terms of unindexed memories, by their stamps, so that each text is read once.
 #[derive(Default)]
-pub struct Fresh(Mutex<HashMap<i64, Arc<Document>>>);
+pub struct UnindexedCache(Mutex<HashMap<i64, Arc<Document>>>);
 
-impl Fresh {
+impl UnindexedCache {
     async fn documents(&self, db: &mut Db) -> Result<Vec<(usize, Arc<Document>)>> {
-        let newest = postings::unindexed(db, 0..i64::MAX, MOST_FRESH).await?;
+        let newest = postings::unindexed(db, 0..i64::MAX, MAX_UNINDEXED).await?;
         let cached = |(seq, stamp): &(i64, i64)| Some((*seq, lock(&self.0).get(stamp)?.clone()));
         let mut documents: HashMap<i64, Arc<Document>> = newest.iter().filter_map(cached).collect();
         let unread: Vec<i64> =
             newest.iter().map(|it| it.0).filter(|seq| !documents.contains_key(seq)).collect();
         if !unread.is_empty() {
-            Analyst::default()
+            Analyzer::default()
                 .read(db, &unread, |seq, document| {
                     documents.insert(seq, Arc::new(document));
                     true
@@ -53,7 +53,7 @@ pub struct View {
     /// The lists of the terms that have been looked up, by key.
     lists: HashMap<i64, Vec<u8>>,
     /// By `seq`, as is `is_stored`: whether a memory's rows in `postings` hold.
-    entries: Vec<Entry>,
+    entries: Vec<DocumentInfo>,
     is_stored: Vec<bool>,
     fresh: Vec<(usize, Arc<Document>)>,
     count: usize,
@@ -70,10 +70,10 @@ pub struct Eligible {
 
 impl View {
     /// Reads what ranking needs of every memory.
-    pub async fn open(db: &mut Db, fresh: &Fresh) -> Result<Self> {
+    pub async fn open(db: &mut Db, fresh: &UnindexedCache) -> Result<Self> {
         let (mut entries, mut fresh) = (layout::entries(db).await?, fresh.documents(db).await?);
         fresh.retain(|(seq, _)| *seq < entries.len());
-        let mut is_stored: Vec<bool> = entries.iter().map(Entry::is_present).collect();
+        let mut is_stored: Vec<bool> = entries.iter().map(DocumentInfo::is_present).collect();
         for (seq, document) in &fresh {
             (entries[*seq], is_stored[*seq]) = (document.entry, false);
         }
@@ -89,7 +89,7 @@ impl View {
     }
 
     /// Gives the `seq` and weight of each memory with a term that has been looked up.
-    fn each_with(&self, term: Term, mut take: impl FnMut(usize, u8, Entry)) {
+    fn each_with(&self, term: Term, mut take: impl FnMut(usize, u8, DocumentInfo)) {
         let blocks = self.is_stored.chunks(SLOTS).zip(self.entries.chunks(SLOTS));
         for (block, (is_stored, entries)) in blocks.enumerate() {
             let Some(list) = self.lists.get(&layout::key(block as i64, term)) else { continue };
@@ -126,7 +126,7 @@ impl View {
 
     /// The memories that pass a filter.
     pub async fn eligible(&self, db: &mut Db, filter: &Filter<'_>) -> Result<Eligible> {
-        let (everything, project) = filter.reach.binds();
+        let (everything, project) = filter.visibility.binds();
         let (project, by_fields) =
             (projects::number(db, project).await?, filter.by_fields(db).await?);
         let (mut is_wanted, mut is_captured) = ([false; 256], [false; 256]);
@@ -135,7 +135,7 @@ impl View {
             is_wanted[code] = filter.kinds.is_empty() || filter.kinds.contains(kind);
             is_captured[code] = !kind.is_curated();
         }
-        let passes = |entry: &Entry| {
+        let passes = |entry: &DocumentInfo| {
             is_wanted[usize::from(entry.kind_code())]
                 & (everything | entry.is_global() | (Some(entry.project()) == project))
                 & (filter.among.is_some() | !entry.is_archived())
@@ -164,15 +164,14 @@ impl View {
         limit: usize,
     ) -> Vec<(i64, f64)> {
         let mut scores = vec![0.0_f32; self.entries.len()];
-        let per_term = SATURATION * LENGTH_SHARE / self.mean_length;
+        let per_term = K1 * B / self.mean_length;
         for (term, frequency) in terms {
             let others = self.count as f32 - *frequency as f32;
-            let rarity = ((others + 0.5) / (*frequency as f32 + 0.5)).ln().max(1e-6);
+            let idf = ((others + 0.5) / (*frequency as f32 + 0.5)).ln().max(1e-6);
             self.each_with(layout::hash(term), |seq, weight, entry| {
-                let damping =
-                    SATURATION * (1.0 - LENGTH_SHARE) + per_term * f32::from(entry.length());
+                let damping = K1 * (1.0 - B) + per_term * f32::from(entry.length());
                 let weight = f32::from(weight);
-                scores[seq] += rarity * weight * (SATURATION + 1.0) / (weight + damping);
+                scores[seq] += idf * weight * (K1 + 1.0) / (weight + damping);
             });
         }
         let found = scores.iter().zip(&among.passes).enumerate();

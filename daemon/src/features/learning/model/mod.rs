@@ -12,17 +12,17 @@ use ctxmgr_core::settings::{LEARNING_DAILY_TOKENS, LEARNING_OUTPUT_TOKENS, LEARN
 use ctxmgr_core::{Error, ids, text};
 use serde_json::Value;
 
-use super::material::Basis;
+use super::disclosure::Disclosure;
 use super::schema::{self, Items};
 use super::{error, today};
-use crate::error::Fault;
+use crate::error::DaemonError;
 use crate::services::Services;
 use crate::store::{Durability, learning};
 pub use backend::{Backend, backend_name};
 pub use scratch::clear as clear_scratch;
 
 /// As both vendors' own clients do.
-const MOST_RETRIES: u32 = 2;
+const MAX_RETRIES: u32 = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 /// A longer wait that a server asks for is left to the next batch.
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
@@ -118,8 +118,8 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(Fault(error): Fault) -> Self {
+impl From<DaemonError> for Failure {
+    fn from(DaemonError(error): DaemonError) -> Self {
         error.into()
     }
 }
@@ -128,11 +128,11 @@ impl From<Fault> for Failure {
 /// in the first half of the cap, so that the other half is there for new questions.
 pub async fn ask(
     services: &Services,
-    basis: &Basis<'_>,
+    disclosure: &Disclosure<'_>,
     question: &Question,
     is_retry: bool,
 ) -> Outcome<Answer> {
-    let settings = &basis.settings;
+    let settings = &disclosure.settings;
     let mut backend = Backend::chosen(settings)?;
     let limits = Limits {
         output_tokens: settings.number(&LEARNING_OUTPUT_TOKENS) as u64,
@@ -141,7 +141,7 @@ pub async fn ask(
     let cap = settings.number(&LEARNING_DAILY_TOKENS) as u64;
     let (mut tokens, mut retries, mut earlier) = (0, 0, None);
     let reply = loop {
-        basis.check_still_sendable(services)?;
+        disclosure.check_still_sendable(services)?;
         let most = backend.most_tokens(question, &limits);
         let day = match reserve(services, most, if is_retry || tokens > 0 { cap / 2 } else { cap })
             .await
@@ -165,7 +165,7 @@ pub async fn ask(
         let delay = failure.wait.unwrap_or_else(|| backoff(retries));
         match failure.retry {
             Retry::AtOnce => {}
-            Retry::Later if retries < MOST_RETRIES && delay <= LONGEST_DELAY => {
+            Retry::Later if retries < MAX_RETRIES && delay <= LONGEST_DELAY => {
                 retries += 1;
                 tokio::time::sleep(delay).await;
             }

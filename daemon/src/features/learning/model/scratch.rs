@@ -63,7 +63,7 @@ impl<'a> Scratch<'a> {
             folder: home.learning_scratch(),
             work_folder: work_folder(home),
             output_tokens: limits.output_tokens,
-            retries: super::MOST_RETRIES,
+            retries: super::MAX_RETRIES,
         };
         let folder = &call.work_folder;
         platform::create_private_dirs(folder).map_err(|e| Error::io("create", folder, &e))?;

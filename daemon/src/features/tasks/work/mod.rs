@@ -20,11 +20,11 @@ use crate::store::{Db, memories};
 pub use stored::{from_memory, lines, to_memory};
 use todos::{Todo, todos};
 
-const MOST_INSTRUCTIONS: usize = 3;
-const MOST_COMMANDS: usize = 3;
-const MOST_FILES: usize = 20;
-const MOST_LISTED: usize = 5;
-const MOST_TODOS: usize = 15;
+const MAX_INSTRUCTIONS: usize = 3;
+const MAX_COMMANDS: usize = 3;
+const MAX_FILES: usize = 20;
+const MAX_LISTED: usize = 5;
+const MAX_TODOS: usize = 15;
 const GOAL_CHARS: usize = 500;
 const PLAN_CHARS: usize = 1_500;
 const REPLY_CHARS: usize = 400;
@@ -79,7 +79,7 @@ pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Resul
     let mut entries = timeline::of_session(db, session.seq).await?;
     entries.retain(|entry| story.host.stands(entry.at));
     let decisions =
-        memories::injectable_of_session(db, &session.id, Kind::Decision, MOST_LISTED).await?;
+        memories::injectable_of_session(db, &session.id, Kind::Decision, MAX_LISTED).await?;
     let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2).await?;
     let task = story.tasks.last();
     let mut failing = checks::failing(db, session, &entries).await?;
@@ -146,7 +146,7 @@ async fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Resu
             Box::pin(state(db, &earlier)).await?.snapshot.work;
         key_files.retain(|file| !work.key_files.contains(file));
         work.key_files.extend(key_files);
-        work.key_files.truncate(MOST_FILES);
+        work.key_files.truncate(MAX_FILES);
         (work.working_on, work.plan) = (working_on, plan);
     }
     Ok(work)
@@ -201,7 +201,7 @@ impl Record<'_> {
         let todos = todos(&self.entries);
         let titles = |is_wanted: &dyn Fn(&Todo) -> bool| {
             let wanted = todos.iter().filter(|todo| todo.changed_at >= in_hand && is_wanted(todo));
-            wanted.take(MOST_TODOS).map(|todo| one_line(&todo.title, 160)).collect()
+            wanted.take(MAX_TODOS).map(|todo| one_line(&todo.title, 160)).collect()
         };
         let task_start = tasks.windows(2).last().map_or(i64::MIN, |pair| pair[1].started_at());
         let newest_first = || self.entries.iter().rev().filter(|entry| entry.at > after);
@@ -221,10 +221,10 @@ impl Record<'_> {
             blockers: self.failing.clone(),
             key_files: changed
                 .filter(|file| files_seen.insert(*file))
-                .take(MOST_FILES)
+                .take(MAX_FILES)
                 .cloned()
                 .collect(),
-            commands: passed.take(MOST_COMMANDS).map(|entry| one_line(&entry.key, 120)).collect(),
+            commands: passed.take(MAX_COMMANDS).map(|entry| one_line(&entry.key, 120)).collect(),
             ..work
         }
     }
@@ -261,8 +261,8 @@ impl Record<'_> {
                     format!("{} [whole: id {}]", plan::outline(&plan.content, PLAN_CHARS), plan.id)
                 })
                 .unwrap_or_default(),
-            instructions: latest(task.instructions(300), after, MOST_INSTRUCTIONS),
-            decisions: latest(task.decisions(), after, MOST_LISTED),
+            instructions: latest(task.instructions(300), after, MAX_INSTRUCTIONS),
+            decisions: latest(task.decisions(), after, MAX_LISTED),
             earlier_tasks: latest(earlier.collect(), after, 2),
             notes: notes.filter(|(at, _)| *at > after).map(|(_, text)| text).unwrap_or_default(),
             ..Work::default()

@@ -17,11 +17,11 @@ use serde_json::json;
 use super::Browser;
 use super::show::{Number, address};
 use crate::entry::app::App;
-use crate::error::Fault;
+use crate::error::DaemonError;
 
 pub type Outcome<T = Response> = Result<T, Refusal>;
 
-pub struct Visit {
+pub struct PageRequest {
     pub app: Arc<App>,
     path: String,
     query: Vec<(String, String)>,
@@ -36,7 +36,7 @@ fn fields(encoded: &[u8]) -> Vec<(String, String)> {
     form_urlencoded::parse(encoded).into_owned().map(field).collect()
 }
 
-impl FromRequest<Arc<App>> for Visit {
+impl FromRequest<Arc<App>> for PageRequest {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Outcome<Self> {
@@ -71,7 +71,7 @@ impl FromRequest<Arc<App>> for Visit {
     }
 }
 
-impl Visit {
+impl PageRequest {
     /// Every value of a field, the form's before the address's.
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         let fields = self.form.iter().chain(&self.query);
@@ -197,7 +197,7 @@ impl Visit {
 
 /// What is around every page.
 pub struct Shell<'a> {
-    pub visit: &'a Visit,
+    pub visit: &'a PageRequest,
     pub section: &'static str,
     pub version: u64,
     pub projects: Vec<ProjectSummary>,
@@ -257,7 +257,7 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let json = Fault(self.error.clone()).into_response();
+        let json = DaemonError(self.error.clone()).into_response();
         if self.as_json { json } else { (json.status(), Html(self.to_string())).into_response() }
     }
 }

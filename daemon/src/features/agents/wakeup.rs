@@ -16,7 +16,7 @@ use super::{mail, registry};
 use crate::error::Result;
 use crate::services::Services;
 use crate::store::agents::{self, AgentRow, Phase};
-use crate::store::{Db, Durability, Reach, messages};
+use crate::store::{Db, Durability, Visibility, messages};
 use crate::system::lock;
 
 /// By then a hook has printed a message and confirmed it, or is gone.
@@ -25,35 +25,35 @@ const RETRY: Duration = Duration::from_secs(1);
 /// Lets the host draw its prompt, and its own waiter report, before another route is tried.
 const SETTLING: Duration = Duration::from_millis(1_500);
 /// An agent that does not take its mail is not flooded with wakes.
-const MOST_NUDGES: i64 = 3;
+const MAX_NUDGES: i64 = 3;
 const BETWEEN_NUDGES: i64 = MINUTE;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// A waiter pauses between two calls, and may start before its session is on record.
 const WAITER_GAP: Duration = Duration::from_secs(5);
-const PROGRAM_PATIENCE: Duration = Duration::from_secs(10);
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Completes "it was not woken, because …".
-pub(super) type Obstacle = String;
+pub(super) type WakeFailure = String;
 
 /// The state of waking: which hook carries which message, and why an agent cannot be woken.
-pub struct Courier {
+pub struct Wakeups {
     pub services: Arc<Services>,
-    stirred: watch::Sender<()>,
+    changed_state: watch::Sender<()>,
     leases: Mutex<HashMap<String, Instant>>,
     /// Each session's latest waiter, and until when it is taken to be there.
     waiters: Mutex<HashMap<String, (String, Instant)>>,
-    obstacles: Mutex<HashMap<i64, Obstacle>>,
+    failures: Mutex<HashMap<i64, WakeFailure>>,
 }
 
-impl Courier {
+impl Wakeups {
     pub fn new(services: Arc<Services>) -> Self {
-        let (stirred, leases, waiters, obstacles) = Default::default();
-        Self { services, stirred, leases, waiters, obstacles }
+        let (changed_state, leases, waiters, failures) = Default::default();
+        Self { services, changed_state, leases, waiters, failures }
     }
 
     /// Says that mail or an agent's state is changing.
-    pub fn stir(&self) {
-        self.stirred.send_replace(());
+    pub fn notify(&self) {
+        self.changed_state.send_replace(());
     }
 
     /// False while another hook is carrying the message.
@@ -67,12 +67,12 @@ impl Courier {
         lock(&self.leases).get(message).is_some_and(|since| since.elapsed() < LEASE)
     }
 
-    pub fn obstacle(&self, session: i64) -> Option<Obstacle> {
-        lock(&self.obstacles).get(&session).cloned()
+    pub fn failure(&self, session: i64) -> Option<WakeFailure> {
+        lock(&self.failures).get(&session).cloned()
     }
 
-    pub fn clear_obstacle(&self, session: i64) {
-        lock(&self.obstacles).remove(&session);
+    pub fn clear_failure(&self, session: i64) {
+        lock(&self.failures).remove(&session);
     }
 
     fn has_waiter(&self, session: &str) -> bool {
@@ -80,7 +80,7 @@ impl Courier {
     }
 
     /// False if a later waiter has taken over.
-    fn seat_waiter(&self, request: &AwaitMail, stays: Duration) -> bool {
+    fn register_waiter(&self, request: &AwaitMail, stays: Duration) -> bool {
         let mut waiters = lock(&self.waiters);
         waiters.retain(|_, (_, until)| Instant::now() < *until);
         let is_latest =
@@ -96,40 +96,40 @@ impl Courier {
 }
 
 /// Sleeps while no idle agent has mail.
-pub async fn run(courier: Arc<Courier>) {
-    let mut stirred = courier.stirred.subscribe();
+pub async fn run(wakeups: Arc<Wakeups>) {
+    let mut changed_state = wakeups.changed_state.subscribe();
     loop {
-        stirred.mark_unchanged();
-        if round(&courier).await.inspect_err(|fault| courier.services.report(fault)).unwrap_or(true)
+        changed_state.mark_unchanged();
+        if round(&wakeups).await.inspect_err(|fault| wakeups.services.report(fault)).unwrap_or(true)
         {
-            let _ = tokio::time::timeout(RETRY, stirred.changed()).await;
+            let _ = tokio::time::timeout(RETRY, changed_state.changed()).await;
         } else {
-            let _ = stirred.changed().await;
+            let _ = changed_state.changed().await;
         }
     }
 }
 
 /// True if there is reason to look again.
-async fn round(courier: &Courier) -> Result<bool> {
-    let idle = agents::idle_with_mail(&mut *courier.services.store.read().await?).await?;
-    lock(&courier.obstacles).retain(|seq, _| idle.iter().any(|agent| agent.session.seq == *seq));
+async fn round(wakeups: &Wakeups) -> Result<bool> {
+    let idle = agents::idle_with_mail(&mut *wakeups.services.store.read().await?).await?;
+    lock(&wakeups.failures).retain(|seq, _| idle.iter().any(|agent| agent.session.seq == *seq));
     for agent in &idle {
         let quiet_for = time::since(agent.session.last_activity_at);
         let has_settled = quiet_for >= SETTLING.as_millis() as i64
-            && courier.services.started.elapsed() >= SETTLING;
-        let outcome = if agent.nudges >= MOST_NUDGES {
-            Err(format!("it took no mail when it was woken {MOST_NUDGES} times"))
+            && wakeups.services.started.elapsed() >= SETTLING;
+        let outcome = if agent.nudges >= MAX_NUDGES {
+            Err(format!("it took no mail when it was woken {MAX_NUDGES} times"))
         } else if has_settled
-            && !courier.has_waiter(&agent.session.id)
-            && wants_wake(courier, agent).await?
+            && !wakeups.has_waiter(&agent.session.id)
+            && wants_wake(wakeups, agent).await?
         {
-            wake(courier, agent).await?
+            wake(wakeups, agent).await?
         } else {
             continue;
         };
         match outcome {
-            Ok(()) => courier.clear_obstacle(agent.session.seq),
-            Err(obstacle) => drop(lock(&courier.obstacles).insert(agent.session.seq, obstacle)),
+            Ok(()) => wakeups.clear_failure(agent.session.seq),
+            Err(failure) => drop(lock(&wakeups.failures).insert(agent.session.seq, failure)),
         }
     }
     Ok(!idle.is_empty())
@@ -140,44 +140,44 @@ pub fn is_left_to_its_user(agent: &AgentRow) -> bool {
     agent.nudges == 0 && time::since(agent.nudged_at) < BETWEEN_NUDGES
 }
 
-async fn is_due(courier: &Courier, db: &mut Db, agent: &AgentRow) -> Result<bool> {
+async fn is_due(wakeups: &Wakeups, db: &mut Db, agent: &AgentRow) -> Result<bool> {
     let is_ready = agent.session.phase == Some(Phase::Idle)
         && agent.session.queued_mail > 0
-        && agent.nudges < MOST_NUDGES
+        && agent.nudges < MAX_NUDGES
         && time::since(agent.nudged_at) >= BETWEEN_NUDGES
         && agent.is_live();
     if !is_ready {
         return Ok(false);
     }
-    let due = messages::due(db, agent.session.seq, mail::most_hops(&courier.services)).await?;
-    Ok(due.first().is_some_and(|first| !courier.is_leased(&first.id)))
+    let due = messages::due(db, agent.session.seq, mail::most_hops(&wakeups.services)).await?;
+    Ok(due.first().is_some_and(|first| !wakeups.is_leased(&first.id)))
 }
 
 /// Also reads the queue, which may hold a later state or a confirmation.
-async fn wants_wake(courier: &Courier, agent: &AgentRow) -> Result<bool> {
-    let is_due = is_due(courier, &mut *courier.services.store.read().await?, agent).await?;
-    Ok(is_due && courier.services.queue.catch_up(RETRY).await)
+async fn wants_wake(wakeups: &Wakeups, agent: &AgentRow) -> Result<bool> {
+    let is_due = is_due(wakeups, &mut *wakeups.services.store.read().await?, agent).await?;
+    Ok(is_due && wakeups.services.queue.catch_up(RETRY).await)
 }
 
 /// Gives one route the right to wake the agent, if that is still due.
-async fn claim(courier: &Courier, id: &str) -> Result<bool> {
-    let mut tx = courier.services.store.begin(Durability::Logged).await?;
+async fn claim(wakeups: &Wakeups, id: &str) -> Result<bool> {
+    let mut tx = wakeups.services.store.begin(Durability::Logged).await?;
     let Some(mut agent) = agents::get(&mut tx, id).await? else { return Ok(false) };
-    if !is_due(courier, &mut tx, &agent).await? {
+    if !is_due(wakeups, &mut tx, &agent).await? {
         return Ok(false);
     }
     (agent.nudges, agent.nudged_at) = (agent.nudges + 1, time::now());
     agents::save(&mut tx, &agent).await?;
-    courier.services.store.commit(tx).await.map(|()| true)
+    wakeups.services.store.commit(tx).await.map(|()| true)
 }
 
-type Outcome = std::result::Result<(), Obstacle>;
+type Outcome = std::result::Result<(), WakeFailure>;
 
 async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Result<Outcome> {
     Ok(tokio::task::spawn_blocking(work).await.map_err(Error::internal)?)
 }
 
-async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
+async fn wake(wakeups: &Wakeups, agent: &AgentRow) -> Result<Outcome> {
     let id = agent.session.id.clone();
     let origin = &agent.session.origin;
     let wake_command = hosts::habits(origin).mailbox.wake_command.as_ref();
@@ -188,7 +188,7 @@ async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
             return Ok(Err(format!("{host} runs nothing from its queue after an interruption")));
         }
         let program = agent.seat.program.clone();
-        if !claim(courier, &id).await? {
+        if !claim(wakeups, &id).await? {
             return Ok(Ok(()));
         }
         return blocking(move || {
@@ -200,23 +200,23 @@ async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
     }
     let pane = match Pane::of(agent) {
         Ok(pane) => Arc::new(pane),
-        Err(obstacle) => return Ok(Err(obstacle)),
+        Err(failure) => return Ok(Err(failure)),
     };
     let live =
-        registry::live(&mut *courier.services.store.read().await?, &Reach::Everything).await?;
+        registry::live(&mut *wakeups.services.store.read().await?, &Visibility::Everything).await?;
     let latest = live.iter().find(|other| other.seat.terminal == agent.seat.terminal);
     if latest.is_some_and(|latest| latest.session.id != id) {
         return Ok(Err("another session has used its pane since".into()));
     }
     let looking = pane.clone();
     let looked = blocking(move || looking.is_ready()).await?;
-    if looked.is_err() || !claim(courier, &id).await? {
+    if looked.is_err() || !claim(wakeups, &id).await? {
         return Ok(looked);
     }
     let pasting = pane.clone();
     let pasted = blocking(move || pasting.paste()).await?;
-    courier.services.queue.catch_up(RETRY).await;
-    let now = agents::get(&mut *courier.services.store.read().await?, &id).await?;
+    wakeups.services.queue.catch_up(RETRY).await;
+    let now = agents::get(&mut *wakeups.services.store.read().await?, &id).await?;
     if pasted.is_err() || now.is_none_or(|now| now.session.phase != Some(Phase::Idle)) {
         return Ok(pasted);
     }
@@ -227,13 +227,13 @@ async fn wake(courier: &Courier, agent: &AgentRow) -> Result<Outcome> {
 pub(super) fn command(
     program: Option<&Path>,
     name: &str,
-) -> std::result::Result<Command, Obstacle> {
+) -> std::result::Result<Command, WakeFailure> {
     let program = program.filter(|path| path.file_stem().is_some_and(|stem| stem == name));
     program.map(Command::new).ok_or_else(|| format!("`{name}` is not on its PATH"))
 }
 
-pub(super) fn output(command: &mut Command) -> std::result::Result<String, Obstacle> {
-    let cause = match process::finish(command, PROGRAM_PATIENCE) {
+pub(super) fn output(command: &mut Command) -> std::result::Result<String, WakeFailure> {
+    let cause = match process::finish(command, PROGRAM_TIMEOUT) {
         Ok(ran) if ran.status.success() => return Ok(ran.stdout),
         Ok(ran) => text::one_line(&ran.stderr, 200),
         Err(error) => error.to_string(),
@@ -242,37 +242,37 @@ pub(super) fn output(command: &mut Command) -> std::result::Result<String, Obsta
 }
 
 /// Serves a host's own waiter, which is preferred to every other route.
-pub async fn await_mail(courier: &Courier, request: AwaitMail) -> Result<Waited> {
+pub async fn await_mail(wakeups: &Wakeups, request: AwaitMail) -> Result<Waited> {
     let started = Instant::now();
-    courier.seat_waiter(&request, LONGEST_WAIT + WAITER_GAP);
+    wakeups.register_waiter(&request, LONGEST_WAIT + WAITER_GAP);
     // The one before it can leave.
-    courier.stir();
-    let mut stirred = courier.stirred.subscribe();
+    wakeups.notify();
+    let mut changed_state = wakeups.changed_state.subscribe();
     let outcome = loop {
         let left = LONGEST_WAIT.saturating_sub(started.elapsed());
-        if !courier.seat_waiter(&request, left + WAITER_GAP) {
+        if !wakeups.register_waiter(&request, left + WAITER_GAP) {
             return Ok(Waited::Leave);
         }
 
         let agent =
-            agents::get(&mut *courier.services.store.read().await?, &request.session_id).await?;
+            agents::get(&mut *wakeups.services.store.read().await?, &request.session_id).await?;
         let pause = match agent.filter(AgentRow::is_live) {
             None if started.elapsed() >= WAITER_GAP => break Waited::Leave,
             Some(agent)
-                if wants_wake(courier, &agent).await?
-                    && claim(courier, &request.session_id).await? =>
+                if wants_wake(wakeups, &agent).await?
+                    && claim(wakeups, &request.session_id).await? =>
             {
                 break Waited::Wake;
             }
-            _ if left.is_zero() || courier.services.stopping.is_cancelled() => {
+            _ if left.is_zero() || wakeups.services.stopping.is_cancelled() => {
                 return Ok(Waited::Again);
             }
             Some(agent) if agent.session.queued_mail == 0 => left,
             _ => RETRY,
         };
-        let changed = tokio::time::timeout(pause, stirred.changed());
-        courier.services.stopping.run_until_cancelled(changed).await;
+        let changed = tokio::time::timeout(pause, changed_state.changed());
+        wakeups.services.stopping.run_until_cancelled(changed).await;
     };
-    courier.seat_waiter(&request, Duration::ZERO);
+    wakeups.register_waiter(&request, Duration::ZERO);
     Ok(outcome)
 }

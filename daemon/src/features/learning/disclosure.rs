@@ -18,27 +18,27 @@ use crate::store::memories::MemoryRow;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, events};
 
-const MOST_COMMANDS: usize = 6;
+const MAX_COMMANDS: usize = 6;
 const COMMAND_BYTES: usize = 200;
 
 /// The settings and the tombstones under which a question was put together.
-pub struct Basis<'a> {
+pub struct Disclosure<'a> {
     pub settings: Arc<Settings>,
     pub gate: Gate<'a>,
-    forgettings: usize,
+    generation: usize,
 }
 
-impl<'a> Basis<'a> {
+impl<'a> Disclosure<'a> {
     pub async fn take(services: &'a Services) -> Self {
-        let forgettings = services.gate().generation();
+        let generation = services.gate().generation();
         // A tombstone is written before its deletions are committed.
         services.store.settle().await;
-        Self { settings: services.settings(), gate: services.gate(), forgettings }
+        Self { settings: services.settings(), gate: services.gate(), generation }
     }
 
     /// An answer may paraphrase what has been forgotten since, so it cannot be kept.
     pub fn check_nothing_is_forgotten(&self) -> Outcome<()> {
-        if self.gate.generation() != self.forgettings {
+        if self.gate.generation() != self.generation {
             return Err(outdated("something was forgotten"));
         }
         Ok(())
@@ -86,7 +86,7 @@ impl<'a> Basis<'a> {
             }
             _ => None,
         });
-        let mut commands: Vec<Value> = commands.take(MOST_COMMANDS).collect();
+        let mut commands: Vec<Value> = commands.take(MAX_COMMANDS).collect();
         commands.reverse();
         Ok(commands)
     }

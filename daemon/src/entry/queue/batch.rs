@@ -14,7 +14,7 @@ use tokio::task::block_in_place;
 use super::line::Parsed;
 use super::tail::Tail;
 use crate::entry::app::App;
-use crate::error::{Fault, Result, contained};
+use crate::error::{DaemonError, Result, catch_panic};
 use crate::ingest::{self, Outcome, Source};
 use crate::ops;
 use crate::store::{Durability, Tx, projects, queue as stored};
@@ -38,7 +38,7 @@ struct Batch {
     end: Position,
 }
 
-pub fn unreadable(app: &App) -> impl Fn(std::io::Error) -> Fault {
+pub fn unreadable(app: &App) -> impl Fn(std::io::Error) -> DaemonError {
     |error| Error::io("read", &app.services.home.queue(), &error).into()
 }
 
@@ -58,7 +58,7 @@ pub async fn read_all(app: &Arc<App>, tail: &mut Tail, last: bool) -> Result<boo
         let committed = std::mem::replace(&mut tail.position, batch.end.clone());
         let storing = tokio::spawn(store(app.clone(), tx, batch, tail.name.clone()));
         let following = read(app, tail, last);
-        let stored = storing.await.map_err(|error| Fault(Error::internal(error))).flatten();
+        let stored = storing.await.map_err(|error| DaemonError(Error::internal(error))).flatten();
         stored.inspect_err(|_| tail.position = committed)?;
         next = following?;
     }
@@ -69,7 +69,7 @@ fn read(app: &App, tail: &mut Tail, last: bool) -> Result<Option<Batch>> {
     if tail.is_read().map_err(unreadable(app))? {
         return Ok(None);
     }
-    let most = if app.services.store.precedence.expects_hooks() { SHORT_BATCH } else { LONG_BATCH };
+    let most = if app.services.store.priority.expects_hooks() { SHORT_BATCH } else { LONG_BATCH };
     block_in_place(|| {
         let Some(read) = tail.read(most, last).map_err(unreadable(app))? else { return Ok(None) };
         let (settings, lines, mut entries) =
@@ -120,10 +120,10 @@ async fn store_events(app: &App, tx: &mut Tx, events: &[Redacted<Event>]) -> Res
     let mut sets = vec![events];
     while let Some(events) = sets.pop() {
         tx.begin_step().await?;
-        let outcome = contained(ingest::events(&app.services, tx, Source::Hook, events)).await;
+        let outcome = catch_panic(ingest::events(&app.services, tx, Source::Hook, events)).await;
         let outcomes = match (tx.end_step(outcome).await?, events) {
             (Ok(ingested), _) => ingested.outcomes,
-            (Err(Fault(error)), [_]) => vec![Outcome::Invalid(error)],
+            (Err(DaemonError(error)), [_]) => vec![Outcome::Invalid(error)],
             (Err(_), _) => {
                 sets.extend(events.rchunks(1));
                 continue;
@@ -152,7 +152,7 @@ async fn try_call(
     }
     let call = app.services.settings().redactor.apply(call);
     tx.begin_step().await?;
-    let outcome = contained(Box::pin(ops::replay(&app.ops, tx, &call))).await;
+    let outcome = catch_panic(Box::pin(ops::replay(&app.ops, tx, &call))).await;
     match tx.end_step(outcome).await? {
         Err(fault) if !fault.is_forgotten() => {
             set_aside(app, tx, &call.id, &fault.0.message, &json!({"call": *call}).to_string())
