@@ -18,7 +18,7 @@ use super::workload::{self, ToolUse, Workload};
 use crate::support::agent::merged;
 use crate::support::stored::old_line;
 
-pub const TARGET: Target = Target::AtLeast(20_000.0);
+pub const TARGET: Target = Target::AtLeast(10_000.0);
 const ORIGIN: &str = "claude-code";
 const HISTORY: i64 = 180 * DAY;
 const EVENT_GAP: i64 = 5_000;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::thread;
 
 use ctxmgr_core::hosts::mail::NUDGE;
 use ctxmgr_core::time;
