@@ -5,38 +5,42 @@ use std::panic::AssertUnwindSafe;
 use ctxmgr_core::{Error, ErrorKind};
 use futures_util::FutureExt;
 
+/// The result of anything in the daemon that can fail.
 pub type Result<T> = std::result::Result<T, DaemonError>;
 
 /// The shared error, wrapped so that `?` can convert the daemon's own libraries' errors.
 #[derive(Clone, Debug)]
 pub struct DaemonError(pub Error);
 
-/// Starts the message of damage, whose kind stays `Storage` so that every client queues its save.
+/// The start of every message about a damaged database. The error's kind stays `Storage`, so that
+/// every client queues its save.
 pub const DAMAGE: &str = "the database is damaged: ";
 
 const FORGOTTEN: &str = "this has been forgotten";
 
 impl DaemonError {
+    /// Makes the error for a damaged database, with a hint on how to repair it.
     pub fn damage(cause: &str) -> Self {
         let hint = "Run `ctxmgr doctor`, which shows how to repair or restore it.";
         Self(Error::new(ErrorKind::Storage, format!("{DAMAGE}{cause}"), hint))
     }
 
+    /// Returns whether this error was made by [`Self::damage`].
     pub fn is_damage(&self) -> bool {
         self.0.message.starts_with(DAMAGE)
     }
 
-    /// The privacy gate refused something that a person has had erased.
+    /// Makes the error with which the privacy gate refuses something that a person has had erased.
     pub fn forgotten() -> Self {
         Self(Error::new(ErrorKind::Conflict, FORGOTTEN, "Nothing was stored."))
     }
 
-    /// Whether this is [`Self::forgotten`]. Such input is dropped, and never set aside.
+    /// Returns whether this is [`Self::forgotten`]. Such input is dropped, and never set aside.
     pub fn is_forgotten(&self) -> bool {
         self.0.message == FORGOTTEN
     }
 
-    /// The same input may well succeed later.
+    /// Returns whether the storage failed, in which case the same input may succeed later.
     pub fn is_transient(&self) -> bool {
         self.0.kind == ErrorKind::Storage
     }
@@ -82,8 +86,8 @@ impl From<sqlx::Error> for DaemonError {
     }
 }
 
-/// Turns a panic into a fault, so that one input that meets a bug is set aside instead of ending
-/// the daemon at every start.
+/// Runs `work` and turns a panic into an error, so that an input that triggers a bug is set aside
+/// instead of ending the daemon at every start.
 pub async fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = AssertUnwindSafe(work).catch_unwind().await;
     outcome.unwrap_or_else(|_| Err(Error::internal("this input made the daemon panic").into()))

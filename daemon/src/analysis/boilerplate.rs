@@ -8,7 +8,7 @@ use ctxmgr_core::text::remove_blocks;
 /// A host writes these in the place of a reply.
 const NO_REPLIES: [&str; 2] = ["No response requested.", "API Error: "];
 
-/// An item of our own that is quoted without its enclosing block.
+/// Returns whether a line is an item that we injected, quoted without its enclosing block.
 fn is_recalled(line: &str) -> bool {
     let source =
         line.strip_suffix(']').and_then(|line| line.rsplit_once(" [")).map(|parts| parts.1);
@@ -16,11 +16,12 @@ fn is_recalled(line: &str) -> bool {
     words.is_some_and(|(kind, rest)| kind.parse::<Kind>().is_ok() && rest.contains(", 2"))
 }
 
+/// Removes the lines that quote an item which we injected.
 pub fn without_recalled(text: &str) -> String {
     text.lines().filter(|line| !is_recalled(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
 }
 
-/// What the agent itself said in a reply.
+/// Returns what the agent itself said in a reply.
 pub fn own_words(reply: &str) -> String {
     let mut reply = reply.to_owned();
     remove_blocks(&mut reply, "<system-reminder>", "</system-reminder>");
@@ -30,7 +31,7 @@ pub fn own_words(reply: &str) -> String {
     without_recalled(&reply)
 }
 
-/// What a person asked for in a prompt from this origin, if anything.
+/// Returns what a person asked for in a prompt from this origin, which may be nothing.
 pub fn users_words(origin: &str, text: &str) -> String {
     without_recalled(&prompt::read(origin, text).words)
 }

@@ -5,10 +5,10 @@ use ctxmgr_core::text::one_line;
 use super::language::reply::{self, Says};
 use super::language::{Intent, Part, Request, Shape, Words, subject};
 
-/// Of lasting statements in prose.
+/// A reply needs this much prose that states lasting facts.
 const MIN_CHARS: usize = 250;
 const TITLE_CHARS: usize = 120;
-/// They ask how something works or why it is so.
+/// These phrases ask how something works or why it is so.
 const EXPLANATIONS: &str = "how does, how do, how is, how are, how the, how our, how we, why does, \
     why do, why is, why are, why did we, what does, what happens, what is the, what's the, \
     where is, where are, where do, where does, explain, understand, difference between";
@@ -19,7 +19,8 @@ const LESSONS: &str = "gotcha, pitfall, lesson learned, we decided, we chose, i 
 /// A sentence that starts with one of these makes no sense as a title.
 const LEANING: &str = "it, it's, this, that, these, they, yes, no, exactly, right, so, but";
 
-/// The title for a reply that explains how something works, or records a lesson or a choice.
+/// Returns a title for a reply that explains how something works, or records a lesson or a choice.
+/// Returns `None` for any other reply.
 pub fn title(request: &Request, reply: &str, changed_files: bool) -> Option<String> {
     let (asked, said) = (Words::of(&request.text), Words::of(reply));
     let is_explanation = request.intent == Intent::Standalone
@@ -60,7 +61,7 @@ pub fn title(request: &Request, reply: &str, changed_files: bool) -> Option<Stri
     Some(one_line(title.trim_end_matches([':', '.']), TITLE_CHARS))
 }
 
-/// The question from its first word of inquiry on, without the courtesies before that.
+/// Returns the question from its first question word on, without the courtesies before that.
 fn topic(question: &str) -> String {
     let words: Vec<&str> = question.split_whitespace().collect();
     let is_start = |word: &&str| Words::of(word).has("how, why, what, what's, where, difference");

@@ -81,6 +81,7 @@ const CUES: [(&str, &[&str]); 5] = [
     ),
 ];
 
+/// Returns the type whose cues a turn matches best, such as `bugfix`. The default is `change`.
 pub fn observation_type(prompt: &str, reply: &str, changed_files: bool) -> &'static str {
     let spaced = |text: &str| {
         let start = &text[..text.floor_char_boundary(1500)];
@@ -107,6 +108,7 @@ pub fn observation_type(prompt: &str, reply: &str, changed_files: bool) -> &'sta
     }
 }
 
+/// Returns the category of a card that is made from an observation of this type.
 pub fn card_category(observation_type: &str) -> &'static str {
     match observation_type {
         "decision" => "architecture",
@@ -124,7 +126,7 @@ const EXTENSIONS: [&str; 46] = [
     "tf", "csv", "mod",
 ];
 
-/// The file paths that a text mentions, without line numbers.
+/// Returns the file paths that a text mentions, without line numbers.
 pub fn paths(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| c.is_whitespace() || "`'\"()[]{}<>,;*|=".contains(c));
     words.filter(|word| !word.contains("://")).filter_map(|word| {

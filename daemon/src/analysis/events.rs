@@ -8,7 +8,7 @@ use super::boilerplate::users_words;
 
 const LABEL_CHARS: usize = 80;
 
-/// What a session is called if this is its first prompt.
+/// Returns the label that a session gets if this event has its first prompt.
 pub fn label(event: &Event) -> Option<String> {
     let prompt = match &event.body {
         _ if event.subagent.is_some() => return None,
@@ -20,7 +20,8 @@ pub fn label(event: &Event) -> Option<String> {
         .filter(|label| !label.is_empty())
 }
 
-/// What a hook's event and a transcript's have in common. A reply's prompt comes second.
+/// Returns the keys that are equal for a hook's and a transcript's report of one event. For a
+/// reply, the key of its prompt comes second.
 pub fn content_keys(event: &Event) -> Vec<String> {
     let words = |text: &str| users_words(&event.origin, text);
     let asked = |text: &str| format!("prompt {}", words(text));

@@ -1,4 +1,5 @@
-//! Pure functions on text. Nothing here reads a file, the clock or the database.
+//! Functions on text, which change nothing and never use the database. A few in `commands` look at
+//! the checkout's folders, and `language::past_question` reads the clock.
 
 pub mod boilerplate;
 pub mod candidate;
@@ -13,7 +14,8 @@ pub mod rules;
 pub mod shell;
 pub mod terms;
 
-/// The form in which names and titles are compared: case, spacing and composition ignored.
+/// Returns the form in which names and titles are compared, which ignores case, spacing and Unicode
+/// composition.
 pub fn comparable(text: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()

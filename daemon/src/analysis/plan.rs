@@ -7,7 +7,7 @@ use super::language::{self, Shape};
 /// The category of an observation that holds an accepted plan.
 pub const CATEGORY: &str = "plan";
 
-/// The first heading or sentence that names a subject.
+/// Returns the plan's first heading or sentence that names a subject.
 pub fn title(plan: &str) -> String {
     let generic = language::subject("plan implementation summary context overview goal steps");
     let parts = language::parts(plan);
@@ -18,7 +18,7 @@ pub fn title(plan: &str) -> String {
     one_line(line.strip_prefix("Plan:").unwrap_or(&line), 120)
 }
 
-/// The plan in `chars` characters: whole, or else its headings and the starts of its steps.
+/// Returns the plan in `chars` characters: whole, or else its headings and the starts of its steps.
 pub fn outline(plan: &str, chars: usize) -> String {
     let parts = language::parts(plan);
     let is_indented = |start: usize| plan[..start].ends_with([' ', '\t']);

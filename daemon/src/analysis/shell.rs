@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+/// One command of a line: a program with its arguments.
 #[derive(Debug, Default, PartialEq)]
 pub struct Simple {
-    /// Without assignments, redirections and wrappers such as `time`.
+    /// The words, without assignments, redirections and wrappers such as `time`.
     pub words: Vec<String>,
     /// What joins it to the next command.
     pub then: Joint,
@@ -12,6 +13,7 @@ pub struct Simple {
     pub output_to: Option<String>,
 }
 
+/// The operator that joins a command to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Joint {
     /// `&&`, or the end of the line.
@@ -25,9 +27,11 @@ pub enum Joint {
 }
 
 const MAX_NESTED_SHELLS: usize = 3;
-/// What variables may add to a line. Nested shells would multiply it.
+/// Variables may add at most this much to a line. Nested shells would otherwise multiply it.
 pub const EXPANDED_BYTES: usize = 16 << 10;
 
+/// Returns the commands of a line, including those that it passes to a nested shell. Each has at
+/// least one word.
 pub fn split(line: &str) -> Vec<Simple> {
     split_nested(line, MAX_NESTED_SHELLS, &mut { EXPANDED_BYTES })
 }
@@ -57,7 +61,7 @@ fn split_nested(line: &str, depth: usize, room: &mut usize) -> Vec<Simple> {
     commands
 }
 
-/// A program's name without its folder or extension.
+/// Returns a program's name without its folder or Windows extension.
 pub fn program(word: &str) -> &str {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
     [".exe", ".cmd", ".bat"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
@@ -73,7 +77,7 @@ fn runs_script(shell: &str, flags: &[String]) -> bool {
     }
 }
 
-/// Whether a list of words, separated by white space, has this one.
+/// Returns whether a list of words, separated by white space, has this one.
 pub fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }

@@ -10,6 +10,7 @@ use unicode_script::{Script, UnicodeScript};
 /// Longer runs are encoded data, which nobody searches for.
 pub const LONGEST_WORD: usize = 128;
 
+/// How a term came from the text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Word,
@@ -23,10 +24,12 @@ pub enum Form {
     Corrected,
 }
 
+/// A search term, in its stemmed and lower-case form.
 #[derive(Clone, Debug)]
 pub struct Term {
     pub text: String,
     pub form: Form,
+    /// The bytes of the text that it came from.
     pub span: Range<usize>,
 }
 
@@ -40,12 +43,13 @@ fn is_unspaced(c: char) -> bool {
             ))
 }
 
-/// `None` between words; otherwise whether the character's script goes without spaces.
+/// Returns whether the character's script is written without spaces, or `None` between words.
 fn class(c: char) -> Option<bool> {
     let in_word = c.is_alphanumeric() || c == '_' || (!c.is_ascii() && is_combining_mark(c));
     in_word.then(|| is_unspaced(c))
 }
 
+/// Gives every term of a text to `emit`, in order.
 pub fn scan(text: &str, mut emit: impl FnMut(Term)) {
     let mut run: Option<(usize, bool)> = None;
     for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
@@ -93,7 +97,8 @@ fn scan_word(word: &str, start: usize, emit: &mut impl FnMut(Term)) {
     parts.into_iter().for_each(|part| term(part, None));
 }
 
-/// `parseHTTPHeader_v2` gives `parse`, `HTTP`, `Header` and `v2`; `URLs` stays whole.
+/// Splits an identifier into words. `parseHTTPHeader_v2` gives `parse`, `HTTP`, `Header` and `v2`,
+/// while `URLs` stays whole.
 pub fn split_identifier(word: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     for piece in word.split('_').filter(|piece| !piece.is_empty()) {
@@ -115,11 +120,12 @@ pub fn split_identifier(word: &str) -> Vec<&str> {
     parts
 }
 
+/// Returns a word's English stem, in lower case and without accents.
 pub fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(&fold(word)).into_owned()
 }
 
-/// Lower case without accents.
+/// Returns a word in lower case and without accents.
 fn fold(word: &str) -> String {
     if word.is_ascii() {
         return word.to_ascii_lowercase().replace('_', "");
@@ -160,12 +166,13 @@ fn is_stop_word(word: &str) -> bool {
         | "would" | "you" | "your")
 }
 
-/// Pieces that can be scanned one by one.
+/// Splits a text into pieces that give the same terms when they are [scanned](scan) one by one.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| class(c).is_none()).filter(|word| !word.is_empty())
 }
 
-/// The distinct terms worth searching for. Stop words count only when there is nothing else.
+/// Returns the distinct terms worth searching for. Stop words count only when there is nothing
+/// else.
 pub fn for_query(text: &str) -> Vec<Term> {
     let mut seen = std::collections::HashSet::new();
     let mut terms = Vec::new();

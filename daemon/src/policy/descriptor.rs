@@ -1,4 +1,4 @@
-//! Anything that could be forgotten, as tombstones see it.
+//! Describes events, memories and calls in the one form that tombstones are matched against.
 
 use ctxmgr_core::api::{
     Call, LogDecision, LogEntry, Memory, Operation, SaveSnapshot, SetAgentMeta,
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Provenance;
 
-/// From narrow to wide: a rule for one class also covers those before it.
+/// The classes of data, from narrow to wide. A rule for one class also covers those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Class {
@@ -23,16 +23,19 @@ pub enum Class {
     Knowledge,
 }
 
+/// The facts about an item that decide whether a tombstone covers it.
 #[derive(Default)]
 pub struct Descriptor<'a> {
     pub class: Class,
+    /// The item's time, in milliseconds since the epoch.
     pub at: i64,
     pub id: Option<&'a str>,
     pub project: Option<&'a str>,
     pub session: Option<&'a str>,
-    /// A memory's title and content, or an event's time and texts, by which it is known
-    /// when it returns without its id.
+    /// A memory's title and content, or an event's time and texts. They identify an item that
+    /// returns without its id.
     pub wording: Option<String>,
+    /// The texts that are searched for a forgotten phrase.
     pub texts: Vec<&'a str>,
 }
 
@@ -56,10 +59,12 @@ fn turn_texts(turn: &Turn) -> [&str; 2] {
 }
 
 impl<'a> Descriptor<'a> {
+    /// Describes an item of which only the class and time are known.
     pub fn new(class: Class, at: i64) -> Self {
         Self { class, at, ..Self::default() }
     }
 
+    /// Describes an event, with every text in its body.
     pub fn event(project: Option<&'a str>, event: &'a Event) -> Self {
         let mut texts = Vec::new();
         match &event.body {
@@ -95,6 +100,7 @@ impl<'a> Descriptor<'a> {
         }
     }
 
+    /// Describes a memory as of its last change. A pinned memory always counts as knowledge.
     pub fn memory(project: Option<&'a str>, memory: &'a Memory) -> Self {
         let fields = [&memory.title, &memory.content, &memory.source, &memory.folder];
         let mut texts: Vec<&str> = fields
@@ -128,17 +134,17 @@ impl<'a> Descriptor<'a> {
         }
     }
 
-    /// Something that happened in a session, without any text yet.
+    /// Describes something that happened in a session. The caller adds its texts.
     pub fn history(from: &Provenance<'a>, at: i64) -> Self {
         Self { project: from.project, session: from.session, ..Self::new(Class::History, at) }
     }
 
-    /// A prompt with its reply.
+    /// Describes a prompt with its reply.
     pub fn turn(from: &Provenance<'a>, turn: &'a Turn, at: i64) -> Self {
         Self { class: Class::Talk, texts: turn_texts(turn).to_vec(), ..Self::history(from, at) }
     }
 
-    /// A save that waited in the queue.
+    /// Describes a save that waited in the queue.
     pub fn call(project: Option<&'a str>, call: &'a Call) -> Self {
         let mut texts = Vec::new();
         collect_strings(&call.args, &mut texts);

@@ -39,7 +39,8 @@ pub enum Refusal {
     ExcludedProject,
     /// Its session was dismissed.
     Dismissed,
-    /// A transcript tells of it, from a time when the session's hooks were kept out of capture.
+    /// It comes from a transcript, and dates from a time when the session's hooks were kept out of
+    /// capture.
     OffTheRecord,
     /// A tombstone covers it.
     Forgotten,
@@ -65,7 +66,8 @@ pub struct Provenance<'a> {
     pub folder: Option<&'a Path>,
     pub project: Option<&'a str>,
     pub project_name: Option<&'a str>,
-    /// Without a project, the folders that may have been one or would become one.
+    /// The folders that may have been its project's root or would become one. They are given only
+    /// if it has no project.
     pub possible_roots: Vec<&'a Path>,
     pub is_dismissed: bool,
     /// The last time at which a turn of the session was kept out of capture.
@@ -75,17 +77,17 @@ pub struct Provenance<'a> {
 /// How a memory is dated against tombstones, which cover nothing that is newer than they are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dating {
-    /// By the time of its last change.
+    /// The memory is dated by its last change.
     Own,
     /// Somebody is saving it right now, so it is new whatever the clock says.
     Now,
-    /// It has no date, so its id and words count but no rule about a session's history does.
+    /// It has no date, so rules about its id and words apply, but none about a session's history.
     Unknown,
-    /// A team file's dates are its author's, so a forgotten phrase counts whatever they say.
+    /// It is a team file, dated by its author, so a forgotten phrase applies whatever the date.
     Foreign,
 }
 
-/// The settings and tombstones that are in force.
+/// Decides what may be stored, under the current settings and tombstones.
 pub struct Gate<'a> {
     settings: Arc<Settings>,
     tombstones: &'a Tombstones,
@@ -96,33 +98,34 @@ fn refuse_if(condition: bool, refusal: Refusal) -> Verdict {
 }
 
 impl<'a> Gate<'a> {
+    /// Makes a gate that keeps these settings for its lifetime, but sees tombstones added later.
     pub fn new(settings: Arc<Settings>, tombstones: &'a Tombstones) -> Self {
         Self { settings, tombstones }
     }
 
-    /// Whether the verdict on something of this time can depend on its project or its turn.
-    /// Mostly it cannot, and the caller need not look those up.
+    /// Returns whether the verdict on something of this time can depend on its project or its turn.
+    /// Usually it cannot, and the caller need not look those up.
     pub fn needs_context(&self, at: i64) -> bool {
         self.settings.exclusions.names_projects()
             || self.tombstones.any_since(at.saturating_sub(LONGEST_TURN))
     }
 
-    /// Whether a file or folder is kept out of capture.
+    /// Returns whether a file or folder is kept out of capture.
     pub fn excludes_path(&self, path: &Path) -> bool {
         self.settings.exclusions.has_path(path)
     }
 
-    /// Whether a project is kept out of capture.
+    /// Returns whether a project is kept out of capture.
     pub fn excludes_project(&self, id: &str, name: &str) -> bool {
         self.settings.exclusions.has_project(id, name)
     }
 
-    /// Whether a tool call names a path that is kept out of capture.
+    /// Returns whether a tool call names a path that is kept out of capture.
     pub fn excludes_call(&self, cwd: &str, call: &ToolCall) -> bool {
         self.settings.exclusions.has_call(cwd, call)
     }
 
-    /// Whether anything may be captured from this place.
+    /// Fails if the folder or project is excluded, or the session is dismissed.
     pub fn check_capture(&self, from: &Provenance) -> Verdict {
         refuse_if(from.folder.is_some_and(|it| self.excludes_path(it)), Refusal::ExcludedPath)?;
         refuse_if(from.is_dismissed, Refusal::Dismissed)?;
@@ -132,12 +135,13 @@ impl<'a> Gate<'a> {
         refuse_if(names.any(|name| self.excludes_project(id, name)), Refusal::ExcludedProject)
     }
 
-    /// Whether no tombstone covers what is described.
+    /// Fails if a tombstone covers the described item.
     pub fn check(&self, descriptor: &Descriptor) -> Verdict {
         refuse_if(self.tombstones.cover(descriptor), Refusal::Forgotten)
     }
 
-    /// Whether no project that had this id, name or root folder has been forgotten since a time.
+    /// Fails if the project with this id was ever forgotten, or one with this name or root folder
+    /// has been forgotten since a time.
     pub fn check_project(&self, name: &str, since: i64) -> Verdict {
         let is_gone = self.tombstones.project_is_forgotten(name)
             || self.tombstones.place_forgotten_since(name, since);
@@ -149,7 +153,7 @@ impl<'a> Gate<'a> {
         roots.try_for_each(|root| self.check_project(&root.to_string_lossy(), since))
     }
 
-    /// Admits an event, without the excluded ones among the tool calls that it lists.
+    /// Admits an event, and removes the excluded tool calls from those that it lists.
     /// `previous_talk` is the time of the prompt or reply before it, if that was looked up.
     pub fn event<'e>(
         &self,
@@ -185,7 +189,8 @@ impl<'a> Gate<'a> {
         Ok(Admitted(event))
     }
 
-    /// Admits a turn of a live session's transcript, by the time at which it began.
+    /// Admits a turn of a live session's transcript. The turn is dated by the time at which it
+    /// began.
     pub fn transcript_turn(
         &self,
         turn: Redacted<Turn>,
@@ -220,7 +225,7 @@ impl<'a> Gate<'a> {
         Ok(Admitted(memory))
     }
 
-    /// Whether a write that waited in the queue may still be carried out.
+    /// Fails if a write that waited in the queue, or its project, has been forgotten since.
     pub fn check_queued_call(&self, call: &Call, from: &Provenance) -> Verdict {
         self.check_roots(from, call.at)?;
         self.check(&Descriptor::call(from.project, call))
@@ -244,12 +249,12 @@ impl<'a> Gate<'a> {
             texts,
             ..Descriptor::history(from, at)
         })?;
-        // An imported id may be words.
+        // The id of an imported memory may itself be text that was forgotten.
         receipt.items.retain(|item| !self.tombstones.text_is_forgotten(&item.id));
         Ok(Admitted(receipt))
     }
 
-    /// Admits a queue line that is to be set aside. It has no time, and is known by its text.
+    /// Admits a queue line that is to be set aside. It has no time, so only its text is compared.
     pub fn unreadable_line(&self, line: Redacted<String>) -> Verdict<Admitted<String>> {
         refuse_if(self.tombstones.text_is_forgotten(&line), Refusal::Forgotten)?;
         Ok(Admitted(line.into_inner()))
@@ -262,7 +267,8 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// How often anything has been forgotten. Slow work compares this before it stores its result.
+    /// Returns how often anything has been forgotten. Slow work checks that this has not changed
+    /// before it stores its result.
     pub fn generation(&self) -> usize {
         self.tombstones.all().len()
     }

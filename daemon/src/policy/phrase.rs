@@ -7,10 +7,12 @@ use crate::analysis::comparable;
 
 const BASE: u32 = 257;
 
+/// The length and hashes of a phrase, which are enough to search for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PhraseHash {
     length: usize,
-    /// Only 16 bits of a rolling hash: enough to skip most places, too few to give the text away.
+    /// Sixteen bits of a rolling hash. They rule out most positions, and are too few to reveal the
+    /// text.
     sieve: u16,
     salt: String,
     digest: String,
@@ -29,12 +31,14 @@ fn salted(salt: &str, bytes: &[u8]) -> String {
 }
 
 impl PhraseHash {
+    /// Hashes a phrase with a new random salt.
     pub fn new(phrase: &str) -> Self {
         let (phrase, salt) = (comparable(phrase).into_bytes(), ids::random_hex(8));
         let sieve = sieve(phrase.iter().fold(0, roll));
         Self { length: phrase.len(), sieve, digest: salted(&salt, &phrase), salt }
     }
 
+    /// Returns whether the phrase occurs in `text`, ignoring case and spacing.
     pub fn is_in(&self, text: &str) -> bool {
         let text = comparable(text).into_bytes();
         let leaving = BASE.wrapping_pow(self.length as u32);

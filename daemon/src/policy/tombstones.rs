@@ -1,4 +1,5 @@
-//! `tombstones.jsonl`, kept outside the database so that it outlasts a restore.
+//! The record of what was forgotten. It is kept in `tombstones.jsonl`, outside the database, so
+//! that it outlasts a restore.
 
 use std::collections::HashSet;
 use std::fs;
@@ -10,17 +11,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{Class, Descriptor, PhraseHash};
 
-/// How an id, a name or a text appears in a tombstone.
+/// Returns the digest that stands for an id, a name or a text in a tombstone.
 pub fn mark(text: &str) -> String {
     ids::digest(text)
 }
 
-/// For a forgotten project's name or root folder.
+/// Returns the digest of a forgotten project's name or root folder, ignoring case.
 pub fn place_mark(place: &str) -> String {
     mark(&format!("place\n{}", place.to_lowercase()))
 }
 
-/// Covers what meets all of its conditions.
+/// A set of conditions, which covers the items that meet them all. Ids are held as [`mark`]s.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rule {
@@ -31,10 +32,12 @@ pub struct Rule {
     pub project: Option<String>,
     pub session: Option<String>,
     pub id: Option<String>,
+    /// A phrase that one of the item's texts must contain.
     pub needle: Option<PhraseHash>,
 }
 
 impl Rule {
+    /// Returns whether the item meets every condition that is set.
     pub fn covers(&self, descriptor: &Descriptor) -> bool {
         let meets = |wanted: &Option<String>, given: Option<&str>| {
             wanted.as_ref().is_none_or(|wanted| given.is_some_and(|given| mark(given) == *wanted))
@@ -53,31 +56,33 @@ impl Rule {
                 .is_none_or(|needle| descriptor.texts.iter().any(|text| needle.is_in(text)))
     }
 
-    /// Whether it is about a whole project, and so about the project itself.
+    /// Returns whether the rule erases the whole of this project, and so the project itself.
     pub fn takes_project(&self, id: &str) -> bool {
         let unconditional = self.session.is_none() && self.id.is_none() && self.needle.is_none();
         unconditional && self.class == Class::Knowledge && self.project == Some(mark(id))
     }
 }
 
-/// The trace of one act of forgetting.
+/// The record of one `forget` operation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tombstone {
     pub id: String,
+    /// When it was made. It covers nothing later.
     pub at: i64,
     pub rules: Vec<Rule>,
-    /// Of the ids and wordings of what was erased.
+    /// The [`mark`]s of the ids and wordings of what was erased.
     pub marks: HashSet<String>,
 }
 
 impl Tombstone {
+    /// Returns whether the item is no newer than this tombstone, and matches a rule or a mark.
     pub fn covers(&self, descriptor: &Descriptor) -> bool {
         self.covers_by(descriptor, |_| true)
     }
 
-    /// What is done now is new, even if it seems older because the clock was put back. Only what
-    /// is known by its id or words is then kept out.
+    /// Works like [`Self::covers`], for input. Current work may seem older than the tombstone
+    /// because the clock was put back. It is then refused only if its id or words match.
     fn keeps_out(&self, descriptor: &Descriptor) -> bool {
         self.covers_by(descriptor, |rule| {
             rule.id.is_some()
@@ -100,7 +105,8 @@ impl Tombstone {
         descriptor.at <= self.at && (self.rules.iter().any(applies) || marked())
     }
 
-    /// Whether `at` is of the present, and this lies ahead only because the clock was put back.
+    /// Returns whether `at` is recent, and precedes this tombstone only because the clock was put
+    /// back.
     fn is_older_than_it_seems(&self, at: i64) -> bool {
         at < self.at && !time::precedes(at, self.at) && time::since(at) < 10 * time::MINUTE
     }
@@ -149,6 +155,7 @@ impl Tombstone {
         cleared
     }
 
+    /// Adds the marks of an item's id and wording, so that it is recognised if it returns.
     pub fn remember(&mut self, descriptor: &Descriptor) {
         self.marks.extend(descriptor.id.map(mark));
         let wording = descriptor
@@ -159,10 +166,12 @@ impl Tombstone {
     }
 }
 
+/// All tombstones of a home, held in memory.
 pub struct Tombstones(RwLock<Vec<Tombstone>>);
 
 impl Tombstones {
-    /// A line that a crash tore belongs to a forget that never happened.
+    /// Reads the file, and fails if it exists but cannot be read. A line that a crash cut short is
+    /// skipped, since that `forget` never took effect.
     pub fn load(home: &Home) -> ctxmgr_core::Result<Self> {
         let bytes = match fs::read(home.tombstones()) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
@@ -176,6 +185,7 @@ impl Tombstones {
         )))
     }
 
+    /// Returns the tombstones, oldest first. None can be added while the guard is held.
     pub fn all(&self) -> RwLockReadGuard<'_, Vec<Tombstone>> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -184,13 +194,14 @@ impl Tombstones {
         self.all().iter().any(|tombstone| tombstone.keeps_out(descriptor))
     }
 
-    /// For a set-aside line, which has no time of its own and is known by its text.
+    /// Returns whether exactly this text was erased. That identifies a set-aside line, which has no
+    /// time of its own.
     pub(super) fn text_is_forgotten(&self, text: &str) -> bool {
         let line = mark(text);
         self.all().iter().any(|tombstone| tombstone.marks.contains(&line))
     }
 
-    /// By a forgotten phrase, whatever else was forgotten.
+    /// Returns whether a forgotten phrase covers the item. Other rules and marks are ignored.
     pub(super) fn cover_phrase(&self, descriptor: &Descriptor) -> bool {
         let all = self.all();
         let mut rules = all
@@ -200,12 +211,13 @@ impl Tombstones {
         rules.any(|rule| rule.needle.is_some() && rule.covers(descriptor))
     }
 
-    /// Whether anything as old as this can be covered. Live events never are.
+    /// Returns whether any tombstone is new enough to cover an item of this time. For a live event
+    /// none is.
     pub(super) fn any_since(&self, at: i64) -> bool {
         self.all().iter().any(|tombstone| at <= tombstone.at)
     }
 
-    /// Whether a project with this name or root folder has been forgotten since a time.
+    /// Returns whether a project with this name or root folder has been forgotten since a time.
     pub(super) fn place_forgotten_since(&self, place: &str, since: i64) -> bool {
         let place = place_mark(place);
         self.all().iter().any(|tombstone| {
@@ -215,7 +227,8 @@ impl Tombstones {
         })
     }
 
-    /// Whether an event with this [likeness](crate::analysis::events::content_keys) was erased after a time.
+    /// Returns whether an event with this [content key](crate::analysis::events::content_keys) has
+    /// been erased since a time.
     pub(super) fn content_forgotten_since(&self, content_key: &str, since: i64) -> bool {
         let like = mark(content_key);
         self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&like))
@@ -225,6 +238,7 @@ impl Tombstones {
         self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.takes_project(id))
     }
 
+    /// Appends a tombstone to the file and syncs it. If that fails, the tombstone is not applied.
     pub fn add(&self, home: &Home, tombstone: Tombstone) -> ctxmgr_core::Result<()> {
         let path = home.tombstones();
         let write = || {

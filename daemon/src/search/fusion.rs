@@ -1,17 +1,18 @@
-//! One ranking from the scores for words and for meaning.
+//! Combines the word scores and the embedding scores into one ranking.
 
 use std::collections::HashMap;
 
 use super::embeddings::vectors::{Closeness, Compared, Spread};
 
 const EMBEDDING_WEIGHT: f64 = 0.6;
-/// However rare a word, the best match by words stands no more deviations out than this.
+/// However rare a word, the best word match scores no more standard deviations than this.
 const MAX_DEVIATIONS: f64 = 10.0;
 /// A few memories say little about the spread of cosines.
 const MIN_SPREAD: f64 = 0.05;
 /// Below this, a memory that shares no word with the query has nothing to do with it.
 const MIN_COSINE: f64 = 0.25;
 
+/// A memory with its combined score.
 #[derive(Clone, Debug)]
 pub struct Fused {
     pub seq: i64,
@@ -19,8 +20,8 @@ pub struct Fused {
     pub closeness: Option<Closeness>,
 }
 
-/// Each side is measured in deviations from the rest of the `total` memories, so the side on which
-/// something stands out has the say. Best first.
+/// Returns the combined ranking, best first. Each score is measured in standard deviations from the
+/// rest of the `total` memories, so the method by which a memory stands out counts for most.
 pub fn fuse(by_words: &[(i64, f64)], by_embedding: Compared, total: usize) -> Vec<Fused> {
     let best = by_words.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
     let shares = by_words.iter().map(|(_, score)| score / best);
@@ -40,7 +41,7 @@ pub fn fuse(by_words: &[(i64, f64)], by_embedding: Compared, total: usize) -> Ve
             fused.push(Fused { seq, score: score.max(0.01), closeness: Some(closeness) });
         }
     }
-    // What is not embedded yet is taken to be about as close in meaning as in words.
+    // A memory that is not embedded yet is assumed to score about as well there as by its words.
     let unembedded_weight = 1.0 - EMBEDDING_WEIGHT / 2.0;
     fused.extend(words.into_iter().map(|(seq, score)| Fused {
         seq,

@@ -13,11 +13,12 @@ use crate::store::{Db, postings};
 /// Below these a search reads the unindexed memories faster than a batch would be worth.
 const FEW_MEMORIES: usize = MAX_UNINDEXED / 2;
 const FEW_TERMS: usize = 100_000;
-/// While memories pour in, a batch waits for this many.
+/// While memories keep arriving, a batch waits for this many.
 const WORTHWHILE: usize = 2_000;
 const PAUSE: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(5);
 
+/// The state that searches share with the indexing task.
 #[derive(Default)]
 pub struct Indexer {
     pub unindexed_cache: UnindexedCache,
@@ -26,16 +27,18 @@ pub struct Indexer {
 }
 
 impl Indexer {
+    /// Tells the indexing task that memories have changed.
     pub fn wake(&self) {
         self.wake.notify_one();
     }
 
-    /// How many memories a search would miss.
+    /// Returns how many memories a search would miss.
     pub async fn backlog(&self, db: &mut Db) -> Result<u64> {
         Ok(postings::unindexed_count(db).await?.saturating_sub(MAX_UNINDEXED) as u64)
     }
 
-    /// Waits until a search would miss nothing, as after an import.
+    /// Waits until a search would miss nothing, which matters after an import. A timeout is no
+    /// error.
     pub async fn catch_up(&self, db: &mut Db, timeout: Duration) -> Result<()> {
         let (mut done, give_up) =
             (self.batch_done.subscribe(), tokio::time::Instant::now() + timeout);
@@ -49,6 +52,7 @@ impl Indexer {
     }
 }
 
+/// Indexes memories as they arrive. It reports errors, tries again and never returns.
 pub async fn run(engine: Arc<SearchEngine>) {
     loop {
         match step(&engine).await {
@@ -65,7 +69,7 @@ pub async fn run(engine: Arc<SearchEngine>) {
     }
 }
 
-/// False when there is nothing to do.
+/// Writes one batch. Returns false if none is needed.
 async fn step(engine: &SearchEngine) -> Result<bool> {
     let store = &engine.services.store;
     let mut waiting = postings::unindexed_count(&mut *store.read().await?).await?;

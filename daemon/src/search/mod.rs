@@ -1,4 +1,4 @@
-//! Finds the memories that answer to a text, by its words and its meaning.
+//! Finds the memories that match a text, by its words and by its embedding.
 
 pub mod embeddings;
 mod fusion;
@@ -33,12 +33,12 @@ use spelling::Spelling;
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 const WORD_CANDIDATES: usize = 100;
-/// Beyond those that are kept, since the first scan is coarse.
+/// This many more are compared than are kept, since the first scan uses quantized vectors.
 const EMBEDDING_CANDIDATES: usize = 50;
-/// Beyond the limit, since later steps may lift some and lower others.
+/// This many are kept beyond the limit, since later steps may raise some scores and lower others.
 const SPARE_CANDIDATES: usize = 20;
 const MAX_CORRECTED: usize = 8;
-/// A turn's share of the score of its session's best turn.
+/// A turn's score moves this far towards that of its session's best turn.
 const SESSION_SHARE: f64 = 1.0 / 3.0;
 
 /// The in-memory state of search: the indexer, the embedding model and the known words.
@@ -50,6 +50,7 @@ pub struct SearchEngine {
 }
 
 impl SearchEngine {
+    /// Makes the engine. The caller starts [`indexer::run`] and [`embeddings::run`].
     pub fn new(services: Arc<Services>) -> Self {
         Self {
             services,
@@ -59,7 +60,7 @@ impl SearchEngine {
         }
     }
 
-    /// Takes note of memories whose text is new or gone. Called while the writer is held.
+    /// Takes note of memories whose text is new or gone. The caller must hold the writer.
     pub fn memories_changed(&self, memories: &[(i64, String)]) {
         self.indexer.wake();
         for (seq, text) in memories {
@@ -84,9 +85,9 @@ impl SearchEngine {
 /// A memory that a search has found.
 pub struct Match {
     pub row: MemoryRow,
-    /// As a share of the best.
+    /// The score, as a fraction of the best match's.
     pub score: f64,
-    /// `None` until the memory and the query are both embedded.
+    /// This is `None` until the memory and the query are both embedded.
     pub closeness: Option<Closeness>,
     /// Whether it still fits the code. A search leaves this for the staleness check to fill in.
     pub validity: Validity,
@@ -94,16 +95,17 @@ pub struct Match {
     pub caution: Option<String>,
 }
 
+/// The result of a search.
 pub struct Ranking {
     pub query: Query,
-    /// Best first, and somewhat more than were asked for.
+    /// The matches, best first. There may be somewhat more than were asked for.
     pub matches: Vec<Match>,
-    /// How many curated memories were searched; 0 without a model.
+    /// How many curated memories were searched, or 0 without a model.
     pub searched: usize,
 }
 
 impl Match {
-    /// The part of the content that the match is about.
+    /// Returns about `width` bytes of the content that best match the query.
     pub fn excerpt(&self, query: &Query, width: usize) -> String {
         query.excerpt(
             &self.row.memory.content,
@@ -113,6 +115,8 @@ impl Match {
     }
 }
 
+/// Ranks the memories that pass a filter against a text. It waits up to `timeout` for the indexer
+/// and the model, and then ranks with what it has. Fails only if the database does.
 pub async fn search(
     engine: &SearchEngine,
     db: &mut Db,
@@ -164,7 +168,7 @@ pub async fn search(
     Ok(Ranking { query, matches, searched: searched[0] })
 }
 
-/// Orders by score, with what was marked wrong last, and makes each a share of the first.
+/// Sorts by score, with what was marked wrong last, and makes each score a fraction of the first.
 pub fn rank(matches: &mut [Match]) {
     let is_wrong = |found: &Match| found.row.memory.wrong.is_some();
     matches.sort_by(|a, b| {
@@ -179,7 +183,7 @@ pub fn rank(matches: &mut [Match]) {
     }
 }
 
-/// An answer is often spread over the turns of one session.
+/// Raises the other turns of a well-matching session, since an answer is often spread over several.
 fn lift_sessions(matches: &mut [Match]) {
     let mut best: HashMap<String, f64> = HashMap::new();
     for Match { row, score, .. } in matches {

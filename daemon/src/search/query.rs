@@ -1,4 +1,4 @@
-//! A query's terms, weighted by rarity, and how well a text answers to them.
+//! A query's terms, weighted by inverse document frequency, and how well a text matches them.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::analysis::language::is_steering_stem;
 use crate::analysis::terms::{self, Form, Term};
 
-/// Of a pasted log, the start and end say what it is about.
+/// A longer query keeps the terms at its start and end, which say what a pasted log is about.
 const MAX_LOOKED_UP: usize = TermSet::BITS as usize;
 const MAX_SEARCHED: usize = 32;
 const SHORT_QUERY_WEIGHT: f64 = 10.0;
@@ -14,19 +14,21 @@ const SHORT_QUERY_WEIGHT: f64 = 10.0;
 /// Some of a query's terms, as one bit each.
 pub type TermSet = u128;
 
+/// The weighted terms of a query, rarest first.
 pub struct Query {
     terms: Vec<Weighted>,
 }
 
 /// What a memory's words have in common with a query's.
 pub struct Overlap<'a> {
-    /// Rarest first.
+    /// The terms that both have, rarest first.
     pub shared: Vec<&'a Term>,
-    /// The share of the query's weight.
+    /// The shared terms' fraction of the query's weight.
     pub of_query: f64,
-    /// The same, discounted for a short query, which is easily covered by chance.
+    /// That fraction, discounted for a short query, which is easily covered by chance.
     pub coverage: f64,
-    /// Close enough to inject on words alone: it covers much of the query, or the query its title.
+    /// The memory may be injected on its words alone, because it covers much of the query or the
+    /// query covers its title.
     pub is_close: bool,
 }
 
@@ -37,6 +39,7 @@ struct Weighted {
     frequency: Option<i64>,
 }
 
+/// Returns the terms of a text that are to be looked up, and no more than a [`TermSet`] holds.
 pub fn candidate_terms(text: &str) -> Vec<Term> {
     let mut terms = terms::for_query(text);
     if terms.len() > MAX_LOOKED_UP {
@@ -46,6 +49,7 @@ pub fn candidate_terms(text: &str) -> Vec<Term> {
 }
 
 impl Query {
+    /// Weights terms by how few of all `memories` have them.
     pub fn new(terms: Vec<Term>, frequencies: &HashMap<String, i64>, memories: i64) -> Self {
         // A handful of memories says little about which words are rare.
         const ASSUMED_MEMORIES: i64 = 200;
@@ -59,15 +63,15 @@ impl Query {
         Self { terms }
     }
 
-    /// The rarest terms that occur anywhere, with their frequencies.
+    /// Returns the rarest terms that occur in any memory, with their frequencies.
     pub fn searched(&self) -> Vec<(&str, i64)> {
         let indexed =
             self.terms.iter().filter_map(|each| Some((&*each.term.text, each.frequency?)));
         indexed.take(MAX_SEARCHED).collect()
     }
 
-    /// About `width` bytes of `text`, where most of the query's weight is. With little of it
-    /// anywhere, they come from the piece that is closest in meaning.
+    /// Returns about `width` bytes of `text`, from where most of the query's weight is. If no place
+    /// has much of it, they come from `piece`, whose embedding is closest to the query's.
     pub fn excerpt(&self, text: &str, width: usize, piece: Option<Range<usize>>) -> String {
         if text.len() <= width {
             return text.trim().to_owned();
@@ -97,10 +101,12 @@ impl Query {
         format!("{}{}{}", mark(start > 0), text[start..end].trim(), mark(end < text.len()))
     }
 
+    /// Returns whether a stem is one of the query's terms.
     pub fn has(&self, stem: &str) -> bool {
         self.terms.iter().any(|each| each.term.text == stem)
     }
 
+    /// Returns the query's terms that occur in a text.
     pub fn found_in(&self, text: &str) -> TermSet {
         let mut found = 0;
         terms::scan(text, |term| {
@@ -110,7 +116,7 @@ impl Query {
         found
     }
 
-    /// The part of the query's weight that these terms have.
+    /// Returns the fraction of the query's weight that these terms have.
     pub fn share(&self, terms: TermSet) -> f64 {
         let chosen = self.terms.iter().enumerate().filter(|(place, _)| terms & (1 << place) != 0);
         chosen.map(|(_, each)| each.weight).sum::<f64>() / self.weight().max(f64::MIN_POSITIVE)
@@ -144,6 +150,7 @@ impl Query {
         best
     }
 
+    /// Compares the query's subject words with those of a memory's title and excerpt.
     pub fn overlap(&self, title: &str, excerpt: &str) -> Overlap<'_> {
         let words = |text: &str| {
             let mut found = HashSet::new();

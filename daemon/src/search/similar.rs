@@ -14,6 +14,8 @@ const COMPARED_CHARS: usize = 500;
 const MIN_COSINE: f64 = 0.65;
 const MIN_SHARED_WORDS: f64 = 0.5;
 
+/// Returns the few other memories of these kinds that are close to `memory`, by their words or by
+/// their embeddings.
 pub async fn to(
     engine: &SearchEngine,
     db: &mut Db,

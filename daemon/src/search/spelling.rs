@@ -1,4 +1,4 @@
-//! The words that memories use, for mending a mistyped one. Kept in memory only.
+//! The words that memories use, for correcting a mistyped one. They are never written to disk.
 
 use std::sync::{PoisonError, RwLock};
 
@@ -6,13 +6,13 @@ use foldhash::HashMap;
 
 use crate::analysis::terms;
 
-/// Shorter words are one slip away from too many others.
+/// Shorter words are one typo away from too many others.
 const SHORTEST: usize = 5;
 const LONGEST: usize = 24;
 const TWO_TYPOS_FROM: usize = 10;
 const MAX_OF_A_LENGTH: usize = 20_000;
 
-/// By length; each word with the set of its letters.
+/// The known words, grouped by length. Each has the set of its letters, as one bit a letter.
 #[derive(Default)]
 pub struct Spelling(RwLock<[HashMap<Box<str>, u32>; LONGEST + 1]>);
 
@@ -22,6 +22,7 @@ fn letters(word: &str) -> Option<u32> {
 }
 
 impl Spelling {
+    /// Adds the ASCII words of a text to the known ones.
     pub fn learn(&self, text: &str) {
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let words = text
@@ -39,7 +40,7 @@ impl Spelling {
         }
     }
 
-    /// The known words that this one may be a slip for, nearest first.
+    /// Returns the known words that this one may be a typo for, nearest first.
     pub fn near(&self, word: &str) -> Vec<String> {
         let word = word.to_ascii_lowercase();
         let Some(own) = letters(&word).filter(|_| (SHORTEST..=LONGEST).contains(&word.len()))

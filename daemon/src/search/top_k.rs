@@ -1,6 +1,6 @@
 //! The few highest of very many scores.
 
-/// Those above `floor`, best first. Of equal scores the later one wins.
+/// Returns the best `limit` scores above `floor`, best first. Of equal scores the later one wins.
 pub fn of(
     scored: impl DoubleEndedIterator<Item = (usize, f32)>,
     mut floor: f32,

@@ -20,10 +20,10 @@ pub struct Services {
     pub home: Home,
     pub store: Store,
     pub queue: QueueSync,
-    /// For erasing. Everything else asks the [gate](Self::gate).
+    /// Only erasing uses these directly. Everything else asks the [gate](Self::gate).
     pub tombstones: Tombstones,
     pub started: Instant,
-    /// Cancelled once the daemon begins to stop.
+    /// This token is cancelled once the daemon begins to stop.
     pub stopping: CancellationToken,
     settings: Mutex<(Option<FileStamp>, Arc<Settings>)>,
     last_error: Mutex<Option<Error>>,
@@ -33,7 +33,8 @@ pub struct Services {
 type FileStamp = (SystemTime, u64);
 
 impl Services {
-    /// Opens the database of a home, migrating it if need be.
+    /// Opens the database of a home, migrating it if need be. Fails if the database or the
+    /// tombstones cannot be read.
     pub async fn open(home: Home) -> Result<Self> {
         Ok(Self {
             store: Store::open(&home).await?,
@@ -47,8 +48,8 @@ impl Services {
         })
     }
 
-    /// The current settings. The file is read again whenever it has changed, so a new pattern
-    /// covers the very next event; until then the same `Arc` is returned.
+    /// Returns the current settings. The file is read again whenever it has changed, so a new
+    /// pattern covers the very next event. Until then the same `Arc` is returned.
     pub fn settings(&self) -> Arc<Settings> {
         let file = self.home.config().metadata().ok();
         let stamp = file.and_then(|file| Some((file.modified().ok()?, file.len())));
@@ -63,12 +64,13 @@ impl Services {
         loaded.1.clone()
     }
 
-    /// The privacy gate under the current settings.
+    /// Returns the privacy gate under the current settings.
     pub fn gate(&self) -> Gate<'_> {
         Gate::new(self.settings(), &self.tombstones)
     }
 
-    /// Logs a fault of our own, once while it repeats, and shows it in the status.
+    /// Logs an error, once while it repeats, and shows it in the status. Errors that are the
+    /// caller's or the learning model's are ignored.
     pub fn report(&self, DaemonError(error): &DaemonError) {
         if error.kind.is_refusal()
             || matches!(error.kind, ErrorKind::Unauthorized | ErrorKind::Forbidden)
@@ -84,7 +86,7 @@ impl Services {
         }
     }
 
-    /// The last error that was reported.
+    /// Returns the last error that was reported.
     pub fn last_error(&self) -> Option<Error> {
         lock(&self.last_error).clone()
     }

@@ -13,10 +13,11 @@ use crate::system::lock;
 /// The requests to the queue's reader, and its progress.
 #[derive(Default)]
 pub struct QueueSync {
+    /// Notifying this makes the reader start a pass.
     pub wake: Notify,
     /// Roughly how many lines are unread.
     pub backlog: AtomicU64,
-    /// False while a transcript may have lines that are to be read.
+    /// This is false while a transcript may have unread lines.
     pub transcripts_read: AtomicBool,
     requests: AtomicU64,
     last_pass: watch::Sender<Pass>,
@@ -34,7 +35,8 @@ struct Pass {
 pub type Pause = oneshot::Sender<()>;
 
 impl QueueSync {
-    /// Waits until all that was queued before this call is stored. False if it was not in time.
+    /// Waits until all that was queued before this call is stored. Returns false if that failed or
+    /// timed out.
     pub async fn catch_up(&self, timeout: Duration) -> bool {
         let request = self.requests.fetch_add(1, Ordering::SeqCst) + 1;
         let mut passes = self.last_pass.subscribe();
@@ -43,13 +45,14 @@ impl QueueSync {
         matches!(pass.await, Ok(Ok(pass)) if pass.failure.is_none())
     }
 
-    /// Has the reader look for transcripts with new lines.
+    /// Asks the reader to look for transcripts with new lines.
     pub fn transcripts_are_due(&self) {
         self.transcripts_read.store(false, Ordering::SeqCst);
         self.wake.notify_one();
     }
 
-    /// Has the reader store all that is queued, overwrite it in the files, and then pause.
+    /// Asks the reader to store all that is queued, overwrite it in the files, and then pause.
+    /// Fails if the reader could not.
     pub async fn scrub(&self) -> Result<Pause> {
         let (request, answer) = oneshot::channel();
         lock(&self.scrubs).push(request);
@@ -57,17 +60,17 @@ impl QueueSync {
         answer.await.map_err(Error::internal)?
     }
 
-    /// Why the last pass failed, if it did.
+    /// Returns the error of the last pass, if it failed.
     pub fn failure(&self) -> Option<Error> {
         self.last_pass.borrow().failure.clone()
     }
 
-    /// For the reader: the next caller of [`Self::scrub`].
+    /// Gives the reader the reply channel of a waiting call to [`Self::scrub`].
     pub fn next_scrub(&self) -> Option<oneshot::Sender<Result<Pause>>> {
         lock(&self.scrubs).pop()
     }
 
-    /// For the reader: runs one pass, and then releases those who were waiting when it began.
+    /// Runs one pass of the reader, and then releases the callers that were waiting when it began.
     pub async fn run_pass(&self, pass: impl Future<Output = Option<Error>>) {
         let covers = self.requests.load(Ordering::SeqCst);
         self.last_pass.send_replace(Pass { covers, failure: pass.await });

@@ -7,13 +7,14 @@ use super::sql::{Queries, params};
 use super::{Db, Visibility};
 use crate::error::Result;
 
+/// Returns the time at which the earliest visible session started.
 pub async fn first_start(db: &mut Db, visibility: &Visibility) -> Result<Option<i64>> {
     let (everything, project) = visibility.binds();
     let sql = "SELECT min(started_at) FROM sessions WHERE ?1 OR project_id = ?2";
     db.value(sql, params![everything, project]).await
 }
 
-/// One slot for each pair of a start and an end.
+/// Counts the events, injections and injected tokens in each span of time.
 pub async fn slots(
     db: &mut Db,
     visibility: &Visibility,
@@ -36,6 +37,7 @@ pub async fn slots(
     Ok(rows.into_iter().map(slot).collect())
 }
 
+/// Returns each host's activity since a time, the most recently active host first.
 pub async fn hosts(db: &mut Db, visibility: &Visibility, since: i64) -> Result<Vec<HostActivity>> {
     let (everything, project) = visibility.binds();
     let sql = "SELECT origin, max(last_activity_at) AS latest, sum(last_activity_at >= ?3),

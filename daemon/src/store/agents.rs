@@ -11,6 +11,7 @@ use super::sql::{Queries, params};
 use super::{Db, Visibility};
 use crate::error::Result;
 
+/// What an agent is doing, as far as its hooks have reported.
 #[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
 #[sqlx(rename_all = "lowercase")]
 pub enum Phase {
@@ -21,19 +22,23 @@ pub enum Phase {
     Stopped,
 }
 
+/// A session, with what the registry knows of its agent.
 #[derive(Clone, Debug, Default, FromRow)]
 pub struct AgentRow {
     #[sqlx(flatten)]
     pub session: SessionRow,
     pub project_name: Option<String>,
     pub registered_at: i64,
+    /// When its phase last changed.
     pub phase_at: i64,
     pub worktree: String,
     /// The start of its user's latest request.
     pub task: String,
     pub task_at: i64,
+    /// Where its process runs, as its hooks report it.
     #[sqlx(json)]
     pub seat: Seat,
+    /// What the agent has declared about itself, such as its name and claims.
     #[sqlx(json)]
     pub meta: Map<String, Value>,
     pub meta_at: i64,
@@ -41,9 +46,9 @@ pub struct AgentRow {
     pub declared_terminal: Option<Terminal>,
     /// The longest chain of messages that has reached it since a person last spoke.
     pub hops: i64,
-    /// How often in a row its turn was made to go on.
+    /// How many times in a row its turn was extended.
     pub continuations: i64,
-    /// How often it was woken without taking its mail.
+    /// How often it was woken without reading its mail.
     pub nudges: i64,
     pub nudged_at: i64,
 }
@@ -59,11 +64,13 @@ macro_rules! select {
     };
 }
 
+/// Returns the agent of the session with this id.
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<AgentRow>> {
     db.first(select!("WHERE s.id = ?"), params![id]).await
 }
 
-/// Those that have this name or whose id starts so, the latest first.
+/// Returns the agents whose name contains `given` or whose id starts with it, the most recently
+/// active first.
 pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
     let sql = select!(
         "WHERE instr(s.id, ?1) = 1 OR a.meta ->> 'name' GLOB ?2 ORDER BY last_activity_at DESC"
@@ -71,7 +78,7 @@ pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
     db.all(sql, params![given, super::containing(given)]).await
 }
 
-/// Those not yet known to have stopped, the latest first.
+/// Returns the agents that are not known to have stopped, the most recently active first.
 pub async fn running(db: &mut Db, visibility: &Visibility) -> Result<Vec<AgentRow>> {
     let (everything, project) = visibility.binds();
     let sql = select!(
@@ -81,6 +88,7 @@ pub async fn running(db: &mut Db, visibility: &Visibility) -> Result<Vec<AgentRo
     db.all(sql, params![everything, project]).await
 }
 
+/// Returns the agents that have stopped since a time, the most recently active first.
 pub async fn stopped(
     db: &mut Db,
     visibility: &Visibility,
@@ -95,8 +103,8 @@ pub async fn stopped(
     db.all(sql, params![everything, project, since, limit]).await
 }
 
-/// A project's other running agents that claim anything, or have changed a file whose path ends
-/// in one of `paths`.
+/// Returns the project's other running agents that claim anything, or have changed a file whose
+/// path ends in one of `paths`.
 pub async fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec<AgentRow>> {
     let sql = select!(
         "WHERE phase <> 'stopped' AND s.project_id = ?1 AND s.seq <> ?2
@@ -108,16 +116,18 @@ pub async fn near(db: &mut Db, own: &SessionRow, paths: &[String]) -> Result<Vec
     db.all(sql, params![own.project_id, own.seq, Json(paths)]).await
 }
 
+/// Returns the idle agents that have undelivered messages.
 pub async fn idle_with_mail(db: &mut Db) -> Result<Vec<AgentRow>> {
     let sql = select!("WHERE phase <> 'stopped' AND phase = 'idle' AND queued_mail > 0");
     db.all(sql, params![]).await
 }
 
+/// Returns the next page of agents, whose session's `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
     db.all(select!("WHERE s.seq > ? ORDER BY s.seq LIMIT 200"), params![after]).await
 }
 
-/// Of the session's own row, only the phase is written.
+/// Inserts or replaces an agent. Of the session's own row, only the phase is written.
 pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
     db.run(
         "INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -144,13 +154,13 @@ pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
     Ok(())
 }
 
-/// The files that a session changed and when, the latest first.
+/// Returns the files that a session changed and when, the latest first.
 pub async fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
     let sql = "SELECT path, at FROM touches WHERE session = ? ORDER BY at DESC LIMIT ?";
     db.all(sql, params![session, limit]).await
 }
 
-/// Whether a call of this tool has started in the current turn and not ended.
+/// Returns whether a call of this tool has started in the current turn and not ended.
 pub async fn is_in_tool(db: &mut Db, session: i64, tool: &str) -> Result<bool> {
     let sql = "SELECT total(iif(type = 'tool-start', 1, -1)) > 0 FROM events
          WHERE session = ?1 AND type IN ('tool-start', 'tool-end') AND event ->> 'tool' = ?2

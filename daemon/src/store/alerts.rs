@@ -1,3 +1,5 @@
+//! Alerts about a session, such as a command that keeps failing.
+
 use ctxmgr_core::api::{Alert, AlertType};
 use ctxmgr_core::time;
 use sqlx::FromRow;
@@ -8,7 +10,7 @@ use super::timeline::Entry;
 use super::{Db, Visibility};
 use crate::error::Result;
 
-/// Only an alert that `interrupts` is told to the agent.
+/// Stores an alert about an event. The agent is told of it only if `interrupts` is set.
 pub async fn raise(
     db: &mut Db,
     event: i64,
@@ -31,7 +33,7 @@ pub struct Repeated {
     pub failure: Entry,
 }
 
-/// Those between two times, in this session or on its branch.
+/// Returns the `repeated_failure` alerts between two times, in this session or on its branch.
 pub async fn failures_near(
     db: &mut Db,
     session: &SessionRow,
@@ -45,17 +47,20 @@ pub async fn failures_near(
     db.all(sql, params![since, until, session.seq, session.project_id, session.branch]).await
 }
 
+/// Deletes the alert with this `seq`.
 pub async fn remove(db: &mut Db, alert: i64) -> Result<()> {
     db.run("DELETE FROM alerts WHERE seq = ?", params![alert]).await?;
     Ok(())
 }
 
+/// Deletes a session's `long_session` alerts.
 pub async fn clear_long_session(db: &mut Db, session: i64) -> Result<()> {
     let sql = "DELETE FROM alerts WHERE session = ? AND type = 'long_session'";
     db.run(sql, params![session]).await?;
     Ok(())
 }
 
+/// Deletes the alerts up to a time that their agent was told of, and returns how many.
 pub async fn remove_told(
     db: &mut Db,
     visibility: &Visibility,
@@ -68,19 +73,21 @@ pub async fn remove_told(
     db.run(sql, params![everything, project, session, before]).await
 }
 
+/// Returns the `seq` and message of the oldest few alerts that the agent is still to be told of.
 pub async fn untold(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT seq, message FROM alerts
          WHERE session = ? AND interrupts AND NOT told ORDER BY seq LIMIT 3";
     db.all(sql, params![session]).await
 }
 
+/// Records that the agent was told of an alert.
 pub async fn mark_told(db: &mut Db, session: i64, alert: i64) -> Result<()> {
     let sql = "UPDATE alerts SET told = 1 WHERE session = ? AND seq = ?";
     db.run(sql, params![session, alert]).await?;
     Ok(())
 }
 
-/// Newest first.
+/// Returns a project's latest alerts since a time, newest first.
 pub async fn of_project(db: &mut Db, project: &str, since: i64) -> Result<Vec<Alert>> {
     let sql = "SELECT a.seq, s.id, a.at, a.type, a.message, a.told FROM alerts a JOIN sessions s ON s.seq = a.session
          WHERE s.project_id = ? AND a.at >= ? ORDER BY a.seq DESC LIMIT 20";

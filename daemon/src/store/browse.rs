@@ -1,4 +1,4 @@
-//! Memories by their labels, which triggers keep in step with them.
+//! Lists memories by their labels, such as tags and folders. Triggers keep the labels up to date.
 
 use ctxmgr_core::api::{Browse, Kind, Label, State};
 use sqlx::types::Json;
@@ -9,7 +9,8 @@ use crate::error::Result;
 
 const MAX_LABELS: u32 = 200;
 
-/// All that pass the filters, newest first. For `stale` these are the ones that could be.
+/// Returns the `seq`s of the memories that pass the filter, newest first. For the state `stale` it
+/// returns all that could be stale, and the caller checks them.
 pub async fn passing(db: &mut Db, visibility: &Visibility, filter: &Browse) -> Result<Vec<i64>> {
     let (everything, project) = visibility.binds();
     let kinds = if filter.kinds.is_empty() { Kind::ALL } else { &filter.kinds };
@@ -59,6 +60,7 @@ fn labelled(rows: Vec<(String, i64)>) -> Vec<Label> {
     rows.into_iter().map(|(name, count)| Label { name, count }).collect()
 }
 
+/// Counts the unarchived memories of each kind, the most common kind first.
 pub async fn kinds(db: &mut Db, visibility: &Visibility) -> Result<Vec<Label>> {
     let (everything, project) = visibility.binds();
     let sql = concat!(
@@ -70,6 +72,7 @@ pub async fn kinds(db: &mut Db, visibility: &Visibility) -> Result<Vec<Label>> {
     Ok(labelled(db.all(sql, params![everything, project]).await?))
 }
 
+/// Counts the unarchived memories under each label of a facet such as `tag`, the most common first.
 pub async fn labels(db: &mut Db, visibility: &Visibility, facet: &str) -> Result<Vec<Label>> {
     let (everything, project) = visibility.binds();
     let sql = concat!(

@@ -7,7 +7,8 @@ use super::memories::{MemoryRow, select};
 use super::sql::{Queries, params};
 use crate::error::Result;
 
-/// Those that name one of the paths, newest first, then those whose file shares a sketched line.
+/// Returns the memories that name one of the paths, newest first, and then those whose file has one
+/// of these line hashes in its sketch.
 pub async fn about_files(
     db: &mut Db,
     project: &str,
@@ -27,6 +28,7 @@ pub async fn about_files(
     db.all(sql, params![Json(cues), project]).await
 }
 
+/// Returns the project's newest fix for the error with this hash.
 pub async fn fix_of(db: &mut Db, project: Option<&str>, error: u64) -> Result<Option<MemoryRow>> {
     let sql = select!(
         "WHERE m.seq IN (SELECT memory FROM cues WHERE cue = ?) AND +m.project_id IS ?

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use ctxmgr_core::recovery::{self, NOTICE};
 use ctxmgr_core::{Error, Home, Result, platform, time};
 
-/// A database's own file last, so that a crash never leaves its log for another database to read.
+/// Returns the paths of a database's files. The main file comes last, so that a crash while they
+/// are moved never leaves its log for another database to read.
 pub fn parts(database: &Path) -> [PathBuf; 4] {
     ["-shm", "-wal", "-journal", ""].map(|suffix| {
         let mut name = database.as_os_str().to_owned();
@@ -15,7 +16,7 @@ pub fn parts(database: &Path) -> [PathBuf; 4] {
     })
 }
 
-/// A path in `folder` that tells the time and is not taken.
+/// Returns an unused path in `folder` with the current time in its name.
 pub fn dated(folder: &Path, prefix: &str, suffix: &str) -> PathBuf {
     let stem = format!("{prefix}-{}", time::format_utc(time::now(), "%Y%m%d-%H%M%S"));
     let mut path = folder.join(format!("{stem}{suffix}"));
@@ -28,7 +29,8 @@ pub fn dated(folder: &Path, prefix: &str, suffix: &str) -> PathBuf {
     path
 }
 
-/// Returns the folder that it is now in. The caller holds the daemon lock.
+/// Moves the database into a new folder, and returns that folder. Fails if a file cannot be moved.
+/// The caller must hold the daemon lock.
 pub fn set_aside(home: &Home) -> Result<PathBuf> {
     let folder = dated(&home.damaged(), "database", "");
     platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;

@@ -1,3 +1,5 @@
+//! The stored embeddings, and the memories that wait for one.
+
 use ctxmgr_core::api::Memory;
 use ctxmgr_core::ids;
 use sqlx::FromRow;
@@ -7,7 +9,7 @@ use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::error::Result;
 
-/// Has a memory embedded again if its text has changed.
+/// Queues a memory for embedding if its text is new or has changed.
 pub(super) async fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()> {
     let sql = "INSERT INTO embeddings VALUES (?1, ?2, ?3, NULL)
          ON CONFLICT DO UPDATE SET digest = ?2, parts = NULL WHERE digest <> ?2";
@@ -18,6 +20,7 @@ pub(super) async fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()
     Ok(())
 }
 
+/// A memory that waits to be embedded.
 #[derive(FromRow)]
 pub struct Due {
     pub memory: i64,
@@ -27,7 +30,7 @@ pub struct Due {
     pub content: String,
 }
 
-/// Curated before captured, and newest first.
+/// Returns the next memory to embed. Curated ones come before captured ones, and newest first.
 pub async fn next_due(db: &mut Db) -> Result<Option<Due>> {
     let sql = "SELECT memory, digest, curated, fields ->> 'title' AS title, content
          FROM embeddings INDEXED BY embeddings_due CROSS JOIN memories ON seq = memory
@@ -35,22 +38,24 @@ pub async fn next_due(db: &mut Db) -> Result<Option<Due>> {
     db.first(sql, params![]).await
 }
 
+/// Returns how many memories wait to be embedded.
 pub async fn due_count(db: &mut Db) -> Result<u64> {
     db.value("SELECT count(*) FROM embeddings WHERE parts IS NULL", params![]).await
 }
 
-/// False if the memory has changed or gone in the meantime.
+/// Stores a memory's embedding. Returns false if the memory has changed or gone in the meantime.
 pub async fn save(db: &mut Db, due: &Due, parts: &[u8]) -> Result<bool> {
     let sql = "UPDATE embeddings SET parts = ? WHERE memory = ? AND digest = ?";
     Ok(db.run(sql, params![parts, due.memory, due.digest]).await? == 1)
 }
 
+/// Returns the next page of embeddings, whose memory's `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
     let sql = "SELECT memory, parts FROM embeddings WHERE memory > ? AND parts IS NOT NULL ORDER BY memory LIMIT 500";
     db.all(sql, params![after]).await
 }
 
-/// Those of these memories that are embedded.
+/// Returns the embeddings of these memories, leaving out those that have none yet.
 pub async fn of(db: &mut Db, seqs: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
     let sql = "SELECT memory, parts FROM embeddings
                WHERE memory IN (SELECT value FROM json_each(?)) AND parts IS NOT NULL";

@@ -1,3 +1,5 @@
+//! The events of sessions, from which the timeline and the captured memories are derived.
+
 use std::borrow::Cow;
 use std::collections::HashSet;
 
@@ -14,6 +16,7 @@ use crate::policy::Admitted;
 /// How far apart two hook files may report one event.
 pub const TWIN_MILLIS: i64 = 2_000;
 
+/// An event as it is read from the database.
 #[derive(FromRow)]
 pub struct EventRow {
     pub seq: i64,
@@ -22,7 +25,7 @@ pub struct EventRow {
     pub event: Event,
 }
 
-/// Those of these ids that are stored, or were merged with a stored event.
+/// Returns those of the ids that are stored, or were merged with a stored event.
 pub async fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
     let sql = "SELECT value FROM json_each(?)
          WHERE EXISTS (SELECT 1 FROM events e WHERE e.id = value)
@@ -30,8 +33,8 @@ pub async fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
     Ok(db.column(sql, params![Json(ids)]).await?.into_iter().collect())
 }
 
-/// Whether the event is stored as a twin from another hook file. That is noted, so that each
-/// stored event absorbs only one from each file.
+/// Merges the event with its stored duplicate from another hook file, and returns false if there is
+/// none. Each stored event is merged with at most one from each file.
 pub async fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Result<bool> {
     let sql = "INSERT INTO merged_events SELECT ?1, seq, ?3 FROM events e
          WHERE session = ?2 AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4 AND hook_source NOT IN ('', ?3)
@@ -47,7 +50,7 @@ pub async fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str)
 pub struct NewEvent<'a> {
     pub event: Admitted<Cow<'a, Event>>,
     pub project: Option<String>,
-    /// Equal for one event in any of a host's dialects.
+    /// A hash that is equal for one event in any of a host's payload formats.
     pub fingerprint: String,
 }
 
@@ -106,12 +109,12 @@ fn bodies(rows: Vec<Json<Event>>) -> Vec<Event> {
     rows.into_iter().map(|Json(event)| event).collect()
 }
 
-/// The last prompts and stops up to a time, newest first.
+/// Returns the last prompts and stops up to a time, newest first.
 pub async fn latest_talk(db: &mut Db, session: i64, until: i64) -> Result<Vec<Event>> {
     latest_talk_back_to(db, session, until, |_| false).await
 }
 
-/// Like [`latest_talk`], but ends with the first that `is_last` accepts.
+/// Works like [`latest_talk`], but ends with the first event that `is_last` accepts.
 pub async fn latest_talk_back_to(
     db: &mut Db,
     session: i64,
@@ -130,19 +133,20 @@ pub async fn latest_talk_back_to(
     Ok(talk)
 }
 
-/// The session's last prompts and finished tool calls, newest first.
+/// Returns the session's last prompts and finished tool calls, newest first.
 pub async fn latest_steps(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events WHERE session = ? AND type IN ('prompt', 'tool-end')
          ORDER BY at DESC, seq DESC LIMIT 8";
     Ok(bodies(db.column(sql, params![session]).await?))
 }
 
+/// Returns whether the session has a `pre-compact` event at exactly this time.
 pub async fn is_pre_compact(db: &mut Db, session: i64, at: Option<i64>) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = 'pre-compact')";
     db.value(sql, params![session, at]).await
 }
 
-/// The prompts and stops at both ends of a session, without its subagents', oldest first.
+/// Returns the prompts and stops at both ends of a session, without its subagents', oldest first.
 pub async fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let sql = "WITH talk AS NOT MATERIALIZED (
              SELECT seq, at FROM events INDEXED BY events_talk
@@ -154,7 +158,7 @@ pub async fn first_and_latest_talk(db: &mut Db, session: i64) -> Result<Vec<Even
     Ok(bodies(db.column(sql, params![session]).await?))
 }
 
-/// The last 200 calls that one agent finished between two times, oldest first.
+/// Returns the last 200 calls that one agent finished between two times, oldest first.
 pub async fn tool_calls(
     db: &mut Db,
     session: i64,
@@ -173,13 +177,14 @@ pub async fn tool_calls(
     Ok(calls.collect())
 }
 
+/// Returns the next page of events after a `seq`, from one project or from all.
 pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<EventRow>> {
     let sql = "SELECT seq, project_id, event FROM events WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
          ORDER BY seq LIMIT 200";
     db.all(sql, params![project, after]).await
 }
 
-/// The oldest events that a migration left to be derived from, each handed out once.
+/// Removes and returns the oldest events that a migration has queued for derivation.
 pub async fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
     let sql = "SELECT seq, project_id, e.event FROM underived u JOIN events e ON seq = u.event
          ORDER BY u.event LIMIT 200";
@@ -189,8 +194,8 @@ pub async fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
     Ok(rows)
 }
 
-/// The event that announced a finished tool call. Without call ids it is the latest with the
-/// same input, or failing that, since a long input is cut, of the same tool.
+/// Returns the start event of a finished tool call. Without call ids it is the latest start with
+/// the same input or, since a long input is cut, failing that the latest of the same tool.
 pub async fn start_of(db: &mut Db, end: i64) -> Result<Option<EventRow>> {
     let sql = "SELECT s.seq, s.project_id, s.event FROM events e JOIN events s ON s.session = e.session
          WHERE e.seq = ? AND e.type = 'tool-end' AND s.type = 'tool-start' AND s.at <= e.at
@@ -199,7 +204,7 @@ pub async fn start_of(db: &mut Db, end: i64) -> Result<Option<EventRow>> {
     db.first(sql, params![end]).await
 }
 
-/// How many records an export of one project, or of everything, has.
+/// Returns how many records an export of one project, or of everything, has.
 pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
     let sql = "SELECT (SELECT count(*) FROM projects WHERE ?1 IS NULL OR id = ?1)
               + (SELECT count(*) FROM sessions WHERE ?1 IS NULL OR project_id = ?1)
@@ -216,7 +221,7 @@ pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
     db.value(sql, params![project]).await
 }
 
-/// Whether the session has an event of this type and time.
+/// Returns whether the session has an event of the same type and time as this one.
 pub async fn has_like(db: &mut Db, session: i64, event: &Event) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = ?)";
     db.value(sql, params![session, event.at, event.body.name()]).await

@@ -26,18 +26,20 @@ pub async fn copy(source: &Path, target: &Path) -> Result<()> {
     close_after(copied.map(drop), db).await
 }
 
-/// The format that this program writes.
+/// Returns the format that this program writes.
 pub fn newest_format() -> usize {
     migrate::newest_format(MIGRATIONS)
 }
 
-/// Opens a file only to look at it. Close it with [`close_after`].
+/// Opens a file read-only, and fails if it is empty though its log is not. Close it with
+/// [`close_after`].
 pub async fn open_to_read(file: &Path) -> Result<Db> {
     migrate::refuse_lone_log(file)?;
     open(file, Access::Read).await
 }
 
-/// Runs SQLite's own checks. Returns whether our tables can be read.
+/// Runs SQLite's own checks, and adds the results to `found`. Returns whether our tables can be
+/// read.
 pub async fn examine(db: &mut Db, found: &mut Inspection) -> Result<bool> {
     found.format = migrate::version(db).await?;
     if found.format > found.newest_format {
@@ -71,10 +73,12 @@ async fn open_copy(file: &Path) -> Result<Db> {
     Ok(db)
 }
 
+/// Migrates a copy of the database in place. Fails if its format is not one that we can read.
 pub async fn upgrade_copy(file: &Path) -> Result<()> {
     close_after(Ok(()), open_copy(file).await?).await
 }
 
+/// Migrates a copy of the database, and begins a transaction on it.
 pub async fn edit_copy(file: &Path) -> Result<Tx> {
     let writer = Arc::new(Mutex::new(Some(open_copy(file).await?)));
     Tx::begin(acquire(&writer).await?, Durability::Synced).await

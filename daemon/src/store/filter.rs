@@ -7,27 +7,29 @@ use super::sql::{Queries, params};
 use super::{Db, Visibility, containing, is_visible};
 use crate::error::Result;
 
+/// The conditions that a memory must meet. Those that are `None` are not applied.
 pub struct Filter<'a> {
     pub visibility: &'a Visibility,
-    /// Empty for every kind.
+    /// The wanted kinds, or none to allow every kind.
     pub kinds: Vec<Kind>,
     pub file: Option<&'a str>,
     pub origin: Option<&'a str>,
     pub branch: Option<&'a str>,
     pub since: Option<i64>,
     pub until: Option<i64>,
-    /// Only these, archived or not.
+    /// Limits the search to these `seq`s, which then pass even if they are archived.
     pub among: Option<&'a [i64]>,
 }
 
 impl<'a> Filter<'a> {
+    /// Makes a filter that passes every visible memory that is not archived.
     pub fn new(visibility: &'a Visibility) -> Self {
         let (file, origin, branch, since, until, among) = Default::default();
         Self { visibility, kinds: Vec::new(), file, origin, branch, since, until, among }
     }
 
-    /// The memories that meet the conditions which the index cannot answer. `None` if there is no
-    /// such condition.
+    /// Returns the `seq`s that meet the conditions which the index cannot answer, or `None` if
+    /// there is no such condition.
     pub async fn by_fields(&self, db: &mut Db) -> Result<Option<Vec<i64>>> {
         let Self { file, origin, branch, since, until, .. } = *self;
         if file.or(origin).or(branch).is_none() && since.or(until).is_none() {

@@ -9,7 +9,7 @@ use super::sql::{Queries, params};
 use super::timeline::Entry;
 use crate::error::Result;
 
-/// A session's latest failures between two times whose error names a cause. Newest first.
+/// Returns a session's latest failures between two times whose error names a cause, newest first.
 pub async fn with_cause(
     db: &mut Db,
     session: i64,
@@ -22,8 +22,8 @@ pub async fn with_cause(
     db.all(sql, params![session, since, until, limit as i64]).await
 }
 
-/// A session's first entries after a failure and before a pass, oldest first. Both are given by
-/// their [`Entry::order`].
+/// Returns a session's first entries after a failure and before a pass, oldest first. Both bounds
+/// are given by their [`Entry::order`].
 pub async fn between(
     db: &mut Db,
     session: i64,
@@ -37,13 +37,14 @@ pub async fn between(
     db.all(sql, params![session, failure.0, failure.1, pass.0, pass.1, limit as i64]).await
 }
 
+/// Returns the event with this `seq`, and fails if there is none.
 pub async fn event(db: &mut Db, seq: i64) -> Result<Event> {
     let sql = "SELECT event FROM events WHERE seq = ?";
     let Json(event) = db.value(sql, params![seq]).await?;
     Ok(event)
 }
 
-/// A session's fixes that have lost one of the events they were made from.
+/// Returns a session's fixes that have lost one of the events they were made from.
 pub async fn orphaned(db: &mut Db, session_id: &str) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         "WHERE m.session_id = ? AND m.kind = 'fix' AND EXISTS (

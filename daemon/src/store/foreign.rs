@@ -13,7 +13,9 @@ use crate::error::{DAMAGE, DaemonError, Result};
 
 type Take<'a> = dyn FnMut(ForeignRow) -> Result<()> + Send + 'a;
 
-/// A table is `name` or `name:column,column`. One that is missing has no rows.
+/// Gives each row of the tables to `take`, and reports damage as a row too. A table is written as
+/// `name` or `name:column,column`, and one that is missing has no rows. Fails if the file is no
+/// database, or if `take` fails.
 pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
     let mut db = sql::connect(copy, Access::Write, LOCK_TIMEOUT).await.map_err(unreadable)?;
     // With this, a file that is cut short is read as far as it goes.
@@ -46,7 +48,7 @@ fn unreadable(fault: DaemonError) -> DaemonError {
     ctxmgr_core::Error::invalid(message, "Import a backup of it.").into()
 }
 
-/// From the start up to any damage, and then from the end back to it.
+/// Reads a table from its start up to any damage, and then from its end back to the damage.
 async fn read_table(
     db: &mut Db,
     table: &str,

@@ -9,7 +9,7 @@ use super::sql::{Queries, params};
 use crate::error::Result;
 use crate::policy::Admitted;
 
-/// A receipt that arrives twice counts once, and gives false.
+/// Stores the receipt of an injection. Returns false if it was stored before.
 pub async fn record(
     db: &mut Db,
     session: i64,
@@ -47,14 +47,14 @@ pub async fn record(
     Ok(true)
 }
 
-/// The project's most recently active session that hooks report.
+/// Returns the id of the project's most recently active session that hooks report.
 pub async fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>> {
     let sql = "SELECT id FROM sessions WHERE project_id = ? AND id <> 'manual-' || project_id
          ORDER BY last_activity_at DESC, seq DESC LIMIT 1";
     Ok(db.column(sql, params![project]).await?.pop())
 }
 
-/// Oldest first.
+/// Returns a session's injections with their items, oldest first.
 pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
     let sql =
         "SELECT seq, at, moment, cached, tokens FROM injections WHERE session = ? ORDER BY at, seq";
@@ -86,9 +86,10 @@ async fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
     Ok(rows.into_iter().map(explained).collect())
 }
 
-/// Its position, session and time, and its receipt.
+/// An injection's `seq`, session id, time and receipt.
 type Exported = (i64, String, i64, Json<Receipt>);
 
+/// Returns the next page of injections to export, from one project or from all.
 pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Exported>> {
     let sql = "SELECT i.seq, s.id, i.at, json_object(
              'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
@@ -102,7 +103,7 @@ pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<
     db.all(sql, params![project, after]).await
 }
 
-/// An injection as forgetting sees it.
+/// The facts about an injection that decide whether it is to be forgotten.
 #[derive(FromRow)]
 pub struct Trace {
     pub seq: i64,
@@ -112,6 +113,7 @@ pub struct Trace {
     pub reasons: String,
 }
 
+/// Returns the next page of injections, whose `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
     let sql = "SELECT i.seq, i.at, s.id AS session_id, coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items
@@ -121,6 +123,7 @@ pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
     db.all(sql, params![after]).await
 }
 
+/// Deletes the record of an injection.
 pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
     db.run("DELETE FROM injections WHERE seq = ?", params![seq]).await?;
     Ok(())

@@ -1,4 +1,4 @@
-//! The instructions files whose block is kept, and what it lists.
+//! The instructions files in which we maintain a block, and the memories that the block lists.
 
 use sqlx::FromRow;
 
@@ -7,17 +7,21 @@ use super::memories::{MemoryRow, select};
 use super::sql::{Queries, params};
 use crate::error::Result;
 
+/// An instructions file in which we maintain a block.
 #[derive(FromRow)]
 pub struct Kept {
     pub path: String,
     pub project_id: String,
+    /// We created the file, and did not only add to it.
     pub created: bool,
 }
 
+/// Returns the maintained files of all projects, ordered by path.
 pub async fn all(db: &mut Db) -> Result<Vec<Kept>> {
     db.all("SELECT * FROM instructions_files ORDER BY path", params![]).await
 }
 
+/// Inserts or updates a file's record. Once set, `created` stays set.
 pub async fn save(db: &mut Db, kept: &Kept) -> Result<()> {
     let sql = "INSERT INTO instructions_files VALUES (?1, ?2, ?3)
          ON CONFLICT DO UPDATE SET project_id = ?2, created = created OR ?3";
@@ -25,12 +29,14 @@ pub async fn save(db: &mut Db, kept: &Kept) -> Result<()> {
     Ok(())
 }
 
+/// Deletes a file's record. The file itself is left alone.
 pub async fn remove(db: &mut Db, path: &str) -> Result<()> {
     db.run("DELETE FROM instructions_files WHERE path = ?", params![path]).await?;
     Ok(())
 }
 
-/// The project's own, without content. Oldest first, so that an edit moves no line of the file.
+/// Returns the project's own pinned memories, without content. They come oldest first, so that an
+/// edit moves no line of the file.
 pub async fn pinned(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         content = "''",

@@ -9,7 +9,7 @@ use super::sql::{Queries, params};
 use super::{Db, Tx, Visibility};
 use crate::error::Result;
 
-/// Has an observation wait for the model.
+/// Queues an observation for the model.
 pub async fn enqueue(tx: &mut Tx, memory: i64, at: i64) -> Result<()> {
     tx.changes.learning = true;
     let sql = "INSERT INTO learning_turns (memory, since) VALUES (?, ?)";
@@ -17,12 +17,14 @@ pub async fn enqueue(tx: &mut Tx, memory: i64, at: i64) -> Result<()> {
     Ok(())
 }
 
+/// Takes observations out of the queue.
 pub async fn dequeue(db: &mut Db, memories: &[i64]) -> Result<()> {
     let sql = "DELETE FROM learning_turns WHERE memory IN (SELECT value FROM json_each(?))";
     db.run(sql, params![Json(memories)]).await?;
     Ok(())
 }
 
+/// Restarts the wait of queued observations at `at`, and sets their count of failures.
 pub async fn postpone(db: &mut Db, memories: &[i64], at: i64, failures: i64) -> Result<()> {
     let sql = "UPDATE learning_turns SET since = ?, failures = ?
          WHERE memory IN (SELECT value FROM json_each(?))";
@@ -39,7 +41,8 @@ pub struct Group {
     pub since: i64,
 }
 
-/// The least failed first, then the oldest. A turn without a project waits for its session's binding.
+/// Returns the groups with the fewest failures first, and then the oldest. A turn without a project
+/// is left out until its session is bound.
 pub async fn groups(db: &mut Db) -> Result<Vec<Group>> {
     let sql = "SELECT m.project_id AS project, failures, count(*) AS turns, min(since) AS since
          FROM learning_turns CROSS JOIN memories m ON m.seq = memory
@@ -47,7 +50,7 @@ pub async fn groups(db: &mut Db) -> Result<Vec<Group>> {
     db.all(sql, params![]).await
 }
 
-/// Oldest first.
+/// Returns the observations of a group, oldest first.
 pub async fn turns(db: &mut Db, group: &Group, limit: usize) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         "WHERE m.seq IN (SELECT memory FROM learning_turns WHERE failures = ?)
@@ -56,12 +59,13 @@ pub async fn turns(db: &mut Db, group: &Group, limit: usize) -> Result<Vec<Memor
     db.all(sql, params![group.failures, group.project, limit as i64]).await
 }
 
-/// Tokens and calls.
+/// Returns the tokens and calls that were used on a day.
 pub async fn usage(db: &mut Db, day: i64) -> Result<(u64, u64)> {
     let sql = "SELECT tokens, calls FROM learning_usage WHERE day = ?";
     Ok(db.first(sql, params![day]).await?.unwrap_or_default())
 }
 
+/// Adds to a day's tokens and calls.
 pub async fn charge(db: &mut Db, day: i64, tokens: i64, calls: i64) -> Result<()> {
     let sql = "INSERT INTO learning_usage VALUES (?1, ?2, ?3)
          ON CONFLICT DO UPDATE SET tokens = tokens + ?2, calls = calls + ?3";
@@ -69,7 +73,7 @@ pub async fn charge(db: &mut Db, day: i64, tokens: i64, calls: i64) -> Result<()
     Ok(())
 }
 
-/// The proposals, whatever their verdict, that name any of these observations as a source.
+/// Returns the proposals, whatever their verdict, that name any of these observations as a source.
 pub async fn proposals_from(db: &mut Db, turns: &[&String]) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         "WHERE m.seq IN (
@@ -81,7 +85,8 @@ pub async fn proposals_from(db: &mut Db, turns: &[&String]) -> Result<Vec<Memory
     db.all(sql, params![Json(turns)]).await
 }
 
-/// The title and first words of what a project has learned, been told or been proposed, newest first.
+/// Returns the title and first words of each memory that a project has learned, been told or been
+/// proposed, newest first.
 pub async fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> {
     let sql = "SELECT fields ->> 'title', substr(content, 1, 600) FROM memories WHERE seq IN (
             SELECT seq FROM memories
@@ -94,7 +99,7 @@ pub async fn known(db: &mut Db, project: &str) -> Result<Vec<(String, String)>> 
     db.all(sql, params![project, Json(Kind::having(|kind| kind.is_learned))]).await
 }
 
-/// The oldest replies that wait for review.
+/// Returns the oldest replies that wait for review.
 pub async fn card_candidates(db: &mut Db, visibility: &Visibility) -> Result<Vec<MemoryRow>> {
     let (everything, project) = visibility.binds();
     let sql = select!(

@@ -1,3 +1,5 @@
+//! Memories of every kind, and their revisions.
+
 use std::collections::HashMap;
 
 use ctxmgr_core::api::{Found, Kind, ListMemories, Memory};
@@ -13,8 +15,10 @@ use crate::analysis::comparable;
 use crate::error::Result;
 use crate::policy::Admitted;
 
+/// A stored memory with its project.
 #[derive(Clone, Debug)]
 pub struct MemoryRow {
+    /// The row's number, by which the index and other tables refer to it.
     pub seq: i64,
     pub project_id: Option<String>,
     pub project_name: Option<String>,
@@ -48,7 +52,7 @@ impl From<MemoryRow> for Found {
     }
 }
 
-/// A query for [`MemoryRow`]s; `content` is the expression for as much of it as is needed.
+/// Builds a query for [`MemoryRow`]s. `content` is the SQL for as much of the content as is needed.
 macro_rules! select {
     (content = $content:literal, $($clause:expr),+) => {
         concat!(
@@ -61,23 +65,26 @@ macro_rules! select {
 }
 pub(super) use select;
 
+/// Returns the memory with this id, if it is visible.
 pub async fn by_id(db: &mut Db, visibility: &Visibility, id: &str) -> Result<Option<MemoryRow>> {
     let (everything, project) = visibility.binds();
     let sql = select!("WHERE m.id = ?3 AND ", is_visible!());
     db.first(sql, params![everything, project, id]).await
 }
 
+/// Returns the memory with this `seq`, in any project.
 pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
     db.first(select!("WHERE m.seq = ?"), params![seq]).await
 }
 
+/// Returns those of these memories that exist, keyed by `seq`.
 pub async fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
     let sql = select!("WHERE m.seq IN (SELECT value FROM json_each(?))");
     let rows: Vec<MemoryRow> = db.all(sql, params![Json(seqs)]).await?;
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
-/// Like [`by_seqs`], with only the start of each one's content.
+/// Works like [`by_seqs`], but reads only the start of each memory's content.
 pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, MemoryRow>> {
     let sql = select!(
         content = "substr(m.content, 1, 400)",
@@ -87,7 +94,8 @@ pub async fn starts_by_seqs(db: &mut Db, seqs: &[i64]) -> Result<HashMap<i64, Me
     Ok(rows.into_iter().map(|row| (row.seq, row)).collect())
 }
 
-/// The likeliest meant first: the project's own, in use, a card, the newest.
+/// Returns the memory that a title most likely means. It prefers the project's own, then one that
+/// is not archived, then a card, and then the newest.
 pub async fn by_title(
     db: &mut Db,
     visibility: &Visibility,
@@ -102,7 +110,7 @@ pub async fn by_title(
     db.first(sql, params![everything, project, comparable(title)]).await
 }
 
-/// The memory that a save of `memory` in this project would update.
+/// Returns the stored memory that a save of `memory` in this project would update.
 pub async fn namesake(
     db: &mut Db,
     project: Option<&str>,
@@ -115,7 +123,8 @@ pub async fn namesake(
     db.first(sql, params![title_key(memory), project, memory.kind.as_str(), memory.category]).await
 }
 
-/// A tool hint's title may be cut, so its whole pattern identifies it.
+/// Returns the key by which titles are compared. A tool hint's title may be cut, so its whole
+/// pattern identifies it.
 fn title_key(memory: &Memory) -> String {
     match (memory.get(details::TOOL_NAME), memory.get(details::PATTERN)) {
         (Some(tool), Some(pattern)) => comparable(&format!("{tool}: {pattern}")),
@@ -187,6 +196,7 @@ async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> 
     embeddings::request(tx, old.seq, memory).await
 }
 
+/// Deletes a memory, and notes the change for the caches and the index.
 pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
     outdate_cache(tx, row.project_id.as_deref(), &row.memory).await;
@@ -199,7 +209,7 @@ pub async fn keep_revision(db: &mut Db, row: &MemoryRow) -> Result<()> {
     insert_revision(db, row.seq, &row.memory).await.map(drop)
 }
 
-/// Adds to a memory's history. False if it has a revision with that number already.
+/// Adds to a memory's history. Returns false if it has a revision with that number already.
 pub async fn add_revision(db: &mut Db, seq: i64, revision: &Admitted<Memory>) -> Result<bool> {
     insert_revision(db, seq, revision).await
 }
@@ -210,14 +220,14 @@ async fn insert_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<boo
     Ok(kept == 1)
 }
 
-/// Newest first.
+/// Returns a memory's earlier revisions, newest first.
 pub async fn revisions(db: &mut Db, seq: i64) -> Result<Vec<Memory>> {
     let sql = "SELECT snapshot FROM revisions WHERE memory = ? ORDER BY revision DESC";
     let rows: Vec<Json<Memory>> = db.column(sql, params![seq]).await?;
     Ok(rows.into_iter().map(|Json(memory)| memory).collect())
 }
 
-/// The first `limit` matches and the number of all.
+/// Returns the newest matches with the start of their content, and the number of all matches.
 pub async fn list(
     db: &mut Db,
     visibility: &Visibility,
@@ -265,7 +275,7 @@ fn with_total(rows: Vec<Counted>) -> Result<(Vec<MemoryRow>, i64)> {
     Ok((rows.into_iter().map(|counted| counted.row).collect(), total))
 }
 
-/// What every session is told, most important first, and how many there are.
+/// Returns the memories that every session is given, most important first, and their total number.
 /// Content is cut past the largest budget, and no budget holds more items than are returned.
 pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryRow>, i64)> {
     let sql = select!(
@@ -282,7 +292,7 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
     with_total(rows)
 }
 
-/// The project's newest cards that are listed in its knowledge index, without content.
+/// Returns the project's newest cards that are listed in its knowledge index, without content.
 pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         content = "''",
@@ -292,7 +302,7 @@ pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>>
     db.all(sql, params![project]).await
 }
 
-/// The project's cards that are in use, oldest first, without content.
+/// Returns the project's unarchived cards, oldest first, without content.
 pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
     let sql = select!(
         content = "''",
@@ -302,7 +312,7 @@ pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
-/// Newest first.
+/// Returns a session's memories of one kind, newest first.
 pub async fn of_session(
     db: &mut Db,
     session_id: &str,
@@ -317,7 +327,7 @@ pub async fn of_session(
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
-/// Like [`of_session`], but only what a session may be given.
+/// Works like [`of_session`], but returns only what may be injected.
 pub async fn injectable_of_session(
     db: &mut Db,
     session_id: &str,
@@ -333,14 +343,14 @@ pub async fn injectable_of_session(
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
-/// What a session has saved or changed since a time, without content.
+/// Returns what a session has saved or changed since a time, without content.
 pub async fn changed_in_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Memory>> {
     let sql = select!(content = "''", "WHERE m.session_id = ? AND +m.updated >= ? ORDER BY m.seq");
     let rows: Vec<MemoryRow> = db.all(sql, params![session_id, since]).await?;
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
-/// How many of its project's memories of the same kind are newer, counted up to `most`.
+/// Returns how many of the project's memories of the same kind are newer, counting up to `most`.
 pub async fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<usize> {
     let sql = "SELECT count(*) FROM
         (SELECT 1 FROM memories WHERE project_id = ? AND kind = ? AND updated > ? LIMIT ?)";
@@ -349,7 +359,7 @@ pub async fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<us
     Ok(count as usize)
 }
 
-/// Newest first.
+/// Returns the unarchived memories of one kind that match a filter, newest first.
 pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
     let (everything, project) = wanted.visibility.binds();
     let sql = select!(
@@ -382,7 +392,7 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
     Ok(rows.into_iter().map(|row| row.memory).collect())
 }
 
-/// The newest card candidates, and the number of all.
+/// Returns the newest memories that wait for review, and the number of all that do.
 pub async fn in_review(
     db: &mut Db,
     visibility: &Visibility,
@@ -398,12 +408,14 @@ pub async fn in_review(
     Ok((newest.iter().filter_map(|seq| rows.remove(seq)).collect(), seqs.len() as i64))
 }
 
+/// Returns the next page of memories after a `seq`, from one project or from all.
 pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<MemoryRow>> {
     let sql =
         select!("WHERE (?1 IS NULL OR m.project_id = ?1) AND m.seq > ?2 ORDER BY m.seq LIMIT 50");
     db.all(sql, params![project, after]).await
 }
 
+/// Returns the next page of revisions with their row ids, from one project or from all.
 pub async fn revision_page(
     db: &mut Db,
     project: Option<&str>,
@@ -415,7 +427,7 @@ pub async fn revision_page(
     Ok(rows.into_iter().map(|(seq, Json(memory))| (seq, memory)).collect())
 }
 
-/// Each one's title and content, as one text.
+/// Returns the next page of memories, each as its `seq` and one text of its title and content.
 pub async fn text_page(db: &mut Db, after: i64) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT seq, concat_ws(' ', fields ->> 'title', content) FROM memories
                WHERE seq > ? ORDER BY seq LIMIT 50";

@@ -8,16 +8,19 @@ use super::{Db, Tx, Visibility};
 use crate::error::Result;
 use crate::policy::Admitted;
 
+/// A stored message between agents.
 #[derive(Clone, Debug, FromRow)]
 pub struct MessageRow {
     pub seq: i64,
     pub id: String,
+    /// The `seq` of the recipient's session.
     pub recipient: i64,
     pub recipient_id: String,
     pub recipient_project: Option<String>,
     pub sender_id: Option<String>,
     pub sender_origin: String,
     pub sender_project: Option<String>,
+    /// The length of the chain of messages that led to this one.
     pub hops: i64,
     pub sent_at: i64,
     pub delivered_at: Option<i64>,
@@ -58,17 +61,19 @@ pub async fn insert(tx: &mut Tx, message: &NewMessage) -> Result<()> {
     Ok(())
 }
 
+/// Returns the message with this id.
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<MessageRow>> {
     db.first(select!("WHERE m.id = ?"), params![id]).await
 }
 
-/// Oldest first, without those that are held for a person.
+/// Returns an agent's undelivered messages, oldest first. Those with too many hops are held for a
+/// person, and left out.
 pub async fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<MessageRow>> {
     let sql = select!("WHERE recipient = ? AND delivered_at IS NULL AND hops <= ? ORDER BY m.seq");
     db.all(sql, params![recipient, most_hops]).await
 }
 
-/// Newest first: those that a project's agents sent or were sent, or one agent's.
+/// Returns the messages that the visible agents, or one of them, sent or were sent, newest first.
 pub async fn list(
     db: &mut Db,
     visibility: &Visibility,
@@ -83,7 +88,7 @@ pub async fn list(
     db.all(sql, params![everything, project, agent, limit]).await
 }
 
-/// Newest first.
+/// Returns the messages from one sender to one recipient, newest first.
 pub async fn between(
     db: &mut Db,
     sender: Option<&str>,
@@ -94,14 +99,15 @@ pub async fn between(
     db.all(sql, params![sender, recipient, limit]).await
 }
 
-/// Returns its hops, unless it was delivered before.
+/// Records a message's delivery and returns its hops, or `None` if it was delivered before.
 pub async fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> Result<Option<i64>> {
     let sql = "UPDATE messages SET delivered_at = ? WHERE id = ? AND recipient = ? AND delivered_at IS NULL
          RETURNING hops";
     Ok(db.column(sql, params![at, id, recipient]).await?.pop())
 }
 
-/// A person has spoken to the recipient, so what waits for it starts a new chain.
+/// Makes each message that waits for the recipient start a new chain. This is done when a person
+/// has spoken to the recipient.
 pub async fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
     let sql =
         "UPDATE messages SET hops = min(hops, 1) WHERE recipient = ? AND delivered_at IS NULL";
@@ -109,10 +115,12 @@ pub async fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
     Ok(())
 }
 
+/// Returns the next page of messages, whose `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<MessageRow>> {
     db.all(select!("WHERE m.seq > ? ORDER BY m.seq LIMIT 200"), params![after]).await
 }
 
+/// Deletes the message with this `seq`.
 pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
     db.run("DELETE FROM messages WHERE seq = ?", params![seq]).await?;
     Ok(())

@@ -17,11 +17,13 @@ pub const FIRST_FORMAT: usize = 13;
 pub const MIGRATIONS: &[&str] =
     &[include_str!("migrations/0013_schema.sql"), include_str!("migrations/0014_tasks.sql")];
 
-/// The format that a database has after these scripts.
+/// Returns the format that a database has after these scripts.
 pub fn newest_format(steps: &[&str]) -> usize {
     FIRST_FORMAT + steps.len() - 1
 }
 
+/// Opens or creates a home's database. An older format is backed up and then migrated. Fails
+/// without changing the data if the format is unusable or a script fails.
 pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
     let version = usable_version(&home.database(), steps).await?;
     let mut db = sql::connect(&home.database(), Access::Create, LOCK_TIMEOUT).await?;
@@ -38,7 +40,8 @@ pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
     }
 }
 
-/// After a failure the caller closes the connection, which rolls back.
+/// Runs the scripts after `version` in one transaction. After a failure the caller must close the
+/// connection, which rolls back.
 pub async fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
     let newest = newest_format(steps);
     if version == newest {
@@ -49,13 +52,15 @@ pub async fn apply(db: &mut Db, version: usize, steps: &[&str]) -> Result<()> {
     Ok(db.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)?)
 }
 
-/// Reads the schema too, where damage would stop every statement.
+/// Returns a database's format. It also reads the schema, to find damage that would stop every
+/// statement.
 pub async fn version(db: &mut Db) -> Result<usize> {
     let sql = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
     Ok(db.value::<i64>(sql, params![]).await? as u32 as usize)
 }
 
-/// Reads without write access, since opening for writing already changes a file.
+/// Returns a file's format, or 0 for a new file, and fails if it is too old or too new. The file is
+/// opened read-only, since opening it for writing already changes it.
 pub async fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
     if !file.metadata().is_ok_and(|file| file.len() > 0) {
         return refuse_lone_log(file).map(|()| 0);
@@ -84,7 +89,8 @@ pub async fn usable_version(file: &Path, steps: &[&str]) -> Result<usize> {
     Ok(version)
 }
 
-/// SQLite deletes the log of an empty database, though it may be all that is left.
+/// Fails if the database is empty but its log is not. SQLite would delete that log, though it may
+/// be all that is left.
 pub fn refuse_lone_log(file: &Path) -> Result<()> {
     let length = |path: &Path| path.metadata().ok().map(|file| file.len());
     match (length(file), length(&file.with_extension("db-wal"))) {

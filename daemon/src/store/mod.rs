@@ -1,4 +1,7 @@
 //! The database. No SQL is written outside this module.
+//!
+//! A row's `seq` is its integer key, and times are milliseconds since the epoch. Every query fails
+//! if SQLite does, so the comments name only other failures.
 
 pub mod activity;
 pub mod agents;
@@ -58,9 +61,10 @@ use wal::Wal;
 /// How long the daemon waits for a lock that another program holds.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The read connections for hooks and background work.
+/// The number of read connections for hooks and background work.
 const READERS: u32 = 4;
-/// Those for operations, which may keep one while they wait for the indexer, the model or git.
+/// The number of read connections for operations, which may keep one while they wait for the
+/// indexer, the model or git.
 const SLOW_READERS: u32 = 5;
 const IDLE_READER_LIFE: Duration = Duration::from_secs(120);
 
@@ -68,12 +72,12 @@ const IDLE_READER_LIFE: Duration = Duration::from_secs(120);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Visibility {
     Everything,
-    /// One project and the global memories; with `None`, those alone.
+    /// The read sees one project and the global memories, or with `None` only the global ones.
     Project(Option<String>),
 }
 
 impl Visibility {
-    /// For `?1` and `?2` in a query that filters with [`is_visible`].
+    /// Returns the values of `?1` and `?2` for a query that filters with [`is_visible`].
     pub fn binds(&self) -> (bool, Option<&str>) {
         match self {
             Self::Everything => (true, None),
@@ -109,7 +113,8 @@ impl Wanted<'_> {
     }
 }
 
-/// A GLOB pattern, since LIKE ignores the case of ASCII letters only.
+/// Returns a GLOB pattern for any text that contains this one, in any letter case. LIKE would
+/// ignore the case of ASCII letters only.
 fn containing(text: &str) -> String {
     let class = |c: char| match c {
         ']' | '^' | '-' => c.to_string(),
@@ -118,15 +123,16 @@ fn containing(text: &str) -> String {
     format!("*{}*", text.replace('\0', "").chars().take(500).map(class).collect::<String>())
 }
 
-/// Is told of each commit while the writer is still held, and so in the order of the commits.
+/// A receiver of commits. It is called while the writer is still held, and so in commit order.
 pub trait Subscriber: Send + Sync {
+    /// Handles a commit. `db` is the writer, with no transaction open.
     fn committed<'a>(&'a self, db: &'a mut Db, changes: Changes) -> BoxFuture<'a, ()>;
 }
 
 /// The open database, with its one writer and its readers.
 pub struct Store {
     pub priority: WriterPriority,
-    /// Changes with every published commit, and differs from an earlier daemon's.
+    /// A number that changes with every published commit, and differs from an earlier daemon's.
     pub version: watch::Sender<u64>,
     subscriber: OnceLock<Weak<dyn Subscriber>>,
     writer: Writer,
@@ -136,6 +142,8 @@ pub struct Store {
 }
 
 impl Store {
+    /// Opens and migrates a home's database. A damaged one is set aside and replaced by a new one.
+    /// Fails if the file cannot be opened or its format is unusable.
     pub async fn open(home: &Home) -> Result<Self> {
         if recovery::was_emptied(home) {
             let folder = damaged::set_aside(home)?;
@@ -173,12 +181,12 @@ impl Store {
         })
     }
 
-    /// A connection for reads that take little time.
+    /// Waits for a connection for reads that take little time.
     pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
         Ok(self.readers.acquire().await?)
     }
 
-    /// A connection that may be kept for seconds without holding up a hook.
+    /// Waits for a connection that may be kept for seconds without holding up a hook.
     pub async fn read_slowly(&self) -> Result<PoolConnection<Sqlite>> {
         Ok(self.slow_readers.acquire().await?)
     }
@@ -188,7 +196,7 @@ impl Store {
         Tx::begin(acquire(&self.writer).await?, durability).await
     }
 
-    /// Begins one of the many short transactions of bulk work, once no hook is near.
+    /// Begins one of the many short transactions of bulk work, after letting hooks go first.
     pub async fn begin_in_background(&self) -> Result<Tx> {
         self.priority.wait_for_idle().await;
         let mut writer = acquire(&self.writer).await?;
@@ -200,7 +208,7 @@ impl Store {
         self.begin(Durability::Logged).await
     }
 
-    /// Names the one receiver of [`Changes`].
+    /// Sets the one receiver of [`Changes`]. Later calls have no effect.
     pub fn subscribe(&self, subscriber: Weak<dyn Subscriber>) {
         self.subscriber.get_or_init(|| subscriber);
     }
@@ -210,7 +218,7 @@ impl Store {
         self.commit_then(tx, || ()).await
     }
 
-    /// Like [`Self::commit`], and runs `then` before any other transaction can begin.
+    /// Works like [`Self::commit`], and runs `then` before any other transaction can begin.
     pub async fn commit_then(&self, mut tx: Tx, then: impl FnOnce()) -> Result<()> {
         self.commit_quietly(&mut tx).await?;
         then();
@@ -251,12 +259,15 @@ impl Store {
     }
 }
 
+/// The size of the database, as the status shows it.
 pub struct Totals {
     pub counts: Counts,
+    /// The number of queue lines that were set aside.
     pub set_aside: i64,
     pub last_event_at: Option<i64>,
 }
 
+/// Counts the projects, sessions, events and memories of the whole database.
 pub async fn totals(db: &mut Db) -> Result<Totals> {
     let sql =
         "SELECT (SELECT count(*) FROM projects), count(*) FILTER (WHERE id NOT GLOB 'manual-*'),

@@ -8,15 +8,17 @@ use super::memories::{MemoryRow, select};
 use super::sql::{Queries, params};
 use crate::error::Result;
 
+/// An event that a hook reported.
 #[derive(FromRow)]
 pub struct HookedRow {
     pub seq: i64,
     #[sqlx(json)]
     pub event: Event,
+    /// An event from a transcript has been merged with it already.
     pub is_paired: bool,
 }
 
-/// The first and last prompts, calls and stops that hooks reported, oldest first.
+/// Returns the first and last prompts, calls and stops that hooks reported, oldest first.
 pub async fn hooked_ends(db: &mut Db, session: i64) -> Result<Vec<HookedRow>> {
     let sql = "WITH hooked AS NOT MATERIALIZED (
              SELECT seq, at FROM events INDEXED BY events_hooked
@@ -31,13 +33,14 @@ pub async fn hooked_ends(db: &mut Db, session: i64) -> Result<Vec<HookedRow>> {
     db.all(sql, params![session, FROM_TRANSCRIPT]).await
 }
 
+/// Records that the transcript's event with this id is the same as a hook's stored event.
 pub async fn pair(db: &mut Db, id: &str, hooked: i64) -> Result<()> {
     let sql = "INSERT INTO merged_events VALUES (?, ?, ?)";
     db.run(sql, params![id, hooked, FROM_TRANSCRIPT]).await?;
     Ok(())
 }
 
-/// The start and end of each of a session's rewinds before a time.
+/// Returns the start and end of each of a session's rewinds before a time.
 pub async fn rewinds(db: &mut Db, session: i64, before: i64) -> Result<Vec<(i64, i64)>> {
     let sql = "SELECT event ->> 'since', at FROM events INDEXED BY events_from_host
          WHERE session = ? AND at < ? AND type IN ('summary', 'rewind', 'post-compact')
@@ -45,7 +48,7 @@ pub async fn rewinds(db: &mut Db, session: i64, before: i64) -> Result<Vec<(i64,
     db.all(sql, params![session, before]).await
 }
 
-/// The observations and decisions that a session made between two times.
+/// Returns the observations and decisions that a session made between two times.
 pub async fn derived_between(
     db: &mut Db,
     session: &str,
@@ -59,7 +62,7 @@ pub async fn derived_between(
     db.all(sql, params![session, from, to]).await
 }
 
-/// Whether a hook reported a compaction of the session between two times.
+/// Returns whether a hook reported a compaction of the session between two times.
 pub async fn has_hooked_compaction(db: &mut Db, session: i64, from: i64, to: i64) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at BETWEEN ? AND ?
                         AND type = 'pre-compact' AND hook_source <> 'transcript')";

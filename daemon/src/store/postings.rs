@@ -16,7 +16,7 @@ use crate::error::Result;
 /// A key and its list.
 pub type List = (i64, Vec<u8>);
 
-/// The lists that exist under these keys.
+/// Returns the lists that exist under these keys.
 pub async fn lists(db: &mut Db, keys: &[i64]) -> Result<Vec<List>> {
     let sql = "SELECT p.key, list FROM json_each(?) CROSS JOIN postings p ON p.key = value";
     db.all(sql, params![Json(keys)]).await
@@ -44,12 +44,12 @@ pub async fn save(db: &mut Db, lists: Vec<List>) -> Result<()> {
     Ok(())
 }
 
-/// The highest `seq` of any memory, or 0.
+/// Returns the highest `seq` of any memory, or 0.
 pub async fn last_seq(db: &mut Db) -> Result<i64> {
     db.value("SELECT coalesce(max(seq), 0) FROM memories", params![]).await
 }
 
-/// The memories whose postings should be current.
+/// Returns the `seq`s of the memories whose postings should be current.
 pub async fn indexed(db: &mut Db) -> Result<Vec<i64>> {
     let sql = "SELECT json_group_array(seq) FROM memories
                WHERE seq NOT IN (SELECT memory FROM unindexed)";
@@ -57,13 +57,13 @@ pub async fn indexed(db: &mut Db) -> Result<Vec<i64>> {
     Ok(seqs)
 }
 
-/// How many memories wait to be indexed.
+/// Returns how many memories wait to be indexed.
 pub async fn unindexed_count(db: &mut Db) -> Result<usize> {
     let count: i64 = db.value("SELECT count(*) FROM unindexed", params![]).await?;
     Ok(count as usize)
 }
 
-/// The highest `limit` of the unindexed memories in a range, with their stamps, in order.
+/// Returns the highest `limit` unindexed `seq`s in a range, in ascending order, with their stamps.
 pub async fn unindexed(db: &mut Db, seqs: Range<i64>, limit: usize) -> Result<Vec<(i64, i64)>> {
     let sql = "SELECT json_group_array(json_array(memory, stamp) ORDER BY memory) FROM (
                    SELECT * FROM unindexed WHERE memory >= ? AND memory < ?
@@ -72,7 +72,7 @@ pub async fn unindexed(db: &mut Db, seqs: Range<i64>, limit: usize) -> Result<Ve
     Ok(stamps)
 }
 
-/// The lowest `seq` from `from` on that waits to be indexed.
+/// Returns the lowest `seq` from `from` on that waits to be indexed.
 pub async fn first_unindexed(db: &mut Db, from: i64) -> Result<Option<i64>> {
     db.value("SELECT min(memory) FROM unindexed WHERE memory >= ?", params![from]).await
 }
@@ -94,11 +94,12 @@ pub struct Source {
     pub seq: i64,
     /// The `seq` of its project, or 0.
     pub project: u32,
-    /// Without its content. `None` if it is gone.
+    /// The memory without its content, or `None` if it was deleted.
     #[sqlx(json)]
     pub memory: Option<Memory>,
     pub content: String,
-    /// For an observation, the starts of the turns before and after it.
+    /// The starts of the turns before and after an observation, which often makes sense only with
+    /// them.
     #[sqlx(json)]
     pub neighbours: Vec<String>,
 }
@@ -125,7 +126,8 @@ pub async fn sources(
     db.each(SqlStr::from_static(sql), params![Json(seqs), neighbour_chars as i64], take).await
 }
 
-/// Has everything that is derived from the memories made anew, and counts them.
+/// Discards all that is derived from the memories, and rebuilds it or queues it for rebuilding.
+/// Returns the number of memories.
 pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
     tx.changes.all_projects = true;
     tx.script(

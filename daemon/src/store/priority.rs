@@ -9,12 +9,13 @@ use crate::system::lock;
 /// Hooks come in bursts, so bulk work waits until there has been none for this long.
 const QUIET: Duration = Duration::from_millis(24);
 const POLL: Duration = Duration::from_millis(8);
-/// It gets a turn this often whatever happens.
+/// Bulk work waits no longer than this, however many hooks come.
 const LONGEST_WAIT: Duration = Duration::from_millis(32);
-/// And may keep it for this long, or a stream of hooks would all but stop it.
+/// Bulk work may keep the writer for this long, or a stream of hooks would all but stop it.
 const MIN_TIME_SLICE: Duration = Duration::from_micros(2_500);
 const RECENTLY: Duration = Duration::from_secs(2);
 
+/// Tracks the hooks that are being answered, so that bulk work can yield to them.
 #[derive(Default)]
 pub struct WriterPriority {
     present: AtomicUsize,
@@ -25,6 +26,7 @@ pub struct WriterPriority {
 pub struct HookGuard<'a>(&'a WriterPriority);
 
 impl WriterPriority {
+    /// Counts a hook as being answered until the guard is dropped.
     pub fn enter_hook(&self) -> HookGuard<'_> {
         self.present.fetch_add(1, Ordering::Relaxed);
         HookGuard(self)
@@ -34,12 +36,12 @@ impl WriterPriority {
         self.present.load(Ordering::Relaxed) > 0
     }
 
-    /// Whether bulk work that took the writer at this time should now commit.
+    /// Returns whether bulk work that took the writer at this time should now commit.
     pub fn should_yield(&self, began: Instant) -> bool {
         self.has_hook() && began.elapsed() >= MIN_TIME_SLICE
     }
 
-    /// Whether bulk work should take short steps.
+    /// Returns whether a hook has run recently, in which case bulk work should take short steps.
     pub fn expects_hooks(&self) -> bool {
         self.had_hook_within(RECENTLY)
     }
@@ -49,6 +51,7 @@ impl WriterPriority {
         self.has_hook() || last_left.is_some_and(|at| at.elapsed() < span)
     }
 
+    /// Waits for a pause between hooks, but no longer than [`LONGEST_WAIT`].
     pub async fn wait_for_idle(&self) {
         // A long run of work has no other point at which it could be stopped.
         tokio::task::yield_now().await;

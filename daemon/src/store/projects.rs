@@ -1,3 +1,5 @@
+//! Projects, and the git checkouts that belong to them.
+
 use ctxmgr_core::api::{Profile, Project};
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
@@ -8,11 +10,12 @@ use super::{Db, Tx};
 use crate::analysis::comparable;
 use crate::error::Result;
 
+/// A stored project.
 #[derive(Clone, Debug, FromRow)]
 pub struct ProjectRow {
     pub id: String,
     pub name: String,
-    /// Named after its folder, so that `create_project` may adopt it.
+    /// The project was named after its folder, so `create_project` may adopt it.
     pub auto_named: bool,
     #[sqlx(json)]
     pub root_paths: Vec<String>,
@@ -38,27 +41,28 @@ pub struct Checkout {
     pub worktree: String,
     pub mark: Option<String>,
     pub remote: Option<String>,
-    /// Empty when git could not tell in time, so that it is not asked again.
+    /// This is empty if git did not answer in time, so that it is not asked again.
     pub root_commit: Option<String>,
 }
 
-/// Oldest first.
+/// Returns all projects, oldest first.
 pub async fn all(db: &mut Db) -> Result<Vec<ProjectRow>> {
     db.all("SELECT * FROM projects ORDER BY seq", params![]).await
 }
 
-/// Every project's id and roots, oldest first.
+/// Returns every project's id and root folders, oldest first.
 pub async fn roots(db: &mut Db) -> Result<Vec<(String, Vec<String>)>> {
     let sql = "SELECT id, root_paths FROM projects ORDER BY seq";
     let rows: Vec<(String, Json<Vec<String>>)> = db.all(sql, params![]).await?;
     Ok(rows.into_iter().map(|(id, roots)| (id, roots.0)).collect())
 }
 
+/// Returns the project with this id, or `None` if there is no id or no such project.
 pub async fn by_id(db: &mut Db, id: Option<&str>) -> Result<Option<ProjectRow>> {
     db.first("SELECT * FROM projects WHERE id = ?", params![id]).await
 }
 
-/// Also by an id that it had in another tool.
+/// Returns the project that has this id, or had it in another tool.
 pub async fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
     if let Some(project) = by_id(db, Some(id)).await? {
         return Ok(Some(project));
@@ -67,11 +71,13 @@ pub async fn by_any_id(db: &mut Db, id: &str) -> Result<Option<ProjectRow>> {
     db.first(sql, params![id]).await
 }
 
+/// Returns the project with this name, ignoring case and spacing.
 pub async fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
     let sql = "SELECT * FROM projects WHERE name_key = ?";
     db.first(sql, params![comparable(name)]).await
 }
 
+/// Inserts or updates a project. Fails if another project has its name.
 pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     tx.changes.projects.insert(project.id.clone());
     let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
@@ -93,15 +99,18 @@ pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     Ok(())
 }
 
+/// Returns how many memories a project has, including archived ones.
 pub async fn memory_count(db: &mut Db, id: &str) -> Result<i64> {
     let sql = "SELECT count(*) FROM memories WHERE project_id = ?";
     db.value(sql, params![id]).await
 }
 
+/// Returns the checkouts of all projects, oldest first.
 pub async fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
     db.all("SELECT * FROM repositories ORDER BY seq", params![]).await
 }
 
+/// Replaces a checkout, or inserts it if it has no `seq`.
 pub async fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.changes.projects.insert(checkout.project_id.clone());
     tx.run(
@@ -120,6 +129,7 @@ pub async fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     Ok(())
 }
 
+/// Deletes a checkout's record. The folder itself is left alone.
 pub async fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.changes.projects.insert(checkout.project_id.clone());
     let sql = "DELETE FROM repositories WHERE seq = ?";
@@ -127,7 +137,7 @@ pub async fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     Ok(())
 }
 
-/// What stands for it in the search index.
+/// Returns a project's `seq`, which stands for it in the search index.
 pub async fn number(db: &mut Db, id: Option<&str>) -> Result<Option<u32>> {
     Ok(db.column("SELECT seq FROM projects WHERE id = ?", params![id]).await?.pop())
 }

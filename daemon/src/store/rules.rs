@@ -4,8 +4,9 @@ use super::Db;
 use super::sql::{Queries, params};
 use crate::error::Result;
 
-/// Titles and texts of its conventions and pinned or selected memories, and of its convention
-/// candidates whatever their verdict. Without a project, the candidates are the session's own.
+/// Returns the titles and texts of a project's conventions, its pinned or selected memories, and
+/// its convention candidates whatever their verdict. Without a project, the candidates are the
+/// session's own.
 pub async fn known(db: &mut Db, project: Option<&str>, session_id: &str) -> Result<Vec<String>> {
     let sql =
         "SELECT concat_ws(char(10), fields ->> 'title', substr(content, 1, 4000)) FROM memories

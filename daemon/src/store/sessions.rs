@@ -1,3 +1,5 @@
+//! The sessions that hooks, transcripts and imports have reported.
+
 use std::path::Path;
 
 use ctxmgr_core::api::{Session, SessionStatus};
@@ -9,10 +11,11 @@ use super::{Db, Visibility};
 use crate::error::Result;
 use crate::policy::{Descriptor, Provenance};
 
-/// Also the `session` record of an export.
+/// A stored session. It is also the `session` record of an export.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromRow)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SessionRow {
+    /// The row's number, which is 0 until the session is saved.
     #[serde(skip)]
     pub seq: i64,
     pub id: String,
@@ -29,37 +32,41 @@ pub struct SessionRow {
     pub compacted_at: Option<i64>,
     #[serde(skip)]
     pub event_count: i64,
+    /// Its process ended without an end event.
     pub died: bool,
+    /// The id of the earlier session whose work it took over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
-    /// Written by [`mark_done`] alone.
+    /// When its work was marked as done. Only [`mark_done`] writes this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub done_at: Option<i64>,
     #[serde(skip)]
     pub process: Option<String>,
+    /// It has been compacted, and is still to be given its working state.
     #[serde(skip)]
     pub owed_state: bool,
+    /// It has alerts that it is still to be told of.
     #[serde(skip)]
     pub owed_alerts: bool,
     #[serde(skip)]
     pub entries_since_snapshot: i64,
     #[serde(skip)]
     pub snapshot_at: i64,
-    /// Written by [`note_uncaptured`] alone.
+    /// The last time at which a turn was kept out of capture. Only [`note_uncaptured`] writes this.
     pub uncaptured_until: Option<i64>,
-    /// Written by [`super::agents::save`] alone.
+    /// Its agent's phase, if it has one. Only [`super::agents::save`] writes this.
     #[serde(skip)]
     pub phase: Option<super::agents::Phase>,
-    /// Kept by the database.
+    /// The number of its undelivered messages, which triggers maintain.
     #[serde(skip)]
     pub queued_mail: i64,
-    /// The `hook_source` of all of its events; empty if they have several.
+    /// The `hook_source` of all of its events, or an empty string if they have several.
     #[serde(skip)]
     pub sole_source: Option<String>,
 }
 
 impl SessionRow {
-    /// What the privacy gate needs to know of something that happens in this session.
+    /// Returns what the privacy gate needs to know of something that happens in this session.
     pub fn provenance(&self) -> Provenance<'_> {
         Provenance {
             session: Some(&self.id),
@@ -71,16 +78,17 @@ impl SessionRow {
         }
     }
 
-    /// The session itself, as tombstones see it. Its label is only a copy of a prompt.
+    /// Describes the session for tombstones. Its label is left out, being only a copy of a prompt.
     pub fn descriptor(&self) -> Descriptor<'_> {
         Descriptor::history(&self.provenance(), self.last_activity_at)
     }
 
-    /// Whether another hook file may have reported an event that comes from this one.
+    /// Returns whether another hook file may have reported an event that comes from this one.
     pub fn has_source_besides(&self, source: &str) -> bool {
         !source.is_empty() && self.sole_source.as_ref().is_some_and(|sole| sole != source)
     }
 
+    /// Updates `sole_source` for an event from this hook file.
     pub fn note_source(&mut self, source: &str) {
         if !source.is_empty() {
             self.sole_source =
@@ -89,25 +97,26 @@ impl SessionRow {
     }
 }
 
+/// Returns the session with exactly this id.
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<SessionRow>> {
     db.first("SELECT * FROM sessions WHERE id = ?", params![id]).await
 }
 
-/// At most two, which is enough to know whether the prefix is unique.
+/// Returns at most two sessions whose id has this prefix, which shows whether it is unique.
 pub async fn with_prefix(db: &mut Db, prefix: &str) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE instr(id, ?) = 1 LIMIT 2";
     db.all(sql, params![prefix]).await
 }
 
-/// The session in which a hook saw this call to one of our tools.
+/// Returns the session in which a hook saw this call to one of our tools.
 pub async fn by_own_call(db: &mut Db, call_id: &str) -> Result<Option<SessionRow>> {
     let sql = "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
          WHERE e.own_call_id = ? ORDER BY e.seq DESC LIMIT 1";
     db.first(sql, params![call_id]).await
 }
 
-/// The sessions in which a hook saw a call to the tool that `mark` names, between two times.
-/// Those with the same arguments come first, and then the latest.
+/// Returns the sessions in which a hook saw a call to the tool that `mark` names, between two
+/// times. Those with the same arguments come first, and then the latest.
 pub async fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<Vec<SessionRow>> {
     let tool = mark.rsplit_once(':').map_or(mark, |(tool, _)| tool);
     let sql = "SELECT s.* FROM events e JOIN sessions s ON s.seq = e.session
@@ -116,7 +125,7 @@ pub async fn by_call_mark(db: &mut Db, mark: &str, times: (i64, i64)) -> Result<
     db.all(sql, params![tool, mark, times.0, times.1]).await
 }
 
-/// One host's sessions whose latest prompt has no answer yet.
+/// Returns one host's recently active sessions whose latest prompt has no answer yet.
 pub async fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<SessionRow>> {
     let sql =
         "SELECT * FROM sessions s WHERE origin = ? AND last_activity_at >= ? AND ended_at IS NULL
@@ -126,26 +135,28 @@ pub async fn in_a_turn(db: &mut Db, origin: &str, since: i64) -> Result<Vec<Sess
     db.all(sql, params![origin, since]).await
 }
 
+/// Returns the sessions that have no project and are not dismissed.
 pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE project_id IS NULL AND dismissed_at IS NULL";
     db.all(sql, params![]).await
 }
 
-/// Most recently active first.
+/// Returns a project's sessions since a time, without dismissed ones, the most recently active
+/// first.
 pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ? AND dismissed_at IS NULL
          ORDER BY last_activity_at DESC, seq DESC LIMIT ?";
     db.all(sql, params![project, since, limit]).await
 }
 
-/// Those that have not ended, and may yet die or need a snapshot.
+/// Returns the sessions that have not ended, and may yet die or need a snapshot.
 pub async fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE ended_at IS NULL AND NOT died AND dismissed_at IS NULL
            AND (process IS NOT NULL OR snapshot_at < last_activity_at)";
     db.all(sql, params![]).await
 }
 
-/// Sets `seq` on a new session.
+/// Inserts or updates a session, and sets its `seq`.
 pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     let sql = "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
                                last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
@@ -187,7 +198,8 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     Ok(())
 }
 
-/// Most events only move a session's counters, which spares the pages of its indexes.
+/// Saves a session that was read as `stored`. Most events change only its counters. Then only those
+/// are written, which spares the pages of its indexes.
 pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut SessionRow) -> Result<()> {
     let SessionRow { last_activity_at, event_count, entries_since_snapshot, .. } = *session;
     if *session != (SessionRow { last_activity_at, event_count, entries_since_snapshot, ..stored })
@@ -202,12 +214,14 @@ pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut Session
     Ok(())
 }
 
+/// Records that a turn at this time was kept out of capture, unless a later one is on record.
 pub async fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
     let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1) WHERE id = ?2";
     db.run(sql, params![at, id]).await?;
     Ok(())
 }
 
+/// Returns the next page of sessions after a `seq`, from one project or from all.
 pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<SessionRow>> {
     let sql = "SELECT * FROM sessions WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
          ORDER BY seq LIMIT 500";
@@ -223,7 +237,7 @@ struct Listed {
     held: i64,
 }
 
-/// Most recently active first. Sessions without a project are in everyone's reach if `unbound`.
+/// Returns the sessions that pass a filter, the most recently active first.
 pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     let (everything, project) = filter.visibility.binds();
     let sql = "SELECT s.*, p.name AS project_name,
@@ -268,8 +282,10 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     Ok(rows.into_iter().map(session).collect())
 }
 
+/// The conditions for [`list`]. Those that are `None` are not applied.
 pub struct Filter<'a> {
     pub visibility: &'a Visibility,
+    /// Sessions without a project are listed too, whatever the visibility.
     pub unbound: bool,
     pub status: Option<SessionStatus>,
     pub id: Option<&'a str>,
@@ -279,12 +295,13 @@ pub struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
+    /// Makes a filter for the first `limit` visible sessions.
     pub fn new(visibility: &'a Visibility, limit: u32) -> Self {
         Self { visibility, unbound: false, status: None, id: None, origin: None, offset: 0, limit }
     }
 }
 
-/// The projects with a session that was active since a time, the latest first.
+/// Returns the projects with a session that was active since a time, the latest first.
 pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
     let sql =
         "SELECT project_id FROM sessions WHERE last_activity_at >= ? AND project_id IS NOT NULL
@@ -292,12 +309,14 @@ pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<
     db.column(sql, params![since, limit]).await
 }
 
+/// Records that a session continues the work of an earlier one.
 pub async fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
     let sql = "UPDATE sessions SET continues = ? WHERE id = ?";
     db.run(sql, params![earlier, id]).await?;
     Ok(())
 }
 
+/// Sets or clears the time at which a session's work was marked as done.
 pub async fn mark_done(db: &mut Db, id: &str, at: Option<i64>) -> Result<()> {
     db.run("UPDATE sessions SET done_at = ? WHERE id = ?", params![at, id]).await?;
     Ok(())

@@ -31,9 +31,10 @@ pub enum Access {
     Create,
 }
 
-/// The options of every connection. `timeout` is how long it waits for another program's lock.
+/// Returns the options of every connection. `timeout` is how long it waits for another program's
+/// lock.
 pub fn options(file: &Path, access: Access, timeout: Duration) -> SqliteConnectOptions {
-    // As an address, the path need not be Unicode.
+    // A `file:` URI can hold a path that is not Unicode.
     let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     SqliteConnectOptions::new()
         .filename(format!("file:{path}"))
@@ -62,7 +63,8 @@ pub async fn snapshot(db: &mut Db) -> Result<Transaction<'_, Sqlite>> {
     Ok(db.begin().await?)
 }
 
-/// The values for a statement's parameters, in order.
+/// Encodes the values for a statement's parameters, in order. If one cannot be encoded, the calling
+/// function returns the error.
 macro_rules! params {
     ($($value:expr),* $(,)?) => {{
         #[allow(unused_mut)]
@@ -79,7 +81,7 @@ impl<T: for<'r> FromRow<'r, SqliteRow> + Send + Unpin> Record for T {}
 
 /// The ways in which the store runs a statement.
 pub trait Queries {
-    /// The connection itself.
+    /// Returns the connection on which the statements run.
     fn db(&mut self) -> &mut Db;
 
     /// Runs statements that have no parameters.
@@ -87,7 +89,7 @@ pub trait Queries {
         Ok(self.db().execute(sqlx::raw_sql(sql)).await.map(drop)?)
     }
 
-    /// Returns the number of rows changed.
+    /// Runs a statement, and returns the number of rows changed.
     async fn run(&mut self, sql: &'static str, values: SqliteArguments) -> Result<u64> {
         Ok(query_with(sql, values).execute(self.db()).await?.rows_affected())
     }
@@ -101,7 +103,7 @@ pub trait Queries {
         Ok(sql.build().persistent(rows <= KEPT_ROW_COUNTS).execute(self.db()).await?)
     }
 
-    /// The first row, if there is one.
+    /// Returns the first row, if there is one.
     async fn first<T: Record>(
         &mut self,
         sql: &'static str,
@@ -110,7 +112,7 @@ pub trait Queries {
         Ok(query_as_with(sql, values).fetch_optional(self.db()).await?)
     }
 
-    /// All rows.
+    /// Returns all rows.
     async fn all<T: Record>(
         &mut self,
         sql: &'static str,
@@ -119,7 +121,7 @@ pub trait Queries {
         Ok(query_as_with(sql, values).fetch_all(self.db()).await?)
     }
 
-    /// The first column of a statement that always has a row.
+    /// Returns the first column of the first row, and fails if there is no row.
     async fn value<T>(&mut self, sql: &'static str, values: SqliteArguments) -> Result<T>
     where
         (T,): Record,
@@ -127,7 +129,7 @@ pub trait Queries {
         Ok(self.first(sql, values).await?.ok_or(sqlx::Error::RowNotFound).map(|(value,)| value)?)
     }
 
-    /// The first column of all rows.
+    /// Returns the first column of all rows.
     async fn column<T>(&mut self, sql: &'static str, values: SqliteArguments) -> Result<Vec<T>>
     where
         (T,): Record,

@@ -24,7 +24,7 @@ fn oldest_first(rows: Vec<Json<Event>>) -> Vec<Event> {
     rows.into_iter().rev().map(|Json(event)| event).collect()
 }
 
-/// The last prompts and stops of the session's own agent, oldest first.
+/// Returns the last prompts and stops of the session's own agent, oldest first.
 pub async fn talk(db: &mut Db, session: i64, limit: u32) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events INDEXED BY events_talk
          WHERE session = ? AND type IN ('prompt', 'stop') AND event ->> 'subagent' IS NULL
@@ -32,7 +32,7 @@ pub async fn talk(db: &mut Db, session: i64, limit: u32) -> Result<Vec<Event>> {
     Ok(oldest_first(db.column(sql, params![session, limit]).await?))
 }
 
-/// Titles, recaps, rewinds and compaction summaries, oldest first.
+/// Returns the titles, recaps, rewinds and compaction summaries of a session, oldest first.
 pub async fn from_host(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events INDEXED BY events_from_host
          WHERE session = ? AND type IN ('summary', 'rewind', 'post-compact')
@@ -41,7 +41,8 @@ pub async fn from_host(db: &mut Db, session: i64) -> Result<Vec<Event>> {
     Ok(oldest_first(db.column(sql, params![session]).await?))
 }
 
-/// Oldest first, without what a person has muted or marked wrong.
+/// Returns a session's replies and plans since a time, oldest first, without those that a person
+/// has muted or marked wrong.
 pub async fn said(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Said>> {
     let sql = "SELECT id, created AS at, fields ->> 'category' AS category,
                 fields ->> 'title' AS title, content
@@ -52,15 +53,15 @@ pub async fn said(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Said>
     db.all(sql, params![session_id, since]).await
 }
 
-/// File changes and the user's answers, oldest first.
+/// Returns a session's file changes and the user's answers since a time, oldest first.
 pub async fn entries(db: &mut Db, session: i64, since: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline WHERE session = ? AND at >= ?
            AND type IN ('file_edit', 'file_write', 'decision') ORDER BY at, event";
     db.all(sql, params![session, since]).await
 }
 
-/// The commands that may have made a commit or a pull request, oldest first. A summary that was
-/// cut may have lost the word.
+/// Returns the commands that may have made a commit or a pull request, oldest first. A summary that
+/// was cut may have lost the keyword, so its event is searched too.
 pub async fn git_calls(db: &mut Db, session: i64, since: i64) -> Result<Vec<Event>> {
     let sql = "SELECT e.event FROM timeline t CROSS JOIN events e ON e.seq = t.event
          WHERE t.session = ? AND t.at >= ? AND e.type = 'tool-end'
@@ -70,6 +71,7 @@ pub async fn git_calls(db: &mut Db, session: i64, since: i64) -> Result<Vec<Even
     Ok(oldest_first(db.column(sql, params![session, since]).await?))
 }
 
+/// A session with the name of its project.
 #[derive(FromRow)]
 pub struct Named {
     #[sqlx(flatten)]
@@ -77,7 +79,7 @@ pub struct Named {
     pub project_name: Option<String>,
 }
 
-/// One page of the sessions that overlap a time, the most recently active first.
+/// Returns one page of the sessions that overlap a span of time, the most recently active first.
 pub async fn sessions(
     db: &mut Db,
     visibility: &Visibility,

@@ -15,12 +15,14 @@ use super::{Db, Wanted};
 use crate::analysis::commands::ran::Ran;
 use crate::error::Result;
 
+/// One entry of a session's timeline.
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// The event's `seq`, once stored.
     pub event: i64,
     pub at: i64,
     pub kind: EntryType,
+    /// A text that is equal for the runs of one command.
     pub key: String,
     pub summary: String,
     pub detail: String,
@@ -30,12 +32,13 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Makes an entry that has only a summary, and no event yet.
     pub fn new(at: i64, kind: EntryType, summary: String) -> Self {
         let (key, detail, files, todos, ran) = Default::default();
         Self { event: 0, at, kind, key, summary, detail, files, todos, ran }
     }
 
-    /// By time, and within one millisecond by arrival.
+    /// Returns the sort key, which orders by time and within one millisecond by arrival.
     pub fn order(&self) -> (i64, i64) {
         (self.at, self.event)
     }
@@ -77,8 +80,9 @@ pub async fn insert_all(
     db.insert_rows(sql, entries.len()).await.map(drop)
 }
 
-/// Oldest first, without what a later entry of the same command or file makes redundant.
-/// The latest commands that checked or changed the code are all there, since their order matters.
+/// Returns a session's entries, oldest first, without those that a later entry of the same command
+/// or file makes redundant. The latest commands that checked or changed the code are all kept,
+/// since their order matters.
 pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline WHERE event IN (
              SELECT event FROM (
@@ -93,8 +97,8 @@ pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
     db.all(sql, params![session]).await
 }
 
-/// The latest commands since a time that checked or changed the code, in the project's other
-/// sessions on this branch. Newest first.
+/// Returns the latest commands since a time that checked or changed the code, in the project's
+/// other sessions on this branch, newest first.
 pub async fn runs_nearby(db: &mut Db, session: &SessionRow, since: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT t.* FROM timeline t INDEXED BY timeline_runs CROSS JOIN sessions s ON s.seq = t.session
          WHERE t.project_id = ? AND t.at >= ? AND t.ran IS NOT NULL AND s.seq <> ? AND s.branch IS ?
@@ -102,7 +106,8 @@ pub async fn runs_nearby(db: &mut Db, session: &SessionRow, since: i64) -> Resul
     db.all(sql, params![session.project_id, since, session.seq, session.branch]).await
 }
 
-/// A session's latest commands since a time that have this key, or checked or changed the code.
+/// Returns a session's latest commands since a time that have this key, or checked or changed the
+/// code.
 pub async fn runs(db: &mut Db, session: i64, key: &str, since: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline INDEXED BY timeline_by_session
          WHERE session = ? AND at >= ? AND (key = ? OR ran IS NOT NULL)
@@ -110,7 +115,7 @@ pub async fn runs(db: &mut Db, session: i64, key: &str, since: i64) -> Result<Ve
     db.all(sql, params![session, since, key]).await
 }
 
-/// The latest failures of this entry's command that its session stored up to it, newest first.
+/// Returns the session's latest failures of an entry's command, up to that entry, newest first.
 pub async fn failures(db: &mut Db, session: i64, last: &Entry, limit: usize) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline INDEXED BY timeline_failures
          WHERE session = ? AND key = ? AND +event <= ?
@@ -119,7 +124,7 @@ pub async fn failures(db: &mut Db, session: i64, last: &Entry, limit: usize) -> 
     db.all(sql, params![session, last.key, last.event, limit as i64]).await
 }
 
-/// How often a session has changed each of these files.
+/// Returns how often a session has changed each of these files.
 pub async fn change_counts(
     db: &mut Db,
     session: i64,
@@ -131,6 +136,7 @@ pub async fn change_counts(
     Ok(counts)
 }
 
+/// Returns the files that a project has changed most often since a time.
 pub async fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<HotFile>> {
     let sql = "SELECT file.value, count(*) AS edits FROM timeline t, json_each(t.files) file
          WHERE project_id = ? AND at >= ? AND t.type IN ('file_edit', 'file_write')
@@ -147,10 +153,11 @@ struct Shown {
     session_id: String,
 }
 
-/// Newest first. A command's whole output is searched too.
+/// Returns the entries that match a filter, with their times, newest first. A command's whole
+/// output is searched too.
 pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
     let (everything, project) = wanted.visibility.binds();
-    // Each in the form that lets SQLite walk an index by time.
+    // Each condition is written so that SQLite can walk an index by time.
     let narrowed = match (wanted.session_id, everything) {
         (Some(_), _) => "t.session = (SELECT seq FROM sessions WHERE id = ?3) AND",
         (None, false) => "t.project_id = ?2 AND",

@@ -10,11 +10,12 @@ use super::Db;
 use super::sql::{Queries, params};
 use crate::error::{DaemonError, Result};
 
+/// Which failures a commit must survive.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
-    /// Survives a crash of the daemon.
+    /// The commit survives a crash of the daemon.
     Logged,
-    /// Survives a power cut.
+    /// The commit survives a power cut.
     Synced,
 }
 
@@ -23,7 +24,7 @@ pub enum Durability {
 pub struct Changes {
     /// What every project's sessions are told at their start may be different.
     pub all_projects: bool,
-    /// The same for these projects.
+    /// What these projects' sessions are told at their start may be different.
     pub projects: HashSet<String>,
     /// The memories whose text is new or gone, with what it is now.
     pub memories: Vec<(i64, String)>,
@@ -42,7 +43,7 @@ pub struct Changes {
 /// The one connection that writes, or `None` once it is closed.
 pub(super) type Writer = Arc<Mutex<Option<Db>>>;
 
-/// Waits for the writer.
+/// Waits for the writer, and fails if the store is closed.
 pub(super) async fn acquire(writer: &Writer) -> Result<OwnedMappedMutexGuard<Option<Db>, Db>> {
     let guard = OwnedMutexGuard::try_map(writer.clone().lock_owned().await, Option::as_mut);
     Ok(guard.map_err(|_| sqlx::Error::PoolClosed)?)
@@ -53,7 +54,7 @@ pub(super) async fn acquire(writer: &Writer) -> Result<OwnedMappedMutexGuard<Opt
 /// sqlx's own transactions are not used: they give the connection away at the commit, and lose
 /// count when SQLite has rolled back by itself, as it does on a full disk.
 pub struct Tx {
-    /// Present until it is dropped.
+    /// This is `None` only while the transaction is being dropped.
     writer: Option<OwnedMappedMutexGuard<Option<Db>, Db>>,
     is_open: bool,
     pub changes: Changes,
@@ -87,7 +88,8 @@ impl Tx {
         self.run("SAVEPOINT step", params![]).await.map(drop)
     }
 
-    /// The inner error is the step's own; the outer one fails the whole transaction.
+    /// Keeps the step if `outcome` is a success, and undoes it otherwise. The inner error is the
+    /// step's own. The outer one is a storage failure, which fails the whole transaction.
     pub async fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
         match outcome {
             Err(fault) if fault.is_transient() => return Err(fault),

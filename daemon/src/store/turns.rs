@@ -12,21 +12,24 @@ use crate::error::Result;
 use crate::policy::Admitted;
 use crate::system::position::Position;
 
+/// Two equal turns that are at most this far apart count as one.
 pub const SAME_TURN_MILLIS: i64 = 30_000;
 
+/// A turn that is to be checked for being a duplicate.
 pub struct Seen<'a> {
     pub prompt: &'a str,
     pub reply: &'a str,
     pub session_id: &'a str,
     pub project: Option<&'a str>,
     pub at: i64,
+    /// The turn was read from a transcript, and not reported by a hook.
     pub recovered: bool,
 }
 
-/// Notes a turn. `None` if it is a duplicate; otherwise whether its reply is new to the project.
+/// Records a turn, and returns whether its reply is new to the project, or `None` for a duplicate.
 ///
-/// A duplicate has the same prompt and reply within 30 seconds, or at any time in its session if
-/// it was recovered. A hook and a transcript may word one prompt differently.
+/// A duplicate has the same prompt and reply within 30 seconds, or at any time in its session if it
+/// was recovered. A hook and a transcript may word one prompt differently.
 pub async fn claim(db: &mut Db, seen: &Seen<'_>) -> Result<Option<bool>> {
     let (reply, prompt) = (ids::digest(seen.reply), ids::digest(seen.prompt));
     let sql = "SELECT max((prompt = ?2 AND (abs(at - ?5) <= ?7 OR (?6 AND session_id = ?3)))
@@ -55,12 +58,14 @@ pub async fn claim(db: &mut Db, seen: &Seen<'_>) -> Result<Option<bool>> {
     Ok(Some(duplicate.is_none()))
 }
 
+/// Deletes the records of a session's turns with this reply, so that they count as new again.
 pub async fn unclaim(db: &mut Db, session_id: Option<&str>, reply: &str) -> Result<()> {
     let sql = "DELETE FROM turns WHERE reply = ? AND session_id = ?";
     db.run(sql, params![ids::digest(reply), session_id]).await?;
     Ok(())
 }
 
+/// A live session's transcript, and how far it has been read.
 #[derive(FromRow)]
 pub struct Transcript {
     session: i64,
@@ -70,11 +75,13 @@ pub struct Transcript {
     requests: i64,
     #[sqlx(flatten)]
     pub position: Position,
+    /// The turn that was unfinished where reading stopped.
     #[sqlx(json)]
     pub open_turn: OpenTurn,
 }
 
-/// Without a path, asks again for those that have been read before.
+/// Asks for a session's transcript to be read. Without a path, it asks for all of the session's
+/// transcripts that have been read before.
 pub async fn request_transcript(tx: &mut Tx, session: i64, path: Option<&str>) -> Result<()> {
     tx.changes.transcripts = true;
     let sql = match path {
@@ -94,13 +101,15 @@ const REQUEST_LATE_REPLIES: &str = "UPDATE transcripts SET requests = requests +
          SELECT 1 FROM events e WHERE e.session = transcripts.session AND e.at >= ?1
          AND e.type = 'stop' AND e.event ->> 'response' IS NULL)";
 
-/// Asks again where a turn has stopped without its reply since then. False if none has.
+/// Asks for the transcripts in which a turn has stopped without its reply since a time. Returns
+/// whether this transaction has asked for any transcript.
 pub async fn request_late_replies(tx: &mut Tx, since: i64) -> Result<bool> {
     tx.changes.transcripts |= tx.run(REQUEST_LATE_REPLIES, params![since]).await? > 0;
     Ok(tx.changes.transcripts)
 }
 
-/// The most recently active session's first, so that a long history holds up no live turn.
+/// Returns the next transcript to read. The most recently active session's comes first, so that a
+/// long history holds up no live turn.
 pub async fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
     let sql =
         "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session
@@ -108,6 +117,7 @@ pub async fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
     db.first(sql, params![]).await
 }
 
+/// Returns all transcripts that are on record.
 pub async fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
     let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session";
     db.all(sql, params![]).await
@@ -140,6 +150,7 @@ pub async fn save_transcript(
     Ok(())
 }
 
+/// Returns whether any of a session's transcripts waits to be read.
 pub async fn is_reading(db: &mut Db, session: i64) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM transcripts WHERE session = ? AND requests > 0)";
     db.value(sql, params![session]).await

@@ -8,7 +8,7 @@ use super::transaction::acquire;
 use super::{Db, Store};
 use crate::error::Result;
 
-/// Pages of bulk work that are worth copying while it goes on.
+/// Once bulk work has written this many pages, they are worth copying while it goes on.
 const STRETCH: i64 = 1_000;
 /// At this length bulk work stops to let the log start over.
 const LONG: i64 = 6_000;
@@ -18,14 +18,17 @@ const LONGEST: i64 = 8_000;
 const KEPT_BYTES: i64 = 32 << 20;
 const COPY: &str = "PRAGMA wal_checkpoint(PASSIVE)";
 
+/// The state with which checkpoints are scheduled.
 #[derive(Default)]
 pub(super) struct Wal {
     copying: Mutex<()>,
     grown: Notify,
+    /// This is notified after each commit.
     pub written: Notify,
 }
 
 impl Wal {
+    /// Sets the log's size limits on the writer's connection.
     pub async fn set_limits(writer: &mut Db) -> Result<()> {
         let sql = format!(
             "PRAGMA journal_size_limit = {KEPT_BYTES}; PRAGMA wal_autocheckpoint = {LONGEST}"
@@ -33,7 +36,7 @@ impl Wal {
         Ok(writer.execute(AssertSqlSafe(sql)).await.map(drop)?)
     }
 
-    /// Whether bulk work should [start it over](Store::restart_log) before it goes on.
+    /// Returns whether bulk work should [restart the log](Store::restart_log) before it goes on.
     pub async fn is_long(&self, writer: &mut Db) -> Result<bool> {
         let (_, pages, copied): (bool, i64, i64) =
             writer.first("PRAGMA wal_checkpoint(NOOP)", params![]).await?.unwrap_or_default();
@@ -61,7 +64,7 @@ impl Store {
         self.read().await?.script(COPY).await
     }
 
-    /// The log starts over once all of it is copied. Hooks keep adding to it, so the last few
+    /// Copies all of the log, which lets it start over. Hooks keep adding to it, so the last few
     /// pages have to be copied with the writer held.
     pub(super) async fn restart_log(&self) -> Result<()> {
         let _guard = self.wal.copying.lock().await;
@@ -70,7 +73,8 @@ impl Store {
         acquire(&self.writer).await?.script(COPY).await
     }
 
-    /// Empties the log, and with it the last copy of what was deleted.
+    /// Empties the log, and with it the last copy of what was deleted. Returns false if a reader
+    /// prevented that.
     pub async fn wipe_log(&self) -> Result<bool> {
         // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
         let _guard = self.wal.copying.lock().await;

@@ -17,7 +17,7 @@ pub async fn sleep(duration: Duration) {
     }
 }
 
-/// The result of `work`, or `None` if this much time passes first.
+/// Returns the result of `work`, or `None` if this much time passes first.
 pub async fn timeout<T>(duration: Duration, work: impl Future<Output = T>) -> Option<T> {
     tokio::select! {
         biased;

@@ -8,9 +8,9 @@ use std::time::Duration;
 use ctxmgr_core::repository::Repository;
 use tokio::io::AsyncReadExt;
 
-/// For a question that a hook may be waiting on.
+/// The time limit for a git command that a hook may be waiting on.
 const QUICK_TIMEOUT: Duration = Duration::from_secs(1);
-/// Longer output is cut.
+/// Output beyond this length is dropped.
 const OUTPUT_BYTES: u64 = 4 << 20;
 
 /// What a git command printed, and whether it succeeded.
@@ -20,7 +20,7 @@ pub struct Output {
 }
 
 /// Runs git in a folder, without locks, fetches or the repository variables of our own environment.
-/// `None` means unknown: git is missing or was too slow, which is logged.
+/// Logs a warning and returns `None` if git is missing or too slow.
 pub async fn run(folder: &Path, arguments: &[&str], timeout: Duration) -> Option<Output> {
     let mut git = tokio::process::Command::new("git");
     git.args(["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]);
@@ -40,13 +40,15 @@ pub async fn run(folder: &Path, arguments: &[&str], timeout: Duration) -> Option
     outcome.inspect_err(|error| tracing::warn!("git gave no answer: {error}")).ok()
 }
 
-/// `None` if unknown; empty if the repository has no such thing.
+/// Returns what a quick git command prints, which is empty if the repository has no such thing, or
+/// `None` if git gave no answer.
 async fn ask(repository: &Repository, arguments: &[&str]) -> Option<String> {
     let arguments = [&["--git-dir=."], arguments].concat();
     Some(run(&repository.git_dir, &arguments, QUICK_TIMEOUT).await?.stdout)
 }
 
-/// The normalised address of `origin`, or else of the first remote.
+/// Returns the normalised address of `origin`, or else of the first remote. Returns `None` if there
+/// is no remote or git gave no answer.
 pub async fn remote(repository: &Repository) -> Option<String> {
     let listed =
         ask(repository, &["config", "--local", "--get-regexp", r"^remote\..*\.url$"]).await?;
@@ -55,7 +57,8 @@ pub async fn remote(repository: &Repository) -> Option<String> {
     Some(normalise(url))
 }
 
-/// `None` before the first commit; empty when git could not tell.
+/// Returns the id of the first commit. The result is `None` before the first commit, and an empty
+/// string if git gave no answer.
 pub async fn root_commit(repository: &Repository) -> Option<String> {
     match ask(repository, &["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]).await {
         Some(commit) => Some(commit).filter(|commit| !commit.is_empty()),
@@ -63,7 +66,7 @@ pub async fn root_commit(repository: &Repository) -> Option<String> {
     }
 }
 
-/// Host and path alone: no protocol, port or credentials.
+/// Reduces a remote's address to its host and path, without protocol, port or credentials.
 fn normalise(url: &str) -> String {
     let url = url.split(['?', '#']).next().unwrap_or(url).trim_end_matches('/').to_lowercase();
     let url = url.strip_suffix(".git").unwrap_or(&url);

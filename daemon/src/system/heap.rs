@@ -14,7 +14,8 @@ mod gnu {
     }
 }
 
-/// Work moves between threads, and each would otherwise grow a heap of its own to the same peak.
+/// Limits the allocator to two arenas. Work moves between threads, and each would otherwise grow a
+/// heap of its own to the same peak.
 pub fn share_between_threads() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     gnu::mallopt(gnu::M_ARENA_MAX, 2);

@@ -11,17 +11,19 @@ use tracing_subscriber::fmt::writer::MakeWriterExt;
 
 const FILE_BYTES: usize = 1 << 20;
 
+/// Installs the global logger. Panics if one is installed already.
 pub fn start(home: &Home) {
     let logs = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
     logs.with_writer(Mutex::new(Log(home.clone())).and(io::stderr)).init();
 }
 
-/// Opened anew for each line: `FileRotate` panics once a file that it has seen is deleted.
+/// A writer that reopens the log for each line, because `FileRotate` panics once a file that it has
+/// seen is deleted.
 struct Log(Home);
 
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        // A home that was deleted stays so.
+        // Logging must not recreate a home that was deleted.
         self.0.root().metadata()?;
         let log = self.0.log();
         log.parent().map_or(Ok(()), platform::create_private_dirs)?;

@@ -7,14 +7,16 @@ use ctxmgr_core::ids;
 
 const FINGERPRINT_BYTES: u64 = 256;
 
+/// An offset in a file, with a fingerprint that shows whether the file was rewritten.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Position {
     pub offset: u64,
-    /// Of the first and last bytes before `offset`.
+    /// A digest of the first and last bytes before `offset`.
     pub fingerprint: String,
 }
 
 impl Position {
+    /// Returns the position at `offset`. Fails if the file cannot be read.
     pub fn of(mut file: &File, offset: u64) -> io::Result<Self> {
         let length = offset.min(FINGERPRINT_BYTES);
         let mut ends = Vec::new();
@@ -25,7 +27,7 @@ impl Position {
         Ok(Self { offset, fingerprint: ids::digest(ends) })
     }
 
-    /// Whether what comes before this position is still what was read.
+    /// Returns whether the file still has the same fingerprint before this offset.
     pub fn holds_in(&self, file: &File) -> io::Result<bool> {
         Ok(self.offset == 0 || Self::of(file, self.offset)? == *self)
     }

@@ -5,7 +5,7 @@ use super::outline::{self, Line};
 /// Stands for the end of an indented body, as a closing brace would.
 const DEDENT: u8 = 1;
 
-/// Hashes are stored, so a change here marks every memory as possibly stale.
+/// Hashes lines of code. Hashes are stored, so a change here marks every memory as possibly stale.
 pub fn of(lines: &[Line]) -> u32 {
     let mut plain = Vec::new();
     // The indents of the headings, such as `if ready:`, whose bodies are open.

@@ -8,17 +8,20 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 const READ_BYTES: usize = 16 << 10;
 
+/// The code that a memory refers to.
 pub struct Mentions {
     pub paths: Vec<String>,
-    /// Listed or in backticks, and so worth looking for in the whole checkout.
+    /// The names that are listed or in backticks, and so worth looking for in the whole checkout.
     pub symbols: Vec<String>,
-    /// Those, and every other word that is spelled like code.
+    /// The symbols, and every other word that is spelled like code.
     pub identifiers: HashSet<String>,
     /// The text without its paths.
     prose: String,
 }
 
 impl Mentions {
+    /// Reads the mentions from a memory's title, files, related symbols and the start of its
+    /// content.
     pub fn of(memory: &Memory) -> Self {
         let content = &memory.content[..memory.content.floor_char_boundary(READ_BYTES)];
         let text = format!("{}\n{content}", memory.title);
@@ -45,6 +48,7 @@ impl Mentions {
         Self { paths, symbols, identifiers, prose }
     }
 
+    /// Returns the [`stems`] of the text, without its paths.
     pub fn stems(&self) -> HashSet<String> {
         stems(&self.prose)
     }
@@ -55,12 +59,13 @@ fn distinct<'a>(items: impl Iterator<Item = &'a str>) -> Vec<String> {
     items.filter(|item| !item.is_empty() && seen.insert(*item)).take(40).map(Into::into).collect()
 }
 
-/// `src/a.rs` of `src/a.rs:12`, `src/a.rs#L12` or a sentence's end.
+/// Strips `:12`, `#L12` or a sentence's closing mark from a path.
 fn without_position(word: &str) -> &str {
     let end = word.char_indices().skip(2).find(|(_, c)| matches!(c, ':' | '#'));
     word[..end.map_or(word.len(), |(at, _)| at)].trim_end_matches(['.', '!', '?'])
 }
 
+/// Returns whether a word has a slash or ends in what looks like a file extension.
 pub fn is_path(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
     // `Cart.addLine` and `cart.net_price` are members.
@@ -68,7 +73,8 @@ pub fn is_path(word: &str) -> bool {
     word.contains('/') || (extension.starts_with(|c: char| c.is_ascii_lowercase()) && !is_member)
 }
 
-/// `total` of `Cart::total()` or `cart.total(items)`.
+/// Returns the last name in an expression, such as `total` in `Cart::total()` or
+/// `cart.total(items)`.
 fn symbol(written: &str) -> Option<&str> {
     let name = written.split(['(', '<']).next()?.rsplit([':', '.', '#']).next()?.trim();
     let name = name.trim_end_matches('!');
@@ -92,7 +98,7 @@ fn split_identifier(word: &str) -> Vec<String> {
     spaced.split('_').filter(|part| !part.is_empty()).map(Into::into).collect()
 }
 
-/// The words of prose or code in a form in which the two can be compared.
+/// Returns the stems of the uncommon words in prose or code, so that the two can be compared.
 pub fn stems(text: &str) -> HashSet<String> {
     const COMMON: &str = "the and for not are was use this that with from here there when then \
         else has have its all any but can new get set let pub def self return const function \

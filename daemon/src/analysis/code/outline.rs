@@ -27,22 +27,24 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// FNV-1a without white space. Hashes are stored, so this must never change.
+/// Returns the FNV-1a hash of a text without its white space. Hashes are stored, so this must never
+/// change.
 pub fn hash(text: &str) -> u32 {
     hash_bytes(text.bytes().filter(|byte| !byte.is_ascii_whitespace()))
 }
 
+/// Returns the 32-bit FNV-1a hash of the bytes.
 pub fn hash_bytes(bytes: impl IntoIterator<Item = u8>) -> u32 {
     let mix = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     bytes.into_iter().fold(0x811c_9dc5, mix)
 }
 
-/// Like a block's hash, for a whole file.
+/// Hashes a whole file in the way that a block of code is hashed.
 pub fn hash_whole(text: &str) -> u32 {
     fingerprint::of(&lines(text))
 }
 
-/// The hashes of the lines that tell a file from others, lowest first.
+/// Returns the hashes of the lines that distinguish a file from others, lowest first.
 pub fn line_hashes(text: &str) -> Vec<u32> {
     let at_least = |bytes: usize| -> Vec<u32> {
         text.lines().filter(|line| line.trim().len() >= bytes).map(hash).collect()
@@ -56,24 +58,27 @@ pub fn line_hashes(text: &str) -> Vec<u32> {
     hashes
 }
 
+/// Returns a file's lowest line hashes, by which it can be recognised after a move.
 pub fn sketch(text: &str) -> Vec<u32> {
     line_hashes(text).into_iter().take(SKETCH_LINES).collect()
 }
 
+/// A definition or a passage in a file.
 pub struct Block<'a> {
-    /// What it defines; `None` for a passage.
+    /// The name that it defines, or `None` for a passage.
     pub name: Option<&'a str>,
-    /// Declared as a function, type or constant, unlike a variable, field or key.
+    /// It declares a function, type or constant, and not a variable, field or key.
     pub is_declared: bool,
     pub span: Range<usize>,
     pub hash: u32,
 }
 
+/// A line that is not blank, without the white space around it.
 pub struct Line<'a> {
     pub text: &'a str,
     start: usize,
     pub indent: usize,
-    /// Brackets opened, less those closed.
+    /// The number of brackets that it opens, less those that it closes.
     pub opens: i32,
 }
 
@@ -83,7 +88,7 @@ impl Line<'_> {
     }
 }
 
-/// Those that are not blank.
+/// Returns the lines that are not blank.
 fn lines(text: &str) -> Vec<Line<'_>> {
     let mut offset = 0;
     (text.split_inclusive('\n'))
@@ -96,6 +101,8 @@ fn lines(text: &str) -> Vec<Line<'_>> {
         .collect()
 }
 
+/// Splits a file into paragraphs if its extension marks it as prose, and into code blocks
+/// otherwise.
 pub fn blocks_of<'a>(file: &Path, text: &'a str) -> Vec<Block<'a>> {
     const PROSE: [&str; 5] = ["md", "mdx", "markdown", "rst", "adoc"];
     let extension = file.extension().unwrap_or_default();
@@ -105,7 +112,7 @@ pub fn blocks_of<'a>(file: &Path, text: &'a str) -> Vec<Block<'a>> {
     }
 }
 
-/// Paragraphs, headings, list items and table rows, wherever their lines are wrapped.
+/// Returns the paragraphs, headings, list items and table rows, wherever their lines are wrapped.
 fn paragraphs(text: &str) -> Vec<Block<'_>> {
     let goes_on = |above: &Line, line: &Line| {
         let marker = line.text.split(' ').next().unwrap_or_default();
@@ -122,7 +129,7 @@ fn paragraphs(text: &str) -> Vec<Block<'_>> {
     lines(text).chunk_by(goes_on).map(passage).collect()
 }
 
-/// Every definition at any depth, and every other line that is in none, with what it encloses.
+/// Returns every definition at any depth, and every line that is in none, with what it encloses.
 fn blocks(text: &str) -> Vec<Block<'_>> {
     let lines = lines(text);
     let mut blocks = Vec::new();
@@ -174,7 +181,7 @@ fn definition(line: &str) -> Option<(&str, bool)> {
 fn last_line(lines: &[Line], first: usize) -> usize {
     let (mut last, mut depth) = (first, lines[first].opens);
     for (at, line) in lines.iter().enumerate().skip(first + 1).take(LONGEST_BLOCK_LINES) {
-        // Once its closing brace is seen, indentation has no say.
+        // After the closing brace, indentation no longer extends the block.
         let is_closed = depth <= 0 && lines[last].text.ends_with('}') && {
             lines[last].indent <= lines[first].indent
         };

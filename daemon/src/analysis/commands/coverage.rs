@@ -1,4 +1,4 @@
-//! Whether a pass ran what had failed.
+//! Decides whether a passing check ran everything that an earlier one failed on.
 
 use super::ran::Purpose::*;
 use super::ran::{Check, Ecosystem, Outcome};
@@ -13,9 +13,10 @@ const SEPARATE_SUITES: &str = "integration e2e acceptance system smoke functiona
 const EVERYTHING: &str = "all ci full";
 /// Words in a task's name that do not change what it covers.
 const PLAIN: &str = "run unit fast quick coverage cov verbose once only fix race";
-/// A linter that compiles what it reads.
+/// These linters compile what they read.
 const COMPILING: [&str; 4] = ["go vet", "golangci-lint run", "staticcheck", "cargo clippy"];
 
+/// Returns whether `pass` shows that `failure` is resolved.
 pub fn settles(pass: &Check, failure: &Check) -> bool {
     let ecosystems = (pass.ecosystem, failure.ecosystem);
     pass.outcome == Outcome::Passed
@@ -36,7 +37,7 @@ fn tools(check: &Check) -> impl Iterator<Item = &str> {
     check.through.iter().chain(own).map(String::as_str)
 }
 
-/// It is the same kind of check, or one that cannot pass without it.
+/// Returns whether the pass is the same kind of check, or one that includes the failed kind.
 fn does_the_job(pass: &Check, failure: &Check) -> bool {
     let shares_a_tool = tools(pass).any(|tool| tools(failure).any(|other| tool == other));
     // These run their tests without building the product.
@@ -64,7 +65,7 @@ fn does_the_job(pass: &Check, failure: &Check) -> bool {
     }
 }
 
-/// The words that set a task apart from the plain one of its kind, as `e2e` in `test:e2e`.
+/// Returns the words that set a task apart from the plain one of its kind, as `e2e` in `test:e2e`.
 fn qualifiers(check: &Check) -> Vec<String> {
     let own = PURPOSES.iter().filter(|row| row.1 == check.purpose || row.1 == All);
     let says_purpose = |part: &str| own.clone().any(|(words, _)| listed(words, part));
@@ -78,7 +79,7 @@ fn qualifiers(check: &Check) -> Vec<String> {
     parts
 }
 
-/// Whether a word occurs in what a check selects or names.
+/// Returns whether a word occurs in what a check selects or names.
 fn mentions(check: &Check, word: &str) -> bool {
     let Check { scope, named, tool, task, folder, through, .. } = check;
     let lists = [&scope.paths, &scope.extras, &scope.limits, &named.places, through];
@@ -86,7 +87,7 @@ fn mentions(check: &Check, word: &str) -> bool {
     texts.any(|text| text.to_lowercase().contains(word))
 }
 
-/// It brings in the tags, features or separate suite that the failure needed.
+/// Returns whether the pass included the tags, features or separate suite that the failure needed.
 fn has_the_suite(pass: &Check, failure: &Check) -> bool {
     let own = qualifiers(pass);
     if own.iter().any(|word| listed(EVERYTHING, word)) {
@@ -120,7 +121,7 @@ fn has_the_suite(pass: &Check, failure: &Check) -> bool {
         && own.iter().all(is_about)
 }
 
-/// Whatever it left out, the failure had left out too or did not name.
+/// Returns whether the pass left out only what the failure had left out too or did not name.
 fn has_no_other_limits(pass: &Check, failure: &Check) -> bool {
     fn units(check: &Check) -> Vec<&str> {
         check.scope.limits.iter().filter_map(|limit| limit.strip_prefix("unit=")).collect()
@@ -164,7 +165,7 @@ fn holds(outer: &str, inner: &str) -> bool {
     }
 }
 
-/// It ran on all that the failure ran on, or on all the places that the failure named.
+/// Returns whether the pass ran on all that the failure ran on, or on all the places that it named.
 fn reaches_the_places(pass: &Check, failure: &Check) -> bool {
     // Each package has tasks of its own, which the one above need not run.
     let is_other_package = is_task(pass)
@@ -195,7 +196,7 @@ fn reaches_the_places(pass: &Check, failure: &Check) -> bool {
     !is_other_package && (paths(failure).iter().all(has) || is_about_named || picks_by_name)
 }
 
-/// It has no filter, or one that picks all that the failure picked or named.
+/// Returns whether the pass has no filter, or one that picks all that the failure picked or named.
 fn picks_the_tests(pass: &Check, failure: &Check) -> bool {
     let is_picked = |test: &String| pass.scope.names.iter().any(|name| test.contains(name));
     let all_picked = |tests: &[String]| !tests.is_empty() && tests.iter().all(is_picked);

@@ -8,7 +8,7 @@ use crate::analysis::shell::{self, Simple, listed, program};
 
 const MAX_EFFECTS: usize = 8;
 
-/// Looking around is neither progress nor a problem.
+/// Returns whether a command line only reads, which is neither progress nor a problem.
 pub fn only_looks(command: &str) -> bool {
     shell::split(command).iter().all(is_look)
 }
@@ -25,16 +25,18 @@ fn is_look(command: &Simple) -> bool {
     reads && !writes_file(command)
 }
 
-/// A command that hardly fails, and says so plainly when it does.
+/// Returns whether a command rarely fails, and says so plainly when it does.
 pub(super) fn is_safe(command: &Simple) -> bool {
     listed("cd pushd popd echo printf pwd true sleep set unset source . clear", &command.words[0])
 }
 
+/// Returns whether a command line runs `git commit`.
 pub fn commits(command: &str) -> bool {
     shell::split(command).iter().any(|it| of_git(&it.words) == Some(Effect::Committed))
 }
 
-/// `is_broken` says that the line failed at a step that was no check, so any step may not have run.
+/// Returns the effects of a command line, in order. `is_broken` says that it failed at a step that
+/// was no check, so any step may not have run.
 pub(super) fn of(
     run: &Run,
     commands: &[Simple],
@@ -98,7 +100,7 @@ pub(super) fn of_git(words: &[String]) -> Option<Effect> {
     })
 }
 
-/// Whether a command other than git's alters files, packages or services.
+/// Returns whether a command other than git's alters files, packages or services.
 fn alters(command: &Simple) -> bool {
     const VERBS: &str = "install i ci add remove uninstall update upgrade sync restore tidy get \
         generate migrate fix up restart";

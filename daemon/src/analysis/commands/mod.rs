@@ -26,18 +26,20 @@ pub use output::{Pattern, exit_code, gist, plain_lines, was_cut_short};
 use ran::{Check, Effect, Outcome, Purpose, Ran};
 use tools::Found;
 
-/// Later ones in a line are not judged, so that a huge script costs little.
+/// Later checks in a line are not judged, so that a huge script costs little.
 const MAX_CHECKS: usize = 12;
 
+/// A command line that an agent ran, with its result.
 pub struct Run<'a> {
     pub command: &'a str,
     pub output: &'a str,
     pub exit: Exit,
     pub cwd: &'a Path,
-    /// What folders are named relative to.
+    /// The top of the checkout. Folders are named relative to it.
     pub root: &'a Path,
 }
 
+/// How a command line ended, according to the host.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Code(i32),
@@ -53,9 +55,11 @@ impl Exit {
     }
 }
 
+/// The classification of a command line.
 pub struct Judged {
     pub kind: EntryType,
-    /// The same however the command was dressed up, and empty if its outcome is unknown.
+    /// A text that identifies the command whatever its wrappers and reporting options. It is empty
+    /// if the outcome is unknown.
     pub key: String,
     pub ran: Ran,
     /// Only a part of a check's output was shown.
@@ -71,6 +75,7 @@ struct Step {
     is_elsewhere: bool,
 }
 
+/// Finds the checks in a command line, their outcomes, and the line's effects on the checkout.
 pub fn judge(run: &Run) -> Judged {
     let commands = shell::split(run.command);
     let Walk { steps, folder, outside } = walk(run, &commands);
@@ -116,10 +121,10 @@ fn is_cd(command: &Simple) -> bool {
     listed("cd pushd Set-Location", program(&command.words[0]))
 }
 
-/// What following a line from folder to folder finds.
+/// The result of following a command line through its changes of folder.
 struct Walk {
     steps: Vec<Step>,
-    /// The one that it ends in.
+    /// The folder in which the line ends.
     folder: String,
     /// For each command, whether it runs outside the checkout.
     outside: Vec<bool>,

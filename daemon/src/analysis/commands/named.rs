@@ -44,6 +44,7 @@ static UNBUILT: LazyLock<Pattern> = LazyLock::new(|| {
 /// What a runner prints before the command that it runs.
 static ECHO: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"^[$>+]\ (.+)"));
 
+/// Returns the tests and files that the output names as failing.
 pub fn failing(output: &Output, purpose: Purpose) -> Named {
     let all = |pattern: &Pattern| {
         let mut found: Vec<String> = output.lines().filter_map(|it| pattern.part(it)).collect();
@@ -61,7 +62,7 @@ pub fn failing(output: &Output, purpose: Purpose) -> Named {
     Named { places, tests, is_unbuilt }
 }
 
-/// The known tools that a runner says it ran, with what each is for.
+/// Returns the known tools that a runner says it ran, with what each is for.
 pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
     let echoed = output.lines().filter_map(|line| ECHO.part(line)).take(MAX_NAMED);
     // Make prints its commands bare, so only the first line is taken for one.
@@ -76,7 +77,7 @@ pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
     tools
 }
 
-/// The one ecosystem that the files belong to.
+/// Returns the ecosystem of the files, if they all belong to the same one.
 pub fn ecosystem_of(places: &[String]) -> Option<Ecosystem> {
     let of = |place: &String| match place.rsplit_once('.')?.1 {
         "go" => Some(Ecosystem::Go),

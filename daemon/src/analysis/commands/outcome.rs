@@ -26,11 +26,12 @@ enum View {
 }
 
 impl<'a> Line<'a> {
+    /// Wraps a command line. Its output is parsed only when it is first needed.
     pub fn new(run: &'a Run<'a>, commands: &'a [Simple], steps: &'a [Step]) -> Self {
         Self { run, commands, steps, output: LazyCell::new(Box::new(|| Output::new(run.output))) }
     }
 
-    /// For each step. `None` where nothing is known.
+    /// Returns the outcome of each step, or `None` where it is unknown.
     pub fn outcomes(&self) -> Vec<Option<Outcome>> {
         if self.steps.is_empty() {
             return Vec::new();
@@ -57,7 +58,7 @@ impl<'a> Line<'a> {
         self.steps.iter().map(outcome).collect()
     }
 
-    /// The check as it is kept, with what the output tells about it.
+    /// Returns the check as it is stored, with what the output says about it.
     pub fn recorded(&self, step: &Step, outcome: Outcome) -> Check {
         let mut check = Check { outcome, ..step.found.check.clone() };
         if outcome != Outcome::Passed {
@@ -78,6 +79,7 @@ impl<'a> Line<'a> {
         check
     }
 
+    /// Returns whether the line failed before any check ran, for example because a tool is missing.
     pub fn could_not_start(&self) -> bool {
         let has_run = || {
             let only_setup = |line: &str| line == "FAIL" || line.ends_with("[setup failed]");
@@ -90,7 +92,7 @@ impl<'a> Line<'a> {
             && !has_run()
     }
 
-    /// Whether a command that is no check may be what failed.
+    /// Returns whether a command that is no check may be what failed.
     pub fn has_other_steps(&self) -> bool {
         self.commands.iter().enumerate().any(|(at, command)| {
             let is_check = self.steps.iter().any(|step| step.at == at && step.found.can_fail);
@@ -99,11 +101,12 @@ impl<'a> Line<'a> {
         })
     }
 
+    /// Returns whether part of a step's output was filtered out or redirected.
     pub fn is_filtered(&self, step: &Step) -> bool {
         self.view(step) != View::Whole
     }
 
-    /// The commands that a step's output is piped through.
+    /// Returns the commands that a step's output is piped through.
     fn filters(&self, step: &Step) -> &[Simple] {
         let piped = self.commands[step.at..].iter().take_while(|it| it.then == Joint::Pipe).count();
         &self.commands[step.at + 1..=step.at + piped]
@@ -113,7 +116,7 @@ impl<'a> Line<'a> {
         self.filters(step).last().unwrap_or(&self.commands[step.at]).then == Joint::Background
     }
 
-    /// Whether the command at `to` runs only if the one at `from` has passed.
+    /// Returns whether the command at `to` runs only if the one at `from` has passed.
     fn leads_to(&self, from: usize, to: usize) -> bool {
         let has_pipefail =
             || self.commands[..from].iter().any(|it| it.words.contains(&"pipefail".into()));
@@ -126,12 +129,13 @@ impl<'a> Line<'a> {
         from < to && !is_alternative && self.commands[from..to].iter().enumerate().all(passes_on)
     }
 
-    /// Whether the line's exit code would be a failure if this step failed.
+    /// Returns whether the line's exit code would be a failure if this step failed.
     fn is_heard(&self, step: &Step) -> bool {
         self.leads_to(step.at, self.commands.len()) && !lists_only(step)
     }
 
-    /// Its exit code is known to be 0: the line's says so, or what the line went on to print.
+    /// Returns whether the step's exit code is known to be 0, from the line's own code or from what
+    /// the line went on to print.
     fn is_proven(&self, step: &Step) -> bool {
         let went_on = || {
             let next =
@@ -148,7 +152,7 @@ impl<'a> Line<'a> {
         command.words[0] == "echo" && self.output.lines().any(|line| line == text)
     }
 
-    /// As in `make test; echo "exit: $?"`.
+    /// Returns the step's exit code if the line printed it, as in `make test; echo "exit: $?"`.
     fn printed_code(&self, step: &Step) -> Option<u32> {
         let filters = self.filters(step).len();
         let echo = self.commands.get(step.at + filters + 1).filter(|it| it.words[0] == "echo")?;
@@ -180,7 +184,7 @@ impl<'a> Line<'a> {
         })
     }
 
-    /// A filter matched no test, which most runners call a pass.
+    /// Returns whether a filter matched no test, which most runners call a pass.
     fn ran_nothing(&self, step: &Step) -> bool {
         let is_real = |line: &str| {
             line != "PASS"
@@ -221,7 +225,7 @@ impl<'a> Line<'a> {
         !has_sign && (self.shows_own_pass(step) || led_to_a_pass() || (!has_failed && is_silent()))
     }
 
-    /// The steps of which one has failed, among those that may have.
+    /// Returns the steps in `open` of which one has failed, or none if nothing shows a failure.
     fn blame<'s>(&self, open: &[&'s Step]) -> Vec<&'s Step> {
         let among = |wanted: &dyn Fn(&Step) -> bool| {
             let found: Vec<&Step> = open.iter().copied().filter(|step| wanted(step)).collect();
@@ -265,7 +269,7 @@ impl<'a> Line<'a> {
             .unwrap_or_default()
     }
 
-    /// No filter or search follows, whose exit code the line's could be.
+    /// Returns whether no filter or search follows the step, whose exit code the line's could be.
     fn is_last(&self, step: &Step) -> bool {
         self.commands[step.at..].iter().all(|command| command.then == Joint::And)
     }

@@ -10,16 +10,18 @@ use regex::bytes::{Regex, RegexBuilder};
 pub struct Pattern(Regex);
 
 impl Pattern {
+    /// Compiles a pattern, and panics if it is invalid.
     pub fn new(text: &str) -> Self {
         let built = RegexBuilder::new(text).unicode(false).ignore_whitespace(true).build();
         Self(built.expect("a valid pattern"))
     }
 
+    /// Returns whether the pattern matches anywhere in the line.
     pub fn is_in(&self, line: &str) -> bool {
         self.0.is_match(line.as_bytes())
     }
 
-    /// The first group that took part in a match.
+    /// Returns the first group that took part in a match.
     pub fn part(&self, line: &str) -> Option<String> {
         let groups = self.is_in(line).then(|| self.0.captures(line.as_bytes()))??;
         let group = groups.iter().skip(1).flatten().next()?;
@@ -60,6 +62,7 @@ signs! {
         | \*\*\ TEST\ SUCCEEDED | BUILD\ SUCCESS | \btests?\ pass(es)?\.$ | congratulations\ :\) | Test\ run\ with\ .*\ passed";
     /// One test, file or package that passed.
     SOME_PASSED = r"^(ok\s|PASS\s|---\ PASS|✓|✔) | \.\.\.\ ok$ | \ PASSED\b";
+    /// A build's or linter's report that it found nothing wrong.
     CLEAN = r"^0\ (issues|errors|Error\(s\)) | ^Finished\ .*target\(s\) | ^Finished$ | BUILD\ SUCCE | Build\ (succeeded|complete)
         | All\ checks\ passed | (?i:no\ (issues|offenses|errors|eslint\ warnings)) | Found\ 0\ (errors|warnings\ and\ 0)
         | [Cc]ompiled\ successfully | \b[Bb]uilt\ (in\ \d|target) | All\ matched\ files\ use | already\ formatted
@@ -98,6 +101,7 @@ signs! {
 pub struct Output(Vec<(String, usize)>);
 
 impl Output {
+    /// Splits output into lines without colours, leaving out the host's line with the exit code.
     pub fn new(text: &str) -> Self {
         let lines = plain_lines(text).filter(|line| !line.starts_with("Exit code "));
         let labelled = |line: String| {
@@ -107,28 +111,30 @@ impl Output {
         Self(lines.map(labelled).collect())
     }
 
+    /// Returns the lines without their labels.
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().map(|(line, label)| line[*label..].trim_start())
     }
 
+    /// Returns whether any line matches a pattern.
     pub fn has(&self, sign: &Pattern) -> bool {
         self.lines().any(|line| sign.is_in(line))
     }
 
-    /// The whole lines that have a sign.
+    /// Returns the lines that match a pattern, with their labels.
     pub fn with<'a>(&'a self, sign: &'a Pattern) -> impl Iterator<Item = &'a str> {
         let found = self.0.iter().filter(|(line, label)| sign.is_in(&line[*label..]));
         found.map(|(line, _)| line.as_str())
     }
 }
 
-/// The exit code of a failed call, from the host's message if it gives none beside it.
+/// Returns a call's exit code. If the host gives none for a failure, it is read from the message.
 pub fn exit_code(call: &ToolCall) -> Option<i32> {
     let reported = || REPORTED_CODE.part(call.output.lines().next()?)?.parse().ok();
     call.exit_code.or_else(|| call.failed.then(reported)?)
 }
 
-/// Whether a call was refused, interrupted, timed out or left running.
+/// Returns whether a call was refused, interrupted, timed out or left running.
 pub fn was_cut_short(call: &ToolCall) -> bool {
     // `timeout` exits with 124, and the others are the signals that end a process from outside.
     let was_stopped =
@@ -139,6 +145,7 @@ pub fn was_cut_short(call: &ToolCall) -> bool {
     was_stopped || (call.exit_code != Some(0) && says_so())
 }
 
+/// Returns the lines that are not blank, trimmed and without colour codes.
 pub fn plain_lines(output: &str) -> impl Iterator<Item = String> {
     let uncolour = |line: &str| {
         let mut pieces = line.split("\x1b[");
@@ -150,7 +157,7 @@ pub fn plain_lines(output: &str) -> impl Iterator<Item = String> {
     output.lines().map(move |line| uncolour(line).trim().to_owned()).filter(|line| !line.is_empty())
 }
 
-/// The few lines of a failure's output that say what went wrong.
+/// Returns the few lines of a failure's output that say what went wrong.
 pub fn gist(output: &str) -> String {
     const LINES: usize = 5;
     const HINTS: [&str; 7] =

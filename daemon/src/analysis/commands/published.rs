@@ -16,6 +16,7 @@ fn command(call: &ToolCall) -> Option<String> {
     }
 }
 
+/// Returns the commits that a call made. A commit's id is empty if the output does not show it.
 pub fn commits(call: &ToolCall) -> Vec<Commit> {
     let Some(command) = command(call).filter(|command| commands::commits(command)) else {
         return Vec::new();
@@ -48,7 +49,7 @@ fn printed(line: &str) -> Option<Commit> {
     Some(Commit { id: id.to_owned(), subject: one_line(subject, SUBJECT_CHARS) })
 }
 
-/// The first line of the message, for a commit that printed nothing.
+/// Returns the first line of the message, for a commit that printed nothing.
 fn message(command: &str) -> Option<&str> {
     let (first, body) = command.split_once(" commit")?.1.split_once('\n').unwrap_or((command, ""));
     if first.contains("<<") {
@@ -59,6 +60,7 @@ fn message(command: &str) -> Option<&str> {
     first[at + 3..].split(quote).next()
 }
 
+/// Returns the address of the pull or merge request that a call created.
 pub fn pull_request(call: &ToolCall) -> Option<String> {
     let command = command(call).filter(|_| !call.failed)?;
     let is_made = ["gh pr create", "glab mr create"].iter().any(|start| command.contains(start));

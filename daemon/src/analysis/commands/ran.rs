@@ -6,6 +6,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// The checks and effects of one command line.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ran {
@@ -18,7 +19,8 @@ pub struct Ran {
     /// A subagent ran it, perhaps as an experiment.
     #[serde(skip_serializing_if = "is_default")]
     pub by_subagent: bool,
-    /// Equal for two failures that read the same, and absent if too little was shown to tell.
+    /// A hash that is equal for two failures that read the same. It is absent if too little was
+    /// shown to tell.
     #[serde(skip_serializing_if = "is_default")]
     pub error_hash: Option<u64>,
     /// It failed with an error that could have a known fix.
@@ -26,6 +28,7 @@ pub struct Ran {
     pub has_cause: bool,
 }
 
+/// What a command did to the checkout.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
@@ -43,7 +46,7 @@ pub enum Effect {
 #[serde(default, rename_all = "camelCase")]
 pub struct Check {
     pub purpose: Purpose,
-    /// `None` for a runner such as `make`, which serves any.
+    /// This is `None` for a runner such as `make`, which serves any ecosystem.
     #[serde(skip_serializing_if = "is_default")]
     pub ecosystem: Option<Ecosystem>,
     /// Such as `pytest`, `go vet` or `npm`.
@@ -51,7 +54,7 @@ pub struct Check {
     /// The name that the project gave it, if the tool is a task runner.
     #[serde(skip_serializing_if = "is_default")]
     pub task: String,
-    /// Relative to the checkout.
+    /// The folder in which it ran, relative to the checkout.
     #[serde(skip_serializing_if = "is_default")]
     pub folder: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -64,6 +67,7 @@ pub struct Check {
     pub named: Named,
 }
 
+/// What a check is for. The order matters: `Test` and `All` are those that run tests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Purpose {
@@ -77,6 +81,7 @@ pub enum Purpose {
     All,
 }
 
+/// The language or platform that a tool belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ecosystem {
@@ -100,7 +105,7 @@ pub enum Ecosystem {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scope {
-    /// Relative to the checkout. One that ends in `...` includes all below it.
+    /// The paths, relative to the checkout. One that ends in `...` includes all below it.
     #[serde(skip_serializing_if = "is_default")]
     pub paths: Vec<String>,
     /// Parts of the names of the tests to run.
@@ -114,13 +119,14 @@ pub struct Scope {
     pub extras: Vec<String>,
 }
 
+/// How a check ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     #[default]
     Passed,
     Failed,
-    /// One of the line's suspects failed, and the output does not say which.
+    /// This check or another one in the line failed, and the output does not say which.
     Suspect,
 }
 

@@ -12,6 +12,7 @@ use crate::analysis::shell::listed;
 const MAX_ARGUMENTS: usize = 64;
 const LONGEST_ARGUMENT: usize = 300;
 
+/// A check's parsed arguments.
 pub struct Arguments {
     pub scope: Scope,
     /// Where it runs, after options such as `-C`.
@@ -33,7 +34,8 @@ enum Role {
     Idle,
 }
 
-/// An option's role, and whether it takes a value. Any other is taken for an idle switch.
+/// Returns an option's role, and whether it takes a value. An unknown option gives `None`, and is
+/// treated as a switch that selects nothing.
 fn role(option: &str, ecosystem: Option<Ecosystem>, program: &str) -> Option<(Role, bool)> {
     let is = |list: &str| listed(list, option);
     let is_package_manager = listed("npm pnpm yarn bun turbo nx lerna", program);
@@ -93,10 +95,12 @@ fn role(option: &str, ecosystem: Option<Ecosystem>, program: &str) -> Option<(Ro
     })
 }
 
+/// Returns whether an option is known to take the next word as its value.
 pub fn takes_value(option: &str, ecosystem: Option<Ecosystem>, program: &str) -> bool {
     role(option, ecosystem, program).is_some_and(|(_, has_value)| has_value)
 }
 
+/// Parses the arguments of a program that was started in `folder`.
 pub fn read(
     words: &[String],
     ecosystem: Option<Ecosystem>,
@@ -150,7 +154,7 @@ pub fn read(
     Arguments { scope, folder, kept }
 }
 
-/// One name for the switches that mean the same.
+/// Returns one name for the switches that mean the same.
 fn extra(option: &str) -> &str {
     match option {
         "--all" | "-r" | "--recursive" | "--workspaces" | "-ws" => "--workspace",
@@ -160,7 +164,7 @@ fn extra(option: &str) -> &str {
     }
 }
 
-/// False for an operand that selects nothing.
+/// Adds an operand to `paths` or `scope`. Returns false if it selects nothing.
 fn operand(
     word: &str,
     ecosystem: Option<Ecosystem>,
@@ -195,14 +199,14 @@ fn operand(
     true
 }
 
-/// The names in a filter such as `^(TestA|TestB)$` or `a or b`.
+/// Returns the names in a filter such as `^(TestA|TestB)$` or `a or b`.
 fn alternatives(filter: &str) -> Vec<String> {
     let names = filter.split(['|', ',']).flat_map(|part| part.split(" or "));
     let bare = names.map(|name| name.trim_matches(['^', '$', '(', ')', '*', '.', ' ', '\\']));
     bare.map(Into::into).collect()
 }
 
-/// A path below `folder`, without `.` and `..`.
+/// Joins a path to `folder`, and resolves `.` and `..` without reading the disk.
 pub fn join(folder: &str, path: &str) -> String {
     let path = path.replace('\\', "/");
     let whole =
@@ -220,12 +224,12 @@ fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '~']) || path.get(1..3) == Some(":/")
 }
 
-/// Whether a path that is relative to the checkout leads out of it.
+/// Returns whether a path that is relative to the checkout leads out of it.
 pub fn is_outside(path: &str) -> bool {
     is_absolute(path) || path.split('/').next() == Some("..")
 }
 
-/// The words, with each absolute path into the checkout made relative to `folder`.
+/// Returns the words, with each absolute path into the checkout made relative to `folder`.
 pub fn relative_words(words: &[String], folder: &Path, root: &Path) -> Vec<String> {
     let depth = folder.strip_prefix(root).map(|below| below.components().count());
     let relative = |word: &String| {

@@ -22,6 +22,7 @@ const RUNNERS: &[(&str, Option<Ecosystem>, bool)] = &[
     ("cargo", Some(Rust), false),
     ("zig", Some(Zig), true),
 ];
+/// The tasks of Gradle and Maven that run the tests while they build.
 pub const TESTING_BUILDS: &str = "build package install";
 /// Words between a runner and its task.
 const LEAD_INS: &str = "run run-script r task run-many affected make xtask foreach workspaces";
@@ -29,7 +30,7 @@ const LEAD_INS: &str = "run run-script r task run-many affected make xtask forea
 const NO_CHECK: &str = "watch dev serve start ui debug clean setup install init seed deploy \
     release publish generate gen update list report open help new add deps tools up down";
 
-/// The folder whose tasks a runner uses: the nearest one that has its file.
+/// Returns the folder whose tasks a runner uses, which is the nearest one that has its file.
 pub fn home<'a>(runner: &str, folder: &'a Path, root: &'a Path) -> &'a Path {
     let files: &[&str] = match program(runner) {
         "npm" | "pnpm" | "yarn" => &["package.json"],
@@ -49,6 +50,7 @@ pub fn home<'a>(runner: &str, folder: &'a Path, root: &'a Path) -> &'a Path {
     within.find(is_home).unwrap_or(usual)
 }
 
+/// Returns the checks that a task runner or a project's script is asked to run.
 pub fn recognise(words: &[String], folder: &str) -> Vec<Found> {
     let Some((path, rest)) = words.split_first() else { return Vec::new() };
     let runner = program(path);
@@ -132,7 +134,7 @@ pub fn recognise(words: &[String], folder: &str) -> Vec<Found> {
     found.take(super::MAX_CHECKS).collect()
 }
 
-/// A tool that a package manager runs, as in `pnpm --filter web vitest`.
+/// Recognises a tool that a package manager runs, as in `pnpm --filter web vitest`.
 fn through(options: &[String], words: &[String], folder: &str, runner: &str) -> Option<Found> {
     let Arguments { scope, folder, .. } = scope::read(options, Some(Js), runner, folder);
     let mut found = tools::tool(words, &folder)?;
@@ -140,7 +142,7 @@ fn through(options: &[String], words: &[String], folder: &str, runner: &str) -> 
     Some(found)
 }
 
-/// A project's own script, such as `scripts/test.sh`.
+/// Recognises a project's own script, such as `scripts/test.sh`.
 fn script(words: &[String], folder: &str) -> Option<Found> {
     let [path] = words else { return None };
     let name = program(path);
@@ -167,7 +169,7 @@ fn unit_and_task<'a>(runner: &str, word: &'a str) -> (Option<&'a str>, &'a str) 
     }
 }
 
-/// The words of a name such as `test:unit` or `assembleDebug`, in lower case.
+/// Splits a name such as `test:unit` or `assembleDebug` into lower-case words.
 pub fn parts(name: &str) -> Vec<String> {
     let (mut spaced, mut after_lower) = (String::new(), false);
     for c in name.chars() {
@@ -180,7 +182,7 @@ pub fn parts(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(Into::into).collect()
 }
 
-/// The words that say what a task is for, the most telling first.
+/// The words that say what a task is for, the most specific first.
 pub const PURPOSES: [(&str, Purpose); 6] = [
     ("typecheck typechecks types type typing tsc mypy pyright", Purpose::Types),
     ("fmt format formatting prettier spotless", Purpose::Format),
@@ -190,7 +192,7 @@ pub const PURPOSES: [(&str, Purpose); 6] = [
     ("check checks ci verify validate precommit", Purpose::All),
 ];
 
-/// A build that runs the tests on its way, as those of Gradle and Maven do.
+/// Returns whether a check is a build that also runs the tests, as those of Gradle and Maven do.
 pub fn is_testing_build(check: &Check) -> bool {
     check.purpose == Purpose::All && listed(TESTING_BUILDS, &check.task)
 }

@@ -1,3 +1,5 @@
+//! Tests of how command lines are classified, and of which pass resolves which failure.
+
 use ctxmgr_core::api::EntryType::*;
 use ctxmgr_core::event::ToolCall;
 use proptest::prelude::*;

@@ -7,12 +7,13 @@ use super::scope::{self, Arguments};
 use super::tasks;
 use crate::analysis::shell::{listed, program};
 
+/// A check that was recognised in a command, before its outcome is known.
 pub struct Found {
     pub check: Check,
     /// The command, without the options that change only how it reports.
     pub words: String,
-    /// False for a formatter or a project's script, whose pass counts but whose failure may be
-    /// anything's.
+    /// This is false for a formatter or a project's script, whose pass counts but whose failure may
+    /// have any cause.
     pub can_fail: bool,
 }
 
@@ -87,7 +88,7 @@ const ONLY_CHECKS: &str = "--check -check -c -l --list-different --verify-no-cha
 const LAUNCHERS: &str = "docker docker-compose podman nix direnv conda mamba micromamba dotenv \
     devbox asdf rbenv pyenv fnm volta op doppler xargs flock mise rustup hatch pixi c8 nyc sail";
 
-/// The checks in a command that runs in `folder`. A task runner may be given several.
+/// Returns the checks in a command that runs in `folder`. A task runner may be given several.
 pub fn recognise(words: &[String], folder: &str) -> Vec<Found> {
     let Some((name, rest)) = words.split_first() else { return Vec::new() };
     let has = |list: &str| rest.iter().any(|word| listed(list, word));
@@ -115,7 +116,7 @@ pub fn recognise(words: &[String], folder: &str) -> Vec<Found> {
     starts.map(inner).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-/// The check that a known program runs by itself.
+/// Returns the check that a known program runs by itself.
 pub fn tool(words: &[String], folder: &str) -> Option<Found> {
     let (name, rest) = words.split_first()?;
     let name = program(name);

@@ -12,6 +12,7 @@ use crate::analysis::shell::listed;
 
 const LONGEST_LINE: usize = 400;
 
+/// What is wrong with a project's set-up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lack {
     /// A tool, package or library is missing, or its version is wrong.
@@ -84,6 +85,7 @@ static LABEL: LazyLock<Pattern> = LazyLock::new(|| {
 static PORT: LazyLock<Pattern> =
     LazyLock::new(|| Pattern::new(r"(?i)(?:(?:\.\d+|localhost|\]|::1?):|port\ )(\d{2,5})\b"));
 
+/// A problem with the set-up that an error names.
 pub struct Cause {
     pub lack: Lack,
     /// The line that names it.
@@ -91,11 +93,13 @@ pub struct Cause {
 }
 
 impl Cause {
+    /// Returns the first cause that the output names.
     pub fn of(output: &str) -> Option<Self> {
         Self::all_in(output).next()
     }
 
-    /// In the order of the output, which differs between hosts when it mixes two streams.
+    /// Returns all causes in the order of the output, which differs between hosts when it mixes two
+    /// streams.
     pub fn all_in(output: &str) -> impl Iterator<Item = Self> {
         plain_lines(output).filter(|line| line.len() <= LONGEST_LINE).filter_map(|line| {
             let (lack, _) = CAUSES.iter().find(|(_, pattern)| pattern.is_in(&line))?;
@@ -103,23 +107,25 @@ impl Cause {
         })
     }
 
-    /// Equal wherever the same thing is lacking, whichever command or test met it.
+    /// Returns a hash that is equal wherever the same thing is lacking, whichever command or test
+    /// met it.
     pub fn hash(&self) -> Option<u64> {
         signature::hash(&(self.wording() + &self.port().unwrap_or_default()))
     }
 
-    /// The error's own words, without what varies from run to run.
+    /// Returns the error's own words, without what varies from run to run.
     fn wording(&self) -> String {
         let line = normalise(&self.line);
         spaced(&LABEL.part(&line).unwrap_or(line))
     }
 
-    /// It tells one service from another.
+    /// Returns the port in the error, which distinguishes one service from another.
     fn port(&self) -> Option<String> {
         PORT.part(&self.line)
     }
 
-    /// Whether a text has one of the names in the error, such as its module, variable or port.
+    /// Returns whether a text has one of the names in the error, such as its module, variable or
+    /// port.
     pub fn is_named_in(&self, text: &str) -> bool {
         const COMMON: &str = "error errors err fatal failed cannot can could not find found the and \
             for such file directory module named package command set missing required with from \
@@ -133,7 +139,8 @@ impl Cause {
     }
 }
 
-/// Leaves out the place of an error, which says where it struck and not why.
+/// Returns the lower-case words of a text. An error's location is left out, since it says where the
+/// error occurred and not why.
 fn words(text: &str) -> Vec<String> {
     let is_place = |word: &&str| word.ends_with(':') && word.matches(':').count() > 1;
     let rest = text.split_whitespace().filter(|word| !is_place(word));
@@ -141,13 +148,14 @@ fn words(text: &str) -> Vec<String> {
     parts.map(str::to_lowercase).collect()
 }
 
-/// A line's words in lower case, each between spaces.
+/// Returns a line's words in lower case, each between spaces.
 fn spaced(line: &str) -> String {
     let parts = line.split(|c: char| !c.is_alphanumeric() && !"_|-".contains(c));
     let words: Vec<&str> = parts.filter(|part| !part.is_empty()).collect();
     format!(" {} ", words.join(" ").to_lowercase())
 }
 
+/// Returns the title of a fix for this cause. The error is later read back from that title.
 pub fn title(cause: &Cause) -> String {
     format!("Fix for \"{}\"", one_line(&cause.line, 240))
 }
@@ -157,12 +165,12 @@ fn error_of(fix: &Memory) -> Option<Cause> {
     Cause::of(error.trim_end_matches('…')).filter(|_| fix.kind == Kind::Fix)
 }
 
-/// Whether a stored fix is for an error that names its cause. Others are never injected.
+/// Returns whether a stored fix is for an error that names its cause. Others are never injected.
 pub fn is_specific(fix: &Memory) -> bool {
     error_of(fix).is_some()
 }
 
-/// Whether a prompt has the error that a fix is for.
+/// Returns whether a prompt has the error that a fix is for.
 pub fn is_in(fix: &Memory, prompt: &str) -> bool {
     let Some(cause) = error_of(fix) else { return false };
     let (mut error, port) = (cause.wording(), cause.port().unwrap_or_default());

@@ -84,7 +84,8 @@ static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
 
-/// `None` for a failure that printed nothing to know it by.
+/// Returns a hash that identifies a failure's error, or `None` if it printed nothing to identify it
+/// by.
 pub fn of(command: &str, output: &str) -> Option<u64> {
     let all = without_noise(output);
     let is_telling = |at: &usize| {
@@ -104,12 +105,13 @@ pub fn of(command: &str, output: &str) -> Option<u64> {
     (!lines.is_empty()).then(|| hash(&Vec::from_iter(essence).join("\n")))?
 }
 
-/// Small enough to pass through any JSON reader unchanged.
+/// Returns a 48-bit hash, which is small enough to pass through any JSON reader unchanged.
 pub fn hash(text: &str) -> Option<u64> {
     u64::from_str_radix(&ids::digest(text)[..12], 16).ok()
 }
 
-/// What tells errors apart in a stack frame or under quoted source is kept.
+/// Drops the lines that vary from run to run. What distinguishes errors in a stack frame or under
+/// quoted source is kept.
 fn without_noise(output: &str) -> Vec<String> {
     let mut function = None;
     let keep = |line: String| {
@@ -127,6 +129,7 @@ fn without_noise(output: &str) -> Vec<String> {
     plain_lines(output).filter_map(keep).collect()
 }
 
+/// Replaces the times, addresses, paths and ids in a line, which differ between runs.
 pub fn normalise(line: &str) -> String {
     let line = IMPORTED.replace_all(line, |found: &regex::Captures| found[0].replace('/', "|"));
     let line = VARYING.iter().fold(line.into_owned(), |line, (varying, replacement)| {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+/// The kind of Markdown element that a part is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Heading,
@@ -12,34 +13,36 @@ pub enum Shape {
     Code,
 }
 
+/// A sentence, heading, table row or code block.
 #[derive(Clone, Debug)]
 pub struct Part<'a> {
     pub shape: Shape,
-    /// With its list marker or fences.
+    /// The text, with its list marker or fences.
     pub text: &'a str,
     pub span: Range<usize>,
     pub starts_line: bool,
 }
 
 impl Part<'_> {
-    /// On one line, without markers and emphasis.
+    /// Returns the text on one line, without markers and emphasis.
     pub fn plain(&self) -> String {
         let text = self.text.trim_start_matches(['#', '>']).trim_start();
         let text = &text[marker(text)..];
         text.replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
-    /// It announces the parts that follow.
+    /// Returns whether it introduces the parts that follow, as a heading or with a colon.
     pub fn is_lead_in(&self) -> bool {
         self.shape == Shape::Heading || self.text.trim_end_matches('*').ends_with(':')
     }
 
+    /// Returns whether it is prose that ends in a question mark.
     pub fn is_question(&self) -> bool {
         self.shape != Shape::Code && self.text.trim_end_matches(['*', ')']).ends_with(['?', '？'])
     }
 }
 
-/// The length of the bullet or number with which a line starts.
+/// Returns the length of the bullet or number with which a line starts, or 0.
 pub fn marker(line: &str) -> usize {
     let digits = line.bytes().take_while(u8::is_ascii_digit).count();
     let markers: &[&str] = if digits == 0 { &["- ", "* ", "• "] } else { &[". ", ") "] };
@@ -47,6 +50,7 @@ pub fn marker(line: &str) -> usize {
     found.map_or(0, |marker| digits + marker.len())
 }
 
+/// Splits Markdown into its parts, in order.
 pub fn parts(text: &str) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     for (shape, span) in blocks(text) {
@@ -62,7 +66,7 @@ pub fn parts(text: &str) -> Vec<Part<'_>> {
     parts
 }
 
-/// Lines, but a fenced block and a paragraph that was wrapped by hand are each one.
+/// Splits a text into lines, but keeps a fenced block or a hand-wrapped paragraph together.
 fn blocks(text: &str) -> Vec<(Shape, Range<usize>)> {
     let mut blocks: Vec<(Shape, Range<usize>)> = Vec::new();
     let (mut offset, mut is_fenced, mut may_wrap) = (0, false, false);
@@ -86,7 +90,7 @@ fn blocks(text: &str) -> Vec<(Shape, Range<usize>)> {
     blocks
 }
 
-/// `None` for a line without words, such as a rule.
+/// Returns a line's shape, or `None` for a line without words, such as a rule.
 fn shape(line: &str, is_fence: bool) -> Option<Shape> {
     let bold =
         line.strip_prefix("**").and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));

@@ -5,11 +5,11 @@ use ctxmgr_core::time::{self, DAY};
 use super::vocabulary::{Words, subject};
 
 const LONGEST_BYTES: usize = 200;
-/// They ask for a recap with or without a time.
+/// These phrases ask for a recap, with or without a time.
 const OPEN_QUESTIONS: &str = "leave off, left off, where were we, where was i, where did we stop, \
     where did i stop, where did we get to, recap, catch me up, were we working on, was i working on, \
     we were working on, i was working on, were we doing, was i doing, have we been, have i been";
-/// Without a time, they ask about the turn before.
+/// Without a time, these phrases ask about the turn before.
 const DATED_QUESTIONS: &str = "did i, did we, did you, did claude, did codex, did copilot, did gemini, did cursor, have i, have we, i did, we did, i worked on, \
     we worked on, what happened, was done, got done, summarize, summarise, summary";
 const VAGUE_TIMES: &str =
@@ -22,11 +22,13 @@ const FRAME: &str = "leave left off recap catch happened summarize summarise sum
 /// The days that are asked about.
 #[derive(Debug, PartialEq)]
 pub enum Asked {
+    /// The question names no time, and so is about the latest work.
     Latest,
     Between(i64, i64),
 }
 
-/// In a session's first prompt, a question without a time cannot be about the turn before.
+/// Returns the period that a prompt asks about, or `None` if it asks for no recap. In a session's
+/// first prompt, a question without a time cannot be about the turn before.
 pub fn read(prompt: &str, is_first: bool) -> Option<Asked> {
     if prompt.len() > LONGEST_BYTES {
         return None;

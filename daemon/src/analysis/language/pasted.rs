@@ -8,6 +8,7 @@ use crate::analysis::terms::{self, Form};
 const PERSONAL: &str = "i, i'm, i'd, i've, we, let's, lets, can you, could you, me, my, why, pls";
 const ERRORS: [&str; 5] = ["error", "exception", "panic", "fail", "fatal"];
 
+/// A prompt's lines, divided into what was typed and what was pasted.
 pub struct Sorted<'a> {
     pub typed: Vec<&'a str>,
     /// The pasted line that says most: the first error, or else the first line.
@@ -18,12 +19,13 @@ pub struct Sorted<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Typed,
-    /// Fenced, so its extent is certain.
+    /// The line is in a fenced block, so there is no doubt where the paste ends.
     Code,
     Quoted,
     Pasted,
 }
 
+/// Decides for each line of a prompt whether it was typed or pasted.
 pub fn sort(prompt: &str) -> Sorted<'_> {
     let mut lines = sources(prompt);
     // Output has lines that read like sentences, so all between its first and last line is output.
@@ -101,7 +103,8 @@ fn is_typed(whole: &str, is_outer: bool, is_alone: bool) -> bool {
     }
 }
 
-/// Whether a line starts as a program's output does: with a level, a time, a place or a prompt.
+/// Returns whether a line starts as a program's output does: with a level, a time, a place or a
+/// prompt.
 fn is_output(line: &str) -> bool {
     let mut words = line.split_whitespace();
     let first = words.next().unwrap_or_default();

@@ -24,7 +24,7 @@ const PROGRESS: &str = "committed and, and committed, i committed, i've committe
     now complete, rebase complete, merge complete, completed successfully, ready to, ready for, \
     up to date, working tree clean, conflicts resolved, pr created, created pr, opened pr, \
     pr is, looks good, look good, verdict, 0 issues";
-/// With one of these, a report says why or when, and that lasts.
+/// With one of these, a report gives a reason or a condition, which stays true.
 const REASONS: &str =
     "because, since, unless, only, must, requires, needs, whenever, otherwise, if, when";
 /// What follows these in a paragraph is only proposed.
@@ -36,6 +36,7 @@ const ADMISSIONS: &str = "still fail, still fails, still failing, still red, sti
 const NEXT: &str = "next step, next steps, next up, next i, next we, remaining, remains, still need, \
     still needs, still to, left to do, todo, not yet, follow up";
 
+/// What kind of statement a part of a reply makes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Says {
     /// How something is, or what was changed.
@@ -48,8 +49,8 @@ pub enum Says {
     Nothing,
 }
 
-/// The parts of a reply, each with what it says. A heading's doubt covers its section, and a
-/// proposal or a report of the moment the rest of its paragraph.
+/// Returns the parts of a reply, each with its kind. A heading that suggests something applies to
+/// its section. A proposal or a status report applies to the rest of its paragraph.
 pub fn read<'a>(reply: &'a str) -> Vec<(Part<'a>, Says)> {
     let (mut section, mut lead_in) = (Says::Fact, Says::Fact);
     let mut paragraph = Says::Fact;
@@ -109,7 +110,7 @@ fn says(part: &Part) -> Says {
     }
 }
 
-/// The first sentences that say what was found or done. Failing those, its first words.
+/// Returns the first sentences that say what was found or done, or else the reply's first words.
 pub fn gist(reply: &str, chars: usize) -> String {
     let read = read(reply);
     let is_telling = |(part, says): &&(Part, Says)| {
@@ -133,12 +134,12 @@ pub fn gist(reply: &str, chars: usize) -> String {
     one_line(if gist.is_empty() { reply } else { gist.trim_end_matches([':', ' ']) }, chars)
 }
 
-/// Whether it says that something does not work yet.
+/// Returns whether a reply says that something does not work yet.
 pub fn admits_failure(reply: &str) -> bool {
     Words::of(reply).has(ADMISSIONS)
 }
 
-/// What the reply ends by asking, offering or leaving to do.
+/// Returns what the reply ends by asking, offering or leaving to do.
 pub fn closing(reply: &str) -> Option<String> {
     const LAST_PARTS: usize = 8;
     let parts = parts(reply);
@@ -160,7 +161,7 @@ pub fn closing(reply: &str) -> Option<String> {
     ))
 }
 
-/// At most `chars` characters, with the closing kept.
+/// Shortens a reply to at most `chars` characters, and keeps its [`closing`].
 pub fn shorten(reply: &str, chars: usize) -> String {
     if reply.chars().nth(chars).is_none() {
         return one_line(reply, chars);
@@ -171,7 +172,7 @@ pub fn shorten(reply: &str, chars: usize) -> String {
     format!("{} … {closing}", gist.replace(&closing, "").trim_end()).trim_start().to_owned()
 }
 
-/// The option with this number or letter, if the reply has just one such.
+/// Returns the option with this number or letter, if the reply has just one such.
 pub fn option(reply: &str, label: &str) -> Option<String> {
     let parts = parts(reply);
     let lines = || parts.iter().filter(|part| part.starts_line && part.shape != Shape::Code);

@@ -9,24 +9,24 @@ use crate::analysis::terms::{self, Form};
 
 /// Of a longer prompt, the start and the end are read.
 const READ_BYTES: usize = 4_000;
-/// With this many words of its own, a prompt does not rest on a pronoun.
+/// With this many subject words, a prompt does not depend on a pronoun.
 const SELF_CONTAINED: usize = 14;
 
-/// They may stand before anything.
+/// These phrases may open any prompt.
 const PREAMBLES: &str = "ok, okay, great, good, nice, cool, perfect, thanks, thank you, alright, now, \
     next, please, hi, hey, hello, question, quick question";
-/// They answer what was just said, or add a condition to what was asked.
+/// These phrases answer what was just said, or add a condition to what was asked.
 const REACTIONS: &str = "yes, yeah, yep, yup, sure, no, nope, but, and, also, or, so, then, hmm, hm, \
     ah, oh, wait, sorry, actually, instead, still, again, same, right, i mean, i meant, you, option, \
     never, always, don't, dont, do not, only, just, keep, leave, make sure, use, go with, what about, \
     how about, one more, one last";
 const INQUIRIES: &str = "what, what's, why, how, where, when, which, who, is, are, was, were, does, \
     did, do we, do you, do they, do i, isn't, doesn't, explain, describe, tell, remind, summarize, summarise";
-/// They leave the work in hand for something else.
+/// These phrases leave the current work for something else.
 const SWITCHES: &str = "next, new task, moving on, move on, unrelated, separately, different topic, \
     forget that, forget it, forget about, never mind, scrap that, scratch that, i committed, \
     i've committed, i merged, i've merged";
-/// They tie a question to the work of the moment.
+/// These phrases tie a question to the current work.
 const OF_THE_MOMENT: &str = "branch, pr, change, changes, changed, diff, now, currently, still, you did, \
     you wrote, you said, your, fail, fails, failing, error, feedback, comment, output, showing, look";
 const OBJECTIONS: &str = "no, nope, actually, wrong, that's wrong, that's not, instead, rather";
@@ -37,23 +37,26 @@ const NO_REFERENCE: &str =
     "branch repo repository project codebase pr app possible worth the a an we i you";
 const ADDITIONS: &str = "too, also, as well, above, instead, again, still, the same, there too";
 
+/// What a prompt is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Intent {
-    /// "Yes", "option 2", "go on".
+    /// It only directs the agent, as in "yes", "option 2" or "go on".
     Steering,
-    /// "Commit and push", "run the tests".
+    /// It asks for routine work, as in "commit and push" or "run the tests".
     Chore,
     /// A slash command without arguments.
     Command,
     /// Output or code, with no word on what it is about.
     Paste,
-    /// "Where did we leave off?"
+    /// It asks about past work, as in "Where did we leave off?"
     Recap,
-    /// It rests on what was said before.
+    /// It depends on what was said before.
     FollowUp,
+    /// It can be understood without the earlier turns.
     Standalone,
 }
 
+/// The analysis of one prompt.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub intent: Intent,
@@ -68,6 +71,7 @@ pub struct Request {
 }
 
 impl Request {
+    /// Analyses a prompt. Of a long one, only the start and the end are read.
     pub fn of(prompt: &str) -> Self {
         let prompt = ends(prompt.trim());
         let sorted = pasted::sort(&prompt);
@@ -90,7 +94,8 @@ impl Request {
         Self { intent, text, pasted, subject, is_question }
     }
 
-    /// A chore and the request after it, as in "commit that, then add a search page".
+    /// Splits a prompt such as "commit that, then add a search page" into its chore and its
+    /// request.
     pub fn after_chore(&self) -> Option<(Self, Self)> {
         let mut ends = self.text.match_indices([',', '.', ';', '\n', ' ']).take(20);
         ends.find_map(|(at, mark)| {
@@ -106,22 +111,23 @@ impl Request {
         })
     }
 
-    /// It says that it starts something else.
+    /// Returns whether the prompt says that it starts something else.
     pub fn is_switch(&self) -> bool {
         let words = Words::of(&self.text).without_leading("ok, okay, actually, great, thanks, now");
         self.subject.len() >= 2 && words.starts_with(SWITCHES)
     }
 
-    /// A question about the project, and not about the work of the moment.
+    /// Returns whether it is a question about the project, and not about the current work.
     pub fn asks_for_knowledge(&self) -> bool {
         self.is_question && !Words::of(&self.text).has(OF_THE_MOMENT)
     }
 
+    /// Returns whether it opens by contradicting the agent.
     pub fn is_objection(&self) -> bool {
         Words::of(&self.text).without_leading("ok, hmm, hm, oh, ah").starts_with(OBJECTIONS)
     }
 
-    /// Only then do its words show what kind it is.
+    /// Returns whether the prompt seems to be English. Only then do its words show its intent.
     pub fn is_english(&self) -> bool {
         let mut is_english = false;
         terms::scan(&self.text, |term| {
@@ -133,7 +139,7 @@ impl Request {
             || words.has("the, and, to, of, for, is, it, we, you, how, why")
     }
 
-    /// A plain "yes" to what the agent offered.
+    /// Returns whether it is a plain "yes" to what the agent offered.
     pub fn is_assent(&self) -> bool {
         let words = Words::of(&self.text);
         self.intent == Intent::Steering
@@ -142,7 +148,7 @@ impl Request {
             && !words.has("no, not, don't, but, wait, stop, thanks, thank")
     }
 
-    /// The number or letter of the one option that it picks.
+    /// Returns the number or letter of the one option that it picks.
     pub fn choice(&self) -> Option<String> {
         let words = Words::of(&self.text);
         let is_option = |word: &&str| {
@@ -154,7 +160,8 @@ impl Request {
         matches!(picked[..], [_] if is_plain).then(|| picked[0].to_owned())
     }
 
-    /// On one line. Of a long text, the sentence that asks is kept with the start.
+    /// Shortens the prompt to one line of `chars` characters. A long text keeps its start and the
+    /// sentence that asks.
     pub fn brief(&self, chars: usize) -> String {
         let whole = one_line(&self.text, usize::MAX);
         if let (Some(pasted), ..=1) = (&self.pasted, self.subject.len()) {
@@ -192,7 +199,7 @@ fn ends(prompt: &str) -> String {
     format!("{head}\n{fence}{}", tail.split_once('\n').map_or(tail, |(_, lines)| lines))
 }
 
-/// Whether the text starts with a slash command, and what is left without that.
+/// Returns whether the text starts with a slash command, and what is left without that.
 fn split_command(text: &str) -> (bool, &str) {
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c));

@@ -14,7 +14,7 @@ const STEERING: &str = "actually agree agreed ah ahead alright already alternati
     show something sorry sound still stop sure tell thank thanks thing think third three thx try two \
     understand use wait want way well whatever work wrong y yeah yep yes yet yup";
 
-/// They say that something is to be done, but not to what.
+/// These verbs say that something is to be done, but not to what.
 pub const GENERAL_VERBS: &str = "add address apply begin change check create delete do double \
     finish fix handle implement open put redo remove resolve revert run start take undo update write";
 
@@ -22,7 +22,7 @@ pub const GENERAL_VERBS: &str = "add address apply begin change check create del
 pub const ASKS: &str = "can you, could you, would you, will you, can we, could we, shall we, should we, \
     let's, lets, please, i want, i'd like, i would like, i need, we need, we should, help me";
 
-/// The routine around any piece of work.
+/// These words name the routine around any piece of work.
 const CHORES: &str = "amend branch build cherry ci comment commit conflict description diff draft \
     fmt force format formatter git github lint linter main master merge message mr origin pr pull \
     push rebase remote request review squash stash suite test typecheck upstream";
@@ -31,17 +31,19 @@ fn stems(list: &str) -> HashSet<String> {
     list.split_whitespace().map(terms::stem).collect()
 }
 
+/// Returns whether a stem only directs an agent, as "continue" or "thanks" do.
 pub fn is_steering_stem(stem: &str) -> bool {
     static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(STEERING));
     STEMS.contains(stem)
 }
 
+/// Returns whether a stem names routine work, as "commit" or "lint" do.
 pub fn is_chore_stem(stem: &str) -> bool {
     static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(CHORES));
     STEMS.contains(stem)
 }
 
-/// The distinct stems that say what a text is about, in order.
+/// Returns the distinct stems that say what a text is about, in order.
 pub fn subject(text: &str) -> Vec<String> {
     static VERBS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(GENERAL_VERBS));
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
@@ -64,6 +66,7 @@ pub fn subject(text: &str) -> Vec<String> {
 pub struct Words(String);
 
 impl Words {
+    /// Splits a text into words, dropping all punctuation but inner apostrophes and underscores.
     pub fn of(text: &str) -> Self {
         let lower = text.to_lowercase().replace('’', "'");
         let words = lower.split(|c: char| !c.is_alphanumeric() && c != '\'' && c != '_');
@@ -72,11 +75,12 @@ impl Words {
         Self(format!(" {} ", words.join(" ")))
     }
 
+    /// Returns the words in order.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.split_whitespace()
     }
 
-    /// Whether any of the phrases, which commas separate, occurs.
+    /// Returns whether any of the comma-separated phrases occurs as whole words.
     pub fn has(&self, phrases: &str) -> bool {
         phrases.split(',').map(str::trim).any(|phrase| {
             let mut found = self.0.match_indices(phrase);
@@ -86,11 +90,12 @@ impl Words {
         })
     }
 
+    /// Returns whether the text starts with any of the comma-separated phrases.
     pub fn starts_with(&self, phrases: &str) -> bool {
         self.after(phrases).is_some()
     }
 
-    /// The words that are left when none of the phrases stands first.
+    /// Returns the words that are left after removing these phrases from the start, repeatedly.
     pub fn without_leading(&self, phrases: &str) -> Self {
         let mut words = Self(self.0.clone());
         while let Some(rest) = words.after(phrases) {

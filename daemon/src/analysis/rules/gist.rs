@@ -22,7 +22,7 @@ const TOPICS: [(ConventionCategory, &str); 4] = [
     (ConventionCategory::Architecture, "layer modul servic depend packag import"),
 ];
 
-/// Stems, each with whether it is forbidden.
+/// The stems of a rule, each with whether the rule forbids it.
 pub struct Gist(HashSet<(String, bool)>);
 
 fn lists(list: &str, word: &str) -> bool {
@@ -30,6 +30,7 @@ fn lists(list: &str, word: &str) -> bool {
 }
 
 impl Gist {
+    /// Reduces a rule to its stems, without filler words.
     pub fn of(rule: &str) -> Self {
         let stemmer = Stemmer::create(Algorithm::English);
         let mut stems = HashSet::new();
@@ -49,15 +50,17 @@ impl Gist {
         Self(stems)
     }
 
+    /// Returns whether the rule has nothing but filler words.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Whether `other` says nothing new.
+    /// Returns whether `other` says nothing that this rule does not.
     pub fn includes(&self, other: &Self) -> bool {
         other.0.is_subset(&self.0)
     }
 
+    /// Returns the category that the rule's words suggest.
     pub fn category(&self) -> ConventionCategory {
         let topic =
             TOPICS.iter().find(|(_, cues)| self.0.iter().any(|(stem, _)| lists(cues, stem)));

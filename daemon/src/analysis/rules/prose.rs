@@ -5,6 +5,8 @@ use crate::analysis::boilerplate::without_recalled;
 /// Past this, a prompt is a document or a script's template, whose rules are for one task.
 const MAX_PROSE_BYTES: usize = 2_000;
 
+/// Returns the lines of prose in a prompt, without code, output and quotations. A slash command or
+/// a long document has none.
 pub fn typed_lines(typed: &str) -> Vec<String> {
     let text = without_recalled(typed).replace('’', "'");
     if text.starts_with('/') || text.starts_with("You are ") {
@@ -61,7 +63,7 @@ fn without_bullet(line: &str) -> &str {
     item.unwrap_or(line).trim()
 }
 
-/// Each with its closing punctuation.
+/// Splits a line into sentences, each with its closing punctuation.
 pub fn sentences(line: &str) -> Vec<&str> {
     let mut found = Vec::new();
     let mut start = 0;
@@ -77,7 +79,7 @@ pub fn sentences(line: &str) -> Vec<&str> {
     found
 }
 
-/// In lower case, without the punctuation around them or apostrophes.
+/// Returns the words in lower case, without apostrophes or the punctuation around them.
 pub fn words(text: &str) -> Vec<String> {
     let bare =
         text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));

@@ -33,7 +33,7 @@ const PLACES: &str = "go in|goes in|go under|goes under|belong in|belongs in|liv
 const REMINDERS: &str = "remember|please remember";
 const CONTRASTS: &str = "not|never|instead of|rather than|over";
 const COMMANDS: &str = "use|prefer|dont|do not|avoid|keep|we";
-/// A choice about one thing that both sides have in view.
+/// These words point to one particular thing, so a sentence with them is no general rule.
 const POINTERS: &str = "this|that|these|those|it|there|other|first|second|previous|same|line";
 
 /// Words with a space before and after each, so that a phrase is found as whole words.
@@ -60,7 +60,8 @@ fn spaced(text: &str) -> String {
     format!(" {} ", prose::words(text).join(" "))
 }
 
-/// Each rule in the person's words, without the "no," or "please" before it.
+/// Returns each rule that a prompt states, in the person's words, without a leading "no," or
+/// "please".
 pub fn stated_in(prompt: &str) -> Vec<String> {
     let mut rules = Vec::new();
     for line in prose::typed_lines(prompt) {
@@ -91,7 +92,8 @@ pub fn stated_in(prompt: &str) -> Vec<String> {
     rules
 }
 
-/// Also whether the opening objects to what the agent did.
+/// Returns whether a sentence opens by objecting to what the agent did, and what follows its
+/// opening.
 fn without_opening(mut sentence: &str) -> (bool, &str) {
     let mut objects = false;
     loop {

@@ -14,12 +14,12 @@ use tokio::sync::oneshot;
 
 use super::vectors::DIMENSIONS;
 
-/// Of unit length.
+/// The model's vector for a text, scaled to unit length.
 pub type Embedding = [f32; DIMENSIONS];
 
 /// The longest text that the model was trained on.
 const DOCUMENT_TOKENS: usize = 256;
-/// Time grows with every token, and a prompt is waiting.
+/// A query gets fewer tokens, since each one takes time and a prompt is waiting.
 const QUERY_TOKENS: usize = 96;
 
 type Answer = oneshot::Sender<Result<Embedding, String>>;
@@ -29,8 +29,8 @@ enum Text {
     Document(String),
 }
 
-/// Two threads share the weights, so that a prompt never waits while a document is embedded.
-/// The first splits the documents into tokens too, since a second vocabulary would cost 7 MiB.
+/// The loaded model. Two threads share its weights, so that a prompt never waits while a document
+/// is embedded. The first tokenises the documents too, since a second vocabulary would cost 7 MiB.
 pub struct Encoder(mpsc::Sender<(Text, Answer)>);
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
@@ -52,6 +52,8 @@ fn read(folder: &Path, file: &ModelFile) -> Result<Vec<u8>, Error> {
 }
 
 impl Encoder {
+    /// Loads the model and starts its threads. Fails if a file is missing or has the wrong
+    /// checksum.
     pub fn load(folder: &Path) -> Result<Self, Error> {
         let vocabulary = ctxmgr_core::text::decode(&read(folder, &TOKENIZER)?).into_owned();
         let weights = read(folder, &WEIGHTS)?;
@@ -73,10 +75,12 @@ impl Encoder {
         Ok(Self(sender))
     }
 
+    /// Embeds a query at normal priority. Fails if the model fails on the text.
     pub async fn query(&self, text: String) -> Result<Embedding, Error> {
         self.submit(Text::Query(text)).await
     }
 
+    /// Embeds a document on the low-priority thread. Fails if the model fails on the text.
     pub async fn document(&self, text: String) -> Result<Embedding, Error> {
         self.submit(Text::Document(text)).await
     }
@@ -129,7 +133,7 @@ fn attempt<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, String> {
 
 type Failure = Box<dyn std::error::Error>;
 
-/// A text that is too long keeps its start and its end.
+/// Returns at most `most` token ids. A text that is too long keeps its start and its end.
 fn tokens(tokenizer: &Tokenizer, text: &str, most: usize) -> Result<Vec<i32>, Failure> {
     let mut ids: Vec<i32> =
         tokenizer.encode(text, None)?.token_ids().iter().map(|id| *id as i32).collect();

@@ -1,4 +1,5 @@
-//! Search by meaning: loads the model once it is there, and embeds memories in the background.
+//! Semantic search. It loads the model once that is installed, and embeds memories in the
+//! background.
 
 mod encoder;
 mod quantized;
@@ -23,7 +24,7 @@ use quantized::{Quantized, Scan};
 use vectors::{Compared, Comparison};
 
 const MODEL_POLL: Duration = Duration::from_secs(5);
-/// Far more than the tokens that a query may have.
+/// A query is cut to this length, which holds far more than the tokens that it may have.
 const QUERY_BYTES: usize = 2_000;
 const TITLE_CHARS: usize = 200;
 
@@ -38,6 +39,7 @@ enum Model {
     Ready(Arc<Encoder>),
 }
 
+/// The embedding model, and a quantized copy of every memory's vectors.
 pub struct Embeddings {
     folder: Option<PathBuf>,
     model: watch::Sender<Model>,
@@ -46,6 +48,7 @@ pub struct Embeddings {
 }
 
 impl Embeddings {
+    /// Makes the empty state. [`run`] loads the model and the vectors.
     pub fn new() -> Self {
         Self {
             folder: model::folder(),
@@ -55,7 +58,7 @@ impl Embeddings {
         }
     }
 
-    /// `None` while a file is missing.
+    /// Returns the modification times of the model's files, or `None` while one is missing.
     fn stamp(&self) -> Option<Stamp> {
         let folder = self.folder.as_deref()?;
         model::FILES
@@ -64,6 +67,7 @@ impl Embeddings {
             .collect()
     }
 
+    /// Returns the model's state, and wakes the background task if there is a model to load.
     pub fn status(&self) -> ModelStatus {
         let model = self.model.borrow().clone();
         let (state, problem) = match (model, self.stamp()) {
@@ -84,12 +88,13 @@ impl Embeddings {
         }
     }
 
-    /// Whether a query can be embedded, at once or shortly.
+    /// Returns whether a query can be embedded, at once or shortly.
     pub fn is_expected(&self) -> bool {
         matches!(self.status().state, ModelState::Ready | ModelState::Loading)
     }
 
-    /// The embedding that is possible and not done yet.
+    /// Returns how many memories wait to be embedded. That is 0 without a usable model, and at
+    /// least 1 while it loads.
     pub async fn backlog(&self, db: &mut Db) -> Result<u64> {
         Ok(match self.status().state {
             ModelState::Ready => embeddings::due_count(db).await?,
@@ -98,7 +103,7 @@ impl Embeddings {
         })
     }
 
-    /// `None` without a model, or when it takes longer than the caller can wait.
+    /// Embeds a query. Returns `None` if there is no model, or if it fails or times out.
     pub async fn embed_query(&self, text: &str, timeout: Duration) -> Option<Embedding> {
         let embed = async {
             let mut changes = self.model.subscribe();
@@ -114,8 +119,8 @@ impl Embeddings {
         tokio::time::timeout(timeout, embed).await.ok()?
     }
 
-    /// Compares the memories that `among` marks. Returns the `nearest` of them and those in `also`,
-    /// as far as they are embedded.
+    /// Compares a query with the memories that `among` marks. Returns the closeness of the
+    /// `nearest` of them and of those in `also`, as far as they are embedded.
     pub async fn compare(
         &self,
         db: &mut Db,
@@ -135,13 +140,15 @@ impl Embeddings {
         self.vectors.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For a memory that is new, changed or gone. Called while the writer is held.
+    /// Drops the vectors of a memory that is new, changed or deleted, and wakes the background
+    /// task. The caller must hold the writer.
     pub fn outdate(&self, seq: i64) {
         self.vectors().set(seq, &[]);
         self.wake.notify_one();
     }
 }
 
+/// Loads the model and embeds memories as they arrive. It reports errors and never returns.
 pub async fn run(engine: Arc<SearchEngine>) {
     loop {
         match step(&engine).await {
@@ -162,7 +169,7 @@ pub async fn run(engine: Arc<SearchEngine>) {
     }
 }
 
-/// False when there is nothing to do.
+/// Loads the model or embeds one memory. Returns false if there is nothing to do.
 async fn step(engine: &SearchEngine) -> Result<bool> {
     let embeddings = &engine.embeddings;
     let model = embeddings.model.borrow().clone();

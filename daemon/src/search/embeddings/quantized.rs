@@ -1,4 +1,4 @@
-//! Every vector at four bits a dimension, which is enough to pick those worth a closer look.
+//! Every vector at four bits a dimension, which is enough to pick candidates for exact scoring.
 //! Whole vectors would take twice the memory, and their scan twice the time.
 
 use super::encoder::Embedding;
@@ -11,28 +11,30 @@ const PART_BYTES: usize = 4 + HALF;
 const ZERO: u8 = 8;
 const STEPS: f32 = 7.0;
 const LANES: usize = 32;
-/// Enough for a steady mean.
+/// This many vectors are enough for a steady mean.
 const SAMPLE: usize = 512;
 
 type Packed = [u8; PART_BYTES];
 
-/// Each memory's parts, by its `seq`. Empty while it is not embedded.
+/// The quantized parts of each memory, indexed by its `seq`. A memory has none until it is
+/// embedded.
 #[derive(Default)]
 pub struct Quantized(Vec<Box<[Packed]>>);
 
 /// The outcome of a scan.
 pub struct Scan {
+    /// The `seq`s of the closest memories, best first.
     pub nearest: Vec<i64>,
-    /// What the scanned memories have in common.
+    /// A scaled mean of the scanned vectors, which stands for what they have in common.
     pub common: Embedding,
-    /// Of their closeness, with what they have in common taken out.
+    /// The spread of their scores, with what they have in common taken out.
     pub spread: Spread,
 }
 
 fn pack(part: Part) -> Packed {
     let mut packed = [0; PART_BYTES];
     packed[..4].copy_from_slice(&(part.scale() * 127.0 / STEPS).to_le_bytes());
-    // Never negative, so the cast rounds down.
+    // The sum is never negative, so the cast rounds down.
     let level = |value: u8| (f32::from(value as i8) * STEPS / 127.0 + f32::from(ZERO) + 0.5) as u8;
     let (low, high) = part.values().split_at(HALF);
     for ((byte, low), high) in packed[4..].iter_mut().zip(low).zip(high) {
@@ -77,7 +79,7 @@ impl Probe {
 }
 
 impl Quantized {
-    /// `parts` are as the database has them.
+    /// Replaces a memory's vectors with `parts`, which are in the database's format.
     pub fn set(&mut self, seq: i64, parts: &[u8]) {
         let seq = seq as usize;
         if seq >= self.0.len() && !parts.is_empty() {
@@ -88,7 +90,8 @@ impl Quantized {
         }
     }
 
-    /// Scans the memories that `among` marks, each at its closest part.
+    /// Scores the memories that `among` marks, each by its closest part, and keeps the best
+    /// `wanted`.
     pub fn scan(&self, query: &Embedding, among: &[bool], wanted: usize) -> Scan {
         let embedded = self.0.iter().zip(among).enumerate();
         let embedded = embedded.filter(|(_, (parts, is_among))| **is_among && !parts.is_empty());

@@ -4,18 +4,19 @@ use std::ops::Range;
 
 use super::encoder::Embedding;
 
+/// The length of the model's vectors.
 pub const DIMENSIONS: usize = 384;
-/// Start, end and scale as 32 bits each, then one signed byte for each dimension.
+/// A part holds its start, end and scale as 32 bits each, and then one signed byte a dimension.
 const PART_BYTES: usize = 12 + DIMENSIONS;
 
 const WHOLE_BYTES: usize = 1_000;
 const FINE_BYTES: usize = 500;
-/// A heading stays with what follows it.
+/// No paragraph shorter than this gets its own piece, so a heading stays with what follows it.
 const SHORTEST_BYTES: usize = 80;
 
-/// The stretches of a text that are embedded one by one, ending at a break where there is one.
-/// A fact is lost in a piece that is mostly about something else, so `fine` gives each paragraph
-/// its own. Captured turns are too many for that.
+/// Splits a text into the pieces that are embedded one by one, ending each at a break if it can. A
+/// fact is lost in a piece that is mostly about something else, so `fine` gives each paragraph its
+/// own. Captured turns are too many for that.
 pub fn pieces(text: &str, fine: bool) -> Vec<Range<usize>> {
     let longest = if fine { FINE_BYTES } else { WHOLE_BYTES };
     let mut pieces = Vec::new();
@@ -44,6 +45,7 @@ pub fn pieces(text: &str, fine: bool) -> Vec<Range<usize>> {
     pieces
 }
 
+/// Appends the embedding of one piece to `parts`, in the database's format.
 pub fn append_part(parts: &mut Vec<u8>, piece: &Range<usize>, embedding: &Embedding) {
     let scale = largest(embedding) / 127.0;
     parts.extend([piece.start, piece.end].iter().flat_map(|at| (*at as u32).to_le_bytes()));
@@ -51,10 +53,12 @@ pub fn append_part(parts: &mut Vec<u8>, piece: &Range<usize>, embedding: &Embedd
     parts.extend(embedding.map(|value| (value / scale).round() as i8 as u8));
 }
 
+/// Returns the largest absolute value, which is never 0 and so can be divided by.
 pub fn largest(values: &Embedding) -> f32 {
     values.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()))
 }
 
+/// The stored embedding of one piece of a memory.
 pub struct Part<'a>(&'a [u8; PART_BYTES]);
 
 impl Part<'_> {
@@ -62,10 +66,12 @@ impl Part<'_> {
         u32::from_le_bytes(self.0.as_chunks().0[index])
     }
 
+    /// Returns the vector as signed bytes, one for each dimension.
     pub fn values(&self) -> &[u8] {
         &self.0[12..]
     }
 
+    /// Returns the factor that turns the bytes back into the vector's values.
     pub fn scale(&self) -> f32 {
         f32::from_bits(self.word(2))
     }
@@ -80,6 +86,7 @@ impl Part<'_> {
     }
 }
 
+/// Splits a memory's stored embedding into its parts.
 pub fn parts(bytes: &[u8]) -> impl Iterator<Item = Part<'_>> {
     bytes.as_chunks().0.iter().map(Part)
 }
@@ -97,16 +104,18 @@ impl Probe {
     }
 }
 
+/// How close a memory's closest piece is to a query.
 #[derive(Clone, Debug)]
 pub struct Closeness {
     pub cosine: f64,
     /// The cosine, less what the memory has in common with all the others. A text that is a
     /// little like everything would otherwise turn up for every query.
     pub distinct: f64,
-    /// Where in the content.
+    /// The piece's byte range in the content.
     pub piece: Range<usize>,
 }
 
+/// The mean and standard deviation of a set of scores.
 #[derive(Clone, Copy, Default)]
 pub struct Spread {
     pub mean: f64,
@@ -114,7 +123,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// Of `count` values, of which those not given are 0.
+    /// Computes the spread of `count` values, of which those not given are 0.
     pub fn of(values: impl Iterator<Item = f64>, count: usize) -> Self {
         let (sum, squares) =
             values.fold((0.0, 0.0), |(sum, squares), value| (sum + value, squares + value * value));
@@ -123,10 +132,12 @@ impl Spread {
     }
 }
 
+/// The result of comparing a query with the embedded memories.
 #[derive(Default)]
 pub struct Compared {
+    /// The `seq` and closeness of each candidate.
     pub close: Vec<(i64, Closeness)>,
-    /// Of [`Closeness::distinct`], over all that were compared.
+    /// The spread of [`Closeness::distinct`] over all memories that were compared.
     pub spread: Spread,
 }
 
@@ -137,11 +148,12 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// Prepares a query. `common` is what the searched memories have in common.
     pub fn new(query: &Embedding, common: &Embedding) -> Self {
         Self { query: Probe::new(query), common: Probe::new(common) }
     }
 
-    /// At the memory's closest part.
+    /// Returns the closeness of a memory's closest part, or `None` if it has no parts.
     pub fn closeness(&self, stored: &[u8]) -> Option<Closeness> {
         let scored = parts(stored).map(|part| (part.dot(&self.query), part));
         let (cosine, part) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;

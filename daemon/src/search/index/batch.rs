@@ -15,13 +15,14 @@ const STEP_ROWS: usize = 400;
 const STEP_BYTES: usize = 96 << 10;
 const END: Term = 1 << TERM_BITS;
 
+/// An update of one block's postings, which is written step by step.
 pub struct Batch {
     block: i64,
-    /// The memories whose old postings go.
+    /// For each slot, whether the memory's old postings are to be removed.
     leaving: Vec<bool>,
-    /// By slot: the stamp that a memory had when it was read, and its new entry.
+    /// For each slot, the stamp that the memory had when it was read, and its new [`DocumentInfo`].
     arriving: Vec<Option<(i64, DocumentInfo)>>,
-    /// Sorted. Each is packed as `term << 21 | slot << 8 | weight`.
+    /// The new postings, sorted. Each is packed as `term << 21 | slot << 8 | weight`.
     postings: Vec<u64>,
     /// The terms before this one are written.
     next: Term,
@@ -41,7 +42,8 @@ impl Batch {
         postings::unindexed(db, layout::seqs(self.block), SLOTS).await
     }
 
-    /// Reads the oldest unindexed memories of a block. That is the slow part, and needs no writer.
+    /// Reads the oldest unindexed memories of a block, or returns `None` if all are indexed. This
+    /// is the slow part, and needs no writer.
     pub async fn read(db: &mut Db) -> Result<Option<Self>> {
         let Some(oldest) = postings::first_unindexed(db, 0).await? else { return Ok(None) };
         let mut batch = Self::empty(oldest >> SLOT_BITS);
@@ -64,7 +66,7 @@ impl Batch {
         Ok(Some(batch))
     }
 
-    /// One that takes a block's outdated postings out and puts none in.
+    /// Makes a batch that removes a block's outdated postings and adds none.
     pub(super) async fn erasing(db: &mut Db, block: i64) -> Result<Self> {
         let mut batch = Self::empty(block);
         for (seq, _) in batch.unindexed(db).await? {
@@ -73,7 +75,7 @@ impl Batch {
         Ok(batch)
     }
 
-    /// One step, within a transaction. False after the last.
+    /// Writes one step, within the caller's transaction. Returns false after the last step.
     pub async fn write_some(&mut self, db: &mut Db) -> Result<bool> {
         self.drop_changed(db).await?;
         if self.next == END {
@@ -117,7 +119,7 @@ impl Batch {
         Ok(true)
     }
 
-    /// A memory that has changed since it was read is left for another batch.
+    /// Leaves each memory that has changed since it was read for another batch.
     async fn drop_changed(&mut self, db: &mut Db) -> Result<()> {
         let is_arriving = |arriving: &Option<(i64, DocumentInfo)>| arriving.is_some();
         let Some(last) = self.arriving.iter().rposition(is_arriving) else { return Ok(()) };

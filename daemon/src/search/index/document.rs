@@ -11,33 +11,35 @@ use crate::analysis::terms;
 use crate::error::Result;
 use crate::store::{Db, postings};
 
-/// High, so that a word's first occurrence counts for most.
+/// The weights are high, so that a word's first occurrence counts for most.
 const TITLE_WEIGHT: u8 = 4;
 const BODY_WEIGHT: u8 = 2;
 const NEIGHBOUR_WEIGHT: u8 = 1;
 const NEIGHBOUR_BYTES: usize = 600;
 const MAX_KNOWN_WORDS: usize = 30_000;
 
-/// Empty for a memory that is gone.
+/// The weighted terms of a memory. A deleted memory has none.
 #[derive(Default)]
 pub struct Document {
     pub entry: DocumentInfo,
-    /// Sorted. Each is packed as `term << 8 | weight`.
+    /// The terms, sorted. Each is packed as `term << 8 | weight`.
     weighted: Box<[u64]>,
 }
 
 impl Document {
+    /// Returns each distinct term with its weight.
     pub fn terms(&self) -> impl ExactSizeIterator<Item = (Term, u8)> {
         self.weighted.iter().map(|packed| (packed >> 8, *packed as u8))
     }
 
+    /// Returns a term's weight, or `None` if the memory lacks it.
     pub fn weight(&self, term: Term) -> Option<u8> {
         let at = self.weighted.binary_search_by_key(&term, |packed| packed >> 8);
         at.ok().map(|at| self.weighted[at] as u8)
     }
 }
 
-/// Remembers each word's terms, since stemming is most of the work.
+/// Turns memories into documents. It caches each word's terms, since stemming is most of the work.
 #[derive(Default)]
 pub struct Analyzer {
     known: HashMap<Box<str>, Box<[Term]>, foldhash::fast::RandomState>,

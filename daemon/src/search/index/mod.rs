@@ -33,7 +33,7 @@ pub async fn erase_outdated(tx: &mut Tx) -> Result<()> {
     Ok(())
 }
 
-/// Damage to the index that SQLite's own check cannot see.
+/// Describes any damage to the index that SQLite's own check cannot see.
 pub async fn problem(db: &mut Db) -> Result<Option<String>> {
     let db = &mut *crate::store::snapshot(db).await?;
     let entries = layout::entries(db).await?;

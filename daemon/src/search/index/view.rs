@@ -14,7 +14,9 @@ use crate::system::lock;
 
 /// A search reads no more unindexed memories than this, the newest.
 pub const MAX_UNINDEXED: usize = 512;
+/// BM25's parameter for how fast repeats of a term stop adding to the score.
 const K1: f32 = 1.2;
+/// BM25's parameter for how much a long document is penalised.
 const B: f32 = 0.75;
 
 /// The terms of unindexed memories, by their stamps, so that each text is read once.
@@ -41,19 +43,21 @@ impl UnindexedCache {
         Ok(documents.into_iter().map(|(seq, document)| (seq as usize, document)).collect())
     }
 
-    /// Reads them ahead of a search, and counts their terms.
+    /// Fills the cache ahead of a search, and returns the number of terms in it.
     pub async fn prepare(&self, db: &mut Db) -> Result<usize> {
         let documents = self.documents(&mut *crate::store::snapshot(db).await?).await?;
         Ok(documents.iter().map(|(_, document)| document.terms().len()).sum())
     }
 }
 
-/// The index as of one moment. All of its reads must go through one [snapshot](Db::snapshot).
+/// The index as of one moment. All of its reads must go through one
+/// [snapshot](crate::store::snapshot).
 pub struct View {
     /// The lists of the terms that have been looked up, by key.
     lists: HashMap<i64, Vec<u8>>,
-    /// By `seq`, as is `is_stored`: whether a memory's rows in `postings` hold.
+    /// The length, kind and project of each memory, indexed by `seq`.
     entries: Vec<DocumentInfo>,
+    /// For each `seq`, whether the memory's rows in `postings` are current.
     is_stored: Vec<bool>,
     fresh: Vec<(usize, Arc<Document>)>,
     count: usize,
@@ -62,7 +66,7 @@ pub struct View {
 
 /// The memories that pass a filter.
 pub struct Eligible {
-    /// By `seq`.
+    /// For each `seq`, whether the memory passes.
     pub passes: Vec<bool>,
     /// How many are curated, and how many captured.
     pub counts: [usize; 2],
@@ -83,7 +87,7 @@ impl View {
         Ok(Self { lists: HashMap::new(), entries, is_stored, fresh, count, mean_length })
     }
 
-    /// How many memories there are, in all projects.
+    /// Returns how many memories there are, in all projects.
     pub fn count(&self) -> usize {
         self.count
     }
@@ -124,7 +128,7 @@ impl View {
         Ok(frequencies)
     }
 
-    /// The memories that pass a filter.
+    /// Returns the memories that pass a filter.
     pub async fn eligible(&self, db: &mut Db, filter: &Filter<'_>) -> Result<Eligible> {
         let (everything, project) = filter.visibility.binds();
         let (project, by_fields) =
@@ -155,8 +159,8 @@ impl View {
         Ok(Eligible { passes, counts })
     }
 
-    /// The memories with any of the terms, and their scores, best first. Each term must have been
-    /// looked up, and is given with its frequency.
+    /// Returns the memories with any of the terms, and their scores, best first. Each term must
+    /// have been looked up with [`Self::frequencies`], and is given with its frequency.
     pub fn matches(
         &self,
         among: &Eligible,
