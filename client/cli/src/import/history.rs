@@ -1,6 +1,5 @@
 //! Finds the transcripts of the agents' past sessions.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::hosts::transcript::import::importable;
@@ -20,10 +19,10 @@ pub struct Found {
 /// Finds the transcripts of the named hosts, or of all if none is named. It reads none of them.
 pub fn find(hosts: &[String]) -> Found {
     let mut found = Found::default();
-    for source @ (host, history) in importable() {
+    for source @ (host, _) in importable() {
         if hosts.is_empty() || hosts.iter().any(|name| name == host.name) {
             for folder in host.config_folders() {
-                history.patterns.iter().for_each(|pattern| found.walk(source, &folder, pattern));
+                found.search(source, &folder);
             }
         }
     }
@@ -33,26 +32,32 @@ pub fn find(hosts: &[String]) -> Found {
 }
 
 impl Found {
-    fn walk(&mut self, source: Source, path: &Path, pattern: &str) {
-        let (name, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
-        match name.split_once('*') {
-            _ if name.is_empty() => self.transcripts.extend(Transcript::at(path, source)),
-            None if name == ".." => self.walk(source, path.parent().unwrap_or(path), rest),
-            None => self.walk(source, &path.join(name), rest),
-            Some(_) if !path.is_dir() => {}
-            Some((start, end)) => match fs::read_dir(path) {
-                Err(error) => self.unreadable.push((path.to_owned(), error.to_string())),
-                Ok(entries) => {
-                    for entry in entries.flatten() {
-                        let name = entry.file_name().to_string_lossy().into_owned();
-                        // A daemon that was killed may have left its own model call behind.
-                        let is_ours = name.starts_with(Home::LEARNING_SCRATCH);
-                        if name.starts_with(start) && name.ends_with(end) && !is_ours {
-                            self.walk(source, &entry.path(), rest);
-                        }
+    /// Adds the transcripts that a host's patterns match from one of its folders.
+    fn search(&mut self, source @ (_, history): Source, folder: &Path) {
+        if folder.to_str().is_none() && folder.is_dir() {
+            return self.unreadable.push((folder.to_owned(), "its path is not Unicode".to_owned()));
+        }
+        for pattern in history.patterns {
+            // The host's own folder need not exist for a pattern to lead out of it.
+            let (base, pattern) =
+                folder.parent().zip(pattern.strip_prefix("../")).unwrap_or((folder, pattern));
+            // A daemon that was killed may have left its own model call behind.
+            let is_ours = |path: &Path| {
+                let mut names = path.iter().skip(base.iter().count());
+                names.any(|name| name.to_string_lossy().starts_with(Home::LEARNING_SCRATCH))
+            };
+            let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(pattern);
+            for found in glob::glob(&pattern.to_string_lossy()).into_iter().flatten() {
+                match found {
+                    Ok(path) if !is_ours(&path) => {
+                        self.transcripts.extend(Transcript::at(&path, source));
                     }
+                    Err(error) if !is_ours(error.path()) => {
+                        self.unreadable.push((error.path().to_owned(), error.error().to_string()));
+                    }
+                    _ => {}
                 }
-            },
+            }
         }
     }
 
