@@ -94,8 +94,8 @@ pub async fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> 
 }
 
 #[tokio::test]
-async fn a_panic_becomes_a_fault_that_is_not_retried() {
-    let fault = catch_panic::<()>(async { panic!("a bug") }).await.unwrap_err();
-    assert!(!fault.is_transient());
+async fn a_panic_becomes_an_error_that_is_not_retried() {
+    let error = catch_panic::<()>(async { panic!("a bug") }).await.unwrap_err();
+    assert!(!error.is_transient());
     assert_eq!(catch_panic(async { Ok(7) }).await.unwrap(), 7);
 }

@@ -17,7 +17,7 @@ const LESSONS: &str = "gotcha, pitfall, lesson learned, we decided, we chose, i 
     for future reference, worth remembering";
 
 /// A sentence that starts with one of these makes no sense as a title.
-const LEANING: &str = "it, it's, this, that, these, they, yes, no, exactly, right, so, but";
+const BACK_REFERENCES: &str = "it, it's, this, that, these, they, yes, no, exactly, right, so, but";
 
 /// Returns a title for a reply that explains how something works, or records a lesson or a choice.
 /// Returns `None` for any other reply.
@@ -45,7 +45,7 @@ pub fn title(request: &Request, reply: &str, changed_files: bool) -> Option<Stri
         let named = subject(part.text);
         let shared = named.iter().filter(|stem| request.subject.contains(stem)).count();
         let words = Words::of(&part.plain());
-        !words.starts_with(LEANING)
+        !words.starts_with(BACK_REFERENCES)
             && match is_explanation {
                 true => shared * 3 >= request.subject.len() * 2,
                 false => named.len() >= 3 && words.has(LESSONS),
@@ -65,7 +65,5 @@ pub fn title(request: &Request, reply: &str, changed_files: bool) -> Option<Stri
 fn topic(question: &str) -> String {
     let words: Vec<&str> = question.split_whitespace().collect();
     let is_start = |word: &&str| Words::of(word).has("how, why, what, what's, where, difference");
-    let topic = words[words.iter().position(is_start).unwrap_or(0)..].join(" ");
-    let mut letters = topic.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    super::capitalised(&words[words.iter().position(is_start).unwrap_or(0)..].join(" "))
 }

@@ -20,3 +20,9 @@ pub fn comparable(text: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
 }
+
+/// Returns a text with its first letter in upper case.
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

@@ -21,6 +21,14 @@ pub fn place_mark(place: &str) -> String {
     mark(&format!("place\n{}", place.to_lowercase()))
 }
 
+/// Returns the marks of an item's id and wording. The wording's includes the project, since the
+/// same words may well be worth keeping in another one.
+fn marks_of(descriptor: &Descriptor) -> impl Iterator<Item = String> {
+    let project = descriptor.project.unwrap_or_default();
+    let wording = descriptor.wording.as_ref().map(|words| mark(&format!("{project}\n{words}")));
+    descriptor.id.map(mark).into_iter().chain(wording)
+}
+
 /// A set of conditions, which covers the items that meet them all. Ids are held as [`mark`]s.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -83,31 +91,21 @@ impl Tombstone {
 
     /// Works like [`Self::covers`], for input. Current work may seem older than the tombstone
     /// because the clock was put back. It is then refused only if its id or words match.
-    fn keeps_out(&self, descriptor: &Descriptor) -> bool {
+    fn refuses(&self, descriptor: &Descriptor) -> bool {
         self.covers_by(descriptor, |rule| {
-            rule.id.is_some()
-                || rule.needle.is_some()
-                || !self.is_older_than_it_seems(descriptor.at)
+            rule.id.is_some() || rule.needle.is_some() || !self.is_after_clock_reset(descriptor.at)
         })
     }
 
     fn covers_by(&self, descriptor: &Descriptor, counts: impl Fn(&Rule) -> bool) -> bool {
-        let is_marked = |text: &str| self.marks.contains(&mark(text));
-        let marked = || {
-            // The same words may well be worth keeping in another project.
-            let wording = descriptor
-                .wording
-                .as_ref()
-                .map(|words| format!("{}\n{words}", descriptor.project.unwrap_or_default()));
-            descriptor.id.is_some_and(is_marked) || wording.is_some_and(|words| is_marked(&words))
-        };
+        let marked = || marks_of(descriptor).any(|mark| self.marks.contains(&mark));
         let applies = |rule: &Rule| rule.covers(descriptor) && counts(rule);
         descriptor.at <= self.at && (self.rules.iter().any(applies) || marked())
     }
 
     /// Returns whether `at` is recent, and precedes this tombstone only because the clock was put
     /// back.
-    fn is_older_than_it_seems(&self, at: i64) -> bool {
+    fn is_after_clock_reset(&self, at: i64) -> bool {
         at < self.at && !time::precedes(at, self.at) && time::since(at) < 10 * time::MINUTE
     }
 
@@ -116,18 +114,16 @@ impl Tombstone {
         let Profile {
             description, goals, conventions, custom_instruction, key_files, folders, ..
         } = profile;
+        let is_covered = |texts: Vec<&str>| {
+            self.covers(&Descriptor { project: Some(project), texts, ..Descriptor::default() })
+        };
         let mut cleared = 0;
         for field in [description, goals, conventions, custom_instruction]
             .into_iter()
             .chain(key_files.iter_mut())
             .chain(folders.iter_mut())
         {
-            let descriptor = Descriptor {
-                project: Some(project),
-                texts: vec![field],
-                ..Descriptor::new(Class::Knowledge, 0)
-            };
-            if !field.is_empty() && self.covers(&descriptor) {
+            if !field.is_empty() && is_covered(vec![field.as_str()]) {
                 field.clear();
                 cleared += 1;
             }
@@ -137,12 +133,7 @@ impl Tombstone {
         let mut stays = |name: &str, value: &serde_json::Value| {
             let mut texts = vec![name];
             super::collect_strings(value, &mut texts);
-            let descriptor = Descriptor {
-                project: Some(project),
-                texts,
-                ..Descriptor::new(Class::Knowledge, 0)
-            };
-            let goes = self.covers(&descriptor);
+            let goes = is_covered(texts);
             cleared += u64::from(goes);
             !goes
         };
@@ -157,12 +148,7 @@ impl Tombstone {
 
     /// Adds the marks of an item's id and wording, so that it is recognised if it returns.
     pub fn remember(&mut self, descriptor: &Descriptor) {
-        self.marks.extend(descriptor.id.map(mark));
-        let wording = descriptor
-            .wording
-            .iter()
-            .map(|words| format!("{}\n{words}", descriptor.project.unwrap_or_default()));
-        self.marks.extend(wording.map(|words| mark(&words)));
+        self.marks.extend(marks_of(descriptor));
     }
 }
 
@@ -191,7 +177,7 @@ impl Tombstones {
     }
 
     pub(super) fn cover(&self, descriptor: &Descriptor) -> bool {
-        self.all().iter().any(|tombstone| tombstone.keeps_out(descriptor))
+        self.all().iter().any(|tombstone| tombstone.refuses(descriptor))
     }
 
     /// Returns whether exactly this text was erased. That identifies a set-aside line, which has no
@@ -222,7 +208,7 @@ impl Tombstones {
         let place = place_mark(place);
         self.all().iter().any(|tombstone| {
             since <= tombstone.at
-                && !tombstone.is_older_than_it_seems(since)
+                && !tombstone.is_after_clock_reset(since)
                 && tombstone.marks.contains(&place)
         })
     }
@@ -230,8 +216,8 @@ impl Tombstones {
     /// Returns whether an event with this [content key](crate::analysis::events::content_keys) has
     /// been erased since a time.
     pub(super) fn content_forgotten_since(&self, content_key: &str, since: i64) -> bool {
-        let like = mark(content_key);
-        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&like))
+        let key = mark(content_key);
+        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&key))
     }
 
     pub(super) fn project_is_forgotten(&self, id: &str) -> bool {

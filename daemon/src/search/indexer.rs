@@ -14,7 +14,7 @@ use crate::store::{Db, postings};
 const FEW_MEMORIES: usize = MAX_UNINDEXED / 2;
 const FEW_TERMS: usize = 100_000;
 /// While memories keep arriving, a batch waits for this many.
-const WORTHWHILE: usize = 2_000;
+const MIN_BATCH_MEMORIES: usize = 2_000;
 const PAUSE: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(5);
 
@@ -61,8 +61,8 @@ pub async fn run(engine: Arc<SearchEngine>) {
                 engine.indexer.wake.notified().await;
                 tokio::time::sleep(PAUSE).await;
             }
-            Err(fault) => {
-                engine.services.report(&fault);
+            Err(error) => {
+                engine.services.report(&error);
                 tokio::time::sleep(RETRY).await;
             }
         }
@@ -78,7 +78,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
     {
         return Ok(false);
     }
-    while waiting < WORTHWHILE {
+    while waiting < MIN_BATCH_MEMORIES {
         tokio::time::sleep(PAUSE).await;
         let now = postings::unindexed_count(&mut *store.read().await?).await?;
         if std::mem::replace(&mut waiting, now) >= now {

@@ -164,22 +164,17 @@ impl Query {
             .collect();
         let weight = shared.iter().map(|w| w.weight).sum::<f64>();
         let all = asked().map(|w| w.weight).sum::<f64>();
-        let of_prompt = weight / all.max(f64::MIN_POSITIVE);
+        let of_query = weight / all.max(f64::MIN_POSITIVE);
         let named = shared.iter().filter(|w| in_title.contains(&w.term.text)).count();
         let of_title = named as f64 / in_title.len().max(1) as f64;
-        let close = match shared.len() {
+        let is_close = match shared.len() {
             0 => false,
-            1 => of_title >= 0.5 && of_prompt * of_title >= 0.45,
-            2 | 3 => of_prompt >= 0.45 || (named >= 2 && of_title > 0.6),
-            _ => of_prompt >= 0.3 || (named >= 2 && of_title >= 0.5),
+            1 => of_title >= 0.5 && of_query * of_title >= 0.45,
+            2 | 3 => of_query >= 0.45 || (named >= 2 && of_title > 0.6),
+            _ => of_query >= 0.3 || (named >= 2 && of_title >= 0.5),
         };
         let shared = shared.into_iter().map(|weighted| &weighted.term).collect();
-        Overlap {
-            shared,
-            of_query: of_prompt,
-            coverage: weight / (all + SHORT_QUERY_WEIGHT),
-            is_close: close,
-        }
+        Overlap { shared, of_query, coverage: weight / (all + SHORT_QUERY_WEIGHT), is_close }
     }
 }
 

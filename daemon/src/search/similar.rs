@@ -9,7 +9,7 @@ use crate::search;
 use crate::store::filter::Filter;
 use crate::store::{Db, Visibility};
 
-const MOST: usize = 3;
+const MAX_SIMILAR: usize = 3;
 const COMPARED_CHARS: usize = 500;
 const MIN_COSINE: f64 = 0.65;
 const MIN_SHARED_WORDS: f64 = 0.5;
@@ -28,11 +28,11 @@ pub async fn to(
         text::truncate(&format!("{}: {}", memory.title, memory.content), COMPARED_CHARS),
     );
     let filter = Filter { kinds: kinds.to_vec(), ..Filter::new(&visibility) };
-    let ranking = search::search(engine, db, &filter, &text, MOST, REQUEST_TIMEOUT).await?;
+    let ranking = search::search(engine, db, &filter, &text, MAX_SIMILAR, REQUEST_TIMEOUT).await?;
     let others = ranking.matches.iter().filter(|found| {
         found.row.memory.id != memory.id && !found.row.memory.has(details::REPLACED_BY)
     });
-    let similar = others.take(MOST).filter(|found| {
+    let similar = others.take(MAX_SIMILAR).filter(|found| {
         let overlap = ranking
             .query
             .overlap(&found.row.memory.title, &found.excerpt(&ranking.query, 2 * COMPARED_CHARS));

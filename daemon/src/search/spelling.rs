@@ -65,7 +65,7 @@ impl Spelling {
 }
 
 #[test]
-fn a_slip_is_mended_and_a_different_word_is_not() {
+fn a_typo_is_corrected_and_a_different_word_is_not() {
     let spelling = Spelling::default();
     spelling.learn("paymentRetries need the configuration, in batches");
     for (typed, meant) in [

@@ -129,29 +129,26 @@ pub async fn page(db: &mut Db, after: i64) -> Result<Vec<AgentRow>> {
 
 /// Inserts or replaces an agent. Of the session's own row, only the phase is written.
 pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
-    db.run(
-        "INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![
-            agent.session.seq,
-            agent.registered_at,
-            agent.phase_at,
-            agent.worktree,
-            agent.task,
-            agent.task_at,
-            Json(&agent.seat),
-            Json(&agent.meta),
-            agent.meta_at,
-            Json(&agent.declared_terminal),
-            agent.hops,
-            agent.continuations,
-            agent.nudges,
-            agent.nudged_at
-        ],
-    )
-    .await?;
+    let sql = "INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let values = params![
+        agent.session.seq,
+        agent.registered_at,
+        agent.phase_at,
+        agent.worktree,
+        agent.task,
+        agent.task_at,
+        Json(&agent.seat),
+        Json(&agent.meta),
+        agent.meta_at,
+        Json(&agent.declared_terminal),
+        agent.hops,
+        agent.continuations,
+        agent.nudges,
+        agent.nudged_at
+    ];
+    db.run(sql, values).await?;
     let sql = "UPDATE sessions SET phase = ? WHERE seq = ?";
-    db.run(sql, params![agent.session.phase, agent.session.seq]).await?;
-    Ok(())
+    db.run(sql, params![agent.session.phase, agent.session.seq]).await.map(drop)
 }
 
 /// Returns the files that a session changed and when, the latest first.

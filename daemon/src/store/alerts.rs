@@ -20,8 +20,7 @@ pub async fn raise(
 ) -> Result<()> {
     let sql = "INSERT INTO alerts (event, session, at, type, key, message, interrupts)
          SELECT seq, session, at, ?, ?, ?, ? FROM events WHERE seq = ?";
-    db.run(sql, params![kind.as_str(), key, message, interrupts, event]).await?;
-    Ok(())
+    db.run(sql, params![kind.as_str(), key, message, interrupts, event]).await.map(drop)
 }
 
 /// A `repeated_failure` alert, with the failure that raised it.
@@ -49,15 +48,13 @@ pub async fn failures_near(
 
 /// Deletes the alert with this `seq`.
 pub async fn remove(db: &mut Db, alert: i64) -> Result<()> {
-    db.run("DELETE FROM alerts WHERE seq = ?", params![alert]).await?;
-    Ok(())
+    db.run("DELETE FROM alerts WHERE seq = ?", params![alert]).await.map(drop)
 }
 
 /// Deletes a session's `long_session` alerts.
 pub async fn clear_long_session(db: &mut Db, session: i64) -> Result<()> {
     let sql = "DELETE FROM alerts WHERE session = ? AND type = 'long_session'";
-    db.run(sql, params![session]).await?;
-    Ok(())
+    db.run(sql, params![session]).await.map(drop)
 }
 
 /// Deletes the alerts up to a time that their agent was told of, and returns how many.
@@ -83,8 +80,7 @@ pub async fn untold(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
 /// Records that the agent was told of an alert.
 pub async fn mark_told(db: &mut Db, session: i64, alert: i64) -> Result<()> {
     let sql = "UPDATE alerts SET told = 1 WHERE session = ? AND seq = ?";
-    db.run(sql, params![session, alert]).await?;
-    Ok(())
+    db.run(sql, params![session, alert]).await.map(drop)
 }
 
 /// Returns a project's latest alerts since a time, newest first.

@@ -36,23 +36,19 @@ pub async fn passing(db: &mut Db, visibility: &Visibility, filter: &Browse) -> R
                WHERE fields ->> '$.details.proposedKind' IS NOT NULL))
           ORDER BY m.updated DESC, m.seq DESC)"
     );
-    let Json(seqs) = db
-        .value(
-            sql,
-            params![
-                everything,
-                project,
-                Json(kinds),
-                filter.state == Some(State::Archived),
-                filter.tag,
-                filter.folder,
-                filter.origin,
-                state,
-                filter.session_id,
-                filter.state == Some(State::Shared)
-            ],
-        )
-        .await?;
+    let values = params![
+        everything,
+        project,
+        Json(kinds),
+        filter.state == Some(State::Archived),
+        filter.tag,
+        filter.folder,
+        filter.origin,
+        state,
+        filter.session_id,
+        filter.state == Some(State::Shared)
+    ];
+    let Json(seqs) = db.value(sql, values).await?;
     Ok(seqs)
 }
 

@@ -6,21 +6,18 @@ use crate::error::Result;
 
 /// Deletes an event, with its timeline entry and alerts.
 pub async fn event(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM events WHERE seq = ?", params![seq]).await?;
-    Ok(())
+    db.run("DELETE FROM events WHERE seq = ?", params![seq]).await.map(drop)
 }
 
 /// Deletes one revision of a memory.
 pub async fn revision(db: &mut Db, memory: i64, number: i64) -> Result<()> {
     let sql = "DELETE FROM revisions WHERE memory = ? AND revision = ?";
-    db.run(sql, params![memory, number]).await?;
-    Ok(())
+    db.run(sql, params![memory, number]).await.map(drop)
 }
 
 /// Deletes a session's row.
 pub async fn session(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM sessions WHERE seq = ?", params![seq]).await?;
-    Ok(())
+    db.run("DELETE FROM sessions WHERE seq = ?", params![seq]).await.map(drop)
 }
 
 /// Returns how many events a session still has.
@@ -57,8 +54,7 @@ pub async fn set_aside_page(db: &mut Db, after: i64) -> Result<Vec<(i64, i64, St
 
 /// Deletes a line that was set aside.
 pub async fn set_aside_line(db: &mut Db, rowid: i64) -> Result<()> {
-    db.run("DELETE FROM set_aside WHERE rowid = ?", params![rowid]).await?;
-    Ok(())
+    db.run("DELETE FROM set_aside WHERE rowid = ?", params![rowid]).await.map(drop)
 }
 
 /// Records that a tombstone is applied to this database. Returns false if it was applied before.

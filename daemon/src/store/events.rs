@@ -42,8 +42,8 @@ pub async fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str)
          ORDER BY at LIMIT 1";
     let (from, until) =
         (event.at.saturating_sub(TWIN_MILLIS), event.at.saturating_add(TWIN_MILLIS));
-    Ok(db.run(sql, params![event.id, session, event.hook_source, fingerprint, from, until]).await?
-        == 1)
+    let values = params![event.id, session, event.hook_source, fingerprint, from, until];
+    Ok(db.run(sql, values).await? == 1)
 }
 
 /// An event that is ready to be stored.

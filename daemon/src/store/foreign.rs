@@ -20,8 +20,8 @@ pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result
     let mut db = sql::connect(copy, Access::Write, LOCK_TIMEOUT).await.map_err(unreadable)?;
     // With this, a file that is cut short is read as far as it goes.
     db.script("PRAGMA writable_schema = ON").await.map_err(unreadable)?;
-    if let Err(fault) = db.script("SELECT sum(length(sql)) FROM sqlite_schema").await {
-        let damage = format!("damaged, so whole tables may be missing: {}", cause(&fault));
+    if let Err(error) = db.script("SELECT sum(length(sql)) FROM sqlite_schema").await {
+        let damage = format!("damaged, so whole tables may be missing: {}", cause(&error));
         take(ForeignRow { table: "sqlite_schema".into(), row: Value::Null, damage: Some(damage) })?;
     }
     for table in tables {
@@ -39,12 +39,12 @@ pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result
     sql::close_after(Ok(()), db).await
 }
 
-fn cause(fault: &DaemonError) -> String {
-    fault.0.message.replacen(DAMAGE, "", 1)
+fn cause(error: &DaemonError) -> String {
+    error.0.message.replacen(DAMAGE, "", 1)
 }
 
-fn unreadable(fault: DaemonError) -> DaemonError {
-    let message = format!("the source database cannot be read: {}", cause(&fault));
+fn unreadable(error: DaemonError) -> DaemonError {
+    let message = format!("the source database cannot be read: {}", cause(&error));
     ctxmgr_core::Error::invalid(message, "Import a backup of it.").into()
 }
 
@@ -65,19 +65,18 @@ async fn read_table(
             "SELECT rowid, CAST(json_object({object}) AS BLOB) FROM \"{table}\" ORDER BY rowid {order}"
         );
         let mut refusal = Ok(());
-        let read = db
-            .each(AssertSqlSafe(sql).into_sql_str(), params![], |(id, fields): (i64, Vec<u8>)| {
-                if end == 1 && Some(id) <= reached[0] {
-                    return false;
-                }
-                reached[end] = Some(id);
-                refusal = (text::parse_json(&fields).map_err(DaemonError::from))
-                    .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
-                refusal.is_ok()
-            })
-            .await;
+        let take_row = |(id, fields): (i64, Vec<u8>)| {
+            if end == 1 && Some(id) <= reached[0] {
+                return false;
+            }
+            reached[end] = Some(id);
+            refusal = (text::parse_json(&fields).map_err(DaemonError::from))
+                .and_then(|row| take(ForeignRow { table: table.into(), row, damage: None }));
+            refusal.is_ok()
+        };
+        let read = db.each(AssertSqlSafe(sql).into_sql_str(), params![], take_row).await;
         refusal?;
-        damage = read.err().map(|fault| cause(&fault)).or(damage);
+        damage = read.err().map(|error| cause(&error)).or(damage);
         if damage.is_none() {
             return Ok(());
         }

@@ -21,19 +21,15 @@ pub async fn record(
         "INSERT OR IGNORE INTO injections (event_id, event, session, at, moment, cached, tokens)
          VALUES (?1, (SELECT seq FROM events WHERE id = ?1), ?2, ?3, ?4, ?5, ?6)
          RETURNING seq, event";
-    let inserted: Option<(i64, Option<i64>)> = db
-        .first(
-            sql,
-            params![
-                receipt.event_id,
-                session,
-                at,
-                receipt.moment.as_str(),
-                receipt.cached,
-                receipt.tokens
-            ],
-        )
-        .await?;
+    let values = params![
+        receipt.event_id,
+        session,
+        at,
+        receipt.moment.as_str(),
+        receipt.cached,
+        receipt.tokens
+    ];
+    let inserted: Option<(i64, Option<i64>)> = db.first(sql, values).await?;
     let Some((seq, event)) = inserted else { return Ok(false) };
     if event.is_none() {
         receipt.drop_quotes();
@@ -125,6 +121,5 @@ pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
 
 /// Deletes the record of an injection.
 pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM injections WHERE seq = ?", params![seq]).await?;
-    Ok(())
+    db.run("DELETE FROM injections WHERE seq = ?", params![seq]).await.map(drop)
 }

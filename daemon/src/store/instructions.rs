@@ -25,14 +25,12 @@ pub async fn all(db: &mut Db) -> Result<Vec<Kept>> {
 pub async fn save(db: &mut Db, kept: &Kept) -> Result<()> {
     let sql = "INSERT INTO instructions_files VALUES (?1, ?2, ?3)
          ON CONFLICT DO UPDATE SET project_id = ?2, created = created OR ?3";
-    db.run(sql, params![kept.path, kept.project_id, kept.created]).await?;
-    Ok(())
+    db.run(sql, params![kept.path, kept.project_id, kept.created]).await.map(drop)
 }
 
 /// Deletes a file's record. The file itself is left alone.
 pub async fn remove(db: &mut Db, path: &str) -> Result<()> {
-    db.run("DELETE FROM instructions_files WHERE path = ?", params![path]).await?;
-    Ok(())
+    db.run("DELETE FROM instructions_files WHERE path = ?", params![path]).await.map(drop)
 }
 
 /// Returns the project's own pinned memories, without content. They come oldest first, so that an

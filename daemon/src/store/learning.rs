@@ -13,23 +13,20 @@ use crate::error::Result;
 pub async fn enqueue(tx: &mut Tx, memory: i64, at: i64) -> Result<()> {
     tx.changes.learning = true;
     let sql = "INSERT INTO learning_turns (memory, since) VALUES (?, ?)";
-    tx.run(sql, params![memory, at]).await?;
-    Ok(())
+    tx.run(sql, params![memory, at]).await.map(drop)
 }
 
 /// Takes observations out of the queue.
 pub async fn dequeue(db: &mut Db, memories: &[i64]) -> Result<()> {
     let sql = "DELETE FROM learning_turns WHERE memory IN (SELECT value FROM json_each(?))";
-    db.run(sql, params![Json(memories)]).await?;
-    Ok(())
+    db.run(sql, params![Json(memories)]).await.map(drop)
 }
 
 /// Restarts the wait of queued observations at `at`, and sets their count of failures.
 pub async fn postpone(db: &mut Db, memories: &[i64], at: i64, failures: i64) -> Result<()> {
     let sql = "UPDATE learning_turns SET since = ?, failures = ?
          WHERE memory IN (SELECT value FROM json_each(?))";
-    db.run(sql, params![at, failures, Json(memories)]).await?;
-    Ok(())
+    db.run(sql, params![at, failures, Json(memories)]).await.map(drop)
 }
 
 /// The waiting turns of one project that have failed equally often.
@@ -69,8 +66,7 @@ pub async fn usage(db: &mut Db, day: i64) -> Result<(u64, u64)> {
 pub async fn charge(db: &mut Db, day: i64, tokens: i64, calls: i64) -> Result<()> {
     let sql = "INSERT INTO learning_usage VALUES (?1, ?2, ?3)
          ON CONFLICT DO UPDATE SET tokens = tokens + ?2, calls = calls + ?3";
-    db.run(sql, params![day, tokens, calls]).await?;
-    Ok(())
+    db.run(sql, params![day, tokens, calls]).await.map(drop)
 }
 
 /// Returns the proposals, whatever their verdict, that name any of these observations as a source.

@@ -142,7 +142,7 @@ fn fields(memory: &Memory) -> Result<String> {
     Ok(fields.to_string())
 }
 
-async fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
+fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
     if memory.kind.traits().is_guidance || memory.pinned || memory.selected {
         tx.changes.all_projects |= memory.is_global;
         tx.changes.projects.extend(project.map(str::to_owned));
@@ -153,20 +153,16 @@ async fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
 pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory>) -> Result<i64> {
     let sql = "INSERT INTO memories (id, project_id, kind, title_key, fields, content)
          VALUES (?, ?, ?, ?, ?, ?) RETURNING seq";
-    let seq = tx
-        .value(
-            sql,
-            params![
-                memory.id,
-                project,
-                memory.kind.as_str(),
-                title_key(memory),
-                fields(memory)?,
-                memory.content
-            ],
-        )
-        .await?;
-    outdate_cache(tx, project, memory).await;
+    let values = params![
+        memory.id,
+        project,
+        memory.kind.as_str(),
+        title_key(memory),
+        fields(memory)?,
+        memory.content
+    ];
+    let seq = tx.value(sql, values).await?;
+    outdate_cache(tx, project, memory);
     embeddings::request(tx, seq, memory).await?;
     Ok(seq)
 }
@@ -185,21 +181,20 @@ pub async fn amend(tx: &mut Tx, old: &MemoryRow, change: impl FnOnce(&mut Memory
 }
 
 async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
-    tx.run(
-        "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?",
-        params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq],
-    )
-    .await?;
+    let sql = "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?";
+    let values =
+        params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq];
+    tx.run(sql, values).await?;
     let project = old.project_id.as_deref();
-    outdate_cache(tx, project, &old.memory).await;
-    outdate_cache(tx, project, memory).await;
+    outdate_cache(tx, project, &old.memory);
+    outdate_cache(tx, project, memory);
     embeddings::request(tx, old.seq, memory).await
 }
 
 /// Deletes a memory, and notes the change for the caches and the index.
 pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
-    outdate_cache(tx, row.project_id.as_deref(), &row.memory).await;
+    outdate_cache(tx, row.project_id.as_deref(), &row.memory);
     tx.changes.memories.push((row.seq, String::new()));
     Ok(())
 }
@@ -245,21 +240,16 @@ pub async fn list(
           AND (?6 IS NULL OR lower(?6) IN (SELECT lower(value) FROM json_each(m.fields, '$.tags')))
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
     );
-    let rows = db
-        .all(
-            sql,
-            params![
-                everything,
-                project,
-                filter.archived,
-                Json(filter.kind.map_or_else(knowledge, |kind| vec![kind])),
-                filter.folder,
-                filter.tag,
-                filter.limit.unwrap_or(50)
-            ],
-        )
-        .await?;
-    with_total(rows)
+    let values = params![
+        everything,
+        project,
+        filter.archived,
+        Json(filter.kind.map_or_else(knowledge, |kind| vec![kind])),
+        filter.folder,
+        filter.tag,
+        filter.limit.unwrap_or(50)
+    ];
+    Ok(with_total(db.all(sql, values).await?))
 }
 
 /// A row of a query that also counts all that its limit left out.
@@ -270,9 +260,13 @@ struct Counted {
     total: i64,
 }
 
-fn with_total(rows: Vec<Counted>) -> Result<(Vec<MemoryRow>, i64)> {
+fn memories_of(rows: Vec<MemoryRow>) -> Vec<Memory> {
+    rows.into_iter().map(|row| row.memory).collect()
+}
+
+fn with_total(rows: Vec<Counted>) -> (Vec<MemoryRow>, i64) {
     let total = rows.first().map_or(0, |first| first.total);
-    Ok((rows.into_iter().map(|counted| counted.row).collect(), total))
+    (rows.into_iter().map(|counted| counted.row).collect(), total)
 }
 
 /// Returns the memories that every session is given, most important first, and their total number.
@@ -288,8 +282,7 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
         is_visible!(),
         " ORDER BY place LIMIT 100) chosen ON chosen.seq = m.seq ORDER BY place"
     );
-    let rows = db.all(sql, params![false, project]).await?;
-    with_total(rows)
+    Ok(with_total(db.all(sql, params![false, project]).await?))
 }
 
 /// Returns the project's newest cards that are listed in its knowledge index, without content.
@@ -308,8 +301,7 @@ pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
         content = "''",
         "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived ORDER BY m.seq"
     );
-    let rows: Vec<MemoryRow> = db.all(sql, params![project]).await?;
-    Ok(rows.into_iter().map(|row| row.memory).collect())
+    Ok(memories_of(db.all(sql, params![project]).await?))
 }
 
 /// Returns a session's memories of one kind, newest first.
@@ -322,9 +314,7 @@ pub async fn of_session(
     let sql = select!(
         "WHERE m.session_id = ? AND m.kind = ? ORDER BY m.created DESC, m.seq DESC LIMIT ?"
     );
-    let rows: Vec<MemoryRow> =
-        db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?;
-    Ok(rows.into_iter().map(|row| row.memory).collect())
+    Ok(memories_of(db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?))
 }
 
 /// Works like [`of_session`], but returns only what may be injected.
@@ -338,16 +328,13 @@ pub async fn injectable_of_session(
         "WHERE m.session_id = ? AND m.kind = ? AND m.fields ->> 'withheld' IS NULL
          ORDER BY m.created DESC, m.seq DESC LIMIT ?"
     );
-    let rows: Vec<MemoryRow> =
-        db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?;
-    Ok(rows.into_iter().map(|row| row.memory).collect())
+    Ok(memories_of(db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?))
 }
 
 /// Returns what a session has saved or changed since a time, without content.
 pub async fn changed_in_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec<Memory>> {
     let sql = select!(content = "''", "WHERE m.session_id = ? AND +m.updated >= ? ORDER BY m.seq");
-    let rows: Vec<MemoryRow> = db.all(sql, params![session_id, since]).await?;
-    Ok(rows.into_iter().map(|row| row.memory).collect())
+    Ok(memories_of(db.all(sql, params![session_id, since]).await?))
 }
 
 /// Returns how many of the project's memories of the same kind are newer, counting up to `most`.
@@ -375,21 +362,16 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
           ) NOT GLOB value)
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
     );
-    let rows: Vec<MemoryRow> = db
-        .all(
-            sql,
-            params![
-                everything,
-                project,
-                kind.as_str(),
-                wanted.session_id,
-                wanted.file_pattern(),
-                Json(wanted.word_patterns()),
-                wanted.limit
-            ],
-        )
-        .await?;
-    Ok(rows.into_iter().map(|row| row.memory).collect())
+    let values = params![
+        everything,
+        project,
+        kind.as_str(),
+        wanted.session_id,
+        wanted.file_pattern(),
+        Json(wanted.word_patterns()),
+        wanted.limit
+    ];
+    Ok(memories_of(db.all(sql, values).await?))
 }
 
 /// Returns the newest memories that wait for review, and the number of all that do.

@@ -53,12 +53,10 @@ pub async fn insert(tx: &mut Tx, message: &NewMessage) -> Result<()> {
     let NewMessage { id, recipient, sender_id, sender_origin, sender_project, hops, text } =
         message;
     tx.changes.mail = true;
-    tx.run(
-        "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
-        params![id, recipient, sender_id, sender_origin, sender_project, hops, time::now(), **text],
-    )
-    .await?;
-    Ok(())
+    let sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)";
+    let values =
+        params![id, recipient, sender_id, sender_origin, sender_project, hops, time::now(), **text];
+    tx.run(sql, values).await.map(drop)
 }
 
 /// Returns the message with this id.
@@ -111,8 +109,7 @@ pub async fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> R
 pub async fn restart_chains(db: &mut Db, recipient: i64) -> Result<()> {
     let sql =
         "UPDATE messages SET hops = min(hops, 1) WHERE recipient = ? AND delivered_at IS NULL";
-    db.run(sql, params![recipient]).await?;
-    Ok(())
+    db.run(sql, params![recipient]).await.map(drop)
 }
 
 /// Returns the next page of messages, whose `seq` is above `after`.
@@ -122,6 +119,5 @@ pub async fn page(db: &mut Db, after: i64) -> Result<Vec<MessageRow>> {
 
 /// Deletes the message with this `seq`.
 pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM messages WHERE seq = ?", params![seq]).await?;
-    Ok(())
+    db.run("DELETE FROM messages WHERE seq = ?", params![seq]).await.map(drop)
 }

@@ -36,7 +36,7 @@ pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
     };
     match upgrade.await {
         Ok(()) => Ok(db),
-        Err(fault) => sql::close_after(Err(fault), db).await,
+        Err(error) => sql::close_after(Err(error), db).await,
     }
 }
 

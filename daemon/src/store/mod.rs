@@ -66,7 +66,7 @@ const READERS: u32 = 4;
 /// The number of read connections for operations, which may keep one while they wait for the
 /// indexer, the model or git.
 const SLOW_READERS: u32 = 5;
-const IDLE_READER_LIFE: Duration = Duration::from_secs(120);
+const READER_IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Which projects a read may see.
 #[derive(Clone, Debug, PartialEq)]
@@ -151,9 +151,9 @@ impl Store {
         }
         let mut writer = match migrate::open(home, migrate::MIGRATIONS).await {
             // Capture goes on in a new one, and the user is told until they have restored.
-            Err(fault) if fault.is_damage() => {
+            Err(error) if error.is_damage() => {
                 let folder = damaged::set_aside(home)?;
-                tracing::error!("{}; it was set aside in {}", fault.0.message, folder.display());
+                tracing::error!("{}; it was set aside in {}", error.0.message, folder.display());
                 migrate::open(home, migrate::MIGRATIONS).await?
             }
             opened => opened?,
@@ -167,7 +167,7 @@ impl Store {
             .pragma("cache_size", "-768")
             .pragma("synchronous", "NORMAL");
         let pool = SqlitePoolOptions::new()
-            .idle_timeout(IDLE_READER_LIFE)
+            .idle_timeout(READER_IDLE_TIMEOUT)
             .max_lifetime(None)
             .test_before_acquire(false);
         Ok(Self {

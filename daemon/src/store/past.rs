@@ -36,8 +36,7 @@ pub async fn hooked_ends(db: &mut Db, session: i64) -> Result<Vec<HookedRow>> {
 /// Records that the transcript's event with this id is the same as a hook's stored event.
 pub async fn pair(db: &mut Db, id: &str, hooked: i64) -> Result<()> {
     let sql = "INSERT INTO merged_events VALUES (?, ?, ?)";
-    db.run(sql, params![id, hooked, FROM_TRANSCRIPT]).await?;
-    Ok(())
+    db.run(sql, params![id, hooked, FROM_TRANSCRIPT]).await.map(drop)
 }
 
 /// Returns the start and end of each of a session's rewinds before a time.

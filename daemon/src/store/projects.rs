@@ -84,19 +84,15 @@ pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
          VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT (id) DO UPDATE
          SET name = ?2, name_key = ?3, auto_named = ?4, root_paths = ?5, profile = ?6";
-    tx.run(
-        sql,
-        params![
-            project.id,
-            project.name,
-            comparable(&project.name),
-            project.auto_named,
-            Json(&project.root_paths),
-            Json(&project.profile)
-        ],
-    )
-    .await?;
-    Ok(())
+    let values = params![
+        project.id,
+        project.name,
+        comparable(&project.name),
+        project.auto_named,
+        Json(&project.root_paths),
+        Json(&project.profile)
+    ];
+    tx.run(sql, values).await.map(drop)
 }
 
 /// Returns how many memories a project has, including archived ones.
@@ -113,28 +109,24 @@ pub async fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
 /// Replaces a checkout, or inserts it if it has no `seq`.
 pub async fn save_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.changes.projects.insert(checkout.project_id.clone());
-    tx.run(
-        "INSERT OR REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?, ?)",
-        params![
-            checkout.seq,
-            checkout.project_id,
-            checkout.common_dir,
-            checkout.worktree,
-            checkout.mark,
-            checkout.remote,
-            checkout.root_commit
-        ],
-    )
-    .await?;
-    Ok(())
+    let sql = "INSERT OR REPLACE INTO repositories VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let values = params![
+        checkout.seq,
+        checkout.project_id,
+        checkout.common_dir,
+        checkout.worktree,
+        checkout.mark,
+        checkout.remote,
+        checkout.root_commit
+    ];
+    tx.run(sql, values).await.map(drop)
 }
 
 /// Deletes a checkout's record. The folder itself is left alone.
 pub async fn remove_checkout(tx: &mut Tx, checkout: &Checkout) -> Result<()> {
     tx.changes.projects.insert(checkout.project_id.clone());
     let sql = "DELETE FROM repositories WHERE seq = ?";
-    tx.run(sql, params![checkout.seq]).await?;
-    Ok(())
+    tx.run(sql, params![checkout.seq]).await.map(drop)
 }
 
 /// Returns a project's `seq`, which stands for it in the search index.

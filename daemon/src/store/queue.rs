@@ -21,14 +21,12 @@ pub async fn position(db: &mut Db, file: &str) -> Result<Position> {
 /// Records how far a queue file has been read.
 pub async fn set_position(db: &mut Db, file: &str, position: &Position) -> Result<()> {
     let sql = "INSERT OR REPLACE INTO queue_positions VALUES (?, ?, ?)";
-    db.run(sql, params![file, position.offset as i64, position.fingerprint]).await?;
-    Ok(())
+    db.run(sql, params![file, position.offset as i64, position.fingerprint]).await.map(drop)
 }
 
 /// Deletes the read position of a queue file.
 pub async fn drop_position(db: &mut Db, file: &str) -> Result<()> {
-    db.run("DELETE FROM queue_positions WHERE file = ?", params![file]).await?;
-    Ok(())
+    db.run("DELETE FROM queue_positions WHERE file = ?", params![file]).await.map(drop)
 }
 
 /// Records that a call is applied. Returns false if one with this id has been applied before.
@@ -45,8 +43,7 @@ pub async fn set_aside(
     text: &Admitted<String>,
 ) -> Result<()> {
     let sql = "INSERT OR IGNORE INTO set_aside VALUES (?, ?, ?, ?)";
-    db.run(sql, params![id, time::now(), &**reason, &**text]).await?;
-    Ok(())
+    db.run(sql, params![id, time::now(), &**reason, &**text]).await.map(drop)
 }
 
 /// Returns the latest lines that were set aside, newest first.

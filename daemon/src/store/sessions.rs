@@ -169,32 +169,28 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
              event_count = ?12, died = ?13, process = ?14, owed_state = ?15, owed_alerts = ?16,
              entries_since_snapshot = ?17, snapshot_at = ?18, sole_source = ?19
          RETURNING seq";
-    session.seq = db
-        .value(
-            sql,
-            params![
-                session.id,
-                session.project_id,
-                session.origin,
-                session.label,
-                session.cwd,
-                session.branch,
-                session.started_at,
-                session.last_activity_at,
-                session.ended_at,
-                session.dismissed_at,
-                session.compacted_at,
-                session.event_count,
-                session.died,
-                session.process,
-                session.owed_state,
-                session.owed_alerts,
-                session.entries_since_snapshot,
-                session.snapshot_at,
-                session.sole_source
-            ],
-        )
-        .await?;
+    let values = params![
+        session.id,
+        session.project_id,
+        session.origin,
+        session.label,
+        session.cwd,
+        session.branch,
+        session.started_at,
+        session.last_activity_at,
+        session.ended_at,
+        session.dismissed_at,
+        session.compacted_at,
+        session.event_count,
+        session.died,
+        session.process,
+        session.owed_state,
+        session.owed_alerts,
+        session.entries_since_snapshot,
+        session.snapshot_at,
+        session.sole_source
+    ];
+    session.seq = db.value(sql, values).await?;
     Ok(())
 }
 
@@ -209,16 +205,14 @@ pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut Session
     let sql =
         "UPDATE sessions SET last_activity_at = ?, event_count = ?, entries_since_snapshot = ?
          WHERE seq = ?";
-    db.run(sql, params![last_activity_at, event_count, entries_since_snapshot, session.seq])
-        .await?;
-    Ok(())
+    let values = params![last_activity_at, event_count, entries_since_snapshot, session.seq];
+    db.run(sql, values).await.map(drop)
 }
 
 /// Records that a turn at this time was kept out of capture, unless a later one is on record.
 pub async fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
     let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1) WHERE id = ?2";
-    db.run(sql, params![at, id]).await?;
-    Ok(())
+    db.run(sql, params![at, id]).await.map(drop)
 }
 
 /// Returns the next page of sessions after a `seq`, from one project or from all.
@@ -250,21 +244,17 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
            AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR s.id = ?5)
            AND (?7 IS NULL OR s.origin = ?7)
          ORDER BY last_activity_at DESC LIMIT ?6 OFFSET ?8";
-    let rows: Vec<Listed> = db
-        .all(
-            sql,
-            params![
-                everything,
-                project,
-                filter.unbound,
-                filter.status.map(SessionStatus::as_str),
-                filter.id,
-                filter.limit,
-                filter.origin,
-                filter.offset
-            ],
-        )
-        .await?;
+    let values = params![
+        everything,
+        project,
+        filter.unbound,
+        filter.status.map(SessionStatus::as_str),
+        filter.id,
+        filter.limit,
+        filter.origin,
+        filter.offset
+    ];
+    let rows: Vec<Listed> = db.all(sql, values).await?;
     let session = |Listed { row, status, project_name, held }| Session {
         session_id: row.id,
         origin: row.origin,
@@ -312,12 +302,10 @@ pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<
 /// Records that a session continues the work of an earlier one.
 pub async fn note_takeover(db: &mut Db, id: &str, earlier: &str) -> Result<()> {
     let sql = "UPDATE sessions SET continues = ? WHERE id = ?";
-    db.run(sql, params![earlier, id]).await?;
-    Ok(())
+    db.run(sql, params![earlier, id]).await.map(drop)
 }
 
 /// Sets or clears the time at which a session's work was marked as done.
 pub async fn mark_done(db: &mut Db, id: &str, at: Option<i64>) -> Result<()> {
-    db.run("UPDATE sessions SET done_at = ? WHERE id = ?", params![at, id]).await?;
-    Ok(())
+    db.run("UPDATE sessions SET done_at = ? WHERE id = ?", params![at, id]).await.map(drop)
 }

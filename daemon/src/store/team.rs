@@ -63,8 +63,7 @@ pub async fn project(db: &mut Db, id: &str) -> Result<Option<TeamRow>> {
 /// Inserts or replaces a project's settings for team cards.
 pub async fn save_project(db: &mut Db, row: &TeamRow) -> Result<()> {
     let sql = "INSERT OR REPLACE INTO team_projects VALUES (?, ?, ?)";
-    db.run(sql, params![row.project_id, Json(row.mode), row.root]).await?;
-    Ok(())
+    db.run(sql, params![row.project_id, Json(row.mode), row.root]).await.map(drop)
 }
 
 /// Returns whether any of a project's linked memories has changed since it was last compared.
@@ -76,8 +75,7 @@ pub async fn has_edits(db: &mut Db, project: &str) -> Result<bool> {
 /// Clears [`Link::edited`] on all of a project's links.
 pub async fn clear_edits(db: &mut Db, project: &str) -> Result<()> {
     let sql = "UPDATE team_cards SET edited = 0 WHERE project_id = ? AND edited = 1";
-    db.run(sql, params![project]).await?;
-    Ok(())
+    db.run(sql, params![project]).await.map(drop)
 }
 
 /// Returns a project's links, including those that are no longer shared.
@@ -106,23 +104,20 @@ pub async fn file_of(db: &mut Db, memory: i64) -> Result<Option<String>> {
 
 /// Inserts or replaces a link, and clears [`Link::edited`].
 pub async fn save_link(db: &mut Db, link: &Link) -> Result<()> {
-    db.run(
-        "INSERT OR REPLACE INTO team_cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        params![
-            link.memory,
-            link.project_id,
-            link.file_id,
-            link.path,
-            link.base,
-            link.seen,
-            link.own,
-            link.unshared,
-            link.absent,
-            link.hidden
-        ],
-    )
-    .await?;
-    Ok(())
+    let sql = "INSERT OR REPLACE INTO team_cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)";
+    let values = params![
+        link.memory,
+        link.project_id,
+        link.file_id,
+        link.path,
+        link.base,
+        link.seen,
+        link.own,
+        link.unshared,
+        link.absent,
+        link.hidden
+    ];
+    db.run(sql, values).await.map(drop)
 }
 
 /// Returns a project's shared cards by path, with those whose file is missing last.

@@ -141,7 +141,7 @@ pub async fn hot_files(db: &mut Db, project: &str, since: i64) -> Result<Vec<Hot
     let sql = "SELECT file.value, count(*) AS edits FROM timeline t, json_each(t.files) file
          WHERE project_id = ? AND at >= ? AND t.type IN ('file_edit', 'file_write')
          GROUP BY file.value ORDER BY edits DESC, max(at) DESC LIMIT 10";
-    let rows = sqlx::query_as_with(sql, params![project, since]).fetch_all(db).await?;
+    let rows = db.all(sql, params![project, since]).await?;
     Ok(rows.into_iter().map(|(file, edits)| HotFile { file, edits, project: None }).collect())
 }
 
@@ -173,19 +173,15 @@ pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, Timeline
                    (SELECT group_concat(value, ' ') FROM json_each(t.files))) NOT GLOB value)
          ORDER BY t.at DESC, t.event DESC LIMIT ?6",
     );
-    let rows = sqlx::query_as_with(
-        AssertSqlSafe(sql),
-        params![
-            everything,
-            project,
-            wanted.session_id,
-            wanted.file_pattern(),
-            Json(wanted.word_patterns()),
-            wanted.limit
-        ],
-    )
-    .fetch_all(db)
-    .await?;
+    let values = params![
+        everything,
+        project,
+        wanted.session_id,
+        wanted.file_pattern(),
+        Json(wanted.word_patterns()),
+        wanted.limit
+    ];
+    let rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch_all(db).await?;
     let shown = |Shown { entry, id, session_id }| {
         let Entry { at, kind, summary, detail, files, .. } = entry;
         let timestamp = time::rfc3339(at);

@@ -92,7 +92,7 @@ impl Tx {
     /// step's own. The outer one is a storage failure, which fails the whole transaction.
     pub async fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
         match outcome {
-            Err(fault) if fault.is_transient() => return Err(fault),
+            Err(error) if error.is_transient() => return Err(error),
             Err(_) => {
                 self.changes.memories.truncate(self.memories_before_step);
                 self.script("ROLLBACK TO step; RELEASE step").await?;

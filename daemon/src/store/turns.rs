@@ -35,34 +35,29 @@ pub async fn claim(db: &mut Db, seen: &Seen<'_>) -> Result<Option<bool>> {
     let sql = "SELECT max((prompt = ?2 AND (abs(at - ?5) <= ?7 OR (?6 AND session_id = ?3)))
                     OR (recovered <> ?6 AND session_id = ?3 AND abs(at - ?5) <= ?7))
          FROM turns WHERE reply = ?1 AND (session_id = ?3 OR project_id = ?4)";
-    let duplicate: Option<bool> = db
-        .value(
-            sql,
-            params![
-                reply,
-                prompt,
-                seen.session_id,
-                seen.project,
-                seen.at,
-                seen.recovered,
-                SAME_TURN_MILLIS
-            ],
-        )
-        .await?;
+    let values = params![
+        reply,
+        prompt,
+        seen.session_id,
+        seen.project,
+        seen.at,
+        seen.recovered,
+        SAME_TURN_MILLIS
+    ];
+    let duplicate: Option<bool> = db.value(sql, values).await?;
     if duplicate == Some(true) {
         return Ok(None);
     }
     let sql = "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)";
-    db.run(sql, params![reply, prompt, seen.session_id, seen.project, seen.at, seen.recovered])
-        .await?;
+    let values = params![reply, prompt, seen.session_id, seen.project, seen.at, seen.recovered];
+    db.run(sql, values).await?;
     Ok(Some(duplicate.is_none()))
 }
 
 /// Deletes the records of a session's turns with this reply, so that they count as new again.
 pub async fn unclaim(db: &mut Db, session_id: Option<&str>, reply: &str) -> Result<()> {
     let sql = "DELETE FROM turns WHERE reply = ? AND session_id = ?";
-    db.run(sql, params![ids::digest(reply), session_id]).await?;
-    Ok(())
+    db.run(sql, params![ids::digest(reply), session_id]).await.map(drop)
 }
 
 /// A live session's transcript, and how far it has been read.
@@ -91,8 +86,7 @@ pub async fn request_transcript(tx: &mut Tx, session: i64, path: Option<&str>) -
         }
         None => "UPDATE transcripts SET requests = requests + 1 WHERE session = ?1 AND ?2 IS NULL",
     };
-    tx.run(sql, params![session, path]).await?;
-    Ok(())
+    tx.run(sql, params![session, path]).await.map(drop)
 }
 
 /// This runs while the daemon is idle, so it starts from the few sessions that were just active.
@@ -135,19 +129,15 @@ pub async fn save_transcript(
     let sql =
         "UPDATE transcripts SET requests = requests - ?, offset = ?, fingerprint = ?, open_turn = ?
          WHERE session = ? AND path = ?";
-    db.run(
-        sql,
-        params![
-            if at_end { transcript.requests } else { 0 },
-            transcript.position.offset as i64,
-            transcript.position.fingerprint,
-            Json(&transcript.open_turn),
-            transcript.session,
-            transcript.path
-        ],
-    )
-    .await?;
-    Ok(())
+    let values = params![
+        if at_end { transcript.requests } else { 0 },
+        transcript.position.offset as i64,
+        transcript.position.fingerprint,
+        Json(&transcript.open_turn),
+        transcript.session,
+        transcript.path
+    ];
+    db.run(sql, values).await.map(drop)
 }
 
 /// Returns whether any of a session's transcripts waits to be read.

@@ -9,14 +9,14 @@ use super::{Db, Store};
 use crate::error::Result;
 
 /// Once bulk work has written this many pages, they are worth copying while it goes on.
-const STRETCH: i64 = 1_000;
+const CHECKPOINT_PAGES: i64 = 1_000;
 /// At this length bulk work stops to let the log start over.
-const LONG: i64 = 6_000;
+const RESTART_PAGES: i64 = 6_000;
 /// At this length any commit copies the log itself, and holds the writer until that is synced.
-const LONGEST: i64 = 8_000;
+const MAX_PAGES: i64 = 8_000;
 /// Writing over the file is much cheaper than cutting it and letting it grow again.
 const KEPT_BYTES: i64 = 32 << 20;
-const COPY: &str = "PRAGMA wal_checkpoint(PASSIVE)";
+const CHECKPOINT: &str = "PRAGMA wal_checkpoint(PASSIVE)";
 
 /// The state with which checkpoints are scheduled.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Wal {
     /// Sets the log's size limits on the writer's connection.
     pub async fn set_limits(writer: &mut Db) -> Result<()> {
         let sql = format!(
-            "PRAGMA journal_size_limit = {KEPT_BYTES}; PRAGMA wal_autocheckpoint = {LONGEST}"
+            "PRAGMA journal_size_limit = {KEPT_BYTES}; PRAGMA wal_autocheckpoint = {MAX_PAGES}"
         );
         Ok(writer.execute(AssertSqlSafe(sql)).await.map(drop)?)
     }
@@ -40,10 +40,10 @@ impl Wal {
     pub async fn is_long(&self, writer: &mut Db) -> Result<bool> {
         let (_, pages, copied): (bool, i64, i64) =
             writer.first("PRAGMA wal_checkpoint(NOOP)", params![]).await?.unwrap_or_default();
-        if pages - copied >= STRETCH {
+        if pages - copied >= CHECKPOINT_PAGES {
             self.grown.notify_one();
         }
-        Ok(pages >= LONG && pages > copied)
+        Ok(pages >= RESTART_PAGES && pages > copied)
     }
 }
 
@@ -61,16 +61,16 @@ impl Store {
     /// Copies the log into the database without holding up the writer.
     pub async fn checkpoint(&self) -> Result<()> {
         let _guard = self.wal.copying.lock().await;
-        self.read().await?.script(COPY).await
+        self.read().await?.script(CHECKPOINT).await
     }
 
     /// Copies all of the log, which lets it start over. Hooks keep adding to it, so the last few
     /// pages have to be copied with the writer held.
     pub(super) async fn restart_log(&self) -> Result<()> {
         let _guard = self.wal.copying.lock().await;
-        self.read().await?.script(COPY).await?;
+        self.read().await?.script(CHECKPOINT).await?;
         self.priority.wait_for_idle().await;
-        acquire(&self.writer).await?.script(COPY).await
+        acquire(&self.writer).await?.script(CHECKPOINT).await
     }
 
     /// Empties the log, and with it the last copy of what was deleted. Returns false if a reader
@@ -78,10 +78,8 @@ impl Store {
     pub async fn wipe_log(&self) -> Result<bool> {
         // SQLite waits for readers, but gives up at once if a checkpoint of ours is running.
         let _guard = self.wal.copying.lock().await;
-        let busy: bool = acquire(&self.writer)
-            .await?
-            .value("PRAGMA wal_checkpoint(TRUNCATE)", params![])
-            .await?;
+        let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
+        let busy: bool = acquire(&self.writer).await?.value(sql, params![]).await?;
         Ok(!busy)
     }
 }
@@ -104,9 +102,9 @@ mod tests {
             tx.commit().await?;
         }
         let pages_written: i64 = store.read().await?.value("PRAGMA page_count", params![]).await?;
-        assert!(pages_written > LONGEST);
+        assert!(pages_written > MAX_PAGES);
         let longest = home.database().with_extension("db-wal").metadata().unwrap().len() / 4096;
-        assert!(longest < LONG as u64 + 500, "{longest}");
+        assert!(longest < RESTART_PAGES as u64 + 500, "{longest}");
         Ok(())
     }
 }

@@ -10,8 +10,8 @@ use super::fingerprint;
 
 const SKETCH_LINES: usize = 16;
 /// Shorter lines, such as a closing brace, are in every file.
-const TELLING_LINE_BYTES: usize = 8;
-const LONGEST_BLOCK_LINES: usize = 2000;
+const MIN_LINE_BYTES: usize = 8;
+const MAX_BLOCK_LINES: usize = 2000;
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?x-u)^(?:
@@ -49,7 +49,7 @@ pub fn line_hashes(text: &str) -> Vec<u32> {
     let at_least = |bytes: usize| -> Vec<u32> {
         text.lines().filter(|line| line.trim().len() >= bytes).map(hash).collect()
     };
-    let mut hashes = at_least(TELLING_LINE_BYTES);
+    let mut hashes = at_least(MIN_LINE_BYTES);
     if hashes.is_empty() {
         hashes = at_least(1);
     }
@@ -180,7 +180,7 @@ fn definition(line: &str) -> Option<(&str, bool)> {
 
 fn last_line(lines: &[Line], first: usize) -> usize {
     let (mut last, mut depth) = (first, lines[first].opens);
-    for (at, line) in lines.iter().enumerate().skip(first + 1).take(LONGEST_BLOCK_LINES) {
+    for (at, line) in lines.iter().enumerate().skip(first + 1).take(MAX_BLOCK_LINES) {
         // After the closing brace, indentation no longer extends the block.
         let is_closed = depth <= 0 && lines[last].text.ends_with('}') && {
             lines[last].indent <= lines[first].indent

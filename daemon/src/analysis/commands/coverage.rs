@@ -21,11 +21,11 @@ pub fn settles(pass: &Check, failure: &Check) -> bool {
     let ecosystems = (pass.ecosystem, failure.ecosystem);
     pass.outcome == Outcome::Passed
         && !matches!(ecosystems, (Some(one), Some(other)) if one != other)
-        && does_the_job(pass, failure)
-        && has_the_suite(pass, failure)
+        && covers_purpose(pass, failure)
+        && covers_suite(pass, failure)
         && has_no_other_limits(pass, failure)
-        && reaches_the_places(pass, failure)
-        && picks_the_tests(pass, failure)
+        && covers_paths(pass, failure)
+        && covers_tests(pass, failure)
 }
 
 fn is_task(check: &Check) -> bool {
@@ -38,7 +38,7 @@ fn tools(check: &Check) -> impl Iterator<Item = &str> {
 }
 
 /// Returns whether the pass is the same kind of check, or one that includes the failed kind.
-fn does_the_job(pass: &Check, failure: &Check) -> bool {
+fn covers_purpose(pass: &Check, failure: &Check) -> bool {
     let shares_a_tool = tools(pass).any(|tool| tools(failure).any(|other| tool == other));
     // These run their tests without building the product.
     let is_interpreted = [pass, failure].iter().any(|check| {
@@ -88,7 +88,7 @@ fn mentions(check: &Check, word: &str) -> bool {
 }
 
 /// Returns whether the pass included the tags, features or separate suite that the failure needed.
-fn has_the_suite(pass: &Check, failure: &Check) -> bool {
+fn covers_suite(pass: &Check, failure: &Check) -> bool {
     let own = qualifiers(pass);
     if own.iter().any(|word| listed(EVERYTHING, word)) {
         return true;
@@ -166,7 +166,7 @@ fn holds(outer: &str, inner: &str) -> bool {
 }
 
 /// Returns whether the pass ran on all that the failure ran on, or on all the places that it named.
-fn reaches_the_places(pass: &Check, failure: &Check) -> bool {
+fn covers_paths(pass: &Check, failure: &Check) -> bool {
     // Each package has tasks of its own, which the one above need not run.
     let is_other_package = is_task(pass)
         && pass.tool == failure.tool
@@ -197,7 +197,7 @@ fn reaches_the_places(pass: &Check, failure: &Check) -> bool {
 }
 
 /// Returns whether the pass has no filter, or one that picks all that the failure picked or named.
-fn picks_the_tests(pass: &Check, failure: &Check) -> bool {
+fn covers_tests(pass: &Check, failure: &Check) -> bool {
     let is_picked = |test: &String| pass.scope.names.iter().any(|name| test.contains(name));
     let all_picked = |tests: &[String]| !tests.is_empty() && tests.iter().all(is_picked);
     // JavaScript's runners take a bare word for a part of a file's name.

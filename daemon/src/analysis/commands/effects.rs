@@ -10,10 +10,10 @@ const MAX_EFFECTS: usize = 8;
 
 /// Returns whether a command line only reads, which is neither progress nor a problem.
 pub fn only_looks(command: &str) -> bool {
-    shell::split(command).iter().all(is_look)
+    shell::split(command).iter().all(is_read_only)
 }
 
-fn is_look(command: &Simple) -> bool {
+fn is_read_only(command: &Simple) -> bool {
     const PROGRAMS: &str = "ls cat head tail grep rg find fd wc pwd cd echo which tree stat file \
         sort test [ sleep true diff";
     let second = command.words.get(1).map_or("", String::as_str);
@@ -108,7 +108,7 @@ fn alters(command: &Simple) -> bool {
     let mut operands = rest.iter().filter(|word| !word.starts_with('-'));
     match name {
         _ if writes_file(command) => true,
-        _ if is_look(command) || listed("git gh curl kubectl", name) => false,
+        _ if is_read_only(command) || listed("git gh curl kubectl", name) => false,
         "sed" | "perl" => rest.iter().any(|word| word.starts_with("-i") || word == "-pi"),
         "rm" | "mv" | "cp" | "ln" | "chmod" => {
             operands.next_back().is_some_and(|it| !is_scratch(it))

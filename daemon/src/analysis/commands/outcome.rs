@@ -130,7 +130,7 @@ impl<'a> Line<'a> {
     }
 
     /// Returns whether the line's exit code would be a failure if this step failed.
-    fn is_heard(&self, step: &Step) -> bool {
+    fn sets_exit_code(&self, step: &Step) -> bool {
         self.leads_to(step.at, self.commands.len()) && !lists_only(step)
     }
 
@@ -142,7 +142,7 @@ impl<'a> Line<'a> {
                 self.commands.get(step.at + 1).filter(|_| self.leads_to(step.at, step.at + 1));
             next.is_some_and(|next| self.was_echoed(next)) && !lists_only(step)
         };
-        (self.run.exit == Exit::Code(0) && self.is_heard(step))
+        (self.run.exit == Exit::Code(0) && self.sets_exit_code(step))
             || went_on()
             || self.printed_code(step) == Some(0)
     }
@@ -215,7 +215,9 @@ impl<'a> Line<'a> {
             // A runner reports a failure last, so the end of its output is enough.
             let (view, is_task) = (self.view(step), !step.found.check.task.is_empty());
             let shows_enough = view == View::Whole || (view == View::End && is_task);
-            !is_test(step) && shows_enough && self.output.lines().all(|line| CHATTER.is_in(line))
+            !is_test(step)
+                && shows_enough
+                && self.output.lines().all(|line| RUNNER_NOISE.is_in(line))
         };
         let led_to_a_pass = || {
             let mut later = self.steps.iter().filter(|later| self.leads_to(step.at, later.at));
@@ -259,10 +261,14 @@ impl<'a> Line<'a> {
             .or_else(|| among(&|step| has_finding && !is_test(step) && is_unproven(step)))
             .or_else(|| among(&|step| has_finding && is_unproven(step)))
             .or_else(|| {
-                among(&|step| is_alone && has_failed && self.is_heard(step) && is_unproven(step))
+                among(&|step| {
+                    is_alone && has_failed && self.sets_exit_code(step) && is_unproven(step)
+                })
             })
             .or_else(|| {
-                among(&|step| is_alone && has_failed && self.is_heard(step) && self.is_last(step))
+                among(&|step| {
+                    is_alone && has_failed && self.sets_exit_code(step) && self.is_last(step)
+                })
             })
             .or_else(|| among(&|_| is_alone && output.has(&TASK_FAILED)))
             .or_else(|| among(&|step| is_alone && has_error && is_unproven(step)))

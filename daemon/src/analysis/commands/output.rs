@@ -68,7 +68,7 @@ signs! {
         | [Cc]ompiled\ successfully | \b[Bb]uilt\ (in\ \d|target) | All\ matched\ files\ use | already\ formatted
         | would\ be\ left\ unchanged | \(0\ errors, | No\ fixes\ applied\.$";
     /// What a runner prints around a tool that itself says nothing.
-    CHATTER = r"^[$>+]\ | ^(Finished|Done)\ in\ | ^yarn\ run\ | ^g?make(\[\d+\])?:\ (Entering|Leaving|Nothing)
+    RUNNER_NOISE = r"^[$>+]\ | ^(Finished|Done)\ in\ | ^yarn\ run\ | ^g?make(\[\d+\])?:\ (Entering|Leaving|Nothing)
         | ^(npm\ )?(warn|WARN|notice)\b | ^Shell\ cwd\ was\ reset | ^\(Bash\ completed\ with\ no\ output | ^\w+:\ (true|false)$";
     /// A package or binary that had no test to run.
     NONE_RAN = r"no\ tests\ to\ run | \[no\ test\ files\] | \b0\ passed | ^(=+\ )?no\ tests\ ran | ^Ran\ 0\ tests";
@@ -164,13 +164,13 @@ pub fn gist(output: &str) -> String {
         ["assert", "panicked", "exception", "error:", "expected", "left:", "right:"];
     let output = Output::new(output);
     let lines: Vec<&str> = output.lines().collect();
-    let telling = |line: &&str| {
+    let is_informative = |line: &&str| {
         let lower = line.to_lowercase();
         let is_bare = *line == "FAIL" || TASK_FAILED.is_in(line) || SOME_PASSED.is_in(line);
         let has_sign = [&TESTS_FAILED, &FINDING, &ERROR].iter().any(|sign| sign.is_in(line));
         !is_bare && (has_sign || HINTS.iter().any(|hint| lower.contains(hint)))
     };
-    let mut chosen: Vec<&str> = lines.iter().copied().filter(telling).take(LINES).collect();
+    let mut chosen: Vec<&str> = lines.iter().copied().filter(is_informative).take(LINES).collect();
     if chosen.is_empty() {
         let rest =
             lines.iter().rev().filter(|line| !SOME_PASSED.is_in(line) && !NONE_RAN.is_in(line));

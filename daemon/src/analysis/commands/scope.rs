@@ -31,7 +31,7 @@ enum Role {
     Limit,
     Extra,
     /// It changes only how the run reports, or when it stops.
-    Idle,
+    Ignored,
 }
 
 /// Returns an option's role, and whether it takes a value. An unknown option gives `None`, and is
@@ -45,7 +45,7 @@ fn role(option: &str, ecosystem: Option<Ecosystem>, program: &str) -> Option<(Ro
         Some(Rust) if is("--workspace --all --all-features --all-targets --tests") => {
             (Role::Extra, false)
         }
-        Some(Rust) if is("-D -W -A --profile") => (Role::Idle, true),
+        Some(Rust) if is("-D -W -A --profile") => (Role::Ignored, true),
         Some(Js) if is_package_manager && is("--filter -F --workspace -p --projects --scope") => {
             (Role::Unit, true)
         }
@@ -60,8 +60,8 @@ fn role(option: &str, ecosystem: Option<Ecosystem>, program: &str) -> Option<(Ro
         Some(Python) if is("-m") => (Role::Limit, true),
         Some(Python) if program == "unittest" && is("-s") => (Role::Path, true),
         Some(Ruby) if is("-e --example -n") => (Role::Name, true),
-        Some(C) if is("--test-dir") => (Role::Idle, true),
-        _ if listed("make gmake ninja", program) && is("-k -t") => (Role::Idle, false),
+        Some(C) if is("--test-dir") => (Role::Ignored, true),
+        _ if listed("make gmake ninja", program) && is("-k -t") => (Role::Ignored, false),
         _ if is(
             "-run --run-tests -k -t --testNamePattern --test-name-pattern -g --grep --tests \
             -Dtest --filter -R --test_filter --name -E --only -only-testing --testPathPattern \
@@ -87,10 +87,10 @@ fn role(option: &str, ecosystem: Option<Ecosystem>, program: &str) -> Option<(Ro
             --configuration --verbosity -destination -project -workspace --file",
         ) =>
         {
-            (Role::Idle, true)
+            (Role::Ignored, true)
         }
-        Some(Dotnet | Js | Python) if is("-c") => (Role::Idle, true),
-        Some(Dotnet) if is("-v") => (Role::Idle, true),
+        Some(Dotnet | Js | Python) if is("-c") => (Role::Ignored, true),
+        Some(Dotnet) if is("-v") => (Role::Ignored, true),
         _ => return None,
     })
 }
@@ -125,7 +125,7 @@ pub fn read(
         };
         let both = if has_value { format!("{option}={value}") } else { option.to_owned() };
         match role {
-            Role::Idle => continue,
+            Role::Ignored => continue,
             Role::Folder => {
                 folder = join(&folder, &value);
                 continue;
@@ -172,8 +172,8 @@ fn operand(
     paths: &mut Vec<String>,
     scope: &mut Scope,
 ) -> bool {
-    let is_idle = word.starts_with('+') || word.parse::<u32>().is_ok() || word == "discover";
-    if is_idle || word.is_empty() || listed("cmake meson", program) {
+    let is_ignored = word.starts_with('+') || word.parse::<u32>().is_ok() || word == "discover";
+    if is_ignored || word.is_empty() || listed("cmake meson", program) {
         return false;
     }
     let is_dotted = listed("unittest manage.py", program) && !word.contains('/');

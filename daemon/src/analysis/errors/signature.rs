@@ -29,7 +29,7 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A line that says what went wrong, or in which test.
-static TELLING: LazyLock<Regex> = LazyLock::new(|| {
+static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi-u)
         error|exception|fail|fatal|panic|assert|expected|received|denied|refused|cannot|can't|could\ not
@@ -88,21 +88,21 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
 /// by.
 pub fn of(command: &str, output: &str) -> Option<u64> {
     let all = without_noise(output);
-    let is_telling = |at: &usize| {
+    let is_error_line = |at: &usize| {
         // A message often stands on the line below its heading.
         let heading = at.checked_sub(1).map(|above| &all[above]);
-        TELLING.is_match(&all[*at])
-            || heading.is_some_and(|line| line.ends_with(':') && TELLING.is_match(line))
+        ERROR_LINE.is_match(&all[*at])
+            || heading.is_some_and(|line| line.ends_with(':') && ERROR_LINE.is_match(line))
     };
     let mut lines: Vec<String> =
-        (0..all.len()).filter(is_telling).map(|at| all[at].clone()).collect();
-    let mut essence: BTreeSet<String> = lines.iter().map(|line| normalise(line)).collect();
+        (0..all.len()).filter(is_error_line).map(|at| all[at].clone()).collect();
+    let mut normalised: BTreeSet<String> = lines.iter().map(|line| normalise(line)).collect();
     // A few words, such as "build failed", are an error only together with their command.
-    if essence.iter().map(|line| line.split(' ').count()).sum::<usize>() < 4 {
+    if normalised.iter().map(|line| line.split(' ').count()).sum::<usize>() < 4 {
         lines = all[all.len().saturating_sub(TAIL_LINES)..].to_vec();
-        essence.extend(lines.iter().map(|line| normalise(line)).chain([command.to_owned()]));
+        normalised.extend(lines.iter().map(|line| normalise(line)).chain([command.to_owned()]));
     }
-    (!lines.is_empty()).then(|| hash(&Vec::from_iter(essence).join("\n")))?
+    (!lines.is_empty()).then(|| hash(&Vec::from_iter(normalised).join("\n")))?
 }
 
 /// Returns a 48-bit hash, which is small enough to pass through any JSON reader unchanged.
@@ -146,9 +146,10 @@ pub fn normalise(line: &str) -> String {
 /// between letters and digits.
 fn is_id(word: &str) -> bool {
     let bytes = word.as_bytes();
-    let turns = bytes.windows(2).filter(|p| p[0].is_ascii_digit() != p[1].is_ascii_digit()).count();
+    let switches =
+        bytes.windows(2).filter(|p| p[0].is_ascii_digit() != p[1].is_ascii_digit()).count();
     let is_hex = bytes.iter().all(u8::is_ascii_hexdigit) && bytes.iter().any(u8::is_ascii_digit);
-    turns >= 4 || (is_hex && (bytes.len() >= 8 || turns >= 2))
+    switches >= 4 || (is_hex && (bytes.len() >= 8 || switches >= 2))
 }
 
 #[cfg(test)]

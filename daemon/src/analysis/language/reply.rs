@@ -113,13 +113,13 @@ fn says(part: &Part) -> Says {
 /// Returns the first sentences that say what was found or done, or else the reply's first words.
 pub fn gist(reply: &str, chars: usize) -> String {
     let read = read(reply);
-    let is_telling = |(part, says): &&(Part, Says)| {
+    let is_informative = |(part, says): &&(Part, Says)| {
         matches!(says, Says::Fact | Says::Suggestion)
             && matches!(part.shape, Shape::Sentence | Shape::Item)
             && (subject(part.text).len() >= 2 || !part.is_lead_in())
     };
     let mut gist = String::new();
-    for (part, _) in read.iter().filter(is_telling) {
+    for (part, _) in read.iter().filter(is_informative) {
         let sentence = part.plain();
         if gist.chars().count() > chars / 3
             && gist.chars().count() + sentence.chars().count() > chars

@@ -6,6 +6,7 @@ use ctxmgr_core::api::ConventionCategory;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::prose;
+use crate::analysis::shell::listed;
 
 const NEGATIONS: &str = "never not dont no avoid stop instead rather over without";
 const FILLER: &str = "a an the we you i our your it this that these to of in on for with as is are \
@@ -25,10 +26,6 @@ const TOPICS: [(ConventionCategory, &str); 4] = [
 /// The stems of a rule, each with whether the rule forbids it.
 pub struct Gist(HashSet<(String, bool)>);
 
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
 impl Gist {
     /// Reduces a rule to its stems, without filler words.
     pub fn of(rule: &str) -> Self {
@@ -37,11 +34,11 @@ impl Gist {
         for clause in prose::sentences(rule).into_iter().flat_map(|s| s.split([',', ';', '—'])) {
             let (mut forbidden, mut has_subject) = (false, false);
             for word in prose::words(clause) {
-                if lists(NEGATIONS, &word) {
+                if listed(NEGATIONS, &word) {
                     (forbidden, has_subject) = (true, false);
-                } else if has_subject && lists("use always", &word) {
+                } else if has_subject && listed("use always", &word) {
                     forbidden = false;
-                } else if !lists(FILLER, &word) {
+                } else if !listed(FILLER, &word) {
                     has_subject = true;
                     stems.insert((stemmer.stem(&word).into_owned(), forbidden));
                 }
@@ -63,7 +60,7 @@ impl Gist {
     /// Returns the category that the rule's words suggest.
     pub fn category(&self) -> ConventionCategory {
         let topic =
-            TOPICS.iter().find(|(_, cues)| self.0.iter().any(|(stem, _)| lists(cues, stem)));
+            TOPICS.iter().find(|(_, cues)| self.0.iter().any(|(stem, _)| listed(cues, stem)));
         match topic {
             Some((category, _)) => *category,
             None if self.0.iter().all(|(_, forbidden)| *forbidden) => ConventionCategory::Pitfalls,

@@ -2,6 +2,7 @@
 
 use super::gist::Gist;
 use super::prose;
+use crate::analysis::capitalised;
 
 const LONGEST_RULE: usize = 300;
 
@@ -77,15 +78,7 @@ pub fn stated_in(prompt: &str) -> Vec<String> {
                 rule = format!("{rule} {remedy}");
             }
             if is_rule(&rule, objects, Words(&spaced(sentence)).starts(REMINDERS)) {
-                let mut letters = rule.chars();
-                rules.push(
-                    letters
-                        .next()
-                        .into_iter()
-                        .flat_map(char::to_uppercase)
-                        .chain(letters)
-                        .collect(),
-                );
+                rules.push(capitalised(&rule));
             }
         }
     }

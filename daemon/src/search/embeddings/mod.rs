@@ -154,8 +154,8 @@ pub async fn run(engine: Arc<SearchEngine>) {
         match step(&engine).await {
             Ok(true) => continue,
             Ok(false) => {}
-            Err(fault) => {
-                engine.services.report(&fault);
+            Err(error) => {
+                engine.services.report(&error);
                 tokio::time::sleep(MODEL_POLL).await;
                 continue;
             }
@@ -178,7 +178,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
         else {
             return Ok(false);
         };
-        let loaded = load(engine).await.inspect_err(|fault| engine.services.report(fault));
+        let loaded = load(engine).await.inspect_err(|error| engine.services.report(error));
         embeddings.model.send_replace(
             loaded.map_or_else(|DaemonError(error)| Model::Broken(stamp, error), Model::Ready),
         );
@@ -190,7 +190,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
     // A text that the model fails on is stored with no parts, so that it holds up no other.
     let parts = embed(&encoder, &due)
         .await
-        .inspect_err(|fault| engine.services.report(fault))
+        .inspect_err(|error| engine.services.report(error))
         .unwrap_or_default();
     let mut tx = engine.services.store.begin_in_background().await?;
     if embeddings::save(&mut tx, &due, &parts).await? {

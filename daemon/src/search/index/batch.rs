@@ -19,9 +19,9 @@ const END: Term = 1 << TERM_BITS;
 pub struct Batch {
     block: i64,
     /// For each slot, whether the memory's old postings are to be removed.
-    leaving: Vec<bool>,
+    removed: Vec<bool>,
     /// For each slot, the stamp that the memory had when it was read, and its new [`DocumentInfo`].
-    arriving: Vec<Option<(i64, DocumentInfo)>>,
+    added: Vec<Option<(i64, DocumentInfo)>>,
     /// The new postings, sorted. Each is packed as `term << 21 | slot << 8 | weight`.
     postings: Vec<u64>,
     /// The terms before this one are written.
@@ -34,8 +34,8 @@ fn unpack(packed: u64) -> (Term, usize, u8) {
 
 impl Batch {
     fn empty(block: i64) -> Self {
-        let (leaving, arriving) = (vec![false; SLOTS], vec![None; SLOTS]);
-        Self { block, leaving, arriving, postings: Vec::new(), next: ENTRIES + 1 }
+        let (removed, added) = (vec![false; SLOTS], vec![None; SLOTS]);
+        Self { block, removed, added, postings: Vec::new(), next: ENTRIES + 1 }
     }
 
     async fn unindexed(&self, db: &mut Db) -> Result<Vec<(i64, i64)>> {
@@ -53,8 +53,8 @@ impl Batch {
         Analyzer::default()
             .read(db, &seqs, |seq, document| {
                 let slot = seq as usize % SLOTS;
-                (batch.leaving[slot], batch.arriving[slot]) =
-                    (true, Some((stamps[&seq], document.entry)));
+                (batch.removed[slot], batch.added[slot]) =
+                    (true, Some((stamps[&seq], document.info)));
                 let packed = |(term, weight): (Term, u8)| {
                     (term << SLOT_BITS | slot as u64) << 8 | u64::from(weight)
                 };
@@ -70,7 +70,7 @@ impl Batch {
     pub(super) async fn erasing(db: &mut Db, block: i64) -> Result<Self> {
         let mut batch = Self::empty(block);
         for (seq, _) in batch.unindexed(db).await? {
-            batch.leaving[seq as usize % SLOTS] = true;
+            batch.removed[seq as usize % SLOTS] = true;
         }
         Ok(batch)
     }
@@ -95,7 +95,7 @@ impl Batch {
                 return false;
             }
             let mut kept = Vec::with_capacity(old.len());
-            (layout::postings(&old).filter(|(slot, _)| !self.leaving[*slot]))
+            (layout::postings(&old).filter(|(slot, _)| !self.removed[*slot]))
                 .for_each(|(slot, weight)| layout::push_posting(&mut kept, slot, weight));
             bytes += old.len();
             let has_changed = kept.len() != old.len();
@@ -105,7 +105,7 @@ impl Batch {
         .await?;
         let new = self.postings[first..].iter().copied().map(unpack);
         for (term, slot, weight) in new.take_while(|(term, ..)| *term < until) {
-            if self.arriving[slot].is_some() {
+            if self.added[slot].is_some() {
                 let (list, has_changed) = lists.entry(term).or_default();
                 layout::push_posting(list, slot, weight);
                 *has_changed = true;
@@ -121,15 +121,15 @@ impl Batch {
 
     /// Leaves each memory that has changed since it was read for another batch.
     async fn drop_changed(&mut self, db: &mut Db) -> Result<()> {
-        let is_arriving = |arriving: &Option<(i64, DocumentInfo)>| arriving.is_some();
-        let Some(last) = self.arriving.iter().rposition(is_arriving) else { return Ok(()) };
+        let is_added = |added: &Option<(i64, DocumentInfo)>| added.is_some();
+        let Some(last) = self.added.iter().rposition(is_added) else { return Ok(()) };
         let first = self.block << SLOT_BITS;
         let mut current = vec![None; SLOTS];
         for (seq, stamp) in postings::unindexed(db, first..first + last as i64 + 1, SLOTS).await? {
             let slot = seq as usize % SLOTS;
-            current[slot] = self.arriving[slot].filter(|(read_at, _)| *read_at == stamp);
+            current[slot] = self.added[slot].filter(|(old_stamp, _)| *old_stamp == stamp);
         }
-        self.arriving = current;
+        self.added = current;
         Ok(())
     }
 
@@ -138,12 +138,12 @@ impl Batch {
         let (_, list) = postings::lists(db, &[key]).await?.pop().unwrap_or_default();
         let (mut entries, mut indexed) = (list.as_chunks().0.to_vec(), Vec::new());
         entries.resize(SLOTS, DocumentInfo::default().0);
-        for slot in (0..SLOTS).filter(|slot| self.leaving[*slot]) {
-            entries[slot] = self.arriving[slot].unwrap_or_default().1.0;
-            indexed.extend(self.arriving[slot].map(|_| (self.block << SLOT_BITS) + slot as i64));
+        for slot in (0..SLOTS).filter(|slot| self.removed[*slot]) {
+            entries[slot] = self.added[slot].unwrap_or_default().1.0;
+            indexed.extend(self.added[slot].map(|_| (self.block << SLOT_BITS) + slot as i64));
         }
         postings::mark_indexed(db, &indexed).await?;
-        let used = entries.iter().rposition(|entry| DocumentInfo(*entry).is_present());
+        let used = entries.iter().rposition(|info| DocumentInfo(*info).is_present());
         entries.truncate(used.map_or(0, |last| last + 1));
         postings::save(db, vec![(key, entries.into_flattened())]).await
     }

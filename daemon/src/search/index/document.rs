@@ -21,7 +21,7 @@ const MAX_KNOWN_WORDS: usize = 30_000;
 /// The weighted terms of a memory. A deleted memory has none.
 #[derive(Default)]
 pub struct Document {
-    pub entry: DocumentInfo,
+    pub info: DocumentInfo,
     /// The terms, sorted. Each is packed as `term << 8 | weight`.
     weighted: Box<[u64]>,
 }
@@ -87,7 +87,7 @@ impl Analyzer {
             }
         }
 
-        let entry = DocumentInfo::new(
+        let info = DocumentInfo::new(
             self.found.len(),
             memory.kind,
             project,
@@ -100,7 +100,7 @@ impl Analyzer {
             same[0] >> 8 << 8 | u64::from(weight)
         };
         let weighted = self.found.chunk_by(|a, b| a >> 8 == b >> 8).map(summed).collect();
-        Document { entry, weighted }
+        Document { info, weighted }
     }
 
     fn add(&mut self, text: &str, weight: u8) {

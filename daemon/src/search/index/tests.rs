@@ -58,7 +58,7 @@ async fn save(tx: &mut Tx, number: usize, words: &[usize]) -> Result<()> {
     }
 }
 
-async fn compare(tx: &mut Tx, fresh: &UnindexedCache) -> Result<()> {
+async fn compare(tx: &mut Tx, cache: &UnindexedCache) -> Result<()> {
     tx.script(
         "DROP TABLE IF EXISTS temp.reference; CREATE VIRTUAL TABLE temp.reference USING fts5 (body);
          INSERT INTO reference (rowid, body) SELECT seq, content FROM memories",
@@ -67,7 +67,7 @@ async fn compare(tx: &mut Tx, fresh: &UnindexedCache) -> Result<()> {
         let sql =
             "SELECT rowid, -bm25(reference, 2) FROM reference WHERE reference MATCH ? ORDER BY 1";
         let expected: Vec<(i64, f64)> = tx.all(sql, params![word]).await?;
-        let mut view = View::open(tx, fresh).await?;
+        let mut view = View::open(tx, cache).await?;
         let frequency = view.frequencies(tx, &[word]).await?.remove(word).unwrap_or_default();
         let among = view.eligible(tx, &Filter::new(&Visibility::Everything)).await?;
         let mut found = view.matches(&among, &[(word, frequency)], 100);
@@ -89,7 +89,7 @@ async fn play(steps: Vec<Step>) -> Result<()> {
     let tx = &mut store.begin(Durability::Logged).await?;
     // The checks begin transactions of their own.
     tx.commit().await?;
-    let (fresh, mut batch) = (UnindexedCache::default(), None);
+    let (cache, mut batch) = (UnindexedCache::default(), None);
     for step in steps {
         match step {
             Step::Save(number, words) => save(tx, number, &words).await?,
@@ -111,7 +111,7 @@ async fn play(steps: Vec<Step>) -> Result<()> {
             Step::Crash => batch = None,
             Step::Erase => erase_outdated(tx).await?,
         }
-        compare(tx, &fresh).await?;
+        compare(tx, &cache).await?;
     }
     tx.script("DELETE FROM memories").await?;
     erase_outdated(tx).await?;

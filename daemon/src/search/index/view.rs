@@ -59,7 +59,7 @@ pub struct View {
     entries: Vec<DocumentInfo>,
     /// For each `seq`, whether the memory's rows in `postings` are current.
     is_stored: Vec<bool>,
-    fresh: Vec<(usize, Arc<Document>)>,
+    unindexed: Vec<(usize, Arc<Document>)>,
     count: usize,
     mean_length: f32,
 }
@@ -74,17 +74,17 @@ pub struct Eligible {
 
 impl View {
     /// Reads what ranking needs of every memory.
-    pub async fn open(db: &mut Db, fresh: &UnindexedCache) -> Result<Self> {
-        let (mut entries, mut fresh) = (layout::entries(db).await?, fresh.documents(db).await?);
-        fresh.retain(|(seq, _)| *seq < entries.len());
+    pub async fn open(db: &mut Db, cache: &UnindexedCache) -> Result<Self> {
+        let (mut entries, mut unindexed) = (layout::entries(db).await?, cache.documents(db).await?);
+        unindexed.retain(|(seq, _)| *seq < entries.len());
         let mut is_stored: Vec<bool> = entries.iter().map(DocumentInfo::is_present).collect();
-        for (seq, document) in &fresh {
-            (entries[*seq], is_stored[*seq]) = (document.entry, false);
+        for (seq, document) in &unindexed {
+            (entries[*seq], is_stored[*seq]) = (document.info, false);
         }
-        let count = entries.iter().filter(|entry| entry.is_present()).count();
-        let length: u64 = entries.iter().map(|entry| u64::from(entry.length())).sum();
+        let count = entries.iter().filter(|info| info.is_present()).count();
+        let length: u64 = entries.iter().map(|info| u64::from(info.length())).sum();
         let mean_length = length.max(1) as f32 / count.max(1) as f32;
-        Ok(Self { lists: HashMap::new(), entries, is_stored, fresh, count, mean_length })
+        Ok(Self { lists: HashMap::new(), entries, is_stored, unindexed, count, mean_length })
     }
 
     /// Returns how many memories there are, in all projects.
@@ -103,8 +103,8 @@ impl View {
                 }
             }
         }
-        for (seq, document) in &self.fresh {
-            document.weight(term).into_iter().for_each(|weight| take(*seq, weight, document.entry));
+        for (seq, document) in &self.unindexed {
+            document.weight(term).into_iter().for_each(|weight| take(*seq, weight, document.info));
         }
     }
 
@@ -139,10 +139,10 @@ impl View {
             is_wanted[code] = filter.kinds.is_empty() || filter.kinds.contains(kind);
             is_captured[code] = !kind.is_curated();
         }
-        let passes = |entry: &DocumentInfo| {
-            is_wanted[usize::from(entry.kind_code())]
-                & (everything | entry.is_global() | (Some(entry.project()) == project))
-                & (filter.among.is_some() | !entry.is_archived())
+        let passes = |info: &DocumentInfo| {
+            is_wanted[usize::from(info.kind_code())]
+                & (everything | info.is_global() | (Some(info.project()) == project))
+                & (filter.among.is_some() | !info.is_archived())
         };
         let mut passes: Vec<bool> = self.entries.iter().map(passes).collect();
         for only in [filter.among, by_fields.as_deref()].into_iter().flatten() {
@@ -152,9 +152,8 @@ impl View {
             }
         }
         let mut counts = [0; 2];
-        for (entry, passes) in self.entries.iter().zip(&passes) {
-            counts[usize::from(is_captured[usize::from(entry.kind_code())])] +=
-                usize::from(*passes);
+        for (info, passes) in self.entries.iter().zip(&passes) {
+            counts[usize::from(is_captured[usize::from(info.kind_code())])] += usize::from(*passes);
         }
         Ok(Eligible { passes, counts })
     }
@@ -172,8 +171,8 @@ impl View {
         for (term, frequency) in terms {
             let others = self.count as f32 - *frequency as f32;
             let idf = ((others + 0.5) / (*frequency as f32 + 0.5)).ln().max(1e-6);
-            self.each_with(layout::hash(term), |seq, weight, entry| {
-                let damping = K1 * (1.0 - B) + per_term * f32::from(entry.length());
+            self.each_with(layout::hash(term), |seq, weight, info| {
+                let damping = K1 * (1.0 - B) + per_term * f32::from(info.length());
                 let weight = f32::from(weight);
                 scores[seq] += idf * weight * (K1 + 1.0) / (weight + damping);
             });
