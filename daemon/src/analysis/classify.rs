@@ -120,10 +120,10 @@ pub fn card_category(observation_type: &str) -> &'static str {
 
 #[rustfmt::skip]
 const EXTENSIONS: [&str; 46] = [
-    "rs", "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "go", "java", "kt", "kts", "cs", "csproj", "c", "h",
-    "cc", "cpp", "hpp", "rb", "php", "swift", "scala", "sh", "ps1", "sql", "html", "css", "scss", "vue",
-    "svelte", "json", "jsonl", "toml", "yaml", "yml", "xml", "ini", "md", "txt", "lock", "gradle", "proto",
-    "tf", "csv", "mod",
+    "rs", "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "go", "java", "kt", "kts", "cs", "csproj",
+    "c", "h", "cc", "cpp", "hpp", "rb", "php", "swift", "scala", "sh", "ps1", "sql", "html", "css",
+    "scss", "vue", "svelte", "json", "jsonl", "toml", "yaml", "yml", "xml", "ini", "md", "txt",
+    "lock", "gradle", "proto", "tf", "csv", "mod",
 ];
 
 /// Returns the file paths that a text mentions, without line numbers.
@@ -169,7 +169,8 @@ mod tests {
 
     #[test]
     fn paths_are_told_from_other_dotted_words() {
-        let text = "See `./src/a.rs:12:3`, (Cargo.toml) and C:\\x\\b.cs. Node.js, e.g. v1.2, a/b, self.total, https://x.io/c.js";
+        let text = "See `./src/a.rs:12:3`, (Cargo.toml) and C:\\x\\b.cs. \
+            Node.js, e.g. v1.2, a/b, self.total, https://x.io/c.js";
         assert_eq!(paths(text).collect::<Vec<_>>(), ["src/a.rs", "Cargo.toml", "C:\\x\\b.cs"]);
     }
 }

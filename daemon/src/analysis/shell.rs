@@ -90,8 +90,8 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
 }
 
 fn unwrap(mut words: &[String]) -> &[String] {
-    const WRAPPERS: &str = "env time timeout gtimeout nice nohup sudo exec npx bunx pnpx uvx export \
-        cross-env stdbuf xvfb-run xcrun caffeinate { } if then else do fi done";
+    const WRAPPERS: &str = "env time timeout gtimeout nice nohup sudo exec npx bunx pnpx uvx \
+        export cross-env stdbuf xvfb-run xcrun caffeinate { } if then else do fi done";
     const VALUED: &str = "--with --extra --group --python --package --from --env-file -u -s";
     let mut after_wrapper = false;
     while let [first, rest @ ..] = words {

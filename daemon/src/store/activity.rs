@@ -24,8 +24,10 @@ pub async fn slots(
     // A session that lies within one slot has its events counted already.
     let sql = "WITH span AS (SELECT value ->> 0 AS since, value ->> 1 AS until FROM json_each(?3))
          SELECT since,
-                (SELECT coalesce(sum(iif(s.started_at >= since AND s.last_activity_at < until, s.event_count,
-                     (SELECT count(*) FROM events WHERE session = s.seq AND at >= since AND at < until))), 0)
+                (SELECT coalesce(sum(iif(s.started_at >= since
+                  AND s.last_activity_at < until, s.event_count,
+                     (SELECT count(*) FROM events WHERE session = s.seq AND at >= since
+                       AND at < until))), 0)
                  FROM sessions s WHERE s.last_activity_at >= since AND s.started_at < until
                    AND (?1 OR s.project_id = ?2)),
                 count(i.seq), coalesce(sum(i.tokens), 0)
@@ -45,7 +47,8 @@ pub async fn hosts(db: &mut Db, visibility: &Visibility, since: i64) -> Result<V
                     ELSE (SELECT count(*) FROM events WHERE session = s.seq AND at >= ?3) END),
                 sum(last_activity_at >= ?3 AND project_id IS NULL AND dismissed_at IS NULL),
                 sum(iif(last_activity_at < ?3, 0,
-                    (SELECT count(*) FROM injections WHERE session = s.seq AND at >= ?3 AND cached)))
+                    (SELECT count(*) FROM injections WHERE session = s.seq AND at >= ?3
+                      AND cached)))
          FROM sessions s WHERE (?1 OR project_id = ?2) AND id NOT GLOB 'manual-*'
          GROUP BY origin ORDER BY latest DESC";
     let rows = db.all(sql, params![everything, project, since]).await?;

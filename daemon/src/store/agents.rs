@@ -82,7 +82,8 @@ pub async fn called(db: &mut Db, given: &str) -> Result<Vec<AgentRow>> {
 pub async fn running(db: &mut Db, visibility: &Visibility) -> Result<Vec<AgentRow>> {
     let (everything, project) = visibility.binds();
     let sql = select!(
-        "WHERE s.seq IN (SELECT seq FROM sessions WHERE phase <> 'stopped' AND (?1 OR project_id = ?2))
+        "WHERE s.seq IN (SELECT seq FROM sessions WHERE phase <> 'stopped'
+         AND (?1 OR project_id = ?2))
          ORDER BY last_activity_at DESC"
     );
     db.all(sql, params![everything, project]).await
@@ -97,7 +98,8 @@ pub async fn stopped(
 ) -> Result<Vec<AgentRow>> {
     let (everything, project) = visibility.binds();
     let sql = select!(
-        "WHERE phase = 'stopped' AND (?1 OR s.project_id = ?2) AND max(last_activity_at, phase_at) >= ?3
+        "WHERE phase = 'stopped' AND (?1 OR s.project_id = ?2)
+         AND max(last_activity_at, phase_at) >= ?3
          ORDER BY last_activity_at DESC LIMIT ?4"
     );
     db.all(sql, params![everything, project, since, limit]).await

@@ -85,7 +85,8 @@ pub async fn mark_told(db: &mut Db, session: i64, alert: i64) -> Result<()> {
 
 /// Returns a project's latest alerts since a time, newest first.
 pub async fn of_project(db: &mut Db, project: &str, since: i64) -> Result<Vec<Alert>> {
-    let sql = "SELECT a.seq, s.id, a.at, a.type, a.message, a.told FROM alerts a JOIN sessions s ON s.seq = a.session
+    let sql = "SELECT a.seq, s.id, a.at, a.type, a.message, a.told FROM alerts a
+         JOIN sessions s ON s.seq = a.session
          WHERE s.project_id = ? AND a.at >= ? ORDER BY a.seq DESC LIMIT 20";
     let rows: Vec<(i64, String, i64, String, String, bool)> =
         db.all(sql, params![project, since]).await?;

@@ -25,11 +25,14 @@ pub async fn passing(db: &mut Db, visibility: &Visibility, filter: &Browse) -> R
          SELECT m.seq FROM memories m INDEXED BY memories_by_kind
          WHERE m.kind IN (SELECT value FROM json_each(?3)) AND m.archived = ?4 AND ",
         is_visible!(),
-        " AND (?5 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'tag' AND label = ?5))
+        " AND (?5 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'tag'
+         AND label = ?5))
           AND (?6 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'folder'
                AND label >= ?6 AND label < ?6 || '0' AND (label = ?6 OR label > ?6 || '/')))
-          AND (?7 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'origin' AND label = ?7))
-          AND (?8 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'state' AND label = ?8))
+          AND (?7 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'origin'
+            AND label = ?7))
+          AND (?8 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'state'
+            AND label = ?8))
           AND (?9 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?9))
           AND (NOT ?10 OR m.seq IN (SELECT memory FROM team_cards WHERE NOT unshared))
           AND (NOT ?4 OR m.seq NOT IN (SELECT seq FROM memories INDEXED BY memories_proposals

@@ -51,7 +51,8 @@ pub async fn save(db: &mut Db, due: &Due, parts: &[u8]) -> Result<bool> {
 
 /// Returns the next page of embeddings, whose memory's `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
-    let sql = "SELECT memory, parts FROM embeddings WHERE memory > ? AND parts IS NOT NULL ORDER BY memory LIMIT 500";
+    let sql = "SELECT memory, parts FROM embeddings WHERE memory > ? AND parts IS NOT NULL
+         ORDER BY memory LIMIT 500";
     db.all(sql, params![after]).await
 }
 

@@ -37,7 +37,8 @@ pub async fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
 /// none. Each stored event is merged with at most one from each file.
 pub async fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Result<bool> {
     let sql = "INSERT INTO merged_events SELECT ?1, seq, ?3 FROM events e
-         WHERE session = ?2 AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4 AND hook_source NOT IN ('', ?3)
+         WHERE session = ?2 AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4
+           AND hook_source NOT IN ('', ?3)
            AND NOT EXISTS (SELECT 1 FROM merged_events WHERE event = e.seq AND hook_source = ?3)
          ORDER BY at LIMIT 1";
     let (from, until) =
@@ -122,7 +123,8 @@ pub async fn latest_talk_back_to(
     mut is_last: impl FnMut(&Event) -> bool,
 ) -> Result<Vec<Event>> {
     let sql = "SELECT event FROM events INDEXED BY events_talk
-         WHERE session = ? AND type IN ('prompt', 'stop') AND at <= ? ORDER BY at DESC, seq DESC LIMIT 24";
+         WHERE session = ? AND type IN ('prompt', 'stop') AND at <= ?
+         ORDER BY at DESC, seq DESC LIMIT 24";
     let mut talk = Vec::new();
     db.each(SqlStr::from_static(sql), params![session, until], |(Json(event),)| {
         let goes_on = !is_last(&event);
@@ -142,7 +144,8 @@ pub async fn latest_steps(db: &mut Db, session: i64) -> Result<Vec<Event>> {
 
 /// Returns whether the session has a `pre-compact` event at exactly this time.
 pub async fn is_pre_compact(db: &mut Db, session: i64, at: Option<i64>) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = 'pre-compact')";
+    let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ?
+         AND type = 'pre-compact')";
     db.value(sql, params![session, at]).await
 }
 
@@ -167,7 +170,8 @@ pub async fn tool_calls(
     until: i64,
 ) -> Result<Vec<ToolCall>> {
     let sql = "SELECT event FROM events
-         WHERE session = ? AND at BETWEEN ? AND ? AND type = 'tool-end' AND event ->> 'subagent' IS ?
+         WHERE session = ? AND at BETWEEN ? AND ? AND type = 'tool-end'
+           AND event ->> 'subagent' IS ?
          ORDER BY at DESC, seq DESC LIMIT 200";
     let events = bodies(db.column(sql, params![session, from, until, subagent]).await?);
     let calls = events.into_iter().rev().filter_map(|event| match event.body {
@@ -179,7 +183,8 @@ pub async fn tool_calls(
 
 /// Returns the next page of events after a `seq`, from one project or from all.
 pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<EventRow>> {
-    let sql = "SELECT seq, project_id, event FROM events WHERE (?1 IS NULL OR project_id = ?1) AND seq > ?2
+    let sql = "SELECT seq, project_id, event FROM events WHERE (?1 IS NULL OR project_id = ?1)
+         AND seq > ?2
          ORDER BY seq LIMIT 200";
     db.all(sql, params![project, after]).await
 }
@@ -197,9 +202,11 @@ pub async fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
 /// Returns the start event of a finished tool call. Without call ids it is the latest start with
 /// the same input or, since a long input is cut, failing that the latest of the same tool.
 pub async fn start_of(db: &mut Db, end: i64) -> Result<Option<EventRow>> {
-    let sql = "SELECT s.seq, s.project_id, s.event FROM events e JOIN events s ON s.session = e.session
+    let sql = "SELECT s.seq, s.project_id, s.event FROM events e
+         JOIN events s ON s.session = e.session
          WHERE e.seq = ? AND e.type = 'tool-end' AND s.type = 'tool-start' AND s.at <= e.at
-           AND s.event ->> 'tool' = e.event ->> 'tool' AND s.event ->> 'callId' IS e.event ->> 'callId'
+           AND s.event ->> 'tool' = e.event ->> 'tool'
+             AND s.event ->> 'callId' IS e.event ->> 'callId'
          ORDER BY s.event -> 'input' IS NOT e.event -> 'input', s.at DESC LIMIT 1";
     db.first(sql, params![end]).await
 }

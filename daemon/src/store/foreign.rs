@@ -62,7 +62,8 @@ async fn read_table(
     let (mut reached, mut damage) = ([None::<i64>; 2], None);
     for (end, order) in ["ASC", "DESC"].into_iter().enumerate() {
         let sql = format!(
-            "SELECT rowid, CAST(json_object({object}) AS BLOB) FROM \"{table}\" ORDER BY rowid {order}"
+            "SELECT rowid, CAST(json_object({object}) AS BLOB) FROM \"{table}\"
+             ORDER BY rowid {order}"
         );
         let mut refusal = Ok(());
         let take_row = |(id, fields): (i64, Vec<u8>)| {

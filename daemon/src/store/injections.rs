@@ -93,8 +93,10 @@ pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<
                  SELECT json_group_array(json_object('id', id, 'tier', tier, 'reason', reason,
                                                      'tokens', tokens) ORDER BY place)
                  FROM injected_items WHERE injection = i.seq)))
-         FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
-         WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1)) AND i.seq > ?2
+         FROM injections i JOIN sessions s ON s.seq = i.session
+         LEFT JOIN events e ON e.seq = i.event
+         WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1))
+           AND i.seq > ?2
          ORDER BY i.seq LIMIT 500";
     db.all(sql, params![project, after]).await
 }
@@ -111,10 +113,12 @@ pub struct Trace {
 
 /// Returns the next page of injections, whose `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
-    let sql = "SELECT i.seq, i.at, s.id AS session_id, coalesce(e.project_id, s.project_id) AS project_id,
+    let sql = "SELECT i.seq, i.at, s.id AS session_id,
+                coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items
                  WHERE injection = i.seq) AS reasons
-         FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
+         FROM injections i JOIN sessions s ON s.seq = i.session
+         LEFT JOIN events e ON e.seq = i.event
          WHERE i.seq > ? ORDER BY i.seq LIMIT 500";
     db.all(sql, params![after]).await
 }

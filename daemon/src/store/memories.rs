@@ -276,7 +276,8 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
         content = "chosen.total, substr(m.content, 1, 4100)",
         "JOIN (SELECT m.seq, count(*) OVER () AS total,
                       row_number() OVER (ORDER BY standing,
-                          iif(standing = 4, fields ->> 'useCount', 0) DESC, updated DESC, seq DESC) AS place
+                          iif(standing = 4, fields ->> 'useCount', 0) DESC, updated DESC,
+                            seq DESC) AS place
                FROM memories m INDEXED BY memories_standing WHERE standing IS NOT NULL
                  AND fields ->> 'withheld' IS NULL AND ",
         is_visible!(),
@@ -289,7 +290,8 @@ pub async fn standing(db: &mut Db, project: Option<&str>) -> Result<(Vec<MemoryR
 pub async fn indexed_cards(db: &mut Db, project: &str) -> Result<Vec<MemoryRow>> {
     let sql = select!(
         content = "''",
-        "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived AND m.fields ->> 'withheld' IS NULL
+        "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived
+         AND m.fields ->> 'withheld' IS NULL
            AND m.fields ->> 'includeInContext' ORDER BY m.updated DESC LIMIT 50"
     );
     db.all(sql, params![project]).await
@@ -352,13 +354,16 @@ pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Me
     let sql = select!(
         "WHERE ",
         is_visible!(),
-        " AND m.kind = ?3 AND NOT m.archived AND (?4 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?4))
-          AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?5))
+        " AND m.kind = ?3 AND NOT m.archived
+          AND (?4 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?4))
+          AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files')
+            WHERE value GLOB ?5))
           AND NOT EXISTS (SELECT 1 FROM json_each(?6) WHERE concat_ws(' ',
               m.fields ->> 'title', m.content, m.fields ->> '$.details.what',
               (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.tags')),
               (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.files')),
-              (SELECT group_concat(value, ' ') FROM json_each(m.fields, '$.details.alternativesRejected'))
+              (SELECT group_concat(value, ' ')
+                FROM json_each(m.fields, '$.details.alternativesRejected'))
           ) NOT GLOB value)
           ORDER BY m.updated DESC, m.seq DESC LIMIT ?7"
     );

@@ -80,7 +80,8 @@ pub async fn list(
 ) -> Result<Vec<MessageRow>> {
     let (everything, project) = visibility.binds();
     let sql = select!(
-        "WHERE (?1 OR ?2 IN (s.project_id, sender_project)) AND (?3 IS NULL OR ?3 IN (s.id, sender_id))
+        "WHERE (?1 OR ?2 IN (s.project_id, sender_project))
+         AND (?3 IS NULL OR ?3 IN (s.id, sender_id))
          ORDER BY m.seq DESC LIMIT ?4"
     );
     db.all(sql, params![everything, project, agent, limit]).await
@@ -99,7 +100,8 @@ pub async fn between(
 
 /// Records a message's delivery and returns its hops, or `None` if it was delivered before.
 pub async fn mark_delivered(db: &mut Db, id: &str, recipient: i64, at: i64) -> Result<Option<i64>> {
-    let sql = "UPDATE messages SET delivered_at = ? WHERE id = ? AND recipient = ? AND delivered_at IS NULL
+    let sql = "UPDATE messages SET delivered_at = ? WHERE id = ? AND recipient = ?
+         AND delivered_at IS NULL
          RETURNING hops";
     Ok(db.column(sql, params![at, id, recipient]).await?.pop())
 }

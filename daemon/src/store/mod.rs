@@ -160,8 +160,8 @@ impl Store {
         };
         Wal::set_limits(&mut writer).await?;
         writer.script("PRAGMA cache_size = -4096").await?;
-        // Not read-only, since checkpoints run on these too. Every commit empties a reader's cache, so
-        // a large one would hold little of use.
+        // Not read-only, since checkpoints run on these too. Every commit empties a reader's cache,
+        // so a large one would hold little of use.
         let reading = sql::options(&home.database(), Access::Write, LOCK_TIMEOUT)
             .pragma("query_only", "ON")
             .pragma("cache_size", "-768")

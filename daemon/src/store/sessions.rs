@@ -144,7 +144,8 @@ pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
 /// Returns a project's sessions since a time, without dismissed ones, the most recently active
 /// first.
 pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
-    let sql = "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ? AND dismissed_at IS NULL
+    let sql = "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ?
+         AND dismissed_at IS NULL
          ORDER BY last_activity_at DESC, seq DESC LIMIT ?";
     db.all(sql, params![project, since, limit]).await
 }
@@ -162,7 +163,8 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
                                last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
                                died, process, owed_state, owed_alerts, entries_since_snapshot,
                                snapshot_at, sole_source)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18,
+           ?19)
          ON CONFLICT (id) DO UPDATE
          SET project_id = ?2, label = ?4, cwd = ?5, branch = ?6, started_at = ?7,
              last_activity_at = ?8, ended_at = ?9, dismissed_at = ?10, compacted_at = ?11,
@@ -211,7 +213,8 @@ pub async fn save_changes(db: &mut Db, stored: SessionRow, session: &mut Session
 
 /// Records that a turn at this time was kept out of capture, unless a later one is on record.
 pub async fn note_uncaptured(db: &mut Db, id: &str, at: i64) -> Result<()> {
-    let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1) WHERE id = ?2";
+    let sql = "UPDATE sessions SET uncaptured_until = max(coalesce(uncaptured_until, ?1), ?1)
+         WHERE id = ?2";
     db.run(sql, params![at, id]).await.map(drop)
 }
 

@@ -86,7 +86,8 @@ pub async fn insert_all(
 pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
     let sql = "SELECT * FROM timeline WHERE event IN (
              SELECT event FROM (
-                 SELECT event, at, row_number() OVER (PARTITION BY key, files ORDER BY at DESC, event DESC) AS age
+                 SELECT event, at,
+                     row_number() OVER (PARTITION BY key, files ORDER BY at DESC, event DESC) AS age
                  FROM timeline WHERE session = ?1 AND type <> 'todo_update')
              WHERE age = 1 ORDER BY at DESC LIMIT 500)
            OR event IN (
@@ -100,7 +101,8 @@ pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
 /// Returns the latest commands since a time that checked or changed the code, in the project's
 /// other sessions on this branch, newest first.
 pub async fn runs_nearby(db: &mut Db, session: &SessionRow, since: i64) -> Result<Vec<Entry>> {
-    let sql = "SELECT t.* FROM timeline t INDEXED BY timeline_runs CROSS JOIN sessions s ON s.seq = t.session
+    let sql = "SELECT t.* FROM timeline t INDEXED BY timeline_runs
+         CROSS JOIN sessions s ON s.seq = t.session
          WHERE t.project_id = ? AND t.at >= ? AND t.ran IS NOT NULL AND s.seq <> ? AND s.branch IS ?
          ORDER BY t.at DESC LIMIT 400";
     db.all(sql, params![session.project_id, since, session.seq, session.branch]).await
@@ -165,7 +167,8 @@ pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, Timeline
     };
     let sql = format!(
         "SELECT t.*, e.id, s.id AS session_id
-         FROM timeline t CROSS JOIN sessions s ON s.seq = t.session CROSS JOIN events e ON e.seq = t.event
+         FROM timeline t CROSS JOIN sessions s ON s.seq = t.session
+         CROSS JOIN events e ON e.seq = t.event
          WHERE {narrowed} (?1 OR t.project_id = ?2 OR (t.project_id IS NULL AND s.id = ?3))
            AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(t.files) WHERE value GLOB ?4))
            AND NOT EXISTS (SELECT 1 FROM json_each(?5) WHERE

@@ -105,15 +105,16 @@ pub async fn request_late_replies(tx: &mut Tx, since: i64) -> Result<bool> {
 /// Returns the next transcript to read. The most recently active session's comes first, so that a
 /// long history holds up no live turn.
 pub async fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
-    let sql =
-        "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session
+    let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t
+         JOIN sessions s ON s.seq = t.session
          WHERE requests > 0 ORDER BY s.last_activity_at DESC LIMIT 1";
     db.first(sql, params![]).await
 }
 
 /// Returns all transcripts that are on record.
 pub async fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
-    let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t JOIN sessions s ON s.seq = t.session";
+    let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t
+         JOIN sessions s ON s.seq = t.session";
     db.all(sql, params![]).await
 }
 

@@ -18,10 +18,12 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
         (?:[\w@()]+\ +)*?
           (?:fn|def|func|fun|function\*?|class|struct|enum|trait|interface|type|mod|module|record
             |const|static|macro_rules!|\#define|(?i:create\ table))
-          \ +(?:(?:mut|fn|enum|class)\ +|\([\w\ *\[\],]*\)\ *|self\.)?(\w+)\ *(?:[(<{:=;\[]|$|\ extends|\ implements|\ struct|\ interface|\ [0-9"])
+          \ +(?:(?:mut|fn|enum|class)\ +|\([\w\ *\[\],]*\)\ *|self\.)?(\w+)
+          \ *(?:[(<{:=;\[]|$|\ extends|\ implements|\ struct|\ interface|\ [0-9"])
       | (?:export\ +)?(?:let|var|val)\ +(?:mut\ +)?(\w+)
       | (?:[\w<>\[\],.*&:?]+\ +)*[*&]?(?:\w+::)?(\w+)\ *\([\x00-:<-\x7f]*\{$
-      | (?:(?:public|private|protected|internal|static|void|int)\ +)+(?:[\w<>\[\],.?]+\ +)*(\w+)\ *[(=]
+      | (?:(?:public|private|protected|internal|static|void|int)\ +)+
+          (?:[\w<>\[\],.?]+\ +)*(\w+)\ *[(=]
       | (?:pub\ +|export\ +)?["']?([\w-]+)["']?\ *(?:=(?:\ |["'\w\[{]|$)|:(?:\ |$))
     )"#;
     Regex::new(pattern).expect("a valid pattern")
@@ -302,7 +304,9 @@ mod tests {
         })]
 
         #[test]
-        fn line_ends_and_blank_lines_change_no_hash(text in "(fn a|[a-cé(){}'\"=:#/\\\\ \n]){0,80}") {
+        fn line_ends_and_blank_lines_change_no_hash(
+            text in "(fn a|[a-cé(){}'\"=:#/\\\\ \n]){0,80}",
+        ) {
             let hashes = |text: &str| blocks(text).iter().map(|b| b.hash).collect::<Vec<_>>();
             let respaced = text.replace('\n', " \r\n\r\n");
             prop_assert_eq!(hashes(&text), hashes(&respaced));

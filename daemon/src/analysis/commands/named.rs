@@ -37,7 +37,8 @@ static SOURCE_PLACE: LazyLock<Pattern> = LazyLock::new(|| {
 
 static UNBUILT: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::new(
-        r"\[build\ failed\] | ^error:\ could\ not\ compile | COMPILATION\ ERROR | Compilation\ (failed|error) | CompileError",
+        r"\[build\ failed\] | ^error:\ could\ not\ compile | COMPILATION\ ERROR
+        | Compilation\ (failed|error) | CompileError",
     )
 });
 

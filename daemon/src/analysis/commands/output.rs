@@ -37,62 +37,82 @@ macro_rules! signs {
 
 signs! {
     /// A test runner's own report of a failure, which a passing test would hardly log.
-    TESTS_FAILED = r"^(---\ FAIL|FAIL\b|FAILED\b|FAILURES!|Failed!|not\ ok\ |\(fail\)|error:\ test\ (run\ )?failed)
-        | ^(test\ .*|\w+\ >\ .*)\ FAILED$ | ^test\ result:\ FAILED | ^(\#|ℹ)\ fail\ [1-9] | ^ERROR\ \S+\.py\b
-        | ^(=+\ |\d+%?\ |Tests?\b|Summary|Executed\ ).*\b[1-9]\d*\ (tests?\ )?(failed|failing|failures?|errors?)\b($|[^:])
+    TESTS_FAILED = r"^(---\ FAIL|FAIL\b|FAILED\b|FAILURES!|Failed!|not\ ok\ |\(fail\)
+        |error:\ test\ (run\ )?failed) | ^(test\ .*|\w+\ >\ .*)\ FAILED$ | ^test\ result:\ FAILED
+        | ^(\#|ℹ)\ fail\ [1-9] | ^ERROR\ \S+\.py\b | ^(=+\ |\d+%?\ |Tests?\b|Summary
+        |Executed\ ).*\b[1-9]\d*\ (tests?\ )?(failed|failing|failures?|errors?)\b($|[^:])
         | ^[1-9]\d*\ (tests?\ )?(failed|failing|fail)\b | \b(Failures|Errors|Failed):\ +[1-9]
         | \*\*\ TEST\ FAILED | Some\ tests\ failed | ^//\S+\ +FAILED | ^rspec\ \./ | ^✘\ Test";
     /// A compiler's, linter's or formatter's finding.
-    FINDING = r"^[\w.@/\\:~-]+\.\w+(:\d+:\d+:\ ([^wn]|w[^a]|wa[^r]|n[^o]|no[^t]|not[^e])|:\d+:\ (fatal\ )?error)
+    FINDING = r"^[\w.@/\\:~-]+\.\w+(:\d+:\d+:\ ([^wn]|w[^a]|wa[^r]|n[^o]|no[^t]|not[^e])
+        |:\d+:\ (fatal\ )?error)
         | \):\ error\ | \berror\ TS\d | ^error\[ | ^error:\ (could\ not\ compile|aborting|linking)
-        | ^\[ERROR\]\ \S+:\[?\d | COMPILATION\ ERROR | ^e:\ \S+\.kt | ^\d+:\d+\ +error\ | \([1-9]\d*\ errors?,
-        | ^[1-9]\d*\ (issues?:|errors?\b|Error\(s\)) | ^\[?(Found|ERROR\]\ Found)\ [1-9]\d*\ errors? | \b[1-9]\d*\ offenses?\ detected
-        | ^[Ww]ould\ reformat | Code\ style\ issues | ^Diff\ in\ | Failed\ to\ compile | ^error\ during\ build
-        | ^Build\ FAILED | \*\*\ BUILD\ FAILED | CompileError | undefined\ reference\ to | \.{5}Failed$ | ^In\ \S+\ line\ \d+:$";
+        | ^\[ERROR\]\ \S+:\[?\d | COMPILATION\ ERROR | ^e:\ \S+\.kt
+        | ^\d+:\d+\ +error\ | \([1-9]\d*\ errors?, | ^[1-9]\d*\ (issues?:|errors?\b|Error\(s\))
+        | ^\[?(Found|ERROR\]\ Found)\ [1-9]\d*\ errors? | \b[1-9]\d*\ offenses?\ detected
+        | ^[Ww]ould\ reformat | Code\ style\ issues | ^Diff\ in\ | Failed\ to\ compile
+        | ^error\ during\ build | ^Build\ FAILED | \*\*\ BUILD\ FAILED | CompileError
+        | undefined\ reference\ to | \.{5}Failed$ | ^In\ \S+\ line\ \d+:$";
     /// A runner's report that a task failed.
-    TASK_FAILED = r"ERROR\ task\ failed | ^g?make(\[\d+\])?:\ \*\*\*\ | ^npm\ (ERR!|error) | ELIFECYCLE | ERR_PNPM_RECURSIVE
-        | ^error\ Command\ failed | ^error:\ ([Rr]ecipe|script)\ .*\ (failed|exited) | Failed\ to\ run\ task
-        | ^rake\ aborted | run\ failed:\ command | BUILD\ FAIL(ED|URE) | Execution\ failed\ for\ task
+    TASK_FAILED = r"ERROR\ task\ failed | ^g?make(\[\d+\])?:\ \*\*\*\ | ^npm\ (ERR!|error)
+        | ELIFECYCLE | ERR_PNPM_RECURSIVE | ^error\ Command\ failed
+        | ^error:\ ([Rr]ecipe|script)\ .*\ (failed|exited) | Failed\ to\ run\ task | ^rake\ aborted
+        | run\ failed:\ command | BUILD\ FAIL(ED|URE) | Execution\ failed\ for\ task
         | ^ninja:\ build\ stopped | Running\ targets?\ .*\ failed | evaluation\ failed\ :\(";
     /// Something went wrong, in whatever program.
-    ERROR = r"^(error|Error|ERROR|fatal|panic)[:\ ] | ^\[ERROR\] | :\ error\b | ^Traceback\ \(most | ^\w+(Error|Exception):";
+    ERROR = r"^(error|Error|ERROR|fatal|panic)[:\ ] | ^\[ERROR\] | :\ error\b | ^Traceback\ \(most
+        | ^\w+(Error|Exception):";
     /// The total of a test run that passed.
-    TESTS_PASSED = r"^test\ result:\ ok | ^(OK|PASS)$ | ^OK\ \( | ^Passed! | ^(\#|ℹ)\ fail\ 0 | [Tt]ests\ passed
-        | ^(=+\ |\d+\ |Tests?\b|Summary|ok\ \|).*\b(passed|passing)\b | \b0\ (failures|fail)\b | Failures:\ 0
-        | \*\*\ TEST\ SUCCEEDED | BUILD\ SUCCESS | \btests?\ pass(es)?\.$ | congratulations\ :\) | Test\ run\ with\ .*\ passed";
+    TESTS_PASSED = r"^test\ result:\ ok | ^(OK|PASS)$ | ^OK\ \( | ^Passed! | ^(\#|ℹ)\ fail\ 0
+        | [Tt]ests\ passed | ^(=+\ |\d+\ |Tests?\b|Summary|ok\ \|).*\b(passed|passing)\b
+        | \b0\ (failures|fail)\b | Failures:\ 0 | \*\*\ TEST\ SUCCEEDED | BUILD\ SUCCESS
+        | \btests?\ pass(es)?\.$ | congratulations\ :\) | Test\ run\ with\ .*\ passed";
     /// One test, file or package that passed.
     SOME_PASSED = r"^(ok\s|PASS\s|---\ PASS|✓|✔) | \.\.\.\ ok$ | \ PASSED\b";
     /// A build's or linter's report that it found nothing wrong.
-    CLEAN = r"^0\ (issues|errors|Error\(s\)) | ^Finished\ .*target\(s\) | ^Finished$ | BUILD\ SUCCE | Build\ (succeeded|complete)
-        | All\ checks\ passed | (?i:no\ (issues|offenses|errors|eslint\ warnings)) | Found\ 0\ (errors|warnings\ and\ 0)
-        | [Cc]ompiled\ successfully | \b[Bb]uilt\ (in\ \d|target) | All\ matched\ files\ use | already\ formatted
-        | would\ be\ left\ unchanged | \(0\ errors, | No\ fixes\ applied\.$";
+    CLEAN = r"^0\ (issues|errors|Error\(s\)) | ^Finished\ .*target\(s\) | ^Finished$ | BUILD\ SUCCE
+        | Build\ (succeeded|complete) | All\ checks\ passed
+        | (?i:no\ (issues|offenses|errors|eslint\ warnings)) | Found\ 0\ (errors|warnings\ and\ 0)
+        | [Cc]ompiled\ successfully | \b[Bb]uilt\ (in\ \d|target) | All\ matched\ files\ use
+        | already\ formatted | would\ be\ left\ unchanged | \(0\ errors, | No\ fixes\ applied\.$";
     /// What a runner prints around a tool that itself says nothing.
-    RUNNER_NOISE = r"^[$>+]\ | ^(Finished|Done)\ in\ | ^yarn\ run\ | ^g?make(\[\d+\])?:\ (Entering|Leaving|Nothing)
-        | ^(npm\ )?(warn|WARN|notice)\b | ^Shell\ cwd\ was\ reset | ^\(Bash\ completed\ with\ no\ output | ^\w+:\ (true|false)$";
+    RUNNER_NOISE = r"^[$>+]\ | ^(Finished|Done)\ in\ | ^yarn\ run\ | ^g?make(\[\d+\])?:\ (Entering
+        |Leaving|Nothing) | ^(npm\ )?(warn|WARN|notice)\b | ^Shell\ cwd\ was\ reset
+        | ^\(Bash\ completed\ with\ no\ output | ^\w+:\ (true|false)$";
     /// A package or binary that had no test to run.
-    NONE_RAN = r"no\ tests\ to\ run | \[no\ test\ files\] | \b0\ passed | ^(=+\ )?no\ tests\ ran | ^Ran\ 0\ tests";
+    NONE_RAN = r"no\ tests\ to\ run | \[no\ test\ files\] | \b0\ passed | ^(=+\ )?no\ tests\ ran
+        | ^Ran\ 0\ tests";
     /// The tool, its task, its folder or one of its options is not there.
-    NOT_STARTED = r"command\ not\ found | :\ not\ found$ | is\ not\ recognized\ as | \bcd:.*(?i:no\ such\ file|can't\ cd)
-        | ^(\(eval\)|zsh|(/bin/)?bash|sh):.*(?i:no\ such\ file|permission\ denied|syntax\ error|no\ matches|parse\ error)
-        | (?i:missing\ script|no\ task\ .*found|task\ .*(not\ found|does\ not\ exist)|command\ .*not\ found|script\ not\ found)
-        | does\ not\ contain\ recipe | No\ rule\ to\ make\ target\ .[\w:-]+.\.\ +Stop | no\ makefile\ found | Don't\ know\ how\ to\ build
-        | could\ not\ find\ `Cargo | did\ not\ match\ any\ packages | no\ (test|bin|library)\ targets?\ (named|found) | no\ such\ command
-        | directory\ not\ found | ^no\ Go\ files | matched\ no\ packages | cannot\ find\ main\ module | does\ not\ contain\ main\ module
-        | build\ constraints\ exclude\ all | go\.mod\ file\ not\ found | ENOENT.*package\.json | ERR_PNPM_NO_ | MSB100[39]
-        | (?i:no\ tests?\ (files\ )?(were\ )?(found|ran)) | ^ERROR:\ not\ found: | No\ files\ matching | Failed\ to\ spawn
-        | ^\S*python[\d.]*(\.exe)?:\ No\ module\ named | could\ not\ determine\ executable | no\ POM\ in\ this\ directory
-        | (?i:(unknown|unrecognized|unexpected|invalid)\ (flag|option|argument|command)) | flag\ provided\ but\ not
-        | parallel\ golangci-lint\ is\ running | failed\ in\ sandbox";
+    NOT_STARTED = r"command\ not\ found | :\ not\ found$ | is\ not\ recognized\ as
+        | \bcd:.*(?i:no\ such\ file|can't\ cd) | ^(\(eval\)|zsh|(/bin/)?bash
+        |sh):.*(?i:no\ such\ file|permission\ denied|syntax\ error|no\ matches|parse\ error)
+        | (?i:missing\ script|no\ task\ .*found|task\ .*(not\ found|does\ not\ exist)
+        |command\ .*not\ found|script\ not\ found) | does\ not\ contain\ recipe
+        | No\ rule\ to\ make\ target\ .[\w:-]+.\.\ +Stop | no\ makefile\ found
+        | Don't\ know\ how\ to\ build | could\ not\ find\ `Cargo | did\ not\ match\ any\ packages
+        | no\ (test|bin|library)\ targets?\ (named|found) | no\ such\ command
+        | directory\ not\ found | ^no\ Go\ files | matched\ no\ packages
+        | cannot\ find\ main\ module | does\ not\ contain\ main\ module
+        | build\ constraints\ exclude\ all | go\.mod\ file\ not\ found | ENOENT.*package\.json
+        | ERR_PNPM_NO_ | MSB100[39] | (?i:no\ tests?\ (files\ )?(were\ )?(found|ran))
+        | ^ERROR:\ not\ found: | No\ files\ matching | Failed\ to\ spawn
+        | ^\S*python[\d.]*(\.exe)?:\ No\ module\ named | could\ not\ determine\ executable
+        | no\ POM\ in\ this\ directory
+        | (?i:(unknown|unrecognized|unexpected|invalid)\ (flag|option|argument|command))
+        | flag\ provided\ but\ not | parallel\ golangci-lint\ is\ running | failed\ in\ sandbox";
     /// A host's words for a call that it stopped, or never began.
-    STOPPED = r"(?i)^(<\w+>)?\[?(error:\ )?(the\ )?(command\ (timed\ out|was\ (automatically\ )?(interrupted|cancell?ed|killed|aborted))
-        | request\ interrupted|interrupted\ by\ user|sibling\ tool\ call|cancell?ed:\ parallel|aborted\ by\ user|\^C$|timeout$
-        | (exec\ )?command\ rejected|user\ (doesn't\ want|rejected|denied|chose\ to\ skip|cancell?ed)|permission\ to\ use\b
-        | command\ (is\ )?running\ in\ (the\ )?background|process\ running\ with\ session|.*was\ moved\ to\ the\ background)";
+    STOPPED = r"(?i)^(<\w+>)?\[?(error:\ )?(the\ )?(command\ (timed\ out
+        |was\ (automatically\ )?(interrupted|cancell?ed|killed|aborted)) | request\ interrupted
+        |interrupted\ by\ user|sibling\ tool\ call|cancell?ed:\ parallel|aborted\ by\ user|\^C$
+        |timeout$ | (exec\ )?command\ rejected|user\ (doesn't\ want|rejected|denied|chose\ to\ skip
+        |cancell?ed)|permission\ to\ use\b | command\ (is\ )?running\ in\ (the\ )?background
+        |process\ running\ with\ session|.*was\ moved\ to\ the\ background)";
     /// A runner's label before each line of a task, such as `[lint]` or `web:test:`.
-    LABEL = r"^((?:task:\ )?\[[a-z][\w:.-]*\]\ +|[\w@/-]+:(?:test|lint|build|typecheck)[\w:-]*:\ +)";
+    LABEL = r"^((?:task:\ )?\[[a-z][\w:.-]*\]\ +|[\w@/-]+:(?:test|lint|build
+        |typecheck)[\w:-]*:\ +)";
     /// An exit code in a host's message.
-    REPORTED_CODE = r"(?i)^(?:error:\ )?(?:(?:command|process)\ (?:failed|exited)\ with\ )?(?:exit\ )?(?:code|status):?\ (\d{1,3})\b";
+    REPORTED_CODE = r"(?i)^(?:error:\ )?(?:(?:command|process)\ (?:failed
+        |exited)\ with\ )?(?:exit\ )?(?:code|status):?\ (\d{1,3})\b";
     /// An exit code that the line printed itself.
     PRINTED_CODE = r"(?i)^(?:[\w\ -]*(?:exit|status|code|rc)[\w\ ]*?[:=\ ]\ *)?(\d{1,3})$";
 }

@@ -31,10 +31,11 @@ const TESTS: &str = "cargo +nightly test -p a|cargo nextest run|npm test|npm run
     flutter test|docker compose exec web pytest|mise exec -- go test|bash -lc 'go test'|\
     cargo build && cargo test|CI=1 timeout 60 npm t|pwsh -NoProfile -Command 'dotnet test'";
 const BUILDS: &str = "cargo build --release|cargo test --no-run|npm run build|go build ./...|\
-    make -j 4|./gradlew build|gradle build -x test|mvn package -DskipTests|dotnet build|node_modules/.bin/tsc|\
-    cmake --build build|swift build|mix compile|cargo clippy -- -D warnings|cargo fmt --check|\
-    golangci-lint run|mise run lint|npx eslint .|pnpm typecheck|npm run format:check|ruff check .|\
-    uv run mypy src|black --check .|bundle exec rubocop|vendor/bin/phpstan analyse|shellcheck a.sh";
+    make -j 4|./gradlew build|gradle build -x test|mvn package -DskipTests|dotnet build|\
+    node_modules/.bin/tsc|cmake --build build|swift build|mix compile|cargo clippy -- -D warnings|\
+    cargo fmt --check|golangci-lint run|mise run lint|npx eslint .|pnpm typecheck|\
+    npm run format:check|ruff check .|uv run mypy src|black --check .|bundle exec rubocop|\
+    vendor/bin/phpstan analyse|shellcheck a.sh";
 const OTHERS: &str = "echo cargo test|git commit -m 'npm test; make'|cat pytest.ini|npm ci|\
     npm install jest|yarn add vitest|make clean|make -n test|cargo run test|tsc --version|\
     go test --help|go test -list . ./...|pytest --collect-only|cargo test -- --list|mise tasks|\

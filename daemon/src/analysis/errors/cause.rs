@@ -30,39 +30,57 @@ static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
     [
         (
             Lack::Refresh,
-            r#"lock\ ?file.*(out\ of\ date|outdated|needs\ to\ be\ updated|not\ up\ to\ date) | \.lock\ .*(changed|needs)
-            | missing\ go\.sum\ entry | updates\ to\ go\.mod\ needed | inconsistent\ vendoring | are\ in\ sync
-            | pending\ ?migration | migrations\ are\ pending | unapplied\ migration | no\ such\ table:\ \w
-            | (relation|column|database|role)\ "[^"]+"\ does\ not\ exist | did\ not\ initialize\ yet"#,
+            r#"lock\ ?file.*(out\ of\ date|outdated|needs\ to\ be\ updated|not\ up\ to\ date)
+            | \.lock\ .*(changed|needs) | missing\ go\.sum\ entry | updates\ to\ go\.mod\ needed
+            | inconsistent\ vendoring | are\ in\ sync | pending\ ?migration
+            | migrations\ are\ pending | unapplied\ migration | no\ such\ table:\ \w
+            | (relation|column|database|role)\ "[^"]+"\ does\ not\ exist
+            | did\ not\ initialize\ yet"#,
         ),
         (
             Lack::Package,
-            r#"\w:\ (command\ )?not\ found$ | command\ not\ found:\ \w | is\ not\ recognized\ as | not\ found\ in\ \$?PATH
-            | no\ module\ named\ \S | (cannot\ find|can't\ resolve|could\ not\ resolve|failed\ to\ resolve\ import)\ ((module|package)\ )?['"`][\w@]
-            | no\ required\ module\ provides | cannot\ load\ such\ file | could\ not\ find\ (gem|compatible|\S+\ in\ locally)
-            | \.h(pp)?'?:?\ (no\ such\ file|file\ not\ found) | cannot\ find\ -l\w | cannot\ open\ shared\ object | library\ not\ (found|loaded)
-            | linker\ \S+\ not\ found | pkg-config\ search\ path | (is\ not|isn't|may\ not\ be)\ installed | executable\ doesn't\ exist
-            | requires\ (go|rustc|node|python|ruby|php|java)\b.*\d | unsupported\ (engine|class\ file) | engine\ \S+\ is\ incompatible
-            | NODE_MODULE_VERSION | version\ mismatch | incompatible\ (version|architecture) | GLIBC\w*_[\d.]+'\ not\ found
-            | your\ ruby\ version\ is | invalid\ (source|target)\ release | \bERESOLVE\b | externally-managed-environment | ERR_OSSL"#,
+            r#"\w:\ (command\ )?not\ found$ | command\ not\ found:\ \w | is\ not\ recognized\ as
+            | not\ found\ in\ \$?PATH | no\ module\ named\ \S | (cannot\ find|can't\ resolve
+            |could\ not\ resolve|failed\ to\ resolve\ import)\ ((module|package)\ )?['"`][\w@]
+            | no\ required\ module\ provides | cannot\ load\ such\ file
+            | could\ not\ find\ (gem|compatible|\S+\ in\ locally)
+            | \.h(pp)?'?:?\ (no\ such\ file|file\ not\ found) | cannot\ find\ -l\w
+            | cannot\ open\ shared\ object | library\ not\ (found|loaded) | linker\ \S+\ not\ found
+            | pkg-config\ search\ path | (is\ not|isn't|may\ not\ be)\ installed
+            | executable\ doesn't\ exist | requires\ (go|rustc|node|python|ruby|php|java)\b.*\d
+            | unsupported\ (engine|class\ file) | engine\ \S+\ is\ incompatible
+            | NODE_MODULE_VERSION | version\ mismatch | incompatible\ (version|architecture)
+            | GLIBC\w*_[\d.]+'\ not\ found | your\ ruby\ version\ is
+            | invalid\ (source|target)\ release | \bERESOLVE\b | externally-managed-environment
+            | ERR_OSSL"#,
         ),
         (
             Lack::Setting,
-            r#"(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b).*\b(not\ set|unset|not\ defined\ in|must\ be\ set|is\ required|is\ missing|unbound\ variable)
-            | (missing|set\ the|KeyError:)\ .{0,40}(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b) | environment\ variable.*\b(not|missing|required)\b
-            | missing\ (required\ )?env | \b(is|are)\ not\ configured | ImproperlyConfigured | unable\ to\ locate\ credentials
-            | (\.(ini|toml|ya?ml|conf|cfg|env|properties)|config\.\w+)\b.*\b(lacks|is\ missing|not\ found|no\ such\ file|(not\ |un)trusted|unknown\ (key|field))
-            | (can't\ load|failed\ to\ load|invalid|unsupported\ version\ of\ the)\ config | couldn't\ find\ an?\ .*config
-            | certificate\ (verify\ failed|signed\ by\ unknown) | self.signed\ certificate | heap\ out\ of\ memory
-            | dubious\ ownership | author\ identity\ unknown | ERR_REQUIRE_ESM | import\ statement\ outside\ a\ module"#,
+            r#"(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b).*\b(not\ set|unset|not\ defined\ in|must\ be\ set
+            |is\ required|is\ missing|unbound\ variable)
+            | (missing|set\ the|KeyError:)\ .{0,40}(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b)
+            | environment\ variable.*\b(not|missing|required)\b | missing\ (required\ )?env
+            | \b(is|are)\ not\ configured | ImproperlyConfigured | unable\ to\ locate\ credentials
+            | (\.(ini|toml|ya?ml|conf|cfg|env|properties)|config\.\w+)\b.*\b(lacks|is\ missing
+            |not\ found|no\ such\ file|(not\ |un)trusted|unknown\ (key|field))
+            | (can't\ load|failed\ to\ load|invalid|unsupported\ version\ of\ the)\ config
+            | couldn't\ find\ an?\ .*config | certificate\ (verify\ failed|signed\ by\ unknown)
+            | self.signed\ certificate | heap\ out\ of\ memory | dubious\ ownership
+            | author\ identity\ unknown | ERR_REQUIRE_ESM | import\ statement\ outside\ a\ module"#,
         ),
         (
             Lack::Service,
-            r"address\ already\ in\ use | EADDRINUSE | port\ .*(already\ (in\ use|allocated)|is\ in\ use) | ECONNREFUSED
-            | connection\ refused | cannot\ connect\ to\ the\ docker | could\ not\ connect\ to\ (server|redis) | can't\ (connect\ to|reach\ database)
+            r"address\ already\ in\ use | EADDRINUSE
+            | port\ .*(already\ (in\ use|allocated)|is\ in\ use) | ECONNREFUSED
+            | connection\ refused | cannot\ connect\ to\ the\ docker
+            | could\ not\ connect\ to\ (server|redis) | can't\ (connect\ to|reach\ database)
             | no\ space\ left\ on | too\ many\ open\ files | ENOSPC | \.lock':\ file\ exists",
         ),
-        (Lack::Permission, r"\S\ ?:\ permission\ denied | permission\ denied(:\ \S|\ \(publickey) | EACCES | read-only\ file\ system"),
+        (
+            Lack::Permission,
+            r"\S\ ?:\ permission\ denied | permission\ denied(:\ \S|\ \(publickey)
+            | EACCES | read-only\ file\ system",
+        ),
     ]
     .map(|(lack, text)| (lack, Pattern::new(&format!("(?i){text}"))))
 });
@@ -70,15 +88,17 @@ static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
 /// A test's expectation or quoted source, which may hold any error's words.
 static QUOTED: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::new(
-        r"(?i)\b(assert\w*|expect(ed)?|want(ed)?|raise|throw|return|should)\b | ^(warn(ing)?\b|\d*\ *\||>|[+-]\ |//|\#)
-        | ^(ok|pass|---|===|✓|✔)\s | \.\.\.\ ok$ | \b(errorf|println|printf)\b",
+        r"(?i)\b(assert\w*|expect(ed)?|want(ed)?|raise|throw|return|should)\b
+        | ^(warn(ing)?\b|\d*\ *\||>|[+-]\ |//|\#) | ^(ok|pass|---|===|✓|✔)\s | \.\.\.\ ok$
+        | \b(errorf|println|printf)\b",
     )
 });
 
 /// What stands before an error's own words: its place, its program or its class.
 static LABEL: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::new(
-        r"(?i)^(?:(?:<\w+>:?|e|\S*(?:error|exception|err!|fatal)\S*|(?:ba|z)?sh:|\(eval\):\S*|line:|\d+:)\ )*(.+)",
+        r"(?i)^(?:(?:<\w+>:?|e|\S*(?:error|exception|err!|fatal)\S*|(?:ba|z)?sh:|\(eval\):\S*|line:
+        |\d+:)\ )*(.+)",
     )
 });
 
@@ -127,11 +147,12 @@ impl Cause {
     /// Returns whether a text has one of the names in the error, such as its module, variable or
     /// port.
     pub fn is_named_in(&self, text: &str) -> bool {
-        const COMMON: &str = "error errors err fatal failed cannot can could not find found the and \
-            for such file directory module named package command set missing required with from \
-            was are has environment variable permission denied address already use port listen \
-            connect connection refused open load version line eval bash zsh bin usr home src lib \
-            tmp test tests import resolve must that its key com github org provides requires";
+        const COMMON: &str = "error errors err fatal failed cannot can could not find found the \
+            and for such file directory module named package command set missing required with \
+            from was are has environment variable permission denied address already use port \
+            listen connect connection refused open load version line eval bash zsh bin usr home \
+            src lib tmp test tests import resolve must that its key com github org provides \
+            requires";
         let own = words(&self.line);
         let mut names = own.iter().filter(|word| word.len() >= 3 && !listed(COMMON, word));
         let text = words(text);

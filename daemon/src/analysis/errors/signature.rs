@@ -18,11 +18,12 @@ fn pattern(text: &str) -> Regex {
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?xi-u)
-        ^(exit\ code|exit\ status|test\ result:|tests?:|test\ suites:|test\ files|time:|duration|running\ |ran\ \d
-          |compiling|checking|finished|download|warning|warn\b|note:|help:|=\ |-->|at\ |file\ "|traceback
-          |failures:$|fail$|ok\b|pass\b|\d*\ *\||>|\d+:\ |make(\[\d+\])?:\ \*\*\*\ \[|found\ \d+\ error
-          |error:\ (could\ not\ compile|aborting|test\ failed)|for\ more\ information|some\ errors\ have
-          |=+\ (failures|errors)\ =+$)
+        ^(exit\ code|exit\ status|test\ result:|tests?:|test\ suites:|test\ files
+          |time:|duration|running\ |ran\ \d|compiling|checking|finished|download|warning|warn\b
+          |note:|help:|=\ |-->|at\ |file\ "|traceback
+          |failures:$|fail$|ok\b|pass\b|\d*\ *\||>|\d+:\ |make(\[\d+\])?:\ \*\*\*\ \[
+          |found\ \d+\ error|error:\ (could\ not\ compile|aborting|test\ failed)
+          |for\ more\ information|some\ errors\ have|=+\ (failures|errors)\ =+$)
         | \.\.\.\ (ok|ignored)$ | \ passed\b | \[\ *\d+%\]$ | complete\ log\ of\ this\ run
         | \b\d+\ (failed|failing|passing|errors?)\b | ^(?u:[✓✔])"#,
     )
@@ -32,9 +33,11 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi-u)
-        error|exception|fail|fatal|panic|assert|expected|received|denied|refused|cannot|can't|could\ not
-        | unable\ to|not\ found|no\ such|undefined|missing|invalid|timed\ out|err!|^not\ ok
-        | ^(left|right|actual|got|want):|^e\ |^\d+\)\ |^___+\ |^(?u:[●✕✗×])|^[\w./-]+\.\w+:\d+(:\d+)?:\ ",
+        error|exception|fail|fatal|panic|assert|expected|received|denied|refused|cannot|can't
+        | could\ not|unable\ to|not\ found|no\ such|undefined|missing|invalid|timed\ out|err!
+        | ^not\ ok
+        | ^(left|right|actual|got|want):|^e\ |^\d+\)\ |^___+\ |^(?u:[●✕✗×])
+        | ^[\w./-]+\.\w+:\d+(:\d+)?:\ ",
     )
 });
 
@@ -77,9 +80,10 @@ static TYPES: LazyLock<Regex> =
 
 /// Python's errors that name nothing, and so read the same wherever they are raised.
 static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(AssertionError$|(Index|ZeroDivision|Recursion)Error:|TypeError: [ -~]*'?NoneType'? object)",
-    )
+    pattern(concat!(
+        "^(AssertionError$|(Index|ZeroDivision|Recursion)Error:",
+        "|TypeError: [ -~]*'?NoneType'? object)",
+    ))
 });
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
@@ -209,12 +213,14 @@ mod tests {
             ("a.go:3:2: no required module provides package a.org/one/log", "one", "two"),
             ("m.c:1:10: fatal error: curl/config.h: No such file or directory", "curl", "uv"),
             (
-                "error[E0308]: mismatched types\n1 | let x: u32 = y;\n  |    --- ^ expected `u32`, found `&str`",
+                "error[E0308]: mismatched types\n1 | let x: u32 = y;\n  |    \
+                --- ^ expected `u32`, found `&str`",
                 "&str",
                 "f64",
             ),
             (
-                "File \"m.py\", line 1, in load\n  d[0]\nTypeError: 'NoneType' object is not subscriptable",
+                "File \"m.py\", line 1, in load\n  d[0]\n\
+                TypeError: 'NoneType' object is not subscriptable",
                 "load",
                 "render",
             ),
@@ -231,7 +237,11 @@ mod tests {
         })]
 
         #[test]
-        fn the_place_never_counts(path in "(/[a-z]{1,8}){1,4}", line in 1..9999, rest in "[xyé :/.0-9]{0,30}") {
+        fn the_place_never_counts(
+            path in "(/[a-z]{1,8}){1,4}",
+            line in 1..9999,
+            rest in "[xyé :/.0-9]{0,30}",
+        ) {
             let at = |place: String| hash(&format!("{place}: error: no member named {rest}"));
             prop_assert_eq!(at(format!("{path}.c:{line}:2")), at("a.c:1:1".into()));
         }

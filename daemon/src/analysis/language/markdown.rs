@@ -141,7 +141,8 @@ mod tests {
 
     #[test]
     fn code_paths_and_numbers_end_no_sentence() {
-        let text = "## Tax\r\n1. See `a. B` in v1.2, e.g. cart.rs. **It rounds.** Why?\n\n```\nx. Y\n\nz\n```\n\
+        let text = "## Tax\r\n1. See `a. B` in v1.2, e.g. cart.rs. **It rounds.** Why?\n\n\
+            ```\nx. Y\n\nz\n```\n\
             A line that is long enough to have been wrapped by its\nauthor ends here.\n退款。完成。";
         let found: Vec<&str> = parts(text).iter().map(|part| part.text).collect();
         let expected = [
@@ -167,7 +168,8 @@ mod tests {
             let parts = parts(&text);
             prop_assert!(parts.windows(2).all(|pair| pair[0].span.end <= pair[1].span.start));
             let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).count();
-            prop_assert_eq!(parts.iter().map(|part| letters(part.text)).sum::<usize>(), letters(&text));
+            let kept: usize = parts.iter().map(|part| letters(part.text)).sum();
+            prop_assert_eq!(kept, letters(&text));
         }
     }
 }

@@ -7,17 +7,19 @@ use super::vocabulary::{Words, subject};
 const LONGEST_BYTES: usize = 200;
 /// These phrases ask for a recap, with or without a time.
 const OPEN_QUESTIONS: &str = "leave off, left off, where were we, where was i, where did we stop, \
-    where did i stop, where did we get to, recap, catch me up, were we working on, was i working on, \
-    we were working on, i was working on, were we doing, was i doing, have we been, have i been";
+    where did i stop, where did we get to, recap, catch me up, were we working on, \
+    was i working on, we were working on, i was working on, were we doing, was i doing, \
+    have we been, have i been";
 /// Without a time, these phrases ask about the turn before.
-const DATED_QUESTIONS: &str = "did i, did we, did you, did claude, did codex, did copilot, did gemini, did cursor, have i, have we, i did, we did, i worked on, \
-    we worked on, what happened, was done, got done, summarize, summarise, summary";
+const DATED_QUESTIONS: &str = "did i, did we, did you, did claude, did codex, did copilot, \
+    did gemini, did cursor, have i, have we, i did, we did, i worked on, we worked on, \
+    what happened, was done, got done, summarize, summarise, summary";
 const VAGUE_TIMES: &str =
     "last time, last session, previous session, recently, lately, earlier today";
 /// What such a question may have besides, without being about something in particular.
-const FRAME: &str = "leave left off recap catch happened summarize summarise summary session time previous \
-    recently lately earlier remind project repo pick ship accomplish complete past day week far short standup between until \
-    claude code codex copilot gemini cursor cli";
+const FRAME: &str = "leave left off recap catch happened summarize summarise summary session time \
+    previous recently lately earlier remind project repo pick ship accomplish complete past day \
+    week far short standup between until claude code codex copilot gemini cursor cli";
 
 /// The days that are asked about.
 #[derive(Debug, PartialEq)]

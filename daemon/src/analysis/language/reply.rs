@@ -6,10 +6,10 @@ use super::markdown::{Part, Shape, marker, parts};
 use super::vocabulary::{Words, is_chore_stem, subject};
 
 /// The agent speaks of itself or to the person.
-const CONVERSATION: &str = "let me, let's, i'll, i will, i'm going, i need, i see, i can, i should, \
-    i apologize, now let, now i, here's, here is, here are, you're, you are, you were, you asked, good catch, \
-    good point, good question, great question, good call, sorry, my bad, my mistake, based on, \
-    looking at, perfect, excellent";
+const CONVERSATION: &str = "let me, let's, i'll, i will, i'm going, i need, i see, i can, \
+    i should, i apologize, now let, now i, here's, here is, here are, you're, you are, you were, \
+    you asked, good catch, good point, good question, great question, good call, sorry, my bad, \
+    my mistake, based on, looking at, perfect, excellent";
 const OFFERS: &str = "let me know, want me to, would you like, shall i, should i, if you want, \
     if you'd like, if you like, say the word, happy to";
 const SUGGESTIONS: &str = "option, options, alternatively, alternative, proposed, proposal, \
@@ -19,11 +19,11 @@ const CHECKS: &str =
     "test, tests, lint, linter, linting, build, builds, ci, checks, everything, all, both";
 const RESULTS: &str = "pass, passes, passed, passing, green, clean, succeeds, succeeded, compiles, \
     successful, failing, failed";
-const PROGRESS: &str = "committed and, and committed, i committed, i've committed, changes committed, \
-    committed as, committed in, pushed to, and pushed, force pushed, rebased, is complete, \
-    now complete, rebase complete, merge complete, completed successfully, ready to, ready for, \
-    up to date, working tree clean, conflicts resolved, pr created, created pr, opened pr, \
-    pr is, looks good, look good, verdict, 0 issues";
+const PROGRESS: &str = "committed and, and committed, i committed, i've committed, \
+    changes committed, committed as, committed in, pushed to, and pushed, force pushed, rebased, \
+    is complete, now complete, rebase complete, merge complete, completed successfully, ready to, \
+    ready for, up to date, working tree clean, conflicts resolved, pr created, created pr, \
+    opened pr, pr is, looks good, look good, verdict, 0 issues";
 /// With one of these, a report gives a reason or a condition, which stays true.
 const REASONS: &str =
     "because, since, unless, only, must, requires, needs, whenever, otherwise, if, when";
@@ -33,8 +33,8 @@ const PROPOSALS: &str = "i recommend, i suggest, i propose, i'd, i would, my rec
 const MOMENTS: &str = "right now, at the moment, just now, as of now";
 const ADMISSIONS: &str = "still fail, still fails, still failing, still red, still broken, \
     not passing, not pass, doesn't pass, don't pass, could not, couldn't";
-const NEXT: &str = "next step, next steps, next up, next i, next we, remaining, remains, still need, \
-    still needs, still to, left to do, todo, not yet, follow up";
+const NEXT: &str = "next step, next steps, next up, next i, next we, remaining, remains, \
+    still need, still needs, still to, left to do, todo, not yet, follow up";
 
 /// What kind of statement a part of a reply makes.
 #[derive(Clone, Copy, Debug, PartialEq)]

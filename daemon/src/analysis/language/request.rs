@@ -13,22 +13,24 @@ const READ_BYTES: usize = 4_000;
 const SELF_CONTAINED: usize = 14;
 
 /// These phrases may open any prompt.
-const PREAMBLES: &str = "ok, okay, great, good, nice, cool, perfect, thanks, thank you, alright, now, \
-    next, please, hi, hey, hello, question, quick question";
+const PREAMBLES: &str = "ok, okay, great, good, nice, cool, perfect, thanks, thank you, alright, \
+    now, next, please, hi, hey, hello, question, quick question";
 /// These phrases answer what was just said, or add a condition to what was asked.
-const REACTIONS: &str = "yes, yeah, yep, yup, sure, no, nope, but, and, also, or, so, then, hmm, hm, \
-    ah, oh, wait, sorry, actually, instead, still, again, same, right, i mean, i meant, you, option, \
-    never, always, don't, dont, do not, only, just, keep, leave, make sure, use, go with, what about, \
-    how about, one more, one last";
-const INQUIRIES: &str = "what, what's, why, how, where, when, which, who, is, are, was, were, does, \
-    did, do we, do you, do they, do i, isn't, doesn't, explain, describe, tell, remind, summarize, summarise";
+const REACTIONS: &str = "yes, yeah, yep, yup, sure, no, nope, but, and, also, or, so, then, hmm, \
+    hm, ah, oh, wait, sorry, actually, instead, still, again, same, right, i mean, i meant, you, \
+    option, never, always, don't, dont, do not, only, just, keep, leave, make sure, use, go with, \
+    what about, how about, one more, one last";
+const INQUIRIES: &str = "what, what's, why, how, where, when, which, who, is, are, was, were, \
+    does, did, do we, do you, do they, do i, isn't, doesn't, explain, describe, tell, remind, \
+    summarize, summarise";
 /// These phrases leave the current work for something else.
-const SWITCHES: &str = "next, new task, moving on, move on, unrelated, separately, different topic, \
-    forget that, forget it, forget about, never mind, scrap that, scratch that, i committed, \
-    i've committed, i merged, i've merged";
+const SWITCHES: &str = "next, new task, moving on, move on, unrelated, separately, \
+    different topic, forget that, forget it, forget about, never mind, scrap that, scratch that, \
+    i committed, i've committed, i merged, i've merged";
 /// These phrases tie a question to the current work.
-const OF_THE_MOMENT: &str = "branch, pr, change, changes, changed, diff, now, currently, still, you did, \
-    you wrote, you said, your, fail, fails, failing, error, feedback, comment, output, showing, look";
+const OF_THE_MOMENT: &str = "branch, pr, change, changes, changed, diff, now, currently, still, \
+    you did, you wrote, you said, your, fail, fails, failing, error, feedback, comment, output, \
+    showing, look";
 const OBJECTIONS: &str = "no, nope, actually, wrong, that's wrong, that's not, instead, rather";
 const GIT_VERBS: &str = "commit, push, rebase, squash, amend, open a pr, create a pr";
 const PRONOUNS: [&str; 8] = ["this", "that", "it", "it's", "these", "those", "them", "they"];
@@ -348,7 +350,10 @@ mod tests {
         })]
 
         #[test]
-        fn a_brief_keeps_to_its_length(prompt in "(can you |ok |[aé退 /.?>1\n]|```|error: ){0,200}", chars in 20..90usize) {
+        fn a_brief_keeps_to_its_length(
+            prompt in "(can you |ok |[aé退 /.?>1\n]|```|error: ){0,200}",
+            chars in 20..90usize,
+        ) {
             prop_assert!(Request::of(&prompt).brief(chars).chars().count() <= chars);
         }
     }

@@ -6,21 +6,24 @@ use std::sync::LazyLock;
 use crate::analysis::terms::{self, Form};
 
 /// People steer an agent with these, whatever the subject.
-const STEERING: &str = "actually agree agreed ah ahead alright already alternative anything approach \
-    approved awesome better cheers choice continue cool correct done else everything exactly \
-    explain fine first get give go good got great happen hello help hey hi hm hmm instead k keep know last \
-    latter former let lgtm like look make maybe mean need next nice nope nothing oh ok okay one \
-    option perfect please pls plz proceed question quick rather really rest right second see seem \
-    show something sorry sound still stop sure tell thank thanks thing think third three thx try two \
-    understand use wait want way well whatever work wrong y yeah yep yes yet yup";
+const STEERING: &str = "actually agree agreed ah ahead alright already alternative anything \
+    approach approved awesome better cheers choice continue cool correct done else everything \
+    exactly explain fine first get give go good got great happen hello help hey hi hm hmm instead \
+    k keep know last latter former let lgtm like look make maybe mean need next nice nope nothing \
+    oh ok okay one option perfect please pls plz proceed question quick rather really rest right \
+    second see seem show something sorry sound still stop sure tell thank thanks thing think \
+    third three thx try two understand use wait want way well whatever work wrong y yeah yep yes \
+    yet yup";
 
 /// These verbs say that something is to be done, but not to what.
 pub const GENERAL_VERBS: &str = "add address apply begin change check create delete do double \
-    finish fix handle implement open put redo remove resolve revert run start take undo update write";
+    finish fix handle implement open put redo remove resolve revert run start take undo update \
+    write";
 
 /// With these, a person asks for something.
-pub const ASKS: &str = "can you, could you, would you, will you, can we, could we, shall we, should we, \
-    let's, lets, please, i want, i'd like, i would like, i need, we need, we should, help me";
+pub const ASKS: &str = "can you, could you, would you, will you, can we, could we, shall we, \
+    should we, let's, lets, please, i want, i'd like, i would like, i need, we need, we should, \
+    help me";
 
 /// These words name the routine around any piece of work.
 const CHORES: &str = "amend branch build cherry ci comment commit conflict description diff draft \

@@ -138,7 +138,8 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default()
+            cases: 64,
+            rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default()
         })]
 
         #[test]

@@ -187,14 +187,16 @@ pub mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default()
+            cases: 64,
+            rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default()
         })]
 
         #[test]
         fn pieces_cover_the_whole_text(text in "[a .\né退]{0,2500}", fine: bool) {
             let pieces = pieces(&text, fine);
             prop_assert!(pieces.iter().all(|piece| piece.len() <= WHOLE_BYTES));
-            prop_assert_eq!(pieces.into_iter().map(|piece| &text[piece]).collect::<String>(), text.clone());
+            let joined: String = pieces.into_iter().map(|piece| &text[piece]).collect();
+            prop_assert_eq!(joined, text.clone());
         }
 
         #[test]

@@ -124,11 +124,13 @@ async fn play(steps: Vec<Step>) -> Result<()> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 40, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..ProptestConfig::default()
+        cases: 40,
+        rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..ProptestConfig::default()
     })]
 
     #[test]
     fn ranking_is_exact_and_erasing_leaves_nothing(steps in steps()) {
-        tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(play(steps)).unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        runtime.block_on(play(steps)).unwrap();
     }
 }
