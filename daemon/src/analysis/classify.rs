@@ -81,6 +81,7 @@ const CUES: [(&str, &[&str]); 5] = [
     ),
 ];
 
+/// Returns the type whose cues a turn matches best, such as `bugfix`. The default is `change`.
 pub fn observation_type(prompt: &str, reply: &str, changed_files: bool) -> &'static str {
     let spaced = |text: &str| {
         let start = &text[..text.floor_char_boundary(1500)];
@@ -107,6 +108,7 @@ pub fn observation_type(prompt: &str, reply: &str, changed_files: bool) -> &'sta
     }
 }
 
+/// Returns the category of a card that is made from an observation of this type.
 pub fn card_category(observation_type: &str) -> &'static str {
     match observation_type {
         "decision" => "architecture",
@@ -118,13 +120,13 @@ pub fn card_category(observation_type: &str) -> &'static str {
 
 #[rustfmt::skip]
 const EXTENSIONS: [&str; 46] = [
-    "rs", "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "go", "java", "kt", "kts", "cs", "csproj", "c", "h",
-    "cc", "cpp", "hpp", "rb", "php", "swift", "scala", "sh", "ps1", "sql", "html", "css", "scss", "vue",
-    "svelte", "json", "jsonl", "toml", "yaml", "yml", "xml", "ini", "md", "txt", "lock", "gradle", "proto",
-    "tf", "csv", "mod",
+    "rs", "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "go", "java", "kt", "kts", "cs", "csproj",
+    "c", "h", "cc", "cpp", "hpp", "rb", "php", "swift", "scala", "sh", "ps1", "sql", "html", "css",
+    "scss", "vue", "svelte", "json", "jsonl", "toml", "yaml", "yml", "xml", "ini", "md", "txt",
+    "lock", "gradle", "proto", "tf", "csv", "mod",
 ];
 
-/// The file paths that a text mentions, without line numbers.
+/// Returns the file paths that a text mentions, without line numbers.
 pub fn paths(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| c.is_whitespace() || "`'\"()[]{}<>,;*|=".contains(c));
     words.filter(|word| !word.contains("://")).filter_map(|word| {
@@ -167,7 +169,8 @@ mod tests {
 
     #[test]
     fn paths_are_told_from_other_dotted_words() {
-        let text = "See `./src/a.rs:12:3`, (Cargo.toml) and C:\\x\\b.cs. Node.js, e.g. v1.2, a/b, self.total, https://x.io/c.js";
+        let text = "See `./src/a.rs:12:3`, (Cargo.toml) and C:\\x\\b.cs. \
+            Node.js, e.g. v1.2, a/b, self.total, https://x.io/c.js";
         assert_eq!(paths(text).collect::<Vec<_>>(), ["src/a.rs", "Cargo.toml", "C:\\x\\b.cs"]);
     }
 }

@@ -1,4 +1,5 @@
-//! `tombstones.jsonl`, kept outside the database so that it outlasts a restore.
+//! The record of what was forgotten. It is kept in `tombstones.jsonl`, outside the database, so
+//! that it outlasts a restore.
 
 use std::collections::HashSet;
 use std::fs;
@@ -10,17 +11,25 @@ use serde::{Deserialize, Serialize};
 
 use super::{Class, Descriptor, PhraseHash};
 
-/// How an id, a name or a text appears in a tombstone.
+/// Returns the digest that stands for an id, a name or a text in a tombstone.
 pub fn mark(text: &str) -> String {
     ids::digest(text)
 }
 
-/// For a forgotten project's name or root folder.
+/// Returns the digest of a forgotten project's name or root folder, ignoring case.
 pub fn place_mark(place: &str) -> String {
     mark(&format!("place\n{}", place.to_lowercase()))
 }
 
-/// Covers what meets all of its conditions.
+/// Returns the marks of an item's id and wording. The wording's includes the project, since the
+/// same words may well be worth keeping in another one.
+fn marks_of(descriptor: &Descriptor) -> impl Iterator<Item = String> {
+    let project = descriptor.project.unwrap_or_default();
+    let wording = descriptor.wording.as_ref().map(|words| mark(&format!("{project}\n{words}")));
+    descriptor.id.map(mark).into_iter().chain(wording)
+}
+
+/// A set of conditions, which covers the items that meet them all. Ids are held as [`mark`]s.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rule {
@@ -31,10 +40,12 @@ pub struct Rule {
     pub project: Option<String>,
     pub session: Option<String>,
     pub id: Option<String>,
+    /// A phrase that one of the item's texts must contain.
     pub needle: Option<PhraseHash>,
 }
 
 impl Rule {
+    /// Returns whether the item meets every condition that is set.
     pub fn covers(&self, descriptor: &Descriptor) -> bool {
         let meets = |wanted: &Option<String>, given: Option<&str>| {
             wanted.as_ref().is_none_or(|wanted| given.is_some_and(|given| mark(given) == *wanted))
@@ -53,55 +64,48 @@ impl Rule {
                 .is_none_or(|needle| descriptor.texts.iter().any(|text| needle.is_in(text)))
     }
 
-    /// Whether it is about a whole project, and so about the project itself.
+    /// Returns whether the rule erases the whole of this project, and so the project itself.
     pub fn takes_project(&self, id: &str) -> bool {
         let unconditional = self.session.is_none() && self.id.is_none() && self.needle.is_none();
         unconditional && self.class == Class::Knowledge && self.project == Some(mark(id))
     }
 }
 
-/// The trace of one act of forgetting.
+/// The record of one `forget` operation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tombstone {
     pub id: String,
+    /// When it was made. It covers nothing later.
     pub at: i64,
     pub rules: Vec<Rule>,
-    /// Of the ids and wordings of what was erased.
+    /// The [`mark`]s of the ids and wordings of what was erased.
     pub marks: HashSet<String>,
 }
 
 impl Tombstone {
+    /// Returns whether the item is no newer than this tombstone, and matches a rule or a mark.
     pub fn covers(&self, descriptor: &Descriptor) -> bool {
         self.covers_by(descriptor, |_| true)
     }
 
-    /// What is done now is new, even if it seems older because the clock was put back. Only what
-    /// is known by its id or words is then kept out.
-    fn keeps_out(&self, descriptor: &Descriptor) -> bool {
+    /// Works like [`Self::covers`], for input. Current work may seem older than the tombstone
+    /// because the clock was put back. It is then refused only if its id or words match.
+    fn refuses(&self, descriptor: &Descriptor) -> bool {
         self.covers_by(descriptor, |rule| {
-            rule.id.is_some()
-                || rule.needle.is_some()
-                || !self.is_older_than_it_seems(descriptor.at)
+            rule.id.is_some() || rule.needle.is_some() || !self.is_after_clock_reset(descriptor.at)
         })
     }
 
     fn covers_by(&self, descriptor: &Descriptor, counts: impl Fn(&Rule) -> bool) -> bool {
-        let is_marked = |text: &str| self.marks.contains(&mark(text));
-        let marked = || {
-            // The same words may well be worth keeping in another project.
-            let wording = descriptor
-                .wording
-                .as_ref()
-                .map(|words| format!("{}\n{words}", descriptor.project.unwrap_or_default()));
-            descriptor.id.is_some_and(is_marked) || wording.is_some_and(|words| is_marked(&words))
-        };
+        let marked = || marks_of(descriptor).any(|mark| self.marks.contains(&mark));
         let applies = |rule: &Rule| rule.covers(descriptor) && counts(rule);
         descriptor.at <= self.at && (self.rules.iter().any(applies) || marked())
     }
 
-    /// Whether `at` is of the present, and this lies ahead only because the clock was put back.
-    fn is_older_than_it_seems(&self, at: i64) -> bool {
+    /// Returns whether `at` is recent, and precedes this tombstone only because the clock was put
+    /// back.
+    fn is_after_clock_reset(&self, at: i64) -> bool {
         at < self.at && !time::precedes(at, self.at) && time::since(at) < 10 * time::MINUTE
     }
 
@@ -110,18 +114,16 @@ impl Tombstone {
         let Profile {
             description, goals, conventions, custom_instruction, key_files, folders, ..
         } = profile;
+        let is_covered = |texts: Vec<&str>| {
+            self.covers(&Descriptor { project: Some(project), texts, ..Descriptor::default() })
+        };
         let mut cleared = 0;
         for field in [description, goals, conventions, custom_instruction]
             .into_iter()
             .chain(key_files.iter_mut())
             .chain(folders.iter_mut())
         {
-            let descriptor = Descriptor {
-                project: Some(project),
-                texts: vec![field],
-                ..Descriptor::new(Class::Knowledge, 0)
-            };
-            if !field.is_empty() && self.covers(&descriptor) {
+            if !field.is_empty() && is_covered(vec![field.as_str()]) {
                 field.clear();
                 cleared += 1;
             }
@@ -131,12 +133,7 @@ impl Tombstone {
         let mut stays = |name: &str, value: &serde_json::Value| {
             let mut texts = vec![name];
             super::collect_strings(value, &mut texts);
-            let descriptor = Descriptor {
-                project: Some(project),
-                texts,
-                ..Descriptor::new(Class::Knowledge, 0)
-            };
-            let goes = self.covers(&descriptor);
+            let goes = is_covered(texts);
             cleared += u64::from(goes);
             !goes
         };
@@ -149,20 +146,18 @@ impl Tombstone {
         cleared
     }
 
+    /// Adds the marks of an item's id and wording, so that it is recognised if it returns.
     pub fn remember(&mut self, descriptor: &Descriptor) {
-        self.marks.extend(descriptor.id.map(mark));
-        let wording = descriptor
-            .wording
-            .iter()
-            .map(|words| format!("{}\n{words}", descriptor.project.unwrap_or_default()));
-        self.marks.extend(wording.map(|words| mark(&words)));
+        self.marks.extend(marks_of(descriptor));
     }
 }
 
+/// All tombstones of a home, held in memory.
 pub struct Tombstones(RwLock<Vec<Tombstone>>);
 
 impl Tombstones {
-    /// A line that a crash tore belongs to a forget that never happened.
+    /// Reads the file, and fails if it exists but cannot be read. A line that a crash cut short is
+    /// skipped, since that `forget` never took effect.
     pub fn load(home: &Home) -> ctxmgr_core::Result<Self> {
         let bytes = match fs::read(home.tombstones()) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
@@ -176,21 +171,23 @@ impl Tombstones {
         )))
     }
 
+    /// Returns the tombstones, oldest first. None can be added while the guard is held.
     pub fn all(&self) -> RwLockReadGuard<'_, Vec<Tombstone>> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn cover(&self, descriptor: &Descriptor) -> bool {
-        self.all().iter().any(|tombstone| tombstone.keeps_out(descriptor))
+        self.all().iter().any(|tombstone| tombstone.refuses(descriptor))
     }
 
-    /// For a set-aside line, which has no time of its own and is known by its text.
+    /// Returns whether exactly this text was erased. That identifies a set-aside line, which has no
+    /// time of its own.
     pub(super) fn text_is_forgotten(&self, text: &str) -> bool {
         let line = mark(text);
         self.all().iter().any(|tombstone| tombstone.marks.contains(&line))
     }
 
-    /// By a forgotten phrase, whatever else was forgotten.
+    /// Returns whether a forgotten phrase covers the item. Other rules and marks are ignored.
     pub(super) fn cover_phrase(&self, descriptor: &Descriptor) -> bool {
         let all = self.all();
         let mut rules = all
@@ -200,31 +197,34 @@ impl Tombstones {
         rules.any(|rule| rule.needle.is_some() && rule.covers(descriptor))
     }
 
-    /// Whether anything as old as this can be covered. Live events never are.
+    /// Returns whether any tombstone is new enough to cover an item of this time. For a live event
+    /// none is.
     pub(super) fn any_since(&self, at: i64) -> bool {
         self.all().iter().any(|tombstone| at <= tombstone.at)
     }
 
-    /// Whether a project with this name or root folder has been forgotten since a time.
+    /// Returns whether a project with this name or root folder has been forgotten since a time.
     pub(super) fn place_forgotten_since(&self, place: &str, since: i64) -> bool {
         let place = place_mark(place);
         self.all().iter().any(|tombstone| {
             since <= tombstone.at
-                && !tombstone.is_older_than_it_seems(since)
+                && !tombstone.is_after_clock_reset(since)
                 && tombstone.marks.contains(&place)
         })
     }
 
-    /// Whether an event with this [likeness](crate::analysis::events::content_keys) was erased after a time.
+    /// Returns whether an event with this [content key](crate::analysis::events::content_keys) has
+    /// been erased since a time.
     pub(super) fn content_forgotten_since(&self, content_key: &str, since: i64) -> bool {
-        let like = mark(content_key);
-        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&like))
+        let key = mark(content_key);
+        self.all().iter().any(|tombstone| since <= tombstone.at && tombstone.marks.contains(&key))
     }
 
     pub(super) fn project_is_forgotten(&self, id: &str) -> bool {
         self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.takes_project(id))
     }
 
+    /// Appends a tombstone to the file and syncs it. If that fails, the tombstone is not applied.
     pub fn add(&self, home: &Home, tombstone: Tombstone) -> ctxmgr_core::Result<()> {
         let path = home.tombstones();
         let write = || {

@@ -1,4 +1,4 @@
-//! Memories by their labels, which triggers keep in step with them.
+//! Lists memories by their labels, such as tags and folders. Triggers keep the labels up to date.
 
 use ctxmgr_core::api::{Browse, Kind, Label, State};
 use sqlx::types::Json;
@@ -9,7 +9,8 @@ use crate::error::Result;
 
 const MAX_LABELS: u32 = 200;
 
-/// All that pass the filters, newest first. For `stale` these are the ones that could be.
+/// Returns the `seq`s of the memories that pass the filter, newest first. For the state `stale` it
+/// returns all that could be stale, and the caller checks them.
 pub async fn passing(db: &mut Db, visibility: &Visibility, filter: &Browse) -> Result<Vec<i64>> {
     let (everything, project) = visibility.binds();
     let kinds = if filter.kinds.is_empty() { Kind::ALL } else { &filter.kinds };
@@ -24,34 +25,33 @@ pub async fn passing(db: &mut Db, visibility: &Visibility, filter: &Browse) -> R
          SELECT m.seq FROM memories m INDEXED BY memories_by_kind
          WHERE m.kind IN (SELECT value FROM json_each(?3)) AND m.archived = ?4 AND ",
         is_visible!(),
-        " AND (?5 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'tag' AND label = ?5))
+        " AND (?5 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'tag'
+         AND label = ?5))
           AND (?6 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'folder'
                AND label >= ?6 AND label < ?6 || '0' AND (label = ?6 OR label > ?6 || '/')))
-          AND (?7 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'origin' AND label = ?7))
-          AND (?8 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'state' AND label = ?8))
+          AND (?7 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'origin'
+            AND label = ?7))
+          AND (?8 IS NULL OR m.seq IN (SELECT memory FROM labels WHERE facet = 'state'
+            AND label = ?8))
           AND (?9 IS NULL OR m.seq IN (SELECT seq FROM memories WHERE session_id = ?9))
           AND (NOT ?10 OR m.seq IN (SELECT memory FROM team_cards WHERE NOT unshared))
           AND (NOT ?4 OR m.seq NOT IN (SELECT seq FROM memories INDEXED BY memories_proposals
                WHERE fields ->> '$.details.proposedKind' IS NOT NULL))
           ORDER BY m.updated DESC, m.seq DESC)"
     );
-    let Json(seqs) = db
-        .value(
-            sql,
-            params![
-                everything,
-                project,
-                Json(kinds),
-                filter.state == Some(State::Archived),
-                filter.tag,
-                filter.folder,
-                filter.origin,
-                state,
-                filter.session_id,
-                filter.state == Some(State::Shared)
-            ],
-        )
-        .await?;
+    let values = params![
+        everything,
+        project,
+        Json(kinds),
+        filter.state == Some(State::Archived),
+        filter.tag,
+        filter.folder,
+        filter.origin,
+        state,
+        filter.session_id,
+        filter.state == Some(State::Shared)
+    ];
+    let Json(seqs) = db.value(sql, values).await?;
     Ok(seqs)
 }
 
@@ -59,6 +59,7 @@ fn labelled(rows: Vec<(String, i64)>) -> Vec<Label> {
     rows.into_iter().map(|(name, count)| Label { name, count }).collect()
 }
 
+/// Counts the unarchived memories of each kind, the most common kind first.
 pub async fn kinds(db: &mut Db, visibility: &Visibility) -> Result<Vec<Label>> {
     let (everything, project) = visibility.binds();
     let sql = concat!(
@@ -70,6 +71,7 @@ pub async fn kinds(db: &mut Db, visibility: &Visibility) -> Result<Vec<Label>> {
     Ok(labelled(db.all(sql, params![everything, project]).await?))
 }
 
+/// Counts the unarchived memories under each label of a facet such as `tag`, the most common first.
 pub async fn labels(db: &mut Db, visibility: &Visibility, facet: &str) -> Result<Vec<Label>> {
     let (everything, project) = visibility.binds();
     let sql = concat!(

@@ -9,7 +9,7 @@ use super::sql::{Queries, params};
 use crate::error::Result;
 use crate::policy::Admitted;
 
-/// A receipt that arrives twice counts once, and gives false.
+/// Stores the receipt of an injection. Returns false if it was stored before.
 pub async fn record(
     db: &mut Db,
     session: i64,
@@ -21,19 +21,15 @@ pub async fn record(
         "INSERT OR IGNORE INTO injections (event_id, event, session, at, moment, cached, tokens)
          VALUES (?1, (SELECT seq FROM events WHERE id = ?1), ?2, ?3, ?4, ?5, ?6)
          RETURNING seq, event";
-    let inserted: Option<(i64, Option<i64>)> = db
-        .first(
-            sql,
-            params![
-                receipt.event_id,
-                session,
-                at,
-                receipt.moment.as_str(),
-                receipt.cached,
-                receipt.tokens
-            ],
-        )
-        .await?;
+    let values = params![
+        receipt.event_id,
+        session,
+        at,
+        receipt.moment.as_str(),
+        receipt.cached,
+        receipt.tokens
+    ];
+    let inserted: Option<(i64, Option<i64>)> = db.first(sql, values).await?;
     let Some((seq, event)) = inserted else { return Ok(false) };
     if event.is_none() {
         receipt.drop_quotes();
@@ -47,14 +43,14 @@ pub async fn record(
     Ok(true)
 }
 
-/// The project's most recently active session that hooks report.
+/// Returns the id of the project's most recently active session that hooks report.
 pub async fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>> {
     let sql = "SELECT id FROM sessions WHERE project_id = ? AND id <> 'manual-' || project_id
          ORDER BY last_activity_at DESC, seq DESC LIMIT 1";
     Ok(db.column(sql, params![project]).await?.pop())
 }
 
-/// Oldest first.
+/// Returns a session's injections with their items, oldest first.
 pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
     let sql =
         "SELECT seq, at, moment, cached, tokens FROM injections WHERE session = ? ORDER BY at, seq";
@@ -86,9 +82,10 @@ async fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
     Ok(rows.into_iter().map(explained).collect())
 }
 
-/// Its position, session and time, and its receipt.
+/// An injection's `seq`, session id, time and receipt.
 type Exported = (i64, String, i64, Json<Receipt>);
 
+/// Returns the next page of injections to export, from one project or from all.
 pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<Exported>> {
     let sql = "SELECT i.seq, s.id, i.at, json_object(
              'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
@@ -96,13 +93,15 @@ pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<
                  SELECT json_group_array(json_object('id', id, 'tier', tier, 'reason', reason,
                                                      'tokens', tokens) ORDER BY place)
                  FROM injected_items WHERE injection = i.seq)))
-         FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
-         WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1)) AND i.seq > ?2
+         FROM injections i JOIN sessions s ON s.seq = i.session
+         LEFT JOIN events e ON e.seq = i.event
+         WHERE (?1 IS NULL OR (s.project_id = ?1 AND coalesce(e.project_id, ?1) = ?1))
+           AND i.seq > ?2
          ORDER BY i.seq LIMIT 500";
     db.all(sql, params![project, after]).await
 }
 
-/// An injection as forgetting sees it.
+/// The facts about an injection that decide whether it is to be forgotten.
 #[derive(FromRow)]
 pub struct Trace {
     pub seq: i64,
@@ -112,16 +111,19 @@ pub struct Trace {
     pub reasons: String,
 }
 
+/// Returns the next page of injections, whose `seq` is above `after`.
 pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
-    let sql = "SELECT i.seq, i.at, s.id AS session_id, coalesce(e.project_id, s.project_id) AS project_id,
+    let sql = "SELECT i.seq, i.at, s.id AS session_id,
+                coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items
                  WHERE injection = i.seq) AS reasons
-         FROM injections i JOIN sessions s ON s.seq = i.session LEFT JOIN events e ON e.seq = i.event
+         FROM injections i JOIN sessions s ON s.seq = i.session
+         LEFT JOIN events e ON e.seq = i.event
          WHERE i.seq > ? ORDER BY i.seq LIMIT 500";
     db.all(sql, params![after]).await
 }
 
+/// Deletes the record of an injection.
 pub async fn remove(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM injections WHERE seq = ?", params![seq]).await?;
-    Ok(())
+    db.run("DELETE FROM injections WHERE seq = ?", params![seq]).await.map(drop)
 }

@@ -37,13 +37,15 @@ static SOURCE_PLACE: LazyLock<Pattern> = LazyLock::new(|| {
 
 static UNBUILT: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::new(
-        r"\[build\ failed\] | ^error:\ could\ not\ compile | COMPILATION\ ERROR | Compilation\ (failed|error) | CompileError",
+        r"\[build\ failed\] | ^error:\ could\ not\ compile | COMPILATION\ ERROR
+        | Compilation\ (failed|error) | CompileError",
     )
 });
 
 /// What a runner prints before the command that it runs.
 static ECHO: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"^[$>+]\ (.+)"));
 
+/// Returns the tests and files that the output names as failing.
 pub fn failing(output: &Output, purpose: Purpose) -> Named {
     let all = |pattern: &Pattern| {
         let mut found: Vec<String> = output.lines().filter_map(|it| pattern.part(it)).collect();
@@ -61,7 +63,7 @@ pub fn failing(output: &Output, purpose: Purpose) -> Named {
     Named { places, tests, is_unbuilt }
 }
 
-/// The known tools that a runner says it ran, with what each is for.
+/// Returns the known tools that a runner says it ran, with what each is for.
 pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
     let echoed = output.lines().filter_map(|line| ECHO.part(line)).take(MAX_NAMED);
     // Make prints its commands bare, so only the first line is taken for one.
@@ -76,7 +78,7 @@ pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
     tools
 }
 
-/// The one ecosystem that the files belong to.
+/// Returns the ecosystem of the files, if they all belong to the same one.
 pub fn ecosystem_of(places: &[String]) -> Option<Ecosystem> {
     let of = |place: &String| match place.rsplit_once('.')?.1 {
         "go" => Some(Ecosystem::Go),

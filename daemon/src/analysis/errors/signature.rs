@@ -18,23 +18,26 @@ fn pattern(text: &str) -> Regex {
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?xi-u)
-        ^(exit\ code|exit\ status|test\ result:|tests?:|test\ suites:|test\ files|time:|duration|running\ |ran\ \d
-          |compiling|checking|finished|download|warning|warn\b|note:|help:|=\ |-->|at\ |file\ "|traceback
-          |failures:$|fail$|ok\b|pass\b|\d*\ *\||>|\d+:\ |make(\[\d+\])?:\ \*\*\*\ \[|found\ \d+\ error
-          |error:\ (could\ not\ compile|aborting|test\ failed)|for\ more\ information|some\ errors\ have
-          |=+\ (failures|errors)\ =+$)
+        ^(exit\ code|exit\ status|test\ result:|tests?:|test\ suites:|test\ files
+          |time:|duration|running\ |ran\ \d|compiling|checking|finished|download|warning|warn\b
+          |note:|help:|=\ |-->|at\ |file\ "|traceback
+          |failures:$|fail$|ok\b|pass\b|\d*\ *\||>|\d+:\ |make(\[\d+\])?:\ \*\*\*\ \[
+          |found\ \d+\ error|error:\ (could\ not\ compile|aborting|test\ failed)
+          |for\ more\ information|some\ errors\ have|=+\ (failures|errors)\ =+$)
         | \.\.\.\ (ok|ignored)$ | \ passed\b | \[\ *\d+%\]$ | complete\ log\ of\ this\ run
         | \b\d+\ (failed|failing|passing|errors?)\b | ^(?u:[✓✔])"#,
     )
 });
 
 /// A line that says what went wrong, or in which test.
-static TELLING: LazyLock<Regex> = LazyLock::new(|| {
+static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi-u)
-        error|exception|fail|fatal|panic|assert|expected|received|denied|refused|cannot|can't|could\ not
-        | unable\ to|not\ found|no\ such|undefined|missing|invalid|timed\ out|err!|^not\ ok
-        | ^(left|right|actual|got|want):|^e\ |^\d+\)\ |^___+\ |^(?u:[●✕✗×])|^[\w./-]+\.\w+:\d+(:\d+)?:\ ",
+        error|exception|fail|fatal|panic|assert|expected|received|denied|refused|cannot|can't
+        | could\ not|unable\ to|not\ found|no\ such|undefined|missing|invalid|timed\ out|err!
+        | ^not\ ok
+        | ^(left|right|actual|got|want):|^e\ |^\d+\)\ |^___+\ |^(?u:[●✕✗×])
+        | ^[\w./-]+\.\w+:\d+(:\d+)?:\ ",
     )
 });
 
@@ -77,39 +80,42 @@ static TYPES: LazyLock<Regex> =
 
 /// Python's errors that name nothing, and so read the same wherever they are raised.
 static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(AssertionError$|(Index|ZeroDivision|Recursion)Error:|TypeError: [ -~]*'?NoneType'? object)",
-    )
+    pattern(concat!(
+        "^(AssertionError$|(Index|ZeroDivision|Recursion)Error:",
+        "|TypeError: [ -~]*'?NoneType'? object)",
+    ))
 });
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
 
-/// `None` for a failure that printed nothing to know it by.
+/// Returns a hash that identifies a failure's error, or `None` if it printed nothing to identify it
+/// by.
 pub fn of(command: &str, output: &str) -> Option<u64> {
     let all = without_noise(output);
-    let is_telling = |at: &usize| {
+    let is_error_line = |at: &usize| {
         // A message often stands on the line below its heading.
         let heading = at.checked_sub(1).map(|above| &all[above]);
-        TELLING.is_match(&all[*at])
-            || heading.is_some_and(|line| line.ends_with(':') && TELLING.is_match(line))
+        ERROR_LINE.is_match(&all[*at])
+            || heading.is_some_and(|line| line.ends_with(':') && ERROR_LINE.is_match(line))
     };
     let mut lines: Vec<String> =
-        (0..all.len()).filter(is_telling).map(|at| all[at].clone()).collect();
-    let mut essence: BTreeSet<String> = lines.iter().map(|line| normalise(line)).collect();
+        (0..all.len()).filter(is_error_line).map(|at| all[at].clone()).collect();
+    let mut normalised: BTreeSet<String> = lines.iter().map(|line| normalise(line)).collect();
     // A few words, such as "build failed", are an error only together with their command.
-    if essence.iter().map(|line| line.split(' ').count()).sum::<usize>() < 4 {
+    if normalised.iter().map(|line| line.split(' ').count()).sum::<usize>() < 4 {
         lines = all[all.len().saturating_sub(TAIL_LINES)..].to_vec();
-        essence.extend(lines.iter().map(|line| normalise(line)).chain([command.to_owned()]));
+        normalised.extend(lines.iter().map(|line| normalise(line)).chain([command.to_owned()]));
     }
-    (!lines.is_empty()).then(|| hash(&Vec::from_iter(essence).join("\n")))?
+    (!lines.is_empty()).then(|| hash(&Vec::from_iter(normalised).join("\n")))?
 }
 
-/// Small enough to pass through any JSON reader unchanged.
+/// Returns a 48-bit hash, which is small enough to pass through any JSON reader unchanged.
 pub fn hash(text: &str) -> Option<u64> {
     u64::from_str_radix(&ids::digest(text)[..12], 16).ok()
 }
 
-/// What tells errors apart in a stack frame or under quoted source is kept.
+/// Drops the lines that vary from run to run. What distinguishes errors in a stack frame or under
+/// quoted source is kept.
 fn without_noise(output: &str) -> Vec<String> {
     let mut function = None;
     let keep = |line: String| {
@@ -127,6 +133,7 @@ fn without_noise(output: &str) -> Vec<String> {
     plain_lines(output).filter_map(keep).collect()
 }
 
+/// Replaces the times, addresses, paths and ids in a line, which differ between runs.
 pub fn normalise(line: &str) -> String {
     let line = IMPORTED.replace_all(line, |found: &regex::Captures| found[0].replace('/', "|"));
     let line = VARYING.iter().fold(line.into_owned(), |line, (varying, replacement)| {
@@ -143,9 +150,10 @@ pub fn normalise(line: &str) -> String {
 /// between letters and digits.
 fn is_id(word: &str) -> bool {
     let bytes = word.as_bytes();
-    let turns = bytes.windows(2).filter(|p| p[0].is_ascii_digit() != p[1].is_ascii_digit()).count();
+    let switches =
+        bytes.windows(2).filter(|p| p[0].is_ascii_digit() != p[1].is_ascii_digit()).count();
     let is_hex = bytes.iter().all(u8::is_ascii_hexdigit) && bytes.iter().any(u8::is_ascii_digit);
-    turns >= 4 || (is_hex && (bytes.len() >= 8 || turns >= 2))
+    switches >= 4 || (is_hex && (bytes.len() >= 8 || switches >= 2))
 }
 
 #[cfg(test)]
@@ -205,12 +213,14 @@ mod tests {
             ("a.go:3:2: no required module provides package a.org/one/log", "one", "two"),
             ("m.c:1:10: fatal error: curl/config.h: No such file or directory", "curl", "uv"),
             (
-                "error[E0308]: mismatched types\n1 | let x: u32 = y;\n  |    --- ^ expected `u32`, found `&str`",
+                "error[E0308]: mismatched types\n1 | let x: u32 = y;\n  |    \
+                --- ^ expected `u32`, found `&str`",
                 "&str",
                 "f64",
             ),
             (
-                "File \"m.py\", line 1, in load\n  d[0]\nTypeError: 'NoneType' object is not subscriptable",
+                "File \"m.py\", line 1, in load\n  d[0]\n\
+                TypeError: 'NoneType' object is not subscriptable",
                 "load",
                 "render",
             ),
@@ -227,7 +237,11 @@ mod tests {
         })]
 
         #[test]
-        fn the_place_never_counts(path in "(/[a-z]{1,8}){1,4}", line in 1..9999, rest in "[xyé :/.0-9]{0,30}") {
+        fn the_place_never_counts(
+            path in "(/[a-z]{1,8}){1,4}",
+            line in 1..9999,
+            rest in "[xyé :/.0-9]{0,30}",
+        ) {
             let at = |place: String| hash(&format!("{place}: error: no member named {rest}"));
             prop_assert_eq!(at(format!("{path}.c:{line}:2")), at("a.c:1:1".into()));
         }

@@ -6,6 +6,7 @@ use ctxmgr_core::api::ConventionCategory;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::prose;
+use crate::analysis::shell::listed;
 
 const NEGATIONS: &str = "never not dont no avoid stop instead rather over without";
 const FILLER: &str = "a an the we you i our your it this that these to of in on for with as is are \
@@ -22,25 +23,22 @@ const TOPICS: [(ConventionCategory, &str); 4] = [
     (ConventionCategory::Architecture, "layer modul servic depend packag import"),
 ];
 
-/// Stems, each with whether it is forbidden.
+/// The stems of a rule, each with whether the rule forbids it.
 pub struct Gist(HashSet<(String, bool)>);
 
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
 impl Gist {
+    /// Reduces a rule to its stems, without filler words.
     pub fn of(rule: &str) -> Self {
         let stemmer = Stemmer::create(Algorithm::English);
         let mut stems = HashSet::new();
         for clause in prose::sentences(rule).into_iter().flat_map(|s| s.split([',', ';', '—'])) {
             let (mut forbidden, mut has_subject) = (false, false);
             for word in prose::words(clause) {
-                if lists(NEGATIONS, &word) {
+                if listed(NEGATIONS, &word) {
                     (forbidden, has_subject) = (true, false);
-                } else if has_subject && lists("use always", &word) {
+                } else if has_subject && listed("use always", &word) {
                     forbidden = false;
-                } else if !lists(FILLER, &word) {
+                } else if !listed(FILLER, &word) {
                     has_subject = true;
                     stems.insert((stemmer.stem(&word).into_owned(), forbidden));
                 }
@@ -49,18 +47,20 @@ impl Gist {
         Self(stems)
     }
 
+    /// Returns whether the rule has nothing but filler words.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Whether `other` says nothing new.
+    /// Returns whether `other` says nothing that this rule does not.
     pub fn includes(&self, other: &Self) -> bool {
         other.0.is_subset(&self.0)
     }
 
+    /// Returns the category that the rule's words suggest.
     pub fn category(&self) -> ConventionCategory {
         let topic =
-            TOPICS.iter().find(|(_, cues)| self.0.iter().any(|(stem, _)| lists(cues, stem)));
+            TOPICS.iter().find(|(_, cues)| self.0.iter().any(|(stem, _)| listed(cues, stem)));
         match topic {
             Some((category, _)) => *category,
             None if self.0.iter().all(|(_, forbidden)| *forbidden) => ConventionCategory::Pitfalls,

@@ -14,7 +14,9 @@ use crate::system::lock;
 
 /// A search reads no more unindexed memories than this, the newest.
 pub const MAX_UNINDEXED: usize = 512;
+/// BM25's parameter for how fast repeats of a term stop adding to the score.
 const K1: f32 = 1.2;
+/// BM25's parameter for how much a long document is penalised.
 const B: f32 = 0.75;
 
 /// The terms of unindexed memories, by their stamps, so that each text is read once.
@@ -41,28 +43,30 @@ impl UnindexedCache {
         Ok(documents.into_iter().map(|(seq, document)| (seq as usize, document)).collect())
     }
 
-    /// Reads them ahead of a search, and counts their terms.
+    /// Fills the cache ahead of a search, and returns the number of terms in it.
     pub async fn prepare(&self, db: &mut Db) -> Result<usize> {
         let documents = self.documents(&mut *crate::store::snapshot(db).await?).await?;
         Ok(documents.iter().map(|(_, document)| document.terms().len()).sum())
     }
 }
 
-/// The index as of one moment. All of its reads must go through one [snapshot](Db::snapshot).
+/// The index as of one moment. All of its reads must go through one
+/// [snapshot](crate::store::snapshot).
 pub struct View {
     /// The lists of the terms that have been looked up, by key.
     lists: HashMap<i64, Vec<u8>>,
-    /// By `seq`, as is `is_stored`: whether a memory's rows in `postings` hold.
+    /// The length, kind and project of each memory, indexed by `seq`.
     entries: Vec<DocumentInfo>,
+    /// For each `seq`, whether the memory's rows in `postings` are current.
     is_stored: Vec<bool>,
-    fresh: Vec<(usize, Arc<Document>)>,
+    unindexed: Vec<(usize, Arc<Document>)>,
     count: usize,
     mean_length: f32,
 }
 
 /// The memories that pass a filter.
 pub struct Eligible {
-    /// By `seq`.
+    /// For each `seq`, whether the memory passes.
     pub passes: Vec<bool>,
     /// How many are curated, and how many captured.
     pub counts: [usize; 2],
@@ -70,20 +74,20 @@ pub struct Eligible {
 
 impl View {
     /// Reads what ranking needs of every memory.
-    pub async fn open(db: &mut Db, fresh: &UnindexedCache) -> Result<Self> {
-        let (mut entries, mut fresh) = (layout::entries(db).await?, fresh.documents(db).await?);
-        fresh.retain(|(seq, _)| *seq < entries.len());
+    pub async fn open(db: &mut Db, cache: &UnindexedCache) -> Result<Self> {
+        let (mut entries, mut unindexed) = (layout::entries(db).await?, cache.documents(db).await?);
+        unindexed.retain(|(seq, _)| *seq < entries.len());
         let mut is_stored: Vec<bool> = entries.iter().map(DocumentInfo::is_present).collect();
-        for (seq, document) in &fresh {
-            (entries[*seq], is_stored[*seq]) = (document.entry, false);
+        for (seq, document) in &unindexed {
+            (entries[*seq], is_stored[*seq]) = (document.info, false);
         }
-        let count = entries.iter().filter(|entry| entry.is_present()).count();
-        let length: u64 = entries.iter().map(|entry| u64::from(entry.length())).sum();
+        let count = entries.iter().filter(|info| info.is_present()).count();
+        let length: u64 = entries.iter().map(|info| u64::from(info.length())).sum();
         let mean_length = length.max(1) as f32 / count.max(1) as f32;
-        Ok(Self { lists: HashMap::new(), entries, is_stored, fresh, count, mean_length })
+        Ok(Self { lists: HashMap::new(), entries, is_stored, unindexed, count, mean_length })
     }
 
-    /// How many memories there are, in all projects.
+    /// Returns how many memories there are, in all projects.
     pub fn count(&self) -> usize {
         self.count
     }
@@ -99,8 +103,8 @@ impl View {
                 }
             }
         }
-        for (seq, document) in &self.fresh {
-            document.weight(term).into_iter().for_each(|weight| take(*seq, weight, document.entry));
+        for (seq, document) in &self.unindexed {
+            document.weight(term).into_iter().for_each(|weight| take(*seq, weight, document.info));
         }
     }
 
@@ -124,7 +128,7 @@ impl View {
         Ok(frequencies)
     }
 
-    /// The memories that pass a filter.
+    /// Returns the memories that pass a filter.
     pub async fn eligible(&self, db: &mut Db, filter: &Filter<'_>) -> Result<Eligible> {
         let (everything, project) = filter.visibility.binds();
         let (project, by_fields) =
@@ -135,10 +139,10 @@ impl View {
             is_wanted[code] = filter.kinds.is_empty() || filter.kinds.contains(kind);
             is_captured[code] = !kind.is_curated();
         }
-        let passes = |entry: &DocumentInfo| {
-            is_wanted[usize::from(entry.kind_code())]
-                & (everything | entry.is_global() | (Some(entry.project()) == project))
-                & (filter.among.is_some() | !entry.is_archived())
+        let passes = |info: &DocumentInfo| {
+            is_wanted[usize::from(info.kind_code())]
+                & (everything | info.is_global() | (Some(info.project()) == project))
+                & (filter.among.is_some() | !info.is_archived())
         };
         let mut passes: Vec<bool> = self.entries.iter().map(passes).collect();
         for only in [filter.among, by_fields.as_deref()].into_iter().flatten() {
@@ -148,15 +152,14 @@ impl View {
             }
         }
         let mut counts = [0; 2];
-        for (entry, passes) in self.entries.iter().zip(&passes) {
-            counts[usize::from(is_captured[usize::from(entry.kind_code())])] +=
-                usize::from(*passes);
+        for (info, passes) in self.entries.iter().zip(&passes) {
+            counts[usize::from(is_captured[usize::from(info.kind_code())])] += usize::from(*passes);
         }
         Ok(Eligible { passes, counts })
     }
 
-    /// The memories with any of the terms, and their scores, best first. Each term must have been
-    /// looked up, and is given with its frequency.
+    /// Returns the memories with any of the terms, and their scores, best first. Each term must
+    /// have been looked up with [`Self::frequencies`], and is given with its frequency.
     pub fn matches(
         &self,
         among: &Eligible,
@@ -168,8 +171,8 @@ impl View {
         for (term, frequency) in terms {
             let others = self.count as f32 - *frequency as f32;
             let idf = ((others + 0.5) / (*frequency as f32 + 0.5)).ln().max(1e-6);
-            self.each_with(layout::hash(term), |seq, weight, entry| {
-                let damping = K1 * (1.0 - B) + per_term * f32::from(entry.length());
+            self.each_with(layout::hash(term), |seq, weight, info| {
+                let damping = K1 * (1.0 - B) + per_term * f32::from(info.length());
                 let weight = f32::from(weight);
                 scores[seq] += idf * weight * (K1 + 1.0) / (weight + damping);
             });
