@@ -298,7 +298,7 @@ mod costly_shapes {
     fn a_foreign_file_whose_damaged_lists_never_close() {
         let damage = "  \"decisions\": [\n    ?\n".repeat(100_000);
         let store = format!("{{\n  \"snapshots\": [],\n  \"timeline\": [],\n{damage}");
-        assert!(Capped::new().import("store.json", store).unwrap_err().contains("too much damage"));
+        assert!(Capped::new().import("store.json", store).unwrap_err().contains("line 5: damaged"));
     }
 
     #[test]

@@ -9,8 +9,9 @@ use serde_json::{Deserializer, Map, Value};
 /// Every object that has lost a part gets this key.
 pub const DAMAGED: &str = "\0damaged";
 const MAX_DEPTH: usize = 127;
-/// Each fault costs a pass over the rest of the text.
-const MAX_FAULTS: usize = 100;
+const MAX_FAULTS: usize = 100_000;
+/// After a fault the reader looks ahead, which may cover the whole text no more often than this.
+const MAX_PASSES: usize = 100;
 const CUT_SHORT: &str = "the file is cut short";
 const GIVEN_UP: &str = "there is too much damage, and the rest was not read";
 
@@ -18,13 +19,16 @@ const GIVEN_UP: &str = "there is too much damage, and the rest was not read";
 pub fn parse(given: &str) -> (Value, Vec<(usize, String)>) {
     let text = text::mend_surrogates(unfenced(given));
     let tokens = Tokens { text: &text, start: 0, end: 0 };
-    let mut reader = Reader { tokens, open: Vec::new(), last: None, knows_depth: true };
+    let mut reader =
+        Reader { tokens, open: Vec::new(), last: None, knows_depth: true, looked_ahead: 0 };
     let mut faults = Vec::new();
+    let (mut counted, mut line, mut column) = (0, 1, 1);
     while let Err(reason) = reader.read() {
-        let before = &text[..reader.tokens.start];
-        let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
-        let gives_up = faults.len() == MAX_FAULTS;
+        for c in text[counted.min(reader.tokens.start)..reader.tokens.start].chars() {
+            (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+        }
+        counted = counted.max(reader.tokens.start);
+        let gives_up = faults.len() == MAX_FAULTS || reader.looked_ahead > MAX_PASSES * text.len();
         let reason = if gives_up { GIVEN_UP } else { &reason };
         faults.push((line, format!("damaged from column {column}: {reason}")));
         reader.mark_damage(reason == CUT_SHORT);
@@ -166,6 +170,8 @@ struct Reader<'a> {
     last: Option<Value>,
     /// This is false once text has been skipped whose brackets did not fit `open`.
     knows_depth: bool,
+    /// How many bytes have been scanned to learn the nesting after faults.
+    looked_ahead: usize,
 }
 
 impl Reader<'_> {
@@ -230,6 +236,9 @@ impl Reader<'_> {
         self.tokens.end = at + usize::from(!starts_object);
         let mut ahead = Tokens { ..self.tokens };
         let (closers, has_ended) = ahead.unmatched_closers();
+        // The end of a comment that is never closed has been searched for to the end of the text.
+        let is_open_comment = text[ahead.start..].starts_with("/*");
+        self.looked_ahead += if is_open_comment { text.len() } else { ahead.start } - at;
         let around = if has_ended && closers.first() == Some(&outermost) {
             // This is the last damage, so the brackets that remain tell the nesting exactly.
             closers
@@ -370,8 +379,8 @@ mod tests {
 
     #[test]
     fn endless_damage_or_nesting_is_given_up_on() {
-        for junk in ["{\"a\": [\n", "{\"a\": ?},\n"] {
-            let (read, faults) = parse(&format!("[{},{}", cards()[0], junk.repeat(5_000)));
+        for (junk, count) in [("{\"a\": [\n", 5_000), ("{\"a\": ?},\n", MAX_FAULTS + 1)] {
+            let (read, faults) = parse(&format!("[{},{}", cards()[0], junk.repeat(count)));
             assert_eq!(read[0], cards()[0]);
             assert!(faults.last().unwrap().1.ends_with(GIVEN_UP), "{:?}", faults.last());
         }
