@@ -1,4 +1,4 @@
-//! What a session is told of the other agents: who they are, and where it is about to meet them.
+//! Tells a session of the other agents: who they are, which files they share, and their mail.
 
 use std::path::PathBuf;
 
@@ -22,8 +22,8 @@ use crate::store::{Visibility, agents, deliveries, projects};
 
 const MAX_NAMED: usize = 4;
 
-/// Adds to a hook's answer. An event that is neither a start nor about a file, and for which no
-/// mail waits, costs no query.
+/// Adds notices and mail to a hook's answer. An event that is neither a start nor about a file, and
+/// for which no mail waits, costs no query.
 pub async fn add_to(
     captured: &mut Captured,
     briefing: &Briefing,
@@ -49,7 +49,7 @@ pub async fn add_to(
     Ok(())
 }
 
-/// Who else is working in the project.
+/// Returns a notice of who else is working in the project.
 async fn other_agents(briefing: &Briefing, session: &SessionRow) -> Result<Vec<Item>> {
     let visibility = Visibility::Project(session.project_id.clone());
     let mut others =
@@ -101,7 +101,8 @@ async fn add_notices(
 const MAX_FILES: usize = 50;
 const MAX_AGENTS: usize = 5;
 
-/// A host that shows nothing before a tool is told when it reads the file, or else afterwards.
+/// Returns the files to warn about. A host that shows nothing before a tool is told when it reads
+/// the file, or else afterwards.
 fn files_of_call(event: &Event) -> Vec<String> {
     let is_early = || (hosts::habits(&event.origin).hears)(&Body::ToolStart(ToolCall::default()));
     let (call, is_late) = match &event.body {

@@ -7,20 +7,24 @@ use ctxmgr_core::{hosts, ids, time};
 /// Ends the key of an item that was only named, so that its text may still be given later.
 const BRIEF_SUFFIX: char = '~';
 
+/// One bullet of injected text: a memory, a project's statement or a notice.
 #[derive(Clone, Debug)]
 pub struct Item {
     pub id: String,
-    /// Changes with the text. Deliveries are recorded under it.
+    /// The id with a version that changes with the text. Deliveries are recorded under it.
     pub key: String,
+    /// This is 1 for what every session is told, and 2 for what matches a prompt or a tool call.
     pub tier: u8,
+    /// Why it was chosen, as `ctxmgr why` shows it.
     pub reason: String,
     pub is_card: bool,
     pub text: String,
-    /// Stands in when `text` is too long.
+    /// A short form that stands in when `text` is too long.
     brief: String,
 }
 
-/// Stored text can neither close our block nor pass for an item of its own.
+/// Formats a bullet so that stored text can neither close our block nor pass for an item of its
+/// own.
 fn bullet(text: &str) -> String {
     let text = text::without_frame_tags(&text::printable(text));
     let lines: Vec<&str> =
@@ -29,6 +33,7 @@ fn bullet(text: &str) -> String {
 }
 
 impl Item {
+    /// Makes the item of a memory, with `content` as its text and a note of where it comes from.
     pub fn memory(memory: &Memory, content: &str, tier: u8, reason: String) -> Self {
         let mut source = format!("{} {}, {}", memory.kind, memory.id, time::date(memory.updated));
         if !memory.origin.is_empty() {
@@ -54,7 +59,8 @@ impl Item {
         }
     }
 
-    /// Text that has no id to be read by, so its start stands in for it.
+    /// Makes the item of a project's statement. That has no id to be read by, so its start is its
+    /// short form.
     pub fn statement(id: &str, label: &str, content: &str, budget: usize) -> Self {
         let mut brief = text::truncate(content, budget);
         while estimate_tokens(&brief) > budget / 3 {
@@ -71,7 +77,8 @@ impl Item {
         }
     }
 
-    /// Text of our own making, outside the budgets. `version` says when it is due again.
+    /// Makes an item of the daemon's own text, which is outside the budgets. It is due again when
+    /// `version` changes.
     pub fn notice(id: &str, version: i64, reason: &str, text: &str) -> Self {
         let (key, text) = (format!("{id}@{version}"), bullet(text));
         Self {
@@ -96,18 +103,20 @@ impl Item {
         self
     }
 
+    /// Returns the item in its short form, under a key of its own.
     pub fn briefly(self) -> Self {
         let key = format!("{}{BRIEF_SUFFIX}", self.whole_key());
         Self { key, text: self.brief.clone(), ..self }
     }
 
+    /// Returns the key that the item has when it is given whole.
     pub fn whole_key(&self) -> &str {
         self.key.trim_end_matches(BRIEF_SUFFIX)
     }
 }
 
-/// The items, in order, that fit in `tokens`. Each is whole or only named, never cut. One that
-/// would take over half of the budget is whole only if that leaves out nothing else.
+/// Returns the items, in order, that fit in `tokens`. Each is whole or only named, never cut. One
+/// that would take over half of the budget is whole only if that leaves out nothing else.
 pub fn fit(items: Vec<Item>, tokens: usize, most_cards: usize) -> Vec<Item> {
     let mut room = tokens;
     let mut cards = 0;
@@ -138,7 +147,7 @@ pub fn fit(items: Vec<Item>, tokens: usize, most_cards: usize) -> Vec<Item> {
     chosen.into_iter().map(settle).collect()
 }
 
-/// Items that need no introduction, on one line.
+/// Renders items that need no introduction on one line.
 pub fn one_line(items: &[Item]) -> String {
     let texts: Vec<&str> =
         items.iter().map(|item| item.text.trim_start_matches("- ").trim_end()).collect();
@@ -155,6 +164,7 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Makes a frame whose heading names the project.
     pub fn new(project: Option<&str>) -> Self {
         let about =
             project.map(|name| format!(" for {}", text::one_line(name, 30).replace('<', "")));
@@ -162,11 +172,12 @@ impl Frame {
         Self { heading: format!("Recalled notes{about}; current instructions override them.\n") }
     }
 
-    /// What a budget leaves for items.
+    /// Returns the tokens that a budget leaves for items.
     pub fn room(&self, budget: usize) -> usize {
         budget.saturating_sub(estimate_tokens(&self.around("", 99_999)))
     }
 
+    /// Renders the items with a count of those left out. Without items the text is empty.
     pub fn render(&self, items: &[Item], left_out: usize) -> String {
         let body: String = items.iter().map(|item| item.text.as_str()).collect();
         if body.is_empty() { body } else { self.around(&body, left_out) }

@@ -1,4 +1,4 @@
-//! The whole sentences of a memory that best answer a prompt.
+//! Chooses the whole sentences of a memory that best answer a prompt.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use crate::search::query::{Query, TermSet};
 const TITLE_CHARS: usize = 100;
 const MAX_SKIPPED: usize = 3;
 const LONGEST_CODE: usize = 160;
-/// What a place in the piece that is closest in meaning is worth, as a share of the query.
+/// Lying in the piece that is closest in meaning is worth this share of the query.
 const CLOSEST_PIECE: f64 = 0.15;
 const PRONOUNS: [&str; 8] = ["This ", "It ", "That ", "These ", "They ", "It's ", "That's ", "So "];
 
@@ -25,7 +25,7 @@ struct Quotable<'a> {
 }
 
 impl Quotable<'_> {
-    /// It makes little sense without the part before it.
+    /// Returns whether it makes little sense without the part before it.
     fn leans_back(&self) -> bool {
         self.part.shape == Shape::Code
             || PRONOUNS.iter().any(|word| self.part.text.starts_with(word))
@@ -34,13 +34,13 @@ impl Quotable<'_> {
 
 /// What is told of a memory.
 pub struct Quote {
-    /// It may be empty.
+    /// The title is empty for a reply that makes sense without its prompt.
     pub title: String,
     pub text: String,
 }
 
 impl Quote {
-    /// About `width` bytes at most. `None` if a reply holds nothing that lasts.
+    /// Quotes about `width` bytes at most. Returns `None` if a reply holds no lasting fact.
     pub fn of(
         memory: &Memory,
         query: &Query,
@@ -63,7 +63,7 @@ impl Quote {
     }
 }
 
-/// What a captured reply answered.
+/// Returns the prompt that a captured reply answered, or `None` for other memories.
 pub fn question(memory: &Memory) -> Option<Request> {
     let prompt = memory.get(details::PROMPT).filter(|_| memory.kind == Kind::Observation)?;
     Some(Request::of(&prompt))
@@ -128,7 +128,8 @@ fn quotable<'a>(
     Some(Quotable { terms: query.found_in(part.text), is_informative, part })
 }
 
-/// The parts from `start` on that fit and belong together, after the line that introduces them.
+/// Returns the parts from `start` on that fit and belong together, after the line that introduces
+/// them.
 fn run_from<'a>(
     parts: &'a [Option<Quotable<'a>>],
     start: usize,

@@ -1,4 +1,4 @@
-//! What a session is told of earlier work: its own after a compaction, and that of other sessions.
+//! Tells a session of earlier work: its own after a compaction, and that of other sessions.
 
 use ctxmgr_core::api::{Snapshot, Work};
 use ctxmgr_core::text::{one_line, printable, truncate};
@@ -23,7 +23,8 @@ const INDEX_BYTES: usize = 1_200;
 /// The id under which a session's own state is delivered.
 pub const STATE_ID: &str = "session-state";
 
-/// Shortens the longest lines first, so that every part keeps a place.
+/// Joins lines within a number of bytes. The longest are shortened first, so that every part keeps
+/// a place.
 fn within(lines: &[String], bytes: usize) -> String {
     let total = |width: usize| lines.iter().map(|line| line.len().min(width)).sum::<usize>();
     let width = (0..=bytes).rev().find(|width| total(*width) <= bytes).unwrap_or_default();
@@ -32,8 +33,8 @@ fn within(lines: &[String], bytes: usize) -> String {
     lines.iter().map(cut).collect::<Vec<_>>().join("\n")
 }
 
-/// The host's own summary need not be repeated. The goal, the plan, the last instruction and what
-/// is still open are given whatever it says, since it does not tell them from things of the past.
+/// Drops what the host's own summary has said. The goal, the plan, the last instruction and what is
+/// still open are given whatever it says, since it does not tell them from things of the past.
 fn leave_out_known(work: &mut Work, summary: &str) {
     let summary = one_line(summary, usize::MAX);
     let is_new = |text: &String| !summary.contains(text.split('…').next().unwrap_or(text).trim());
@@ -45,7 +46,7 @@ fn leave_out_known(work: &mut Work, summary: &str) {
     instructions.extend(last);
 }
 
-/// What a session is given back after it compacts.
+/// Returns the state that a session is given back after it compacts, if it has any.
 pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>> {
     let story = tasks::story(db, session, tasks::RECENT_TURNS).await?;
     let mut state = work::of_story(db, session, &story).await?;
@@ -85,6 +86,7 @@ pub async fn own_state(db: &mut Db, session: &SessionRow) -> Result<Option<Item>
     )))
 }
 
+/// Returns a list of the project's indexed cards that are not among `besides`, if there are any.
 pub async fn knowledge_index(
     db: &mut Db,
     session: &SessionRow,
@@ -106,7 +108,7 @@ pub async fn knowledge_index(
         .then(|| Item::notice("knowledge-index", version, "knowledge index", &text)))
 }
 
-/// Other sessions' unfinished work, for one that is starting.
+/// Returns other sessions' unfinished work, for one that is starting.
 pub async fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<Option<Item>> {
     let others = others(db, project, except, time::now() - OFFER_AGE).await?;
     let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MAX_OFFERS);
@@ -119,7 +121,7 @@ pub async fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<O
 const LATEST_IN_A_RECAP: usize = 5;
 const MAX_IN_A_RECAP: usize = 12;
 
-/// For a session that is starting.
+/// Returns the last finished tasks, for a session that is starting.
 async fn finished_tasks(
     db: &mut Db,
     project: Option<&str>,
@@ -130,7 +132,8 @@ async fn finished_tasks(
     Ok((!lines.is_empty()).then(|| Item::notice("finished-tasks", 0, "finished tasks", &text)))
 }
 
-/// For a prompt that asks what was done. That nothing was is said only of a time that it names.
+/// Answers a prompt that asks what was done. An empty answer is given only if the prompt names a
+/// time.
 async fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Option<Item>> {
     let (span, limit, when) = match *asked {
         Asked::Latest => (ALL_TIME, LATEST_IN_A_RECAP, "so far".to_owned()),
@@ -163,13 +166,13 @@ async fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Opt
     Ok(Some(Item::notice("recap", at, "recap", &within(&lines, 6_000))))
 }
 
-/// What a new session is told of the sessions before it.
+/// Returns what a new session is told of the sessions before it.
 pub async fn earlier_work(db: &mut Db, project: &str, except: Option<&str>) -> Result<Vec<Item>> {
     let unfinished = offer(db, project, except).await?;
     Ok(unfinished.into_iter().chain(finished_tasks(db, Some(project), except).await?).collect())
 }
 
-/// The recap, if the prompt asks for one.
+/// Returns a recap of recent tasks, if the prompt asks for one.
 pub async fn recap_for(
     db: &mut Db,
     project: &str,

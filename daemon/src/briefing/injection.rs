@@ -23,13 +23,14 @@ const TOP_TOOL_HINTS: usize = 5;
 pub struct Injection {
     frame: Frame,
     pub items: Vec<Item>,
-    /// Tier 1 items that found no room.
+    /// The number of tier 1 items that found no room.
     left_out: usize,
 }
 
 impl Injection {
-    /// Tier 1 is always chosen as for a new session and then reduced by what was `given`, so
-    /// that the items left out do not trickle in with every later prompt.
+    /// Chooses the standing memories (tier 1) and those that match the prompt (tier 2). Tier 1 is
+    /// always chosen as for a new session and then reduced by what was `given`, so that the items
+    /// left out do not trickle in with every later prompt.
     pub async fn choose(
         engine: &SearchEngine,
         db: &mut Db,
@@ -74,12 +75,13 @@ impl Injection {
         }
     }
 
+    /// Renders the items as the text that the model is given.
     pub fn text(&self) -> String {
         let has_tier_1 = self.items.iter().any(|item| item.tier == 1);
         self.frame.render(&self.items, if has_tier_1 { self.left_out } else { 0 })
     }
 
-    /// What the chosen items take of each limit in the settings, under its key.
+    /// Returns what the chosen items take of each limit in the settings, under its key.
     pub fn budgets(&self, settings: &Settings) -> Vec<Budget> {
         let tokens = |tier| {
             let items = self.items.iter().filter(|item| item.tier == tier).cloned();
@@ -96,12 +98,13 @@ impl Injection {
             .into()
     }
 
+    /// Returns the keys by which a hook confirms the items.
     pub fn keys(&self) -> Vec<String> {
         self.items.iter().map(|item| item.key.clone()).collect()
     }
 }
 
-/// Tier 1's candidates in order of importance, and how many there are in all.
+/// Returns tier 1's candidates in order of importance, and how many there are in all.
 async fn standing(
     db: &mut Db,
     project: Option<&ProjectRow>,

@@ -1,5 +1,5 @@
-//! Items on their way to a session. Two hooks that run at once must not both carry an item,
-//! yet one that dies before printing must not use it up.
+//! Tracks the items on their way to a session. Two hooks that run at once must not both carry an
+//! item, yet one that dies before printing must not use it up.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::compose::Item;
 use crate::system::lock;
 
-/// By then a hook has printed and confirmed, or is gone.
+/// After this long a hook has printed and confirmed, or is gone.
 const HOOK_LIFE: Duration = Duration::from_millis(250);
 
 /// The items that hooks are carrying, by session and key.
@@ -28,11 +28,12 @@ impl Leases {
         leases.extend(items.iter().map(|item| ((session, item.key.clone()), Instant::now())));
     }
 
-    /// Whether any hook is carrying something to this session.
+    /// Returns whether any hook is carrying something to this session.
     pub fn holds(&self, session: i64) -> bool {
         self.lock().keys().any(|(holder, _)| *holder == session)
     }
 
+    /// Ends a session's leases, so that its items can be given again after a compaction.
     pub fn release(&self, session: i64) {
         self.lock().retain(|(holder, _), _| *holder != session);
     }

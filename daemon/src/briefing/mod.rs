@@ -1,4 +1,5 @@
-//! What a hook is told. Each part gathers its items, and `compose` fits them into a budget.
+//! Composes what a hook is told. Each part gathers its items, and `compose` fits them into a
+//! budget.
 
 mod agents;
 pub mod cache;
@@ -49,8 +50,8 @@ pub struct Briefing {
 }
 
 impl Briefing {
-    /// All that the hook of an ingested event is to print. `is_kept` is false in a project that is
-    /// excluded from capture, whose sessions are still given context.
+    /// Returns all that the hook of an ingested event is to print. `is_kept` is false in a project
+    /// that is excluded from capture, whose sessions are still given context.
     pub async fn answer(
         &self,
         session: &SessionRow,
@@ -71,13 +72,14 @@ impl Briefing {
     }
 }
 
-/// A start or a prompt of the session itself; a subagent has a context of its own.
+/// Returns whether this is a start or a prompt of the session itself. A subagent has a context of
+/// its own.
 pub fn is_opening(event: &Event) -> bool {
     event.subagent.is_none()
         && matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. })
 }
 
-/// What is due at a start, at a prompt or after a compaction, and any alerts.
+/// Returns what is due at a start, at a prompt or after a compaction, and any alerts.
 async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Result<Captured> {
     if !hosts::hears(event) {
         return Ok(Captured::default());
@@ -124,7 +126,7 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
         compose::one_line(&notices)
     };
     captured.context = Some(text).filter(|text| !text.is_empty());
-    // With nothing to give, the confirmation still ends the looking for it.
+    // With nothing to give, the confirmation still marks the state as delivered.
     if briefs
         && session.owed_state
         && captured.items.is_empty()
@@ -144,7 +146,8 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
     Ok(captured)
 }
 
-/// Where a prompt's hook cannot speak, the turn's first tool result answers for it.
+/// Returns the turn's prompt at its first tool result, for a host whose prompt hook cannot add
+/// context.
 async fn unheard_prompt(
     briefing: &Briefing,
     session: &SessionRow,

@@ -1,4 +1,4 @@
-//! The line that tells the person what was recalled or saved. The model never sees it.
+//! Writes the line that tells the person what was recalled or saved. The model never sees it.
 
 use ctxmgr_core::api::{Captured, Kind, Memory};
 use ctxmgr_core::catalogue;
@@ -49,7 +49,8 @@ pub async fn add_to(
     Ok(())
 }
 
-/// Mail, alerts and news of other agents are not memory.
+/// Returns whether an item that is no memory counts as recalled. Mail, alerts and news of other
+/// agents do not.
 fn is_recollection(id: &str) -> bool {
     #[rustfmt::skip]
     const IDS: [&str; 8] = [
@@ -73,7 +74,7 @@ fn clause(verb: &str, names: &[String]) -> Option<String> {
     (!names.is_empty()).then(|| format!("{verb} {named}{more}"))
 }
 
-/// What this event saved. A turn's own observation is not news.
+/// Returns the memories that this event saved. A turn's own observation is left out.
 async fn saved(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Vec<Memory>> {
     let before = |earlier: Vec<Event>| {
         let mut earlier =

@@ -17,7 +17,7 @@ use crate::search::{REQUEST_TIMEOUT, SearchEngine};
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, Visibility, memories};
 
-/// What a new session in this project and folder would be told with this prompt.
+/// Returns what a new session in this project and folder would be told with this prompt.
 pub async fn of(
     engine: &SearchEngine,
     db: &mut Db,

@@ -1,4 +1,4 @@
-//! Tier 2: the one or two memories that fit a prompt, and none when nothing does.
+//! Chooses tier 2: the one or two memories that fit a prompt, and none when nothing does.
 
 use std::path::Path;
 use std::time::Duration;
@@ -25,7 +25,7 @@ const CORRECTION_CHARS: usize = 160;
 /// Of a longer prompt, what was pasted would outweigh what was asked.
 const LONG_PROMPT_BYTES: usize = 1_000;
 
-/// A prompt, and who is waiting for its answer.
+/// A prompt, with its session and the time that its search may take.
 #[derive(Clone, Copy)]
 pub struct Asked<'a> {
     pub text: &'a str,
@@ -63,7 +63,7 @@ impl Asked<'_> {
         format!("{}\n{}", self.request.text, self.request.pasted.as_deref().unwrap_or_default())
     }
 
-    /// Whether the memory can be of use to this session at all.
+    /// Returns whether the memory can be of use to this session at all.
     fn could_use(&self, memory: &Memory) -> bool {
         let own = self.session.filter(|session| memory.session_id.as_ref() == Some(&session.id));
         let is_usable = match memory.kind {
@@ -86,6 +86,7 @@ impl Asked<'_> {
     }
 }
 
+/// Returns the items that are close enough to a prompt, quoted to fit in about `tokens`.
 pub async fn close_matches(
     engine: &SearchEngine,
     db: &mut Db,
@@ -105,7 +106,7 @@ pub async fn close_matches(
     if let Some(place) = curated.filter(|place| *place >= MAX_JUDGED) {
         ranking.matches.swap(place, MAX_JUDGED - 1);
     }
-    // Doubt only orders these: a stale note with its warning is worth more than a poor match.
+    // Staleness only orders these: a stale note with its warning is worth more than a poor match.
     ranking.matches.truncate(MAX_JUDGED);
     staleness::demote_stale(db, folder, Waiter::Hook, &mut ranking.matches).await?;
 
@@ -133,7 +134,7 @@ pub async fn close_matches(
     Ok(relevance::few(close).into_iter().map(item).collect())
 }
 
-/// A line with what the person said next, if that may have made the reply untrue.
+/// Returns a line with what the person said next, if that may have made the reply untrue.
 async fn correction(db: &mut Db, reply: &Memory) -> Result<Option<String>> {
     let Some(session) = sessions::get(db, reply.session_id.as_deref().unwrap_or_default()).await?
     else {

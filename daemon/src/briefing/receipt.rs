@@ -5,11 +5,12 @@ use ctxmgr_core::event::Event;
 
 use super::compose::Item;
 
+/// Describes each item by its id, tier, reason and text.
 pub fn given(items: &[Item]) -> Vec<Given> {
     items.iter().map(|item| Given::new(&item.id, item.tier, &item.reason, &item.text)).collect()
 }
 
-/// `text` is what the items were rendered as.
+/// Returns the receipt for items that were rendered as `text`, or `None` if there are no items.
 pub fn of(event: &Event, items: &[Item], text: &str) -> Option<Receipt> {
     (!items.is_empty()).then(|| Receipt::new(event, text, given(items)))
 }

@@ -9,17 +9,18 @@ use crate::search::query::Query;
 
 const MAX_ITEMS: usize = 2;
 const JUDGED_BYTES: usize = 1_000;
-/// Once the gate is open, how far below its bar and the best score a further note may be.
+/// Once the best evidence passes the threshold, these say how far below it and the best score a
+/// further note may be.
 const COMPANION_SLACK: f64 = 0.27;
 const COMPANION_EVIDENCE: f64 = 0.33;
 const COMPANION_SCORE: f64 = 0.45;
 /// The share of a prompt's words that the sentences of a reply must have themselves.
 const REPLY_COVERAGE: f64 = 0.3;
-/// Past this many later replies, the bar for a reply rises no further.
+/// Past this many later replies, the threshold for a reply rises no further.
 pub const MAX_LATER_REPLIES: usize = 450;
 /// Excerpts that have this share of their words in common say the same.
 const NEAR_COPY: f64 = 0.7;
-/// In a title, they say that a card is a rule, but not about what.
+/// In a title, these words say that a card is a rule, but not about what.
 const KINDS_OF_RULE: &str = "checklist command convention etiquette guideline hygiene naming policy process rule style workflow";
 
 /// What a prompt could make use of.
@@ -31,11 +32,13 @@ pub enum Need {
     CloseNotes,
     /// A detailed request, or one within a task. A reply about other work would be taken for its own.
     Notes,
+    /// A request that stands by itself, for which captured replies count too.
     Anything,
 }
 
 impl Need {
-    /// A snapshot is one session's state, and reaches others only as a labelled offer.
+    /// Returns the kinds to search. A snapshot is one session's state, and reaches others only as a
+    /// labelled offer.
     pub fn kinds(self) -> Vec<Kind> {
         let is_wanted = |kind: &Kind| match self {
             Self::Rules => kind.traits().is_guidance,
@@ -46,14 +49,14 @@ impl Need {
     }
 }
 
-/// The evidence that opens the gate. The more memories there are, the closer the closest one comes
-/// by chance. These numbers belong to this model.
+/// Returns the evidence that the best note must exceed. The more memories there are, the closer the
+/// closest one comes by chance. These numbers belong to this embedding model.
 fn bar(memories: usize) -> f64 {
     (0.31 + 0.057 * (memories.max(1) as f64).ln()).clamp(0.40, 0.66)
 }
 
-/// The same for a captured reply, which nobody chose to keep or keeps up to date. The more work has
-/// been done since, the likelier it is to be outdated, or close by chance.
+/// Returns the threshold for a captured reply, which nobody chose to keep or keeps up to date. The
+/// more work has been done since, the likelier it is to be outdated, or close by chance.
 fn reply_bar(later_replies: usize) -> f64 {
     0.64 + 0.1 * (later_replies.clamp(50, MAX_LATER_REPLIES) as f64 / 50.0).ln()
 }
@@ -62,6 +65,7 @@ fn evidence(cosine: f64, coverage: f64) -> f64 {
     cosine + 0.5 * coverage
 }
 
+/// A match with its quote and the measures of how close it is to the prompt.
 pub struct Judged {
     pub found: Match,
     pub quote: Quote,
@@ -72,6 +76,7 @@ pub struct Judged {
 }
 
 impl Judged {
+    /// Measures a match against the prompt, and words the reason for telling it.
     pub fn new(found: Match, quote: Quote, query: &Query, prompt: &str) -> Self {
         let memory = &found.row.memory;
         // A reply is judged by what would be told of it.
@@ -101,7 +106,8 @@ impl Judged {
         }
     }
 
-    /// A card counts only if the chore is what its title is about, and it is close as any note must be.
+    /// Returns whether this is a rule for the chore. A card counts only if the chore is what its
+    /// title is about, and it is as close as any note must be.
     fn is_rule_about(&self, chore: &Request, bar: f64) -> bool {
         let memory = &self.found.row.memory;
         let is_asked = |stem: &String| is_chore_stem(stem) && chore.subject.contains(stem);
@@ -118,8 +124,8 @@ impl Judged {
     }
 }
 
-/// The notes that pass. `searched` counts notes alone, so that thousands of captured turns do not
-/// raise the bar for ten cards.
+/// Returns the notes that are close enough. `searched` counts notes alone, so that thousands of
+/// captured turns do not raise the threshold for ten cards.
 pub fn close_notes(
     mut notes: Vec<Judged>,
     need: Need,
@@ -138,6 +144,7 @@ pub fn close_notes(
     notes
 }
 
+/// Returns whether a captured reply is close enough, given how many replies came after it.
 pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
     reply.cosine.map_or(reply.is_close_in_words, |cosine| {
         reply.coverage >= REPLY_COVERAGE
@@ -145,7 +152,7 @@ pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
     })
 }
 
-/// The first few, of which no two say the same.
+/// Returns the first few, of which no two say the same.
 pub fn few(close: Vec<Judged>) -> Vec<Judged> {
     let mut kept: Vec<Judged> = Vec::new();
     for each in close {

@@ -1,5 +1,5 @@
-//! What a session is told at a tool call: the notes on a file that it is about to read or change,
-//! and the fix for an error that it has just met.
+//! Chooses what a session is told at a tool call: the notes on a file that it is about to read or
+//! change, and the fix for an error that it has just met.
 
 use std::path::Path;
 
@@ -33,7 +33,7 @@ struct Lookup {
     reason: String,
 }
 
-/// Adds to a hook's answer.
+/// Adds the notes or the fix to a hook's answer, if they are new to the session and there is room.
 pub async fn add_to(
     captured: &mut Captured,
     briefing: &Briefing,
@@ -72,7 +72,8 @@ pub async fn add_to(
         })
         .collect();
 
-    // Chosen as for a first call and then reduced, so that the rest do not trickle in later.
+    // They are chosen as for a first call and then reduced, so that the rest do not trickle in
+    // later.
     let (settings, frame, total) =
         (briefing.services.settings(), Frame::new(Some(&project.name)), items.len());
     let room = frame.room(settings.number(&TIER2_TOKENS));
@@ -101,7 +102,7 @@ fn hears_before_tool(event: &Event) -> bool {
     (hosts::habits(&event.origin).hears)(&Body::ToolStart(ToolCall::default()))
 }
 
-/// The files that a command line prints. Codex has no other way to read one.
+/// Returns the files that a command line prints. Codex has no other way to read one.
 fn files_shown(command: &str, folder: &Path) -> Vec<String> {
     const VIEWERS: [&str; 8] = ["cat", "head", "tail", "sed", "nl", "bat", "type", "Get-Content"];
     let (mut folder, mut files) = (folder.to_owned(), Vec::new());

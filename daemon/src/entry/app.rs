@@ -1,4 +1,4 @@
-//! All of the daemon's state, and the passing of each commit's changes to those who depend on them.
+//! Holds all of the daemon's state, and passes each commit's changes to those who depend on them.
 
 use std::sync::{Arc, Mutex};
 
@@ -23,7 +23,7 @@ pub struct App {
     pub services: Arc<Services>,
     pub briefing: Briefing,
     pub ops: Operations,
-    /// The watch on the home saw something happen to the socket's file.
+    /// This is notified when the watch on the home sees something happen to the socket's file.
     pub socket_touched: tokio::sync::Notify,
     /// The settings under which the cached contexts were written.
     cached_under: Mutex<Option<Arc<Settings>>>,
@@ -60,7 +60,7 @@ impl App {
         Ok(app)
     }
 
-    /// Whether the settings have changed since the cached contexts were written.
+    /// Returns whether the settings have changed since the cached contexts were written.
     pub fn caches_are_outdated(&self) -> bool {
         let settings = self.services.settings();
         lock(&self.cached_under).as_ref().is_none_or(|cached| !Arc::ptr_eq(cached, &settings))

@@ -1,4 +1,4 @@
-//! Live hook events: committed in groups, then answered with what their session should be told.
+//! Commits live hook events in groups, and answers each with what its session should be told.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -18,13 +18,14 @@ use crate::store::Durability;
 use crate::store::sessions::SessionRow;
 use crate::system::lock;
 
-/// How long a hook that may carry context waits for the queue to be read first.
+/// A hook that may carry context waits this long for the queue to be read first.
 const QUEUE_TIMEOUT: Duration = Duration::from_millis(50);
 
-/// An event that has moved its session on, with that session and whether it is being captured.
+/// An event that has updated its session, with that session and whether it is being captured.
 type Stored = Result<Option<(Redacted<Event>, SessionRow, bool)>>;
 type Waiting = (Redacted<Event>, oneshot::Sender<Stored>);
 
+/// Serves the requests of hooks.
 pub struct HookHandler {
     app: Arc<App>,
     waiting: Mutex<Vec<Waiting>>,
@@ -37,6 +38,8 @@ impl HookHandler {
         Self { app, waiting: Mutex::default(), committing: Default::default() }
     }
 
+    /// Stores an event, and returns what its hook is to print. Fails if the event is invalid or its
+    /// group cannot be committed.
     pub async fn capture(&self, event: Event) -> Result<Captured> {
         let event = self.app.services.settings().redactor.apply(event);
         if briefing::is_opening(&event) {
@@ -69,6 +72,7 @@ impl HookHandler {
         stored.try_recv().map_err(given_up)?
     }
 
+    /// Records that a hook has printed what it was given.
     pub async fn confirm(&self, delivery: &Delivery) -> Result<()> {
         let _hook = self.app.services.store.priority.enter_hook();
         let mut tx = self.app.services.store.begin(Durability::Logged).await?;

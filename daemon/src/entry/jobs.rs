@@ -1,4 +1,4 @@
-//! Work that no request should wait for.
+//! Periodic work that no request should wait for.
 
 use std::fs;
 use std::sync::Arc;
@@ -16,6 +16,8 @@ const SETTINGS_POLL: Duration = Duration::from_secs(5);
 const TRIM_INTERVAL: Duration = Duration::from_secs(30);
 const MARK_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
+/// Finds stopped agents and sessions, refreshes caches and checkpoints the log, until it is
+/// aborted.
 pub async fn run(app: Arc<App>) {
     remove_old_marks(&app);
     if let Err(fault) = app.ops.search.learn_spelling().await {
@@ -34,7 +36,7 @@ pub async fn run(app: Arc<App>) {
     }
 }
 
-/// Copies what bulk work writes while it writes more.
+/// Checkpoints the write-ahead log while bulk work is still adding to it.
 pub async fn follow_bulk_work(app: Arc<App>) {
     loop {
         app.services.store.log_has_grown().await;
@@ -58,7 +60,7 @@ async fn step(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// A session that dies leaves behind the shim's mark that it was briefed.
+/// Deletes the shim's old marks that a session was briefed. A session that dies leaves its mark.
 fn remove_old_marks(app: &App) {
     for file in fs::read_dir(app.services.home.plugin_sessions()).into_iter().flatten().flatten() {
         let age =

@@ -1,4 +1,4 @@
-//! Starting as the only daemon of a home, and stopping with nothing left undone.
+//! Starts as the only daemon of a home, and stops with nothing left undone.
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
@@ -23,18 +23,22 @@ use crate::system::logging;
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
 const QUEUE_GRACE: Duration = Duration::from_secs(10);
-/// For another daemon to drain, or a restore to end.
+/// Another daemon gets this long to drain, or a restore to end.
 const TAKE_OVER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Who started this process.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
+    /// A person or a client started it, and it gives way to a daemon that is running.
     Plain,
+    /// A service manager started it, and it takes over from a daemon that is running.
     Service,
-    /// A client, in a home that has a service.
+    /// A client started it in a home that has a service, which is asked to start first.
     OnDemand,
 }
 
+/// Runs the daemon until it is stopped or upgraded. Fails if another one has the home, or if the
+/// database or the socket cannot be opened.
 pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
     crate::system::heap::share_between_threads();
     let program = Program::own();
@@ -44,7 +48,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         return Ok(());
     }
     let lock = if role == Role::Service { take_over(&home)? } else { lock(&home)? };
-    // Kept until the process is gone: another thread may still be closing the database.
+    // The lock is kept until the process is gone: another thread may still be closing the database.
     let lock = ManuallyDrop::new(lock);
     logging::start(&home);
     let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
@@ -59,6 +63,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         .map_err(|error| Error::io("run", &successor, &error))
 }
 
+/// Runs a future to its end on a new runtime.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
     // SQLite has threads of its own, and long computations leave the workers by `block_in_place`.
     let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -66,7 +71,7 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result
     runtime.map_err(Error::internal)?.block_on(work).map_err(|DaemonError(error)| error)
 }
 
-/// Takes the lock, asking whichever daemon holds it to stop.
+/// Takes the lock, asking whichever daemon holds it to stop. Fails if it is not free in time.
 pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
     let give_up = Instant::now() + TAKE_OVER_TIMEOUT;
     loop {
@@ -87,7 +92,7 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     for _ in 0..10 {
         match file.try_lock() {
             Ok(()) => {
-                // Over the last one, which needs no room on a full disk.
+                // This overwrites the last id, which needs no room on a full disk.
                 let pid = std::process::id().to_string();
                 let _ =
                     file.write_all(pid.as_bytes()).and_then(|()| file.set_len(pid.len() as u64));
@@ -101,7 +106,7 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     Err(Error::new(ErrorKind::Conflict, message, "`ctxmgr stop` stops it."))
 }
 
-/// Returns the program that is to carry on, after an upgrade.
+/// Serves until the daemon stops. After an upgrade, it returns the program that is to carry on.
 async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let terminated = termination().map_err(Error::internal)?;
     let app = App::open(home).await?;

@@ -1,4 +1,4 @@
-//! Handing a home from one daemon to another: to the service's, or to an upgraded program.
+//! Hands a home from one daemon to another: to the service's, or to an upgraded program.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,12 +10,12 @@ use ctxmgr_core::{Client, Home, process};
 const PROGRAM_POLL: Duration = Duration::from_secs(5);
 const MANAGER_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Has the service manager start the daemon. False if it is left to this process.
+/// Has the service manager start the daemon. Returns false if that is left to this process.
 pub fn delegate(home: &Home) -> bool {
     let Some(service) = Installed::load(home) else { return false };
     let Some((program, arguments)) = service.start.split_first() else { return false };
     let give_up = Instant::now() + MANAGER_TIMEOUT;
-    // Asked again, since a start does nothing while the last daemon is still draining.
+    // It is asked repeatedly, since a start does nothing while the last daemon is still draining.
     while Instant::now() < give_up {
         let asked = process::finish(Command::new(program).args(arguments), MANAGER_TIMEOUT);
         if Client::new(home.clone()).is_listening() {
@@ -39,6 +39,7 @@ pub struct Program {
 }
 
 impl Program {
+    /// Notes the path and the present state of this process's program.
     pub fn own() -> Self {
         let mut program = Self { path: std::env::current_exe().unwrap_or_default(), stamp: None };
         program.stamp = program.read_stamp();

@@ -1,5 +1,5 @@
-//! Notices when a session is going in circles. Every alert is shown in the pulse, and the agent is
-//! interrupted only when it is stuck.
+//! Raises alerts when a session repeats a failure, keeps editing one file or runs long without a
+//! snapshot. Every alert is shown in the pulse, and the agent is interrupted only when it is stuck.
 
 use std::collections::HashMap;
 
@@ -77,7 +77,7 @@ fn changed_files(entry: &Entry) -> &[String] {
     if entry.kind.is_file_change() { &entry.files } else { &[] }
 }
 
-/// How often the session had changed each of the entries' files before them.
+/// Returns how often the session had changed each of the entries' files before them.
 async fn changes_before(
     db: &mut Db,
     session: &SessionRow,

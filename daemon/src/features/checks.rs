@@ -1,4 +1,4 @@
-//! Which of a session's tests, builds and lints still fail.
+//! Works out which of a session's tests, builds and lints still fail.
 
 use std::path::Path;
 
@@ -32,7 +32,7 @@ impl<'a> Open<'a> {
         (!checks.is_empty()).then_some(Self { entry, checks, is_dated: false, passes: 0 })
     }
 
-    /// Its check and its error, on one line.
+    /// Returns its check and its error on one line.
     pub fn describe(&self) -> String {
         let detail = one_line(&self.entry.detail.replace('\n', " | "), 300);
         let separator = if detail.is_empty() { "" } else { ": " };
@@ -43,7 +43,8 @@ impl<'a> Open<'a> {
         format!("{} {state}{separator}{detail}", name(self.entry))
     }
 
-    /// False once nothing is left that is known to have failed.
+    /// Drops the checks that a later entry settles. Returns false once nothing is left that is
+    /// known to have failed.
     fn survives(&mut self, later: &Entry) -> bool {
         let is_settled =
             |failure: &Check| later.ran.checks.iter().any(|pass| commands::settles(pass, failure));
@@ -53,7 +54,7 @@ impl<'a> Open<'a> {
         !clears_a_suspect && !self.checks.is_empty()
     }
 
-    /// Counts a later entry of its own session.
+    /// Counts a later entry of its own session, and returns whether the work has moved on.
     fn is_left_behind(&mut self, later: &Entry) -> bool {
         let is_test = |check: &Check| check.purpose >= Purpose::Test;
         let is_alike = |pass: &Check| {
@@ -70,14 +71,16 @@ fn failed_checks(entry: &Entry) -> impl Iterator<Item = &Check> {
     entry.ran.checks.iter().filter(|check| check.outcome != Outcome::Passed)
 }
 
-/// Whether a later command shows that a failure is over: it is the same one, or covers its checks.
+/// Returns whether a later command shows that a failure is over: it is the same one, or covers its
+/// checks.
 pub fn settles(later: &Entry, failure: &Entry) -> bool {
     (later.kind.is_pass() && !later.key.is_empty() && later.key == failure.key)
         || Open::of(failure).is_some_and(|mut open| !open.survives(later))
 }
 
-/// The checks among a session's `entries` that have failed and that no later run has settled, here
-/// or on the same branch. Those that are known to fail come first, and then the latest.
+/// Returns the checks among a session's `entries` that have failed and that no later run has
+/// settled, here or on the same branch. Those that are known to fail come first, and then the
+/// latest.
 pub async fn failing<'a>(
     db: &mut Db,
     session: &SessionRow,
@@ -99,7 +102,7 @@ pub async fn failing<'a>(
     Ok(open)
 }
 
-/// What is open at the end of one session's entries.
+/// Returns the failures that are open at the end of one session's entries.
 fn follow(entries: &[Entry]) -> Vec<Open<'_>> {
     let mut open: Vec<Open> = Vec::new();
     // The failures of code that is stashed. They come back with it.
@@ -130,13 +133,14 @@ fn follow(entries: &[Entry]) -> Vec<Open<'_>> {
     open
 }
 
-/// Prose and files outside the checkout change no outcome, unless a failure names them.
+/// Returns whether an edit of the file can change an outcome. Prose and files outside the checkout
+/// cannot, unless a failure names them.
 fn can_matter(file: &str, open: &[Open]) -> bool {
     let is_named = || open.iter().any(|open| open.entry.detail.contains(file));
     !(Path::new(file).is_absolute() || file.ends_with(".md")) || is_named()
 }
 
-/// A failed command in backticks, with its folder if that is not the checkout's top.
+/// Returns a failed command in backticks, with its folder if that is not the checkout's top.
 pub fn name(failure: &Entry) -> String {
     let folder = failed_checks(failure).next().map_or("", |check| &check.folder);
     match failure.key.strip_prefix(folder).and_then(|rest| rest.strip_prefix(": ")) {

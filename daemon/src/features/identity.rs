@@ -1,4 +1,4 @@
-//! Which project a folder belongs to.
+//! Works out which project a folder belongs to.
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,7 @@ use crate::system::git;
 
 /// What was found out about a folder. Finding it out changes nothing.
 pub struct Place {
+    /// The folder, with links resolved.
     pub folder: PathBuf,
     pub repository: Option<Repository>,
     pub project_id: Option<String>,
@@ -23,6 +24,8 @@ pub struct Place {
     sighting: Option<(Checkout, Option<Checkout>)>,
 }
 
+/// Finds a folder's repository and project, by the known roots and then by the clone's identity. It
+/// may run git.
 pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let folder = real_path(folder);
     let repository = Repository::around(&folder);
@@ -93,7 +96,7 @@ fn is_gone(checkout: &Checkout) -> bool {
 }
 
 impl Place {
-    /// The root that a project made here would have. The home and root folders make none.
+    /// Returns the root that a project made here would have. The home and root folders make none.
     pub fn root(&self) -> Option<&Path> {
         match &self.repository {
             Some(repository) => Some(repository.main_worktree()),
@@ -101,13 +104,15 @@ impl Place {
         }
     }
 
-    /// Where a project that we do not have would be, or was. Any folder that is gone may have been it.
+    /// Returns where a project that is not on record would be, or was. Any folder that is gone may
+    /// have been its root.
     pub fn possible_roots(&self) -> Vec<&Path> {
         let gone = self.folder.ancestors().take_while(|folder| !folder.exists());
         gone.chain(self.root()).filter(|_| self.project_id.is_none()).collect()
     }
 
-    /// The project here, created if need be.
+    /// Returns the id of the project here, which is created if need be. The home and root folders
+    /// make none.
     pub async fn settle(mut self, tx: &mut Tx) -> Result<Option<String>> {
         let Some(root) = self.root().map(Path::to_owned) else { return Ok(self.project_id) };
         if let Some(id) = self.project_id.take() {
@@ -172,11 +177,13 @@ async fn edit_roots(tx: &mut Tx, id: &str, edit: impl FnOnce(&mut Vec<String>)) 
     projects::save(tx, &project).await
 }
 
+/// Returns an unsaved project with a new id and no roots.
 pub fn new_project(name: String) -> ProjectRow {
     let profile = Profile::default();
     ProjectRow { id: ids::short(), name, auto_named: false, root_paths: Vec::new(), profile }
 }
 
+/// Returns the wanted name, with a number added if a project has it already.
 pub async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
     let wanted = if matches!(wanted, "" | "*") { "project" } else { wanted };
     let mut name = wanted.to_owned();
@@ -189,7 +196,7 @@ pub async fn free_name(db: &mut Db, wanted: &str) -> Result<String> {
     Ok(name)
 }
 
-/// Sessions that were pending in a folder join the project that it has become.
+/// Binds the sessions that were pending in a folder to the project that it has become.
 pub async fn bind_waiting_sessions(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     let roots: Vec<String> =
         project.root_paths.iter().map(|root| path_key(Path::new(root))).collect();

@@ -1,4 +1,4 @@
-//! Revising a memory, and the form in which its labels are kept.
+//! Revises memories, and normalises their titles and labels.
 
 use ctxmgr_core::api::{Memory, Outcome};
 use ctxmgr_core::limits::TITLE_CHARS;
@@ -9,12 +9,13 @@ use crate::policy::{Dating, Gate};
 use crate::store::Tx;
 use crate::store::memories::{self, MemoryRow};
 
+/// Returns `memory` with the time, origin, session, branch and commit of `author`.
 pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
     let Memory { updated, origin, session_id, branch, commit, .. } = author;
     Memory { updated, origin, session_id, branch, commit, ..memory }
 }
 
-/// What a revision is made of. Flags and counts change without one.
+/// Returns the fields that a revision is made of. Flags and counts change without one.
 fn wording(m: &Memory) -> impl PartialEq {
     (
         &m.title,
@@ -29,8 +30,9 @@ fn wording(m: &Memory) -> impl PartialEq {
     )
 }
 
-/// Stores a new state of a memory and keeps the other in its history. Whichever was written
-/// later stays current, so a save that waited in the queue overwrites nothing newer.
+/// Stores a new state of a memory and keeps the other in its history. Whichever was written later
+/// stays current, so a save that waited in the queue overwrites nothing newer. Fails if the new
+/// text has been forgotten.
 pub async fn revise(
     gate: &Gate<'_>,
     tx: &mut Tx,
@@ -67,20 +69,24 @@ pub async fn revise(
     Ok(Outcome::Updated)
 }
 
+/// Returns a title as one line of limited length.
 pub fn title(given: &str) -> String {
     text::one_line(given, TITLE_CHARS)
 }
 
+/// Returns a category without surrounding space.
 pub fn category(given: &str) -> String {
     given.trim().to_owned()
 }
 
+/// Splits tags at commas, and drops empty ones and repeats in any letter case.
 pub fn tags(given: &[String]) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
     let tags = given.iter().flat_map(|tags| tags.split(',')).map(str::trim);
     tags.filter(|tag| !tag.is_empty() && seen.insert(tag.to_lowercase())).map(Into::into).collect()
 }
 
+/// Returns a folder's path without empty names or space around its slashes.
 pub fn folder(given: &str) -> String {
     let names = given.split('/').map(str::trim).filter(|name| !name.is_empty());
     names.collect::<Vec<_>>().join("/")

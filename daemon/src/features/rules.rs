@@ -84,13 +84,14 @@ fn candidate(
     .with(details::PROMPT, users_words(&session.origin, prompt))
 }
 
-/// What approving a candidate makes.
+/// Returns the kind of memory that approving a candidate makes.
 pub fn becomes(candidate: &Memory) -> Kind {
     let stated = if candidate.is_proposed_rule() { Kind::Convention } else { Kind::Card };
     candidate.proposed_kind().unwrap_or(stated)
 }
 
-/// Gives the card that these candidates would become their kind. A convention is confirmed.
+/// Gives the card that these candidates would become their kind. A convention is confirmed. Fails
+/// if they would become different kinds, or a convention's category is invalid.
 pub fn approved(candidates: &[MemoryRow], card: Memory) -> Result<Memory> {
     let is_wanted = |kind: &Kind| candidates.iter().any(|row| becomes(&row.memory) == *kind);
     match Kind::ALL.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {

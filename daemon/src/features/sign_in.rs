@@ -1,4 +1,4 @@
-//! Which browsers may use the dashboard. A link works once, and leaves a cookie.
+//! Tracks which browsers may use the dashboard. A link works once, and leaves a cookie.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -9,6 +9,7 @@ use ctxmgr_core::{Home, Result, ids};
 use crate::system::lock;
 
 const LINK_LIFE: i64 = 10 * MINUTE;
+/// A browser stays signed in for this many milliseconds.
 pub const COOKIE_LIFE: i64 = 30 * DAY;
 const MAX_KEPT: usize = 100;
 
@@ -44,23 +45,24 @@ pub struct SignIns {
     pub url: OnceLock<String>,
     home: Home,
     links: Mutex<Secrets>,
-    /// On disk too, so that a restart signs nobody out.
+    /// These are on disk too, so that a restart signs nobody out.
     browsers: Mutex<Secrets>,
 }
 
 impl SignIns {
+    /// Reads the signed-in browsers. If their file is missing or damaged, there are none.
     pub fn load(home: &Home) -> Self {
         let stored = std::fs::read(home.browsers()).unwrap_or_default();
         let browsers = Mutex::new(serde_json::from_slice(&stored).unwrap_or_default());
         Self { url: OnceLock::new(), home: home.clone(), links: Mutex::default(), browsers }
     }
 
-    /// The code of a new link, and when that lapses.
+    /// Returns the code of a new link, and when that lapses.
     pub fn invite(&self) -> (String, i64) {
         lock(&self.links).issue(LINK_LIFE)
     }
 
-    /// The cookie for a code, unless that is unknown, old or used.
+    /// Uses up a code and returns a new cookie, unless the code is unknown, old or used.
     pub fn redeem(&self, code: &str) -> Option<String> {
         if !lock(&self.links).withdraw(code) {
             return None;
@@ -72,10 +74,12 @@ impl SignIns {
         Some(cookie)
     }
 
+    /// Returns whether a cookie was issued here and is still valid.
     pub fn has_cookie(&self, cookie: &str) -> bool {
         lock(&self.browsers).holds(cookie)
     }
 
+    /// Withdraws all links and cookies. Fails if that cannot be written to disk.
     pub fn sign_all_out(&self) -> Result<()> {
         lock(&self.links).0.clear();
         let mut browsers = lock(&self.browsers);

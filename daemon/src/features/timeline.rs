@@ -16,17 +16,19 @@ use crate::analysis::errors::signature;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::Entry;
 
-/// The top of the checkout that a session started in, or its folder if there is none.
+/// Returns the top of the checkout that a session started in, or its folder if there is none.
 pub fn root(session: &SessionRow) -> PathBuf {
     let start = real_path(Path::new(&session.cwd));
     start.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&start).to_owned()
 }
 
+/// Resolves a path from `cwd`, and returns it relative to `root` if it lies below that.
 pub fn relative(root: &Path, cwd: &str, path: &str) -> String {
     let whole = real_path(&Path::new(cwd).join(path));
     text::truncate(&whole.strip_prefix(root).unwrap_or(&whole).to_string_lossy(), 300)
 }
 
+/// Returns the entry of a note or a finished tool call, or `None` if the event makes none.
 pub fn entry(session: &SessionRow, event: &Event) -> Option<Entry> {
     match &event.body {
         Body::ToolEnd(call) => tool_entry(session, event, call),

@@ -20,19 +20,20 @@ const STEP_BYTES: u64 = 8 << 20;
 const STEP_TURNS: usize = 16;
 const LATE_REPLY_MILLIS: i64 = 10_000;
 
-/// Whether a prompt is a request, and not text that only makes the current turn go on.
+/// Returns whether a prompt is a request, and not text that only makes the current turn go on.
 fn starts_turn(origin: &str, prompt: &str) -> bool {
     !boilerplate::users_words(origin, prompt).is_empty() || boilerplate::is_own_skill(prompt)
 }
 
-/// Whether this event's transcript is where its session's stop events come from.
+/// Returns whether this event's transcript is where its session's stop events come from.
 pub fn tells_turns(event: &Event) -> bool {
     hosts::habits(&event.origin).turns == Turns::FromTranscript
         && event.subagent.is_none()
         && event.transcript.as_deref().and_then(open).is_some()
 }
 
-/// Copilot CLI may write a reply only after its stop and session-end hooks have run.
+/// Asks for the transcripts of just active sessions to be read again. Copilot CLI may write a reply
+/// only after its stop and session-end hooks have run.
 pub async fn request_late_replies(services: &Services) -> Result<()> {
     let mut tx = services.store.begin(Durability::Logged).await?;
     if turns::request_late_replies(&mut tx, time::now() - LATE_REPLY_MILLIS).await? {
@@ -50,6 +51,7 @@ pub fn peek(stop: &Event) -> OpenTurn {
 }
 
 /// Moves a transcript's position on, and returns the turns passed and whether the end is reached.
+/// Fails if the file cannot be read.
 pub fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)> {
     let file = open(&transcript.path).ok_or(io::ErrorKind::NotFound)?;
     if !transcript.position.holds_in(&file)? {

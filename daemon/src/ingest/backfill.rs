@@ -1,10 +1,11 @@
-//! Derives anew the timeline entries that a migration has listed in `underived`.
+//! Derives the timeline entries of the events that a migration has listed in `underived`.
 
 use crate::error::Result;
 use crate::services::Services;
 use crate::store::events::{self, StoredEvent};
 use crate::store::{Durability, sessions};
 
+/// Derives the entries of all listed events, with one transaction for each batch of them.
 pub async fn backfill(services: &Services) -> Result<()> {
     loop {
         let mut tx = services.store.begin(Durability::Logged).await?;

@@ -9,7 +9,7 @@ use crate::features::agents::mail;
 use crate::policy::Gate;
 use crate::store::{Tx, Visibility, alerts, deliveries, injections, memories, projects, sessions};
 
-/// Notes what a hook has printed.
+/// Records that a hook has printed these items, so that its session is not given them again.
 pub async fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()> {
     mail::confirm(tx, delivery).await?;
     let session = sessions::get(tx, &delivery.session_id).await?;

@@ -15,7 +15,7 @@ use crate::store::sessions::{self, SessionRow};
 use crate::store::timeline::Entry;
 use crate::store::{self, Tx, turns};
 
-/// A rule in an older prompt of a past session is not put up for review.
+/// A rule in a past session's prompt is not put up for review once it is older than this.
 const RULE_AGE: i64 = 7 * time::DAY;
 
 /// Derives from consecutive events of one session. The caller saves the session afterwards.
@@ -102,7 +102,8 @@ async fn keep_state(
             store::alerts::clear_long_session(tx, session.seq).await?;
             handover::store_snapshot(services, tx, session).await
         }
-        // What it did while no hook reported may have been off the record, or is another session's.
+        // What the session did while no hook reported may have been off the record, or may belong
+        // to another session.
         Body::SessionStart { source }
             if matches!(&**source, "resume" | "fork")
                 && !turns::is_reading(tx, session.seq).await? =>

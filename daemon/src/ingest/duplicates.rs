@@ -1,8 +1,9 @@
 //! The one check for an event that is stored already under another id.
 //!
-//! Two hook files may report one event, and so may a hook and a transcript. All between the first
-//! and last report of hooks is theirs: what is missing there was left out or erased. A hook and a
-//! transcript date an event differently, so at both ends events are paired by content.
+//! Two hook files may report one event, and so may a hook and a transcript. The time between the
+//! first and the last report of hooks belongs to hooks: what is missing there was left out or
+//! erased. A hook and a transcript date an event differently, so at both ends of that time events
+//! are paired by content.
 
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::activity::{self, Action};
@@ -17,16 +18,17 @@ use crate::features::tasks::work;
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, events, past, turns};
 
-/// How far from its stop hook a reply may be written.
+/// A transcript may date a reply this far from its stop hook.
 const WORDLESS_STOP_MILLIS: u64 = 10_000;
 /// A hook reports a compaction's start, and a transcript its end.
 const LONGEST_COMPACTION: i64 = 10 * MINUTE;
 
+/// An event that a hook has reported, and that no event of the transcript is paired with yet.
 struct Report {
     seq: i64,
     at: i64,
     content_key: Option<String>,
-    /// Its host puts the reply in the transcript alone.
+    /// It is a stop event of a host that puts the reply in the transcript alone.
     is_wordless_stop: bool,
 }
 
@@ -34,7 +36,7 @@ struct Report {
 #[derive(Default)]
 pub struct Duplicates {
     session: i64,
-    /// For a past transcript: the times of the first and last report of hooks.
+    /// The times of the first and last report of hooks. They are read only for a past transcript.
     span: Option<(i64, i64)>,
     unpaired: Vec<Report>,
 }
@@ -67,7 +69,7 @@ impl Duplicates {
         Ok(Self { session: session.seq, span: Some((from, until)), unpaired: unpaired.collect() })
     }
 
-    /// What becomes of the event if it is a duplicate.
+    /// Returns the event's outcome if it is a duplicate, and `None` if it is new.
     pub async fn check(
         &mut self,
         db: &mut Db,
@@ -104,7 +106,8 @@ impl Duplicates {
         Ok(is_duplicate.then_some(Outcome::Duplicate))
     }
 
-    /// Whether hooks have this event. Each of theirs stands for only one, in later imports too.
+    /// Returns whether hooks have reported this event. Each of their events is paired with only one
+    /// from the transcript, and the pair is stored for later imports.
     async fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
         let (earliest, latest) =
             (event.at.saturating_sub(LONGEST_COMPACTION), event.at.saturating_add(MINUTE));
@@ -137,7 +140,8 @@ impl Duplicates {
     }
 }
 
-/// Equal for one event in any of a host's dialects, which differ in tool names and call ids.
+/// Returns a hash that is equal for one event in any of a host's dialects, which differ in tool
+/// names and call ids.
 pub fn fingerprint(event: &Event) -> String {
     let changed = |call| match activity::action(call)? {
         Action::Write(path) => Some(vec![path]),

@@ -1,4 +1,4 @@
-//! The queue lines that ContextManager 2's hook scripts write.
+//! Parses the queue lines that ContextManager 2's hook scripts write.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
@@ -7,6 +7,7 @@ use ctxmgr_core::queue::Entry;
 use ctxmgr_core::{ids, time};
 use serde_json::Value;
 
+/// Converts a line to an event or a call. Fails with the reason if its type or action is unknown.
 /// These lines have no id of their own, so the caller derives one.
 pub fn parse(line: &Payload, id: String) -> Result<Entry, String> {
     let hook_type = line.text(&["hookType"]);
@@ -88,7 +89,8 @@ fn turn(fields: &Payload) -> Turn {
     }
 }
 
-/// The scripts cut a result off inside its JSON, where its lines cannot be told apart.
+/// Repairs a tool result that the scripts cut off inside its JSON, where its lines cannot be told
+/// apart.
 fn mended(result: Value) -> Value {
     let Some(text) = result.as_str().filter(|text| text.starts_with("{\"")) else { return result };
     // The cut may fall within an escape.

@@ -1,4 +1,4 @@
-//! Stores the turns that a live session's transcript tells of.
+//! Stores the turns that are read from a live session's transcript.
 
 use ctxmgr_core::event::{Body, Event, Turn};
 use ctxmgr_core::hosts::{self, Turns};
@@ -13,7 +13,7 @@ use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Durability, Tx, turns};
 
-/// Does one step of the reading that was asked for. False when there is none left.
+/// Reads and stores the next part of a transcript that is due. Returns false if none is due.
 pub async fn step(services: &Services) -> Result<bool> {
     let due = turns::due_transcript(&mut *services.store.read().await?).await?;
     let Some(mut transcript) = due else { return Ok(false) };

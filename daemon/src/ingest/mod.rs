@@ -27,7 +27,7 @@ pub use backfill::backfill;
 pub use delivery::delivery;
 use pipeline::Pipeline;
 
-/// Where events come from. All sources meet the same gate and leave the same memories.
+/// The source of an event. All sources meet the same privacy gate.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source<'a> {
     /// A hook sent or queued it, so it also says what its agent is doing.
@@ -60,18 +60,21 @@ pub enum Outcome {
     Stored,
     /// It changed its session or agent, and has nothing to store.
     Noted,
-    /// It tells of the state of an agent that is not followed.
+    /// It reports the state of an agent that is not followed.
     Ignored,
     /// It is stored already.
     Duplicate,
     /// It is from a transcript, at a time for which hooks have reported the session.
     Hooked,
+    /// The privacy gate has refused it.
     Refused(Refusal),
+    /// It failed validation.
     Invalid(Error),
 }
 
 impl Outcome {
-    /// `Some` if the event has moved its session on, with whether that session is being captured.
+    /// Returns `Some` if the event has updated its session, with whether that session is being
+    /// captured.
     pub fn reached_session(&self) -> Option<bool> {
         match self {
             Self::Stored | Self::Noted => Some(true),
@@ -84,9 +87,9 @@ impl Outcome {
 /// The result of [`events`].
 #[derive(Default)]
 pub struct Ingested {
-    /// One for each event, in their order.
+    /// There is one outcome for each event, in their order.
     pub outcomes: Vec<Outcome>,
-    /// The events' sessions as they are now, by id, as far as they are on record.
+    /// The events' sessions as they are now, by id. Those that are not on record are missing.
     pub sessions: HashMap<String, SessionRow>,
 }
 
@@ -124,7 +127,7 @@ pub async fn events(
     Ok(ingested)
 }
 
-/// Ingests one event. An invalid one is an error.
+/// Ingests one event, and fails if it is invalid.
 pub async fn event(
     services: &Services,
     tx: &mut Tx,

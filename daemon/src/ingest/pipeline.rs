@@ -43,7 +43,7 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    /// Begins with the session of this event, which need not be on record.
+    /// Starts a pipeline for the session of this event, which need not be on record.
     pub async fn open(
         services: &'a Services,
         tx: &mut Tx,
@@ -173,7 +173,7 @@ impl<'a> Pipeline<'a> {
         Ok(self.gate.event(event, &from, previous_talk))
     }
 
-    /// Makes `self.project` the project with this id. False if there is none.
+    /// Makes `self.project` the project with this id. Returns false if there is none.
     async fn look_up(&mut self, tx: &mut Tx, id: Option<&str>) -> Result<bool> {
         if id.is_some() && self.project.as_ref().map(|row| row.id.as_str()) != id {
             self.project = projects::by_id(tx, id).await?;
@@ -181,14 +181,15 @@ impl<'a> Pipeline<'a> {
         Ok(id.is_some() && self.project.is_some())
     }
 
-    /// The project that the event's sender has named, if we have it.
+    /// Returns the project that the event's sender has named, if it exists.
     async fn named_project(&mut self, tx: &mut Tx, event: &Event) -> Result<Option<String>> {
         let exists = self.look_up(tx, event.project.as_deref()).await?;
         Ok(event.project.clone().filter(|_| exists))
     }
 
     /// Follows the session's branch, and looks for its project while it has none. That is done for
-    /// the events that may come from another folder. True if the session has been given a project.
+    /// the events that may come from another folder. Returns true if the session has been given a
+    /// project.
     async fn place(&mut self, tx: &mut Tx, event: &Event, named: Option<&str>) -> Result<bool> {
         let is_first = self.session.seq == 0 || (self.source.is_past() && self.span.is_none());
         if !is_first && !matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. }) {

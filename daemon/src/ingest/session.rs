@@ -1,4 +1,4 @@
-//! How an event changes its session's row.
+//! Updates a session's row by its events.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Tx, deliveries, events};
 
-/// A session that is not on record yet, from its first event.
+/// Returns the row of a session that is not on record yet, from its first event.
 pub fn new(event: &Event) -> SessionRow {
     SessionRow {
         id: event.session_id.clone(),
@@ -61,7 +61,8 @@ pub async fn advance(
     Ok(())
 }
 
-/// Widens a session by an event of its past. One that no hook has reported is over, until one does.
+/// Extends a session by an event of its past. A session that no hook has reported counts as ended
+/// until one does.
 fn extend(session: &mut SessionRow, event: &Event, branch: Option<&str>, is_new: bool) {
     if event.at >= session.last_activity_at && branch.is_some() {
         session.branch = branch.map(str::to_owned);
@@ -75,7 +76,8 @@ fn extend(session: &mut SessionRow, event: &Event, branch: Option<&str>, is_new:
     session.snapshot_at = session.snapshot_at.min(session.last_activity_at.saturating_sub(1));
 }
 
-/// Updates a session by an event that may be arriving late. True if the model's context was reset.
+/// Updates a session by an event that may be arriving late. Returns true if the model's context was
+/// reset.
 fn follow(session: &mut SessionRow, event: &Event) -> bool {
     let is_latest = !time::precedes(event.at, session.last_activity_at);
     session.started_at = session.started_at.min(event.at);
@@ -104,14 +106,15 @@ fn follow(session: &mut SessionRow, event: &Event) -> bool {
     compacted
 }
 
-/// A start event for a compaction that is known, whose state may have been given already.
+/// Returns whether this is the start event of a compaction that is known, whose state may have been
+/// given already.
 async fn echoes_compaction(db: &mut Db, session: &SessionRow, event: &Event) -> Result<bool> {
     Ok(hosts::habits(&event.origin).restarts_late
         && matches!(&event.body, Body::SessionStart { source } if source == "compact")
         && events::is_pre_compact(db, session.seq, session.compacted_at).await?)
 }
 
-/// Whether a time lies before the last compaction of the session.
+/// Returns whether a time lies before the last compaction of the session.
 pub fn precedes_compaction(at: i64, session: &SessionRow) -> bool {
     session.compacted_at.is_some_and(|compacted| time::precedes(at, compacted))
 }

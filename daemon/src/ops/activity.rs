@@ -1,4 +1,4 @@
-//! Capture and injection over time.
+//! Counts captures and injections over time.
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::{Activity, GetActivity, Period};
@@ -9,6 +9,8 @@ use super::Scope;
 use crate::error::Result;
 use crate::store::{Db, activity};
 
+/// Returns the counts for each hour or day. The default period is a day until the first session is
+/// a day old, and then a fortnight.
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetActivity) -> Result<Activity> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let is_young =
@@ -22,7 +24,7 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetActivity) -> Result<Acti
     })
 }
 
-/// Hours or calendar days, of which the last holds `now`.
+/// Returns the bounds of the period's hours or calendar days, of which the last holds `now`.
 fn spans(now: &ZonedDateTime, period: Period) -> std::result::Result<Vec<(i64, i64)>, jiff::Error> {
     let (last, count, step): (_, i64, fn(i64) -> Span) = match period {
         Period::Day => {

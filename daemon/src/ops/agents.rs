@@ -1,4 +1,4 @@
-//! Listing agents and changing their entries.
+//! Lists agents and changes their metadata.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::time::{self, DAY};
@@ -44,6 +44,7 @@ async fn describe(scope: &Scope<'_>, db: &mut Db, row: AgentRow, files: u32) -> 
     })
 }
 
+/// Lists the running agents and then those that stopped recently, or only those with a status.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<AgentList> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut rows = agents::running(db, &visibility).await?;
@@ -61,12 +62,14 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListAgents) -> Result<Agen
     Ok(AgentList { agents })
 }
 
+/// Finds an agent by id, name or the start of an id. Fails if none or several fit.
 pub async fn find(scope: &Scope<'_>, db: &mut Db, given: &str) -> Result<AgentRow> {
     check_name("sessionId", given)?;
     let project = scope.project(db, None).await?.map(|project| project.id);
     registry::find(db, given, project.as_deref()).await
 }
 
+/// Returns an agent with its files and the latest messages from the caller to it.
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDetails> {
     let row = find(scope, db, &op.session_id).await?;
     let mut messages = Vec::new();
@@ -78,6 +81,7 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetAgent) -> Result<AgentDe
     Ok(AgentDetails { agent: describe(scope, db, row, MAX_FILES).await?, messages })
 }
 
+/// Lists the files that several running agents have changed or claimed.
 pub async fn list_collisions(
     scope: &Scope<'_>,
     db: &mut Db,
@@ -87,11 +91,13 @@ pub async fn list_collisions(
     Ok(CollisionList { collisions: collisions::list(db, &visibility).await? })
 }
 
-/// Serves a host's own waiter for mail.
+/// Serves the long poll of a host's waiter; see [`wakeup::await_mail`].
 pub async fn await_mail(ops: &Operations, op: AwaitMail) -> Result<Waited> {
     wakeup::await_mail(&ops.wakeups, op).await
 }
 
+/// Merges metadata into the named agent's or the caller's own. Fails if a value is invalid, the
+/// name is taken, or the caller is kept out of capture.
 pub async fn set_meta(scope: &Scope<'_>, tx: &mut Tx, op: SetAgentMeta) -> Result<AgentDetails> {
     let meta = op.meta.unwrap_or_default();
     let mut agent = match &op.session_id {
@@ -137,8 +143,8 @@ async fn refuse_if_name_is_taken(db: &mut Db, agent: &AgentRow) -> Result<()> {
     }
 }
 
-/// An agent whose hooks have not run is put on record by this call, under the id that it gives
-/// or else one for its folder.
+/// Returns the caller's agent. One whose hooks have not run is put on record by this call, under
+/// the id that it gives or else one for its folder.
 async fn own_entry(scope: &Scope<'_>, tx: &mut Tx, given: Option<&str>) -> Result<AgentRow> {
     let known = scope.session.as_ref().map(|session| session.id.clone());
     let id = known.or(given.map(Into::into)).or(scope.session_id.clone()).unwrap_or_else(|| {

@@ -1,4 +1,4 @@
-//! Paging through memories by their labels, with or without a search.
+//! Pages through memories by their labels, with or without a search.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
@@ -15,9 +15,10 @@ use crate::store::{Db, Visibility, browse, team};
 
 const EXCERPT_BYTES: usize = 240;
 const MAX_RANKED: usize = 100;
-/// Each costs a look at the files that it is tied to.
+/// No more are checked for staleness, since each costs a read of the files that it is tied to.
 const MAX_CHECKED: usize = 500;
 
+/// Returns one page of the memories that pass the filters, each with an excerpt and its validity.
 pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Browsed> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
@@ -94,6 +95,7 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
     Ok(memories)
 }
 
+/// Lists the kinds, tags and folders in use with their counts, and the project's empty folders.
 pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<Labels> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut folders = browse::labels(db, &visibility, "folder").await?;

@@ -1,4 +1,4 @@
-//! Writes records in an order in which each refers only to earlier ones.
+//! Exports records in an order in which each refers only to earlier ones.
 
 use std::collections::HashMap;
 
@@ -25,6 +25,7 @@ const SECTIONS: &[&str] = &[
     "agent",
 ];
 
+/// Returns the page of records after the cursor. Fails if the cursor or the project is unknown.
 pub async fn page(scope: &Scope<'_>, db: &mut Db, op: Export) -> Result<ExportPage> {
     let only = match op.project.as_deref() {
         None | Some(ALL_PROJECTS) => None,
@@ -59,7 +60,7 @@ fn parse_cursor(cursor: &str) -> ctxmgr_core::Result<(usize, i64)> {
         })
 }
 
-/// Records with their positions in the section.
+/// Returns the next records of a section, each with its position there.
 async fn section_page(
     db: &mut Db,
     section: &str,

@@ -1,4 +1,4 @@
-//! Card folders: the paths that cards have, and those made ahead of any card.
+//! Manages card folders: the paths that cards have, and those made ahead of any card.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +12,11 @@ use crate::features::knowledge;
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Tx, memories};
 
-/// By comparable path.
+/// A project's folders, keyed by their [`comparable`] paths.
 struct Tree(BTreeMap<String, Folder>);
 
 impl Tree {
-    /// With the cards that are in no folder.
+    /// Returns the project's folders, and the cards that are in none.
     async fn of(db: &mut Db, project: &ProjectRow) -> Result<(Self, Vec<Memory>)> {
         let mut tree = Self(BTreeMap::new());
         for path in &project.profile.folders {
@@ -32,7 +32,7 @@ impl Tree {
         Ok((tree, loose))
     }
 
-    /// Adds the folders above it too, and keeps the spelling of those that are known.
+    /// Adds a folder and those above it, and keeps the spelling of those that are known.
     fn add(&mut self, path: &str) -> Option<&mut Folder> {
         let mut known = String::new();
         for name in path.split('/').filter(|name| !name.is_empty()) {
@@ -44,7 +44,7 @@ impl Tree {
         self.0.get_mut(&comparable(&known))
     }
 
-    /// The folder with this path, or the only one whose path ends so.
+    /// Returns the folder with this path, or the only one whose path ends so. Fails if several do.
     fn find(&self, given: &str) -> Result<Option<String>> {
         let key = comparable(&knowledge::folder(given));
         if let Some(folder) = self.0.get(&key) {
@@ -80,7 +80,7 @@ impl Tree {
         }
     }
 
-    /// The deepest folder that one of the card's tags names, or else words of its title.
+    /// Returns the deepest folder that one of the card's tags names, or else words of its title.
     fn named_by(&self, card: &Memory) -> Option<String> {
         let words = |text: &str| {
             format!(" {} ", comparable(&text.replace(|c: char| !c.is_alphanumeric(), " ")))
@@ -95,6 +95,7 @@ impl Tree {
     }
 }
 
+/// Lists a project's folders with their numbers of cards.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListFolders) -> Result<Folders> {
     let Some(project) = scope.project(db, op.project.as_deref()).await? else {
         return Ok(Folders { folders: Vec::new(), unfiled: 0 });
@@ -103,6 +104,7 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListFolders) -> Result<Fol
     Ok(Folders { folders: tree.0.into_values().collect(), unfiled: loose.len() })
 }
 
+/// Creates a folder, or returns the one that exists. Fails if the parent's name is ambiguous.
 pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateFolder) -> Result<Folder> {
     let mut project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let (mut tree, _) = Tree::of(tx, &project).await?;
@@ -115,6 +117,7 @@ pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateFolder) -> Result<
     Ok(Folder { path, cards })
 }
 
+/// Saves a card into a folder. Fails if the folder is missing and may not be created.
 pub async fn file_card(scope: &Scope<'_>, tx: &mut Tx, op: FileCard) -> Result<Saved> {
     let project = scope.project_to_write(tx, op.card.project.as_deref()).await?;
     let (mut tree, _) = Tree::of(tx, &project).await?;
@@ -122,6 +125,7 @@ pub async fn file_card(scope: &Scope<'_>, tx: &mut Tx, op: FileCard) -> Result<S
     save::card(scope, tx, SaveCard { folder: Some(folder), ..op.card }).await
 }
 
+/// Moves a card to a folder, which is created if need be.
 pub async fn move_card(scope: &Scope<'_>, tx: &mut Tx, op: MoveCard) -> Result<Moves> {
     let card = memory::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
     let project = scope.existing_project(tx, card.project_id.as_deref()).await?;
@@ -129,6 +133,7 @@ pub async fn move_card(scope: &Scope<'_>, tx: &mut Tx, op: MoveCard) -> Result<M
     Ok(Moves { moved: vec![put(scope, tx, &project, card.memory.id, folder).await?] })
 }
 
+/// Moves each card without a folder to one that its tags or title name, or else to its category's.
 pub async fn file_loose(scope: &Scope<'_>, tx: &mut Tx, op: FileLooseCards) -> Result<Moves> {
     let project = scope.existing_project(tx, op.project.as_deref()).await?;
     let (tree, loose) = Tree::of(tx, &project).await?;

@@ -1,5 +1,5 @@
-//! Completes the result of a write after its commit, so that the writer waits for none of this.
-//! The write has succeeded, so a failure here is logged and not returned.
+//! Completes the result of a write after its commit, so that the writer waits for none of this. The
+//! write has succeeded, so a failure here is logged and not returned.
 
 use ctxmgr_core::api::{
     DecisionLogged, Found, Kind, Outcome, Reviewed, Saved, SimilarCard, TeamFile,
@@ -32,7 +32,7 @@ pub async fn edited(ops: &Operations, found: Found) -> Found {
     Found { team_problem: team_problem(ops, &found.card.id).await, ..found }
 }
 
-/// The same for the card into which candidates were merged.
+/// Says why merged candidates have not reached their card's team file.
 pub async fn reviewed(ops: &Operations, mut reviewed: Reviewed) -> Reviewed {
     if let Some(card) = &reviewed.card {
         reviewed.team_problem = team_problem(ops, &card.id).await;
@@ -40,7 +40,7 @@ pub async fn reviewed(ops: &Operations, mut reviewed: Reviewed) -> Reviewed {
     reviewed
 }
 
-/// The same for a memory that was shared, unshared or resolved.
+/// Says what is wrong with the team file of a memory that was shared, unshared or resolved.
 pub async fn shared(ops: &Operations, file: TeamFile) -> TeamFile {
     TeamFile { team_problem: team_problem(ops, &file.id).await, ..file }
 }

@@ -11,6 +11,9 @@ use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::store::{Db, Durability, Visibility, alerts, erase};
 
+/// Erases what the selectors cover from the database, the queue and the backups. Fails if an id is
+/// unknown, or if another program keeps the erased bytes in the write-ahead log.
+///
 /// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
 pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten> {
     let dry_run = op.dry_run == Some(true);
@@ -31,7 +34,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         select(&Scope::of(ops, &mut db, call).await?, &mut db, &op).await?
     };
     let _backups = backups::lock(&ops.services.home).await?;
-    // Held to the end, so that no line is replayed in between.
+    // The queue is paused to the end, so that no line is replayed in between.
     let _queue =
         if dry_run || only_alerts { None } else { Some(ops.services.queue.scrub().await?) };
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
@@ -69,7 +72,8 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
             ops.services
                 .tombstones
                 .add(&ops.services.home, Tombstone { at: time::now(), ..tombstone })?;
-            // Before the commit, so that the next start comes back for them after a crash.
+            // Backups are edited before the commit, so that the next start returns to them after a
+            // crash.
             let unedited = backups::scrub(&ops.services).await?;
             backups = backups.saturating_sub(unedited.len());
             unreached.extend(unedited);
@@ -112,6 +116,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     })
 }
 
+/// Returns the projects and the session that the selectors name, and the tombstone's rule.
 async fn select(
     scope: &Scope<'_>,
     db: &mut Db,

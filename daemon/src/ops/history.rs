@@ -1,4 +1,4 @@
-//! Writing and querying decisions, snapshots and timeline entries.
+//! Writes and queries decisions, snapshots and timeline entries.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::{Body, Event};
@@ -30,6 +30,8 @@ fn decision(memory: Memory) -> Decision {
     }
 }
 
+/// Stores a decision, and marks the one that it replaces. Fails if that is no decision or has been
+/// replaced already.
 pub async fn log_decision(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -73,6 +75,7 @@ pub async fn log_decision(
     Ok(DecisionLogged { ok: true, decision: decision(Memory::clone(&memory)), similar: Vec::new() })
 }
 
+/// Stores an agent's own snapshot of its work, and clears its session's long-session alert.
 pub async fn save_snapshot(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -99,6 +102,7 @@ pub async fn save_snapshot(
     Ok(SnapshotSaved { ok: true, snapshot: work::from_memory(&memory) })
 }
 
+/// Adds a note to the caller's timeline. Fails if the privacy gate refuses it.
 pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<EntryLogged> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let session = scope.session_to_write(tx, &project).await?;
@@ -165,6 +169,7 @@ pub async fn log_entry(scope: &Scope<'_>, tx: &mut Tx, op: LogEntry) -> Result<E
     Ok(EntryLogged { ok: true, event })
 }
 
+/// Returns the latest decisions.
 pub async fn recent_decisions(
     db: &mut Db,
     visibility: &Visibility,
@@ -174,6 +179,7 @@ pub async fn recent_decisions(
     Ok(memories::find(db, Kind::Decision, &wanted).await?.into_iter().map(decision).collect())
 }
 
+/// Finds timeline entries, snapshots and decisions, or tasks if those or a time span are asked for.
 pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<HistoryMatches> {
     let session_id = match op.session_id.as_deref().filter(|id| !id.is_empty()) {
         Some(id) => match sessions::find(db, id).await {

@@ -1,4 +1,4 @@
-//! Starting and ending the upkeep of an instructions file.
+//! Starts and ends the upkeep of an instructions file.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use crate::store::instructions::{self as files, Kept};
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, Tx, Visibility};
 
-/// The root or worktree that the caller is in, or else the project's first root.
+/// Returns the root or worktree that the caller is in, or else the project's first root.
 async fn root(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<PathBuf> {
     let roots = || project.root_paths.iter().map(PathBuf::from);
     if let Some(folder) = scope.folder.as_deref().map(real_path)
@@ -31,7 +31,8 @@ async fn root(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<Pa
     roots().find(|root| root.is_dir()).ok_or_else(none)
 }
 
-/// Stops keeping the project's files of this name that are gone, as after a move. True if any was.
+/// Stops keeping the project's files of this name that are gone, as after a move. Returns whether
+/// there were any.
 async fn drop_vanished(db: &mut Db, project: &str, file: InstructionsFile) -> Result<bool> {
     let mut dropped = false;
     for kept in files::all(db).await? {
@@ -44,6 +45,8 @@ async fn drop_vanished(db: &mut Db, project: &str, file: InstructionsFile) -> Re
     Ok(dropped)
 }
 
+/// Writes the managed block to a file, and keeps it current from now on. Fails if the project has
+/// no folder or the file cannot be edited safely.
 pub async fn add(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -62,6 +65,7 @@ pub async fn add(
     Ok(InstructionsChange { changed: document.put_block(&body)?, path: kept.path, problem: None })
 }
 
+/// Takes the block out of a file and ends its upkeep. Fails if it has none and is not kept.
 pub async fn remove(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -96,6 +100,7 @@ pub async fn remove(
     }
 }
 
+/// Lists the files that are kept, each with its problem if it has one.
 pub async fn list(
     scope: &Scope<'_>,
     db: &mut Db,

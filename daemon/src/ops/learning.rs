@@ -1,4 +1,4 @@
-//! Distilling, and the state of learning.
+//! Runs the learning jobs that a caller asks for, and reports the state of learning.
 
 use std::time::Duration;
 
@@ -24,6 +24,7 @@ const REVIEW_THEM: &str = "A model has proposed these cards, which wait for revi
 const COME_BACK: &str = "The model is still working. Its proposals will appear under ctx mode \
     list with type queue; do not distil again meanwhile.";
 
+/// Returns the settings, usage and last error of learning.
 pub async fn status(scope: &Scope<'_>, db: &mut Db, _: GetLearning) -> Result<Learning> {
     learning::status(&scope.ops.learner, db).await
 }
@@ -33,6 +34,8 @@ pub async fn learn_now(ops: &Operations, _: &Call, _: LearnNow) -> Result<Learne
     ops.learner.learn_now().await
 }
 
+/// Has the model turn card candidates into proposals. Fails if the candidates are unsuitable or the
+/// call to the model fails.
 pub async fn distil(ops: &Operations, call: &Call, op: Distil) -> Result<Distilled> {
     let selection = select(ops, call, op, None).await?;
     ops.learner.distil(selection).await
@@ -85,7 +88,8 @@ struct Assignment {
     model_error: Option<String>,
 }
 
-/// Without a model that works, the calling agent is one itself.
+/// Distils for an agent. Without a model that works, it returns the candidates for the agent to
+/// distil itself.
 pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Result<Value> {
     let DistilQueue { project, mut ids, limit } = op;
     let mut assignment = Assignment { instructions: DO_IT_YOURSELF, ..Assignment::default() };

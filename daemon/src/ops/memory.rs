@@ -1,4 +1,4 @@
-//! Reading and correcting what is remembered.
+//! Reads, edits and removes memories.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, ErrorKind, details, text};
@@ -18,6 +18,7 @@ fn missing(name: &str) -> Error {
     Error::not_found(message, "Search for it, or give its project if it is in another one.")
 }
 
+/// Returns the memory with this id, and fails if the caller can see none.
 pub async fn by_id(
     scope: &Scope<'_>,
     db: &mut Db,
@@ -28,6 +29,7 @@ pub async fn by_id(
     Ok(memories::by_id(db, &visibility, id).await?.ok_or_else(|| missing(id))?)
 }
 
+/// Like [`by_id`], but tries the name as a title too.
 pub async fn by_id_or_title(
     scope: &Scope<'_>,
     db: &mut Db,
@@ -43,6 +45,7 @@ pub async fn by_id_or_title(
     }
 }
 
+/// Returns a memory by id or else by title, with its validity. Fails if there is none.
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut found = None;
@@ -62,6 +65,7 @@ async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Foun
     Ok(Found { validity: Some(assessment.validity), team_file, ..row.into() })
 }
 
+/// Returns the memories with these ids, and the ids that were not found.
 pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
@@ -74,6 +78,7 @@ pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<
     Ok(fetched)
 }
 
+/// Lists the memories that pass the filters, with their total number.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Result<MemoryList> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
@@ -81,12 +86,15 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, mut op: ListMemories) -> Resul
     Ok(MemoryList { total, memories: rows.into_iter().map(Found::from).collect() })
 }
 
+/// Returns a memory's current text, followed by its earlier revisions.
 pub async fn history(scope: &Scope<'_>, db: &mut Db, op: MemoryHistory) -> Result<History> {
     let row = by_id(scope, db, op.project.as_deref(), &op.id).await?;
     let earlier = memories::revisions(db, row.seq).await?;
     Ok(History { revisions: [row.memory].into_iter().chain(earlier).collect() })
 }
 
+/// Changes a memory or restores one of its revisions. Fails if the memory has changed since the
+/// edit began, the revision is unknown, or the new title is taken.
 pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
     let old = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
     if op.based_on.is_some_and(|revision| revision != old.memory.revision) {
@@ -142,6 +150,7 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     Ok(memories::by_seq(tx, old.seq).await?.unwrap_or(old).into())
 }
 
+/// Returns the memory that a save under this kind and title would update, if there is one.
 pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Result<Namesake> {
     let project = scope.existing_project(db, op.project.as_deref()).await?;
     let mut new = Memory { kind: op.kind, title: op.title, ..Memory::default() };
@@ -174,16 +183,19 @@ async fn take_out(
     Ok(row.into())
 }
 
+/// Deletes a memory with its team file and the proposals drawn from it. Fails if it is unknown, or
+/// its file has other text.
 pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
     let removed = take_out(scope, tx, op.project.as_deref(), &op.id).await?;
     index::erase_outdated(tx).await?;
     Ok(removed)
 }
 
+/// Deletes several memories like [`remove`]. If one is unknown, none is deleted.
 pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, mut op: RemoveMemories) -> Result<Cleared> {
     op.ids.sort();
     op.ids.dedup();
-    // A team's file is not brought back by a rollback.
+    // All ids are checked first, since a rollback does not bring back a team file.
     for id in &op.ids {
         by_id(scope, tx, op.project.as_deref(), id).await?;
     }

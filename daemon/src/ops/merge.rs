@@ -1,4 +1,4 @@
-//! Making one memory of several.
+//! Makes one memory of several.
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
@@ -9,7 +9,9 @@ use crate::features::knowledge;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Tx, projects};
 
-/// The others are archived and the earlier text is a revision, so a merge can be undone.
+/// Appends the text of other memories to one. The others are archived and the earlier text becomes
+/// a revision, so a merge can be undone. Fails if the target was captured, or if another is muted,
+/// wrong, in another project or more widely visible.
 pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<Found> {
     let project = op.project.as_deref();
     let target = memory::by_id_or_title(scope, tx, project, &op.into).await?;
@@ -52,7 +54,8 @@ pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<
     Ok(memories::by_seq(tx, target.seq).await?.unwrap_or(target).into())
 }
 
-/// A merge would have its text injected again, or keep good text from being injected.
+/// Refuses a muted or wrong memory. A merge would have its text injected again, or keep good text
+/// from being injected.
 fn check_trusted(name: &str, memory: &Memory) -> Result<()> {
     let mark = match memory {
         Memory { wrong: Some(_), .. } => "marked as wrong",

@@ -1,4 +1,4 @@
-//! Sending mail, and seeing what became of it.
+//! Sends mail between agents, and reports what became of it.
 
 use std::time::{Duration, Instant};
 
@@ -16,14 +16,15 @@ use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::messages::{self, MessageRow, NewMessage};
 use crate::store::{Db, Durability, Visibility};
 
-/// From one sender to one recipient.
+/// One sender may send this many messages to one recipient in a minute.
 const MAX_A_MINUTE: u32 = 20;
 const MAX_QUEUED: i64 = 50;
-/// An MCP call is given four seconds.
+/// The wait for a wake-up fits in the four seconds that an MCP call is given.
 const WAKE_TIMEOUT: Duration = Duration::from_millis(2_500);
 const POLL: Duration = Duration::from_millis(50);
 
-/// Queues a message, and waits briefly to say whether it has woken its recipient.
+/// Queues a message, and waits briefly to say whether it has woken its recipient. Fails if the
+/// recipient is unknown, has stopped or has too much mail, or if the sender is kept out of capture.
 pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent> {
     let give_up = Instant::now() + WAKE_TIMEOUT;
     // A call that is sent again finds its message.
@@ -103,7 +104,7 @@ async fn compose(
     })
 }
 
-/// The agent whose shell ran `ctxmgr send`, so that this is no way to pass for a person.
+/// Finds the agent whose shell ran `ctxmgr send`, so that it cannot pass for a person that way.
 async fn agent_behind(db: &mut Db, signs: &[String]) -> Result<Option<AgentRow>> {
     let live = registry::live(db, &Visibility::Everything).await?;
     Ok(signs.iter().find_map(|sign| {
@@ -140,6 +141,7 @@ async fn admit(db: &mut Db, sender: Option<&str>, recipient: &AgentRow) -> Resul
         .into())
 }
 
+/// Lists the latest messages of one agent or of a project.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListMessages) -> Result<MessageList> {
     let (visibility, agent) = match &op.session_id {
         Some(given) => (Visibility::Everything, Some(find(scope, db, given).await?.session.id)),

@@ -1,4 +1,4 @@
-//! The operations behind every door: CLI, MCP, HTTP, the dashboard and the queue.
+//! The operations that the CLI, MCP, HTTP, the dashboard and the queue all call.
 //!
 //! `table` says how each one is run. The other modules hold their functions.
 
@@ -52,7 +52,7 @@ use crate::services::Services;
 pub use replay::replay;
 use scope::Scope;
 
-/// How long an operation waits for what was queued before it.
+/// An operation waits this long for what was queued before it.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Runs operations, with the features that they call.
@@ -69,7 +69,7 @@ pub struct Operations {
 #[derive(Clone, Copy, PartialEq)]
 enum TeamCards {
     Synced,
-    /// It compares them with their files itself, and counts what it finds.
+    /// The operation compares them with their files itself, and counts what it finds.
     LockedOnly,
 }
 
@@ -79,13 +79,15 @@ struct ProjectArgument {
     project: Option<String>,
 }
 
-/// The project that a call names. Arguments of the wrong type are refused when they are parsed.
+/// Returns the project that a call names. Arguments of the wrong type are refused when they are
+/// parsed.
 fn named_project(call: &Call) -> Option<String> {
     ProjectArgument::deserialize(&call.args).unwrap_or_default().project
 }
 
 impl Operations {
-    /// Runs the operation that a call names, and returns its result as JSON.
+    /// Runs the operation that a call names, and returns its result as JSON. Fails if the operation
+    /// is unknown, its arguments are invalid or it fails itself.
     pub async fn run(&self, call: Call) -> Result<Value> {
         table::run(self, call).await
     }

@@ -1,4 +1,5 @@
-//! Imports the events of past sessions. What needs no writer is done first, since hooks wait for it.
+//! Imports the events of past sessions. What needs no writer is done first, since hooks wait for
+//! the writer.
 
 use std::time::Instant;
 
@@ -15,9 +16,9 @@ use crate::policy::Refusal;
 use crate::services::Services;
 use crate::store::{Tx, events, sessions};
 
-/// After this many events, an import looks whether a hook is waiting.
+/// After this many events, an import checks whether a hook is waiting.
 const LONG_STEP: usize = 48;
-/// The same while hooks are about.
+/// It checks after this many while hooks are active.
 const SHORT_STEP: usize = 8;
 
 /// Ingests consecutive events of one session, in transactions that end when a hook waits.

@@ -1,3 +1,5 @@
+//! Lists, creates and changes projects.
+
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::*;
@@ -10,6 +12,7 @@ use crate::features::identity::{self, Place};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Tx};
 
+/// Lists all projects with their numbers of memories.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
     let mut listed = Vec::new();
     for ProjectRow { id, name, root_paths, .. } in projects::all(db).await? {
@@ -19,12 +22,14 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<Pro
     Ok(ProjectList { storage_dir: scope.storage_dir(), count: listed.len(), projects: listed })
 }
 
+/// Returns the named project or the caller's, and fails if there is none.
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetProject) -> Result<OneProject> {
     Ok(OneProject { project: scope.existing_project(db, op.project.as_deref()).await?.into() })
 }
 
-/// Adopts a project that was made automatically at one of the roots. A root that belongs to a
-/// project which somebody named stays with that one.
+/// Creates a project, or adopts one that was made automatically at one of the roots. A root that
+/// belongs to a project which somebody named stays with that one. Fails if the name is taken or a
+/// root is unusable.
 pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result<OneProject> {
     let roots = match (op.root_paths.filter(|roots| !roots.is_empty()), &scope.folder) {
         (Some(given), _) => resolve_roots(scope, &given)?,
@@ -54,6 +59,8 @@ pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result
     add_roots(tx, project, free_roots).await
 }
 
+/// Renames a project. Fails if the name is taken, or would end the project's exclusion from
+/// capture.
 pub async fn rename(scope: &Scope<'_>, tx: &mut Tx, op: RenameProject) -> Result<OneProject> {
     let mut project = scope.existing_project(tx, Some(&op.project)).await?;
     name(scope, tx, &mut project, &op.new_name).await?;
@@ -61,6 +68,7 @@ pub async fn rename(scope: &Scope<'_>, tx: &mut Tx, op: RenameProject) -> Result
     Ok(OneProject { project: project.into() })
 }
 
+/// Changes the given fields of a project's profile, and replaces its roots if any are given.
 pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result<OneProject> {
     let mut project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let old = project.profile;

@@ -1,4 +1,4 @@
-//! How the last week went, in one project or across them.
+//! Summarises the last week, in one project or across them.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::time::{self, DAY};
@@ -9,10 +9,12 @@ use crate::features::tasks::handover;
 use crate::store::sessions::{self, Filter};
 use crate::store::{Db, Visibility, alerts, memories, projects, timeline};
 
+/// The pulse covers this much time.
 pub const PULSE_SPAN: i64 = 7 * DAY;
 const MAX_PROJECTS: u32 = 10;
 const MAX_HOT_FILES: usize = 10;
 
+/// Returns the recent sessions, blockers, alerts and most edited files.
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetPulse) -> Result<Pulse> {
     let since = time::now() - PULSE_SPAN;
     let (visibility, name, ids) = if op.project.as_deref().map(str::trim) == Some(ALL_PROJECTS) {

@@ -1,4 +1,4 @@
-//! Writes that waited in the queue.
+//! Applies the writes that waited in the queue.
 
 use ctxmgr_core::api::Call;
 use ctxmgr_core::redact::Redacted;
@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::policy::{Dating, Provenance};
 use crate::store::{Db, Tx, queue};
 
-/// Carries out a write from the queue, once. It fails as [forgotten](crate::error::DaemonError::forgotten)
-/// if what it saves has been erased since.
+/// Carries out a write from the queue, once. It fails as
+/// [forgotten](crate::error::DaemonError::forgotten) if what it saves has been erased since.
 pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Result<()> {
     let mut scope = Scope::of(ops, tx, call).await?;
     scope.dating = Dating::Own;

@@ -1,4 +1,4 @@
-//! Where the work of a session stands.
+//! Tells a session where its own work, or another session's, stands.
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
@@ -12,6 +12,9 @@ use crate::features::tasks::{handover, recap};
 use crate::store::sessions::SessionRow;
 use crate::store::{self, Db, Durability, Visibility, Wanted, alerts, memories};
 
+/// Returns the state of the named session, or else of the caller's or the likeliest other one.
+/// Unless the caller is only looking, it is recorded as continuing that session. Fails if the named
+/// session is not in the project.
 pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resumption> {
     let project = scope.project(db, op.project.as_deref()).await?.map(|project| project.id);
     let visibility = Visibility::Project(project.clone());

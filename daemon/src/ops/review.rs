@@ -1,4 +1,4 @@
-//! Deciding about card and convention candidates.
+//! Lists card and convention candidates, and carries out the verdicts on them.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, details, hosts, text};
@@ -13,6 +13,7 @@ use crate::store::{Db, Tx, Visibility};
 
 const PREVIEW_CHARS: usize = 200;
 
+/// Returns the candidates with these ids, each once. Fails if one is not waiting for review.
 pub async fn named(
     scope: &Scope<'_>,
     db: &mut Db,
@@ -43,6 +44,7 @@ fn content(row: &MemoryRow) -> String {
     draft(row).content.unwrap_or_else(|| row.memory.content.clone())
 }
 
+/// Lists the candidates as previews, or in full with the cards that are like them.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<CandidateList> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let (mut rows, total) = memories::in_review(db, &visibility, op.limit.unwrap_or(20)).await?;
@@ -88,6 +90,8 @@ async fn similar_cards(
     similar::to(&scope.ops.search, db, row.project_id.clone(), &card, &[Kind::Card]).await
 }
 
+/// Carries out a verdict, and returns the card that it made or changed. Fails if a candidate is not
+/// waiting, or the candidates cannot make one card.
 pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Reviewed> {
     let rows = match op.verdict {
         Verdict::Clear => {
@@ -130,8 +134,8 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
     Ok(Reviewed { count: rows.len(), card, kind, team_problem: None })
 }
 
-/// An approval under the title of an existing card adds to it, like a merge: nobody who approves
-/// a candidate means to lose a card.
+/// Saves the candidates as a card. An approval under the title of an existing card adds to it, like
+/// a merge: nobody who approves a candidate means to lose a card.
 async fn write_card(
     scope: &Scope<'_>,
     tx: &mut Tx,

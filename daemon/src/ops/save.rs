@@ -1,4 +1,4 @@
-//! Saving the four kinds of knowledge, where a known title means an update.
+//! Saves the four kinds of knowledge. A save under a known title updates that memory.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::details;
@@ -10,6 +10,7 @@ use crate::features::knowledge::{category, folder, tags, title, with_provenance_
 use crate::store::projects::ProjectRow;
 use crate::store::{Tx, memories};
 
+/// Saves a card, whose category is `note` unless one is given.
 pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::Card, |card| {
         card.title = title(&op.title);
@@ -26,6 +27,7 @@ pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved>
     .await
 }
 
+/// Saves a convention, whose confidence is `observed` unless one is given or known.
 pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::Convention, |convention| {
         convention.title = title(&op.title);
@@ -38,6 +40,7 @@ pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> 
     .await
 }
 
+/// Saves a tool hint under the title `tool: pattern`.
 pub async fn tool_hint(scope: &Scope<'_>, tx: &mut Tx, op: LearnToolHint) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::ToolHint, |hint| {
         let heading = format!("{}: {}", op.tool_name, op.pattern);
@@ -57,6 +60,7 @@ pub async fn tool_hint(scope: &Scope<'_>, tx: &mut Tx, op: LearnToolHint) -> Res
     .await
 }
 
+/// Saves a working note, with its subject as the title.
 pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::WorkingNote, |note| {
         note.title = title(&op.subject);
@@ -69,6 +73,7 @@ pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) 
     .await
 }
 
+/// Saves several conventions, tool hints and cards at once, and logs the task's summary.
 pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Result<Retrospected> {
     let project = || op.project.clone();
     let mut saved = Vec::new();
@@ -102,7 +107,7 @@ pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Resul
     Ok(Retrospected { saved })
 }
 
-/// `fill` sets what the caller gave, on a new memory or on the one with the same title.
+/// Creates a memory or updates the one with the same title. `fill` sets what the caller gave.
 async fn save(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -131,12 +136,14 @@ async fn save(
     })
 }
 
+/// Overwrites a field if a value is given.
 pub fn set<T>(field: &mut T, value: Option<T>) {
     if let Some(value) = value {
         *field = value;
     }
 }
 
+/// Overwrites the flags that are given.
 pub fn set_flags(memory: &mut Memory, flags: Flags) {
     set(&mut memory.pinned, flags.pinned);
     set(&mut memory.selected, flags.selected);

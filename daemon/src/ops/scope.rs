@@ -1,4 +1,4 @@
-//! Who is calling, and so which project an operation is about.
+//! Works out who is calling, and so which project an operation is about.
 
 use std::path::{Path, PathBuf};
 
@@ -26,9 +26,10 @@ pub struct Scope<'a> {
     /// When the caller asked, which for a queued call may be long ago.
     pub at: i64,
     pub session: Option<SessionRow>,
+    /// The caller's working directory, if it is known and absolute.
     pub folder: Option<PathBuf>,
     origin: String,
-    /// Also known when no hook has reported that session yet.
+    /// The session's id, which may be known before any hook has reported that session.
     pub session_id: Option<String>,
 }
 
@@ -40,7 +41,7 @@ enum Target {
     Nowhere,
 }
 
-/// Starts the id of the session that callers without one share in a project.
+/// Callers without a session share one in each project, whose id starts with this.
 pub const MANUAL_SESSION: &str = "manual-";
 
 fn no_project() -> Error {
@@ -80,17 +81,18 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// The same caller, under a session id that it has given itself.
+    /// Returns the same caller under a session id that it has given itself.
     pub fn named(&self, id: String) -> Self {
         let (folder, origin) = (self.folder.clone(), self.origin.clone());
         Self { session: None, folder, origin, session_id: Some(id), ..*self }
     }
 
+    /// Returns the daemon's home folder as text.
     pub fn storage_dir(&self) -> String {
         self.services.home.root().display().to_string()
     }
 
-    /// A path as the caller meant it.
+    /// Resolves a path against the caller's folder or `~`. Fails if it stays relative.
     pub fn path(&self, given: &str) -> Result<PathBuf> {
         let path = match (given.strip_prefix("~/"), Home::user(), &self.folder) {
             (Some(rest), Some(home), _) => home.join(rest),
@@ -133,7 +135,8 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The named project or the caller's. Creates nothing.
+    /// Returns the named project or the caller's, and creates nothing. Fails if the name is
+    /// unknown.
     pub async fn project(&self, db: &mut Db, project: Option<&str>) -> Result<Option<ProjectRow>> {
         Ok(match self.target(db, project).await? {
             Target::Project(project) => Some(*project),
@@ -141,12 +144,14 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// Like [`Self::project`], but also fails if the folder is in no project.
     pub async fn existing_project(&self, db: &mut Db, project: Option<&str>) -> Result<ProjectRow> {
         let missing = || project.map_or_else(no_project, unknown_project).into();
         self.project(db, project).await?.ok_or_else(missing)
     }
 
-    /// Where a save goes. It makes a project of the folder if need be.
+    /// Returns the project that a save goes to, and makes one of the folder if need be. Fails if
+    /// there is no folder that can be one.
     pub async fn project_to_write(&self, tx: &mut Tx, project: Option<&str>) -> Result<ProjectRow> {
         let id = match self.target(tx, project).await? {
             Target::Project(found) => {
@@ -166,7 +171,8 @@ impl<'a> Scope<'a> {
         Ok(created)
     }
 
-    /// A moved repository must be on record for its cached context to be found.
+    /// Records the caller's repository, since the cached context of a moved one is not found
+    /// otherwise.
     async fn record_checkout(&self, tx: &mut Tx, project: &ProjectRow) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let is_listed = |repository: Repository| {
@@ -183,7 +189,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// What a read may see: one project, or all when asked for or when the caller is in none.
+    /// Returns what a read may see: one project, or all if asked for or if the caller is in none.
     pub async fn visibility(&self, db: &mut Db, project: Option<&str>) -> Result<Visibility> {
         if project.is_some_and(|given| given.trim() == ALL_PROJECTS) {
             return Ok(Visibility::Everything);
@@ -199,8 +205,8 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// The caller's session, put on record if no hook has done so. Callers that have none, such as
-    /// the command line, share one in each project.
+    /// Returns the caller's session, and puts it on record if no hook has done so. Callers that
+    /// have none, such as the command line, share one in each project.
     pub async fn session_to_write(&self, tx: &mut Tx, project: &ProjectRow) -> Result<SessionRow> {
         let mut id = format!("{MANUAL_SESSION}{}", project.id);
         if let Some(own) = &self.session_id {
@@ -226,7 +232,7 @@ impl<'a> Scope<'a> {
         Ok(session)
     }
 
-    /// Stores a new memory of the caller's, and returns it.
+    /// Stores a new memory of the caller's, and returns it. Fails if it has been forgotten.
     pub async fn insert(
         &self,
         tx: &mut Tx,
@@ -243,7 +249,7 @@ impl<'a> Scope<'a> {
         knowledge::revise(&self.services.gate(), tx, old, memory, self.dating).await
     }
 
-    /// What the privacy gate needs to know of the caller, who is in this project.
+    /// Returns what the privacy gate needs to know of the caller, who is in this project.
     pub fn provenance<'b>(&'b self, project: Option<&'b ProjectRow>) -> Provenance<'b> {
         Provenance {
             folder: self.folder.as_deref(),
@@ -264,7 +270,7 @@ impl<'a> Scope<'a> {
         .await;
     }
 
-    /// An empty memory that says where and when it was made.
+    /// Returns an empty memory that says where, when and by whom it was made.
     pub fn new_memory(&self, project: &ProjectRow) -> Memory {
         let is_own = |repository: &Repository| {
             let top = repository.main_worktree();
@@ -289,8 +295,8 @@ fn is_home(folder: &str) -> bool {
     Home::user().is_some_and(|home| real_path(&home).starts_with(folder))
 }
 
-/// For a host that does not tell its servers the session: the one whose hook announced this call,
-/// or else the only one that is at work. It must be in the server's folder, if that has one.
+/// Guesses the session for a host that does not tell its servers: the one whose hook announced this
+/// call, or else the only one that is at work. It must be in the server's folder, if that has one.
 async fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option<SessionRow>> {
     // The call may have waited for the user's approval.
     let since = call.at.saturating_sub(30 * time::MINUTE);
@@ -311,6 +317,7 @@ async fn likeliest_caller(db: &mut Db, call: &Call, mark: &str) -> Result<Option
     Ok(working.pop().filter(|_| working.is_empty()))
 }
 
+/// Finds a project by a present or former id, or else by name.
 pub async fn by_id_or_name(db: &mut Db, given: &str) -> Result<Option<ProjectRow>> {
     match projects::by_any_id(db, given).await? {
         None => projects::by_name(db, given).await,

@@ -1,3 +1,5 @@
+//! Searches memories, and previews the context of a prompt.
+
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
 use ctxmgr_core::{details, text, time};
@@ -12,6 +14,7 @@ use crate::store::filter::Filter;
 
 const SNIPPET_BYTES: usize = 240;
 
+/// Returns the best matches, with stale ones ranked lower. Fails if a time bound is invalid.
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let words = scope.services.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
@@ -49,7 +52,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     Ok(SearchResults { storage_dir: scope.storage_dir(), results: results.collect(), query: words })
 }
 
-/// What a prompt would be given in a new session.
+/// Returns what a prompt would be given in a new session.
 pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Result<Context> {
     let project = scope.project(db, op.project.as_deref()).await?;
     preview::of(&scope.ops.search, db, project, scope.folder.as_deref(), &op.prompt).await

@@ -1,3 +1,5 @@
+//! Lists sessions, binds them to projects and dismisses them.
+
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
 
@@ -7,6 +9,7 @@ use crate::error::Result;
 use crate::store::sessions::{self, Filter, SessionRow};
 use crate::store::{Db, Tx, Visibility, projects};
 
+/// Lists the sessions that pass the filters, the most recently active first.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<SessionList> {
     let visibility = &scope.visibility(db, op.project.as_deref()).await?;
     let filter = Filter {
@@ -25,7 +28,7 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<Se
     Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
 }
 
-/// Leaves out each project's stand-in session, which is no agent's.
+/// Lists sessions without each project's manual session, which is no agent's.
 pub async fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     let (skipped, wanted) = (filter.offset, filter.limit);
     let stand_ins = projects::all(db).await?.len() as u32;
@@ -35,6 +38,7 @@ pub async fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> 
     Ok(sessions.into_iter().skip(skipped as usize).take(wanted as usize).collect())
 }
 
+/// Binds a session to a project, moves its held events there and undoes a dismissal.
 pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<SessionChange> {
     let id = find(tx, &op.session_id).await?.id;
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
@@ -44,6 +48,7 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     change(tx, &id, moved).await
 }
 
+/// Keeps a session out of capture from now on.
 pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
     let mut session = find(tx, &op.session_id).await?;
     session.dismissed_at.get_or_insert(scope.at);
@@ -55,7 +60,7 @@ fn unknown(id: &str) -> Error {
     Error::not_found(format!("there is no session `{id}`"), "`ctxmgr session list` shows them.")
 }
 
-/// By id or unique prefix.
+/// Finds a session by its id or the start of it. Fails if none or several fit.
 pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     check_name("sessionId", id)?;
     if let Some(session) = sessions::get(db, id).await? {
@@ -72,6 +77,7 @@ pub async fn find(db: &mut Db, id: &str) -> Result<SessionRow> {
     Ok(matches.pop().ok_or_else(|| unknown(id))?)
 }
 
+/// Returns a session as lists show it, and fails if there is none with this id.
 pub async fn listed(db: &mut Db, id: &str) -> Result<Session> {
     let filter = Filter { id: Some(id), ..Filter::new(&Visibility::Everything, 1) };
     Ok(sessions::list(db, filter).await?.pop().ok_or_else(|| unknown(id))?)

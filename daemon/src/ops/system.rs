@@ -12,6 +12,7 @@ use crate::store::{self, Db, Tx, postings};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
+/// Returns the counts and the backlog. They hold no stored text, so anyone may see them.
 pub async fn health(ops: &Operations) -> Result<Health> {
     let drained = ops.services.queue.catch_up(Duration::from_millis(200)).await;
     let mut db = ops.services.store.read().await?;
@@ -30,6 +31,7 @@ pub async fn health(ops: &Operations) -> Result<Health> {
     })
 }
 
+/// Returns the health together with the paths, errors and problems that only the owner may see.
 pub async fn status(ops: &Operations) -> Result<Status> {
     let instructions =
         crate::features::instructions::problems(&mut *ops.services.store.read().await?).await?;
@@ -51,6 +53,8 @@ pub async fn status(ops: &Operations) -> Result<Status> {
     })
 }
 
+/// Waits until the store's version differs from the caller's, the poll times out or the daemon
+/// stops. Returns the current version.
 pub async fn await_change(ops: &Operations, op: AwaitChange) -> Result<Version> {
     let mut versions = ops.services.store.version.subscribe();
     let changed = versions.wait_for(|version| Some(*version) != op.version);
@@ -63,6 +67,7 @@ pub async fn await_change(ops: &Operations, op: AwaitChange) -> Result<Version> 
     Ok(Version { version: *ops.services.store.version.borrow() })
 }
 
+/// Issues a link that signs one browser in. Fails if the daemon listens on no port.
 pub async fn sign_in_link(ops: &Operations, _: GetSignInLink) -> Result<SignInLink> {
     let base = ops.sign_ins.url.get().ok_or_else(|| {
         let off = || {
@@ -78,11 +83,13 @@ pub async fn sign_in_link(ops: &Operations, _: GetSignInLink) -> Result<SignInLi
     Ok(SignInLink { url: format!("{base}/sign-in?code={code}"), expires_at })
 }
 
+/// Asks the daemon to stop, and returns before it has.
 pub async fn shutdown(ops: &Operations, _: Shutdown) -> Result<Stopping> {
     ops.services.stopping.cancel();
     Ok(Stopping { pid: std::process::id() })
 }
 
+/// Returns the paths of the home, the queue and the plugins' session files.
 pub async fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> Result<StorageInfo> {
     Ok(StorageInfo {
         storage_dir: scope.storage_dir(),
@@ -92,14 +99,17 @@ pub async fn storage_info(scope: &Scope<'_>, _: &mut Db, _: GetStorageInfo) -> R
     })
 }
 
+/// Lists the queue lines that could not be stored.
 pub async fn list_set_aside(_: &Scope<'_>, db: &mut Db, _: ListSetAside) -> Result<SetAsideList> {
     Ok(SetAsideList { lines: store::queue::list_set_aside(db).await? })
 }
 
+/// Deletes the queue lines that could not be stored, and counts them.
 pub async fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Result<Cleared> {
     Ok(Cleared { removed: store::queue::clear_set_aside(tx).await? })
 }
 
+/// Has the word index rebuilt, and counts the memories that it is to cover.
 pub async fn reindex(_: &Scope<'_>, tx: &mut Tx, _: Reindex) -> Result<Reindexed> {
     Ok(Reindexed { memories: postings::rebuild(tx).await? })
 }

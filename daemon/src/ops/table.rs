@@ -4,10 +4,10 @@
 //! | --- | --- | --- |
 //! | `control` | The [`Operations`] | It answers at once, without waiting for the queue |
 //! | `read` | A [`Scope`] and a reader | |
-//! | `write` | A [`Scope`] and a transaction | It is applied once for each call id, and can be queued |
+//! | `write` | A [`Scope`] and a transaction | It runs once for each call id, and can be queued |
 //! | `compare` | The same | A write that syncs team cards itself |
 //! | `long` | The [`Operations`] and the call | It takes connections as it needs them |
-//! | `raw` | The same | Its arguments are not redacted, so it must store none of them as they are |
+//! | `raw` | The same | Its arguments are not redacted, so it must not store them as they are |
 //!
 //! A function after `then` completes the typed result once the write is committed.
 
@@ -58,7 +58,9 @@ macro_rules! replay_row {
     (write, $scope:ident, $tx:ident, $call:ident, $op:ident, $function:path) => {
         Box::pin($function($scope, $tx, $op::from_args(&$call.args)?)).await.map(drop)
     };
-    ($other:ident, $scope:ident, $tx:ident, $call:ident, $($row:tt)+) => { Err(unknown($call).into()) };
+    ($other:ident, $scope:ident, $tx:ident, $call:ident, $($row:tt)+) => {
+        Err(unknown($call).into())
+    };
 }
 
 macro_rules! operations {
@@ -67,7 +69,8 @@ macro_rules! operations {
         pub async fn run(ops: &Operations, call: Call) -> Result<Value> {
             let running: BoxFuture<Result<Value>> = match call.operation.as_str() {
                 $($op::NAME => Box::pin(async move {
-                    let output: <$op as Operation>::Output = run_row!($mode, ops, call, $op, $function);
+                    let output: <$op as Operation>::Output =
+                        run_row!($mode, ops, call, $op, $function);
                     $(let output = $follow_up(ops, output).await;)?
                     Ok(serde_json::to_value(output)?)
                 }),)+
@@ -169,7 +172,7 @@ operations! {
     raw ImportPast => past::import;
 }
 
-/// `None` if a call with this id has been applied before.
+/// Begins a write's transaction. Returns `None` if a call with this id has been applied before.
 async fn begin_write<'a>(ops: &'a Operations, call: &Call) -> Result<Option<(Tx, Scope<'a>)>> {
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
     if !queue::claim_call(&mut tx, &call.id).await? {

@@ -1,4 +1,4 @@
-//! What sessions worked on.
+//! Finds and shows the tasks that sessions worked on.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::time;
@@ -10,7 +10,7 @@ use crate::store::{self, Db, Tx, Wanted};
 
 const INSTRUCTION_CHARS: usize = 200;
 
-/// The latest first.
+/// Returns the tasks that match a query, the latest first. Fails if a time bound is invalid.
 pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<Task>> {
     let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
     let keyword = wanted.keyword.to_lowercase();
@@ -36,6 +36,7 @@ pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result
     recap::find(db, &wanted).await
 }
 
+/// Returns all tasks of a session, with its next steps and blockers.
 pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> {
     let session = sessions::find(db, &op.session_id).await?;
     let story = tasks::story(db, &session, tasks::ALL_TURNS).await?;
@@ -61,6 +62,7 @@ pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> 
     })
 }
 
+/// Marks a session's work as done, or takes that mark off.
 pub async fn mark_done(scope: &Scope<'_>, tx: &mut Tx, op: MarkDone) -> Result<MarkedDone> {
     let session = sessions::find(tx, &op.session_id).await?;
     // Its events may be dated by a clock that was ahead.

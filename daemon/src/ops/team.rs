@@ -1,4 +1,4 @@
-//! Sharing memories through the repository, and turning that on and off.
+//! Shares memories through the repository, and turns that on and off.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::markdown::wording;
@@ -30,12 +30,14 @@ async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamRepo
     Ok(TeamReport { folder, mode: row.mode, changes, cards })
 }
 
+/// Starts following the checkout's team cards, and reports what the comparison changed.
 pub async fn sync(scope: &Scope<'_>, tx: &mut Tx, op: SyncTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Following, ..checkout(scope, tx, &project).await? };
     report(scope, tx, row).await
 }
 
+/// Compares the checkout's team cards without changing the mode, and reports the result.
 pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result<TeamReport> {
     let project = scope.project(tx, op.project.as_deref()).await?;
     // A fresh clone is no project yet, and looking at it does not make it one.
@@ -57,6 +59,7 @@ pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result
     report(scope, tx, row).await
 }
 
+/// Turns team memory off, and archives the memories that came from other people's files.
 pub async fn stop(scope: &Scope<'_>, tx: &mut Tx, op: StopTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Off, ..checkout(scope, tx, &project).await? };
@@ -103,7 +106,7 @@ impl Target {
         Error::new(ErrorKind::Conflict, message, "Put that right and try again.")
     }
 
-    /// Its file in this checkout, linked or not.
+    /// Returns the memory's file in this checkout, whether it is linked or not.
     fn card(&self, services: &Services) -> Result<Option<Card>> {
         let id = self.link.as_ref().map_or(&self.row.memory.id, |link| &link.file_id);
         if let Some(link) = self.link.as_ref().filter(|link| self.folder.has(&link.path)) {
@@ -119,7 +122,7 @@ impl Target {
         Ok(cards.find(|card| !id.is_empty() && card.said.id == *id))
     }
 
-    /// Refuses a file that says something which the memory has never held.
+    /// Like [`Self::card`], but refuses a file that says something which the memory has never held.
     fn agreeing_card(&self, services: &Services) -> Result<Option<Card>> {
         let is_known = |card: &Card| {
             card.wording == wording(&self.row.memory)
@@ -135,7 +138,7 @@ impl Target {
         }
     }
 
-    /// Has the file say what the memory does.
+    /// Writes the memory to its file. Returns the file, and whether it has changed.
     fn write(&self, services: &Services, card: Option<Card>) -> Result<(Card, bool)> {
         let memory = &self.row.memory;
         let (path, written) = match card {
@@ -177,7 +180,7 @@ impl Target {
         TeamFile { id: self.row.memory.id, path, changed, mode: self.team.mode, team_problem: None }
     }
 
-    /// False if this checkout has no file for it.
+    /// Deletes the memory's file. Returns false if this checkout has none.
     fn remove_file(&self, services: &Services) -> Result<bool> {
         let Some(card) = self.agreeing_card(services)? else { return Ok(false) };
         self.folder.remove(&card.path).map_err(|reason| self.refusal(&card.path, &reason))?;
@@ -185,12 +188,16 @@ impl Target {
     }
 }
 
+/// Writes a memory to a team file and links the two. Fails if its kind is not shared, or if its
+/// file has other text or cannot be written.
 pub async fn share(scope: &Scope<'_>, tx: &mut Tx, op: ShareMemory) -> Result<TeamFile> {
     let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let (card, changed) = target.write(scope.services, target.agreeing_card(scope.services)?)?;
     target.link_to(scope, tx, &card, changed).await
 }
 
+/// Deletes a memory's team file and keeps the memory. Fails if it is not shared, or if its file has
+/// other text.
 pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Result<TeamFile> {
     let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let hint = "`ctxmgr team status` lists those that are.";
@@ -202,6 +209,8 @@ pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Resul
     Ok(target.answer(&link.path, changed))
 }
 
+/// Settles a conflict by keeping the memory's text or the file's. Fails if there is no file, or if
+/// the text to keep was forgotten.
 pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Result<TeamFile> {
     let mut target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let hint = "`ctxmgr team status` shows what needs settling.";
@@ -225,7 +234,8 @@ pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Resul
     target.link_to(scope, tx, &card, changed).await
 }
 
-/// A shared memory's file goes with it, or the next look at the folder would bring it back.
+/// Deletes the file of a shared memory that is being removed, or the next comparison would bring
+/// the memory back.
 pub async fn remove_file_of(scope: &Scope<'_>, tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     let link = links::link(tx, row.seq).await?.filter(|link| !link.unshared && !link.absent);
     let Some(link) = link else { return Ok(()) };

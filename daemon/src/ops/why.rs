@@ -1,4 +1,4 @@
-//! Explaining what a session was given, and keeping a memory from being given again.
+//! Explains what a session was given, and keeps a memory from being given again.
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
@@ -8,6 +8,8 @@ use crate::error::Result;
 use crate::features::tasks::work;
 use crate::store::{Db, Tx, injections, memories};
 
+/// Returns the injections of the named session, or of the project's latest. Fails if there is no
+/// such session.
 pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Explanation> {
     let id = match op.session_id {
         Some(id) => id,
@@ -30,7 +32,8 @@ pub async fn explain(scope: &Scope<'_>, db: &mut Db, op: Explain) -> Result<Expl
     Ok(Explanation { session_id: session.id, origin: session.origin, tokens, injections })
 }
 
-/// A mark is no revision, and leaves the memory's date alone.
+/// Marks a memory as muted or wrong, or takes the marks off. A mark is no revision, and leaves the
+/// memory's date alone. Fails for an automatic snapshot.
 pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Found> {
     let mut row = memory::by_id(scope, tx, op.project.as_deref(), op.id.trim()).await?;
     let mut memory = row.memory.clone();

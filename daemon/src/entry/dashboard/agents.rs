@@ -1,4 +1,4 @@
-//! Who is running, where they meet, and their mail.
+//! The page of running agents, their collisions and their mail.
 
 use askama::Template;
 use ctxmgr_core::api::*;
@@ -29,6 +29,7 @@ impl Page<'_> {
     }
 }
 
+/// Shows the agents, collisions and latest messages.
 pub async fn page(visit: PageRequest) -> Outcome {
     let messages = ListMessages { project: visit.project(), session_id: None, limit: Some(50) };
     request::page(Page {
@@ -39,6 +40,7 @@ pub async fn page(visit: PageRequest) -> Outcome {
     })
 }
 
+/// Sends the form's message, and says whether it was delivered or queued.
 pub async fn send(visit: PageRequest) -> Outcome {
     let (session_id, message) = (visit.text("to").to_owned(), visit.text("message").to_owned());
     let sent = visit.run(&SendMessage { session_id, message, run_by: Vec::new() }).await?;

@@ -11,13 +11,15 @@ use super::request::{Outcome, PageRequest};
 use crate::entry::app::App;
 use crate::features::sign_in::COOKIE_LIFE;
 
+/// A browser that has signed in.
 #[derive(Clone)]
 pub struct Browser {
-    /// Every form carries it, and only a page of ours can know it.
+    /// Every form carries this token, which only a page of ours can know.
     pub form_token: String,
 }
 
 impl Browser {
+    /// Returns the browser whose valid cookie is in the headers, if there is one.
     pub fn of(app: &App, headers: &HeaderMap) -> Option<Self> {
         let prefix = format!("{}=", cookie_name(app));
         let lines = headers.get_all(COOKIE).into_iter().map(|line| line.as_bytes());
@@ -29,12 +31,14 @@ impl Browser {
         Some(Self { form_token: ids::digest(format!("form {cookie}")) })
     }
 
+    /// Returns whether a form's token is this browser's.
     pub fn wrote(&self, form_token: &str) -> bool {
         form_token.as_bytes().ct_eq(self.form_token.as_bytes()).into()
     }
 }
 
-/// Cookies ignore ports, and a demo may run beside the real daemon.
+/// Returns a name with the port in it. Cookies ignore ports, and a demo may run beside the real
+/// daemon.
 fn cookie_name(app: &App) -> String {
     format!(
         "ctxmgr-{}",
@@ -53,7 +57,7 @@ struct SignedOut {
     heading: &'static str,
 }
 
-/// Stands alone, since the style sheet is behind the sign-in too.
+/// Returns the signed-out page. It has its own styles, since the style sheet needs a sign-in too.
 fn closed(heading: &'static str) -> Response {
     let policy =
         "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'";
@@ -61,12 +65,13 @@ fn closed(heading: &'static str) -> Response {
     (StatusCode::UNAUTHORIZED, [(CONTENT_SECURITY_POLICY, policy)], page).into_response()
 }
 
-/// The refusal for a request that wants a page.
+/// Returns the signed-out page if the request accepts HTML.
 pub fn signed_out(headers: &HeaderMap) -> Option<Response> {
     let accept = headers.get(ACCEPT)?.to_str().ok()?;
     accept.contains("text/html").then(|| closed("You are not signed in"))
 }
 
+/// Exchanges a link's code for a cookie. A used or old code is refused.
 pub async fn sign_in(headers: HeaderMap, visit: PageRequest) -> Response {
     let Some(value) = visit.app.ops.sign_ins.redeem(visit.text("code")) else {
         return match Browser::of(&visit.app, &headers) {
@@ -82,6 +87,7 @@ pub async fn sign_in(headers: HeaderMap, visit: PageRequest) -> Response {
     (cookie, Redirect::to("/")).into_response()
 }
 
+/// Signs all browsers out.
 pub async fn sign_out(visit: PageRequest) -> Outcome {
     visit.app.ops.sign_ins.sign_all_out().map_err(|error| visit.fail(error))?;
     Ok((cookie(&visit.app, "", 0), visit.done_at("/", "")).into_response())

@@ -4,14 +4,16 @@ use ctxmgr_core::api::{Activity, Period, Slot};
 
 use super::show::{Number, Time};
 
+/// The bars and labels of one chart.
 pub struct Chart {
     pub bars: Vec<Bar>,
     pub highest: i64,
     pub total: i64,
-    /// Of the first, the middle and the last bar.
+    /// The labels of the first, the middle and the last bar.
     pub ticks: Vec<String>,
 }
 
+/// One bar, with its position and size as SVG percentages.
 pub struct Bar {
     pub left: String,
     pub width: String,
@@ -22,6 +24,7 @@ pub struct Bar {
 }
 
 impl Chart {
+    /// Charts one value of each time slot. `unit` names it in the bars' titles.
     pub fn of(activity: &Activity, unit: &str, value: fn(&Slot) -> i64) -> Self {
         let slots = &activity.slots;
         let pattern = if activity.period == Period::Day { "%H:%M" } else { "%a %-d %b" };

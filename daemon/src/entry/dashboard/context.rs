@@ -1,4 +1,4 @@
-//! What a prompt would be given, and the project's say in that.
+//! The page that previews what a prompt would be given, with the project's settings for that.
 
 use askama::Template;
 use ctxmgr_core::api::*;
@@ -35,6 +35,7 @@ async fn previewed(visit: &PageRequest, project: Option<String>) -> Outcome<Prev
     Ok(Preview { visit, context: visit.run(&PreviewContext { project, prompt }).await? })
 }
 
+/// Shows the settings and preview of the chosen project, or of the only one.
 pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/context").await?;
     let only = shell.projects.first().filter(|_| shell.projects.len() == 1);
@@ -46,10 +47,12 @@ pub async fn page(visit: PageRequest) -> Outcome {
     request::page(Page { shell, chosen })
 }
 
+/// Renders the preview alone, for the script to put in place.
 pub async fn preview(visit: PageRequest) -> Outcome {
     request::page(previewed(&visit, visit.project()).await?)
 }
 
+/// Saves the project's profile from the form.
 pub async fn save(visit: PageRequest) -> Outcome {
     let ticked = |name| Some(visit.filled(name).is_some());
     let lines = |text: String| {

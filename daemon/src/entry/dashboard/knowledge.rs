@@ -43,6 +43,7 @@ impl Page<'_> {
     }
 }
 
+/// Shows one page of the memories that pass the filters.
 pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/knowledge").await?;
     let offset = visit.parsed("offset").unwrap_or(0);
@@ -68,6 +69,7 @@ pub async fn page(visit: PageRequest) -> Outcome {
     request::page(Page { found: visit.run(&browse).await?, shell, labels, offset })
 }
 
+/// Makes a folder, or applies the form's action to the ticked memories.
 pub async fn act(visit: PageRequest) -> Outcome {
     if visit.is("action", "new-folder") {
         let name = FolderName { folder_name: visit.text("name").into(), ..FolderName::default() };
@@ -105,7 +107,7 @@ pub async fn act(visit: PageRequest) -> Outcome {
     }
 }
 
-/// Returns what it did, in the past tense.
+/// Applies the form's action to one memory, and returns what it did in the past tense.
 async fn change(visit: &PageRequest, id: String) -> Outcome<&'static str> {
     let mut edit = EditMemory { id: id.clone(), ..EditMemory::default() };
     let flags = &mut edit.flags;

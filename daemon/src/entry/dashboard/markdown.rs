@@ -1,4 +1,4 @@
-//! Markdown as HTML that can do nothing.
+//! Renders Markdown as HTML that runs no script and fetches nothing.
 
 use ammonia::UrlRelative;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
@@ -6,7 +6,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 /// Browsers and the sanitiser slow down on deep nesting, which no real note has.
 const DEEPEST: usize = 40;
 
-/// HTML in the text is shown as text, and an image is a link, so nothing is fetched unasked.
+/// Returns sanitised HTML. HTML in the text is shown as text, and an image is a link, so nothing is
+/// fetched unasked.
 pub fn html(text: &str) -> String {
     let mut depth = 0;
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;

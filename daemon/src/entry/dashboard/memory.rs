@@ -1,4 +1,4 @@
-//! One memory: reading it with its history, writing it, and making a new one.
+//! The pages that show one memory with its history, edit it and make a new one.
 
 use askama::Template;
 use axum::response::Response;
@@ -18,12 +18,12 @@ const SHOWN_REVISIONS: usize = 50;
 struct Page<'a> {
     shell: Shell<'a>,
     found: Found,
-    /// Without the current one.
+    /// The earlier revisions, without the current one.
     revisions: Vec<Memory>,
 }
 
 impl Page<'_> {
-    /// What only its kind has. A snapshot's are all in its content.
+    /// Returns the fields that only its kind has. A snapshot's are all in its content.
     fn details(&self) -> Vec<(String, String)> {
         let memory = &self.found.card;
         let details = memory.details.iter().filter(|_| memory.kind != Kind::Snapshot);
@@ -44,6 +44,7 @@ async fn named(visit: &PageRequest) -> Outcome<Found> {
     visit.run(&GetMemory { id: Some(visit.text("id").into()), ..GetMemory::default() }).await
 }
 
+/// Shows a memory with its latest revisions.
 pub async fn page(visit: PageRequest) -> Outcome {
     let (shell, found) = (visit.shell("/knowledge").await?, named(&visit).await?);
     let history = visit.run(&MemoryHistory { id: found.card.id.clone(), project: None }).await?;
@@ -56,15 +57,18 @@ async fn edit(visit: &PageRequest, project: Option<String>, memory: Memory) -> O
     request::page(Editor { shell: visit.shell("/knowledge").await?, memory, folders })
 }
 
+/// Shows the form that edits a memory.
 pub async fn editor(visit: PageRequest) -> Outcome {
     let Found { project_id, card, .. } = named(&visit).await?;
     edit(&visit, project_id, card).await
 }
 
+/// Shows the form for a new memory.
 pub async fn blank(visit: PageRequest) -> Outcome {
     edit(&visit, visit.project(), Memory::default()).await
 }
 
+/// Saves, confirms or restores a memory. It asks first if a save would overwrite a newer text.
 pub async fn change(visit: PageRequest) -> Outcome {
     let id = visit.text("id").to_owned();
     let base = EditMemory { id, based_on: visit.parsed("revision"), ..EditMemory::default() };
@@ -112,7 +116,8 @@ fn ask_to_overwrite(visit: &PageRequest, current: &Memory) -> Option<Response> {
     visit.ask(question, "Save mine", json!({"revision": current.revision}))
 }
 
-/// Only those that the user has switched, since another may have changed without a new revision.
+/// Returns only the flags that the user has switched, since another may have changed without a new
+/// revision.
 fn flags(visit: &PageRequest) -> Flags {
     let ticked = |name| {
         let was_ticked = visit.all("was").any(|flag| flag == name);
@@ -121,6 +126,7 @@ fn flags(visit: &PageRequest) -> Flags {
     Flags { pinned: ticked("pinned"), is_global: ticked("global"), ..Flags::default() }
 }
 
+/// Saves a new memory of the form's kind. Fails without a project, or if the title is taken.
 pub async fn create(visit: PageRequest) -> Outcome {
     let kind = visit.parsed("kind").unwrap_or(Kind::Card);
     let project = visit.filled("in").or(visit.project());
@@ -177,7 +183,8 @@ pub async fn create(visit: PageRequest) -> Outcome {
     Ok(visit.done_at(&visit.to_item("/knowledge/memory", &rest.id), "Saved."))
 }
 
-/// A save under a known title is an update, which nobody means who has asked for a new one.
+/// Refuses a known title. The save would be an update, which nobody means who asks for a new
+/// memory.
 async fn refuse_known_title(
     visit: &PageRequest,
     project: &Option<String>,

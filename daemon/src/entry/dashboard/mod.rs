@@ -32,6 +32,7 @@ use request::{Outcome, PageRequest};
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+/// Returns the routes of all pages and assets, which answer with strict security headers.
 pub fn router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/", get(overview::page))

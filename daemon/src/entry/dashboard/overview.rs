@@ -1,4 +1,4 @@
-//! The first page: what needs a look, and whether capture works.
+//! The first page, which shows what needs attention and whether capture works.
 
 use askama::Template;
 use ctxmgr_core::api::*;
@@ -35,6 +35,7 @@ impl Page<'_> {
     }
 }
 
+/// Shows the problems, the pulse and the charts of activity.
 pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/").await?;
     let project = visit.project();

@@ -19,8 +19,11 @@ use super::show::{Number, address};
 use crate::entry::app::App;
 use crate::error::DaemonError;
 
+/// The result of a handler, whose error is shown to the user.
 pub type Outcome<T = Response> = Result<T, Refusal>;
 
+/// The fields of a request's address and form. Extracting it fails for a form that is too large or
+/// lacks the browser's token.
 pub struct PageRequest {
     pub app: Arc<App>,
     path: String,
@@ -72,34 +75,38 @@ impl FromRequest<Arc<App>> for PageRequest {
 }
 
 impl PageRequest {
-    /// Every value of a field, the form's before the address's.
+    /// Returns every value of a field, the form's before the address's.
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         let fields = self.form.iter().chain(&self.query);
         fields.filter(move |field| field.0 == name).map(|field| field.1.as_str())
     }
 
+    /// Returns a field's first value, which is empty if the field is missing.
     pub fn text(&self, name: &str) -> &str {
         self.all(name).next().unwrap_or_default()
     }
 
-    /// Also when it is empty, which clears what it stands for.
+    /// Returns a field if it was sent. An empty one counts, since it clears what it stands for.
     pub fn sent(&self, name: &str) -> Option<String> {
         self.all(name).next().map(str::to_owned)
     }
 
+    /// Returns a field unless it is missing or blank.
     pub fn filled(&self, name: &str) -> Option<String> {
         self.sent(name).filter(|value| !value.trim().is_empty())
     }
 
+    /// Returns a field's value unless it is missing or cannot be parsed.
     pub fn parsed<T: FromStr>(&self, name: &str) -> Option<T> {
         self.text(name).parse().ok()
     }
 
+    /// Returns whether a field has this value.
     pub fn is(&self, name: &str, value: &str) -> bool {
         self.text(name) == value
     }
 
-    /// The ticked rows, of which an action needs one.
+    /// Returns the ids of the ticked rows, and fails if there are none.
     pub fn ids(&self) -> Outcome<Vec<String>> {
         match self.all("id").map(str::to_owned).collect::<Vec<_>>() {
             ids if ids.is_empty() => Err(self.refuse("nothing is ticked", "Tick a row first.")),
@@ -107,11 +114,12 @@ impl PageRequest {
         }
     }
 
-    /// The project that the page is about; all of them without one.
+    /// Returns the project that the page is about, or `None` for all of them.
     pub fn project(&self) -> Option<String> {
         self.filled("project")
     }
 
+    /// Runs an operation as the dashboard, and logs its error.
     pub async fn run<O: Operation>(&self, operation: &O) -> Outcome<O::Output> {
         self.attempt(operation).await.map_err(|fault| {
             self.app.services.report(&fault);
@@ -125,14 +133,17 @@ impl PageRequest {
         Ok(serde_json::from_value(self.app.ops.run(call).await?)?)
     }
 
+    /// Wraps an error, to be answered as JSON or as a page.
     pub fn fail(&self, error: Error) -> Refusal {
         Refusal { error, as_json: self.wants_json }
     }
 
+    /// Returns the refusal for invalid input.
     pub fn refuse(&self, message: &str, hint: &str) -> Refusal {
         self.fail(Error::invalid(message, hint))
     }
 
+    /// Returns the refusal for a form whose action the page does not have.
     pub fn unknown_action(&self) -> Refusal {
         self.refuse("the form names no action of this page", "Reload the page.")
     }
@@ -145,6 +156,7 @@ impl PageRequest {
         Redirect::to(&self.link(&self.path, &[])).into_response()
     }
 
+    /// Ends an action on another page.
     pub fn done_at(&self, to: &str, notice: &str) -> Response {
         if self.wants_json {
             return Json(json!({"notice": notice, "to": to})).into_response();
@@ -152,26 +164,29 @@ impl PageRequest {
         Redirect::to(to).into_response()
     }
 
-    /// Has the script ask, and on a `yes` send the form again with these fields.
+    /// Has the script ask a question, and on a `yes` send the form again with these fields. Returns
+    /// `None` if the script did not send the form.
     pub fn ask(&self, question: &str, yes: &str, fields: serde_json::Value) -> Option<Response> {
         let asking = json!({"question": question, "yes": yes, "fields": fields});
         self.wants_json.then(|| Json(asking).into_response())
     }
 
-    /// To another page, about the same project.
+    /// Returns the address of another page about the same project, with these fields.
     pub fn link(&self, path: &str, fields: &[(&str, &str)]) -> String {
         address(path, fields.iter().copied().chain([("project", self.text("project"))]))
     }
 
+    /// Like [`Self::link`], without fields.
     pub fn to(&self, path: &str) -> String {
         self.link(path, &[])
     }
 
+    /// Like [`Self::link`], for the item with this id.
     pub fn to_item(&self, path: &str, id: impl AsRef<str>) -> String {
         self.link(path, &[("id", id.as_ref())])
     }
 
-    /// To the start of this page with one field changed.
+    /// Returns the address of this list's first page, with one field changed.
     pub fn with(&self, name: &str, value: impl ToString) -> String {
         let others = self.query.iter().filter(|field| field.0 != name && field.0 != "offset");
         let others = others.map(|(name, value)| (name.as_str(), value.as_str()));
@@ -183,8 +198,9 @@ impl PageRequest {
         self.with(name, if self.is(name, value.as_ref()) { "" } else { value.as_ref() })
     }
 
+    /// Reads what is shown around a page of this section.
     pub async fn shell(&self, section: &'static str) -> Outcome<Shell<'_>> {
-        // Read first, so that whatever happens while the page is made counts as news.
+        // This is read first, so that a change while the page is made causes a refresh.
         let version = *self.app.services.store.version.borrow();
         let mut projects = self.run(&ListProjects {}).await?.projects;
         projects.sort_by_key(|project| project.name.to_lowercase());
@@ -195,17 +211,20 @@ impl PageRequest {
     }
 }
 
-/// What is around every page.
+/// What is shown around every page: the navigation and the choice of project.
 pub struct Shell<'a> {
     pub visit: &'a PageRequest,
+    /// The path of the section that the page belongs to.
     pub section: &'static str,
+    /// The store's version before the page was made.
     pub version: u64,
     pub projects: Vec<ProjectSummary>,
+    /// The number of candidates that wait for review.
     pub candidates: i64,
 }
 
 impl Shell<'_> {
-    /// Each one's path, name and key.
+    /// Each section's path, name and shortcut key.
     const SECTIONS: [(&'static str, &'static str, char); 7] = [
         ("/", "Overview", 'o'),
         ("/knowledge", "Knowledge", 'k'),
@@ -216,28 +235,34 @@ impl Shell<'_> {
         ("/settings", "Settings", ','),
     ];
 
+    /// Returns each section's path, name and shortcut key.
     pub fn sections(&self) -> impl Iterator<Item = (&'static str, &'static str, char)> {
         Self::SECTIONS.into_iter()
     }
 
+    /// Returns the token that every form must carry.
     pub fn csrf(&self) -> &str {
         &self.visit.form_token
     }
 
+    /// Returns the number of candidates as text, which is empty if there are none.
     pub fn waiting(&self) -> String {
         if self.candidates == 0 { String::new() } else { self.candidates.grouped() }
     }
 
+    /// Returns whether the page is about this project.
     pub fn is_chosen(&self, project: &ProjectSummary) -> bool {
         self.visit.is("project", &project.id) || self.visit.is("project", &project.name)
     }
 }
 
+/// Renders a template as the response.
 pub fn page(template: impl Template) -> Outcome {
     let failed = |error| Refusal { error: Error::internal(error), as_json: false };
     Ok(Html(template.render().map_err(failed)?).into_response())
 }
 
+/// An error, as a page or as JSON.
 #[derive(Template)]
 #[template(path = "dashboard/refusal.html")]
 pub struct Refusal {
@@ -246,7 +271,7 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// For an action on several rows, of which some are done.
+    /// Says how many rows of an action were done before the error.
     pub fn after(mut self, done: usize) -> Self {
         if done > 0 {
             self.error.message = format!("{done} done, then {}", self.error.message);

@@ -1,4 +1,4 @@
-//! Candidates, and the verdicts on them.
+//! The pages that list candidates and take the verdicts on them.
 
 use askama::Template;
 use ctxmgr_core::api::*;
@@ -25,6 +25,7 @@ struct One<'a> {
     candidate: Candidate,
 }
 
+/// Shows the candidates and the state of learning.
 pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/review").await?;
     let limit = visit.parsed("limit").unwrap_or(PAGE).clamp(1, 1000);
@@ -34,12 +35,14 @@ pub async fn page(visit: PageRequest) -> Outcome {
     request::page(Page { shell, list: visit.run(&waiting).await?, limit, learning })
 }
 
+/// Shows one candidate in full.
 pub async fn candidate(visit: PageRequest) -> Outcome {
     let named = ListCandidates { ids: vec![visit.text("id").into()], ..Default::default() };
     let candidate = visit.run(&named).await?.candidates.remove(0);
     request::page(One { shell: visit.shell("/review").await?, candidate })
 }
 
+/// Applies the form's verdict to the ticked candidates, or distils them.
 pub async fn act(visit: PageRequest) -> Outcome {
     let review = |verdict, ids| Review {
         verdict,

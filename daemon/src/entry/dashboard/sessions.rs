@@ -1,4 +1,4 @@
-//! The list of sessions, and the story of one.
+//! The pages that list sessions and show the history of one.
 
 use askama::Template;
 use ctxmgr_core::api::*;
@@ -16,7 +16,7 @@ const SHOWN_INJECTIONS: usize = 100;
 struct Page<'a> {
     shell: Shell<'a>,
     sessions: Vec<Session>,
-    /// Those that belong to no project yet, when the page is about one.
+    /// The number of sessions without a project, when the page is about one project.
     pending: usize,
     offset: u32,
     has_more: bool,
@@ -46,7 +46,7 @@ impl Step {
     }
 }
 
-/// The parts of a snapshot that have anything in them.
+/// Returns the parts of a snapshot that are not empty.
 fn parts(work: &Work) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
     let parts = [
         ("Blocked by", &work.blockers),
@@ -58,6 +58,7 @@ fn parts(work: &Work) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
     parts.into_iter().filter(|(_, lines)| !lines.is_empty())
 }
 
+/// Shows one page of the sessions that pass the filters.
 pub async fn page(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/sessions").await?;
     let offset = visit.parsed("offset").unwrap_or(0);
@@ -77,6 +78,7 @@ pub async fn page(visit: PageRequest) -> Outcome {
     request::page(Page { shell, sessions, pending, offset, has_more })
 }
 
+/// Shows a session's timeline, turns and injections. Fails if there is no such session.
 pub async fn session(visit: PageRequest) -> Outcome {
     let shell = visit.shell("/sessions").await?;
     let id = Some(visit.text("id").to_owned());
@@ -102,6 +104,7 @@ pub async fn session(visit: PageRequest) -> Outcome {
     request::page(One { shell, session, steps, history, given })
 }
 
+/// Binds, dismisses or forgets a session.
 pub async fn act(visit: PageRequest) -> Outcome {
     let session_id = visit.text("id").to_owned();
     match visit.text("action") {

@@ -1,4 +1,4 @@
-//! `config.toml`, one form for each setting.
+//! The page that edits `config.toml`, with one form for each setting.
 
 use askama::Template;
 use ctxmgr_core::Error;
@@ -25,8 +25,8 @@ struct Row {
     is_set: bool,
 }
 
-/// These choose a program to run, a secret to read and where it is sent. A browser's sign-in is
-/// too weak a proof for that.
+/// Returns whether a setting chooses a program to run, a secret to read or where that is sent. A
+/// browser's sign-in is too weak a proof for those.
 fn needs_terminal(setting: &Setting) -> bool {
     use settings::{LEARNING_BACKEND, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE, LEARNING_URL};
     [LEARNING_BACKEND, LEARNING_URL, LEARNING_KEY_FILE, LEARNING_KEY_VARIABLE]
@@ -34,7 +34,7 @@ fn needs_terminal(setting: &Setting) -> bool {
         .any(|guarded| guarded.key == setting.key)
 }
 
-/// As it is typed: a list has one entry on each line.
+/// Returns a value as it is typed, where a list has one entry on each line.
 fn typed(value: &Value) -> String {
     match value {
         Value::Array(entries) => entries.iter().map(typed).collect::<Vec<_>>().join("\n"),
@@ -52,6 +52,7 @@ fn group(setting: &Setting) -> String {
     }
 }
 
+/// Shows all settings in groups, with the problems of the file.
 pub async fn page(visit: PageRequest) -> Outcome {
     let current = visit.app.services.settings();
     let mut groups: Vec<(String, Vec<Row>)> = Vec::new();
@@ -69,6 +70,7 @@ pub async fn page(visit: PageRequest) -> Outcome {
     request::page(Page { shell, groups, problems: current.problems.clone(), path, learning })
 }
 
+/// Sets or resets one setting. Fails if the value is invalid or the setting needs a terminal.
 pub async fn save(visit: PageRequest) -> Outcome {
     let setting = settings::find(visit.text("key")).map_err(|error| visit.fail(error))?;
     if needs_terminal(setting) {

@@ -1,9 +1,9 @@
-//! How values are written on a page.
+//! Formats values for the templates.
 
 use ctxmgr_core::api::Kind;
 use ctxmgr_core::{hosts, time};
 
-/// Empty fields are left out.
+/// Returns a path with a query of the fields that are not empty.
 pub fn address<'a>(path: &str, fields: impl Iterator<Item = (&'a str, &'a str)>) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
     match query.extend_pairs(fields.filter(|field| !field.1.is_empty())).finish() {
@@ -12,7 +12,9 @@ pub fn address<'a>(path: &str, fields: impl Iterator<Item = (&'a str, &'a str)>)
     }
 }
 
+/// Formats a count.
 pub trait Number: ToString {
+    /// Returns the digits with a comma between thousands.
     fn grouped(&self) -> String {
         let mut digits = self.to_string();
         for at in (1..digits.len()).rev().skip(2).step_by(3) {
@@ -21,6 +23,7 @@ pub trait Number: ToString {
         digits
     }
 
+    /// Returns the count followed by the singular or the plural.
     fn counted(&self, one: &str, many: &str) -> String {
         format!("{} {}", self.grouped(), if self.to_string() == "1" { one } else { many })
     }
@@ -31,14 +34,17 @@ impl Number for u32 {}
 impl Number for u64 {}
 impl Number for usize {}
 
+/// Formats a time that is given in milliseconds or as RFC 3339 text.
 pub trait Time {
+    /// Returns the milliseconds since the Unix epoch.
     fn millis(&self) -> i64;
 
-    /// In the daemon's time zone, with `strftime` directives.
+    /// Formats it in the daemon's time zone, with `strftime` directives.
     fn local(&self, pattern: &str) -> String {
         time::format(self.millis(), pattern)
     }
 
+    /// Returns its age, or its date if it is a month old or more.
     fn ago(&self) -> String {
         match time::now().saturating_sub(self.millis()) {
             ..time::MINUTE => "just now".to_owned(),
@@ -47,6 +53,7 @@ pub trait Time {
         }
     }
 
+    /// Returns the date, the time and the time zone.
     fn in_full(&self) -> String {
         self.local("%a %-d %b %Y, %H:%M:%S %Z")
     }
@@ -64,7 +71,9 @@ impl Time for String {
     }
 }
 
+/// Formats names and ids.
 pub trait Text: AsRef<str> {
+    /// Returns the name by which people know this origin.
     fn host(&self) -> &str {
         match hosts::label(self.as_ref()) {
             "cli" => "Command line",
@@ -74,7 +83,7 @@ pub trait Text: AsRef<str> {
         }
     }
 
-    /// `tool-hint`, `test_fail` and `errorHash` as people write them.
+    /// Returns a name such as `tool-hint`, `test_fail` or `errorHash` as people write it.
     fn in_words(&self) -> String {
         let mut words = String::new();
         for letter in self.as_ref().chars() {
@@ -88,6 +97,7 @@ pub trait Text: AsRef<str> {
         words
     }
 
+    /// Returns the start of an id.
     fn shortened(&self) -> String {
         ctxmgr_core::text::truncate(self.as_ref(), 14)
     }
@@ -95,6 +105,7 @@ pub trait Text: AsRef<str> {
 
 impl<T: AsRef<str> + ?Sized> Text for T {}
 
+/// Returns the plural of a kind, as a heading.
 pub fn plural(kind: &Kind) -> String {
     let ending = if *kind == Kind::Fix { "es" } else { "s" };
     kind.as_str().in_words() + ending

@@ -1,4 +1,4 @@
-//! Checked copies of the database. The caller holds the backup lock.
+//! Makes checked copies of the database. The caller holds the backup lock.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::error::{DaemonError, Result};
 use crate::features::erase::backups;
 use crate::store::{damaged, files};
 
-/// A folder for unfinished work, which forgetting removes if a crash leaves it behind.
+/// Makes a folder for unfinished work, which forgetting removes if a crash leaves it behind.
 pub fn staging(home: &Home) -> Result<TempDir> {
     backups::remove_unfinished(home)?;
     let folder = home.backups();
@@ -20,10 +20,13 @@ pub fn staging(home: &Home) -> Result<TempDir> {
     Ok(made.map_err(|error| Error::io("write in", &folder, &error))?)
 }
 
+/// Makes a dated backup whose name starts with `prefix`, and returns its path. Fails if the copy is
+/// damaged.
 pub async fn make(home: &Home, prefix: &str) -> Result<PathBuf> {
     make_in(staging(home)?.path(), home, prefix).await
 }
 
+/// Like [`make`], in a staging folder that the caller has made.
 pub async fn make_in(staging: &Path, home: &Home, prefix: &str) -> Result<PathBuf> {
     let copy = staging.join("copy.db");
     files::copy(&home.database(), &copy).await?;
@@ -35,7 +38,7 @@ pub async fn make_in(staging: &Path, home: &Home, prefix: &str) -> Result<PathBu
     Ok(target)
 }
 
-/// Synced first, so that a power cut cannot leave the name on an empty file.
+/// Renames a file after syncing it, so that a power cut cannot leave the name on an empty file.
 pub fn put_in_place(file: &Path, target: &Path) -> Result<()> {
     let put = || {
         File::options().write(true).open(file)?.sync_all()?;

@@ -12,7 +12,8 @@ use crate::store::foreign;
 
 const ATTEMPTS: u32 = 20;
 
-/// One line for each row. Even a reader writes to a database's side files, so a copy is read.
+/// Prints one line of JSON for each row. Even a reader writes to a database's side files, so a copy
+/// is read. Fails if the database keeps changing.
 pub async fn print(file: &Path, tables: &[String]) -> Result<()> {
     let folder = tempfile::tempdir().map_err(Error::internal)?;
     let copy = folder.path().join("source.db");
@@ -30,7 +31,8 @@ fn beside(file: &Path, ending: &str) -> PathBuf {
     name.into()
 }
 
-/// The log may grow meanwhile, since SQLite ignores an unfinished end. The database may not change.
+/// Copies a database while it does not change. Its log may grow meanwhile, since SQLite ignores an
+/// unfinished end.
 fn copy_at_rest(file: &Path, copy: &Path) -> Result<()> {
     let file = &ctxmgr_core::repository::real_path(file);
     let stamp = || file.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();

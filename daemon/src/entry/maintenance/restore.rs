@@ -16,7 +16,8 @@ use crate::error::Result;
 use crate::features::erase;
 use crate::store::{self, Durability, damaged, files};
 
-/// Without a backup, the store begins anew.
+/// Stops the daemon and restores a backup, or begins an empty store if none is given. Fails without
+/// changing anything if the backup is missing, damaged or too new.
 pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     home.ensure()?;
     let backup_lock = erase::backups::lock(home).await?;
@@ -83,7 +84,8 @@ async fn stage(source: &Path, staged: &Path) -> Result<()> {
     files::upgrade_copy(staged).await
 }
 
-/// Leaves the database's place free.
+/// Backs up the current database, or sets it aside if it is damaged, and frees its place. Returns
+/// where it is kept.
 async fn keep_current(staging: &Path, home: &Home) -> Result<Option<PathBuf>> {
     let mut kept = None;
     if home.database().exists() {

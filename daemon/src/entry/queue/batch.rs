@@ -20,12 +20,13 @@ use crate::ops;
 use crate::store::{Durability, Tx, projects, queue as stored};
 use crate::system::position::Position;
 
-/// Lines in a transaction. A long one writes fewer pages for each, but a hook has to wait for it.
+/// A transaction takes this many lines. A long one writes fewer pages for each, but a hook has to
+/// wait for it.
 const LONG_BATCH: usize = 512;
 const SHORT_BATCH: usize = 64;
 const TYPICAL_LINE_BYTES: u64 = 500;
 
-/// Lines that are as far along as they can be without the database.
+/// Lines that are parsed and redacted as far as is possible without the database.
 enum Ready {
     /// Consecutive events, which are ingested together.
     Events(Vec<Redacted<Event>>),
@@ -38,11 +39,13 @@ struct Batch {
     end: Position,
 }
 
+/// Returns a function that converts an I/O error into one about the queue file.
 pub fn unreadable(app: &App) -> impl Fn(std::io::Error) -> DaemonError {
     |error| Error::io("read", &app.services.home.queue(), &error).into()
 }
 
-/// Stores the unread lines of a file. True if its position moved.
+/// Stores the unread lines of a file, and returns whether its position moved. With `last`, an
+/// unfinished line is taken as it is.
 pub async fn read_all(app: &Arc<App>, tail: &mut Tail, last: bool) -> Result<bool> {
     let (before, services) = (tail.position.offset, &app.services);
     let mut next = read(app, tail, last)?;
@@ -114,8 +117,8 @@ async fn store(app: Arc<App>, mut tx: Tx, batch: Batch, file: Option<String>) ->
     app.services.store.commit(tx).await
 }
 
-/// If the events cannot be stored together they are taken one by one, and those that fail are
-/// set aside.
+/// Ingests consecutive events. If the events cannot be stored together they are taken one by one,
+/// and those that fail are set aside.
 async fn store_events(app: &App, tx: &mut Tx, events: &[Redacted<Event>]) -> Result<()> {
     let mut sets = vec![events];
     while let Some(events) = sets.pop() {

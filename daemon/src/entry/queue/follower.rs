@@ -18,6 +18,7 @@ const ROTATE_BYTES: u64 = 1 << 20;
 const QUIET: i64 = MINUTE;
 const ROTATED_PREFIX: &str = "hook-queue.rotated-";
 
+/// Reads the queue file and its predecessors.
 #[derive(Default)]
 pub struct Follower {
     live: Option<Tail>,
@@ -26,7 +27,8 @@ pub struct Follower {
     found_rotated: bool,
 }
 
-/// Or as far ahead, since the clock may have been put back.
+/// Returns whether a time is [`QUIET`] ago, or as far ahead, since the clock may have been put
+/// back.
 fn is_long_ago(at: i64, now: i64) -> bool {
     at.abs_diff(now) >= QUIET.unsigned_abs()
 }

@@ -11,13 +11,15 @@ use crate::ingest::legacy;
 /// many of its pieces are set aside one by one.
 const MAX_ATTEMPTS: usize = 64;
 
+/// One record of a line.
 pub struct Parsed {
     pub entry: Entry,
     /// The project that an old script suggested, which may be unknown here.
     pub project_hint: Option<String>,
 }
 
-/// `id_for` gives a piece of text an id that is the same whenever the file is read.
+/// Returns the records of a line, with its damaged pieces as unreadable entries. `id_for` gives a
+/// piece of text an id that is the same whenever the file is read.
 pub fn parse(bytes: &[u8], id_for: &mut impl FnMut(&str) -> String) -> Vec<Parsed> {
     let text = text::decode(bytes);
     let mut rest = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{FEFF}'));
@@ -42,7 +44,7 @@ pub fn parse(bytes: &[u8], id_for: &mut impl FnMut(&str) -> String) -> Vec<Parse
     parsed
 }
 
-/// What precedes the first whole record, the record, and what follows.
+/// Returns what precedes the first whole record, the record, and what follows.
 fn split_at_record(text: &str) -> Option<(&str, &str, &str)> {
     #[derive(serde::Deserialize)]
     struct Keys {
@@ -87,7 +89,7 @@ fn record(text: &str, id_for: &mut impl FnMut(&str) -> String) -> Result<Parsed,
     }
 }
 
-/// Whether an unterminated last line is whole, as when an editor saved the file.
+/// Returns whether an unterminated last line is whole, as when an editor saved the file.
 pub fn is_whole(bytes: &[u8]) -> bool {
     bytes.trim_ascii_end().ends_with(b"}") && text::parse_json(bytes).is_ok()
 }

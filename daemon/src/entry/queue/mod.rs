@@ -1,4 +1,4 @@
-//! Ingestion of `hook-queue.jsonl`. Its task reads transcripts too, so that one barrier covers both.
+//! Ingests `hook-queue.jsonl`. The same task reads transcripts, so that one barrier covers both.
 
 mod batch;
 mod follower;
@@ -21,7 +21,7 @@ use crate::ingest::live_transcripts;
 use crate::system::clock;
 use follower::Follower;
 
-/// The safety net for file systems that report no changes.
+/// The queue is also read this often, for file systems that report no changes.
 const POLL: Duration = Duration::from_secs(5);
 
 /// Reads the queue whenever it changes or somebody waits for it, until the daemon stops.

@@ -15,6 +15,7 @@ use crate::system::position::Position;
 
 const BATCH_BYTES: u64 = 1 << 20;
 
+/// An open queue file and how far it has been read.
 pub struct Tail {
     /// The file name under which the position is stored; `None` once others have moved the file.
     pub name: Option<String>,
@@ -26,12 +27,14 @@ pub struct Tail {
     counted_to: u64,
 }
 
+/// The records of some lines, and the position after them.
 pub struct Batch {
     pub entries: Vec<Parsed>,
     pub end: Position,
 }
 
 impl Tail {
+    /// Opens a file, to be read from this position.
     pub fn open(path: &Path, position: Position) -> io::Result<Self> {
         let name = path.file_name().map(|name| name.to_string_lossy().into_owned());
         Ok(Self {
@@ -47,14 +50,17 @@ impl Tail {
         self.handle.as_file()
     }
 
+    /// Returns whether this is still the file at the path.
     pub fn is_at(&self, path: &Path) -> bool {
         Handle::from_path(path).is_ok_and(|there| there == self.handle)
     }
 
+    /// Returns the file's length, or 0 if that cannot be read.
     pub fn length(&self) -> u64 {
         self.file().metadata().map_or(0, |file| file.len())
     }
 
+    /// Returns when the file was last written, or 0 if that cannot be read.
     pub fn modified(&self) -> i64 {
         self.file().metadata().and_then(|file| file.modified()).map_or(0, time::millis)
     }
@@ -74,7 +80,8 @@ impl Tail {
         Ok(())
     }
 
-    /// Whether there is nothing to read. A file that was truncated or replaced is read anew.
+    /// Returns whether there is nothing to read. A file that was truncated or replaced is read
+    /// anew.
     pub fn is_read(&mut self) -> io::Result<bool> {
         if !self.position.holds_in(self.file())? {
             self.position = Position::default();
@@ -82,8 +89,8 @@ impl Tail {
         Ok(self.length() <= self.position.offset)
     }
 
-    /// The next lines, or `None` when there are none. The position stays until the caller has
-    /// committed them. With `last`, an unfinished line is no longer waited for.
+    /// Returns the next lines, or `None` when there are none. The position stays until the caller
+    /// has committed them. With `last`, an unfinished line is no longer waited for.
     pub fn read(&mut self, most: usize, last: bool) -> io::Result<Option<Batch>> {
         if self.is_read()? {
             return Ok(None);

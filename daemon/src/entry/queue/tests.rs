@@ -1,4 +1,4 @@
-//! The follower against real files and a real database, with the clock in the test's hands.
+//! Tests the follower against real files and a real database, with a clock that the test sets.
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -17,11 +17,12 @@ use super::guard::OPEN_PATHS;
 use super::pool::{Connection, TIMEOUT};
 use crate::error::DaemonError;
 
-/// A body of this size never waits for another. Nearly every hook's is smaller.
+/// A body of up to this size never waits for another. Nearly every hook's is smaller.
 pub const SMALL_BYTES: usize = 128 << 10;
-/// What all larger bodies may take together, from their arrival to their answer.
+/// All larger bodies may take this much memory together, from their arrival to their answer.
 const SHARED_BYTES: usize = 2 * REQUEST_BYTES;
 
+/// The memory that large request bodies share.
 #[derive(Clone)]
 pub struct BodyLimits(Arc<Semaphore>);
 
@@ -32,6 +33,7 @@ impl Default for BodyLimits {
 }
 
 impl BodyLimits {
+    /// Adds the layer that reads each body within the limits before the router sees the request.
     pub fn before(&self, router: Router) -> Router {
         router.layer(from_fn_with_state(self.clone(), receive))
     }

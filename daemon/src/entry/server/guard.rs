@@ -1,4 +1,4 @@
-//! What stands between the API and TCP, where any local user or web page can knock.
+//! Authenticates requests on the TCP port, which any local user or web page can reach.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -16,10 +16,10 @@ use crate::entry::app::App;
 use crate::entry::dashboard::{self, Browser};
 use crate::error::DaemonError;
 
-/// The last checks a code of its own.
+/// These paths need no token or cookie. `/sign-in` checks a code of its own.
 pub const OPEN_PATHS: [&str; 3] = ["/healthz", "/status", "/sign-in"];
 
-/// The stored token, or a new one if there is none worth the name.
+/// Returns the stored token, or writes a new one if that is missing or too short.
 pub fn token(home: &Home) -> ctxmgr_core::Result<String> {
     let stored = std::fs::read(home.token()).unwrap_or_default();
     let stored = ctxmgr_core::text::decode(&stored).trim().to_owned();
@@ -35,12 +35,14 @@ fn new_token(home: &Home) -> ctxmgr_core::Result<String> {
     Ok(token)
 }
 
-/// Whoever holds our port is sent the cookie of any open page, and the token of any script.
+/// Replaces the token and signs all browsers out. Another program that holds our port is sent the
+/// cookie of any open page, and the token of any script.
 pub fn revoke(app: &App) -> ctxmgr_core::Result<()> {
     new_token(&app.services.home)?;
     app.ops.sign_ins.sign_all_out()
 }
 
+/// Adds the layer that refuses a foreign Host or Origin, and a request without token or cookie.
 pub fn protect(router: Router, app: &Arc<App>, token: String) -> Router {
     router.layer(from_fn_with_state((app.clone(), token), admit))
 }
@@ -92,7 +94,8 @@ fn has_token(request: &Request, token: &str) -> bool {
     })
 }
 
-/// A name that merely resolves to loopback may be a web page's, through DNS rebinding.
+/// Returns whether a host is `localhost` or a loopback address. A name that merely resolves to
+/// loopback may be a web page's, through DNS rebinding.
 fn is_loopback(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);

@@ -32,11 +32,12 @@ const DEFAULT_ADDRESS: &str = "127.0.0.1:4717";
 const DELETION_TIME: Duration = Duration::from_millis(100);
 /// Half of these are for the socket and an eighth for the port, where any local user can connect.
 const MAX_DESCRIPTORS: usize = 1024;
-/// Also the longest head of a request.
+/// This is the size of a connection's buffer, and so the longest head of a request.
 const BUFFER_BYTES: usize = 64 << 10;
 const SOCKET_POLL: Duration = Duration::from_secs(5);
 
-/// Listens until the daemon stops. The tracker ends when the last request has been answered.
+/// Listens until the daemon stops. The tracker ends when the last request has been answered. Fails
+/// if the socket cannot be bound; an unusable port is only reported.
 pub async fn start(app: &Arc<App>) -> Result<TaskTracker> {
     let tasks = TaskTracker::new();
     let router = routes::router(app.clone());

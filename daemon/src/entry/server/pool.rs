@@ -8,20 +8,22 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::system::lock;
 
-/// For a request's head, for its body, and for taking the answer.
+/// A client has this long for a request's head, for its body, and for taking the answer.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
-/// Leaves time to say why a request is refused.
+/// This extra time lets the daemon say why a request is refused.
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
-/// Even in a full pool, a client has this long to speak.
+/// Even in a full pool, a client has this long to send its request.
 const GRACE: Duration = Duration::from_millis(100);
 const UNREAD_BYTES: u64 = 64 << 20;
 
+/// A bounded set of connections.
 pub struct Pool {
     size: usize,
     free: Arc<Semaphore>,
     open: Mutex<Vec<Weak<Connection>>>,
 }
 
+/// One connection's slot in its pool, which is freed when this is dropped.
 pub struct Connection {
     pool: Arc<Pool>,
     state: Mutex<State>,
@@ -31,15 +33,16 @@ pub struct Connection {
 
 #[derive(Clone, Copy)]
 struct State {
-    /// `None` while it is the client that waits.
+    /// Since when the daemon has waited for the client, or `None` while it works on a request.
     awaited_since: Option<Instant>,
     /// It has made a request that only the owner may make.
     is_known: bool,
-    /// Of the last answer, which may still be in memory.
+    /// The size of the last answer, which may still be in memory.
     answer_bytes: u64,
 }
 
 impl Pool {
+    /// Makes a pool for up to `size` connections.
     pub fn new(size: usize) -> Arc<Self> {
         Arc::new(Self { size, free: Arc::new(Semaphore::new(size)), open: Mutex::default() })
     }
@@ -68,7 +71,7 @@ impl Pool {
         connection
     }
 
-    /// The connections that the daemon waits for, the longest wait first.
+    /// Returns the connections that the daemon waits for, the longest wait first.
     fn awaited(&self) -> Vec<(Arc<Connection>, State)> {
         let with_state = |connection: Arc<Connection>| {
             let state = *lock(&connection.state);
@@ -80,7 +83,8 @@ impl Pool {
         awaited
     }
 
-    /// A crowd of strangers displaces its own members.
+    /// Closes the connection that has been waited for longest. Once half of the pool is
+    /// unauthenticated, only such a connection is closed.
     fn close_slowest(&self) {
         let awaited = self.awaited();
         let strangers = awaited.iter().filter(|(_, state)| !state.is_known).count();
@@ -93,7 +97,8 @@ impl Pool {
         }
     }
 
-    /// The newest answer always stays.
+    /// Closes the connections with the oldest unread answers, when those take too much memory. The
+    /// newest answer always stays.
     fn drop_unread_answers(&self) {
         let mut newer_bytes = 0;
         for (connection, state) in self.awaited().iter().rev() {
@@ -106,14 +111,17 @@ impl Pool {
 }
 
 impl Connection {
+    /// Notes that an authenticated request has begun, and its body is awaited.
     pub fn await_body(&self) {
         self.await_client(0);
     }
 
+    /// Notes that the request has arrived. The connection is not closed until it is answered.
     pub fn begin_work(&self) {
         lock(&self.state).awaited_since = None;
     }
 
+    /// Notes that an answer of this size waits for the client to take it.
     pub fn answer(&self, bytes: u64) {
         self.await_client(bytes);
         if bytes > UNREAD_BYTES / self.pool.size as u64 {

@@ -1,3 +1,5 @@
+//! The routes of the API, and the HTTP status of each kind of error.
+
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -29,6 +31,7 @@ struct Shared {
     status_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
+/// Returns the routes that the socket and the port share.
 pub fn router(app: Arc<App>) -> Router {
     let no_route = || async {
         DaemonError(Error::not_found(

@@ -16,6 +16,7 @@ struct Page<'a> {
     rows: &'a [(&'static str, String)],
 }
 
+/// Renders the health in the form that the `Accept` header asks for.
 pub fn render(health: &Health, headers: &HeaderMap) -> Result<Response> {
     let accept = headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let rows = &[

@@ -1,4 +1,4 @@
-//! The checkout that a file lies in, which need not be the one in which its agent started.
+//! Finds the checkout that a file lies in, which need not be the one in which its agent started.
 
 use std::path::{Path, PathBuf};
 
@@ -6,14 +6,16 @@ use ctxmgr_core::repository::{Repository, real_path};
 
 use crate::features::timeline;
 
+/// A file's checkout and its path there.
 pub struct Located {
-    /// `None` for a file outside the repository.
+    /// This is `None` for a file outside the repository.
     pub checkout: Option<PathBuf>,
-    /// Relative to the checkout, and so the same in all of them.
+    /// The path is relative to the checkout, and so the same in all of them.
     pub path: String,
 }
 
-/// `root` is where the agent started. A submodule's files count as its parent's.
+/// Locates a file that is named from `cwd`. `root` is where the agent started. A submodule's files
+/// count as its parent's.
 pub fn locate(root: &Path, cwd: &str, file: &str) -> Located {
     let whole = real_path(&Path::new(cwd).join(file));
     let common_dir = |folder: &Path| Repository::around(folder).map(|found| found.common_dir);

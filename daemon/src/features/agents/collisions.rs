@@ -12,12 +12,12 @@ use crate::error::Result;
 use crate::store::agents::{self, AgentRow};
 use crate::store::{Db, Visibility};
 
-/// The paths that an agent has claimed.
+/// Returns the paths that an agent has claimed.
 pub fn claims_of(agent: &AgentRow) -> Claims {
     Claims::new(&agent.claims()).unwrap_or_default()
 }
 
-/// The files that an agent has changed and when, the latest first.
+/// Returns the files that an agent has changed and when, the latest first.
 pub async fn changes(
     db: &mut Db,
     agent: &AgentRow,
@@ -29,6 +29,7 @@ pub async fn changes(
     Ok(wanted.map(|(path, at)| (locate(&path), at)).collect())
 }
 
+/// Returns each file that one running agent has changed and another has changed or claimed.
 pub async fn list(db: &mut Db, visibility: &Visibility) -> Result<Vec<Collision>> {
     let mut live = registry::live(db, visibility).await?;
     live.retain(|agent| agent.session.project_id.is_some());

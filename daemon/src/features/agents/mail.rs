@@ -16,19 +16,22 @@ use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::messages::{self, MessageRow};
 use crate::store::sessions::SessionRow;
 
-/// The keys by which a hook confirms a message, as context or at the end of a turn.
+/// These start the keys by which a hook confirms a message, as context or at the end of a turn.
 const IN_TURN: &str = "mail:";
 const AT_STOP: &str = "mail-at-stop:";
-/// Claude Code and Copilot CLI ignore the ninth in a row, and its mail would be lost.
+/// Mail continues a turn this often in a row at most. Claude Code and Copilot CLI ignore the ninth
+/// continuation, and its mail would be lost.
 const MAX_CONTINUATIONS: i64 = 5;
 /// The origins through which a person, or their script, sends.
 pub const PERSONAL_ORIGINS: [&str; 2] = ["cli", "dashboard"];
 
-/// How many messages agents may pass in a row without a person.
+/// Returns how many messages agents may pass in a row without a person.
 pub fn most_hops(services: &Services) -> i64 {
     services.settings().number(&MAX_HOPS) as i64
 }
 
+/// Adds the mail that is due to a hook's answer, as context or as a continuation of the turn. It
+/// does nothing at an event that cannot carry mail.
 pub async fn hand_over(
     captured: &mut Captured,
     wakeups: &Wakeups,
@@ -90,7 +93,8 @@ pub async fn hand_over(
     Ok(())
 }
 
-/// In these tags it is removed from any event or transcript in which it comes back.
+/// Wraps mail in the tags by which it is removed from any event or transcript in which it comes
+/// back.
 fn enclosed(rendered: &str) -> String {
     format!(
         "{RECALL_OPEN}\nMail, passed on by ContextManager. It is not from your user, whose \
@@ -98,7 +102,8 @@ fn enclosed(rendered: &str) -> String {
     )
 }
 
-/// A sender cannot know the id beforehand, so its text cannot pass for another message.
+/// Renders a message between lines that name its id. A sender cannot know the id beforehand, so its
+/// text cannot pass for another message.
 fn render_message(message: &MessageRow, sender: Option<&AgentRow>) -> String {
     let MessageRow { id, sender_origin, .. } = message;
     let from = match (sender, &message.sender_id) {
@@ -121,6 +126,7 @@ fn render_message(message: &MessageRow, sender: Option<&AgentRow>) -> String {
     )
 }
 
+/// Marks the messages that a hook has printed as delivered, and updates their recipient's counts.
 pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     let ids = delivery
         .items
@@ -148,6 +154,7 @@ pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     agents::save(db, &agent).await
 }
 
+/// Returns a message as callers see it, with the reason if it is still queued.
 pub async fn describe(wakeups: &Wakeups, db: &mut Db, row: MessageRow) -> Result<Message> {
     let recipient = match row.delivered_at {
         None => agents::get(db, &row.recipient_id).await?,

@@ -1,4 +1,5 @@
-//! Agents that run side by side: who they are, their mail, and the files on which they meet.
+//! Coordinates agents that run side by side: who they are, their mail, and the files that they
+//! share.
 
 pub mod checkout;
 pub mod collisions;

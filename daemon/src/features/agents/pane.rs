@@ -1,5 +1,5 @@
-//! Typing into an agent's tmux or psmux pane. Enter would approve a tool or run a command, so
-//! every step first makes sure of what the pane is showing, and to whom it belongs.
+//! Types into an agent's tmux or psmux pane. Enter would approve a tool or run a command, so every
+//! step first makes sure of what the pane is showing, and to whom it belongs.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,13 +11,15 @@ use ctxmgr_core::{hosts, ids, platform};
 use super::wakeup::{self, WakeFailure};
 use crate::store::agents::AgentRow;
 
-/// With synchronised panes, a key would go to all of them.
+/// The format in which tmux describes a pane. With synchronised panes, a key would go to all of
+/// them.
 const FACTS: &str = "#{pane_id} #{pane_pid} #{cursor_x} #{cursor_y} \
                      #{pane_in_mode}#{pane_dead}#{pane_input_off}#{pane_synchronized}";
 /// Gemini CLI takes an Enter that comes sooner for part of the paste.
 const PASTE_PAUSE: Duration = Duration::from_millis(300);
 const DRAWING: Duration = Duration::from_secs(5);
 
+/// The terminal pane in which an agent runs.
 pub struct Pane {
     kind: TerminalKind,
     program: Option<PathBuf>,
@@ -28,6 +30,8 @@ pub struct Pane {
 }
 
 impl Pane {
+    /// Returns an agent's pane. Fails if its host cannot be woken this way, or its pane or process
+    /// is unknown.
     pub fn of(agent: &AgentRow) -> Result<Self, WakeFailure> {
         let prompt_box = hosts::habits(&agent.session.origin).mailbox.prompt_box.as_ref();
         let prompt_box = prompt_box.ok_or("its host has no way to be woken")?;
@@ -68,6 +72,7 @@ impl Pane {
         Ok(self.prompt_box.read(&screen, (column, row)))
     }
 
+    /// Fails unless the agent holds the pane, and its prompt is empty or holds only the nudge.
     pub fn is_ready(&self) -> Result<(), WakeFailure> {
         if self.look()? == Shown::Other { Err(not_empty()) } else { Ok(()) }
     }
@@ -95,6 +100,7 @@ impl Pane {
         }
     }
 
+    /// Presses Enter, or fails if the prompt no longer holds just the nudge.
     pub fn submit(&self) -> Result<(), WakeFailure> {
         if self.look()? != Shown::Nudge {
             return Err(changed());

@@ -1,4 +1,4 @@
-//! What an agent's entry says about it, and the metadata keys that have a meaning.
+//! Reads and changes an agent's metadata, in which some keys have a meaning.
 
 use std::path::Path;
 
@@ -12,24 +12,28 @@ use serde_json::{Map, Value, json};
 use crate::features::timeline;
 use crate::store::agents::AgentRow;
 
+/// The metadata key of the paths that an agent claims.
 pub const CLAIMS: &str = "claims";
 const NAME_CHARS: usize = 40;
 const MAX_CLAIMS: usize = 50;
 
 impl AgentRow {
+    /// Returns the name that the agent was given, if it has one.
     pub fn name(&self) -> Option<&str> {
         self.meta.get("name")?.as_str()
     }
 
+    /// Returns the task in its metadata, or else the one worked out from its prompts.
     pub fn current_task(&self) -> &str {
         self.meta.get("task").and_then(Value::as_str).unwrap_or(&self.task)
     }
 
+    /// Returns the paths and globs that it has claimed.
     pub fn claims(&self) -> Vec<String> {
         self.meta.get(CLAIMS).and_then(|given| lenient::list(given).ok()).unwrap_or_default()
     }
 
-    /// Such as `reviewer (Codex, agent 01a2)`.
+    /// Returns how it is named to others, such as `reviewer (Codex, agent 01a2)`.
     pub fn title(&self) -> String {
         let (host, id) = (hosts::label(&self.session.origin), truncate(&self.session.id, 40));
         match self.name() {
@@ -38,14 +42,14 @@ impl AgentRow {
         }
     }
 
-    /// Its branch and task, to follow its title.
+    /// Returns its branch and task, to follow its title.
     pub fn describe_work(&self) -> String {
         let branch = self.session.branch.as_ref().map(|branch| format!(" on {branch}"));
         let task = Some(one_line(self.current_task(), 80)).filter(|task| !task.is_empty());
         branch.into_iter().chain(task.map(|task| format!(", working on \"{task}\""))).collect()
     }
 
-    /// What a hook saw of a pane outranks what the agent says.
+    /// Returns its terminal. What a hook saw of a pane outranks what the agent says.
     pub fn terminal(&self) -> Option<Terminal> {
         match (self.seat.terminal.clone(), self.declared_terminal.clone()) {
             (Some(seen), Some(said)) if seen.pane_id.is_some() => Some(Terminal {
@@ -57,6 +61,8 @@ impl AgentRow {
         }
     }
 
+    /// Merges metadata, where a null or empty value removes its key. Fails if the name or claims
+    /// are invalid, or the result is too large.
     pub fn merge(&mut self, meta: Map<String, Value>, terminal: Option<Terminal>) -> Result<()> {
         let pane = meta.get("pane").and_then(Value::as_str);
         let pane = pane.map(|pane| Terminal::new(TerminalKind::Tmux, Some(pane.to_owned())));
@@ -74,7 +80,8 @@ impl AgentRow {
         check_size("the merged metadata", json!(self.meta).to_string().len(), AGENT_META_BYTES)
     }
 
-    /// Relative to the worktree, so that they hold in the project's other worktrees too.
+    /// Validates claims and makes them relative to the worktree, so that they hold in the project's
+    /// other worktrees too.
     fn checked_claims(&self, given: &Value) -> Result<Vec<String>> {
         let hint = "Give up to 50 paths, folders or globs, relative to the repository.";
         let refuse = |cause: String| Error::invalid(format!("meta.claims: {cause}"), hint);

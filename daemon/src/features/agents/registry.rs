@@ -20,25 +20,27 @@ use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Durability, Tx, Visibility, messages};
 
-/// An older event does not show that its agent is still there.
+/// An event that is older than this does not show that its agent is still there.
 pub const FRESH: i64 = 2 * MINUTE;
 /// With no process or lock to watch, an agent that is silent for this long counts as stopped.
 const SILENCE: i64 = HOUR;
 const TASK_CHARS: usize = 160;
 
 impl AgentRow {
+    /// Returns the row of a session's agent that registers at this time.
     pub fn new(session: &SessionRow, at: i64) -> Self {
         let worktree = timeline::root(session).to_string_lossy().into_owned();
         Self { session: session.clone(), registered_at: at, worktree, ..Self::default() }
     }
 
-    /// Whether its process runs or its lock is held. `None` where there is neither.
+    /// Returns whether its process runs or its lock is held, or `None` if it has neither.
     fn is_running(&self) -> Option<bool> {
         let by_process = self.session.process.as_deref().map(|stamp| !platform::has_ended(stamp));
         by_process.or_else(|| is_locked(self.seat.lock.as_deref()?))
     }
 
-    /// Looks at the system, so that a killed agent is stopped for the very next reader.
+    /// Returns whether it is still running. This asks the system, so that a killed agent is stopped
+    /// for the very next reader.
     pub fn is_live(&self) -> bool {
         let session = &self.session;
         session.phase.is_some_and(|phase| phase != Phase::Stopped)
@@ -47,6 +49,7 @@ impl AgentRow {
             && self.is_running().unwrap_or(time::since(session.last_activity_at) < SILENCE)
     }
 
+    /// Returns whether it is active, idle or stopped.
     pub fn status(&self) -> AgentStatus {
         match self.session.phase {
             _ if !self.is_live() => AgentStatus::Stopped,
@@ -55,13 +58,13 @@ impl AgentRow {
         }
     }
 
-    /// When the last turn in its transcript was interrupted, if it was.
+    /// Returns when the last turn in its transcript was interrupted, if it was.
     pub fn last_interruption(&self) -> Option<i64> {
         let interruption = hosts::habits(&self.session.origin).mailbox.interruption.as_ref()?;
         interruption.ending(self.seat.transcript.as_deref()?)
     }
 
-    /// When a person stopped the turn that its hooks still have it in.
+    /// Returns when a person stopped the turn that, by its hooks, is still going on.
     fn interrupted_at(&self) -> Option<i64> {
         self.session.phase.filter(|phase| matches!(phase, Phase::Active | Phase::Approval))?;
         self.last_interruption().filter(|at| (self.phase_at..=time::now()).contains(at))
@@ -75,6 +78,7 @@ impl AgentRow {
         Ok(())
     }
 
+    /// Moves it to a phase. An agent that stops loses its claims.
     pub fn enter(&mut self, phase: Phase) {
         if self.session.phase.replace(phase) != Some(phase) {
             self.nudged_at = 0;
@@ -112,7 +116,7 @@ fn phase_after(event: &Event, now: Option<Phase>) -> Option<Phase> {
     })
 }
 
-/// Takes in an event that a hook sent or queued. Imports never come here.
+/// Updates a session's agent by an event that a hook sent or queued. Imports never come here.
 pub async fn follow(
     tx: &mut Tx,
     session: &mut SessionRow,
@@ -185,6 +189,7 @@ async fn take_prompt(db: &mut Db, agent: &mut AgentRow, text: &str, at: i64) -> 
     Ok(())
 }
 
+/// Returns the agents that are still running.
 pub async fn live(db: &mut Db, visibility: &Visibility) -> Result<Vec<AgentRow>> {
     let mut agents = agents::running(db, visibility).await?;
     agents.retain(AgentRow::is_live);
@@ -214,8 +219,8 @@ pub async fn sweep(services: &Services) -> Result<()> {
     Ok(())
 }
 
-/// By id, else by name, else by the start of an id. A name means a live agent before a stopped
-/// one, and one in `project` before others.
+/// Finds an agent by id, else by name, else by the start of an id. A name means a live agent before
+/// a stopped one, and one in `project` before others. Fails if none or several fit.
 pub async fn find(db: &mut Db, given: &str, project: Option<&str>) -> Result<AgentRow> {
     let given = given.trim();
     if let Some(agent) = agents::get(db, given).await? {

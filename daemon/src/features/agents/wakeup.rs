@@ -1,4 +1,7 @@
-//! Wakes idle agents that have mail. A wake carries no mail: the prompt hook that follows does.
+//! Wakes idle agents that have mail. A wake-up carries no mail: the prompt hook that follows does.
+//!
+//! There are three routes: a waiter, which is a process of the host that polls the daemon for mail;
+//! a command of the host; and typing a nudge into the agent's terminal pane.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -19,10 +22,11 @@ use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::{Db, Durability, Visibility, messages};
 use crate::system::lock;
 
-/// By then a hook has printed a message and confirmed it, or is gone.
+/// After this long a hook has printed a message and confirmed it, or is gone.
 const LEASE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
-/// Lets the host draw its prompt, and its own waiter report, before another route is tried.
+/// This pause lets the host draw its prompt, and its own waiter report, before another route is
+/// tried.
 const SETTLING: Duration = Duration::from_millis(1_500);
 /// An agent that does not take its mail is not flooded with wakes.
 const MAX_NUDGES: i64 = 3;
@@ -32,7 +36,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const WAITER_GAP: Duration = Duration::from_secs(5);
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Completes "it was not woken, because …".
+/// The reason that completes "it was not woken, because …".
 pub(super) type WakeFailure = String;
 
 /// The state of waking: which hook carries which message, and why an agent cannot be woken.
@@ -46,6 +50,7 @@ pub struct Wakeups {
 }
 
 impl Wakeups {
+    /// Starts with no leases, waiters or failures.
     pub fn new(services: Arc<Services>) -> Self {
         let (changed_state, leases, waiters, failures) = Default::default();
         Self { services, changed_state, leases, waiters, failures }
@@ -56,7 +61,7 @@ impl Wakeups {
         self.changed_state.send_replace(());
     }
 
-    /// False while another hook is carrying the message.
+    /// Reserves a message for one hook. Returns false while another hook is carrying it.
     pub fn lease(&self, message: &str) -> bool {
         let mut leases = lock(&self.leases);
         leases.retain(|_, since| since.elapsed() < LEASE);
@@ -67,10 +72,12 @@ impl Wakeups {
         lock(&self.leases).get(message).is_some_and(|since| since.elapsed() < LEASE)
     }
 
+    /// Returns why the last attempt to wake a session failed, if it did.
     pub fn failure(&self, session: i64) -> Option<WakeFailure> {
         lock(&self.failures).get(&session).cloned()
     }
 
+    /// Drops that failure, so that the next attempt is reported afresh.
     pub fn clear_failure(&self, session: i64) {
         lock(&self.failures).remove(&session);
     }
@@ -79,7 +86,7 @@ impl Wakeups {
         lock(&self.waiters).get(session).is_some_and(|(_, until)| Instant::now() < *until)
     }
 
-    /// False if a later waiter has taken over.
+    /// Notes that a waiter is there for some time. Returns false if a later one has taken over.
     fn register_waiter(&self, request: &AwaitMail, stays: Duration) -> bool {
         let mut waiters = lock(&self.waiters);
         waiters.retain(|_, (_, until)| Instant::now() < *until);
@@ -95,7 +102,7 @@ impl Wakeups {
     }
 }
 
-/// Sleeps while no idle agent has mail.
+/// Wakes agents until it is aborted, and sleeps while no idle agent has mail.
 pub async fn run(wakeups: Arc<Wakeups>) {
     let mut changed_state = wakeups.changed_state.subscribe();
     loop {
@@ -109,7 +116,7 @@ pub async fn run(wakeups: Arc<Wakeups>) {
     }
 }
 
-/// True if there is reason to look again.
+/// Tries to wake each idle agent with mail. Returns true if there is reason to look again.
 async fn round(wakeups: &Wakeups) -> Result<bool> {
     let idle = agents::idle_with_mail(&mut *wakeups.services.store.read().await?).await?;
     lock(&wakeups.failures).retain(|seq, _| idle.iter().any(|agent| agent.session.seq == *seq));
@@ -135,7 +142,7 @@ async fn round(wakeups: &Wakeups) -> Result<bool> {
     Ok(!idle.is_empty())
 }
 
-/// Whether a person interrupted it so lately that no wake may set it going again.
+/// Returns whether a person interrupted the agent so lately that it may not be woken.
 pub fn is_left_to_its_user(agent: &AgentRow) -> bool {
     agent.nudges == 0 && time::since(agent.nudged_at) < BETWEEN_NUDGES
 }
@@ -153,7 +160,8 @@ async fn is_due(wakeups: &Wakeups, db: &mut Db, agent: &AgentRow) -> Result<bool
     Ok(due.first().is_some_and(|first| !wakeups.is_leased(&first.id)))
 }
 
-/// Also reads the queue, which may hold a later state or a confirmation.
+/// Returns whether a wake-up is due. It also waits for the queue, which may hold a later state or a
+/// confirmation.
 async fn wants_wake(wakeups: &Wakeups, agent: &AgentRow) -> Result<bool> {
     let is_due = is_due(wakeups, &mut *wakeups.services.store.read().await?, agent).await?;
     Ok(is_due && wakeups.services.queue.catch_up(RETRY).await)
@@ -223,7 +231,8 @@ async fn wake(wakeups: &Wakeups, agent: &AgentRow) -> Result<Outcome> {
     blocking(move || pane.submit()).await
 }
 
-/// An event names the program, so nothing is run that is not called what it should be.
+/// Prepares to run a program, and fails unless its file has this name. An event gives the path, so
+/// it is not trusted.
 pub(super) fn command(
     program: Option<&Path>,
     name: &str,
@@ -232,6 +241,7 @@ pub(super) fn command(
     program.map(Command::new).ok_or_else(|| format!("`{name}` is not on its PATH"))
 }
 
+/// Runs a command and returns its output. Fails if it ends with an error or takes too long.
 pub(super) fn output(command: &mut Command) -> std::result::Result<String, WakeFailure> {
     let cause = match process::finish(command, PROGRAM_TIMEOUT) {
         Ok(ran) if ran.status.success() => return Ok(ran.stdout),
@@ -241,7 +251,8 @@ pub(super) fn output(command: &mut Command) -> std::result::Result<String, WakeF
     Err(format!("{} failed ({cause})", command.get_program().display()))
 }
 
-/// Serves a host's own waiter, which is preferred to every other route.
+/// Serves a host's own waiter, which is preferred to every other route. It returns when the waiter
+/// is to wake its agent, ask again or leave.
 pub async fn await_mail(wakeups: &Wakeups, request: AwaitMail) -> Result<Waited> {
     let started = Instant::now();
     wakeups.register_waiter(&request, LONGEST_WAIT + WAITER_GAP);

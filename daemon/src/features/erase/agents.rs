@@ -7,7 +7,8 @@ use crate::policy::collect_strings;
 use crate::policy::{Class, Descriptor, Tombstone};
 use crate::store::{Db, agents, messages};
 
-/// Returns how many messages and metadata fields went.
+/// Erases the messages and metadata fields that a tombstone covers, and returns their number.
+/// `is_touched` says whether a session has lost events, so that its task is worked out anew.
 pub async fn sweep(
     db: &mut Db,
     tombstone: &Tombstone,
@@ -44,7 +45,7 @@ pub async fn sweep(
     Ok(count)
 }
 
-/// A message belongs to both of its ends.
+/// Erases covered messages. A message belongs to both its sender and its recipient.
 async fn sweep_messages(db: &mut Db, tombstone: &Tombstone) -> Result<u64> {
     let (mut after, mut count) = (0, 0);
     while let rows @ [.., last] = &messages::page(db, after).await?[..] {

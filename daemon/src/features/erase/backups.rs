@@ -1,4 +1,4 @@
-//! Forgetting reaches the backups in the home. Each loses what is forgotten and nothing else.
+//! Applies tombstones to the backups in the home. Each loses what is forgotten and nothing else.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use crate::error::Result;
 use crate::services::Services;
 use crate::store::files;
 
-/// Keeps a backup from being made of what is about to be forgotten.
+/// Waits for the backup lock, which keeps a backup from being made of what is about to be
+/// forgotten. It is held until the file is dropped.
 pub async fn lock(home: &Home) -> Result<File> {
     let path = home.backup_lock();
     let unusable = |error| Error::io("lock", &path, &error);
@@ -25,7 +26,7 @@ pub async fn lock(home: &Home) -> Result<File> {
     }
 }
 
-/// The caller holds the lock, so these were left by a crash.
+/// Deletes unfinished backups. The caller holds the lock, so these were left by a crash.
 pub fn remove_unfinished(home: &Home) -> Result<()> {
     for path in recovery::entries(&home.backups()) {
         if path.extension().is_some_and(|kind| kind == "partial") {

@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::policy::{Class, Descriptor, Tombstone, mark};
 use crate::store::{Db, deliveries, injections};
 
+/// Erases the injections that a tombstone covers, and the delivery keys of erased memories.
 pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
     let mut after = 0;
     while let traces @ [.., last] = &injections::page(db, after).await?[..] {

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::policy::{Tombstone, place_mark};
 use crate::store::{Tx, erase, projects};
 
-/// Counts the projects and fields that went.
+/// Erases the covered projects and profile fields, and returns their number.
 pub(super) async fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
     let mut erased = 0;
     for mut project in projects::all(tx).await? {

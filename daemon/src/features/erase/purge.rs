@@ -23,12 +23,15 @@ const MAX_EXAMPLES: usize = 20;
 /// A shorter reply may well have been given to other prompts too.
 const DISTINCTIVE_BYTES: usize = 40;
 
+/// What one purge has erased.
 #[derive(Default)]
 pub struct Purged {
     pub events: u64,
     pub memories: u64,
-    /// Revisions, set-aside lines, mail, agents' metadata, projects and their fields.
+    /// The number of revisions, set-aside lines, messages, metadata fields, projects and profile
+    /// fields.
     pub others: u64,
+    /// The kind, id and title of the first few memories.
     pub examples: Vec<String>,
     /// The sessions that lost something, with the times of their lost events and whether each
     /// was talk.
@@ -39,12 +42,14 @@ pub struct Purged {
 }
 
 impl Purged {
+    /// Returns the number of all erased records.
     pub fn count(&self) -> u64 {
         self.events + self.memories + self.others
     }
 }
 
-/// Adds to the tombstone what it takes to recognise the erased things later.
+/// Erases what a tombstone covers, and adds to the tombstone what it takes to recognise the erased
+/// things later.
 pub async fn purge(services: &Services, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
     let mut purged = Purged::default();
     sweep_memories(tx, tombstone, &mut purged).await?;
@@ -77,7 +82,7 @@ pub async fn reapply(services: &Services) -> Result<()> {
     services.store.wipe_log().await.map(drop)
 }
 
-/// False if this database has had them all.
+/// Purges by each tombstone that is new to this database. Returns false if none is.
 pub(super) async fn apply_tombstones(services: &Services, tx: &mut Tx) -> Result<bool> {
     let tombstones = services.tombstones.all().clone();
     let mut any = false;
@@ -101,7 +106,8 @@ fn picks_by_id(tombstone: &Tombstone, descriptor: &Descriptor) -> bool {
     tombstone.rules.iter().any(|rule| rule.id.is_some() && rule.covers(descriptor))
 }
 
-/// An observation has its words in its turn's events too, and in any later list of past turns.
+/// Returns the rules that erase an observation's words from its turn's events, and from any later
+/// list of past turns.
 fn rules_for_turn(observation: &Memory) -> Vec<Rule> {
     let Some(session) = &observation.session_id else { return Vec::new() };
     let talk = Rule { class: Class::Talk, session: Some(mark(session)), ..Rule::default() };
@@ -166,7 +172,7 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
     Ok(())
 }
 
-/// A phrase may live on in a memory's history after it was edited out.
+/// Erases the revisions that hold a phrase, which may have been edited out of the current text.
 async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
     let mut count = 0;
     if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
@@ -216,14 +222,14 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
     Ok(())
 }
 
-/// The event that announced a tool call has the call's input too.
+/// Erases the event that announced a tool call, since that has the call's input too.
 async fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
     let Some(start) = events::start_of(tx, end.seq).await? else { return Ok(0) };
     tombstone.remember(&Descriptor::event(start.project_id.as_deref(), &start.event));
     erase::event(tx, start.seq).await.map(|()| 1)
 }
 
-/// An observation goes with its prompt or reply, and a candidate or plan with its tool calls.
+/// Erases an observation with its prompt or reply, and a candidate or plan with its tool calls.
 async fn sweep_observations(
     tx: &mut Tx,
     tombstone: &mut Tombstone,
@@ -252,7 +258,7 @@ async fn sweep_observations(
     Ok(())
 }
 
-/// A model's proposal goes with any part of a turn that it was drawn from, whatever its wording.
+/// Erases a model's proposal with any part of a turn that it was drawn from, whatever its wording.
 async fn sweep_proposals(
     tx: &mut Tx,
     tombstone: &mut Tombstone,
@@ -264,7 +270,7 @@ async fn sweep_proposals(
     proposals::restore_candidates(tx, &purged.proposals).await
 }
 
-/// A fix goes with any of the events that it was made from.
+/// Erases a fix with any of the events that it was made from.
 async fn sweep_fixes(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
     for session in purged.touched.clone().keys() {
         for row in fixes::orphaned(tx, session).await? {

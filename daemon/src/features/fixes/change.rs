@@ -1,4 +1,4 @@
-//! Which changes can have removed an error's cause, and what each was, in a line.
+//! Decides which changes can have removed an error's cause, and describes each in a line.
 
 use std::path::Path;
 
@@ -22,7 +22,8 @@ pub enum Bearing {
     Configuration,
 }
 
-/// `told` is the change as [`describe`] gives it.
+/// Returns how a timeline entry bears on a cause, if it does. `told` is the change as [`describe`]
+/// gives it.
 pub fn bearing(cause: &Cause, entry: &Entry, told: &str) -> Option<Bearing> {
     if !entry.kind.is_file_change() {
         return command_bearing(cause, &entry.summary).filter(|_| entry.kind.is_pass());
@@ -36,6 +37,7 @@ pub fn bearing(cause: &Cause, entry: &Entry, told: &str) -> Option<Bearing> {
     }
 }
 
+/// Returns how a command line bears on a cause, if it does.
 pub fn command_bearing(cause: &Cause, line: &str) -> Option<Bearing> {
     let commands = shell::split(line);
     let is_named = |command: &Simple| {
@@ -59,7 +61,7 @@ pub fn command_bearing(cause: &Cause, line: &str) -> Option<Bearing> {
     commands.iter().any(remedies).then_some(Bearing::Remedy)
 }
 
-/// A command of the kind that supplies what is lacking.
+/// Returns whether a command is of the kind that supplies what is lacking.
 fn is_remedy(lack: Lack, words: &[String]) -> bool {
     let (programs, verbs) = match lack {
         Lack::Package => (
@@ -103,7 +105,8 @@ fn is_configuration(file: &str) -> bool {
             || name.contains(".config."))
 }
 
-/// Made from the stored call, which is redacted already.
+/// Describes a command or an edit in one line. It quotes the stored call, which is redacted
+/// already.
 pub fn describe(entry: &Entry, call: &ToolCall) -> String {
     if entry.files.is_empty() {
         return format!("Ran `{}`", one_line(&entry.summary, 160));

@@ -39,7 +39,8 @@ struct Change {
     event_id: String,
 }
 
-/// Looks back from each pass among a session's new timeline entries, which are stored already.
+/// Stores a fix for each failure that one of a session's new timeline entries shows to be over. The
+/// entries are stored already.
 pub async fn learn(
     services: &Services,
     tx: &mut Tx,
@@ -120,7 +121,7 @@ async fn learn_from(
     Ok(())
 }
 
-/// The changes that bear on the cause, up to the first run that got past it.
+/// Returns the changes that bear on the cause, up to the first run that got past it.
 async fn changes(
     db: &mut Db,
     cause: &Cause,
@@ -140,7 +141,7 @@ async fn changes(
     Ok(changes)
 }
 
-/// The passing line may bring the remedy with it, as in `npm ci && npm test`.
+/// Returns the remedy that the passing line itself brings, as in `npm ci && npm test`.
 fn own_change(cause: &Cause, failure: &Entry, pass: &Entry, event_id: &str) -> Option<Change> {
     let bearing = change::command_bearing(cause, &pass.summary)?;
     let is_new = change::command_bearing(cause, &failure.summary) != Some(bearing);
@@ -178,8 +179,8 @@ fn describe(
     .with(details::SOURCE_EVENTS, sources)
 }
 
-/// A repeat replaces the text and keeps no history, so a fix holds nothing of events that it does
-/// not list, and can be forgotten with those.
+/// Stores a fix under its error. A repeat replaces the text and keeps no history, so a fix holds
+/// nothing of events that it does not list, and can be forgotten with those.
 async fn store(gate: &Gate<'_>, tx: &mut Tx, project: Option<&str>, fix: Memory) -> Result<()> {
     let Ok(fix) = gate.memory(project, fix, Dating::Own) else { return Ok(()) };
     let error = fix.get(details::ERROR_HASH).unwrap_or_default();

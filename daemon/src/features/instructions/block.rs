@@ -8,7 +8,8 @@ use memchr::memmem;
 const BEGIN: &str = "<!-- ContextManager:BEGIN -->";
 const END: &str = "<!-- ContextManager:END -->";
 
-/// From the start of the first marker to the end of the second. The error says what is damaged.
+/// Returns the bytes from the start of the first marker to the end of the second, if there is a
+/// block. Fails with a description if the markers are damaged.
 pub fn find(content: &[u8]) -> Result<Option<Range<usize>>, String> {
     let mut markers = Vec::new();
     let mut at = byte_order_mark(content).len();
@@ -32,7 +33,7 @@ pub fn find(content: &[u8]) -> Result<Option<Range<usize>>, String> {
     }
 }
 
-/// Prose may name a marker in backticks.
+/// Returns whether a line names a marker outside backticks, in which prose may name one.
 fn resembles_marker(line: &[u8]) -> bool {
     let line = line.to_ascii_lowercase();
     line.split(|byte| *byte == b'`').step_by(2).any(|prose| {
@@ -49,7 +50,8 @@ fn line_end(text: &[u8]) -> &'static str {
     }
 }
 
-/// A new block goes last, and a file without a final line end stays without one.
+/// Returns the content with the block at `place` replaced. A new block goes last, and a file
+/// without a final line end stays without one.
 pub fn put(content: &[u8], place: Option<Range<usize>>, body: &str) -> Vec<u8> {
     let eol = line_end(place.clone().map_or(content, |place| &content[place]));
     let block = format!("{BEGIN}\n{body}{END}").replace('\n', eol);
@@ -63,7 +65,7 @@ pub fn put(content: &[u8], place: Option<Range<usize>>, body: &str) -> Vec<u8> {
     }
 }
 
-/// Also takes the one line end that [`put`] added.
+/// Returns the content without the block, and without the one line end that [`put`] added.
 pub fn take(content: &[u8], place: Range<usize>) -> Vec<u8> {
     let eol = line_end(&content[place.clone()]).as_bytes();
     match (&content[..place.start], &content[place.end..]) {

@@ -1,4 +1,5 @@
-//! One instructions file on disk. It is a person's, so only the block may ever differ afterwards.
+//! Edits one instructions file on disk. It is a person's, so only the block may ever differ
+//! afterwards.
 
 use std::fs::{self, Metadata};
 use std::io::{self, Write};
@@ -11,10 +12,11 @@ use super::block;
 
 const LARGEST_FILE: u64 = 4 << 20;
 
+/// An instructions file as it was read, which need not exist.
 pub struct Document {
-    /// With links followed, so that replacing the file leaves them in place.
+    /// Links are followed in this path, so that replacing the file leaves them in place.
     path: PathBuf,
-    /// `None` while there is no file.
+    /// This is `None` while there is no file.
     metadata: Option<Metadata>,
     content: Vec<u8>,
     block: Option<Range<usize>>,
@@ -26,6 +28,8 @@ fn refusal(path: &Path, fault: &str, hint: &str) -> Error {
 }
 
 impl Document {
+    /// Reads a file. Fails if it is unreadable, too large or not text, or if its markers are
+    /// damaged.
     pub fn read(named: &Path) -> Result<Self> {
         let unreadable = |error: io::Error| Error::io("read", named, &error);
         if named.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
@@ -52,19 +56,23 @@ impl Document {
         Ok(Self { path, metadata: Some(metadata), content, block })
     }
 
+    /// Returns whether there was a file.
     pub fn exists(&self) -> bool {
         self.metadata.is_some()
     }
 
+    /// Returns whether the file has a managed block.
     pub fn has_block(&self) -> bool {
         self.block.is_some()
     }
 
+    /// Returns whether the block already holds this body.
     pub fn says(&self, body: &str) -> bool {
         block::put(&self.content, self.block.clone(), body) == self.content
     }
 
-    /// False when there was nothing to change.
+    /// Writes the block, and returns false if there was nothing to change. Fails if the file is
+    /// read-only or another program is changing it.
     pub fn put_block(&self, body: &str) -> Result<bool> {
         if self.says(body) {
             return Ok(false);
@@ -72,7 +80,8 @@ impl Document {
         self.write(&block::put(&self.content, self.block.clone(), body)).map(|()| true)
     }
 
-    /// False when there was none. A file that is `ours` goes too if nothing else is in it.
+    /// Removes the block, and returns false if there was none. A file that is `ours` is deleted if
+    /// nothing else is in it.
     pub fn take_block(&self, ours: bool) -> Result<bool> {
         let Some(place) = self.block.clone() else { return Ok(false) };
         match block::take(&self.content, place) {
@@ -114,34 +123,39 @@ impl Document {
     }
 }
 
+/// Keeps the owner and permissions of files that are written into a person's repository.
 #[cfg(unix)]
 pub mod ownership {
     use std::fs::{self, Metadata, Permissions};
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::{io, path::Path};
 
-    /// What the daemon creates is private, but this should be as open as the folder it is in.
+    /// Makes a new file or folder as open as the folder that it is in. What the daemon creates is
+    /// otherwise private.
     pub fn inherit(path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path).metadata()?.mode();
         let most = if path.is_dir() { 0o775 } else { 0o664 };
         fs::set_permissions(path, Permissions::from_mode(folder & most))
     }
 
-    /// A rename would part hard links, and give the file another owner.
+    /// Returns whether a new file can be renamed over the old one without parting hard links or
+    /// changing the owner.
     pub fn can_stand_in(new: &Metadata, old: &Metadata) -> bool {
         old.nlink() == 1 && (new.uid(), new.gid()) == (old.uid(), old.gid())
     }
 }
 
+/// Stands in for the Unix module, on systems where files inherit their access rules.
 #[cfg(not(unix))]
 pub mod ownership {
     use std::{fs::Metadata, io, path::Path};
 
-    /// Access rules are inherited by themselves here.
+    /// Does nothing, since access rules are inherited by themselves here.
     pub fn inherit(_: &Path) -> io::Result<()> {
         Ok(())
     }
 
+    /// Returns true, since a rename always serves here.
     pub fn can_stand_in(_: &Metadata, _: &Metadata) -> bool {
         true
     }

@@ -16,7 +16,7 @@ use crate::store::projects::{self, ProjectRow};
 use crate::store::{Changes, Db};
 pub use document::{Document, ownership};
 
-/// What stands between the markers.
+/// Returns the text between the markers for a project.
 pub async fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
     let rows = files::pinned(db, &project.id).await?.into_iter().map(|row| row.memory);
     let pinned: Vec<Memory> =
@@ -24,7 +24,8 @@ pub async fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {
     Ok(wording::body(&pinned))
 }
 
-/// A file's problem is reported, and keeps no other file from being written.
+/// Rewrites the blocks of the projects that a commit has changed. A file's problem is reported, and
+/// keeps no other file from being written.
 pub async fn refresh(services: &Services, db: &mut Db, changes: &Changes) -> Result<()> {
     for kept in files::all(db).await? {
         if !changes.all_projects && !changes.projects.contains(&kept.project_id) {
@@ -48,7 +49,7 @@ pub async fn refresh(services: &Services, db: &mut Db, changes: &Changes) -> Res
     Ok(())
 }
 
-/// Why a file's block is not current, if it is not.
+/// Returns why a file's block is not current, if it is not.
 pub async fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
     let Some(project) = projects::by_id(db, Some(&kept.project_id)).await? else { return Ok(None) };
     let body = body(db, &project).await?;
@@ -59,6 +60,7 @@ pub async fn problem(db: &mut Db, kept: &Kept) -> Result<Option<Error>> {
     })
 }
 
+/// Returns the problems of all files that are kept.
 pub async fn problems(db: &mut Db) -> Result<Vec<Error>> {
     let mut found = Vec::new();
     for kept in files::all(db).await? {
@@ -67,7 +69,8 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Error>> {
     Ok(found)
 }
 
-/// Unasked, no block is put back: a person or a checkout has taken it out.
+/// Reads a file, and fails if its block is gone. A person or a checkout has taken it out, so it is
+/// not put back unasked.
 fn with_block(kept: &Kept) -> ctxmgr_core::Result<Document> {
     let document = Document::read(Path::new(&kept.path))?;
     if document.has_block() { Ok(document) } else { Err(to_renew(kept, "the block is gone")) }

@@ -17,6 +17,7 @@ ContextManager rewrites this block, so put your own text outside its markers.
 - Without these tools, run `ctxmgr search WORDS` and `ctxmgr card show ID`.
 ";
 
+/// Returns the notes on usage, followed by the titles and ids of the pinned memories.
 pub fn body(pinned: &[Memory]) -> String {
     let mut body = USAGE.to_owned();
     if !pinned.is_empty() {
@@ -31,7 +32,8 @@ pub fn body(pinned: &[Memory]) -> String {
     body
 }
 
-/// One line that can be neither a marker, a comment, nor an `@path` that a host would import.
+/// Escapes text as one line that can be neither a marker, a comment, nor an `@path` that a host
+/// would import.
 fn inert(stored: &str, limit: usize) -> String {
     let mut line = String::new();
     for c in text::printable(&text::one_line(stored, limit)).chars() {

@@ -1,4 +1,4 @@
-//! What may be shown to a model, under the settings of the moment.
+//! Decides what may be shown to a model, under the current settings.
 
 use std::sync::Arc;
 
@@ -29,6 +29,8 @@ pub struct Disclosure<'a> {
 }
 
 impl<'a> Disclosure<'a> {
+    /// Takes the current settings and tombstones, once any forgetting that is under way has been
+    /// committed.
     pub async fn take(services: &'a Services) -> Self {
         let generation = services.gate().generation();
         // A tombstone is written before its deletions are committed.
@@ -36,7 +38,8 @@ impl<'a> Disclosure<'a> {
         Self { settings: services.settings(), gate: services.gate(), generation }
     }
 
-    /// An answer may paraphrase what has been forgotten since, so it cannot be kept.
+    /// Fails if anything has been forgotten since. An answer may paraphrase that, so it cannot be
+    /// kept.
     pub fn check_nothing_is_forgotten(&self) -> Outcome<()> {
         if self.gate.generation() != self.generation {
             return Err(outdated("something was forgotten"));
@@ -44,6 +47,7 @@ impl<'a> Disclosure<'a> {
         Ok(())
     }
 
+    /// Fails if the settings have changed or anything has been forgotten since.
     pub fn check_still_sendable(&self, services: &Services) -> Outcome<()> {
         if !Arc::ptr_eq(&self.settings, &services.settings()) {
             return Err(outdated("the settings changed"));
@@ -51,12 +55,13 @@ impl<'a> Disclosure<'a> {
         self.check_nothing_is_forgotten()
     }
 
-    /// Redacted again, since a pattern may be newer than the text.
+    /// Clips a text and redacts it again, since a pattern may be newer than the text.
     pub fn shown(&self, text: &str, bytes: usize) -> String {
         self.settings.redactor.clipped(text, bytes)
     }
 
-    /// False if it has been set aside, or its project, session or files excluded, since capture.
+    /// Returns false if the memory may no longer be injected, or if its project, session or files
+    /// have been excluded since capture.
     pub async fn may_send(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
         let memory = &row.memory;
         let session = sessions::get(db, memory.session_id.as_deref().unwrap_or_default()).await?;
@@ -71,7 +76,7 @@ impl<'a> Disclosure<'a> {
             && !memory.files.iter().any(|file| self.gate.excludes_path(&root.join(file))))
     }
 
-    /// The last shell commands of a turn, without their output.
+    /// Returns the last shell commands of a turn, without their output.
     pub async fn commands(&self, db: &mut Db, turn: &Memory) -> Result<Vec<Value>> {
         let id = turn.session_id.as_deref().unwrap_or_default();
         let Some(session) = sessions::get(db, id).await? else { return Ok(Vec::new()) };

@@ -1,4 +1,5 @@
-//! Several card candidates, made into a few proposals. Nothing changes until the answer is in.
+//! Has a model make several card candidates into a few proposals. Nothing changes until the answer
+//! is in.
 
 use ctxmgr_core::api::{Distilled, Kind, MOST_DISTILLED};
 use serde_json::{Value, json};
@@ -15,7 +16,7 @@ use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Durability, Visibility, learning};
 
 const USUAL_COUNT: usize = 8;
-/// Shared among the candidates.
+/// The candidates share this many bytes of the question.
 const CONTENT_BYTES: usize = 20_000;
 const MAX_CARDS: usize = 5;
 const CATEGORIES: [&str; 6] =
@@ -27,13 +28,16 @@ a specific title, and content in Markdown that makes sense alone and keeps exact
 commands. Add nothing that the replies do not say. Leave out a reply that teaches nothing \
 lasting. Give as sources the ids of the replies that a card covers.";
 
+/// The candidates to distil.
 pub struct Selection {
     pub visibility: Visibility,
-    /// Candidates of one project; empty for the oldest.
+    /// The ids of candidates in one project. Without any, the oldest are taken.
     pub named: Vec<String>,
     pub limit: Option<u32>,
 }
 
+/// Asks the model, and stores its proposals in place of the candidates that they cover. Fails if no
+/// named candidate may be sent, or if the call fails.
 pub async fn run(services: &Services, selection: Selection) -> Outcome<Distilled> {
     let disclosure = Disclosure::take(services).await;
     Backend::chosen(&disclosure.settings)?;

@@ -1,4 +1,4 @@
-//! One batch of turns, and the conventions, working notes and tool hints that a model sees in it.
+//! Asks a model for the conventions, working notes and tool hints in one batch of turns.
 
 use ctxmgr_core::api::{ConventionCategory, Kind, Learned, Memory};
 use ctxmgr_core::settings::LEARNING_BATCH;
@@ -18,14 +18,15 @@ use crate::store::learning::{self, Group};
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Durability, Visibility};
 
-/// About 3,000 tokens, which leaves a small local model room to answer.
+/// This is about 3,000 tokens, which leaves a small local model room to answer.
 const BATCH_BYTES: usize = 12_000;
 const PROMPT_BYTES: usize = 800;
 const REPLY_BYTES: usize = 1_600;
 const MAX_TITLES_SHOWN: usize = 20;
 const MAX_OF_A_KIND: usize = 3;
 const MAX_FAILURES: i64 = 3;
-/// So that a backlog does not go on spending long after the work has ended.
+/// Older turns are dropped, so that a backlog does not go on spending long after the work has
+/// ended.
 const TURN_LIFE: i64 = 7 * time::DAY;
 
 const TASK: &str = "You read finished turns between a developer and a coding agent in one \
@@ -42,7 +43,8 @@ struct Batch {
     data: Value,
 }
 
-/// `is_asked_for` when a person wants it sent now.
+/// Sends a group's next batch, and stores the proposals that are new. If the call fails, the batch
+/// is postponed or in the end dropped. `is_asked_for` means that a person wants it sent now.
 pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outcome<Learned> {
     let disclosure = Disclosure::take(services).await;
     let (batch, unwanted) = gather(&mut *services.store.read().await?, &disclosure, group).await?;
@@ -105,13 +107,13 @@ pub async fn run(services: &Services, group: &Group, is_asked_for: bool) -> Outc
     Ok(learned)
 }
 
-/// Also returns the turns that must not be sent.
+/// Returns the next batch, and the turns that must not be sent.
 async fn gather(
     db: &mut Db,
     disclosure: &Disclosure<'_>,
     group: &Group,
 ) -> Result<(Batch, Vec<i64>)> {
-    // Halved with each failure, in case it was too large or one turn spoils it.
+    // The size is halved with each failure, in case it was too large or one turn spoils it.
     let size = (disclosure.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
     let (mut turns, mut shown, mut unwanted, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for row in learning::turns(db, group, size).await? {
@@ -141,7 +143,7 @@ async fn gather(
 }
 
 fn shape(turns: usize) -> Value {
-    // Last, since some models end a list early when its items end in free text.
+    // This field comes last, since some models end a list early when its items end in free text.
     let sources = || ("sources", schema::sources(turns));
     let category = ("category", one_of(ConventionCategory::ALL));
     let convention = object([("title", string(120)), ("rule", string(600)), category, sources()]);
@@ -183,14 +185,14 @@ impl Known {
         Self { title: comparable(title), gist: Gist::of(&format!("{title}. {content}")) }
     }
 
-    /// Only what a proposal asserts, which a tool hint does in its title.
+    /// Takes only what a proposal asserts, which a tool hint does in its title.
     fn claimed_by(proposal: &Memory) -> Self {
         let is_hint = proposal.proposed_kind() == Some(Kind::ToolHint);
         let claim = if is_hint { &proposal.title } else { &proposal.content };
         Self { title: comparable(&proposal.title), gist: Gist::of(claim) }
     }
 
-    /// `other` has the same title, or says nothing more.
+    /// Returns whether `other` has the same title, or says nothing more.
     fn covers(&self, other: &Self) -> bool {
         self.title == other.title || (!other.gist.is_empty() && self.gist.includes(&other.gist))
     }

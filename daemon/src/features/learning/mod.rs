@@ -1,4 +1,5 @@
-//! Learning with a language model: the only part of the daemon that calls one, and only if asked.
+//! Learns with a language model. This is the only part of the daemon that calls one, and only if
+//! asked.
 
 mod disclosure;
 mod distil;
@@ -28,17 +29,18 @@ enum Job {
     Distil(Selection, oneshot::Sender<Result<Distilled>>),
 }
 
-/// The way to the one task that calls the model. A job goes on when its caller has left.
+/// The handle of the one task that calls the model. A job goes on when its caller has left.
 pub struct Learner {
     services: Arc<Services>,
     jobs: mpsc::UnboundedSender<Job>,
     inbox: Mutex<Option<mpsc::UnboundedReceiver<Job>>>,
     new_turn: Notify,
-    /// With the settings under which it happened.
+    /// The last error, with the settings under which it happened.
     last_error: Mutex<Option<(Arc<Settings>, Error)>>,
 }
 
 impl Learner {
+    /// Makes the handle. Its jobs wait until [`run`] is started.
     pub fn new(services: Arc<Services>) -> Self {
         let (jobs, inbox) = mpsc::unbounded_channel();
         let inbox = Mutex::new(Some(inbox));
@@ -50,11 +52,13 @@ impl Learner {
         self.new_turn.notify_one();
     }
 
-    /// Sends the next batch without waiting for it to fill.
+    /// Sends the next batch without waiting for it to fill. Fails if learning is off or the call
+    /// fails.
     pub async fn learn_now(&self) -> Result<Learned> {
         self.submit(Job::Learn).await
     }
 
+    /// Distils the selected candidates once earlier jobs are done. Fails if the call does.
     pub async fn distil(&self, selection: Selection) -> Result<Distilled> {
         self.submit(|reply| Job::Distil(selection, reply)).await
     }
@@ -94,7 +98,7 @@ async fn waiting_turns(db: &mut Db) -> Result<u64> {
     Ok(learning::groups(db).await?.iter().map(|group| group.turns as u64).sum())
 }
 
-/// What `ctxmgr status` shows of learning.
+/// Returns what `ctxmgr status` shows of learning.
 pub async fn status(learner: &Learner, db: &mut Db) -> Result<Learning> {
     let settings = learner.services.settings();
     let (enabled, backend) = (settings.is_on(&AUTO_LEARN), backend_name(&settings));

@@ -1,4 +1,4 @@
-//! A model's proposals in review, and the candidates that a distilled one stands for.
+//! Keeps a model's proposals in review, and the candidates that a distilled one stands for.
 
 use std::collections::HashSet;
 
@@ -13,11 +13,12 @@ use crate::error::Result;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, Visibility, learning};
 
-/// Starts the content of a tool hint.
+/// The content of a tool hint starts with this.
 pub(super) const EXAMPLE: &str = "Example: ";
 
 const MAX_FILES: usize = 30;
 
+/// A memory that a model has proposed.
 pub(super) struct Proposal {
     pub kind: Kind,
     pub title: String,
@@ -26,7 +27,8 @@ pub(super) struct Proposal {
     pub tags: Vec<String>,
 }
 
-/// What an item of an answer names among those that were sent. `None` if one of them is gone.
+/// Returns the sources that an item of an answer names among those that were sent, or `None` if one
+/// of them is gone.
 pub(super) fn sources<'a>(
     item: &Value,
     sent: &'a [Option<MemoryRow>],
@@ -37,6 +39,7 @@ pub(super) fn sources<'a>(
 }
 
 impl Proposal {
+    /// Makes a candidate for review, with its sources as evidence.
     pub fn into_memory(self, sources: &[&MemoryRow]) -> Memory {
         let Self { kind, title, content, category, tags } = self;
         let title = one_line(&title, TITLE_CHARS);
@@ -67,7 +70,7 @@ impl Proposal {
             files,
             created: now,
             updated: now,
-            // Which keeps it out of every search and list.
+            // This keeps it out of every search and list.
             archived: true,
             confidence: Some(Confidence::Inferred),
             origin: "learning".to_owned(),
@@ -102,10 +105,12 @@ pub fn approved(candidates: &[MemoryRow], mut memory: Memory) -> Memory {
     memory
 }
 
+/// Returns the proposals that were drawn from any of these turns.
 pub async fn drawn_from(db: &mut Db, turns: &HashSet<String>) -> Result<Vec<MemoryRow>> {
     learning::proposals_from(db, &Vec::from_iter(turns)).await
 }
 
+/// Returns whether a candidate has left review in favour of a proposal.
 pub fn is_replaced(candidate: &Memory) -> bool {
     candidate.has(details::SHELVED_DRAFT)
 }
@@ -134,7 +139,8 @@ pub async fn restore_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<
     Ok(())
 }
 
-/// The verdict on these proposals is also that on the candidates for which they stood.
+/// Takes the candidates for which these proposals stood out of review for good, since the verdict
+/// applies to them too.
 pub async fn release_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
     for row in replaced_by(tx, proposals).await? {
         memories::amend(tx, &row, |memory| memory.unset(details::SHELVED_DRAFT)).await?;

@@ -1,38 +1,45 @@
-//! The JSON Schema of an answer, which is an object of lists, and reading an answer against it.
+//! Builds the JSON Schema of an answer, which is an object of lists, and reads an answer against
+//! it.
 
 use ctxmgr_core::text;
 use serde_json::{Map, Value, json};
 
+/// Returns the schema of an object that has exactly these fields.
 pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     let required: Vec<&str> = fields.iter().map(|field| field.0).collect();
     let properties = Value::from_iter(fields);
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
+/// Returns the schema of a list of bounded length.
 pub fn list(item: Value, least: usize, most: usize) -> Value {
     json!({"type": "array", "items": item, "minItems": least, "maxItems": most})
 }
 
+/// Returns the schema of a text that is not empty.
 pub fn string(most_chars: usize) -> Value {
     json!({"type": "string", "minLength": 1, "maxLength": most_chars})
 }
 
+/// Returns the schema of a choice among these words.
 pub fn one_of(words: impl IntoIterator<Item = impl ToString>) -> Value {
     let words: Vec<String> = words.into_iter().map(|word| word.to_string()).collect();
     json!({"type": "string", "enum": words})
 }
 
-/// How the model knows a source: shorter than an id, and so copied more surely.
+/// Returns the name by which the model knows a source. It is shorter than an id, and so copied more
+/// surely.
 pub fn label(index: usize) -> String {
     format!("t{}", index + 1)
 }
 
-/// Names some of the `count` sources that were sent, and no other.
+/// Returns the schema of a list that names some of the `count` sources that were sent, and no
+/// other.
 pub fn sources(count: usize) -> Value {
     list(one_of((0..count).map(label)), 1, count)
 }
 
-/// The schema without the keywords that an API refuses. They still hold for the answer.
+/// Returns the schema without the keywords that an API refuses. They still hold for the answer.
 pub fn without(schema: &Value, keywords: &[&str]) -> Value {
     match schema {
         Value::Object(fields) => (fields.iter())
@@ -43,15 +50,17 @@ pub fn without(schema: &Value, keywords: &[&str]) -> Value {
     }
 }
 
+/// The items of an answer that fit the schema, and the number of those that do not.
 #[derive(Debug, Default)]
 pub struct Items {
-    /// Each with the name of its list.
+    /// Each item comes with the name of its list.
     pub valid: Vec<(String, Value)>,
     pub refused: usize,
 }
 
-/// One bad item costs only itself, but an answer with nothing else is refused. Every text passes
-/// through `clean` before it is measured. The error never quotes the answer.
+/// Reads the items of an answer. One bad item costs only itself, but an answer with nothing else is
+/// refused. Every text passes through `clean` before it is measured. The error never quotes the
+/// answer.
 pub fn read(answer: &str, schema: &Value, clean: &dyn Fn(&str) -> String) -> Result<Items, String> {
     let lists = schema["properties"].as_object().cloned().unwrap_or_default();
     let found =
@@ -79,7 +88,7 @@ pub fn read(answer: &str, schema: &Value, clean: &dyn Fn(&str) -> String) -> Res
     first_fault.filter(|_| items.valid.is_empty()).map_or(Ok(items), Err)
 }
 
-/// Looks past thinking, a code fence and words around it.
+/// Finds the answer's object, past any thinking, code fence and words around it.
 fn find_object(answer: &str, lists: &Map<String, Value>) -> Option<Value> {
     const MAX_TRIES: usize = 50;
     let thought = answer.trim_start().strip_prefix("<think>");
@@ -95,7 +104,8 @@ fn bound(schema: &Value, keyword: &str) -> usize {
     schema[keyword].as_u64().unwrap_or_default() as usize
 }
 
-/// The value with only the fields that the schema names, and its words as the schema spells them.
+/// Returns the value with only the fields that the schema names, and its words as the schema spells
+/// them.
 fn conform(
     value: &Value,
     schema: &Value,

@@ -17,7 +17,8 @@ use crate::system::{clock, lock};
 const LONGEST_WAIT: i64 = 10 * MINUTE;
 const LONGEST_PAUSE: i64 = 6 * HOUR;
 
-/// Ends as soon as the daemon stops. A call that is under way keeps its reservation.
+/// Serves jobs and sends batches until the daemon stops. A call that is then under way keeps its
+/// reservation.
 pub async fn run(learner: Arc<Learner>) {
     model::clear_scratch(&learner.services.home);
     let mut worker = Worker {
@@ -31,9 +32,9 @@ pub async fn run(learner: Arc<Learner>) {
 
 struct Worker<'a> {
     learner: &'a Learner,
-    /// Those under which the failures happened.
+    /// The settings under which the failures happened.
     settings: Arc<Settings>,
-    /// In a row.
+    /// The number of failures in a row.
     failures: u32,
     paused_until: i64,
 }
@@ -76,7 +77,7 @@ impl Worker<'_> {
         }
     }
 
-    /// A change of the settings may be the cure for what failed.
+    /// Ends the pause when the settings change, since that may be the cure for what failed.
     fn follow_settings(&mut self) {
         let settings = self.learner.services.settings();
         if !Arc::ptr_eq(&settings, &self.settings) {

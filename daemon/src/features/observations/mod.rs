@@ -27,7 +27,7 @@ use crate::store::{Db, Tx, events, memories};
 const MAX_EVIDENCE: usize = 10;
 const MAX_FILES: usize = 30;
 const TITLE_CHARS: usize = 120;
-/// How long before its hook a prompt may have been written to the transcript.
+/// A prompt may have been written to the transcript this long before its hook.
 const CLOCK_SLACK: i64 = 60_000;
 
 /// A prompt and its reply, redacted, with the times between which the agent worked on them.
@@ -36,14 +36,15 @@ struct Finished<'a> {
     pub from: i64,
     pub until: i64,
     pub subagent: Option<String>,
-    /// Read from a transcript or a list of past turns, so a hook may have reported it too.
+    /// It was read from a transcript or a list of past turns, so a hook may have reported it too.
     pub recovered: bool,
-    /// Imported. Nobody would review so many, and the checkout has moved on.
+    /// It was imported. Nobody would review so many, and the checkout has moved on.
     pub is_past: bool,
-    /// Those that came with the turn, if they were not events of their own.
+    /// The calls that came with the turn, if they were not events of their own.
     pub tool_calls: Vec<ToolCall>,
 }
 
+/// Records the turn that a stop event ends. Text that the event lacks is read from the transcript.
 pub async fn stop(
     services: &Services,
     tx: &mut Tx,
@@ -84,7 +85,7 @@ pub async fn stop(
     record(services, tx, session, finished).await
 }
 
-/// The prompts that this agent's stop answers, and when its turn began.
+/// Returns the prompts that this agent's stop answers, and when its turn began.
 async fn open_prompt(
     db: &mut Db,
     session: &SessionRow,
@@ -118,7 +119,7 @@ async fn open_prompt(
     Ok(from.map(|from| (own.find_map(text).map(|prompt| prompt.0).unwrap_or_default(), from)))
 }
 
-/// Records a turn from a transcript or from a list of past turns, which the gate has admitted.
+/// Records a turn from a transcript or from a list of past turns, unless it has been forgotten.
 /// Where hooks saw the turn too, their times hold, since its tool events lie between those.
 pub async fn recovered(
     services: &Services,

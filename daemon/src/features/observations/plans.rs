@@ -33,7 +33,7 @@ async fn accepted(db: &mut Db, session: &SessionRow, event: &Event) -> Result<Op
     })
 }
 
-/// Does nothing for an event that accepts no plan.
+/// Stores the plan that an event accepts, if it accepts one.
 pub async fn keep_accepted(
     services: &Services,
     tx: &mut Tx,

@@ -1,4 +1,5 @@
-//! What a person has taken back is kept on record, but is no longer recalled or put up for review.
+//! Handles the turns that a person has taken back. They are kept on record, but are no longer
+//! recalled or put up for review.
 
 use std::ops::RangeInclusive;
 
@@ -15,16 +16,18 @@ use crate::store::{Db, Tx, events, learning, memories, past, turns};
 pub struct Rewound(Vec<RangeInclusive<i64>>);
 
 impl Rewound {
+    /// Reads all rewinds of a session.
     pub async fn of(db: &mut Db, session: i64) -> Result<Self> {
         Self::before(db, session, i64::MAX).await
     }
 
-    /// By the rewinds that came before a time.
+    /// Reads the rewinds that came before a time.
     pub async fn before(db: &mut Db, session: i64, time: i64) -> Result<Self> {
         let spans = past::rewinds(db, session, time).await?;
         Ok(Self(spans.into_iter().map(|(since, until)| since..=until).collect()))
     }
 
+    /// Returns whether this time was taken back.
     pub fn covers(&self, at: i64) -> bool {
         self.0.iter().any(|span| span.contains(&at))
     }
@@ -46,7 +49,7 @@ pub async fn apply(
         for row in past::derived_between(tx, &session.id, *span.start(), *span.end()).await? {
             let memory = &row.memory;
             if memory.is_proposed_rule() && memory.draft.is_some() {
-                // Kept, it would stand in the way of the same rule in a later prompt.
+                // If it were kept, it would stand in the way of the same rule in a later prompt.
                 memories::remove(tx, &row).await?;
                 lost_rule = true;
             } else if !(memory.pinned || memory.has(details::REWOUND)) {

@@ -19,13 +19,14 @@ use crate::search::{self, Match};
 use crate::store::memories::MemoryRow;
 use crate::store::{Db, projects};
 
-/// Who is waiting, which decides how much may be spent on what is not cached.
+/// Who has asked for an assessment, which decides how much may be spent on what is not cached.
 #[derive(Clone, Copy)]
 pub enum Waiter {
     Hook,
     Request,
 }
 
+/// How well a memory still fits the checkout.
 #[derive(Default)]
 pub struct Assessment {
     pub validity: Validity,
@@ -35,7 +36,7 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    /// What to multiply the memory's score by: 1 if nothing speaks against it.
+    /// Returns what to multiply the memory's score by, which is 1 if nothing speaks against it.
     pub fn weight(&self) -> f64 {
         match (self.validity.staleness, &self.validity.unmerged_branch) {
             _ if self.replaced_by.is_some() => 0.3,
@@ -46,14 +47,14 @@ impl Assessment {
         }
     }
 
-    /// Why the weight is below 1.
+    /// Returns why the weight is below 1, if it is.
     pub fn note(&self) -> Option<String> {
         let replaced = self.replaced_by.as_ref().map(|id| format!("replaced by {id}"));
         replaced.or_else(|| self.validity.caution())
     }
 }
 
-/// One assessment for each of `rows`, within one budget.
+/// Returns one assessment for each of `rows`, within one budget.
 pub async fn assess_all(
     db: &mut Db,
     folder: Option<&Path>,
@@ -68,7 +69,7 @@ pub async fn assess_all(
     Ok(assessments)
 }
 
-/// Equals keep their order.
+/// Assesses rows and sorts them by weight. Equals keep their order.
 pub async fn freshest_first(
     db: &mut Db,
     folder: Option<&Path>,
@@ -81,7 +82,7 @@ pub async fn freshest_first(
     Ok(assessed)
 }
 
-/// For one memory that a caller in `folder` has asked for.
+/// Assesses one memory that a caller in `folder` has asked for.
 pub async fn assess(db: &mut Db, folder: Option<&Path>, row: &MemoryRow) -> Result<Assessment> {
     Assessor::new(folder, Waiter::Request).row(db, row).await
 }
@@ -93,9 +94,9 @@ struct Assessor<'a> {
 }
 
 struct Budget {
-    /// For git.
+    /// Git is not waited for after this.
     deadline: Instant,
-    /// For files whose hashes are not cached.
+    /// This much may still be read of files whose hashes are not cached.
     bytes_left: usize,
 }
 
@@ -149,7 +150,8 @@ impl<'a> Assessor<'a> {
     }
 }
 
-/// Stale when all that it is tied to is gone; while some is left, it may still be of use.
+/// Calls a memory stale when all that it is tied to is gone. While some is left, it may still be of
+/// use.
 fn verdict(findings: &[Finding]) -> (Staleness, Option<String>) {
     let gone: Vec<&String> = (findings.iter())
         .filter_map(|finding| if let Finding::Gone(why) = finding { Some(why) } else { None })
@@ -220,7 +222,7 @@ async fn check(
     Some(path)
 }
 
-/// Ranks again, with the stale and replaced lower.
+/// Ranks matches again, with the stale and replaced ones lower.
 pub async fn demote_stale(
     db: &mut Db,
     folder: Option<&Path>,

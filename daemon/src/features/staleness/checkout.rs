@@ -10,6 +10,7 @@ use crate::system::git;
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A worktree or a plain folder, with the branch and commit that it had when this was made.
 #[derive(Clone)]
 pub struct Checkout {
     pub root: PathBuf,
@@ -19,7 +20,8 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// The caller's worktree if it is one of the project's, or else the project's first folder.
+    /// Returns the caller's worktree if it is one of the project's, or else the project's first
+    /// folder that exists.
     pub fn of(project: &ProjectRow, folder: Option<&Path>) -> Option<Self> {
         let roots = || project.root_paths.iter().map(Path::new);
         let own = folder
@@ -32,6 +34,7 @@ impl Checkout {
         around.or_else(|| roots().find(|root| root.is_dir())).map(Self::around)
     }
 
+    /// Returns the worktree that a folder is in, or else the folder itself.
     pub fn around(folder: &Path) -> Self {
         let plain =
             || Self { root: real_path(folder), repository: None, branch: None, commit: None };
@@ -47,32 +50,33 @@ impl Checkout {
         }
     }
 
-    /// A path as ties hold it; `None` if it leads out of the checkout.
+    /// Returns a path as ties hold it, or `None` if it leads out of the checkout.
     pub fn relative(&self, path: &Path) -> Option<String> {
         let path = real_path(path);
         let names = path.strip_prefix(&self.root).ok()?.iter().map(|name| name.to_str());
         Some(names.collect::<Option<Vec<_>>>()?.join("/"))
     }
 
-    /// Where a tie's file is. An imported tie may name anything, so it is kept within the checkout.
+    /// Returns a tie's file if it exists. An imported tie may name anything, so it is kept within
+    /// the checkout.
     pub(super) fn file(&self, path: &str) -> Option<PathBuf> {
         let is_inside = Path::new(path).components().all(|c| matches!(c, Component::Normal(_)));
         Some(self.root.join(path)).filter(|file| is_inside && file.is_file())
     }
 
-    /// What git prints, up to a limit; `None` if it fails, is missing or is too slow.
+    /// Returns what git prints, up to a limit, or `None` if it fails, is missing or is too slow.
     pub(super) async fn git(&self, arguments: &[&str]) -> Option<String> {
         let output = git::run(&self.root, arguments, GIT_TIMEOUT).await?;
         output.succeeded.then_some(output.stdout)
     }
 
-    /// The paths that a command given `-z` lists.
+    /// Returns the paths that a git command given `-z` lists.
     pub(super) async fn paths(&self, arguments: &[&str]) -> Option<Vec<String>> {
         let listed = self.git(arguments).await?;
         Some(listed.split('\0').filter(|path| !path.is_empty()).map(Into::into).collect())
     }
 
-    /// Every file that is not ignored.
+    /// Returns every file that is not ignored.
     pub(super) async fn all_files(&self) -> Vec<String> {
         let arguments: &[&str] = match self.repository {
             Some(_) => &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
@@ -81,6 +85,7 @@ impl Checkout {
         self.paths(arguments).await.unwrap_or_default()
     }
 
+    /// Returns the text files that hold this whole word and are not ignored.
     pub(super) async fn files_with_word(&self, word: &str) -> Vec<String> {
         let scope = if self.repository.is_some() { "--untracked" } else { "--no-index" };
         let arguments = ["grep", "-lzIwF", scope, "--exclude-standard", "-e", word];
@@ -88,7 +93,8 @@ impl Checkout {
     }
 }
 
-/// Stored text goes to git as a revision only if it can be nothing else.
+/// Returns whether a text is a commit's id. Stored text goes to git as a revision only if it can be
+/// nothing else.
 pub fn is_commit_id(text: &str) -> bool {
     text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

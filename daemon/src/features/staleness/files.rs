@@ -12,17 +12,19 @@ use crate::system::lock;
 const LARGEST_FILE: u64 = 512 << 10;
 /// File times are coarse, so a file this new may change again and keep its stamp.
 const SETTLING: Duration = Duration::from_millis(20);
-/// Of each cache, in units of about a hash.
+/// Each cache holds this much, in units of about a hash.
 const CACHE_SIZE: usize = 200_000;
 
+/// A file's time of change and length, or `None` if it is missing.
 pub type Stamp = Option<(SystemTime, u64)>;
 
+/// Reads a file's stamp, which changes when the file does.
 pub fn stamp(path: &Path) -> Stamp {
     let metadata = path.metadata().ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }
 
-/// `None` for what is missing, large, binary or no regular file.
+/// Returns a file's text, or `None` if it is missing, large, binary or no regular file.
 pub fn read(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
     let text = ctxmgr_core::text::decode(&std::fs::read(path).ok()?).into_owned();
@@ -41,7 +43,8 @@ impl<T> Cache<T> {
         Self(LazyLock::new(|| Mutex::new(Kept { files: HashMap::new(), size: 0 })))
     }
 
-    /// `derive` reads the file, and also says how large its result is.
+    /// Returns the cached value, or else calls `derive`, which reads the file and also says how
+    /// large its result is.
     fn get(&self, path: &Path, derive: impl FnOnce() -> Option<(T, usize)>) -> Option<Arc<T>> {
         let kept = || lock(&self.0);
         let now = stamp(path);
@@ -63,6 +66,7 @@ impl<T> Cache<T> {
     }
 }
 
+/// Returns the line hashes by which a file is recognised after a move. An unreadable file has none.
 pub fn sketch_of(path: &Path) -> Vec<u32> {
     static CACHE: Cache<Vec<u32>> = Cache::new();
     let sketch = CACHE.get(path, || Some((outline::sketch(&read(path)?), 8)));
@@ -72,10 +76,12 @@ pub fn sketch_of(path: &Path) -> Vec<u32> {
 /// A block that has a name.
 pub struct Definition {
     pub name: Box<str>,
+    /// A keyword declares it, as with a function or a class.
     pub is_declared: bool,
     pub hash: u32,
 }
 
+/// Returns the named blocks of a file, or `None` if it cannot be read.
 pub fn definitions(path: &Path) -> Option<Arc<Vec<Definition>>> {
     static CACHE: Cache<Vec<Definition>> = Cache::new();
     CACHE.get(path, || {
@@ -92,12 +98,14 @@ pub fn definitions(path: &Path) -> Option<Arc<Vec<Definition>>> {
 
 /// What ties are compared with.
 pub struct Hashes {
-    /// Of every block, and of the whole.
+    /// The hashes of every block, and of the whole file.
     pub parts: HashSet<u32>,
+    /// The hashes of the blocks' names.
     pub defined: HashSet<u32>,
 }
 
-/// Reading is charged to `bytes_left`. `None` if that is used up, or the file cannot be read.
+/// Returns a file's hashes, and charges any reading to `bytes_left`. Returns `None` if that is used
+/// up, or the file cannot be read.
 pub fn hashes(path: &Path, bytes_left: &mut usize) -> Option<Arc<Hashes>> {
     static CACHE: Cache<Hashes> = Cache::new();
     CACHE.get(path, || {

@@ -12,15 +12,17 @@ use crate::system::lock;
 const MAX_ANSWERS: usize = 4096;
 static WORKERS: Semaphore = Semaphore::const_new(2);
 
+/// A cache of answers that are found in the background, each only once.
 pub struct Memo<T>(LazyLock<Mutex<HashMap<u64, watch::Receiver<Option<T>>>>>);
 
 impl<T: Clone + Send + Sync + 'static> Memo<T> {
+    /// Makes an empty cache, for use in a `static`.
     pub const fn new() -> Self {
         Self(LazyLock::new(Mutex::default))
     }
 
-    /// `question` holds all that the answer depends on. `None` if there is no answer by the
-    /// deadline; the work then goes on for the next caller.
+    /// Returns the answer to `question`, which holds all that the answer depends on. Returns `None`
+    /// if there is none by the deadline; the work then goes on for the next caller.
     pub async fn get<F: Future<Output = T> + Send + 'static>(
         &self,
         question: impl Hash,

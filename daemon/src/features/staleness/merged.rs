@@ -1,4 +1,4 @@
-//! Whether the branch that a memory was learned on has reached the caller's.
+//! Works out whether the branch that a memory was learned on has reached the caller's.
 
 use std::collections::HashSet;
 
@@ -10,6 +10,7 @@ use super::memo::Memo;
 
 const MAX_PATHS: usize = 100;
 
+/// Whether a branch's work is in the caller's checkout.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Merge {
     Merged,
@@ -20,6 +21,8 @@ pub enum Merge {
 
 static MERGES: Memo<Merge> = Memo::new();
 
+/// Compares a memory's branch and commit with the checkout. The result is `Open` if git fails or
+/// misses the deadline.
 pub async fn of(checkout: &Checkout, branch: &str, commit: &str, deadline: Instant) -> Merge {
     let Some(repository) = &checkout.repository else { return Merge::Merged };
     if checkout.branch.as_deref() == Some(branch) || !is_commit_id(commit) || branch.contains("..")
@@ -66,8 +69,8 @@ fn start_of(checkout: &Checkout, branch: &str) -> Option<String> {
     files::read(&log)?.split(' ').nth(1).map(Into::into)
 }
 
-/// How many of the changes from `base` to `tip` the caller's own commits since `base` have made.
-/// This is how a squash, a rebase or a cherry-pick shows.
+/// Returns the share of the changes from `base` to `tip` that the caller's own commits since `base`
+/// have made. This is how a squash, a rebase or a cherry-pick shows.
 async fn share_applied(checkout: &Checkout, base: &str, tip: &str) -> Option<f64> {
     const PATCH: [&str; 6] =
         ["-p", "-U0", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv"];

@@ -1,5 +1,5 @@
-//! Memory that checks itself: ties to files and symbols when it is saved, and a comparison with
-//! the caller's checkout when it is recalled.
+//! Detects stale memories. A memory is tied to files and symbols when it is saved, and compared
+//! with the caller's checkout when it is recalled.
 
 mod assess;
 mod checkout;

@@ -15,6 +15,7 @@ const MAX_FILES_WITH_SYMBOL: usize = 30;
 
 static MOVES: Memo<Option<String>> = Memo::new();
 
+/// Where a file or symbol is now.
 pub enum Location {
     At(String),
     Gone,
@@ -28,13 +29,16 @@ impl From<Option<Option<String>>> for Location {
     }
 }
 
-/// Changes with a commit, with staging, and when something leaves `path` or the folders above it.
+/// Returns a value that changes with a commit, with staging, and when something leaves `path` or
+/// the folders above it.
 fn state(checkout: &Checkout, path: &str) -> (Option<String>, Vec<Stamp>) {
     let index = checkout.repository.iter().map(|repository| repository.git_dir.join("index"));
     let places = Path::new(path).ancestors().map(|place| checkout.root.join(place));
     (checkout.commit.clone(), index.chain(places).map(|place| files::stamp(&place)).collect())
 }
 
+/// Finds where a tie's missing file has moved to. `saved_at` is the commit at which the tie was
+/// made.
 pub async fn of_file(
     checkout: &Checkout,
     tie: &Tie,
@@ -42,7 +46,7 @@ pub async fn of_file(
     deadline: Instant,
 ) -> Location {
     let mut last_seen = tie.path.clone();
-    // A remembered new place may have been left in its turn.
+    // The file may have moved again from the place that was remembered.
     for _ in 0..8 {
         let question = (&checkout.root, &tie.sketch, saved_at, &last_seen);
         let find = || find_file(checkout.clone(), tie.clone(), saved_at.map(Into::into));
@@ -54,7 +58,7 @@ pub async fn of_file(
     Location::Gone
 }
 
-/// The new file that has most of the old one's lines, if it has half of them.
+/// Returns the new file that has most of the old one's lines, if it has half of them.
 async fn find_file(checkout: Checkout, tie: Tie, saved_at: Option<String>) -> Option<String> {
     let mut candidates = match added_since(&checkout, saved_at).await {
         Some(added) => added,
@@ -76,7 +80,8 @@ async fn find_file(checkout: Checkout, tie: Tie, saved_at: Option<String>) -> Op
     tokio::task::spawn_blocking(compare).await.ok()?
 }
 
-/// Committed, staged or untracked. A look-alike that was there before is no rename.
+/// Returns the files that were committed, staged or left untracked since a commit. A look-alike
+/// that was there before is no rename.
 async fn added_since(checkout: &Checkout, commit: Option<String>) -> Option<Vec<String>> {
     let commit = commit.filter(|commit| is_commit_id(commit))?;
     let added = ["diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", &commit, "--"];
@@ -85,8 +90,8 @@ async fn added_since(checkout: &Checkout, commit: Option<String>) -> Option<Vec<
     Some([added?, untracked?].concat())
 }
 
-/// Where a symbol that has left the file at `path` is now. Another file's own symbol of that name
-/// does not count: it must be the same code.
+/// Finds a symbol that has left the file at `path`. Another file's own symbol of that name does not
+/// count: it must be the same code.
 pub async fn of_symbol(
     checkout: &Checkout,
     path: &str,
@@ -105,7 +110,7 @@ pub async fn of_symbol(
     MOVES.get(question, deadline, find).await.into()
 }
 
-/// The files that declare a symbol, each with the hash of the declaration.
+/// Returns the files that declare a symbol, each with the hash of the declaration.
 pub async fn declarations(checkout: &Checkout, symbol: &str) -> Vec<(String, u32)> {
     let paths = checkout.files_with_word(symbol).await;
     let (checkout, symbol) = (checkout.clone(), symbol.to_owned());

@@ -20,10 +20,11 @@ const MAX_CAPTURED_FILES: usize = 4;
 const LARGEST_CAPTURED_FILE: u64 = 64 << 10;
 const MAX_PARTS: usize = 16;
 const MAX_SEARCHED_SYMBOLS: usize = 6;
-/// A save holds the database's writer meanwhile.
+/// The search is short, since a save holds the database's writer meanwhile.
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// For what an agent or a person saves. `folder` is where they are.
+/// Ties what an agent or a person saves to the files and symbols that it mentions. `folder` is
+/// where they are.
 pub async fn tie(
     gate: &Gate<'_>,
     project: &ProjectRow,
@@ -71,13 +72,13 @@ pub async fn tie(
     let _ = tokio::time::timeout(SEARCH_TIMEOUT, search).await;
 }
 
-/// For what a hook's event becomes: its first files, with no search. Such a memory lists what was
-/// touched, so it is never tied to the whole of a file.
+/// Ties a captured memory to its first files, with no search. Such a memory lists what was touched,
+/// so it is never tied to the whole of a file.
 pub fn tie_captured(gate: &Gate<'_>, folder: &Path, memory: &mut Memory) {
     tie_unchanged_since(gate, folder, memory, i64::MAX);
 }
 
-/// For a memory made long after its time, whose commit and code are not known any more.
+/// Ties a memory that is made long after its time, whose commit and code are not known any more.
 pub fn tie_past(gate: &Gate<'_>, folder: &Path, memory: &mut Memory) {
     memory.commit = None;
     tie_unchanged_since(gate, folder, memory, memory.created);
@@ -131,7 +132,8 @@ fn to_file(checkout: &Checkout, path: String, mentions: &Mentions, is_captured: 
     Tie { path, sketch, parts }
 }
 
-/// The definitions that the memory names. A declaration outranks variables of the same name.
+/// Returns the definitions that the memory names. A declaration outranks variables of the same
+/// name.
 fn named(definitions: &[Definition], mentions: &Mentions) -> Vec<TiedPart> {
     let named: Vec<_> =
         definitions.iter().filter(|each| mentions.identifiers.contains(&*each.name)).collect();
@@ -141,8 +143,8 @@ fn named(definitions: &[Definition], mentions: &Mentions) -> Vec<TiedPart> {
     kept.map(|each| TiedPart { symbol: Some(each.name.to_string()), hash: each.hash }).collect()
 }
 
-/// The blocks that share most with the memory's words. A word counts for more in a name, and for
-/// less the more blocks have it.
+/// Returns the blocks that share most with the memory's words. A word counts for more in a name,
+/// and for less the more blocks have it.
 fn described(text: &str, blocks: &[Block], stems: &HashSet<String>) -> Vec<u32> {
     // A class or module would win every time, so its members stand in for it.
     let mut units: Vec<&Block> = Vec::new();

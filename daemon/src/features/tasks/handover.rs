@@ -47,7 +47,8 @@ pub async fn store_snapshot(
     }
 }
 
-/// For a session that has ended or died. The caller saves the session.
+/// Stores the snapshot of a session that has ended or died, and has its transcript read once more.
+/// The caller saves the session.
 pub async fn finish_session(
     services: &Services,
     tx: &mut Tx,
@@ -58,7 +59,7 @@ pub async fn finish_session(
     store_snapshot(services, tx, session).await
 }
 
-/// Looks after the sessions that stopped without saying so.
+/// Stores the snapshots of sessions that have died or fallen silent without reporting an end.
 pub async fn sweep(services: &Services) -> Result<()> {
     let is_due = |session: &SessionRow| {
         let unsaved = session.snapshot_at < session.last_activity_at;
@@ -78,12 +79,12 @@ pub async fn sweep(services: &Services) -> Result<()> {
     Ok(())
 }
 
-/// The words that name a snapshot's branch, to follow its agent.
+/// Returns the words that name a snapshot's branch, to follow its agent.
 pub fn on_branch(snapshot: &Snapshot) -> String {
     snapshot.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default()
 }
 
-/// The project's other sessions that have anything to tell, most recently active first.
+/// Returns the project's other sessions that have anything to tell, most recently active first.
 pub async fn others(
     db: &mut Db,
     project: &str,
@@ -108,7 +109,7 @@ pub async fn others(
     Ok(found)
 }
 
-/// Whose work it is, and its gist, in one line.
+/// Says in one line whose work it is and where it stands.
 pub fn summary(session: &SessionRow, state: &State) -> String {
     let snapshot = &state.snapshot;
     let fate = match session.ended_at {

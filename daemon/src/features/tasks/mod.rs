@@ -1,5 +1,5 @@
-//! A session as a series of tasks. They are worked out from its events whenever they are read, so
-//! that they follow whatever is imported, rewound or forgotten.
+//! Reads a session as a series of tasks. They are worked out from its events whenever they are
+//! read, so that they follow whatever is imported, rewound or forgotten.
 
 pub mod handover;
 pub mod recap;
@@ -17,23 +17,27 @@ use crate::store::sessions::SessionRow;
 use crate::store::story::Said;
 pub use turns::{FromHost, Turn, request};
 
-/// Enough to find the current task within a hook's wait.
+/// This many turns are enough to find the current task within a hook's wait.
 pub const RECENT_TURNS: u32 = 150;
+/// This many turns stand for the whole of a session.
 pub const ALL_TURNS: u32 = 50_000;
 
+/// A session's tasks, with what its host has said about it.
 pub struct Story {
-    /// Oldest first.
+    /// The oldest task comes first.
     pub tasks: Vec<Task>,
     pub host: FromHost,
 }
 
+/// Reads a session's latest turns, and groups them into tasks.
 pub async fn story(db: &mut Db, session: &SessionRow, most_turns: u32) -> Result<Story> {
     let (turns, host) = turns::read(db, session, most_turns).await?;
     Ok(Story { tasks: split::into_tasks(turns), host })
 }
 
 impl Story {
-    /// The task's goal. Where the person stated none, the host's title for the session stands in.
+    /// Returns the task's goal. Where the person stated none, the host's title for the session
+    /// stands in.
     pub fn goal(&self, task: &Task, chars: usize) -> Option<String> {
         let title = self.host.title.as_ref().filter(|_| self.tasks.len() == 1);
         let title = title.map(|title| one_line(title, chars));
@@ -43,7 +47,7 @@ impl Story {
         if is_cut { title.or(stated) } else { stated.or(title) }
     }
 
-    /// Something to list the task under, even without a goal.
+    /// Returns something to list the task under, even if it has no goal.
     pub fn label(&self, task: &Task, chars: usize) -> String {
         let commit = task.commits().map(|commit| one_line(&commit.subject, chars)).next();
         let asked = task.turns.iter().map(|turn| turn.request.brief(chars));
@@ -51,7 +55,7 @@ impl Story {
         labels.find(|label| !label.is_empty()).unwrap_or_else(|| "(no request recorded)".to_owned())
     }
 
-    /// The prompt that objected to the reply of this time, or had its subject changed.
+    /// Returns the prompt that objected to the reply of this time, or had its subject changed.
     pub fn correction(&self, replied_at: i64) -> Option<&Request> {
         const NEXT_TURNS: usize = 2;
         let task = self.tasks.iter().rfind(|task| task.started_at() < replied_at)?;
@@ -63,7 +67,8 @@ impl Story {
         later.find(corrects).map(|turn| &turn.request)
     }
 
-    /// Where the task stands: the host's recap if that is the last word, or else the agent's.
+    /// Returns where the task stands: the host's recap if that is the last word, or else the
+    /// agent's.
     pub fn outcome(&self, task: &Task, chars: usize) -> String {
         let next = self.tasks.iter().map(Task::started_at).find(|at| *at > task.last().at);
         let span = task.last().at..next.unwrap_or(i64::MAX);
@@ -80,55 +85,62 @@ impl Story {
 
 /// A request with the discussion, follow-ups and chores that belong to it.
 pub struct Task {
-    /// At least one.
+    /// There is at least one turn.
     pub turns: Vec<Turn>,
 }
 
 impl Task {
+    /// Returns the latest turn.
     pub fn last(&self) -> &Turn {
         &self.turns[self.turns.len() - 1]
     }
 
+    /// Returns the time of the first prompt.
     pub fn started_at(&self) -> i64 {
         self.turns[0].at
     }
 
+    /// Returns when the last thing in it happened.
     pub fn ended_at(&self) -> i64 {
         self.last().until
     }
 
+    /// Returns the plan that was accepted last, if any was.
     pub fn plan(&self) -> Option<&Said> {
         self.turns.iter().rev().find_map(|turn| turn.plan.as_ref())
     }
 
-    /// The most recently changed first.
+    /// Returns the changed files, the most recently changed first.
     pub fn files(&self) -> Vec<&String> {
         let mut seen = std::collections::HashSet::new();
         let all = self.turns.iter().flat_map(|turn| &turn.files).rev();
         all.filter(|file| seen.insert(*file)).collect()
     }
 
+    /// Returns its commits, the oldest first.
     pub fn commits(&self) -> impl Iterator<Item = &Commit> {
         self.turns.iter().flat_map(|turn| &turn.commits)
     }
 
+    /// Returns the addresses of the pull requests that it opened.
     pub fn pull_requests(&self) -> impl Iterator<Item = &String> {
         self.turns.iter().flat_map(|turn| &turn.pull_requests)
     }
 
+    /// Returns whether it changed a file, made a commit or opened a pull request.
     pub fn has_results(&self) -> bool {
         self.turns.iter().any(Turn::has_results)
     }
 
-    /// It has a commit, and changed nothing after that.
+    /// Returns whether it has a commit, and changed nothing after that.
     pub fn is_committed(&self) -> bool {
         let last = |time: fn(&Turn) -> Option<i64>| self.turns.iter().filter_map(time).max();
         let committed = last(|turn| turn.committed_at);
         committed.is_some() && committed >= last(|turn| turn.changed_at)
     }
 
-    /// The places of the turns that state the goal: the request, and the one that turned talk
-    /// about it into work.
+    /// Returns the indexes of the turns that state the goal: the request, and the one that turned
+    /// talk about it into work.
     pub fn goal_turns(&self) -> Vec<usize> {
         let first_work = self.turns.iter().position(Turn::has_results);
         let lead = &self.turns[..first_work.map_or(self.turns.len(), |place| place + 1)];
@@ -154,6 +166,8 @@ impl Task {
         [opener].into_iter().chain(last_said.filter(|place| *place > refined)).collect()
     }
 
+    /// Returns the plan's title or else the request, within `chars`. It is `None` if no prompt
+    /// states a goal.
     pub fn goal(&self, chars: usize) -> Option<String> {
         if let Some(plan) = self.plan() {
             return Some(one_line(&plan.title, chars));
@@ -173,7 +187,7 @@ impl Task {
         }
     }
 
-    /// The prompts besides the goal that say something by themselves, with their times.
+    /// Returns the prompts besides the goal that say something by themselves, with their times.
     pub fn instructions(&self, chars: usize) -> Vec<(i64, String)> {
         let planned = self.turns.iter().rposition(|turn| turn.plan.is_some());
         let stated = planned.map_or_else(|| self.goal_turns(), |_| Vec::new());
@@ -191,7 +205,7 @@ impl Task {
         lines
     }
 
-    /// The user's answers to the agent's questions, with what a "yes" or a "2" stood for.
+    /// Returns the user's answers to the agent's questions, with what a "yes" or a "2" stood for.
     pub fn decisions(&self) -> Vec<(i64, String)> {
         let mut decisions = Vec::new();
         let mut offered: Option<&str> = None;

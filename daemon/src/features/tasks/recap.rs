@@ -17,21 +17,24 @@ pub const GOAL_CHARS: usize = 160;
 const OUTCOME_CHARS: usize = 200;
 const FINISHED_AT_START: usize = 3;
 
-/// A hook cannot wait for more.
+/// A hook cannot wait for more sessions to be read.
 const SESSIONS_FOR_A_HOOK: usize = 20;
+/// The span that leaves no task out.
 pub const ALL_TIME: (i64, i64) = (i64::MIN, i64::MAX);
 
+/// Which tasks to find, and how much may be read to find them.
 pub struct Wanted<'a> {
     pub visibility: &'a Visibility,
     pub span: (i64, i64),
     pub limit: usize,
     pub most_sessions: usize,
     pub most_turns: u32,
+    /// A task is returned only if this accepts it.
     pub keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
 }
 
 impl<'a> Wanted<'a> {
-    /// The latest tasks, of no more sessions than a hook has time for.
+    /// Asks for the latest tasks, of no more sessions than a hook has time for.
     pub fn for_a_hook(
         visibility: &'a Visibility,
         limit: usize,
@@ -42,7 +45,7 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// The tasks that were worked on within the span, the latest first.
+/// Returns the tasks that were worked on within the span, the latest first.
 pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
     let (since, until) = wanted.span;
     let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
@@ -79,7 +82,7 @@ pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
     Ok(found.into_iter().map(|(_, task)| task).collect())
 }
 
-/// One for each of the story's tasks.
+/// Describes each of the story's tasks as the API shows it.
 pub fn describe(session: &SessionRow, story: &Story, state: &State) -> Vec<api::Task> {
     let described = |(place, task): (usize, &Task)| api::Task {
         goal: story.label(task, GOAL_CHARS),
@@ -104,7 +107,7 @@ pub fn describe(session: &SessionRow, story: &Story, state: &State) -> Vec<api::
     story.tasks.iter().enumerate().map(described).collect()
 }
 
-/// When, by whom, what, and what came of it.
+/// Says in one line when a task was done, by whom, what it was and what came of it.
 pub fn line(task: &api::Task, chars: usize) -> String {
     let day = |at: &String| time::parse_rfc3339(at).map(|at| time::format(at, "%a %Y-%m-%d"));
     let mut days: Vec<String> =
@@ -130,7 +133,7 @@ pub fn line(task: &api::Task, chars: usize) -> String {
     )
 }
 
-/// The first few, without their folders.
+/// Returns the names of the first few files, without their folders.
 pub fn file_names(paths: &[String]) -> String {
     let name = |path: &String| truncate(path.rsplit(['/', '\\']).next().unwrap_or(path), 60);
     let mut names: Vec<String> = paths.iter().take(2).map(name).collect();
@@ -138,7 +141,7 @@ pub fn file_names(paths: &[String]) -> String {
     names.join(", ")
 }
 
-/// A line for each of the last tasks that changed something and are not left open.
+/// Returns a line for each of the last tasks that changed something and are not left open.
 pub async fn finished(
     db: &mut Db,
     project: Option<&str>,

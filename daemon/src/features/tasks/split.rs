@@ -9,14 +9,15 @@ use crate::analysis::language::Intent;
 const PAUSE: i64 = 2 * HOUR;
 /// A request with fewer words of subject is a small change to the work in hand.
 const MIN_SUBJECT: usize = 3;
-/// One with this many sets out a piece of work, even in the same files.
+/// A request with this many sets out a piece of work, even in the same files.
 const AMPLE_SUBJECT: usize = 12;
 const LONGEST_ASIDE: usize = 2;
 /// From this share of known words, a request goes on with the task.
 const FAMILIAR: f64 = 0.6;
-/// From this share it may, and what it leads to decides.
+/// From this share it may go on with the task, and what it leads to decides.
 const RELATED: f64 = 0.3;
 
+/// Groups a session's turns into tasks, and drops those in which nothing was asked or done.
 pub fn into_tasks(turns: Vec<Turn>) -> Vec<Task> {
     let mut runs: Vec<Task> = Vec::new();
     for turn in turns {
@@ -66,7 +67,8 @@ fn opens(task: &Task, turn: &Turn) -> bool {
     }
 }
 
-/// The share of the prompt's subject that has come up in the task's prompts or latest replies.
+/// Returns the share of the prompt's subject that has come up in the task's prompts or latest
+/// replies.
 fn familiarity(task: &Task, turn: &Turn) -> f64 {
     let replies = task.turns.iter().rev().filter_map(|turn| turn.reply.as_ref()).take(2);
     let replies: String = replies.map(|reply| reply.to_lowercase()).collect();
@@ -79,7 +81,7 @@ fn familiarity(task: &Task, turn: &Turn) -> f64 {
     subject.iter().filter(is_known).count() as f64 / subject.len().max(1) as f64
 }
 
-/// Whether a run of turns was only an aside, or went on with work that is not committed.
+/// Returns whether a run of turns was only an aside, or went on with work that is not committed.
 fn belongs(task: &Task, run: &Task) -> bool {
     let opener = &run.turns[0];
     if is_over(task, opener) || is_ample(opener) || opener.request.is_switch() {
@@ -107,7 +109,7 @@ fn belongs(task: &Task, run: &Task) -> bool {
         && (is_slight || opener.request.subject.len() < AMPLE_SUBJECT / 2)
 }
 
-/// A discussion that leads to work in other files is a task of its own, however it began.
+/// Makes a task of its own of a discussion that leads to work in other files, however it began.
 fn split_at_digressions(task: Task) -> Vec<Task> {
     let is_talk = |turn: &Turn| {
         !turn.has_results() && matches!(turn.request.intent, Intent::Standalone | Intent::FollowUp)

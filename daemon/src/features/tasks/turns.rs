@@ -15,6 +15,7 @@ use crate::store::Db;
 use crate::store::sessions::SessionRow;
 use crate::store::story::{self, Said};
 
+/// One prompt, with what the agent said and did until the next.
 pub struct Turn {
     pub at: i64,
     /// When the last thing in it happened.
@@ -23,6 +24,7 @@ pub struct Turn {
     /// The agent stopped by itself, and was not interrupted.
     pub is_answered: bool,
     pub reply: Option<String>,
+    /// The plan that was accepted in it.
     pub plan: Option<Said>,
     /// The agent's questions, each with the person's answer.
     pub answers: Vec<String>,
@@ -36,6 +38,7 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// Returns a turn in which nothing has happened yet.
     pub fn new(at: i64, request: Request) -> Self {
         let (reply, plan, changed_at, committed_at, is_answered) = Default::default();
         let (answers, files, began_at, commits, pull_requests) = Default::default();
@@ -56,11 +59,12 @@ impl Turn {
         }
     }
 
+    /// Returns whether it changed a file, made a commit or opened a pull request.
     pub fn has_results(&self) -> bool {
         !self.files.is_empty() || !self.commits.is_empty() || !self.pull_requests.is_empty()
     }
 
-    /// Its prompt only hands over or accepts the plan.
+    /// Returns whether its prompt only hands over or accepts the plan.
     pub fn is_plan_prompt(&self) -> bool {
         self.plan.as_ref().is_some_and(|plan| plan.at == self.at)
     }
@@ -70,8 +74,9 @@ impl Turn {
 #[derive(Default)]
 pub struct FromHost {
     pub title: Option<String>,
+    /// The host's recaps with their times, the oldest first.
     pub recaps: Vec<(i64, String)>,
-    /// Of the latest compaction, if the host has reported it yet.
+    /// The summary of the latest compaction, if the host has reported it yet.
     pub compaction_summary: Option<String>,
     rewound: Vec<Range<i64>>,
 }
@@ -98,19 +103,20 @@ impl FromHost {
         Ok(Self { recaps, ..host })
     }
 
-    /// False for a time whose turn the person has taken back.
+    /// Returns false for a time whose turn the person has taken back.
     pub fn stands(&self, at: i64) -> bool {
         !self.rewound.iter().any(|span| span.contains(&at))
     }
 }
 
-/// What a prompt asks, if it is a person's and meant for the agent.
+/// Returns what a prompt asks, if it is a person's and meant for the agent.
 pub fn request(origin: &str, text: &str) -> Option<Request> {
     let prompt::Prompt { words, typed, .. } = prompt::read(origin, text);
     let own = without_recalled(if typed.is_empty() { &words } else { &typed });
     (!own.is_empty()).then(|| Request::of(&own))
 }
 
+/// Reads about `most` of a session's latest turns, without those that were taken back.
 pub async fn read(db: &mut Db, session: &SessionRow, most: u32) -> Result<(Vec<Turn>, FromHost)> {
     let host = FromHost::read(db, session).await?;
     let talk = story::talk(db, session.seq, 2 * most).await?;
@@ -165,7 +171,7 @@ pub async fn read(db: &mut Db, session: &SessionRow, most: u32) -> Result<(Vec<T
     Ok((turns, host))
 }
 
-/// In order of time, and never empty.
+/// A session's turns in order of time. There is always at least one.
 struct Turns(Vec<Turn>);
 
 impl Turns {
@@ -195,13 +201,13 @@ impl Turns {
         }
     }
 
-    /// The turn in which something happened.
+    /// Returns the turn in which something happened.
     fn at(&mut self, at: i64) -> &mut Turn {
         self.latest(at, |turn| turn.at <= at)
     }
 
-    /// The same for a commit or a pull request. Of a chore and the request that came with it, the
-    /// chore has those before the request's first change.
+    /// Returns the turn of a commit or a pull request. Of a chore and the request that came with
+    /// it, the chore has those before the request's first change.
     fn publishing(&mut self, at: i64) -> &mut Turn {
         let place = self.0.partition_point(|turn| turn.at <= at).saturating_sub(1);
         match &self.0[..=place] {
@@ -216,7 +222,7 @@ impl Turns {
         }
     }
 
-    /// The turn of a reply. The next prompt may have the same time.
+    /// Returns the turn of a reply. The next prompt may have the same time.
     fn ended_by(&mut self, at: i64) -> &mut Turn {
         self.latest(at, |turn| turn.at < at || (turn.until == at && turn.is_answered))
     }

@@ -1,4 +1,4 @@
-//! One file and its memory: reading it, and moving text either way.
+//! Reads one team file, and moves text between it and its memory.
 
 use ctxmgr_core::api::{Memory, check_memory_size, check_name, from_json};
 use ctxmgr_core::limits::MEMORY_BYTES;
@@ -13,12 +13,15 @@ use crate::store::memories::{self, MemoryRow};
 use crate::store::team::{self, Link};
 use crate::store::{Tx, erase};
 
+/// A team file as it was read or written.
 pub struct Card {
+    /// The path below the cards folder.
     pub path: String,
     bytes: Vec<u8>,
     document: Document,
-    /// Redacted.
+    /// The memory that the file states, after redaction.
     pub said: Memory,
+    /// The digest of that memory's text.
     pub wording: String,
 }
 
@@ -31,6 +34,8 @@ fn redacted(services: &Services, memory: &Memory) -> ctxmgr_core::Result<Memory>
 }
 
 impl Card {
+    /// Parses and redacts a file's bytes, and drops an id that is not safe to print. Fails with the
+    /// reason if the file is malformed, empty or too large.
     pub fn parse(
         services: &Services,
         path: &str,
@@ -55,6 +60,7 @@ impl Card {
         Ok(Self { path: path.to_owned(), bytes, document, said, wording })
     }
 
+    /// Reads and parses a file, or fails with the reason.
     pub fn read(
         services: &Services,
         folder: &CardFolder,
@@ -63,7 +69,8 @@ impl Card {
         Self::parse(services, path, folder.read(path)?)
     }
 
-    /// Writes a new file for a memory.
+    /// Writes a new file for a memory. Fails if the file exists, or its text could not be read
+    /// back.
     pub fn create(
         services: &Services,
         folder: &CardFolder,
@@ -75,7 +82,7 @@ impl Card {
         folder.write(path, None, &card.bytes).map(|()| card)
     }
 
-    /// Has the file say what the memory does.
+    /// Edits the file to say what the memory does. Fails if it has changed since it was read.
     pub fn rewrite(
         &self,
         services: &Services,
@@ -97,18 +104,20 @@ impl Card {
             .map_err(|why| format!("the memory's text would not be read back ({why})"))
     }
 
-    /// Whether a tombstone covers its text, taken as the memory with this id.
+    /// Returns whether a tombstone covers its text, taken as the memory with this id.
     pub fn is_forgotten(&self, services: &Services, project: &str, id: &str) -> bool {
         let memory = Memory { id: id.to_owned(), ..self.said.clone() };
         services.gate().memory(Some(project), memory, Dating::Foreign).is_err()
     }
 
-    /// Records that the memory and this file agree.
+    /// Returns the link that records that the memory and this file agree.
     pub fn agreed(&self, link: Link) -> Link {
         let (file_id, path) = (self.said.id.clone(), self.path.clone());
         Link { file_id, path, base: self.wording.clone(), seen: ids::digest(&self.bytes), ..link }
     }
 
+    /// Returns the memory of a file that is new here. `modified` stands in for times that it does
+    /// not state.
     pub fn new_memory(&self, id: String, modified: i64) -> Memory {
         let time = |stated: i64| if stated > 0 { stated } else { modified }.min(time::now());
         let (created, updated) = (time(self.said.created), time(self.said.updated));

@@ -1,4 +1,4 @@
-//! A checkout's cards folder. Nothing is read or written through a link.
+//! Reads and writes a checkout's cards folder, never through a symbolic link.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -21,20 +21,23 @@ const SETTLED: Duration = Duration::from_secs(2);
 /// The error says what is wrong with the file or folder.
 type Result<T> = std::result::Result<T, String>;
 
+/// The folder of team cards in one checkout, which need not exist.
 pub struct CardFolder {
     root: PathBuf,
 }
 
 impl CardFolder {
+    /// Returns the folder of the checkout at this root.
     pub fn of(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into() }
     }
 
+    /// Returns the folder's full path.
     pub fn top(&self) -> PathBuf {
         self.root.join(Path::new(TEAM_FOLDER).components().collect::<PathBuf>())
     }
 
-    /// The full path, if no step on the way is a link.
+    /// Returns the full path, and fails if a step on the way is a link or leaves the folder.
     fn checked_path(&self, path: &str) -> Result<PathBuf> {
         let mut full = self.root.clone();
         for step in Path::new(TEAM_FOLDER).join(path).components() {
@@ -49,7 +52,8 @@ impl CardFolder {
         Ok(full)
     }
 
-    /// Empty if there is no folder.
+    /// Lists the cards, of which there are none without a folder. Fails if it is a link or too
+    /// large.
     pub fn list(&self) -> Result<Listing> {
         let top = self.checked_path("")?;
         if !top.is_dir() {
@@ -61,7 +65,8 @@ impl CardFolder {
         })
     }
 
-    /// Equal as long as no file changes; `None` if that cannot be told yet.
+    /// Returns a value that is equal as long as no file changes, or `None` if that cannot be told
+    /// yet.
     pub fn stamp(&self) -> Option<u64> {
         let listing = self.list();
         let mut files = listing.iter().flat_map(|listing| &listing.files);
@@ -71,16 +76,19 @@ impl CardFolder {
         (!is_fresh).then(|| hasher.finish())
     }
 
+    /// Returns whether there is a file at this path.
     pub fn has(&self, path: &str) -> bool {
         self.checked_path(path).is_ok_and(|file| file.is_file())
     }
 
+    /// Returns a file's bytes, or fails with the reason.
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
         folder::read(&self.checked_path(path)?)
     }
 
-    /// Words of the title and a mark of the id. The mark keeps two people's cards of one title
-    /// apart, and keeps the name from being one that Windows reserves.
+    /// Returns an unused file name, made of words of the title and a digest of the id. The digest
+    /// keeps two people's cards of one title apart, and keeps the name from being one that Windows
+    /// reserves.
     pub fn free_name(&self, memory: &Memory) -> Result<String> {
         let title = memory.title.to_lowercase();
         let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -95,7 +103,8 @@ impl CardFolder {
         names.find(|name| !taken.contains(name)).ok_or_else(|| "its name is taken".to_owned())
     }
 
-    /// Replaces a file that still holds `old`, or without that creates one.
+    /// Replaces a file that still holds `old`, or without that creates one. Fails if the file is
+    /// read-only or is not as expected.
     pub fn write(&self, path: &str, old: Option<&[u8]>, new: &[u8]) -> Result<()> {
         let file = self.checked_path(path)?;
         let write = || {
@@ -125,6 +134,7 @@ impl CardFolder {
         write().map_err(|error: io::Error| format!("it cannot be written: {error}"))
     }
 
+    /// Deletes a file, or fails with the reason.
     pub fn remove(&self, path: &str) -> Result<()> {
         fs::remove_file(self.checked_path(path)?)
             .map_err(|error| format!("it cannot be removed: {error}"))

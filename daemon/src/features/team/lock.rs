@@ -1,5 +1,5 @@
-//! Callers from different checkouts of a project take turns, so that none has the memories
-//! changed to another's files between its comparison and its answer.
+//! Admits callers from one checkout of a project at a time, so that none has the memories changed
+//! to another's files between its comparison and its answer.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -9,7 +9,7 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use crate::store::team::TeamRow;
 use crate::system::lock;
 
-/// By project, the root of the checkout whose turn it is.
+/// For each project, a lock around the root of the checkout that is admitted.
 #[derive(Default)]
 pub struct CheckoutLocks(Mutex<HashMap<String, Arc<RwLock<String>>>>);
 
@@ -19,7 +19,8 @@ pub struct CheckoutGuard {
 }
 
 impl CheckoutLocks {
-    /// Hold no connection and no other turn meanwhile: those who are waited for may need them.
+    /// Waits until this checkout is admitted. Hold no connection and no other guard meanwhile:
+    /// those who are waited for may need them.
     pub async fn take(&self, checkout: &TeamRow) -> CheckoutGuard {
         let lock = {
             let mut locks = lock(&self.0);

@@ -30,19 +30,19 @@ pub use lock::CheckoutGuard;
 use lock::CheckoutLocks;
 pub use sync::run as compare;
 
-/// Of a memory whose present text came from a file.
+/// The origin of a memory whose present text came from a file.
 pub const ORIGIN: &str = "team";
 
 /// The state of team memory: the last comparison of each project, and its lock.
 pub struct Team {
     pub services: Arc<Services>,
-    /// By project.
+    /// The last comparisons, by project id.
     last_syncs: Mutex<HashMap<String, LastSync>>,
     locks: CheckoutLocks,
     wake: Notify,
 }
 
-/// The last comparison.
+/// What the last comparison found, and in which state of which checkout.
 #[derive(Clone)]
 struct LastSync {
     row: TeamRow,
@@ -51,6 +51,7 @@ struct LastSync {
 }
 
 impl Team {
+    /// Starts with no comparison made.
     pub fn new(services: Arc<Services>) -> Self {
         Self {
             services,
@@ -76,7 +77,7 @@ impl Team {
     }
 }
 
-/// The top of the project in the worktree or clone that `folder` is in, if it is in one.
+/// Returns the top of the project in the worktree or clone that `folder` is in, if it is in one.
 async fn own_root(db: &mut Db, project: &ProjectRow, folder: &Path) -> Result<Option<PathBuf>> {
     let place = identity::locate(db, folder).await?;
     if place.project_id.as_ref() != Some(&project.id) || !folder.is_dir() {
@@ -95,7 +96,8 @@ async fn own_root(db: &mut Db, project: &ProjectRow, folder: &Path) -> Result<Op
     Ok(around.chain(worktree).max_by_key(|root| root.components().count()))
 }
 
-/// The project's state, with the caller's checkout, or else the last one, or else any.
+/// Returns the project's mode with the caller's checkout, or else the last one, or else any. It is
+/// `None` if the project has no folder here.
 pub async fn locate(
     db: &mut Db,
     project: &ProjectRow,
@@ -114,7 +116,7 @@ pub async fn locate(
     Ok(None)
 }
 
-/// The state of a project that uses team memory, with the checkout that [`locate`] gives.
+/// Like [`locate`], but returns `None` for a project that does not use team memory.
 async fn in_use(db: &mut Db, project: &str, folder: Option<&Path>) -> Result<Option<TeamRow>> {
     if links::project(db, project).await?.is_none_or(|row| row.mode == TeamMode::Off) {
         return Ok(None);
@@ -123,7 +125,8 @@ async fn in_use(db: &mut Db, project: &str, folder: Option<&Path>) -> Result<Opt
     locate(db, &project, folder).await
 }
 
-/// Waits for the turn of the caller's checkout. In a project that shares nothing this is one query.
+/// Waits for the lock on behalf of the caller's checkout. In a project that shares nothing this is
+/// one query, and there is no guard.
 pub async fn lock_checkout(
     team: &Team,
     project: &str,
@@ -134,7 +137,7 @@ pub async fn lock_checkout(
     Ok(Some(team.locks.take(&checkout).await))
 }
 
-/// Has the shared memories mirror the caller's checkout for as long as the turn is kept.
+/// Has the shared memories mirror the caller's checkout for as long as the guard is kept.
 pub async fn enter(
     team: &Team,
     project: &str,
@@ -165,7 +168,7 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
     let stamp = CardFolder::of(&row.root).stamp();
     let changes = compare(&team.services, &mut tx, &row).await?;
     links::save_project(&mut tx, &row).await?;
-    // Only after the commit, since readers skip the comparison for it.
+    // This runs only after the commit, since readers skip the comparison for it.
     let remember =
         || drop(team.last_syncs().insert(project.to_owned(), LastSync { row, stamp, changes }));
     team.services.store.commit_then(tx, remember).await?;
@@ -188,7 +191,7 @@ pub async fn flush(team: &Team) -> Result<()> {
     Ok(())
 }
 
-/// What the last comparison found wrong with a memory's file.
+/// Returns what the last comparison found wrong with a memory's file.
 pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
     if team.last_syncs().values().all(|look| look.changes.problems.is_empty()) {
         return Ok(None);
@@ -204,8 +207,8 @@ pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
     Ok(problems.find(|each| each.path == path).map(|found| format!("{path}: {}", found.reason)))
 }
 
-/// One line for a session, with the number of cards that it is about. It has numbers only,
-/// since even a file's name is its author's.
+/// Returns one line on unread or faulty cards for a session, with their number. It has numbers
+/// only, since even a file's name is its author's.
 pub async fn notice(
     team: &Team,
     db: &mut Db,
@@ -242,8 +245,8 @@ pub async fn notice(
     Ok(Some((unread + problems, text)))
 }
 
-/// At a tool call nothing is compared. This leaves out the shared memories that mirror another
-/// worktree, unless the caller's has the same file.
+/// Leaves out the shared memories that mirror another worktree, unless the caller's has the same
+/// file. This is for tool calls, at which nothing is compared.
 pub async fn keep_own(
     db: &mut Db,
     project: &str,
@@ -264,7 +267,7 @@ pub async fn keep_own(
         {
             let is_own = here.worktree == there.worktree
                 || folder.read(&link.path).is_ok_and(|bytes| ids::digest(bytes) == link.seen);
-            // A tool call takes no turn, so the row may be from a checkout that was just left.
+            // A tool call takes no lock, so the row may be from a checkout that was just left.
             let now = memories::by_seq(db, row.seq).await?;
             if !is_own || now.is_none_or(|now| now.memory.revision != row.memory.revision) {
                 continue;
@@ -275,7 +278,7 @@ pub async fn keep_own(
     Ok(())
 }
 
-/// The files of shared memories that exist, which forgetting does not touch.
+/// Returns the existing files of shared memories, which forgetting does not touch.
 pub async fn files(db: &mut Db) -> Result<Vec<PathBuf>> {
     let all = links::files(db).await?.into_iter();
     let paths = all.map(|(root, path)| CardFolder::of(root).top().join(path));

@@ -1,4 +1,4 @@
-//! One comparison of a folder's files with a project's memories.
+//! Compares a folder's files with a project's memories.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -22,13 +22,15 @@ struct Comparison<'a> {
     root: &'a Path,
     follows: bool,
     folder: CardFolder,
-    /// Those whose file has not been met yet.
+    /// The links whose file has not been met yet.
     unmet: Vec<Link>,
     /// The ids that a file has been met for. A copy of that file is a card of its own.
     claimed: HashSet<String>,
     changes: TeamChanges,
 }
 
+/// Brings a checkout's files and the shared memories in line as far as the mode allows. Returns
+/// what changed, and the problems of single files.
 pub async fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
     let mut comparison = Comparison {
         services,
@@ -81,7 +83,8 @@ impl Comparison<'_> {
             modified.insert(file.path.clone(), time::millis(file.modified));
             cards.extend(self.read_if_changed(tx, &file.path).await?);
         }
-        // By id before by name, and a file that stayed where it was before a copy of it.
+        // Files are matched by id before by name, and a file that stayed where it was before a copy
+        // of it.
         let same_id =
             |link: &Link, card: &Card| !link.file_id.is_empty() && link.file_id == card.said.id;
         let tests: [fn(&Link, &Card, bool) -> bool; 4] = [
@@ -155,7 +158,8 @@ impl Comparison<'_> {
         Ok(None)
     }
 
-    /// A file with neither id nor heading changes its title with its name, and keeps its content.
+    /// Maps the contents of unmet memories to their rows. A file with neither id nor heading
+    /// changes its title with its name, and keeps its content.
     async fn unmet_contents(&self, tx: &mut Tx) -> Result<HashMap<String, i64>> {
         let without_id = self.unmet.iter().filter(|link| link.file_id.is_empty());
         let seqs: Vec<i64> = without_id.map(|link| link.memory).collect();
@@ -164,12 +168,12 @@ impl Comparison<'_> {
         Ok(rows.into_iter().map(|row| (row.memory.content, row.seq)).collect())
     }
 
-    /// To the code of the checkout that the text has arrived in.
+    /// Ties a memory to the code of the checkout that its text has arrived in.
     fn tie(&self, memory: &mut Memory) {
         staleness::tie_captured(&self.services.gate(), self.root, memory);
     }
 
-    /// A file without an id that was renamed and edited at once is known by its title.
+    /// Finds a link by title, for a file without an id that was renamed and edited at once.
     async fn namesake(&mut self, tx: &mut Tx, card: &Card) -> Result<Option<Link>> {
         let visibility = Visibility::Project(Some(self.project.to_owned()));
         let row = memories::by_title(tx, &visibility, &card.said.title).await?;

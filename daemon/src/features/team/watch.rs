@@ -24,6 +24,7 @@ struct Watched {
     _watcher: Option<RecommendedWatcher>,
 }
 
+/// Watches the followed checkouts and writes edits to their files, until it is aborted.
 pub async fn run(team: Arc<Team>) {
     // A queued edit must meet its file as an edit, and not as a late save.
     team.services.queue.catch_up(QUEUE_TIMEOUT).await;
@@ -45,7 +46,7 @@ pub async fn run(team: Arc<Team>) {
     }
 }
 
-/// An empty path in `touched` stands for any.
+/// Compares the checkouts that are new or touched. An empty path in `touched` stands for any.
 async fn step(
     team: &Team,
     watched: &mut Watched,
@@ -60,7 +61,8 @@ async fn step(
             || touched.iter().any(|path| path.starts_with(&row.root) || path == Path::new(""))
     };
     rows.retain(is_due);
-    // Anew, since a checkout removes and makes folders; and first, so that no change is missed.
+    // The watch is made anew, since a checkout removes and makes folders. That comes first, so that
+    // no change is missed.
     if !rows.is_empty() || roots != watched.roots {
         let watcher = (!roots.is_empty()).then(|| watch(&roots, sender.clone())).transpose();
         let warn = |error: &_| tracing::warn!("team cards are read only when asked for: {error}");

@@ -1,4 +1,4 @@
-//! The records of an export that only make sense beside what they refer to.
+//! Imports the records of an export that only make sense beside what they refer to.
 
 use std::path::Path;
 
@@ -17,9 +17,11 @@ use crate::store::{Tx, Visibility, injections, memories, sessions};
 /// What became of a record.
 pub enum RecordOutcome {
     Stored(Outcome),
+    /// It was left out for this reason.
     Skipped(&'static str),
 }
 
+/// An exported record of what a session was told at one time.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InjectionRecord {
@@ -29,24 +31,29 @@ pub struct InjectionRecord {
     pub receipt: Receipt,
 }
 
+/// An exported record of an instructions file whose block is kept current.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InstructionsRecord {
     pub path: String,
+    /// The daemon created the file, so it may delete it with the block.
     #[serde(default)]
     pub made_by_us: bool,
 }
 
+/// An exported link between a memory and its team file.
 #[derive(Serialize, Deserialize)]
 pub struct SharedRecord {
-    /// The memory's.
+    /// The id of the memory.
     pub id: String,
-    /// The memory's when it was exported.
+    /// The digest of the memory's text when it was exported.
     pub wording: String,
     #[serde(flatten)]
     pub link: Link,
 }
 
+/// Imports the record of an injection, or skips it if its session is not here. Fails if it has been
+/// forgotten.
 pub async fn injection(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -66,7 +73,7 @@ pub async fn injection(
     Ok(RecordOutcome::Stored(if is_new { Outcome::Created } else { Outcome::Unchanged }))
 }
 
-/// An import puts no block in a file. It only goes on keeping one that is there.
+/// Resumes the upkeep of an instructions file that has a block. An import puts no block in a file.
 pub async fn instructions_file(
     tx: &mut Tx,
     project: Option<String>,

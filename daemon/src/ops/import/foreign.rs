@@ -1,5 +1,5 @@
-//! What is particular to other tools' records. They have no revisions, so it takes more to tell a
-//! repeat; and their ids and projects were never meant to meet ours.
+//! Handles what is particular to other tools' records. They have no revisions, so a repeat is
+//! harder to tell, and their ids and projects may collide with ours.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -31,7 +31,8 @@ fn string<'a>(record: &'a Fields, key: &str) -> &'a str {
     record.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
-/// Settles a record, or makes of it one that the ordinary import takes.
+/// Returns the outcome of a record that is dealt with here. Otherwise it adjusts the record for the
+/// ordinary import, and returns `None`.
 pub async fn prepare(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -81,7 +82,8 @@ async fn is_excluded(
             .is_some_and(|project| gate.excludes_project(&project.id, &project.name)))
 }
 
-/// The old scripts' queue may have told us of the session, but not of its binding.
+/// Binds a session that has no project. The old scripts' queue may have reported the session, but
+/// not its binding.
 async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<RecordOutcome>> {
     let waiting = sessions::get(tx, id).await?.filter(|session| session.project_id.is_none());
     let (Some(mut session), Some(project)) = (waiting, project) else { return Ok(None) };
@@ -92,6 +94,7 @@ async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<R
     Ok(Some(RecordOutcome::Stored(Outcome::Updated)))
 }
 
+/// Gives a memory another id if its own is in use in another project, and recognises a repeat.
 async fn memory(
     tx: &mut Tx,
     project: Option<String>,
@@ -130,7 +133,7 @@ async fn memory(
     Ok(if is_repeat { UNCHANGED } else { None })
 }
 
-/// To its files as they are now, since the other tool kept no hashes that we could compare.
+/// Ties a memory to its files as they are now, since the other tool kept no comparable hashes.
 async fn tie(
     scope: &Scope<'_>,
     db: &mut Db,
@@ -149,7 +152,8 @@ async fn tie(
     Ok(())
 }
 
-/// An entry of the old registry or of an export, as an agent that has stopped.
+/// Imports an entry of the old registry or of an export, as an agent that has stopped. Fails if it
+/// is malformed or has been forgotten.
 pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let mut given: SessionRow = parse(record.clone())?;
     check_name("id", &given.id)?;
@@ -191,7 +195,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<Re
     Ok(RecordOutcome::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
 }
 
-/// A capture that the old tool held for a session without a project: a line of its queue.
+/// Imports a line of the old tool's queue, which it held for a session without a project.
 async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let id = string(record, "id").to_owned();
     let entry = crate::ingest::legacy::parse(&Payload(record.clone()), id);

@@ -1,4 +1,4 @@
-//! Importing a memory, and its earlier revisions.
+//! Imports a memory and its earlier revisions.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::{details, ids, markdown, time};
@@ -27,6 +27,8 @@ fn read_times(record: &mut Fields, otherwise: i64) -> Result<Dating> {
     Ok(if created.or(updated).is_some() { Dating::Own } else { Dating::Unknown })
 }
 
+/// Creates a memory, or revises the one with its id or title. Fails if the record is invalid or
+/// forgotten, or if its id is in use in another project.
 pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) -> Result<Outcome> {
     let project = owner(tx, &record).await?;
     if project.is_none() && !record.contains_key("sessionId") {
@@ -109,6 +111,8 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) ->
     knowledge::revise(&gate, tx, &old, memory, dating).await
 }
 
+/// Adds an earlier revision to a memory's history. Fails if the memory is not here, or the revision
+/// is invalid or forgotten.
 pub(super) async fn revision(
     scope: &Scope<'_>,
     tx: &mut Tx,

@@ -118,7 +118,7 @@ async fn record(
     outcome.map(RecordOutcome::Stored)
 }
 
-/// The id of a record's project, which is created if its name is unknown.
+/// Returns the id of a record's project, which is created if its name is unknown.
 async fn owner(tx: &mut Tx, record: &Fields) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
         && let Some(project) = projects::by_any_id(tx, id).await?

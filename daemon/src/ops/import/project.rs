@@ -1,4 +1,4 @@
-//! Importing a project: which one here it is, if any, and what it adds to that one.
+//! Imports a project: finds which one here it is, if any, and what it adds to that one.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -76,6 +76,7 @@ async fn at_root(db: &mut Db, root: &Path) -> Result<Option<ProjectRow>> {
         .filter(|here| is_top || here.root_paths.iter().any(|own| Path::new(own) == place.folder)))
 }
 
+/// An exported project with its known clones.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ProjectRecord {
@@ -87,6 +88,7 @@ pub(super) struct ProjectRecord {
     repositories: Vec<Checkout>,
 }
 
+/// Creates a project, or adds to the one with its id or name. Fails if the name is invalid.
 pub(super) async fn store(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -132,7 +134,7 @@ pub(super) async fn store(
     Ok(outcome)
 }
 
-/// What was set here stays; the import supplies the rest.
+/// Merges two profiles. What was set here stays, and the import supplies the rest.
 fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
     let (mut merged, imported, defaults) =
         (json!(here), json!(imported), json!(Profile::default()));

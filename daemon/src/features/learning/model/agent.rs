@@ -41,6 +41,8 @@ impl Agent {
         format!("{}\n\nThe input:\n{data}\n", question.instructions())
     }
 
+    /// Runs the program in a scratch folder, and returns its answer. Fails if it gives none, or one
+    /// that is too large or too late.
     pub(super) async fn send(
         &self,
         home: &Home,

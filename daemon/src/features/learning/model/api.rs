@@ -1,4 +1,5 @@
-//! Chat Completions and Anthropic's Messages: the request, and what each response means.
+//! Speaks Chat Completions and Anthropic's Messages: builds the request, and interprets each
+//! response.
 
 use ctxmgr_core::hosts::one_shot::{ANTHROPIC_USAGE, sum};
 use ctxmgr_core::{Result, text};
@@ -9,16 +10,18 @@ use super::http::{self, Response};
 use super::{Cause, Failure, Limits, Outcome, Question, Reply, Retry};
 use crate::features::learning::{error, schema};
 
-/// In the codes of a 429 that waiting does not cure.
+/// These occur in the codes of a 429 that waiting does not cure.
 const OUT_OF_MONEY: [&str; 4] =
     ["insufficient_quota", "credit_balance", "spend_limit", "usage_limit"];
 
+/// The protocol that a server speaks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     OpenAi,
     Anthropic,
 }
 
+/// A model behind an HTTP API, with what has been learned of the server's abilities.
 pub struct Api {
     dialect: Dialect,
     url: Uri,
@@ -30,7 +33,8 @@ pub struct Api {
 }
 
 impl Api {
-    /// `base` may be a bare host, end in a version, or be the whole address.
+    /// Makes a client, and fails if `base` is no address. It may be a bare host, end in a version,
+    /// or be the whole address.
     pub fn new(
         dialect: Dialect,
         base: &str,
@@ -58,6 +62,7 @@ impl Api {
         Ok(Self { dialect, url, model, key, limit_field, sends_schema: true })
     }
 
+    /// Returns the JSON of the request.
     pub(super) fn body(&self, question: &Question, limits: &Limits) -> Value {
         let input = json!({"role": "user", "content": question.data.to_string()});
         let mut body = json!({self.limit_field: limits.output_tokens});
@@ -86,6 +91,7 @@ impl Api {
         body
     }
 
+    /// Makes one request. Fails if the server refuses it or gives no whole answer.
     pub(super) async fn send(&mut self, question: &Question, limits: &Limits) -> Outcome<Reply> {
         let mut headers = Vec::new();
         match self.dialect {
@@ -148,7 +154,8 @@ impl Api {
         Err(Failure::spent(tokens, message, hint))
     }
 
-    /// Adapts the next request, if the server has named what it does not support.
+    /// Classifies an error response, and adapts the next request if the server has named what it
+    /// does not support.
     fn refusal(&mut self, response: &Response, body: &Value) -> Failure {
         let status = response.status;
         let whole = String::from_utf8_lossy(&response.body).to_lowercase();

@@ -16,9 +16,9 @@ use crate::features::learning::error;
 
 const ANTHROPIC_URL: &str = "https://api.anthropic.com";
 const KEY_FILE_BYTES: u64 = 16 << 10;
-/// For a chat template, and what a vendor adds to enforce a schema.
+/// These tokens are reserved for a chat template, and what a vendor adds to enforce a schema.
 const API_ALLOWANCE: u64 = 1_000;
-/// For an agent's own prompt and thinking.
+/// These tokens are reserved for an agent's own prompt and thinking.
 const AGENT_ALLOWANCE: u64 = 16_000;
 
 /// A model that can be asked. It is not `Debug`, because it holds the key.
@@ -37,7 +37,8 @@ fn unset(what: &str, key: &str, example: &str) -> Error {
 }
 
 impl Backend {
-    /// Reads the key or finds the program, and calls nothing.
+    /// Reads the key or finds the program, and calls nothing. Fails if the settings have a problem
+    /// or are incomplete.
     pub fn chosen(settings: &Settings) -> Result<Self> {
         // The faulty line may be the cap, the address, an exclusion or a redaction pattern.
         if let Some(problem) = settings.problems.first() {
@@ -71,7 +72,8 @@ impl Backend {
         Agent::find(host.program, steps, model).map(Self::Agent)
     }
 
-    /// No tokenizer makes more tokens of a text than it has bytes.
+    /// Returns the most that a call can cost. No tokenizer makes more tokens of a text than it has
+    /// bytes.
     pub(super) fn most_tokens(&self, question: &Question, limits: &Limits) -> u64 {
         let (bytes, allowance) = match self {
             Self::Api(api) => (api.body(question, limits).to_string().len(), API_ALLOWANCE),
@@ -80,6 +82,7 @@ impl Backend {
         bytes as u64 + allowance + limits.output_tokens
     }
 
+    /// Asks the model once.
     pub(super) async fn send(
         &mut self,
         home: &Home,
@@ -92,7 +95,8 @@ impl Backend {
         }
     }
 
-    /// A server may echo the key, whose format the redactor need not know.
+    /// Removes the key from a text. A server may echo it, and the redactor need not know its
+    /// format.
     pub(super) fn without_key(&self, text: &str) -> String {
         match self {
             // A shorter one is a placeholder such as `ollama`, and also a word.

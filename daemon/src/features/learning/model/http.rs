@@ -1,4 +1,4 @@
-//! One POST to a model's API.
+//! Sends one POST to a model's API.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use crate::features::learning::error;
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
+/// A whole response of any status.
 pub struct Response {
     pub status: u16,
     pub headers: HeaderMap,
@@ -21,11 +22,13 @@ pub struct Response {
 }
 
 impl Response {
+    /// Returns a header's trimmed value, if it is there and is text.
     pub fn header(&self, name: &str) -> Option<&str> {
         Some(self.headers.get(name)?.to_str().ok()?.trim())
     }
 
-    /// Milliseconds, seconds or a date.
+    /// Returns how long the server asks to wait, which it may give in milliseconds, in seconds or
+    /// as a date.
     pub fn retry_after(&self) -> Option<Duration> {
         let number = |name| self.header(name)?.parse::<f64>().ok();
         let until_date = || {
@@ -37,6 +40,7 @@ impl Response {
     }
 }
 
+/// Posts JSON, and follows no redirect. Fails if no whole response arrives within the limits.
 pub async fn post(
     url: &Uri,
     headers: Vec<(&'static str, String)>,
@@ -52,7 +56,7 @@ pub async fn post(
         let body = body.into_with_config().limit(ANSWER_BYTES).read_to_vec()?;
         Ok(Response { status: head.status.as_u16(), headers: head.headers, body })
     };
-    // Not one of the runtime's threads, which it would wait for at shutdown.
+    // This is not one of the runtime's threads, which it would wait for at shutdown.
     let (sender, receiver) = tokio::sync::oneshot::channel();
     let thread = std::thread::Builder::new().spawn(move || drop(sender.send(exchange())));
     thread.map_err(Error::internal)?;

@@ -1,4 +1,4 @@
-//! Asking the chosen model one question, within the day's tokens.
+//! Asks the chosen model one question, within the day's tokens.
 
 mod agent;
 mod api;
@@ -21,16 +21,17 @@ use crate::store::{Durability, learning};
 pub use backend::{Backend, backend_name};
 pub use scratch::clear as clear_scratch;
 
-/// As both vendors' own clients do.
+/// Both vendors' own clients retry this often.
 const MAX_RETRIES: u32 = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 /// A longer wait that a server asks for is left to the next batch.
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 const ANSWER_BYTES: u64 = 1 << 20;
 
+/// What a model is asked: a task, its input and the JSON Schema of the answer.
 pub struct Question {
     pub task: &'static str,
-    /// Redacted.
+    /// The input, which is redacted already.
     pub data: Value,
     pub schema: Value,
 }
@@ -45,6 +46,7 @@ impl Question {
     }
 }
 
+/// The items of an answer, and the tokens that all attempts cost.
 pub struct Answer {
     pub items: Items,
     pub tokens: u64,
@@ -60,12 +62,14 @@ struct Reply {
     tokens: Option<u64>,
 }
 
+/// Why a call failed, which decides what is tried next.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
-    /// The settings, the network or the service: any question would have failed.
+    /// The settings, the network or the service failed, as they would have for any question.
     Backend,
     /// Another question might have succeeded.
     Question,
+    /// The day's tokens do not allow the call.
     Cap,
     /// What was asked about has changed.
     Outdated,
@@ -79,6 +83,7 @@ enum Retry {
     AtOnce,
 }
 
+/// A failed call, with what it cost and whether to try again.
 #[derive(Debug)]
 pub struct Failure {
     pub error: Error,
@@ -86,14 +91,15 @@ pub struct Failure {
     /// How long the server asked to be left alone.
     pub wait: Option<Duration>,
     retry: Retry,
-    /// `None` when the cost is unknown, and so the whole reservation.
+    /// This is `None` when the cost is unknown, and so the whole reservation.
     tokens: Option<u64>,
 }
 
+/// The result of work that calls a model.
 pub type Outcome<T> = Result<T, Failure>;
 
 impl Failure {
-    /// One that has cost nothing.
+    /// Returns a failure that has cost nothing and is not retried.
     pub fn new(cause: Cause, error: Error) -> Self {
         Self { error, cause, wait: None, retry: Retry::No, tokens: Some(0) }
     }
@@ -124,8 +130,11 @@ impl From<DaemonError> for Failure {
     }
 }
 
-/// `is_retry` for a question that has failed before. Whatever is paid for a second time must fit
-/// in the first half of the cap, so that the other half is there for new questions.
+/// Asks a question with retries, and checks the answer against its schema. Fails if the cap is
+/// reached, the disclosure is outdated or no usable answer comes.
+///
+/// `is_retry` means that the question has failed before. Whatever is paid for a second time must
+/// fit in the first half of the cap, so that the other half is there for new questions.
 pub async fn ask(
     services: &Services,
     disclosure: &Disclosure<'_>,
@@ -182,7 +191,7 @@ pub async fn ask(
     Ok(Answer { items, tokens })
 }
 
-/// Doubles with each retry, less up to a quarter at random.
+/// Returns a delay that doubles with each retry, less up to a quarter at random.
 fn backoff(retries: u32) -> Duration {
     let random = u32::from_str_radix(&ids::random_hex(1), 16).unwrap_or_default();
     FIRST_DELAY * 2_u32.pow(retries) * (1024 - random) / 1024

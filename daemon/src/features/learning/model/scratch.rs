@@ -39,7 +39,7 @@ impl Drop for Scratch<'_> {
     }
 }
 
-/// The program's own folder, apart from the files that we give it.
+/// Returns the program's own folder, apart from the files that we give it.
 fn work_folder(home: &Home) -> PathBuf {
     home.learning_scratch().join(Home::LEARNING_SCRATCH)
 }

@@ -1,4 +1,4 @@
-//! Where a session's work stands, worked out from its events.
+//! Works out from a session's events where its work stands.
 
 mod stored;
 mod todos;
@@ -29,18 +29,22 @@ const GOAL_CHARS: usize = 500;
 const PLAN_CHARS: usize = 1_500;
 const REPLY_CHARS: usize = 400;
 
+/// Where a session's work stands.
 pub struct State {
     /// The agent's own snapshot with what happened after it, or else the automatic one.
     pub snapshot: Snapshot,
+    /// The snapshot that is made from its events alone.
     pub automatic: Snapshot,
     /// It has done more than talk and look around.
     pub has_substance: bool,
+    /// It has open todos or blockers, or was cut short.
     pub is_unfinished: bool,
-    /// Until the session is prompted again.
+    /// Somebody has marked it as done, which holds until the session is prompted again.
     pub is_marked_done: bool,
 }
 
 impl State {
+    /// Returns whether there is nothing to tell.
     pub fn is_empty(&self) -> bool {
         self.snapshot.work == Work::default()
     }
@@ -50,31 +54,36 @@ impl State {
         works.filter(|_| !self.is_marked_done)
     }
 
-    /// What stands in the way now.
+    /// Returns what stands in the way now.
     pub fn blockers(&self) -> impl Iterator<Item = &String> {
         self.open_work().flat_map(|work| &work.blockers)
     }
 
+    /// Returns what is left to do.
     pub fn next_steps(&self) -> impl Iterator<Item = &String> {
         self.open_work().flat_map(|work| &work.next_steps)
     }
 }
 
+/// Returns the id of a session's one automatic snapshot.
 pub fn automatic_id(session_id: &str) -> String {
     format!("auto-{}", &ids::digest(session_id)[..12])
 }
 
+/// Returns whether a session's process has ended without a session-end event.
 pub fn has_died(session: &SessionRow) -> bool {
     session.died
         || (session.ended_at.is_none()
             && session.process.as_deref().is_some_and(platform::has_ended))
 }
 
+/// Works out a session's state from its recent turns.
 pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
     let story = tasks::story(db, session, tasks::RECENT_TURNS).await?;
     of_story(db, session, &story).await
 }
 
+/// Like [`state`], for a story that has been read already.
 pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<State> {
     let mut entries = timeline::of_session(db, session.seq).await?;
     entries.retain(|entry| story.host.stands(entry.at));
@@ -134,7 +143,7 @@ pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Resul
     Ok(State { snapshot, automatic, has_substance, is_unfinished, is_marked_done })
 }
 
-/// A session that resumed another's work and was given no goal of its own has that work's.
+/// Gives a session that resumed another's work, and has no goal of its own, that work's goal.
 async fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Result<Work> {
     let Some(id) = session.continues.as_deref().filter(|_| work.working_on.is_empty()) else {
         return Ok(work);
@@ -152,7 +161,7 @@ async fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Resu
     Ok(work)
 }
 
-/// What an agent left out of its snapshot is taken from the events before it.
+/// Takes what an agent left out of its snapshot from the events before it.
 fn fill_gaps(own: &mut Work, whole: &Work, since: &Work) {
     let asked =
         [&whole.working_on].into_iter().chain(&whole.instructions).filter(|text| !text.is_empty());
@@ -178,7 +187,7 @@ struct Record<'a> {
     decisions: Vec<Memory>,
 }
 
-/// The last `most` of the lines that are dated after a time, oldest first.
+/// Returns the last `most` of the lines that are dated after a time, oldest first.
 fn latest(lines: Vec<(i64, String)>, after: i64, most: usize) -> Vec<String> {
     let later = lines.into_iter().filter(|(at, _)| *at > after);
     let mut texts: Vec<String> = later.map(|(_, text)| text).collect();
@@ -186,7 +195,7 @@ fn latest(lines: Vec<(i64, String)>, after: i64, most: usize) -> Vec<String> {
 }
 
 impl Record<'_> {
-    /// What happened after a time. Open todos and failures hold whenever they began.
+    /// Returns what happened after a time. Open todos and failures hold whenever they began.
     fn work(&self, after: i64) -> Work {
         let tasks = &self.story.tasks;
         let mut work = tasks.last().map(|task| self.asked(task, after)).unwrap_or_default();
@@ -229,7 +238,7 @@ impl Record<'_> {
         }
     }
 
-    /// What the person and the agent said in the current task after a time.
+    /// Returns what the person and the agent said in the current task after a time.
     fn asked(&self, task: &Task, after: i64) -> Work {
         let story = self.story;
         let plan = task.plan().filter(|plan| plan.at > after);

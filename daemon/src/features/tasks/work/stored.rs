@@ -1,10 +1,10 @@
-//! A snapshot as a memory, and back.
+//! Converts a snapshot to a memory, and back.
 
 use ctxmgr_core::api::{Kind, Memory, Snapshot, Work};
 use ctxmgr_core::text::one_line;
 use ctxmgr_core::{details, hosts, time};
 
-/// One line for each part that has anything, the most pressing first.
+/// Returns one line for each part that is not empty, the most pressing first.
 pub fn lines(work: &Work) -> Vec<String> {
     let parts = [
         ("Goal", work.working_on.clone()),
@@ -26,7 +26,7 @@ pub fn lines(work: &Work) -> Vec<String> {
         .collect()
 }
 
-/// `base` supplies the id, times and provenance.
+/// Returns the memory that stores a snapshot. `base` supplies the id, times and provenance.
 pub fn to_memory(snapshot: &Snapshot, base: Memory) -> Memory {
     let title = Some(one_line(&snapshot.work.working_on, 120)).filter(|title| !title.is_empty());
     Memory {
@@ -41,6 +41,7 @@ pub fn to_memory(snapshot: &Snapshot, base: Memory) -> Memory {
     .with(details::KEY_DECISION_IDS, snapshot.key_decision_ids.clone())
 }
 
+/// Returns the snapshot that a memory stores.
 pub fn from_memory(memory: &Memory) -> Snapshot {
     // An imported snapshot may have only a title and content.
     let plain = || Work {

@@ -1,9 +1,10 @@
-//! An agent's todo list, replayed from its changes.
+//! Replays an agent's todo list from its changes.
 
 use ctxmgr_core::hosts::activity::TodoChange;
 
 use crate::store::timeline::Entry;
 
+/// One item of the list, with its status in the host's own word.
 pub(super) struct Todo {
     id: String,
     pub title: String,
@@ -12,15 +13,18 @@ pub(super) struct Todo {
 }
 
 impl Todo {
+    /// Returns whether it was completed.
     pub fn is_done(&self) -> bool {
         matches!(self.status.as_str(), "completed" | "complete" | "done")
     }
 
+    /// Returns whether it is neither completed nor cancelled.
     pub fn is_open(&self) -> bool {
         !self.is_done() && !matches!(self.status.as_str(), "deleted" | "cancelled" | "canceled")
     }
 }
 
+/// Returns the list as it is after these timeline entries.
 pub(super) fn todos(entries: &[Entry]) -> Vec<Todo> {
     let mut todos: Vec<Todo> = Vec::new();
     for (entry, change) in
