@@ -36,7 +36,7 @@ impl Daemon {
 
     fn call(&self, operation: &str, args: Value) -> ctxmgr_core::Result<Value> {
         let call = Call::new(operation, Caller::default(), args);
-        self.runtime.block_on(self.app.ops.run(call)).map_err(|fault| fault.0)
+        self.runtime.block_on(self.app.ops.run(call)).map_err(|error| error.0)
     }
 }
 
@@ -115,7 +115,7 @@ fn queries() {
     });
 }
 
-/// A command on the first line, and its output. Splitting takes room in proportion.
+/// Reads a command on the first line, and its output. Splitting takes room in proportion.
 #[test]
 fn shell_commands() {
     run(&samples("commands.txt"), |input| {
@@ -147,7 +147,7 @@ fn shell_commands() {
     });
 }
 
-/// Prompts, notes and source files, as corrections and staleness read them.
+/// Reads prompts, notes and source files as rules and staleness do.
 #[test]
 fn prose() {
     run(&samples("prose.txt"), |input| {

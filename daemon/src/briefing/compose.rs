@@ -117,13 +117,13 @@ impl Item {
 
 /// Returns the items, in order, that fit in `tokens`. Each is whole or only named, never cut. One
 /// that would take over half of the budget is whole only if that leaves out nothing else.
-pub fn fit(items: Vec<Item>, tokens: usize, most_cards: usize) -> Vec<Item> {
+pub fn fit(items: Vec<Item>, tokens: usize, max_cards: usize) -> Vec<Item> {
     let mut room = tokens;
     let mut cards = 0;
     let mut chosen: Vec<(Item, bool)> = Vec::new();
     for item in items {
         cards += usize::from(item.is_card);
-        if item.is_card && cards > most_cards {
+        if item.is_card && cards > max_cards {
             continue;
         }
         let (whole, brief) = (estimate_tokens(&item.text), estimate_tokens(&item.brief));

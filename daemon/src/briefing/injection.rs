@@ -11,7 +11,7 @@ use ctxmgr_core::text::estimate_tokens;
 use super::compose::{self, Frame, Item};
 use super::prompt::{self, Asked};
 use crate::error::Result;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::search::SearchEngine;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
@@ -44,10 +44,10 @@ impl Injection {
             return Ok(Self { frame, items: Vec::new(), left_out: 0 });
         }
         let settings = engine.services.settings();
-        let most_cards = settings.number(&MAX_CARDS);
+        let max_cards = settings.number(&MAX_CARDS);
         let room = frame.room(settings.number(&TIER1_TOKENS));
         let (candidates, total) = standing(db, project, folder, room).await?;
-        let mut items = compose::fit(candidates, room, most_cards);
+        let mut items = compose::fit(candidates, room, max_cards);
         let left_out = total - items.len();
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
 
@@ -59,7 +59,7 @@ impl Injection {
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
-            items.extend(compose::fit(matches, room, most_cards - cards));
+            items.extend(compose::fit(matches, room, max_cards - cards));
         }
         Ok(Self { frame, items, left_out })
     }
@@ -131,7 +131,7 @@ async fn standing(
     let total = items.len() + total as usize;
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in
-        staleness::freshest_first(db, folder, Waiter::Hook, rows).await?
+        staleness::freshest_first(db, folder, Requester::Hook, rows).await?
     {
         let reason = match &memory {
             Memory { selected: true, .. } => "selected",

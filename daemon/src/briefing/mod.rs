@@ -100,7 +100,7 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
     let _guard = match session.project_id.as_ref().filter(|_| briefs) {
         Some(project) => {
             let entered = team::enter(&briefing.team, project, Some(Path::new(&event.cwd))).await;
-            entered.inspect_err(|fault| briefing.services.report(fault)).unwrap_or_default()
+            entered.inspect_err(|error| briefing.services.report(error)).unwrap_or_default()
         }
         None => None,
     };

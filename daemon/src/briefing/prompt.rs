@@ -11,7 +11,7 @@ use super::excerpt::{Quote, question};
 use super::relevance::{self, Judged, Need};
 use crate::analysis::language::{Intent, Request};
 use crate::error::Result;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::features::tasks;
 use crate::search::{self, Match, SearchEngine};
 use crate::store::filter::Filter;
@@ -108,7 +108,7 @@ pub async fn close_matches(
     }
     // Staleness only orders these: a stale note with its warning is worth more than a poor match.
     ranking.matches.truncate(MAX_JUDGED);
-    staleness::demote_stale(db, folder, Waiter::Hook, &mut ranking.matches).await?;
+    staleness::demote_stale(db, folder, Requester::Hook, &mut ranking.matches).await?;
 
     let query = &ranking.query;
     // Two items with their titles and sources fit the budget, at four bytes a token.

@@ -51,13 +51,13 @@ impl Need {
 
 /// Returns the evidence that the best note must exceed. The more memories there are, the closer the
 /// closest one comes by chance. These numbers belong to this embedding model.
-fn bar(memories: usize) -> f64 {
+fn threshold(memories: usize) -> f64 {
     (0.31 + 0.057 * (memories.max(1) as f64).ln()).clamp(0.40, 0.66)
 }
 
 /// Returns the threshold for a captured reply, which nobody chose to keep or keeps up to date. The
 /// more work has been done since, the likelier it is to be outdated, or close by chance.
-fn reply_bar(later_replies: usize) -> f64 {
+fn reply_threshold(later_replies: usize) -> f64 {
     0.64 + 0.1 * (later_replies.clamp(50, MAX_LATER_REPLIES) as f64 / 50.0).ln()
 }
 
@@ -108,7 +108,7 @@ impl Judged {
 
     /// Returns whether this is a rule for the chore. A card counts only if the chore is what its
     /// title is about, and it is as close as any note must be.
-    fn is_rule_about(&self, chore: &Request, bar: f64) -> bool {
+    fn is_rule_about(&self, chore: &Request, threshold: f64) -> bool {
         let memory = &self.found.row.memory;
         let is_asked = |stem: &String| is_chore_stem(stem) && chore.subject.contains(stem);
         let (mut title, general) = (subject(&memory.title), subject(KINDS_OF_RULE));
@@ -116,7 +116,7 @@ impl Judged {
         match memory.kind {
             Kind::Card => {
                 title.iter().any(is_asked)
-                    && self.cosine.is_none_or(|cosine| evidence(cosine, self.coverage) > bar)
+                    && self.cosine.is_none_or(|cosine| evidence(cosine, self.coverage) > threshold)
                     && title.iter().filter(|stem| is_chore_stem(stem)).count() * 2 > title.len()
             }
             _ => title.iter().chain(&subject(&self.quote.text)).any(is_asked),
@@ -133,8 +133,8 @@ pub fn close_notes(
     searched: usize,
 ) -> Vec<Judged> {
     match need {
-        Need::Rules => notes.retain(|note| note.is_rule_about(request, bar(searched))),
-        _ => keep_close_notes(&mut notes, bar(searched)),
+        Need::Rules => notes.retain(|note| note.is_rule_about(request, threshold(searched))),
+        _ => keep_close_notes(&mut notes, threshold(searched)),
     }
     notes.retain(|note| {
         need != Need::CloseNotes
@@ -148,7 +148,7 @@ pub fn close_notes(
 pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
     reply.cosine.map_or(reply.is_close_in_words, |cosine| {
         reply.coverage >= REPLY_COVERAGE
-            && evidence(cosine, reply.coverage) > reply_bar(later_replies)
+            && evidence(cosine, reply.coverage) > reply_threshold(later_replies)
     })
 }
 
@@ -163,16 +163,18 @@ pub fn few(close: Vec<Judged>) -> Vec<Judged> {
     kept
 }
 
-fn keep_close_notes(notes: &mut Vec<Judged>, bar: f64) {
+fn keep_close_notes(notes: &mut Vec<Judged>, threshold: f64) {
     let embedded = || notes.iter().filter(|note| note.cosine.is_some());
     let cosine = embedded().filter_map(|note| note.cosine).fold(0.0, f64::max);
-    let is_open = evidence(cosine, embedded().map(|note| note.coverage).fold(0.0, f64::max)) > bar;
+    let is_passed =
+        evidence(cosine, embedded().map(|note| note.coverage).fold(0.0, f64::max)) > threshold;
     let best = notes.first().map_or(0.0, |note| note.found.score);
     notes.retain(|note| match note.cosine {
         None => note.is_close_in_words,
         Some(cosine) => {
-            is_open
-                && evidence(cosine, note.coverage) > COMPANION_EVIDENCE.max(bar - COMPANION_SLACK)
+            is_passed
+                && evidence(cosine, note.coverage)
+                    > COMPANION_EVIDENCE.max(threshold - COMPANION_SLACK)
                 && note.found.score > COMPANION_SCORE * best
         }
     });

@@ -17,7 +17,7 @@ use crate::analysis::errors::cause::Cause;
 use crate::analysis::errors::signature;
 use crate::analysis::shell;
 use crate::error::Result;
-use crate::features::staleness::{self, Checkout, Waiter};
+use crate::features::staleness::{self, Checkout, Requester};
 use crate::features::timeline;
 use crate::store::memories::MemoryRow;
 use crate::store::sessions::SessionRow;
@@ -61,7 +61,8 @@ pub async fn add_to(
     crate::features::team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows).await?;
 
     let ranked =
-        staleness::freshest_first(&mut db, Some(Path::new(&event.cwd)), Waiter::Hook, rows).await?;
+        staleness::freshest_first(&mut db, Some(Path::new(&event.cwd)), Requester::Hook, rows)
+            .await?;
     let items: Vec<Item> = (ranked.iter())
         .filter(|(row, assessment)| {
             let mut own = assessment.paths.iter().chain(&row.memory.files);

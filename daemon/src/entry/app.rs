@@ -87,9 +87,9 @@ impl App {
             changes.all_projects = true;
         }
         if (changes.all_projects || !changes.projects.is_empty())
-            && let Err(fault) = cache::refresh(search, db, &changes).await
+            && let Err(error) = cache::refresh(search, db, &changes).await
         {
-            services.report(&fault);
+            services.report(&error);
         }
     }
 }

@@ -62,7 +62,7 @@ impl HookHandler {
             let (events, senders): (Vec<_>, Vec<_>) = lock(&self.waiting).drain(..).unzip();
             // A panic costs this group alone, which its senders then queue.
             let outcomes = catch_panic(commit_group(&self.app.services, events)).await;
-            let outcomes = outcomes.unwrap_or_else(|fault| vec![Err(fault); senders.len()]);
+            let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); senders.len()]);
             for (sender, outcome) in senders.into_iter().zip(outcomes) {
                 let _ = sender.send(outcome);
             }

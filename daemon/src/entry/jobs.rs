@@ -20,8 +20,8 @@ const MARK_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// aborted.
 pub async fn run(app: Arc<App>) {
     remove_old_marks(&app);
-    if let Err(fault) = app.ops.search.learn_spelling().await {
-        app.services.report(&fault);
+    if let Err(error) = app.ops.search.learn_spelling().await {
+        app.services.report(&error);
     }
     let mut trim_at = Instant::now();
     loop {
@@ -29,8 +29,8 @@ pub async fn run(app: Arc<App>) {
             crate::system::heap::trim();
             trim_at = Instant::now() + TRIM_INTERVAL;
         }
-        if let Err(fault) = step(&app).await {
-            app.services.report(&fault);
+        if let Err(error) = step(&app).await {
+            app.services.report(&error);
             tokio::time::sleep(SETTINGS_POLL).await;
         }
     }
@@ -40,8 +40,8 @@ pub async fn run(app: Arc<App>) {
 pub async fn follow_bulk_work(app: Arc<App>) {
     loop {
         app.services.store.log_has_grown().await;
-        if let Err(fault) = app.services.store.checkpoint().await {
-            app.services.report(&fault);
+        if let Err(error) = app.services.store.checkpoint().await {
+            app.services.report(&error);
         }
     }
 }

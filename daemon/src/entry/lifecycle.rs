@@ -112,8 +112,8 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let app = App::open(home).await?;
     erase::reapply(&app.services).await?;
     // The next start goes on with it, and capture does not depend on it.
-    if let Err(fault) = crate::ingest::backfill(&app.services).await {
-        app.services.report(&fault);
+    if let Err(error) = crate::ingest::backfill(&app.services).await {
+        app.services.report(&error);
     }
     let _ = fs::remove_file(app.services.home.start_failure());
     let requests = server::start(&app).await?;
@@ -146,8 +146,8 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     app.services.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     background.abort_all();
-    if let Err(fault) = app.services.store.close().await {
-        app.services.report(&fault);
+    if let Err(error) = app.services.store.close().await {
+        app.services.report(&error);
     }
     tracing::info!("stopped");
     // A signal that came while draining means stop, not carry on.

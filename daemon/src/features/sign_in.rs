@@ -93,11 +93,11 @@ impl SignIns {
 }
 
 #[test]
-fn a_pass_lapses_and_their_number_is_bounded() {
-    let mut passes = Secrets::default();
-    let (lapsed, _) = passes.issue(-1);
-    assert!(!passes.holds(&lapsed) && !passes.withdraw(&lapsed));
-    let secrets: Vec<String> = (1..=300).map(|step| passes.issue(step * DAY).0).collect();
-    assert_eq!(passes.0.len(), MAX_KEPT);
-    assert!(passes.holds(&secrets[299]) && !passes.holds(&secrets[0]));
+fn a_secret_lapses_and_their_number_is_bounded() {
+    let mut issued = Secrets::default();
+    let (lapsed, _) = issued.issue(-1);
+    assert!(!issued.holds(&lapsed) && !issued.withdraw(&lapsed));
+    let secrets: Vec<String> = (1..=300).map(|step| issued.issue(step * DAY).0).collect();
+    assert_eq!(issued.0.len(), MAX_KEPT);
+    assert!(issued.holds(&secrets[299]) && !issued.holds(&secrets[0]));
 }

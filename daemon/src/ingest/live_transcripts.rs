@@ -42,8 +42,8 @@ pub async fn step(services: &Services) -> Result<bool> {
             tx.begin_step().await?;
             let outcome =
                 catch_panic(store(services, &mut tx, &session, &turn, (from, until))).await;
-            if let Err(fault) = tx.end_step(outcome).await? {
-                services.report(&fault);
+            if let Err(error) = tx.end_step(outcome).await? {
+                services.report(&error);
             }
         }
     }

@@ -7,7 +7,7 @@ use ctxmgr_core::text;
 use super::Scope;
 use crate::error::Result;
 use crate::features::knowledge;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::search::{self, REQUEST_TIMEOUT, Ranking};
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
@@ -84,7 +84,7 @@ async fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
 async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Result<Vec<Found>> {
     let folder = scope.folder.as_deref();
     let assessments =
-        staleness::assess_all(db, folder, Waiter::Request, rows.iter().collect()).await?;
+        staleness::assess_all(db, folder, Requester::Request, rows.iter().collect()).await?;
     let mut memories = Vec::new();
     for (mut row, assessment) in rows.into_iter().zip(assessments) {
         row.memory.content = text::one_line(&row.memory.content, EXCERPT_BYTES);

@@ -46,7 +46,7 @@ pub async fn shared(ops: &Operations, file: TeamFile) -> TeamFile {
 }
 
 fn logged<T: Default>(ops: &Operations, outcome: Result<T>) -> T {
-    outcome.inspect_err(|fault| ops.services.report(fault)).unwrap_or_default()
+    outcome.inspect_err(|error| ops.services.report(error)).unwrap_or_default()
 }
 
 async fn team_problem(ops: &Operations, id: &str) -> Option<String> {

@@ -183,7 +183,7 @@ pub async fn recent_decisions(
 pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<HistoryMatches> {
     let session_id = match op.session_id.as_deref().filter(|id| !id.is_empty()) {
         Some(id) => match sessions::find(db, id).await {
-            Err(fault) if fault.0.kind == ErrorKind::NotFound => Some(id.to_owned()),
+            Err(error) if error.0.kind == ErrorKind::NotFound => Some(id.to_owned()),
             found => Some(found?.id),
         },
         None => scope.session.as_ref().filter(|_| op.own_session).map(|session| session.id.clone()),

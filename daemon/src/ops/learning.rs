@@ -113,7 +113,7 @@ pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Res
             Ok(Err(DaemonError(error))) if error.kind == ErrorKind::Model => {
                 assignment.model_error = Some(error.message)
             }
-            Ok(Err(fault)) => return Err(fault),
+            Ok(Err(error)) => return Err(error),
         }
     }
     let db = &mut *ops.services.store.read_slowly().await?;

@@ -43,7 +43,7 @@ pub async fn send(ops: &Operations, call: &Call, op: SendMessage) -> Result<Sent
         let row = messages::get(&mut db, &id).await?.ok_or_else(erased)?;
         let recipient = agents::get(&mut db, &row.recipient_id).await?.unwrap_or_default();
         let is_waking = row.delivered_at.is_none()
-            && row.hops <= mail::most_hops(&ops.services)
+            && row.hops <= mail::max_hops(&ops.services)
             && (recipient.session.phase == Some(Phase::Idle) || recipient.nudges > 0)
             && !wakeup::is_left_to_its_user(&recipient)
             && ops.wakeups.failure(row.recipient).is_none();

@@ -101,7 +101,7 @@ impl Operations {
         self.services.queue.catch_up(QUEUE_TIMEOUT).await;
         let call = block_in_place(|| self.services.settings().redactor.apply(call));
         let checkout = self.enter_checkout(&call, cards).await;
-        (call, checkout.inspect_err(|fault| self.services.report(fault)).unwrap_or_default())
+        (call, checkout.inspect_err(|error| self.services.report(error)).unwrap_or_default())
     }
 
     async fn enter_checkout(&self, call: &Call, cards: TeamCards) -> Result<Option<CheckoutGuard>> {

@@ -79,7 +79,7 @@ pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Resul
     let mut saved = Vec::new();
     // One item of a queued call may have been forgotten since, and the others are still wanted.
     let mut keep = |outcome: Result<Saved>| match outcome {
-        Err(fault) if fault.is_forgotten() => Ok(()),
+        Err(error) if error.is_forgotten() => Ok(()),
         outcome => outcome.map(|item| saved.push(item)),
     };
     for each in op.new_conventions {
@@ -100,7 +100,7 @@ pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Resul
         .await
         {
             // A session that is kept out of capture has no timeline, and may still save knowledge.
-            Err(fault) if fault.0.kind != ctxmgr_core::ErrorKind::Conflict => return Err(fault),
+            Err(error) if error.0.kind != ctxmgr_core::ErrorKind::Conflict => return Err(error),
             _ => {}
         }
     }

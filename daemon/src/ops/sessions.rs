@@ -31,8 +31,8 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<Se
 /// Lists sessions without each project's manual session, which is no agent's.
 pub async fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
     let (skipped, wanted) = (filter.offset, filter.limit);
-    let stand_ins = projects::all(db).await?.len() as u32;
-    let limit = skipped.saturating_add(wanted).saturating_add(stand_ins);
+    let manual = projects::all(db).await?.len() as u32;
+    let limit = skipped.saturating_add(wanted).saturating_add(manual);
     let mut sessions = sessions::list(db, Filter { offset: 0, limit, ..filter }).await?;
     sessions.retain(|session| !session.session_id.starts_with(MANUAL_SESSION));
     Ok(sessions.into_iter().skip(skipped as usize).take(wanted as usize).collect())

@@ -185,8 +185,8 @@ async fn begin_write<'a>(ops: &'a Operations, call: &Call) -> Result<Option<(Tx,
 /// Commits, and writes the edits of shared memories to their files.
 async fn end_write(ops: &Operations, tx: Tx) -> Result<()> {
     ops.services.store.commit(tx).await?;
-    if let Err(fault) = features::team::flush(&ops.team).await {
-        ops.services.report(&fault);
+    if let Err(error) = features::team::flush(&ops.team).await {
+        ops.services.report(&error);
     }
     Ok(())
 }

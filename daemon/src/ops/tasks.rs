@@ -29,8 +29,8 @@ pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result
         visibility: wanted.visibility,
         span: (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX)),
         limit: wanted.limit as usize,
-        most_sessions: usize::MAX,
-        most_turns: tasks::ALL_TURNS,
+        max_sessions: usize::MAX,
+        max_turns: tasks::ALL_TURNS,
         keeps: &keeps,
     };
     recap::find(db, &wanted).await

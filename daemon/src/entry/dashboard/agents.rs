@@ -3,7 +3,7 @@
 use askama::Template;
 use ctxmgr_core::api::*;
 
-use super::request::{self, Outcome, PageRequest, Shell};
+use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
 
 #[derive(Template)]
@@ -30,21 +30,21 @@ impl Page<'_> {
 }
 
 /// Shows the agents, collisions and latest messages.
-pub async fn page(visit: PageRequest) -> Outcome {
-    let messages = ListMessages { project: visit.project(), session_id: None, limit: Some(50) };
-    request::page(Page {
-        shell: visit.shell("/agents").await?,
-        agents: visit.run(&ListAgents { project: visit.project(), status: None }).await?.agents,
-        collisions: visit.run(&ListCollisions { project: visit.project() }).await?.collisions,
-        messages: visit.run(&messages).await?.messages,
+pub async fn page(request: PageRequest) -> Outcome {
+    let messages = ListMessages { project: request.project(), session_id: None, limit: Some(50) };
+    render(Page {
+        shell: request.shell("/agents").await?,
+        agents: request.run(&ListAgents { project: request.project(), status: None }).await?.agents,
+        collisions: request.run(&ListCollisions { project: request.project() }).await?.collisions,
+        messages: request.run(&messages).await?.messages,
     })
 }
 
 /// Sends the form's message, and says whether it was delivered or queued.
-pub async fn send(visit: PageRequest) -> Outcome {
-    let (session_id, message) = (visit.text("to").to_owned(), visit.text("message").to_owned());
-    let sent = visit.run(&SendMessage { session_id, message, run_by: Vec::new() }).await?;
-    Ok(visit.done(&match (sent.status, sent.reason) {
+pub async fn send(request: PageRequest) -> Outcome {
+    let (session_id, message) = (request.text("to").to_owned(), request.text("message").to_owned());
+    let sent = request.run(&SendMessage { session_id, message, run_by: Vec::new() }).await?;
+    Ok(request.done(&match (sent.status, sent.reason) {
         (MailState::Delivered, _) => "Delivered.".to_owned(),
         (_, reason) => format!("Queued: {}", reason.unwrap_or_default()),
     }))

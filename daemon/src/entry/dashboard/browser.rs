@@ -72,14 +72,14 @@ pub fn signed_out(headers: &HeaderMap) -> Option<Response> {
 }
 
 /// Exchanges a link's code for a cookie. A used or old code is refused.
-pub async fn sign_in(headers: HeaderMap, visit: PageRequest) -> Response {
-    let Some(value) = visit.app.ops.sign_ins.redeem(visit.text("code")) else {
-        return match Browser::of(&visit.app, &headers) {
+pub async fn sign_in(headers: HeaderMap, request: PageRequest) -> Response {
+    let Some(value) = request.app.ops.sign_ins.redeem(request.text("code")) else {
+        return match Browser::of(&request.app, &headers) {
             Some(_) => Redirect::to("/").into_response(),
             None => closed("This link has been used or is too old"),
         };
     };
-    let cookie = cookie(&visit.app, &value, COOKIE_LIFE / 1000);
+    let cookie = cookie(&request.app, &value, COOKIE_LIFE / 1000);
     // A redirect would still count as the other site's, and so go without the cookie.
     if headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
         return (cookie, [(REFRESH, "0; url=/")], Html("Signed in.")).into_response();
@@ -88,7 +88,7 @@ pub async fn sign_in(headers: HeaderMap, visit: PageRequest) -> Response {
 }
 
 /// Signs all browsers out.
-pub async fn sign_out(visit: PageRequest) -> Outcome {
-    visit.app.ops.sign_ins.sign_all_out().map_err(|error| visit.fail(error))?;
-    Ok((cookie(&visit.app, "", 0), visit.done_at("/", "")).into_response())
+pub async fn sign_out(request: PageRequest) -> Outcome {
+    request.app.ops.sign_ins.sign_all_out().map_err(|error| request.fail(error))?;
+    Ok((cookie(&request.app, "", 0), request.done_at("/", "")).into_response())
 }

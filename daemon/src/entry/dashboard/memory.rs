@@ -8,7 +8,7 @@ use ctxmgr_core::{Error, ErrorKind};
 use serde_json::json;
 
 use super::markdown;
-use super::request::{self, Outcome, PageRequest, Shell};
+use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
 
 const SHOWN_REVISIONS: usize = 50;
@@ -40,109 +40,109 @@ struct Editor<'a> {
     folders: Vec<Label>,
 }
 
-async fn named(visit: &PageRequest) -> Outcome<Found> {
-    visit.run(&GetMemory { id: Some(visit.text("id").into()), ..GetMemory::default() }).await
+async fn named(request: &PageRequest) -> Outcome<Found> {
+    request.run(&GetMemory { id: Some(request.text("id").into()), ..GetMemory::default() }).await
 }
 
 /// Shows a memory with its latest revisions.
-pub async fn page(visit: PageRequest) -> Outcome {
-    let (shell, found) = (visit.shell("/knowledge").await?, named(&visit).await?);
-    let history = visit.run(&MemoryHistory { id: found.card.id.clone(), project: None }).await?;
+pub async fn page(request: PageRequest) -> Outcome {
+    let (shell, found) = (request.shell("/knowledge").await?, named(&request).await?);
+    let history = request.run(&MemoryHistory { id: found.card.id.clone(), project: None }).await?;
     let revisions = history.revisions.into_iter().skip(1).take(SHOWN_REVISIONS).collect();
-    request::page(Page { shell, found, revisions })
+    render(Page { shell, found, revisions })
 }
 
-async fn edit(visit: &PageRequest, project: Option<String>, memory: Memory) -> Outcome {
-    let folders = visit.run(&ListLabels { project }).await?.folders;
-    request::page(Editor { shell: visit.shell("/knowledge").await?, memory, folders })
+async fn edit(request: &PageRequest, project: Option<String>, memory: Memory) -> Outcome {
+    let folders = request.run(&ListLabels { project }).await?.folders;
+    render(Editor { shell: request.shell("/knowledge").await?, memory, folders })
 }
 
 /// Shows the form that edits a memory.
-pub async fn editor(visit: PageRequest) -> Outcome {
-    let Found { project_id, card, .. } = named(&visit).await?;
-    edit(&visit, project_id, card).await
+pub async fn editor(request: PageRequest) -> Outcome {
+    let Found { project_id, card, .. } = named(&request).await?;
+    edit(&request, project_id, card).await
 }
 
 /// Shows the form for a new memory.
-pub async fn blank(visit: PageRequest) -> Outcome {
-    edit(&visit, visit.project(), Memory::default()).await
+pub async fn blank(request: PageRequest) -> Outcome {
+    edit(&request, request.project(), Memory::default()).await
 }
 
 /// Saves, confirms or restores a memory. It asks first if a save would overwrite a newer text.
-pub async fn change(visit: PageRequest) -> Outcome {
-    let id = visit.text("id").to_owned();
-    let base = EditMemory { id, based_on: visit.parsed("revision"), ..EditMemory::default() };
-    let (edit, notice) = match visit.text("action") {
+pub async fn change(request: PageRequest) -> Outcome {
+    let id = request.text("id").to_owned();
+    let base = EditMemory { id, based_on: request.parsed("revision"), ..EditMemory::default() };
+    let (edit, notice) = match request.text("action") {
         "save" => {
-            let current = named(&visit).await?.card;
+            let current = named(&request).await?.card;
             if base.based_on.is_some_and(|revision| revision != current.revision)
-                && let Some(asking) = ask_to_overwrite(&visit, &current)
+                && let Some(asking) = ask_to_overwrite(&request, &current)
             {
                 return Ok(asking);
             }
             let content = current.content.replace("\r\n", "\n");
             let edit = EditMemory {
-                title: visit.sent("title"),
+                title: request.sent("title"),
                 // Saving the content says that it still holds, which filing or tagging does not.
-                content: visit.sent("content").filter(|typed| *typed != content),
-                category: visit.sent("category"),
-                tags: visit.sent("tags").map(|tags| vec![tags]),
-                folder: visit.sent("folder"),
-                confidence: visit.parsed("confidence"),
-                flags: flags(&visit),
+                content: request.sent("content").filter(|typed| *typed != content),
+                category: request.sent("category"),
+                tags: request.sent("tags").map(|tags| vec![tags]),
+                folder: request.sent("folder"),
+                confidence: request.parsed("confidence"),
+                flags: flags(&request),
                 ..base
             };
             (edit, "Saved.")
         }
         "confirm" => {
-            let content = Some(named(&visit).await?.card.content);
+            let content = Some(named(&request).await?.card.content);
             (EditMemory { content, ..base }, "It now stands for the code as it is.")
         }
         "restore" => {
-            let unnamed = || visit.refuse("the form names no revision", "Reload the page.");
-            let restore = Some(visit.parsed("restore").ok_or_else(unnamed)?);
+            let unnamed = || request.refuse("the form names no revision", "Reload the page.");
+            let restore = Some(request.parsed("restore").ok_or_else(unnamed)?);
             (EditMemory { restore, ..base }, "Restored.")
         }
-        _ => return Err(visit.unknown_action()),
+        _ => return Err(request.unknown_action()),
     };
-    let edited = visit.run(&edit).await?;
+    let edited = request.run(&edit).await?;
     let notice = format!("{notice} {}", edited.team_problem.unwrap_or_default());
-    Ok(visit.done_at(&visit.to_item("/knowledge/memory", &edit.id), &notice))
+    Ok(request.done_at(&request.to_item("/knowledge/memory", &edit.id), &notice))
 }
 
-fn ask_to_overwrite(visit: &PageRequest, current: &Memory) -> Option<Response> {
+fn ask_to_overwrite(request: &PageRequest, current: &Memory) -> Option<Response> {
     let question = "This memory has been changed since you began. Save your text over the \
                     other, which stays in the history?";
-    visit.ask(question, "Save mine", json!({"revision": current.revision}))
+    request.ask(question, "Save mine", json!({"revision": current.revision}))
 }
 
 /// Returns only the flags that the user has switched, since another may have changed without a new
 /// revision.
-fn flags(visit: &PageRequest) -> Flags {
+fn flags(request: &PageRequest) -> Flags {
     let ticked = |name| {
-        let was_ticked = visit.all("was").any(|flag| flag == name);
-        Some(visit.filled(name).is_some()).filter(|is_ticked| *is_ticked != was_ticked)
+        let was_ticked = request.all("was").any(|flag| flag == name);
+        Some(request.filled(name).is_some()).filter(|is_ticked| *is_ticked != was_ticked)
     };
     Flags { pinned: ticked("pinned"), is_global: ticked("global"), ..Flags::default() }
 }
 
 /// Saves a new memory of the form's kind. Fails without a project, or if the title is taken.
-pub async fn create(visit: PageRequest) -> Outcome {
-    let kind = visit.parsed("kind").unwrap_or(Kind::Card);
-    let project = visit.filled("in").or(visit.project());
+pub async fn create(request: PageRequest) -> Outcome {
+    let kind = request.parsed("kind").unwrap_or(Kind::Card);
+    let project = request.filled("in").or(request.project());
     if project.is_none() {
-        return Err(visit.refuse("a memory needs a project", "Choose one."));
+        return Err(request.refuse("a memory needs a project", "Choose one."));
     }
-    let (title, content) = (visit.text("title").to_owned(), visit.text("content").to_owned());
-    refuse_known_title(&visit, &project, kind, &title).await?;
-    let tags = visit.sent("tags").map(|tags| vec![tags]);
+    let (title, content) = (request.text("title").to_owned(), request.text("content").to_owned());
+    refuse_known_title(&request, &project, kind, &title).await?;
+    let tags = request.sent("tags").map(|tags| vec![tags]);
     let id = match kind {
         Kind::Convention => {
-            let category = visit.parsed("topic").unwrap_or(ConventionCategory::Patterns);
+            let category = request.parsed("topic").unwrap_or(ConventionCategory::Patterns);
             let (confidence, learned_from) = (Some(Confidence::Confirmed), None);
             let convention =
                 LearnConvention { category, title, content, project, confidence, learned_from };
-            visit.run(&convention).await?.id
+            request.run(&convention).await?.id
         }
         Kind::WorkingNote => {
             let note = LearnWorkingNote {
@@ -151,10 +151,10 @@ pub async fn create(visit: PageRequest) -> Outcome {
                 project,
                 ..Default::default()
             };
-            visit.run(&note).await?.id
+            request.run(&note).await?.id
         }
         Kind::ToolHint => {
-            let (tool_name, anti_pattern) = (visit.text("tool").to_owned(), None);
+            let (tool_name, anti_pattern) = (request.text("tool").to_owned(), None);
             let hint = LearnToolHint {
                 tool_name,
                 pattern: title,
@@ -162,42 +162,42 @@ pub async fn create(visit: PageRequest) -> Outcome {
                 anti_pattern,
                 project,
             };
-            visit.run(&hint).await?.id
+            request.run(&hint).await?.id
         }
         Kind::Decision => {
             let (what, why, tags) = (title, content, tags.clone().unwrap_or_default());
             let decision = LogDecision { what, why, tags, project, ..Default::default() };
-            visit.run(&decision).await?.decision.id
+            request.run(&decision).await?.decision.id
         }
         _ => {
-            let (category, folder) = (visit.filled("category"), visit.sent("folder"));
+            let (category, folder) = (request.filled("category"), request.sent("folder"));
             let tags = tags.clone();
             let card =
                 SaveCard { title, content, project, category, tags, folder, ..Default::default() };
-            visit.run(&card).await?.id
+            request.run(&card).await?.id
         }
     };
-    let folder = visit.sent("folder");
-    let rest = EditMemory { id, tags, folder, flags: flags(&visit), ..EditMemory::default() };
-    visit.run(&rest).await?;
-    Ok(visit.done_at(&visit.to_item("/knowledge/memory", &rest.id), "Saved."))
+    let folder = request.sent("folder");
+    let rest = EditMemory { id, tags, folder, flags: flags(&request), ..EditMemory::default() };
+    request.run(&rest).await?;
+    Ok(request.done_at(&request.to_item("/knowledge/memory", &rest.id), "Saved."))
 }
 
 /// Refuses a known title. The save would be an update, which nobody means who asks for a new
 /// memory.
 async fn refuse_known_title(
-    visit: &PageRequest,
+    request: &PageRequest,
     project: &Option<String>,
     kind: Kind,
     title: &str,
 ) -> Outcome<()> {
-    let (project, tool_name) = (project.clone(), visit.sent("tool"));
+    let (project, tool_name) = (project.clone(), request.sent("tool"));
     let wanted = FindNamesake { project, kind, title: title.into(), tool_name };
-    let Some(known) = visit.run(&wanted).await?.memory else { return Ok(()) };
+    let Some(known) = request.run(&wanted).await?.memory else { return Ok(()) };
     let archived = if known.archived { "the archived " } else { "" };
     let message = format!("{archived}{kind} {} has that title already", known.id);
     let hint = "Edit that one, or choose another title.";
-    Err(visit.fail(Error::new(ErrorKind::Conflict, message, hint)))
+    Err(request.fail(Error::new(ErrorKind::Conflict, message, hint)))
 }
 
 fn new_kinds() -> Vec<Kind> {

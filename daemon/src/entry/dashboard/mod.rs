@@ -92,11 +92,11 @@ async fn harden(mut response: Response) -> Response {
     response
 }
 
-async fn preview(visit: PageRequest) -> Html<String> {
-    Html(markdown::html(visit.text("content")))
+async fn preview(request: PageRequest) -> Html<String> {
+    Html(markdown::html(request.text("content")))
 }
 
-async fn live(visit: PageRequest) -> Outcome {
-    let version = visit.run(&AwaitChange { version: visit.parsed("version") }).await?;
+async fn live(request: PageRequest) -> Outcome {
+    let version = request.run(&AwaitChange { version: request.parsed("version") }).await?;
     Ok(Json(version).into_response())
 }

@@ -5,7 +5,7 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, hosts, recovery};
 
 use super::chart::Chart;
-use super::request::{self, Outcome, PageRequest, Shell};
+use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
 use crate::ops::system;
 
@@ -36,22 +36,22 @@ impl Page<'_> {
 }
 
 /// Shows the problems, the pulse and the charts of activity.
-pub async fn page(visit: PageRequest) -> Outcome {
-    let shell = visit.shell("/").await?;
-    let project = visit.project();
-    let status = system::status(&visit.app.ops).await.map_err(|fault| visit.fail(fault.0))?;
+pub async fn page(request: PageRequest) -> Outcome {
+    let shell = request.shell("/").await?;
+    let project = request.project();
+    let status = system::status(&request.app.ops).await.map_err(|error| request.fail(error.0))?;
     let problems = [
-        recovery::loss(&visit.app.services.home),
+        recovery::loss(&request.app.services.home),
         status.last_error.clone(),
         status.model.problem.clone(),
     ];
-    let activity = GetActivity { project: project.clone(), period: visit.parsed("period") };
-    let activity = visit.run(&activity).await?;
-    let agents = visit.run(&ListAgents { project: project.clone(), status: None }).await?.agents;
+    let activity = GetActivity { project: project.clone(), period: request.parsed("period") };
+    let activity = request.run(&activity).await?;
+    let agents = request.run(&ListAgents { project: project.clone(), status: None }).await?.agents;
     let chosen = shell.projects.iter().find(|project| shell.is_chosen(project));
-    request::page(Page {
+    render(Page {
         problems: problems.into_iter().flatten().chain(status.config_problems.clone()).collect(),
-        pulse: visit.run(&GetPulse { project: project.or(Some(ALL_PROJECTS.into())) }).await?,
+        pulse: request.run(&GetPulse { project: project.or(Some(ALL_PROJECTS.into())) }).await?,
         memories: chosen.map_or(status.health.counts.memories, |project| project.memories),
         running: agents.iter().filter(|agent| agent.status != AgentStatus::Stopped).count(),
         events: Chart::of(&activity, "events", |slot| slot.events),

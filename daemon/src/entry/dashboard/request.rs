@@ -46,7 +46,7 @@ impl FromRequest<Arc<App>> for PageRequest {
         let (head, body) = request.into_parts();
         // Without one, the request came with the API's token.
         let browser = head.extensions.get::<Browser>();
-        let mut visit = Self {
+        let mut request = Self {
             app: app.clone(),
             path: head.uri.path().to_owned(),
             query: fields(head.uri.query().unwrap_or_default().as_bytes()),
@@ -57,20 +57,20 @@ impl FromRequest<Arc<App>> for PageRequest {
         if head.method == Method::POST {
             let too_large = |_| {
                 let message = "the form is incomplete or larger than 16 MiB";
-                visit.fail(Error::new(ErrorKind::TooLarge, message, "Shorten it."))
+                request.fail(Error::new(ErrorKind::TooLarge, message, "Shorten it."))
             };
-            visit.form =
+            request.form =
                 fields(&axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(too_large)?);
-            if browser.is_some_and(|browser| !browser.wrote(visit.text("csrf"))) {
+            if browser.is_some_and(|browser| !browser.wrote(request.text("csrf"))) {
                 let message = "this form is not from a page of the current sign-in";
-                return Err(visit.fail(Error::new(
+                return Err(request.fail(Error::new(
                     ErrorKind::Forbidden,
                     message,
                     "Reload the page.",
                 )));
             }
         }
-        Ok(visit)
+        Ok(request)
     }
 }
 
@@ -121,9 +121,9 @@ impl PageRequest {
 
     /// Runs an operation as the dashboard, and logs its error.
     pub async fn run<O: Operation>(&self, operation: &O) -> Outcome<O::Output> {
-        self.attempt(operation).await.map_err(|fault| {
-            self.app.services.report(&fault);
-            self.fail(fault.0)
+        self.attempt(operation).await.map_err(|error| {
+            self.app.services.report(&error);
+            self.fail(error.0)
         })
     }
 
@@ -207,13 +207,13 @@ impl PageRequest {
         let waiting =
             ListCandidates { project: self.project(), limit: Some(1), ..Default::default() };
         let candidates = self.run(&waiting).await?.total;
-        Ok(Shell { visit: self, section, version, projects, candidates })
+        Ok(Shell { request: self, section, version, projects, candidates })
     }
 }
 
 /// What is shown around every page: the navigation and the choice of project.
 pub struct Shell<'a> {
-    pub visit: &'a PageRequest,
+    pub request: &'a PageRequest,
     /// The path of the section that the page belongs to.
     pub section: &'static str,
     /// The store's version before the page was made.
@@ -242,7 +242,7 @@ impl Shell<'_> {
 
     /// Returns the token that every form must carry.
     pub fn csrf(&self) -> &str {
-        &self.visit.form_token
+        &self.request.form_token
     }
 
     /// Returns the number of candidates as text, which is empty if there are none.
@@ -252,12 +252,12 @@ impl Shell<'_> {
 
     /// Returns whether the page is about this project.
     pub fn is_chosen(&self, project: &ProjectSummary) -> bool {
-        self.visit.is("project", &project.id) || self.visit.is("project", &project.name)
+        self.request.is("project", &project.id) || self.request.is("project", &project.name)
     }
 }
 
 /// Renders a template as the response.
-pub fn page(template: impl Template) -> Outcome {
+pub fn render(template: impl Template) -> Outcome {
     let failed = |error| Refusal { error: Error::internal(error), as_json: false };
     Ok(Html(template.render().map_err(failed)?).into_response())
 }

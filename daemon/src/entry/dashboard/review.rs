@@ -4,7 +4,7 @@ use askama::Template;
 use ctxmgr_core::api::*;
 
 use super::markdown;
-use super::request::{self, Outcome, PageRequest, Shell};
+use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
 
 const PAGE: u32 = 50;
@@ -26,63 +26,63 @@ struct One<'a> {
 }
 
 /// Shows the candidates and the state of learning.
-pub async fn page(visit: PageRequest) -> Outcome {
-    let shell = visit.shell("/review").await?;
-    let limit = visit.parsed("limit").unwrap_or(PAGE).clamp(1, 1000);
+pub async fn page(request: PageRequest) -> Outcome {
+    let shell = request.shell("/review").await?;
+    let limit = request.parsed("limit").unwrap_or(PAGE).clamp(1, 1000);
     let waiting =
-        ListCandidates { project: visit.project(), limit: Some(limit), ..Default::default() };
-    let learning = visit.run(&GetLearning {}).await?;
-    request::page(Page { shell, list: visit.run(&waiting).await?, limit, learning })
+        ListCandidates { project: request.project(), limit: Some(limit), ..Default::default() };
+    let learning = request.run(&GetLearning {}).await?;
+    render(Page { shell, list: request.run(&waiting).await?, limit, learning })
 }
 
 /// Shows one candidate in full.
-pub async fn candidate(visit: PageRequest) -> Outcome {
-    let named = ListCandidates { ids: vec![visit.text("id").into()], ..Default::default() };
-    let candidate = visit.run(&named).await?.candidates.remove(0);
-    request::page(One { shell: visit.shell("/review").await?, candidate })
+pub async fn candidate(request: PageRequest) -> Outcome {
+    let named = ListCandidates { ids: vec![request.text("id").into()], ..Default::default() };
+    let candidate = request.run(&named).await?.candidates.remove(0);
+    render(One { shell: request.shell("/review").await?, candidate })
 }
 
 /// Applies the form's verdict to the ticked candidates, or distils them.
-pub async fn act(visit: PageRequest) -> Outcome {
+pub async fn act(request: PageRequest) -> Outcome {
     let review = |verdict, ids| Review {
         verdict,
         ids,
         project: None,
-        into: visit.filled("into"),
-        title: visit.sent("title"),
-        content: visit.sent("content"),
-        category: visit.filled("category"),
-        tags: visit.sent("tags").map(|tags| vec![tags]),
+        into: request.filled("into"),
+        title: request.sent("title"),
+        content: request.sent("content"),
+        category: request.filled("category"),
+        tags: request.sent("tags").map(|tags| vec![tags]),
     };
     // A row's own button names its candidate, whatever else is ticked.
-    let (action, ids) = match visit.text("action").split_once(' ') {
+    let (action, ids) = match request.text("action").split_once(' ') {
         Some((action, id)) => (action, vec![id.to_owned()]),
-        None => (visit.text("action"), visit.ids()?),
+        None => (request.text("action"), request.ids()?),
     };
     let count = ids.len().counted("candidate", "candidates");
     let (verdict, notice) = match action {
         "approve" => {
             for (done, id) in ids.into_iter().enumerate() {
                 let approval = review(Verdict::Approve, vec![id]);
-                visit.run(&approval).await.map_err(|refusal| refusal.after(done))?;
+                request.run(&approval).await.map_err(|refusal| refusal.after(done))?;
             }
-            return Ok(visit.done_at(&visit.to("/review"), &format!("Approved {count}.")));
+            return Ok(request.done_at(&request.to("/review"), &format!("Approved {count}.")));
         }
         "distil" => {
-            let distilled = visit.run(&Distil { project: None, ids }).await?;
+            let distilled = request.run(&Distil { project: None, ids }).await?;
             let notice = format!(
                 "Distilled {} of {count} into {}.",
                 distilled.replaced,
                 distilled.proposed.len().counted("proposal", "proposals")
             );
-            return Ok(visit.done_at(&visit.to("/review"), &notice));
+            return Ok(request.done_at(&request.to("/review"), &notice));
         }
         "combine" => (Verdict::Approve, format!("Made one card of {count}.")),
         "merge" => (Verdict::Merge, format!("Merged {count}.")),
         "edit" => (Verdict::Edit, "Saved. It still waits for review.".to_owned()),
         "reject" => (Verdict::Reject, format!("Rejected {count}.")),
-        _ => return Err(visit.unknown_action()),
+        _ => return Err(request.unknown_action()),
     };
-    visit.run(&review(verdict, ids)).await?;
-    Ok(visit.done_at(&visit.to("/review"), &notice))
+    request.run(&review(verdict, ids)).await?;
+    Ok(request.done_at(&request.to("/review"), &notice))
 }

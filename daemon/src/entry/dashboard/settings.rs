@@ -6,7 +6,7 @@ use ctxmgr_core::api::{GetLearning, Learning};
 use ctxmgr_core::settings::{self, Setting, Shape};
 use serde_json::Value;
 
-use super::request::{self, Outcome, PageRequest, Shell};
+use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
 
 #[derive(Template)]
@@ -53,8 +53,8 @@ fn group(setting: &Setting) -> String {
 }
 
 /// Shows all settings in groups, with the problems of the file.
-pub async fn page(visit: PageRequest) -> Outcome {
-    let current = visit.app.services.settings();
+pub async fn page(request: PageRequest) -> Outcome {
+    let current = request.app.services.settings();
     let mut groups: Vec<(String, Vec<Row>)> = Vec::new();
     for setting in settings::ALL {
         let is_set = current.line(setting).is_some();
@@ -64,21 +64,21 @@ pub async fn page(visit: PageRequest) -> Outcome {
             None => groups.push((group(setting), vec![row])),
         }
     }
-    let path = visit.app.services.home.config().display().to_string();
-    let shell = visit.shell("/settings").await?;
-    let learning = visit.run(&GetLearning {}).await?;
-    request::page(Page { shell, groups, problems: current.problems.clone(), path, learning })
+    let path = request.app.services.home.config().display().to_string();
+    let shell = request.shell("/settings").await?;
+    let learning = request.run(&GetLearning {}).await?;
+    render(Page { shell, groups, problems: current.problems.clone(), path, learning })
 }
 
 /// Sets or resets one setting. Fails if the value is invalid or the setting needs a terminal.
-pub async fn save(visit: PageRequest) -> Outcome {
-    let setting = settings::find(visit.text("key")).map_err(|error| visit.fail(error))?;
+pub async fn save(request: PageRequest) -> Outcome {
+    let setting = settings::find(request.text("key")).map_err(|error| request.fail(error))?;
     if needs_terminal(setting) {
         let message = format!("a page cannot change `{}`", setting.key);
         let hint = format!("Run `ctxmgr config set {} VALUE`.", setting.key);
-        return Err(visit.refuse(&message, &hint));
+        return Err(request.refuse(&message, &hint));
     }
-    let given = visit.filled("value").filter(|_| !visit.is("action", "reset"));
+    let given = request.filled("value").filter(|_| !request.is("action", "reset"));
     let value = given.map(|given| match setting.shape {
         Shape::Patterns | Shape::Globs | Shape::Names => {
             // A JSON list of strings is a TOML one too.
@@ -87,7 +87,7 @@ pub async fn save(visit: PageRequest) -> Outcome {
         }
         _ => given,
     });
-    settings::set(&visit.app.services.home, setting.key, value.as_deref())
-        .map_err(|error| visit.fail(Error::invalid(error.message, error.hint)))?;
-    Ok(visit.done(if value.is_some() { "Saved." } else { "Back to its default." }))
+    settings::set(&request.app.services.home, setting.key, value.as_deref())
+        .map_err(|error| request.fail(Error::invalid(error.message, error.hint)))?;
+    Ok(request.done(if value.is_some() { "Saved." } else { "Back to its default." }))
 }

@@ -11,11 +11,11 @@ use crate::store::files;
 /// Reads every page and changes nothing. Damage is a finding, not a failure.
 pub async fn inspect(file: &Path) -> Result<Inspection> {
     let mut found = Inspection { newest_format: files::newest_format(), ..Inspection::default() };
-    if let Err(fault) = examine(file, &mut found).await {
-        if !fault.is_damage() {
-            return Err(fault);
+    if let Err(error) = examine(file, &mut found).await {
+        if !error.is_damage() {
+            return Err(error);
         }
-        found.problems.push(fault.0.message.replacen(crate::error::DAMAGE, "", 1));
+        found.problems.push(error.0.message.replacen(crate::error::DAMAGE, "", 1));
     }
     let in_index = |problem: &String| {
         ["search index", " from index ", " entries in index "]

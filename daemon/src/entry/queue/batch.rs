@@ -157,8 +157,8 @@ async fn try_call(
     tx.begin_step().await?;
     let outcome = catch_panic(Box::pin(ops::replay(&app.ops, tx, &call))).await;
     match tx.end_step(outcome).await? {
-        Err(fault) if !fault.is_forgotten() => {
-            set_aside(app, tx, &call.id, &fault.0.message, &json!({"call": *call}).to_string())
+        Err(error) if !error.is_forgotten() => {
+            set_aside(app, tx, &call.id, &error.0.message, &json!({"call": *call}).to_string())
                 .await
         }
         _ => Ok(()),

@@ -33,9 +33,9 @@ pub async fn follow(app: Arc<App>) {
     let (services, mut follower) = (&app.services, Follower::default());
     loop {
         let failure = async {
-            let fault = pass(&app, &mut follower).await.err()?;
-            services.report(&fault);
-            Some(fault.0)
+            let error = pass(&app, &mut follower).await.err()?;
+            services.report(&error);
+            Some(error.0)
         };
         services.queue.run_pass(failure).await;
         clock::timeout(POLL, services.queue.wake.notified()).await;

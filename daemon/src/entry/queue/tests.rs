@@ -98,15 +98,16 @@ impl Fixture {
 async fn play(steps: Vec<Step>) {
     let folder = tempfile::tempdir().unwrap();
     let app = App::open(Home::at(folder.path())).await.unwrap();
-    let mut scene = Fixture { app, follower: Follower::default(), written: 0, last_line: None };
+    let mut fixture = Fixture { app, follower: Follower::default(), written: 0, last_line: None };
     for step in steps {
-        scene.take(step).await;
+        fixture.take(step).await;
     }
-    scene.drain(3 * MINUTE).await;
-    scene.drain(5 * MINUTE).await;
+    fixture.drain(3 * MINUTE).await;
+    fixture.drain(5 * MINUTE).await;
 
-    let totals = store::totals(&mut scene.app.services.store.read().await.unwrap()).await.unwrap();
-    assert_eq!(totals.counts.events, scene.written);
+    let totals =
+        store::totals(&mut fixture.app.services.store.read().await.unwrap()).await.unwrap();
+    assert_eq!(totals.counts.events, fixture.written);
     let files = fs::read_dir(folder.path()).unwrap().flatten();
     let queues = files.filter(|file| file.file_name().to_string_lossy().starts_with("hook-queue"));
     assert_eq!(queues.map(|file| file.metadata().unwrap().len()).collect::<Vec<_>>(), [0]);
@@ -116,12 +117,12 @@ async fn play(steps: Vec<Step>) {
 async fn a_clock_that_was_put_back_keeps_no_file_alive() {
     let folder = tempfile::tempdir().unwrap();
     let app = App::open(Home::at(folder.path())).await.unwrap();
-    let mut scene = Fixture { app, follower: Follower::default(), written: 0, last_line: None };
+    let mut fixture = Fixture { app, follower: Follower::default(), written: 0, last_line: None };
     for step in [Step::Append, Step::Rotate, Step::Append] {
-        scene.take(step).await;
+        fixture.take(step).await;
     }
-    scene.drain(-60 * MINUTE).await;
-    scene.drain(-58 * MINUTE).await;
+    fixture.drain(-60 * MINUTE).await;
+    fixture.drain(-58 * MINUTE).await;
     let files = fs::read_dir(folder.path()).unwrap().flatten();
     let queues = files.filter(|file| file.file_name().to_string_lossy().starts_with("hook-queue"));
     assert_eq!(queues.map(|file| file.metadata().unwrap().len()).collect::<Vec<_>>(), [0]);

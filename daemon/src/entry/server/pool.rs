@@ -27,7 +27,7 @@ pub struct Pool {
 pub struct Connection {
     pool: Arc<Pool>,
     state: Mutex<State>,
-    must_yield: Notify,
+    must_close: Notify,
     _slot: OwnedSemaphorePermit,
 }
 
@@ -36,7 +36,7 @@ struct State {
     /// Since when the daemon has waited for the client, or `None` while it works on a request.
     awaited_since: Option<Instant>,
     /// It has made a request that only the owner may make.
-    is_known: bool,
+    is_authenticated: bool,
     /// The size of the last answer, which may still be in memory.
     answer_bytes: u64,
 }
@@ -58,11 +58,12 @@ impl Pool {
                 break slot;
             }
         };
-        let state = State { awaited_since: Some(Instant::now()), is_known: false, answer_bytes: 0 };
+        let state =
+            State { awaited_since: Some(Instant::now()), is_authenticated: false, answer_bytes: 0 };
         let connection = Arc::new(Connection {
             pool: self.clone(),
             state: Mutex::new(state),
-            must_yield: Notify::new(),
+            must_close: Notify::new(),
             _slot: slot,
         });
         let mut open = lock(&self.open);
@@ -87,13 +88,13 @@ impl Pool {
     /// unauthenticated, only such a connection is closed.
     fn close_slowest(&self) {
         let awaited = self.awaited();
-        let strangers = awaited.iter().filter(|(_, state)| !state.is_known).count();
+        let anonymous = awaited.iter().filter(|(_, state)| !state.is_authenticated).count();
         let slowest =
-            awaited.iter().find(|(_, state)| !state.is_known || strangers < self.size / 2);
+            awaited.iter().find(|(_, state)| !state.is_authenticated || anonymous < self.size / 2);
         if let Some((connection, state)) = slowest
             && state.awaited_since.is_some_and(|since| since.elapsed() >= GRACE)
         {
-            connection.must_yield.notify_one();
+            connection.must_close.notify_one();
         }
     }
 
@@ -103,7 +104,7 @@ impl Pool {
         let mut newer_bytes = 0;
         for (connection, state) in self.awaited().iter().rev() {
             if newer_bytes > UNREAD_BYTES && state.answer_bytes > 0 {
-                connection.must_yield.notify_one();
+                connection.must_close.notify_one();
             }
             newer_bytes += state.answer_bytes;
         }
@@ -131,7 +132,7 @@ impl Connection {
 
     fn await_client(&self, answer_bytes: u64) {
         *lock(&self.state) =
-            State { awaited_since: Some(Instant::now()), is_known: true, answer_bytes };
+            State { awaited_since: Some(Instant::now()), is_authenticated: true, answer_bytes };
     }
 
     /// Returns when the connection is to be closed. Only the task that runs its requests may
@@ -140,8 +141,8 @@ impl Connection {
         let waited = || lock(&self.state).awaited_since.map(|since| since.elapsed());
         loop {
             let left = (TIMEOUT + REFUSAL_TIME).saturating_sub(waited().unwrap_or_default());
-            let must_yield = tokio::time::timeout(left, self.must_yield.notified()).await.is_ok();
-            if waited().is_some_and(|waited| must_yield || waited >= TIMEOUT + REFUSAL_TIME) {
+            let must_close = tokio::time::timeout(left, self.must_close.notified()).await.is_ok();
+            if waited().is_some_and(|waited| must_close || waited >= TIMEOUT + REFUSAL_TIME) {
                 return;
             }
         }

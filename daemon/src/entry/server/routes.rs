@@ -26,9 +26,9 @@ use crate::ops;
 #[derive(Clone)]
 struct Shared {
     app: Arc<App>,
-    intake: Arc<HookHandler>,
+    hooks: Arc<HookHandler>,
     /// Anyone may ask for the status page, and must not keep every reader of the store busy.
-    status_turn: Arc<tokio::sync::Mutex<()>>,
+    status_lock: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// Returns the routes that the socket and the port share.
@@ -49,8 +49,8 @@ pub fn router(app: Arc<App>) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
         .with_state(Shared {
-            intake: Arc::new(HookHandler::new(app.clone())),
-            status_turn: Arc::default(),
+            hooks: Arc::new(HookHandler::new(app.clone())),
+            status_lock: Arc::default(),
             app,
         })
 }
@@ -68,11 +68,11 @@ async fn parse<T: DeserializeOwned>(body: Body) -> Result<T> {
 }
 
 fn respond(app: &App, outcome: Result<impl Serialize>) -> Response {
-    outcome.inspect_err(|fault| app.services.report(fault)).map(Json).into_response()
+    outcome.inspect_err(|error| app.services.report(error)).map(Json).into_response()
 }
 
 async fn status(State(shared): State<Shared>, headers: HeaderMap) -> Result<Response> {
-    let _guard = shared.status_turn.lock().await;
+    let _guard = shared.status_lock.lock().await;
     status_page::render(&ops::system::health(&shared.app.ops).await?, &headers)
 }
 
@@ -81,11 +81,11 @@ async fn full_status(State(shared): State<Shared>) -> Response {
 }
 
 async fn event(State(shared): State<Shared>, body: Body) -> Response {
-    respond(&shared.app, async { shared.intake.capture(parse(body).await?).await }.await)
+    respond(&shared.app, async { shared.hooks.capture(parse(body).await?).await }.await)
 }
 
 async fn delivered(State(shared): State<Shared>, body: Body) -> Response {
-    let confirmed = async { shared.intake.confirm(&parse(body).await?).await }.await;
+    let confirmed = async { shared.hooks.confirm(&parse(body).await?).await }.await;
     respond(&shared.app, confirmed.map(|()| json!({})))
 }
 

@@ -26,7 +26,7 @@ const MAX_CONTINUATIONS: i64 = 5;
 pub const PERSONAL_ORIGINS: [&str; 2] = ["cli", "dashboard"];
 
 /// Returns how many messages agents may pass in a row without a person.
-pub fn most_hops(services: &Services) -> i64 {
+pub fn max_hops(services: &Services) -> i64 {
     services.settings().number(&MAX_HOPS) as i64
 }
 
@@ -63,7 +63,7 @@ pub async fn hand_over(
         return Ok(());
     }
     let (mut ids, mut rendered) = (Vec::new(), String::new());
-    for message in messages::due(&mut db, session.seq, most_hops(&wakeups.services)).await? {
+    for message in messages::due(&mut db, session.seq, max_hops(&wakeups.services)).await? {
         let sender = agents::get(&mut db, message.sender_id.as_deref().unwrap_or_default()).await?;
         let longer = format!("{rendered}{}", render_message(&message, sender.as_ref()));
         let fits = ids.is_empty() || enclosed(&longer).len() <= INJECTED_CHARS;
@@ -173,7 +173,7 @@ pub async fn describe(wakeups: &Wakeups, db: &mut Db, row: MessageRow) -> Result
 }
 
 fn why_queued(wakeups: &Wakeups, message: &MessageRow, recipient: &AgentRow) -> String {
-    let most = most_hops(&wakeups.services);
+    let most = max_hops(&wakeups.services);
     match recipient.session.phase {
         _ if !recipient.is_live() => "the agent has stopped, and gets it if it is resumed".into(),
         _ if message.hops > most => format!(

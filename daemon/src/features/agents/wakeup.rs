@@ -107,7 +107,7 @@ pub async fn run(wakeups: Arc<Wakeups>) {
     let mut changed_state = wakeups.changed_state.subscribe();
     loop {
         changed_state.mark_unchanged();
-        if round(&wakeups).await.inspect_err(|fault| wakeups.services.report(fault)).unwrap_or(true)
+        if round(&wakeups).await.inspect_err(|error| wakeups.services.report(error)).unwrap_or(true)
         {
             let _ = tokio::time::timeout(RETRY, changed_state.changed()).await;
         } else {
@@ -156,7 +156,7 @@ async fn is_due(wakeups: &Wakeups, db: &mut Db, agent: &AgentRow) -> Result<bool
     if !is_ready {
         return Ok(false);
     }
-    let due = messages::due(db, agent.session.seq, mail::most_hops(&wakeups.services)).await?;
+    let due = messages::due(db, agent.session.seq, mail::max_hops(&wakeups.services)).await?;
     Ok(due.first().is_some_and(|first| !wakeups.is_leased(&first.id)))
 }
 

@@ -48,8 +48,8 @@ pub async fn scrub(services: &Services) -> Result<Vec<PathBuf>> {
         let made = backup.metadata().and_then(|file| file.modified());
         let outcome = scrub_one(services, &backup).await;
         let _ = made.and_then(|at| File::options().write(true).open(&backup)?.set_modified(at));
-        if let Err(fault) = outcome {
-            tracing::warn!("cannot forget in {}: {}", backup.display(), fault.0.message);
+        if let Err(error) = outcome {
+            tracing::warn!("cannot forget in {}: {}", backup.display(), error.0.message);
             unreached.push(backup);
         }
     }

@@ -22,8 +22,8 @@ pub struct Document {
     block: Option<Range<usize>>,
 }
 
-fn refusal(path: &Path, fault: &str, hint: &str) -> Error {
-    let message = format!("{}: {fault}, so the file was left as it is", path.display());
+fn refusal(path: &Path, problem: &str, hint: &str) -> Error {
+    let message = format!("{}: {problem}, so the file was left as it is", path.display());
     Error::new(ErrorKind::Config, message, hint)
 }
 
@@ -52,7 +52,7 @@ impl Document {
         }
         let hint = "Leave one BEGIN line and after it one END line, or neither; then run \
                     `ctxmgr instructions add`.";
-        let block = block::find(&content).map_err(|fault| refusal(named, &fault, hint))?;
+        let block = block::find(&content).map_err(|problem| refusal(named, &problem, hint))?;
         Ok(Self { path, metadata: Some(metadata), content, block })
     }
 

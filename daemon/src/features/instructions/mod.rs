@@ -76,7 +76,7 @@ fn with_block(kept: &Kept) -> ctxmgr_core::Result<Document> {
     if document.has_block() { Ok(document) } else { Err(to_renew(kept, "the block is gone")) }
 }
 
-fn to_renew(kept: &Kept, fault: &str) -> Error {
+fn to_renew(kept: &Kept, problem: &str) -> Error {
     let hint = "`ctxmgr instructions add` writes it again, and `remove` ends its upkeep.";
-    Error::new(ErrorKind::Config, format!("{}: {fault}", kept.path), hint)
+    Error::new(ErrorKind::Config, format!("{}: {problem}", kept.path), hint)
 }

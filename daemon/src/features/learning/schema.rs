@@ -17,8 +17,8 @@ pub fn list(item: Value, least: usize, most: usize) -> Value {
 }
 
 /// Returns the schema of a text that is not empty.
-pub fn string(most_chars: usize) -> Value {
-    json!({"type": "string", "minLength": 1, "maxLength": most_chars})
+pub fn string(max_chars: usize) -> Value {
+    json!({"type": "string", "minLength": 1, "maxLength": max_chars})
 }
 
 /// Returns the schema of a choice among these words.
@@ -65,7 +65,7 @@ pub fn read(answer: &str, schema: &Value, clean: &dyn Fn(&str) -> String) -> Res
     let lists = schema["properties"].as_object().cloned().unwrap_or_default();
     let found =
         find_object(answer, &lists).ok_or("it is not the JSON object that was asked for")?;
-    let (mut items, mut first_fault) = (Items::default(), None);
+    let (mut items, mut first_problem) = (Items::default(), None);
     for (name, list) in &lists {
         let given = match &found[name] {
             Value::Null => &[][..],
@@ -78,14 +78,14 @@ pub fn read(answer: &str, schema: &Value, clean: &dyn Fn(&str) -> String) -> Res
             };
             match checked {
                 Ok(item) => items.valid.push((name.clone(), item)),
-                Err(fault) => {
+                Err(problem) => {
                     items.refused += 1;
-                    first_fault.get_or_insert(fault);
+                    first_problem.get_or_insert(problem);
                 }
             }
         }
     }
-    first_fault.filter(|_| items.valid.is_empty()).map_or(Ok(items), Err)
+    first_problem.filter(|_| items.valid.is_empty()).map_or(Ok(items), Err)
 }
 
 /// Finds the answer's object, past any thinking, code fence and words around it.
@@ -114,8 +114,8 @@ fn conform(
 ) -> Result<Value, String> {
     let within = |count: usize, least: &str, most: &str| {
         let (least, most) = (bound(schema, least), bound(schema, most));
-        let fault = || format!("`{name}` has a length of {count}, not {least} to {most}");
-        (least..=most).contains(&count).then_some(()).ok_or_else(fault)
+        let problem = || format!("`{name}` has a length of {count}, not {least} to {most}");
+        (least..=most).contains(&count).then_some(()).ok_or_else(problem)
     };
     match (schema["type"].as_str().unwrap_or_default(), value) {
         ("object", Value::Object(_)) => (schema["properties"].as_object().into_iter().flatten())
@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn each_bound_is_checked() {
-        for (note, fault) in [
+        for (note, problem) in [
             (json!({"text": " ", "sources": ["t1"]}), "`text` has a length of 0"),
             (json!({"text": "é".repeat(21), "sources": ["t1"]}), "`text` has a length of 21"),
             (json!({"text": 7, "sources": ["t1"]}), "`text` is missing or no string"),
@@ -161,7 +161,7 @@ mod tests {
             (json!({"text": "a", "sources": ["t1", "t3"]}), "not offered"),
         ] {
             let error = parse(&json!({"notes": [note]}).to_string()).unwrap_err();
-            assert!(error.contains(fault), "{error}");
+            assert!(error.contains(problem), "{error}");
         }
         let good = json!({"text": "a", "sources": ["T2"], "more": 1});
         let items = parse(&json!({"notes": [good, null, good]}).to_string()).unwrap();

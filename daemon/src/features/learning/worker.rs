@@ -9,7 +9,7 @@ use ctxmgr_core::time::{self, HOUR, MINUTE};
 
 use super::model::{self, Cause, Failure};
 use super::{Job, Learner, distil, error, lessons, waiting_turns};
-use crate::error::{self, DaemonError, Result};
+use crate::error::{DaemonError, Result, catch_panic};
 use crate::store::learning::{self, Group};
 use crate::system::{clock, lock};
 
@@ -44,8 +44,8 @@ impl Worker<'_> {
         let learner = self.learner;
         let Some(mut inbox) = lock(&learner.inbox).take() else { return };
         loop {
-            let wait = error::catch_panic(self.step()).await.unwrap_or_else(|fault| {
-                learner.services.report(&fault);
+            let wait = catch_panic(self.step()).await.unwrap_or_else(|error| {
+                learner.services.report(&error);
                 Some(LONGEST_WAIT)
             });
             let timer = async {
@@ -66,13 +66,13 @@ impl Worker<'_> {
     async fn perform(&mut self, job: Job) {
         self.follow_settings();
         match job {
-            Job::Learn(reply) => drop(reply.send(error::catch_panic(self.learn_now()).await)),
+            Job::Learn(reply) => drop(reply.send(catch_panic(self.learn_now()).await)),
             Job::Distil(selection, reply) => {
                 let distilling = async {
                     let outcome = distil::run(&self.learner.services, selection).await;
                     self.note(outcome, |distilled| distilled.considered > 0)
                 };
-                drop(reply.send(error::catch_panic(distilling).await));
+                drop(reply.send(catch_panic(distilling).await));
             }
         }
     }
@@ -107,8 +107,8 @@ impl Worker<'_> {
             return Ok(groups.iter().map(|group| (due(group) - now).min(LONGEST_WAIT)).min());
         };
         let outcome = lessons::run(&self.learner.services, group, false).await;
-        if let Err(fault) = self.note(outcome, |learned| learned.turns > 0) {
-            self.learner.services.report(&fault);
+        if let Err(error) = self.note(outcome, |learned| learned.turns > 0) {
+            self.learner.services.report(&error);
         }
         Ok(Some(0))
     }

@@ -21,7 +21,7 @@ use crate::store::{Db, projects};
 
 /// Who has asked for an assessment, which decides how much may be spent on what is not cached.
 #[derive(Clone, Copy)]
-pub enum Waiter {
+pub enum Requester {
     Hook,
     Request,
 }
@@ -58,13 +58,13 @@ impl Assessment {
 pub async fn assess_all(
     db: &mut Db,
     folder: Option<&Path>,
-    timeout: Waiter,
+    requester: Requester,
     rows: Vec<&MemoryRow>,
 ) -> Result<Vec<Assessment>> {
-    let mut judge = Assessor::new(folder, timeout);
+    let mut assessor = Assessor::new(folder, requester);
     let mut assessments = Vec::new();
     for row in rows {
-        assessments.push(judge.row(db, row).await?);
+        assessments.push(assessor.row(db, row).await?);
     }
     Ok(assessments)
 }
@@ -73,10 +73,10 @@ pub async fn assess_all(
 pub async fn freshest_first(
     db: &mut Db,
     folder: Option<&Path>,
-    timeout: Waiter,
+    requester: Requester,
     rows: Vec<MemoryRow>,
 ) -> Result<Vec<(MemoryRow, Assessment)>> {
-    let assessments = assess_all(db, folder, timeout, rows.iter().collect()).await?;
+    let assessments = assess_all(db, folder, requester, rows.iter().collect()).await?;
     let mut assessed: Vec<_> = rows.into_iter().zip(assessments).collect();
     assessed.sort_by(|a, b| b.1.weight().total_cmp(&a.1.weight()));
     Ok(assessed)
@@ -84,7 +84,7 @@ pub async fn freshest_first(
 
 /// Assesses one memory that a caller in `folder` has asked for.
 pub async fn assess(db: &mut Db, folder: Option<&Path>, row: &MemoryRow) -> Result<Assessment> {
-    Assessor::new(folder, Waiter::Request).row(db, row).await
+    Assessor::new(folder, Requester::Request).row(db, row).await
 }
 
 struct Assessor<'a> {
@@ -107,10 +107,10 @@ enum Finding {
 }
 
 impl<'a> Assessor<'a> {
-    fn new(folder: Option<&'a Path>, timeout: Waiter) -> Self {
-        let (wait, bytes_left) = match timeout {
-            Waiter::Hook => (hook_wait() * 4 / 15, 512 << 10),
-            Waiter::Request => (hook_wait() * 10, 16 << 20),
+    fn new(folder: Option<&'a Path>, requester: Requester) -> Self {
+        let (wait, bytes_left) = match requester {
+            Requester::Hook => (hook_wait() * 4 / 15, 512 << 10),
+            Requester::Request => (hook_wait() * 10, 16 << 20),
         };
         let deadline = Instant::now() + wait;
         Self { folder, checkouts: HashMap::new(), budget: Budget { deadline, bytes_left } }
@@ -226,11 +226,11 @@ async fn check(
 pub async fn demote_stale(
     db: &mut Db,
     folder: Option<&Path>,
-    timeout: Waiter,
+    requester: Requester,
     matches: &mut [Match],
 ) -> Result<()> {
     let rows = matches.iter().map(|found| &found.row).collect();
-    let assessments = assess_all(db, folder, timeout, rows).await?;
+    let assessments = assess_all(db, folder, requester, rows).await?;
     for (found, assessment) in matches.iter_mut().zip(assessments) {
         found.score *= assessment.weight();
         (found.caution, found.validity) = (assessment.note(), assessment.validity);

@@ -76,7 +76,7 @@ pub fn sketch_of(path: &Path) -> Vec<u32> {
 /// A block that has a name.
 pub struct Definition {
     pub name: Box<str>,
-    /// A keyword declares it, as with a function or a class.
+    /// It is declared as a function, type or constant, unlike a variable, field or key.
     pub is_declared: bool,
     pub hash: u32,
 }

@@ -9,7 +9,7 @@ mod merged;
 mod moves;
 mod tie;
 
-pub use assess::{Waiter, assess, assess_all, demote_stale, freshest_first};
+pub use assess::{Requester, assess, assess_all, demote_stale, freshest_first};
 pub use checkout::Checkout;
 pub use files::sketch_of;
 pub use tie::{tie, tie_captured, tie_past};

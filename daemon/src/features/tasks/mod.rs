@@ -30,8 +30,8 @@ pub struct Story {
 }
 
 /// Reads a session's latest turns, and groups them into tasks.
-pub async fn story(db: &mut Db, session: &SessionRow, most_turns: u32) -> Result<Story> {
-    let (turns, host) = turns::read(db, session, most_turns).await?;
+pub async fn story(db: &mut Db, session: &SessionRow, max_turns: u32) -> Result<Story> {
+    let (turns, host) = turns::read(db, session, max_turns).await?;
     Ok(Story { tasks: split::into_tasks(turns), host })
 }
 

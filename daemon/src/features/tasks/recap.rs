@@ -27,8 +27,8 @@ pub struct Wanted<'a> {
     pub visibility: &'a Visibility,
     pub span: (i64, i64),
     pub limit: usize,
-    pub most_sessions: usize,
-    pub most_turns: u32,
+    pub max_sessions: usize,
+    pub max_turns: u32,
     /// A task is returned only if this accepts it.
     pub keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
 }
@@ -40,8 +40,8 @@ impl<'a> Wanted<'a> {
         limit: usize,
         keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
     ) -> Self {
-        let (most_sessions, most_turns) = (SESSIONS_FOR_A_HOOK, tasks::RECENT_TURNS);
-        Self { visibility, span: ALL_TIME, limit, most_sessions, most_turns, keeps }
+        let (max_sessions, max_turns) = (SESSIONS_FOR_A_HOOK, tasks::RECENT_TURNS);
+        Self { visibility, span: ALL_TIME, limit, max_sessions, max_turns, keeps }
     }
 }
 
@@ -57,11 +57,11 @@ pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
             let is_too_old =
                 found.get(wanted.limit - 1).is_some_and(|(at, _)| *at > session.last_activity_at);
             // A session that was only opened is quick to read, and must not hide those before it.
-            if is_too_old || with_tasks.max(read / 10) == wanted.most_sessions {
+            if is_too_old || with_tasks.max(read / 10) == wanted.max_sessions {
                 break 'pages;
             }
             read += 1;
-            let story = tasks::story(db, session, wanted.most_turns).await?;
+            let story = tasks::story(db, session, wanted.max_turns).await?;
             if story.tasks.is_empty() {
                 continue;
             }

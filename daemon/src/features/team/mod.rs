@@ -156,7 +156,7 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
     let mut db = team.services.store.read().await?;
     let Some(row) = in_use(&mut db, project, folder).await? else { return Ok(()) };
     let stamp = CardFolder::of(&row.root).stamp();
-    let last = team.last_syncs().get(project).map(|look| (look.row.clone(), look.stamp));
+    let last = team.last_syncs().get(project).map(|last| (last.row.clone(), last.stamp));
     if stamp.is_some() && last == Some((row, stamp)) && !links::has_edits(&mut db, project).await? {
         return Ok(());
     }
@@ -193,7 +193,7 @@ pub async fn flush(team: &Team) -> Result<()> {
 
 /// Returns what the last comparison found wrong with a memory's file.
 pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
-    if team.last_syncs().values().all(|look| look.changes.problems.is_empty()) {
+    if team.last_syncs().values().all(|last| last.changes.problems.is_empty()) {
         return Ok(None);
     }
     let mut db = team.services.store.read().await?;
@@ -203,7 +203,7 @@ pub async fn problem_of(team: &Team, id: &str) -> Result<Option<String>> {
     let Some(link) = links::link(&mut db, row.seq).await? else { return Ok(None) };
     let (last_syncs, path) = (team.last_syncs(), format!("{TEAM_FOLDER}/{}", link.path));
     let mut problems =
-        last_syncs.get(&link.project_id).into_iter().flat_map(|look| &look.changes.problems);
+        last_syncs.get(&link.project_id).into_iter().flat_map(|last| &last.changes.problems);
     Ok(problems.find(|each| each.path == path).map(|found| format!("{path}: {}", found.reason)))
 }
 
@@ -219,7 +219,7 @@ pub async fn notice(
     let (unread, problems) = match links::project(db, &project.id).await? {
         Some(row) if row.mode == TeamMode::Off => (0, 0),
         Some(_) => (team.last_syncs().get(&project.id))
-            .map_or((0, 0), |look| (look.changes.unread, look.changes.problems.len() as u64)),
+            .map_or((0, 0), |last| (last.changes.unread, last.changes.problems.len() as u64)),
         None if !is_start || !folder.ancestors().any(|top| top.join(TEAM_FOLDER).is_dir()) => {
             (0, 0)
         }

@@ -31,8 +31,8 @@ pub async fn run(team: Arc<Team>) {
     let (sender, mut events) = mpsc::unbounded_channel();
     let (mut watched, mut touched) = (Watched::default(), HashSet::new());
     loop {
-        if let Err(fault) = step(&team, &mut watched, &touched, &sender).await {
-            team.services.report(&fault);
+        if let Err(error) = step(&team, &mut watched, &touched, &sender).await {
+            team.services.report(&error);
         }
         touched.clear();
         tokio::select! {

@@ -54,11 +54,11 @@ pub async fn prepare(
         "event" => Ok(None),
         _ if is_capture => memory(tx, project, record).await,
         _ => {
-            let fate = memory(tx, project.clone(), record).await?;
-            if fate.is_none() {
+            let outcome = memory(tx, project.clone(), record).await?;
+            if outcome.is_none() {
                 tie(scope, tx, project.as_deref(), record).await?;
             }
-            Ok(fate)
+            Ok(outcome)
         }
     }
 }

@@ -17,9 +17,9 @@ use crate::store::{Tx, Visibility, memories};
 fn read_times(record: &mut Fields, otherwise: i64) -> Result<Dating> {
     let read = |field: &str| {
         let parse = |value: &Value| value.as_i64().or_else(|| time::parse_rfc3339(value.as_str()?));
-        let fault =
+        let malformed =
             || invalid(format!("`{field}` is not an RFC 3339 time such as 2026-03-01T09:00:00Z"));
-        record.get(field).map(|value| parse(value).ok_or_else(fault)).transpose()
+        record.get(field).map(|value| parse(value).ok_or_else(malformed)).transpose()
     };
     let (created, updated) = (read("created")?, read("updated")?);
     record.insert("created".into(), created.or(updated).unwrap_or(otherwise).into());

@@ -50,8 +50,8 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
             Ok(RecordOutcome::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
             Ok(RecordOutcome::Stored(Outcome::Unchanged)) => report.unchanged += 1,
             Ok(RecordOutcome::Skipped(reason)) => skip(&mut report, reason),
-            Err(fault) if fault.is_forgotten() => report.forgotten += 1,
-            Err(fault) => report.rejected.push(Rejected { index, reason: fault.0.message }),
+            Err(error) if error.is_forgotten() => report.forgotten += 1,
+            Err(error) => report.rejected.push(Rejected { index, reason: error.0.message }),
         }
     }
     if !op.dry_run {
@@ -90,8 +90,8 @@ async fn record(
         scope.services.gate().check_project(id, 0)?;
     }
     let is_foreign = record.shift_remove("foreign").is_some();
-    if is_foreign && let Some(fate) = foreign::prepare(scope, tx, &mut record).await? {
-        return Ok(fate);
+    if is_foreign && let Some(outcome) = foreign::prepare(scope, tx, &mut record).await? {
+        return Ok(outcome);
     }
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;

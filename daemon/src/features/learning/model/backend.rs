@@ -74,7 +74,7 @@ impl Backend {
 
     /// Returns the most that a call can cost. No tokenizer makes more tokens of a text than it has
     /// bytes.
-    pub(super) fn most_tokens(&self, question: &Question, limits: &Limits) -> u64 {
+    pub(super) fn max_tokens(&self, question: &Question, limits: &Limits) -> u64 {
         let (bytes, allowance) = match self {
             Self::Api(api) => (api.body(question, limits).to_string().len(), API_ALLOWANCE),
             Self::Agent(_) => (Agent::prompt(question).len(), AGENT_ALLOWANCE),

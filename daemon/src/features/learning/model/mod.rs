@@ -151,7 +151,7 @@ pub async fn ask(
     let (mut tokens, mut retries, mut earlier) = (0, 0, None);
     let reply = loop {
         disclosure.check_still_sendable(services)?;
-        let most = backend.most_tokens(question, &limits);
+        let most = backend.max_tokens(question, &limits);
         let day = match reserve(services, most, if is_retry || tokens > 0 { cap / 2 } else { cap })
             .await
         {
@@ -184,8 +184,8 @@ pub async fn ask(
     };
     let redactor = &services.settings().redactor;
     let clean = |given: &str| text::printable(&redactor.text(&backend.without_key(given)));
-    let items = schema::read(&reply.text, &question.schema, &clean).map_err(|fault| {
-        let message = format!("the model's answer cannot be used: {fault}");
+    let items = schema::read(&reply.text, &question.schema, &clean).map_err(|problem| {
+        let message = format!("the model's answer cannot be used: {problem}");
         Failure::spent(Some(tokens), message, "If this repeats, choose a stronger model.")
     })?;
     Ok(Answer { items, tokens })
