@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use ctxmgr_core::api::Captured;
-use ctxmgr_core::event::{Body, Event, ToolCall};
+use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::activity::{self, Action};
-use ctxmgr_core::hosts::{self};
 use ctxmgr_core::limits::INJECTED_CHARS;
 use ctxmgr_core::text::one_line;
-use ctxmgr_core::{ids, time};
+use ctxmgr_core::{hosts, ids, time};
 
 use super::compose::{self, Item};
+use super::tool_call::hears_before_tool;
 use super::{Briefing, receipt};
 use crate::error::Result;
 use crate::features::agents::checkout::{self, Located};
@@ -104,10 +104,9 @@ const MAX_AGENTS: usize = 5;
 /// Returns the files to warn about. A host that shows nothing before a tool is told when it reads
 /// the file, or else afterwards.
 fn files_of_call(event: &Event) -> Vec<String> {
-    let is_early = || (hosts::habits(&event.origin).hears)(&Body::ToolStart(ToolCall::default()));
     let (call, is_late) = match &event.body {
         Body::ToolStart(call) => (call, false),
-        Body::ToolEnd(call) if !is_early() => (call, true),
+        Body::ToolEnd(call) if !hears_before_tool(event) => (call, true),
         _ => return Vec::new(),
     };
     match activity::action(call) {

@@ -11,13 +11,14 @@ use ctxmgr_core::{Error, Home, text};
 use super::injection::Injection;
 use super::receipt;
 use crate::error::Result;
+use crate::features::instructions;
 use crate::search::SearchEngine;
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Changes, Db, memories};
 
 /// Rewrites the files of the projects that a commit has changed.
 pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> Result<()> {
-    crate::features::instructions::refresh(&engine.services, db, changes).await?;
+    instructions::refresh(&engine.services, db, changes).await?;
     let previous = context_cache::read_index(&engine.services.home);
     let checkouts = projects::checkouts(db).await?;
     let mut index = Vec::new();

@@ -1,8 +1,10 @@
 //! Fits items into a token budget and writes the text that a model is given.
 
+use crate::features::team;
+
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::text::{self, RECALL_CLOSE, RECALL_OPEN, estimate_tokens};
-use ctxmgr_core::{hosts, ids, time};
+use ctxmgr_core::{hosts, ids, markdown, time};
 
 /// Ends the key of an item that was only named, so that its text may still be given later.
 const BRIEF_SUFFIX: char = '~';
@@ -44,7 +46,7 @@ impl Item {
         }
         // A team card goes back and forth between worktrees, and each text is due once.
         let version = match memory.origin.as_str() {
-            crate::features::team::ORIGIN => ctxmgr_core::markdown::wording(memory)[..8].to_owned(),
+            team::ORIGIN => markdown::wording(memory)[..8].to_owned(),
             _ => memory.revision.to_string(),
         };
         let separator = if memory.title.is_empty() { "" } else { ": " };

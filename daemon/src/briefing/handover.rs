@@ -8,10 +8,10 @@ use super::compose::Item;
 use crate::analysis::language::Request;
 use crate::analysis::language::past_question::{self, Asked};
 use crate::error::Result;
+use crate::features::tasks;
 use crate::features::tasks::handover::{on_branch, others, summary};
 use crate::features::tasks::recap::{ALL_TIME, GOAL_CHARS, Wanted, find, finished, line};
 use crate::features::tasks::work::{self, State};
-use crate::features::tasks::{self};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Visibility, memories};
 

@@ -21,8 +21,9 @@ use std::sync::Arc;
 use ctxmgr_core::api::Captured;
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts;
+use ctxmgr_core::{hosts, recovery};
 
+use crate::analysis::boilerplate::users_words;
 use crate::error::Result;
 use crate::features::agents::wakeup::Wakeups;
 use crate::features::tasks;
@@ -30,7 +31,7 @@ use crate::features::team::{self, Team};
 use crate::search::SearchEngine;
 use crate::services::Services;
 use crate::store::sessions::SessionRow;
-use crate::store::{Db, alerts, deliveries, events, projects};
+use crate::store::{Db, alerts, deliveries, events, projects, story};
 use compose::Item;
 pub use handover::STATE_ID;
 use injection::Injection;
@@ -135,11 +136,8 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
         captured.items.push(format!("{STATE_ID}@{}", session.compacted_at.unwrap_or_default()));
     }
     if matches!(&event.body, Body::SessionStart { source } if source != "compact") {
-        let problem = briefing
-            .services
-            .queue
-            .failure()
-            .or_else(|| ctxmgr_core::recovery::loss(&briefing.services.home));
+        let problem =
+            briefing.services.queue.failure().or_else(|| recovery::loss(&briefing.services.home));
         let problem = problem.or_else(|| briefing.services.settings().problems.first().cloned());
         captured.warning = problem.map(|problem| format!("ContextManager: {problem}"));
     }
@@ -180,10 +178,7 @@ async fn brief(
     let project = projects::by_id(db, session.project_id.as_deref()).await?;
     let given = deliveries::given(db, session.seq).await?;
     let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
-    let words = crate::analysis::boilerplate::users_words(
-        &event.origin,
-        prompt.as_deref().unwrap_or_default(),
-    );
+    let words = users_words(&event.origin, prompt.as_deref().unwrap_or_default());
     // Past this, words alone must do, or the hook would give nothing at all.
     let timeout = hook_wait() * 2 / 3;
     let asked = (request.as_ref()).map(|request| Asked {
@@ -205,7 +200,7 @@ async fn brief(
                 notice.map(|(cards, text)| Item::notice("team", cards as i64, "team cards", &text)),
             );
             if let Some(request) = &request {
-                let is_first = crate::store::story::talk(db, session.seq, 2).await?.len() < 2;
+                let is_first = story::talk(db, session.seq, 2).await?.len() < 2;
                 first.extend(
                     handover::recap_for(db, &project.id, request, is_first, event.at).await?,
                 );

@@ -9,6 +9,7 @@ use ctxmgr_core::details;
 use super::compose::Item;
 use super::excerpt::{Quote, question};
 use super::relevance::{self, Judged, Need};
+use crate::analysis::errors::cause;
 use crate::analysis::language::{Intent, Request};
 use crate::error::Result;
 use crate::features::staleness::{self, Requester};
@@ -79,7 +80,7 @@ impl Asked<'_> {
                     && memory.files.is_empty();
                 !may_be_chore && !matches!(asked.intent, Intent::Chore | Intent::Recap)
             }),
-            Kind::Fix => crate::analysis::errors::cause::is_in(memory, self.text),
+            Kind::Fix => cause::is_in(memory, self.text),
             _ => true,
         };
         is_usable && memory.is_injectable() && !memory.has(details::REPLACED_BY)

@@ -4,21 +4,20 @@
 use std::path::Path;
 
 use ctxmgr_core::api::Captured;
-use ctxmgr_core::details;
 use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::hosts::activity::{self, Action};
-use ctxmgr_core::hosts::{self};
 use ctxmgr_core::limits::INJECTED_CHARS;
 use ctxmgr_core::settings::{MAX_CARDS, TIER2_TOKENS};
+use ctxmgr_core::{details, hosts, ids};
 
 use super::compose::{self, Frame, Item};
 use super::{Briefing, receipt};
-use crate::analysis::errors::cause::Cause;
+use crate::analysis::errors::cause::{self, Cause};
 use crate::analysis::errors::signature;
 use crate::analysis::shell;
 use crate::error::Result;
 use crate::features::staleness::{self, Checkout, Requester};
-use crate::features::timeline;
+use crate::features::{team, timeline};
 use crate::store::memories::MemoryRow;
 use crate::store::sessions::SessionRow;
 use crate::store::{cues, deliveries, projects};
@@ -58,7 +57,7 @@ pub async fn add_to(
     let mut db = briefing.services.store.read().await?;
     let project = projects::by_id(&mut db, Some(project)).await?;
     let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
-    crate::features::team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows).await?;
+    team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows).await?;
 
     let ranked =
         staleness::freshest_first(&mut db, Some(Path::new(&event.cwd)), Requester::Hook, rows)
@@ -82,7 +81,7 @@ pub async fn add_to(
     let left_out = total - items.len();
     if let Some(subagent) = &event.subagent {
         // It has a context of its own: what it is told does not reach the session, nor the reverse.
-        let own = &ctxmgr_core::ids::digest(subagent)[..8];
+        let own = &ids::digest(subagent)[..8];
         items.iter_mut().for_each(|item| item.key = format!("{}/{own}", item.key));
     }
     let given = deliveries::given(&mut db, session.seq).await?;
@@ -99,7 +98,8 @@ pub async fn add_to(
     Ok(())
 }
 
-fn hears_before_tool(event: &Event) -> bool {
+/// Returns whether the event's host shows the model what a hook says before a tool runs.
+pub fn hears_before_tool(event: &Event) -> bool {
     (hosts::habits(&event.origin).hears)(&Body::ToolStart(ToolCall::default()))
 }
 
@@ -174,9 +174,6 @@ async fn fix(
             row = cues::fix_of(&mut db, Some(project), error).await?;
         }
     }
-    let rows = row
-        .into_iter()
-        .filter(|row| crate::analysis::errors::cause::is_specific(&row.memory))
-        .collect();
+    let rows = row.into_iter().filter(|row| cause::is_specific(&row.memory)).collect();
     Ok(Some(Lookup { rows, paths: None, reason: "fixed this error before".to_owned() }))
 }

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use super::app::App;
 use crate::error::Result;
+use crate::features::agents::registry;
 use crate::features::tasks::handover;
 use crate::features::transcripts;
 use crate::store::Durability;
-use crate::system::clock;
+use crate::system::{clock, heap};
 
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(1);
 const SETTINGS_POLL: Duration = Duration::from_secs(5);
@@ -26,7 +27,7 @@ pub async fn run(app: Arc<App>) {
     let mut trim_at = Instant::now();
     loop {
         if Instant::now() >= trim_at {
-            crate::system::heap::trim();
+            heap::trim();
             trim_at = Instant::now() + TRIM_INTERVAL;
         }
         if let Err(error) = step(&app).await {
@@ -50,7 +51,7 @@ async fn step(app: &App) -> Result<()> {
     if app.caches_are_outdated() {
         app.services.store.commit(app.services.store.begin(Durability::Logged).await?).await?;
     }
-    crate::features::agents::registry::sweep(&app.services).await?;
+    registry::sweep(&app.services).await?;
     handover::sweep(&app.services).await?;
     transcripts::request_late_replies(&app.services).await?;
     if clock::timeout(SETTINGS_POLL, app.services.store.log_was_written()).await.is_some() {

@@ -8,6 +8,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Caller, Shutdown};
+use ctxmgr_core::queue::open_lock_file;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, platform};
 use tokio::task::JoinSet;
 
@@ -17,8 +18,9 @@ use super::{jobs, queue, server};
 use crate::error::{DaemonError, Result};
 use crate::features::agents::wakeup;
 use crate::features::{erase, learning, team};
+use crate::ingest;
 use crate::search::{embeddings, indexer};
-use crate::system::logging;
+use crate::system::{heap, logging};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -40,7 +42,7 @@ pub enum Role {
 /// Runs the daemon until it is stopped or upgraded. Fails if another one has the home, or if the
 /// database or the socket cannot be opened.
 pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
-    crate::system::heap::share_between_threads();
+    heap::share_between_threads();
     let program = Program::own();
     platform::make_new_files_private();
     home.ensure()?;
@@ -87,7 +89,7 @@ pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
 fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     let path = home.daemon_lock();
     let unusable = |error| Error::io("lock", &path, &error);
-    let mut file = ctxmgr_core::queue::open_lock_file(&path).map_err(unusable)?;
+    let mut file = open_lock_file(&path).map_err(unusable)?;
     // Clients take the lock for an instant to see whether it is free.
     for _ in 0..10 {
         match file.try_lock() {
@@ -112,7 +114,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let app = App::open(home).await?;
     erase::reapply(&app.services).await?;
     // The next start goes on with it, and capture does not depend on it.
-    if let Err(error) = crate::ingest::backfill(&app.services).await {
+    if let Err(error) = ingest::backfill(&app.services).await {
         app.services.report(&error);
     }
     let _ = fs::remove_file(app.services.home.start_failure());

@@ -1,8 +1,10 @@
 //! Revises memories, and normalises their titles and labels.
 
+use std::collections::HashSet;
+
 use ctxmgr_core::api::{Memory, Outcome};
 use ctxmgr_core::limits::TITLE_CHARS;
-use ctxmgr_core::text;
+use ctxmgr_core::{text, time};
 
 use crate::error::Result;
 use crate::policy::{Dating, Gate};
@@ -41,7 +43,7 @@ pub async fn revise(
     dating: Dating,
 ) -> Result<Outcome> {
     let admit = |memory| gate.memory(old.project_id.as_deref(), memory, dating);
-    let is_late = ctxmgr_core::time::precedes(memory.updated, old.memory.updated);
+    let is_late = time::precedes(memory.updated, old.memory.updated);
     if wording(&memory) == wording(&old.memory) {
         // New ties hold for the branch and commit that they were made on.
         let author = if memory.ties == old.memory.ties { &old.memory } else { &memory };
@@ -81,7 +83,7 @@ pub fn category(given: &str) -> String {
 
 /// Splits tags at commas, and drops empty ones and repeats in any letter case.
 pub fn tags(given: &[String]) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let tags = given.iter().flat_map(|tags| tags.split(',')).map(str::trim);
     tags.filter(|tag| !tag.is_empty() && seen.insert(tag.to_lowercase())).map(Into::into).collect()
 }

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use ctxmgr_core::api::EntryType;
 use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::hosts::activity::{self, Action, NOT_RECORDED, TodoChange};
-use ctxmgr_core::hosts::{self};
 use ctxmgr_core::repository::real_path;
-use ctxmgr_core::text;
+use ctxmgr_core::{hosts, text};
 
 use crate::analysis::commands::ran::Named;
 use crate::analysis::commands::{self, Exit, Judged, Run};

@@ -11,7 +11,7 @@ use crate::features::staleness::{self, Requester};
 use crate::search::{self, REQUEST_TIMEOUT, Ranking};
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Visibility, browse, team};
+use crate::store::{Db, Visibility, browse, projects, team};
 
 const EXCERPT_BYTES: usize = 240;
 const MAX_RANKED: usize = 100;
@@ -100,7 +100,7 @@ pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<La
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut folders = browse::labels(db, &visibility, "folder").await?;
     let project = match &visibility {
-        Visibility::Project(id) => crate::store::projects::by_id(db, id.as_deref()).await?,
+        Visibility::Project(id) => projects::by_id(db, id.as_deref()).await?,
         Visibility::Everything => None,
     };
     for name in project.into_iter().flat_map(|project| project.profile.folders) {

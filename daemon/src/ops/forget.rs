@@ -7,6 +7,7 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
 use crate::features::erase::{Purged, backups, purge};
+use crate::features::team;
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::store::{Db, Durability, Visibility, alerts, erase};
@@ -43,7 +44,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
     let mut purged = Purged::default();
-    let mut team_files = crate::features::team::files(&mut tx).await?;
+    let mut team_files = team::files(&mut tx).await?;
     if only_alerts {
         purged.others =
             alerts::remove_told(&mut tx, &visibility, session.as_deref(), until).await?;
@@ -61,7 +62,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     if !only_alerts {
         backups = recovery::backup_files(&ops.services.home).len();
         unreached = recovery::entries(&ops.services.home.damaged());
-        let still_shared = crate::features::team::files(&mut tx).await?;
+        let still_shared = team::files(&mut tx).await?;
         team_files.retain(|file| !still_shared.contains(file));
         unreached.extend(team_files);
     }

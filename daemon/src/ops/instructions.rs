@@ -7,6 +7,7 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::repository::{Repository, real_path};
 
 use super::Scope;
+use super::scope::no_folder;
 use crate::error::Result;
 use crate::features::identity;
 use crate::features::instructions::{self, Document};
@@ -26,9 +27,8 @@ async fn root(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<Pa
             return Ok(nearest);
         }
     }
-    let hint = "Give it one with `ctxmgr project update --root`.";
-    let none = || Error::not_found(format!("{} has no folder here", project.name), hint).into();
-    roots().find(|root| root.is_dir()).ok_or_else(none)
+
+    roots().find(|root| root.is_dir()).ok_or_else(|| no_folder(project).into())
 }
 
 /// Stops keeping the project's files of this name that are gone, as after a move. Returns whether

@@ -7,11 +7,11 @@ use super::Scope;
 use super::save::{self, set};
 use crate::analysis::comparable;
 use crate::error::Result;
-use crate::features::knowledge;
 use crate::features::learning::proposals;
+use crate::features::{knowledge, staleness};
 use crate::search::index;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Tx, projects};
+use crate::store::{Db, Tx, projects, team};
 
 fn missing(name: &str) -> Error {
     let message = format!("no memory here is called `{}`", text::truncate(name, 200));
@@ -60,8 +60,8 @@ pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found>
 }
 
 async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Found> {
-    let assessment = crate::features::staleness::assess(db, scope.folder.as_deref(), &row).await?;
-    let team_file = crate::store::team::file_of(db, row.seq).await?;
+    let assessment = staleness::assess(db, scope.folder.as_deref(), &row).await?;
+    let team_file = team::file_of(db, row.seq).await?;
     Ok(Found { validity: Some(assessment.validity), team_file, ..row.into() })
 }
 

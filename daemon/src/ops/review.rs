@@ -205,11 +205,5 @@ async fn write_card(
     );
     scope.tie(&project, &mut merged).await;
     let outcome = scope.revise(tx, &old, merged).await?;
-    Ok(Saved {
-        id: old.memory.id,
-        outcome,
-        project_name: project.name,
-        similar: Vec::new(),
-        team_problem: None,
-    })
+    Ok(save::saved(old.memory.id, outcome, project))
 }

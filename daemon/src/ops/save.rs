@@ -1,10 +1,10 @@
 //! Saves the four kinds of knowledge. A save under a known title updates that memory.
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::details;
 use ctxmgr_core::limits::TITLE_CHARS;
+use ctxmgr_core::{ErrorKind, details};
 
-use super::Scope;
+use super::{Scope, history};
 use crate::error::Result;
 use crate::features::knowledge::{category, folder, tags, title, with_provenance_of};
 use crate::store::projects::ProjectRow;
@@ -92,15 +92,10 @@ pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Resul
         keep(card(scope, tx, SaveCard { project: project(), ..each }).await)?;
     }
     if let summary @ Some(_) = op.task_summary.filter(|summary| !summary.trim().is_empty()) {
-        match super::history::log_entry(
-            scope,
-            tx,
-            LogEntry { summary, project: project(), ..LogEntry::default() },
-        )
-        .await
-        {
+        let entry = LogEntry { summary, project: project(), ..LogEntry::default() };
+        match history::log_entry(scope, tx, entry).await {
             // A session that is kept out of capture has no timeline, and may still save knowledge.
-            Err(error) if error.0.kind != ctxmgr_core::ErrorKind::Conflict => return Err(error),
+            Err(error) if error.0.kind != ErrorKind::Conflict => return Err(error),
             _ => {}
         }
     }
@@ -127,13 +122,7 @@ async fn save(
     fill(&mut memory);
     scope.tie(&project, &mut memory).await;
     let outcome = scope.revise(tx, &old, with_provenance_of(fresh, memory)).await?;
-    Ok(Saved {
-        id: old.memory.id,
-        outcome,
-        project_name: project.name,
-        similar: Vec::new(),
-        team_problem: None,
-    })
+    Ok(saved(old.memory.id, outcome, project))
 }
 
 /// Overwrites a field if a value is given.
@@ -161,12 +150,10 @@ pub async fn create(
 ) -> Result<Saved> {
     scope.tie(&project, &mut fresh).await;
     let id = scope.insert(tx, &project, fresh).await?.id.clone();
-    let project_name = project.name;
-    Ok(Saved {
-        id,
-        outcome: Outcome::Created,
-        project_name,
-        similar: Vec::new(),
-        team_problem: None,
-    })
+    Ok(saved(id, Outcome::Created, project))
+}
+
+/// Returns the result of a save, without the fields that are added after its commit.
+pub fn saved(id: String, outcome: Outcome, project: ProjectRow) -> Saved {
+    Saved { id, outcome, project_name: project.name, similar: Vec::new(), team_problem: None }
 }

@@ -9,7 +9,7 @@ use ctxmgr_core::{Error, Home, ids, text, time};
 use super::Operations;
 use crate::error::Result;
 use crate::features::identity::{self, Place};
-use crate::features::knowledge;
+use crate::features::{knowledge, staleness};
 use crate::policy::{Admitted, Dating, Provenance};
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
@@ -47,6 +47,12 @@ pub const MANUAL_SESSION: &str = "manual-";
 fn no_project() -> Error {
     let hint = "Give a project by name, id or path; `ctxmgr project list` shows them.";
     Error::not_found("the working directory is not part of a project", hint)
+}
+
+/// Returns the error for a project that has no root folder on this machine.
+pub fn no_folder(project: &ProjectRow) -> Error {
+    let hint = "Give it one with `ctxmgr project update --root`.";
+    Error::not_found(format!("{} has no folder here", project.name), hint)
 }
 
 impl<'a> Scope<'a> {
@@ -166,7 +172,7 @@ impl<'a> Scope<'a> {
             && let Some(mut session) =
                 sessions::get(tx, id).await?.filter(|s| s.project_id.is_none())
         {
-            crate::features::identity::bind(tx, &mut session, &created.id).await?;
+            identity::bind(tx, &mut session, &created.id).await?;
         }
         Ok(created)
     }
@@ -228,7 +234,7 @@ impl<'a> Scope<'a> {
         });
         session.last_activity_at = session.last_activity_at.max(self.at);
         session.branch = self.new_memory(project).branch.or(session.branch);
-        crate::features::identity::bind(tx, &mut session, &project.id).await?;
+        identity::bind(tx, &mut session, &project.id).await?;
         Ok(session)
     }
 
@@ -261,13 +267,7 @@ impl<'a> Scope<'a> {
 
     /// Ties a memory to the caller's checkout as it is now.
     pub async fn tie(&self, project: &ProjectRow, memory: &mut Memory) {
-        crate::features::staleness::tie(
-            &self.services.gate(),
-            project,
-            self.folder.as_deref(),
-            memory,
-        )
-        .await;
+        staleness::tie(&self.services.gate(), project, self.folder.as_deref(), memory).await;
     }
 
     /// Returns an empty memory that says where, when and by whom it was made.

@@ -6,6 +6,7 @@ use ctxmgr_core::api::*;
 use super::Scope;
 use super::scope::MANUAL_SESSION;
 use crate::error::Result;
+use crate::features::identity;
 use crate::store::sessions::{self, Filter, SessionRow};
 use crate::store::{Db, Tx, Visibility, projects};
 
@@ -44,7 +45,7 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
     // Making the project may have changed the session.
     let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
-    let moved = crate::features::identity::bind(tx, &mut session, &project.id).await?;
+    let moved = identity::bind(tx, &mut session, &project.id).await?;
     change(tx, &id, moved).await
 }
 

@@ -8,6 +8,7 @@ use ctxmgr_core::{Error, ErrorKind, VERSION, platform};
 
 use super::{Operations, Scope};
 use crate::error::Result;
+use crate::features::{instructions, learning};
 use crate::store::{self, Db, Tx, postings};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -33,11 +34,8 @@ pub async fn health(ops: &Operations) -> Result<Health> {
 
 /// Returns the health together with the paths, errors and problems that only the owner may see.
 pub async fn status(ops: &Operations) -> Result<Status> {
-    let instructions =
-        crate::features::instructions::problems(&mut *ops.services.store.read().await?).await?;
-    let learning =
-        crate::features::learning::status(&ops.learner, &mut *ops.services.store.read().await?)
-            .await?;
+    let instructions = instructions::problems(&mut *ops.services.store.read().await?).await?;
+    let learning = learning::status(&ops.learner, &mut *ops.services.store.read().await?).await?;
     Ok(Status {
         health: health(ops).await?,
         pid: std::process::id(),

@@ -4,8 +4,10 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::markdown::wording;
 use ctxmgr_core::{Error, ErrorKind};
 
+use super::scope::no_folder;
 use super::{Scope, memory};
 use crate::error::Result;
+use crate::features::staleness::Checkout;
 use crate::features::team::{self, Card, CardFolder};
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
@@ -14,9 +16,9 @@ use crate::store::team::{self as links, Link, TeamRow};
 use crate::store::{Db, Tx};
 
 async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Result<TeamRow> {
-    let hint = "Give it one with `ctxmgr project update --root`.";
-    let none = || Error::not_found(format!("{} has no folder here", project.name), hint).into();
-    team::locate(db, project, scope.folder.as_deref()).await?.ok_or_else(none)
+    team::locate(db, project, scope.folder.as_deref())
+        .await?
+        .ok_or_else(|| no_folder(project).into())
 }
 
 async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
@@ -46,10 +48,7 @@ pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result
         (None, None, Some(folder)) => TeamRow {
             project_id: String::new(),
             mode: TeamMode::Announcing,
-            root: crate::features::staleness::Checkout::around(folder)
-                .root
-                .to_string_lossy()
-                .into_owned(),
+            root: Checkout::around(folder).root.to_string_lossy().into_owned(),
         },
         (None, given, _) => {
             let project = scope.existing_project(tx, given.as_deref()).await?;

@@ -1,8 +1,11 @@
 //! The list of memories, and what can be done to the ticked ones.
 
+use crate::features::team;
+
 use askama::Template;
 use ctxmgr_core::api::*;
 use ctxmgr_core::hosts;
+use ctxmgr_core::kinds::Role;
 
 use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
@@ -26,11 +29,7 @@ impl Page<'_> {
     }
 
     fn origins(&self) -> impl Iterator<Item = &'static str> {
-        hosts::HOSTS.iter().map(|host| host.origin).chain([
-            "cli",
-            "dashboard",
-            crate::features::team::ORIGIN,
-        ])
+        hosts::HOSTS.iter().map(|host| host.origin).chain(["cli", "dashboard", team::ORIGIN])
     }
 
     fn is_filtered(&self) -> bool {
@@ -48,7 +47,7 @@ pub async fn page(request: PageRequest) -> Outcome {
     let shell = request.shell("/knowledge").await?;
     let offset = request.parsed("offset").unwrap_or(0);
     let kinds = match request.text("kind") {
-        "saved" => Kind::having(|kind| kind.role != ctxmgr_core::kinds::Role::Capture),
+        "saved" => Kind::having(|kind| kind.role != Role::Capture),
         kind => kind.parse().into_iter().collect(),
     };
     let browse = Browse {

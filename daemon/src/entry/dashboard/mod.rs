@@ -21,7 +21,7 @@ use axum::http::HeaderValue;
 use axum::http::header::*;
 use axum::middleware::map_response;
 use axum::response::{Html, IntoResponse, Response};
-use axum::routing::{MethodRouter, get, post};
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use ctxmgr_core::api::AwaitChange;
 
@@ -31,6 +31,15 @@ use request::{Outcome, PageRequest};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+/// Makes the route of a file in `assets/`, which is compiled into the program.
+macro_rules! asset {
+    ($name:literal, $kind:literal) => {{
+        let headers = [(CONTENT_TYPE, concat!($kind, "; charset=utf-8"))];
+        let text = include_str!(concat!("../../../assets/", $name));
+        Router::new().route(concat!("/assets/", $name), get((headers, text)))
+    }};
+}
 
 /// Returns the routes of all pages and assets, which answer with strict security headers.
 pub fn router(app: &Arc<App>) -> Router {
@@ -52,29 +61,16 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/sign-in", get(browser::sign_in))
         .route("/sign-out", post(browser::sign_out))
         .route("/live", get(live))
-        .route("/assets/app.css", asset("text/css", include_str!("../../../assets/app.css")))
-        .route("/assets/app.js", asset("text/javascript", include_str!("../../../assets/app.js")))
-        .route(
-            "/assets/forms.js",
-            asset("text/javascript", include_str!("../../../assets/forms.js")),
-        )
-        .route("/assets/keys.js", asset("text/javascript", include_str!("../../../assets/keys.js")))
-        .route("/assets/live.js", asset("text/javascript", include_str!("../../../assets/live.js")))
-        .route(
-            "/assets/notice.js",
-            asset("text/javascript", include_str!("../../../assets/notice.js")),
-        )
-        .route(
-            "/assets/theme.js",
-            asset("text/javascript", include_str!("../../../assets/theme.js")),
-        )
-        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../../../assets/icon.svg")))
+        .merge(asset!("app.css", "text/css"))
+        .merge(asset!("app.js", "text/javascript"))
+        .merge(asset!("forms.js", "text/javascript"))
+        .merge(asset!("keys.js", "text/javascript"))
+        .merge(asset!("live.js", "text/javascript"))
+        .merge(asset!("notice.js", "text/javascript"))
+        .merge(asset!("theme.js", "text/javascript"))
+        .merge(asset!("icon.svg", "image/svg+xml"))
         .layer(map_response(harden))
         .with_state(app.clone())
-}
-
-fn asset(kind: &str, text: &'static str) -> MethodRouter<Arc<App>> {
-    get(([(CONTENT_TYPE, format!("{kind}; charset=utf-8"))], text))
 }
 
 async fn harden(mut response: Response) -> Response {

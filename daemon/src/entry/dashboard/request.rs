@@ -127,7 +127,7 @@ impl PageRequest {
         })
     }
 
-    pub async fn attempt<O: Operation>(&self, operation: &O) -> crate::error::Result<O::Output> {
+    async fn attempt<O: Operation>(&self, operation: &O) -> crate::error::Result<O::Output> {
         let caller = Caller { origin: "dashboard".to_owned(), ..Caller::default() };
         let call = Call::new(O::NAME, caller, serde_json::to_value(operation)?);
         Ok(serde_json::from_value(self.app.ops.run(call).await?)?)

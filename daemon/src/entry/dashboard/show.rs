@@ -1,7 +1,7 @@
 //! Formats values for the templates.
 
 use ctxmgr_core::api::Kind;
-use ctxmgr_core::{hosts, time};
+use ctxmgr_core::{hosts, text, time};
 
 /// Returns a path with a query of the fields that are not empty.
 pub fn address<'a>(path: &str, fields: impl Iterator<Item = (&'a str, &'a str)>) -> String {
@@ -99,7 +99,7 @@ pub trait Text: AsRef<str> {
 
     /// Returns the start of an id.
     fn shortened(&self) -> String {
-        ctxmgr_core::text::truncate(self.as_ref(), 14)
+        text::truncate(self.as_ref(), 14)
     }
 }
 

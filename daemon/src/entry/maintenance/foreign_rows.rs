@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
 
+use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{Error, ErrorKind};
 
 use crate::error::Result;
@@ -34,7 +35,7 @@ fn beside(file: &Path, ending: &str) -> PathBuf {
 /// Copies a database while it does not change. Its log may grow meanwhile, since SQLite ignores an
 /// unfinished end.
 fn copy_at_rest(file: &Path, copy: &Path) -> Result<()> {
-    let file = &ctxmgr_core::repository::real_path(file);
+    let file = &real_path(file);
     let stamp = || file.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
     for _ in 0..ATTEMPTS {
         let before = stamp();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ctxmgr_core::api::Inspection;
 
-use crate::error::Result;
+use crate::error::{DAMAGE, Result};
 use crate::search::index;
 use crate::store::files;
 
@@ -15,7 +15,7 @@ pub async fn inspect(file: &Path) -> Result<Inspection> {
         if !error.is_damage() {
             return Err(error);
         }
-        found.problems.push(error.0.message.replacen(crate::error::DAMAGE, "", 1));
+        found.problems.push(error.0.message.replacen(DAMAGE, "", 1));
     }
     let in_index = |problem: &String| {
         ["search index", " from index ", " entries in index "]

@@ -9,7 +9,7 @@ use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN, WWW_AUTHENTICA
 use axum::http::uri::Authority;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use ctxmgr_core::{Error, ErrorKind, Home, ids};
+use ctxmgr_core::{Error, ErrorKind, Home, ids, text};
 use subtle::ConstantTimeEq;
 
 use crate::entry::app::App;
@@ -22,7 +22,7 @@ pub const OPEN_PATHS: [&str; 3] = ["/healthz", "/status", "/sign-in"];
 /// Returns the stored token, or writes a new one if that is missing or too short.
 pub fn token(home: &Home) -> ctxmgr_core::Result<String> {
     let stored = std::fs::read(home.token()).unwrap_or_default();
-    let stored = ctxmgr_core::text::decode(&stored).trim().to_owned();
+    let stored = text::decode(&stored).trim().to_owned();
     if stored.len() >= 32 {
         return Ok(stored);
     }

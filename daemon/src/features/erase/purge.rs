@@ -8,6 +8,7 @@ use ctxmgr_core::event::Body;
 use ctxmgr_core::text::one_line;
 
 use super::backups;
+use crate::analysis::events::{content_keys, label};
 use crate::analysis::plan;
 use crate::error::Result;
 use crate::features::learning::proposals;
@@ -204,8 +205,7 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
             }
             if tombstone.rules.iter().any(|rule| rule.id.is_some()) {
                 // Its transcript has it under another id and time.
-                let content_key =
-                    crate::analysis::events::content_keys(&row.event).into_iter().next();
+                let content_key = content_keys(&row.event).into_iter().next();
                 tombstone.marks.extend(content_key.as_deref().map(mark));
             }
             erase::event(tx, row.seq).await?;
@@ -350,7 +350,7 @@ async fn sweep_sessions(
             session.label = events::first_and_latest_talk(tx, session.seq)
                 .await?
                 .iter()
-                .find_map(crate::analysis::events::label)
+                .find_map(label)
                 .unwrap_or_default();
             if covered {
                 // Its events may return from a place that does not name their project.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use ctxmgr_core::{Error, ErrorKind, Result, text};
 
-use super::block;
+use super::{block, ownership};
 
 const LARGEST_FILE: u64 = 4 << 20;
 
@@ -120,43 +120,5 @@ impl Document {
         }
         file.as_file().set_permissions(old.permissions())?;
         file.persist(&self.path).map(drop).map_err(|failure| failure.error)
-    }
-}
-
-/// Keeps the owner and permissions of files that are written into a person's repository.
-#[cfg(unix)]
-pub mod ownership {
-    use std::fs::{self, Metadata, Permissions};
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-    use std::{io, path::Path};
-
-    /// Makes a new file or folder as open as the folder that it is in. What the daemon creates is
-    /// otherwise private.
-    pub fn inherit(path: &Path) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path).metadata()?.mode();
-        let most = if path.is_dir() { 0o775 } else { 0o664 };
-        fs::set_permissions(path, Permissions::from_mode(folder & most))
-    }
-
-    /// Returns whether a new file can be renamed over the old one without parting hard links or
-    /// changing the owner.
-    pub fn can_stand_in(new: &Metadata, old: &Metadata) -> bool {
-        old.nlink() == 1 && (new.uid(), new.gid()) == (old.uid(), old.gid())
-    }
-}
-
-/// Stands in for the Unix module, on systems where files inherit their access rules.
-#[cfg(not(unix))]
-pub mod ownership {
-    use std::{fs::Metadata, io, path::Path};
-
-    /// Does nothing, since access rules are inherited by themselves here.
-    pub fn inherit(_: &Path) -> io::Result<()> {
-        Ok(())
-    }
-
-    /// Returns true, since a rename always serves here.
-    pub fn can_stand_in(_: &Metadata, _: &Metadata) -> bool {
-        true
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod block;
 mod document;
+pub mod ownership;
 mod wording;
 
 use std::path::Path;
@@ -14,7 +15,7 @@ use crate::services::Services;
 use crate::store::instructions::{self as files, Kept};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Changes, Db};
-pub use document::{Document, ownership};
+pub use document::Document;
 
 /// Returns the text between the markers for a project.
 pub async fn body(db: &mut Db, project: &ProjectRow) -> Result<String> {

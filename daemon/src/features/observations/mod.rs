@@ -11,9 +11,9 @@ use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::text::{one_line, truncate};
-use ctxmgr_core::{catalogue, details, ids};
+use ctxmgr_core::{catalogue, details, hosts, ids};
 
-use super::{timeline, transcripts};
+use super::{learning, staleness, timeline, transcripts};
 use crate::analysis::boilerplate::{is_own_skill, own_words, users_words};
 use crate::analysis::language::Request;
 use crate::analysis::{candidate, classify};
@@ -32,16 +32,16 @@ const CLOCK_SLACK: i64 = 60_000;
 
 /// A prompt and its reply, redacted, with the times between which the agent worked on them.
 struct Finished<'a> {
-    pub turn: &'a Turn,
-    pub from: i64,
-    pub until: i64,
-    pub subagent: Option<String>,
+    turn: &'a Turn,
+    from: i64,
+    until: i64,
+    subagent: Option<String>,
     /// It was read from a transcript or a list of past turns, so a hook may have reported it too.
-    pub recovered: bool,
+    recovered: bool,
     /// It was imported. Nobody would review so many, and the checkout has moved on.
-    pub is_past: bool,
+    is_past: bool,
     /// The calls that came with the turn, if they were not events of their own.
-    pub tool_calls: Vec<ToolCall>,
+    tool_calls: Vec<ToolCall>,
 }
 
 /// Records the turn that a stop event ends. Text that the event lacks is read from the transcript.
@@ -91,7 +91,7 @@ async fn open_prompt(
     session: &SessionRow,
     stop: &Event,
 ) -> Result<Option<(String, i64)>> {
-    let rewound = super::observations::rewind::Rewound::before(db, session.seq, stop.at).await?;
+    let rewound = rewind::Rewound::before(db, session.seq, stop.at).await?;
     let is_own = |event: &Event| {
         event.subagent == stop.subagent && event.id != stop.id && !rewound.covers(event.at)
     };
@@ -111,7 +111,7 @@ async fn open_prompt(
     prompts.reverse();
     if let Some((_, from)) = prompts.first() {
         let texts: Vec<&str> = prompts.iter().map(|prompt| prompt.0.as_str()).collect();
-        return Ok(Some((ctxmgr_core::hosts::prompt::joined(&stop.origin, &texts), *from)));
+        return Ok(Some((hosts::prompt::joined(&stop.origin, &texts), *from)));
     }
     // No new prompt: a hook made the turn go on, or a subagent was given its task in a tool call.
     let from = own.clone().next().map(|previous| previous.at + 1);
@@ -204,22 +204,14 @@ async fn record(
     (memory.created, memory.updated) = (until, until);
     memory.set(details::STARTED_AT, from);
     memory.set(details::SUBAGENT, subagent);
-    let tie = if is_past {
-        crate::features::staleness::tie_past
-    } else {
-        crate::features::staleness::tie_captured
-    };
+    let tie = if is_past { staleness::tie_past } else { staleness::tie_captured };
     tie(&services.gate(), Path::new(&session.cwd), &mut memory);
     let reply = memory.content.clone();
     let Ok(memory) = services.gate().memory(project, memory, Dating::Own) else {
         return turns::unclaim(tx, Some(&session.id), &reply).await;
     };
     let seq = memories::insert(tx, project, &memory).await?;
-    if is_past {
-        Ok(())
-    } else {
-        crate::features::learning::note_turn(services, tx, seq, until).await
-    }
+    if is_past { Ok(()) } else { learning::note_turn(services, tx, seq, until).await }
 }
 
 fn observation(

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use ctxmgr_core::api::{Memory, Tie, TiedPart};
+use ctxmgr_core::time;
 
 use super::checkout::Checkout;
 use super::files::{self, Definition};
@@ -95,7 +96,7 @@ fn tie_unchanged_since(gate: &Gate<'_>, folder: &Path, memory: &mut Memory, sinc
         .filter(|path| !gate.excludes_path(&checkout.root.join(path)))
         .take(MAX_CAPTURED_FILES)
         .map(|path| match checkout.root.join(&path).metadata().and_then(|file| file.modified()) {
-            Ok(written) if ctxmgr_core::time::millis(written) > since => {
+            Ok(written) if time::millis(written) > since => {
                 Tie { path, parts: vec![TiedPart::default()], ..Tie::default() }
             }
             _ => to_file(&checkout, path, &mentions, true),

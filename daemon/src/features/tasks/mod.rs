@@ -7,6 +7,8 @@ mod split;
 mod turns;
 pub mod work;
 
+use std::collections::HashSet;
+
 use ctxmgr_core::api::Commit;
 use ctxmgr_core::text::one_line;
 
@@ -112,7 +114,7 @@ impl Task {
 
     /// Returns the changed files, the most recently changed first.
     pub fn files(&self) -> Vec<&String> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let all = self.turns.iter().flat_map(|turn| &turn.files).rev();
         all.filter(|file| seen.insert(*file)).collect()
     }

@@ -11,18 +11,16 @@ use ctxmgr_core::{Error, ids, text};
 use serde_json::{Map, Value, json};
 
 use super::extras::RecordOutcome;
-use super::{owner, parse};
+use super::{Fields, owner, parse};
 use crate::error::Result;
 use crate::features::tasks::work;
 use crate::features::{identity, staleness};
-use crate::ingest::{self, Source};
+use crate::ingest::{self, Source, legacy};
 use crate::ops::{Scope, replay};
 use crate::policy::Descriptor;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Tx, Visibility, memories, projects, queue};
-
-type Fields = Map<String, Value>;
 
 const EXCLUDED: &str = "captures from excluded projects or paths";
 const UNCHANGED: Option<RecordOutcome> = Some(RecordOutcome::Stored(Outcome::Unchanged));
@@ -90,7 +88,7 @@ async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<R
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
-    crate::features::identity::bind(tx, &mut session, &project).await?;
+    identity::bind(tx, &mut session, &project).await?;
     Ok(Some(RecordOutcome::Stored(Outcome::Updated)))
 }
 
@@ -198,7 +196,7 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<Re
 /// Imports a line of the old tool's queue, which it held for a session without a project.
 async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let id = string(record, "id").to_owned();
-    let entry = crate::ingest::legacy::parse(&Payload(record.clone()), id);
+    let entry = legacy::parse(&Payload(record.clone()), id);
     let redactor = &scope.services.settings().redactor;
     let is_new = match entry.map_err(|reason| Error::invalid(reason, "Correct that record."))? {
         Entry::Event(event) => {

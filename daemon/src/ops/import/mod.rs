@@ -7,6 +7,7 @@ mod project;
 
 use std::collections::HashSet;
 use std::mem::take;
+use std::path::Path;
 use std::time::Instant;
 
 use ctxmgr_core::api::*;
@@ -130,7 +131,7 @@ async fn owner(tx: &mut Tx, record: &Fields) -> Result<Option<String>> {
     if let Some(project) = scope::by_id_or_name(tx, name).await? {
         return Ok(Some(project.id));
     }
-    let path = std::path::Path::new(name);
+    let path = Path::new(name);
     if path.is_absolute() {
         return identity::locate(tx, path).await?.settle(tx).await;
     }

@@ -95,7 +95,7 @@ pub(super) async fn store(
     record: ProjectRecord,
 ) -> Result<Outcome> {
     let ProjectRecord {
-        project: Project { id, name, root_paths, profile },
+        project: Project { id, name, root_paths, mut profile },
         auto_named,
         repositories,
     } = record;
@@ -104,7 +104,7 @@ pub(super) async fn store(
         None => projects::by_name(tx, &name).await?,
         found => found,
     };
-    let mut profile = profile;
+
     scope.services.gate().clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
     let (row, outcome) = match existing {
         None => {

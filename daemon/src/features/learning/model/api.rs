@@ -158,7 +158,7 @@ impl Api {
     /// does not support.
     fn refusal(&mut self, response: &Response, body: &Value) -> Failure {
         let status = response.status;
-        let whole = String::from_utf8_lossy(&response.body).to_lowercase();
+        let whole = text::decode(&response.body).to_lowercase();
         let mentions = |words: &[&str]| words.iter().any(|word| whole.contains(word));
         let is_unpaid = status == 402
             || (status == 429 && mentions(&OUT_OF_MONEY))
