@@ -158,7 +158,8 @@ async fn warnings(briefing: &Briefing, session: &SessionRow, event: &Event) -> R
                         .to_owned()
                 }
                 Some(theirs) => format!(
-                    "It works in another worktree, {}, so changing the same lines will be a merge conflict.",
+                    "It works in another worktree, {}, so changing the same lines will be a \
+                     merge conflict.",
                     theirs.display()
                 ),
             };

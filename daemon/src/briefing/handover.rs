@@ -113,7 +113,9 @@ pub async fn offer(db: &mut Db, project: &str, except: Option<&str>) -> Result<O
     let others = others(db, project, except, time::now() - OFFER_AGE).await?;
     let unfinished = others.iter().filter(|(_, state)| state.is_unfinished).take(MAX_OFFERS);
     let lines: Vec<String> = unfinished.map(|(session, state)| summary(session, state)).collect();
-    let heading = "Unfinished work of other sessions, not yours; if asked to continue, call copilot.resume with its sessionId; if told that it is done, call ctx with mode markDone and that id:";
+    let heading = "Unfinished work of other sessions, not yours; if asked to continue, call \
+        copilot.resume with its sessionId; if told that it is done, call ctx with mode \
+        markDone and that id:";
     let text = format!("{heading}\n{}", lines.join("\n"));
     Ok((!lines.is_empty()).then(|| Item::notice("unfinished-work", 0, "unfinished work", &text)))
 }

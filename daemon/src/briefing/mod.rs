@@ -205,7 +205,8 @@ async fn brief(
                     handover::recap_for(db, &project.id, request, is_first, event.at).await?,
                 );
             }
-            if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
+            if let Body::SessionStart { source } = &event.body
+                && !matches!(&**source, "compact" | "resume" | "fork")
             {
                 last.extend(handover::earlier_work(db, &project.id, Some(&session.id)).await?);
             }

@@ -73,7 +73,7 @@ impl Asked<'_> {
                 false
             }
             Kind::Observation => question(memory).is_none_or(|asked| {
-                // In another language, a chore shows only in that it is no question and has no files.
+                // In another language, a chore shows only as a statement without files.
                 let may_be_chore = asked.intent == Intent::Standalone
                     && !asked.is_english()
                     && !asked.is_question

@@ -21,7 +21,8 @@ pub const MAX_LATER_REPLIES: usize = 450;
 /// Excerpts that have this share of their words in common say the same.
 const NEAR_COPY: f64 = 0.7;
 /// In a title, these words say that a card is a rule, but not about what.
-const KINDS_OF_RULE: &str = "checklist command convention etiquette guideline hygiene naming policy process rule style workflow";
+const KINDS_OF_RULE: &str = "checklist command convention etiquette guideline hygiene naming \
+    policy process rule style workflow";
 
 /// What a prompt could make use of.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +31,8 @@ pub enum Need {
     Rules,
     /// A follow-up, whose background is in the session already.
     CloseNotes,
-    /// A detailed request, or one within a task. A reply about other work would be taken for its own.
+    /// A detailed request, or one within a task. A reply about other work would be taken for its
+    /// own.
     Notes,
     /// A request that stands by itself, for which captured replies count too.
     Anything,

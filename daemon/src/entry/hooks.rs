@@ -34,6 +34,7 @@ pub struct HookHandler {
 }
 
 impl HookHandler {
+    /// Starts with no event waiting.
     pub fn new(app: Arc<App>) -> Self {
         Self { app, waiting: Mutex::default(), committing: Default::default() }
     }

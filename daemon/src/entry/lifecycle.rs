@@ -139,7 +139,9 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
         upgraded = program.replaced() => successor = Some(upgraded),
         () = app.services.stopping.cancelled() => {}
         // Running on without reading the queue would lose events in silence.
-        ended = &mut following => return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into()),
+        ended = &mut following => {
+            return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into());
+        }
     }
     app.services.stopping.cancel();
     // It ends at once, and takes a running agent with it.

@@ -81,7 +81,8 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         }
         ops.services.store.commit(tx).await?;
         if !ops.services.store.wipe_log().await? {
-            let message = "the records are deleted, but a reader of the database keeps their bytes in its log";
+            let message = "the records are deleted, but a reader of the database keeps their \
+                bytes in its log";
             return Err(Error::new(
                 ErrorKind::Conflict,
                 message,

@@ -79,7 +79,8 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         None => "There is no earlier work to resume here.".to_owned(),
         Some(_) if is_own => "This is this session's own state.".to_owned(),
         Some(other) => format!(
-            "This is another session's work ({}, session {}). Check it against the files before you go on.",
+            "This is another session's work ({}, session {}). Check it against the files \
+             before you go on.",
             other.agent, other.session_id
         ),
     };

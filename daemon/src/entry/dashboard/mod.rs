@@ -30,7 +30,7 @@ pub use browser::{Browser, signed_out};
 use request::{Outcome, PageRequest};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-                      connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// Makes the route of a file in `assets/`, which is compiled into the program.
 macro_rules! asset {

@@ -130,7 +130,8 @@ async fn a_clock_that_was_put_back_keeps_no_file_alive() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
+        cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None,
+        ..ProptestConfig::default()
     })]
 
     #[test]

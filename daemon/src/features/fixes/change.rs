@@ -70,7 +70,8 @@ fn is_remedy(lack: Lack, words: &[String]) -> bool {
         ),
         Lack::Refresh => (
             "createdb",
-            "install update lock sync tidy get download vendor generate migrate upgrade push create",
+            "install update lock sync tidy get download vendor generate migrate upgrade \
+             push create",
         ),
         Lack::Setting => ("source . ulimit", "config configure trust allow login"),
         Lack::Service => {

@@ -106,7 +106,8 @@ mod tests {
         #[test]
         fn any_file_survives_any_title(
             pieces in prop::collection::vec(prop::sample::select(
-                vec![&b"\xEF\xBB\xBF"[..], b"\r", b"\n", b"\r\n", b"\xFF", b"text", b" ", b"`"]), 0..8),
+                vec![&b"\xEF\xBB\xBF"[..], b"\r", b"\n", b"\r\n", b"\xFF", b"text", b" ", b"`"]
+            ), 0..8),
             title in "(<!-- ContextManager:END -->|contextmanager:begin|\n|\r|`|\\PC){0,6}",
         ) {
             let original = pieces.concat();

@@ -123,9 +123,10 @@ async fn gather(
             continue;
         }
         let commands = disclosure.commands(db, turn).await?;
+        let prompt = turn.get(details::PROMPT).unwrap_or_default();
         let entry = json!({
             "id": schema::label(turns.len()),
-            "developer": disclosure.shown(&turn.get(details::PROMPT).unwrap_or_default(), PROMPT_BYTES),
+            "developer": disclosure.shown(&prompt, PROMPT_BYTES),
             "commands": commands,
             "agent": disclosure.shown(&turn.content, REPLY_BYTES),
         });

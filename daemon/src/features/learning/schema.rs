@@ -8,7 +8,12 @@ use serde_json::{Map, Value, json};
 pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     let required: Vec<&str> = fields.iter().map(|field| field.0).collect();
     let properties = Value::from_iter(fields);
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
 }
 
 /// Returns the schema of a list of bounded length.
@@ -171,7 +176,9 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(9), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(9), ..ProptestConfig::default()
+        })]
 
         #[test]
         fn words_around_an_answer_change_nothing(

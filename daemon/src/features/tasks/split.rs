@@ -159,18 +159,22 @@ mod tests {
         })]
 
         #[test]
-        fn follow_ups_never_displace_the_goal(picks in prop::collection::vec(0..FOLLOW_UPS.len(), 0..12)) {
+        fn follow_ups_never_displace_the_goal(
+            picks in prop::collection::vec(0..FOLLOW_UPS.len(), 0..12),
+        ) {
             let prompts = [GOAL].into_iter().chain(picks.iter().map(|pick| FOLLOW_UPS[*pick]));
             let turn = |(at, prompt): (usize, &str)| {
                 let request = Request::of(prompt);
-                let files = if request.is_question { Vec::new() } else { vec!["login.rs".to_owned()] };
+                let files =
+                    if request.is_question { Vec::new() } else { vec!["login.rs".to_owned()] };
                 Turn { files, is_answered: true, ..Turn::new(at as i64, request) }
             };
             let mut turns: Vec<Turn> = prompts.enumerate().map(turn).collect();
             turns.push(turn((99, "go on")));
             let count = turns.len();
             let tasks = into_tasks(turns);
-            prop_assert_eq!(tasks.iter().map(|task| task.goal(200)).collect::<Vec<_>>(), [Some(GOAL.to_owned())]);
+            let goals: Vec<_> = tasks.iter().map(|task| task.goal(200)).collect();
+            prop_assert_eq!(goals, [Some(GOAL.to_owned())]);
             prop_assert_eq!(tasks[0].turns.len(), count);
         }
     }

@@ -204,7 +204,8 @@ async fn reserve(services: &Services, tokens: u64, cap: u64) -> Outcome<i64> {
     let (used, _) = learning::usage(&mut tx, day).await?;
     if used + tokens > cap {
         let message = format!(
-            "the daily cap stops the next call: it may take {tokens} tokens, and {used} of {cap} are used"
+            "the daily cap stops the next call: it may take {tokens} tokens, and {used} of \
+             {cap} are used"
         );
         let hint = "Raise `learning.dailyTokens`; the count starts again at midnight UTC.";
         return Err(Failure::new(Cause::Cap, error(message, hint)));

@@ -92,7 +92,8 @@ pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Resul
     let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2).await?;
     let task = story.tasks.last();
     let mut failing = checks::failing(db, session, &entries).await?;
-    // If the agent changed the code, reported no trouble and was let go, the failure is probably over.
+    // If the agent changed the code, reported no trouble and was let go, the failure is probably
+    // over.
     let is_settled =
         |last: &Turn| last.is_answered && !last.reply.as_deref().is_some_and(reply::admits_failure);
     if session.ended_at.is_some() && task.map(Task::last).is_some_and(is_settled) {
