@@ -11,7 +11,7 @@ use ctxmgr_core::text::estimate_tokens;
 use super::compose::{self, Frame, Item};
 use super::prompt::{self, Asked};
 use crate::error::Result;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::search::SearchEngine;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
@@ -23,13 +23,14 @@ const TOP_TOOL_HINTS: usize = 5;
 pub struct Injection {
     frame: Frame,
     pub items: Vec<Item>,
-    /// Tier 1 items that found no room.
+    /// The number of tier 1 items that found no room.
     left_out: usize,
 }
 
 impl Injection {
-    /// Tier 1 is always chosen as for a new session and then reduced by what was `given`, so
-    /// that the items left out do not trickle in with every later prompt.
+    /// Chooses the standing memories (tier 1) and those that match the prompt (tier 2). Tier 1 is
+    /// always chosen as for a new session and then reduced by what was `given`, so that the items
+    /// left out do not trickle in with every later prompt.
     pub async fn choose(
         engine: &SearchEngine,
         db: &mut Db,
@@ -43,10 +44,10 @@ impl Injection {
             return Ok(Self { frame, items: Vec::new(), left_out: 0 });
         }
         let settings = engine.services.settings();
-        let most_cards = settings.number(&MAX_CARDS);
+        let max_cards = settings.number(&MAX_CARDS);
         let room = frame.room(settings.number(&TIER1_TOKENS));
         let (candidates, total) = standing(db, project, folder, room).await?;
-        let mut items = compose::fit(candidates, room, most_cards);
+        let mut items = compose::fit(candidates, room, max_cards);
         let left_out = total - items.len();
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
 
@@ -58,7 +59,7 @@ impl Injection {
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
-            items.extend(compose::fit(matches, room, most_cards - cards));
+            items.extend(compose::fit(matches, room, max_cards - cards));
         }
         Ok(Self { frame, items, left_out })
     }
@@ -74,12 +75,13 @@ impl Injection {
         }
     }
 
+    /// Renders the items as the text that the model is given.
     pub fn text(&self) -> String {
         let has_tier_1 = self.items.iter().any(|item| item.tier == 1);
         self.frame.render(&self.items, if has_tier_1 { self.left_out } else { 0 })
     }
 
-    /// What the chosen items take of each limit in the settings, under its key.
+    /// Returns what the chosen items take of each limit in the settings, under its key.
     pub fn budgets(&self, settings: &Settings) -> Vec<Budget> {
         let tokens = |tier| {
             let items = self.items.iter().filter(|item| item.tier == tier).cloned();
@@ -96,12 +98,13 @@ impl Injection {
             .into()
     }
 
+    /// Returns the keys by which a hook confirms the items.
     pub fn keys(&self) -> Vec<String> {
         self.items.iter().map(|item| item.key.clone()).collect()
     }
 }
 
-/// Tier 1's candidates in order of importance, and how many there are in all.
+/// Returns tier 1's candidates in order of importance, and how many there are in all.
 async fn standing(
     db: &mut Db,
     project: Option<&ProjectRow>,
@@ -128,7 +131,7 @@ async fn standing(
     let total = items.len() + total as usize;
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in
-        staleness::freshest_first(db, folder, Waiter::Hook, rows).await?
+        staleness::freshest_first(db, folder, Requester::Hook, rows).await?
     {
         let reason = match &memory {
             Memory { selected: true, .. } => "selected",

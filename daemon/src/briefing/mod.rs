@@ -1,4 +1,5 @@
-//! What a hook is told. Each part gathers its items, and `compose` fits them into a budget.
+//! Composes what a hook is told. Each part gathers its items, and `compose` fits them into a
+//! budget.
 
 mod agents;
 pub mod cache;
@@ -20,8 +21,9 @@ use std::sync::Arc;
 use ctxmgr_core::api::Captured;
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts;
+use ctxmgr_core::{hosts, recovery};
 
+use crate::analysis::boilerplate::users_words;
 use crate::error::Result;
 use crate::features::agents::wakeup::Wakeups;
 use crate::features::tasks;
@@ -29,7 +31,7 @@ use crate::features::team::{self, Team};
 use crate::search::SearchEngine;
 use crate::services::Services;
 use crate::store::sessions::SessionRow;
-use crate::store::{Db, alerts, deliveries, events, projects};
+use crate::store::{Db, alerts, deliveries, events, projects, story};
 use compose::Item;
 pub use handover::STATE_ID;
 use injection::Injection;
@@ -49,8 +51,8 @@ pub struct Briefing {
 }
 
 impl Briefing {
-    /// All that the hook of an ingested event is to print. `is_kept` is false in a project that is
-    /// excluded from capture, whose sessions are still given context.
+    /// Returns all that the hook of an ingested event is to print. `is_kept` is false in a project
+    /// that is excluded from capture, whose sessions are still given context.
     pub async fn answer(
         &self,
         session: &SessionRow,
@@ -71,13 +73,14 @@ impl Briefing {
     }
 }
 
-/// A start or a prompt of the session itself; a subagent has a context of its own.
+/// Returns whether this is a start or a prompt of the session itself. A subagent has a context of
+/// its own.
 pub fn is_opening(event: &Event) -> bool {
     event.subagent.is_none()
         && matches!(event.body, Body::SessionStart { .. } | Body::Prompt { .. })
 }
 
-/// What is due at a start, at a prompt or after a compaction, and any alerts.
+/// Returns what is due at a start, at a prompt or after a compaction, and any alerts.
 async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Result<Captured> {
     if !hosts::hears(event) {
         return Ok(Captured::default());
@@ -98,7 +101,7 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
     let _guard = match session.project_id.as_ref().filter(|_| briefs) {
         Some(project) => {
             let entered = team::enter(&briefing.team, project, Some(Path::new(&event.cwd))).await;
-            entered.inspect_err(|fault| briefing.services.report(fault)).unwrap_or_default()
+            entered.inspect_err(|error| briefing.services.report(error)).unwrap_or_default()
         }
         None => None,
     };
@@ -124,7 +127,7 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
         compose::one_line(&notices)
     };
     captured.context = Some(text).filter(|text| !text.is_empty());
-    // With nothing to give, the confirmation still ends the looking for it.
+    // With nothing to give, the confirmation still marks the state as delivered.
     if briefs
         && session.owed_state
         && captured.items.is_empty()
@@ -133,18 +136,16 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
         captured.items.push(format!("{STATE_ID}@{}", session.compacted_at.unwrap_or_default()));
     }
     if matches!(&event.body, Body::SessionStart { source } if source != "compact") {
-        let problem = briefing
-            .services
-            .queue
-            .failure()
-            .or_else(|| ctxmgr_core::recovery::loss(&briefing.services.home));
+        let problem =
+            briefing.services.queue.failure().or_else(|| recovery::loss(&briefing.services.home));
         let problem = problem.or_else(|| briefing.services.settings().problems.first().cloned());
         captured.warning = problem.map(|problem| format!("ContextManager: {problem}"));
     }
     Ok(captured)
 }
 
-/// Where a prompt's hook cannot speak, the turn's first tool result answers for it.
+/// Returns the turn's prompt at its first tool result, for a host whose prompt hook cannot add
+/// context.
 async fn unheard_prompt(
     briefing: &Briefing,
     session: &SessionRow,
@@ -177,10 +178,7 @@ async fn brief(
     let project = projects::by_id(db, session.project_id.as_deref()).await?;
     let given = deliveries::given(db, session.seq).await?;
     let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
-    let words = crate::analysis::boilerplate::users_words(
-        &event.origin,
-        prompt.as_deref().unwrap_or_default(),
-    );
+    let words = users_words(&event.origin, prompt.as_deref().unwrap_or_default());
     // Past this, words alone must do, or the hook would give nothing at all.
     let timeout = hook_wait() * 2 / 3;
     let asked = (request.as_ref()).map(|request| Asked {
@@ -202,12 +200,13 @@ async fn brief(
                 notice.map(|(cards, text)| Item::notice("team", cards as i64, "team cards", &text)),
             );
             if let Some(request) = &request {
-                let is_first = crate::store::story::talk(db, session.seq, 2).await?.len() < 2;
+                let is_first = story::talk(db, session.seq, 2).await?.len() < 2;
                 first.extend(
                     handover::recap_for(db, &project.id, request, is_first, event.at).await?,
                 );
             }
-            if matches!(&event.body, Body::SessionStart { source } if !["compact", "resume", "fork"].contains(&source.as_str()))
+            if let Body::SessionStart { source } = &event.body
+                && !matches!(&**source, "compact" | "resume" | "fork")
             {
                 last.extend(handover::earlier_work(db, &project.id, Some(&session.id)).await?);
             }

@@ -1,4 +1,4 @@
-//! Tier 2: the one or two memories that fit a prompt, and none when nothing does.
+//! Chooses tier 2: the one or two memories that fit a prompt, and none when nothing does.
 
 use std::path::Path;
 use std::time::Duration;
@@ -9,9 +9,10 @@ use ctxmgr_core::details;
 use super::compose::Item;
 use super::excerpt::{Quote, question};
 use super::relevance::{self, Judged, Need};
+use crate::analysis::errors::cause;
 use crate::analysis::language::{Intent, Request};
 use crate::error::Result;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::features::tasks;
 use crate::search::{self, Match, SearchEngine};
 use crate::store::filter::Filter;
@@ -25,7 +26,7 @@ const CORRECTION_CHARS: usize = 160;
 /// Of a longer prompt, what was pasted would outweigh what was asked.
 const LONG_PROMPT_BYTES: usize = 1_000;
 
-/// A prompt, and who is waiting for its answer.
+/// A prompt, with its session and the time that its search may take.
 #[derive(Clone, Copy)]
 pub struct Asked<'a> {
     pub text: &'a str,
@@ -63,7 +64,7 @@ impl Asked<'_> {
         format!("{}\n{}", self.request.text, self.request.pasted.as_deref().unwrap_or_default())
     }
 
-    /// Whether the memory can be of use to this session at all.
+    /// Returns whether the memory can be of use to this session at all.
     fn could_use(&self, memory: &Memory) -> bool {
         let own = self.session.filter(|session| memory.session_id.as_ref() == Some(&session.id));
         let is_usable = match memory.kind {
@@ -72,20 +73,21 @@ impl Asked<'_> {
                 false
             }
             Kind::Observation => question(memory).is_none_or(|asked| {
-                // In another language, a chore shows only in that it is no question and has no files.
+                // In another language, a chore shows only as a statement without files.
                 let may_be_chore = asked.intent == Intent::Standalone
                     && !asked.is_english()
                     && !asked.is_question
                     && memory.files.is_empty();
                 !may_be_chore && !matches!(asked.intent, Intent::Chore | Intent::Recap)
             }),
-            Kind::Fix => crate::analysis::errors::cause::is_in(memory, self.text),
+            Kind::Fix => cause::is_in(memory, self.text),
             _ => true,
         };
         is_usable && memory.is_injectable() && !memory.has(details::REPLACED_BY)
     }
 }
 
+/// Returns the items that are close enough to a prompt, quoted to fit in about `tokens`.
 pub async fn close_matches(
     engine: &SearchEngine,
     db: &mut Db,
@@ -105,9 +107,9 @@ pub async fn close_matches(
     if let Some(place) = curated.filter(|place| *place >= MAX_JUDGED) {
         ranking.matches.swap(place, MAX_JUDGED - 1);
     }
-    // Doubt only orders these: a stale note with its warning is worth more than a poor match.
+    // Staleness only orders these: a stale note with its warning is worth more than a poor match.
     ranking.matches.truncate(MAX_JUDGED);
-    staleness::demote_stale(db, folder, Waiter::Hook, &mut ranking.matches).await?;
+    staleness::demote_stale(db, folder, Requester::Hook, &mut ranking.matches).await?;
 
     let query = &ranking.query;
     // Two items with their titles and sources fit the budget, at four bytes a token.
@@ -133,7 +135,7 @@ pub async fn close_matches(
     Ok(relevance::few(close).into_iter().map(item).collect())
 }
 
-/// A line with what the person said next, if that may have made the reply untrue.
+/// Returns a line with what the person said next, if that may have made the reply untrue.
 async fn correction(db: &mut Db, reply: &Memory) -> Result<Option<String>> {
     let Some(session) = sessions::get(db, reply.session_id.as_deref().unwrap_or_default()).await?
     else {

@@ -1,4 +1,4 @@
-//! Starting as the only daemon of a home, and stopping with nothing left undone.
+//! Starts as the only daemon of a home, and stops with nothing left undone.
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
@@ -8,6 +8,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Caller, Shutdown};
+use ctxmgr_core::queue::open_lock_file;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, platform};
 use tokio::task::JoinSet;
 
@@ -17,26 +18,31 @@ use super::{jobs, queue, server};
 use crate::error::{DaemonError, Result};
 use crate::features::agents::wakeup;
 use crate::features::{erase, learning, team};
+use crate::ingest;
 use crate::search::{embeddings, indexer};
-use crate::system::logging;
+use crate::system::{heap, logging};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
 const QUEUE_GRACE: Duration = Duration::from_secs(10);
-/// For another daemon to drain, or a restore to end.
+/// Another daemon gets this long to drain, or a restore to end.
 const TAKE_OVER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Who started this process.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
+    /// A person or a client started it, and it gives way to a daemon that is running.
     Plain,
+    /// A service manager started it, and it takes over from a daemon that is running.
     Service,
-    /// A client, in a home that has a service.
+    /// A client started it in a home that has a service, which is asked to start first.
     OnDemand,
 }
 
+/// Runs the daemon until it is stopped or upgraded. Fails if another one has the home, or if the
+/// database or the socket cannot be opened.
 pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
-    crate::system::heap::share_between_threads();
+    heap::share_between_threads();
     let program = Program::own();
     platform::make_new_files_private();
     home.ensure()?;
@@ -44,7 +50,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         return Ok(());
     }
     let lock = if role == Role::Service { take_over(&home)? } else { lock(&home)? };
-    // Kept until the process is gone: another thread may still be closing the database.
+    // The lock is kept until the process is gone: another thread may still be closing the database.
     let lock = ManuallyDrop::new(lock);
     logging::start(&home);
     let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
@@ -59,6 +65,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
         .map_err(|error| Error::io("run", &successor, &error))
 }
 
+/// Runs a future to its end on a new runtime.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
     // SQLite has threads of its own, and long computations leave the workers by `block_in_place`.
     let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -66,7 +73,7 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result
     runtime.map_err(Error::internal)?.block_on(work).map_err(|DaemonError(error)| error)
 }
 
-/// Takes the lock, asking whichever daemon holds it to stop.
+/// Takes the lock, asking whichever daemon holds it to stop. Fails if it is not free in time.
 pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
     let give_up = Instant::now() + TAKE_OVER_TIMEOUT;
     loop {
@@ -82,12 +89,12 @@ pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
 fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     let path = home.daemon_lock();
     let unusable = |error| Error::io("lock", &path, &error);
-    let mut file = ctxmgr_core::queue::open_lock_file(&path).map_err(unusable)?;
+    let mut file = open_lock_file(&path).map_err(unusable)?;
     // Clients take the lock for an instant to see whether it is free.
     for _ in 0..10 {
         match file.try_lock() {
             Ok(()) => {
-                // Over the last one, which needs no room on a full disk.
+                // This overwrites the last id, which needs no room on a full disk.
                 let pid = std::process::id().to_string();
                 let _ =
                     file.write_all(pid.as_bytes()).and_then(|()| file.set_len(pid.len() as u64));
@@ -101,14 +108,14 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     Err(Error::new(ErrorKind::Conflict, message, "`ctxmgr stop` stops it."))
 }
 
-/// Returns the program that is to carry on, after an upgrade.
+/// Serves until the daemon stops. After an upgrade, it returns the program that is to carry on.
 async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let terminated = termination().map_err(Error::internal)?;
     let app = App::open(home).await?;
     erase::reapply(&app.services).await?;
     // The next start goes on with it, and capture does not depend on it.
-    if let Err(fault) = crate::ingest::backfill(&app.services).await {
-        app.services.report(&fault);
+    if let Err(error) = ingest::backfill(&app.services).await {
+        app.services.report(&error);
     }
     let _ = fs::remove_file(app.services.home.start_failure());
     let requests = server::start(&app).await?;
@@ -132,7 +139,9 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
         upgraded = program.replaced() => successor = Some(upgraded),
         () = app.services.stopping.cancelled() => {}
         // Running on without reading the queue would lose events in silence.
-        ended = &mut following => return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into()),
+        ended = &mut following => {
+            return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into());
+        }
     }
     app.services.stopping.cancel();
     // It ends at once, and takes a running agent with it.
@@ -141,8 +150,8 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     app.services.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     background.abort_all();
-    if let Err(fault) = app.services.store.close().await {
-        app.services.report(&fault);
+    if let Err(error) = app.services.store.close().await {
+        app.services.report(&error);
     }
     tracing::info!("stopped");
     // A signal that came while draining means stop, not carry on.

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use ctxmgr_core::api::EntryType;
 use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::hosts::activity::{self, Action, NOT_RECORDED, TodoChange};
-use ctxmgr_core::hosts::{self};
 use ctxmgr_core::repository::real_path;
-use ctxmgr_core::text;
+use ctxmgr_core::{hosts, text};
 
 use crate::analysis::commands::ran::Named;
 use crate::analysis::commands::{self, Exit, Judged, Run};
@@ -16,17 +15,19 @@ use crate::analysis::errors::signature;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::Entry;
 
-/// The top of the checkout that a session started in, or its folder if there is none.
+/// Returns the top of the checkout that a session started in, or its folder if there is none.
 pub fn root(session: &SessionRow) -> PathBuf {
     let start = real_path(Path::new(&session.cwd));
     start.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&start).to_owned()
 }
 
+/// Resolves a path from `cwd`, and returns it relative to `root` if it lies below that.
 pub fn relative(root: &Path, cwd: &str, path: &str) -> String {
     let whole = real_path(&Path::new(cwd).join(path));
     text::truncate(&whole.strip_prefix(root).unwrap_or(&whole).to_string_lossy(), 300)
 }
 
+/// Returns the entry of a note or a finished tool call, or `None` if the event makes none.
 pub fn entry(session: &SessionRow, event: &Event) -> Option<Entry> {
     match &event.body {
         Body::ToolEnd(call) => tool_entry(session, event, call),

@@ -1,4 +1,4 @@
-//! Paging through memories by their labels, with or without a search.
+//! Pages through memories by their labels, with or without a search.
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
@@ -7,17 +7,18 @@ use ctxmgr_core::text;
 use super::Scope;
 use crate::error::Result;
 use crate::features::knowledge;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::search::{self, REQUEST_TIMEOUT, Ranking};
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Visibility, browse, team};
+use crate::store::{Db, Visibility, browse, projects, team};
 
 const EXCERPT_BYTES: usize = 240;
 const MAX_RANKED: usize = 100;
-/// Each costs a look at the files that it is tied to.
+/// No more are checked for staleness, since each costs a read of the files that it is tied to.
 const MAX_CHECKED: usize = 500;
 
+/// Returns one page of the memories that pass the filters, each with an excerpt and its validity.
 pub async fn page(scope: &Scope<'_>, db: &mut Db, mut op: Browse) -> Result<Browsed> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     op.folder = op.folder.as_deref().map(knowledge::folder);
@@ -83,7 +84,7 @@ async fn in_order(db: &mut Db, seqs: &[i64]) -> Result<Vec<MemoryRow>> {
 async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Result<Vec<Found>> {
     let folder = scope.folder.as_deref();
     let assessments =
-        staleness::assess_all(db, folder, Waiter::Request, rows.iter().collect()).await?;
+        staleness::assess_all(db, folder, Requester::Request, rows.iter().collect()).await?;
     let mut memories = Vec::new();
     for (mut row, assessment) in rows.into_iter().zip(assessments) {
         row.memory.content = text::one_line(&row.memory.content, EXCERPT_BYTES);
@@ -94,11 +95,12 @@ async fn described(scope: &Scope<'_>, db: &mut Db, rows: Vec<MemoryRow>) -> Resu
     Ok(memories)
 }
 
+/// Lists the kinds, tags and folders in use with their counts, and the project's empty folders.
 pub async fn labels(scope: &Scope<'_>, db: &mut Db, op: ListLabels) -> Result<Labels> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut folders = browse::labels(db, &visibility, "folder").await?;
     let project = match &visibility {
-        Visibility::Project(id) => crate::store::projects::by_id(db, id.as_deref()).await?,
+        Visibility::Project(id) => projects::by_id(db, id.as_deref()).await?,
         Visibility::Everything => None,
     };
     for name in project.into_iter().flat_map(|project| project.profile.folders) {

@@ -7,10 +7,14 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
 use crate::features::erase::{Purged, backups, purge};
+use crate::features::team;
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::store::{Db, Durability, Visibility, alerts, erase};
 
+/// Erases what the selectors cover from the database, the queue and the backups. Fails if an id is
+/// unknown, or if another program keeps the erased bytes in the write-ahead log.
+///
 /// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
 pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten> {
     let dry_run = op.dry_run == Some(true);
@@ -31,7 +35,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         select(&Scope::of(ops, &mut db, call).await?, &mut db, &op).await?
     };
     let _backups = backups::lock(&ops.services.home).await?;
-    // Held to the end, so that no line is replayed in between.
+    // The queue is paused to the end, so that no line is replayed in between.
     let _queue =
         if dry_run || only_alerts { None } else { Some(ops.services.queue.scrub().await?) };
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
@@ -40,7 +44,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
     let mut purged = Purged::default();
-    let mut team_files = crate::features::team::files(&mut tx).await?;
+    let mut team_files = team::files(&mut tx).await?;
     if only_alerts {
         purged.others =
             alerts::remove_told(&mut tx, &visibility, session.as_deref(), until).await?;
@@ -58,7 +62,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     if !only_alerts {
         backups = recovery::backup_files(&ops.services.home).len();
         unreached = recovery::entries(&ops.services.home.damaged());
-        let still_shared = crate::features::team::files(&mut tx).await?;
+        let still_shared = team::files(&mut tx).await?;
         team_files.retain(|file| !still_shared.contains(file));
         unreached.extend(team_files);
     }
@@ -69,14 +73,16 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
             ops.services
                 .tombstones
                 .add(&ops.services.home, Tombstone { at: time::now(), ..tombstone })?;
-            // Before the commit, so that the next start comes back for them after a crash.
+            // Backups are edited before the commit, so that the next start returns to them after a
+            // crash.
             let unedited = backups::scrub(&ops.services).await?;
             backups = backups.saturating_sub(unedited.len());
             unreached.extend(unedited);
         }
         ops.services.store.commit(tx).await?;
         if !ops.services.store.wipe_log().await? {
-            let message = "the records are deleted, but a reader of the database keeps their bytes in its log";
+            let message = "the records are deleted, but a reader of the database keeps their \
+                bytes in its log";
             return Err(Error::new(
                 ErrorKind::Conflict,
                 message,
@@ -112,6 +118,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     })
 }
 
+/// Returns the projects and the session that the selectors name, and the tombstone's rule.
 async fn select(
     scope: &Scope<'_>,
     db: &mut Db,

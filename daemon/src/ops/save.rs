@@ -1,15 +1,16 @@
-//! Saving the four kinds of knowledge, where a known title means an update.
+//! Saves the four kinds of knowledge. A save under a known title updates that memory.
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::details;
 use ctxmgr_core::limits::TITLE_CHARS;
+use ctxmgr_core::{ErrorKind, details};
 
-use super::Scope;
+use super::{Scope, history};
 use crate::error::Result;
 use crate::features::knowledge::{category, folder, tags, title, with_provenance_of};
 use crate::store::projects::ProjectRow;
 use crate::store::{Tx, memories};
 
+/// Saves a card, whose category is `note` unless one is given.
 pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::Card, |card| {
         card.title = title(&op.title);
@@ -26,6 +27,7 @@ pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved>
     .await
 }
 
+/// Saves a convention, whose confidence is `observed` unless one is given or known.
 pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::Convention, |convention| {
         convention.title = title(&op.title);
@@ -38,6 +40,7 @@ pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> 
     .await
 }
 
+/// Saves a tool hint under the title `tool: pattern`.
 pub async fn tool_hint(scope: &Scope<'_>, tx: &mut Tx, op: LearnToolHint) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::ToolHint, |hint| {
         let heading = format!("{}: {}", op.tool_name, op.pattern);
@@ -57,6 +60,7 @@ pub async fn tool_hint(scope: &Scope<'_>, tx: &mut Tx, op: LearnToolHint) -> Res
     .await
 }
 
+/// Saves a working note, with its subject as the title.
 pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) -> Result<Saved> {
     save(scope, tx, op.project.as_deref(), Kind::WorkingNote, |note| {
         note.title = title(&op.subject);
@@ -69,12 +73,13 @@ pub async fn working_note(scope: &Scope<'_>, tx: &mut Tx, op: LearnWorkingNote) 
     .await
 }
 
+/// Saves several conventions, tool hints and cards at once, and logs the task's summary.
 pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Result<Retrospected> {
     let project = || op.project.clone();
     let mut saved = Vec::new();
     // One item of a queued call may have been forgotten since, and the others are still wanted.
     let mut keep = |outcome: Result<Saved>| match outcome {
-        Err(fault) if fault.is_forgotten() => Ok(()),
+        Err(error) if error.is_forgotten() => Ok(()),
         outcome => outcome.map(|item| saved.push(item)),
     };
     for each in op.new_conventions {
@@ -87,22 +92,17 @@ pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Resul
         keep(card(scope, tx, SaveCard { project: project(), ..each }).await)?;
     }
     if let summary @ Some(_) = op.task_summary.filter(|summary| !summary.trim().is_empty()) {
-        match super::history::log_entry(
-            scope,
-            tx,
-            LogEntry { summary, project: project(), ..LogEntry::default() },
-        )
-        .await
-        {
+        let entry = LogEntry { summary, project: project(), ..LogEntry::default() };
+        match history::log_entry(scope, tx, entry).await {
             // A session that is kept out of capture has no timeline, and may still save knowledge.
-            Err(fault) if fault.0.kind != ctxmgr_core::ErrorKind::Conflict => return Err(fault),
+            Err(error) if error.0.kind != ErrorKind::Conflict => return Err(error),
             _ => {}
         }
     }
     Ok(Retrospected { saved })
 }
 
-/// `fill` sets what the caller gave, on a new memory or on the one with the same title.
+/// Creates a memory or updates the one with the same title. `fill` sets what the caller gave.
 async fn save(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -122,21 +122,17 @@ async fn save(
     fill(&mut memory);
     scope.tie(&project, &mut memory).await;
     let outcome = scope.revise(tx, &old, with_provenance_of(fresh, memory)).await?;
-    Ok(Saved {
-        id: old.memory.id,
-        outcome,
-        project_name: project.name,
-        similar: Vec::new(),
-        team_problem: None,
-    })
+    Ok(saved(old.memory.id, outcome, project))
 }
 
+/// Overwrites a field if a value is given.
 pub fn set<T>(field: &mut T, value: Option<T>) {
     if let Some(value) = value {
         *field = value;
     }
 }
 
+/// Overwrites the flags that are given.
 pub fn set_flags(memory: &mut Memory, flags: Flags) {
     set(&mut memory.pinned, flags.pinned);
     set(&mut memory.selected, flags.selected);
@@ -154,12 +150,10 @@ pub async fn create(
 ) -> Result<Saved> {
     scope.tie(&project, &mut fresh).await;
     let id = scope.insert(tx, &project, fresh).await?.id.clone();
-    let project_name = project.name;
-    Ok(Saved {
-        id,
-        outcome: Outcome::Created,
-        project_name,
-        similar: Vec::new(),
-        team_problem: None,
-    })
+    Ok(saved(id, Outcome::Created, project))
+}
+
+/// Returns the result of a save, without the fields that are added after its commit.
+pub fn saved(id: String, outcome: Outcome, project: ProjectRow) -> Saved {
+    Saved { id, outcome, project_name: project.name, similar: Vec::new(), team_problem: None }
 }

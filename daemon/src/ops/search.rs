@@ -1,3 +1,5 @@
+//! Searches memories, and previews the context of a prompt.
+
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
 use ctxmgr_core::{details, text, time};
@@ -5,13 +7,14 @@ use ctxmgr_core::{details, text, time};
 use super::Scope;
 use crate::briefing::preview;
 use crate::error::Result;
-use crate::features::staleness::{self, Waiter};
+use crate::features::staleness::{self, Requester};
 use crate::search::{self, Match, REQUEST_TIMEOUT, Ranking};
 use crate::store::Db;
 use crate::store::filter::Filter;
 
 const SNIPPET_BYTES: usize = 240;
 
+/// Returns the best matches, with stale ones ranked lower. Fails if a time bound is invalid.
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let words = scope.services.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
@@ -29,7 +32,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     let limit = op.limit.unwrap_or(10) as usize;
     let Ranking { query, mut matches, .. } =
         search::search(&scope.ops.search, db, &filter, &words, limit, REQUEST_TIMEOUT).await?;
-    staleness::demote_stale(db, scope.folder.as_deref(), Waiter::Request, &mut matches).await?;
+    staleness::demote_stale(db, scope.folder.as_deref(), Requester::Request, &mut matches).await?;
     let excerpted =
         matches.into_iter().take(limit).map(|found| (found.excerpt(&query, SNIPPET_BYTES), found));
     let results = excerpted.map(|(excerpt, Match { row, score: share, validity, .. })| Hit {
@@ -49,7 +52,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     Ok(SearchResults { storage_dir: scope.storage_dir(), results: results.collect(), query: words })
 }
 
-/// What a prompt would be given in a new session.
+/// Returns what a prompt would be given in a new session.
 pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Result<Context> {
     let project = scope.project(db, op.project.as_deref()).await?;
     preview::of(&scope.ops.search, db, project, scope.folder.as_deref(), &op.prompt).await

@@ -1,4 +1,4 @@
-//! Ingestion of `hook-queue.jsonl`. Its task reads transcripts too, so that one barrier covers both.
+//! Ingests `hook-queue.jsonl`. The same task reads transcripts, so that one barrier covers both.
 
 mod batch;
 mod follower;
@@ -21,7 +21,7 @@ use crate::ingest::live_transcripts;
 use crate::system::clock;
 use follower::Follower;
 
-/// The safety net for file systems that report no changes.
+/// The queue is also read this often, for file systems that report no changes.
 const POLL: Duration = Duration::from_secs(5);
 
 /// Reads the queue whenever it changes or somebody waits for it, until the daemon stops.
@@ -33,9 +33,9 @@ pub async fn follow(app: Arc<App>) {
     let (services, mut follower) = (&app.services, Follower::default());
     loop {
         let failure = async {
-            let fault = pass(&app, &mut follower).await.err()?;
-            services.report(&fault);
-            Some(fault.0)
+            let error = pass(&app, &mut follower).await.err()?;
+            services.report(&error);
+            Some(error.0)
         };
         services.queue.run_pass(failure).await;
         clock::timeout(POLL, services.queue.wake.notified()).await;

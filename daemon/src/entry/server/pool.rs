@@ -8,38 +8,41 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::system::lock;
 
-/// For a request's head, for its body, and for taking the answer.
+/// A client has this long for a request's head, for its body, and for taking the answer.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
-/// Leaves time to say why a request is refused.
+/// This extra time lets the daemon say why a request is refused.
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
-/// Even in a full pool, a client has this long to speak.
+/// Even in a full pool, a client has this long to send its request.
 const GRACE: Duration = Duration::from_millis(100);
 const UNREAD_BYTES: u64 = 64 << 20;
 
+/// A bounded set of connections.
 pub struct Pool {
     size: usize,
     free: Arc<Semaphore>,
     open: Mutex<Vec<Weak<Connection>>>,
 }
 
+/// One connection's slot in its pool, which is freed when this is dropped.
 pub struct Connection {
     pool: Arc<Pool>,
     state: Mutex<State>,
-    must_yield: Notify,
+    must_close: Notify,
     _slot: OwnedSemaphorePermit,
 }
 
 #[derive(Clone, Copy)]
 struct State {
-    /// `None` while it is the client that waits.
+    /// Since when the daemon has waited for the client, or `None` while it works on a request.
     awaited_since: Option<Instant>,
     /// It has made a request that only the owner may make.
-    is_known: bool,
-    /// Of the last answer, which may still be in memory.
+    is_authenticated: bool,
+    /// The size of the last answer, which may still be in memory.
     answer_bytes: u64,
 }
 
 impl Pool {
+    /// Makes a pool for up to `size` connections.
     pub fn new(size: usize) -> Arc<Self> {
         Arc::new(Self { size, free: Arc::new(Semaphore::new(size)), open: Mutex::default() })
     }
@@ -55,11 +58,12 @@ impl Pool {
                 break slot;
             }
         };
-        let state = State { awaited_since: Some(Instant::now()), is_known: false, answer_bytes: 0 };
+        let state =
+            State { awaited_since: Some(Instant::now()), is_authenticated: false, answer_bytes: 0 };
         let connection = Arc::new(Connection {
             pool: self.clone(),
             state: Mutex::new(state),
-            must_yield: Notify::new(),
+            must_close: Notify::new(),
             _slot: slot,
         });
         let mut open = lock(&self.open);
@@ -68,7 +72,7 @@ impl Pool {
         connection
     }
 
-    /// The connections that the daemon waits for, the longest wait first.
+    /// Returns the connections that the daemon waits for, the longest wait first.
     fn awaited(&self) -> Vec<(Arc<Connection>, State)> {
         let with_state = |connection: Arc<Connection>| {
             let state = *lock(&connection.state);
@@ -80,25 +84,27 @@ impl Pool {
         awaited
     }
 
-    /// A crowd of strangers displaces its own members.
+    /// Closes the connection that has been waited for longest. Once half of the pool is
+    /// unauthenticated, only such a connection is closed.
     fn close_slowest(&self) {
         let awaited = self.awaited();
-        let strangers = awaited.iter().filter(|(_, state)| !state.is_known).count();
+        let anonymous = awaited.iter().filter(|(_, state)| !state.is_authenticated).count();
         let slowest =
-            awaited.iter().find(|(_, state)| !state.is_known || strangers < self.size / 2);
+            awaited.iter().find(|(_, state)| !state.is_authenticated || anonymous < self.size / 2);
         if let Some((connection, state)) = slowest
             && state.awaited_since.is_some_and(|since| since.elapsed() >= GRACE)
         {
-            connection.must_yield.notify_one();
+            connection.must_close.notify_one();
         }
     }
 
-    /// The newest answer always stays.
+    /// Closes the connections with the oldest unread answers, when those take too much memory. The
+    /// newest answer always stays.
     fn drop_unread_answers(&self) {
         let mut newer_bytes = 0;
         for (connection, state) in self.awaited().iter().rev() {
             if newer_bytes > UNREAD_BYTES && state.answer_bytes > 0 {
-                connection.must_yield.notify_one();
+                connection.must_close.notify_one();
             }
             newer_bytes += state.answer_bytes;
         }
@@ -106,14 +112,17 @@ impl Pool {
 }
 
 impl Connection {
+    /// Notes that an authenticated request has begun, and its body is awaited.
     pub fn await_body(&self) {
         self.await_client(0);
     }
 
+    /// Notes that the request has arrived. The connection is not closed until it is answered.
     pub fn begin_work(&self) {
         lock(&self.state).awaited_since = None;
     }
 
+    /// Notes that an answer of this size waits for the client to take it.
     pub fn answer(&self, bytes: u64) {
         self.await_client(bytes);
         if bytes > UNREAD_BYTES / self.pool.size as u64 {
@@ -123,7 +132,7 @@ impl Connection {
 
     fn await_client(&self, answer_bytes: u64) {
         *lock(&self.state) =
-            State { awaited_since: Some(Instant::now()), is_known: true, answer_bytes };
+            State { awaited_since: Some(Instant::now()), is_authenticated: true, answer_bytes };
     }
 
     /// Returns when the connection is to be closed. Only the task that runs its requests may
@@ -132,8 +141,8 @@ impl Connection {
         let waited = || lock(&self.state).awaited_since.map(|since| since.elapsed());
         loop {
             let left = (TIMEOUT + REFUSAL_TIME).saturating_sub(waited().unwrap_or_default());
-            let must_yield = tokio::time::timeout(left, self.must_yield.notified()).await.is_ok();
-            if waited().is_some_and(|waited| must_yield || waited >= TIMEOUT + REFUSAL_TIME) {
+            let must_close = tokio::time::timeout(left, self.must_close.notified()).await.is_ok();
+            if waited().is_some_and(|waited| must_close || waited >= TIMEOUT + REFUSAL_TIME) {
                 return;
             }
         }

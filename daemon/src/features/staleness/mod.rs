@@ -1,5 +1,5 @@
-//! Memory that checks itself: ties to files and symbols when it is saved, and a comparison with
-//! the caller's checkout when it is recalled.
+//! Detects stale memories. A memory is tied to files and symbols when it is saved, and compared
+//! with the caller's checkout when it is recalled.
 
 mod assess;
 mod checkout;
@@ -9,7 +9,7 @@ mod merged;
 mod moves;
 mod tie;
 
-pub use assess::{Waiter, assess, assess_all, demote_stale, freshest_first};
+pub use assess::{Requester, assess, assess_all, demote_stale, freshest_first};
 pub use checkout::Checkout;
 pub use files::sketch_of;
 pub use tie::{tie, tie_captured, tie_past};

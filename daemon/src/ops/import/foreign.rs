@@ -1,5 +1,5 @@
-//! What is particular to other tools' records. They have no revisions, so it takes more to tell a
-//! repeat; and their ids and projects were never meant to meet ours.
+//! Handles what is particular to other tools' records. They have no revisions, so a repeat is
+//! harder to tell, and their ids and projects may collide with ours.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -11,18 +11,16 @@ use ctxmgr_core::{Error, ids, text};
 use serde_json::{Map, Value, json};
 
 use super::extras::RecordOutcome;
-use super::{owner, parse};
+use super::{Fields, owner, parse};
 use crate::error::Result;
 use crate::features::tasks::work;
 use crate::features::{identity, staleness};
-use crate::ingest::{self, Source};
+use crate::ingest::{self, Source, legacy};
 use crate::ops::{Scope, replay};
 use crate::policy::Descriptor;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Tx, Visibility, memories, projects, queue};
-
-type Fields = Map<String, Value>;
 
 const EXCLUDED: &str = "captures from excluded projects or paths";
 const UNCHANGED: Option<RecordOutcome> = Some(RecordOutcome::Stored(Outcome::Unchanged));
@@ -31,7 +29,8 @@ fn string<'a>(record: &'a Fields, key: &str) -> &'a str {
     record.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
-/// Settles a record, or makes of it one that the ordinary import takes.
+/// Returns the outcome of a record that is dealt with here. Otherwise it adjusts the record for the
+/// ordinary import, and returns `None`.
 pub async fn prepare(
     scope: &Scope<'_>,
     tx: &mut Tx,
@@ -53,11 +52,11 @@ pub async fn prepare(
         "event" => Ok(None),
         _ if is_capture => memory(tx, project, record).await,
         _ => {
-            let fate = memory(tx, project.clone(), record).await?;
-            if fate.is_none() {
+            let outcome = memory(tx, project.clone(), record).await?;
+            if outcome.is_none() {
                 tie(scope, tx, project.as_deref(), record).await?;
             }
-            Ok(fate)
+            Ok(outcome)
         }
     }
 }
@@ -81,17 +80,19 @@ async fn is_excluded(
             .is_some_and(|project| gate.excludes_project(&project.id, &project.name)))
 }
 
-/// The old scripts' queue may have told us of the session, but not of its binding.
+/// Binds a session that has no project. The old scripts' queue may have reported the session, but
+/// not its binding.
 async fn bind(tx: &mut Tx, id: &str, project: Option<String>) -> Result<Option<RecordOutcome>> {
     let waiting = sessions::get(tx, id).await?.filter(|session| session.project_id.is_none());
     let (Some(mut session), Some(project)) = (waiting, project) else { return Ok(None) };
     if session.dismissed_at.is_some() {
         return Ok(UNCHANGED);
     }
-    crate::features::identity::bind(tx, &mut session, &project).await?;
+    identity::bind(tx, &mut session, &project).await?;
     Ok(Some(RecordOutcome::Stored(Outcome::Updated)))
 }
 
+/// Gives a memory another id if its own is in use in another project, and recognises a repeat.
 async fn memory(
     tx: &mut Tx,
     project: Option<String>,
@@ -130,7 +131,7 @@ async fn memory(
     Ok(if is_repeat { UNCHANGED } else { None })
 }
 
-/// To its files as they are now, since the other tool kept no hashes that we could compare.
+/// Ties a memory to its files as they are now, since the other tool kept no comparable hashes.
 async fn tie(
     scope: &Scope<'_>,
     db: &mut Db,
@@ -149,7 +150,8 @@ async fn tie(
     Ok(())
 }
 
-/// An entry of the old registry or of an export, as an agent that has stopped.
+/// Imports an entry of the old registry or of an export, as an agent that has stopped. Fails if it
+/// is malformed or has been forgotten.
 pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let mut given: SessionRow = parse(record.clone())?;
     check_name("id", &given.id)?;
@@ -191,10 +193,10 @@ pub async fn agent(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<Re
     Ok(RecordOutcome::Stored(if is_new { Outcome::Created } else { Outcome::Updated }))
 }
 
-/// A capture that the old tool held for a session without a project: a line of its queue.
+/// Imports a line of the old tool's queue, which it held for a session without a project.
 async fn hook_line(scope: &Scope<'_>, tx: &mut Tx, record: &Fields) -> Result<RecordOutcome> {
     let id = string(record, "id").to_owned();
-    let entry = crate::ingest::legacy::parse(&Payload(record.clone()), id);
+    let entry = legacy::parse(&Payload(record.clone()), id);
     let redactor = &scope.services.settings().redactor;
     let is_new = match entry.map_err(|reason| Error::invalid(reason, "Correct that record."))? {
         Entry::Event(event) => {

@@ -7,6 +7,7 @@ mod project;
 
 use std::collections::HashSet;
 use std::mem::take;
+use std::path::Path;
 use std::time::Instant;
 
 use ctxmgr_core::api::*;
@@ -50,8 +51,8 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
             Ok(RecordOutcome::Stored(Outcome::Updated | Outcome::Superseded)) => report.merged += 1,
             Ok(RecordOutcome::Stored(Outcome::Unchanged)) => report.unchanged += 1,
             Ok(RecordOutcome::Skipped(reason)) => skip(&mut report, reason),
-            Err(fault) if fault.is_forgotten() => report.forgotten += 1,
-            Err(fault) => report.rejected.push(Rejected { index, reason: fault.0.message }),
+            Err(error) if error.is_forgotten() => report.forgotten += 1,
+            Err(error) => report.rejected.push(Rejected { index, reason: error.0.message }),
         }
     }
     if !op.dry_run {
@@ -90,8 +91,8 @@ async fn record(
         scope.services.gate().check_project(id, 0)?;
     }
     let is_foreign = record.shift_remove("foreign").is_some();
-    if is_foreign && let Some(fate) = foreign::prepare(scope, tx, &mut record).await? {
-        return Ok(fate);
+    if is_foreign && let Some(outcome) = foreign::prepare(scope, tx, &mut record).await? {
+        return Ok(outcome);
     }
     let kind =
         record.get("kind").and_then(Value::as_str).ok_or_else(|| invalid("`kind` is missing"))?;
@@ -118,7 +119,7 @@ async fn record(
     outcome.map(RecordOutcome::Stored)
 }
 
-/// The id of a record's project, which is created if its name is unknown.
+/// Returns the id of a record's project, which is created if its name is unknown.
 async fn owner(tx: &mut Tx, record: &Fields) -> Result<Option<String>> {
     if let Some(id) = record.get("projectId").and_then(Value::as_str)
         && let Some(project) = projects::by_any_id(tx, id).await?
@@ -130,7 +131,7 @@ async fn owner(tx: &mut Tx, record: &Fields) -> Result<Option<String>> {
     if let Some(project) = scope::by_id_or_name(tx, name).await? {
         return Ok(Some(project.id));
     }
-    let path = std::path::Path::new(name);
+    let path = Path::new(name);
     if path.is_absolute() {
         return identity::locate(tx, path).await?.settle(tx).await;
     }
