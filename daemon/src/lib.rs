@@ -6,7 +6,7 @@
 //! | Layer | Job |
 //! | --- | --- |
 //! | `error` | The error type |
-//! | `analysis` | Pure functions on shell commands, test output, code and prose |
+//! | `analysis` | Parsers of shell commands, test output, code and prose, without the store |
 //! | `system` | Git, the clock, logging and other things of the operating system |
 //! | `policy` | The privacy gate, which decides what may be stored |
 //! | `store` | All SQL |

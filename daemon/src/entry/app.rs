@@ -89,6 +89,8 @@ impl App {
         if (changes.all_projects || !changes.projects.is_empty())
             && let Err(error) = cache::refresh(search, db, &changes).await
         {
+            // The next commit tries again.
+            *lock(&self.cached_under) = None;
             services.report(&error);
         }
     }

@@ -60,11 +60,13 @@ impl Duplicates {
                 until = i64::MAX;
             }
         }
+        let has_no_reply =
+            |body: &Body| matches!(body, Body::Stop { turn, .. } if turn.response.is_empty());
         let unpaired = rows.iter().filter(|row| !row.is_paired).map(|row| Report {
             seq: row.seq,
             at: row.event.at,
             content_key: content_keys(&row.event).into_iter().next(),
-            is_wordless_stop: matches!(&row.event.body, Body::Stop { turn, .. } if turn.response.is_empty()),
+            is_wordless_stop: has_no_reply(&row.event.body),
         });
         Ok(Self { session: session.seq, span: Some((from, until)), unpaired: unpaired.collect() })
     }

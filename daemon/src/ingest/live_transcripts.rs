@@ -9,9 +9,10 @@ use super::Source;
 use crate::error::{Result, catch_panic};
 use crate::features::observations::{self, rewind};
 use crate::features::transcripts;
+use crate::policy::Provenance;
 use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Durability, Tx, turns};
+use crate::store::{Durability, Tx, projects, turns};
 
 /// Reads and stores the next part of a transcript that is due. Returns false if none is due.
 pub async fn step(services: &Services) -> Result<bool> {
@@ -31,7 +32,9 @@ pub async fn step(services: &Services) -> Result<bool> {
     let Some(session) = sessions::get(&mut tx, &transcript.session_id).await? else {
         return Ok(true);
     };
-    let (gate, provenance) = (services.gate(), session.provenance());
+    let project = projects::by_id(&mut tx, session.project_id.as_deref()).await?;
+    let project_name = project.as_ref().map(|project| project.name.as_str());
+    let (gate, provenance) = (services.gate(), Provenance { project_name, ..session.provenance() });
     let rewound = rewind::Rewound::of(&mut tx, session.seq).await?;
     for (turn, from, until) in finished {
         let until = until.unwrap_or(session.last_activity_at);

@@ -1,6 +1,6 @@
 //! Applies the writes that waited in the queue.
 
-use ctxmgr_core::api::Call;
+use ctxmgr_core::api::{ALL_PROJECTS, Call};
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
 
@@ -25,7 +25,8 @@ pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Res
 
 /// Asks the gate about the whole call, before a project is made for it.
 async fn admit(scope: &Scope<'_>, db: &mut Db, call: &Call) -> Result<()> {
-    let (gate, named) = (scope.services.gate(), named_project(call));
+    let gate = scope.services.gate();
+    let named = named_project(call).filter(|name| name != ALL_PROJECTS);
     let repository = scope.folder.as_deref().and_then(Repository::around);
     let possible_roots = match (&named, &repository) {
         (Some(name), _) => gate.check_project(name, call.at).map(|()| Vec::new())?,

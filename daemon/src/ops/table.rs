@@ -32,13 +32,15 @@ macro_rules! run_row {
     }};
     (write, $($row:tt)+) => { run_row!(@write TeamCards::Synced, $($row)+) };
     (compare, $($row:tt)+) => { run_row!(@write TeamCards::LockedOnly, $($row)+) };
-    (@write $cards:expr, $ops:ident, $call:ident, $op:ident, $function:path) => {{
+    (@write $cards:expr, $ops:ident, $call:ident, $op:ident, $function:path $(, $then:path)?) => {{
         let (call, _checkout) = $ops.prepare($call, $cards).await;
         let Some((mut tx, scope)) = begin_write($ops, &call).await? else {
             return Ok(json!({"alreadyApplied": true}));
         };
         let output = $function(&scope, &mut tx, $op::from_args(&call.args)?).await?;
         end_write($ops, tx).await?;
+        // The checkout is still locked, so a problem with a team file is this checkout's.
+        $(let output = $then($ops, output).await;)?
         output
     }};
     (long, $ops:ident, $call:ident, $op:ident, $function:path) => {{
@@ -70,8 +72,7 @@ macro_rules! operations {
             let running: BoxFuture<Result<Value>> = match call.operation.as_str() {
                 $($op::NAME => Box::pin(async move {
                     let output: <$op as Operation>::Output =
-                        run_row!($mode, ops, call, $op, $function);
-                    $(let output = $follow_up(ops, output).await;)?
+                        run_row!($mode, ops, call, $op, $function $(, $follow_up)?);
                     Ok(serde_json::to_value(output)?)
                 }),)+
                 _ => return Err(unknown(&call).into()),

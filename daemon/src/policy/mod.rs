@@ -1,5 +1,5 @@
-//! What may be stored. The store accepts text only as an [`Admitted`] value, and only the [`Gate`]
-//! makes one, so no new source of data can skip the exclusions or the tombstones.
+//! What may be stored. The store accepts events, turns and memories only as [`Admitted`] values,
+//! and only the [`Gate`] makes one, so no new source can skip the exclusions or the tombstones.
 //!
 //! A tombstone describes, in hashes, what a person has had erased. The same tombstone erases what
 //! is stored and keeps it from returning by replay, import or a restored database.

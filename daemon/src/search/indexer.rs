@@ -72,20 +72,20 @@ pub async fn run(engine: Arc<SearchEngine>) {
 /// Writes one batch. Returns false if none is needed.
 async fn step(engine: &SearchEngine) -> Result<bool> {
     let store = &engine.services.store;
-    let mut waiting = postings::unindexed_count(&mut *store.read().await?).await?;
+    let mut waiting = postings::unindexed_count(&mut *store.read_for_index().await?).await?;
     if waiting < FEW_MEMORIES
-        && engine.indexer.unindexed_cache.prepare(&mut *store.read().await?).await? < FEW_TERMS
+        && engine.indexer.unindexed_cache.prepare(&mut *store.read_for_index().await?).await? < FEW_TERMS
     {
         return Ok(false);
     }
     while waiting < MIN_BATCH_MEMORIES {
         tokio::time::sleep(PAUSE).await;
-        let now = postings::unindexed_count(&mut *store.read().await?).await?;
+        let now = postings::unindexed_count(&mut *store.read_for_index().await?).await?;
         if std::mem::replace(&mut waiting, now) >= now {
             break;
         }
     }
-    let Some(mut batch) = Batch::read(&mut *store.read().await?).await? else {
+    let Some(mut batch) = Batch::read(&mut *store.read_for_index().await?).await? else {
         return Ok(false);
     };
     loop {

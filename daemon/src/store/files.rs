@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use super::migrate::{self, MIGRATIONS};
 pub use super::sql::close_after;
 use super::sql::{self, Access, Queries, params};
-use super::transaction::acquire;
+use super::transaction::{Writer, acquire};
 use super::{Db, Durability, Tx};
 use crate::error::Result;
 
@@ -45,6 +45,10 @@ pub async fn examine(db: &mut Db, found: &mut Inspection) -> Result<bool> {
     if found.format > found.newest_format {
         return Ok(false);
     }
+    if (1..migrate::FIRST_FORMAT).contains(&found.format) {
+        found.problems.push(format!("it has format {}, which no release wrote", found.format));
+        return Ok(false);
+    }
     let verdicts: Vec<String> = db.column("PRAGMA integrity_check(20)", params![]).await?;
     let problems = verdicts.iter().filter(|verdict| *verdict != "ok");
     found.problems.extend(problems.map(|problem| text::one_line(problem, 200)));
@@ -68,9 +72,14 @@ pub async fn examine(db: &mut Db, found: &mut Inspection) -> Result<bool> {
 async fn open_copy(file: &Path) -> Result<Db> {
     let version = migrate::usable_version(file, MIGRATIONS).await?;
     let mut db = open(file, Access::Write).await?;
-    db.script("PRAGMA journal_mode = DELETE").await?;
-    migrate::apply(&mut db, version, MIGRATIONS).await?;
-    Ok(db)
+    let migrated = async {
+        db.script("PRAGMA journal_mode = DELETE").await?;
+        migrate::apply(&mut db, version, MIGRATIONS).await
+    };
+    match migrated.await {
+        Ok(_) => Ok(db),
+        Err(error) => close_after(Err(error), db).await,
+    }
 }
 
 /// Migrates a copy of the database in place. Fails if its format is not one that we can read.
@@ -78,8 +87,23 @@ pub async fn upgrade_copy(file: &Path) -> Result<()> {
     close_after(Ok(()), open_copy(file).await?).await
 }
 
-/// Migrates a copy of the database, and begins a transaction on it.
-pub async fn edit_copy(file: &Path) -> Result<Tx> {
-    let writer = Arc::new(Mutex::new(Some(open_copy(file).await?)));
-    Tx::begin(acquire(&writer).await?, Durability::Synced).await
+/// A migrated copy of the database that is open for editing.
+pub struct OpenCopy(Writer);
+
+impl OpenCopy {
+    /// Opens and migrates a copy. Fails if its format is not one that we can read.
+    pub async fn open(file: &Path) -> Result<Self> {
+        Ok(Self(Arc::new(Mutex::new(Some(open_copy(file).await?)))))
+    }
+
+    /// Begins a transaction.
+    pub async fn begin(&self) -> Result<Tx> {
+        Tx::begin(acquire(&self.0).await?, Durability::Synced).await
+    }
+
+    /// Waits for the transaction to end, closes the file and returns `outcome`.
+    pub async fn close_after<T>(self, outcome: Result<T>) -> Result<T> {
+        let db = self.0.lock().await.take().ok_or(sqlx::Error::PoolClosed)?;
+        close_after(outcome, db).await
+    }
 }

@@ -18,6 +18,11 @@ type Take<'a> = dyn FnMut(ForeignRow) -> Result<()> + Send + 'a;
 /// database, or if `take` fails.
 pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result<()> {
     let mut db = sql::connect(copy, Access::Write, LOCK_TIMEOUT).await.map_err(unreadable)?;
+    let outcome = read_tables(&mut db, tables, take).await;
+    sql::close_after(outcome, db).await
+}
+
+async fn read_tables(db: &mut Db, tables: &[String], take: &mut Take<'_>) -> Result<()> {
     // With this, a file that is cut short is read as far as it goes.
     db.script("PRAGMA writable_schema = ON").await.map_err(unreadable)?;
     if let Err(error) = db.script("SELECT sum(length(sql)) FROM sqlite_schema").await {
@@ -33,10 +38,10 @@ pub async fn read(copy: &Path, tables: &[String], take: &mut Take<'_>) -> Result
             is_plain(name) && (wanted.is_empty() || wanted.split(',').any(|w| w == name))
         });
         if !columns.is_empty() && is_plain(table) {
-            read_table(&mut db, table, &columns, take).await?;
+            read_table(db, table, &columns, take).await?;
         }
     }
-    sql::close_after(Ok(()), db).await
+    Ok(())
 }
 
 fn cause(error: &DaemonError) -> String {

@@ -44,7 +44,7 @@ use std::time::Duration;
 
 use ctxmgr_core::api::Counts;
 use ctxmgr_core::{Home, recovery, time};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join_all};
 use sqlx::pool::PoolConnection;
 use sqlx::sqlite::SqlitePoolOptions;
 use sqlx::{Sqlite, SqlitePool};
@@ -66,6 +66,8 @@ const READERS: u32 = 4;
 /// The number of read connections for operations, which may keep one while they wait for the
 /// indexer, the model or git.
 const SLOW_READERS: u32 = 5;
+/// A request waits for a reader as long as it would for the writer: until its caller gives up.
+const READER_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 const READER_IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Which projects a read may see.
@@ -138,6 +140,8 @@ pub struct Store {
     writer: Writer,
     readers: SqlitePool,
     slow_readers: SqlitePool,
+    index_reader: SqlitePool,
+
     wal: Wal,
 }
 
@@ -167,7 +171,7 @@ impl Store {
             .pragma("cache_size", "-768")
             .pragma("synchronous", "NORMAL");
         let pool = SqlitePoolOptions::new()
-            .idle_timeout(READER_IDLE_TIMEOUT)
+            .acquire_timeout(READER_TIMEOUT).idle_timeout(READER_IDLE_TIMEOUT)
             .max_lifetime(None)
             .test_before_acquire(false);
         Ok(Self {
@@ -176,7 +180,8 @@ impl Store {
             version: watch::Sender::new(time::now() as u64 * 1000),
             subscriber: OnceLock::new(),
             readers: pool.clone().max_connections(READERS).connect_lazy_with(reading.clone()),
-            slow_readers: pool.max_connections(SLOW_READERS).connect_lazy_with(reading),
+            index_reader: pool.clone().max_connections(1).connect_lazy_with(reading.clone()),
+ slow_readers: pool.max_connections(SLOW_READERS).connect_lazy_with(reading),
             wal: Wal::default(),
         })
     }
@@ -189,6 +194,11 @@ impl Store {
     /// Waits for a connection that may be kept for seconds without holding up a hook.
     pub async fn read_slowly(&self) -> Result<PoolConnection<Sqlite>> {
         Ok(self.slow_readers.acquire().await?)
+    }
+
+    /// Returns the indexer's own connection. The holders of all others may be waiting for it.
+    pub async fn read_for_index(&self) -> Result<PoolConnection<Sqlite>> {
+        Ok(self.index_reader.acquire().await?)
     }
 
     /// Waits for the writer, and begins a transaction.
@@ -249,7 +259,7 @@ impl Store {
 
     /// Empties the log and closes the connections. The readers that are in use close when they end.
     pub async fn close(&self) -> Result<()> {
-        let readers = async { tokio::join!(self.readers.close(), self.slow_readers.close()) };
+        let readers = join_all([&self.readers, &self.slow_readers, &self.index_reader].map(SqlitePool::close));
         if tokio::time::timeout(LOCK_TIMEOUT, readers).await.is_err() {
             tracing::warn!("a request was still reading the database");
         }

@@ -57,7 +57,12 @@ pub async fn scrub(services: &Services) -> Result<Vec<PathBuf>> {
 }
 
 async fn scrub_one(services: &Services, backup: &Path) -> Result<()> {
-    let mut tx = files::edit_copy(backup).await?;
-    apply_tombstones(services, &mut tx).await?;
-    tx.commit().await
+    let copy = files::OpenCopy::open(backup).await?;
+    let edit = async {
+        let mut tx = copy.begin().await?;
+        apply_tombstones(services, &mut tx).await?;
+        tx.commit().await
+    };
+    let outcome = edit.await;
+    copy.close_after(outcome).await
 }
