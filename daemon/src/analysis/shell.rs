@@ -4,18 +4,18 @@ use std::collections::HashMap;
 
 /// One command of a line: a program with its arguments.
 #[derive(Debug, Default, PartialEq)]
-pub struct Simple {
+pub struct SimpleCommand {
     /// The words, without assignments, redirections and wrappers such as `time`.
     pub words: Vec<String>,
     /// What joins it to the next command.
-    pub then: Joint,
+    pub then: Operator,
     /// The file that its output goes to.
     pub output_to: Option<String>,
 }
 
 /// The operator that joins a command to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Joint {
+pub enum Operator {
     /// `&&`, or the end of the line.
     #[default]
     And,
@@ -32,31 +32,33 @@ pub const EXPANDED_BYTES: usize = 16 << 10;
 
 /// Returns the commands of a line, including those that it passes to a nested shell. Each has at
 /// least one word.
-pub fn split(line: &str) -> Vec<Simple> {
+pub fn split(line: &str) -> Vec<SimpleCommand> {
     split_nested(line, MAX_NESTED_SHELLS, &mut { EXPANDED_BYTES })
 }
 
-fn split_nested(line: &str, depth: usize, room: &mut usize) -> Vec<Simple> {
-    let mut commands: Vec<Simple> = Vec::new();
-    for Simple { words, then, output_to } in Lexer::default().run(line, room) {
+fn split_nested(line: &str, depth: usize, room: &mut usize) -> Vec<SimpleCommand> {
+    let mut commands: Vec<SimpleCommand> = Vec::new();
+    for SimpleCommand { words, then, output_to } in Lexer::default().run(line, room) {
         // A condition's failure is not the line's.
         let is_condition = words.first().is_some_and(|word| word == "if");
-        let then = if is_condition && then == Joint::And { Joint::Sequence } else { then };
+        let then = if is_condition && then == Operator::And { Operator::Sequence } else { then };
         match unwrap(&words) {
             [] => {}
             [shell, flags @ .., script] if depth > 0 && runs_script(shell, flags) => {
                 commands.extend(split_nested(script, depth - 1, room));
             }
-            words => commands.push(Simple { words: words.to_vec(), ..Simple::default() }),
+            words => {
+                commands.push(SimpleCommand { words: words.to_vec(), ..SimpleCommand::default() })
+            }
         }
         // What follows a bracket or a nested shell follows the last command in it.
-        if let Some(last) = commands.last_mut().filter(|last| last.then == Joint::And) {
+        if let Some(last) = commands.last_mut().filter(|last| last.then == Operator::And) {
             last.then = then;
             last.output_to = last.output_to.take().or(output_to);
         }
     }
-    if let Some(last) = commands.last_mut().filter(|last| last.then != Joint::Background) {
-        last.then = Joint::And;
+    if let Some(last) = commands.last_mut().filter(|last| last.then != Operator::Background) {
+        last.then = Operator::And;
     }
     commands
 }
@@ -122,7 +124,7 @@ enum Target {
 
 #[derive(Default)]
 struct Lexer {
-    commands: Vec<Simple>,
+    commands: Vec<SimpleCommand>,
     words: Vec<String>,
     word: Option<String>,
     quoted: bool,
@@ -135,7 +137,7 @@ struct Lexer {
 }
 
 impl Lexer {
-    fn run(mut self, line: &str, room: &mut usize) -> Vec<Simple> {
+    fn run(mut self, line: &str, room: &mut usize) -> Vec<SimpleCommand> {
         self.room = *room;
         let mut rest = line.chars().peekable();
         while let Some(c) = rest.next() {
@@ -167,20 +169,20 @@ impl Lexer {
                     });
                 }
                 '&' if rest.peek() == Some(&'>') => self.end_word(),
-                '&' if rest.next_if_eq(&'&').is_some() => self.end_command(Joint::And),
-                '(' | ')' => self.end_command(Joint::And),
-                '&' => self.end_command(Joint::Background),
-                '|' if rest.next_if_eq(&'|').is_some() => self.end_command(Joint::Or),
+                '&' if rest.next_if_eq(&'&').is_some() => self.end_command(Operator::And),
+                '(' | ')' => self.end_command(Operator::And),
+                '&' => self.end_command(Operator::Background),
+                '|' if rest.next_if_eq(&'|').is_some() => self.end_command(Operator::Or),
                 '|' => {
                     rest.next_if_eq(&'&');
-                    self.end_command(Joint::Pipe);
+                    self.end_command(Operator::Pipe);
                 }
-                ';' => self.end_command(Joint::Sequence),
+                ';' => self.end_command(Operator::Sequence),
                 '\n' => {
                     // A line may go on after `&&`.
                     self.end_word();
                     if !self.words.is_empty() {
-                        self.end_command(Joint::Sequence);
+                        self.end_command(Operator::Sequence);
                     }
                     if let Some(end) = self.here_document.take() {
                         while rest.peek().is_some()
@@ -193,7 +195,7 @@ impl Lexer {
                 _ => self.word.get_or_insert_default().push(c),
             }
         }
-        self.end_command(Joint::And);
+        self.end_command(Operator::And);
         *room = self.room;
         self.commands
     }
@@ -222,9 +224,9 @@ impl Lexer {
         }
     }
 
-    fn end_command(&mut self, then: Joint) {
+    fn end_command(&mut self, then: Operator) {
         self.end_word();
         let (words, output_to) = (std::mem::take(&mut self.words), self.output_to.take());
-        self.commands.push(Simple { words, then, output_to });
+        self.commands.push(SimpleCommand { words, then, output_to });
     }
 }

@@ -10,7 +10,7 @@ use crate::analysis::language::past_question::{self, Asked};
 use crate::error::Result;
 use crate::features::tasks;
 use crate::features::tasks::handover::{on_branch, others, summary};
-use crate::features::tasks::recap::{ALL_TIME, GOAL_CHARS, Wanted, find, finished, line};
+use crate::features::tasks::recap::{ALL_TIME, GOAL_CHARS, TaskFilter, find, finished, line};
 use crate::features::tasks::work::{self, State};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Visibility, memories};
@@ -150,7 +150,8 @@ async fn recap(db: &mut Db, project: &str, asked: &Asked, at: i64) -> Result<Opt
     };
     let visibility = Visibility::Project(Some(project.to_owned()));
     let tasks =
-        find(db, &Wanted { span, ..Wanted::for_a_hook(&visibility, limit + 1, &|_| true) }).await?;
+        find(db, &TaskFilter { span, ..TaskFilter::for_a_hook(&visibility, limit + 1, &|_| true) })
+            .await?;
     let mut lines = vec![match tasks.len() {
         0 if *asked == Asked::Latest => return Ok(None),
         0 => format!("No tasks are recorded {when}."),

@@ -108,8 +108,8 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
     let mut db = briefing.services.store.read().await?;
     let mut notices = Vec::new();
     if warns {
-        let untold = alerts::untold(&mut db, session.seq).await?.into_iter();
-        notices.extend(untold.map(|(seq, message)| {
+        let undelivered = alerts::undelivered(&mut db, session.seq).await?.into_iter();
+        notices.extend(undelivered.map(|(seq, message)| {
             Item::notice(ALERT_ID, seq, "alert", &format!("Alert: {message}"))
         }));
     }

@@ -8,7 +8,7 @@ use ctxmgr_core::details;
 
 use super::compose::Item;
 use super::excerpt::{Quote, question};
-use super::relevance::{self, Judged, Need};
+use super::relevance::{self, Need, Scored};
 use crate::analysis::errors::cause;
 use crate::analysis::language::{Intent, Request};
 use crate::error::Result;
@@ -117,7 +117,7 @@ pub async fn close_matches(
     let judge = |(place, found): (usize, Match)| {
         let closest = found.closeness.as_ref().map(|closeness| closeness.piece.clone());
         let quote = Quote::of(&found.row.memory, query, closest, width(place))?;
-        Some(Judged::new(found, quote, query, &prompt))
+        Some(Scored::new(found, quote, query, &prompt))
     };
     let (notes, replies): (Vec<_>, Vec<_>) = (ranking.matches.into_iter().enumerate())
         .partition(|(_, found)| found.row.memory.kind.is_curated());
@@ -146,7 +146,7 @@ async fn correction(db: &mut Db, reply: &Memory) -> Result<Option<String>> {
     Ok(said.map(|said| format!("\nThis may be outdated, since the user then said: \"{said}\"")))
 }
 
-fn item(Judged { found, quote, reason, .. }: Judged) -> Item {
+fn item(Scored { found, quote, reason, .. }: Scored) -> Item {
     let head = Memory { title: quote.title, content: String::new(), ..found.row.memory };
     Item::memory(&head, &quote.text, 2, reason).noted(found.caution)
 }

@@ -68,7 +68,7 @@ fn evidence(cosine: f64, coverage: f64) -> f64 {
 }
 
 /// A match with its quote and the measures of how close it is to the prompt.
-pub struct Judged {
+pub struct Scored {
     pub found: Match,
     pub quote: Quote,
     pub reason: String,
@@ -77,7 +77,7 @@ pub struct Judged {
     is_close_in_words: bool,
 }
 
-impl Judged {
+impl Scored {
     /// Measures a match against the prompt, and words the reason for telling it.
     pub fn new(found: Match, quote: Quote, query: &Query, prompt: &str) -> Self {
         let memory = &found.row.memory;
@@ -129,11 +129,11 @@ impl Judged {
 /// Returns the notes that are close enough. `searched` counts notes alone, so that thousands of
 /// captured turns do not raise the threshold for ten cards.
 pub fn close_notes(
-    mut notes: Vec<Judged>,
+    mut notes: Vec<Scored>,
     need: Need,
     request: &Request,
     searched: usize,
-) -> Vec<Judged> {
+) -> Vec<Scored> {
     match need {
         Need::Rules => notes.retain(|note| note.is_rule_about(request, threshold(searched))),
         _ => keep_close_notes(&mut notes, threshold(searched)),
@@ -147,7 +147,7 @@ pub fn close_notes(
 }
 
 /// Returns whether a captured reply is close enough, given how many replies came after it.
-pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
+pub fn is_close_reply(reply: &Scored, later_replies: usize) -> bool {
     reply.cosine.map_or(reply.is_close_in_words, |cosine| {
         reply.coverage >= REPLY_COVERAGE
             && evidence(cosine, reply.coverage) > reply_threshold(later_replies)
@@ -155,8 +155,8 @@ pub fn is_close_reply(reply: &Judged, later_replies: usize) -> bool {
 }
 
 /// Returns the first few, of which no two say the same.
-pub fn few(close: Vec<Judged>) -> Vec<Judged> {
-    let mut kept: Vec<Judged> = Vec::new();
+pub fn few(close: Vec<Scored>) -> Vec<Scored> {
+    let mut kept: Vec<Scored> = Vec::new();
     for each in close {
         if kept.len() < MAX_ITEMS && !kept.iter().any(|other| is_near_copy(other, &each)) {
             kept.push(each);
@@ -165,7 +165,7 @@ pub fn few(close: Vec<Judged>) -> Vec<Judged> {
     kept
 }
 
-fn keep_close_notes(notes: &mut Vec<Judged>, threshold: f64) {
+fn keep_close_notes(notes: &mut Vec<Scored>, threshold: f64) {
     let embedded = || notes.iter().filter(|note| note.cosine.is_some());
     let cosine = embedded().filter_map(|note| note.cosine).fold(0.0, f64::max);
     let is_passed =
@@ -182,7 +182,7 @@ fn keep_close_notes(notes: &mut Vec<Judged>, threshold: f64) {
     });
 }
 
-fn is_near_copy(one: &Judged, other: &Judged) -> bool {
+fn is_near_copy(one: &Scored, other: &Scored) -> bool {
     let [one, other] = [one, other].map(|each| subject(&each.quote.text));
     let shared = other.iter().filter(|stem| one.contains(stem)).count();
     shared > 0 && shared as f64 >= NEAR_COPY * other.len() as f64

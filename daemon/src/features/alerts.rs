@@ -107,7 +107,7 @@ async fn clear_settled(
     });
     for repeated in settled {
         alerts::remove(db, repeated.alert).await?;
-        session.owed_alerts = !alerts::untold(db, session.seq).await?.is_empty();
+        session.owed_alerts = !alerts::undelivered(db, session.seq).await?.is_empty();
     }
     Ok(others)
 }

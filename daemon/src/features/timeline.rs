@@ -9,7 +9,7 @@ use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{hosts, text};
 
 use crate::analysis::commands::ran::Named;
-use crate::analysis::commands::{self, Exit, Judged, Run};
+use crate::analysis::commands::{self, Classified, Exit, Run};
 use crate::analysis::errors::cause::Cause;
 use crate::analysis::errors::signature;
 use crate::store::sessions::SessionRow;
@@ -91,7 +91,7 @@ fn command_entry(session: &SessionRow, event: &Event, call: &ToolCall, command: 
         .find_map(|name| call.input[name].as_str());
     let cwd = real_path(&Path::new(&event.cwd).join(folder.unwrap_or_default()));
     let run = Run { command, output: &call.output, exit, cwd: &cwd, root: &root(session) };
-    let Judged { kind, key, mut ran, is_filtered } = commands::judge(&run);
+    let Classified { kind, key, mut ran, is_filtered } = commands::judge(&run);
     ran.by_subagent = event.subagent.is_some() && !ran.checks.is_empty();
     let mut detail = String::new();
     if kind.is_failure() {

@@ -54,7 +54,7 @@ pub fn peek(stop: &Event) -> OpenTurn {
 /// Fails if the file cannot be read.
 pub fn advance(transcript: &mut Transcript) -> io::Result<(Vec<OpenTurn>, bool)> {
     let file = open(&transcript.path).ok_or(io::ErrorKind::NotFound)?;
-    if !transcript.position.holds_in(&file)? {
+    if !transcript.position.is_valid_in(&file)? {
         (transcript.position, transcript.open_turn) = Default::default();
     }
     let (current, mut finished) = (&mut transcript.open_turn, Vec::new());

@@ -30,11 +30,11 @@ pub async fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Resu
                 (STATE_ID, Ok(version)) if session.compacted_at == Some(version) => {
                     session.owed_state = false
                 }
-                (ALERT_ID, Ok(alert)) => alerts::mark_told(tx, session.seq, alert).await?,
+                (ALERT_ID, Ok(alert)) => alerts::mark_delivered(tx, session.seq, alert).await?,
                 _ => {}
             }
         }
-        session.owed_alerts = !alerts::untold(tx, session.seq).await?.is_empty();
+        session.owed_alerts = !alerts::undelivered(tx, session.seq).await?.is_empty();
         sessions::save(tx, &mut session).await?;
     }
 

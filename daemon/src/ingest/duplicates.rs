@@ -82,9 +82,13 @@ impl Duplicates {
     ) -> Result<Option<Outcome>> {
         let is_duplicate = match (source, &event.body) {
             (Source::PastTranscript { .. }, _) => {
-                return Ok(self.absorb(db, event).await?.then_some(Outcome::Hooked));
+                return Ok(self.merge_duplicate(db, event).await?.then_some(Outcome::Hooked));
             }
-            (Source::HeldCapture, _) if events::has_like(db, session.seq, event).await? => true,
+            (Source::HeldCapture, _)
+                if events::has_same_type_and_time(db, session.seq, event).await? =>
+            {
+                true
+            }
             // A transcript's lines may be read again, or written anew.
             (Source::LiveTranscript, Body::Stop { turn, .. }) => {
                 let talk = events::latest_talk(db, session.seq, event.at + turns::SAME_TURN_MILLIS)
@@ -95,14 +99,16 @@ impl Duplicates {
                 })
             }
             _ if session.has_source_besides(&event.hook_source)
-                && events::absorb(db, session.seq, event, fingerprint).await? =>
+                && events::merge_duplicate(db, session.seq, event, fingerprint).await? =>
             {
                 true
             }
             // Gemini CLI reports one end twice.
-            (_, Body::SessionEnd { .. }) if source.is_live() => session
-                .ended_at
-                .is_some_and(|at| (0..=events::TWIN_MILLIS).contains(&event.at.saturating_sub(at))),
+            (_, Body::SessionEnd { .. }) if source.is_live() => {
+                session.ended_at.is_some_and(|at| {
+                    (0..=events::DUPLICATE_MILLIS).contains(&event.at.saturating_sub(at))
+                })
+            }
             _ => false,
         };
         Ok(is_duplicate.then_some(Outcome::Duplicate))
@@ -110,7 +116,7 @@ impl Duplicates {
 
     /// Returns whether hooks have reported this event. Each of their events is paired with only one
     /// from the transcript, and the pair is stored for later imports.
-    async fn absorb(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
+    async fn merge_duplicate(&mut self, db: &mut Db, event: &Event) -> Result<bool> {
         let (earliest, latest) =
             (event.at.saturating_sub(LONGEST_COMPACTION), event.at.saturating_add(MINUTE));
         match event.body {

@@ -54,7 +54,7 @@ async fn team_problem(ops: &Operations, id: &str) -> Option<String> {
 }
 
 async fn similar_to(ops: &Operations, id: &str) -> Result<Vec<SimilarCard>> {
-    let mut db = ops.services.store.read_slowly().await?;
+    let mut db = ops.services.store.read_long().await?;
     let Some(row) = memories::by_id(&mut db, &Visibility::Everything, id).await? else {
         return Ok(Vec::new());
     };

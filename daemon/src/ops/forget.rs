@@ -47,7 +47,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let mut team_files = team::files(&mut tx).await?;
     if only_alerts {
         purged.others =
-            alerts::remove_told(&mut tx, &visibility, session.as_deref(), until).await?;
+            alerts::remove_delivered(&mut tx, &visibility, session.as_deref(), until).await?;
     } else {
         purged = purge(&ops.services, &mut tx, &mut tombstone).await?;
     }

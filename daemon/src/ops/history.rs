@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::features::knowledge;
 use crate::features::tasks::work;
 use crate::ingest::{self, Source};
-use crate::store::{self, Db, Tx, Visibility, Wanted, alerts, memories, timeline};
+use crate::store::{self, Db, HistoryFilter, Tx, Visibility, alerts, memories, timeline};
 
 const SNAPSHOT_DECISIONS: usize = 5;
 
@@ -175,7 +175,7 @@ pub async fn recent_decisions(
     visibility: &Visibility,
     limit: u32,
 ) -> Result<Vec<Decision>> {
-    let wanted = Wanted { visibility, session_id: None, keyword: "", file: None, limit };
+    let wanted = HistoryFilter { visibility, session_id: None, keyword: "", file: None, limit };
     Ok(memories::find(db, Kind::Decision, &wanted).await?.into_iter().map(decision).collect())
 }
 
@@ -188,7 +188,7 @@ pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<H
         },
         None => scope.session.as_ref().filter(|_| op.own_session).map(|session| session.id.clone()),
     };
-    let wanted = Wanted {
+    let wanted = HistoryFilter {
         visibility: &scope.visibility(db, op.project.as_deref()).await?,
         session_id: session_id.as_deref(),
         keyword: op.keyword.as_deref().unwrap_or_default(),

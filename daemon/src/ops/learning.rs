@@ -116,7 +116,7 @@ pub async fn distil_queue(ops: &Operations, call: &Call, op: DistilQueue) -> Res
             Ok(Err(error)) => return Err(error),
         }
     }
-    let db = &mut *ops.services.store.read_slowly().await?;
+    let db = &mut *ops.services.store.read_long().await?;
     let op = ListCandidates { project, ids, full: true, limit };
     assignment.candidates = Some(review::list(&Scope::of(ops, db, call).await?, db, op).await?);
     Ok(json!(assignment))

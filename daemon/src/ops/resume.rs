@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::features::tasks::work::{self, State};
 use crate::features::tasks::{handover, recap};
 use crate::store::sessions::SessionRow;
-use crate::store::{self, Db, Durability, Visibility, Wanted, alerts, memories};
+use crate::store::{self, Db, Durability, HistoryFilter, Visibility, alerts, memories};
 
 /// Returns the state of the named session, or else of the caller's or the likeliest other one.
 /// Unless the caller is only looking, it is recorded as continuing that session. Fails if the named
@@ -62,8 +62,13 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     let mut snapshot = chosen.map(|(_, state)| state.snapshot.clone());
     if snapshot.is_none() && asked_for.is_none() {
         // An imported snapshot may have no session here.
-        let wanted =
-            Wanted { visibility: &visibility, session_id: None, keyword: "", file: None, limit: 1 };
+        let wanted = HistoryFilter {
+            visibility: &visibility,
+            session_id: None,
+            keyword: "",
+            file: None,
+            limit: 1,
+        };
         snapshot =
             memories::find(db, Kind::Snapshot, &wanted).await?.first().map(work::from_memory);
     }

@@ -26,7 +26,7 @@ macro_rules! run_row {
     };
     (read, $ops:ident, $call:ident, $op:ident, $function:path) => {{
         let (call, _checkout) = $ops.prepare($call, TeamCards::Synced).await;
-        let mut db = $ops.services.store.read_slowly().await?;
+        let mut db = $ops.services.store.read_long().await?;
         let scope = Scope::of($ops, &mut db, &call).await?;
         $function(&scope, &mut db, $op::from_args(&call.args)?).await?
     }};

@@ -6,12 +6,12 @@ use ctxmgr_core::time;
 use super::{Scope, sessions};
 use crate::error::Result;
 use crate::features::tasks::{self, recap, work};
-use crate::store::{self, Db, Tx, Wanted};
+use crate::store::{self, Db, HistoryFilter, Tx};
 
 const INSTRUCTION_CHARS: usize = 200;
 
 /// Returns the tasks that match a query, the latest first. Fails if a time bound is invalid.
-pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result<Vec<Task>> {
+pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &HistoryFilter<'_>) -> Result<Vec<Task>> {
     let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
     let keyword = wanted.keyword.to_lowercase();
     let keeps = |task: &Task| {
@@ -25,7 +25,7 @@ pub async fn find(db: &mut Db, op: &QueryHistory, wanted: &Wanted<'_>) -> Result
             && wanted.file.is_none_or(has_file)
             && wanted.session_id.is_none_or(|id| id == task.session_id)
     };
-    let wanted = recap::Wanted {
+    let wanted = recap::TaskFilter {
         visibility: wanted.visibility,
         span: (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX)),
         limit: wanted.limit as usize,

@@ -65,7 +65,7 @@ impl Rule {
     }
 
     /// Returns whether the rule erases the whole of this project, and so the project itself.
-    pub fn takes_project(&self, id: &str) -> bool {
+    pub fn erases_project(&self, id: &str) -> bool {
         let unconditional = self.session.is_none() && self.id.is_none() && self.needle.is_none();
         unconditional && self.class == Class::Knowledge && self.project == Some(mark(id))
     }
@@ -221,7 +221,7 @@ impl Tombstones {
     }
 
     pub(super) fn project_is_forgotten(&self, id: &str) -> bool {
-        self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.takes_project(id))
+        self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.erases_project(id))
     }
 
     /// Appends a tombstone to the file and syncs it. If that fails, the tombstone is not applied.

@@ -74,7 +74,8 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
     let store = &engine.services.store;
     let mut waiting = postings::unindexed_count(&mut *store.read_for_index().await?).await?;
     if waiting < FEW_MEMORIES
-        && engine.indexer.unindexed_cache.prepare(&mut *store.read_for_index().await?).await? < FEW_TERMS
+        && engine.indexer.unindexed_cache.prepare(&mut *store.read_for_index().await?).await?
+            < FEW_TERMS
     {
         return Ok(false);
     }
@@ -91,7 +92,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
     loop {
         let mut tx = engine.services.store.begin_in_background().await?;
         let has_more = batch.write_some(&mut tx).await?;
-        store.commit_quietly(&mut tx).await?;
+        store.commit_unpublished(&mut tx).await?;
         if !has_more {
             engine.indexer.batch_done.send_replace(());
             return Ok(true);

@@ -58,7 +58,7 @@ pub async fn clear_long_session(db: &mut Db, session: i64) -> Result<()> {
 }
 
 /// Deletes the alerts up to a time that their agent was told of, and returns how many.
-pub async fn remove_told(
+pub async fn remove_delivered(
     db: &mut Db,
     visibility: &Visibility,
     session: Option<&str>,
@@ -71,14 +71,14 @@ pub async fn remove_told(
 }
 
 /// Returns the `seq` and message of the oldest few alerts that the agent is still to be told of.
-pub async fn untold(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
+pub async fn undelivered(db: &mut Db, session: i64) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT seq, message FROM alerts
          WHERE session = ? AND interrupts AND NOT told ORDER BY seq LIMIT 3";
     db.all(sql, params![session]).await
 }
 
 /// Records that the agent was told of an alert.
-pub async fn mark_told(db: &mut Db, session: i64, alert: i64) -> Result<()> {
+pub async fn mark_delivered(db: &mut Db, session: i64, alert: i64) -> Result<()> {
     let sql = "UPDATE alerts SET told = 1 WHERE session = ? AND seq = ?";
     db.run(sql, params![session, alert]).await.map(drop)
 }

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::policy::Admitted;
 
 /// How far apart two hook files may report one event.
-pub const TWIN_MILLIS: i64 = 2_000;
+pub const DUPLICATE_MILLIS: i64 = 2_000;
 
 /// An event as it is read from the database.
 #[derive(FromRow)]
@@ -35,14 +35,19 @@ pub async fn known(db: &mut Db, ids: &[&str]) -> Result<HashSet<String>> {
 
 /// Merges the event with its stored duplicate from another hook file, and returns false if there is
 /// none. Each stored event is merged with at most one from each file.
-pub async fn absorb(db: &mut Db, session: i64, event: &Event, fingerprint: &str) -> Result<bool> {
+pub async fn merge_duplicate(
+    db: &mut Db,
+    session: i64,
+    event: &Event,
+    fingerprint: &str,
+) -> Result<bool> {
     let sql = "INSERT INTO merged_events SELECT ?1, seq, ?3 FROM events e
          WHERE session = ?2 AND at BETWEEN ?5 AND ?6 AND fingerprint = ?4
            AND hook_source NOT IN ('', ?3)
            AND NOT EXISTS (SELECT 1 FROM merged_events WHERE event = e.seq AND hook_source = ?3)
          ORDER BY at LIMIT 1";
     let (from, until) =
-        (event.at.saturating_sub(TWIN_MILLIS), event.at.saturating_add(TWIN_MILLIS));
+        (event.at.saturating_sub(DUPLICATE_MILLIS), event.at.saturating_add(DUPLICATE_MILLIS));
     let values = params![event.id, session, event.hook_source, fingerprint, from, until];
     Ok(db.run(sql, values).await? == 1)
 }
@@ -229,7 +234,7 @@ pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
 }
 
 /// Returns whether the session has an event of the same type and time as this one.
-pub async fn has_like(db: &mut Db, session: i64, event: &Event) -> Result<bool> {
+pub async fn has_same_type_and_time(db: &mut Db, session: i64, event: &Event) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE session = ? AND at = ? AND type = ?)";
     db.value(sql, params![session, event.at, event.body.name()]).await
 }

@@ -103,7 +103,7 @@ pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<
 
 /// The facts about an injection that decide whether it is to be forgotten.
 #[derive(FromRow)]
-pub struct Trace {
+pub struct InjectionRow {
     pub seq: i64,
     pub at: i64,
     pub session_id: String,
@@ -112,7 +112,7 @@ pub struct Trace {
 }
 
 /// Returns the next page of injections, whose `seq` is above `after`.
-pub async fn page(db: &mut Db, after: i64) -> Result<Vec<Trace>> {
+pub async fn page(db: &mut Db, after: i64) -> Result<Vec<InjectionRow>> {
     let sql = "SELECT i.seq, i.at, s.id AS session_id,
                 coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items

@@ -10,7 +10,7 @@ use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 
 use super::sql::{Queries, params};
-use super::{Db, Tx, Visibility, Wanted, embeddings, is_visible};
+use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible};
 use crate::analysis::comparable;
 use crate::error::Result;
 use crate::policy::Admitted;
@@ -349,7 +349,7 @@ pub async fn count_later(db: &mut Db, row: &MemoryRow, most: usize) -> Result<us
 }
 
 /// Returns the unarchived memories of one kind that match a filter, newest first.
-pub async fn find(db: &mut Db, kind: Kind, wanted: &Wanted<'_>) -> Result<Vec<Memory>> {
+pub async fn find(db: &mut Db, kind: Kind, wanted: &HistoryFilter<'_>) -> Result<Vec<Memory>> {
     let (everything, project) = wanted.visibility.binds();
     let sql = select!(
         "WHERE ",

@@ -66,9 +66,9 @@ pub async fn get(db: &mut Db, id: &str) -> Result<Option<MessageRow>> {
 
 /// Returns an agent's undelivered messages, oldest first. Those with too many hops are held for a
 /// person, and left out.
-pub async fn due(db: &mut Db, recipient: i64, most_hops: i64) -> Result<Vec<MessageRow>> {
+pub async fn due(db: &mut Db, recipient: i64, max_hops: i64) -> Result<Vec<MessageRow>> {
     let sql = select!("WHERE recipient = ? AND delivered_at IS NULL AND hops <= ? ORDER BY m.seq");
-    db.all(sql, params![recipient, most_hops]).await
+    db.all(sql, params![recipient, max_hops]).await
 }
 
 /// Returns the messages that the visible agents, or one of them, sent or were sent, newest first.

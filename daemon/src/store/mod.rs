@@ -65,7 +65,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 const READERS: u32 = 4;
 /// The number of read connections for operations, which may keep one while they wait for the
 /// indexer, the model or git.
-const SLOW_READERS: u32 = 5;
+const LONG_READERS: u32 = 5;
 /// A request waits for a reader as long as it would for the writer: until its caller gives up.
 const READER_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 const READER_IDLE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -97,7 +97,7 @@ macro_rules! is_visible {
 use is_visible;
 
 /// A filter on history, where words are matched as they are written, in any letter case.
-pub struct Wanted<'a> {
+pub struct HistoryFilter<'a> {
     pub visibility: &'a Visibility,
     pub session_id: Option<&'a str>,
     pub keyword: &'a str,
@@ -105,7 +105,7 @@ pub struct Wanted<'a> {
     pub limit: u32,
 }
 
-impl Wanted<'_> {
+impl HistoryFilter<'_> {
     fn file_pattern(&self) -> Option<String> {
         self.file.map(containing)
     }
@@ -139,7 +139,7 @@ pub struct Store {
     subscriber: OnceLock<Weak<dyn Subscriber>>,
     writer: Writer,
     readers: SqlitePool,
-    slow_readers: SqlitePool,
+    long_readers: SqlitePool,
     index_reader: SqlitePool,
 
     wal: Wal,
@@ -171,7 +171,8 @@ impl Store {
             .pragma("cache_size", "-768")
             .pragma("synchronous", "NORMAL");
         let pool = SqlitePoolOptions::new()
-            .acquire_timeout(READER_TIMEOUT).idle_timeout(READER_IDLE_TIMEOUT)
+            .acquire_timeout(READER_TIMEOUT)
+            .idle_timeout(READER_IDLE_TIMEOUT)
             .max_lifetime(None)
             .test_before_acquire(false);
         Ok(Self {
@@ -181,7 +182,7 @@ impl Store {
             subscriber: OnceLock::new(),
             readers: pool.clone().max_connections(READERS).connect_lazy_with(reading.clone()),
             index_reader: pool.clone().max_connections(1).connect_lazy_with(reading.clone()),
- slow_readers: pool.max_connections(SLOW_READERS).connect_lazy_with(reading),
+            long_readers: pool.max_connections(LONG_READERS).connect_lazy_with(reading),
             wal: Wal::default(),
         })
     }
@@ -192,8 +193,8 @@ impl Store {
     }
 
     /// Waits for a connection that may be kept for seconds without holding up a hook.
-    pub async fn read_slowly(&self) -> Result<PoolConnection<Sqlite>> {
-        Ok(self.slow_readers.acquire().await?)
+    pub async fn read_long(&self) -> Result<PoolConnection<Sqlite>> {
+        Ok(self.long_readers.acquire().await?)
     }
 
     /// Returns the indexer's own connection. The holders of all others may be waiting for it.
@@ -230,7 +231,7 @@ impl Store {
 
     /// Works like [`Self::commit`], and runs `then` before any other transaction can begin.
     pub async fn commit_then(&self, mut tx: Tx, then: impl FnOnce()) -> Result<()> {
-        self.commit_quietly(&mut tx).await?;
+        self.commit_unpublished(&mut tx).await?;
         then();
         self.version.send_modify(|version| *version += 1);
         let changes = std::mem::take(&mut tx.changes);
@@ -246,20 +247,22 @@ impl Store {
     }
 
     /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
-    pub async fn commit_quietly(&self, tx: &mut Tx) -> Result<()> {
+    pub async fn commit_unpublished(&self, tx: &mut Tx) -> Result<()> {
         tx.commit().await?;
         self.wal.written.notify_one();
         Ok(())
     }
 
     /// Waits for the transactions that have begun.
-    pub async fn settle(&self) {
+    pub async fn wait_for_writer(&self) {
         drop(self.writer.lock().await);
     }
 
     /// Empties the log and closes the connections. The readers that are in use close when they end.
     pub async fn close(&self) -> Result<()> {
-        let readers = join_all([&self.readers, &self.slow_readers, &self.index_reader].map(SqlitePool::close));
+        let readers = join_all(
+            [&self.readers, &self.long_readers, &self.index_reader].map(SqlitePool::close),
+        );
         if tokio::time::timeout(LOCK_TIMEOUT, readers).await.is_err() {
             tracing::warn!("a request was still reading the database");
         }
@@ -287,4 +290,23 @@ pub async fn totals(db: &mut Db) -> Result<Totals> {
     let (projects, sessions, events, memories, set_aside, last_event_at) =
         db.first(sql, params![]).await?.unwrap_or_default();
     Ok(Totals { counts: Counts { projects, sessions, events, memories }, set_aside, last_event_at })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_indexer_reads_while_every_other_reader_is_in_use() -> Result<()> {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&Home::at(folder.path())).await?;
+        let mut held = join_all((0..READERS).map(|_| store.read())).await;
+        held.extend(join_all((0..LONG_READERS).map(|_| store.read_long())).await);
+        assert!(held.iter().all(Result::is_ok));
+        assert!(
+            store.readers.try_acquire().is_none() && store.long_readers.try_acquire().is_none()
+        );
+        assert_eq!(totals(&mut *store.read_for_index().await?).await?.set_aside, 0);
+        Ok(())
+    }
 }

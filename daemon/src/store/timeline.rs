@@ -11,7 +11,7 @@ use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, Row};
 
 use super::sessions::SessionRow;
 use super::sql::{Queries, params};
-use super::{Db, Wanted};
+use super::{Db, HistoryFilter};
 use crate::analysis::commands::ran::Ran;
 use crate::error::Result;
 
@@ -157,7 +157,7 @@ struct Shown {
 
 /// Returns the entries that match a filter, with their times, newest first. A command's whole
 /// output is searched too.
-pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
+pub async fn find(db: &mut Db, wanted: &HistoryFilter<'_>) -> Result<Vec<(i64, TimelineEntry)>> {
     let (everything, project) = wanted.visibility.binds();
     // Each condition is written so that SQLite can walk an index by time.
     let narrowed = match (wanted.session_id, everything) {

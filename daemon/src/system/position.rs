@@ -28,7 +28,7 @@ impl Position {
     }
 
     /// Returns whether the file still has the same fingerprint before this offset.
-    pub fn holds_in(&self, file: &File) -> io::Result<bool> {
+    pub fn is_valid_in(&self, file: &File) -> io::Result<bool> {
         Ok(self.offset == 0 || Self::of(file, self.offset)? == *self)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::ran::{Effect, Purpose};
 use super::{Run, Step, scope};
-use crate::analysis::shell::{self, Simple, listed, program};
+use crate::analysis::shell::{self, SimpleCommand, listed, program};
 
 const MAX_EFFECTS: usize = 8;
 
@@ -13,7 +13,7 @@ pub fn only_looks(command: &str) -> bool {
     shell::split(command).iter().all(is_read_only)
 }
 
-fn is_read_only(command: &Simple) -> bool {
+fn is_read_only(command: &SimpleCommand) -> bool {
     const PROGRAMS: &str = "ls cat head tail grep rg find fd wc pwd cd echo which tree stat file \
         sort test [ sleep true diff";
     let second = command.words.get(1).map_or("", String::as_str);
@@ -26,7 +26,7 @@ fn is_read_only(command: &Simple) -> bool {
 }
 
 /// Returns whether a command rarely fails, and says so plainly when it does.
-pub(super) fn is_safe(command: &Simple) -> bool {
+pub(super) fn is_safe(command: &SimpleCommand) -> bool {
     listed("cd pushd popd echo printf pwd true sleep set unset source . clear", &command.words[0])
 }
 
@@ -39,7 +39,7 @@ pub fn commits(command: &str) -> bool {
 /// was no check, so any step may not have run.
 pub(super) fn of(
     run: &Run,
-    commands: &[Simple],
+    commands: &[SimpleCommand],
     steps: &[Step],
     outside: &[bool],
     is_broken: bool,
@@ -47,7 +47,7 @@ pub(super) fn of(
     let has_failed = run.exit.is_failure();
     // Git reports a commit as `[main 1a2b3c4] Subject`, and counts the files that changed.
     let shows_commit = || run.output.contains(" changed, ") && run.output.contains("] ");
-    let effect = |(at, command): (usize, &Simple)| {
+    let effect = |(at, command): (usize, &SimpleCommand)| {
         let formats = |step: &Step| {
             step.at == at && !step.found.can_fail && step.found.check.purpose == Purpose::Format
         };
@@ -101,7 +101,7 @@ pub(super) fn of_git(words: &[String]) -> Option<Effect> {
 }
 
 /// Returns whether a command other than git's alters files, packages or services.
-fn alters(command: &Simple) -> bool {
+fn alters(command: &SimpleCommand) -> bool {
     const VERBS: &str = "install i ci add remove uninstall update upgrade sync restore tidy get \
         generate migrate fix up restart";
     let (name, rest) = (program(&command.words[0]), &command.words[1..]);
@@ -123,7 +123,7 @@ fn alters(command: &Simple) -> bool {
     }
 }
 
-fn writes_file(command: &Simple) -> bool {
+fn writes_file(command: &SimpleCommand) -> bool {
     command.output_to.as_ref().is_some_and(|file| !is_scratch(file))
 }
 

@@ -19,7 +19,7 @@ use ctxmgr_core::api::EntryType;
 use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{Home, text};
 
-use super::shell::{self, Simple, listed, program};
+use super::shell::{self, SimpleCommand, listed, program};
 pub use coverage::settles;
 pub use effects::{commits, only_looks};
 pub use output::{Pattern, exit_code, gist, plain_lines, was_cut_short};
@@ -56,7 +56,7 @@ impl Exit {
 }
 
 /// The classification of a command line.
-pub struct Judged {
+pub struct Classified {
     pub kind: EntryType,
     /// A text that identifies the command whatever its wrappers and reporting options. It is empty
     /// if the outcome is unknown.
@@ -76,7 +76,7 @@ struct Step {
 }
 
 /// Finds the checks in a command line, their outcomes, and the line's effects on the checkout.
-pub fn judge(run: &Run) -> Judged {
+pub fn judge(run: &Run) -> Classified {
     let commands = shell::split(run.command);
     let Walk { steps, folder, outside } = walk(run, &commands);
     let line = outcome::Line::new(run, &commands, &steps);
@@ -114,10 +114,10 @@ pub fn judge(run: &Run) -> Judged {
     let checks = known.filter_map(|(step, outcome)| Some(line.recorded(step, (*outcome)?)));
     let effects = effects::of(run, &commands, &steps, &outside, has_failed && failed.is_empty());
     let ran = Ran { checks: checks.collect(), effects, ..Ran::default() };
-    Judged { kind, key, ran, is_filtered }
+    Classified { kind, key, ran, is_filtered }
 }
 
-fn is_cd(command: &Simple) -> bool {
+fn is_cd(command: &SimpleCommand) -> bool {
     listed("cd pushd Set-Location", program(&command.words[0]))
 }
 
@@ -130,7 +130,7 @@ struct Walk {
     outside: Vec<bool>,
 }
 
-fn walk(run: &Run, commands: &[Simple]) -> Walk {
+fn walk(run: &Run, commands: &[SimpleCommand]) -> Walk {
     let (mut folder, mut steps, mut outside) = (run.cwd.to_owned(), Vec::new(), Vec::new());
     let mut is_other_code = false;
     for (at, command) in commands.iter().enumerate() {

@@ -5,11 +5,11 @@ use std::cell::LazyCell;
 use super::output::*;
 use super::ran::{Check, Outcome, Purpose};
 use super::{Exit, Run, Step, effects, named};
-use crate::analysis::shell::{Joint, Simple, listed, program};
+use crate::analysis::shell::{Operator, SimpleCommand, listed, program};
 
 pub(super) struct Line<'a> {
     run: &'a Run<'a>,
-    commands: &'a [Simple],
+    commands: &'a [SimpleCommand],
     steps: &'a [Step],
     /// Most commands are no checks, and their output is never read.
     output: LazyCell<Output, Box<dyn FnOnce() -> Output + 'a>>,
@@ -27,7 +27,7 @@ enum View {
 
 impl<'a> Line<'a> {
     /// Wraps a command line. Its output is parsed only when it is first needed.
-    pub fn new(run: &'a Run<'a>, commands: &'a [Simple], steps: &'a [Step]) -> Self {
+    pub fn new(run: &'a Run<'a>, commands: &'a [SimpleCommand], steps: &'a [Step]) -> Self {
         Self { run, commands, steps, output: LazyCell::new(Box::new(|| Output::new(run.output))) }
     }
 
@@ -96,7 +96,7 @@ impl<'a> Line<'a> {
     pub fn has_other_steps(&self) -> bool {
         self.commands.iter().enumerate().any(|(at, command)| {
             let is_check = self.steps.iter().any(|step| step.at == at && step.found.can_fail);
-            let is_filter = at > 0 && self.commands[at - 1].then == Joint::Pipe;
+            let is_filter = at > 0 && self.commands[at - 1].then == Operator::Pipe;
             !is_check && !is_filter && !effects::is_safe(command)
         })
     }
@@ -107,23 +107,24 @@ impl<'a> Line<'a> {
     }
 
     /// Returns the commands that a step's output is piped through.
-    fn filters(&self, step: &Step) -> &[Simple] {
-        let piped = self.commands[step.at..].iter().take_while(|it| it.then == Joint::Pipe).count();
+    fn filters(&self, step: &Step) -> &[SimpleCommand] {
+        let piped =
+            self.commands[step.at..].iter().take_while(|it| it.then == Operator::Pipe).count();
         &self.commands[step.at + 1..=step.at + piped]
     }
 
     fn is_in_background(&self, step: &Step) -> bool {
-        self.filters(step).last().unwrap_or(&self.commands[step.at]).then == Joint::Background
+        self.filters(step).last().unwrap_or(&self.commands[step.at]).then == Operator::Background
     }
 
     /// Returns whether the command at `to` runs only if the one at `from` has passed.
     fn leads_to(&self, from: usize, to: usize) -> bool {
         let has_pipefail =
             || self.commands[..from].iter().any(|it| it.words.contains(&"pipefail".into()));
-        let is_alternative = from > 0 && self.commands[from - 1].then == Joint::Or;
-        let passes_on = |(at, command): (usize, &Simple)| match command.then {
-            Joint::And => true,
-            Joint::Pipe => at > 0 || has_pipefail(),
+        let is_alternative = from > 0 && self.commands[from - 1].then == Operator::Or;
+        let passes_on = |(at, command): (usize, &SimpleCommand)| match command.then {
+            Operator::And => true,
+            Operator::Pipe => at > 0 || has_pipefail(),
             _ => false,
         };
         from < to && !is_alternative && self.commands[from..to].iter().enumerate().all(passes_on)
@@ -147,7 +148,7 @@ impl<'a> Line<'a> {
             || self.printed_code(step) == Some(0)
     }
 
-    fn was_echoed(&self, command: &Simple) -> bool {
+    fn was_echoed(&self, command: &SimpleCommand) -> bool {
         let text = command.words[1..].join(" ");
         command.words[0] == "echo" && self.output.lines().any(|line| line == text)
     }
@@ -164,7 +165,7 @@ impl<'a> Line<'a> {
     }
 
     fn view(&self, step: &Step) -> View {
-        let is_diverted = |command: &Simple| command.output_to.is_some();
+        let is_diverted = |command: &SimpleCommand| command.output_to.is_some();
         if is_diverted(&self.commands[step.at]) || self.filters(step).iter().any(is_diverted) {
             return View::Part;
         }
@@ -277,7 +278,7 @@ impl<'a> Line<'a> {
 
     /// Returns whether no filter or search follows the step, whose exit code the line's could be.
     fn is_last(&self, step: &Step) -> bool {
-        self.commands[step.at..].iter().all(|command| command.then == Joint::And)
+        self.commands[step.at..].iter().all(|command| command.then == Operator::And)
     }
 }
 

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-fn judged(command: &str, output: &str, code: i32) -> Judged {
+fn judged(command: &str, output: &str, code: i32) -> Classified {
     let root = Path::new("/no/shop");
     judge(&Run { command, output, exit: Exit::Code(code), cwd: root, root })
 }
@@ -136,7 +136,7 @@ fn a_check_that_could_not_start_has_not_failed() {
         ("npx vitest run x", "No test files found, exiting with code 1"),
     ];
     assert_all(rows, |(command, output)| {
-        let Judged { kind, ran, .. } = judged(command, output, 1);
+        let Classified { kind, ran, .. } = judged(command, output, 1);
         kind == BashFailure && ran.checks.is_empty()
     });
     assert_eq!(judged("pytest", "sh: git: command not found\n1 failed", 1).kind, TestFail);

@@ -14,7 +14,7 @@ const LONGEST_LINE: usize = 400;
 
 /// What is wrong with a project's set-up.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lack {
+pub enum CauseKind {
     /// A tool, package or library is missing, or its version is wrong.
     Package,
     /// A variable or a setting is missing or wrong.
@@ -26,10 +26,10 @@ pub enum Lack {
     Refresh,
 }
 
-static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
+static CAUSES: LazyLock<[(CauseKind, Pattern); 5]> = LazyLock::new(|| {
     [
         (
-            Lack::Refresh,
+            CauseKind::Refresh,
             r#"lock\ ?file.*(out\ of\ date|outdated|needs\ to\ be\ updated|not\ up\ to\ date)
             | \.lock\ .*(changed|needs) | missing\ go\.sum\ entry | updates\ to\ go\.mod\ needed
             | inconsistent\ vendoring | are\ in\ sync | pending\ ?migration
@@ -38,7 +38,7 @@ static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
             | did\ not\ initialize\ yet"#,
         ),
         (
-            Lack::Package,
+            CauseKind::Package,
             r#"\w:\ (command\ )?not\ found$ | command\ not\ found:\ \w | is\ not\ recognized\ as
             | not\ found\ in\ \$?PATH | no\ module\ named\ \S | (cannot\ find|can't\ resolve
             |could\ not\ resolve|failed\ to\ resolve\ import)\ ((module|package)\ )?['"`][\w@]
@@ -55,7 +55,7 @@ static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
             | ERR_OSSL"#,
         ),
         (
-            Lack::Setting,
+            CauseKind::Setting,
             r#"(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b).*\b(not\ set|unset|not\ defined\ in|must\ be\ set
             |is\ required|is\ missing|unbound\ variable)
             | (missing|set\ the|KeyError:)\ .{0,40}(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b)
@@ -69,7 +69,7 @@ static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
             | author\ identity\ unknown | ERR_REQUIRE_ESM | import\ statement\ outside\ a\ module"#,
         ),
         (
-            Lack::Service,
+            CauseKind::Service,
             r"address\ already\ in\ use | EADDRINUSE
             | port\ .*(already\ (in\ use|allocated)|is\ in\ use) | ECONNREFUSED
             | connection\ refused | cannot\ connect\ to\ the\ docker
@@ -77,7 +77,7 @@ static CAUSES: LazyLock<[(Lack, Pattern); 5]> = LazyLock::new(|| {
             | no\ space\ left\ on | too\ many\ open\ files | ENOSPC | \.lock':\ file\ exists",
         ),
         (
-            Lack::Permission,
+            CauseKind::Permission,
             r"\S\ ?:\ permission\ denied | permission\ denied(:\ \S|\ \(publickey)
             | EACCES | read-only\ file\ system",
         ),
@@ -107,7 +107,7 @@ static PORT: LazyLock<Pattern> =
 
 /// A problem with the set-up that an error names.
 pub struct Cause {
-    pub lack: Lack,
+    pub lack: CauseKind,
     /// The line that names it.
     pub line: String,
 }
@@ -211,18 +211,21 @@ mod tests {
     #[test]
     fn only_an_error_of_the_set_up_has_a_cause() {
         for (line, lack) in [
-            ("sh: 1: protoc: not found", Lack::Package),
-            ("zsh: command not found: mise", Lack::Package),
-            ("E   ModuleNotFoundError: No module named 'yaml'", Lack::Package),
-            ("Error: Cannot find module '@babel/core'", Lack::Package),
-            ("m.c:1:10: fatal error: curl/curl.h: No such file or directory", Lack::Package),
-            ("go: go.mod requires go >= 1.24 (running go 1.22)", Lack::Package),
-            ("a.go:3:2: missing go.sum entry for module providing package a.org/b", Lack::Refresh),
-            ("ERROR: relation \"orders\" does not exist", Lack::Refresh),
-            ("Error: DATABASE_URL is not set", Lack::Setting),
-            ("KeyError: 'STRIPE_KEY'", Lack::Setting),
-            ("Error: listen EADDRINUSE: address already in use :::3000", Lack::Service),
-            ("bash: ./gradlew: Permission denied", Lack::Permission),
+            ("sh: 1: protoc: not found", CauseKind::Package),
+            ("zsh: command not found: mise", CauseKind::Package),
+            ("E   ModuleNotFoundError: No module named 'yaml'", CauseKind::Package),
+            ("Error: Cannot find module '@babel/core'", CauseKind::Package),
+            ("m.c:1:10: fatal error: curl/curl.h: No such file or directory", CauseKind::Package),
+            ("go: go.mod requires go >= 1.24 (running go 1.22)", CauseKind::Package),
+            (
+                "a.go:3:2: missing go.sum entry for module providing package a.org/b",
+                CauseKind::Refresh,
+            ),
+            ("ERROR: relation \"orders\" does not exist", CauseKind::Refresh),
+            ("Error: DATABASE_URL is not set", CauseKind::Setting),
+            ("KeyError: 'STRIPE_KEY'", CauseKind::Setting),
+            ("Error: listen EADDRINUSE: address already in use :::3000", CauseKind::Service),
+            ("bash: ./gradlew: Permission denied", CauseKind::Permission),
         ] {
             assert_eq!(Cause::of(line).map(|cause| cause.lack), Some(lack), "{line}");
         }

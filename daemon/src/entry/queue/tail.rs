@@ -69,7 +69,7 @@ impl Tail {
     pub fn blank(&mut self, path: &Path) -> io::Result<()> {
         let mut file = File::options().write(true).open(path)?;
         if Handle::from_file(file.try_clone()?)? == self.handle
-            && self.position.holds_in(self.file())?
+            && self.position.is_valid_in(self.file())?
         {
             io::copy(&mut io::repeat(b'\n').take(self.position.offset), &mut file)?;
             file.sync_data()?;
@@ -83,7 +83,7 @@ impl Tail {
     /// Returns whether there is nothing to read. A file that was truncated or replaced is read
     /// anew.
     pub fn is_read(&mut self) -> io::Result<bool> {
-        if !self.position.holds_in(self.file())? {
+        if !self.position.is_valid_in(self.file())? {
             self.position = Position::default();
         }
         Ok(self.length() <= self.position.offset)

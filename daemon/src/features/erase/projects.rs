@@ -8,7 +8,7 @@ use crate::store::{Tx, erase, projects};
 pub(super) async fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
     let mut erased = 0;
     for mut project in projects::all(tx).await? {
-        if tombstone.rules.iter().any(|rule| rule.takes_project(&project.id))
+        if tombstone.rules.iter().any(|rule| rule.erases_project(&project.id))
             && erase::project(tx, &project.id).await?
         {
             // A queued save names only its folder, or the project by name.

@@ -5,8 +5,8 @@ use std::path::Path;
 use ctxmgr_core::event::ToolCall;
 use ctxmgr_core::text::one_line;
 
-use crate::analysis::errors::cause::{Cause, Lack};
-use crate::analysis::shell::{self, Simple, listed, program};
+use crate::analysis::errors::cause::{Cause, CauseKind};
+use crate::analysis::shell::{self, SimpleCommand, listed, program};
 use crate::store::timeline::Entry;
 
 const EXCERPT_CHARS: usize = 100;
@@ -30,7 +30,7 @@ pub fn bearing(cause: &Cause, entry: &Entry, told: &str) -> Option<Bearing> {
     }
     let configures = entry.files.iter().any(|file| is_configuration(file));
     // Code that stops needing a missing package is no help the next time that it is missing.
-    let may_be_code = matches!(cause.lack, Lack::Setting | Lack::Service);
+    let may_be_code = matches!(cause.lack, CauseKind::Setting | CauseKind::Service);
     match cause.is_named_in(told.split_once(' ').map_or(told, |(_verb, rest)| rest)) {
         true if configures || may_be_code => Some(Bearing::Named),
         _ => configures.then_some(Bearing::Configuration),
@@ -40,7 +40,7 @@ pub fn bearing(cause: &Cause, entry: &Entry, told: &str) -> Option<Bearing> {
 /// Returns how a command line bears on a cause, if it does.
 pub fn command_bearing(cause: &Cause, line: &str) -> Option<Bearing> {
     let commands = shell::split(line);
-    let is_named = |command: &Simple| {
+    let is_named = |command: &SimpleCommand| {
         let words = command.words.iter().chain(&command.output_to);
         cause.is_named_in(&words.skip(1).cloned().collect::<Vec<_>>().join(" "))
     };
@@ -50,11 +50,11 @@ pub fn command_bearing(cause: &Cause, line: &str) -> Option<Bearing> {
         let finds_things = name.ends_with("PATH") || listed("NODE_OPTIONS JAVA_HOME", name);
         is_variable && (cause.is_named_in(name) || finds_things)
     });
-    let handles_files = |command: &Simple| {
+    let handles_files = |command: &SimpleCommand| {
         listed("rm mv cp ln mkdir touch", program(&command.words[0]))
             || command.output_to.as_deref().is_some_and(is_configuration)
     };
-    let remedies = |command: &Simple| is_remedy(cause.lack, &command.words);
+    let remedies = |command: &SimpleCommand| is_remedy(cause.lack, &command.words);
     if sets_it || commands.iter().any(|it| (remedies(it) || handles_files(it)) && is_named(it)) {
         return Some(Bearing::Named);
     }
@@ -62,22 +62,22 @@ pub fn command_bearing(cause: &Cause, line: &str) -> Option<Bearing> {
 }
 
 /// Returns whether a command is of the kind that supplies what is lacking.
-fn is_remedy(lack: Lack, words: &[String]) -> bool {
+fn is_remedy(lack: CauseKind, words: &[String]) -> bool {
     let (programs, verbs) = match lack {
-        Lack::Package => (
+        CauseKind::Package => (
             "source . corepack",
             "install i ci add update upgrade sync restore tidy get download rebuild use deps.get",
         ),
-        Lack::Refresh => (
+        CauseKind::Refresh => (
             "createdb",
             "install update lock sync tidy get download vendor generate migrate upgrade \
              push create",
         ),
-        Lack::Setting => ("source . ulimit", "config configure trust allow login"),
-        Lack::Service => {
+        CauseKind::Setting => ("source . ulimit", "config configure trust allow login"),
+        CauseKind::Service => {
             ("kill pkill killall fuser ulimit", "up down start stop restart kill prune clean")
         }
-        Lack::Permission => ("chmod chown ssh-add", "login"),
+        CauseKind::Permission => ("chmod chown ssh-add", "login"),
     };
     let Some((name, rest)) = words.split_first() else { return false };
     let mut operands = rest.iter().filter(|word| !word.starts_with('-')).take(3);

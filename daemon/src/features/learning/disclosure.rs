@@ -34,7 +34,7 @@ impl<'a> Disclosure<'a> {
     pub async fn take(services: &'a Services) -> Self {
         let generation = services.gate().generation();
         // A tombstone is written before its deletions are committed.
-        services.store.settle().await;
+        services.store.wait_for_writer().await;
         Self { settings: services.settings(), gate: services.gate(), generation }
     }
 

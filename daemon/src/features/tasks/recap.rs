@@ -23,7 +23,7 @@ const SESSIONS_FOR_A_HOOK: usize = 20;
 pub const ALL_TIME: (i64, i64) = (i64::MIN, i64::MAX);
 
 /// Which tasks to find, and how much may be read to find them.
-pub struct Wanted<'a> {
+pub struct TaskFilter<'a> {
     pub visibility: &'a Visibility,
     pub span: (i64, i64),
     pub limit: usize,
@@ -33,7 +33,7 @@ pub struct Wanted<'a> {
     pub keeps: &'a (dyn Fn(&api::Task) -> bool + Sync),
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> TaskFilter<'a> {
     /// Asks for the latest tasks, of no more sessions than a hook has time for.
     pub fn for_a_hook(
         visibility: &'a Visibility,
@@ -46,7 +46,7 @@ impl<'a> Wanted<'a> {
 }
 
 /// Returns the tasks that were worked on within the span, the latest first.
-pub async fn find(db: &mut Db, wanted: &Wanted<'_>) -> Result<Vec<api::Task>> {
+pub async fn find(db: &mut Db, wanted: &TaskFilter<'_>) -> Result<Vec<api::Task>> {
     let (since, until) = wanted.span;
     let (mut found, mut read): (Vec<(i64, api::Task)>, usize) = (Vec::new(), 0);
     let mut with_tasks = 0;
@@ -152,6 +152,6 @@ pub async fn finished(
             && Some(task.session_id.as_str()) != except
     };
     let visibility = Visibility::Project(project.map(str::to_owned));
-    let tasks = find(db, &Wanted::for_a_hook(&visibility, FINISHED_AT_START, &keeps)).await?;
+    let tasks = find(db, &TaskFilter::for_a_hook(&visibility, FINISHED_AT_START, &keeps)).await?;
     Ok(tasks.iter().map(|task| line(task, 90)).collect())
 }

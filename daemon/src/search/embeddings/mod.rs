@@ -196,7 +196,7 @@ async fn step(engine: &SearchEngine) -> Result<bool> {
     if embeddings::save(&mut tx, &due, &parts).await? {
         embeddings.vectors().set(due.memory, &parts);
     }
-    engine.services.store.commit_quietly(&mut tx).await?;
+    engine.services.store.commit_unpublished(&mut tx).await?;
     Ok(true)
 }
 
