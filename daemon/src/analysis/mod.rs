@@ -5,14 +5,13 @@ pub mod boilerplate;
 pub mod candidate;
 pub mod classify;
 pub mod code;
-pub mod commands;
-pub mod errors;
 pub mod events;
 pub mod language;
 pub mod plan;
 pub mod rules;
-pub mod shell;
 pub mod terms;
+
+pub use ctxmgr_calls::{commands, errors, shell};
 
 /// Returns the form in which names and titles are compared, which ignores case, spacing and Unicode
 /// composition.

@@ -7,7 +7,7 @@ use ctxmgr_core::text::truncate;
 
 use super::ran::Ecosystem::{self, *};
 use super::ran::Scope;
-use crate::analysis::shell::listed;
+use crate::shell::listed;
 
 const MAX_ARGUMENTS: usize = 64;
 const LONGEST_ARGUMENT: usize = 300;

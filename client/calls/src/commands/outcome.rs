@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::output::*;
 use super::ran::{Check, Outcome, Purpose};
 use super::{Exit, Run, Step, effects, named};
-use crate::analysis::shell::{Operator, SimpleCommand, listed, program};
+use crate::shell::{Operator, SimpleCommand, listed, program};
 
 pub(super) struct Line<'a> {
     run: &'a Run<'a>,

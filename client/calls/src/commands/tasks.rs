@@ -6,7 +6,7 @@ use super::ran::Ecosystem::{self, *};
 use super::ran::{Check, Purpose};
 use super::scope::{self, Arguments};
 use super::tools::{self, Found};
-use crate::analysis::shell::{listed, program};
+use crate::shell::{listed, program};
 
 /// Each runner's ecosystem, and whether every operand is a task or only the first.
 const RUNNERS: &[(&str, Option<Ecosystem>, bool)] = &[

@@ -5,7 +5,7 @@ use super::ran::Ecosystem::{self, *};
 use super::ran::Purpose::{self, *};
 use super::scope::{self, Arguments};
 use super::tasks;
-use crate::analysis::shell::{listed, program};
+use crate::shell::{listed, program};
 
 /// A check that was recognised in a command, before its outcome is known.
 pub struct Found {

@@ -5,7 +5,7 @@ use ctxmgr_core::event::ToolCall;
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::text::one_line;
 
-use crate::analysis::commands;
+use crate::commands;
 
 const SUBJECT_CHARS: usize = 120;
 

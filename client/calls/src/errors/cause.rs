@@ -7,8 +7,8 @@ use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::text::one_line;
 
 use super::signature::{self, normalise};
-use crate::analysis::commands::{Pattern, plain_lines};
-use crate::analysis::shell::listed;
+use crate::commands::{Pattern, plain_lines};
+use crate::shell::listed;
 
 const LONGEST_LINE: usize = 400;
 

@@ -7,7 +7,7 @@ use ctxmgr_core::text::truncate;
 use super::output::{Output, Pattern};
 use super::ran::{Ecosystem, Named, Purpose};
 use super::tools;
-use crate::analysis::shell;
+use crate::shell;
 
 const MAX_NAMED: usize = 16;
 

@@ -4,7 +4,7 @@ use super::ran::Purpose::*;
 use super::ran::{Check, Ecosystem, Outcome};
 use super::scope::join;
 use super::tasks::{PURPOSES, TESTING_BUILDS, is_testing_build, parts};
-use crate::analysis::shell::listed;
+use crate::shell::listed;
 
 /// Words for tests that a project's plain test task usually leaves out.
 const SEPARATE_SUITES: &str = "integration e2e acceptance system smoke functional browser bench \

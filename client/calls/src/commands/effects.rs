@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::ran::{Effect, Purpose};
 use super::{Run, Step, scope};
-use crate::analysis::shell::{self, SimpleCommand, listed, program};
+use crate::shell::{self, SimpleCommand, listed, program};
 
 const MAX_EFFECTS: usize = 8;
 

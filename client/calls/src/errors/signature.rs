@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ctxmgr_core::ids;
 use regex::Regex;
 
-use crate::analysis::commands::plain_lines;
+use crate::commands::plain_lines;
 
 const TAIL_LINES: usize = 5;
 
