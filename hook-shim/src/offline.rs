@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ctxmgr_calls::commands::excerpt;
 use ctxmgr_core::api::Delivery;
 use ctxmgr_core::context_cache;
 use ctxmgr_core::event::{Body, Event};
@@ -74,7 +75,10 @@ pub fn keep(home: &Home, event: Event) -> Result<()> {
     if is_excluded(home, &settings, &event) {
         return Ok(());
     }
-    queue::append(home, &settings.redactor.apply(Entry::Event(event)))
+    // A secret that spans lines can only be recognised before any of them is left out.
+    let event = settings.redactor.apply(event).into_inner();
+    let short = (!settings.keeps_all_output()).then(|| excerpt::of_event(&event)).flatten();
+    queue::append(home, &settings.redactor.apply(Entry::Event(short.unwrap_or(event))))
 }
 
 fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {

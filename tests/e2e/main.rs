@@ -46,4 +46,5 @@ pub mod support;
 mod tasks;
 mod team;
 mod timeline;
+mod tool_output;
 mod why;

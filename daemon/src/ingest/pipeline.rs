@@ -167,6 +167,7 @@ impl<'a> Pipeline<'a> {
             project_name: row.map(|row| row.name.as_str()),
             possible_roots: place.map(|(_, place)| place.possible_roots()).unwrap_or_default(),
             is_dismissed: self.session.dismissed_at.is_some_and(|since| !is_restored(since)),
+            is_exported: self.source == Source::Export,
             uncaptured_until: self.session.uncaptured_until.filter(|_| self.source.is_past()),
             ..self.session.provenance()
         };

@@ -6,7 +6,7 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
-use crate::features::erase::{Purged, backups, purge};
+use crate::features::erase::{Purged, backups, output, purge};
 use crate::features::team;
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
@@ -80,16 +80,11 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
             unreached.extend(unedited);
         }
         ops.services.store.commit(tx).await?;
-        if !ops.services.store.wipe_log().await? {
-            let message = "the records are deleted, but a reader of the database keeps their \
-                bytes in its log";
-            return Err(Error::new(
-                ErrorKind::Conflict,
-                message,
-                "Close other programs that have it open, then run `ctxmgr stop`.",
-            )
-            .into());
+        // The erasure stands even if there is no room to rewrite the file.
+        if let Err(error) = ops.services.store.vacuum_if_sparse().await {
+            ops.services.report(&error);
         }
+        wipe_log(ops).await?;
     }
     let verb = if dry_run { "Would erase" } else { "Erased" };
     let Purged { events, memories, others, examples, .. } = purged;
@@ -116,6 +111,34 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         unreached,
         message,
     })
+}
+
+/// Reduces the stored tool output to its excerpts, and gives the space back.
+pub async fn drop_output(ops: &Operations, _: &Call, _: DropOutput) -> Result<OutputDropped> {
+    let services = &ops.services;
+    drop(services.queue.scrub().await?);
+    let size = || {
+        let file = services.home.database();
+        file.metadata().map(|it| it.len()).map_err(|error| Error::io("measure", &file, &error))
+    };
+    services.store.checkpoint().await?;
+    let before = size()?;
+    let events = output::drop_all(services).await?;
+    services.store.vacuum().await?;
+    wipe_log(ops).await?;
+    let backups = recovery::backup_files(&services.home).len() as u64;
+    Ok(OutputDropped { events, freed_bytes: before.saturating_sub(size()?), backups })
+}
+
+/// Empties the write-ahead log, and fails if a reader keeps deleted bytes in it.
+async fn wipe_log(ops: &Operations) -> Result<()> {
+    if ops.services.store.wipe_log().await? {
+        return Ok(());
+    }
+    let message =
+        "the records are deleted, but a reader of the database keeps their bytes in its log";
+    let hint = "Close other programs that have it open, then run `ctxmgr stop`.";
+    Err(Error::new(ErrorKind::Conflict, message, hint).into())
 }
 
 /// Returns the projects and the session that the selectors name, and the tombstone's rule.

@@ -165,6 +165,7 @@ operations! {
 
     long Distil => learning::distil;
     long DistilQueue => learning::distil_queue;
+    long DropOutput => forget::drop_output;
     long Import => import::records;
     long LearnNow => learning::learn_now;
     long SendMessage => messages::send;

@@ -12,6 +12,7 @@ use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{Error, ErrorKind, time};
 
 use super::{Class, Descriptor, Tombstones};
+use crate::analysis::commands::excerpt;
 use crate::analysis::events::content_keys;
 use crate::error::DaemonError;
 
@@ -72,6 +73,8 @@ pub struct Provenance<'a> {
     pub is_dismissed: bool,
     /// The last time at which a turn of the session was kept out of capture.
     pub uncaptured_until: Option<i64>,
+    /// It comes from one of our exports, and so was stored before.
+    pub is_exported: bool,
 }
 
 /// How a memory is dated against tombstones, which cover nothing that is newer than they are.
@@ -153,8 +156,13 @@ impl<'a> Gate<'a> {
         roots.try_for_each(|root| self.check_project(&root.to_string_lossy(), since))
     }
 
-    /// Admits an event, and removes the excluded tool calls from those that it lists.
-    /// `previous_talk` is the time of the prompt or reply before it, if that was looked up.
+    /// Returns a stored event with an excerpt of its tool output, unless it has no more than that.
+    pub fn excerpt(stored: &Event) -> Option<Admitted<Event>> {
+        excerpt::of_event(stored).map(Admitted)
+    }
+
+    /// Admits an event, without the excluded tool calls that it lists or the output that nothing
+    /// reads. `previous_talk` is the time of the prompt or reply before it, if that was looked up.
     pub fn event<'e>(
         &self,
         event: &'e Redacted<Event>,
@@ -162,17 +170,23 @@ impl<'a> Gate<'a> {
         previous_talk: Option<i64>,
     ) -> Verdict<Admitted<Cow<'e, Event>>> {
         refuse_if(self.settings.exclusions.has_event(event), Refusal::ExcludedPath)?;
-        let event =
+        let whole =
             self.settings.exclusions.trim(event).map_or(Cow::Borrowed(&**event), Cow::Owned);
+        let is_kept_whole = from.is_exported || self.settings.keeps_all_output();
+        let short = (!is_kept_whole).then(|| excerpt::of_event(&whole)).flatten();
         if self.tombstones.any_since(event.at) {
-            self.check(&Descriptor::event(from.project, &event))?;
+            // What was erased may have been stored in either form.
+            for form in short.iter().chain([&*whole]) {
+                self.check(&Descriptor::event(from.project, form))?;
+            }
             self.check_roots(from, event.at)?;
             // A hook and a transcript give one event different ids and times.
             let is_erased = |content_key: &String| {
                 self.tombstones.content_forgotten_since(content_key, event.at)
             };
-            refuse_if(content_keys(&event).iter().any(is_erased), Refusal::Forgotten)?;
+            refuse_if(content_keys(&whole).iter().any(is_erased), Refusal::Forgotten)?;
         }
+        let event = short.map_or(whole, Cow::Owned);
         // Asked to forget a phrase, an agent tends to repeat it in its answer. That turn began
         // before the forgetting, so it is covered too.
         let has_hook = !event.hook_source.is_empty();

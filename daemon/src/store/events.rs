@@ -96,6 +96,20 @@ pub async fn insert_all<'a>(
         .collect())
 }
 
+/// Replaces the text of the stored event with this id, and returns 0 if it is gone.
+pub async fn rewrite(db: &mut Db, event: &Admitted<Event>) -> Result<u64> {
+    db.run("UPDATE events SET event = ? WHERE id = ?", params![Json(&**event), event.id]).await
+}
+
+/// Returns about `size` evenly spaced events, and the distance between them.
+pub async fn sample(db: &mut Db, size: i64) -> Result<(Vec<Event>, i64)> {
+    let last: Option<i64> = db.value("SELECT max(seq) FROM events", params![]).await?;
+    // An even distance would meet only the starts or only the ends of tool calls.
+    let step = (last.unwrap_or_default() / size) | 1;
+    let sql = "SELECT event FROM events WHERE seq % ? = 0";
+    Ok((bodies(db.column(sql, params![step]).await?), step))
+}
+
 /// Moves a session's held events, and what was derived from them, into a project.
 /// Returns the number of events.
 pub async fn release_held(db: &mut Db, session: i64, project: &str) -> Result<u64> {

@@ -12,7 +12,7 @@ use super::migrate::{self, MIGRATIONS};
 pub use super::sql::close_after;
 use super::sql::{self, Access, Queries, params};
 use super::transaction::{Writer, acquire};
-use super::{Db, Durability, Tx};
+use super::{Db, Durability, Tx, space};
 use crate::error::Result;
 
 async fn open(file: &Path, access: Access) -> Result<Db> {
@@ -99,6 +99,11 @@ impl OpenCopy {
     /// Begins a transaction.
     pub async fn begin(&self) -> Result<Tx> {
         Tx::begin(acquire(&self.0).await?, Durability::Synced).await
+    }
+
+    /// Gives free space back, if there is much of it.
+    pub async fn vacuum_if_sparse(&self) -> Result<()> {
+        space::vacuum_if_sparse(&mut *acquire(&self.0).await?).await
     }
 
     /// Waits for the transaction to end, closes the file and returns `outcome`.

@@ -31,6 +31,7 @@ pub mod queue;
 
 pub mod rules;
 pub mod sessions;
+mod space;
 pub(crate) mod sql;
 pub mod story;
 pub mod team;

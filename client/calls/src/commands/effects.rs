@@ -7,6 +7,8 @@ use super::{Run, Step, scope};
 use crate::shell::{self, SimpleCommand, listed, program};
 
 const MAX_EFFECTS: usize = 8;
+const FILES_CHANGED: &str = " changed, ";
+const NOTHING_TO_STASH: &str = "No local changes to save";
 
 /// Returns whether a command line only reads, which is neither progress nor a problem.
 pub fn only_looks(command: &str) -> bool {
@@ -46,7 +48,7 @@ pub(super) fn of(
 ) -> Vec<Effect> {
     let has_failed = run.exit.is_failure();
     // Git reports a commit as `[main 1a2b3c4] Subject`, and counts the files that changed.
-    let shows_commit = || run.output.contains(" changed, ") && run.output.contains("] ");
+    let shows_commit = || run.output.contains(FILES_CHANGED) && run.output.contains("] ");
     let effect = |(at, command): (usize, &SimpleCommand)| {
         let formats = |step: &Step| {
             step.at == at && !step.found.can_fail && step.found.check.purpose == Purpose::Format
@@ -58,7 +60,7 @@ pub(super) fn of(
             _ if outside[at] || only_checks => None,
             Some(Effect::Committed) if has_failed && !shows_commit() => None,
             Some(Effect::Stashed | Effect::Replaced) if is_broken => Some(Effect::Changed),
-            Some(Effect::Stashed) if run.output.contains("No local changes to save") => None,
+            Some(Effect::Stashed) if run.output.contains(NOTHING_TO_STASH) => None,
             None if steps.iter().any(formats) || alters(command) => Some(Effect::Changed),
             effect => effect,
         }
@@ -66,6 +68,17 @@ pub(super) fn of(
     let mut effects: Vec<Effect> = commands.iter().enumerate().filter_map(effect).collect();
     effects.dedup_by(|one, other| one == other && *one != Effect::Replaced);
     effects.split_off(effects.len().saturating_sub(MAX_EFFECTS))
+}
+
+/// Returns the lines of an output that [`of`] reads.
+pub(super) fn lines_read(commands: &[SimpleCommand], output: &str) -> Vec<String> {
+    let sign = |command: &SimpleCommand| match of_git(&command.words)? {
+        Effect::Committed => Some(FILES_CHANGED),
+        Effect::Stashed => Some(NOTHING_TO_STASH),
+        _ => None,
+    };
+    let line_with = |sign| output.lines().find(|line| line.contains(sign));
+    commands.iter().filter_map(sign).filter_map(line_with).map(|line| line.trim().into()).collect()
 }
 
 pub(super) fn of_git(words: &[String]) -> Option<Effect> {

@@ -2,6 +2,8 @@
 
 mod coverage;
 mod effects;
+pub mod excerpt;
+mod gap;
 mod named;
 mod outcome;
 mod output;

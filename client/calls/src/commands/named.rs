@@ -65,17 +65,31 @@ pub fn failing(output: &Output, purpose: Purpose) -> Named {
 
 /// Returns the known tools that a runner says it ran, with what each is for.
 pub fn tools_run(output: &Output) -> Vec<(String, Purpose, Option<Ecosystem>)> {
-    let echoed = output.lines().filter_map(|line| ECHO.part(line)).take(MAX_NAMED);
-    // Make prints its commands bare, so only the first line is taken for one.
-    let lines = echoed.chain(output.lines().next().map(Into::into));
-    let commands = lines.flat_map(|line| shell::split(&line));
-    let found = commands.filter_map(|command| tools::tool(&command.words, ""));
+    let found = tool_lines(output).flat_map(tools_in);
     let mut tools: Vec<_> = found
         .map(|it| (it.check.tool, it.check.purpose, it.check.ecosystem))
         .take(MAX_NAMED)
         .collect();
     tools.dedup();
     tools
+}
+
+/// Returns the lines in which a runner echoes the command of a known tool.
+pub fn tool_lines(output: &Output) -> impl Iterator<Item = &str> {
+    let echoed = output.lines().filter(|line| ECHO.is_in(line)).take(MAX_NAMED);
+    // Make prints its commands bare, so only the first line is taken for one.
+    let first = output.lines().take(1).filter(|line| !ECHO.is_in(line));
+    echoed.chain(first).filter(|line| !tools_in(line).is_empty())
+}
+
+fn tools_in(line: &str) -> Vec<tools::Found> {
+    let commands = shell::split(&ECHO.part(line).unwrap_or_else(|| line.to_owned()));
+    commands.iter().filter_map(|command| tools::tool(&command.words, "")).collect()
+}
+
+/// Returns whether [`failing`] reads this line.
+pub fn names_failure(line: &str) -> bool {
+    [&TEST, &TEST_PLACE, &SOURCE_PLACE, &UNBUILT].iter().any(|pattern| pattern.is_in(line))
 }
 
 /// Returns the ecosystem of the files, if they all belong to the same one.

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::output::*;
 use super::ran::{Check, Outcome, Purpose};
-use super::{Exit, Run, Step, effects, named};
+use super::{Exit, Run, Step, effects, gap, named};
 use crate::shell::{Operator, SimpleCommand, listed, program};
 
 pub(super) struct Line<'a> {
@@ -172,7 +172,7 @@ impl<'a> Line<'a> {
         self.filters(step).iter().fold(View::Whole, |view, filter| {
             let count =
                 filter.words.iter().find_map(|it| it.trim_start_matches(['-', 'n']).parse().ok());
-            let shows_all = self.run.output.lines().count() < count.unwrap_or(10);
+            let shows_all = gap::line_count(self.run.output) < count.unwrap_or(10);
             let seeks = |word| filter.words.iter().any(|it| it.to_lowercase().contains(word));
             match program(&filter.words[0]) {
                 "tee" | "cat" => view,
@@ -218,6 +218,7 @@ impl<'a> Line<'a> {
             let shows_enough = view == View::Whole || (view == View::End && is_task);
             !is_test(step)
                 && shows_enough
+                && !gap::omits_message(self.run.output)
                 && self.output.lines().all(|line| RUNNER_NOISE.is_in(line))
         };
         let led_to_a_pass = || {
@@ -253,7 +254,7 @@ impl<'a> Line<'a> {
         let has_error =
             output.has(&TASK_FAILED) || (self.run.exit != Exit::Error && output.has(&ERROR));
         let has_finding = output.has(&FINDING);
-        let lists_files = output.lines().any(|line| line.ends_with(".go") && !line.contains(' '));
+        let lists_files = output.lines().any(is_go_file);
         among(&is_reported)
             .or_else(|| among(&has_reported_part))
             .or_else(|| among(&|step| self.printed_code(step).is_some()))

@@ -6,6 +6,8 @@ use ctxmgr_core::event::ToolCall;
 use ctxmgr_core::text;
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::gap::Gap;
+
 /// A pattern for one line, written with free spacing. Its classes are ASCII, which keeps it small.
 pub struct Pattern(Regex);
 
@@ -159,30 +161,53 @@ pub fn was_cut_short(call: &ToolCall) -> bool {
     // `timeout` exits with 124, and the others are the signals that end a process from outside.
     let was_stopped =
         exit_code(call).is_some_and(|code| code < 0 || [124, 130, 137, 143].contains(&code));
-    let mut lines = call.output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let ends = [lines.next(), lines.next(), lines.next_back()];
-    let says_so = || ends.into_iter().flatten().any(|line| STOPPED.is_in(line));
-    was_stopped || (call.exit_code != Some(0) && says_so())
+    was_stopped || stop_line(call).is_some()
 }
 
-/// Returns the lines that are not blank, trimmed and without colour codes.
+/// Returns the line in which the host says that it stopped a call, or never began it.
+pub fn stop_line(call: &ToolCall) -> Option<&str> {
+    let mut lines = call.output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let ends = [lines.next(), lines.next(), lines.next_back()];
+    ends.into_iter().flatten().find(|line| call.exit_code != Some(0) && STOPPED.is_in(line))
+}
+
+/// Returns the plain lines that are not blank and do not stand for omitted ones.
 pub fn plain_lines(output: &str) -> impl Iterator<Item = String> {
-    let uncolour = |line: &str| {
-        let mut pieces = line.split("\x1b[");
-        let start = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(start, |text, piece| {
-            text + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |p| p.1)
-        })
-    };
-    output.lines().map(move |line| uncolour(line).trim().to_owned()).filter(|line| !line.is_empty())
+    output.lines().map(plain_line).filter(|line| !line.is_empty() && Gap::parse(line).is_none())
+}
+
+/// Returns a line trimmed and without colour codes.
+pub fn plain_line(line: &str) -> String {
+    let mut pieces = line.split("\x1b[");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    let plain = pieces.fold(start, |text, piece| {
+        text + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |p| p.1)
+    });
+    plain.trim().to_owned()
+}
+
+/// Returns a plain line without its runner's label.
+pub fn without_label(line: &str) -> &str {
+    line[LABEL.part(line).map_or(0, |label| label.len())..].trim_start()
+}
+
+/// Returns whether a line is only the name of a Go file, as Go's formatters print them.
+pub fn is_go_file(line: &str) -> bool {
+    line.ends_with(".go") && !line.contains(' ')
 }
 
 /// Returns the few lines of a failure's output that say what went wrong.
 pub fn gist(output: &str) -> String {
+    let output = Output::new(output);
+    let lines = gist_lines(&output).into_iter().map(|line| text::truncate(line, 160));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Returns the whole lines of the [`gist`].
+pub fn gist_lines(output: &Output) -> Vec<&str> {
     const LINES: usize = 5;
     const HINTS: [&str; 7] =
         ["assert", "panicked", "exception", "error:", "expected", "left:", "right:"];
-    let output = Output::new(output);
     let lines: Vec<&str> = output.lines().collect();
     let is_informative = |line: &&str| {
         let lower = line.to_lowercase();
@@ -197,5 +222,5 @@ pub fn gist(output: &str) -> String {
         chosen.extend(rest.take(3));
         chosen.reverse();
     }
-    chosen.iter().map(|line| text::truncate(line, 160)).collect::<Vec<_>>().join("\n")
+    chosen
 }

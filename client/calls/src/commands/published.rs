@@ -8,6 +8,7 @@ use ctxmgr_core::text::one_line;
 use crate::commands;
 
 const SUBJECT_CHARS: usize = 120;
+const REFUSALS: [&str; 3] = ["nothing to commit", "no changes added", "nothing added to commit"];
 
 fn command(call: &ToolCall) -> Option<String> {
     match activity::action(call)? {
@@ -23,9 +24,7 @@ pub fn commits(call: &ToolCall) -> Vec<Commit> {
     };
     // A later step of the command, such as a push, may have failed.
     let printed: Vec<Commit> = call.output.lines().filter_map(printed).collect();
-    let is_refused = ["nothing to commit", "no changes added", "nothing added to commit"]
-        .iter()
-        .any(|refusal| call.output.contains(refusal));
+    let is_refused = REFUSALS.iter().any(|refusal| call.output.contains(refusal));
     if !printed.is_empty() || call.failed || is_refused || activity::is_unfinished(call) {
         return printed;
     }
@@ -36,6 +35,16 @@ pub fn commits(call: &ToolCall) -> Vec<Commit> {
         .find_map(|line| line.split_once(' ').filter(|(_, rest)| *rest == subject));
     let id = logged.map(|(id, _)| id).filter(|id| is_id(id)).unwrap_or_default();
     vec![Commit { id: id.to_owned(), subject: one_line(subject, SUBJECT_CHARS) }]
+}
+
+/// Returns the lines of a call's output that [`commits`] and [`pull_request`] read.
+pub(super) fn lines_read(call: &ToolCall) -> Vec<String> {
+    let ids = commits(call).into_iter().map(|commit| commit.id).filter(|id| !id.is_empty());
+    let is_commit = command(call).is_some_and(|command| commands::commits(&command));
+    let refusals = REFUSALS.into_iter().filter(|_| is_commit).map(Into::into);
+    let signs: Vec<String> = ids.chain(refusals).chain(pull_request(call)).collect();
+    let lines = call.output.lines().filter(|line| signs.iter().any(|sign| line.contains(sign)));
+    lines.map(|line| line.trim().to_owned()).collect()
 }
 
 fn is_id(word: &str) -> bool {

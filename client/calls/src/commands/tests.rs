@@ -7,9 +7,29 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
+/// Judges a command line, and checks that the excerpt of its output is judged alike.
 fn judged(command: &str, output: &str, code: i32) -> Classified {
     let root = Path::new("/no/shop");
-    judge(&Run { command, output, exit: Exit::Code(code), cwd: root, root })
+    let judge =
+        |output: &str| judge(&Run { command, output, exit: Exit::Code(code), cwd: root, root });
+    let call = ToolCall {
+        tool: "Bash".into(),
+        input: serde_json::json!({"command": command}),
+        output: output.into(),
+        failed: code != 0,
+        exit_code: Some(code),
+        ..ToolCall::default()
+    };
+    let short = excerpt::of_call(&call).unwrap_or(call);
+    assert_eq!(excerpt::of_call(&short), None, "{command}: {output}");
+    let facts = |output: &str| {
+        let Classified { kind, key, ran, is_filtered } = judge(output);
+        let error = matches!(kind, TestFail | BuildFailure)
+            .then(|| (gist(output), crate::errors::signature::of(&key, output)));
+        (kind, key, ran, is_filtered, error)
+    };
+    assert_eq!(facts(&short.output), facts(output), "{command}: {output}");
+    judge(output)
 }
 
 /// Checks every row, so that one run shows all that are wrong.

@@ -88,25 +88,45 @@ static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9A-Za-z]{6,}"));
 
+/// A line that is no noise, with the plain lines of the output that it was made from.
+#[derive(Clone)]
+struct Line {
+    text: String,
+    sources: Vec<String>,
+}
+
 /// Returns a hash that identifies a failure's error, or `None` if it printed nothing to identify it
 /// by.
 pub fn of(command: &str, output: &str) -> Option<u64> {
+    let (lines, is_vague) = identifying_lines(output);
+    let normalised = lines.iter().map(|line| normalise(&line.text));
+    let parts: BTreeSet<String> = normalised.chain(is_vague.then(|| command.to_owned())).collect();
+    (!lines.is_empty()).then(|| hash(&Vec::from_iter(parts).join("\n")))?
+}
+
+/// Returns the plain lines of an output that [`of`] reads.
+pub fn lines_read(output: &str) -> impl Iterator<Item = String> {
+    identifying_lines(output).0.into_iter().flat_map(|line| line.sources)
+}
+
+/// Returns the lines that identify an error, and whether they do so only together with their
+/// command, as a few words such as "build failed" do.
+fn identifying_lines(output: &str) -> (Vec<Line>, bool) {
     let all = without_noise(output);
     let is_error_line = |at: &usize| {
         // A message often stands on the line below its heading.
-        let heading = at.checked_sub(1).map(|above| &all[above]);
-        ERROR_LINE.is_match(&all[*at])
+        let heading = at.checked_sub(1).map(|above| &all[above].text);
+        ERROR_LINE.is_match(&all[*at].text)
             || heading.is_some_and(|line| line.ends_with(':') && ERROR_LINE.is_match(line))
     };
-    let mut lines: Vec<String> =
+    let mut lines: Vec<Line> =
         (0..all.len()).filter(is_error_line).map(|at| all[at].clone()).collect();
-    let mut normalised: BTreeSet<String> = lines.iter().map(|line| normalise(line)).collect();
-    // A few words, such as "build failed", are an error only together with their command.
-    if normalised.iter().map(|line| line.split(' ').count()).sum::<usize>() < 4 {
-        lines = all[all.len().saturating_sub(TAIL_LINES)..].to_vec();
-        normalised.extend(lines.iter().map(|line| normalise(line)).chain([command.to_owned()]));
+    let normalised: BTreeSet<String> = lines.iter().map(|line| normalise(&line.text)).collect();
+    let is_vague = normalised.iter().map(|line| line.split(' ').count()).sum::<usize>() < 4;
+    if is_vague {
+        lines.extend_from_slice(&all[all.len().saturating_sub(TAIL_LINES)..]);
     }
-    (!lines.is_empty()).then(|| hash(&Vec::from_iter(normalised).join("\n")))?
+    (lines, is_vague)
 }
 
 /// Returns a 48-bit hash, which is small enough to pass through any JSON reader unchanged.
@@ -116,18 +136,21 @@ pub fn hash(text: &str) -> Option<u64> {
 
 /// Drops the lines that vary from run to run. What distinguishes errors in a stack frame or under
 /// quoted source is kept.
-fn without_noise(output: &str) -> Vec<String> {
-    let mut function = None;
+fn without_noise(output: &str) -> Vec<Line> {
+    let mut frame = None;
     let keep = |line: String| {
         if line.starts_with("File \"") {
-            function = line.rsplit_once(", in ").map(|(_, name)| name.to_owned());
+            frame = line.rsplit_once(", in ").map(|(_, name)| (name.to_owned(), line.clone()));
         }
         if let Some(types) = TYPES.captures(&line) {
-            return Some(types[1].to_owned());
+            return Some(Line { text: types[1].to_owned(), sources: vec![line] });
         }
-        match function.take_if(|_| NAMELESS.is_match(&line)) {
-            Some(function) => Some(format!("{line} (in {function})")),
-            None => (!NOISE.is_match(&line)).then_some(line),
+        match frame.take_if(|_| NAMELESS.is_match(&line)) {
+            Some((function, frame)) => {
+                Some(Line { text: format!("{line} (in {function})"), sources: vec![frame, line] })
+            }
+            None if NOISE.is_match(&line) => None,
+            None => Some(Line { text: line.clone(), sources: vec![line] }),
         }
     };
     plain_lines(output).filter_map(keep).collect()

@@ -1,8 +1,8 @@
-//! Implements `ctxmgr forget`.
+//! Implements `ctxmgr forget` and `ctxmgr drop-output`.
 
 use std::io::{self, IsTerminal};
 
-use ctxmgr_core::api::{Forget, Forgotten};
+use ctxmgr_core::api::{DropOutput, Forget, Forgotten};
 use ctxmgr_core::{Error, Result, text};
 
 use super::Store;
@@ -84,4 +84,16 @@ fn describe(forgotten: &Forgotten) -> String {
     let backups = (forgotten.backups > 0)
         .then(|| format!("This reaches {} too.", layout::count(forgotten.backups, "backup")));
     layout::paragraphs([forgotten.message.clone(), backups.unwrap_or_default(), examples])
+}
+
+/// Runs `ctxmgr drop-output`.
+pub fn drop_output(store: &Store) -> Result<Report> {
+    let dropped = store.run_with(&DropOutput {}, Timeouts::ERASURE)?;
+    let (events, freed) =
+        (layout::count(dropped.events, "event"), layout::size(dropped.freed_bytes));
+    let mut text = format!("Dropped output from {events}, and freed {freed}.");
+    if dropped.backups > 0 {
+        text += " Backups keep theirs until you delete them; `ctxmgr backup --list` shows them.";
+    }
+    Report::new(&dropped, text)
 }

@@ -98,6 +98,8 @@ pub enum Command {
     Learn,
     /// Erase for good what meets all of the selectors given
     Forget(forget::ForgetArgs),
+    /// Drop the stored tool output that no feature reads, and free its space
+    DropOutput,
     /// List, create and change projects
     #[command(subcommand)]
     Project(project::Command),
@@ -165,6 +167,7 @@ impl Command {
             Self::Review(args) => review::run(args, &store()?),
             Self::Learn => learn::run(&store()?),
             Self::Forget(args) => forget::run(args, &store()?),
+            Self::DropOutput => forget::drop_output(&store()?),
             Self::Project(command) => project::run(command, &store()?),
             Self::Card(args) => card::run(args, &store()?),
             Self::Session(command) => session::run(command, &store()?),

@@ -1,7 +1,7 @@
 //! Checks whether the database is whole.
 
 use ctxmgr_core::api::Inspection;
-use ctxmgr_core::{Home, Result, recovery, time};
+use ctxmgr_core::{Home, Result, recovery, settings, time};
 
 use super::{Check, Remedy};
 use crate::output::layout;
@@ -44,7 +44,13 @@ pub fn integrity(home: &Home, inspection: &Result<Inspection>) -> Check {
         None => "no backup yet (`ctxmgr backup` makes one)".to_owned(),
     };
     let log = home.database().with_extension("db-wal").metadata().map_or(0, |log| log.len());
-    Check::ok(NAME, format!("intact, {}, {backup}", layout::size(file.len() + log)))
+    let detail = format!("intact, {}, {backup}", layout::size(file.len() + log));
+    if found.spare_output_bytes == 0 || settings::load(home).keeps_all_output() {
+        return Check::ok(NAME, detail);
+    }
+    let spare = layout::size(found.spare_output_bytes);
+    let detail = format!("{detail}; about {spare} is tool output that nothing reads");
+    Check::warning(NAME, detail, "It may hold secrets. `ctxmgr drop-output` drops it.")
 }
 
 fn way_back(home: &Home) -> String {

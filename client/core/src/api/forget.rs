@@ -1,4 +1,4 @@
-//! Defines the operation that erases data for good.
+//! Defines the operations that erase data for good.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,4 +53,21 @@ pub struct Forgotten {
     #[serde(default)]
     pub unreached: Vec<String>,
     pub message: String,
+}
+
+/// Reduces the tool output that is stored whole to the excerpts that are kept by default.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct DropOutput {}
+operation!(DropOutput, "drop-output" -> OutputDropped);
+
+/// The result of [`DropOutput`].
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OutputDropped {
+    /// The number of events that have lost output.
+    pub events: u64,
+    /// How much smaller the database's file is.
+    pub freed_bytes: u64,
+    /// The number of backups in the home, which keep what they have.
+    pub backups: u64,
 }

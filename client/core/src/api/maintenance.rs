@@ -29,6 +29,9 @@ pub struct Inspection {
     pub only_indexes: bool,
     /// By origin.
     pub last_events: BTreeMap<String, i64>,
+    /// Roughly how many bytes [`super::DropOutput`] would drop.
+    #[serde(default)]
+    pub spare_output_bytes: u64,
 }
 
 /// One backup file.

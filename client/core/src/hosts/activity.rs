@@ -50,6 +50,13 @@ pub fn is_unfinished(call: &ToolCall) -> bool {
         || ["run_in_background", "is_background", "isBackground"]
             .iter()
             .any(|key| call.input[key] == true);
+    !call.failed
+        && call.exit_code.is_none()
+        && (in_background || call.output == NOT_RECORDED || unfinished_line(call).is_some())
+}
+
+/// Returns the line of a command's output in which the host says that it has not finished.
+pub fn unfinished_line(call: &ToolCall) -> Option<&str> {
     // Gemini CLI's words when the user or a time-out steps in.
     let was_stopped = [
         "Command moved to background",
@@ -58,17 +65,12 @@ pub fn is_unfinished(call: &ToolCall) -> bool {
     ]
     .iter()
     .any(|words| call.output.starts_with(words));
-    let says_so = |line: &str| {
-        line == "interrupted: true"
+    call.output.lines().find(|line| {
+        was_stopped
+            || *line == "interrupted: true"
             || line.starts_with("backgroundTaskId: ")
             || (line.starts_with('<') && line.contains("still running"))
-    };
-    !call.failed
-        && call.exit_code.is_none()
-        && (in_background
-            || was_stopped
-            || call.output == NOT_RECORDED
-            || call.output.lines().any(says_so))
+    })
 }
 
 /// Returns the first of `keys` that a call has as text. The old scripts cut their JSON off, so it

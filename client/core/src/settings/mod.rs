@@ -111,6 +111,13 @@ pub const EXCLUDED_PATHS: Setting = Setting {
     description: "Folders and files that are kept out of capture",
 };
 
+/// The setting `capture.toolOutput`.
+pub const TOOL_OUTPUT: Setting = Setting {
+    key: "capture.toolOutput",
+    shape: Shape::Choice { default: "excerpts", options: &["excerpts", "all"] },
+    description: "Keep only errors, summaries and ids from tools' output, or all of it",
+};
+
 /// Every setting, in the order in which they are listed.
 pub const ALL: &[Setting] = &[
     TIER1_TOKENS,
@@ -124,6 +131,7 @@ pub const ALL: &[Setting] = &[
     MAX_HOPS,
     EXCLUDED_PROJECTS,
     EXCLUDED_PATHS,
+    TOOL_OUTPUT,
     AUTO_LEARN,
     LEARNING_BACKEND,
     LEARNING_URL,
@@ -221,6 +229,11 @@ impl Settings {
     /// Returns the value of a text setting, or `None` when it is empty.
     pub fn text(&self, setting: &Setting) -> Option<String> {
         self.value(setting).as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    }
+
+    /// Returns whether tools' output is stored whole, and not only in excerpts.
+    pub fn keeps_all_output(&self) -> bool {
+        self.value(&TOOL_OUTPUT) == "all"
     }
 
     /// Returns the value of a list setting.

@@ -5,6 +5,7 @@ use std::path::Path;
 use ctxmgr_core::api::Inspection;
 
 use crate::error::{DAMAGE, Result};
+use crate::features::erase::output;
 use crate::search::index;
 use crate::store::files;
 
@@ -31,6 +32,7 @@ async fn examine(file: &Path, found: &mut Inspection) -> Result<()> {
     let checks = async {
         if files::examine(&mut db, found).await? {
             found.problems.extend(index::problem(&mut db).await?);
+            found.spare_output_bytes = output::estimate(&mut db).await?;
         }
         Ok(())
     };

@@ -61,7 +61,9 @@ async fn scrub_one(services: &Services, backup: &Path) -> Result<()> {
     let edit = async {
         let mut tx = copy.begin().await?;
         apply_tombstones(services, &mut tx).await?;
-        tx.commit().await
+        tx.commit().await?;
+        drop(tx);
+        copy.vacuum_if_sparse().await
     };
     let outcome = edit.await;
     copy.close_after(outcome).await

@@ -3,6 +3,7 @@
 mod agents;
 pub mod backups;
 mod injections;
+pub mod output;
 mod projects;
 mod purge;
 
