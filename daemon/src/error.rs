@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 
-use ctxmgr_core::{Error, ErrorKind};
+use ctxmgr_core::{Error, ErrorKind, settings};
 use futures_util::FutureExt;
 
 /// The result of anything in the daemon that can fail.
@@ -40,9 +40,10 @@ impl DaemonError {
         self.0.message == FORGOTTEN
     }
 
-    /// Returns whether the storage failed, in which case the same input may succeed later.
+    /// Returns whether the storage failed or capture is paused, so that the same input may succeed
+    /// later.
     pub fn is_transient(&self) -> bool {
-        self.0.kind == ErrorKind::Storage
+        self.0.kind == ErrorKind::Storage || settings::is_pause(&self.0)
     }
 }
 

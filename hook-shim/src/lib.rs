@@ -21,7 +21,7 @@ use ctxmgr_core::hosts::transcript::{bookmark, delegation};
 use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::seat::Seat;
-use ctxmgr_core::{Client, Error, Home, Result, ids, platform, time};
+use ctxmgr_core::{Client, Error, Home, Result, ids, off_record, platform, time};
 use serde_json::Value;
 
 /// Runs the hook and returns its exit code.
@@ -57,10 +57,11 @@ fn run(arguments: &[String]) -> Result<()> {
     let declared = hosts::named(host)
         .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
     let mut answer = ReplyWriter { host: declared, event_name: event_name.clone(), given: false };
-    if is_disabled() {
-        return Ok(());
-    }
     let home = Home::from_env()?;
+    if off_record::is_requested() {
+        let session_id = input::parse(&input)?.session_id();
+        return session_id.map_or(Ok(()), |id| off_record::mark(&home, &id));
+    }
     let payload = match input::parse(&input) {
         Ok(payload) => payload,
         Err(error) => {
@@ -102,10 +103,6 @@ fn run(arguments: &[String]) -> Result<()> {
         Ok(captured) => relay(&home, &event, captured, answer),
         Err(cause) => offline::fall_back(&home, event, &cause, answer),
     }
-}
-
-fn is_disabled() -> bool {
-    std::env::var_os("CONTEXTMANAGER_DISABLE").is_some_and(|on| !on.is_empty() && on != "0")
 }
 
 /// Sends the event that the host left out, ahead of the `next` one.

@@ -10,14 +10,18 @@ use ctxmgr_core::hosts::Reply;
 use ctxmgr_core::queue::{self, Entry};
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::Settings;
-use ctxmgr_core::{Error, ErrorKind, Home, Result, autostart, ids, limits, settings, text, time};
+use ctxmgr_core::{
+    Error, ErrorKind, Home, Result, autostart, ids, limits, off_record, settings, text, time,
+};
 
 use crate::cached::{self, Cached};
 use crate::{ReplyWriter, session};
 
 /// Redacts a line and appends it to the queue.
 pub fn enqueue(home: &Home, entry: Entry) -> Result<()> {
-    queue::append(home, &settings::load(home).redactor.apply(entry))
+    let settings = settings::load(home);
+    settings.allow_capture()?;
+    queue::append(home, &settings.redactor.apply(entry))
 }
 
 /// Queues a payload that could not be read, so that `ctxmgr set-aside` shows it.
@@ -44,6 +48,10 @@ fn without_email(payload: &str) -> String {
 
 /// Queues the event, answers the host from the cache and starts the daemon.
 pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWriter) -> Result<()> {
+    if off_record::is_dismissed(home, &event.session_id) {
+        return Ok(());
+    }
+    let is_prompt = matches!(event.body, Body::Prompt { .. });
     let starting = matches!(&event.body, Body::SessionStart { source } if source != "compact");
     let session_id = event.session_id.clone();
     let _ = home.ensure();
@@ -53,6 +61,10 @@ pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWrit
     let queued = keep(home, event);
     let trouble = restart(home, cause).err();
     let warning = match (&queued, trouble) {
+        // The settings may break in the middle of a session.
+        (Err(error), _) if (starting || is_prompt) && settings::is_pause(error) => {
+            Some(format!("ContextManager: {error}"))
+        }
         _ if !starting => None,
         (Err(error), _) => Some(format!("ContextManager cannot capture this session: {error}")),
         (Ok(()), trouble) => {
@@ -72,7 +84,8 @@ pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWrit
 /// Queues an event that is not excluded from capture.
 pub fn keep(home: &Home, event: Event) -> Result<()> {
     let settings = settings::load(home);
-    if is_excluded(home, &settings, &event) {
+    settings.allow_capture()?;
+    if is_excluded(home, &settings, &event) || off_record::is_dismissed(home, &event.session_id) {
         return Ok(());
     }
     // A secret that spans lines can only be recognised before any of them is left out.

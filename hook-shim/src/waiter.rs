@@ -27,7 +27,7 @@ fn wait(declared: &str) -> Option<Waited> {
     let sender = hosts::sender(hosts::named(declared)?, &payload);
     // An unattended run, and any other host that runs this hook file, would wait for it to end.
     let attended = std::env::var_os(sender.habits.mailbox.attended_variable?);
-    if attended.is_none_or(|value| value != "1") || crate::is_disabled() {
+    if attended.is_none_or(|value| value != "1") || ctxmgr_core::off_record::is_requested() {
         return None;
     }
     let (client, host) = (Client::new(Home::from_env().ok()?), platform::host_process()?);

@@ -28,6 +28,7 @@ mod lifecycle;
 mod mcp;
 mod meaning;
 mod observations;
+mod off_record;
 mod operations;
 mod past;
 mod privacy;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::Call;
 use ctxmgr_core::queue::{self, Entry};
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, settings};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, off_record, settings};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -75,11 +75,14 @@ pub fn call(home: &Home, call: &Call, timeouts: Timeouts) -> Result<Value> {
 /// Sends a write, or else queues it. Validate it first, as a queued call's sender hears of no
 /// refusal.
 pub fn write(home: &Home, request: Call) -> Result<Written> {
+    off_record::allow_saving()?;
     let cause = match call(home, &request, Timeouts::BRIEF) {
         Err(error) if is_unreachable(&error) || error.kind == ErrorKind::Storage => error,
         answer => return answer.map(Written::Stored),
     };
-    let entry = settings::load(home).redactor.apply(Entry::Call(request));
+    let settings = settings::load(home);
+    settings.allow_capture()?;
+    let entry = settings.redactor.apply(Entry::Call(request));
     queue::append(home, &entry).map_err(|error| Error {
         message: format!("not saved: {}, and {}", cause.message, error.message),
         ..error

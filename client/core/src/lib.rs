@@ -19,6 +19,7 @@ pub mod kinds;
 pub mod limits;
 pub mod markdown;
 pub mod model;
+pub mod off_record;
 pub mod platform;
 pub mod process;
 pub mod queue;

@@ -6,7 +6,7 @@ use std::path::Path;
 use ctxmgr_core::api::Given;
 use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
 use ctxmgr_core::platform::path_key;
-use ctxmgr_core::{Error, Home, text};
+use ctxmgr_core::{Error, Home, ids, off_record, text};
 
 use super::injection::Injection;
 use super::receipt;
@@ -14,10 +14,15 @@ use crate::error::Result;
 use crate::features::instructions;
 use crate::search::SearchEngine;
 use crate::store::projects::{self, ProjectRow};
-use crate::store::{Changes, Db, memories};
+use crate::store::{Changes, Db, memories, sessions};
 
 /// Rewrites the files of the projects that a commit has changed.
 pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> Result<()> {
+    if changes.all_projects {
+        let dismissed = sessions::dismissed(db).await?.into_iter();
+        let list: String = dismissed.map(|id| ids::digest(id) + "\n").collect();
+        write_if_changed(&off_record::dismissed_path(&engine.services.home), &list)?;
+    }
     instructions::refresh(&engine.services, db, changes).await?;
     let previous = context_cache::read_index(&engine.services.home);
     let checkouts = projects::checkouts(db).await?;

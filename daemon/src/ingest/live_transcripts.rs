@@ -18,6 +18,7 @@ use crate::store::{Durability, Tx, projects, turns};
 pub async fn step(services: &Services) -> Result<bool> {
     let due = turns::due_transcript(&mut *services.store.read().await?).await?;
     let Some(mut transcript) = due else { return Ok(false) };
+    services.settings().allow_capture()?;
     // A transcript that is gone or unreadable has nothing to give; the next request tries again.
     let (finished, at_end) =
         block_in_place(|| transcripts::advance(&mut transcript)).unwrap_or((Vec::new(), true));

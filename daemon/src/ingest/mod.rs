@@ -94,13 +94,14 @@ pub struct Ingested {
 }
 
 /// Ingests events within the caller's transaction. Each session's are taken together and in order,
-/// so that they can be written in sets.
+/// so that they can be written in sets. Fails while capture is paused.
 pub async fn events(
     services: &Services,
     tx: &mut Tx,
     source: Source<'_>,
     events: &[Redacted<Event>],
 ) -> Result<Ingested> {
+    services.settings().allow_capture()?;
     let ids: Vec<&str> = events.iter().map(|event| event.id.as_str()).collect();
     let mut known = events::known(tx, &ids).await?;
     let mut ingested =

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::redact::Redacted;
-use ctxmgr_core::time;
+use ctxmgr_core::{off_record, time};
 
 use super::duplicates::{self, Duplicates};
 use super::{Outcome, Source, derive, session};
@@ -32,6 +32,9 @@ pub struct Pipeline<'a> {
     session: SessionRow,
     /// The session as it was read.
     stored: SessionRow,
+    /// The events come from the transcript of a session that ran off the record.
+    is_off_record: bool,
+
     duplicates: Duplicates,
     /// The project and the folder that were last looked up.
     project: Option<ProjectRow>,
@@ -57,6 +60,7 @@ impl<'a> Pipeline<'a> {
             gate: services.gate(),
             source,
             duplicates: Duplicates::of(tx, &session, source).await?,
+            is_off_record: source.is_past() && off_record::is_marked(&services.home, &session.id)?,
             stored: session.clone(),
             session,
             project: None,
@@ -143,12 +147,21 @@ impl<'a> Pipeline<'a> {
         let (mut project, mut previous_talk) = (self.session.project_id.clone(), None);
         if self.gate.needs_context(event.at) {
             project = self.named_project(tx, event).await?.or(project);
-            if project.is_none() && Path::new(&event.cwd).is_absolute() {
+            let may_have_moved = self.gate.excludes_projects();
+            if (project.is_none() || may_have_moved) && Path::new(&event.cwd).is_absolute() {
                 if self.place.as_ref().is_none_or(|(cwd, _)| *cwd != event.cwd) {
                     self.place =
                         Some((&event.cwd, identity::locate(tx, Path::new(&event.cwd)).await?));
                 }
-                project = self.place.as_ref().and_then(|(_, place)| place.project_id.clone());
+                let here = self.place.as_ref().and_then(|(_, place)| place.project_id.clone());
+                let has_moved = project.is_some() && here != project;
+                if has_moved
+                    && self.session.dismissed_at.is_none()
+                    && self.is_in_excluded_project(tx).await?
+                {
+                    return Ok(Err(Refusal::ExcludedProject));
+                }
+                project = project.or(here);
             }
             self.look_up(tx, project.as_deref()).await?;
             if matches!(event.body, Body::Stop { .. }) {
@@ -168,10 +181,26 @@ impl<'a> Pipeline<'a> {
             possible_roots: place.map(|(_, place)| place.possible_roots()).unwrap_or_default(),
             is_dismissed: self.session.dismissed_at.is_some_and(|since| !is_restored(since)),
             is_exported: self.source == Source::Export,
-            uncaptured_until: self.session.uncaptured_until.filter(|_| self.source.is_past()),
+            uncaptured_until: match self.is_off_record {
+                true => Some(i64::MAX),
+                false => self.session.uncaptured_until.filter(|_| self.source.is_past()),
+            },
             ..self.session.provenance()
         };
         Ok(self.gate.event(event, &from, previous_talk))
+    }
+
+    /// Returns whether the folder that was last looked up belongs to an excluded project, or would.
+    async fn is_in_excluded_project(&self, tx: &mut Tx) -> Result<bool> {
+        let Some((_, place)) = &self.place else { return Ok(false) };
+        let project = projects::by_id(tx, place.project_id.as_deref()).await?;
+        let here = Provenance {
+            project: place.project_id.as_deref(),
+            project_name: project.as_ref().map(|project| project.name.as_str()),
+            possible_roots: place.possible_roots(),
+            ..Provenance::default()
+        };
+        Ok(self.gate.check_capture(&here).is_err())
     }
 
     /// Makes `self.project` the project with this id. Returns false if there is none.

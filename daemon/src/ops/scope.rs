@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::{ALL_PROJECTS, Call, Memory, Outcome};
+use ctxmgr_core::hosts::mcp;
 use ctxmgr_core::repository::{Repository, real_path};
 use ctxmgr_core::{Error, Home, ids, text, time};
 
@@ -195,13 +196,19 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Returns what a read may see: one project, or all if asked for or if the caller is in none.
+    /// Returns whether the call comes from an agent's tool.
+    pub fn is_agent(&self) -> bool {
+        mcp::is_agent(&self.origin)
+    }
+
+    /// Returns what a read may see: one project, or all if asked for or if a person is in none.
     pub async fn visibility(&self, db: &mut Db, project: Option<&str>) -> Result<Visibility> {
         if project.is_some_and(|given| given.trim() == ALL_PROJECTS) {
             return Ok(Visibility::Everything);
         }
         Ok(match self.target(db, project).await? {
             Target::Project(project) => Visibility::Project(Some(project.id)),
+            _ if self.is_agent() => Visibility::Project(None),
             Target::Unclaimed(place) if place.repository.is_none() && project.is_none() => {
                 Visibility::Everything
             }
@@ -245,6 +252,7 @@ impl<'a> Scope<'a> {
         project: &ProjectRow,
         memory: Memory,
     ) -> Result<Admitted<Memory>> {
+        self.services.settings().allow_capture()?;
         let memory = self.services.gate().memory(Some(&project.id), memory, self.dating)?;
         memories::insert(tx, Some(&project.id), &memory).await?;
         Ok(memory)
@@ -252,6 +260,7 @@ impl<'a> Scope<'a> {
 
     /// Stores the caller's new state of a memory; see [`knowledge::revise`].
     pub async fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
+        self.services.settings().allow_capture()?;
         knowledge::revise(&self.services.gate(), tx, old, memory, self.dating).await
     }
 

@@ -45,6 +45,7 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
     // Making the project may have changed the session.
     let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
+    tx.changes.all_projects = true;
     let moved = identity::bind(tx, &mut session, &project.id).await?;
     change(tx, &id, moved).await
 }
@@ -53,6 +54,7 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
 pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Result<SessionChange> {
     let mut session = find(tx, &op.session_id).await?;
     session.dismissed_at.get_or_insert(scope.at);
+    tx.changes.all_projects = true;
     sessions::save(tx, &mut session).await?;
     change(tx, &session.id, 0).await
 }

@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use ctxmgr_core::api::*;
+use ctxmgr_core::settings::EXCLUDED_PROJECTS;
 use ctxmgr_core::{Error, ErrorKind, VERSION, platform};
 
 use super::{Operations, Scope};
 use crate::error::Result;
 use crate::features::{instructions, learning};
-use crate::store::{self, Db, Tx, postings};
+use crate::store::{self, Db, Tx, postings, projects};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
@@ -36,6 +37,7 @@ pub async fn health(ops: &Operations) -> Result<Health> {
 pub async fn status(ops: &Operations) -> Result<Status> {
     let instructions = instructions::problems(&mut *ops.services.store.read().await?).await?;
     let learning = learning::status(&ops.learner, &mut *ops.services.store.read().await?).await?;
+    let exclusions = unmatched_exclusions(ops).await?;
     Ok(Status {
         health: health(ops).await?,
         pid: std::process::id(),
@@ -47,8 +49,26 @@ pub async fn status(ops: &Operations) -> Result<Status> {
         queue_error: ops.services.queue.failure(),
         model: ops.search.embeddings.status(),
         learning,
-        config_problems: [ops.services.settings().problems.clone(), instructions].concat(),
+        config_problems: [ops.services.settings().problems.clone(), exclusions, instructions]
+            .concat(),
     })
+}
+
+/// Returns a problem for each excluded name that no project has, since it may be misspelt.
+async fn unmatched_exclusions(ops: &Operations) -> Result<Vec<Error>> {
+    let projects = projects::all(&mut *ops.services.store.read().await?).await?;
+    let known: Vec<String> =
+        projects.iter().flat_map(|it| [it.id.to_lowercase(), it.name.to_lowercase()]).collect();
+    let mut names = ops.services.settings().list(&EXCLUDED_PROJECTS);
+    names.retain(|name| !known.contains(&name.trim().to_lowercase()));
+    let problem = |name: &String| {
+        let message =
+            format!("`{}` has `{name}`, which is no project so far", EXCLUDED_PROJECTS.key);
+        let hint =
+            "Check it against `ctxmgr project list`. A repository is named after its folder.";
+        Error::new(ErrorKind::Config, message, hint)
+    };
+    Ok(names.iter().map(problem).collect())
 }
 
 /// Waits until the store's version differs from the caller's, the poll times out or the daemon

@@ -109,8 +109,12 @@ impl<'a> Gate<'a> {
     /// Returns whether the verdict on something of this time can depend on its project or its turn.
     /// Usually it cannot, and the caller need not look those up.
     pub fn needs_context(&self, at: i64) -> bool {
+        self.excludes_projects() || self.tombstones.any_since(at.saturating_sub(LONGEST_TURN))
+    }
+
+    /// Returns whether any project is kept out of capture.
+    pub fn excludes_projects(&self) -> bool {
         self.settings.exclusions.names_projects()
-            || self.tombstones.any_since(at.saturating_sub(LONGEST_TURN))
     }
 
     /// Returns whether a file or folder is kept out of capture.

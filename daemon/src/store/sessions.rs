@@ -141,6 +141,11 @@ pub async fn pending(db: &mut Db) -> Result<Vec<SessionRow>> {
     db.all(sql, params![]).await
 }
 
+/// Returns the ids of the dismissed sessions.
+pub async fn dismissed(db: &mut Db) -> Result<Vec<String>> {
+    db.column("SELECT id FROM sessions WHERE dismissed_at IS NOT NULL", params![]).await
+}
+
 /// Returns a project's sessions since a time, without dismissed ones, the most recently active
 /// first.
 pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {

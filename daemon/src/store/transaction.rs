@@ -22,7 +22,7 @@ pub enum Durability {
 /// What a transaction has changed, as far as anything outside the database depends on it.
 #[derive(Default)]
 pub struct Changes {
-    /// What every project's sessions are told at their start may be different.
+    /// What any session is told at its start, or whether it is dismissed, may be different.
     pub all_projects: bool,
     /// What these projects' sessions are told at their start may be different.
     pub projects: HashSet<String>,

@@ -108,9 +108,10 @@ fn long_fields_keep_their_ends_and_base64_becomes_a_marker() {
 }
 
 #[test]
-fn a_session_off_the_record_leaves_nothing() {
+fn a_session_off_the_record_leaves_only_its_mark() {
     let world = World::new().with_autostart().with_env("CONTEXTMANAGER_DISABLE", "1");
     let reply = world.agent("s", &world.repository("shop")).send("SessionStart", json!({}));
     assert_eq!(reply, json!({}));
-    assert!(!world.home().root().exists());
+    let left = ctxmgr_core::recovery::entries(world.home().root());
+    assert_eq!(left, [world.path("cm/off-the-record")]);
 }

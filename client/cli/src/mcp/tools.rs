@@ -3,7 +3,7 @@
 use ctxmgr_core::api::{Call, Caller};
 use ctxmgr_core::catalogue::{Effect, Listed, Plan, Request, TOOLS, Tool};
 use ctxmgr_core::hosts::Host;
-use ctxmgr_core::{Home, Result};
+use ctxmgr_core::{Home, Result, off_record};
 use rmcp::model::ToolAnnotations;
 use serde_json::{Value, json};
 
@@ -49,6 +49,9 @@ pub fn run(tool: &Tool, args: Value, caller: Caller, home: &Home) -> Result<Valu
         Plan::Ask(request) => request,
         Plan::Answer(answer) => return Ok(answer),
     };
+    if matches!(effect, Effect::Sends | Effect::Infers) {
+        off_record::allow_saving()?;
+    }
     let call = Call::new(operation, caller, args);
     let mut output = match effect {
         Effect::Reads | Effect::Sends => link::call(home, &call, Timeouts::BRIEF)?,

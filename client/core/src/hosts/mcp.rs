@@ -7,6 +7,9 @@ use crate::api::Caller;
 use crate::event::ToolCall;
 use crate::{catalogue, ids};
 
+/// The origin of a request from a client that is none of the known hosts.
+const UNKNOWN_HOST: &str = "mcp";
+
 /// How one host behaves as an MCP client.
 pub struct Client {
     /// What its `clientInfo.name` starts with, in lower case.
@@ -57,11 +60,16 @@ pub fn from_client_name(name: &str) -> Option<&'static Host> {
 /// Returns what a server knows of its session and project before any request.
 pub fn caller(host: Option<&Host>) -> Caller {
     Caller {
-        origin: host.map_or("mcp", |host| host.origin).to_owned(),
+        origin: host.map_or(UNKNOWN_HOST, |host| host.origin).to_owned(),
         session_id: host.and_then(|host| variable(host.mcp.session_variable?)),
         cwd: working_folder(host),
         ..Caller::default()
     }
+}
+
+/// Returns whether a caller with this origin is an agent's tool, and not a person or a script.
+pub fn is_agent(origin: &str) -> bool {
+    origin == UNKNOWN_HOST || HOSTS.iter().any(|host| host.origin == origin)
 }
 
 /// Returns `<host>:<tool>:<digest of the arguments>`, an id that the shim and the server can both

@@ -40,13 +40,19 @@ pub fn load(home: &Home) -> Settings {
     match read(home) {
         Ok(bytes) if bytes.is_empty() => Settings::default(),
         Ok(bytes) => parse(&text::decode(&bytes)),
-        Err(error) => Settings { problems: vec![error], ..Settings::default() },
+        Err(error) => Settings {
+            problems: vec![error.clone()],
+            privacy_problem: Some(error),
+            ..Settings::default()
+        },
     }
 }
 
 fn parse(source: &str) -> Settings {
     let mut settings = Settings::default();
     let mut lines: Vec<&str> = source.lines().collect();
+    // A syntax error may be noticed lines after the entry that it has swallowed.
+    let code: String = source.lines().filter(|it| !it.trim_start().starts_with('#')).collect();
     for _ in 0..MAX_SKIPPED_LINES {
         let source = lines.join("\n");
         match Document::parse(source.as_str()) {
@@ -60,14 +66,15 @@ fn parse(source: &str) -> Settings {
                 let content = std::mem::take(&mut lines[line - 1]);
                 let key = content.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim()));
                 let cause = text::one_line(&(key.unwrap_or_default() + error.message()), 200);
-                settings.problems.push(problem(line, cause));
+                settings.add_problem(problem(line, cause), &code);
             }
         }
     }
     let paths = settings.list(&EXCLUDED_PATHS);
     for cause in paths.iter().filter_map(|pattern| exclusions::globs(pattern).err()) {
         let line = settings.line(&EXCLUDED_PATHS).unwrap_or(1);
-        settings.problems.push(problem(line, format!("`{}`: {cause}", EXCLUDED_PATHS.key)));
+        let key = EXCLUDED_PATHS.key;
+        settings.add_problem(problem(line, format!("`{key}`: {cause}")), key);
     }
     settings.exclusions = Exclusions::new(settings.list(&EXCLUDED_PROJECTS), &paths);
     let mut patterns = settings.list(&REDACTION_PATTERNS);
@@ -77,7 +84,7 @@ fn parse(source: &str) -> Settings {
             Err(error) => {
                 let line = settings.line(&REDACTION_PATTERNS).unwrap_or(1);
                 let cause = format!("`{}`: {}", REDACTION_PATTERNS.key, error.message);
-                settings.problems.push(problem(line, cause));
+                settings.add_problem(problem(line, cause), REDACTION_PATTERNS.key);
                 patterns.remove(error.index);
             }
         }
@@ -96,7 +103,7 @@ fn collect(table: &dyn TableLike, prefix: &str, line_ends: &[usize], settings: &
         let line = 1 + line_ends.partition_point(|end| *end < start);
         match find(&key).and_then(|setting| Ok((setting.key, checked(setting, item)?))) {
             Ok((key, value)) => settings.chosen.push(Chosen { key, value, line }),
-            Err(error) => settings.problems.push(problem(line, error.message)),
+            Err(error) => settings.add_problem(problem(line, error.message), &key),
         }
     }
 }

@@ -184,13 +184,15 @@ impl Setting {
     }
 }
 
-/// The values that a home's file gives. A faulty line costs only its own setting, so a typo neither
-/// stops capture nor turns off the user's redaction patterns.
+/// The values that a home's file gives. A faulty line costs only its own setting. If that may be
+/// one that keeps things out of the store, [capture is paused](Self::allow_capture).
 #[derive(Default)]
 pub struct Settings {
     chosen: Vec<Chosen>,
     /// Each names its line, and its key where there is one.
     pub problems: Vec<Error>,
+    /// The first problem that may have switched off an exclusion or a redaction pattern.
+    privacy_problem: Option<Error>,
     pub redactor: Redactor,
     pub exclusions: Exclusions,
 }
@@ -201,7 +203,31 @@ struct Chosen {
     line: usize,
 }
 
+const PAUSED: &str = "capture is paused until this is corrected: ";
+
+/// Returns whether an error is that of [`Settings::allow_capture`].
+pub fn is_pause(error: &Error) -> bool {
+    error.message.starts_with(PAUSED)
+}
+
 impl Settings {
+    /// Fails while a fault in the file may have switched off an exclusion or a redaction pattern.
+    /// No new text may be stored then.
+    pub fn allow_capture(&self) -> Result<()> {
+        let Some(problem) = &self.privacy_problem else { return Ok(()) };
+        Err(Error { message: format!("{PAUSED}{}", problem.message), ..problem.clone() })
+    }
+
+    /// Records a problem with the part of the file that `subject` quotes.
+    fn add_problem(&mut self, problem: Error, subject: &str) {
+        let subject = subject.to_lowercase();
+        // Parts of the names, since a misspelt key is one way to lose a setting.
+        if ["exclu", "redact", "pattern", "paths"].iter().any(|word| subject.contains(word)) {
+            self.privacy_problem.get_or_insert_with(|| problem.clone());
+        }
+        self.problems.push(problem);
+    }
+
     fn chosen(&self, setting: &Setting) -> Option<&Chosen> {
         self.chosen.iter().find(|chosen| chosen.key == setting.key)
     }

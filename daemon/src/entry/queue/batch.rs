@@ -166,6 +166,7 @@ async fn try_call(
 }
 
 async fn set_aside(app: &App, tx: &mut Tx, id: &str, reason: &str, text: &str) -> Result<()> {
+    app.services.settings().allow_capture()?;
     let [reason, text] =
         [reason, text].map(|part| app.services.settings().redactor.apply(part.to_owned()));
     let Ok(text) = app.services.gate().unreadable_line(text) else { return Ok(()) };
