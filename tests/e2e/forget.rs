@@ -1,5 +1,7 @@
 //! What is forgotten leaves no byte behind, and does not come back.
 
+mod agents;
+
 use std::fs;
 use std::path::PathBuf;
 

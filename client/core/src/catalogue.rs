@@ -122,7 +122,11 @@ pub static TOOLS: &[Tool] = &[
     tool::<LogEntry>("copilot.timeline_event", Writes, "Note an event that hooks cannot see."),
     tool::<QueryHistory>("copilot.query", Reads, "Find tasks, decisions, events and snapshots."),
     tool::<GetPulse>("copilot.pulse", Reads, "Show hot files, blockers and alerts."),
-    tool::<Forget>("copilot.forget", Erases, "Erase for good what meets all selectors given."),
+    tool::<Forget>(
+        "copilot.forget",
+        Erases,
+        "Erase captures that meet all selectors; archive saves.",
+    ),
     tool::<ListAgents>("orchestrator_list_agents", Reads, "List running agents."),
     tool::<GetAgent>("orchestrator_get_agent", Reads, "Show an agent and your mail to it."),
     tool::<SetAgentMeta>(

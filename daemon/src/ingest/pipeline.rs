@@ -164,7 +164,7 @@ impl<'a> Pipeline<'a> {
                 project = project.or(here);
             }
             self.look_up(tx, project.as_deref()).await?;
-            if matches!(event.body, Body::Stop { .. }) {
+            if self.gate.needs_turn(event) {
                 let talk =
                     events::latest_talk_back_to(tx, self.session.seq, event.at, |_| true).await?;
                 previous_talk = talk.first().map(|previous| previous.at);

@@ -6,14 +6,18 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
-use crate::features::erase::{Purged, backups, output, purge};
+use crate::features::erase::{Purged, Remainder, backups, output, purge};
 use crate::features::team;
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
-use crate::store::{Db, Durability, Visibility, alerts, erase};
+use crate::store::{Db, Durability, Visibility, alerts, erase, memories, projects};
+
+/// An answer names at most this many memories or projects of one kind.
+const MAX_LISTED: usize = 10;
 
 /// Erases what the selectors cover from the database, the queue and the backups. Fails if an id is
-/// unknown, or if another program keeps the erased bytes in the write-ahead log.
+/// unknown, or if another program keeps the erased bytes in the write-ahead log. For an agent it
+/// erases only captured text, and archives the saved memories.
 ///
 /// `op` is not redacted: a phrase must be found as it was stored, and only its hash is kept.
 pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten> {
@@ -30,10 +34,16 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
                 .to_owned();
         return Ok(Forgotten { ok: true, dry_run, message, ..Forgotten::default() });
     }
-    let (visibility, session, rule) = {
+    let (is_agent, (visibility, session, rule)) = {
         let mut db = ops.services.store.read().await?;
-        select(&Scope::of(ops, &mut db, call).await?, &mut db, &op).await?
+        let scope = Scope::of(ops, &mut db, call).await?;
+        (scope.is_agent(), select(&scope, &mut db, &op).await?)
     };
+    if is_agent && !only_alerts {
+        refuse_whole_projects(&op, &visibility)?;
+    }
+    let remainder = Remainder::of(&rule);
+    let rule = if is_agent { rule.sparing_saved() } else { rule };
     let _backups = backups::lock(&ops.services.home).await?;
     // The queue is paused to the end, so that no line is replayed in between.
     let _queue =
@@ -49,10 +59,16 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         purged.others =
             alerts::remove_delivered(&mut tx, &visibility, session.as_deref(), until).await?;
     } else {
-        purged = purge(&ops.services, &mut tx, &mut tombstone).await?;
+        purged = purge(&ops.services, &mut tx, &mut tombstone, remainder).await?;
     }
+    let mut archived = Vec::new();
+    for row in &purged.remainder.spared {
+        memories::amend(&mut tx, row, |memory| memory.archived = true).await?;
+        archived.push(row.memory.id.clone());
+    }
+    let left = describe(&mut tx, &purged.remainder, dry_run).await?;
     let removed_count = purged.count();
-    if let (0, Some(id)) = (removed_count, &op.id) {
+    if let (0, [], Some(id)) = (removed_count, &archived[..], &op.id) {
         let hint = "Give its project if it is in another one.";
         return Err(
             Error::not_found(format!("there is no memory or event `{id}` here"), hint).into()
@@ -95,6 +111,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         counted(memories, "memory", "memories"),
         counted(others, "other record", "other records")
     );
+    message += &left;
     let unreached: Vec<String> = unreached.iter().map(|path| path.display().to_string()).collect();
     if !unreached.is_empty() {
         let paths = unreached.join(", ");
@@ -107,10 +124,61 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         events,
         memories,
         examples,
+        archived,
         backups: backups as u64,
         unreached,
         message,
     })
+}
+
+/// Fails unless the selectors pick less than a project's whole history. A model may fill an
+/// argument that it has no use for with 0.
+fn refuse_whole_projects(op: &Forget, visibility: &Visibility) -> Result<()> {
+    let picks_part = op.id.is_some() || op.matching.is_some() || op.session_id.is_some();
+    if picks_part || op.older_than_days.is_some_and(|days| days >= 1.0) {
+        return Ok(());
+    }
+    let project = match visibility {
+        Visibility::Project(Some(id)) => id,
+        _ => "'*'",
+    };
+    let age = op.older_than_days.map(|days| format!(" --older-than-days {days}"));
+    let hint =
+        format!("The user can run `ctxmgr forget --project {project}{}`.", age.unwrap_or_default());
+    Err(Error::new(ErrorKind::Forbidden, "an agent cannot erase a whole project", hint).into())
+}
+
+/// Returns the sentences that say what was left, and how to erase it.
+async fn describe(db: &mut Db, remainder: &Remainder, dry_run: bool) -> Result<String> {
+    let listed = |ids: Vec<&str>| match ids.split_at_checked(MAX_LISTED) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => ids.join(", "),
+    };
+    let mut text = String::new();
+    if !remainder.spared.is_empty() {
+        let ids = listed(remainder.spared.iter().map(|row| row.memory.id.as_str()).collect());
+        let verb = if dry_run { "would be" } else { "are" };
+        text += &format!(
+            " An agent cannot erase saved memories, so these {verb} archived: {ids}. The user can \
+             erase each with `ctxmgr forget --id ID`."
+        );
+    }
+    if remainder.has_spared_fields {
+        text += " The text stays in the project's goals, other fields or folder names. The user \
+            can erase it with `ctxmgr forget --matching TEXT`.";
+    }
+    if !remainder.saved_by_session.is_empty() {
+        let ids = listed(remainder.saved_by_session.iter().map(String::as_str).collect());
+        text +=
+            &format!(" What the session saved stays: {ids}. `ctxmgr forget --id ID` erases one.");
+    }
+    if !remainder.other_projects.is_empty() {
+        let projects = projects::all(db).await?;
+        let others = projects.iter().filter(|it| remainder.other_projects.contains(&it.id));
+        let names = listed(others.map(|project| project.name.as_str()).collect());
+        text += &format!(" The text is also in {names}; the project `*` selects all projects.");
+    }
+    Ok(text)
 }
 
 /// Reduces the stored tool output to its excerpts, and gives the space back.
@@ -162,6 +230,7 @@ async fn select(
     let picks_history = op.older_than_days.is_some() || session.is_some();
     let rule = Rule {
         class: if picks_history && !picks_text { Class::History } else { Class::Knowledge },
+        spares_decisions: false,
         from: None,
         until: op
             .older_than_days

@@ -1,7 +1,7 @@
 //! Describes events, memories and calls in the one form that tombstones are matched against.
 
 use ctxmgr_core::api::{
-    Call, LogDecision, LogEntry, Memory, Operation, SaveSnapshot, SetAgentMeta,
+    Call, Kind, LogDecision, LogEntry, Memory, Operation, SaveSnapshot, SetAgentMeta,
 };
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use ctxmgr_core::kinds::Role;
@@ -27,6 +27,8 @@ pub enum Class {
 #[derive(Default)]
 pub struct Descriptor<'a> {
     pub class: Class,
+    /// It is a decision, which is history but which somebody chose to log.
+    pub is_decision: bool,
     /// The item's time, in milliseconds since the epoch.
     pub at: i64,
     pub id: Option<&'a str>,
@@ -125,6 +127,7 @@ impl<'a> Descriptor<'a> {
         }
         let is_history = memory.kind.traits().role != Role::Knowledge && !memory.pinned;
         Self {
+            is_decision: memory.kind == Kind::Decision,
             id: Some(&memory.id),
             project,
             session: memory.session_id.as_deref(),
@@ -153,6 +156,7 @@ impl<'a> Descriptor<'a> {
                 .contains(&&*call.operation);
         let class = if is_history { Class::History } else { Class::Knowledge };
         let session = call.caller.session_id.as_deref();
-        Self { project, session, texts, ..Self::new(class, call.at) }
+        let is_decision = call.operation == LogDecision::NAME;
+        Self { is_decision, project, session, texts, ..Self::new(class, call.at) }
     }
 }

@@ -16,7 +16,7 @@ use crate::analysis::commands::excerpt;
 use crate::analysis::events::content_keys;
 use crate::error::DaemonError;
 
-/// A reply may belong to a turn that began this long before it.
+/// A reply or tool call may belong to a turn that began this long before it.
 const LONGEST_TURN: i64 = 10 * time::MINUTE;
 
 /// A value that the [`Gate`] has let through, and that has not changed since.
@@ -96,6 +96,15 @@ pub struct Gate<'a> {
     tombstones: &'a Tombstones,
 }
 
+/// Returns whether an event belongs to the turn of an earlier prompt.
+fn continues_turn(event: &Event) -> bool {
+    match &event.body {
+        Body::ToolStart(_) | Body::ToolEnd(_) => true,
+        Body::Stop { turn, .. } => !event.hook_source.is_empty() || turn.prompt.is_empty(),
+        _ => false,
+    }
+}
+
 fn refuse_if(condition: bool, refusal: Refusal) -> Verdict {
     if condition { Err(refusal) } else { Ok(()) }
 }
@@ -110,6 +119,11 @@ impl<'a> Gate<'a> {
     /// Usually it cannot, and the caller need not look those up.
     pub fn needs_context(&self, at: i64) -> bool {
         self.excludes_projects() || self.tombstones.any_since(at.saturating_sub(LONGEST_TURN))
+    }
+
+    /// Returns whether the verdict on this event can depend on when its turn began.
+    pub fn needs_turn(&self, event: &Event) -> bool {
+        continues_turn(event) && self.tombstones.any_since(event.at.saturating_sub(LONGEST_TURN))
     }
 
     /// Returns whether any project is kept out of capture.
@@ -191,13 +205,12 @@ impl<'a> Gate<'a> {
             refuse_if(content_keys(&whole).iter().any(is_erased), Refusal::Forgotten)?;
         }
         let event = short.map_or(whole, Cow::Owned);
-        // Asked to forget a phrase, an agent tends to repeat it in its answer. That turn began
-        // before the forgetting, so it is covered too.
-        let has_hook = !event.hook_source.is_empty();
-        if matches!(&event.body, Body::Stop { turn, .. } if has_hook || turn.prompt.is_empty()) {
+        // Asked to forget a phrase, an agent names it in its tool calls and tends to repeat it in
+        // its answer. That turn began before the forgetting, so it is covered too.
+        if self.needs_turn(&event) {
             let at = event.at.saturating_sub(LONGEST_TURN).max(previous_talk.unwrap_or(i64::MIN));
-            let reply = Descriptor { at, ..Descriptor::event(from.project, &event) };
-            refuse_if(self.tombstones.cover_phrase(&reply), Refusal::Forgotten)?;
+            let part = Descriptor { at, ..Descriptor::event(from.project, &event) };
+            refuse_if(self.tombstones.cover_phrase(&part), Refusal::Forgotten)?;
         }
         self.check_capture(from)?;
         // A rewind has no text to keep out.

@@ -34,6 +34,8 @@ fn marks_of(descriptor: &Descriptor) -> impl Iterator<Item = String> {
 #[serde(default)]
 pub struct Rule {
     pub class: Class,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub spares_decisions: bool,
     pub from: Option<i64>,
     /// Nothing later is covered, so forgetting never blocks new work.
     pub until: Option<i64>,
@@ -53,6 +55,7 @@ impl Rule {
         // A phrase is also erased from what belongs to no project yet.
         let anywhere = self.needle.is_some() && descriptor.project.is_none();
         descriptor.class <= self.class
+            && !(self.spares_decisions && descriptor.is_decision)
             && self.from.is_none_or(|from| descriptor.at >= from)
             && self.until.is_none_or(|until| descriptor.at <= until)
             && meets(&self.id, descriptor.id)
@@ -62,6 +65,12 @@ impl Rule {
                 .needle
                 .as_ref()
                 .is_none_or(|needle| descriptor.texts.iter().any(|text| needle.is_in(text)))
+    }
+
+    /// Returns the same rule for captured text alone.
+    pub fn sparing_saved(self) -> Self {
+        let class = if self.class == Class::Talk { Class::Talk } else { Class::History };
+        Self { class, spares_decisions: true, ..self }
     }
 
     /// Returns whether the rule erases the whole of this project, and so the project itself.

@@ -85,6 +85,6 @@ fn an_empty_folder_can_be_forgotten() {
     let world = World::running();
     let mut client = vscode(&world);
     client.call(ORGANIZE, json!({"action": "createFolder", "folderName": "Heron"}));
-    client.call("copilot.forget", json!({"matching": "heron"}));
+    world.ctxmgr(&["forget", "--matching", "heron", "--project", "*"]).ok();
     assert!(folders(&mut client).is_empty() && world.files_containing("heron").is_empty());
 }

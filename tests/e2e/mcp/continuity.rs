@@ -80,8 +80,7 @@ fn forget_erases_only_when_given_a_selector() {
 
     let forgotten = client.call("copilot.forget", json!({"session": "s1"}));
     assert_eq!(forgotten["ok"], true);
-    assert_ne!(forgotten["removedCount"], 0);
-    assert_eq!(world.records("decision").len(), 0);
+    assert_eq!(world.records("decision")[0]["archived"], true);
 }
 
 #[test]

@@ -17,7 +17,6 @@ pub struct Forget {
     pub session_id: Option<String>,
     pub id: Option<String>,
     pub matching: Option<String>,
-    /// Alone, erases the whole project
     pub project: Option<String>,
     /// Alerts already shown
     pub acknowledged: Option<bool>,
@@ -47,6 +46,9 @@ pub struct Forgotten {
     pub memories: u64,
     /// The first 20 memories, as kind, id and title.
     pub examples: Vec<String>,
+    /// The ids of the saved memories that were archived, because an agent has asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub archived: Vec<String>,
     /// The backups in the home that the same is erased from.
     pub backups: u64,
     /// Damaged or newer databases in the home, which cannot be edited.

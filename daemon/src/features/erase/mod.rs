@@ -6,5 +6,7 @@ mod injections;
 pub mod output;
 mod projects;
 mod purge;
+mod remainder;
 
 pub use purge::{Purged, purge, reapply};
+pub use remainder::Remainder;

@@ -1,11 +1,16 @@
 //! Erases whole projects, and forgotten phrases from the profiles of the others.
 
+use super::Remainder;
 use crate::error::Result;
-use crate::policy::{Tombstone, place_mark};
+use crate::policy::{Descriptor, Tombstone, collect_strings, place_mark};
 use crate::store::{Tx, erase, projects};
 
 /// Erases the covered projects and profile fields, and returns their number.
-pub(super) async fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64> {
+pub(super) async fn sweep(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    remainder: &mut Remainder,
+) -> Result<u64> {
     let mut erased = 0;
     for mut project in projects::all(tx).await? {
         if tombstone.rules.iter().any(|rule| rule.erases_project(&project.id))
@@ -19,6 +24,13 @@ pub(super) async fn sweep(tx: &mut Tx, tombstone: &mut Tombstone) -> Result<u64>
             continue;
         }
         let cleared = tombstone.clear_profile(&project.id, &mut project.profile);
+        let (fields, mut texts) = (serde_json::to_value(&project.profile)?, Vec::new());
+        collect_strings(&fields, &mut texts);
+        remainder.pass_fields(&Descriptor {
+            project: Some(&project.id),
+            texts,
+            ..Descriptor::default()
+        });
         if cleared > 0 {
             erased += cleared;
             projects::save(tx, &project).await?;

@@ -7,7 +7,7 @@ use ctxmgr_core::details;
 use ctxmgr_core::event::Body;
 use ctxmgr_core::text::one_line;
 
-use super::backups;
+use super::{Remainder, backups};
 use crate::analysis::events::{content_keys, label};
 use crate::analysis::plan;
 use crate::error::Result;
@@ -34,6 +34,7 @@ pub struct Purged {
     pub others: u64,
     /// The kind, id and title of the first few memories.
     pub examples: Vec<String>,
+    pub remainder: Remainder,
     /// The sessions that lost something, with the times of their lost events and whether each
     /// was talk.
     touched: HashMap<String, Vec<(i64, bool)>>,
@@ -51,8 +52,13 @@ impl Purged {
 
 /// Erases what a tombstone covers, and adds to the tombstone what it takes to recognise the erased
 /// things later.
-pub async fn purge(services: &Services, tx: &mut Tx, tombstone: &mut Tombstone) -> Result<Purged> {
-    let mut purged = Purged::default();
+pub async fn purge(
+    services: &Services,
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    remainder: Remainder,
+) -> Result<Purged> {
+    let mut purged = Purged { remainder, ..Purged::default() };
     sweep_memories(tx, tombstone, &mut purged).await?;
     sweep_events(tx, tombstone, &mut purged).await?;
     sweep_observations(tx, tombstone, &mut purged).await?;
@@ -63,7 +69,7 @@ pub async fn purge(services: &Services, tx: &mut Tx, tombstone: &mut Tombstone) 
     let erased = super::agents::sweep(tx, tombstone, |id| purged.touched.contains_key(id)).await?;
     purged.others += erased;
     sweep_sessions(services, tx, tombstone, &mut purged).await?;
-    purged.others += super::projects::sweep(tx, tombstone).await?;
+    purged.others += super::projects::sweep(tx, tombstone, &mut purged.remainder).await?;
     Ok(purged)
 }
 
@@ -89,7 +95,7 @@ pub(super) async fn apply_tombstones(services: &Services, tx: &mut Tx) -> Result
     let mut any = false;
     for mut tombstone in tombstones {
         if erase::claim_tombstone(tx, &tombstone.id).await? {
-            purge(services, tx, &mut tombstone).await?;
+            purge(services, tx, &mut tombstone, Remainder::default()).await?;
             any = true;
         }
     }
@@ -161,6 +167,7 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
             let (project, memory) = (row.project_id.as_deref(), &row.memory);
             let descriptor = Descriptor::memory(project, memory);
             if !tombstone.covers(&descriptor) {
+                purged.remainder.pass_memory(row, &descriptor);
                 purged.others += sweep_revisions(tx, row, tombstone).await?;
                 continue;
             }
@@ -196,6 +203,7 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
         for row in rows {
             let descriptor = Descriptor::event(row.project_id.as_deref(), &row.event);
             if !tombstone.covers(&descriptor) {
+                purged.remainder.pass(&descriptor);
                 continue;
             }
             if picks_by_id(tombstone, &descriptor) {
