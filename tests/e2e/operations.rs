@@ -4,6 +4,7 @@ mod backup;
 mod doctor;
 mod logs;
 #[cfg(target_os = "linux")]
+mod loss;
 mod packages;
 #[cfg(target_os = "linux")]
 mod service;

@@ -44,11 +44,52 @@ pub fn restore_command(home: &Home) -> Option<String> {
     names.find(|name| !name.starts_with(REPLACED)).map(|name| format!("`ctxmgr restore {name}`"))
 }
 
-/// Tells whether the database was truncated to nothing. SQLite takes an empty file for a new
-/// database, but a backup or a cache shows that there was one.
+/// Tells whether the database is missing or was truncated to nothing. SQLite would take either for
+/// a new database, but a backup or a cache shows that there was one.
 pub fn was_emptied(home: &Home) -> bool {
-    home.database().metadata().is_ok_and(|file| file.len() == 0)
-        && (context_cache::index_path(home).exists() || restore_command(home).is_some())
+    let is_empty = match home.database().metadata() {
+        Ok(file) => file.len() == 0,
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    };
+    is_empty && (context_cache::index_path(home).exists() || restore_command(home).is_some())
+}
+
+/// How a home has lost its database.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loss {
+    Damaged,
+    Missing,
+    Replaced,
+}
+
+impl Loss {
+    /// Returns how the name of the folder with its notice starts.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Damaged => "database",
+            Self::Missing => "missing",
+            Self::Replaced => REPLACED,
+        }
+    }
+}
+
+fn describe_loss(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with(Loss::Missing.prefix()) {
+        "the database was missing, so a new one was begun".to_owned()
+    } else if name.starts_with(Loss::Replaced.prefix()) {
+        "the database was replaced while it was open, and the earlier one is now a backup"
+            .to_owned()
+    } else {
+        let place = folder.display();
+        format!("the database was damaged, so it was set aside in {place} and a new one was begun")
+    }
+}
+
+/// Writes the notice that has the user warned of a loss, into a folder named after that [`Loss`].
+pub fn leave_notice(home: &Home, folder: &Path) -> crate::Result<()> {
+    let notice = format!("ContextManager: {}. {}\n", describe_loss(folder), advice(home, folder));
+    Home::write_file(&folder.join(NOTICE), notice)
 }
 
 /// Says what to do about a damaged database that is now in `set_aside`.
@@ -60,12 +101,14 @@ pub fn advice(home: &Home, set_aside: &Path) -> String {
     format!("{restore}, or delete {} to go on without.", set_aside.join(NOTICE).display())
 }
 
-/// Returns a warning for as long as the store is a new one that took a damaged one's place.
+/// Returns a warning for as long as the store is one that took a lost one's place.
 pub fn loss(home: &Home) -> Option<Error> {
     let folder = entries(&home.damaged()).into_iter().rfind(|it| it.join(NOTICE).exists())?;
-    let message = format!(
-        "the database was damaged, so it was set aside in {} and a new one was begun",
-        folder.display()
-    );
-    Some(Error::new(ErrorKind::Storage, message, advice(home, &folder)))
+    Some(Error::new(ErrorKind::Storage, describe_loss(&folder), advice(home, &folder)))
+}
+
+/// Returns the folders that hold a database that was set aside.
+pub fn set_aside(home: &Home) -> Vec<PathBuf> {
+    let has_data = |folder: &PathBuf| entries(folder).iter().any(|file| !file.ends_with(NOTICE));
+    entries(&home.damaged()).into_iter().filter(has_data).collect()
 }

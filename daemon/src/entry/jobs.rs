@@ -48,6 +48,7 @@ pub async fn follow_bulk_work(app: Arc<App>) {
 }
 
 async fn step(app: &App) -> Result<()> {
+    app.services.store.check_file()?;
     if app.caches_are_outdated() {
         app.services.store.commit(app.services.store.begin(Durability::Logged).await?).await?;
     }

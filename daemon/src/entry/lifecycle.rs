@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Caller, Shutdown};
 use ctxmgr_core::queue::open_lock_file;
-use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, platform};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, autostart, platform};
 use tokio::task::JoinSet;
 
 use super::app::App;
@@ -133,16 +133,17 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     platform::announce_ready();
 
     tokio::pin!(terminated);
-    let mut successor = None;
+    let (mut successor, mut is_displaced) = (None, false);
     tokio::select! {
-        () = &mut terminated => {}
-        upgraded = program.replaced() => successor = Some(upgraded),
-        () = app.services.stopping.cancelled() => {}
-        // Running on without reading the queue would lose events in silence.
-        ended = &mut following => {
-            return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into());
-        }
-    }
+           () = &mut terminated => {}
+           upgraded = program.replaced() => successor = Some(upgraded),
+           () = app.services.stopping.cancelled() => {}
+    () = app.services.store.file_is_displaced() => is_displaced = true,
+           // Running on without reading the queue would lose events in silence.
+           ended = &mut following => {
+               return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into());
+           }
+       }
     app.services.stopping.cancel();
     // It ends at once, and takes a running agent with it.
     let _ = learning.await;
@@ -150,6 +151,13 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     app.services.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     background.abort_all();
+    if let Err(error) = app.services.store.rescue(&app.services.home).await {
+        app.services.report(&error);
+    }
+    if is_displaced && app.services.home.root().exists() {
+        // A new process opens whatever is in the database's place now.
+        successor = Some(autostart::sibling("ctxmgrd"));
+    }
     if let Err(error) = app.services.store.close().await {
         app.services.report(&error);
     }

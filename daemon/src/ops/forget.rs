@@ -77,7 +77,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let (mut backups, mut unreached) = (0, Vec::new());
     if !only_alerts {
         backups = recovery::backup_files(&ops.services.home).len();
-        unreached = recovery::entries(&ops.services.home.damaged());
+        unreached = recovery::set_aside(&ops.services.home);
         let still_shared = team::files(&mut tx).await?;
         team_files.retain(|file| !still_shared.contains(file));
         unreached.extend(team_files);

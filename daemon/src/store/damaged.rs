@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::recovery::{self, NOTICE};
-use ctxmgr_core::{Error, Home, Result, platform, time};
+use ctxmgr_core::recovery::{self, Loss, NOTICE};
+use ctxmgr_core::{Error, Home, Result, time};
 
 /// Returns the paths of a database's files. The main file comes last, so that a crash while they
 /// are moved never leaves its log for another database to read.
@@ -29,13 +29,12 @@ pub fn dated(folder: &Path, prefix: &str, suffix: &str) -> PathBuf {
     path
 }
 
-/// Moves the database into a new folder, and returns that folder. Fails if a file cannot be moved.
-/// The caller must hold the daemon lock.
+/// Moves what is left of the database into a new folder, and returns that folder. Fails if a file
+/// cannot be moved. The caller must hold the daemon lock.
 pub fn set_aside(home: &Home) -> Result<PathBuf> {
-    let folder = dated(&home.damaged(), "database", "");
-    platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
-    let notice = format!("This database is damaged. {}\n", recovery::advice(home, &folder));
-    let moved = Home::write_file(&folder.join(NOTICE), notice).and_then(|()| {
+    let loss = if home.database().exists() { Loss::Damaged } else { Loss::Missing };
+    let folder = dated(&home.damaged(), loss.prefix(), "");
+    let moved = recovery::leave_notice(home, &folder).and_then(|()| {
         parts(&home.database()).iter().filter(|part| part.exists()).try_for_each(|part| {
             fs::rename(part, folder.join(part.file_name().unwrap_or_default()))
                 .map_err(|error| Error::io("set aside", part, &error))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ctxmgr_core::api::Inspection;
-use ctxmgr_core::text;
+use ctxmgr_core::{Home, text};
 use tokio::sync::Mutex;
 
 use super::migrate::{self, MIGRATIONS};
@@ -24,6 +24,11 @@ pub async fn copy(source: &Path, target: &Path) -> Result<()> {
     let mut db = open(source, Access::Read).await?;
     let copied = db.run("VACUUM INTO ?", params![target.to_string_lossy()]).await;
     close_after(copied.map(drop), db).await
+}
+
+/// Makes an empty database in a home that has none.
+pub async fn create(home: &Home) -> Result<()> {
+    close_after(Ok(()), migrate::open(home, MIGRATIONS).await?).await
 }
 
 /// Returns the format that this program writes.

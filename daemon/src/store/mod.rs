@@ -10,6 +10,7 @@ pub mod browse;
 pub mod cues;
 pub mod damaged;
 pub mod deliveries;
+mod displaced;
 pub mod embeddings;
 pub mod erase;
 pub mod events;
@@ -144,6 +145,7 @@ pub struct Store {
     index_reader: SqlitePool,
 
     wal: Wal,
+    file: displaced::OpenFile,
 }
 
 impl Store {
@@ -152,7 +154,7 @@ impl Store {
     pub async fn open(home: &Home) -> Result<Self> {
         if recovery::was_emptied(home) {
             let folder = damaged::set_aside(home)?;
-            tracing::error!("the database was empty; it was set aside in {}", folder.display());
+            tracing::error!("the database was missing or empty; see {}", folder.display());
         }
         let mut writer = match migrate::open(home, migrate::MIGRATIONS).await {
             // Capture goes on in a new one, and the user is told until they have restored.
@@ -185,6 +187,7 @@ impl Store {
             index_reader: pool.clone().max_connections(1).connect_lazy_with(reading.clone()),
             long_readers: pool.max_connections(LONG_READERS).connect_lazy_with(reading),
             wal: Wal::default(),
+            file: displaced::OpenFile::at(home.database())?,
         })
     }
 
@@ -249,6 +252,7 @@ impl Store {
 
     /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
     pub async fn commit_unpublished(&self, tx: &mut Tx) -> Result<()> {
+        self.check_file()?;
         tx.commit().await?;
         self.wal.written.notify_one();
         Ok(())

@@ -16,7 +16,7 @@ pub fn integrity(home: &Home, inspection: &Result<Inspection>) -> Check {
                 .to_owned(),
             |command| format!("Run {command} for the newest backup."),
         );
-        return Check::fault(NAME, "its file was emptied", fix);
+        return Check::fault(NAME, "its file is missing or was emptied", fix);
     }
     let found = match inspection {
         Ok(found) => found,

@@ -165,6 +165,11 @@ pub fn folder_mark(metadata: &Metadata) -> Option<String> {
     Some(format!("{}:{}", metadata.ino(), born.as_nanos()))
 }
 
+/// Returns what identifies a file for as long as it is open.
+pub fn file_id(metadata: &Metadata) -> Option<(u64, u64)> {
+    Some((metadata.dev(), metadata.ino()))
+}
+
 /// Returns the spelling by which paths are compared, with `/` between components and none at the
 /// end.
 pub fn path_key(path: &Path) -> String {

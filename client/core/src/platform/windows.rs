@@ -128,6 +128,11 @@ pub fn folder_mark(_metadata: &Metadata) -> Option<String> {
     None
 }
 
+/// Returns nothing, since Windows lets nobody delete or replace a database that is open.
+pub fn file_id(_metadata: &Metadata) -> Option<(u64, u64)> {
+    None
+}
+
 /// Returns the spelling by which paths are compared.
 pub fn path_key(path: &Path) -> String {
     super::windows_path_key(&path.to_string_lossy())

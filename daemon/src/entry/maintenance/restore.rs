@@ -29,8 +29,9 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     // Only now is the daemon disturbed.
     let _daemon_lock = lifecycle::take_over(home)?;
     let kept = keep_current(staging.path(), home).await?;
-    if source.is_some() {
-        backup::put_in_place(&staged, &home.database())?;
+    match source {
+        Some(_) => backup::put_in_place(&staged, &home.database())?,
+        None => files::create(home).await?,
     }
     for folder in recovery::entries(&home.damaged()) {
         let _ = fs::remove_file(folder.join(NOTICE));
