@@ -200,6 +200,32 @@ fn what_was_learned_on_a_branch_is_labelled_until_it_is_merged() {
 }
 
 #[test]
+fn history_alone_tells_whether_a_branch_has_been_merged() {
+    let ways: [&[&str]; 3] =
+        [&["merge", "--no-commit"], &["merge", "--squash"], &["cherry-pick", "-n"]];
+    for (merge, is_deleted) in ways.into_iter().flat_map(|way| [(way, false), (way, true)]) {
+        let shop = Shop::open();
+        shop.git(&["switch", "--quiet", "--create", "feat/vat"]);
+        shop.write("src/vat.rs", "pub const RATE: u64 = 19;\n");
+        shop.commit();
+        // It names no file, so no tie can stand in for git's answer.
+        shop.save("Invoices", "Invoices show the rate.");
+        shop.git(&["switch", "--quiet", "main"]);
+        shop.write("notes.txt", "Other work.\n");
+        shop.commit();
+        assert_eq!(shop.hit("invoices")["unmergedBranch"], "feat/vat", "{merge:?}");
+
+        shop.git(&[merge, &["feat/vat"]].concat());
+        shop.commit();
+        if is_deleted {
+            shop.git(&["branch", "--quiet", "-D", "feat/vat"]);
+        }
+        assert_eq!(shop.hit("invoices")["unmergedBranch"], Value::Null, "{merge:?} {is_deleted}");
+        assert_omits(&fs::read_to_string(shop.world.home().log()).unwrap(), &["gave no answer"]);
+    }
+}
+
+#[test]
 fn a_file_brings_its_notes_and_decisions_once() {
     let shop = Shop::open();
     shop.write("src/cart.rs", "pub struct Cart { items: Vec<u64> }\n");

@@ -6,52 +6,61 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use ctxmgr_core::repository::Repository;
+use ctxmgr_core::text;
 use tokio::io::AsyncReadExt;
 
 /// The time limit for a git command that a hook may be waiting on.
-const QUICK_TIMEOUT: Duration = Duration::from_secs(1);
+pub const QUICK_TIMEOUT: Duration = Duration::from_secs(1);
 /// Output beyond this length is dropped.
 const OUTPUT_BYTES: u64 = 4 << 20;
 
-/// What a git command printed, and whether it succeeded.
-pub struct Output {
-    pub succeeded: bool,
-    pub stdout: String,
-}
+/// Git is missing, was too slow or has refused a command. The cause is in the log.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure;
 
 /// Runs git in a folder, without locks, fetches or the repository variables of our own environment.
-/// Logs a warning and returns `None` if git is missing or too slow.
-pub async fn run(folder: &Path, arguments: &[&str], timeout: Duration) -> Option<Output> {
+/// Returns what it prints, which is nothing if a search or lookup has found nothing.
+pub async fn run(folder: &Path, arguments: &[&str], timeout: Duration) -> Result<String, Failure> {
     let mut git = tokio::process::Command::new("git");
     git.args(["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]);
     git.args(arguments).current_dir(folder).env("GIT_NO_LAZY_FETCH", "1");
     for inherited in ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
         git.env_remove(inherited);
     }
-    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     let running = async {
-        let (mut child, mut bytes) = (git.spawn()?, Vec::new());
-        let stdout = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        stdout.take(OUTPUT_BYTES).read_to_end(&mut bytes).await?;
-        let succeeded = bytes.len() as u64 == OUTPUT_BYTES || child.wait().await?.success();
-        Ok(Output { succeeded, stdout: String::from_utf8_lossy(&bytes).trim_end().to_owned() })
+        let mut child = git.spawn()?;
+        let mut stdout = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?.take(OUTPUT_BYTES);
+        let mut bytes = Vec::new();
+        // The pipe is closed at the limit, which ends git.
+        let read = async { stdout.read_to_end(&mut bytes).await.map(|_| drop(stdout)) };
+        let ((), ended) = tokio::try_join!(read, child.wait_with_output())?;
+        // Git exits with 1 and says nothing if it has found nothing.
+        let found_nothing = ended.status.code() == Some(1) && ended.stderr.is_empty();
+        if ended.status.success() || found_nothing || bytes.len() as u64 == OUTPUT_BYTES {
+            return Ok(String::from_utf8_lossy(&bytes).trim_end().to_owned());
+        }
+        let said = text::one_line(&String::from_utf8_lossy(&ended.stderr), 200);
+        Err(io::Error::other(format!("{said} ({})", ended.status)))
     };
     let outcome = tokio::time::timeout(timeout, running).await.map_err(io::Error::from).flatten();
-    outcome.inspect_err(|error| tracing::warn!("git gave no answer: {error}")).ok()
+    outcome.map_err(|error| {
+        let command = arguments.iter().find(|word| !word.starts_with('-')).unwrap_or(&"");
+        tracing::warn!("git {command} gave no answer: {error}");
+        Failure
+    })
 }
 
-/// Returns what a quick git command prints, which is empty if the repository has no such thing, or
-/// `None` if git gave no answer.
-async fn ask(repository: &Repository, arguments: &[&str]) -> Option<String> {
-    let arguments = [&["--git-dir=."], arguments].concat();
-    Some(run(&repository.git_dir, &arguments, QUICK_TIMEOUT).await?.stdout)
+/// Runs a quick git command that needs no worktree.
+async fn ask(repository: &Repository, arguments: &[&str]) -> Result<String, Failure> {
+    run(&repository.git_dir, &[&["--git-dir=."], arguments].concat(), QUICK_TIMEOUT).await
 }
 
 /// Returns the normalised address of `origin`, or else of the first remote. Returns `None` if there
 /// is no remote or git gave no answer.
 pub async fn remote(repository: &Repository) -> Option<String> {
     let listed =
-        ask(repository, &["config", "--local", "--get-regexp", r"^remote\..*\.url$"]).await?;
+        ask(repository, &["config", "--local", "--get-regexp", r"^remote\..*\.url$"]).await.ok()?;
     let remotes = || listed.lines().filter_map(|line| line.split_once(' '));
     let (_, url) = remotes().find(|(key, _)| *key == "remote.origin.url").or(remotes().next())?;
     Some(normalise(url))
@@ -60,9 +69,11 @@ pub async fn remote(repository: &Repository) -> Option<String> {
 /// Returns the id of the first commit. The result is `None` before the first commit, and an empty
 /// string if git gave no answer.
 pub async fn root_commit(repository: &Repository) -> Option<String> {
-    match ask(repository, &["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]).await {
-        Some(commit) => Some(commit).filter(|commit| !commit.is_empty()),
-        None => Some(String::new()),
+    let arguments =
+        ["rev-list", "--ignore-missing", "--max-parents=0", "--first-parent", "HEAD", "--"];
+    match ask(repository, &arguments).await {
+        Ok(commit) => Some(commit).filter(|commit| !commit.is_empty()),
+        Err(Failure) => Some(String::new()),
     }
 }
 
@@ -89,4 +100,14 @@ fn spellings_of_a_remote_are_one() {
         assert_eq!(normalise(url), "example.com/acme/shop");
     }
     assert_eq!(normalise("file:///srv/shop.git"), normalise("/srv/shop"));
+}
+
+#[tokio::test]
+async fn a_refused_command_is_no_empty_answer() {
+    let folder = tempfile::tempdir().unwrap();
+    let git = async |arguments| run(folder.path(), arguments, Duration::from_secs(60)).await.ok();
+    assert_eq!(git(&["init", "--quiet"]).await.as_deref(), Some(""));
+    assert_eq!(git(&["rev-parse", "--verify", "-q", "refs/heads/a"]).await.as_deref(), Some(""));
+    assert_eq!(git(&["diff-tree", "--no-such-option"]).await, None);
+    assert_eq!(git(&["merge-base", "1234567", "HEAD"]).await, None);
 }

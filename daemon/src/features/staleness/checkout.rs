@@ -6,7 +6,7 @@ use std::time::Duration;
 use ctxmgr_core::repository::{Repository, real_path};
 
 use crate::store::projects::ProjectRow;
-use crate::system::git;
+use crate::system::git::{self, Failure};
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -64,32 +64,31 @@ impl Checkout {
         Some(self.root.join(path)).filter(|file| is_inside && file.is_file())
     }
 
-    /// Returns what git prints, up to a limit, or `None` if it fails, is missing or is too slow.
-    pub(super) async fn git(&self, arguments: &[&str]) -> Option<String> {
-        let output = git::run(&self.root, arguments, GIT_TIMEOUT).await?;
-        output.succeeded.then_some(output.stdout)
+    /// Returns what git prints, up to a limit.
+    pub(super) async fn git(&self, arguments: &[&str]) -> Result<String, Failure> {
+        git::run(&self.root, arguments, GIT_TIMEOUT).await
     }
 
     /// Returns the paths that a git command given `-z` lists.
-    pub(super) async fn paths(&self, arguments: &[&str]) -> Option<Vec<String>> {
+    pub(super) async fn paths(&self, arguments: &[&str]) -> Result<Vec<String>, Failure> {
         let listed = self.git(arguments).await?;
-        Some(listed.split('\0').filter(|path| !path.is_empty()).map(Into::into).collect())
+        Ok(listed.split('\0').filter(|path| !path.is_empty()).map(Into::into).collect())
     }
 
     /// Returns every file that is not ignored.
-    pub(super) async fn all_files(&self) -> Vec<String> {
+    pub(super) async fn all_files(&self) -> Result<Vec<String>, Failure> {
         let arguments: &[&str] = match self.repository {
             Some(_) => &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
             None => &["grep", "-lzI", "--no-index", "--exclude-standard", "-e", ""],
         };
-        self.paths(arguments).await.unwrap_or_default()
+        self.paths(arguments).await
     }
 
     /// Returns the text files that hold this whole word and are not ignored.
-    pub(super) async fn files_with_word(&self, word: &str) -> Vec<String> {
+    pub(super) async fn files_with_word(&self, word: &str) -> Result<Vec<String>, Failure> {
         let scope = if self.repository.is_some() { "--untracked" } else { "--no-index" };
         let arguments = ["grep", "-lzIwF", scope, "--exclude-standard", "-e", word];
-        self.paths(&arguments).await.unwrap_or_default()
+        self.paths(&arguments).await
     }
 }
 

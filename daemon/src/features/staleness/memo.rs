@@ -3,13 +3,17 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, timeout_at};
 
+use crate::system::git::Failure;
 use crate::system::lock;
 
 const MAX_ANSWERS: usize = 4096;
+/// A question on which git has failed is asked again after this time.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
 static WORKERS: Semaphore = Semaphore::const_new(2);
 
 /// A cache of answers that are found in the background, each only once.
@@ -22,15 +26,17 @@ impl<T: Clone + Send + Sync + 'static> Memo<T> {
     }
 
     /// Returns the answer to `question`, which holds all that the answer depends on. Returns `None`
-    /// if there is none by the deadline; the work then goes on for the next caller.
-    pub async fn get<F: Future<Output = T> + Send + 'static>(
-        &self,
+    /// if git has failed, or if there is no answer by the deadline, in which case the work goes on
+    /// for the next caller.
+    pub async fn get<F: Future<Output = Result<T, Failure>> + Send + 'static>(
+        &'static self,
         question: impl Hash,
         deadline: Instant,
         find: impl FnOnce() -> F,
     ) -> Option<T> {
         let mut hasher = DefaultHasher::new();
         question.hash(&mut hasher);
+        let key = hasher.finish();
         let mut answer = {
             let mut answers = lock(&self.0);
             if answers.len() >= MAX_ANSWERS {
@@ -39,12 +45,19 @@ impl<T: Clone + Send + Sync + 'static> Memo<T> {
             let start = || {
                 let ((sender, receiver), work) = (watch::channel(None), find());
                 tokio::spawn(async move {
-                    let _guard = WORKERS.acquire().await;
-                    sender.send_replace(Some(work.await));
+                    let worker = WORKERS.acquire().await;
+                    let answer = work.await.ok();
+                    let has_failed = answer.is_none();
+                    sender.send_replace(answer);
+                    drop((worker, sender));
+                    if has_failed {
+                        tokio::time::sleep(RETRY_AFTER).await;
+                        lock(&self.0).remove(&key);
+                    }
                 });
                 receiver
             };
-            answers.entry(hasher.finish()).or_insert_with(start).clone()
+            answers.entry(key).or_insert_with(start).clone()
         };
         if answer.borrow().is_none() {
             let _ = timeout_at(deadline, answer.changed()).await;

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use super::checkout::{Checkout, is_commit_id};
 use super::files;
 use super::memo::Memo;
+use crate::system::git::Failure;
 
 const MAX_PATHS: usize = 100;
 
@@ -34,34 +35,39 @@ pub async fn of(checkout: &Checkout, branch: &str, commit: &str, deadline: Insta
     let question = (&checkout.root, &checkout.commit, branch, commit, references);
     let find = || {
         let (checkout, branch, commit) = (checkout.clone(), branch.to_owned(), commit.to_owned());
-        async move { find(&checkout, &branch, &commit).await.unwrap_or(Merge::Open) }
+        async move { find(&checkout, &branch, &commit).await }
     };
     MERGES.get(question, deadline, find).await.unwrap_or(Merge::Open)
 }
 
-async fn find(checkout: &Checkout, branch: &str, commit: &str) -> Option<Merge> {
+async fn find(checkout: &Checkout, branch: &str, commit: &str) -> Result<Merge, Failure> {
     let base = checkout.git(&["merge-base", commit, "HEAD"]).await?;
+    // Histories that share no commit say nothing about each other.
+    if base.is_empty() {
+        return Ok(Merge::Open);
+    }
     let has_commit = base.starts_with(commit);
     // What is learned on the trunk is everyone's, unless it is about code that they lack.
     if matches!(branch, "main" | "master" | "trunk") {
-        return Some(if has_commit { Merge::Merged } else { Merge::Open });
+        return Ok(if has_commit { Merge::Merged } else { Merge::Open });
     }
-    let tip = checkout.git(&["rev-parse", "--verify", "-q", &format!("refs/heads/{branch}")]).await;
-    let Some(tip) = tip else {
+    let tip =
+        checkout.git(&["rev-parse", "--verify", "-q", &format!("refs/heads/{branch}")]).await?;
+    if tip.is_empty() {
         // The commits after this one went with the branch, and may have rewritten some of it.
         let is_merged = has_commit || share_applied(checkout, &base, commit).await? >= 0.5;
-        return Some(if is_merged { Merge::Merged } else { Merge::Unmerged });
-    };
+        return Ok(if is_merged { Merge::Merged } else { Merge::Unmerged });
+    }
     let shared = checkout.git(&["merge-base", &tip, "HEAD"]).await?;
     // At the commit that a branch starts from, its work is still to be committed.
     let is_start = start_of(checkout, branch).is_none_or(|start| start == commit);
     let is_merged = match has_commit {
-        true if is_start && tip == commit => return Some(Merge::Open),
+        true if is_start && tip == commit => return Ok(Merge::Open),
         true if !is_start || shared != commit => true,
         false if share_applied(checkout, &base, commit).await? >= 0.9 => true,
         _ => shared == tip || share_applied(checkout, &shared, &tip).await? >= 0.9,
     };
-    Some(if is_merged { Merge::Merged } else { Merge::Unmerged })
+    Ok(if is_merged { Merge::Merged } else { Merge::Unmerged })
 }
 
 fn start_of(checkout: &Checkout, branch: &str) -> Option<String> {
@@ -71,12 +77,12 @@ fn start_of(checkout: &Checkout, branch: &str) -> Option<String> {
 
 /// Returns the share of the changes from `base` to `tip` that the caller's own commits since `base`
 /// have made. This is how a squash, a rebase or a cherry-pick shows.
-async fn share_applied(checkout: &Checkout, base: &str, tip: &str) -> Option<f64> {
+async fn share_applied(checkout: &Checkout, base: &str, tip: &str) -> Result<f64, Failure> {
     const PATCH: [&str; 6] =
         ["-p", "-U0", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv"];
-    let paths = checkout.paths(&["diff-tree", "-rz", "--name-only", base, tip]).await?;
+    let paths = checkout.paths(&["diff-tree", "-r", "-z", "--name-only", base, tip]).await?;
     if paths.is_empty() {
-        return Some(0.0);
+        return Ok(0.0);
     }
     let paths: Vec<&str> = paths.iter().take(MAX_PATHS).map(String::as_str).collect();
     let since = format!("{base}..HEAD");
@@ -85,7 +91,7 @@ async fn share_applied(checkout: &Checkout, base: &str, tip: &str) -> Option<f64
     let (theirs, ours) = tokio::join!(checkout.git(&theirs), checkout.git(&ours));
     let (theirs, ours) = (theirs?, ours?);
     let (theirs, ours) = (changes(&theirs), changes(&ours));
-    Some(theirs.intersection(&ours).count() as f64 / theirs.len().max(1) as f64)
+    Ok(theirs.intersection(&ours).count() as f64 / theirs.len().max(1) as f64)
 }
 
 fn changes(patch: &str) -> HashSet<&str> {

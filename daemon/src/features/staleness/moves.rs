@@ -9,6 +9,7 @@ use super::checkout::{Checkout, is_commit_id};
 use super::files::{self, Stamp};
 use super::memo::Memo;
 use crate::analysis::code::outline;
+use crate::system::git::Failure;
 
 const MAX_CANDIDATES: usize = 200;
 const MAX_FILES_WITH_SYMBOL: usize = 30;
@@ -19,7 +20,7 @@ static MOVES: Memo<Option<String>> = Memo::new();
 pub enum Location {
     At(String),
     Gone,
-    /// The search has not finished.
+    /// The search has failed, or has not finished.
     Unknown,
 }
 
@@ -59,10 +60,14 @@ pub async fn of_file(
 }
 
 /// Returns the new file that has most of the old one's lines, if it has half of them.
-async fn find_file(checkout: Checkout, tie: Tie, saved_at: Option<String>) -> Option<String> {
+async fn find_file(
+    checkout: Checkout,
+    tie: Tie,
+    saved_at: Option<String>,
+) -> Result<Option<String>, Failure> {
     let mut candidates = match added_since(&checkout, saved_at).await {
         Some(added) => added,
-        None => checkout.all_files().await,
+        None => checkout.all_files().await?,
     };
     let compare = move || {
         let old = Path::new(&tie.path);
@@ -77,17 +82,17 @@ async fn find_file(checkout: Checkout, tie: Tie, saved_at: Option<String>) -> Op
         });
         scored.min_by_key(|(shared, _)| std::cmp::Reverse(*shared)).map(|(_, path)| path)
     };
-    tokio::task::spawn_blocking(compare).await.ok()?
+    tokio::task::spawn_blocking(compare).await.map_err(|_| Failure)
 }
 
 /// Returns the files that were committed, staged or left untracked since a commit. A look-alike
-/// that was there before is no rename.
+/// that was there before is no rename. Returns `None` if this clone lacks the commit.
 async fn added_since(checkout: &Checkout, commit: Option<String>) -> Option<Vec<String>> {
     let commit = commit.filter(|commit| is_commit_id(commit))?;
     let added = ["diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", &commit, "--"];
     let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
     let (added, untracked) = tokio::join!(checkout.paths(&added), checkout.paths(&untracked));
-    Some([added?, untracked?].concat())
+    Some([added.ok()?, untracked.ok()?].concat())
 }
 
 /// Finds a symbol that has left the file at `path`. Another file's own symbol of that name does not
@@ -102,17 +107,20 @@ pub async fn of_symbol(
     let find = || {
         let (checkout, symbol) = (checkout.clone(), symbol.to_owned());
         async move {
-            let mut found = declarations(&checkout, &symbol).await;
+            let mut found = declarations(&checkout, &symbol).await?;
             found.retain(|(_, declared)| *declared == hash);
-            found.pop().map(|(path, _)| path)
+            Ok(found.pop().map(|(path, _)| path))
         }
     };
     MOVES.get(question, deadline, find).await.into()
 }
 
 /// Returns the files that declare a symbol, each with the hash of the declaration.
-pub async fn declarations(checkout: &Checkout, symbol: &str) -> Vec<(String, u32)> {
-    let paths = checkout.files_with_word(symbol).await;
+pub async fn declarations(
+    checkout: &Checkout,
+    symbol: &str,
+) -> Result<Vec<(String, u32)>, Failure> {
+    let paths = checkout.files_with_word(symbol).await?;
     let (checkout, symbol) = (checkout.clone(), symbol.to_owned());
     let search = move || {
         let is_constant = !symbol.contains(char::is_lowercase);
@@ -125,5 +133,5 @@ pub async fn declarations(checkout: &Checkout, symbol: &str) -> Vec<(String, u32
         });
         declared.collect()
     };
-    tokio::task::spawn_blocking(search).await.unwrap_or_default()
+    tokio::task::spawn_blocking(search).await.map_err(|_| Failure)
 }

@@ -14,6 +14,7 @@ use crate::analysis::code::mentions::{self, Mentions};
 use crate::analysis::code::outline::{self, Block};
 use crate::policy::Gate;
 use crate::store::projects::ProjectRow;
+use crate::system::git::Failure;
 
 const MAX_FILES: usize = 12;
 const MAX_CAPTURED_FILES: usize = 4;
@@ -53,7 +54,7 @@ pub async fn tie(
         }
     }
     let search = async {
-        let all = if partial.is_empty() { Vec::new() } else { checkout.all_files().await };
+        let all = if partial.is_empty() { Vec::new() } else { checkout.all_files().await? };
         for end in &partial {
             if let [only] = all.iter().filter(|path| path.ends_with(end)).collect::<Vec<_>>()[..]
                 && checkout.file(only).is_some()
@@ -64,12 +65,14 @@ pub async fn tie(
         for symbol in mentions.symbols.iter().take(MAX_SEARCHED_SYMBOLS) {
             let mut parts = ties.iter().flat_map(|tie| &tie.parts);
             if !parts.any(|part| part.symbol.as_ref() == Some(symbol))
-                && let [(only, _)] = &moves::declarations(&checkout, symbol).await[..]
+                && let [(only, _)] = &moves::declarations(&checkout, symbol).await?[..]
             {
                 add(ties, only.clone());
             }
         }
+        Ok::<(), Failure>(())
     };
+    // A memory is worth saving with the ties that could be found.
     let _ = tokio::time::timeout(SEARCH_TIMEOUT, search).await;
 }
 
