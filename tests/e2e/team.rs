@@ -3,6 +3,7 @@
 mod checkouts;
 mod files;
 mod together;
+mod trust;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -8,7 +8,7 @@ use super::scope::no_folder;
 use super::{Scope, memory};
 use crate::error::Result;
 use crate::features::staleness::Checkout;
-use crate::features::team::{self, Card, CardFolder};
+use crate::features::team::{self, Approval, Card, CardFolder};
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
@@ -21,8 +21,13 @@ async fn checkout(scope: &Scope<'_>, db: &mut Db, project: &ProjectRow) -> Resul
         .ok_or_else(|| no_folder(project).into())
 }
 
-async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamReport> {
-    let changes = team::compare(scope.services, tx, &row).await?;
+async fn report(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    row: TeamRow,
+    approval: Approval,
+) -> Result<TeamReport> {
+    let changes = team::compare(scope.services, tx, &row, approval).await?;
     if row.mode != TeamMode::Announcing || links::project(tx, &row.project_id).await?.is_some() {
         links::save_project(tx, &row).await?;
         scope.ops.team.outdate(&row.project_id);
@@ -32,11 +37,11 @@ async fn report(scope: &Scope<'_>, tx: &mut Tx, row: TeamRow) -> Result<TeamRepo
     Ok(TeamReport { folder, mode: row.mode, changes, cards })
 }
 
-/// Starts following the checkout's team cards, and reports what the comparison changed.
+/// Approves and starts following the checkout's team cards, and reports what that changed.
 pub async fn sync(scope: &Scope<'_>, tx: &mut Tx, op: SyncTeam) -> Result<TeamReport> {
     let project = scope.project_to_write(tx, op.project.as_deref()).await?;
     let row = TeamRow { mode: TeamMode::Following, ..checkout(scope, tx, &project).await? };
-    report(scope, tx, row).await
+    report(scope, tx, row, Approval::Given).await
 }
 
 /// Compares the checkout's team cards without changing the mode, and reports the result.
@@ -55,7 +60,7 @@ pub async fn status(scope: &Scope<'_>, tx: &mut Tx, op: GetTeamStatus) -> Result
             checkout(scope, tx, &project).await?
         }
     };
-    report(scope, tx, row).await
+    report(scope, tx, row, Approval::AsBefore).await
 }
 
 /// Turns team memory off, and archives the memories that came from other people's files.
@@ -68,7 +73,7 @@ pub async fn stop(scope: &Scope<'_>, tx: &mut Tx, op: StopTeam) -> Result<TeamRe
         removed += u64::from(is_foreign && !link.absent);
         team::hide(tx, &mut link, is_foreign).await?;
     }
-    let mut report = report(scope, tx, row).await?;
+    let mut report = report(scope, tx, row, Approval::AsBefore).await?;
     report.changes.removed = removed;
     Ok(report)
 }

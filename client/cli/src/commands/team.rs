@@ -24,7 +24,7 @@ enum Command {
     Share { id: String },
     /// Delete a memory's file, and keep the memory for yourself
     Unshare { id: String },
-    /// Read the repository's cards, and follow them from now on
+    /// Approve the cards that are checked out, and follow them from now on
     Sync,
     /// Settle an edit on both sides; the other text stays in the history
     Resolve {
@@ -98,7 +98,12 @@ pub fn run(TeamArgs { project, command }: TeamArgs, store: &Store) -> Result<Rep
 fn shown(report: &TeamReport, body: String) -> Result<Report> {
     let (folder, changes) = (&report.folder, &report.changes);
     let state = match report.mode {
-        TeamMode::Following => format!("Following {folder}."),
+        TeamMode::Following if changes.unread == 0 => format!("Following {folder}."),
+        TeamMode::Following => format!(
+            "Following {folder}, except for {} that neither you nor the default branch wrote. \
+             Read them, and run `ctxmgr team sync` to approve.",
+            layout::count(changes.unread, "file")
+        ),
         TeamMode::Off => "Team memory is off here. `ctxmgr team sync` turns it on.".to_owned(),
         TeamMode::Announcing if changes.unread == 0 => format!("Not following {folder}."),
         TeamMode::Announcing => format!(

@@ -3,6 +3,7 @@
 
 mod card;
 mod folder;
+mod history;
 mod lock;
 mod sync;
 pub mod watch;
@@ -28,7 +29,7 @@ pub use card::{Card, hide, take};
 pub use folder::CardFolder;
 pub use lock::CheckoutGuard;
 use lock::CheckoutLocks;
-pub use sync::run as compare;
+pub use sync::{Approval, run as compare};
 
 /// The origin of a memory whose present text came from a file.
 pub const ORIGIN: &str = "team";
@@ -166,7 +167,9 @@ async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()
     let Some(row) = in_use(&mut tx, project, folder).await? else { return Ok(()) };
     let has_moved = links::project(&mut tx, project).await?.as_ref() != Some(&row);
     let stamp = CardFolder::of(&row.root).stamp();
-    let changes = compare(&team.services, &mut tx, &row).await?;
+    let changes = compare(&team.services, &mut tx, &row, Approval::AsBefore).await?;
+    // A merge can release a held card without changing its file.
+    let stamp = stamp.filter(|_| row.mode != TeamMode::Following || changes.unread == 0);
     links::save_project(&mut tx, &row).await?;
     // This runs only after the commit, since readers skip the comparison for it.
     let remember =

@@ -8,19 +8,31 @@ use ctxmgr_core::markdown::folder::Listing;
 use ctxmgr_core::markdown::wording;
 use ctxmgr_core::{ids, time};
 
-use super::{Card, CardFolder, hide, take};
+use super::{Card, CardFolder, hide, history, take};
 use crate::error::Result;
 use crate::features::staleness;
 use crate::policy::Dating;
 use crate::services::Services;
+use crate::store::memories::MemoryRow;
 use crate::store::team::{self, Link, TeamRow};
 use crate::store::{Tx, Visibility, memories};
+use crate::system::git::Failure;
+
+/// Whether the user has just approved all that the checkout holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Approval {
+    Given,
+    AsBefore,
+}
 
 struct Comparison<'a> {
     services: &'a Services,
     project: &'a str,
     root: &'a Path,
     follows: bool,
+    /// The files that wait for approval. Git is asked when the first new text is met.
+    unreviewed: Option<std::result::Result<HashSet<String>, Failure>>,
+
     folder: CardFolder,
     /// The links whose file has not been met yet.
     unmet: Vec<Link>,
@@ -31,12 +43,18 @@ struct Comparison<'a> {
 
 /// Brings a checkout's files and the shared memories in line as far as the mode allows. Returns
 /// what changed, and the problems of single files.
-pub async fn run(services: &Services, tx: &mut Tx, row: &TeamRow) -> Result<TeamChanges> {
+pub async fn run(
+    services: &Services,
+    tx: &mut Tx,
+    row: &TeamRow,
+    approval: Approval,
+) -> Result<TeamChanges> {
     let mut comparison = Comparison {
         services,
         project: &row.project_id,
         root: Path::new(&row.root),
         follows: row.mode == TeamMode::Following,
+        unreviewed: (approval == Approval::Given).then(|| Ok(HashSet::new())),
         folder: CardFolder::of(&row.root),
         unmet: team::links(tx, &row.project_id).await?,
         claimed: HashSet::new(),
@@ -66,6 +84,14 @@ fn how_to_settle(id: &str) -> String {
 impl Comparison<'_> {
     fn problem(&mut self, path: &str, reason: impl Into<String>) {
         self.changes.problems.push(about(path, reason));
+    }
+
+    /// Returns whether a file's new text waits for approval, as all do if git cannot tell.
+    async fn is_held(&mut self, path: &str) -> bool {
+        if self.unreviewed.is_none() {
+            self.unreviewed = Some(history::unreviewed(self.root).await);
+        }
+        !matches!(&self.unreviewed, Some(Ok(paths)) if !paths.contains(path))
     }
 
     fn meet(&mut self, is_it: impl Fn(&Link) -> bool) -> Option<Link> {
@@ -115,7 +141,20 @@ impl Comparison<'_> {
             }
         }
         for mut link in std::mem::take(&mut self.unmet) {
-            if self.follows && !link.unshared && !link.absent {
+            if !self.follows || link.unshared || link.absent {
+                continue;
+            }
+            if link.own
+                && !matches!(history::was_committed(self.root, &link.path).await, Ok(true))
+                && let Some(MemoryRow { memory, .. }) = memories::by_seq(tx, link.memory).await?
+            {
+                let reason = format!(
+                    "it was deleted before it was committed, and the memory stays; run `ctxmgr \
+                     team share {0}` or `ctxmgr team unshare {0}`",
+                    memory.id
+                );
+                self.problem(&link.path, reason);
+            } else {
                 hide(tx, &mut link, true).await?;
                 self.changes.removed += 1;
             }
@@ -209,7 +248,9 @@ impl Comparison<'_> {
         } else if mine != link.base {
             let settle = how_to_settle(id);
             self.problem(&card.path, format!("it was edited both here and in the file; {settle}"));
-        } else if !self.follows {
+        } else if !self.follows
+            || (!had_text(tx, &row, &card).await? && self.is_held(&card.path).await)
+        {
             self.changes.unread += 1;
         } else if card.is_forgotten(self.services, self.project, id) {
             self.changes.left_out.push(about(&card.path, "its new text was forgotten here"));
@@ -223,7 +264,7 @@ impl Comparison<'_> {
     }
 
     async fn arrive(&mut self, tx: &mut Tx, card: &Card, modified: i64) -> Result<()> {
-        if !self.follows {
+        if !self.follows || self.is_held(&card.path).await {
             self.changes.unread += 1;
             return Ok(());
         }
@@ -258,6 +299,11 @@ impl Comparison<'_> {
         self.changes.added += 1;
         team::save_link(tx, &card.agreed(Link { memory, ..link })).await
     }
+}
+
+/// Returns whether the memory has had the file's text before, which was accepted then.
+async fn had_text(tx: &mut Tx, row: &MemoryRow, card: &Card) -> Result<bool> {
+    Ok(memories::revisions(tx, row.seq).await?.iter().any(|old| wording(old) == card.wording))
 }
 
 fn either_lacks_id(link: &Link, card: &Card) -> bool {
