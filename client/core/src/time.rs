@@ -2,6 +2,7 @@
 
 mod clock;
 mod period;
+mod stated;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -9,6 +10,7 @@ pub use clock::{CLOCK_VARIABLE, now, shift};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 pub use period::{parse_bounds, parse_period};
+pub use stated::parse_stated;
 
 /// The milliseconds in a minute.
 pub const MINUTE: i64 = 60_000;
@@ -47,22 +49,6 @@ pub fn rfc3339(at: i64) -> String {
 /// Parses an RFC 3339 time.
 pub fn parse_rfc3339(text: &str) -> Option<i64> {
     text.parse::<Timestamp>().ok().map(Timestamp::as_millisecond)
-}
-
-/// Parses a time in a file: RFC 3339, an ISO date or time that is taken for UTC, or a count of
-/// seconds or milliseconds.
-pub fn parse_stated(text: &str) -> Option<i64> {
-    let text = text.trim();
-    let civil = || {
-        let stated: jiff::civil::DateTime = text.parse().ok()?;
-        Some(jiff::tz::Offset::UTC.to_timestamp(stated).ok()?.as_millisecond())
-    };
-    let count = || match text.parse::<f64>().ok()? {
-        seconds @ 1e8..1e11 => Some((seconds * 1000.0) as i64),
-        millis @ 1e11..1e14 => Some(millis as i64),
-        _ => None,
-    };
-    parse_rfc3339(text).or_else(count).or_else(civil)
 }
 
 /// A time in the user's time zone.

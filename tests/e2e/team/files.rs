@@ -192,3 +192,34 @@ fn shared_memories_follow_their_files_in_a_home_made_from_an_export() {
     assert_eq!(moved.card(&id)["content"], "Whole cents.");
     assert_eq!(moved.titles(), ["Money", "away"]);
 }
+
+#[test]
+fn a_date_is_read_as_people_write_it_or_is_reported() {
+    let me = Member::new();
+    for (name, date) in [("a", "2026/03/14"), ("b", "March 14, 2026"), ("c", "03/04/2026")] {
+        me.write(
+            &format!("{name}.md"),
+            format!("---\nid: {name}\ncreated: {date}\n---\nText {name}."),
+        );
+    }
+    me.run(&["team", "sync"]).exits(1);
+    for id in ["a", "b"] {
+        let created = me.card(id)["created"].to_string();
+        let created = ctxmgr_core::time::parse_stated(created.trim_matches('"'));
+        assert_eq!(created, ctxmgr_core::time::parse_rfc3339("2026-03-14T00:00:00Z"));
+    }
+    assert_eq!(me.card("c")["content"], "Text c.");
+    assert_mentions(&me.problems(), &["c.md", "`created` date is unclear"]);
+    assert_omits(&me.problems(), &["a.md", "b.md"]);
+}
+
+#[test]
+fn a_folder_that_is_too_large_is_not_said_to_be_read() {
+    let me = Member::new();
+    for number in 0..=5_000 {
+        me.write(&format!("{number}.md"), "Text.");
+    }
+    let refused = me.run(&["team", "sync"]).exits(1);
+    assert_mentions(&refused.stderr, &["the folder was not read"]);
+    assert_omits(&refused.stderr, &["were read"]);
+}

@@ -73,8 +73,14 @@ pub fn run(TeamArgs { project, command }: TeamArgs, store: &Store) -> Result<Rep
                 layout::count(report.cards.iter().filter(|card| card.present).count(), "card")
             );
             let failure = (!problems.is_empty()).then(|| {
-                let message = format!("{} left unsettled", layout::count(problems.len(), "file"));
-                Error::new(ErrorKind::Conflict, message, "The others were read.")
+                let (message, hint) = match problems.iter().any(|it| it.path == TEAM_FOLDER) {
+                    true => ("the folder was not read".to_owned(), "The report says why."),
+                    false => {
+                        let files = layout::count(problems.len(), "file");
+                        (format!("{files} left unsettled"), "The others were read.")
+                    }
+                };
+                Error::new(ErrorKind::Conflict, message, hint)
             });
             Ok(shown(&report, counts)?.with_failure(failure))
         }

@@ -93,6 +93,13 @@ impl Document {
         time::parse_stated(&self.front.text(keys)?)
     }
 
+    /// Returns the key of a date that is stated but cannot be read, or could be either of two days.
+    pub fn unclear_date(&self) -> Option<&'static str> {
+        let is_unclear =
+            |keys: &&[&str]| self.front.text(keys).is_some() && self.time(keys).is_none();
+        [CREATED, UPDATED].into_iter().find(is_unclear).map(|keys| keys[0])
+    }
+
     /// Returns the value of any key of the front matter.
     pub fn stated(&self, key: &str) -> Option<String> {
         self.front.text(&[key])

@@ -30,7 +30,8 @@ fn written(text: &str) -> Option<DateTime> {
         None => (text, Time::midnight()),
     };
     let day = day.to_lowercase();
-    let words: Vec<&str> = day.split([' ', ',', '.', '/', '-']).filter(|it| !it.is_empty()).collect();
+    let words: Vec<&str> =
+        day.split([' ', ',', '.', '/', '-']).filter(|it| !it.is_empty()).collect();
     let name = |word: &str| {
         let found = MONTHS.iter().position(|month| word.len() >= 3 && month.starts_with(word));
         found.map(|index| index as i8 + 1)

@@ -110,10 +110,18 @@ impl Card {
         services.gate().memory(Some(project), memory, Dating::Foreign).is_err()
     }
 
+    /// Says what is wrong with a date in the file, which is then taken from the file's own time.
+    pub fn date_problem(&self) -> Option<String> {
+        let key = self.document.unclear_date()?;
+        Some(format!("its `{key}` date is unclear and is not used; write it like 2026-03-14"))
+    }
+
     /// Returns the link that records that the memory and this file agree.
     pub fn agreed(&self, link: Link) -> Link {
         let (file_id, path) = (self.said.id.clone(), self.path.clone());
-        Link { file_id, path, base: self.wording.clone(), seen: ids::digest(&self.bytes), ..link }
+        // A file with a problem is read at every comparison, so that it goes on being reported.
+        let seen = self.date_problem().is_none().then(|| ids::digest(&self.bytes));
+        Link { file_id, path, base: self.wording.clone(), seen: seen.unwrap_or_default(), ..link }
     }
 
     /// Returns the memory of a file that is new here. `modified` stands in for times that it does

@@ -182,7 +182,12 @@ impl Comparison<'_> {
             return Ok(None);
         }
         match bytes.and_then(|bytes| Card::parse(self.services, path, bytes)) {
-            Ok(card) => return Ok(Some(card)),
+            Ok(card) => {
+                if let Some(problem) = card.date_problem().filter(|_| self.follows) {
+                    self.problem(path, problem);
+                }
+                return Ok(Some(card));
+            }
             // Its memory keeps the last text that could be read.
             Err(reason) => match self.meet(|link| link.path == path) {
                 None if !self.follows => self.changes.unread += 1,
