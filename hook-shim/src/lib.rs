@@ -21,7 +21,7 @@ use ctxmgr_core::hosts::transcript::{bookmark, delegation};
 use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::seat::Seat;
-use ctxmgr_core::{Client, Error, Home, Result, ids, off_record, platform, time};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, ids, off_record, platform, time};
 use serde_json::Value;
 
 /// Runs the hook and returns its exit code.
@@ -98,8 +98,19 @@ fn run(arguments: &[String]) -> Result<()> {
     }
     // Reading a huge payload must not use up all of the daemon's time.
     let deadline = hook_wait();
-    let timeout = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
-    match Client::new(home.clone()).with_timeout(timeout).post(EVENTS_PATH, &event) {
+    let post = || {
+        let timeout = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
+        Client::new(home.clone()).with_timeout(timeout).post(EVENTS_PATH, &event)
+    };
+    // Only the daemon can recall for a prompt, and it starts well within a hook's time.
+    let is_prompt = matches!(event.body, Body::Prompt { .. });
+    let answered = post().or_else(|cause| match cause.kind {
+        ErrorKind::DaemonDown if is_prompt && offline::start(&home, started + deadline / 2) => {
+            post()
+        }
+        _ => Err(cause),
+    });
+    match answered {
         Ok(captured) => relay(&home, &event, captured, answer),
         Err(cause) => offline::fall_back(&home, event, &cause, answer),
     }

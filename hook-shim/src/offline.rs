@@ -1,6 +1,7 @@
 //! Handles an event that the daemon did not take.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use ctxmgr_calls::commands::excerpt;
 use ctxmgr_core::api::Delivery;
@@ -11,7 +12,8 @@ use ctxmgr_core::queue::{self, Entry};
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{
-    Error, ErrorKind, Home, Result, autostart, ids, limits, off_record, settings, text, time,
+    Client, Error, ErrorKind, Home, Result, autostart, ids, limits, off_record, settings, text,
+    time,
 };
 
 use crate::cached::{self, Cached};
@@ -106,6 +108,25 @@ fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {
         }),
     };
     exclusions.has_event(event) || (exclusions.names_projects() && in_excluded_project())
+}
+
+/// Starts the daemon, and returns whether it listens by the deadline. If it does not,
+/// [`fall_back`] finds and reports the cause.
+pub fn start(home: &Home, deadline: Instant) -> bool {
+    if !autostart::enabled()
+        || home.start_failure().exists()
+        || autostart::in_background(home).is_err()
+    {
+        return false;
+    }
+    let client = Client::new(home.clone());
+    while !client.is_listening() {
+        if Instant::now() > deadline {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    true
 }
 
 /// `Ok` when a daemon is on its way and the user need not be troubled.

@@ -143,3 +143,14 @@ fn a_hook_with_closed_streams_queues_its_event_and_nothing_else() {
     world.start_daemon();
     assert_eq!(column(&world.events(), "type"), ["session-start"]);
 }
+
+#[test]
+fn the_prompt_that_starts_the_daemon_is_given_its_memory() {
+    let world = World::running().with_autostart();
+    let shop = world.repository("shop");
+    world.save_card(&shop, "Payment retries", "Failed charges are retried three times.", json!({}));
+    world.stop_daemon();
+    let told = world.agent("s", &shop).prompt("How often are failed payment charges retried?");
+    assert!(told.contains("retried three times"), "{told}");
+    assert_eq!(world.events().len(), 1);
+}
