@@ -183,3 +183,27 @@ fn no_read_path_shows_another_project_unless_asked() {
     let everywhere = world.ctxmgr(&["search", "--project", "*", "exports"]).dir(&bakery).ok();
     assert!(everywhere.contains("heron"));
 }
+
+#[test]
+fn notes_imported_under_a_name_reach_the_repository_of_that_name() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    world.file("notes/exports.md", "# Exports\nExports go to bucket heron.");
+    world.ctxmgr(&["import", "--project", "shop"]).arg(world.path("notes")).dir(&shop).ok();
+    world.agent("s", &shop).start();
+    assert_eq!(names(&world), ["shop"]);
+    assert_eq!(world.titles_found(&shop, "heron"), ["Exports"]);
+    assert!(world.titles_found(&world.repository("other/shop"), "heron").is_empty());
+}
+
+#[test]
+fn a_plain_folder_keeps_its_cards_through_git_init_but_not_through_deletion() {
+    let world = World::running();
+    let (kept, gone) = (world.folder("kept"), world.folder("gone"));
+    remember(&world, &gone);
+    remember(&world, &kept);
+    assert!(recalls(&world, &world.repository("kept")));
+    fs::remove_dir(&gone).unwrap();
+    assert!(!recalls(&world, &world.repository("gone")));
+    assert!(!recalls(&world, &gone));
+}

@@ -6,7 +6,7 @@ use ctxmgr_core::api::Profile;
 use ctxmgr_core::context_cache::nearest_root;
 use ctxmgr_core::platform::{folder_mark, path_key};
 use ctxmgr_core::repository::{Repository, contains, is_home_or_root, real_path};
-use ctxmgr_core::{ids, text};
+use ctxmgr_core::{ids, text, time};
 
 use crate::error::Result;
 use crate::store::projects::{self, Checkout, ProjectRow};
@@ -42,15 +42,41 @@ pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
         // A root that named an earlier repository at this path says nothing about this one.
         let path_was_taken = known.iter().any(|old| old.common_dir == seen.common_dir);
         let tops = [repository.main_worktree(), &repository.worktree].map(path_key);
-        let by_root = roots.iter().find(|(root, _)| !path_was_taken && tops.contains(root));
+        let mut by_root = roots.iter().find(|(root, _)| !path_was_taken && tops.contains(root));
+        if let Some((_, id)) = by_root
+            && is_newer_folder(db, repository.main_worktree(), id).await?
+        {
+            by_root = None;
+        }
         let by_remote = known.iter().find(|old| old.remote.is_some() && old.remote == seen.remote);
         project_id = (record.map(|old| &old.project_id))
             .or(by_root.map(|(_, id)| *id))
             .or(by_remote.map(|old| &old.project_id))
             .cloned();
+        if project_id.is_none() {
+            // An import or `project create` may have made the project before it had a folder.
+            let namesake = projects::by_name(db, &name_for(repository.main_worktree())).await?;
+            let is_unplaced = |project: &ProjectRow| {
+                project.root_paths.is_empty() && known.iter().all(|it| it.project_id != project.id)
+            };
+            project_id = namesake.filter(is_unplaced).map(|project| project.id);
+        }
         sighting = Some((seen, record.cloned()));
     }
     Ok(Place { folder, repository, project_id, sighting })
+}
+
+/// Returns whether a folder was made after all work in the project that was named after its path,
+/// and so is another folder than that project's.
+async fn is_newer_folder(db: &mut Db, folder: &Path, project: &str) -> Result<bool> {
+    let born = folder.metadata().and_then(|folder| folder.created()).ok().map(time::millis);
+    let last_use = projects::last_use_if_auto_named(db, project).await?;
+    Ok(born.zip(last_use).is_some_and(|(born, last_use)| born > last_use))
+}
+
+fn name_for(root: &Path) -> String {
+    let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
+    text::one_line(folder_name.trim_end_matches(".git"), 60)
 }
 
 /// Describes a repository, and finds the record of this very clone, wherever it was then.
@@ -119,12 +145,10 @@ impl Place {
             self.assign(tx, &id).await?;
             return Ok(Some(id));
         }
-        let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
-        let name = text::one_line(folder_name.trim_end_matches(".git"), 60);
         let project = ProjectRow {
             auto_named: true,
             root_paths: vec![root.to_string_lossy().into_owned()],
-            ..new_project(free_name(tx, &name).await?)
+            ..new_project(free_name(tx, &name_for(&root)).await?)
         };
         projects::save(tx, &project).await?;
         self.assign(tx, &project.id).await?;

@@ -101,6 +101,15 @@ pub async fn memory_count(db: &mut Db, id: &str) -> Result<i64> {
     db.value(sql, params![id]).await
 }
 
+/// Returns when a project was last worked in or saved to, unless a person has named it.
+pub async fn last_use_if_auto_named(db: &mut Db, id: &str) -> Result<Option<i64>> {
+    let sql = "SELECT max(at) FROM (
+             SELECT max(last_activity_at) AS at FROM sessions WHERE project_id = ?1
+             UNION ALL SELECT max(updated) FROM memories WHERE project_id = ?1)
+         WHERE (SELECT auto_named FROM projects WHERE id = ?1)";
+    db.value(sql, params![id]).await
+}
+
 /// Returns the checkouts of all projects, oldest first.
 pub async fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
     db.all("SELECT * FROM repositories ORDER BY seq", params![]).await
