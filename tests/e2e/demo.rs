@@ -127,7 +127,8 @@ fn the_day_has_something_for_every_page() {
     let oldest = cards.iter().filter_map(|found| found["card"]["created"].as_i64()).min().unwrap();
     assert!(time::now() - oldest > 7 * HOUR);
     let found = demo.ask("search", json!({"project": "shop", "query": "flat 30 seconds"}));
-    assert_eq!(found["results"][0]["staleness"], "stale", "{found}");
+    // The demo has no git, which alone could tell that the function has not merely moved.
+    assert_eq!(found["results"][0]["staleness"], "possibly-stale", "{found}");
 
     let candidates = json!(demo.list("list-candidates", "candidates")).to_string();
     assert!(candidates.contains("pnpm here") && candidates.contains("A time-out leaves"));

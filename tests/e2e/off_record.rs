@@ -54,6 +54,9 @@ fn a_disabled_session_can_read_but_not_save() {
         }
         if world.daemon_pid().is_some() {
             client.call("contextmanager_search_knowledge", json!({"query": "orders"}));
+            world.save_card(&shop, "Tax", "Included.", json!({}));
+            let edit = world.ctxmgr(&["card", "edit", "Tax", "--content", WORD]);
+            edit.dir(&shop).env(DISABLE, "1").exits(1);
         }
         assert_unstored(&world);
     }
@@ -101,7 +104,7 @@ fn a_fault_in_a_privacy_setting_pauses_capture_and_says_so() {
         "[capture]\nexcludePaths = [\n  'vault'\n  'shop',\n]",
         "[capture]\nexcludePath = ['shop']",
         "[capture]\nexcludeProjects = [1]",
-        "[redaction]\npatterns = ['(marzipan']",
+        "[redaction]\npatterns = ['(marz']",
     ] {
         for world in [World::running(), World::new()] {
             let shop = world.repository("shop");
@@ -114,6 +117,11 @@ fn a_fault_in_a_privacy_setting_pauses_capture_and_says_so() {
                 assert_mentions(&told, &["capture is paused", "config.toml line"]);
             }
             world.ctxmgr(&["card", "add", "A", WORD]).dir(&shop).exits(1);
+            if world.daemon_pid().is_some() {
+                let note = world.file("note.md", WORD);
+                world.ctxmgr(&["import", "--project", "shop"]).arg(note).exits(1);
+                world.ctxmgr(&["project", "create", "b", "--description", WORD]).exits(1);
+            }
             assert_unstored(&world);
         }
     }

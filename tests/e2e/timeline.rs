@@ -130,6 +130,7 @@ fn a_patch_names_all_of_its_files() {
 fn queries_filter_by_keyword_file_and_session_within_the_project() {
     let world = World::running();
     let (shop, clinic) = (world.repository("shop"), world.repository("clinic"));
+    world.keep_all_output();
     let (first, second) = (world.agent("first", &shop), world.agent("second", &shop));
     first.run_command("./deploy", "uploaded to bucket Héron, 100% of a[0]");
     first.edit("src/cart.rs");

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::support::World;
-use crate::support::stored::{assert_mentions, column};
+use crate::support::stored::{assert_mentions, column, old_line};
 use crate::support::transcript::{claude_line, dated};
 
 const WORD: &str = "marzipan";
-const KEEP_ALL: &str = "[capture]\ntoolOutput = 'all'";
 
 #[track_caller]
 fn assert_unstored(world: &World) {
@@ -29,6 +28,9 @@ fn only_verdicts_errors_and_ids_reach_the_queue_or_the_store() {
         agent.use_tool("Grep", json!({"pattern": "m"}), json!(WORD));
         agent.use_tool("mcp__crm__customers", json!({}), json!(WORD));
         agent.fail_command("cat a b", &format!("error: {WORD}\ncat: b: No such file or directory"));
+        for command in ["cat .env && node a.js", "printenv DB NONE", "gh auth token; test -f a"] {
+            agent.fail_command(command, WORD);
+        }
         let failure = "--- FAIL: TestTax (0.1s)\n    tax_test.go:9: got 1, want 2\nFAIL\tshop/cart";
         agent.fail_command("go test ./...", &format!("loaded {WORD}\n{failure}"));
         agent.run_command("go test ./... | tail", &format!("loaded {WORD}\nok  \tshop/cart\t0.1s"));
@@ -49,6 +51,19 @@ fn only_verdicts_errors_and_ids_reach_the_queue_or_the_store() {
             &["1a2b3c4", "pull/7"],
         );
     }
+}
+
+#[test]
+fn a_line_of_the_old_scripts_keeps_as_little() {
+    let world = World::running();
+    let call = json!({"toolName": "bash", "toolInput": {"command": "env"}, "toolResponse": WORD});
+    let line = old_line("PostToolUse", &world.repository("shop"), call);
+    world.append_to_queue(line);
+    let events = world.events();
+    assert_eq!(
+        (&events[0]["output"], &events[0]["outputBytes"]),
+        (&json!(null), &json!(WORD.len()))
+    );
 }
 
 #[test]
@@ -73,7 +88,7 @@ fn an_imported_transcript_keeps_as_little() {
 #[test]
 fn stored_output_stays_until_it_is_dropped_and_then_frees_its_space() {
     let world = World::running();
-    world.write_config(KEEP_ALL);
+    world.keep_all_output();
     let shop = world.repository("shop");
     let agent = world.agent("s", &shop);
     for _ in 0..100 {
@@ -107,7 +122,7 @@ fn stored_output_stays_until_it_is_dropped_and_then_frees_its_space() {
 #[test]
 fn forgetting_gives_space_back_in_backups_too() {
     let world = World::running();
-    world.write_config(KEEP_ALL);
+    world.keep_all_output();
     let shop = world.repository("shop");
     for _ in 0..120 {
         world.agent("s", &shop).run_command("./report", &"one line of a report\n".repeat(700));

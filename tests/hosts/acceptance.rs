@@ -36,10 +36,8 @@ fn a_convention_saved_in_claude_code_reaches_copilot_cli() {
         assert_eq!(cards[0]["project"], "shop");
 
         let events = json!(sandbox.stored("event")).to_string();
-        assert!(
-            events.contains("passed 42 tests") && events.contains("broke 54 carts"),
-            "{events}"
-        );
+        assert!(events.contains("broke 54 carts"), "{events}");
+        assert!(events.contains("echo passed") && !events.contains("passed 42 tests"), "{events}");
 
         let page =
             sandbox.command("curl").args(["-sSf", "127.0.0.1:4717/status"]).run().succeeded();

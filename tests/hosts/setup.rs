@@ -194,7 +194,8 @@ fn project_hooks_do_a_teammate_no_harm_and_capture_once_the_programs_are_there()
             for agent in Agent::ALL {
                 run_a_command_in(agent);
                 let mut events = sandbox.stored("event");
-                events.retain(|event| event.to_string().contains(&format!("{agent:?} ran 42")));
+                let command = format!("echo {agent:?} ran");
+                events.retain(|it| it["type"] == "tool-end" && it.to_string().contains(&command));
                 assert_eq!(events.len(), count, "{events:#?}");
                 let origin = events[count - 1]["origin"].as_str().unwrap();
                 assert!(origin.starts_with(agent.id()), "{events:#?}");

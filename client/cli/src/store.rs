@@ -1,7 +1,7 @@
 //! Runs the daemon's operations on behalf of the person at the terminal.
 
 use ctxmgr_core::api::{Call, Caller, Operation};
-use ctxmgr_core::{Error, Home, Result};
+use ctxmgr_core::{Error, Home, Result, off_record};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -29,6 +29,12 @@ impl Store {
     /// Validates and runs an operation, within the given timeouts.
     pub fn run_with<O: Operation>(&self, operation: &O, timeouts: Timeouts) -> Result<O::Output> {
         typed(link::call(&self.home, &self.call_for(operation)?, timeouts)?)
+    }
+
+    /// Runs an operation that stores the given text and is never queued. Fails off the record.
+    pub fn write<O: Operation>(&self, operation: &O) -> Result<O::Output> {
+        off_record::allow_saving()?;
+        self.run(operation)
     }
 
     /// Runs a write, or queues it and says so.

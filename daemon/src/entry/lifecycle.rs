@@ -135,15 +135,15 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     tokio::pin!(terminated);
     let (mut successor, mut is_displaced) = (None, false);
     tokio::select! {
-           () = &mut terminated => {}
-           upgraded = program.replaced() => successor = Some(upgraded),
-           () = app.services.stopping.cancelled() => {}
-    () = app.services.store.file_is_displaced() => is_displaced = true,
-           // Running on without reading the queue would lose events in silence.
-           ended = &mut following => {
-               return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into());
-           }
-       }
+        () = &mut terminated => {}
+        upgraded = program.replaced() => successor = Some(upgraded),
+        () = app.services.stopping.cancelled() => {}
+        () = app.services.store.file_is_displaced() => is_displaced = true,
+        // Running on without reading the queue would lose events in silence.
+        ended = &mut following => {
+            return Err(Error::internal(format!("the queue reader ended: {ended:?}")).into());
+        }
+    }
     app.services.stopping.cancel();
     // It ends at once, and takes a running agent with it.
     let _ = learning.await;

@@ -30,8 +30,10 @@ use pipeline::Pipeline;
 /// The source of an event. All sources meet the same privacy gate.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source<'a> {
-    /// A hook sent or queued it, so it also says what its agent is doing.
+    /// A hook sent it, so it also says what its agent is doing.
     Hook,
+    /// A hook or one of ContextManager 2's scripts queued it.
+    Queue,
     /// An operation made it, or it is in an import file that has nothing derived from it.
     Operation,
     /// It is the end of a turn, read from the transcript of a live session.
@@ -47,6 +49,12 @@ pub enum Source<'a> {
 impl Source<'_> {
     fn is_past(self) -> bool {
         matches!(self, Self::PastTranscript { .. })
+    }
+
+    /// Returns whether one of our programs has stored the event before, and chose then how much of
+    /// its output to keep. The old scripts' lines name no hook file.
+    fn has_stored(self, event: &Event) -> bool {
+        self == Self::Export || (self == Self::Queue && !event.hook_source.is_empty())
     }
 
     fn is_live(self) -> bool {

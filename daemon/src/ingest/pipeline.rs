@@ -86,7 +86,9 @@ impl<'a> Pipeline<'a> {
         if is_talk && is_left_out && !self.source.is_past() {
             sessions::note_uncaptured(tx, &self.session.id, event.at).await?;
         }
-        if let (Source::Hook, Some(is_kept)) = (self.source, outcome.reached_session()) {
+        if let (Source::Hook | Source::Queue, Some(is_kept)) =
+            (self.source, outcome.reached_session())
+        {
             registry::follow(tx, &mut self.session, is_kept, event).await?;
         }
         Ok(outcome)
@@ -180,7 +182,7 @@ impl<'a> Pipeline<'a> {
             project_name: row.map(|row| row.name.as_str()),
             possible_roots: place.map(|(_, place)| place.possible_roots()).unwrap_or_default(),
             is_dismissed: self.session.dismissed_at.is_some_and(|since| !is_restored(since)),
-            is_exported: self.source == Source::Export,
+            was_stored: self.source.has_stored(event),
             uncaptured_until: match self.is_off_record {
                 true => Some(i64::MAX),
                 false => self.session.uncaptured_until.filter(|_| self.source.is_past()),

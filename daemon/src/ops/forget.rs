@@ -135,7 +135,8 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
 /// argument that it has no use for with 0.
 fn refuse_whole_projects(op: &Forget, visibility: &Visibility) -> Result<()> {
     let picks_part = op.id.is_some() || op.matching.is_some() || op.session_id.is_some();
-    if picks_part || op.older_than_days.is_some_and(|days| days >= 1.0) {
+    let is_in_one = *visibility != Visibility::Everything;
+    if picks_part || (is_in_one && op.older_than_days.is_some_and(|days| days >= 1.0)) {
         return Ok(());
     }
     let project = match visibility {
@@ -164,8 +165,8 @@ async fn describe(db: &mut Db, remainder: &Remainder, dry_run: bool) -> Result<S
         );
     }
     if remainder.has_spared_fields {
-        text += " The text stays in the project's goals, other fields or folder names. The user \
-            can erase it with `ctxmgr forget --matching TEXT`.";
+        text += " The text stays in a saved memory's history, or in a project's goals or other \
+            fields. The user can erase it with `ctxmgr forget --matching TEXT`.";
     }
     if !remainder.saved_by_session.is_empty() {
         let ids = listed(remainder.saved_by_session.iter().map(String::as_str).collect());

@@ -12,6 +12,7 @@ use crate::store::{Db, Tx, queue};
 /// Carries out a write from the queue, once. It fails as
 /// [forgotten](crate::error::DaemonError::forgotten) if what it saves has been erased since.
 pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Result<()> {
+    ops.services.settings().allow_capture()?;
     let mut scope = Scope::of(ops, tx, call).await?;
     scope.dating = Dating::Own;
     if ops.services.gate().needs_context(call.at) {

@@ -252,7 +252,6 @@ impl<'a> Scope<'a> {
         project: &ProjectRow,
         memory: Memory,
     ) -> Result<Admitted<Memory>> {
-        self.services.settings().allow_capture()?;
         let memory = self.services.gate().memory(Some(&project.id), memory, self.dating)?;
         memories::insert(tx, Some(&project.id), &memory).await?;
         Ok(memory)
@@ -260,7 +259,6 @@ impl<'a> Scope<'a> {
 
     /// Stores the caller's new state of a memory; see [`knowledge::revise`].
     pub async fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
-        self.services.settings().allow_capture()?;
         knowledge::revise(&self.services.gate(), tx, old, memory, self.dating).await
     }
 

@@ -44,6 +44,7 @@ macro_rules! run_row {
         output
     }};
     (long, $ops:ident, $call:ident, $op:ident, $function:path) => {{
+        $ops.services.settings().allow_capture()?;
         let (call, _) = $ops.prepare($call, TeamCards::Synced).await;
         $function($ops, &call, $op::from_args(&call.args)?).await?
     }};
@@ -176,6 +177,7 @@ operations! {
 
 /// Begins a write's transaction. Returns `None` if a call with this id has been applied before.
 async fn begin_write<'a>(ops: &'a Operations, call: &Call) -> Result<Option<(Tx, Scope<'a>)>> {
+    ops.services.settings().allow_capture()?;
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
     if !queue::claim_call(&mut tx, &call.id).await? {
         return Ok(None);

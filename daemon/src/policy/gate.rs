@@ -73,8 +73,8 @@ pub struct Provenance<'a> {
     pub is_dismissed: bool,
     /// The last time at which a turn of the session was kept out of capture.
     pub uncaptured_until: Option<i64>,
-    /// It comes from one of our exports, and so was stored before.
-    pub is_exported: bool,
+    /// It comes from one of our exports or queue lines, whose output stays as it was stored.
+    pub was_stored: bool,
 }
 
 /// How a memory is dated against tombstones, which cover nothing that is newer than they are.
@@ -190,7 +190,7 @@ impl<'a> Gate<'a> {
         refuse_if(self.settings.exclusions.has_event(event), Refusal::ExcludedPath)?;
         let whole =
             self.settings.exclusions.trim(event).map_or(Cow::Borrowed(&**event), Cow::Owned);
-        let is_kept_whole = from.is_exported || self.settings.keeps_all_output();
+        let is_kept_whole = from.was_stored || self.settings.keeps_all_output();
         let short = (!is_kept_whole).then(|| excerpt::of_event(&whole)).flatten();
         if self.tombstones.any_since(event.at) {
             // What was erased may have been stored in either form.

@@ -50,10 +50,6 @@ pub async fn examine(db: &mut Db, found: &mut Inspection) -> Result<bool> {
     if found.format > found.newest_format {
         return Ok(false);
     }
-    if (1..migrate::FIRST_FORMAT).contains(&found.format) {
-        found.problems.push(format!("it has format {}, which no release wrote", found.format));
-        return Ok(false);
-    }
     let verdicts: Vec<String> = db.column("PRAGMA integrity_check(20)", params![]).await?;
     let problems = verdicts.iter().filter(|verdict| *verdict != "ok");
     found.problems.extend(problems.map(|problem| text::one_line(problem, 200)));
@@ -64,6 +60,10 @@ pub async fn examine(db: &mut Db, found: &mut Inspection) -> Result<bool> {
         "SELECT count(*) FROM sqlite_schema WHERE name IN ('memories', 'sessions', 'postings')";
     if db.value::<i64>(tables, params![]).await? < 3 {
         found.problems.push("it lacks ContextManager's tables".to_owned());
+        return Ok(false);
+    }
+    if (1..migrate::FIRST_FORMAT).contains(&found.format) {
+        found.problems.push(format!("it has format {}, which no release wrote", found.format));
         return Ok(false);
     }
     let latest =

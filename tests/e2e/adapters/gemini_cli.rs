@@ -11,6 +11,7 @@ use crate::support::transcript::{append, dated};
 #[rustfmt::skip]
 fn every_recorded_event_is_captured() {
     let (world, shop) = shop();
+    world.keep_all_output();
     let steps = [
         ("session-start.startup", json!({"type": "session-start"})),
         ("before-agent", json!({"text": "Fix the cart total."})),

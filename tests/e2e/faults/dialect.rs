@@ -79,8 +79,9 @@ impl Dialect {
         merged(common, fields)
     }
 
-    fn command(self, output: &str) -> Value {
-        let input = json!({"command": "cargo test"});
+    fn command(self, filter: &str) -> Value {
+        let input = json!({"command": format!("cargo test '{filter}'")});
+        let output = "test result: ok. 1 passed; 0 failed";
         let (tool, key, result) = match self {
             CopilotCli => {
                 let result = json!({"resultType": "success", "textResultForLlm": output});

@@ -14,7 +14,7 @@ fn an_agent_cannot_erase_a_whole_project() {
         json!({"project": "shop"}),
         json!({"project": "shop", "id": null}),
         json!({"project": "shop", "olderThanDays": 0, "acknowledged": false}),
-        json!({"project": "*", "olderThanDays": 0}),
+        json!({"project": "*", "olderThanDays": 1}),
     ] {
         let result = world.mcp(&shop).try_call("copilot.forget", selectors);
         assert_eq!(result["isError"], true);
@@ -37,6 +37,9 @@ fn an_agent_erases_captured_text_and_only_archives_what_was_saved() {
     assert_eq!(saved.filter(|record| record.to_string().contains(WORD)).count(), 2);
 
     let other = world.save_card(&shop, "Tax", "Included.", json!({}));
+    world.save_card(&shop, "Tax", "Added later.", json!({}));
+    let answer = world.mcp(&shop).call("copilot.forget", json!({"matching": "Included"}));
+    assert_mentions(answer["message"].as_str().unwrap(), &["history", "forget --matching"]);
     let answer = world.mcp(&shop).call("copilot.forget", json!({"id": other}));
     assert_eq!((&answer["removedCount"], &answer["archived"]), (&json!(0), &json!([other])));
 

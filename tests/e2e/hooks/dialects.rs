@@ -14,6 +14,7 @@ const CLAUDE_FORMAT: &str = "copilot-claude-format";
 fn replay(host: &str, dialect: &str, origin: &str, steps: &[(&str, &str, Value)]) {
     let world = World::running();
     let shop = world.repository("shop");
+    world.keep_all_output();
     let first = recording(dialect, steps[0].1, &shop);
     let session = first.get("session_id").unwrap_or(&first["sessionId"]);
     for (event, name, _) in steps {

@@ -81,6 +81,7 @@ fn a_host_that_writes_late_and_never_closes_its_pipe_is_captured() {
 fn long_fields_keep_their_ends_and_base64_becomes_a_marker() {
     let world = World::new();
     let shop = world.repository("shop");
+    world.keep_all_output();
     let long = format!("first line\n{}last line", "a línea of output\n".repeat(40_000));
     let base64 = "iVBORw0KGgoAAAANSUhEUgAA+/9j4AQSkZJRg7xQ".repeat(200);
     let send = || {

@@ -92,6 +92,7 @@ impl Capped {
 
     /// Whether the text at `stored` in the event is the one that was sent.
     fn keeps(&self, event: &str, fields: Value, stored: &str, text: &str) -> Outcome {
+        self.world.keep_all_output();
         self.hook(event, self.payload(fields))?;
         let event = self.world.events().pop().unwrap();
         let kept = event.pointer(stored).and_then(Value::as_str).unwrap();

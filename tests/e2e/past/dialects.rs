@@ -42,7 +42,7 @@ fn each_recording_is_found_by_its_hosts_variable_and_gives_what_hooks_would() {
         assert_eq!(count("todo"), usize::from(host != "claude-code"), "{host}: {types:?}");
         let failure = world.events().into_iter().find(|event| event["exitCode"] == 3).unwrap();
         let output = failure["output"].as_str().unwrap().trim();
-        assert!(output.ends_with("running 3 tests\nerror: test cart_total failed"), "{output}");
+        assert!(output.ends_with(" lines]\nerror: test cart_total failed"), "{output}");
         let turn = json!({"title": "Fix the cart total.", "content": REPLY, "files": ["cart.txt"]});
         assert_fields(world.observations().last().unwrap(), turn);
         assert_fields(&world.records("session")[0], json!({"origin": format!("{host}-plugin")}));

@@ -124,6 +124,11 @@ impl World {
         Home::write_file(&self.home().config(), content).unwrap();
     }
 
+    /// For tests of how a tool's output is read, most of which would not be stored otherwise.
+    pub fn keep_all_output(&self) {
+        self.write_config("[capture]\ntoolOutput = 'all'");
+    }
+
     /// A command that sees nothing of the real environment but `PATH`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(self.program(program));

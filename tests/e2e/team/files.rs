@@ -110,7 +110,7 @@ fn links_are_not_followed_and_sizes_are_limited() {
     fs::remove_dir_all(me.repo.join(CARDS)).unwrap();
     symlink(outside.parent().unwrap(), me.repo.join(CARDS)).unwrap();
     assert_mentions(&me.run(&["team", "share", &id]).exits(1).stderr, &["is a link"]);
-    assert_eq!(me.titles(), [""; 0]);
+    assert_eq!(me.titles(), ["Retries"]);
     assert_eq!(text_of(&outside), "# Outside\nNot the team's.");
     assert_eq!(fs::read_dir(outside.parent().unwrap()).unwrap().count(), 1);
 }

@@ -69,7 +69,15 @@ fn of_command(call: &ToolCall, command: &str) -> String {
         if effects::only_looks(command) {
             wanted.extend(complaints(&output, &commands).map(Into::into));
         } else if call.failed || check_has_failed {
-            wanted.extend(gist_lines(&output).into_iter().map(Into::into));
+            // The last lines of a chain may be what an earlier step printed on purpose.
+            let mut steps = commands.iter().filter(|command| !super::is_cd(command));
+            let is_lone = steps.next().is_some_and(|it| !is_lookup(it)) && steps.next().is_none();
+            let lines = if is_lone || check_has_failed {
+                gist_lines(&output)
+            } else {
+                error_lines(&output)
+            };
+            wanted.extend(lines.into_iter().chain(complaints(&output, &commands)).map(Into::into));
             wanted.extend(Cause::all_in(&call.output).map(|cause| cause.line));
         }
         if check_has_failed {
@@ -77,6 +85,11 @@ fn of_command(call: &ToolCall, command: &str) -> String {
         }
     }
     if wanted.is_empty() && !has_checks { String::new() } else { keep(&call.output, &wanted) }
+}
+
+/// Returns whether a command prints the variables that it finds, and fails if one is missing.
+fn is_lookup(command: &SimpleCommand) -> bool {
+    program(&command.words[0]) == "printenv"
 }
 
 /// Returns the lines in which the host says how the call ended.
@@ -116,7 +129,7 @@ fn verdict_lines<'a>(
     lines
 }
 
-/// Returns what the programs of a failed read said themselves, apart from what they were reading.
+/// Returns the lines that a command's programs or the shell have put their own names to.
 fn complaints<'a>(
     output: &'a Output,
     commands: &'a [SimpleCommand],

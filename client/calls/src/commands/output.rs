@@ -203,24 +203,27 @@ pub fn gist(output: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Returns the whole lines of the [`gist`].
+/// Returns the whole lines of the [`gist`]: the error lines, or else the last three.
 pub fn gist_lines(output: &Output) -> Vec<&str> {
+    let mut chosen = error_lines(output);
+    if chosen.is_empty() {
+        let rest = output.lines().rev().filter(|it| !SOME_PASSED.is_in(it) && !NONE_RAN.is_in(it));
+        chosen.extend(rest.take(3));
+        chosen.reverse();
+    }
+    chosen
+}
+
+/// Returns the first few lines that read as errors.
+pub fn error_lines(output: &Output) -> Vec<&str> {
     const LINES: usize = 5;
     const HINTS: [&str; 7] =
         ["assert", "panicked", "exception", "error:", "expected", "left:", "right:"];
-    let lines: Vec<&str> = output.lines().collect();
     let is_informative = |line: &&str| {
         let lower = line.to_lowercase();
         let is_bare = *line == "FAIL" || TASK_FAILED.is_in(line) || SOME_PASSED.is_in(line);
         let has_sign = [&TESTS_FAILED, &FINDING, &ERROR].iter().any(|sign| sign.is_in(line));
         !is_bare && (has_sign || HINTS.iter().any(|hint| lower.contains(hint)))
     };
-    let mut chosen: Vec<&str> = lines.iter().copied().filter(is_informative).take(LINES).collect();
-    if chosen.is_empty() {
-        let rest =
-            lines.iter().rev().filter(|line| !SOME_PASSED.is_in(line) && !NONE_RAN.is_in(line));
-        chosen.extend(rest.take(3));
-        chosen.reverse();
-    }
-    chosen
+    output.lines().filter(is_informative).take(LINES).collect()
 }

@@ -116,7 +116,7 @@ pub fn send(args: SendArgs, store: &Store) -> Result<Report> {
     let message = input::content(words, args.file)?.unwrap_or_default();
     let run_by =
         platform::ancestors().into_iter().chain(hosts::mail::senders_in_environment()).collect();
-    let sent = store.run(&SendMessage { session_id: args.agent, message, run_by })?;
+    let sent = store.write(&SendMessage { session_id: args.agent, message, run_by })?;
     let Sent { id, session_id, status, reason } = &sent;
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     Report::new(&sent, format!("Message {id} to {session_id} is {status}{reason}."))

@@ -84,10 +84,10 @@ pub fn run(command: Command, store: &Store) -> Result<Report> {
         Command::List => return list(store),
         Command::Show { project } => store.run(&GetProject { project }),
         Command::Create { name, description, roots } => {
-            store.run(&CreateProject { name, description, root_paths: input::list(roots) })
+            store.write(&CreateProject { name, description, root_paths: input::list(roots) })
         }
         Command::Rename { project, new_name } => store.run(&RenameProject { project, new_name }),
-        Command::Update { project, changes } => store.run(&UpdateProject {
+        Command::Update { project, changes } => store.write(&UpdateProject {
             project,
             description: changes.description,
             root_paths: input::list(changes.roots),

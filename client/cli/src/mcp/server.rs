@@ -103,6 +103,7 @@ impl ServerHandler for Server {
             return Ok(());
         }
         let watcher = Arc::clone(&self.watcher);
+        watcher.read_as(caller::of(&context, caller::host(&context, self.host)).await);
         let subscribe = move || {
             watcher.take_baseline(&[resource]);
             watcher.subscribe(&[resource])

@@ -26,12 +26,12 @@ const BASELINE_TIMEOUT: Duration = Duration::from_secs(1);
 /// The subscriptions of one client, and what their resources held last.
 pub struct Watcher {
     home: Home,
-    caller: Caller,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
+    caller: Caller,
     subscribers: Vec<Subscriber>,
     /// The content last seen at each URI. A resource that could not be read has none.
     seen: HashMap<&'static str, Value>,
@@ -57,7 +57,12 @@ impl State {
 impl Watcher {
     /// Makes a watcher without subscriptions.
     pub fn new(home: Home, caller: Caller) -> Arc<Self> {
-        Arc::new(Self { home, caller, state: Mutex::default() })
+        Arc::new(Self { home, state: Mutex::new(State { caller, ..State::default() }) })
+    }
+
+    /// Reads the resources as this caller from now on. An editor names its folder only on request.
+    pub fn read_as(&self, caller: Caller) {
+        self.state().caller = caller;
     }
 
     /// Notes what the resources hold now. Call it before a subscription is acknowledged, or a
@@ -107,7 +112,7 @@ impl Watcher {
         let client = Client::new(self.home.clone()).with_timeout(POLL_TIMEOUT);
         let mut version = None;
         while self.is_still_needed() {
-            let answer = client.run(&self.caller, &AwaitChange { version });
+            let answer = client.run(&Caller::default(), &AwaitChange { version });
             thread::sleep(DEBOUNCE);
             let latest = answer.and_then(|latest| {
                 if version != Some(latest.version) {
@@ -150,7 +155,8 @@ impl Watcher {
 
     fn read(&self, resource: &Resource, timeout: Duration) -> Result<Value> {
         let client = Client::new(self.home.clone()).with_timeout(timeout);
-        resource.read(self.caller.clone(), |call| client.call(call))
+        let caller = self.state().caller.clone();
+        resource.read(caller, |call| client.call(call))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -22,7 +22,8 @@ const STARTS: [&str; 7] = [
 /// Ours only beside one of those.
 const COMMON_NAMES: [&str; 5] =
     ["config.toml", "token", "start-failure.json", "tombstones.jsonl", undo::FILE_NAME];
-const FOLDERS: [&str; 5] = ["backups", "damaged", "logs", "plugin-sessions", "projects"];
+const FOLDERS: [&str; 6] =
+    ["backups", "damaged", "logs", "off-the-record", "plugin-sessions", "projects"];
 
 fn is_digest(name: &str) -> bool {
     name.len() == 24 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -31,7 +32,9 @@ fn is_digest(name: &str) -> bool {
 /// As in `backup-20260131-235959.db`.
 fn is_dated(name: &str) -> bool {
     let lengths = name.split(['-', '.']).filter(|part| part.parse::<u32>().is_ok()).map(str::len);
-    ["backup-", "replaced-", "database-"].iter().any(|start| name.starts_with(start))
+    ["backup-", "replaced-", "rescued-", "database-", "missing-"]
+        .iter()
+        .any(|start| name.starts_with(start))
         && lengths.take(2).eq([8, 6])
 }
 
@@ -49,8 +52,10 @@ fn is_ours(within_home: &Path) -> bool {
         ["backups", unfinished, _] => unfinished.ends_with(".partial"),
         ["damaged", folder, _] => is_dated(folder),
         ["logs", name] => has_our_start(name),
-        ["plugin-sessions", name] => name.split('.').next().is_some_and(is_digest),
-        ["projects", "index.json"] => true,
+        ["off-the-record" | "plugin-sessions", name] => {
+            name.split('.').next().is_some_and(is_digest)
+        }
+        ["projects", "index.json" | "dismissed.txt"] => true,
         ["projects", project, _] => is_digest(project),
         _ => false,
     }

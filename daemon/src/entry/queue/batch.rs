@@ -123,7 +123,7 @@ async fn store_events(app: &App, tx: &mut Tx, events: &[Redacted<Event>]) -> Res
     let mut sets = vec![events];
     while let Some(events) = sets.pop() {
         tx.begin_step().await?;
-        let outcome = catch_panic(ingest::events(&app.services, tx, Source::Hook, events)).await;
+        let outcome = catch_panic(ingest::events(&app.services, tx, Source::Queue, events)).await;
         let outcomes = match (tx.end_step(outcome).await?, events) {
             (Ok(ingested), _) => ingested.outcomes,
             (Err(DaemonError(error)), [_]) => vec![Outcome::Invalid(error)],

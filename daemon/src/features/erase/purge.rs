@@ -168,7 +168,7 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
             let descriptor = Descriptor::memory(project, memory);
             if !tombstone.covers(&descriptor) {
                 purged.remainder.pass_memory(row, &descriptor);
-                purged.others += sweep_revisions(tx, row, tombstone).await?;
+                purged.others += sweep_revisions(tx, row, tombstone, &mut purged.remainder).await?;
                 continue;
             }
             if memory.kind == Kind::Observation && picks_by_id(tombstone, &descriptor) {
@@ -181,13 +181,21 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
 }
 
 /// Erases the revisions that hold a phrase, which may have been edited out of the current text.
-async fn sweep_revisions(tx: &mut Tx, row: &MemoryRow, tombstone: &Tombstone) -> Result<u64> {
+async fn sweep_revisions(
+    tx: &mut Tx,
+    row: &MemoryRow,
+    tombstone: &Tombstone,
+    remainder: &mut Remainder,
+) -> Result<u64> {
     let mut count = 0;
     if row.memory.revision > 1 && tombstone.rules.iter().any(|rule| rule.needle.is_some()) {
         for revision in memories::revisions(tx, row.seq).await? {
-            if tombstone.covers(&Descriptor::memory(row.project_id.as_deref(), &revision)) {
+            let descriptor = Descriptor::memory(row.project_id.as_deref(), &revision);
+            if tombstone.covers(&descriptor) {
                 erase::revision(tx, row.seq, revision.revision).await?;
                 count += 1;
+            } else {
+                remainder.pass_fields(&descriptor);
             }
         }
     }

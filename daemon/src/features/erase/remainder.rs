@@ -16,7 +16,7 @@ pub struct Remainder {
     widened: Option<Rule>,
     /// Saved memories that were selected, but that an agent may not erase.
     pub spared: Vec<MemoryRow>,
-    /// A project's own texts or folder names were selected, which an agent may not erase either.
+    /// A project's own texts or a memory's history were selected, which an agent may not erase.
     pub has_spared_fields: bool,
     /// The ids of the saved memories that the selected session made.
     pub saved_by_session: Vec<String>,
@@ -54,7 +54,7 @@ impl Remainder {
         }
     }
 
-    /// Notes the texts of a project's profile that stay.
+    /// Notes a project's profile, or a memory's revision, that stays.
     pub(super) fn pass_fields(&mut self, descriptor: &Descriptor) {
         let by_phrase = self.requested.as_ref().is_some_and(|rule| rule.needle.is_some());
         self.has_spared_fields |= by_phrase && self.was_requested(descriptor);

@@ -8,20 +8,27 @@ use ctxmgr_core::repository::Repository;
 
 use crate::system::git::{self, Failure, QUICK_TIMEOUT};
 
-/// What is on any of these branches has been accepted by the team.
-const DEFAULT_BRANCHES: [&str; 7] = [
-    "refs/remotes/origin/HEAD",
-    "refs/remotes/origin/main",
-    "refs/remotes/origin/master",
-    "refs/remotes/origin/trunk",
-    "refs/heads/main",
-    "refs/heads/master",
-    "refs/heads/trunk",
-];
+const REMOTE: &str = "refs/remotes/origin/";
+const LOCAL: &str = "refs/heads/";
 
-/// Returns the cards, by their paths below the folder, whose text is neither the user's nor on the
-/// default branch. Anybody can put any author's name on a commit, so the user's own commits are
-/// those that the reflog shows being made here.
+/// Returns the name of the default branch: the remote's, or else the first usual one that exists.
+async fn default_branch(root: &Path) -> Result<String, Failure> {
+    let names = ["HEAD", "main", "master", "trunk"];
+    let references = [REMOTE, LOCAL].map(|place| names.map(|name| format!("{place}{name}")));
+    let references: Vec<&str> = references.iter().flatten().map(String::as_str).collect();
+    let arguments = [&["for-each-ref", "--format=%(refname) %(symref)"], &references[..]].concat();
+    let listed = git::run(root, &arguments, QUICK_TIMEOUT).await?;
+    let target = |reference: &&str| {
+        let mut lines = listed.lines().map(str::split_whitespace);
+        lines.find(|words| words.clone().next() == Some(reference))?.last()
+    };
+    let found = references.iter().find_map(target).unwrap_or("main");
+    Ok(found.trim_start_matches(REMOTE).trim_start_matches(LOCAL).to_owned())
+}
+
+/// Returns the cards, by their paths below the folder, whose last commit is neither the user's nor
+/// on the default branch. Anybody can put any author's name on a commit, so the user's own commits
+/// are those that the reflog shows being made here.
 pub async fn unreviewed(root: &Path) -> Result<HashSet<String>, Failure> {
     if Repository::around(root).is_none() {
         return Ok(HashSet::new());
@@ -30,14 +37,15 @@ pub async fn unreviewed(root: &Path) -> Result<HashSet<String>, Failure> {
     let names = ["-z", "--name-only", "--no-renames", "--relative"];
     let log =
         ["log", "--ignore-missing", "--topo-order", "--no-show-signature", "-c", "--format=%H"];
-    let range = [&["HEAD", "--not"][..], &DEFAULT_BRANCHES, &["--", TEAM_FOLDER]].concat();
+    let default = default_branch(root).await?;
+    let [remote, local] = [REMOTE, LOCAL].map(|place| format!("{place}{default}"));
+    let range = ["HEAD", "--not", &remote, &local, "--", TEAM_FOLDER];
     let commits = git(&[&log[..], &names, &range].concat()).await?;
     if commits.is_empty() {
         return Ok(HashSet::new());
     }
     let reflog = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"];
-    let edits = [&["diff", "--no-ext-diff"][..], &names, &["HEAD", "--", TEAM_FOLDER]].concat();
-    let (reflog, edited) = tokio::try_join!(git(&reflog), git(&edits))?;
+    let reflog = git(&reflog).await?;
     let steps = reflog.lines().filter_map(|line| line.split_once(' '));
     let own: HashSet<&str> =
         steps.filter(|(_, step)| step.starts_with("commit")).map(|(commit, _)| commit).collect();
@@ -49,8 +57,7 @@ pub async fn unreviewed(root: &Path) -> Result<HashSet<String>, Failure> {
             None => commit = field,
         }
     }
-    let edited: HashSet<&str> = edited.split('\0').filter_map(below_folder).collect();
-    last_commits.retain(|path, commit| !own.contains(commit) && !edited.contains(path));
+    last_commits.retain(|_, commit| !own.contains(commit));
     Ok(last_commits.into_keys().map(Into::into).collect())
 }
 

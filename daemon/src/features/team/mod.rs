@@ -156,6 +156,7 @@ pub async fn enter(
 async fn refresh(team: &Team, project: &str, folder: Option<&Path>) -> Result<()> {
     let mut db = team.services.store.read().await?;
     let Some(row) = in_use(&mut db, project, folder).await? else { return Ok(()) };
+    team.services.settings().allow_capture()?;
     let stamp = CardFolder::of(&row.root).stamp();
     let last = team.last_syncs().get(project).map(|last| (last.row.clone(), last.stamp));
     if stamp.is_some() && last == Some((row, stamp)) && !links::has_edits(&mut db, project).await? {

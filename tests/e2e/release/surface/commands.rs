@@ -130,6 +130,7 @@ fn maintain(day: &mut Day) {
     day.run_with("import", |run| run.arg(&export));
     day.run("import", &["--history"]);
     day.run("reindex", &[]);
+    day.run("drop-output", &[]);
     day.run_with("man", |run| run.arg(&pages));
     day.run("demo", &["--no-dashboard"]);
     day.run("backup", &[]);

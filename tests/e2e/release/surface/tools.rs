@@ -89,7 +89,7 @@ fn calls(card: &Value) -> Vec<(&'static str, Value)> {
         ("copilot.timeline_event", json!({"summary": "Formatted"})),
         ("copilot.query", json!({})),
         ("copilot.pulse", json!({})),
-        ("copilot.forget", json!({"matching": "Kept for later", "dryRun": true})),
+        ("copilot.forget", json!({"matching": "In the checkout, last", "dryRun": true})),
         ("orchestrator_list_agents", json!({})),
         ("orchestrator_get_agent", json!({"sessionId": "first"})),
         ("orchestrator_set_agent_meta", json!({"meta": {"name": "formatter"}})),

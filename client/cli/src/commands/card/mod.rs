@@ -94,7 +94,7 @@ impl Cards<'_> {
 
     fn edit(self, named: Named, edit: EditMemory, done: &str) -> Result<Report> {
         let id = self.find(named)?.card.id;
-        let edited = self.store.run(&EditMemory { id, project: self.project, ..edit })?;
+        let edited = self.store.write(&EditMemory { id, project: self.project, ..edit })?;
         let warning = edited.team_problem.iter().map(|problem| format!("warning: {problem}"));
         Ok(Report::new(&edited, view::changed(done, &edited.card))?.with_warnings(warning))
     }
