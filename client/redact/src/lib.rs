@@ -5,6 +5,7 @@
 mod assignment;
 mod blob;
 mod clip;
+mod dsn;
 mod json;
 mod name;
 mod private_key;
@@ -12,7 +13,9 @@ mod private_span;
 mod redacted;
 mod redactor;
 mod rules;
+mod script;
 mod span;
+mod terminal;
 mod url;
 mod user_pattern;
 mod value;

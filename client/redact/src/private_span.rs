@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
+use std::ops::Range;
 
 use crate::span::PRIVATE_MARK;
+use crate::terminal::Screen;
 
 const TAG_NAME: &[u8] = b"private";
 
@@ -18,38 +20,60 @@ enum Tag {
 
 /// Replaces each outermost span with a marker. An unclosed span runs to the end of the text.
 pub fn remove(text: &str) -> Cow<'_, str> {
+    // `grep --color private` puts escape sequences inside the tags.
+    let shown = Screen::of(text).map_or_else(Vec::new, |screen| {
+        find(&screen.text).into_iter().map(|span| screen.original_range(span)).collect()
+    });
+    let text = replace(Cow::Borrowed(text), &shown);
+    let spans = find(&text);
+    replace(text, &spans)
+}
+
+fn replace<'a>(text: Cow<'a, str>, spans: &[Range<usize>]) -> Cow<'a, str> {
+    if spans.is_empty() {
+        return text;
+    }
+    let mut output = String::new();
+    let mut copied = 0;
+    for span in spans {
+        output.push_str(&text[copied..span.start]);
+        output.push_str(PRIVATE_MARK);
+        copied = span.end;
+    }
+    Cow::Owned(output + &text[copied..])
+}
+
+fn find(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let last_close = LazyCell::new(|| {
         memchr::memrchr_iter(b'<', bytes)
             .find(|&at| matches!(parse_tag(&bytes[at..]), Some(Tag::Close { .. })))
     });
-    let mut output = String::new();
-    let mut copied = 0;
+    let mut spans = Vec::new();
+    let mut start = 0;
     let mut depth = 0_usize;
     for at in memchr::memchr_iter(b'<', bytes) {
         match parse_tag(&bytes[at..]) {
             Some(Tag::OpenIfClosed) if last_close.is_none_or(|close| close < at) => {}
             Some(Tag::Open | Tag::OpenIfClosed) => {
                 if depth == 0 {
-                    output.push_str(&text[copied..at]);
-                    output.push_str(PRIVATE_MARK);
+                    start = at;
                 }
                 depth += 1;
             }
             Some(Tag::Close { len }) if depth > 0 => {
                 depth -= 1;
-                copied = at + len;
+                if depth == 0 {
+                    spans.push(start..at + len);
+                }
             }
             _ => {}
         }
     }
-    if output.is_empty() {
-        return Cow::Borrowed(text);
+    if depth > 0 {
+        spans.push(start..text.len());
     }
-    if depth == 0 {
-        output.push_str(&text[copied..]);
-    }
-    Cow::Owned(output)
+    spans
 }
 
 /// `tag` starts at a `<`.

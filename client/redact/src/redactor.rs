@@ -1,12 +1,14 @@
 //! Runs every detector over a text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde_json::Value;
 
 use crate::span::{self, Span};
+use crate::terminal::Screen;
 use crate::user_pattern::{PatternError, UserPattern};
-use crate::{assignment, blob, clip, json, private_key, private_span, rules, url};
+use crate::{assignment, blob, clip, dsn, json, private_key, private_span, rules, url};
 
 /// A replacement changes its neighbours' context and can expose another secret, so passes repeat
 /// until one finds nothing. The bound keeps the cost linear whatever the user's patterns do.
@@ -64,17 +66,46 @@ impl Redactor {
     }
 
     fn secrets(&self, text: &str) -> Vec<Span> {
+        let found = match Screen::of(text) {
+            Some(screen) => self.secrets_on_screen(text, &screen),
+            None => self.plain_secrets(text),
+        };
+        found.into_iter().map(Span::secret).collect()
+    }
+
+    fn secrets_on_screen(&self, text: &str, screen: &Screen) -> Vec<Range<usize>> {
+        // A sequence can be all that parts a token from the word before it.
+        let mut found = Vec::new();
+        rules::find(text, &mut found);
+        found = found.into_iter().filter_map(|range| screen.uninterrupted(range)).collect();
+        // A user's pattern may itself spell out a sequence.
+        self.user_patterns.iter().for_each(|pattern| pattern.find(text, &mut found));
+        drop_replaced(text, &mut found);
+
+        let shown = self.plain_secrets(&screen.text);
+        found.extend(shown.into_iter().map(|range| screen.original_range(range)));
+        for payload in screen.payloads() {
+            let hidden = self.plain_secrets(&text[payload.clone()]);
+            found.extend(hidden.iter().map(|at| payload.start + at.start..payload.start + at.end));
+        }
+        found
+    }
+
+    fn plain_secrets(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         rules::find(text, &mut found);
         private_key::find(text, &mut found);
         url::find_passwords(text, &mut found);
+        dsn::find_passwords(text, &mut found);
         assignment::find(text, &mut found);
-        for pattern in &self.user_patterns {
-            pattern.find(text, &mut found);
-        }
-        found.retain(|range| !range.is_empty() && !span::is_already_replaced(text, range));
-        found.into_iter().map(Span::secret).collect()
+        self.user_patterns.iter().for_each(|pattern| pattern.find(text, &mut found));
+        drop_replaced(text, &mut found);
+        found
     }
+}
+
+fn drop_replaced(text: &str, found: &mut Vec<Range<usize>>) {
+    found.retain(|range| !range.is_empty() && !span::is_already_replaced(text, range));
 }
 
 fn replace_until_clean(text: &str, find: impl Fn(&str) -> Vec<Span>) -> String {

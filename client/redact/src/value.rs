@@ -1,6 +1,6 @@
 //! Judges by its look whether a value is a credential, a placeholder or code.
 
-use crate::name;
+use crate::{name, script};
 
 /// Words that follow a secret's name in code, schemas and prose.
 const ORDINARY_WORDS: &[&str] = &[
@@ -78,6 +78,31 @@ fn is_name_of_secret_variable(value: &str) -> bool {
         && name::secrecy(value).is_some()
 }
 
+/// Tells whether a word after an option belongs to a sentence about it, as in "the -p flag".
+pub fn describes_option(word: &str) -> bool {
+    const PROSE: &[&str] = &[
+        "and",
+        "argument",
+        "can",
+        "flag",
+        "for",
+        "from",
+        "instead",
+        "must",
+        "option",
+        "options",
+        "parameter",
+        "switch",
+        "the",
+        "value",
+        "was",
+        "when",
+        "will",
+        "with",
+    ];
+    name::is_one_of(word, PROSE)
+}
+
 /// Tells whether a value looks like a file's path.
 pub fn is_path(value: &str) -> bool {
     let is_absolute = value.starts_with('/') && !has_mixed_case_and_digit(value);
@@ -88,9 +113,9 @@ pub fn is_path(value: &str) -> bool {
 /// Tells whether a value is one word of letters mixed with digits or symbols, such as `hunter2`.
 pub fn looks_like_credential(value: &str) -> bool {
     let inner = value.trim_matches(['*', '!', '#', '@']);
-    value.len() >= 6
-        && value.bytes().all(|byte| byte.is_ascii_graphic())
-        && value.bytes().any(|byte| byte.is_ascii_alphabetic())
+    value.chars().nth(5).is_some()
+        && value.chars().all(|c| c.is_ascii_graphic() || script::is_spaced_letter(c))
+        && value.chars().any(char::is_alphabetic)
         && (has_digit(value) || inner.contains(['!', '@', '#', '$', '%', '^', '*']))
         && !value.contains("://")
         && !is_path(value)

@@ -64,6 +64,23 @@ const PIECES: &[&str] = &[
     "-----BEGIN ",
     "-----END ",
     "PRIVATE KEY-----",
+    "\x1b",
+    "\x1b[31m",
+    "\x1b[C",
+    "\x1b]0;",
+    "\x07",
+    "\\u001b",
+    "\\u001b[m",
+    "密码",
+    "是",
+    "：",
+    "「",
+    "contraseña",
+    "@tcp(",
+    "echo ",
+    " | sudo -S ",
+    " <<< ",
+    "sqlcmd -P ",
 ];
 /// Every secret below is made of this, and nothing else has a capital Z or Q.
 const SECRET_STUFF: &str = "Z7Q";
@@ -95,6 +112,7 @@ fn secret() -> impl Strategy<Value = String> {
         format!("postgres://app:{}@db", stuff(5)),
         format!("eyJ{}.eyJ{}.{}", stuff(6), stuff(300), stuff(14)),
         format!("-----BEGIN {0}-----\n{key_lines}-----END {0}-----", "PRIVATE KEY"),
+        format!("gh\x1b[31mp_{0}\x1b[m{0}", stuff(6)),
         format!("<private>{}</private>", stuff(9)),
     ])
 }

@@ -1,22 +1,7 @@
-use ctxmgr_redact::Redactor;
+mod common;
 
-/// `«»` marks each secret in a case.
-fn assert_hides(cases: &[&str]) {
-    let redactor = Redactor::default();
-    let mut wrong = Vec::new();
-    for case in cases {
-        let parts = || case.split(['«', '»']);
-        let expected: String = parts()
-            .enumerate()
-            .map(|(i, part)| if i % 2 == 1 { "[redacted]" } else { part })
-            .collect();
-        let redacted = redactor.text(&parts().collect::<String>());
-        if redacted != expected || redactor.text(&redacted) != redacted {
-            wrong.push(format!("{case}\n  -> {redacted}"));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-}
+use common::assert_hides;
+use ctxmgr_redact::Redactor;
 
 #[test]
 fn assigned_secrets_go_and_the_words_around_stay() {
@@ -77,6 +62,7 @@ fn commands_urls_and_prose_lose_their_passwords() {
         "the password is '«two words»'",
         "the API key is «plum-otter-41»",
         "machine example.com login ann password «hunter2»",
+        "the password for staging: «plum-otter-41»",
     ]);
 }
 
@@ -119,6 +105,10 @@ fn ordinary_code_and_prose_stay() {
         "Send Authorization: Bearer <token>, or use the --password flag.",
         "http://localhost:8080/users/ann@example.com ssh://git@example.com/a",
         "postgres://app:${DB_PASSWORD}@db/shop",
+        "test_parses_a_very_long_and_descriptive_name live_reload_is_enabled_for_every_open_document",
+        "s.parseConfigurationFileV2 s.replaceAllOccurrencesOfX(a) API-DOCUMENTATIONANDREFERENCE",
+        "commit 4b1dc07e1b5d83fa9c07e1b5d83fa9c07e1b5d83, -p 127.0.0.1:5432:5432",
+        "next=http%3A%2F%2Fhost%3A8080%2Fann%40example.com",
         "mysql -u root -p shop; mkdir -p a/b",
         "task-management-and-scheduling-system sk-learn-compatible-estimators",
         r#"if line == "-----BEGIN PRIVATE KEY-----" { parse(line) }"#,

@@ -1,6 +1,7 @@
 //! Parses what stands between a name and its value.
 
-use crate::name;
+use super::phrase;
+use crate::script;
 
 /// The way in which a value is attached to a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,8 +25,8 @@ pub enum Link {
 }
 
 const MAX_TYPE: usize = 32;
-const MAX_PHRASE_WORDS: usize = 5;
-const MAX_PHRASE: usize = 64;
+/// French puts a no-break space before a colon, and Chinese and Japanese have a wide one.
+const BLANKS: [char; 5] = [' ', '\t', '\u{a0}', '\u{202f}', '\u{3000}'];
 
 /// Returns the link after `name`, and the text from the value on.
 pub fn parse<'a>(before: &str, name: &str, after: &'a str) -> Option<(Link, &'a str)> {
@@ -35,7 +36,7 @@ pub fn parse<'a>(before: &str, name: &str, after: &'a str) -> Option<(Link, &'a 
     if before.ends_with("::") && after.starts_with(" =>") {
         return None; // An arm of a match.
     }
-    let unquoted = after.trim_start_matches(['"', '\'', '`', '\\', ']', '*']);
+    let unquoted = after.trim_start_matches(['"', '\'', '`', '\\', ']', '*', '】', '」']);
     if let Some(link) = operator(unquoted) {
         return Some(link);
     }
@@ -48,15 +49,25 @@ pub fn parse<'a>(before: &str, name: &str, after: &'a str) -> Option<(Link, &'a 
             link == Link::Adjacent && before.trim_end_matches(['"', '\'']).ends_with(", ");
         return (!is_list_item && rest.starts_with(['"', '\'', '\\'])).then_some((link, rest));
     }
-    let rest = skip_blanks(unquoted.strip_prefix([' ', '\t'])?);
+    if let Some(rest) = phrase::skip_particle(skip_blanks(unquoted)) {
+        return Some((Link::Prose, skip_blanks(rest)));
+    }
+    if name.ends_with(script::is_unspaced) && after.starts_with(|c: char| c.is_ascii_alphanumeric())
+    {
+        return Some((Link::Adjacent, after));
+    }
+    let rest = skip_blanks(unquoted.strip_prefix(BLANKS)?);
     if name.starts_with('-') && after.starts_with(' ') {
         return Some((Link::Argument, rest));
     }
-    Some(phrase(name, rest).map_or((Link::Adjacent, rest), |rest| (Link::Prose, rest)))
+    Some(phrase::skip(name, rest).map_or((Link::Adjacent, rest), |rest| (Link::Prose, rest)))
 }
 
 fn operator(text: &str) -> Option<(Link, &str)> {
     let spaced = skip_blanks(text);
+    if let Some(rest) = spaced.strip_prefix(['：', '＝']) {
+        return Some((Link::Colon, skip_blanks(rest.strip_prefix("**").unwrap_or(rest))));
+    }
     let (link, rest) = match spaced.as_bytes() {
         [b':', b':', ..] => return None,
         [b'=' | b'!', b'=', ..] => (Link::Adjacent, spaced[1..].trim_start_matches('=')),
@@ -102,23 +113,6 @@ fn value_field(text: &str) -> Option<&str> {
     Some(skip_blanks(rest.trim_start_matches(['"', '\\']).strip_prefix([':', '='])?))
 }
 
-/// The words in "password is X", "password to X" and "password for the staging database is X".
-fn phrase<'a>(name: &str, text: &'a str) -> Option<&'a str> {
-    let mut words = text[..text.floor_char_boundary(MAX_PHRASE)].split_inclusive(' ').peekable();
-    let has_subject = name::is_one_of(words.peek()?.trim_end(), &["for", "of", "on"]);
-    let mut len = 0;
-    for word in words.take(if has_subject { MAX_PHRASE_WORDS + 1 } else { 1 }) {
-        len += word.len();
-        if word.contains('\n') {
-            break;
-        }
-        if matches!(word, "is " | "is: " | "was ") || (word == "to " && name != "pass") {
-            return Some(text[len..].strip_prefix("now ").unwrap_or(&text[len..]));
-        }
-    }
-    None
-}
-
 fn skip_blanks(text: &str) -> &str {
-    text.trim_start_matches([' ', '\t'])
+    text.trim_start_matches(BLANKS)
 }

@@ -2,11 +2,12 @@
 
 mod link;
 mod operand;
+mod phrase;
 mod verdict;
 
 use std::ops::Range;
 
-use crate::name::{self, Secrecy};
+use crate::name::{self, Secrecy, translated};
 use operand::Operand;
 use verdict::Assignment;
 
@@ -18,28 +19,45 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
     let mut at = 0;
     while at < bytes.len() {
+        // A name can end after a run of ASCII, or after any other character.
         let len = bytes[at..].iter().take_while(in_name).count();
-        if len == 0 {
+        if len == 0 && bytes[at].is_ascii() {
             // The letter of an escaped line break is not part of the next name.
             at += if matches!(bytes[at..], [b'\\', b'n' | b'r' | b't', ..]) { 2 } else { 1 };
             continue;
         }
-        let name = at + len.saturating_sub(MAX_NAME)..at + len;
-        at = name.end;
-        if let Some(secret) = secret_after(text, name) {
+        let run = at + len.saturating_sub(MAX_NAME)..text.ceil_char_boundary(at + len.max(1));
+        at = run.end;
+        let name = english_name(text, run.clone()).or_else(|| translated_name(text, run));
+        if let Some(secret) = name.and_then(|(name, secrecy)| secret_after(text, name, secrecy)) {
             at = secret.end;
             found.push(secret);
         }
     }
 }
 
-fn secret_after(text: &str, name: Range<usize>) -> Option<Range<usize>> {
-    if name.len() < 2 {
+fn english_name(text: &str, run: Range<usize>) -> Option<(Range<usize>, Secrecy)> {
+    let (before, name) = (&text[..run.start], &text[run.clone()]);
+    if name.len() < 2 || !name.is_ascii() {
         return None;
     }
+    Some((run, name::english_secrecy(name).or_else(|| secrecy_from_context(before, name))?))
+}
+
+/// A translated name can start before the run, as "contraseña" and "mot de passe" do.
+fn translated_name(text: &str, run: Range<usize>) -> Option<(Range<usize>, Secrecy)> {
+    let stem = name::without_suffix(&text[run.clone()]);
+    let (word, secrecy) = translated::ending(&text[..run.start + stem.len()])?;
+    let nearby = &text[text.ceil_char_boundary(word.saturating_sub(MAX_NAME))..word];
+    let before = nearby.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+    let escape_letter =
+        usize::from(before.ends_with('\\') && nearby[before.len()..].starts_with(['n', 'r', 't']));
+    Some((word - nearby.len() + before.len() + escape_letter..run.end, secrecy))
+}
+
+fn secret_after(text: &str, name: Range<usize>, secrecy: Secrecy) -> Option<Range<usize>> {
     let (before, after) = (&text[..name.start], &text[name.end..]);
     let name = &text[name];
-    let secrecy = name::secrecy(name).or_else(|| secrecy_from_context(before, name))?;
     if name.ends_with('.') {
         return None;
     }

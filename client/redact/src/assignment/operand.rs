@@ -1,10 +1,13 @@
 //! Finds where an assigned value starts and ends.
 
 use super::link::Link;
-use crate::value;
+use crate::{script, value};
 
 /// A value is judged by this much of its start, so a line full of rejected ones stays cheap.
 const SAMPLE_LEN: usize = 80;
+
+const TYPOGRAPHIC_QUOTES: [(char, char); 6] =
+    [('“', '”'), ('„', '“'), ('‘', '’'), ('«', '»'), ('「', '」'), ('『', '』')];
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -12,6 +15,10 @@ enum Form {
     Quoted {
         quote: u8,
         escapes: usize,
+    },
+    /// The value is in typographic quotes, which have no escapes.
+    Enclosed {
+        closing: char,
     },
     Bare(Link),
 }
@@ -42,7 +49,7 @@ impl<'a> Operand<'a> {
 
     /// Tells whether the value is in quotes.
     pub fn is_quoted(&self) -> bool {
-        matches!(self.form, Form::Quoted { .. })
+        !matches!(self.form, Form::Bare(_))
     }
 
     /// Returns the text after the part of the value that is judged.
@@ -57,6 +64,11 @@ impl<'a> Operand<'a> {
 }
 
 fn opening_quote(text: &str) -> Option<(Form, &str)> {
+    for (opening, closing) in TYPOGRAPHIC_QUOTES {
+        if let Some(inside) = text.strip_prefix(opening) {
+            return Some((Form::Enclosed { closing }, inside.trim_start_matches([' ', '\u{a0}'])));
+        }
+    }
     let literal = text.strip_prefix(['b', 'f', 'r', 'u', '@']).unwrap_or(text);
     let quoted = literal.trim_start_matches('\\');
     let inside = ["\"\"\"", "'''", "\"", "'", "`"].iter().find_map(|q| quoted.strip_prefix(q))?;
@@ -68,6 +80,9 @@ impl Form {
     fn value_len(self, text: &str) -> usize {
         match self {
             Self::Quoted { quote, escapes } => quoted_len(text.as_bytes(), quote, escapes),
+            Self::Enclosed { closing } => {
+                text[..text.find([closing, '\r', '\n']).unwrap_or(text.len())].trim_end().len()
+            }
             Self::Bare(Link::Element) => text.find(['<', '\r', '\n']).unwrap_or(text.len()),
             Self::Bare(Link::Block { indent }) => block_len(text, indent),
             Self::Bare(link) => bare_len(text, link),
@@ -100,10 +115,16 @@ fn block_len(text: &str, indent: usize) -> usize {
 
 fn bare_len(text: &str, link: Link) -> usize {
     let bytes = text.as_bytes();
+    // No space parts a value from the Chinese or Japanese words that follow it.
+    let is_in_sentence = link != Link::Tight && !text.starts_with(script::is_unspaced);
+    let resumes_sentence = |c: char| {
+        "，。；、）".contains(c) || (is_in_sentence && c.is_alphabetic() && script::is_unspaced(c))
+    };
     let ends_value = |&at: &usize| match bytes[at..] {
         [b'"' | b'\'' | b'`', ..] | [b'<', b'/', ..] | [b'&', b'&', ..] => true,
         [b'\\', b'n' | b'r' | b't' | b'"' | b'\'' | b'\\', ..] => true,
         [b'&' | b';' | b',', ..] => starts_next_field(&bytes[at + 1..]),
+        [0xe0..=0xff, ..] => text[at..].starts_with(resumes_sentence),
         [byte, ..] => byte <= b' ',
         [] => true,
     };

@@ -3,7 +3,7 @@
 use super::link::Link;
 use super::operand::Operand;
 use crate::name::{self, Secrecy};
-use crate::value;
+use crate::{script, value};
 
 /// The header rules find the credential after these, and leave the scheme readable.
 const SCHEMES: &[&str] = &["apikey", "basic", "bearer", "digest", "negotiate", "ntlm", "token"];
@@ -26,6 +26,7 @@ impl Assignment<'_> {
             || value::is_placeholder(sample)
             || value::is_path(sample)
             || self.starts_with_scheme()
+            || self.is_unspaced_sentence()
         {
             return false;
         }
@@ -66,6 +67,14 @@ impl Assignment<'_> {
         is_hex_constant || (!is_shell_word && value::is_expression(sample))
     }
 
+    /// `密码：至少8位` describes a password, and a sentence in such a script looks like one word.
+    fn is_unspaced_sentence(&self) -> bool {
+        let sample = self.operand.sample;
+        sample.starts_with(script::is_unspaced)
+            && !sample.ends_with(|c: char| c.is_ascii_digit())
+            && name::is_translated(self.name)
+    }
+
     fn starts_with_scheme(&self) -> bool {
         let first_word = self.operand.sample.split(' ').next().unwrap_or_default();
         name::is_one_of(name::split_last_word(self.name).1, &["auth", "authorization"])
@@ -84,7 +93,13 @@ impl Assignment<'_> {
         !self.operand.is_quoted()
             && digits <= 1
             && value::is_identifier(sample)
-            && (name::secrecy(sample).is_some() || sample.contains('_'))
+            && (self.is_secret_name(sample) || sample.contains('_'))
+    }
+
+    /// In `password = senha1` the word of another language is a password, not a variable.
+    fn is_secret_name(&self, word: &str) -> bool {
+        name::english_secrecy(word).is_some()
+            || (name::is_translated(self.name) && name::is_translated(word))
     }
 
     /// Labels and messages are filed under "password" too, but they mention it.
@@ -94,7 +109,7 @@ impl Assignment<'_> {
             return !sample.eq_ignore_ascii_case(self.name)
                 && sample.chars().any(char::is_alphanumeric);
         }
-        let mentions_secret = sample.split([' ', ':']).any(|word| name::secrecy(word).is_some());
+        let mentions_secret = sample.split([' ', ':']).any(|word| self.is_secret_name(word));
         !mentions_secret || value::has_digit(sample)
     }
 
@@ -115,34 +130,16 @@ impl Assignment<'_> {
 
     /// `--password swordfish`, but not "the --password flag" or `--password --verbose`.
     fn is_argument(&self) -> bool {
-        const PROSE: &[&str] = &[
-            "and",
-            "argument",
-            "can",
-            "flag",
-            "for",
-            "from",
-            "instead",
-            "must",
-            "option",
-            "options",
-            "parameter",
-            "password",
-            "switch",
-            "the",
-            "value",
-            "was",
-            "when",
-            "will",
-            "with",
-        ];
         let sample = self.operand.sample;
         let is_plain_word = sample.bytes().all(|byte| byte.is_ascii_alphabetic());
         let is_usage = is_plain_word && name::is_upper_case(sample);
         let is_help_text = is_plain_word && self.starts_line() && !self.ends_line();
         let takes_no_value = sample.starts_with('-') || self.name.starts_with("--no-");
-        let is_prose =
-            sample.len() < 3 || is_usage || is_help_text || name::is_one_of(sample, PROSE);
+        let is_prose = sample.len() < 3
+            || is_usage
+            || is_help_text
+            || sample.eq_ignore_ascii_case("password")
+            || value::describes_option(sample);
         !takes_no_value && !is_prose
     }
 
@@ -154,7 +151,7 @@ impl Assignment<'_> {
             && !self.is_shell_variable()
             && sample.len() < 24;
         let is_variable = (sample.contains('_') && !self.is_shell_variable())
-            || (name::secrecy(sample).is_some() && self.link == Link::Equals);
+            || (self.is_secret_name(sample) && self.link == Link::Equals);
         let is_phrase = self.secrecy == Secrecy::Password && sample.matches('-').count() >= 2;
         is_phrase
             || is_pin(sample)

@@ -1,26 +1,21 @@
-//! Lists secrets that are known by their surroundings: headers, command lines, webhooks and
-//! infixes.
+//! Lists secrets that are known by their surroundings: headers, SQL, credential files, webhooks
+//! and infixes.
 
 use super::{Kind, Rule};
 use crate::{name, value};
 
-const fn context(
+/// Makes a rule whose first matching group is the secret.
+pub const fn context(
     keywords: &'static [&'static str],
     pattern: &'static str,
     accepts: fn(&str) -> bool,
     sample: &'static str,
 ) -> Rule {
-    Rule { kind: Kind::InContext { accepts }, keywords, pattern, sample }
+    Rule { kind: Kind::InContext { accepts }, keywords, needs: "", pattern, sample }
 }
 
-/// One shell word, quoted or not, as the secret.
-macro_rules! then_argument {
-    ($before:literal) => {
-        concat!($before, r#"(?:\\?"([^"\\]+)|'([^']+)|([^\s"'`\\;|-][^\s"'`\\;|]*))"#)
-    };
-}
-
-fn always(_: &str) -> bool {
+/// Accepts every match.
+pub fn always(_: &str) -> bool {
     true
 }
 
@@ -62,53 +57,6 @@ pub const RULES: &[Rule] = &[
         "Cookie: «theme=dark; sid={a20}»",
     ),
     context(
-        &["curl "],
-        r#"(?s)\s(?:-[a-zA-Z]*[uU] ?|--user[ =]|--proxy-user[ =])(?:\\?"[^\s:"]*:([^"\\]+)|'[^\s:']*:([^']+)|[^\s:"']*:([^\s"'`\\/][^\s"'`\\]*))"#,
-        always,
-        "curl -s -u deploy:«swordfish» https://example.com",
-    ),
-    context(
-        &["mysql", "mariadb"],
-        then_argument!(r"\b(?:mysql|mariadb)[a-z-]* (?:[^|;&]*? )??-p"),
-        // `docker run --name mysql -p3306:3306`
-        |word| word.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_err()),
-        "mysql -u root -p«swordfish» shop",
-    ),
-    context(
-        &["sshpass ", " login ", "mongo"],
-        then_argument!(
-            r"\b(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)) (?:[^|;&]*? )??-p ?"
-        ),
-        always,
-        "docker login -u deploy -p «swordfish» example.com",
-    ),
-    context(
-        &["config set ", "configure set "],
-        then_argument!(
-            r"config(?:ure)? set (?:--?[a-z]+ )*[^\s=]*(?i:token|password|secret|secret_access_key|api[_.-]?key|_auth) +"
-        ),
-        always,
-        "aws configure set aws_secret_access_key «swordfish» --profile ci",
-    ),
-    context(
-        &["secret set ", "secrets set "],
-        then_argument!(r"secrets? set (?:[^|;&]*? )??(?:--body|-b|--value)[ =]"),
-        always,
-        "gh secret set DEPLOY --body «swordfish» --repo shop",
-    ),
-    context(
-        &["redis-cli "],
-        then_argument!(r"redis-cli (?:[^|;&]*? )??-a "),
-        always,
-        "redis-cli -h cache -a «swordfish» ping",
-    ),
-    context(
-        &[" pass:"],
-        then_argument!(r"-pass(?:in|out|word)? pass:"),
-        always,
-        "openssl rsa -passin pass:«swordfish» -in key.pem",
-    ),
-    context(
         &["identified ", "password '"],
         r"(?:(?i:identified (?:with \w+ )?by|(?:with|login|encrypted) password)|PASSWORD) '([^']+)'",
         always,
@@ -120,6 +68,39 @@ pub const RULES: &[Rule] = &[
         always,
         "https://hooks.slack.com/services/«T{u8}/B{u8}/{a24}»",
     ),
+    // `.netrc`
+    context(
+        &["machine "],
+        r"\bmachine +\S+ +login +\S+ +password +([^\s\x22'`\\]+)",
+        always,
+        "machine example.com login ann password «swordfish»",
+    )
+    .needing(" password "),
+    // `.pgpass`
+    context(
+        &[":5432:"],
+        r"[\w*]:5432:[A-Za-z_*][\w-]*:[A-Za-z_*][\w.@-]*:([^\s\x22'`:\\][^\s\x22'`\\]*)",
+        always,
+        "db:5432:shop:ann:«swordfish»",
+    ),
+    // A URL that is percent-encoded inside another
+    context(
+        &["%3A%2F%2F"],
+        r"(?i)%3A%2F%2F[\w.-]*%3A((?:[\w.~!*-]|%2[013-9A-E]|%3[B-E])+)%40",
+        always,
+        "next=postgres%3A%2F%2Fann%3A«swordfish»%40db",
+    ),
+    // GitLab sessions
+    context(&["_gitlab_session="], r"_gitlab_session=(\w{32,})", always, "_gitlab_session=«{h32}»"),
+    // Authress
+    context(
+        &[".acc_", ".acc-"],
+        r"\b((?:sc|ext|scauth|authress)_\w{5,}\.\w{4,6}\.acc[_-][\w-]{10,}\.[\w+/=-]{30,})",
+        always,
+        "«sc_{a12}.{a4}.acc_{a12}.{a60}»",
+    ),
+    // MaxMind
+    context(&["_mmk"], r"(\w{6}_\w{29}_mmk)\b", always, "«{a6}_{a29}_mmk»"),
     // Telegram
     context(&[":AA"], r"(\d{6,}:AA[\w-]{30,})", always, "/bot«123456789:AA{a33}»/getMe"),
     // Microsoft Entra client secrets

@@ -1,8 +1,11 @@
 //! Secrets with a recognisable format. A rule's regex is compiled when its keyword is first seen.
 
 mod contexts;
+mod index;
 mod keywords;
+mod options;
 mod providers;
+mod stdin;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +16,8 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::value;
 
-const COUNT: usize = providers::RULES.len() + contexts::RULES.len();
+const TABLES: [&[Rule]; 4] = [providers::RULES, contexts::RULES, options::RULES, stdin::RULES];
+const COUNT: usize = TABLES[0].len() + TABLES[1].len() + TABLES[2].len() + TABLES[3].len();
 
 static REGEXES: [OnceLock<Regex>; COUNT] = [const { OnceLock::new() }; COUNT];
 
@@ -21,9 +25,9 @@ static REGEXES: [OnceLock<Regex>; COUNT] = [const { OnceLock::new() }; COUNT];
 enum Kind {
     /// A keyword followed by the pattern, wherever it stands.
     Prefixed,
-    /// The same for prefixes that occur in ordinary names: the match must start a word and look
-    /// generated.
-    WeaklyPrefixed,
+    /// The same for prefixes that occur in ordinary names: the match must start a word, and
+    /// `accepts` must agree.
+    WeaklyPrefixed { accepts: fn(&str) -> bool },
     /// The pattern's first group that matches, if `accepts` agrees. Keywords ignore case.
     InContext { accepts: fn(&str) -> bool },
 }
@@ -31,6 +35,8 @@ enum Kind {
 struct Rule {
     kind: Kind,
     keywords: &'static [&'static str],
+    /// The keyword's line must also hold this, so that a common keyword alone compiles nothing.
+    needs: &'static str,
     pattern: &'static str,
     /// What follows a prefix, or a whole text with its secret in `«»`. `{a9}` stands for nine
     /// letters and digits, `{h9}` for hex and `{u9}` for capitals and digits, so that the source
@@ -39,23 +45,34 @@ struct Rule {
     sample: &'static str,
 }
 
-fn rule(index: usize) -> &'static Rule {
-    providers::RULES.get(index).unwrap_or_else(|| &contexts::RULES[index - providers::RULES.len()])
+const fn rule(mut index: usize) -> &'static Rule {
+    let mut table = 0;
+    while index >= TABLES[table].len() {
+        index -= TABLES[table].len();
+        table += 1;
+    }
+    &TABLES[table][index]
 }
 
 /// Adds the range of each secret that it finds to `found`.
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     for (index, stretch) in keywords::candidates(text.as_bytes()) {
         let rule = rule(index);
-        rule.find(REGEXES[index].get_or_init(|| rule.compile()), text, stretch, found);
+        if text[stretch.clone()].contains(rule.needs) {
+            rule.find(REGEXES[index].get_or_init(|| rule.compile()), text, stretch, found);
+        }
     }
 }
 
 impl Rule {
+    const fn needing(self, needs: &'static str) -> Self {
+        Self { needs, ..self }
+    }
+
     fn compile(&self) -> Regex {
         let pattern = match self.kind {
             Kind::InContext { .. } => self.pattern.to_owned(),
-            Kind::Prefixed | Kind::WeaklyPrefixed => {
+            Kind::Prefixed | Kind::WeaklyPrefixed { .. } => {
                 let prefixes: Vec<_> = self.keywords.iter().map(|k| regex::escape(k)).collect();
                 format!("(?:{})(?:{})", prefixes.join("|"), self.pattern)
             }
@@ -77,10 +94,9 @@ impl Rule {
         };
         match self.kind {
             Kind::Prefixed => found.extend(regex.find_iter(haystack).map(in_text)),
-            Kind::WeaklyPrefixed => {
+            Kind::WeaklyPrefixed { accepts } => {
                 found.extend(regex.find_iter(haystack).map(in_text).filter(|range| {
-                    starts_word(text.as_bytes(), range.start)
-                        && looks_generated(&text[range.clone()])
+                    starts_word(text.as_bytes(), range.start) && accepts(&text[range.clone()])
                 }));
             }
             Kind::InContext { accepts } => found.extend(

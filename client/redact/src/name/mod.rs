@@ -1,5 +1,7 @@
 //! Judges what the name of a variable, field, header or flag says about its value.
 
+pub mod translated;
+
 /// How surely a name stands for a secret, from the least sure to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
@@ -21,6 +23,8 @@ const PASSWORD_OWNERS: &[&str] = &[
     "admin", "auth", "database", "db", "ftp", "key", "login", "mail", "mysql", "pg", "proxy",
     "redis", "root", "smtp", "ssh", "store", "user",
 ];
+const TRANSLATED_OWNERS: &[&str] =
+    &["banco", "bazy", "bd", "bdd", "correo", "usuario", "utente", "utilisateur"];
 const KEY_KINDS: &[&str] = &[
     "access",
     "account",
@@ -71,6 +75,32 @@ const QUALIFIERS: &[&str] =
 
 /// Judges a name. Only the end of a name counts: `token_count` and `password_file` hold no secret.
 pub fn secrecy(name: &str) -> Option<Secrecy> {
+    english_secrecy(name).or_else(|| translated_secrecy(name))
+}
+
+/// Tells whether a name stands for a secret in a language other than English.
+pub fn is_translated(name: &str) -> bool {
+    translated_secrecy(name).is_some()
+}
+
+/// Returns a name without the number, qualifier or owner that may follow a translated word. Many
+/// languages put the owner last, as in `SENHA_BANCO`.
+pub fn without_suffix(name: &str) -> &str {
+    let (before, word) = split_last_word(name);
+    let is_suffix = !before.is_empty()
+        && [QUALIFIERS, PASSWORD_OWNERS, TRANSLATED_OWNERS]
+            .iter()
+            .any(|list| is_one_of(word, list));
+    let stem = if is_suffix { before } else { name };
+    stem.trim_end_matches(|c: char| c.is_ascii_digit() || "_-".contains(c))
+}
+
+fn translated_secrecy(name: &str) -> Option<Secrecy> {
+    translated::ending(without_suffix(name)).map(|(_, secrecy)| secrecy)
+}
+
+/// Judges a name by its English words alone.
+pub fn english_secrecy(name: &str) -> Option<Secrecy> {
     let (mut before, mut word) = split_last_word(name);
     if is_one_of(word, QUALIFIERS) {
         (before, word) = split_last_word(before);
@@ -108,7 +138,7 @@ pub fn secrecy(name: &str) -> Option<Secrecy> {
 
 /// Tells whether a name is written as environment variables are.
 pub fn is_upper_case(name: &str) -> bool {
-    !name.bytes().any(|byte| byte.is_ascii_lowercase())
+    !name.chars().any(char::is_lowercase)
 }
 
 /// Tells whether `word` is among `words`.
