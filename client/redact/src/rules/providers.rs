@@ -7,7 +7,7 @@ const ALPHANUMERIC: &str = r"[A-Za-z0-9]{20,}";
 const URL_SAFE: &str = r"[\w-]{20,}";
 const DOTTED: &str = r"[\w-]{20,}(?:\.[\w-]+)*";
 const BASE64: &str = r"[\w+/-]{30,}=*";
-const PADDED: &str = r"[\w-][\w=-]{19,}";
+const PADDED: &str = r"[\w=-]{20,}";
 const HEX: &str = r"[0-9a-fA-F]{32,}";
 
 type Prefixes = &'static [&'static str];
@@ -36,7 +36,7 @@ const fn faint(keywords: Prefixes, pattern: &'static str, sample: &'static str) 
 pub const RULES: &[Rule] = &[
     // GitHub
     token(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"[A-Za-z0-9]{16,}", "{a36}"),
-    token(&["github_pat_"], r"[A-Za-z0-9]{16}\w*", "{a22}_{a59}"),
+    token(&["github_pat_"], r"[A-Za-z0-9]{16}\w*|\w{82,}", "{a22}_{a59}"),
     // GitLab
     token(
         &[
@@ -194,7 +194,7 @@ pub const RULES: &[Rule] = &[
     ),
     faint(&["live_"], r"[\w=-]{40,}", "{a40}"),
     weak(&["live_", "test_"], r"(?:[0-9a-f]{35}|pub_[0-9a-f]{31})\b", "{h35}"),
-    weak(&["b_"], r"[\w+/-]{43}=", "{a43}="),
+    faint(&["b_"], r"[\w+/-]{43}=|[\w=-]{44,}", "{a43}="),
     token(&["dnkey-"], PADDED, "{u26}-{u52}"),
     // Dropbox, X, Yandex Cloud
     weak(&["sl."], r"(?:u\.)?[\w=-]{130,}", "{a135}"),
