@@ -3,8 +3,8 @@
 mod backup;
 mod doctor;
 mod logs;
-#[cfg(target_os = "linux")]
 mod loss;
+#[cfg(target_os = "linux")]
 mod packages;
 #[cfg(target_os = "linux")]
 mod service;
