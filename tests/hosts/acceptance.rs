@@ -21,7 +21,7 @@ fn a_convention_saved_in_claude_code_reaches_copilot_cli() {
         });
         let mut steps = ClaudeCode.mcp("contextmanager_learn_convention", convention);
         steps.push(ClaudeCode.shell("echo passed $((40 + 2)) tests"));
-        steps.push(ClaudeCode.shell("echo broke $((6 * 9)) carts >&2; exit 3"));
+        steps.push(ClaudeCode.shell("echo error: broke $((6 * 9)) carts >&2; exit 3"));
         sandbox.turn(ClaudeCode, "Fix the cart total.", steps);
 
         let card = json!({"title": "Refunds", "content": "A refund needs the id of its order."});
