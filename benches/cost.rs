@@ -13,6 +13,7 @@ mod cost {
     mod dashboard;
     mod disk;
     mod footprint;
+    mod forget;
     mod hooks;
     mod import;
     mod measure;

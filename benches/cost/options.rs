@@ -8,7 +8,7 @@ pub const USAGE: &str = "\
 cargo bench --bench cost -- [SECTION]... [OPTION]...
 
 At each size     hooks, mcp, footprint, start
-At the largest   dashboard, cards, agents, import, peers (which includes hooks)
+At the largest   dashboard, cards, agents, import, peers (which includes hooks), forget
 On a new store   drain, disk, transcript
 
 --sizes N,N          Memories in the project [1000,10000,100000]
@@ -17,8 +17,18 @@ On a new store   drain, disk, transcript
 --programs FOLDER    Measure the ctxmgr, ctxmgr-hook and ctxmgrd in it
 --claude-mem FOLDER  Where npm installed claude-mem [target/claude-mem]";
 
-pub const SIZED: [&str; 9] =
-    ["hooks", "mcp", "footprint", "start", "dashboard", "cards", "agents", "import", "peers"];
+pub const SIZED: [&str; 10] = [
+    "hooks",
+    "mcp",
+    "footprint",
+    "start",
+    "dashboard",
+    "cards",
+    "agents",
+    "import",
+    "peers",
+    "forget",
+];
 const UNSIZED: [&str; 3] = ["drain", "disk", "transcript"];
 
 pub struct Options {

@@ -11,7 +11,7 @@ use super::options::{Options, SIZED, USAGE};
 use super::rig::Rig;
 use super::store::Store;
 use super::workload::Workload;
-use super::{backlog, dashboard, disk, footprint, hooks, import, peers, requests};
+use super::{backlog, dashboard, disk, footprint, forget, hooks, import, peers, requests};
 use super::{start, table, transcript};
 
 pub fn main() {
@@ -98,6 +98,10 @@ fn at_each_size(options: &Options, work: &Workload) {
     }
     if let Some(ours) = last_hooks.filter(|_| options.wants("peers")) {
         peers::report(options, work, ours);
+    }
+    if options.wants("forget") {
+        rig.start_and_settle(Some(&model));
+        forget::report(&rig);
     }
 }
 

@@ -130,7 +130,7 @@ function showLink(state) {
 async function follow(signal) {
   while (!signal.aborted) {
     try {
-      const response = await fetch(`/live?version=${version}`, { signal });
+      const response = await fetch(`${document.body.dataset.root}/live?version=${version}`, { signal });
       if (response.status === 401) return showLink("Signed out");
       const now = String((await response.json()).version);
       showLink("Live");
@@ -150,6 +150,8 @@ async function follow(signal) {
 }
 
 export function start() {
+  // Unlike a cookie, this is kept for one port. The signed-out page leads back here by it.
+  localStorage.setItem("root", document.body.dataset.root ?? "");
   for (const part of parts(document)) rendered.set(idOf(part), part.outerHTML);
   setInterval(showWaiting, LEAST_PAUSE_MS);
   // The next message may be begun before the last one is shown.

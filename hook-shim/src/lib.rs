@@ -13,7 +13,8 @@ use std::io::Write;
 use std::time::Instant;
 
 use ctxmgr_core::api::{
-    Caller, Captured, DELIVERED_PATH, Delivery, EVENTS_PATH, GetStatus, PROBE_SESSION, probe_answer,
+    Caller, Captured, DELIVERED_PATH, Delivery, EVENTS_PATH, GetStatus, PROBE_SESSION,
+    WAIT_PARAMETER, probe_answer,
 };
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
@@ -100,7 +101,8 @@ fn run(arguments: &[String]) -> Result<()> {
     let deadline = hook_wait();
     let post = || {
         let timeout = deadline.saturating_sub(started.elapsed()).max(deadline / 3);
-        Client::new(home.clone()).with_timeout(timeout).post(EVENTS_PATH, &event)
+        let path = format!("{EVENTS_PATH}?{WAIT_PARAMETER}={}", timeout.as_millis());
+        Client::new(home.clone()).with_timeout(timeout).post(&path, &event)
     };
     // Only the daemon can recall for a prompt, and it starts well within a hook's time.
     let is_prompt = matches!(event.body, Body::Prompt { .. });
@@ -223,7 +225,8 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut bo
 }
 
 fn relay(home: &Home, event: &Event, captured: Captured, mut answer: ReplyWriter) -> Result<()> {
-    let Captured { context, items, receipt, warning, notice, continuation } = captured;
+    let Captured { context, items, receipt, warning, notice, continuation, deferred } = captured;
+    let queued = if deferred { offline::keep(home, event.clone()) } else { Ok(()) };
     // Taken before the host can act on the reply, and so before any event that follows from it.
     let at = time::now();
     let (printed, items) = match continuation.zip(answer.host.habits.mailbox.continue_turn) {
@@ -234,13 +237,13 @@ fn relay(home: &Home, event: &Event, captured: Captured, mut answer: ReplyWriter
     };
     session::track_briefing(home, event);
     session::track_compaction(home, event);
-    if !printed || items.is_empty() {
-        return Ok(());
+    if !printed || items.is_empty() || queued.is_err() {
+        return queued;
     }
     let delivery = Delivery { session_id: event.session_id.clone(), at, items, receipt };
     let client = Client::new(home.clone()).with_timeout(hook_wait() / 8);
-    match client.post::<Value>(DELIVERED_PATH, &delivery) {
-        Ok(_) => Ok(()),
-        Err(_) => offline::enqueue(home, Entry::Delivered(delivery)),
+    if deferred || client.post::<Value>(DELIVERED_PATH, &delivery).is_err() {
+        offline::enqueue(home, Entry::Delivered(delivery))?;
     }
+    Ok(())
 }

@@ -12,8 +12,8 @@ use ctxmgr_core::queue::{self, Entry};
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{
-    Client, Error, ErrorKind, Home, Result, autostart, ids, limits, off_record, settings, text,
-    time,
+    Client, Error, ErrorKind, Home, Result, autostart, ids, limits, off_record, private, settings,
+    text, time,
 };
 
 use crate::cached::{self, Cached};
@@ -87,11 +87,13 @@ pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWrit
 pub fn keep(home: &Home, event: Event) -> Result<()> {
     let settings = settings::load(home);
     settings.allow_capture()?;
-    if is_excluded(home, &settings, &event) || off_record::is_dismissed(home, &event.session_id) {
+    let is_left_out =
+        is_excluded(home, &settings, &event) || off_record::is_dismissed(home, &event.session_id);
+    // A secret that spans lines can only be recognised before any of them is left out.
+    let event = private::redact_event(home, &settings.redactor, event)?.into_inner();
+    if is_left_out {
         return Ok(());
     }
-    // A secret that spans lines can only be recognised before any of them is left out.
-    let event = settings.redactor.apply(event).into_inner();
     let short = (!settings.keeps_all_output()).then(|| excerpt::of_event(&event)).flatten();
     queue::append(home, &settings.redactor.apply(Entry::Event(short.unwrap_or(event))))
 }

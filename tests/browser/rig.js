@@ -56,8 +56,11 @@ export const notice = (page, text) => page.getByRole("status").filter({ hasText:
 /** @param {Page} page @param {string} answer */
 export const confirm = (page, answer) => button(page.getByRole("dialog"), answer).click();
 
+/** The address of another page of the same dashboard. @param {Page} page @param {string} path */
+export const address = (page, path) => page.url().split("/").slice(0, 5).join("/") + path;
+
 /** @param {Page} page @param {string} path */
-export const visit = (page, path) => page.goto(new URL(path, page.url()).href);
+export const visit = (page, path) => page.goto(address(page, path));
 
 /** Waits for the scripts of the page that an action leads to. @param {Page} page @param {() => Promise<unknown>} action */
 export async function leave(page, action) {
@@ -70,6 +73,12 @@ export const follow = (page, name) => leave(page, () => link(page, name).first()
 
 /** @param {Locator} locator */
 export const hasFocus = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
+
+/** @type {string[]} */
+const neighbours = [];
+
+/** Allows requests to a server that the scenario has started. @param {string} origin */
+export const expectFetchFrom = (origin) => neighbours.push(origin);
 
 function findChromium() {
   const folders = (process.env.PATH ?? "").split(delimiter);
@@ -95,7 +104,7 @@ export async function play(scenarios) {
   });
   context.on("request", (request) => {
     const url = new URL(request.url());
-    if (url.protocol !== "data:" && url.origin !== signIn.origin) problems.push(`fetched ${url}`);
+    if (url.protocol !== "data:" && ![signIn.origin, ...neighbours].includes(url.origin)) problems.push(`fetched ${url}`);
   });
   const page = await context.newPage();
   try {

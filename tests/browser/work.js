@@ -1,9 +1,11 @@
 // The pages about agents' work and about what they are told.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { ask, button, card, confirm, ctxmgr, expectInConsole, follow, hook } from "./rig.js";
-import { leave, notice, play, visit } from "./rig.js";
+import { address, expectFetchFrom, heading, leave, notice, play, visit } from "./rig.js";
 
 await play({
   async review(page) {
@@ -97,12 +99,39 @@ await play({
     assert.equal(await patterns.inputValue(), "(unclosed");
   },
 
+  async neighbours(page) {
+    expectInConsole(/status of 401/);
+    /** @type {string[]} */
+    const received = [];
+    const neighbour = createServer((request, response) => {
+      received.push(JSON.stringify(request.headers));
+      response.setHeader("content-type", "text/html").end("<h1>Another program</h1>");
+    });
+    await once(neighbour.listen(0, "127.0.0.1"), "listening");
+    const { port } = /** @type {import("node:net").AddressInfo} */ (neighbour.address());
+    const { origin, pathname } = new URL(page.url());
+    const [cookie] = await page.context().cookies();
+    try {
+      expectFetchFrom(`http://127.0.0.1:${port}`);
+      for (const path of ["/", "/d/", "/knowledge"]) {
+        await leave(page, () => page.evaluate((to) => location.assign(to), `http://127.0.0.1:${port}${path}`));
+      }
+    } finally {
+      neighbour.close();
+    }
+    assert(received.length >= 3);
+    for (const headers of received) assert(!headers.includes(cookie.value) && !headers.includes(pathname), headers);
+
+    await page.goto(`${origin}/knowledge`, { waitUntil: "commit" });
+    await heading(page, "Knowledge").waitFor();
+  },
+
   async signing(page) {
     expectInConsole(/status of 40[13]/);
     await visit(page, `/knowledge/edit?id=${card("Money").id}`);
     await page.getByRole("textbox", { name: "Content" }).fill("Typed before.");
     const other = await page.context().newPage();
-    await other.goto(new URL("/settings", page.url()).href);
+    await other.goto(address(page, "/settings"));
     await leave(other, () => button(other, "Sign every browser out").click());
     await other.getByText("You are not signed in").waitFor();
     await button(page, "Save").click();

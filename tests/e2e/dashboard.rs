@@ -46,6 +46,8 @@ fn invitation(world: &World) -> String {
 /// What a signed-in browser holds.
 pub struct Visitor {
     port: Port,
+    /// The path below which the pages lie.
+    root: String,
     cookie: String,
     form_token: String,
 }
@@ -55,19 +57,24 @@ impl Visitor {
         let port = Port::of(world);
         let welcome = port.send(&invitation(world), &[], "");
         let cookie = format!("Cookie: {}", welcome.header("set-cookie").split(';').next().unwrap());
-        let (_, page) = port.ask("GET /", &[&cookie]);
+        let root = welcome.header("location").trim_end_matches('/').to_owned();
+        let (_, page) = port.ask(&format!("GET {root}/"), &[&cookie]);
         let form_token = page.split("data-csrf=\"").nth(1).unwrap().split('"').next().unwrap();
-        Self { port, cookie, form_token: form_token.to_owned() }
+        Self { port, root, cookie, form_token: form_token.to_owned() }
     }
 
     pub fn get(&self, path: &str) -> Reply {
-        self.port.send(&format!("GET {path}"), &[&self.cookie, "Accept: text/html"], "")
+        self.port.send(
+            &format!("GET {}{path}", self.root),
+            &[&self.cookie, "Accept: text/html"],
+            "",
+        )
     }
 
     /// As a browser without scripts sends a form.
     fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let form = encoded(&[&[("csrf", self.form_token.as_str())], fields].concat());
-        self.port.send(&format!("POST {path}"), &[&self.cookie], &form)
+        self.port.send(&format!("POST {}{path}", self.root), &[&self.cookie], &form)
     }
 }
 

@@ -368,3 +368,21 @@ fn a_misspelt_selector_erases_nothing() {
     assert_eq!(result["isError"], true);
     assert_eq!(world.records("card").len(), 1);
 }
+
+#[test]
+fn forgetting_a_card_or_a_session_reads_no_other_sessions_events() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    let id = world.save_card(&shop, "Tax", "Included.", json!({}));
+    for session in ["other", "selected"] {
+        world
+            .agent(session, &shop)
+            .turn("How is tea taxed?", &format!("Ask the {session} office."));
+    }
+    // Whatever reads one of these fails.
+    world.sql("UPDATE events SET event = '{}' WHERE session = (SELECT seq FROM sessions WHERE id = 'other')");
+    let forget = |args: &[&str]| world.ctxmgr(&["forget", "--yes", "--json"]).args(args).dir(&shop);
+    assert_eq!(forget(&["--id", &id]).json()["memories"], 1);
+    assert_eq!(forget(&["--session", "selected"]).json()["events"], 2);
+    forget(&["--matching", "tea"]).exits(1);
+}

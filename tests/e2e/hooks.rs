@@ -1,5 +1,6 @@
 //! `ctxmgr-hook`, as the hosts run it.
 
+mod busy;
 mod dialects;
 mod outages;
 mod payloads;

@@ -1,5 +1,6 @@
 //! Running ContextManager over time: the service, upgrades, doctor, backups and packages.
 
+mod automatic_backups;
 mod backup;
 mod doctor;
 mod logs;

@@ -207,3 +207,35 @@ fn a_plain_folder_keeps_its_cards_through_git_init_but_not_through_deletion() {
     assert!(!recalls(&world, &world.repository("gone")));
     assert!(!recalls(&world, &gone));
 }
+
+#[test]
+fn a_replaced_goal_or_instruction_can_be_seen_restored_and_forgotten() {
+    let (world, shop) = remembered_shop();
+    let project = |args: &[&str]| world.ctxmgr(&["project"]).args(args).dir(&shop);
+    project(&["update", "--goals", "Sell tea.", "--instruction", "Ask Heron first."]).ok();
+    project(&["update", "--goals", "Sell coffee.", "--instruction", ""]).ok();
+    let former =
+        || column(project(&["history", "--json"]).json()["history"].as_array().unwrap(), "text");
+    assert_eq!(former(), ["Ask Heron first.", "Sell tea."]);
+    assert!(!project(&["show", "--json"]).ok().contains("tea"));
+
+    assert_eq!(project(&["restore", "1", "--json"]).json()["project"]["goals"], "Sell tea.");
+    assert!(project(&["restore", "9"]).exits(1).stderr.contains("ctxmgr project history"));
+    world.ctxmgr(&["forget", "--matching", "ask heron", "--yes"]).dir(&shop).ok();
+    assert_eq!(former(), ["Sell coffee.", "Sell tea."]);
+
+    let copy = World::running();
+    copy.import_records(world.export());
+    assert!(copy.ctxmgr(&["project", "history", "shop"]).ok().contains("Sell coffee."));
+}
+
+#[test]
+fn a_new_repository_is_not_taken_for_a_deleted_one_that_had_no_commit() {
+    let world = World::running();
+    let folder = world.empty_repository("try");
+    remember(&world, &folder);
+    fs::remove_dir_all(&folder).unwrap();
+    // A file's time may lag the clock by a tick.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!(!recalls(&world, &world.repository("try")));
+}

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::Call;
 use ctxmgr_core::queue::{self, Entry};
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, off_record, settings};
+use ctxmgr_core::{
+    Client, Error, ErrorKind, Home, Result, autostart, off_record, private, settings,
+};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -82,6 +84,7 @@ pub fn write(home: &Home, request: Call) -> Result<Written> {
     };
     let settings = settings::load(home);
     settings.allow_capture()?;
+    let request = private::redact_call(home, &settings.redactor, request)?.into_inner();
     let entry = settings.redactor.apply(Entry::Call(request));
     queue::append(home, &entry).map_err(|error| Error {
         message: format!("not saved: {}, and {}", cause.message, error.message),

@@ -6,10 +6,10 @@ use serde_json::Value;
 use crate::api::EntryType;
 use crate::hosts::activity::{self, Action};
 use crate::limits::{NAME_BYTES, TOOL_FIELD_BYTES, TURN_TEXT_BYTES};
-use crate::redact::{self, Redact, Redactor};
+use crate::redact::{self, PrivateWords, Redact, Redactor};
 use crate::seat::Seat;
-use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks};
-use crate::{Error, Result, catalogue};
+use crate::text::{RECALL_CLOSE, RECALL_OPEN, remove_blocks, truncate};
+use crate::{Error, Result, catalogue, private};
 
 /// The `hook_source` of an event that was replayed from a transcript.
 pub const FROM_TRANSCRIPT: &str = "transcript";
@@ -251,12 +251,30 @@ impl Event {
 
     /// Drops most of what would be cut anyway, cheaply, before the event is sent.
     pub fn shorten(&mut self) {
+        let spans = match &self.body {
+            Body::Prompt { text } if text.len() > TURN_TEXT_BYTES => redact::private_spans(text),
+            _ => Vec::new(),
+        };
         self.body.visit(&mut |content| match content {
             Content::Text(text, limit) => redact::shorten(text, limit),
             Content::Json(value, limit) => {
                 prune(value, TOOL_INPUT_DEPTH);
                 redact::shorten_json(value, limit);
             }
+        });
+        // Whoever redacts the event has yet to learn what its private spans said.
+        if let (Body::Prompt { text }, [_, ..]) = (&mut self.body, &spans[..]) {
+            *text +=
+                &format!("<private>{}</private>", truncate(&spans.join("\n"), TOOL_FIELD_BYTES));
+        }
+    }
+
+    /// Hides private words in its texts. The names of tools and the like stay.
+    pub(crate) fn hide(&mut self, words: &PrivateWords) {
+        self.body.visit(&mut |content| match content {
+            Content::Text(_, NAME_BYTES) => {}
+            Content::Text(text, _) => words.hide(text),
+            Content::Json(value, _) => private::hide_in(value, words),
         });
     }
 

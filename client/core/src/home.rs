@@ -151,6 +151,11 @@ impl Home {
         self.0.join("plugin-sessions")
     }
 
+    /// Returns the folder with the hashes of what sessions' private spans said.
+    pub fn private_words(&self) -> PathBuf {
+        self.0.join("private-words")
+    }
+
     /// Returns the folder with each project's cached context.
     pub fn project_caches(&self) -> PathBuf {
         self.0.join("projects")

@@ -21,6 +21,7 @@ pub mod markdown;
 pub mod model;
 pub mod off_record;
 pub mod platform;
+pub mod private;
 pub mod process;
 pub mod queue;
 pub mod recovery;

@@ -10,6 +10,10 @@ use crate::{Error, ErrorKind, Home, context_cache, time};
 pub const NOTICE: &str = "RESTORE.txt";
 /// The name of a database that a restore replaced starts with this.
 pub const REPLACED: &str = "replaced";
+/// The name of an automatic backup, which holds saved knowledge alone, starts with this.
+pub const KNOWLEDGE: &str = "knowledge";
+/// A file of this name, beside the notice, names the backup whose knowledge was recovered.
+const RECOVERED: &str = "RECOVERED.txt";
 
 /// Returns the paths in a folder, sorted by name, or none if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -37,11 +41,38 @@ pub fn describe(backup: &Path) -> Backup {
     }
 }
 
-/// Returns the command that restores the newest backup, leaving out what restores have replaced.
+fn name_of(backup: &Path) -> String {
+    backup.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Returns whether a backup is one of those that the daemon makes unasked.
+pub fn is_automatic(backup: &Path) -> bool {
+    name_of(backup).starts_with(KNOWLEDGE)
+}
+
+/// Returns the backups without what restores have replaced, oldest first.
+pub fn restorable(home: &Home) -> Vec<PathBuf> {
+    let mut files = backup_files(home);
+    files.retain(|path| !name_of(path).starts_with(REPLACED));
+    files
+}
+
+/// Returns the commands that restore the newest whole backup, and any newer knowledge.
 pub fn restore_command(home: &Home) -> Option<String> {
-    let files = backup_files(home);
-    let mut names = files.iter().rev().filter_map(|path| path.file_name()?.to_str());
-    names.find(|name| !name.starts_with(REPLACED)).map(|name| format!("`ctxmgr restore {name}`"))
+    let files = restorable(home);
+    let whole = files.iter().rfind(|path| !is_automatic(path));
+    let newer = files.last().filter(|path| is_automatic(path));
+    let command = |path: &PathBuf| format!("`ctxmgr restore {}`", name_of(path));
+    whole
+        .into_iter()
+        .chain(newer)
+        .map(command)
+        .reduce(|first, then| format!("{first} and then {then}"))
+}
+
+/// Records, in the folder of a loss, that a backup's knowledge was put into the new database.
+pub fn note_recovery(folder: &Path, backup: &Path) -> crate::Result<()> {
+    Home::write_file(&folder.join(RECOVERED), name_of(backup))
 }
 
 /// Tells whether the database is missing or was truncated to nothing. SQLite would take either for
@@ -104,11 +135,16 @@ pub fn advice(home: &Home, set_aside: &Path) -> String {
 /// Returns a warning for as long as the store is one that took a lost one's place.
 pub fn loss(home: &Home) -> Option<Error> {
     let folder = entries(&home.damaged()).into_iter().rfind(|it| it.join(NOTICE).exists())?;
-    Some(Error::new(ErrorKind::Storage, describe_loss(&folder), advice(home, &folder)))
+    let recovered = fs::read_to_string(folder.join(RECOVERED));
+    let recovered =
+        recovered.map(|name| format!(", with the saved knowledge of {name} but no past sessions"));
+    let message = describe_loss(&folder) + &recovered.unwrap_or_default();
+    Some(Error::new(ErrorKind::Storage, message, advice(home, &folder)))
 }
 
 /// Returns the folders that hold a database that was set aside.
 pub fn set_aside(home: &Home) -> Vec<PathBuf> {
-    let has_data = |folder: &PathBuf| entries(folder).iter().any(|file| !file.ends_with(NOTICE));
+    let is_data = |file: &PathBuf| !file.ends_with(NOTICE) && !file.ends_with(RECOVERED);
+    let has_data = |folder: &PathBuf| entries(folder).iter().any(is_data);
     entries(&home.damaged()).into_iter().filter(has_data).collect()
 }

@@ -48,6 +48,14 @@ impl Repository {
         }
     }
 
+    /// Returns the repository of which this one is a submodule. Git keeps a submodule's data within
+    /// its parent's.
+    pub fn superproject(&self) -> Option<Self> {
+        let parent =
+            Self::around(self.worktree.parent().filter(|_| self.worktree.join(".git").is_file())?)?;
+        self.common_dir.starts_with(parent.git_dir.join("modules")).then_some(parent)
+    }
+
     /// Returns an identity that survives a move, and differs for a new repository at the same path.
     pub fn mark(&self) -> Option<String> {
         folder_mark(&fs::metadata(&self.common_dir).ok()?)

@@ -10,6 +10,7 @@ mod json;
 mod name;
 mod private_key;
 mod private_span;
+mod private_words;
 mod redacted;
 mod redactor;
 mod rules;
@@ -22,6 +23,8 @@ mod value;
 
 pub use clip::{CUT_MARK, shorten};
 pub use json::shorten_json;
+pub use private_span::contents as private_spans;
+pub use private_words::PrivateWords;
 pub use redacted::{Redact, Redacted};
 pub use redactor::Redactor;
 pub use user_pattern::PatternError;

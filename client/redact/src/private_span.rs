@@ -29,6 +29,24 @@ pub fn remove(text: &str) -> Cow<'_, str> {
     replace(text, &spans)
 }
 
+/// Returns what stands between the tags of each outermost span.
+pub fn contents(text: &str) -> Vec<String> {
+    let shown = Screen::of(text).map_or(Cow::Borrowed(text), |screen| Cow::Owned(screen.text));
+    let without_tags = |span: Range<usize>| {
+        let (span, mut content) = (&shown[span], String::new());
+        let mut rest = span;
+        while let Some(at) = rest.find('<') {
+            let is_tag = parse_tag(&rest.as_bytes()[at..]).is_some();
+            let length = rest[at..].find('>').filter(|_| is_tag).map_or(1, |end| end + 1);
+            content += &rest[..at];
+            content.push(' ');
+            rest = &rest[at + length..];
+        }
+        content + rest
+    };
+    find(&shown).into_iter().map(without_tags).collect()
+}
+
 fn replace<'a>(text: Cow<'a, str>, spans: &[Range<usize>]) -> Cow<'a, str> {
     if spans.is_empty() {
         return text;

@@ -23,6 +23,11 @@ impl Span {
         Self { range, mark: SECRET_MARK }
     }
 
+    /// Marks a range as private.
+    pub fn private(range: Range<usize>) -> Self {
+        Self { range, mark: PRIVATE_MARK }
+    }
+
     /// Marks a range as base64.
     pub fn blob(range: Range<usize>) -> Self {
         Self { range, mark: BLOB_MARK }

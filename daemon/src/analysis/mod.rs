@@ -9,6 +9,7 @@ pub mod events;
 pub mod language;
 pub mod plan;
 pub mod rules;
+pub mod site;
 pub mod terms;
 
 pub use ctxmgr_calls::{commands, errors, shell};

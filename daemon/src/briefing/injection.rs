@@ -1,20 +1,23 @@
 //! Chooses the memories that a session is told: the standing ones, and those that fit a prompt.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::{Budget, Kind, Memory};
 use ctxmgr_core::limits::INJECTED_CHARS;
+use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::{MAX_CARDS, Setting, Settings, TIER1_TOKENS, TIER2_TOKENS};
 use ctxmgr_core::text::estimate_tokens;
 
 use super::compose::{self, Frame, Item};
 use super::prompt::{self, Asked};
 use crate::error::Result;
+use crate::features::identity;
 use crate::features::staleness::{self, Requester};
 use crate::search::SearchEngine;
+use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::projects::ProjectRow;
+use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Visibility};
 
 const TOP_TOOL_HINTS: usize = 5;
@@ -46,7 +49,16 @@ impl Injection {
         let settings = engine.services.settings();
         let max_cards = settings.number(&MAX_CARDS);
         let room = frame.room(settings.number(&TIER1_TOKENS));
-        let (candidates, total) = standing(db, project, folder, room).await?;
+        let (mut candidates, mut total) = standing(db, project, folder, room).await?;
+        let parent = parent(db, project, folder).await?;
+        if let Some((parent, root)) = &parent {
+            let (mut inherited, count) = standing(db, Some(parent), Some(root), room).await?;
+            // The global memories are among both.
+            let shown = inherited.len();
+            inherited.retain(|item| candidates.iter().all(|own| own.key != item.key));
+            total += count - (shown - inherited.len());
+            candidates.extend(inherited);
+        }
         let mut items = compose::fit(candidates, room, max_cards);
         let left_out = total - items.len();
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
@@ -54,8 +66,10 @@ impl Injection {
         if let Some(asked) = asked {
             let visibility = Visibility::Project(project.map(|project| project.id.clone()));
             let room = frame.room(settings.number(&TIER2_TOKENS));
+            let parent = parent.as_ref().map(|(parent, _)| parent.id.as_str());
+            let filter = Filter { parent, ..Filter::new(&visibility) };
             let mut matches =
-                prompt::close_matches(engine, db, &visibility, folder, asked, room).await?;
+                prompt::close_matches(engine, db, filter, folder, asked, room).await?;
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
             let cards = items.iter().filter(|item| item.is_card).count();
@@ -102,6 +116,20 @@ impl Injection {
     pub fn keys(&self) -> Vec<String> {
         self.items.iter().map(|item| item.key.clone()).collect()
     }
+}
+
+/// Returns the project of a submodule's parent with its folder, unless it is to be told nothing.
+async fn parent(
+    db: &mut Db,
+    project: Option<&ProjectRow>,
+    folder: Option<&Path>,
+) -> Result<Option<(ProjectRow, PathBuf)>> {
+    let Some(id) = identity::parent_project(db, folder).await? else { return Ok(None) };
+    let parent = projects::by_id(db, Some(&id)).await?;
+    let is_told =
+        |it: &ProjectRow| it.profile.context_enabled && project.is_none_or(|own| own.id != id);
+    let root = folder.and_then(Repository::around).and_then(|own| own.superproject());
+    Ok(parent.filter(is_told).zip(root.map(|root| root.worktree)))
 }
 
 /// Returns tier 1's candidates in order of importance, and how many there are in all.

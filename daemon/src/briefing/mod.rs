@@ -18,7 +18,7 @@ mod tool_call;
 use std::path::Path;
 use std::sync::Arc;
 
-use ctxmgr_core::api::Captured;
+use ctxmgr_core::api::{Captured, Receipt};
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::{hosts, recovery};
@@ -59,7 +59,7 @@ impl Briefing {
         event: &Event,
         is_kept: bool,
     ) -> Result<Captured> {
-        let mut captured = recall(self, session, event).await?;
+        let mut captured = recall(self, session, event, true).await?;
         tool_call::add_to(&mut captured, self, session, event).await?;
         if is_kept {
             agents::add_to(&mut captured, self, session, event).await?;
@@ -69,6 +69,17 @@ impl Briefing {
         if let (false, Some(receipt)) = (is_kept, &mut captured.receipt) {
             receipt.drop_quotes();
         }
+        Ok(captured)
+    }
+
+    /// Works like [`Self::answer`] for an event that is yet to be stored. It leaves out what needs
+    /// the writer, such as mail, which a later hook then brings.
+    pub async fn answer_unstored(&self, session: &SessionRow, event: &Event) -> Result<Captured> {
+        let mut captured = recall(self, session, event, false).await?;
+        tool_call::add_to(&mut captured, self, session, event).await?;
+        notice::add_to(&mut captured, self, session, event).await?;
+        // The gate has yet to admit the event.
+        captured.receipt.iter_mut().for_each(Receipt::drop_quotes);
         Ok(captured)
     }
 }
@@ -81,7 +92,12 @@ pub fn is_opening(event: &Event) -> bool {
 }
 
 /// Returns what is due at a start, at a prompt or after a compaction, and any alerts.
-async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Result<Captured> {
+async fn recall(
+    briefing: &Briefing,
+    session: &SessionRow,
+    event: &Event,
+    may_write: bool,
+) -> Result<Captured> {
     if !hosts::hears(event) {
         return Ok(Captured::default());
     }
@@ -92,13 +108,14 @@ async fn recall(briefing: &Briefing, session: &SessionRow, event: &Event) -> Res
         _ => None,
     };
     // Some hosts fire no start event after compacting, and may be in the middle of a turn.
-    let briefs = is_opening(event)
-        || (after_tool && (session.owed_state || prompt.is_some()) && event.subagent.is_none());
+    // A tool call may also have taken the session into another repository.
+    let is_due = session.owed_state || session.moved || prompt.is_some();
+    let briefs = is_opening(event) || (after_tool && is_due && event.subagent.is_none());
     let warns = session.owed_alerts && (briefs || after_tool);
     if !briefs && !warns {
         return Ok(Captured::default());
     }
-    let _guard = match session.project_id.as_ref().filter(|_| briefs) {
+    let _guard = match session.project_id.as_ref().filter(|_| briefs && may_write) {
         Some(project) => {
             let entered = team::enter(&briefing.team, project, Some(Path::new(&event.cwd))).await;
             entered.inspect_err(|error| briefing.services.report(error)).unwrap_or_default()
@@ -200,7 +217,7 @@ async fn brief(
                 notice.map(|(cards, text)| Item::notice("team", cards as i64, "team cards", &text)),
             );
             if let Some(request) = &request {
-                let is_first = story::talk(db, session.seq, 2).await?.len() < 2;
+                let is_first = story::talk(db, session, 2).await?.len() < 2;
                 first.extend(
                     handover::recap_for(db, &project.id, request, is_first, event.at).await?,
                 );

@@ -17,7 +17,7 @@ use crate::features::tasks;
 use crate::search::{self, Match, SearchEngine};
 use crate::store::filter::Filter;
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Visibility, memories};
+use crate::store::{Db, memories};
 
 const MAX_JUDGED: usize = 5;
 /// A prompt with this many words of subject brings its own facts, which are newer than any reply's.
@@ -91,14 +91,14 @@ impl Asked<'_> {
 pub async fn close_matches(
     engine: &SearchEngine,
     db: &mut Db,
-    visibility: &Visibility,
+    filter: Filter<'_>,
     folder: Option<&Path>,
     asked: Asked<'_>,
     tokens: usize,
 ) -> Result<Vec<Item>> {
     let Some(need) = asked.need(db).await? else { return Ok(Vec::new()) };
     let prompt = asked.searched();
-    let filter = Filter { kinds: need.kinds(), ..Filter::new(visibility) };
+    let filter = Filter { kinds: need.kinds(), ..filter };
     let mut ranking =
         search::search(engine, db, &filter, &prompt, MAX_JUDGED, asked.timeout).await?;
     ranking.matches.retain(|found| asked.could_use(&found.row.memory));

@@ -17,7 +17,7 @@ use super::upgrade::{self, Program};
 use super::{jobs, queue, server};
 use crate::error::{DaemonError, Result};
 use crate::features::agents::wakeup;
-use crate::features::{erase, learning, team};
+use crate::features::{backups, erase, learning, team};
 use crate::ingest;
 use crate::search::{embeddings, indexer};
 use crate::system::{heap, logging};
@@ -124,6 +124,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let mut background = JoinSet::new();
     background.spawn(jobs::run(app.clone()));
     background.spawn(jobs::follow_bulk_work(app.clone()));
+    background.spawn(backups::run(app.services.clone()));
     background.spawn(wakeup::run(ops.wakeups.clone()));
     background.spawn(embeddings::run(ops.search.clone()));
     background.spawn(indexer::run(ops.search.clone()));
@@ -151,6 +152,11 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     app.services.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
     background.abort_all();
+    if app.services.store.check_file().is_ok()
+        && let Err(error) = backups::make_if_due(&app.services).await
+    {
+        app.services.report(&error);
+    }
     if let Err(error) = app.services.store.rescue(&app.services.home).await {
         app.services.report(&error);
     }

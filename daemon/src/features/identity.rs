@@ -1,6 +1,7 @@
 //! Works out which project a folder belongs to.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ctxmgr_core::api::Profile;
 use ctxmgr_core::context_cache::nearest_root;
@@ -9,9 +10,10 @@ use ctxmgr_core::repository::{Repository, contains, is_home_or_root, real_path};
 use ctxmgr_core::{ids, text, time};
 
 use crate::error::Result;
+use crate::services::Services;
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
-use crate::store::{Db, Tx, events};
+use crate::store::{Db, Durability, Tx, events};
 use crate::system::git;
 
 /// What was found out about a folder. Finding it out changes nothing.
@@ -38,7 +40,13 @@ pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let mut sighting = None;
     if let (None, Some(repository)) = (&project_id, &repository) {
         let known = projects::checkouts(db).await?;
-        let (seen, record) = recognise(repository, &known).await;
+        let (seen, mut record) = recognise(repository, &known).await;
+        // Only its path speaks for a repository that had neither a commit nor a remote.
+        if let Some(old) = record.filter(|old| old.mark != seen.mark && is_blank(old))
+            && is_newer_folder(db, repository.main_worktree(), &old.project_id).await?
+        {
+            record = None;
+        }
         // A root that named an earlier repository at this path says nothing about this one.
         let path_was_taken = known.iter().any(|old| old.common_dir == seen.common_dir);
         let tops = [repository.main_worktree(), &repository.worktree].map(path_key);
@@ -64,6 +72,54 @@ pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
         sighting = Some((seen, record.cloned()));
     }
     Ok(Place { folder, repository, project_id, sighting })
+}
+
+/// Returns the project of the repository that has this folder's repository as a submodule.
+pub async fn parent_project(db: &mut Db, folder: Option<&Path>) -> Result<Option<String>> {
+    match folder.and_then(Repository::around).and_then(|own| own.superproject()) {
+        Some(parent) => Ok(locate(db, &parent.worktree).await?.project_id),
+        None => Ok(None),
+    }
+}
+
+async fn record_of(services: &Services, repository: &Repository) -> Result<Option<Checkout>> {
+    projects::checkout_by_mark(&mut *services.store.read().await?, repository.mark()).await
+}
+
+/// Has git describe a folder's repository unless that is on record, so that [`locate`] need not.
+pub async fn describe_if_new(services: &Services, folder: &Path) -> Result<()> {
+    if let Some(repository) =
+        Some(folder).filter(|it| it.is_absolute()).and_then(Repository::around)
+        && record_of(services, &repository).await?.is_none()
+    {
+        git::prefetch(&repository).await;
+    }
+    Ok(())
+}
+
+/// Updates the record of a folder's repository, which gains its first commit, and gains or changes
+/// its remote, after we first see it. Errors are reported.
+pub async fn refresh(services: Arc<Services>, folder: String) {
+    let update = async {
+        let Some(repository) = Repository::around(Path::new(&folder)) else { return Ok(()) };
+        let Some(old) = record_of(&services, &repository).await? else { return Ok(()) };
+        let remote = git::remote(&repository).await.or(old.remote.clone());
+        let root_commit = match &old.root_commit {
+            None => git::root_commit(&repository).await,
+            known => known.clone(),
+        };
+        if (&remote, &root_commit) == (&old.remote, &old.root_commit) {
+            return Ok(());
+        }
+        let mut tx = services.store.begin(Durability::Logged).await?;
+        if let Some(now) = projects::checkout_by_mark(&mut tx, old.mark).await? {
+            projects::save_checkout(&mut tx, &Checkout { remote, root_commit, ..now }).await?;
+        }
+        services.store.commit(tx).await
+    };
+    if let Err(error) = update.await {
+        services.report(&error);
+    }
 }
 
 /// Returns whether a folder was made after all work in the project that was named after its path,
@@ -94,17 +150,16 @@ async fn recognise<'a>(
         (seen.remote, seen.root_commit) = (same.remote.clone(), same.root_commit.clone());
         return (seen, Some(same));
     }
-    (seen.remote, seen.root_commit) =
-        tokio::join!(git::remote(repository), git::root_commit(repository));
-    let is_known = |fact: &Option<String>| fact.as_ref().is_some_and(|fact| !fact.is_empty());
+    git::Identity { remote: seen.remote, root_commit: seen.root_commit } =
+        git::identity(repository).await;
     let same_remote = |old: &Checkout| is_known(&old.remote) && old.remote == seen.remote;
     let same_history =
         |old: &Checkout| is_known(&old.root_commit) && old.root_commit == seen.root_commit;
-    let blank = |old: &Checkout| !is_known(&old.remote) && !is_known(&old.root_commit);
     let forked =
         |old: &Checkout| is_known(&old.remote) && is_known(&seen.remote) && !same_remote(old);
     let in_place = known.iter().find(|old| {
-        old.common_dir == seen.common_dir && (same_remote(old) || same_history(old) || blank(old))
+        old.common_dir == seen.common_dir
+            && (same_remote(old) || same_history(old) || is_blank(old))
     });
     let moved = || {
         let mut gone = known.iter().filter(|old| is_gone(old));
@@ -112,6 +167,14 @@ async fn recognise<'a>(
     };
     let record = in_place.or_else(moved);
     (seen, record)
+}
+
+fn is_known(fact: &Option<String>) -> bool {
+    fact.as_ref().is_some_and(|fact| !fact.is_empty())
+}
+
+fn is_blank(checkout: &Checkout) -> bool {
+    !is_known(&checkout.remote) && !is_known(&checkout.root_commit)
 }
 
 fn is_gone(checkout: &Checkout) -> bool {
@@ -158,18 +221,9 @@ impl Place {
 
     /// Records that the repository here belongs to a project, and keeps roots in step with it.
     pub async fn assign(self, tx: &mut Tx, project_id: &str) -> Result<()> {
-        let (Some((mut seen, record)), Some(repository)) = (self.sighting, self.repository) else {
-            return Ok(());
-        };
+        let Some((mut seen, record)) = self.sighting else { return Ok(()) };
         seen.project_id = project_id.to_owned();
         seen.seq = record.as_ref().and_then(|old| old.seq);
-        // A repository gains its first commit, and gains or changes its remote, after we see it.
-        if record.is_some() {
-            seen.remote = git::remote(&repository).await.or(seen.remote);
-        }
-        if seen.root_commit.is_none() {
-            seen.root_commit = git::root_commit(&repository).await;
-        }
         if record.as_ref() == Some(&seen) {
             return Ok(());
         }

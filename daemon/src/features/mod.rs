@@ -3,6 +3,7 @@
 
 pub mod agents;
 pub mod alerts;
+pub mod backups;
 pub mod checks;
 pub mod erase;
 pub mod fixes;

@@ -1,4 +1,7 @@
 //! Tracks which browsers may use the dashboard. A link works once, and leaves a cookie.
+//!
+//! A browser sends a cookie to every port of its host, but only for the paths that it was set for.
+//! The dashboard therefore lies below a path that other servers cannot guess.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -18,13 +21,14 @@ const MAX_KEPT: usize = 100;
 struct Secrets(HashMap<String, i64>);
 
 impl Secrets {
-    fn issue(&mut self, life: i64) -> (String, i64) {
+    /// Returns a new secret, which holds only together with `scope`.
+    fn issue(&mut self, scope: &str, life: i64) -> (String, i64) {
         let mut ends: Vec<i64> = self.0.values().copied().collect();
         ends.sort_unstable();
         let crowded_out = ends.len().checked_sub(MAX_KEPT).map_or(0, |at| ends[at]);
         self.0.retain(|_, end| *end > time::now().max(crowded_out));
         let (secret, end) = (ids::random_hex(24), time::now() + life);
-        self.0.insert(ids::digest(&secret), end);
+        self.0.insert(ids::digest([scope, &secret].concat()), end);
         (secret, end)
     }
 
@@ -43,6 +47,7 @@ impl Secrets {
 pub struct SignIns {
     /// The base URL, once the port is bound.
     pub url: OnceLock<String>,
+    root: OnceLock<String>,
     home: Home,
     links: Mutex<Secrets>,
     /// These are on disk too, so that a restart signs nobody out.
@@ -54,12 +59,23 @@ impl SignIns {
     pub fn load(home: &Home) -> Self {
         let stored = std::fs::read(home.browsers()).unwrap_or_default();
         let browsers = Mutex::new(serde_json::from_slice(&stored).unwrap_or_default());
-        Self { url: OnceLock::new(), home: home.clone(), links: Mutex::default(), browsers }
+        let (url, root, links) = Default::default();
+        Self { url, root, home: home.clone(), links, browsers }
+    }
+
+    /// Derives the dashboard's path from the API's token, so that both are replaced together.
+    pub fn set_root(&self, token: &str) {
+        self.root.get_or_init(|| format!("/d/{}", ids::digest(format!("dashboard {token}"))));
+    }
+
+    /// Returns the path below which the dashboard lies, without a slash at its end.
+    pub fn root(&self) -> &str {
+        self.root.get().map_or("", String::as_str)
     }
 
     /// Returns the code of a new link, and when that lapses.
     pub fn invite(&self) -> (String, i64) {
-        lock(&self.links).issue(LINK_LIFE)
+        lock(&self.links).issue("", LINK_LIFE)
     }
 
     /// Uses up a code and returns a new cookie, unless the code is unknown, old or used.
@@ -68,7 +84,7 @@ impl SignIns {
             return None;
         }
         let mut browsers = lock(&self.browsers);
-        let (cookie, _) = browsers.issue(COOKIE_LIFE);
+        let (cookie, _) = browsers.issue(self.root(), COOKIE_LIFE);
         // With a full disk the dashboard is needed all the more, if only until a restart.
         let _ = self.keep(&browsers);
         Some(cookie)
@@ -76,7 +92,7 @@ impl SignIns {
 
     /// Returns whether a cookie was issued here and is still valid.
     pub fn has_cookie(&self, cookie: &str) -> bool {
-        lock(&self.browsers).holds(cookie)
+        lock(&self.browsers).holds(&[self.root(), cookie].concat())
     }
 
     /// Withdraws all links and cookies. Fails if that cannot be written to disk.
@@ -95,9 +111,9 @@ impl SignIns {
 #[test]
 fn a_secret_lapses_and_their_number_is_bounded() {
     let mut issued = Secrets::default();
-    let (lapsed, _) = issued.issue(-1);
+    let (lapsed, _) = issued.issue("", -1);
     assert!(!issued.holds(&lapsed) && !issued.withdraw(&lapsed));
-    let secrets: Vec<String> = (1..=300).map(|step| issued.issue(step * DAY).0).collect();
+    let secrets: Vec<String> = (1..=300).map(|step| issued.issue("", step * DAY).0).collect();
     assert_eq!(issued.0.len(), MAX_KEPT);
     assert!(issued.holds(&secrets[299]) && !issued.holds(&secrets[0]));
 }

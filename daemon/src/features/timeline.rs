@@ -12,6 +12,7 @@ use crate::analysis::commands::ran::Named;
 use crate::analysis::commands::{self, Classified, Exit, Run};
 use crate::analysis::errors::cause::Cause;
 use crate::analysis::errors::signature;
+use crate::analysis::site;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::Entry;
 
@@ -86,9 +87,7 @@ fn command_entry(session: &SessionRow, event: &Event, call: &ToolCall, command: 
         (false, _) if is_reliable => Exit::Code(0),
         (false, _) => Exit::Unknown,
     };
-    let folder = ["workdir", "dir_path", "directory", "working_directory", "cwd"]
-        .iter()
-        .find_map(|name| call.input[name].as_str());
+    let folder = site::working_folder(call);
     let cwd = real_path(&Path::new(&event.cwd).join(folder.unwrap_or_default()));
     let run = Run { command, output: &call.output, exit, cwd: &cwd, root: &root(session) };
     let Classified { kind, key, mut ran, is_filtered } = commands::judge(&run);

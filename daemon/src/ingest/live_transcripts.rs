@@ -3,6 +3,7 @@
 use ctxmgr_core::event::{Body, Event, Turn};
 use ctxmgr_core::hosts::{self, Turns};
 use ctxmgr_core::ids;
+use ctxmgr_core::private::SessionRedactor;
 use tokio::task::block_in_place;
 
 use super::Source;
@@ -22,12 +23,13 @@ pub async fn step(services: &Services) -> Result<bool> {
     // A transcript that is gone or unreadable has nothing to give; the next request tries again.
     let (finished, at_end) =
         block_in_place(|| transcripts::advance(&mut transcript)).unwrap_or((Vec::new(), true));
-    let redactor = &services.settings().redactor;
-    let finished: Vec<_> = finished
-        .into_iter()
-        .map(|open| (redactor.apply(open.turn), open.from, open.until))
-        .collect();
-    let open = redactor.apply(std::mem::take(&mut transcript.open_turn.turn));
+    let settings = services.settings();
+    let mut redactor =
+        SessionRedactor::open(&services.home, &settings.redactor, &transcript.session_id)?;
+    let finished = (finished.into_iter())
+        .map(|mut open| Ok((redactor.turn(&mut open.turn)?, open.from, open.until)))
+        .collect::<Result<Vec<_>>>()?;
+    let open = redactor.turn(&mut transcript.open_turn.turn)?;
 
     let mut tx = services.store.begin(Durability::Logged).await?;
     let Some(session) = sessions::get(&mut tx, &transcript.session_id).await? else {

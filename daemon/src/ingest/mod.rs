@@ -9,6 +9,7 @@ mod derive;
 mod duplicates;
 pub mod legacy;
 pub mod live_transcripts;
+mod moves;
 mod pipeline;
 mod session;
 
@@ -26,6 +27,7 @@ use crate::store::{Tx, events};
 pub use backfill::backfill;
 pub use delivery::delivery;
 use pipeline::Pipeline;
+pub use session::presumed as presumed_session;
 
 /// The source of an event. All sources meet the same privacy gate.
 #[derive(Clone, Copy, PartialEq)]

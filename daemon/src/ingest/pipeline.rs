@@ -8,7 +8,7 @@ use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::{off_record, time};
 
 use super::duplicates::{self, Duplicates};
-use super::{Outcome, Source, derive, session};
+use super::{Outcome, Source, derive, moves, session};
 use crate::analysis::events::label;
 use crate::error::Result;
 use crate::features::agents::registry;
@@ -20,6 +20,7 @@ use crate::services::Services;
 use crate::store::events::{self, NewEvent};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
+use crate::store::visits::{self, Visit};
 use crate::store::{Tx, turns};
 
 type Verdict<'a> = std::result::Result<Admitted<Cow<'a, Event>>, Refusal>;
@@ -115,7 +116,15 @@ impl<'a> Pipeline<'a> {
             Ok(_) => {}
         }
         let (is_new, named) = (self.session.seq == 0, self.named_project(tx, event).await?);
-        if self.place(tx, event, named.as_deref()).await? {
+        let mut has_moved = false;
+        // A session of an excluded project stays there, since its agent may quote from that.
+        if verdict.is_ok() && !is_new {
+            match self.follow_move(tx, event, named.as_deref()).await? {
+                Ok(moved) => has_moved = moved,
+                Err(refusal) => return Ok(Outcome::Refused(refusal)),
+            }
+        }
+        if self.place(tx, event, named.as_deref()).await? || has_moved {
             // A project that has just been made may have a name that is excluded.
             verdict = self.admit(tx, event).await?;
         }
@@ -149,21 +158,12 @@ impl<'a> Pipeline<'a> {
         let (mut project, mut previous_talk) = (self.session.project_id.clone(), None);
         if self.gate.needs_context(event.at) {
             project = self.named_project(tx, event).await?.or(project);
-            let may_have_moved = self.gate.excludes_projects();
-            if (project.is_none() || may_have_moved) && Path::new(&event.cwd).is_absolute() {
+            if project.is_none() && Path::new(&event.cwd).is_absolute() {
                 if self.place.as_ref().is_none_or(|(cwd, _)| *cwd != event.cwd) {
                     self.place =
                         Some((&event.cwd, identity::locate(tx, Path::new(&event.cwd)).await?));
                 }
-                let here = self.place.as_ref().and_then(|(_, place)| place.project_id.clone());
-                let has_moved = project.is_some() && here != project;
-                if has_moved
-                    && self.session.dismissed_at.is_none()
-                    && self.is_in_excluded_project(tx).await?
-                {
-                    return Ok(Err(Refusal::ExcludedProject));
-                }
-                project = project.or(here);
+                project = self.place.as_ref().and_then(|(_, place)| place.project_id.clone());
             }
             self.look_up(tx, project.as_deref()).await?;
             if self.gate.needs_turn(event) {
@@ -192,17 +192,45 @@ impl<'a> Pipeline<'a> {
         Ok(self.gate.event(event, &from, previous_talk))
     }
 
-    /// Returns whether the folder that was last looked up belongs to an excluded project, or would.
-    async fn is_in_excluded_project(&self, tx: &mut Tx) -> Result<bool> {
-        let Some((_, place)) = &self.place else { return Ok(false) };
-        let project = projects::by_id(tx, place.project_id.as_deref()).await?;
-        let here = Provenance {
-            project: place.project_id.as_deref(),
+    /// Takes the session to the repository in which an event has happened, and returns whether that
+    /// is another one. It stays where it is if the gate keeps the event out of that project.
+    async fn follow_move(
+        &mut self,
+        tx: &mut Tx,
+        event: &Event,
+        named: Option<&str>,
+    ) -> Result<std::result::Result<bool, Refusal>> {
+        if let Some(project) = named {
+            if self.source == Source::Export
+                && self.session.project_id.as_ref().is_some_and(|own| own != project)
+            {
+                let (project_id, cwd) = (project.to_owned(), event.cwd.clone());
+                let visit = Visit { project_id, cwd, branch: None, until: event.at };
+                visits::save(tx, self.session.seq, &visit).await?;
+                self.session.moved = true;
+            }
+            return Ok(Ok(false));
+        }
+        if self.source == Source::Export {
+            return Ok(Ok(false));
+        }
+        let Some(to) = moves::destination(tx, &self.session, event).await? else {
+            return Ok(Ok(false));
+        };
+        let project = projects::by_id(tx, to.place.project_id.as_deref()).await?;
+        let there = Provenance {
+            project: to.place.project_id.as_deref(),
             project_name: project.as_ref().map(|project| project.name.as_str()),
-            possible_roots: place.possible_roots(),
+            possible_roots: to.place.possible_roots(),
             ..Provenance::default()
         };
-        Ok(self.gate.check_capture(&here).is_err())
+        if let Err(refusal) =
+            self.gate.check_roots(&there, event.at).and(self.gate.check_capture(&there))
+        {
+            return Ok(Err(refusal));
+        }
+        self.write(tx).await?;
+        moves::follow(tx, &mut self.session, to).await.map(|()| Ok(true))
     }
 
     /// Makes `self.project` the project with this id. Returns false if there is none.

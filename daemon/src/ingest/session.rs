@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::repository::Repository;
-use ctxmgr_core::{hosts, time};
+use ctxmgr_core::{context_cache, hosts, time};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Source;
 use crate::error::Result;
+use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Tx, deliveries, events};
 
@@ -22,14 +25,35 @@ pub fn new(event: &Event) -> SessionRow {
     }
 }
 
+/// Returns an event's session as it will presumably be once the event is stored, or `None` if it is
+/// to be told nothing. This needs neither the writer nor git.
+pub async fn presumed(services: &Services, event: &Redacted<Event>) -> Result<Option<SessionRow>> {
+    services.settings().allow_capture()?;
+    let stored = sessions::get(&mut *services.store.read().await?, &event.session_id).await?;
+    // A number that no row has keeps its leases apart from those of other new sessions.
+    let unused = -1 - (xxh3_64(event.session_id.as_bytes()) >> 1) as i64;
+    let mut session = stored.unwrap_or_else(|| SessionRow { seq: unused, ..new(event) });
+    if session.project_id.is_none() {
+        let cached = context_cache::find(&services.home, Path::new(&event.cwd));
+        session.project_id = cached.map(|project| project.id);
+    }
+    follow(&mut session, event);
+    let is_admitted = services.gate().event(event, &session.provenance(), None).is_ok();
+    Ok(is_admitted.then_some(session))
+}
+
 /// Takes the branch from the checkout in which a live event happened, unless the event is late.
 /// An export's own record of a session knows better than this machine's checkout does.
 pub fn follow_branch(session: &mut SessionRow, source: Source<'_>, event: &Event) {
     let is_unknown = source.is_live() || (source == Source::Export && session.seq == 0);
     if is_unknown && !time::precedes(event.at, session.last_activity_at) {
-        let folder = Some(Path::new(&event.cwd)).filter(|folder| folder.is_absolute());
-        session.branch =
-            folder.and_then(Repository::around).and_then(|repository| repository.branch());
+        let around = |cwd: &String| {
+            Some(Path::new(cwd)).filter(|it| it.is_absolute()).and_then(Repository::around)
+        };
+        // A session that was started above its repository reports that outer folder.
+        let repository =
+            around(&event.cwd).or_else(|| around(&session.cwd).filter(|_| session.moved));
+        session.branch = repository.and_then(|repository| repository.branch());
     }
 }
 

@@ -83,8 +83,8 @@ async fn section_page(
             let checkouts = projects::checkouts(db).await?;
             for project in all_projects.into_iter().filter(|p| only.is_none_or(|id| id == p.id)) {
                 let own: Vec<_> = checkouts.iter().filter(|c| c.project_id == project.id).collect();
-                let auto_named = project.auto_named;
-                let mut record = record("project", Project::from(project))?;
+                let (auto_named, profile) = (project.auto_named, project.profile.clone());
+                let mut record = record("project", Project { profile, ..project.into() })?;
                 record["autoNamed"] = auto_named.into();
                 record["repositories"] = json!(own);
                 page.push((1, record));

@@ -2,7 +2,7 @@
 //! write has succeeded, so a failure here is logged and not returned.
 
 use ctxmgr_core::api::{
-    DecisionLogged, Found, Kind, Outcome, Reviewed, Saved, SimilarCard, TeamFile,
+    DecisionLogged, Found, Kind, Outcome, Reindexed, Reviewed, Saved, SimilarCard, TeamFile,
 };
 use ctxmgr_core::kinds::Role;
 
@@ -25,6 +25,12 @@ pub async fn saved(ops: &Operations, mut saved: Saved) -> Saved {
 pub async fn decided(ops: &Operations, mut decided: DecisionLogged) -> DecisionLogged {
     decided.similar = logged(ops, similar_to(ops, &decided.decision.id).await);
     decided
+}
+
+/// Starts the embedding of every memory.
+pub async fn reindexed(ops: &Operations, reindexed: Reindexed) -> Reindexed {
+    ops.search.embeddings.wake();
+    reindexed
 }
 
 /// Says why an edit has not reached the memory's team file.

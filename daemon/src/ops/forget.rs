@@ -10,6 +10,7 @@ use crate::features::erase::{Purged, Remainder, backups, output, purge};
 use crate::features::team;
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
+use crate::store::erase::Reach;
 use crate::store::{Db, Durability, Visibility, alerts, erase, memories, projects};
 
 /// An answer names at most this many memories or projects of one kind.
@@ -43,6 +44,13 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         refuse_whole_projects(&op, &visibility)?;
     }
     let remainder = Remainder::of(&rule);
+    let mut reach = Reach {
+        id: op.id.as_deref().map(|id| id.trim().to_owned()),
+        session: session.clone(),
+        // A phrase is looked for everywhere, so that the answer can say where else it is.
+        project: visibility.binds().1.filter(|_| op.matching.is_none()).map(str::to_owned),
+        until: rule.until,
+    };
     let rule = if is_agent { rule.sparing_saved() } else { rule };
     let _backups = backups::lock(&ops.services.home).await?;
     // The queue is paused to the end, so that no line is replayed in between.
@@ -59,7 +67,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         purged.others =
             alerts::remove_delivered(&mut tx, &visibility, session.as_deref(), until).await?;
     } else {
-        purged = purge(&ops.services, &mut tx, &mut tombstone, remainder).await?;
+        purged = purge(&ops.services, &mut tx, &mut tombstone, &mut reach, remainder).await?;
     }
     let mut archived = Vec::new();
     for row in &purged.remainder.spared {
@@ -91,7 +99,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
                 .add(&ops.services.home, Tombstone { at: time::now(), ..tombstone })?;
             // Backups are edited before the commit, so that the next start returns to them after a
             // crash.
-            let unedited = backups::scrub(&ops.services).await?;
+            let unedited = backups::scrub(&ops.services, Some(&reach)).await?;
             backups = backups.saturating_sub(unedited.len());
             unreached.extend(unedited);
         }

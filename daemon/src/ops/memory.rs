@@ -11,7 +11,7 @@ use crate::features::learning::proposals;
 use crate::features::{knowledge, staleness};
 use crate::search::index;
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Db, Tx, projects, team};
+use crate::store::{Db, Tx, Visibility, projects, team};
 
 fn missing(name: &str) -> Error {
     let message = format!("no memory here is called `{}`", text::truncate(name, 200));
@@ -45,12 +45,27 @@ pub async fn by_id_or_title(
     }
 }
 
+/// Returns the memory with this id if the caller may read it, as it may a parent project's knowledge.
+async fn readable(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    id: &str,
+) -> Result<Option<MemoryRow>> {
+    let visibility = scope.visibility(db, project).await?;
+    if let found @ Some(_) = memories::by_id(db, &visibility, id).await? {
+        return Ok(found);
+    }
+    let parent = Visibility::Project(scope.parent_project(db, project).await?);
+    Ok(memories::by_id(db, &parent, id).await?.filter(|row| row.memory.kind.is_curated()))
+}
+
 /// Returns a memory by id or else by title, with its validity. Fails if there is none.
 pub async fn get(scope: &Scope<'_>, db: &mut Db, op: GetMemory) -> Result<Found> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut found = None;
     if let Some(id) = &op.id {
-        found = memories::by_id(db, &visibility, id.trim()).await?;
+        found = readable(scope, db, op.project.as_deref(), id.trim()).await?;
     }
     if let (None, Some(title)) = (&found, &op.title) {
         found = memories::by_title(db, &visibility, title).await?;
@@ -67,10 +82,9 @@ async fn assessed(scope: &Scope<'_>, db: &mut Db, row: MemoryRow) -> Result<Foun
 
 /// Returns the memories with these ids, and the ids that were not found.
 pub async fn fetch(scope: &Scope<'_>, db: &mut Db, op: FetchMemories) -> Result<Fetched> {
-    let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let mut fetched = Fetched { memories: Vec::new(), missing: Vec::new() };
     for id in op.ids {
-        match memories::by_id(db, &visibility, id.trim()).await? {
+        match readable(scope, db, op.project.as_deref(), id.trim()).await? {
             Some(row) => fetched.memories.push(assessed(scope, db, row).await?),
             None => fetched.missing.push(id),
         }

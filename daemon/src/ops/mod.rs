@@ -36,6 +36,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ctxmgr_core::api::Call;
+use ctxmgr_core::private;
 use ctxmgr_core::redact::Redacted;
 use serde::Deserialize;
 use serde_json::Value;
@@ -73,6 +74,13 @@ enum TeamCards {
     LockedOnly,
 }
 
+/// Whether an operation may store its arguments.
+#[derive(Clone, Copy)]
+enum Access {
+    Read,
+    Write,
+}
+
 /// The argument that nearly every operation has.
 #[derive(Default, Deserialize)]
 struct ProjectArgument {
@@ -96,12 +104,18 @@ impl Operations {
     async fn prepare(
         &self,
         call: Call,
+        access: Access,
         cards: TeamCards,
-    ) -> (Redacted<Call>, Option<CheckoutGuard>) {
+    ) -> Result<(Redacted<Call>, Option<CheckoutGuard>)> {
         self.services.queue.catch_up(QUEUE_TIMEOUT).await;
-        let call = block_in_place(|| self.services.settings().redactor.apply(call));
+        let (home, settings) = (&self.services.home, self.services.settings());
+        // A read stores nothing, and may well ask for a private word.
+        let call = block_in_place(|| match access {
+            Access::Read => Ok(settings.redactor.apply(call)),
+            Access::Write => private::redact_call(home, &settings.redactor, call),
+        })?;
         let checkout = self.enter_checkout(&call, cards).await;
-        (call, checkout.inspect_err(|error| self.services.report(error)).unwrap_or_default())
+        Ok((call, checkout.inspect_err(|error| self.services.report(error)).unwrap_or_default()))
     }
 
     async fn enter_checkout(&self, call: &Call, cards: TeamCards) -> Result<Option<CheckoutGuard>> {

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use ctxmgr_core::api::{Call, ImportPast, ImportReport, Rejected};
 use ctxmgr_core::event::{Event, FROM_TRANSCRIPT};
+use ctxmgr_core::private::SessionRedactor;
 use tokio::task::block_in_place;
 
 use super::Operations;
@@ -29,7 +30,8 @@ pub async fn import(ops: &Operations, _: &Call, op: ImportPast) -> Result<Import
     let known = events::known(&mut *store.read().await?, &ids).await?;
     let mut report = ImportReport::default();
     let (mut indexes, mut new) = (Vec::new(), Vec::new());
-    let redactor = &services.settings().redactor;
+    let settings = services.settings();
+    let mut redactor = SessionRedactor::open(&services.home, &settings.redactor, &session_id)?;
     block_in_place(|| {
         for (index, event) in events.into_iter().enumerate() {
             if known.contains(&event.id) {
@@ -46,9 +48,10 @@ pub async fn import(ops: &Operations, _: &Call, op: ImportPast) -> Result<Import
                 ..event
             };
             indexes.push(index);
-            new.push(redactor.apply(event));
+            new.push(redactor.event(event)?);
         }
-    });
+        Result::Ok(())
+    })?;
     if new.is_empty() && !is_last {
         return Ok(report);
     }

@@ -12,6 +12,9 @@ use crate::features::identity::{self, Place};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Tx};
 
+/// This many former texts are kept of each field.
+const KEPT_TEXTS: usize = 20;
+
 /// Lists all projects with their numbers of memories.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
     let mut listed = Vec::new();
@@ -55,7 +58,9 @@ pub async fn create(scope: &Scope<'_>, tx: &mut Tx, op: CreateProject) -> Result
     }
     let mut project = project.unwrap_or_else(|| identity::new_project(String::new()));
     name(scope, tx, &mut project, &op.name).await?;
+    let before = project.profile.clone();
     project.profile.description = op.description.unwrap_or(project.profile.description);
+    keep_replaced(scope, &before, &mut project.profile);
     add_roots(tx, project, free_roots).await
 }
 
@@ -71,7 +76,7 @@ pub async fn rename(scope: &Scope<'_>, tx: &mut Tx, op: RenameProject) -> Result
 /// Changes the given fields of a project's profile, and replaces its roots if any are given.
 pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result<OneProject> {
     let mut project = scope.project_to_write(tx, op.project.as_deref()).await?;
-    let old = project.profile;
+    let (before, old) = (project.profile.clone(), project.profile);
     project.profile = Profile {
         description: op.description.unwrap_or(old.description),
         goals: op.goals.unwrap_or(old.goals),
@@ -84,6 +89,7 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
         one_shot_mode: op.one_shot_mode.unwrap_or(old.one_shot_mode),
         ..old
     };
+    keep_replaced(scope, &before, &mut project.profile);
     let roots = resolve_roots(scope, op.root_paths.as_deref().unwrap_or_default())?;
     if op.root_paths.is_some() {
         project.root_paths.clear();
@@ -96,6 +102,50 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
         }
     }
     add_roots(tx, project, roots).await
+}
+
+/// Returns the texts that a project's fields have had, newest first.
+pub async fn history(scope: &Scope<'_>, db: &mut Db, op: ProjectHistory) -> Result<FormerTexts> {
+    let project = scope.existing_project(db, op.project.as_deref()).await?;
+    Ok(FormerTexts { history: project.profile.history.into_iter().rev().collect() })
+}
+
+/// Puts a former text back into its field. Fails if there is none with that number.
+pub async fn restore_text(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    op: RestoreProjectText,
+) -> Result<OneProject> {
+    let mut project = scope.existing_project(tx, op.project.as_deref()).await?;
+    let before = project.profile.clone();
+    let former =
+        before.history.iter().find(|former| former.number == op.number).ok_or_else(|| {
+            let message = format!("{} has no former text number {}", project.name, op.number);
+            Error::not_found(message, "`ctxmgr project history` lists them.")
+        })?;
+    former.field.set(&mut project.profile, former.text.clone());
+    keep_replaced(scope, &before, &mut project.profile);
+    projects::save(tx, &project).await?;
+    Ok(OneProject { project: project.into() })
+}
+
+/// Adds the texts that a change has replaced to the profile's history. Every hook reads the profile,
+/// so only the latest of each field stay.
+fn keep_replaced(scope: &Scope<'_>, before: &Profile, profile: &mut Profile) {
+    for field in ProfileField::ALL {
+        let text = field.text(before);
+        if text.is_empty() || text == field.text(profile) {
+            continue;
+        }
+        let history = &mut profile.history;
+        let number = history.last().map_or(1, |last| last.number.saturating_add(1));
+        let (replaced_at, replaced_by) = (scope.at, scope.origin.clone());
+        history.push(FormerText { number, field, text, replaced_at, replaced_by });
+        if history.iter().filter(|former| former.field == field).count() > KEPT_TEXTS {
+            let oldest = history.iter().position(|former| former.field == field);
+            history.remove(oldest.unwrap_or_default());
+        }
+    }
 }
 
 async fn name(scope: &Scope<'_>, db: &mut Db, project: &mut ProjectRow, name: &str) -> Result<()> {

@@ -29,7 +29,8 @@ pub struct Scope<'a> {
     pub session: Option<SessionRow>,
     /// The caller's working directory, if it is known and absolute.
     pub folder: Option<PathBuf>,
-    origin: String,
+    /// The host or program that has made the call.
+    pub origin: String,
     /// The session's id, which may be known before any hook has reported that session.
     pub session_id: Option<String>,
 }
@@ -194,6 +195,16 @@ impl<'a> Scope<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Returns the project whose knowledge a caller in a submodule is also told, unless the caller
+    /// has named a project.
+    pub async fn parent_project(
+        &self,
+        db: &mut Db,
+        project: Option<&str>,
+    ) -> Result<Option<String>> {
+        identity::parent_project(db, self.folder.as_deref().filter(|_| project.is_none())).await
     }
 
     /// Returns whether the call comes from an agent's tool.

@@ -19,8 +19,10 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let words = scope.services.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
     let [since, until] = time::parse_bounds(op.since.as_deref(), op.until.as_deref())?;
+    let parent = scope.parent_project(db, op.project.as_deref()).await?;
     let filter = Filter {
         visibility: &visibility,
+        parent: parent.as_deref(),
         kinds: op.kinds,
         file: op.file.as_deref(),
         origin: op.origin.as_deref(),

@@ -10,7 +10,8 @@ use ctxmgr_core::{Error, ErrorKind, VERSION, platform};
 use super::{Operations, Scope};
 use crate::error::Result;
 use crate::features::{instructions, learning};
-use crate::store::{self, Db, Tx, postings, projects};
+use crate::search::index;
+use crate::store::{self, Db, Tx, projects};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
@@ -127,7 +128,7 @@ pub async fn clear_set_aside(_: &Scope<'_>, tx: &mut Tx, _: ClearSetAside) -> Re
     Ok(Cleared { removed: store::queue::clear_set_aside(tx).await? })
 }
 
-/// Has the word index rebuilt, and counts the memories that it is to cover.
+/// Rebuilds the indexes, and counts the memories that they cover.
 pub async fn reindex(_: &Scope<'_>, tx: &mut Tx, _: Reindex) -> Result<Reindexed> {
-    Ok(Reindexed { memories: postings::rebuild(tx).await? })
+    Ok(Reindexed { memories: index::rebuild(tx).await? })
 }

@@ -25,7 +25,7 @@ macro_rules! run_row {
         $function($ops, $op::from_args(&$call.args)?).await?
     };
     (read, $ops:ident, $call:ident, $op:ident, $function:path) => {{
-        let (call, _checkout) = $ops.prepare($call, TeamCards::Synced).await;
+        let (call, _checkout) = $ops.prepare($call, Access::Read, TeamCards::Synced).await?;
         let mut db = $ops.services.store.read_long().await?;
         let scope = Scope::of($ops, &mut db, &call).await?;
         $function(&scope, &mut db, $op::from_args(&call.args)?).await?
@@ -33,7 +33,7 @@ macro_rules! run_row {
     (write, $($row:tt)+) => { run_row!(@write TeamCards::Synced, $($row)+) };
     (compare, $($row:tt)+) => { run_row!(@write TeamCards::LockedOnly, $($row)+) };
     (@write $cards:expr, $ops:ident, $call:ident, $op:ident, $function:path $(, $then:path)?) => {{
-        let (call, _checkout) = $ops.prepare($call, $cards).await;
+        let (call, _checkout) = $ops.prepare($call, Access::Write, $cards).await?;
         let Some((mut tx, scope)) = begin_write($ops, &call).await? else {
             return Ok(json!({"alreadyApplied": true}));
         };
@@ -45,12 +45,12 @@ macro_rules! run_row {
     }};
     (long, $ops:ident, $call:ident, $op:ident, $function:path) => {{
         $ops.services.settings().allow_capture()?;
-        let (call, _) = $ops.prepare($call, TeamCards::Synced).await;
+        let (call, _) = $ops.prepare($call, Access::Write, TeamCards::Synced).await?;
         $function($ops, &call, $op::from_args(&call.args)?).await?
     }};
     (raw, $ops:ident, $call:ident, $op:ident, $function:path) => {{
         let (op, args) = ($op::from_args(&$call.args)?, json!({"project": named_project(&$call)}));
-        let (call, _) = $ops.prepare(Call { args, ..$call }, TeamCards::Synced).await;
+        let (call, _) = $ops.prepare(Call { args, ..$call }, Access::Read, TeamCards::Synced).await?;
         $function($ops, &call, op).await?
     }};
 }
@@ -122,6 +122,7 @@ operations! {
     read ListSetAside => system::list_set_aside;
     read MemoryHistory => memory::history;
     read PreviewContext => search::preview;
+    read ProjectHistory => projects::history;
     read QueryHistory => history::query;
     read Resume => resume::resume;
     read Search => search::search;
@@ -145,12 +146,13 @@ operations! {
     write MarkMemory => why::mark, then follow_up::edited;
     write MergeMemories => merge::merge, then follow_up::edited;
     write MoveCard => folders::move_card;
-    write Reindex => system::reindex;
+    write Reindex => system::reindex, then follow_up::reindexed;
     write RemoveInstructions => instructions::remove;
     write RemoveMemories => memory::remove_all;
     write RemoveMemory => memory::remove;
     write RenameProject => projects::rename;
     write ResolveShared => team::resolve, then follow_up::shared;
+    write RestoreProjectText => projects::restore_text;
     write Retrospect => save::retrospect;
     write Review => review::decide, then follow_up::reviewed;
     write SaveCard => save::card, then follow_up::saved;

@@ -169,7 +169,8 @@ impl<'a> Gate<'a> {
         refuse_if(is_gone, Refusal::Forgotten)
     }
 
-    fn check_roots(&self, from: &Provenance, since: i64) -> Verdict {
+    /// Fails if a project at one of the possible roots has been forgotten since a time.
+    pub fn check_roots(&self, from: &Provenance, since: i64) -> Verdict {
         let mut roots = from.possible_roots.iter();
         roots.try_for_each(|root| self.check_project(&root.to_string_lossy(), since))
     }

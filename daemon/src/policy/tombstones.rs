@@ -137,6 +137,9 @@ impl Tombstone {
                 cleared += 1;
             }
         }
+        let former = profile.history.len();
+        profile.history.retain(|former| !is_covered(vec![&former.text]));
+        cleared += (former - profile.history.len()) as u64;
         key_files.retain(|file| !file.is_empty());
         folders.retain(|folder| !folder.is_empty());
         let mut stays = |name: &str, value: &serde_json::Value| {

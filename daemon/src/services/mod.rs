@@ -5,8 +5,10 @@ mod queue;
 use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
+use ctxmgr_core::event::Event;
+use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::settings::{self, Settings};
-use ctxmgr_core::{Error, ErrorKind, Home};
+use ctxmgr_core::{Error, ErrorKind, Home, private};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{DaemonError, Result};
@@ -62,6 +64,12 @@ impl Services {
             *loaded = (stamp, settings);
         }
         loaded.1.clone()
+    }
+
+    /// Removes secrets and private text from an event. Fails if its session's private words cannot
+    /// be read or noted.
+    pub fn redact(&self, event: Event) -> Result<Redacted<Event>> {
+        Ok(private::redact_event(&self.home, &self.settings().redactor, event)?)
     }
 
     /// Returns the privacy gate under the current settings.

@@ -153,9 +153,18 @@ pub async fn save(db: &mut Db, agent: &AgentRow) -> Result<()> {
     db.run(sql, params![agent.session.phase, agent.session.seq]).await.map(drop)
 }
 
-/// Returns the files that a session changed and when, the latest first.
+/// Notes the checkout in which a session's agent works now.
+pub async fn set_worktree(db: &mut Db, session: i64, worktree: &str) -> Result<()> {
+    let sql = "UPDATE agents SET worktree = ? WHERE session = ?";
+    db.run(sql, params![worktree, session]).await.map(drop)
+}
+
+/// Returns the files that a session changed in its present project and when, the latest first.
 pub async fn touches(db: &mut Db, session: i64, limit: u32) -> Result<Vec<(String, i64)>> {
-    let sql = "SELECT path, at FROM touches WHERE session = ? ORDER BY at DESC LIMIT ?";
+    let sql = "SELECT path, t.at FROM touches t JOIN sessions s ON s.seq = t.session
+         WHERE t.session = ?
+           AND (NOT moved OR s.project_id = (SELECT project_id FROM timeline WHERE event = t.event))
+         ORDER BY t.at DESC LIMIT ?";
     db.all(sql, params![session, limit]).await
 }
 

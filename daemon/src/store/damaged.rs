@@ -1,4 +1,4 @@
-//! Moves a damaged database out of the way, byte for byte.
+//! Moves a damaged database out of the way, byte for byte, and begins a new one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,4 +45,20 @@ pub fn set_aside(home: &Home) -> Result<PathBuf> {
         let _ = fs::remove_dir(&folder);
     }
     moved.map(|()| folder)
+}
+
+/// Sets the database aside, and begins a new one with the knowledge of the newest backup that can be
+/// read. The caller must hold the daemon lock.
+pub(super) async fn replace(home: &Home, cause: &str) -> crate::error::Result<()> {
+    let folder = set_aside(home)?;
+    tracing::error!("{cause}; see {}", folder.display());
+    for backup in recovery::restorable(home).iter().rev() {
+        match super::files::recover_knowledge(home, backup).await {
+            Ok(()) => return Ok(recovery::note_recovery(&folder, backup)?),
+            Err(error) => {
+                tracing::warn!("cannot recover from {}: {}", backup.display(), error.0.message)
+            }
+        }
+    }
+    Ok(())
 }

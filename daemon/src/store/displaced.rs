@@ -1,16 +1,15 @@
 //! Notices that the database's file was deleted or replaced while it is open. SQLite would go on
 //! writing to the old file, and all of that would be gone at the next start.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
+use std::path::PathBuf;
 
 use ctxmgr_core::recovery::{self, Loss};
 use ctxmgr_core::{Error, ErrorKind, Home, platform};
 use tokio_util::sync::CancellationToken;
 
-use super::sql::{Queries, params};
 use super::transaction::acquire;
-use super::{Store, damaged};
+use super::{Store, damaged, files};
 use crate::error::Result;
 
 /// The identity of the open database's file.
@@ -56,11 +55,7 @@ impl Store {
             return Ok(());
         }
         let copy = damaged::dated(&home.backups(), "rescued", ".db");
-        let failed = |path: &Path, error| Error::io("write", path, &error);
-        platform::create_private_dirs(&home.backups()).map_err(|error| failed(&copy, error))?;
-        let (partial, mut writer) = (copy.with_extension("partial"), acquire(&self.writer).await?);
-        writer.run("VACUUM INTO ?", params![partial.to_string_lossy()]).await?;
-        fs::rename(&partial, &copy).map_err(|error| failed(&copy, error))?;
+        files::back_up(&mut *acquire(&self.writer).await?, home, &copy).await?;
         // The next start reports a database that is missing.
         if home.database().exists() {
             recovery::leave_notice(

@@ -11,7 +11,7 @@ use crate::error::Result;
 
 /// Queues a memory for embedding if its text is new or has changed.
 pub(super) async fn request(tx: &mut Tx, seq: i64, memory: &Memory) -> Result<()> {
-    let sql = "INSERT INTO embeddings VALUES (?1, ?2, ?3, NULL)
+    let sql = "INSERT INTO embeddings VALUES (?1, ?2, ?3, NULL, 0)
          ON CONFLICT DO UPDATE SET digest = ?2, parts = NULL WHERE digest <> ?2";
     let text = format!("{}\n{}", memory.title, memory.content);
     if tx.run(sql, params![seq, ids::digest(&text), memory.kind.is_curated()]).await? > 0 {
@@ -34,18 +34,18 @@ pub struct Due {
 pub async fn next_due(db: &mut Db) -> Result<Option<Due>> {
     let sql = "SELECT memory, digest, curated, fields ->> 'title' AS title, content
          FROM embeddings INDEXED BY embeddings_due CROSS JOIN memories ON seq = memory
-         WHERE parts IS NULL ORDER BY curated DESC, memory DESC LIMIT 1";
+         WHERE parts IS NULL OR outdated ORDER BY curated DESC, memory DESC LIMIT 1";
     db.first(sql, params![]).await
 }
 
 /// Returns how many memories wait to be embedded.
 pub async fn due_count(db: &mut Db) -> Result<u64> {
-    db.value("SELECT count(*) FROM embeddings WHERE parts IS NULL", params![]).await
+    db.value("SELECT count(*) FROM embeddings WHERE parts IS NULL OR outdated", params![]).await
 }
 
 /// Stores a memory's embedding. Returns false if the memory has changed or gone in the meantime.
 pub async fn save(db: &mut Db, due: &Due, parts: &[u8]) -> Result<bool> {
-    let sql = "UPDATE embeddings SET parts = ? WHERE memory = ? AND digest = ?";
+    let sql = "UPDATE embeddings SET parts = ?, outdated = 0 WHERE memory = ? AND digest = ?";
     Ok(db.run(sql, params![parts, due.memory, due.digest]).await? == 1)
 }
 

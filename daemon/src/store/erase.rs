@@ -1,12 +1,76 @@
 //! The deletions that only forgetting makes.
 
+use sqlx::types::Json;
+
 use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::error::Result;
 
-/// Deletes an event, with its timeline entry and alerts.
-pub async fn event(db: &mut Db, seq: i64) -> Result<()> {
-    db.run("DELETE FROM events WHERE seq = ?", params![seq]).await.map(drop)
+/// The records that a purge has to read. A tombstone holds only hashes, so without this it reads all.
+#[derive(Clone, Default)]
+pub struct Reach {
+    /// The id of one memory or event.
+    pub id: Option<String>,
+    pub session: Option<String>,
+    pub project: Option<String>,
+    pub until: Option<i64>,
+}
+
+async fn seqs(db: &mut Db, sql: &'static str, reach: &Reach) -> Result<Vec<i64>> {
+    let values = params![reach.id, reach.session, reach.project, reach.until];
+    let Json(mut seqs): Json<Vec<i64>> = db.value(sql, values).await?;
+    seqs.sort_unstable();
+    Ok(seqs)
+}
+
+/// Returns the `seq`s of the memories within reach. With an id, those are also the memory's copies
+/// under other ids.
+pub async fn memories_within(db: &mut Db, reach: &Reach) -> Result<Vec<i64>> {
+    let sql = match reach {
+        Reach { id: Some(_), .. } => {
+            "SELECT json_group_array(m.seq) FROM memories own CROSS JOIN memories m INDEXED BY memories_by_title
+             WHERE own.id = ?1 AND m.title_key = own.title_key AND m.project_id IS own.project_id"
+        }
+        Reach { session: Some(_), .. } => "SELECT json_group_array(seq) FROM memories WHERE session_id = ?2",
+        _ => {
+            "SELECT json_group_array(seq) FROM memories INDEXED BY memories_by_kind
+             WHERE (?3 IS NULL OR project_id = ?3) AND (?4 IS NULL OR updated <= ?4)"
+        }
+    };
+    seqs(db, sql, reach).await
+}
+
+/// Returns the `seq`s of the events within reach. With both an id and a session, those are the event
+/// and all of the session's.
+pub async fn events_within(db: &mut Db, reach: &Reach) -> Result<Vec<i64>> {
+    let sql = match reach {
+        Reach { id: None, session: None, .. } => {
+            "SELECT json_group_array(seq) FROM events
+             WHERE (?3 IS NULL OR project_id = ?3) AND (?4 IS NULL OR at <= ?4)"
+        }
+        _ => {
+            "SELECT json_group_array(seq) FROM events
+             WHERE id = ?1 OR session = (SELECT seq FROM sessions WHERE id = ?2)"
+        }
+    };
+    seqs(db, sql, reach).await
+}
+
+/// Returns the ids of the sessions within reach.
+pub async fn sessions_within(db: &mut Db, reach: &Reach) -> Result<Vec<String>> {
+    let sql = match reach {
+        Reach { id: None, session: None, .. } => {
+            "SELECT id FROM sessions WHERE ?2 IS NULL OR project_id = ?2"
+        }
+        _ => "SELECT id FROM sessions WHERE id = ?1",
+    };
+    db.column(sql, params![reach.session, reach.project]).await
+}
+
+/// Deletes events, with their timeline entries and alerts.
+pub async fn events(db: &mut Db, seqs: &[i64]) -> Result<()> {
+    let sql = "DELETE FROM events WHERE seq IN (SELECT value FROM json_each(?))";
+    db.run(sql, params![Json(seqs)]).await.map(drop)
 }
 
 /// Deletes one revision of a memory.

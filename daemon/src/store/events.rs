@@ -208,6 +208,13 @@ pub async fn page(db: &mut Db, project: Option<&str>, after: i64) -> Result<Vec<
     db.all(sql, params![project, after]).await
 }
 
+/// Returns those of these events that exist, in the order of their `seq`s.
+pub async fn by_seqs(db: &mut Db, seqs: &[i64]) -> Result<Vec<EventRow>> {
+    let sql = "SELECT seq, project_id, event FROM events
+         WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq";
+    db.all(sql, params![Json(seqs)]).await
+}
+
 /// Removes and returns the oldest events that a migration has queued for derivation.
 pub async fn take_underived(db: &mut Db) -> Result<Vec<EventRow>> {
     let sql = "SELECT seq, project_id, e.event FROM underived u JOIN events e ON seq = u.event

@@ -1,18 +1,20 @@
 //! Work on a whole database file, through a connection of its own.
 
+use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ctxmgr_core::api::Inspection;
-use ctxmgr_core::{Home, text};
+use ctxmgr_core::{Error, Home, platform, text};
+use tempfile::TempDir;
 use tokio::sync::Mutex;
 
 use super::migrate::{self, MIGRATIONS};
 pub use super::sql::close_after;
 use super::sql::{self, Access, Queries, params};
 use super::transaction::{Writer, acquire};
-use super::{Db, Durability, Tx, space};
+use super::{Db, Durability, Tx, knowledge, space};
 use crate::error::Result;
 
 async fn open(file: &Path, access: Access) -> Result<Db> {
@@ -24,6 +26,63 @@ pub async fn copy(source: &Path, target: &Path) -> Result<()> {
     let mut db = open(source, Access::Read).await?;
     let copied = db.run("VACUUM INTO ?", params![target.to_string_lossy()]).await;
     close_after(copied.map(drop), db).await
+}
+
+/// Writes a new database with the saved knowledge of another, however busy that is.
+pub async fn copy_knowledge(source: &Path, target: &Path) -> Result<()> {
+    let mut db = open(target, Access::Create).await?;
+    let copied = async {
+        migrate::apply(&mut db, 0, MIGRATIONS).await?;
+        knowledge::copy(&mut db, source).await
+    };
+    close_after(copied.await, db).await
+}
+
+/// Adds a backup's saved knowledge to the home's database, which is made if there is none. The
+/// caller must hold the daemon lock.
+pub async fn recover_knowledge(home: &Home, backup: &Path) -> Result<()> {
+    let (staging, mut source) = (staging(home)?, backup.to_owned());
+    if migrate::usable_version(backup, MIGRATIONS).await? < newest_format() {
+        source = staging.path().join("migrated.db");
+        copy(backup, &source).await?;
+        upgrade_copy(&source).await?;
+    }
+    let mut db = migrate::open(home, MIGRATIONS).await?;
+    close_after(knowledge::recover(&mut db, &source).await, db).await
+}
+
+/// Returns whether a file is a backup of saved knowledge alone.
+pub async fn has_only_knowledge(file: &Path) -> Result<bool> {
+    let mut db = open(file, Access::Read).await?;
+    close_after(knowledge::is_all(&mut db).await, db).await
+}
+
+/// Makes a folder for unfinished backups, which forgetting removes if a crash leaves it behind.
+pub fn staging(home: &Home) -> Result<TempDir> {
+    let folder = home.backups();
+    let made = platform::create_private_dirs(&folder)
+        .and_then(|()| tempfile::Builder::new().suffix(".partial").tempdir_in(&folder));
+    Ok(made.map_err(|error| Error::io("write in", &folder, &error))?)
+}
+
+/// Writes a copy of an open database to `target`, which appears whole or not at all.
+pub(super) async fn back_up(db: &mut Db, home: &Home, target: &Path) -> Result<()> {
+    let staging = staging(home)?;
+    let copy = staging.path().join("copy.db");
+    db.run("VACUUM INTO ?", params![copy.to_string_lossy()]).await?;
+    put_in_place(&copy, target)
+}
+
+/// Renames a file after syncing it, so that a power cut cannot leave the name on an empty file.
+pub fn put_in_place(file: &Path, target: &Path) -> Result<()> {
+    let put = || {
+        File::options().write(true).open(file)?.sync_all()?;
+        fs::rename(file, target)
+    };
+    put().map_err(|error| Error::io("write", target, &error))?;
+    // Windows can neither open a folder nor needs to.
+    let _ = target.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+    Ok(())
 }
 
 /// Makes an empty database in a home that has none.

@@ -10,6 +10,8 @@ use crate::error::Result;
 /// The conditions that a memory must meet. Those that are `None` are not applied.
 pub struct Filter<'a> {
     pub visibility: &'a Visibility,
+    /// Another project whose saved knowledge passes too: that of a submodule's parent.
+    pub parent: Option<&'a str>,
     /// The wanted kinds, or none to allow every kind.
     pub kinds: Vec<Kind>,
     pub file: Option<&'a str>,
@@ -24,8 +26,8 @@ pub struct Filter<'a> {
 impl<'a> Filter<'a> {
     /// Makes a filter that passes every visible memory that is not archived.
     pub fn new(visibility: &'a Visibility) -> Self {
-        let (file, origin, branch, since, until, among) = Default::default();
-        Self { visibility, kinds: Vec::new(), file, origin, branch, since, until, among }
+        let (parent, file, origin, branch, since, until, among) = Default::default();
+        Self { visibility, parent, kinds: Vec::new(), file, origin, branch, since, until, among }
     }
 
     /// Returns the `seq`s that meet the conditions which the index cannot answer, or `None` if
@@ -36,9 +38,9 @@ impl<'a> Filter<'a> {
             return Ok(None);
         }
         let sql = concat!(
-            "SELECT json_group_array(seq) FROM memories m INDEXED BY memories_by_kind WHERE ",
+            "SELECT json_group_array(seq) FROM memories m INDEXED BY memories_by_kind WHERE (",
             is_visible!(),
-            " AND (?6 IS NULL OR m.updated >= ?6) AND (?7 IS NULL OR m.updated <= ?7)
+            " OR m.project_id = ?8) AND (?6 IS NULL OR m.updated >= ?6) AND (?7 IS NULL OR m.updated <= ?7)
               AND (?3 IS NULL OR m.content GLOB ?3
                    OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?3))
               AND (?4 IS NULL OR m.fields ->> 'origin' GLOB substr(?4, 2))
@@ -46,8 +48,12 @@ impl<'a> Filter<'a> {
         );
         let (everything, project) = self.visibility.binds();
         let (file, origin) = (file.map(containing), origin.map(containing));
-        let Json(seqs) =
-            db.value(sql, params![everything, project, file, origin, branch, since, until]).await?;
+        let Json(seqs) = db
+            .value(
+                sql,
+                params![everything, project, file, origin, branch, since, until, self.parent],
+            )
+            .await?;
         Ok(Some(seqs))
     }
 }

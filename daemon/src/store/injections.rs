@@ -111,16 +111,16 @@ pub struct InjectionRow {
     pub reasons: String,
 }
 
-/// Returns the next page of injections, whose `seq` is above `after`.
-pub async fn page(db: &mut Db, after: i64) -> Result<Vec<InjectionRow>> {
+/// Returns the injections of a session.
+pub async fn traces(db: &mut Db, session_id: &str) -> Result<Vec<InjectionRow>> {
     let sql = "SELECT i.seq, i.at, s.id AS session_id,
                 coalesce(e.project_id, s.project_id) AS project_id,
                 (SELECT coalesce(group_concat(reason, char(10)), '') FROM injected_items
                  WHERE injection = i.seq) AS reasons
          FROM injections i JOIN sessions s ON s.seq = i.session
          LEFT JOIN events e ON e.seq = i.event
-         WHERE i.seq > ? ORDER BY i.seq LIMIT 500";
-    db.all(sql, params![after]).await
+         WHERE s.id = ?";
+    db.all(sql, params![session_id]).await
 }
 
 /// Deletes the record of an injection.

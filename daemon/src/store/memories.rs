@@ -9,6 +9,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 
+use super::sessions::SessionRow;
 use super::sql::{Queries, params};
 use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible};
 use crate::analysis::comparable;
@@ -142,7 +143,8 @@ fn fields(memory: &Memory) -> Result<String> {
     Ok(fields.to_string())
 }
 
-fn outdate_cache(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
+fn note_change(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
+    tx.changes.knowledge |= super::knowledge::is_saved(memory);
     if memory.kind.traits().is_guidance || memory.pinned || memory.selected {
         tx.changes.all_projects |= memory.is_global;
         tx.changes.projects.extend(project.map(str::to_owned));
@@ -162,7 +164,7 @@ pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory
         memory.content
     ];
     let seq = tx.value(sql, values).await?;
-    outdate_cache(tx, project, memory);
+    note_change(tx, project, memory);
     embeddings::request(tx, seq, memory).await?;
     Ok(seq)
 }
@@ -186,15 +188,15 @@ async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> 
         params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq];
     tx.run(sql, values).await?;
     let project = old.project_id.as_deref();
-    outdate_cache(tx, project, &old.memory);
-    outdate_cache(tx, project, memory);
+    note_change(tx, project, &old.memory);
+    note_change(tx, project, memory);
     embeddings::request(tx, old.seq, memory).await
 }
 
 /// Deletes a memory, and notes the change for the caches and the index.
 pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
-    outdate_cache(tx, row.project_id.as_deref(), &row.memory);
+    note_change(tx, row.project_id.as_deref(), &row.memory);
     tx.changes.memories.push((row.seq, String::new()));
     Ok(())
 }
@@ -322,15 +324,17 @@ pub async fn of_session(
 /// Works like [`of_session`], but returns only what may be injected.
 pub async fn injectable_of_session(
     db: &mut Db,
-    session_id: &str,
+    session: &SessionRow,
     kind: Kind,
     limit: usize,
 ) -> Result<Vec<Memory>> {
     let sql = select!(
-        "WHERE m.session_id = ? AND m.kind = ? AND m.fields ->> 'withheld' IS NULL
-         ORDER BY m.created DESC, m.seq DESC LIMIT ?"
+        "WHERE m.session_id = ?1 AND m.kind = ?2 AND m.fields ->> 'withheld' IS NULL
+           AND (?4 IS NULL OR +m.project_id = ?4)
+         ORDER BY m.created DESC, m.seq DESC LIMIT ?3"
     );
-    Ok(memories_of(db.all(sql, params![session_id, kind.as_str(), limit as i64]).await?))
+    let values = params![session.id, kind.as_str(), limit as i64, session.only_project];
+    Ok(memories_of(db.all(sql, values).await?))
 }
 
 /// Returns what a session has saved or changed since a time, without content.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ctxmgr_core::{Error, ErrorKind, Home, platform};
+use ctxmgr_core::{Error, ErrorKind, Home};
 use sqlx::{AssertSqlSafe, Executor};
 
 use super::sql::{self, Access, Queries, params};
@@ -14,8 +14,11 @@ pub const FIRST_FORMAT: usize = 13;
 
 /// The schema of [`FIRST_FORMAT`], then one script for each later format. A released one is never
 /// edited.
-pub const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/0013_schema.sql"), include_str!("migrations/0014_tasks.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/0013_schema.sql"),
+    include_str!("migrations/0014_tasks.sql"),
+    include_str!("migrations/0015_places.sql"),
+];
 
 /// Returns the format that a database has after these scripts.
 pub fn newest_format(steps: &[&str]) -> usize {
@@ -30,7 +33,9 @@ pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
     let upgrade = async {
         db.script("PRAGMA journal_mode = WAL").await?;
         if (1..newest_format(steps)).contains(&version) {
-            back_up(&mut db, home, version).await?;
+            // One backup for each format, so that a migration that keeps failing cannot fill the disk.
+            let backup = home.backups().join(format!("format-{version}.db"));
+            super::files::back_up(&mut db, home, &backup).await?;
         }
         apply(&mut db, version, steps).await
     };
@@ -97,24 +102,6 @@ pub fn refuse_lone_log(file: &Path) -> Result<()> {
         (Some(0), Some(1..)) => Err(DaemonError::damage("it is empty, though its log is not")),
         _ => Ok(()),
     }
-}
-
-async fn back_up(db: &mut Db, home: &Home, version: usize) -> Result<()> {
-    let folder = home.backups();
-    platform::create_private_dirs(&folder).map_err(|error| Error::io("create", &folder, &error))?;
-    // One backup for each format, so that a migration that keeps failing cannot fill the disk.
-    let backup = folder.join(format!("format-{version}.db"));
-    let partial = backup.with_extension("partial");
-    // What a kill left of an earlier attempt.
-    for part in super::damaged::parts(&partial) {
-        let _ = std::fs::remove_file(part);
-    }
-    let written = db.run("VACUUM INTO ?", params![partial.to_string_lossy()]).await;
-    if written.is_err() {
-        let _ = std::fs::remove_file(&partial);
-    }
-    written?;
-    Ok(std::fs::rename(partial, &backup).map_err(|error| Error::io("write", &backup, &error))?)
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ pub mod fixes;
 pub mod foreign;
 pub mod injections;
 pub mod instructions;
+pub mod knowledge;
 pub mod learning;
 pub mod memories;
 pub mod messages;
@@ -39,6 +40,7 @@ pub mod team;
 pub mod timeline;
 mod transaction;
 pub mod turns;
+pub mod visits;
 mod wal;
 
 use std::sync::{Arc, OnceLock, Weak};
@@ -149,18 +151,17 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens and migrates a home's database. A damaged one is set aside and replaced by a new one.
-    /// Fails if the file cannot be opened or its format is unusable.
+    /// Opens and migrates a home's database. A missing or damaged one is replaced by a new one with
+    /// the knowledge of the newest backup. Fails if the file cannot be opened or its format is
+    /// unusable.
     pub async fn open(home: &Home) -> Result<Self> {
         if recovery::was_emptied(home) {
-            let folder = damaged::set_aside(home)?;
-            tracing::error!("the database was missing or empty; see {}", folder.display());
+            damaged::replace(home, "the database was missing or empty").await?;
         }
         let mut writer = match migrate::open(home, migrate::MIGRATIONS).await {
             // Capture goes on in a new one, and the user is told until they have restored.
             Err(error) if error.is_damage() => {
-                let folder = damaged::set_aside(home)?;
-                tracing::error!("{}; it was set aside in {}", error.0.message, folder.display());
+                damaged::replace(home, &error.0.message).await?;
                 migrate::open(home, migrate::MIGRATIONS).await?
             }
             opened => opened?,
@@ -253,9 +254,17 @@ impl Store {
     /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
     pub async fn commit_unpublished(&self, tx: &mut Tx) -> Result<()> {
         self.check_file()?;
+        if std::mem::take(&mut tx.changes.knowledge) {
+            knowledge::count_changes(tx, 1).await?;
+        }
         tx.commit().await?;
         self.wal.written.notify_one();
         Ok(())
+    }
+
+    /// Returns whether anything holds the writer.
+    pub fn is_writing(&self) -> bool {
+        self.writer.try_lock().is_err()
     }
 
     /// Waits for the transactions that have begun.

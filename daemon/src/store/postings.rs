@@ -126,9 +126,9 @@ pub async fn sources(
     db.each(SqlStr::from_static(sql), params![Json(seqs), neighbour_chars as i64], take).await
 }
 
-/// Discards all that is derived from the memories, and rebuilds it or queues it for rebuilding.
-/// Returns the number of memories.
-pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
+/// Rebuilds SQLite's indexes and the tables of lookups, empties the word index, and has every memory
+/// embedded again. Returns the number of memories.
+pub async fn discard_derived(tx: &mut Tx) -> Result<u64> {
     tx.changes.all_projects = true;
     tx.script(
         "REINDEX;
@@ -136,7 +136,7 @@ pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
          DELETE FROM unindexed; INSERT INTO unindexed SELECT seq, random() FROM memories;
          DELETE FROM cues; INSERT OR IGNORE INTO cues SELECT cue, memory FROM derived_cues;
          DELETE FROM labels; INSERT OR IGNORE INTO labels SELECT * FROM derived_labels;
-         DELETE FROM embeddings;",
+         UPDATE embeddings SET outdated = 1;",
     )
     .await?;
     let (mut after, mut count) = (0, 0);

@@ -25,7 +25,8 @@ pub struct ProjectRow {
 
 impl From<ProjectRow> for Project {
     fn from(row: ProjectRow) -> Self {
-        Self { id: row.id, name: row.name, root_paths: row.root_paths, profile: row.profile }
+        let profile = Profile { history: Vec::new(), ..row.profile };
+        Self { id: row.id, name: row.name, root_paths: row.root_paths, profile }
     }
 }
 
@@ -80,6 +81,7 @@ pub async fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
 /// Inserts or updates a project. Fails if another project has its name.
 pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     tx.changes.projects.insert(project.id.clone());
+    tx.changes.knowledge |= project.profile != Profile::default();
     let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT (id) DO UPDATE
@@ -113,6 +115,11 @@ pub async fn last_use_if_auto_named(db: &mut Db, id: &str) -> Result<Option<i64>
 /// Returns the checkouts of all projects, oldest first.
 pub async fn checkouts(db: &mut Db) -> Result<Vec<Checkout>> {
     db.all("SELECT * FROM repositories ORDER BY seq", params![]).await
+}
+
+/// Returns the checkout whose git folder has this [mark](ctxmgr_core::repository::Repository::mark).
+pub async fn checkout_by_mark(db: &mut Db, mark: Option<String>) -> Result<Option<Checkout>> {
+    db.first("SELECT * FROM repositories WHERE mark = ? ORDER BY seq", params![mark]).await
 }
 
 /// Replaces a checkout, or inserts it if it has no `seq`.

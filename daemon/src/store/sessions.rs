@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 
 use super::sql::{Queries, params};
+use super::visits::Placed;
 use super::{Db, Visibility};
 use crate::error::Result;
 use crate::policy::{Descriptor, Provenance};
@@ -63,9 +64,21 @@ pub struct SessionRow {
     /// The `hook_source` of all of its events, or an empty string if they have several.
     #[serde(skip)]
     pub sole_source: Option<String>,
+    /// It has worked in a repository besides the one that it started in.
+    #[serde(skip)]
+    pub moved: bool,
+    /// Only what it did in this project is read of it. See [`Self::confined`].
+    #[serde(skip)]
+    #[sqlx(skip)]
+    pub only_project: Option<String>,
 }
 
 impl SessionRow {
+    /// Returns the session as others in its project may see it, without its work elsewhere.
+    pub fn confined(self) -> Self {
+        Self { only_project: self.project_id.clone().filter(|_| self.moved), ..self }
+    }
+
     /// Returns what the privacy gate needs to know of something that happens in this session.
     pub fn provenance(&self) -> Provenance<'_> {
         Provenance {
@@ -149,10 +162,11 @@ pub async fn dismissed(db: &mut Db) -> Result<Vec<String>> {
 /// Returns a project's sessions since a time, without dismissed ones, the most recently active
 /// first.
 pub async fn recent(db: &mut Db, project: &str, since: i64, limit: u32) -> Result<Vec<SessionRow>> {
-    let sql = "SELECT * FROM sessions WHERE project_id = ? AND last_activity_at >= ?
-         AND dismissed_at IS NULL
-         ORDER BY last_activity_at DESC, seq DESC LIMIT ?";
-    db.all(sql, params![project, since, limit]).await
+    let sql = "SELECT * FROM placements JOIN sessions s ON s.seq = session
+         WHERE placed_in = ? AND active_at >= ? AND dismissed_at IS NULL
+         ORDER BY active_at DESC, seq DESC LIMIT ?";
+    let rows: Vec<Placed> = db.all(sql, params![project, since, limit]).await?;
+    Ok(rows.into_iter().map(Into::into).collect())
 }
 
 /// Returns the sessions that have not ended, and may yet die or need a snapshot.
@@ -167,14 +181,14 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     let sql = "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,
                                last_activity_at, ended_at, dismissed_at, compacted_at, event_count,
                                died, process, owed_state, owed_alerts, entries_since_snapshot,
-                               snapshot_at, sole_source)
+                               snapshot_at, sole_source, moved)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18,
-           ?19)
+           ?19, ?20)
          ON CONFLICT (id) DO UPDATE
          SET project_id = ?2, label = ?4, cwd = ?5, branch = ?6, started_at = ?7,
              last_activity_at = ?8, ended_at = ?9, dismissed_at = ?10, compacted_at = ?11,
              event_count = ?12, died = ?13, process = ?14, owed_state = ?15, owed_alerts = ?16,
-             entries_since_snapshot = ?17, snapshot_at = ?18, sole_source = ?19
+             entries_since_snapshot = ?17, snapshot_at = ?18, sole_source = ?19, moved = ?20
          RETURNING seq";
     let values = params![
         session.id,
@@ -195,7 +209,8 @@ pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
         session.owed_alerts,
         session.entries_since_snapshot,
         session.snapshot_at,
-        session.sole_source
+        session.sole_source,
+        session.moved
     ];
     session.seq = db.value(sql, values).await?;
     Ok(())
@@ -248,7 +263,8 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
                      WHEN ended_at IS NOT NULL OR died THEN 'ended' ELSE 'bound' END AS status,
                 iif(s.project_id IS NULL, event_count, 0) AS held
          FROM sessions s LEFT JOIN projects p ON p.id = s.project_id
-         WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL))
+         WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL)
+                OR (moved AND s.seq IN (SELECT session FROM visits WHERE project_id = ?2)))
            AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR s.id = ?5)
            AND (?7 IS NULL OR s.origin = ?7)
          ORDER BY last_activity_at DESC LIMIT ?6 OFFSET ?8";

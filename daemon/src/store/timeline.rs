@@ -83,19 +83,19 @@ pub async fn insert_all(
 /// Returns a session's entries, oldest first, without those that a later entry of the same command
 /// or file makes redundant. The latest commands that checked or changed the code are all kept,
 /// since their order matters.
-pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Entry>> {
-    let sql = "SELECT * FROM timeline WHERE event IN (
+pub async fn of_session(db: &mut Db, session: &SessionRow) -> Result<Vec<Entry>> {
+    let sql = "WITH own AS NOT MATERIALIZED (
+             SELECT * FROM timeline WHERE session = ?1 AND (?2 IS NULL OR +project_id = ?2))
+         SELECT * FROM timeline WHERE event IN (
              SELECT event FROM (
                  SELECT event, at,
                      row_number() OVER (PARTITION BY key, files ORDER BY at DESC, event DESC) AS age
-                 FROM timeline WHERE session = ?1 AND type <> 'todo_update')
+                 FROM own WHERE type <> 'todo_update')
              WHERE age = 1 ORDER BY at DESC LIMIT 500)
-           OR event IN (
-             SELECT event FROM timeline WHERE session = ?1 AND ran IS NOT NULL
-             ORDER BY at DESC LIMIT 300)
-         UNION ALL SELECT * FROM timeline WHERE session = ?1 AND type = 'todo_update'
+           OR event IN (SELECT event FROM own WHERE ran IS NOT NULL ORDER BY at DESC LIMIT 300)
+         UNION ALL SELECT * FROM own WHERE type = 'todo_update'
          ORDER BY at, event";
-    db.all(sql, params![session]).await
+    db.all(sql, params![session.seq, session.only_project]).await
 }
 
 /// Returns the latest commands since a time that checked or changed the code, in the project's

@@ -36,6 +36,8 @@ pub struct Changes {
     pub transcripts: bool,
     /// A turn waits for the learning model.
     pub learning: bool,
+    /// Saved knowledge has changed, and is due for a backup.
+    pub knowledge: bool,
     /// Text was deleted that must not stay in the write-ahead log.
     pub erased: bool,
 }

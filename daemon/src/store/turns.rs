@@ -111,11 +111,11 @@ pub async fn due_transcript(db: &mut Db) -> Result<Option<Transcript>> {
     db.first(sql, params![]).await
 }
 
-/// Returns all transcripts that are on record.
-pub async fn transcripts(db: &mut Db) -> Result<Vec<Transcript>> {
+/// Returns the transcripts of a session.
+pub async fn transcripts(db: &mut Db, session: i64) -> Result<Vec<Transcript>> {
     let sql = "SELECT t.*, s.id AS session_id, s.origin FROM transcripts t
-         JOIN sessions s ON s.seq = t.session";
-    db.all(sql, params![]).await
+         JOIN sessions s ON s.seq = t.session WHERE t.session = ?";
+    db.all(sql, params![session]).await
 }
 
 /// Saves how far a transcript was read, with `text` as the text of its open turn. With `at_end`,

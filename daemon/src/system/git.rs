@@ -1,13 +1,17 @@
 //! Runs git, for what only git itself can say about a repository.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::text;
 use tokio::io::AsyncReadExt;
+use tokio::sync::OnceCell;
+
+use super::lock;
 
 /// The time limit for a git command that a hook may be waiting on.
 pub const QUICK_TIMEOUT: Duration = Duration::from_secs(1);
@@ -54,6 +58,50 @@ pub async fn run(folder: &Path, arguments: &[&str], timeout: Duration) -> Result
 /// Runs a quick git command that needs no worktree.
 async fn ask(repository: &Repository, arguments: &[&str]) -> Result<String, Failure> {
     run(&repository.git_dir, &[&["--git-dir=."], arguments].concat(), QUICK_TIMEOUT).await
+}
+
+/// What tells one repository from another, wherever it is cloned.
+#[derive(Clone, Default)]
+pub struct Identity {
+    pub remote: Option<String>,
+    pub root_commit: Option<String>,
+}
+
+type Answer = Arc<OnceCell<Identity>>;
+
+/// The answers that [`prefetch`] has asked for, each with its repository's folder and mark.
+static PREFETCHED: Mutex<Vec<((PathBuf, Option<String>), Answer)>> = Mutex::new(Vec::new());
+
+async fn ask_identity(repository: &Repository) -> Identity {
+    let (remote, root_commit) = tokio::join!(remote(repository), root_commit(repository));
+    Identity { remote, root_commit }
+}
+
+fn prefetched(repository: &Repository) -> Option<Answer> {
+    let key = (repository.common_dir.clone(), repository.mark());
+    lock(&PREFETCHED).iter().find(|(asked, _)| *asked == key).map(|(_, answer)| answer.clone())
+}
+
+/// Returns a repository's identity. Git is run unless that has just been [prefetched](prefetch).
+pub async fn identity(repository: &Repository) -> Identity {
+    let answer = prefetched(repository).unwrap_or_default();
+    answer.get_or_init(|| ask_identity(repository)).await.clone()
+}
+
+/// Asks for a repository's identity and keeps it for a moment, so that a write transaction need not
+/// wait for git. The asking goes on if the caller stops waiting.
+pub async fn prefetch(repository: &Repository) {
+    if prefetched(repository).is_none() {
+        let (answer, repository) = (Answer::default(), repository.clone());
+        lock(&PREFETCHED)
+            .push(((repository.common_dir.clone(), repository.mark()), answer.clone()));
+        tokio::spawn(async move {
+            answer.get_or_init(|| ask_identity(&repository)).await;
+            tokio::time::sleep(QUICK_TIMEOUT).await;
+            lock(&PREFETCHED).retain(|(_, other)| !Arc::ptr_eq(other, &answer));
+        });
+    }
+    identity(repository).await;
 }
 
 /// Returns the normalised address of `origin`, or else of the first remote. Returns `None` if there

@@ -37,13 +37,14 @@ fn a_link_works_once_and_no_file_holds_a_secret() {
         assert_eq!(port.ask(wrong, &[]).0, 401, "{wrong}");
     }
     let welcome = port.send(&link, &[], "");
-    assert_eq!((welcome.status, welcome.header("location")), (303, "/"));
-    let cookie = welcome.header("set-cookie");
-    assert_mentions(cookie, &["HttpOnly", "SameSite=Strict"]);
+    let (root, cookie) = (welcome.header("location"), welcome.header("set-cookie"));
+    assert!(welcome.status == 303 && root.len() > 24, "{welcome:?}");
+    assert_mentions(cookie, &["HttpOnly", "SameSite=Strict", &format!("Path={root};")]);
 
     let again = port.send(&link, &[], "");
     assert_eq!((again.status, again.header("set-cookie")), (401, ""));
     assert_mentions(&again.body, &["has been used", "ctxmgr dashboard"]);
+    assert_omits(&again.body, &[root.trim_end_matches('/')]);
     for holder in [cookie, &link] {
         let secret = holder.split(['=', ';']).nth(1).unwrap();
         assert!(secret.len() >= 32 && world.files_containing(secret).is_empty());
@@ -61,9 +62,9 @@ fn without_a_port_the_command_says_why_there_is_no_link() {
 #[test]
 fn nothing_is_shown_or_done_without_the_cookie() {
     let (world, _) = stocked();
-    let Visitor { port, cookie, form_token } = Visitor::of(&world);
-    let pages = PAGES.iter().chain(&["/live"]).map(|path| format!("GET {path}"));
-    let forms = FORMS.map(|path| format!("POST {path}?csrf={form_token}"));
+    let Visitor { port, root, cookie, form_token } = Visitor::of(&world);
+    let pages = PAGES.iter().chain(&["/live"]).map(|path| format!("GET {root}{path}"));
+    let forms = FORMS.map(|path| format!("POST {root}{path}?csrf={form_token}"));
     for target in pages.chain(forms) {
         for wrong in ["Cookie: other=1", &cookie[..cookie.len() - 1]] {
             let (status, body) = port.ask(&target, &[wrong, "Accept: text/html"]);
@@ -72,19 +73,28 @@ fn nothing_is_shown_or_done_without_the_cookie() {
         }
     }
     let among_others = cookie.replace("Cookie: ", "Cookie: café=crème; ");
-    assert_eq!(port.ask("GET /", &[&among_others]).0, 200);
+    assert_eq!(port.ask(&format!("GET {root}/"), &[&among_others]).0, 200);
+    assert_eq!(port.ask("GET /", &[&cookie]).0, 401);
 }
 
 #[test]
 fn the_cookie_does_not_open_the_api() {
     let (world, _) = stocked();
-    let Visitor { port, cookie, .. } = Visitor::of(&world);
+    let Visitor { port, root, cookie, .. } = Visitor::of(&world);
     for target in ["GET /v1/status", "POST /v1/export", "POST /v1/sign-in-link", "POST /v1/events"]
     {
-        assert_eq!(port.ask(target, &[&cookie]).0, 401, "{target}");
+        assert_eq!(
+            port.ask(&target.replace(' ', &format!(" {root}")), &[&cookie]).0,
+            401,
+            "{target}"
+        );
     }
     for target in ["POST //v1/export", "POST /%761/export", "POST /V1/export"] {
-        assert_eq!(port.ask(target, &[&cookie]).0, 404, "{target}");
+        assert_eq!(
+            port.ask(&target.replace(' ', &format!(" {root}")), &[&cookie]).0,
+            404,
+            "{target}"
+        );
     }
 }
 
@@ -96,7 +106,8 @@ fn a_form_needs_the_token_of_its_own_sign_in() {
     for path in FORMS {
         for token in ["", "&csrf=", &format!("&csrf={}", other.form_token)] {
             let form = format!("{delete}{token}");
-            let reply = visitor.port.send(&format!("POST {path}"), &[&visitor.cookie], &form);
+            let target = format!("POST {}{path}", visitor.root);
+            let reply = visitor.port.send(&target, &[&visitor.cookie], &form);
             assert_eq!(reply.status, 403, "{path} {token}");
         }
     }
@@ -107,16 +118,16 @@ fn a_form_needs_the_token_of_its_own_sign_in() {
 #[test]
 fn a_foreign_host_or_origin_is_refused_even_with_cookie_and_token() {
     let (world, _) = stocked();
-    let Visitor { port, cookie, form_token } = Visitor::of(&world);
+    let Visitor { port, root, cookie, form_token } = Visitor::of(&world);
     let pin = format!("csrf={form_token}&action=pin&id={}", id(&world, "Money"));
-    let link = invitation(&world);
+    let (link, post) = (invitation(&world), format!("POST {root}/knowledge"));
     for foreign in ["Host: other.example", "Origin: http://127.0.0.1:1", "Origin: null"] {
-        for target in ["GET /knowledge", "POST /knowledge", &link] {
+        for target in [&post.replace("POST", "GET"), &post, &link] {
             assert_eq!(port.send(target, &[&cookie, foreign], &pin).status, 403, "{foreign}");
         }
     }
     assert_eq!(card(&world, "Money")["pinned"], false);
-    port.send("POST /knowledge", &[&cookie, &format!("Origin: http://{}", port.0)], &pin);
+    port.send(&post, &[&cookie, &format!("Origin: http://{}", port.0)], &pin);
     assert_eq!(card(&world, "Money")["pinned"], true);
 }
 
@@ -156,11 +167,14 @@ fn no_field_chooses_where_a_redirect_leads() {
     let away = "//other.example/\r\nX-Added: 1";
     let fields = ["to", "next", "leave", "project"].map(|name| (name, away));
     let link = format!("{}&{}", invitation(&world), encoded(&fields));
-    assert_eq!(visitor.port.send(&link, &[], "").header("location"), "/");
+    assert_eq!(visitor.port.send(&link, &[], "").header("location"), format!("{}/", visitor.root));
     for action in ["pin", "delete"] {
         let form = [&fields[..], &[("action", action), ("id", &money)]].concat();
         let reply = visitor.post("/knowledge", &form);
-        assert!(reply.header("location").starts_with("/knowledge?"), "{reply:?}");
+        assert!(
+            reply.header("location").starts_with(&format!("{}/knowledge?", visitor.root)),
+            "{reply:?}"
+        );
         assert_eq!(reply.header("x-added"), "");
     }
 }

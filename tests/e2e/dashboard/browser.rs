@@ -99,6 +99,11 @@ fn typed_text_outlasts_signing_out_and_in() {
 }
 
 #[test]
+fn another_server_on_this_host_is_not_sent_the_cookie() {
+    play(&stocked(), "work.js", "neighbours");
+}
+
+#[test]
 fn events_arrive_without_a_reload() {
     play(&stocked(), "live.js", "events");
 }

@@ -257,8 +257,9 @@ fn whoever_holds_the_port_is_sent_nothing_and_what_it_may_have_overheard_lapses(
     let cookie = signed_in.header("set-cookie").split(';').next().unwrap();
     let token = fs::read_to_string(machine.world.home().token()).unwrap();
     let credentials = [format!("Cookie: {cookie}"), format!("Authorization: Bearer {token}")];
+    let overview = format!("GET {}", signed_in.header("location"));
     let statuses =
-        |port: &Port| credentials.each_ref().map(|header| port.ask("GET /", &[header]).0);
+        |port: &Port| credentials.each_ref().map(|header| port.ask(&overview, &[header]).0);
     assert_eq!(statuses(&port), [200, 200]);
     owner(&["stop"]).ok();
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{page_of_memories, path_in, run_doctor, spoil, stocked, titles};
 use crate::support::World;
-use crate::support::stored::{assert_mentions, assert_omits};
+use crate::support::stored::{assert_mentions, assert_omits, column};
 
 fn back_up(world: &World) -> PathBuf {
     path_in(&world.ctxmgr(&["backup", "--json"]).json(), "path")
@@ -38,7 +38,8 @@ fn a_restore_goes_back_and_can_itself_be_undone() {
     assert_eq!(titles(&world), ["Money", "Tax"]);
     assert_eq!(world.events().len(), 2);
     let listed = world.ctxmgr(&["backup", "--list", "--json"]).json();
-    assert_eq!(listed["backups"].as_array().unwrap().len(), 3);
+    let paths = column(listed["backups"].as_array().unwrap(), "path");
+    assert_eq!(paths.iter().filter(|path| !path.contains("knowledge-")).count(), 3);
 }
 
 #[test]
@@ -160,6 +161,7 @@ fn an_emptied_database_does_not_pass_for_a_new_one_even_without_a_backup() {
     let shop = world.repository("shop");
     world.save_card(&shop, "Money", "Integer cents.", json!({}));
     world.stop_daemon();
+    fs::remove_dir_all(world.home().backups()).unwrap();
     fs::write(world.home().database(), "").unwrap();
     let _ = fs::remove_file(world.path("cm/contextmanager.db-wal"));
     assert_mentions(&run_doctor(&world).exits(1).stdout, &["emptied"]);
@@ -177,7 +179,7 @@ fn damage_deep_inside_is_found_never_backed_up_and_kept_by_a_restore() {
     world.stop_daemon();
     spoil(&world.home().database(), &page_of_memories(&world));
     let ruin = fs::read(world.home().database()).unwrap();
-    assert_mentions(&run_doctor(&world).exits(1).stdout, &["damaged", "restore --empty"]);
+    assert_mentions(&run_doctor(&world).exits(1).stdout, &["damaged", "restore knowledge-"]);
     assert_mentions(&world.ctxmgr(&["backup"]).exits(1).stderr, &["damaged", "ctxmgr doctor"]);
 
     let kept = path_in(&world.ctxmgr(&["restore", "--empty", "--json"]).json(), "kept");

@@ -47,12 +47,17 @@ fn a_database_that_goes_while_it_is_open_is_rescued_and_later_saves_last() {
         wait_until("the save in the database that is in place", has_third);
         world.stop_daemon();
         world.start_daemon();
-        assert_eq!(titles(&world), ["First", "Third"][usize::from(!is_replaced)..]);
+        assert_eq!(
+            titles(&world),
+            if is_replaced { &["First", "Third"][..] } else { &["First", "Second", "Third"] }
+        );
         assert_user_is_told(&world, &[word, "ctxmgr restore rescued-"]);
 
-        let rescued = ctxmgr_core::recovery::backup_files(&home).pop().unwrap();
-        world.ctxmgr(&["restore"]).arg(rescued).ok();
-        assert!(titles(&world).contains(&"Second".to_owned()));
+        let advice = ctxmgr_core::recovery::restore_command(&home).unwrap();
+        for command in advice.split('`').filter_map(|part| part.strip_prefix("ctxmgr ")) {
+            world.ctxmgr(&command.split(' ').collect::<Vec<_>>()).ok();
+        }
+        assert_eq!(titles(&world), ["First", "Second", "Third"]);
         assert!(ctxmgr_core::recovery::loss(&home).is_none());
     }
 }

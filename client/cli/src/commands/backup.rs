@@ -85,7 +85,10 @@ fn list(home: &Home) -> Result<Report> {
 
 /// Runs `ctxmgr restore`.
 pub fn restore(args: RestoreArgs, home: &Home) -> Result<Report> {
-    let question = "Replace everything that is remembered? The present database is kept.";
+    let question = match args.file.as_deref().is_some_and(recovery::is_automatic) {
+        true => "Add its saved knowledge to what is remembered?",
+        false => "Replace everything that is remembered? The present database is kept.",
+    };
     if !args.yes && io::stdin().is_terminal() && !output::confirm(question) {
         return Err(Error::invalid("cancelled, and nothing was changed", "`--yes` does not ask."));
     }

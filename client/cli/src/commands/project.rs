@@ -1,9 +1,10 @@
 //! Implements `ctxmgr project`.
 
-use ctxmgr_core::Result;
 use ctxmgr_core::api::{
-    CreateProject, GetProject, ListProjects, OneProject, Project, RenameProject, UpdateProject,
+    CreateProject, GetProject, ListProjects, OneProject, Project, ProjectHistory, RenameProject,
+    RestoreProjectText, UpdateProject,
 };
+use ctxmgr_core::{Result, hosts, time};
 
 use super::{Store, input};
 use crate::output::{Report, layout};
@@ -40,6 +41,18 @@ pub enum Command {
         project: Option<String>,
         #[command(flatten)]
         changes: Changes,
+    },
+    /// List the goals, instructions and other texts that have been replaced
+    History {
+        /// A name, id or path [default: this folder's]
+        project: Option<String>,
+    },
+    /// Put a replaced text back
+    Restore {
+        /// Its number in `ctxmgr project history`
+        number: u32,
+        /// A name, id or path [default: this folder's]
+        project: Option<String>,
     },
 }
 
@@ -82,6 +95,8 @@ pub struct Changes {
 pub fn run(command: Command, store: &Store) -> Result<Report> {
     let answer: OneProject = match command {
         Command::List => return list(store),
+        Command::History { project } => return history(store, project),
+        Command::Restore { number, project } => store.run(&RestoreProjectText { project, number }),
         Command::Show { project } => store.run(&GetProject { project }),
         Command::Create { name, description, roots } => {
             store.write(&CreateProject { name, description, root_paths: input::list(roots) })
@@ -111,6 +126,21 @@ fn list(store: &Store) -> Result<Report> {
         [project.name.clone(), project.id.clone(), project.memories.to_string(), roots]
     });
     Report::new(&list, layout::table(["NAME", "ID", "MEMORIES", "ROOTS"], rows, "No projects."))
+}
+
+fn history(store: &Store, project: Option<String>) -> Result<Report> {
+    let list = store.run(&ProjectHistory { project })?;
+    let described = list.history.iter().map(|former| {
+        let (label, by) = (former.field.label(), hosts::label(&former.replaced_by));
+        let replaced = format!("{} by {by}", time::ago(former.replaced_at));
+        layout::fields(&[
+            ("Number", former.number.to_string()),
+            ("Replaced", replaced),
+            (label, former.text.clone()),
+        ])
+    });
+    let text = described.collect::<Vec<_>>().join("\n\n");
+    Report::new(&list, if text.is_empty() { "No text has been replaced.".to_owned() } else { text })
 }
 
 fn describe(Project { id, name, root_paths, profile }: &Project) -> String {

@@ -22,8 +22,15 @@ const STARTS: [&str; 7] = [
 /// Ours only beside one of those.
 const COMMON_NAMES: [&str; 5] =
     ["config.toml", "token", "start-failure.json", "tombstones.jsonl", undo::FILE_NAME];
-const FOLDERS: [&str; 6] =
-    ["backups", "damaged", "logs", "off-the-record", "plugin-sessions", "projects"];
+const FOLDERS: [&str; 7] = [
+    "backups",
+    "damaged",
+    "logs",
+    "off-the-record",
+    "plugin-sessions",
+    "private-words",
+    "projects",
+];
 
 fn is_digest(name: &str) -> bool {
     name.len() == 24 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -32,7 +39,7 @@ fn is_digest(name: &str) -> bool {
 /// As in `backup-20260131-235959.db`.
 fn is_dated(name: &str) -> bool {
     let lengths = name.split(['-', '.']).filter(|part| part.parse::<u32>().is_ok()).map(str::len);
-    ["backup-", "replaced-", "rescued-", "database-", "missing-"]
+    ["backup-", "knowledge-", "replaced-", "rescued-", "database-", "missing-"]
         .iter()
         .any(|start| name.starts_with(start))
         && lengths.take(2).eq([8, 6])
@@ -52,7 +59,7 @@ fn is_ours(within_home: &Path) -> bool {
         ["backups", unfinished, _] => unfinished.ends_with(".partial"),
         ["damaged", folder, _] => is_dated(folder),
         ["logs", name] => has_our_start(name),
-        ["off-the-record" | "plugin-sessions", name] => {
+        ["off-the-record" | "plugin-sessions" | "private-words", name] => {
             name.split('.').next().is_some_and(is_digest)
         }
         ["projects", "index.json" | "dismissed.txt"] => true,

@@ -6,6 +6,9 @@ use super::{Receipt, operation};
 
 /// Takes an [`crate::event::Event`] and answers [`Captured`] once it is committed.
 pub const EVENTS_PATH: &str = "/v1/events";
+/// With this parameter a sender says how many milliseconds it waits, and that it can queue the
+/// event. It may then be answered [without a commit](Captured::deferred).
+pub const WAIT_PARAMETER: &str = "wait";
 /// Takes a [`Delivery`].
 pub const DELIVERED_PATH: &str = "/v1/delivered";
 /// A hook for this session is a test: the shim replies with [`probe_answer`] and sends no event.
@@ -31,6 +34,9 @@ pub struct Captured {
     pub notice: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continuation: Option<Continuation>,
+    /// The store was busy, so the sender has to queue the event and its delivery.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deferred: bool,
 }
 
 /// Mail with which a stop hook makes its turn go on. It has items of its own, so that a shim

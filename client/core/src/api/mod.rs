@@ -112,6 +112,14 @@ impl Call {
     pub fn new(operation: &str, caller: Caller, args: Value) -> Self {
         Self { operation: operation.to_owned(), id: ids::ordered(), at: time::now(), caller, args }
     }
+
+    /// Hides private words in the arguments that hold text.
+    pub(crate) fn hide(&mut self, words: &crate::redact::PrivateWords) {
+        let fields = self.args.as_object_mut().into_iter().flatten();
+        for (_, field) in fields.filter(|(name, _)| !SELECTORS.contains(&name.as_str())) {
+            crate::private::hide_in(field, words);
+        }
+    }
 }
 
 impl Redact for Call {

@@ -46,6 +46,78 @@ pub struct Profile {
     /// What an import brought that has no use here, such as workflows and todos.
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
     pub kept: serde_json::Map<String, serde_json::Value>,
+    /// The texts that have been replaced, oldest first. Only [`ProjectHistory`] and exports have them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<FormerText>,
+}
+
+/// What one of a project's fields said until it was changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FormerText {
+    /// It counts the project's replaced texts from 1.
+    pub number: u32,
+    pub field: ProfileField,
+    /// Key files are on one line each.
+    pub text: String,
+    pub replaced_at: i64,
+    /// The origin of the call that replaced it.
+    pub replaced_by: String,
+}
+
+/// The fields of a [`Profile`] that have a history.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ProfileField {
+    Description,
+    Goals,
+    Conventions,
+    KeyFiles,
+    CustomInstruction,
+}
+
+impl ProfileField {
+    /// Every such field.
+    pub const ALL: [Self; 5] = [
+        Self::Description,
+        Self::Goals,
+        Self::Conventions,
+        Self::KeyFiles,
+        Self::CustomInstruction,
+    ];
+
+    /// Returns the name under which people see the field.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Description => "Description",
+            Self::Goals => "Goals",
+            Self::Conventions => "Conventions",
+            Self::KeyFiles => "Key files",
+            Self::CustomInstruction => "Instruction",
+        }
+    }
+
+    /// Returns what the field says in a profile.
+    pub fn text(self, profile: &Profile) -> String {
+        match self {
+            Self::Description => profile.description.clone(),
+            Self::Goals => profile.goals.clone(),
+            Self::Conventions => profile.conventions.clone(),
+            Self::KeyFiles => profile.key_files.join("\n"),
+            Self::CustomInstruction => profile.custom_instruction.clone(),
+        }
+    }
+
+    /// Sets the field in a profile.
+    pub fn set(self, profile: &mut Profile, text: String) {
+        match self {
+            Self::Description => profile.description = text,
+            Self::Goals => profile.goals = text,
+            Self::Conventions => profile.conventions = text,
+            Self::KeyFiles => profile.key_files = text.lines().map(Into::into).collect(),
+            Self::CustomInstruction => profile.custom_instruction = text,
+        }
+    }
 }
 
 impl Default for Profile {
@@ -63,6 +135,7 @@ impl Default for Profile {
             folders: Vec::new(),
             former_ids: Vec::new(),
             kept: serde_json::Map::new(),
+            history: Vec::new(),
         }
     }
 }
@@ -103,6 +176,27 @@ pub struct GetProject {
     pub project: Option<String>,
 }
 operation!(GetProject, "get-project" -> OneProject);
+
+/// Lists the texts that a project's fields have had.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ProjectHistory {
+    pub project: Option<String>,
+}
+operation!(ProjectHistory, "project-history" -> FormerTexts);
+
+/// The result of [`ProjectHistory`], newest first.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct FormerTexts {
+    pub history: Vec<FormerText>,
+}
+
+/// Puts a former text back into its field. The present one goes into the history.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RestoreProjectText {
+    pub project: Option<String>,
+    pub number: u32,
+}
+operation!(RestoreProjectText, "restore-project-text" -> OneProject);
 
 /// Refuses a name that a project cannot have.
 pub fn check_project_name(field: &str, name: &str) -> Result<()> {

@@ -47,21 +47,28 @@ fn cookie_name(app: &App) -> String {
 }
 
 fn cookie(app: &App, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
-    let name = cookie_name(app);
-    [(SET_COOKIE, format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict"))]
+    let (name, path) = (cookie_name(app), app.ops.sign_ins.root());
+    [(
+        SET_COOKIE,
+        format!("{name}={value}; Path={path}/; Max-Age={seconds}; HttpOnly; SameSite=Strict"),
+    )]
 }
 
 #[derive(Template)]
 #[template(path = "dashboard/signed_out.html")]
-struct SignedOut {
+struct SignedOut<'a> {
     heading: &'static str,
+    nonce: &'a str,
 }
 
 /// Returns the signed-out page. It has its own styles, since the style sheet needs a sign-in too.
 fn closed(heading: &'static str) -> Response {
-    let policy =
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'";
-    let page = Html(SignedOut { heading }.to_string());
+    let nonce = &ids::random_hex(16);
+    let policy = format!(
+        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; img-src data:; \
+         frame-ancestors 'none'"
+    );
+    let page = Html(SignedOut { heading, nonce }.to_string());
     (StatusCode::UNAUTHORIZED, [(CONTENT_SECURITY_POLICY, policy)], page).into_response()
 }
 
@@ -74,21 +81,20 @@ pub fn signed_out(headers: &HeaderMap) -> Option<Response> {
 /// Exchanges a link's code for a cookie. A used or old code is refused.
 pub async fn sign_in(headers: HeaderMap, request: PageRequest) -> Response {
     let Some(value) = request.app.ops.sign_ins.redeem(request.text("code")) else {
-        return match Browser::of(&request.app, &headers) {
-            Some(_) => Redirect::to("/").into_response(),
-            None => closed("This link has been used or is too old"),
-        };
+        return closed("This link has been used or is too old");
     };
+    let overview = format!("{}/", request.root());
     let cookie = cookie(&request.app, &value, COOKIE_LIFE / 1000);
     // A redirect would still count as the other site's, and so go without the cookie.
     if headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
-        return (cookie, [(REFRESH, "0; url=/")], Html("Signed in.")).into_response();
+        return (cookie, [(REFRESH, format!("0; url={overview}"))], Html("Signed in."))
+            .into_response();
     }
-    (cookie, Redirect::to("/")).into_response()
+    (cookie, Redirect::to(&overview)).into_response()
 }
 
 /// Signs all browsers out.
 pub async fn sign_out(request: PageRequest) -> Outcome {
     request.app.ops.sign_ins.sign_all_out().map_err(|error| request.fail(error))?;
-    Ok((cookie(&request.app, "", 0), request.done_at("/", "")).into_response())
+    Ok((cookie(&request.app, "", 0), request.done_at(&request.to("/"), "")).into_response())
 }

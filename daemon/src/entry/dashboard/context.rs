@@ -12,6 +12,7 @@ use super::show::*;
 struct Page<'a> {
     shell: Shell<'a>,
     chosen: Option<(Project, String)>,
+    history: Vec<FormerText>,
 }
 
 #[derive(Template)]
@@ -39,12 +40,13 @@ async fn previewed(request: &PageRequest, project: Option<String>) -> Outcome<Pr
 pub async fn page(request: PageRequest) -> Outcome {
     let shell = request.shell("/context").await?;
     let only = shell.projects.first().filter(|_| shell.projects.len() == 1);
-    let mut chosen = None;
+    let (mut chosen, mut history) = (None, Vec::new());
     if let project @ Some(_) = request.project().or(only.map(|only| only.id.clone())) {
         let preview = previewed(&request, project.clone()).await?.to_string();
+        history = request.run(&ProjectHistory { project: project.clone() }).await?.history;
         chosen = Some((request.run(&GetProject { project }).await?.project, preview));
     }
-    render(Page { shell, chosen })
+    render(Page { shell, chosen, history })
 }
 
 /// Renders the preview alone, for the script to put in place.
@@ -52,8 +54,12 @@ pub async fn preview(request: PageRequest) -> Outcome {
     render(previewed(&request, request.project()).await?)
 }
 
-/// Saves the project's profile from the form.
+/// Saves the project's profile from the form, or restores one of its former texts.
 pub async fn save(request: PageRequest) -> Outcome {
+    if let Some(number) = request.parsed("restore") {
+        request.run(&RestoreProjectText { project: request.project(), number }).await?;
+        return Ok(request.done("Restored."));
+    }
     let ticked = |name| Some(request.filled(name).is_some());
     let lines = |text: String| {
         text.lines().map(str::trim).filter(|line| !line.is_empty()).map(Into::into).collect()

@@ -135,7 +135,7 @@ impl PageRequest {
 
     /// Wraps an error, to be answered as JSON or as a page.
     pub fn fail(&self, error: Error) -> Refusal {
-        Refusal { error, as_json: self.wants_json }
+        Refusal { error, as_json: self.wants_json, root: self.root().to_owned() }
     }
 
     /// Returns the refusal for invalid input.
@@ -171,9 +171,17 @@ impl PageRequest {
         self.wants_json.then(|| Json(asking).into_response())
     }
 
+    /// Returns the path below which all pages lie.
+    pub fn root(&self) -> &str {
+        self.app.ops.sign_ins.root()
+    }
+
     /// Returns the address of another page about the same project, with these fields.
     pub fn link(&self, path: &str, fields: &[(&str, &str)]) -> String {
-        address(path, fields.iter().copied().chain([("project", self.text("project"))]))
+        address(
+            &[self.root(), path].concat(),
+            fields.iter().copied().chain([("project", self.text("project"))]),
+        )
     }
 
     /// Like [`Self::link`], without fields.
@@ -190,7 +198,10 @@ impl PageRequest {
     pub fn with(&self, name: &str, value: impl ToString) -> String {
         let others = self.query.iter().filter(|field| field.0 != name && field.0 != "offset");
         let others = others.map(|(name, value)| (name.as_str(), value.as_str()));
-        address(&self.path, others.chain([(name, value.to_string().as_str())]))
+        address(
+            &[self.root(), &self.path].concat(),
+            others.chain([(name, value.to_string().as_str())]),
+        )
     }
 
     /// Like [`Self::with`], but takes the value away if the page has it.
@@ -240,6 +251,11 @@ impl Shell<'_> {
         Self::SECTIONS.into_iter()
     }
 
+    /// Returns the path below which all pages lie.
+    pub fn root(&self) -> &str {
+        self.request.root()
+    }
+
     /// Returns the token that every form must carry.
     pub fn csrf(&self) -> &str {
         &self.request.form_token
@@ -258,7 +274,8 @@ impl Shell<'_> {
 
 /// Renders a template as the response.
 pub fn render(template: impl Template) -> Outcome {
-    let failed = |error| Refusal { error: Error::internal(error), as_json: false };
+    let failed =
+        |error| Refusal { error: Error::internal(error), as_json: false, root: String::new() };
     Ok(Html(template.render().map_err(failed)?).into_response())
 }
 
@@ -268,6 +285,7 @@ pub fn render(template: impl Template) -> Outcome {
 pub struct Refusal {
     error: Error,
     as_json: bool,
+    root: String,
 }
 
 impl Refusal {

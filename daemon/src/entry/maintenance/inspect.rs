@@ -27,12 +27,21 @@ pub async fn inspect(file: &Path) -> Result<Inspection> {
     Ok(found)
 }
 
+/// Works like [`inspect`], and also estimates the tool output that nothing reads.
+pub async fn for_doctor(file: &Path) -> Result<Inspection> {
+    let mut found = inspect(file).await?;
+    if found.problems.is_empty() && (1..=found.newest_format).contains(&found.format) {
+        let mut db = files::open_to_read(file).await?;
+        found.spare_output_bytes = files::close_after(output::estimate(&mut db).await, db).await?;
+    }
+    Ok(found)
+}
+
 async fn examine(file: &Path, found: &mut Inspection) -> Result<()> {
     let mut db = files::open_to_read(file).await?;
     let checks = async {
         if files::examine(&mut db, found).await? {
             found.problems.extend(index::problem(&mut db).await?);
-            found.spare_output_bytes = output::estimate(&mut db).await?;
         }
         Ok(())
     };

@@ -16,7 +16,6 @@ use serde_json::{Value, json};
 use super::lifecycle;
 use crate::error::Result;
 use crate::features::erase::backups;
-use inspect::inspect;
 
 /// Prints one JSON document: the answer, or `{"error": …}`.
 pub fn main(arguments: &[OsString]) -> ExitCode {
@@ -33,7 +32,7 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
 async fn run(home: &Home, arguments: &[OsString]) -> Result<Value> {
     Ok(match arguments {
         [task] if task == "inspect" && !home.database().exists() => json!(Inspection::default()),
-        [task] if task == "inspect" => json!(inspect(&home.database()).await?),
+        [task] if task == "inspect" => json!(inspect::for_doctor(&home.database()).await?),
         [task] if task == "backup" => {
             if !home.database().exists() {
                 let message = format!("there is no database in {}", home.root().display());

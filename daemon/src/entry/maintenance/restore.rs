@@ -16,8 +16,9 @@ use crate::error::Result;
 use crate::features::erase;
 use crate::store::{self, Durability, damaged, files};
 
-/// Stops the daemon and restores a backup, or begins an empty store if none is given. Fails without
-/// changing anything if the backup is missing, damaged or too new.
+/// Stops the daemon and restores a backup, or begins an empty store if none is given. A backup of
+/// knowledge alone is added to what is there. Fails without changing anything if the backup is
+/// missing, damaged or too new.
 pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     home.ensure()?;
     let backup_lock = erase::backups::lock(home).await?;
@@ -26,12 +27,20 @@ pub async fn run(home: &Home, source: Option<&Path>) -> Result<Restored> {
     if let Some(source) = source {
         stage(source, &staged).await?;
     }
-    // Only now is the daemon disturbed.
+    // Only now is the daemon disturbed. It makes no backup as it stops, since the lock is held.
     let _daemon_lock = lifecycle::take_over(home)?;
+    let is_knowledge = source.is_some() && files::has_only_knowledge(&staged).await?;
     let kept = keep_current(staging.path(), home).await?;
-    match source {
-        Some(_) => backup::put_in_place(&staged, &home.database())?,
-        None => files::create(home).await?,
+    if is_knowledge {
+        files::recover_knowledge(home, &staged).await?;
+    } else {
+        for part in damaged::parts(&home.database()).iter().filter(|part| part.exists()) {
+            fs::remove_file(part).map_err(|error| Error::io("replace", part, &error))?;
+        }
+        match source {
+            Some(_) => files::put_in_place(&staged, &home.database())?,
+            None => files::create(home).await?,
+        }
     }
     for folder in recovery::entries(&home.damaged()) {
         let _ = fs::remove_file(folder.join(NOTICE));
@@ -85,19 +94,14 @@ async fn stage(source: &Path, staged: &Path) -> Result<()> {
     files::upgrade_copy(staged).await
 }
 
-/// Backs up the current database, or sets it aside if it is damaged, and frees its place. Returns
-/// where it is kept.
+/// Backs up the current database, or sets it aside if it is damaged. Returns where it is kept.
 async fn keep_current(staging: &Path, home: &Home) -> Result<Option<PathBuf>> {
-    let mut kept = None;
-    if home.database().exists() {
-        // A copy could pass over damage, and with it the bytes that a rescue would need.
-        if !inspect(&home.database()).await?.problems.is_empty() {
-            return Ok(Some(damaged::set_aside(home)?));
-        }
-        kept = Some(backup::make_in(staging, home, REPLACED).await?);
+    if !home.database().exists() {
+        return Ok(None);
     }
-    for part in damaged::parts(&home.database()).iter().filter(|part| part.exists()) {
-        fs::remove_file(part).map_err(|error| Error::io("replace", part, &error))?;
+    // A copy could pass over damage, and with it the bytes that a rescue would need.
+    if !inspect(&home.database()).await?.problems.is_empty() {
+        return Ok(Some(damaged::set_aside(home)?));
     }
-    Ok(kept)
+    backup::make_in(staging, home, REPLACED).await.map(Some)
 }

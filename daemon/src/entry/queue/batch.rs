@@ -7,7 +7,7 @@ use ctxmgr_core::api::Call;
 use ctxmgr_core::event::Event;
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::redact::Redacted;
-use ctxmgr_core::{Error, ids};
+use ctxmgr_core::{Error, ids, private};
 use serde_json::json;
 use tokio::task::block_in_place;
 
@@ -77,14 +77,11 @@ fn read(app: &App, tail: &mut Tail, last: bool) -> Result<Option<Batch>> {
         let Some(read) = tail.read(most, last).map_err(unreadable(app))? else { return Ok(None) };
         let (settings, lines, mut entries) =
             (app.services.settings(), read.entries.len() as u64, Vec::new());
+        let redact = |event| private::redact_event(&app.services.home, &settings.redactor, event);
         for parsed in read.entries {
             match (parsed.entry, entries.last_mut()) {
-                (Entry::Event(event), Some(Ready::Events(events))) => {
-                    events.push(settings.redactor.apply(event))
-                }
-                (Entry::Event(event), _) => {
-                    entries.push(Ready::Events(vec![settings.redactor.apply(event)]))
-                }
+                (Entry::Event(event), Some(Ready::Events(events))) => events.push(redact(event)?),
+                (Entry::Event(event), _) => entries.push(Ready::Events(vec![redact(event)?])),
                 (entry, _) => entries.push(Ready::Other(Box::new(Parsed { entry, ..parsed }))),
             }
         }

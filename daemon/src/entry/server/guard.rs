@@ -44,7 +44,9 @@ pub fn revoke(app: &App) -> ctxmgr_core::Result<()> {
 
 /// Adds the layer that refuses a foreign Host or Origin, and a request without token or cookie.
 pub fn protect(router: Router, app: &Arc<App>, token: String) -> Router {
-    router.layer(from_fn_with_state((app.clone(), token), admit))
+    app.ops.sign_ins.set_root(&token);
+    // The outer router has no routes, so the path can still be changed in the layer.
+    Router::new().fallback_service(router).layer(from_fn_with_state((app.clone(), token), admit))
 }
 
 async fn admit(
@@ -57,12 +59,14 @@ async fn admit(
         let hint = "Use the address in `ctxmgr status`.";
         return DaemonError(Error::new(ErrorKind::Forbidden, message, hint)).into_response();
     }
+    let is_below_root = strip_root(&mut request, app.ops.sign_ins.root());
     let path = request.uri().path();
     if OPEN_PATHS.contains(&path) || has_token(&request, &token) {
         return next.run(request).await;
     }
-    // A cookie goes to every port of its host, so it does not open the API.
-    if let (false, Some(browser)) = (path.starts_with("/v1/"), Browser::of(&app, request.headers()))
+    if is_below_root
+        && !path.starts_with("/v1/")
+        && let Some(browser) = Browser::of(&app, request.headers())
     {
         request.extensions_mut().insert(browser);
         return next.run(request).await;
@@ -74,6 +78,15 @@ async fn admit(
             .into_response()
     });
     ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+}
+
+/// Takes the dashboard's root off the request's path. Returns false if it does not start with that.
+fn strip_root(request: &mut Request, root: &str) -> bool {
+    let target = request.uri().path_and_query().map_or("", |target| target.as_str());
+    let parts = target.split_at_checked(root.len());
+    let parts = parts.filter(|(start, _)| start.as_bytes().ct_eq(root.as_bytes()).into());
+    let rest = parts.filter(|(_, rest)| rest.starts_with('/')).and_then(|(_, it)| it.parse().ok());
+    rest.map(|rest| *request.uri_mut() = rest).is_some()
 }
 
 fn header(request: &Request, name: HeaderName) -> Option<&str> {

@@ -1,14 +1,15 @@
 //! The routes of the API, and the HTTP status of each kind of error.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use ctxmgr_core::api::{self, Call, DELIVERED_PATH, EVENTS_PATH};
+use ctxmgr_core::api::{self, Call, DELIVERED_PATH, EVENTS_PATH, WAIT_PARAMETER};
 use ctxmgr_core::client::Failure;
 use ctxmgr_core::limits::REQUEST_BYTES;
 use ctxmgr_core::{Error, ErrorKind, text};
@@ -80,8 +81,11 @@ async fn full_status(State(shared): State<Shared>) -> Response {
     respond(&shared.app, ops::system::status(&shared.app.ops).await)
 }
 
-async fn event(State(shared): State<Shared>, body: Body) -> Response {
-    respond(&shared.app, async { shared.hooks.capture(parse(body).await?).await }.await)
+async fn event(State(shared): State<Shared>, RawQuery(query): RawQuery, body: Body) -> Response {
+    let mut fields = form_urlencoded::parse(query.as_deref().unwrap_or_default().as_bytes());
+    let wait = fields.find(|(name, _)| name == WAIT_PARAMETER).and_then(|(_, it)| it.parse().ok());
+    let wait = wait.map(Duration::from_millis);
+    respond(&shared.app, async { shared.hooks.capture(parse(body).await?, wait).await }.await)
 }
 
 async fn delivered(State(shared): State<Shared>, body: Body) -> Response {

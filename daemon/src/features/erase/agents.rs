@@ -1,5 +1,7 @@
 //! Erases mail, and what agents and their users said of their work.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::error::Result;
@@ -7,18 +9,17 @@ use crate::policy::collect_strings;
 use crate::policy::{Class, Descriptor, Tombstone};
 use crate::store::{Db, agents, messages};
 
-/// Erases the messages and metadata fields that a tombstone covers, and returns their number.
+/// Erases the messages and these sessions' metadata fields that a tombstone covers, and counts them.
 /// `is_touched` says whether a session has lost events, so that its task is worked out anew.
 pub async fn sweep(
     db: &mut Db,
     tombstone: &Tombstone,
+    sessions: &BTreeSet<String>,
     is_touched: impl Fn(&str) -> bool,
 ) -> Result<u64> {
     let mut count = sweep_messages(db, tombstone).await?;
-    let mut after = 0;
-    while let rows @ [.., last] = &agents::page(db, after).await?[..] {
-        after = last.session.seq;
-        for row in rows {
+    for session in sessions {
+        if let Some(row) = agents::get(db, session).await? {
             let covers = |class, at, key: &str, value: &Value| {
                 let mut texts = vec![key];
                 collect_strings(value, &mut texts);

@@ -9,20 +9,29 @@ use ctxmgr_core::{Error, Home, queue, recovery};
 use super::purge::apply_tombstones;
 use crate::error::Result;
 use crate::services::Services;
+use crate::store::erase::Reach;
 use crate::store::files;
 
-/// Waits for the backup lock, which keeps a backup from being made of what is about to be
-/// forgotten. It is held until the file is dropped.
-pub async fn lock(home: &Home) -> Result<File> {
+/// Takes the backup lock, which keeps a backup from being made of what is about to be forgotten.
+/// It is held until the file is dropped. Returns `None` if another holds it.
+pub fn try_lock(home: &Home) -> Result<Option<File>> {
     let path = home.backup_lock();
     let unusable = |error| Error::io("lock", &path, &error);
     let file = queue::open_lock_file(&path).map_err(unusable)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(unusable(error).into()),
+    }
+}
+
+/// Waits for the [backup lock](try_lock).
+pub async fn lock(home: &Home) -> Result<File> {
     loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
-            Err(TryLockError::Error(error)) => return Err(unusable(error).into()),
+        if let Some(file) = try_lock(home)? {
+            return Ok(file);
         }
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
 
@@ -39,14 +48,14 @@ pub fn remove_unfinished(home: &Home) -> Result<()> {
 }
 
 /// Applies the tombstones to every backup, and returns those that could not be edited.
-/// The caller holds the lock.
-pub async fn scrub(services: &Services) -> Result<Vec<PathBuf>> {
+/// `latest` is the reach of the newest tombstone, if that is known. The caller holds the lock.
+pub async fn scrub(services: &Services, latest: Option<&Reach>) -> Result<Vec<PathBuf>> {
     remove_unfinished(&services.home)?;
     let mut unreached = Vec::new();
     for backup in recovery::backup_files(&services.home) {
         // Its time says when it was made, and so which one is the newest.
         let made = backup.metadata().and_then(|file| file.modified());
-        let outcome = scrub_one(services, &backup).await;
+        let outcome = scrub_one(services, &backup, latest).await;
         let _ = made.and_then(|at| File::options().write(true).open(&backup)?.set_modified(at));
         if let Err(error) = outcome {
             tracing::warn!("cannot forget in {}: {}", backup.display(), error.0.message);
@@ -56,11 +65,11 @@ pub async fn scrub(services: &Services) -> Result<Vec<PathBuf>> {
     Ok(unreached)
 }
 
-async fn scrub_one(services: &Services, backup: &Path) -> Result<()> {
+async fn scrub_one(services: &Services, backup: &Path, latest: Option<&Reach>) -> Result<()> {
     let copy = files::OpenCopy::open(backup).await?;
     let edit = async {
         let mut tx = copy.begin().await?;
-        apply_tombstones(services, &mut tx).await?;
+        apply_tombstones(services, &mut tx, latest).await?;
         tx.commit().await?;
         drop(tx);
         copy.vacuum_if_sparse().await

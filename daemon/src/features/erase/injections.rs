@@ -1,15 +1,15 @@
 //! Erases the records of injections that did not go with their event, session or memory.
 
+use std::collections::BTreeSet;
+
 use crate::error::Result;
 use crate::policy::{Class, Descriptor, Tombstone, mark};
 use crate::store::{Db, deliveries, injections};
 
-/// Erases the injections that a tombstone covers, and the delivery keys of erased memories.
-pub async fn sweep(db: &mut Db, tombstone: &Tombstone) -> Result<()> {
-    let mut after = 0;
-    while let traces @ [.., last] = &injections::page(db, after).await?[..] {
-        after = last.seq;
-        for trace in traces {
+/// Erases the injections of these sessions that a tombstone covers, and the delivery keys of erased memories.
+pub async fn sweep(db: &mut Db, tombstone: &Tombstone, sessions: &BTreeSet<String>) -> Result<()> {
+    for session in sessions {
+        for trace in injections::traces(db, session).await? {
             let descriptor = Descriptor {
                 project: trace.project_id.as_deref(),
                 session: Some(&trace.session_id),

@@ -1,6 +1,6 @@
 //! Erases from the database what a tombstone covers, and what was derived from that.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::details;
@@ -16,10 +16,13 @@ use crate::features::tasks::{handover, work};
 use crate::policy::{Class, Descriptor, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::services::Services;
+use crate::store::erase::Reach;
 use crate::store::events::{self, EventRow};
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Durability, Tx, Visibility, erase, fixes, sessions, turns};
 
+/// This many records are read at a time.
+const PAGE: usize = 200;
 const MAX_EXAMPLES: usize = 20;
 /// A shorter reply may well have been given to other prompts too.
 const DISTINCTIVE_BYTES: usize = 40;
@@ -51,24 +54,31 @@ impl Purged {
 }
 
 /// Erases what a tombstone covers, and adds to the tombstone what it takes to recognise the erased
-/// things later.
+/// things later. `reach` gains the session of a turn that is erased by its id.
 pub async fn purge(
     services: &Services,
     tx: &mut Tx,
     tombstone: &mut Tombstone,
+    reach: &mut Reach,
     remainder: Remainder,
 ) -> Result<Purged> {
     let mut purged = Purged { remainder, ..Purged::default() };
-    sweep_memories(tx, tombstone, &mut purged).await?;
-    sweep_events(tx, tombstone, &mut purged).await?;
+    sweep_memories(tx, tombstone, reach, &mut purged).await?;
+    sweep_events(tx, tombstone, reach, &mut purged).await?;
     sweep_observations(tx, tombstone, &mut purged).await?;
     sweep_proposals(tx, tombstone, &mut purged).await?;
     sweep_fixes(tx, tombstone, &mut purged).await?;
     sweep_set_aside(tx, tombstone, &mut purged).await?;
-    super::injections::sweep(tx, tombstone).await?;
-    let erased = super::agents::sweep(tx, tombstone, |id| purged.touched.contains_key(id)).await?;
+    let within = erase::sessions_within(tx, reach).await?;
+    let sessions: BTreeSet<String> =
+        within.into_iter().chain(purged.touched.keys().cloned()).collect();
+    super::injections::sweep(tx, tombstone, &sessions).await?;
+    let is_touched = |id: &str| purged.touched.contains_key(id);
+    let erased = super::agents::sweep(tx, tombstone, &sessions, is_touched).await?;
     purged.others += erased;
-    sweep_sessions(services, tx, tombstone, &mut purged).await?;
+    for id in &sessions {
+        sweep_session(services, tx, tombstone, id, purged.touched.contains_key(id)).await?;
+    }
     purged.others += super::projects::sweep(tx, tombstone, &mut purged.remainder).await?;
     Ok(purged)
 }
@@ -79,23 +89,29 @@ pub async fn reapply(services: &Services) -> Result<()> {
         return Ok(());
     }
     let mut tx = services.store.begin(Durability::Synced).await?;
-    if apply_tombstones(services, &mut tx).await? {
+    if apply_tombstones(services, &mut tx, None).await? {
         // The crash may have come before the backups, and a migration may just have made one.
         let _lock = backups::lock(&services.home).await?;
-        backups::scrub(services).await?;
+        backups::scrub(services, None).await?;
     }
     services.store.commit(tx).await?;
     // A crash may have come between an erasure and the emptying of the log.
     services.store.wipe_log().await.map(drop)
 }
 
-/// Purges by each tombstone that is new to this database. Returns false if none is.
-pub(super) async fn apply_tombstones(services: &Services, tx: &mut Tx) -> Result<bool> {
+/// Purges by each tombstone that is new to this database. Returns false if none is. `latest` is
+/// the reach of the newest one, if that is known.
+pub(super) async fn apply_tombstones(
+    services: &Services,
+    tx: &mut Tx,
+    latest: Option<&Reach>,
+) -> Result<bool> {
     let tombstones = services.tombstones.all().clone();
-    let mut any = false;
-    for mut tombstone in tombstones {
+    let (count, mut any) = (tombstones.len(), false);
+    for (place, mut tombstone) in tombstones.into_iter().enumerate() {
         if erase::claim_tombstone(tx, &tombstone.id).await? {
-            purge(services, tx, &mut tombstone, Remainder::default()).await?;
+            let mut reach = latest.filter(|_| place + 1 == count).cloned().unwrap_or_default();
+            purge(services, tx, &mut tombstone, &mut reach, Remainder::default()).await?;
             any = true;
         }
     }
@@ -159,10 +175,17 @@ async fn remove(
     Ok(())
 }
 
-async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
-    let mut after = 0;
-    while let rows @ [.., last] = &memories::page(tx, None, after).await?[..] {
-        after = last.seq;
+async fn sweep_memories(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    reach: &mut Reach,
+    purged: &mut Purged,
+) -> Result<()> {
+    for seqs in erase::memories_within(tx, reach).await?.chunks(PAGE) {
+        let rows = memories::by_seqs(tx, seqs).await?;
+        // The memory with the selected id goes first, so that its copies are known by its wording.
+        let mut rows: Vec<_> = seqs.iter().filter_map(|seq| rows.get(seq)).collect();
+        rows.sort_by_key(|row| reach.id.as_ref() != Some(&row.memory.id));
         for row in rows {
             let (project, memory) = (row.project_id.as_deref(), &row.memory);
             let descriptor = Descriptor::memory(project, memory);
@@ -173,6 +196,9 @@ async fn sweep_memories(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Pur
             }
             if memory.kind == Kind::Observation && picks_by_id(tombstone, &descriptor) {
                 tombstone.rules.extend(rules_for_turn(memory));
+                if reach.id.is_some() {
+                    reach.session.clone_from(&memory.session_id);
+                }
             }
             remove(tx, row, tombstone, purged).await?;
         }
@@ -202,13 +228,17 @@ async fn sweep_revisions(
     Ok(count)
 }
 
-async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purged) -> Result<()> {
+async fn sweep_events(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    reach: &Reach,
+    purged: &mut Purged,
+) -> Result<()> {
     // An observation that holds a phrase is found by it, and the others can stay.
     let by_phrase = tombstone.rules.first().is_some_and(|rule| rule.needle.is_some());
-    let mut after = 0;
-    while let rows @ [.., last] = &events::page(tx, None, after).await?[..] {
-        after = last.seq;
-        for row in rows {
+    for seqs in erase::events_within(tx, reach).await?.chunks(PAGE) {
+        let mut covered = Vec::new();
+        for row in &events::by_seqs(tx, seqs).await? {
             let descriptor = Descriptor::event(row.project_id.as_deref(), &row.event);
             if !tombstone.covers(&descriptor) {
                 purged.remainder.pass(&descriptor);
@@ -224,7 +254,7 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
                 let content_key = content_keys(&row.event).into_iter().next();
                 tombstone.marks.extend(content_key.as_deref().map(mark));
             }
-            erase::event(tx, row.seq).await?;
+            covered.push(row.seq);
             purged.events += 1;
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
             let is_talk = descriptor.class == Class::Talk;
@@ -234,6 +264,7 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
                 _ => lost.push((row.event.at, is_talk)),
             }
         }
+        erase::events(tx, &covered).await?;
     }
     Ok(())
 }
@@ -242,7 +273,7 @@ async fn sweep_events(tx: &mut Tx, tombstone: &mut Tombstone, purged: &mut Purge
 async fn remove_start(tx: &mut Tx, end: &EventRow, tombstone: &mut Tombstone) -> Result<u64> {
     let Some(start) = events::start_of(tx, end.seq).await? else { return Ok(0) };
     tombstone.remember(&Descriptor::event(start.project_id.as_deref(), &start.event));
-    erase::event(tx, start.seq).await.map(|()| 1)
+    erase::events(tx, &[start.seq]).await.map(|()| 1)
 }
 
 /// Erases an observation with its prompt or reply, and a candidate or plan with its tool calls.
@@ -329,64 +360,51 @@ async fn sweep_set_aside(
     Ok(())
 }
 
-/// Removes the sessions that are covered and empty, and rebuilds what the others derive.
-async fn sweep_sessions(
+/// Removes a session if it is covered and empty, or else rebuilds what it derives from lost events.
+async fn sweep_session(
     services: &Services,
     tx: &mut Tx,
     tombstone: &mut Tombstone,
-    purged: &mut Purged,
+    id: &str,
+    is_touched: bool,
 ) -> Result<()> {
-    for transcript in turns::transcripts(tx).await? {
-        let Some(session) = sessions::get(tx, &transcript.session_id).await? else { continue };
+    let Some(mut session) = sessions::get(tx, id).await? else { return Ok(()) };
+    for transcript in turns::transcripts(tx, session.seq).await? {
         let open = &transcript.open_turn;
         let began = open.from.unwrap_or(session.started_at);
-        if purged.touched.contains_key(&session.id)
+        if is_touched
             || tombstone.covers(&Descriptor::turn(&session.provenance(), &open.turn, began))
         {
             turns::save_transcript(tx, transcript, None, false).await?;
         }
     }
-    let mut after = 0;
-    while let rows @ [.., last] = &sessions::page(tx, None, after).await?[..] {
-        after = last.seq;
-        for session in rows {
-            let covered = tombstone.covers(&session.descriptor());
-            if !covered && !purged.touched.contains_key(&session.id) {
-                continue;
-            }
-            let mut session = session.clone();
-            let snapshot =
-                memories::by_id(tx, &Visibility::Everything, &work::automatic_id(&session.id))
-                    .await?;
-            if let Some(row) = &snapshot {
-                memories::remove(tx, row).await?;
-                tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &row.memory));
-            }
-            session.event_count = erase::events_left(tx, session.seq).await?;
-            session.label = events::first_and_latest_talk(tx, session.seq)
-                .await?
-                .iter()
-                .find_map(label)
-                .unwrap_or_default();
-            if covered {
-                // Its events may return from a place that does not name their project.
-                let (session, until) = (Some(mark(&session.id)), Some(session.last_activity_at));
-                tombstone.rules.push(Rule {
-                    class: Class::History,
-                    session,
-                    until,
-                    ..Rule::default()
-                });
-            }
-            if covered && session.event_count == 0 && session.dismissed_at.is_none() {
-                erase::session(tx, session.seq).await?;
-                continue;
-            }
-            if snapshot.is_some() {
-                handover::store_snapshot(services, tx, &mut session).await?;
-            }
-            sessions::save(tx, &mut session).await?;
+    let covered = tombstone.covers(&session.descriptor());
+    if !covered && !is_touched {
+        return Ok(());
+    }
+    let snapshot = memories::by_id(tx, &Visibility::Everything, &work::automatic_id(id)).await?;
+    if let Some(row) = &snapshot {
+        memories::remove(tx, row).await?;
+        tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &row.memory));
+    }
+    session.event_count = erase::events_left(tx, session.seq).await?;
+    let talk = events::first_and_latest_talk(tx, session.seq).await?;
+    session.label = talk.iter().find_map(label).unwrap_or_default();
+    if covered && session.event_count == 0 {
+        // Its events may return from a place that does not name their project.
+        let (mark, until) = (Some(mark(id)), Some(session.last_activity_at));
+        tombstone.rules.push(Rule {
+            class: Class::History,
+            session: mark,
+            until,
+            ..Rule::default()
+        });
+        if session.dismissed_at.is_none() {
+            return erase::session(tx, session.seq).await;
         }
     }
-    Ok(())
+    if snapshot.is_some() {
+        handover::store_snapshot(services, tx, &mut session).await?;
+    }
+    sessions::save(tx, &mut session).await
 }

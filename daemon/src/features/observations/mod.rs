@@ -9,6 +9,7 @@ use ctxmgr_core::api::{Draft, Evidence, Kind, Memory};
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::hosts::payload::readable;
+use ctxmgr_core::private::SessionRedactor;
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::{catalogue, details, hosts, ids};
@@ -72,7 +73,8 @@ pub async fn stop(
         prompt = if prompt.is_empty() { told.turn.prompt } else { prompt };
         response = if response.is_empty() { told.turn.response } else { response };
     }
-    let turn = services.settings().redactor.apply(Turn { prompt, response });
+    let turn = SessionRedactor::open(&services.home, &services.settings().redactor, &session.id)?
+        .turn(&mut Turn { prompt, response })?;
     let finished = Finished {
         turn: &turn,
         from,

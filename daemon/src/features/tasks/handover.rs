@@ -26,7 +26,7 @@ pub async fn store_snapshot(
     session: &mut SessionRow,
 ) -> Result<()> {
     session.snapshot_at = session.last_activity_at;
-    let snapshot = work::state(tx, session).await?.automatic;
+    let snapshot = work::state(tx, &session.clone().confined()).await?.automatic;
     let old = memories::by_id(tx, &Visibility::Everything, &snapshot.id).await?;
     let base = Memory {
         id: snapshot.id.clone(),
@@ -42,9 +42,13 @@ pub async fn store_snapshot(
     let admitted = services.gate().memory(project, memory, Dating::Own).ok();
     let Some(memory) = admitted.filter(|memory| !memory.content.is_empty()) else { return Ok(()) };
     match old {
-        Some(old) => memories::replace(tx, &old, &memory).await,
-        None => memories::insert(tx, project, &memory).await.map(drop),
+        Some(old) if old.project_id == session.project_id => {
+            return memories::replace(tx, &old, &memory).await;
+        }
+        Some(old) => memories::remove(tx, &old).await?,
+        None => {}
     }
+    memories::insert(tx, project, &memory).await.map(drop)
 }
 
 /// Stores the snapshot of a session that has ended or died, and has its transcript read once more.

@@ -86,7 +86,7 @@ impl FromHost {
         // The summary and the start that follows a compaction come in either order.
         const SAME_COMPACTION_MILLIS: i64 = 5_000;
         let mut host = Self::default();
-        for Event { at, body, .. } in story::from_host(db, session.seq).await? {
+        for Event { at, body, .. } in story::from_host(db, session).await? {
             match body {
                 Body::Summary { form: SummaryForm::Title, text } => host.title = Some(text),
                 Body::Summary { form: SummaryForm::Recap, text } => host.recaps.push((at, text)),
@@ -119,7 +119,7 @@ pub fn request(origin: &str, text: &str) -> Option<Request> {
 /// Reads about `most` of a session's latest turns, without those that were taken back.
 pub async fn read(db: &mut Db, session: &SessionRow, most: u32) -> Result<(Vec<Turn>, FromHost)> {
     let host = FromHost::read(db, session).await?;
-    let talk = story::talk(db, session.seq, 2 * most).await?;
+    let talk = story::talk(db, session, 2 * most).await?;
     let is_whole = talk.len() < 2 * most as usize;
     let since = talk.first().filter(|_| !is_whole).map_or(i64::MIN, |first| first.at);
     // An agent may work before any person has spoken, such as on another agent's word.
@@ -130,8 +130,7 @@ pub async fn read(db: &mut Db, session: &SessionRow, most: u32) -> Result<(Vec<T
         turns.hear(event, previous);
         previous = event.at;
     }
-    for said in story::said(db, &session.id, since).await?.into_iter().filter(|s| host.stands(s.at))
-    {
+    for said in story::said(db, session, since).await?.into_iter().filter(|s| host.stands(s.at)) {
         if said.category == plan::CATEGORY {
             let at = said.at;
             turns.at(at).plan = Some(said);
@@ -143,8 +142,7 @@ pub async fn read(db: &mut Db, session: &SessionRow, most: u32) -> Result<(Vec<T
             }
         }
     }
-    for entry in
-        story::entries(db, session.seq, since).await?.into_iter().filter(|e| host.stands(e.at))
+    for entry in story::entries(db, session, since).await?.into_iter().filter(|e| host.stands(e.at))
     {
         let turn = turns.at(entry.at);
         if entry.kind == EntryType::Decision {
@@ -155,9 +153,7 @@ pub async fn read(db: &mut Db, session: &SessionRow, most: u32) -> Result<(Vec<T
             turn.changed_at = Some(entry.at);
         }
     }
-    for event in
-        story::git_calls(db, session.seq, since).await?.iter().filter(|e| host.stands(e.at))
-    {
+    for event in story::git_calls(db, session, since).await?.iter().filter(|e| host.stands(e.at)) {
         let Body::ToolEnd(call) = &event.body else { continue };
         let (turn, commits) = (turns.publishing(event.at), published::commits(call));
         turn.committed_at = (!commits.is_empty()).then_some(event.at).or(turn.committed_at);

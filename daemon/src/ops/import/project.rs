@@ -145,7 +145,10 @@ fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
     }
     let mut merged: Profile = from_json(&merged)?;
     // These are left out of the JSON while they are empty.
-    let Profile { folders, former_ids, kept, .. } = from_json(&imported)?;
+    let Profile { folders, former_ids, kept, history, .. } = from_json(&imported)?;
+    if merged.history.is_empty() {
+        merged.history = history;
+    }
     for (own, more) in [(&mut merged.folders, folders), (&mut merged.former_ids, former_ids)] {
         let new: Vec<String> = more.into_iter().filter(|item| !own.contains(item)).collect();
         own.extend(new);

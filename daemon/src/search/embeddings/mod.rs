@@ -140,6 +140,11 @@ impl Embeddings {
         self.vectors.write().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Has the background task look for memories to embed.
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
     /// Drops the vectors of a memory that is new, changed or deleted, and wakes the background
     /// task. The caller must hold the writer.
     pub fn outdate(&self, seq: i64) {

@@ -33,6 +33,16 @@ pub async fn erase_outdated(tx: &mut Tx) -> Result<()> {
     Ok(())
 }
 
+/// Rebuilds all that is derived from the memories, and returns their number. Until the commit,
+/// searches go on with the old index.
+pub async fn rebuild(tx: &mut Tx) -> Result<u64> {
+    let count = postings::discard_derived(tx).await?;
+    while let Some(mut batch) = Batch::read(tx).await? {
+        while batch.write_some(tx).await? {}
+    }
+    Ok(count)
+}
+
 /// Describes any damage to the index that SQLite's own check cannot see.
 pub async fn problem(db: &mut Db) -> Result<Option<String>> {
     let db = &mut *crate::store::snapshot(db).await?;

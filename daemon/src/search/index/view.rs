@@ -133,6 +133,10 @@ impl View {
         let (everything, project) = filter.visibility.binds();
         let (project, by_fields) =
             (projects::number(db, project).await?, filter.by_fields(db).await?);
+        let parent = match filter.parent {
+            None => None,
+            parent => projects::number(db, parent).await?,
+        };
         let (mut is_wanted, mut is_captured) = ([false; 256], [false; 256]);
         for kind in Kind::ALL {
             let code = usize::from(kind.traits().code);
@@ -140,8 +144,10 @@ impl View {
             is_captured[code] = !kind.is_curated();
         }
         let passes = |info: &DocumentInfo| {
-            is_wanted[usize::from(info.kind_code())]
-                & (everything | info.is_global() | (Some(info.project()) == project))
+            let kind = usize::from(info.kind_code());
+            let is_inherited = (Some(info.project()) == parent) & !is_captured[kind];
+            is_wanted[kind]
+                & (everything | info.is_global() | (Some(info.project()) == project) | is_inherited)
                 & (filter.among.is_some() | !info.is_archived())
         };
         let mut passes: Vec<bool> = self.entries.iter().map(passes).collect();

@@ -119,6 +119,11 @@ fn undo(day: &mut Day) {
     day.run("team unshare", &["Money"]);
     day.run("team off", &[]);
     day.run("instructions remove", &["AGENTS.md"]);
+    for goals in ["Sell tea.", "Sell coffee."] {
+        day.run("project update", &["--goals", goals]);
+    }
+    day.run("project history", &[]);
+    day.run("project restore", &["1"]);
     day.run("review clear", &[]);
     day.run("session done", &["first"]);
     day.run("set-aside", &["--clear"]);

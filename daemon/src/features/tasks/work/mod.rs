@@ -85,11 +85,11 @@ pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
 
 /// Like [`state`], for a story that has been read already.
 pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<State> {
-    let mut entries = timeline::of_session(db, session.seq).await?;
+    let mut entries = timeline::of_session(db, session).await?;
     entries.retain(|entry| story.host.stands(entry.at));
     let decisions =
-        memories::injectable_of_session(db, &session.id, Kind::Decision, MAX_LISTED).await?;
-    let snapshots = memories::injectable_of_session(db, &session.id, Kind::Snapshot, 2).await?;
+        memories::injectable_of_session(db, session, Kind::Decision, MAX_LISTED).await?;
+    let snapshots = memories::injectable_of_session(db, session, Kind::Snapshot, 2).await?;
     let task = story.tasks.last();
     let mut failing = checks::failing(db, session, &entries).await?;
     // If the agent changed the code, reported no trouble and was let go, the failure is probably
