@@ -108,7 +108,7 @@ fn an_old_fix_reaches_a_new_session_and_is_not_passed_off_as_fresh() {
 }
 
 #[test]
-fn old_sessions_are_over_raise_no_alert_and_ask_for_no_review() {
+fn old_sessions_are_over_raise_no_alert_and_propose_only_their_rules() {
     let world = World::running();
     let shop = world.repository("shop");
     for (id, age, rule) in [("old", 60 * DAY, "tabs"), ("recent", DAY, "pnpm")] {
@@ -123,7 +123,8 @@ fn old_sessions_are_over_raise_no_alert_and_ask_for_no_review() {
     assert_eq!(column(sessions["sessions"].as_array().unwrap(), "status"), ["ended", "ended"]);
     assert_eq!(world.ctxmgr(&["agents", "--json"]).dir(&shop).json()["agents"], json!([]));
     let candidates = world.candidates(&shop);
-    assert!(candidates.len() == 1 && candidates[0].to_string().contains("pnpm"), "{candidates:?}");
+    assert_eq!(column(&candidates, "kind"), ["convention", "convention"]);
+    assert_mentions(&json!(candidates).to_string(), &["use pnpm", "use tabs"]);
     let told = world.agent("new", &shop).start();
     assert_mentions(&told, &["session recent"]);
     assert_omits(&told, &["session old"]);

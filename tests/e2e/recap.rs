@@ -181,9 +181,10 @@ fn the_person_sees_one_line_when_memory_is_recalled_or_saved() {
     assert_eq!(ask("a", "thanks"), json!({}));
 
     let agent = world.agent("a", &shop);
-    agent.operate("save-card", json!({"title": "Money", "content": "Integer cents."}));
+    let card = agent.operate("save-card", json!({"title": "Money", "content": "Integer cents."}));
     let call = json!({"tool_name": "mcp__plugin_contextmanager_cm__contextmanager_save_card"});
-    let saved = json!({"systemMessage": "ContextManager saved \"Money\""});
+    let undo = format!("to undo, `ctxmgr card remove {}`", card["id"].as_str().unwrap());
+    let saved = json!({"systemMessage": format!("ContextManager saved \"Money\"; {undo}")});
     assert_eq!(agent.send("PostToolUse", call), saved);
 
     world.ctxmgr(&["config", "set", "notices.show", "false"]).ok();

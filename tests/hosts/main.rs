@@ -6,6 +6,7 @@
 mod acceptance;
 mod agents;
 mod continuity;
+mod decisions;
 mod install;
 mod learning;
 #[path = "../e2e/support/model.rs"]

@@ -69,7 +69,7 @@ pub const ERROR_HASH: Detail<u64> = Detail::named("errorHash");
 /// The ids of the events that it was made from.
 pub const SOURCE_EVENTS: Detail<Vec<String>> = Detail::named("sourceEvents");
 
-// Observations.
+// Observations and conclusions.
 
 /// What the person asked.
 pub const PROMPT: Detail<String> = Detail::named("prompt");
@@ -84,8 +84,15 @@ pub const READ_TOKENS: Detail<usize> = Detail::named("readTokens");
 /// It was archived because the person took its turn back.
 pub const REWOUND: Detail<bool> = Detail::named("rewound");
 
+// Hosts' notes.
+
+/// The origins of the hosts that load it by themselves.
+pub const LOADED_BY: Detail<Vec<String>> = Detail::named("loadedBy");
+
 // Review.
 
+/// It asks about two saved memories that disagree. These are their ids and revisions, older first.
+pub const DISAGREEING: Detail<[(String, i64); 2]> = Detail::named("disagreeing");
 /// It is a rule from a prompt, and would become a convention.
 pub const PROPOSED_RULE: Detail<bool> = Detail::named(api::PROPOSED_RULE);
 /// It is a model's proposal for a memory of this kind.

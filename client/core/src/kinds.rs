@@ -23,9 +23,9 @@ pub struct Traits {
 pub enum Role {
     /// Somebody chose to keep it, so it outlasts the history of its session.
     Knowledge,
-    /// It records an outcome of a session. It is ranked like knowledge and forgotten like history.
+    /// It records an outcome of a session, or a host's note. It is ranked like knowledge and forgotten like history.
     Finding,
-    /// It was captured from a session without anybody's choice.
+    /// It was captured from a session or a repository without anybody's choice.
     Capture,
 }
 
@@ -43,6 +43,9 @@ impl Kind {
             Self::Fix         => (6, Finding,   false, false, false, false),
             Self::Observation => (7, Capture,   false, false, false, false),
             Self::Snapshot    => (8, Capture,   false, false, false, false),
+            Self::Conclusion  => (9, Capture,   false, false, false, false),
+            Self::Commit      => (10, Capture,  false, false, false, false),
+            Self::HostNote    => (11, Finding,  true,  false, false, false),
         };
         Traits { code, role, is_guidance, is_shareable, is_written_by_hand, is_learned }
     }

@@ -7,6 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_script::{Script, UnicodeScript};
 
+use super::inflection::Signs;
+
 /// Longer runs are encoded data, which nobody searches for.
 pub const LONGEST_WORD: usize = 128;
 
@@ -126,7 +128,7 @@ pub fn stem(word: &str) -> String {
 }
 
 /// Returns a word in lower case and without accents.
-fn fold(word: &str) -> String {
+pub fn fold(word: &str) -> String {
     if word.is_ascii() {
         return word.to_ascii_lowercase().replace('_', "");
     }
@@ -149,8 +151,9 @@ fn fold(word: &str) -> String {
     folded
 }
 
+/// Returns whether a word in lower case is too common in English to say what a text is about.
 #[rustfmt::skip]
-fn is_stop_word(word: &str) -> bool {
+pub fn is_stop_word(word: &str) -> bool {
     matches!(word,
         "a" | "about" | "after" | "again" | "all" | "also" | "am" | "an" | "and" | "any" | "are"
         | "aren" | "as" | "at" | "be" | "because" | "been" | "before" | "being" | "both" | "but"
@@ -176,7 +179,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 pub fn for_query(text: &str) -> Vec<Term> {
     let mut seen = std::collections::HashSet::new();
     let mut terms = Vec::new();
-    scan(text, |term| {
+    let signs = Signs::in_text(text);
+    scan(text, |mut term| {
+        if signs.is_function_word(&text[term.span.clone()]) {
+            term.form = Form::StopWord;
+        }
         if term.form != Form::Character && seen.insert(term.text.clone()) {
             terms.push(term);
         }

@@ -1,6 +1,5 @@
 //! Writes the files that the shim serves while the daemon is down.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use ctxmgr_core::api::Given;
@@ -8,7 +7,7 @@ use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
 use ctxmgr_core::platform::path_key;
 use ctxmgr_core::{Error, Home, ids, off_record, text};
 
-use super::injection::Injection;
+use super::injection::{Injection, Known};
 use super::receipt;
 use crate::error::Result;
 use crate::features::instructions;
@@ -59,7 +58,7 @@ async fn write_project(
 ) -> Result<(Vec<String>, Vec<Given>)> {
     let project = projects::by_id(db, Some(id)).await?;
     let context =
-        Injection::choose(engine, db, project.as_ref(), None, None, &HashSet::new()).await?;
+        Injection::choose(engine, db, project.as_ref(), None, None, &Known::default()).await?;
     let is_enabled = project.is_some_and(|project| project.profile.context_enabled);
     let index: String = (memories::indexed_cards(db, id).await?.iter())
         .filter(|_| is_enabled)

@@ -41,15 +41,26 @@ impl Item {
         if !memory.origin.is_empty() {
             source += &format!(", {}", hosts::label(&memory.origin));
         }
+        if memory.kind == Kind::HostNote {
+            source = format!("{}, {}, id {}", memory.source, time::date(memory.updated), memory.id);
+        }
         if let Some(branch) = memory.branch.as_ref().filter(|b| *b != "main" && *b != "master") {
             source += &format!(", branch {branch}");
         }
         // A team card goes back and forth between worktrees, and each text is due once.
         let version = match memory.origin.as_str() {
             team::ORIGIN => markdown::wording(memory)[..8].to_owned(),
+            // It is made again without a revision while its discussion goes on.
+            _ if memory.kind == Kind::Conclusion => {
+                format!("{}.{}", memory.revision, memory.updated)
+            }
             _ => memory.revision.to_string(),
         };
-        let separator = if memory.title.is_empty() { "" } else { ": " };
+        let separator = match memory.kind {
+            _ if memory.title.is_empty() => "",
+            Kind::Conclusion => ":\n",
+            _ => ": ",
+        };
         Self {
             id: memory.id.clone(),
             key: format!("{}@{version}", memory.id),

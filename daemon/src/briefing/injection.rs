@@ -12,8 +12,9 @@ use ctxmgr_core::text::estimate_tokens;
 use super::compose::{self, Frame, Item};
 use super::prompt::{self, Asked};
 use crate::error::Result;
-use crate::features::identity;
+use crate::features::host_notes::Loaded;
 use crate::features::staleness::{self, Requester};
+use crate::features::{disagreements, identity};
 use crate::search::SearchEngine;
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
@@ -21,6 +22,14 @@ use crate::store::projects::{self, ProjectRow};
 use crate::store::{Db, Visibility};
 
 const TOP_TOOL_HINTS: usize = 5;
+
+/// What a session knows already.
+#[derive(Default)]
+pub struct Known {
+    /// The keys of the items that it has been given.
+    pub given: HashSet<String>,
+    pub loaded: Loaded,
+}
 
 /// What a session could be told at one moment.
 pub struct Injection {
@@ -40,7 +49,7 @@ impl Injection {
         project: Option<&ProjectRow>,
         folder: Option<&Path>,
         asked: Option<Asked<'_>>,
-        given: &HashSet<String>,
+        Known { given, loaded }: &Known,
     ) -> Result<Self> {
         let frame = Frame::new(project.map(|project| project.name.as_str()));
         if project.is_some_and(|project| !project.profile.context_enabled) {
@@ -49,10 +58,11 @@ impl Injection {
         let settings = engine.services.settings();
         let max_cards = settings.number(&MAX_CARDS);
         let room = frame.room(settings.number(&TIER1_TOKENS));
-        let (mut candidates, mut total) = standing(db, project, folder, room).await?;
+        let (mut candidates, mut total) = standing(db, project, folder, loaded, room).await?;
         let parent = parent(db, project, folder).await?;
         if let Some((parent, root)) = &parent {
-            let (mut inherited, count) = standing(db, Some(parent), Some(root), room).await?;
+            let (mut inherited, count) =
+                standing(db, Some(parent), Some(root), loaded, room).await?;
             // The global memories are among both.
             let shown = inherited.len();
             inherited.retain(|item| candidates.iter().all(|own| own.key != item.key));
@@ -137,6 +147,7 @@ async fn standing(
     db: &mut Db,
     project: Option<&ProjectRow>,
     folder: Option<&Path>,
+    loaded: &Loaded,
     room: usize,
 ) -> Result<(Vec<Item>, usize)> {
     let profile = project.map(|project| project.profile.clone()).unwrap_or_default();
@@ -155,8 +166,20 @@ async fn standing(
         .map(|(id, label, content)| Item::statement(id, label, &content, room))
         .collect();
 
-    let (rows, total) = memories::standing(db, project.map(|project| project.id.as_str())).await?;
-    let total = items.len() + total as usize;
+    let id = project.map(|project| project.id.as_str());
+    let (mut rows, total) = memories::standing(db, id).await?;
+    let (overriding, listed) = (disagreements::overriding(db, id).await?, rows.len());
+    for row in &mut rows {
+        if let Some(newer) = overriding.get(&row.memory.id) {
+            *row = MemoryRow {
+                memory: Memory { pinned: true, ..newer.memory.clone() },
+                ..newer.clone()
+            };
+        }
+    }
+    let mut seen = HashSet::new();
+    rows.retain(|row| seen.insert(row.seq) && !loaded.includes(&row.memory));
+    let total = items.len() + total as usize - (listed - rows.len());
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in
         staleness::freshest_first(db, folder, Requester::Hook, rows).await?

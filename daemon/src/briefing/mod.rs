@@ -4,11 +4,13 @@
 mod agents;
 pub mod cache;
 mod compose;
+mod edited_lines;
 mod excerpt;
 mod handover;
 mod injection;
 pub mod leases;
 mod notice;
+mod precedent;
 pub mod preview;
 mod prompt;
 mod receipt;
@@ -17,8 +19,9 @@ mod tool_call;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use ctxmgr_core::api::{Captured, Receipt};
+use ctxmgr_core::api::{Captured, Memory, Receipt};
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::{hosts, recovery};
@@ -26,15 +29,17 @@ use ctxmgr_core::{hosts, recovery};
 use crate::analysis::boilerplate::users_words;
 use crate::error::Result;
 use crate::features::agents::wakeup::Wakeups;
+use crate::features::background::Background;
+use crate::features::host_notes::Loaded;
 use crate::features::tasks;
 use crate::features::team::{self, Team};
 use crate::search::SearchEngine;
 use crate::services::Services;
 use crate::store::sessions::SessionRow;
-use crate::store::{Db, alerts, deliveries, events, projects, story};
+use crate::store::{Db, alerts, deliveries, events, memories, projects, story};
 use compose::Item;
 pub use handover::STATE_ID;
-use injection::Injection;
+use injection::{Injection, Known};
 use leases::Leases;
 use prompt::Asked;
 
@@ -47,20 +52,29 @@ pub struct Briefing {
     pub search: Arc<SearchEngine>,
     pub team: Arc<Team>,
     pub wakeups: Arc<Wakeups>,
+    pub background: Arc<Background>,
     pub leases: Leases,
+}
+
+/// The hook that is being answered.
+#[derive(Clone, Copy)]
+pub struct Hook<'a> {
+    pub session: &'a SessionRow,
+    pub event: &'a Event,
+    /// How long it waits for its answer.
+    pub wait: Duration,
 }
 
 impl Briefing {
     /// Returns all that the hook of an ingested event is to print. `is_kept` is false in a project
     /// that is excluded from capture, whose sessions are still given context.
-    pub async fn answer(
-        &self,
-        session: &SessionRow,
-        event: &Event,
-        is_kept: bool,
-    ) -> Result<Captured> {
-        let mut captured = recall(self, session, event, true).await?;
-        tool_call::add_to(&mut captured, self, session, event).await?;
+    pub async fn answer(&self, hook: Hook<'_>, is_kept: bool) -> Result<Captured> {
+        let Hook { session, event, wait } = hook;
+        if let Some(project) = session.project_id.as_ref().filter(|_| is_opening(event)) {
+            self.background.catch_up(project, Path::new(&event.cwd), wait / 8).await;
+        }
+        let mut captured = recall(self, hook, true).await?;
+        tool_call::add_to(&mut captured, self, hook).await?;
         if is_kept {
             agents::add_to(&mut captured, self, session, event).await?;
         }
@@ -74,9 +88,10 @@ impl Briefing {
 
     /// Works like [`Self::answer`] for an event that is yet to be stored. It leaves out what needs
     /// the writer, such as mail, which a later hook then brings.
-    pub async fn answer_unstored(&self, session: &SessionRow, event: &Event) -> Result<Captured> {
-        let mut captured = recall(self, session, event, false).await?;
-        tool_call::add_to(&mut captured, self, session, event).await?;
+    pub async fn answer_unstored(&self, hook: Hook<'_>) -> Result<Captured> {
+        let Hook { session, event, .. } = hook;
+        let mut captured = recall(self, hook, false).await?;
+        tool_call::add_to(&mut captured, self, hook).await?;
         notice::add_to(&mut captured, self, session, event).await?;
         // The gate has yet to admit the event.
         captured.receipt.iter_mut().for_each(Receipt::drop_quotes);
@@ -92,12 +107,8 @@ pub fn is_opening(event: &Event) -> bool {
 }
 
 /// Returns what is due at a start, at a prompt or after a compaction, and any alerts.
-async fn recall(
-    briefing: &Briefing,
-    session: &SessionRow,
-    event: &Event,
-    may_write: bool,
-) -> Result<Captured> {
+async fn recall(briefing: &Briefing, hook: Hook<'_>, may_write: bool) -> Result<Captured> {
+    let Hook { session, event, .. } = hook;
     if !hosts::hears(event) {
         return Ok(Captured::default());
     }
@@ -132,7 +143,7 @@ async fn recall(
     }
     let mut captured = Captured::default();
     let text = if briefs {
-        let mut injection = brief(briefing, &mut db, session, event, prompt, notices).await?;
+        let mut injection = brief(briefing, &mut db, hook, prompt, notices).await?;
         briefing.leases.claim(session.seq, &mut injection.items);
         captured.items = injection.keys();
         captured.receipt = receipt::of(event, &injection.items, &injection.text());
@@ -187,13 +198,15 @@ async fn unheard_prompt(
 async fn brief(
     briefing: &Briefing,
     db: &mut Db,
-    session: &SessionRow,
-    event: &Event,
+    Hook { session, event, wait }: Hook<'_>,
     prompt: Option<String>,
     mut first: Vec<Item>,
 ) -> Result<Injection> {
     let project = projects::by_id(db, session.project_id.as_deref()).await?;
-    let given = deliveries::given(db, session.seq).await?;
+    let known = Known {
+        given: deliveries::given(db, session.seq).await?,
+        loaded: Loaded::by(db, session.project_id.as_deref(), &event.origin).await?,
+    };
     let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
     let words = users_words(&event.origin, prompt.as_deref().unwrap_or_default());
     // Past this, words alone must do, or the hook would give nothing at all.
@@ -203,10 +216,12 @@ async fn brief(
         request,
         session: Some(session),
         timeout,
+        git_timeout: wait / 4,
+        loaded: &known.loaded,
     });
     let folder = Some(Path::new(&event.cwd));
     let mut injection =
-        Injection::choose(&briefing.search, db, project.as_ref(), folder, asked, &given).await?;
+        Injection::choose(&briefing.search, db, project.as_ref(), folder, asked, &known).await?;
     let mut last = Vec::new();
     if project.as_ref().is_none_or(|project| project.profile.context_enabled) {
         if let Some(project) = &project {
@@ -222,6 +237,9 @@ async fn brief(
                     handover::recap_for(db, &project.id, request, is_first, event.at).await?,
                 );
             }
+            if let Body::Prompt { .. } = event.body {
+                last.extend(request_to_save(db, session, event).await?);
+            }
             if let Body::SessionStart { source } = &event.body
                 && !matches!(&**source, "compact" | "resume" | "fork")
             {
@@ -234,7 +252,21 @@ async fn brief(
             first.extend(handover::knowledge_index(db, session, &injection.items).await?);
         }
     }
-    last.retain(|item| !given.contains(&item.key));
+    last.retain(|item| !known.given.contains(&item.key));
     injection.surround(first, last);
     Ok(injection)
+}
+
+/// Returns a line that asks the agent to save a rule, if the prompt seems to state a new one. The
+/// agent can judge that better than cue words do.
+async fn request_to_save(
+    db: &mut Db,
+    session: &SessionRow,
+    prompt: &Event,
+) -> Result<Option<Item>> {
+    let changed = memories::changed_in_session(db, &session.id, prompt.at).await?;
+    let text = "If the user has just stated a lasting rule, save it with ContextManager's `ctx` tool \
+        (mode learn, learnType convention).";
+    let is_asked = changed.iter().any(Memory::is_proposed_rule);
+    Ok(is_asked.then(|| Item::notice("save-rule", prompt.at, "the prompt may state a rule", text)))
 }

@@ -42,8 +42,9 @@ pub async fn add_to(
     }
     let saved = if may_save { saved(&mut db, session, event).await? } else { Vec::new() };
     let clauses = [("recalled", recalled), ("saved", saved.iter().map(name).collect())];
-    let clauses: Vec<String> =
+    let mut clauses: Vec<String> =
         clauses.iter().filter_map(|(verb, names)| clause(verb, names)).collect();
+    clauses.extend(saved.iter().take(MAX_NAMED).filter_map(undoing));
     captured.notice =
         (!clauses.is_empty()).then(|| printable(&format!("ContextManager {}", clauses.join("; "))));
     Ok(())
@@ -63,6 +64,16 @@ fn is_recollection(id: &str) -> bool {
 fn name(memory: &Memory) -> String {
     let waits = if memory.is_proposed_rule() { " for review" } else { "" };
     format!("\"{}\"{waits}", one_line(&memory.title, TITLE_CHARS))
+}
+
+/// Says how the person can take back what an agent has saved.
+fn undoing(memory: &Memory) -> Option<String> {
+    let command = match memory.revision {
+        _ if memory.is_proposed_rule() || memory.kind == Kind::Fix => return None,
+        1 => "remove",
+        _ => "history",
+    };
+    Some(format!("to undo, `ctxmgr card {command} {}`", memory.id))
 }
 
 fn clause(verb: &str, names: &[String]) -> Option<String> {

@@ -1,6 +1,5 @@
 //! Runs the code that answers a first prompt, and describes its result instead of recording it.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use ctxmgr_core::api::{Budget, Context, ContextItem};
@@ -9,10 +8,11 @@ use ctxmgr_core::{text, time};
 
 use super::compose::Item;
 use super::handover;
-use super::injection::Injection;
+use super::injection::{Injection, Known};
 use super::prompt::Asked;
 use crate::analysis::language::Request;
 use crate::error::Result;
+use crate::features::host_notes::Loaded;
 use crate::search::{REQUEST_TIMEOUT, SearchEngine};
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, Visibility, memories};
@@ -28,9 +28,16 @@ pub async fn of(
     let settings = engine.services.settings();
     let prompt = settings.redactor.clipped(prompt, TURN_TEXT_BYTES);
     let request = Request::of(&prompt);
-    let asked = Asked { text: &prompt, request: &request, session: None, timeout: REQUEST_TIMEOUT };
+    let asked = Asked {
+        text: &prompt,
+        request: &request,
+        session: None,
+        timeout: REQUEST_TIMEOUT,
+        git_timeout: REQUEST_TIMEOUT,
+        loaded: &Loaded::default(),
+    };
     let mut injection =
-        Injection::choose(engine, db, project.as_ref(), folder, Some(asked), &HashSet::new())
+        Injection::choose(engine, db, project.as_ref(), folder, Some(asked), &Known::default())
             .await?;
     let mut budgets = injection.budgets(&settings);
     let enabled =

@@ -1,21 +1,25 @@
 //! Chooses tier 2: the one or two memories that fit a prompt, and none when nothing does.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::details;
+use ctxmgr_core::text::estimate_tokens;
 
 use super::compose::Item;
 use super::excerpt::{Quote, question};
+use super::precedent::{Current, Setting};
 use super::relevance::{self, Need, Scored};
 use crate::analysis::errors::cause;
 use crate::analysis::language::{Intent, Request};
 use crate::error::Result;
+use crate::features::host_notes::Loaded;
 use crate::features::staleness::{self, Requester};
-use crate::features::tasks;
+use crate::features::{conclusions, disagreements, tasks};
 use crate::search::{self, Match, SearchEngine};
 use crate::store::filter::Filter;
+use crate::store::memories::MemoryRow;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, memories};
 
@@ -33,6 +37,9 @@ pub struct Asked<'a> {
     pub request: &'a Request,
     pub session: Option<&'a SessionRow>,
     pub timeout: Duration,
+    pub git_timeout: Duration,
+    /// What the session's host has loaded by itself.
+    pub loaded: &'a Loaded,
 }
 
 impl Asked<'_> {
@@ -51,9 +58,9 @@ impl Asked<'_> {
         let is_first = opens_task && tasks.len() <= 1;
         Ok(Some(match request.intent {
             Intent::FollowUp | Intent::Paste if !is_first => Need::CloseNotes,
-            _ if request.subject.len() >= DETAILED_WORDS => Need::Notes,
-            _ if opens_task || request.asks_for_knowledge() => Need::Anything,
-            _ => Need::Notes,
+            _ if !opens_task && !request.asks_for_knowledge() => Need::Notes,
+            _ if request.subject.len() >= DETAILED_WORDS => Need::Precedents,
+            _ => Need::Anything,
         }))
     }
 
@@ -72,6 +79,9 @@ impl Asked<'_> {
             Kind::Observation if own.is_some_and(|own| own.compacted_at < Some(memory.created)) => {
                 false
             }
+            // A session knows what it has settled itself.
+            Kind::Conclusion => own.is_none(),
+            Kind::Commit => self.session.is_none_or(|session| memory.created < session.started_at),
             Kind::Observation => question(memory).is_none_or(|asked| {
                 // In another language, a chore shows only as a statement without files.
                 let may_be_chore = asked.intent == Intent::Standalone
@@ -83,7 +93,10 @@ impl Asked<'_> {
             Kind::Fix => cause::is_in(memory, self.text),
             _ => true,
         };
-        is_usable && memory.is_injectable() && !memory.has(details::REPLACED_BY)
+        is_usable
+            && memory.is_injectable()
+            && !memory.has(details::REPLACED_BY)
+            && !self.loaded.includes(memory)
     }
 }
 
@@ -98,7 +111,7 @@ pub async fn close_matches(
 ) -> Result<Vec<Item>> {
     let Some(need) = asked.need(db).await? else { return Ok(Vec::new()) };
     let prompt = asked.searched();
-    let filter = Filter { kinds: need.kinds(), ..filter };
+    let (filter, began) = (Filter { kinds: need.kinds(), ..filter }, Instant::now());
     let mut ranking =
         search::search(engine, db, &filter, &prompt, MAX_JUDGED, asked.timeout).await?;
     ranking.matches.retain(|found| asked.could_use(&found.row.memory));
@@ -123,16 +136,67 @@ pub async fn close_matches(
         .partition(|(_, found)| found.row.memory.kind.is_curated());
     let notes = notes.into_iter().filter_map(&judge).collect();
     let mut close = relevance::close_notes(notes, need, asked.request, ranking.searched);
+    let setting =
+        Setting { engine, visibility: filter.visibility, folder, git_timeout: asked.git_timeout };
+    let mut precedent = None;
+    if matches!(need, Need::Precedents | Need::Anything) {
+        let timeout = asked.timeout.saturating_sub(began.elapsed());
+        precedent = setting.closest(db, &prompt, timeout, |memory| asked.could_use(memory)).await?;
+    }
     // A reply that is only the second best is seldom of use.
-    if let Some(mut reply) = replies.into_iter().find_map(judge) {
+    if let (None, Some(mut reply)) = (&precedent, replies.into_iter().find_map(judge)) {
         let later =
             memories::count_later(db, &reply.found.row, relevance::MAX_LATER_REPLIES).await?;
         if relevance::is_close_reply(&reply, later) {
-            reply.quote.text += &correction(db, &reply.found.row.memory).await?.unwrap_or_default();
-            close.push(reply);
+            // A reply in the middle of a discussion may be the very thing that was rejected.
+            match overruling(db, &reply.found.row.memory).await? {
+                Some(row) => {
+                    // An edit has moved a conclusion's date past the end of its discussion.
+                    let is_told = row.memory.revision == 1 && asked.could_use(&row.memory);
+                    precedent = is_told.then_some((row, reply.reason));
+                }
+                None => {
+                    reply.quote.text +=
+                        &correction(db, &reply.found.row.memory).await?.unwrap_or_default();
+                    close.push(reply);
+                }
+            }
         }
     }
-    Ok(relevance::few(close).into_iter().map(item).collect())
+
+    let overriding = disagreements::overriding(db, filter.visibility.binds().1).await?;
+    let (mut items, mut room) = (Vec::<Item>::new(), tokens);
+    let candidates = relevance::few(close)
+        .into_iter()
+        .map(|it| (it.found.row.clone(), it.reason.clone(), Some(it)));
+    for (row, reason, scored) in
+        candidates.chain(precedent.map(|(row, reason)| (row, reason, None)))
+    {
+        let current = match overriding.get(&row.memory.id) {
+            Some(newer) => Current { row: newer.clone(), amended: Some(row.memory) },
+            None => setting.current(db, row).await?,
+        };
+        let is_known = current.amended.is_some() && !asked.could_use(&current.row.memory);
+        let item = match scored.filter(|_| current.amended.is_none()) {
+            Some(scored) => item(scored),
+            None => current.item(query, reason, room),
+        };
+        if !is_known
+            && items.len() < relevance::MAX_ITEMS
+            && items.iter().all(|other| other.id != item.id)
+        {
+            room = room.saturating_sub(estimate_tokens(&item.text));
+            items.push(item);
+        }
+    }
+    Ok(items)
+}
+
+/// Returns the conclusion of the discussion that a reply was part of, if that went on after it.
+async fn overruling(db: &mut Db, reply: &Memory) -> Result<Option<MemoryRow>> {
+    let session = reply.session_id.as_deref().unwrap_or_default();
+    let mut found = conclusions::during(db, session, &[reply.created]).await?;
+    Ok(found.pop().filter(|row| row.memory.updated > reply.created))
 }
 
 /// Returns a line with what the person said next, if that may have made the reply untrue.

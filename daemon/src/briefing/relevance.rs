@@ -1,13 +1,15 @@
 //! Decides which of the best matches are close enough to be told unasked.
 
 use ctxmgr_core::api::Kind;
+use ctxmgr_core::details;
 
 use super::excerpt::{Quote, question};
 use crate::analysis::language::{Request, is_chore_stem, subject};
 use crate::search::Match;
-use crate::search::query::Query;
+use crate::search::query::{Overlap, Query};
 
-const MAX_ITEMS: usize = 2;
+/// A prompt is given no more memories than this.
+pub const MAX_ITEMS: usize = 2;
 const JUDGED_BYTES: usize = 1_000;
 /// Once the best evidence passes the threshold, these say how far below it and the best score a
 /// further note may be.
@@ -16,6 +18,8 @@ const COMPANION_EVIDENCE: f64 = 0.33;
 const COMPANION_SCORE: f64 = 0.45;
 /// The share of a prompt's words that the sentences of a reply must have themselves.
 const REPLY_COVERAGE: f64 = 0.3;
+/// The evidence that a conclusion or a commit must exceed.
+const PRECEDENT_EVIDENCE: f64 = 0.7;
 /// Past this many later replies, the threshold for a reply rises no further.
 pub const MAX_LATER_REPLIES: usize = 450;
 /// Excerpts that have this share of their words in common say the same.
@@ -31,21 +35,21 @@ pub enum Need {
     Rules,
     /// A follow-up, whose background is in the session already.
     CloseNotes,
-    /// A detailed request, or one within a task. A reply about other work would be taken for its
-    /// own.
+    /// A request within a task. What was said about other work would be taken for its own.
     Notes,
+    /// A detailed request that opens a task, for which earlier decisions count too.
+    Precedents,
     /// A request that stands by itself, for which captured replies count too.
     Anything,
 }
 
 impl Need {
-    /// Returns the kinds to search. A snapshot is one session's state, and reaches others only as a
-    /// labelled offer.
+    /// Returns the kinds to search for notes and replies.
     pub fn kinds(self) -> Vec<Kind> {
         let is_wanted = |kind: &Kind| match self {
             Self::Rules => kind.traits().is_guidance,
-            Self::CloseNotes | Self::Notes => kind.is_curated(),
-            Self::Anything => *kind != Kind::Snapshot,
+            Self::CloseNotes | Self::Notes | Self::Precedents => kind.is_curated(),
+            Self::Anything => kind.is_curated() || *kind == Kind::Observation,
         };
         Kind::ALL.iter().copied().filter(is_wanted).collect()
     }
@@ -91,18 +95,12 @@ impl Scored {
             let is_answer = question(memory).is_none_or(|asked| asked.is_question);
             query.overlap(if is_answer { &quote.title } else { "" }, &quote.text)
         };
-        let mut words: Vec<&str> =
-            overlap.shared.iter().take(6).map(|term| &prompt[term.span.clone()]).collect();
-        words.dedup();
         let cosine = found.closeness.as_ref().map(|closeness| closeness.cosine);
-        let by_words = (!words.is_empty()).then(|| format!("matches {}", words.join(", ")));
-        let reasons: Vec<String> =
-            by_words.into_iter().chain(cosine.map(|c| format!("similarity {c:.2}"))).collect();
         Self {
             cosine,
             coverage: overlap.coverage,
             is_close_in_words: overlap.is_close,
-            reason: reasons.join("; "),
+            reason: reason(&overlap, cosine, prompt),
             quote,
             found,
         }
@@ -116,7 +114,7 @@ impl Scored {
         let (mut title, general) = (subject(&memory.title), subject(KINDS_OF_RULE));
         title.retain(|stem| !general.contains(stem));
         match memory.kind {
-            Kind::Card => {
+            Kind::Card | Kind::HostNote => {
                 title.iter().any(is_asked)
                     && self.cosine.is_none_or(|cosine| evidence(cosine, self.coverage) > threshold)
                     && title.iter().filter(|stem| is_chore_stem(stem)).count() * 2 > title.len()
@@ -152,6 +150,29 @@ pub fn is_close_reply(reply: &Scored, later_replies: usize) -> bool {
         reply.coverage >= REPLY_COVERAGE
             && evidence(cosine, reply.coverage) > reply_threshold(later_replies)
     })
+}
+
+/// Returns the reason for telling a conclusion or a commit, if it is close enough. All talk in one
+/// project sounds alike, so only the words that are rare in it count.
+pub fn close_precedent(found: &Match, query: &Query, prompt: &str) -> Option<String> {
+    let memory = &found.row.memory;
+    let opening = memory.get(details::PROMPT).unwrap_or_default();
+    let overlap = query
+        .overlap("", &[&memory.title, &opening, &memory.content].map(String::as_str).join("\n"));
+    let cosine = found.closeness.as_ref().map(|closeness| closeness.cosine);
+    let is_close = cosine
+        .map_or(overlap.is_close, |cosine| cosine + overlap.rare_coverage > PRECEDENT_EVIDENCE);
+    is_close.then(|| reason(&overlap, cosine, prompt))
+}
+
+fn reason(overlap: &Overlap, cosine: Option<f64>, prompt: &str) -> String {
+    let mut words: Vec<&str> =
+        overlap.shared.iter().take(6).map(|term| &prompt[term.span.clone()]).collect();
+    words.dedup();
+    let by_words = (!words.is_empty()).then(|| format!("matches {}", words.join(", ")));
+    let reasons: Vec<String> =
+        by_words.into_iter().chain(cosine.map(|c| format!("similarity {c:.2}"))).collect();
+    reasons.join("; ")
 }
 
 /// Returns the first few, of which no two say the same.

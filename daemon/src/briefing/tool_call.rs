@@ -11,13 +11,14 @@ use ctxmgr_core::settings::{MAX_CARDS, TIER2_TOKENS};
 use ctxmgr_core::{details, hosts, ids};
 
 use super::compose::{self, Frame, Item};
-use super::{Briefing, receipt};
+use super::{Briefing, Hook, edited_lines, receipt};
 use crate::analysis::errors::cause::{self, Cause};
 use crate::analysis::errors::signature;
 use crate::analysis::shell;
 use crate::error::Result;
+use crate::features::host_notes::Loaded;
 use crate::features::staleness::{self, Checkout, Requester};
-use crate::features::{team, timeline};
+use crate::features::{disagreements, team, timeline};
 use crate::store::memories::MemoryRow;
 use crate::store::sessions::SessionRow;
 use crate::store::{cues, deliveries, projects};
@@ -33,12 +34,8 @@ struct Lookup {
 }
 
 /// Adds the notes or the fix to a hook's answer, if they are new to the session and there is room.
-pub async fn add_to(
-    captured: &mut Captured,
-    briefing: &Briefing,
-    session: &SessionRow,
-    event: &Event,
-) -> Result<()> {
+pub async fn add_to(captured: &mut Captured, briefing: &Briefing, hook: Hook<'_>) -> Result<()> {
+    let Hook { session, event, .. } = hook;
     let Some(project) = &session.project_id else { return Ok(()) };
     let lookup = match &event.body {
         _ if !hosts::hears(event) => None,
@@ -51,10 +48,14 @@ pub async fn add_to(
     };
     let Some(Lookup { mut rows, paths, reason }) = lookup else { return Ok(()) };
     rows.retain(|row| row.memory.is_injectable());
-    if rows.is_empty() {
+    let commit = edited_lines::commit(briefing, hook, paths.as_deref().unwrap_or_default()).await?;
+    if rows.is_empty() && commit.is_none() {
         return Ok(());
     }
     let mut db = briefing.services.store.read().await?;
+    let overriding = disagreements::overriding(&mut db, Some(project)).await?;
+    let loaded = Loaded::by(&mut db, Some(project), &event.origin).await?;
+    rows.retain(|row| !overriding.contains_key(&row.memory.id) && !loaded.includes(&row.memory));
     let project = projects::by_id(&mut db, Some(project)).await?;
     let Some(project) = project.filter(|p| p.profile.context_enabled) else { return Ok(()) };
     team::keep_own(&mut db, &project.id, Path::new(&event.cwd), &mut rows).await?;
@@ -70,6 +71,7 @@ pub async fn add_to(
         .map(|(MemoryRow { memory, .. }, assessment)| {
             Item::memory(memory, &memory.content, 2, reason.clone()).noted(assessment.note())
         })
+        .chain(commit)
         .collect();
 
     // They are chosen as for a first call and then reduced, so that the rest do not trickle in

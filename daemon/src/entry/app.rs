@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use crate::briefing::{Briefing, cache};
 use crate::error::Result;
 use crate::features::agents::wakeup::Wakeups;
+use crate::features::background::Background;
 use crate::features::learning::Learner;
 use crate::features::sign_in::SignIns;
 use crate::features::team::Team;
@@ -36,12 +37,14 @@ impl App {
         let search = Arc::new(SearchEngine::new(services.clone()));
         let team = Arc::new(Team::new(services.clone()));
         let wakeups = Arc::new(Wakeups::new(services.clone()));
+        let background = Arc::new(Background::new(search.clone()));
         let app = Arc::new(Self {
             briefing: Briefing {
                 services: services.clone(),
                 search: search.clone(),
                 team: team.clone(),
                 wakeups: wakeups.clone(),
+                background: background.clone(),
                 leases: Default::default(),
             },
             ops: Operations {
@@ -49,6 +52,7 @@ impl App {
                 search,
                 team,
                 wakeups,
+                background,
                 learner: Arc::new(Learner::new(services.clone())),
                 sign_ins: Arc::new(SignIns::load(&services.home)),
             },
@@ -72,6 +76,7 @@ impl App {
             search.memories_changed(&changes.memories);
             team.wake();
         }
+        self.ops.background.committed(&changes);
         changes.compacted.iter().for_each(|session| self.briefing.leases.release(*session));
         if changes.mail {
             wakeups.notify();

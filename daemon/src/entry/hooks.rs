@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ctxmgr_core::api::{Captured, Delivery};
+use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::Event;
 use ctxmgr_core::redact::Redacted;
 use ctxmgr_core::{Error, ErrorKind};
@@ -16,7 +17,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::app::App;
-use crate::briefing;
+use crate::briefing::{self, Hook};
 use crate::error::{Result, catch_panic};
 use crate::features::identity;
 use crate::ingest::{self, Ingested, Outcome, Source};
@@ -60,18 +61,19 @@ impl HookHandler {
         let services = &self.app.services;
         // The rest of its time is for recall.
         let deadline = Instant::now() + wait.unwrap_or(UNLIMITED).min(UNLIMITED) * 2 / 5;
+        let (can_queue, wait) = (wait.is_some(), wait.unwrap_or_else(hook_wait));
         let event = services.redact(event)?;
         if !services.store.is_writing() {
             self.is_stalled.store(false, Ordering::Relaxed);
-        } else if wait.is_some() && self.is_stalled.load(Ordering::Relaxed) {
-            return self.defer(&event).await;
+        } else if can_queue && self.is_stalled.load(Ordering::Relaxed) {
+            return self.defer(&event, wait).await;
         }
         let is_opening = briefing::is_opening(&event);
         if is_opening {
             let described = identity::describe_if_new(services, Path::new(&event.cwd));
             match timeout_at(deadline, described).await {
                 Ok(described) => described?,
-                Err(_) => return self.defer(&event).await,
+                Err(_) => return self.defer(&event, wait).await,
             }
             services.queue.catch_up(QUEUE_TIMEOUT).await;
         }
@@ -80,7 +82,7 @@ impl HookHandler {
             Ok(stored) => stored?,
             Err(event) => {
                 self.is_stalled.store(true, Ordering::Relaxed);
-                return self.defer(&event).await;
+                return self.defer(&event, wait).await;
             }
         };
         let Some((event, session, is_kept)) = stored else { return Ok(Captured::default()) };
@@ -89,7 +91,7 @@ impl HookHandler {
             // It goes on by itself if git is slow.
             drop(timeout(REFRESH_TIMEOUT, refresh).await);
         }
-        self.app.briefing.answer(&session, &event, is_kept).await
+        self.app.briefing.answer(Hook { session: &session, event: &event, wait }, is_kept).await
     }
 
     /// Commits an event with those that wait beside it. Gives the event back if the writer is not
@@ -133,10 +135,12 @@ impl HookHandler {
     }
 
     /// Answers without the writer, and leaves it to the sender to queue the event.
-    async fn defer(&self, event: &Redacted<Event>) -> Result<Captured> {
+    async fn defer(&self, event: &Redacted<Event>, wait: Duration) -> Result<Captured> {
         event.validate()?;
         let captured = match ingest::presumed_session(&self.app.services, event).await? {
-            Some(session) => self.app.briefing.answer_unstored(&session, event).await?,
+            Some(session) => {
+                self.app.briefing.answer_unstored(Hook { session: &session, event, wait }).await?
+            }
             None => Captured::default(),
         };
         Ok(Captured { deferred: true, ..captured })

@@ -17,7 +17,7 @@ use super::upgrade::{self, Program};
 use super::{jobs, queue, server};
 use crate::error::{DaemonError, Result};
 use crate::features::agents::wakeup;
-use crate::features::{backups, erase, learning, team};
+use crate::features::{background, backups, erase, learning, team};
 use crate::ingest;
 use crate::search::{embeddings, indexer};
 use crate::system::{heap, logging};
@@ -121,14 +121,16 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let requests = server::start(&app).await?;
     let mut following = tokio::spawn(queue::follow(app.clone()));
     let ops = &app.ops;
-    let mut background = JoinSet::new();
-    background.spawn(jobs::run(app.clone()));
-    background.spawn(jobs::follow_bulk_work(app.clone()));
-    background.spawn(backups::run(app.services.clone()));
-    background.spawn(wakeup::run(ops.wakeups.clone()));
-    background.spawn(embeddings::run(ops.search.clone()));
-    background.spawn(indexer::run(ops.search.clone()));
-    background.spawn(team::watch::run(ops.team.clone()));
+    let mut tasks = JoinSet::new();
+    tasks.spawn(jobs::run(app.clone()));
+    tasks.spawn(jobs::follow_bulk_work(app.clone()));
+    tasks.spawn(backups::run(app.services.clone()));
+    tasks.spawn(background::run_jobs(ops.background.clone()));
+    tasks.spawn(background::read_histories(ops.background.clone()));
+    tasks.spawn(wakeup::run(ops.wakeups.clone()));
+    tasks.spawn(embeddings::run(ops.search.clone()));
+    tasks.spawn(indexer::run(ops.search.clone()));
+    tasks.spawn(team::watch::run(ops.team.clone()));
     let learning = tokio::spawn(learning::run(ops.learner.clone()));
     tracing::info!(version = VERSION, http = app.ops.sign_ins.url.get(), "listening");
     platform::announce_ready();
@@ -151,7 +153,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let _ = tokio::time::timeout(REQUEST_GRACE, requests.wait()).await;
     app.services.queue.catch_up(QUEUE_GRACE).await;
     following.abort();
-    background.abort_all();
+    tasks.abort_all();
     if app.services.store.check_file().is_ok()
         && let Err(error) = backups::make_if_due(&app.services).await
     {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ctxmgr_core::api::{Memory, Outcome};
+use ctxmgr_core::api::{Kind, Memory, Outcome};
 use ctxmgr_core::limits::TITLE_CHARS;
 use ctxmgr_core::{text, time};
 
@@ -14,7 +14,11 @@ use crate::store::memories::{self, MemoryRow};
 /// Returns `memory` with the time, origin, session, branch and commit of `author`.
 pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
     let Memory { updated, origin, session_id, branch, commit, .. } = author;
-    Memory { updated, origin, session_id, branch, commit, ..memory }
+    match memory.kind {
+        // It stays the conclusion of its discussion, whoever rewords it.
+        Kind::Conclusion => Memory { updated, ..memory },
+        _ => Memory { updated, origin, session_id, branch, commit, ..memory },
+    }
 }
 
 /// Returns the fields that a revision is made of. Flags and counts change without one.

@@ -3,10 +3,15 @@
 
 pub mod agents;
 pub mod alerts;
+pub mod background;
 pub mod backups;
 pub mod checks;
+pub mod commits;
+pub mod conclusions;
+pub mod disagreements;
 pub mod erase;
 pub mod fixes;
+pub mod host_notes;
 pub mod identity;
 pub mod instructions;
 pub mod knowledge;

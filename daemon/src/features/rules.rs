@@ -33,7 +33,18 @@ pub async fn propose(
     if accepted_plan(&event.origin, &typed, "").is_some() {
         return Ok(());
     }
-    let rules = stated::stated_in(&typed);
+    let said = (event.at, &*users_words(&session.origin, prompt));
+    put_up(gate, tx, session, said, stated::stated_in(&typed)).await
+}
+
+/// Puts rules from the prompt of a time up for review, unless the project knows them already.
+pub async fn put_up(
+    gate: &Gate<'_>,
+    tx: &mut Tx,
+    session: &SessionRow,
+    (at, prompt): (i64, &str),
+    rules: Vec<String>,
+) -> Result<()> {
     if rules.is_empty() {
         return Ok(());
     }
@@ -47,7 +58,7 @@ pub async fn propose(
     for rule in rules.into_iter().take(MAX_IN_A_PROMPT) {
         let gist = Gist::of(&rule);
         if !known.iter().any(|known| known.includes(&gist)) {
-            let memory = candidate(session, event.at, prompt, rule, gist.category());
+            let memory = candidate(session, at, prompt, rule, gist.category());
             if let Ok(memory) = gate.memory(project, memory, Dating::Own) {
                 memories::insert(tx, project, &memory).await?;
             }
@@ -81,7 +92,28 @@ fn candidate(
         ..Memory::default()
     }
     .with(details::PROPOSED_RULE, true)
-    .with(details::PROMPT, users_words(&session.origin, prompt))
+    .with(details::PROMPT, prompt.to_owned())
+}
+
+/// Takes a session's proposed rules out of review once a saved memory says all that they do.
+pub async fn withdraw_saved(tx: &mut Tx, saved: &MemoryRow) -> Result<()> {
+    let Some(session) =
+        saved.memory.session_id.as_deref().filter(|_| saved.memory.kind == Kind::Convention)
+    else {
+        return Ok(());
+    };
+    let gist = Gist::of(&format!("{}. {}", saved.memory.title, saved.memory.content));
+    for proposed in memories::changed_in_session(tx, session, 0).await? {
+        if proposed.is_proposed_rule()
+            && proposed.draft.is_some()
+            && gist.mostly_includes(&Gist::of(&proposed.title))
+            && let Some(row) =
+                memories::by_id(tx, &store::Visibility::Everything, &proposed.id).await?
+        {
+            memories::amend(tx, &row, |memory| memory.draft = None).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Returns the kind of memory that approving a candidate makes.

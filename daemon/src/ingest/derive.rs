@@ -2,7 +2,6 @@
 
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::repository::looking_once;
-use ctxmgr_core::time;
 
 use super::Source;
 use crate::error::Result;
@@ -15,9 +14,6 @@ use crate::store::sessions::{self, SessionRow};
 use crate::store::timeline::Entry;
 use crate::store::{self, Tx, turns};
 
-/// A rule in a past session's prompt is not put up for review once it is older than this.
-const RULE_AGE: i64 = 7 * time::DAY;
-
 /// Derives from consecutive events of one session. The caller saves the session afterwards.
 pub async fn from_events(
     services: &Services,
@@ -27,6 +23,17 @@ pub async fn from_events(
     stored: &[StoredEvent<'_>],
 ) -> Result<()> {
     let entries = store_entries(tx, session, stored).await?;
+    let ended = |stored: &StoredEvent| match stored.event.body {
+        Body::Stop { .. } if stored.event.subagent.is_none() => Some(stored.event.at),
+        // The last turn may have been interrupted, and a transcript has no end.
+        Body::SessionEnd { .. } => Some(stored.event.at),
+        Body::Prompt { .. } if source.is_past() => Some(stored.event.at),
+        Body::Rewind { since } => Some(since),
+        _ => None,
+    };
+    if let Some(since) = stored.iter().filter_map(ended).min() {
+        store::conclusions::request(tx, session.seq, since).await?;
+    }
     match source {
         Source::Export => {
             (session.snapshot_at, session.process, session.owed_state) =
@@ -76,9 +83,7 @@ async fn remember(
         plans::keep_accepted(services, tx, session, event).await?;
         match event.body {
             Body::Stop { .. } => observations::stop(services, tx, session, event).await?,
-            Body::Prompt { .. } if !event.is_past() || time::now() - event.at < RULE_AGE => {
-                rules::propose(&services.gate(), tx, session, event).await?;
-            }
+            Body::Prompt { .. } => rules::propose(&services.gate(), tx, session, event).await?,
             _ => {}
         }
     }

@@ -22,6 +22,8 @@ fn decision(memory: Memory) -> Decision {
         confidence: memory.get(details::CERTAINTY).unwrap_or(Certainty::Medium),
         replaces: memory.get(details::REPLACES),
         replaced_by: memory.get(details::REPLACED_BY),
+        discussed_with: (memory.kind == Kind::Conclusion)
+            .then(|| hosts::label(&memory.origin).to_owned()),
         id: memory.id,
         session_id: memory.session_id,
         why: memory.content,
@@ -58,7 +60,7 @@ pub async fn log_decision(
     scope.tie(&project, &mut memory).await;
     if let Some(id) = replaces {
         let old = memory::by_id(scope, tx, Some(&project.id), id).await?;
-        if old.memory.kind != Kind::Decision {
+        if !matches!(old.memory.kind, Kind::Decision | Kind::Conclusion) {
             return Err(Error::invalid(
                 format!("`{id}` is a {}", old.memory.kind),
                 "Give a decision's id.",
@@ -216,7 +218,11 @@ pub async fn query(scope: &Scope<'_>, db: &mut Db, op: QueryHistory) -> Result<H
         matches.snapshots = snapshots.iter().map(work::from_memory).collect();
     }
     if wants(Records::Decisions) {
-        matches.decisions = decisions.into_iter().map(decision).collect();
+        let mut all = memories::find(db, Kind::Conclusion, &wanted).await?;
+        all.retain(|memory| memory.wrong.is_none());
+        all.extend(decisions);
+        all.sort_by_key(|memory| std::cmp::Reverse(memory.updated));
+        matches.decisions = all.into_iter().take(wanted.limit as usize).map(decision).collect();
     }
     Ok(matches)
 }

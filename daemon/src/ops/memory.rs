@@ -8,7 +8,7 @@ use super::save::{self, set};
 use crate::analysis::comparable;
 use crate::error::Result;
 use crate::features::learning::proposals;
-use crate::features::{knowledge, staleness};
+use crate::features::{conclusions, disagreements, knowledge, staleness};
 use crate::search::index;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, Visibility, projects, team};
@@ -186,6 +186,8 @@ async fn take_out(
     let row = by_id(scope, tx, project, id).await?;
     super::team::remove_file_of(scope, tx, &row).await?;
     memories::remove(tx, &row).await?;
+    conclusions::reconsider(tx, &row.memory).await?;
+    disagreements::drop_outdated(tx, row.project_id.as_deref()).await?;
     if row.memory.kind == Kind::Observation {
         let mut gone = proposals::drawn_from(tx, &[row.memory.id.clone()].into()).await?;
         for proposal in &gone {

@@ -4,6 +4,7 @@
 
 mod activity;
 mod agents;
+mod blame;
 mod browse;
 mod export;
 mod folders;
@@ -45,6 +46,7 @@ use tokio::task::block_in_place;
 use crate::error::Result;
 use crate::features;
 use crate::features::agents::wakeup::Wakeups;
+use crate::features::background::Background;
 use crate::features::learning::Learner;
 use crate::features::sign_in::SignIns;
 use crate::features::team::{CheckoutGuard, Team};
@@ -55,6 +57,8 @@ use scope::Scope;
 
 /// An operation waits this long for what was queued before it.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
+/// A read waits this long for what is derived in the background.
+const BACKGROUND_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Runs operations, with the features that they call.
 pub struct Operations {
@@ -62,6 +66,7 @@ pub struct Operations {
     pub search: Arc<SearchEngine>,
     pub team: Arc<Team>,
     pub wakeups: Arc<Wakeups>,
+    pub background: Arc<Background>,
     pub learner: Arc<Learner>,
     pub sign_ins: Arc<SignIns>,
 }
@@ -108,6 +113,9 @@ impl Operations {
         cards: TeamCards,
     ) -> Result<(Redacted<Call>, Option<CheckoutGuard>)> {
         self.services.queue.catch_up(QUEUE_TIMEOUT).await;
+        if matches!(access, Access::Read) {
+            self.background.settle(BACKGROUND_TIMEOUT).await;
+        }
         let (home, settings) = (&self.services.home, self.services.settings());
         // A read stores nothing, and may well ask for a private word.
         let call = block_in_place(|| match access {

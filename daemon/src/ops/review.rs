@@ -6,7 +6,7 @@ use ctxmgr_core::{Error, details, hosts, text};
 use super::{Scope, memory, save};
 use crate::error::Result;
 use crate::features::learning::proposals;
-use crate::features::{knowledge, rules};
+use crate::features::{disagreements, knowledge, rules};
 use crate::search::similar;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, Visibility};
@@ -103,8 +103,25 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         }
         _ => named(scope, tx, op.project.as_deref(), &op.ids).await?,
     };
+    let (questions, drafts): (Vec<_>, Vec<_>) =
+        rows.iter().cloned().partition(|row| row.memory.has(details::DISAGREEING));
+    for question in &questions {
+        tx.changes.projects.extend(question.project_id.clone());
+        match op.verdict {
+            Verdict::Approve => disagreements::settle(tx, question).await?,
+            Verdict::Reject | Verdict::Clear => {}
+            Verdict::Merge | Verdict::Edit => {
+                let message = format!("`{}` asks which of two memories holds", question.memory.id);
+                return Err(
+                    Error::invalid(message, "Approve or reject it, or edit one of them.").into()
+                );
+            }
+        }
+    }
     let card = match op.verdict {
-        Verdict::Approve | Verdict::Merge => Some(write_card(scope, tx, &op, &rows).await?),
+        Verdict::Approve | Verdict::Merge if !drafts.is_empty() => {
+            Some(write_card(scope, tx, &op, &drafts).await?)
+        }
         _ => None,
     };
     for row in &rows {
@@ -130,7 +147,10 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
             proposals::release_candidates(tx, &rows).await?
         }
     }
-    let kind = (op.verdict == Verdict::Approve).then(|| rules::becomes(&rows[0].memory));
+    let kind = drafts
+        .first()
+        .filter(|_| op.verdict == Verdict::Approve)
+        .map(|row| rules::becomes(&row.memory));
     Ok(Reviewed { count: rows.len(), card, kind, team_problem: None })
 }
 

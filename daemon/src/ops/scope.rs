@@ -264,12 +264,14 @@ impl<'a> Scope<'a> {
         memory: Memory,
     ) -> Result<Admitted<Memory>> {
         let memory = self.services.gate().memory(Some(&project.id), memory, self.dating)?;
-        memories::insert(tx, Some(&project.id), &memory).await?;
+        let seq = memories::insert(tx, Some(&project.id), &memory).await?;
+        tx.changes.saved.push(seq);
         Ok(memory)
     }
 
     /// Stores the caller's new state of a memory; see [`knowledge::revise`].
     pub async fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
+        tx.changes.saved.push(old.seq);
         knowledge::revise(&self.services.gate(), tx, old, memory, self.dating).await
     }
 

@@ -57,5 +57,8 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
 /// Returns what a prompt would be given in a new session.
 pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Result<Context> {
     let project = scope.project(db, op.project.as_deref()).await?;
+    if let (None, Some(project), Some(folder)) = (&op.project, &project, &scope.folder) {
+        scope.ops.background.catch_up(&project.id, folder, REQUEST_TIMEOUT).await;
+    }
     preview::of(&scope.ops.search, db, project, scope.folder.as_deref(), &op.prompt).await
 }

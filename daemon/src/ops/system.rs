@@ -18,7 +18,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// Returns the counts and the backlog. They hold no stored text, so anyone may see them.
 pub async fn health(ops: &Operations) -> Result<Health> {
     let drained = ops.services.queue.catch_up(Duration::from_millis(200)).await;
+    ops.background.settle(super::BACKGROUND_TIMEOUT).await;
     let mut db = ops.services.store.read().await?;
+    // These may add memories to index and embed, so they are counted first.
+    let unread = ops.background.backlog(&mut db).await?;
     let (totals, unembedded) =
         (store::totals(&mut db).await?, ops.search.embeddings.backlog(&mut db).await?);
     let unindexed = ops.search.indexer.backlog(&mut db).await?;
@@ -27,6 +30,7 @@ pub async fn health(ops: &Operations) -> Result<Health> {
         uptime_seconds: ops.services.started.elapsed().as_secs(),
         counts: totals.counts,
         backlog: unembedded.max(unindexed)
+            + unread
             + if drained { 0 } else { ops.services.queue.backlog.load(Ordering::Relaxed).max(1) },
         last_event_at: totals.last_event_at,
         set_aside: totals.set_aside,
@@ -38,6 +42,7 @@ pub async fn health(ops: &Operations) -> Result<Health> {
 pub async fn status(ops: &Operations) -> Result<Status> {
     let instructions = instructions::problems(&mut *ops.services.store.read().await?).await?;
     let learning = learning::status(&ops.learner, &mut *ops.services.store.read().await?).await?;
+    let commits = ops.background.commit_readings(&mut *ops.services.store.read().await?).await?;
     let exclusions = unmatched_exclusions(ops).await?;
     Ok(Status {
         health: health(ops).await?,
@@ -50,6 +55,7 @@ pub async fn status(ops: &Operations) -> Result<Status> {
         queue_error: ops.services.queue.failure(),
         model: ops.search.embeddings.status(),
         learning,
+        commits,
         config_problems: [ops.services.settings().problems.clone(), exclusions, instructions]
             .concat(),
     })

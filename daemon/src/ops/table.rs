@@ -97,6 +97,7 @@ operations! {
     control GetSignInLink => system::sign_in_link;
     control Shutdown => system::shutdown;
 
+    read Blame => blame::blame;
     read Browse => browse::page;
     read Explain => why::explain;
     read Export => export::page;

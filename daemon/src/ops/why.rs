@@ -5,6 +5,7 @@ use ctxmgr_core::api::*;
 
 use super::{Scope, memory, sessions};
 use crate::error::Result;
+use crate::features::conclusions;
 use crate::features::tasks::work;
 use crate::store::{Db, Tx, injections, memories};
 
@@ -51,6 +52,7 @@ pub async fn mark(scope: &Scope<'_>, tx: &mut Tx, op: MarkMemory) -> Result<Foun
         Mark::Restore => (memory.muted, memory.wrong) = (false, None),
     }
     memories::amend(tx, &row, |stored| stored.clone_from(&memory)).await?;
+    conclusions::reconsider(tx, &memory).await?;
     row.memory = memory;
     Ok(row.into())
 }

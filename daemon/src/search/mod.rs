@@ -15,7 +15,8 @@ use std::time::Duration;
 
 use ctxmgr_core::api::{Kind, Validity};
 
-use crate::analysis::terms::{self, Form};
+use crate::analysis::inflection::Signs;
+use crate::analysis::terms::{self, Form, Term};
 use crate::error::Result;
 use crate::services::Services;
 use crate::store::Db;
@@ -26,7 +27,7 @@ use embeddings::vectors::Closeness;
 use fusion::Fused;
 use index::View;
 use indexer::Indexer;
-use query::Query;
+use query::{Inflected, Query};
 use spelling::Spelling;
 
 /// How long anyone but a hook waits for the model.
@@ -38,6 +39,7 @@ const EMBEDDING_CANDIDATES: usize = 50;
 /// This many are kept beyond the limit, since later steps may raise some scores and lower others.
 const SPARE_CANDIDATES: usize = 20;
 const MAX_CORRECTED: usize = 8;
+const MAX_INFLECTED: usize = 24;
 /// A turn's score moves this far towards that of its session's best turn.
 const SESSION_SHARE: f64 = 1.0 / 3.0;
 
@@ -116,7 +118,7 @@ impl Match {
 }
 
 /// Ranks the memories that pass a filter against a text. It waits up to `timeout` for the indexer
-/// and the model, and then ranks with what it has. Fails only if the database does.
+/// and the model, and then ranks with what it has, which with no time is words alone. Fails only if the database does.
 pub async fn search(
     engine: &SearchEngine,
     db: &mut Db,
@@ -134,7 +136,7 @@ pub async fn search(
         let scores = view.matches(&among, &query.searched(), WORD_CANDIDATES);
         Result::Ok((query, scores, among))
     };
-    let has_words = text.chars().any(char::is_alphanumeric);
+    let has_words = !timeout.is_zero() && text.chars().any(char::is_alphanumeric);
     let by_embedding =
         async { if has_words { engine.embeddings.embed_query(text, timeout).await } else { None } };
     let (embedding, by_words) = tokio::join!(by_embedding, by_words);
@@ -199,10 +201,10 @@ async fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) 
     let words: Vec<&str> = terms.iter().map(|term| term.text.as_str()).collect();
     let mut frequencies = view.frequencies(db, &words).await?;
 
-    let unknown = terms
-        .iter()
-        .enumerate()
-        .filter(|(_, t)| t.form == Form::Word && !frequencies.contains_key(&t.text));
+    let inflected = inflections(db, view, text, &terms).await?;
+    let is_known =
+        |term: &Term| frequencies.contains_key(&term.text) || inflected.contains_key(&term.text);
+    let unknown = terms.iter().enumerate().filter(|(_, t)| t.form == Form::Word && !is_known(t));
     let mut guesses = Vec::new();
     for (at, term) in unknown.take(MAX_CORRECTED) {
         let typed = terms::split_identifier(&text[term.span.clone()]);
@@ -222,5 +224,36 @@ async fn weigh(engine: &SearchEngine, db: &mut Db, view: &mut View, text: &str) 
         }
         frequencies.extend(found);
     }
-    Ok(Query::new(terms, &frequencies, view.count() as i64))
+    Ok(Query::new(terms, &frequencies, inflected, view.count() as i64))
+}
+
+/// Finds, for each term's word, its most frequent stem in any other language.
+async fn inflections(
+    db: &mut Db,
+    view: &mut View,
+    text: &str,
+    terms: &[Term],
+) -> Result<HashMap<String, Inflected>> {
+    let mut stems = Vec::new();
+    for language in Signs::in_text(text).searched() {
+        let words = terms.iter().filter(|term| term.form == Form::Word).take(MAX_INFLECTED);
+        stems.extend(
+            words.filter_map(|term| {
+                Some((term, language, language.term(&text[term.span.clone()])?))
+            }),
+        );
+    }
+    let mut found = HashMap::<String, Inflected>::new();
+    if stems.is_empty() {
+        return Ok(found);
+    }
+    let looked_up: Vec<&str> = stems.iter().map(|(_, _, stem)| stem.as_str()).collect();
+    let frequencies = view.frequencies(db, &looked_up).await?;
+    for (term, language, stem) in stems {
+        let frequency = frequencies.get(&stem).copied().unwrap_or_default();
+        if frequency > found.get(&term.text).map_or(0, |best| best.frequency) {
+            found.insert(term.text.clone(), Inflected { language, term: stem, frequency });
+        }
+    }
+    Ok(found)
 }

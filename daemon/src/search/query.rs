@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use crate::analysis::inflection::Language;
 use crate::analysis::language::is_steering_stem;
 use crate::analysis::terms::{self, Form, Term};
 
@@ -10,11 +11,13 @@ use crate::analysis::terms::{self, Form, Term};
 const MAX_LOOKED_UP: usize = TermSet::BITS as usize;
 const MAX_SEARCHED: usize = 32;
 const SHORT_QUERY_WEIGHT: f64 = 10.0;
+const SHORT_QUERY_RARITY: f64 = 6.0;
 
 /// Some of a query's terms, as one bit each.
 pub type TermSet = u128;
 
 /// The weighted terms of a query, rarest first.
+#[derive(Default)]
 pub struct Query {
     terms: Vec<Weighted>,
 }
@@ -27,6 +30,8 @@ pub struct Overlap<'a> {
     pub of_query: f64,
     /// That fraction, discounted for a short query, which is easily covered by chance.
     pub coverage: f64,
+    /// The same, where a word that a tenth of all memories have counts for nothing.
+    pub rare_coverage: f64,
     /// The memory may be injected on its words alone, because it covers much of the query or the
     /// query covers its title.
     pub is_close: bool,
@@ -37,6 +42,15 @@ struct Weighted {
     weight: f64,
     /// In how many memories it occurs, if in any.
     frequency: Option<i64>,
+    inflected: Option<Inflected>,
+}
+
+/// The term under which memories in another language have any form of a query's word.
+pub struct Inflected {
+    pub language: &'static Language,
+    pub term: String,
+    /// In how many memories it occurs.
+    pub frequency: i64,
 }
 
 /// Returns the terms of a text that are to be looked up, and no more than a [`TermSet`] holds.
@@ -49,14 +63,21 @@ pub fn candidate_terms(text: &str) -> Vec<Term> {
 }
 
 impl Query {
-    /// Weights terms by how few of all `memories` have them.
-    pub fn new(terms: Vec<Term>, frequencies: &HashMap<String, i64>, memories: i64) -> Self {
+    /// Weights terms by how few of all `memories` have them. `inflected` is keyed by their text.
+    pub fn new(
+        terms: Vec<Term>,
+        frequencies: &HashMap<String, i64>,
+        mut inflected: HashMap<String, Inflected>,
+        memories: i64,
+    ) -> Self {
         // A handful of memories says little about which words are rare.
         const ASSUMED_MEMORIES: i64 = 200;
         let weigh = |term: Term| {
             let count = frequencies.get(&term.text).copied();
-            let idf = (memories + ASSUMED_MEMORIES) as f64 / count.unwrap_or(1) as f64;
-            Weighted { weight: idf.ln(), frequency: count, term }
+            let inflected = inflected.remove(&term.text);
+            let most = count.max(inflected.as_ref().map(|it| it.frequency));
+            let idf = (memories + ASSUMED_MEMORIES) as f64 / most.unwrap_or(1) as f64;
+            Weighted { weight: idf.ln(), frequency: count, inflected, term }
         };
         let mut terms: Vec<Weighted> = terms.into_iter().map(weigh).collect();
         terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -65,9 +86,33 @@ impl Query {
 
     /// Returns the rarest terms that occur in any memory, with their frequencies.
     pub fn searched(&self) -> Vec<(&str, i64)> {
-        let indexed =
-            self.terms.iter().filter_map(|each| Some((&*each.term.text, each.frequency?)));
+        let indexed = self.terms.iter().flat_map(|each| {
+            let inflected = each.inflected.as_ref().map(|it| (&*it.term, it.frequency));
+            each.frequency.map(|count| (&*each.term.text, count)).into_iter().chain(inflected)
+        });
         indexed.take(MAX_SEARCHED).collect()
+    }
+
+    /// Gives every term of a text to `emit`. Another form of one of the query's words is given as
+    /// that word's term.
+    fn scan(&self, text: &str, mut emit: impl FnMut(Term)) {
+        let inflected =
+            self.terms.iter().filter_map(|each| Some((each.inflected.as_ref()?, &each.term)));
+        let inflected: Vec<_> = inflected.collect();
+        let mut languages: Vec<&Language> = Vec::new();
+        for (each, _) in &inflected {
+            if !languages.iter().any(|known| std::ptr::eq(*known, each.language)) {
+                languages.push(each.language);
+            }
+        }
+        terms::scan(text, |mut term| {
+            let mut stems = languages.iter().filter_map(|it| it.term(&text[term.span.clone()]));
+            let asked = stems.find_map(|stem| inflected.iter().find(|(it, _)| it.term == stem));
+            if let Some((_, asked)) = asked.filter(|_| !self.has(&term.text)) {
+                term.text.clone_from(&asked.text);
+            }
+            emit(term);
+        });
     }
 
     /// Returns about `width` bytes of `text`, from where most of the query's weight is. If no place
@@ -109,7 +154,7 @@ impl Query {
     /// Returns the query's terms that occur in a text.
     pub fn found_in(&self, text: &str) -> TermSet {
         let mut found = 0;
-        terms::scan(text, |term| {
+        self.scan(text, |term| {
             let place = self.terms.iter().position(|each| each.term.text == term.text);
             found |= place.map_or(0, |place| 1 << place);
         });
@@ -130,7 +175,7 @@ impl Query {
         let positions: HashMap<&str, usize> =
             self.terms.iter().enumerate().map(|(n, weighted)| (&*weighted.term.text, n)).collect();
         let mut hits = Vec::new();
-        terms::scan(text, |term| hits.extend(positions.get(&*term.text).map(|&n| (n, term.span))));
+        self.scan(text, |term| hits.extend(positions.get(&*term.text).map(|&n| (n, term.span))));
 
         let mut counts = vec![0; self.terms.len()];
         let (mut first, mut weight, mut best) = (0, 0.0, (0.0, 0..0));
@@ -154,7 +199,7 @@ impl Query {
     pub fn overlap(&self, title: &str, excerpt: &str) -> Overlap<'_> {
         let words = |text: &str| {
             let mut found = HashSet::new();
-            terms::scan(text, |term| found.extend(is_subject(&term).then_some(term.text)));
+            self.scan(text, |term| found.extend(is_subject(&term).then_some(term.text)));
             found
         };
         let (in_title, in_excerpt) = (words(title), words(excerpt));
@@ -173,8 +218,17 @@ impl Query {
             2 | 3 => of_query >= 0.45 || (named >= 2 && of_title > 0.6),
             _ => of_query >= 0.3 || (named >= 2 && of_title >= 0.5),
         };
+        let rarity = |each: &Weighted| (each.weight - std::f64::consts::LN_10).max(0.0);
+        let rare_coverage = shared.iter().copied().map(rarity).sum::<f64>()
+            / (asked().map(rarity).sum::<f64>() + SHORT_QUERY_RARITY);
         let shared = shared.into_iter().map(|weighted| &weighted.term).collect();
-        Overlap { shared, of_query, coverage: weight / (all + SHORT_QUERY_WEIGHT), is_close }
+        Overlap {
+            shared,
+            of_query,
+            coverage: weight / (all + SHORT_QUERY_WEIGHT),
+            rare_coverage,
+            is_close,
+        }
     }
 }
 
@@ -190,7 +244,7 @@ mod tests {
     use super::*;
 
     fn query(text: &str) -> Query {
-        Query::new(candidate_terms(text), &HashMap::new(), 0)
+        Query::new(candidate_terms(text), &HashMap::new(), HashMap::new(), 0)
     }
 
     #[test]

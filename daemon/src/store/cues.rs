@@ -22,10 +22,17 @@ pub async fn about_files(
         content = "substr(m.content, 1, 4100)",
         "JOIN (SELECT memory, min(cue) AS cue FROM json_each(?1) CROSS JOIN cues ON cue = value
                GROUP BY memory) found ON found.memory = m.seq
-         WHERE +m.project_id = ?2 AND NOT m.archived
+         WHERE +m.project_id = ?2 AND NOT m.archived AND +m.kind NOT IN ('commit', 'conclusion')
          ORDER BY found.cue GLOB 'line:*', m.updated DESC, m.seq DESC LIMIT 40"
     );
     db.all(sql, params![Json(cues), project]).await
+}
+
+/// Returns whether the project remembers any commit that changed this file.
+pub async fn has_commits(db: &mut Db, project: &str, path: &str) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM cues CROSS JOIN memories m ON m.seq = memory
+                              WHERE cue = ? AND m.kind = 'commit' AND m.project_id = ?)";
+    db.value(sql, params![format!("file:{path}"), project]).await
 }
 
 /// Returns the project's newest fix for the error with this hash.

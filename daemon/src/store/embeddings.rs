@@ -28,11 +28,14 @@ pub struct Due {
     pub curated: bool,
     pub title: String,
     pub content: String,
+    /// The prompt that opened a conclusion's discussion. A later prompt is often most like that.
+    pub opening: Option<String>,
 }
 
 /// Returns the next memory to embed. Curated ones come before captured ones, and newest first.
 pub async fn next_due(db: &mut Db) -> Result<Option<Due>> {
-    let sql = "SELECT memory, digest, curated, fields ->> 'title' AS title, content
+    let sql = "SELECT memory, digest, curated, fields ->> 'title' AS title, content,
+                iif(kind = 'conclusion', fields ->> '$.details.prompt') AS opening
          FROM embeddings INDEXED BY embeddings_due CROSS JOIN memories ON seq = memory
          WHERE parts IS NULL OR outdated ORDER BY curated DESC, memory DESC LIMIT 1";
     db.first(sql, params![]).await

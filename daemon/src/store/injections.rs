@@ -50,6 +50,13 @@ pub async fn latest_session(db: &mut Db, project: &str) -> Result<Option<String>
     Ok(db.column(sql, params![project]).await?.pop())
 }
 
+/// Returns how many items a session has been given for a reason that starts with these words.
+pub async fn count_items(db: &mut Db, session: i64, reason: &str) -> Result<i64> {
+    let sql = "SELECT count(*) FROM injections i JOIN injected_items ON injection = i.seq
+         WHERE session = ? AND instr(reason, ?) = 1";
+    db.value(sql, params![session, reason]).await
+}
+
 /// Returns a session's injections with their items, oldest first.
 pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
     let sql =

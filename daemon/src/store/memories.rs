@@ -73,6 +73,11 @@ pub async fn by_id(db: &mut Db, visibility: &Visibility, id: &str) -> Result<Opt
     db.first(sql, params![everything, project, id]).await
 }
 
+/// Returns whether any project has a memory with this id.
+pub async fn exists(db: &mut Db, id: &str) -> Result<bool> {
+    db.value("SELECT EXISTS (SELECT 1 FROM memories WHERE id = ?)", params![id]).await
+}
+
 /// Returns the memory with this `seq`, in any project.
 pub async fn by_seq(db: &mut Db, seq: i64) -> Result<Option<MemoryRow>> {
     db.first(select!("WHERE m.seq = ?"), params![seq]).await
@@ -306,6 +311,21 @@ pub async fn cards_of(db: &mut Db, project: &str) -> Result<Vec<Memory>> {
         "WHERE m.project_id = ? AND m.kind = 'card' AND NOT m.archived ORDER BY m.seq"
     );
     Ok(memories_of(db.all(sql, params![project]).await?))
+}
+
+/// Returns the hosts' notes of a project, and those that belong to none.
+pub async fn host_notes(db: &mut Db, project: Option<&str>) -> Result<Vec<MemoryRow>> {
+    let sql = select!("WHERE m.kind = 'host-note' AND (m.project_id = ? OR m.project_id IS NULL)");
+    db.all(sql, params![project]).await
+}
+
+/// Returns the questions about a project's memories that disagree, whether or not they are decided.
+pub async fn disagreements(db: &mut Db, project: Option<&str>) -> Result<Vec<MemoryRow>> {
+    let sql = select!(
+        "WHERE m.seq IN (SELECT seq FROM memories INDEXED BY memories_disagreeing
+                         WHERE fields ->> '$.details.disagreeing' IS NOT NULL AND project_id = ?)"
+    );
+    db.all(sql, params![project]).await
 }
 
 /// Returns a session's memories of one kind, newest first.

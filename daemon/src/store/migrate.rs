@@ -17,7 +17,7 @@ pub const FIRST_FORMAT: usize = 13;
 pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0013_schema.sql"),
     include_str!("migrations/0014_tasks.sql"),
-    include_str!("migrations/0015_places.sql"),
+    include_str!("migrations/0015_sources.sql"),
 ];
 
 /// Returns the format that a database has after these scripts.

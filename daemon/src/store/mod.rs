@@ -7,6 +7,8 @@ pub mod activity;
 pub mod agents;
 pub mod alerts;
 pub mod browse;
+pub mod commits;
+pub mod conclusions;
 pub mod cues;
 pub mod damaged;
 pub mod deliveries;

@@ -36,6 +36,10 @@ pub struct Changes {
     pub transcripts: bool,
     /// A turn waits for the learning model.
     pub learning: bool,
+    /// A session has turns to be read for conclusions.
+    pub conclusions: bool,
+    /// The memories that somebody has just saved or edited.
+    pub saved: Vec<i64>,
     /// Saved knowledge has changed, and is due for a backup.
     pub knowledge: bool,
     /// Text was deleted that must not stay in the write-ahead log.

@@ -35,6 +35,13 @@ impl From<Placed> for SessionRow {
     }
 }
 
+/// Returns a session as each project that it has worked in has seen it.
+pub async fn placements(db: &mut Db, session: i64) -> Result<Vec<SessionRow>> {
+    let sql = "SELECT * FROM placements JOIN sessions ON seq = session WHERE session = ?";
+    let rows: Vec<Placed> = db.all(sql, params![session]).await?;
+    Ok(rows.into_iter().map(Into::into).collect())
+}
+
 /// Returns a session's visits, the latest first.
 pub async fn of(db: &mut Db, session: i64) -> Result<Vec<Visit>> {
     db.all("SELECT * FROM visits WHERE session = ? ORDER BY until DESC", params![session]).await

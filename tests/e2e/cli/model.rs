@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use ctxmgr_core::model::{FILES, ModelFile, REPOSITORY, TOKENIZER, WEIGHTS};
+use ctxmgr_core::model::{FILES, ModelFile, REPOSITORY, REVISION, TOKENIZER, WEIGHTS};
 use serde_json::json;
 
 use crate::support::stored::assert_mentions;
@@ -62,7 +62,7 @@ fn serve(mut stream: &TcpStream, respond: Respond, log: &Mutex<Vec<String>>) {
         return serve(stream, respond, log);
     }
     let answer = FILES.iter().find_map(|file| {
-        if request.contains(&format!("/{REPOSITORY}/resolve/main/{} ", file.remote)) {
+        if request.contains(&format!("/{REPOSITORY}/resolve/{REVISION}/{} ", file.name)) {
             return Some(response(&format!("302 Found\r\nLocation: /cdn/{}", file.name), 0, b""));
         }
         request.contains(&format!("/cdn/{} ", file.name)).then(|| respond(real(file)))
@@ -136,7 +136,7 @@ fn a_folder_stands_in_for_the_hub_and_is_checked_too() {
     let hub = Hub::start(whole);
     let world = world(&hub);
     let from = || fetch(&world).arg("--from").arg(world.path("copy"));
-    world.file(&format!("copy/{}", WEIGHTS.remote), real(&WEIGHTS));
+    world.file(&format!("copy/{}", WEIGHTS.name), real(&WEIGHTS));
     assert_mentions(&from().exits(1).stderr, &["there is no tokenizer.json"]);
     world.file("copy/tokenizer.json", vec![b' '; TOKENIZER.bytes as usize]);
     assert_mentions(&from().exits(1).stderr, &["checksum"]);

@@ -37,6 +37,7 @@ fn describe(status: &Status) -> String {
         ("Events", health.counts.events.to_string()),
         ("Memories", health.counts.memories.to_string()),
         ("Backlog", health.backlog.to_string()),
+        ("Commits", status.commits.iter().map(describe_reading).collect::<Vec<_>>().join("\n")),
         ("Model", model),
         ("Learning", learning::summary(&status.learning)),
         (
@@ -74,4 +75,16 @@ pub fn stop(home: &Home) -> Result<Report> {
         None => "The daemon is not running.".to_owned(),
     };
     Report::new(&json!({"stopped": pid.is_some(), "pid": pid}), text)
+}
+
+fn describe_reading(reading: &ctxmgr_core::api::CommitReading) -> String {
+    let state = match (reading.is_reading, reading.is_bounded) {
+        (true, _) => "; reading",
+        (_, true) => "; older ones are left unread",
+        _ => "",
+    };
+    format!(
+        "{}: {} read, {} with a reason{state}",
+        reading.project_name, reading.read, reading.kept
+    )
 }

@@ -3,6 +3,7 @@
 
 mod agents;
 mod backup;
+mod blame;
 mod card;
 mod config;
 mod continuity;
@@ -80,6 +81,8 @@ pub enum Command {
     Context(recall::ContextArgs),
     /// Show what a session was given and why; mute a memory or mark it wrong
     Why(why::WhyArgs),
+    /// Show the commit behind a file or line, and the task and words that led to it
+    Blame(blame::BlameArgs),
     /// List the tasks that agents worked on, by day
     Recap(recap::RecapArgs),
     /// Show where earlier work stands, to continue it
@@ -157,6 +160,7 @@ impl Command {
             Self::Reindex => backup::reindex(&store()?),
             Self::Search(args) => recall::search(args, &store()?),
             Self::Context(args) => recall::context(args, &store()?),
+            Self::Blame(args) => blame::run(args, &store()?),
             Self::Why(args) => why::run(args, &store()?),
             Self::Recap(args) => recap::run(args, &store()?),
             Self::Resume(args) => resume::run(args, &store()?),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ctxmgr_core::model::{ModelFile, REPOSITORY};
+use ctxmgr_core::model::{ModelFile, REPOSITORY, REVISION};
 use ctxmgr_core::{Error, ErrorKind, Result, VERSION};
 use ureq::Agent;
 use ureq::http::Uri;
@@ -45,7 +45,7 @@ impl Hub {
 
     /// Starts the download of one file.
     pub fn open(&self, file: &ModelFile) -> Result<Source> {
-        let url = format!("{}/{REPOSITORY}/resolve/main/{}", self.endpoint, file.remote);
+        let url = format!("{}/{REPOSITORY}/resolve/{REVISION}/{}", self.endpoint, file.name);
         let name = without_credentials(&url);
         let cause = match self.agent.get(&url).call() {
             Ok(response) => {

@@ -105,12 +105,10 @@ fn folder() -> Result<PathBuf> {
 }
 
 fn state(file: &ModelFile, folder: &Path) -> State {
-    let Some(path) = file.find_in(folder) else { return State::Missing };
-    let has_size = path.metadata().is_ok_and(|found| found.len() == file.bytes);
-    if has_size && std::fs::read(path).is_ok_and(|content| file.matches(&content)) {
-        State::Ready
-    } else {
-        State::Damaged
+    match file.find_in(folder) {
+        None => State::Missing,
+        Some(_) if file.open_in(folder).is_ok() => State::Ready,
+        Some(_) => State::Damaged,
     }
 }
 

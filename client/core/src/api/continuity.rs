@@ -28,6 +28,10 @@ pub struct Decision {
     pub replaces: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
+    /// The agent in whose conversation it was reached, if nobody logged it. `what` is then the
+    /// subject, and `why` quotes the conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discussed_with: Option<String>,
 }
 
 /// Saves a decision.

@@ -147,7 +147,9 @@ pub const PROPOSED_RULE: &str = "proposedRule";
 impl Memory {
     /// Tells whether a session may be given it unasked. Every way of injecting must ask this.
     pub fn is_injectable(&self) -> bool {
-        let is_proposal = self.is_proposed_rule() || self.proposed_kind().is_some();
+        let is_proposal = self.is_proposed_rule()
+            || self.proposed_kind().is_some()
+            || self.has(crate::details::DISAGREEING);
         !(self.archived || self.muted || self.wrong.is_some() || is_proposal)
     }
 

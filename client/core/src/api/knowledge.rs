@@ -18,6 +18,9 @@ words!(Kind {
     Snapshot = "snapshot",
     Observation = "observation",
     Fix = "fix",
+    Conclusion = "conclusion",
+    Commit = "commit",
+    HostNote = "host-note",
 });
 
 impl Kind {

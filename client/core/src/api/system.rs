@@ -54,6 +54,23 @@ pub struct Status {
     pub model: ModelStatus,
     #[serde(default)]
     pub learning: super::Learning,
+    /// How far each project's commit messages have been read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<CommitReading>,
+}
+
+/// The progress of reading one project's commit messages.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommitReading {
+    pub project_name: String,
+    pub read: i64,
+    /// The number of those that give a reason.
+    pub kept: i64,
+    /// A reading is under way.
+    pub is_reading: bool,
+    /// Older commits were left unread.
+    pub is_bounded: bool,
 }
 
 super::lenient::words!(ModelState { Missing = "missing", Loading = "loading", Ready = "ready", Broken = "broken" });

@@ -93,3 +93,33 @@ pub struct MarkedDone {
     pub session_id: String,
     pub done: bool,
 }
+
+/// Finds the commit that last changed a file or one of its lines, and the task that made it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Blame {
+    pub file: String,
+    /// The first line is 1.
+    pub line: Option<u32>,
+}
+operation!(Blame, "blame" -> Blamed, |this| super::require("file", &this.file));
+
+/// The result of [`Blame`].
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Blamed {
+    /// It is `None` for what has not been committed.
+    pub commit: Option<BlamedCommit>,
+    /// It is `None` if no recorded session made the commit.
+    pub task: Option<Task>,
+    /// What the person said in that task, in order.
+    pub words: Vec<String>,
+}
+
+/// A commit with its whole message.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BlamedCommit {
+    pub id: String,
+    pub author: String,
+    pub date: String,
+    pub subject: String,
+    pub body: String,
+}

@@ -10,6 +10,7 @@ mod hook;
 pub mod install;
 pub mod mail;
 pub mod mcp;
+pub mod notes;
 pub mod one_shot;
 pub mod payload;
 pub mod prompt;
@@ -69,6 +70,7 @@ pub struct Host {
     /// Says what a call to one of this host's tools did, if it is a known [`Action`].
     action: fn(&ToolCall) -> Option<Action>,
     pub habits: Habits,
+    pub notes: notes::Notes,
     pub framing: &'static prompt::Framing,
     pub transcript: &'static transcript::Format,
     pub mcp: mcp::Client,

@@ -33,7 +33,7 @@ pub struct Listed {
 /// Tells by its extension whether a file is Markdown.
 pub fn is_markdown(path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default();
-    ["md", "markdown"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+    ["md", "markdown", "mdc"].iter().any(|known| ending.eq_ignore_ascii_case(known))
 }
 
 /// Lists a folder, sorted by path. Returns `None` if it has more than `most` entries.

@@ -118,6 +118,19 @@ pub const TOOL_OUTPUT: Setting = Setting {
     description: "Keep only errors, summaries and ids from tools' output, or all of it",
 };
 
+/// The setting `capture.commits`.
+pub const READ_COMMITS: Setting = Setting {
+    key: "capture.commits",
+    shape: Shape::Switch { default: true },
+    description: "Remember the commit messages that give a reason",
+};
+/// The setting `capture.hostNotes`.
+pub const READ_HOST_NOTES: Setting = Setting {
+    key: "capture.hostNotes",
+    shape: Shape::Switch { default: true },
+    description: "Give each host's own memory and rules files to the other hosts",
+};
+
 /// Every setting, in the order in which they are listed.
 pub const ALL: &[Setting] = &[
     TIER1_TOKENS,
@@ -132,6 +145,8 @@ pub const ALL: &[Setting] = &[
     EXCLUDED_PROJECTS,
     EXCLUDED_PATHS,
     TOOL_OUTPUT,
+    READ_COMMITS,
+    READ_HOST_NOTES,
     AUTO_LEARN,
     LEARNING_BACKEND,
     LEARNING_URL,

@@ -4,7 +4,7 @@ use ctxmgr_core::text::one_line;
 
 use super::markdown::parts;
 use super::vocabulary::{ASKS, GENERAL_VERBS, Words, is_chore_stem, subject};
-use super::{past_question, pasted};
+use super::{foreign, past_question, pasted};
 use crate::analysis::terms::{self, Form};
 
 /// Of a longer prompt, the start and the end are read.
@@ -127,6 +127,7 @@ impl Request {
     /// Returns whether it opens by contradicting the agent.
     pub fn is_objection(&self) -> bool {
         Words::of(&self.text).without_leading("ok, hmm, hm, oh, ah").starts_with(OBJECTIONS)
+            || foreign::objects(&self.text)
     }
 
     /// Returns whether the prompt seems to be English. Only then do its words show its intent.

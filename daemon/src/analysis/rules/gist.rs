@@ -57,6 +57,11 @@ impl Gist {
         other.0.is_subset(&self.0)
     }
 
+    /// Returns whether this rule has more than half of `other`, as a rewording of it would.
+    pub fn mostly_includes(&self, other: &Self) -> bool {
+        other.0.intersection(&self.0).count() * 2 > other.0.len()
+    }
+
     /// Returns the category that the rule's words suggest.
     pub fn category(&self) -> ConventionCategory {
         let topic =

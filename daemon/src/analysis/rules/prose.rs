@@ -67,10 +67,13 @@ fn without_bullet(line: &str) -> &str {
 pub fn sentences(line: &str) -> Vec<&str> {
     let mut found = Vec::new();
     let mut start = 0;
-    for (at, _) in line.match_indices(' ') {
+    for (at, mark) in line.match_indices([' ', '。', '！', '？']) {
+        let (at, is_unspaced) = if mark == " " { (at, false) } else { (at + mark.len(), true) };
         let sentence = &line[start..at];
         let is_abbreviated = ["e.g.", "i.e.", " vs."].iter().any(|short| sentence.ends_with(short));
-        if sentence.ends_with(['.', '!', '?']) && !is_abbreviated {
+        if (is_unspaced && at < line.len())
+            || (sentence.ends_with(['.', '!', '?']) && !is_abbreviated)
+        {
             found.push(sentence.trim());
             start = at;
         }

@@ -1,13 +1,15 @@
-//! Tells a standing rule from a one-off instruction, by English cue words.
+//! Tells a standing rule from a one-off instruction, by cue words.
 
 use super::gist::Gist;
 use super::prose;
 use crate::analysis::capitalised;
+use crate::analysis::language::foreign;
 
 const LONGEST_RULE: usize = 300;
 
 // Each list is phrases in the form that `prose::words` gives, with `|` between them.
-const OBJECTIONS: &str = "no|nope|wrong|actually|again|i told you|i said";
+const OBJECTIONS: &str = "no|nope|wrong|actually|again|i told you|i said|that is wrong|\
+    that's wrong|that is not correct|that's not correct|that's not right";
 const PLEASANTRIES: &str = "please|ok|okay|also|and|but|oh|hey|btw|yes|thanks|just|so|important|\
     remember that|remember to|remember|note that|note|make sure to|make sure you";
 const FOR_GOOD: &str = "from now on|going forward|in the future|in future|from here on|as a rule|\
@@ -36,6 +38,38 @@ const CONTRASTS: &str = "not|never|instead of|rather than|over";
 const COMMANDS: &str = "use|prefer|dont|do not|avoid|keep|we";
 /// These words point to one particular thing, so a sentence with them is no general rule.
 const POINTERS: &str = "this|that|these|those|it|there|other|first|second|previous|same|line";
+
+/// A question that opens with one of these asks for something.
+const REQUESTS: &str = "can we|could we|can you|could you|would you|lets|please";
+const QUITTING: &str = "stop|quit|no more|not keep|avoid";
+/// With one of these, a sentence speaks of more than the present case.
+const EVERY_TIME: &str = "whenever|every time|each time|any time|anytime|next time|in general|\
+    generally|as always|from now on|going forward|anymore|\
+    any more|everywhere|ever again";
+const IMPERATIVES: &str = "use|dont|do not|run|keep|make sure|write|add|put|avoid|prefer|check|ask|\
+    should|must|please|update|need to";
+const CUSTOMS: &str = "we dont|we do not|we usually|we normally|we generally|we typically|we tend to|\
+    we avoid|we follow|we only|we try to|we want to avoid|we should avoid|we should not|we shouldnt|\
+    we should prefer|we should stick|we should only|i dont like|i do not like|i hate|i dislike|\
+    i like to|i like my|id rather|i would rather|i usually|i always want|i never want|\
+    our convention|our style|our standard|you keep|i keep telling";
+/// After "we don't", these say what is lacking or known, and not what is done.
+const STATES: &str =
+    "have|need|know|get|see|think|want|seem|care|understand|support|handle|currently";
+const ASIDES: &str = "btw|by the way|fyi|for the record";
+const TROUBLES: &str = "failing|fails|failed|broken|error|crashes|bug|seems|looks like";
+const DUTIES_ANYWHERE: &str = "we always|we never|you should always|you should never|we should always|\
+    we should never|make sure to always|make sure you always|make sure we always|please always|please never";
+
+/// With one of these, a person asks that something be kept in mind.
+const KEEPING: &str = "so you remember|so that you remember|so you dont forget|dont forget that|\
+    keep in mind that|to claude md|in claude md|to agents md|in agents md|to your memory";
+const OBLIGATIONS: &str = "we should|you should|we must|you must|we need to|make sure";
+const UNIVERSALS: &str = "any|every|all new|each new|always|never";
+/// After an objection, these say how things are done here.
+const PRACTICES: &str = "we dont|we do not|we never|we always|we only|we use|on purpose|by design";
+/// An "always" or "never" after one of these gives an order.
+const JOINTS: [&str; 5] = ["but", "and", "just", "should", "must"];
 
 /// Words with a space before and after each, so that a phrase is found as whole words.
 #[derive(Clone, Copy)]
@@ -112,12 +146,22 @@ fn without_opening(mut sentence: &str) -> (bool, &str) {
 }
 
 fn is_rule(sentence: &str, objects: bool, reminds: bool) -> bool {
-    if sentence.len() > LONGEST_RULE || sentence.ends_with(['?', ':']) {
-        return false;
-    }
     let all = spaced(sentence);
     let all = Words(&all);
-    if all.starts(QUESTIONS) || all.has(FOR_NOW) || all.has(DOUBTS) {
+    if sentence.len() > LONGEST_RULE
+        || sentence.ends_with(':')
+        || all.has(FOR_NOW)
+        || all.has(DOUBTS)
+    {
+        return false;
+    }
+    if is_informal(sentence, all)
+        || is_likely(sentence, all, objects)
+        || foreign::states_rule(sentence)
+    {
+        return !Gist::of(sentence).is_empty();
+    }
+    if sentence.ends_with('?') || all.starts(QUESTIONS) {
         return false;
     }
     let words = all.after(HERE).unwrap_or(all);
@@ -141,6 +185,54 @@ fn is_rule(sentence: &str, objects: bool, reminds: bool) -> bool {
         || (is_local && words.starts(COMMANDS) && (all.starts(HERE) || !words.starts("we")))
         || ((is_habit || replaces) && !points());
     is_stated && !Gist::of(sentence).is_empty()
+}
+
+/// Returns whether a sentence states a rule as a request, a complaint or an aside.
+fn is_informal(sentence: &str, all: Words) -> bool {
+    let asked = all.after(REQUESTS).map(|rest| rest.after("please").unwrap_or(rest));
+    if asked.is_none() && (sentence.ends_with('?') || all.starts(QUESTIONS)) {
+        return false;
+    }
+    let words = asked.or(all.after(ASIDES)).unwrap_or(all);
+    let is_gerund =
+        |rest: Words| rest.0.split_whitespace().next().is_some_and(|it| it.ends_with("ing"));
+    // What follows the first comma is often a reason, which may well point at something.
+    let clause =
+        spaced(sentence.split([',', ';']).find(|it| it.split(' ').count() > 2).unwrap_or(sentence));
+    let is_general = !Words(&clause).has(POINTERS) && !all.has(TROUBLES);
+    let is_custom = words.after(CUSTOMS).is_some_and(|rest| !rest.starts(STATES));
+    let is_duty = DUTIES_ANYWHERE
+        .split('|')
+        .filter_map(|cue| all.0.split_once(&format!(" {cue} ")))
+        .any(|(before, rest)| {
+            !Words(&format!("{before} ")).has("if|that|why|so|because|since|when|think")
+                && is_absolute(Words(&format!(" always {rest}")))
+        });
+    (asked.is_some() && is_absolute(words))
+        || (is_general && words.after(QUITTING).is_some_and(is_gerund))
+        || (is_general && (is_custom || is_duty))
+        || (is_general && words.starts(HABITS) && (all.has(ASIDES) || all.has("for|in")))
+        || (all.has(EVERY_TIME)
+            && !all.has(TROUBLES)
+            && (words.starts(IMPERATIVES) || (words.starts(EVERY_TIME) && all.has(IMPERATIVES))))
+}
+
+/// Returns whether a rule may be part of a longer sentence. Most of these are not meant to last, so
+/// the person decides in review.
+fn is_likely(sentence: &str, all: Words, objects: bool) -> bool {
+    // A reason may well be a general truth.
+    let all = Words(all.0.find(" because ").map_or(all.0, |at| &all.0[..=at]));
+    let orders = |joint: &&str| {
+        all.0.split(&format!(" {joint}")).skip(1).any(|rest| is_absolute(Words(rest)))
+    };
+    let is_asked = sentence.ends_with('?') || all.starts(QUESTIONS);
+    (all.has(KEEPING) && (!is_asked || all.starts(REQUESTS)))
+        || (!is_asked
+            && !all.has(TROUBLES)
+            && !all.has("if")
+            && (JOINTS.iter().any(orders)
+                || (all.has(OBLIGATIONS) && all.has(UNIVERSALS))
+                || (objects && all.has(PRACTICES))))
 }
 
 fn is_absolute(words: Words) -> bool {
@@ -173,6 +265,23 @@ mod tests {
             ("nope, use tabs not spaces", "Use tabs not spaces"),
             ("remember that all timestamps must be UTC", "All timestamps must be UTC"),
             ("Nope. Tests go in spec, not in src.", "Tests go in spec, not in src."),
+            (
+                "can we stop nesting ternaries, it's a mess",
+                "Can we stop nesting ternaries, it's a mess",
+            ),
+            ("we use metric units in the reports btw", "We use metric units in the reports btw"),
+            ("could you always link the ticket?", "Could you always link the ticket?"),
+            (
+                "Whenever you add a column, update the schema doc",
+                "Whenever you add a column, update the schema doc",
+            ),
+            ("I don't like default exports", "I don't like default exports"),
+            (
+                "Read both formats but never write the old one",
+                "Read both formats but never write the old one",
+            ),
+            ("We should log every refund", "We should log every refund"),
+            ("that's not right, we don't vendor crates", "We don't vendor crates"),
             ("In this repo we squash commits", "In this repo we squash commits"),
             ("- Migrations must never be edited", "Migrations must never be edited"),
             ("error: boom\nNever call this twice\n\nwe never mock the db", "We never mock the db"),
@@ -201,6 +310,9 @@ mod tests {
             "the total must be 3",
             "never do that again",
             "don't commit yet",
+            "can you stop the server?",
+            "we don't have a staging database",
+            "every time I log in the page crashes",
             "```\nAlways call init first\n```",
             "// Always call init first",
             "The log says:\nNever run as root.",

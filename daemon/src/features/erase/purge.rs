@@ -13,13 +13,14 @@ use crate::analysis::plan;
 use crate::error::Result;
 use crate::features::learning::proposals;
 use crate::features::tasks::{handover, work};
+use crate::features::{conclusions, disagreements};
 use crate::policy::{Class, Descriptor, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::services::Services;
 use crate::store::erase::Reach;
 use crate::store::events::{self, EventRow};
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{Durability, Tx, Visibility, erase, fixes, sessions, turns};
+use crate::store::{self, Durability, Tx, Visibility, erase, fixes, sessions, turns};
 
 /// This many records are read at a time.
 const PAGE: usize = 200;
@@ -44,6 +45,8 @@ pub struct Purged {
     /// The observations that went, or lost one of their events.
     turns: HashSet<String>,
     proposals: Vec<MemoryRow>,
+    /// The projects that lost a saved memory.
+    lost_knowledge: HashSet<String>,
 }
 
 impl Purged {
@@ -66,6 +69,7 @@ pub async fn purge(
     sweep_memories(tx, tombstone, reach, &mut purged).await?;
     sweep_events(tx, tombstone, reach, &mut purged).await?;
     sweep_observations(tx, tombstone, &mut purged).await?;
+    sweep_conclusions(tx, tombstone, &mut purged).await?;
     sweep_proposals(tx, tombstone, &mut purged).await?;
     sweep_fixes(tx, tombstone, &mut purged).await?;
     sweep_set_aside(tx, tombstone, &mut purged).await?;
@@ -154,6 +158,7 @@ async fn remove(
     }
     memories::remove(tx, row).await?;
     purged.memories += 1;
+    purged.lost_knowledge.extend(row.project_id.clone().filter(|_| memory.kind.is_curated()));
     if purged.examples.len() < MAX_EXAMPLES {
         purged.examples.push(format!(
             "{} {}: {}",
@@ -305,6 +310,28 @@ async fn sweep_observations(
     Ok(())
 }
 
+/// Erases a conclusion with any prompt or reply of its discussion, and the question about a
+/// disagreement with either of its memories.
+async fn sweep_conclusions(
+    tx: &mut Tx,
+    tombstone: &mut Tombstone,
+    purged: &mut Purged,
+) -> Result<()> {
+    for (session, lost) in purged.touched.clone() {
+        let talk: Vec<i64> =
+            lost.iter().filter(|(_, is_talk)| *is_talk).map(|(at, _)| *at).collect();
+        for row in
+            conclusions::during(tx, &session, &talk).await?.iter().filter(|row| !row.memory.pinned)
+        {
+            remove(tx, row, tombstone, purged).await?;
+        }
+    }
+    for project in std::mem::take(&mut purged.lost_knowledge) {
+        disagreements::drop_outdated(tx, Some(&project)).await?;
+    }
+    Ok(())
+}
+
 /// Erases a model's proposal with any part of a turn that it was drawn from, whatever its wording.
 async fn sweep_proposals(
     tx: &mut Tx,
@@ -387,6 +414,7 @@ async fn sweep_session(
         memories::remove(tx, row).await?;
         tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &row.memory));
     }
+    store::conclusions::drop_requests(tx, session.seq).await?;
     session.event_count = erase::events_left(tx, session.seq).await?;
     let talk = events::first_and_latest_talk(tx, session.seq).await?;
     session.label = talk.iter().find_map(label).unwrap_or_default();

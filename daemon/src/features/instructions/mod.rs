@@ -81,3 +81,11 @@ fn to_renew(kept: &Kept, problem: &str) -> Error {
     let hint = "`ctxmgr instructions add` writes it again, and `remove` ends its upkeep.";
     Error::new(ErrorKind::Config, format!("{}: {problem}", kept.path), hint)
 }
+
+/// Returns the text of an instructions file without our block.
+pub fn without_block(mut text: String) -> String {
+    if let Ok(Some(place)) = block::find(text.as_bytes()) {
+        text.replace_range(place, "");
+    }
+    text
+}

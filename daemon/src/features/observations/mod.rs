@@ -23,7 +23,7 @@ use crate::policy::{Class, Dating, Descriptor};
 use crate::services::Services;
 use crate::store::sessions::SessionRow;
 use crate::store::turns::{self, Seen};
-use crate::store::{Db, Tx, events, memories};
+use crate::store::{Db, Tx, conclusions, events, memories};
 
 const MAX_EVIDENCE: usize = 10;
 const MAX_FILES: usize = 30;
@@ -213,6 +213,9 @@ async fn record(
         return turns::unclaim(tx, Some(&session.id), &reply).await;
     };
     let seq = memories::insert(tx, project, &memory).await?;
+    if recovered && !is_past {
+        conclusions::request(tx, session.seq, from).await?;
+    }
     if is_past { Ok(()) } else { learning::note_turn(services, tx, seq, until).await }
 }
 

@@ -37,6 +37,11 @@ pub async fn story(db: &mut Db, session: &SessionRow, max_turns: u32) -> Result<
     Ok(Story { tasks: split::into_tasks(turns), host })
 }
 
+/// Reads a session's latest turns, without those that were taken back.
+pub async fn turns(db: &mut Db, session: &SessionRow, max_turns: u32) -> Result<Vec<Turn>> {
+    Ok(turns::read(db, session, max_turns).await?.0)
+}
+
 impl Story {
     /// Returns the task's goal. Where the person stated none, the host's title for the session
     /// stands in.

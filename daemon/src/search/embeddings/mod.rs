@@ -2,24 +2,26 @@
 //! background.
 
 mod encoder;
+mod model;
 mod quantized;
 pub mod vectors;
 
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard};
 use std::time::{Duration, SystemTime};
 
 use ctxmgr_core::api::{ModelState, ModelStatus};
-use ctxmgr_core::{Error, model, text};
+use ctxmgr_core::model::{FILES, folder};
+use ctxmgr_core::{Error, ids, text};
 use tokio::sync::{Notify, watch};
 
 use super::SearchEngine;
 use crate::error::{DaemonError, Result};
 use crate::store::embeddings::{self, Due};
 use crate::store::{Db, Durability};
-use crate::system::clock;
-pub use encoder::Embedding;
+use crate::system::{clock, lock};
 use encoder::Encoder;
+pub use model::Embedding;
 use quantized::{Quantized, Scan};
 use vectors::{Compared, Comparison};
 
@@ -44,6 +46,8 @@ pub struct Embeddings {
     folder: Option<PathBuf>,
     model: watch::Sender<Model>,
     vectors: RwLock<Quantized>,
+    /// The digest and embedding of the latest query. A prompt is searched for more than once.
+    last_query: Mutex<Option<(String, Embedding)>>,
     wake: Notify,
 }
 
@@ -51,9 +55,10 @@ impl Embeddings {
     /// Makes the empty state. [`run`] loads the model and the vectors.
     pub fn new() -> Self {
         Self {
-            folder: model::folder(),
+            folder: folder(),
             model: Default::default(),
             vectors: Default::default(),
+            last_query: Mutex::default(),
             wake: Notify::new(),
         }
     }
@@ -61,10 +66,7 @@ impl Embeddings {
     /// Returns the modification times of the model's files, or `None` while one is missing.
     fn stamp(&self) -> Option<Stamp> {
         let folder = self.folder.as_deref()?;
-        model::FILES
-            .iter()
-            .map(|file| file.find_in(folder)?.metadata().ok()?.modified().ok())
-            .collect()
+        FILES.iter().map(|file| file.find_in(folder)?.metadata().ok()?.modified().ok()).collect()
     }
 
     /// Returns the model's state, and wakes the background task if there is a model to load.
@@ -105,6 +107,10 @@ impl Embeddings {
 
     /// Embeds a query. Returns `None` if there is no model, or if it fails or times out.
     pub async fn embed_query(&self, text: &str, timeout: Duration) -> Option<Embedding> {
+        let digest = ids::digest(text);
+        if let Some((_, embedding)) = lock(&self.last_query).as_ref().filter(|it| it.0 == digest) {
+            return Some(*embedding);
+        }
         let embed = async {
             let mut changes = self.model.subscribe();
             while self.status().state == ModelState::Loading {
@@ -116,7 +122,9 @@ impl Embeddings {
                 text.ceil_char_boundary(text.len().saturating_sub(QUERY_BYTES / 2)).max(head);
             encoder.query([&text[..head], &text[tail..]].concat()).await.ok()
         };
-        tokio::time::timeout(timeout, embed).await.ok()?
+        let embedding = tokio::time::timeout(timeout, embed).await.ok()??;
+        *lock(&self.last_query) = Some((digest, embedding));
+        Some(embedding)
     }
 
     /// Compares a query with the memories that `among` marks. Returns the closeness of the
@@ -210,6 +218,7 @@ async fn load(engine: &SearchEngine) -> Result<Arc<Encoder>> {
     let encoder = tokio::task::spawn_blocking(move || Encoder::load(&folder))
         .await
         .map_err(Error::internal)??;
+    crate::system::heap::trim();
     encoder.query("ready".to_owned()).await?;
     let mut after = 0;
     loop {
@@ -231,6 +240,9 @@ async fn embed(encoder: &Encoder, due: &Due) -> Result<Vec<u8>> {
         let embedding =
             encoder.document(format!("{title}: {}", &due.content[piece.clone()])).await?;
         vectors::append_part(&mut parts, &piece, &embedding);
+    }
+    if let Some(opening) = &due.opening {
+        vectors::append_part(&mut parts, &(0..0), &encoder.document(opening.clone()).await?);
     }
     Ok(parts)
 }

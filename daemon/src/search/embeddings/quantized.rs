@@ -1,7 +1,7 @@
 //! Every vector at four bits a dimension, which is enough to pick candidates for exact scoring.
 //! Whole vectors would take twice the memory, and their scan twice the time.
 
-use super::encoder::Embedding;
+use super::Embedding;
 use super::vectors::{self, DIMENSIONS, Part, Spread, largest};
 
 const HALF: usize = DIMENSIONS / 2;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::encoder::Embedding;
+use super::Embedding;
 
 /// The length of the model's vectors.
 pub const DIMENSIONS: usize = 384;

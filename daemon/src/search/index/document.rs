@@ -7,6 +7,7 @@ use ctxmgr_core::hosts::payload::readable;
 use ctxmgr_core::{details, time};
 
 use super::layout::{self, DocumentInfo, Term};
+use crate::analysis::inflection::Signs;
 use crate::analysis::terms;
 use crate::error::Result;
 use crate::store::{Db, postings};
@@ -16,6 +17,8 @@ const TITLE_WEIGHT: u8 = 4;
 const BODY_WEIGHT: u8 = 2;
 const NEIGHBOUR_WEIGHT: u8 = 1;
 const NEIGHBOUR_BYTES: usize = 600;
+/// A memory's language is told from this much of its content.
+const SAMPLE_BYTES: usize = 600;
 const MAX_KNOWN_WORDS: usize = 30_000;
 
 /// The weighted terms of a memory. A deleted memory has none.
@@ -94,6 +97,17 @@ impl Analyzer {
             memory.is_global,
             memory.archived,
         );
+        // These are the same words again, so they do not add to the length.
+        for language in Signs::in_text(
+            &[&memory.title, &content[..content.floor_char_boundary(SAMPLE_BYTES)]].join(" "),
+        )
+        .indexed()
+        {
+            for (text, weight) in [(&memory.title, TITLE_WEIGHT), (&content, BODY_WEIGHT)] {
+                let stems = terms::words(text).filter_map(|word| language.term(word));
+                self.found.extend(stems.map(|stem| layout::hash(&stem) << 8 | u64::from(weight)));
+            }
+        }
         self.found.sort_unstable();
         let summed = |same: &[u64]| {
             let weight = same.iter().fold(0, |sum, packed| (*packed as u8).saturating_add(sum));

@@ -93,6 +93,10 @@ fn look(day: &mut Day) {
     ] {
         day.run(command, if command == "dashboard" { &["--print"] } else { &[] });
     }
+    std::fs::write(day.shop.join("blamed.txt"), "One.\n").unwrap();
+    day.world.git(&day.shop, &["add", "blamed.txt"]);
+    day.world.git(&day.shop, &["commit", "--quiet", "--message", "Add a line", "blamed.txt"]);
+    day.run("blame", &["blamed.txt:1"]);
     day.run("agents show", &["first"]);
     day.run("card history", &["Money"]);
     day.run("config get", &["agents.maxHops"]);

@@ -90,6 +90,12 @@ pub fn decision_line(decision: &Decision) -> String {
 
 /// Formats a decision with all of its fields.
 pub fn decision(decision: &Decision) -> String {
+    if let Some(agent) = &decision.discussed_with {
+        let session = decision.session_id.as_deref().unwrap_or_default();
+        let source = format!("A conversation with {agent}, session {session}");
+        let fields = layout::fields(&[("Settled", decision.why.clone()), ("Source", source)]);
+        return layout::section(&decision_line(decision), fields.lines().map(str::to_owned));
+    }
     let fields = layout::fields(&[
         ("Why", decision.why.clone()),
         ("Rejected", decision.alternatives_rejected.join("\n")),

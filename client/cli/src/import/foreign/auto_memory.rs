@@ -6,6 +6,7 @@ use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::Memory;
+use ctxmgr_core::hosts::notes::dashed;
 use ctxmgr_core::markdown::Document;
 use ctxmgr_core::recovery::entries;
 use ctxmgr_core::repository::real_path;
@@ -93,10 +94,6 @@ fn drop_pointers(folder: &Path, index: &mut Memory, sink: &mut Sink) {
     sink.skip("lines of MEMORY.md that only point to another note", pointers.len() as u64);
     let has_text = own.iter().any(|line| !line.trim().is_empty() && !line.starts_with('#'));
     index.content = if has_text { own.join("\n").trim().to_owned() } else { String::new() };
-}
-
-fn dashed(path: &str) -> String {
-    path.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
 /// Returns the working folder that a transcript starts in.

@@ -10,6 +10,7 @@ mod transcript;
 
 use super::mail::Mailbox;
 use super::mcp::{Client, meta_text};
+use super::notes::{Notes, dashed};
 use super::{Habits, Host, folder_from};
 
 /// This host's entry in the registry.
@@ -31,6 +32,14 @@ pub static HOST: Host = Host {
             ..Mailbox::IN_TERMINAL
         },
         ..Habits::USUAL
+    },
+    notes: Notes {
+        rules: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules"],
+        fallback: Some("AGENTS.md"),
+        memory: |own, root| {
+            vec![own.join("projects").join(dashed(&root.to_string_lossy())).join("memory")]
+        },
+        ..Notes::NONE
     },
     framing: &prompt::FRAMING,
     transcript: &transcript::FORMAT,

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 
 use super::mail::{Mailbox, NUDGE, WakeCommand};
 use super::mcp::{Client, meta_text};
+use super::notes::Notes;
 use super::{Habits, Host, folder_from};
 use crate::api::Caller;
 
@@ -47,6 +48,11 @@ pub static HOST: Host = Host {
             ..Mailbox::IN_TERMINAL
         },
         ..Habits::USUAL
+    },
+    notes: Notes {
+        rules: &["AGENTS.md"],
+        global_memory: Some("memories_v2/extensions/ad_hoc/notes"),
+        ..Notes::NONE
     },
     framing: &prompt::FRAMING,
     transcript: &transcript::FORMAT,

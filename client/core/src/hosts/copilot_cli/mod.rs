@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 use super::mail::Mailbox;
 use super::mcp::Client;
+use super::notes::Notes;
 use super::{Habits, Host, Notices, folder_from};
 use crate::seat::Seat;
 
@@ -37,6 +38,16 @@ pub static HOST: Host = Host {
             ..Mailbox::IN_TERMINAL
         },
         ..Habits::USUAL
+    },
+    notes: Notes {
+        rules: &[
+            "AGENTS.md",
+            "CLAUDE.md",
+            "GEMINI.md",
+            ".github/copilot-instructions.md",
+            ".github/instructions",
+        ],
+        ..Notes::NONE
     },
     framing: &prompt::FRAMING,
     transcript: &transcript::FORMAT,

@@ -7,6 +7,7 @@ mod transcript;
 
 use super::mail::Mailbox;
 use super::mcp::Client;
+use super::notes::Notes;
 use super::{Habits, Host, Notices, Turns};
 use crate::Home;
 
@@ -32,6 +33,7 @@ pub static HOST: Host = Host {
         mailbox: Mailbox::IN_EDITOR,
         ..Habits::USUAL
     },
+    notes: Notes { rules: &["AGENTS.md", ".cursor/rules"], ..Notes::NONE },
     framing: &prompt::FRAMING,
     transcript: &transcript::FORMAT,
     mcp: Client { names: &["cursor"], marks_calls: true, has_roots: true, ..Client::PLAIN },

@@ -7,10 +7,11 @@ mod one_shot;
 mod prompt;
 mod transcript;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::mail::{Mailbox, PromptBox};
 use super::mcp::Client;
+use super::notes::Notes;
 use super::{Habits, Host, Turns, folder_from};
 use crate::event::Body;
 
@@ -41,6 +42,7 @@ pub static HOST: Host = Host {
         },
         ..Habits::USUAL
     },
+    notes: Notes { rules: &["GEMINI.md"], memory: memory_folders, ..Notes::NONE },
     framing: &prompt::FRAMING,
     transcript: &transcript::FORMAT,
     mcp: Client { names: &["gemini-cli"], marks_calls: true, ..Client::PLAIN },
@@ -51,4 +53,14 @@ pub static HOST: Host = Host {
 /// Returns its own folder. The variable stands for the user's home, not for the folder itself.
 fn home() -> Option<PathBuf> {
     Some(folder_from("GEMINI_CLI_HOME", "")?.join(".gemini"))
+}
+
+/// Each project has a folder with a name of the host's choice, in which a file names its root.
+fn memory_folders(own: &Path, root: &Path) -> Vec<PathBuf> {
+    let is_ours = |folder: &PathBuf| {
+        let named = std::fs::read_to_string(folder.join(".project_root"));
+        named.is_ok_and(|named| Path::new(named.trim()) == root)
+    };
+    let projects = crate::recovery::entries(&own.join("tmp")).into_iter();
+    projects.filter(is_ours).map(|folder| folder.join("memory")).collect()
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::mail::Mailbox;
 use super::mcp::{Client, meta_text};
+use super::notes::Notes;
 use super::transcript::Format;
 use super::transcript::import::{History, ProjectFile};
 use super::{Habits, Host, Notices, Turns, copilot_cli};
@@ -30,6 +31,16 @@ pub static HOST: Host = Host {
         notices: Notices::NotShown,
         mailbox: Mailbox { continue_turn: Some(hooks::continue_turn), ..Mailbox::IN_EDITOR },
         ..Habits::USUAL
+    },
+    notes: Notes {
+        rules: &[
+            "AGENTS.md",
+            "CLAUDE.md",
+            ".claude/rules",
+            ".github/copilot-instructions.md",
+            ".github/instructions",
+        ],
+        ..Notes::NONE
     },
     framing: &copilot_cli::prompt::FRAMING,
     transcript: &Format {
