@@ -110,6 +110,11 @@ fn commits_meet_redaction_exclusions_and_forgetting() {
     world.write_config("[capture]\nexcludeProjects = [\"shop\"]\n");
     told(&world, &shop);
     assert!(world.records("commit").is_empty());
+
+    let (world, shop) = self::shop();
+    assert_mentions(&told(&world, &shop), &["The bank rejects"]);
+    world.write_config("[capture]\nexcludePaths = [\"**/refund.rs\"]\n");
+    assert_eq!(told(&world, &shop), "");
 }
 
 #[test]

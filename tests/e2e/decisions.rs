@@ -71,6 +71,57 @@ fn a_later_change_is_told_in_place_of_what_it_changes() {
 }
 
 #[test]
+fn a_change_counts_however_plainly_it_is_said() {
+    for change in [
+        "Actually, archive abandoned carts after 14 days, not 30.",
+        "Legal got back to us. Let's make it 14 days for archiving abandoned carts instead of 30.",
+        "We decided to archive abandoned carts after 14 days.",
+    ] {
+        let world = World::running();
+        let shop = world.repository("shop");
+        let first = world.agent("first", &shop);
+        first.turn("How should we clean up abandoned carts?", "I would delete them each night.");
+        first.turn(
+            "No, archive abandoned carts after 30 days.",
+            "Abandoned carts are archived after 30 days.",
+        );
+        world.agent("second", &shop).turn(change, "Abandoned carts are archived after 14 days.");
+        let text = told(&world, &shop, "Write the job that cleans up abandoned carts");
+        assert_mentions(&text, &["14 days"]);
+        assert_omits(&text, &["30 days"]);
+    }
+}
+
+#[test]
+fn cards_whose_titles_name_different_subjects_are_both_told() {
+    for (titles, waiting) in [(["Android timeout", "iOS timeout"], 0), (["Android", "iOS"], 1)] {
+        let world = World::running();
+        let shop = world.repository("shop");
+        for (title, seconds) in titles.into_iter().zip([30, 60]) {
+            let content = format!("The request timeout is {seconds} seconds.");
+            world.save_card(&shop, title, &content, json!({"pinned": true}));
+        }
+        world.wait_until_drained();
+        assert_mentions(&world.agent("s", &shop).start(), &["30 seconds", "60 seconds"]);
+        assert_eq!(world.candidates(&shop).len(), waiting);
+    }
+}
+
+#[test]
+fn a_disagreement_outlasts_the_loss_of_the_database() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    world.save_card(&shop, "Packages", "Use yarn for packages.", json!({"pinned": true}));
+    world.save_card(&shop, "Installing", "Use pnpm for packages.", json!({}));
+    world.wait_until_drained();
+    world.stop_daemon();
+    std::fs::remove_file(world.home().database()).unwrap();
+    world.start_daemon();
+    let start = world.agent("s", &shop).start();
+    assert!(start.contains("pnpm") && !start.contains("yarn"), "{start}");
+}
+
+#[test]
 fn a_conclusion_is_listed_with_its_source_and_can_be_corrected() {
     let (world, shop) = argued();
     let [decision] = &listed(&world, &shop)[..] else { panic!("there is one decision") };

@@ -100,6 +100,14 @@ fn a_card_that_the_host_has_loaded_is_not_told_again_and_a_link_brings_nothing_i
 }
 
 #[test]
+fn a_rule_for_some_paths_is_told_with_them() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    write(shop.join(".cursor/rules/db.mdc"), format!("---\nglobs: legacy/**\n---\n{NOTE}"));
+    assert_mentions(&world.agent("s", &shop).prompt(PROMPT), &["ticket", "only for legacy/**"]);
+}
+
+#[test]
 fn a_cursor_rule_can_be_imported() {
     let world = World::running();
     let shop = world.repository("shop");

@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh32::xxh32;
 
 use crate::script::is_unspaced;
@@ -32,6 +34,7 @@ pub struct PrivateWords {
 
 struct Word {
     range: Range<usize>,
+    /// It has no capitals and no accents.
     lower: String,
 }
 
@@ -42,18 +45,24 @@ fn words(text: &str) -> Vec<Word> {
     let mut is_open = false;
     for (at, letter) in text.char_indices() {
         let (end, is_spaced) = (at + letter.len_utf8(), !is_unspaced(letter));
+        let is_accent = is_open && !letter.is_ascii() && is_combining_mark(letter);
         match ranges.last_mut() {
+            Some(word) if is_accent => word.end = end,
             _ if !letter.is_alphanumeric() => {}
             Some(word) if is_open && is_spaced => word.end = end,
             _ => ranges.push(at..end),
         }
-        is_open = letter.is_alphanumeric() && is_spaced;
+        is_open = is_accent || (letter.is_alphanumeric() && is_spaced);
     }
     ranges.retain(|range| span::marker_at(text, range.start).is_none());
-    ranges
-        .into_iter()
-        .map(|range| Word { lower: text[range.clone()].to_lowercase(), range })
-        .collect()
+    ranges.into_iter().map(|range| Word { lower: fold(&text[range.clone()]), range }).collect()
+}
+
+fn fold(word: &str) -> String {
+    match word.is_ascii() {
+        true => word.to_ascii_lowercase(),
+        false => word.to_lowercase().nfkd().filter(|it| !is_combining_mark(*it)).collect(),
+    }
 }
 
 fn hash(run: &[Word]) -> u32 {
@@ -97,12 +106,24 @@ impl PrivateWords {
             let all = words(span);
             let is_short = all.len() <= SHORT_SPAN_WORDS;
             let single = all.chunks(1).filter(|word| is_telling(span, &word[0], is_short));
-            // Two parts of one name, such as `db-7`.
+            // Two parts of one name, such as `db-7`. Without spaces, any two characters may be one.
             let joined = all.windows(2).filter(|pair| {
                 let between = &span[pair[0].range.end..pair[1].range.start];
                 matches!(between, "-" | "_" | "." | "@" | ":" | "/")
+                    || (is_short && between.is_empty())
             });
-            for run in single.chain(joined).chain(all.windows(all.len().clamp(1, RUN_WORDS))) {
+            // Words that an identifier may run together, as `tigerLamp` does.
+            let runs = (2..=RUN_WORDS)
+                .flat_map(|n| all.windows(n))
+                .filter(|run| is_short && !public.contains(&hash(run)));
+            let fused =
+                runs.map(|run| run.iter().map(|word| word.lower.as_str()).collect::<String>());
+            let fused: Vec<Word> = fused
+                .filter(|lower| lower.is_ascii() && INNER_BYTES.contains(&lower.len()))
+                .map(|lower| Word { lower, range: 0..0 })
+                .collect();
+            let parts = single.chain(joined).chain(fused.chunks(1));
+            for run in parts.chain(all.windows(all.len().clamp(1, RUN_WORDS))) {
                 let length = if let [word] = run { word.lower.len() } else { 0 };
                 let inner = if INNER_BYTES.contains(&length) { length } else { 0 };
                 if !public.contains(&hash(run)) && self.add(hash(run), inner) {

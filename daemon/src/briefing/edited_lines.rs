@@ -56,7 +56,8 @@ pub async fn commit(briefing: &Briefing, hook: Hook<'_>, paths: &[String]) -> Re
         let Some(row) = rows.into_iter().max_by_key(|row| row.memory.created) else { continue };
         let item = commit_item(row.clone(), format!("{REASON} {path}"), TOKENS);
         if !given.contains(&item.key)
-            && commits::holds(&mut db, &row, Some(folder), wait / 6).await?
+            && commits::holds(&briefing.services.gate(), &mut db, &row, Some(folder), wait / 6)
+                .await?
         {
             return Ok(Some(item));
         }

@@ -57,7 +57,14 @@ impl Setting<'_> {
         Ok(row.memory.is_injectable()
             && !row.memory.has(details::REPLACED_BY)
             && (row.memory.kind != Kind::Commit
-                || commits::holds(db, row, self.folder, self.git_timeout).await?))
+                || commits::holds(
+                    &self.engine.services.gate(),
+                    db,
+                    row,
+                    self.folder,
+                    self.git_timeout,
+                )
+                .await?))
     }
 
     /// Returns the conclusion or commit that is close enough to a prompt, with the prompt's query

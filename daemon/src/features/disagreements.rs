@@ -9,7 +9,7 @@ use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::{details, ids, time};
 
 use super::rules;
-use crate::analysis::language::disagreement;
+use crate::analysis::language::disagreement::{self, Titles};
 use crate::error::Result;
 use crate::policy::Dating;
 use crate::search::{self, SearchEngine};
@@ -27,6 +27,17 @@ pub fn claims(memory: &Memory) -> String {
         Kind::Decision | Kind::Commit => format!("{}\n\n{}", memory.title, memory.content),
         _ => memory.content.clone(),
     }
+}
+
+fn titles([one, other]: [&Memory; 2]) -> Titles {
+    disagreement::titles([&one.title, &one.content], [&other.title, &other.content])
+}
+
+/// Returns whether a later memory may be told in place of an earlier one that it contradicts. The
+/// title of a saved memory may limit it to a subject that its text does not name.
+fn may_override(later: &Memory, earlier: &Memory) -> bool {
+    let has_own_title = |memory: &Memory| memory.kind.is_curated() && memory.kind != Kind::Decision;
+    !has_own_title(later) || !has_own_title(earlier) || titles([later, earlier]) == Titles::Alike
 }
 
 fn is_told(memory: &Memory) -> bool {
@@ -51,6 +62,8 @@ pub async fn check(engine: &SearchEngine, seq: i64) -> Result<()> {
                     row.seq != seq
                         && row.project_id == saved.project_id
                         && is_told(&row.memory)
+                        && (saved.memory.kind == Kind::Decision
+                            || titles([&saved.memory, &row.memory]) != Titles::Contrasting)
                         && disagreement::between(&text, &claims(&row.memory))
                 },
             ),
@@ -136,8 +149,9 @@ pub async fn overriding(db: &mut Db, project: Option<&str>) -> Result<HashMap<St
     for row in
         memories::disagreements(db, project).await?.iter().filter(|row| row.memory.draft.is_some())
     {
-        newer_of
-            .extend(pair(db, &row.memory).await?.map(|[older, newer]| (older.memory.id, newer)));
+        let pair = pair(db, &row.memory).await?;
+        let pair = pair.filter(|[older, newer]| may_override(&newer.memory, &older.memory));
+        newer_of.extend(pair.map(|[older, newer]| (older.memory.id, newer)));
     }
     Ok(newer_of)
 }

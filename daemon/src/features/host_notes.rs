@@ -24,6 +24,8 @@ const RULES_ORIGIN: &str = "rules file";
 const FILE_BYTES: u64 = 256 << 10;
 /// A longer section is split at a blank line or a list item.
 const NOTE_BYTES: usize = 700;
+/// With these keys, Cursor, Claude Code and Copilot limit a rules file to some paths.
+const SCOPE_KEYS: [&str; 3] = ["globs", "paths", "applyTo"];
 const MAX_NOTES: usize = 1_000;
 
 fn files(folder: &Path) -> BTreeMap<PathBuf, NoteFile> {
@@ -147,8 +149,14 @@ fn read(services: &Services, path: &Path, file: &NoteFile, project: Option<&str>
         file.loaded_by.iter().map(|origin| (*origin).to_owned()).collect();
     loaded_by.sort();
     loaded_by.dedup();
+    let is_for_all =
+        document.stated("alwaysApply").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+    let scope = SCOPE_KEYS.iter().find_map(|key| document.stated(key)).filter(|_| !is_for_all);
+    let scope = scope
+        .map(|globs| format!(" (only for {})", text::one_line(&globs, 120)))
+        .unwrap_or_default();
     let note = |(heading, content): (Option<&str>, String)| {
-        let title = text::one_line(heading.unwrap_or(&title), 120);
+        let title = text::one_line(heading.unwrap_or(&title), 120) + &scope;
         let identity =
             format!("note {} {} {title} {content}", project.unwrap_or_default(), file.name);
         let memory = Memory {

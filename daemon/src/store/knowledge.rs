@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use ctxmgr_core::api::{Kind, Memory};
+use ctxmgr_core::details;
 use ctxmgr_core::kinds::Role;
 use sqlx::types::Json;
 
@@ -63,9 +64,10 @@ fn is_saved_kind(kind: Kind) -> bool {
     kind.traits().role == Role::Knowledge || kind == Kind::Decision
 }
 
-/// Returns whether somebody chose to keep a memory, so that nothing could make it again.
+/// Returns whether somebody chose to keep a memory, so that nothing could make it again. A question
+/// about two that disagree counts too, since it decides which of them is told.
 pub fn is_saved(memory: &Memory) -> bool {
-    is_saved_kind(memory.kind) || memory.pinned
+    is_saved_kind(memory.kind) || memory.pinned || memory.has(details::DISAGREEING)
 }
 
 /// Merges a file of the present format into a database, and ends with `finish`. After a failure the
@@ -75,7 +77,8 @@ async fn merge(db: &mut Db, source: &Path, finish: &'static str) -> Result<()> {
     db.script("BEGIN; CREATE TEMP TABLE saved (seq INTEGER PRIMARY KEY)").await?;
     let kinds: Vec<_> = Kind::ALL.iter().filter(|kind| is_saved_kind(**kind)).collect();
     let sql = "INSERT INTO saved SELECT seq FROM source.memories WHERE kind IN (SELECT value FROM json_each(?))
-         UNION SELECT memory FROM source.labels WHERE facet = 'state' AND label = 'pinned'";
+         UNION SELECT memory FROM source.labels WHERE facet = 'state' AND label = 'pinned'
+         UNION SELECT seq FROM source.memories WHERE fields ->> '$.details.disagreeing' IS NOT NULL";
     db.run(sql, params![Json(kinds)]).await?;
     db.script(MERGE).await?;
     db.script(finish).await?;

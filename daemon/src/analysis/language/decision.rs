@@ -15,7 +15,10 @@ const CHANGES: &str = "amend, amended, amendment, amending, supersede, supersede
     superseded, no longer, any more, anymore, is now, are now, we now, changed to, change of, \
     we changed, we've changed, switched, switching, we switch, moved to, we moved, we've moved, \
     revisit, revisiting, reversing, correction, changed my mind, scrap, scratch that, replaces, \
-    new rule, new policy, update on, update to, updates to";
+    new rule, new policy, update on, update to, updates to, switch, instead of, \
+    rather than, let's make it, make that";
+const ADJUSTS: &str =
+    "change, raise, lower, increase, decrease, reduce, bump, cut, extend, shorten";
 /// With these, a person constrains what the agent has proposed.
 const CONSTRAINTS: &str = "must, should, shouldn't, has to, have to, needs to, never, always, \
     only, instead, rather, not, don't, do not, no need, keep, leave, stick, exactly, prefer, use, \
@@ -26,6 +29,9 @@ const TROUBLES: &str = "fail, fails, failed, failing, error, errors, broken, bug
 /// With these, a person describes what they see or have just done.
 const REPORTS: &str = "the issue, an issue, the problem, severity, i see, i can see, i still see, \
     i get, i got, i just, i ran, this branch, this pr, these changes, those changes, the changes";
+/// Beside "instead of", these say what goes wrong.
+const MISHAPS: &str =
+    "returns, shows, gets, gives, prints, throws, fails, crashes, hangs, expected";
 const DOUBTS: &str = "maybe, perhaps, wonder, wondering, not sure, i guess, i feel, any ideas, might, \
     can you, could you, can we, could we, should we, can't we, how about, what about, what if";
 const FILLERS: &str = "ok, okay, but, and, so, also, hmm, hm, wait, like, now, then, yes, no";
@@ -43,7 +49,15 @@ const LONGEST_FACT_WORDS: usize = 25;
 
 /// Returns whether a text says that something has changed.
 pub fn announces_change(text: &str) -> bool {
-    Words::of(text).has(CHANGES)
+    let words = Words::of(text);
+    let all: Vec<&str> = words.iter().collect();
+    let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
+    let gives_another_value = all.windows(2).enumerate().any(|(place, pair)| match pair[0] {
+        "not" => is_number(&pair[1]),
+        "to" => is_number(&pair[1]) && Words::of(&all[..place].join(" ")).has(ADJUSTS),
+        _ => false,
+    });
+    words.has(CHANGES) || gives_another_value
 }
 
 /// Returns whether a reply ends by asking the person to settle something. An offer to go on with
@@ -96,7 +110,8 @@ pub fn is_decisive(request: &Request, reply: Option<&str>) -> bool {
     let topics = topics.iter().filter(|stem| !is_chore_stem(stem)).count();
     let is_stated = |sentence: &Part| {
         let words = Words::of(&sentence.plain());
-        words.has(DECISIONS) || (words.has(CHANGES) && !words.has(REPORTS))
+        words.has(DECISIONS)
+            || (announces_change(&sentence.plain()) && !words.has(REPORTS) && !words.has(MISHAPS))
     };
     match request.intent {
         Intent::Chore | Intent::Command | Intent::Paste | Intent::Recap => false,
@@ -124,6 +139,10 @@ fn decisions_are_told_from_requests_and_reports() {
         ("We decided to drop the legacy checkout.", None, true),
         ("The staging API listens on port 8080.", None, true),
         ("The webhook port is now 9090.", None, true),
+        ("Actually, archive carts after 14 days, not 30.", None, true),
+        ("It is too slow. Switch the invoice PDFs over to Typst.", None, true),
+        ("Raise the upload limit to 50 MB.", None, true),
+        ("The order page shows 500 instead of the invoice.", None, false),
         ("The import is failing on line 12.", None, false),
         ("Add a search page, and don't break the cart.", None, false),
         ("Should prices be integer cents?", offer, false),

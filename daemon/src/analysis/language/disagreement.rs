@@ -14,13 +14,31 @@ const NEGATIONS: &str = "not never no don't doesn't mustn't shouldn't cannot can
 const FILLER: &str = "a an the our my we i you it this that always must should do does will please \
     now actually also still here again from on at of for to in with as by is are be was has have \
     been and so only longer any more instead changed moved switched correction update new going \
-    forward user agent";
+    forward user agent decided agreed let's";
 /// The word after one of these is a choice, where another word would only be another subject.
 const CHOOSERS: &str = "use uses using prefer prefers with via is are be to";
 
 /// A number before one of these names the subject, as in "Server 2 runs the billing".
 const VERBS: &str = "is are was has have must should can will does says runs uses holds needs listens \
     handles serves covers checks takes gets goes means";
+
+/// In a title, these tell versions of one thing apart.
+const VERSIONS: &str = "old older newer current latest updated revised";
+const PARTICIPLES: [(&str, &str); 9] = [
+    ("built", "build"),
+    ("given", "give"),
+    ("held", "hold"),
+    ("kept", "keep"),
+    ("made", "make"),
+    ("paid", "pay"),
+    ("sent", "send"),
+    ("taken", "take"),
+    ("written", "write"),
+];
+
+fn present(word: &str) -> &str {
+    PARTICIPLES.iter().find(|(past, _)| *past == word).map_or(word, |(_, present)| present)
+}
 
 /// One sentence, reduced to what it claims.
 struct Claim {
@@ -36,16 +54,23 @@ impl Claim {
         let (mut stems, mut values, mut is_negated) = (Vec::new(), HashSet::new(), false);
         // What follows a contrast names the alternative, which is no part of the claim.
         let lower = sentence.to_lowercase();
+        // An opening "No," answers the agent, and negates nothing.
+        let lower = ["no, ", "no - ", "no — "].iter().fold(lower, |text, no| text.replace(no, ""));
         let contrasts = [", not ", " instead of ", " rather than ", " because ", ", since "];
         let end = contrasts.iter().filter_map(|contrast| lower.find(contrast)).min();
         let (words, mut previous) = (Words::of(&lower[..end.unwrap_or(lower.len())]), "");
+        let mut has_verb = false;
         for (word, next) in words.iter().zip(words.iter().skip(1).chain([""])) {
-            if word.contains(|c: char| c.is_ascii_digit()) && !listed(VERBS, next) {
+            // Before the verb, a word such as `v2` names the subject too.
+            let is_label =
+                listed(VERBS, next) || (word.starts_with(char::is_alphabetic) && !has_verb);
+            has_verb |= listed(CHOOSERS, word) || listed(VERBS, word);
+            if word.contains(|c: char| c.is_ascii_digit()) && !is_label {
                 values.insert(word.to_owned());
             } else if listed(NEGATIONS, word) {
                 is_negated = true;
             } else if !listed(FILLER, word) {
-                stems.push((terms::stem(word), listed(CHOOSERS, previous)));
+                stems.push((terms::stem(present(word)), listed(CHOOSERS, previous)));
             }
             previous = if listed("a an the now always only", word) { previous } else { word };
         }
@@ -80,6 +105,34 @@ fn claims(text: &str) -> Vec<Claim> {
     prose.take(MAX_SENTENCES).map(|part| Claim::of(&part.plain())).collect()
 }
 
+/// How two titles bear on a disagreement between their texts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Titles {
+    /// At most one says anything that the other memory does not.
+    Alike,
+    /// Each does, so they may be about different things.
+    Unlike,
+    /// They differ only in what they name, as "Python indent" and "YAML indent" do.
+    Contrasting,
+}
+
+/// Compares two memories' titles. Each is given with its text.
+pub fn titles(one: [&str; 2], other: [&str; 2]) -> Titles {
+    let own = |title: &str, against: [&str; 2]| {
+        let known: Vec<String> = Words::of(&against.join("\n")).iter().map(terms::stem).collect();
+        let title = Words::of(title);
+        let named = title.iter().filter(|word| !listed(FILLER, word) && !listed(VERSIONS, word));
+        let (shared, own): (Vec<_>, Vec<_>) =
+            named.map(terms::stem).partition(|it| known.contains(it));
+        (own.len(), shared.len())
+    };
+    match (own(one[0], other), own(other[0], one)) {
+        ((0, _), _) | (_, (0, _)) => Titles::Alike,
+        ((1, shared), (1, as_many)) if shared == as_many && shared > 0 => Titles::Contrasting,
+        _ => Titles::Unlike,
+    }
+}
+
 /// Returns whether two texts give one thing different values, choices or verdicts.
 pub fn between(one: &str, other: &str) -> bool {
     let (one, other) = (claims(one), claims(other));
@@ -104,6 +157,10 @@ fn another_value_choice_or_verdict_disagrees_and_another_subject_does_not() {
         ("Refunds expire after 30 days.", "Refunds expire after 14 days now.", true),
         ("The staging API port is 8080.", "The production API port is 9090.", false),
         ("Worker 1 runs the nightly export.", "Worker 2 runs the nightly export.", false),
+        ("API v1 returns 50 items a page.", "API v2 returns 200 items a page.", false),
+        ("The client uses API v1.", "The client uses API v2.", true),
+        ("Logs are kept for 30 days.", "We keep logs for 90 days.", true),
+        ("No, archive carts after 30 days.", "We decided to archive carts after 14 days.", true),
         ("Tests for billing go in spec.", "Tests for checkout go in spec.", false),
         ("Refunds expire after 30 days.", "Refunds expire after 30 days, by law.", false),
         ("Never use npm for installs.", "Never use yarn for installs.", false),

@@ -2,16 +2,25 @@
 
 use super::vocabulary::Words;
 
-/// These say "always", "never", "from now on" or "stop doing", in languages with spaces.
-const LASTING: &str = "siempre, nunca, jamás, a partir de ahora, de ahora en adelante, deja de, \
-    dejemos de, sempre, a partir de agora, daqui em diante, d'ora in poi, non usare mai, mai più, \
-    toujours, jamais, désormais, dorénavant, à partir de maintenant, arrête de, immer, niemals, nie, \
-    ab jetzt, ab sofort, künftig, in zukunft, hör auf, altijd, nooit, voortaan, vanaf nu, alltid, \
-    aldrig, zawsze, nigdy, od teraz, vždy, nikdy, odteď, всегда, никогда, впредь, отныне, \
-    перестань, завжди, ніколи, دائما, أبدا, 항상, 절대, 절대로, 앞으로, 앞으로는, 이제부터";
-/// The same in languages without spaces.
-const LASTING_UNSPACED: &str =
-    "以后 今后 从现在 始终 一律 永远不 绝不 不要再 每次都要 常に 必ず 今後 これからは 絶対に";
+/// These say "from now on" or "stop doing", wherever they stand.
+const HENCEFORTH: &str = "a partir de ahora, de ahora en adelante, dejemos de, a partir de agora, \
+    daqui em diante, d'ora in poi, désormais, dorénavant, à partir de maintenant, ab jetzt, \
+    ab sofort, künftig, in zukunft, hör auf, voortaan, vanaf nu, od teraz, odteď, впредь, отныне, \
+    перестань, 앞으로는, 앞으로, 이제부터";
+/// These say "always" or "never". They give an order only near the start of a sentence, where no
+/// subject has come before them.
+const ABSOLUTES: &str = "siempre, nunca, jamás, sempre, mai, toujours, jamais, immer, niemals, nie, \
+    altijd, nooit, alltid, aldrig, vždy, nikdy";
+/// In these languages a subject needs no article, so the word must come first.
+const OPENING_ABSOLUTES: &str =
+    "всегда, никогда, завжди, ніколи, zawsze, nigdy, دائما, 항상, 절대, 절대로";
+const LEAD_INS: &str = "por favor, bitte, wir, nous, on, ne, no, non, não, пожалуйста, мы";
+/// With one of these, "always" and "never" describe something.
+const DESCRIPTIONS: &str = "he, has, hemos, había, ho, hai, abbiamo, tinha, vi, j'ai, ich, yo, eu, se, \
+    si, es, è, é, est, ist, is, está, раньше";
+/// The same in languages without spaces, where they open a clause.
+const OPENING_UNSPACED: &str =
+    "以后 今后 从现在 始终 一律 永远不要 绝不 不要再 每次都要 必ず 今後 これからは 絶対に";
 /// A sentence with one of these reports a fault, or says "still".
 const TROUBLES: &str = "error, falla, fallan, erro, falha, errore, fallisce, erreur, échoue, plante, \
     toujours pas, fehler, fehl, immer noch, noch immer, noch nie, fout, błąd, chyba, ошибка, ошибку, \
@@ -27,8 +36,14 @@ pub fn states_rule(sentence: &str) -> bool {
     let has = |spaced, unspaced: &str| {
         words.has(spaced) || unspaced.split(' ').any(|cue| sentence.contains(cue))
     };
+    let rest = words.without_leading(LEAD_INS);
+    let start = Words::of(&rest.iter().take(2).collect::<Vec<_>>().join(" "));
+    let is_order = (start.has(ABSOLUTES) || rest.starts_with(OPENING_ABSOLUTES))
+        && !Words::of(&rest.iter().take(3).collect::<Vec<_>>().join(" ")).has(DESCRIPTIONS);
+    let opens_clause =
+        |cue| sentence.split(['，', '、']).any(|it| it.trim_start_matches('请').starts_with(cue));
     !sentence.contains(['?', '？', '؟'])
-        && has(LASTING, LASTING_UNSPACED)
+        && (is_order || words.has(HENCEFORTH) || OPENING_UNSPACED.split(' ').any(opens_clause))
         && !has(TROUBLES, TROUBLES_UNSPACED)
 }
 
@@ -50,6 +65,10 @@ fn rules_and_objections_are_told_from_reports_and_questions() {
         ("以后提交信息都用英文写", true),
         ("앞으로는 테스트를 먼저 작성해 주세요", true),
         ("El despliegue siempre falla", false),
+        ("La app siempre se cuelga al iniciar.", false),
+        ("Тесты всегда падают на CI.", false),
+        ("Nunca he usado Docker, explícamelo.", false),
+        ("部署以后页面很慢", false),
         ("Der Test ist immer noch rot", false),
         ("Faut-il toujours relancer le serveur ?", false),
     ] {

@@ -63,7 +63,10 @@ const DUTIES_ANYWHERE: &str = "we always|we never|you should always|you should n
 
 /// With one of these, a person asks that something be kept in mind.
 const KEEPING: &str = "so you remember|so that you remember|so you dont forget|dont forget that|\
-    keep in mind that|to claude md|in claude md|to agents md|in agents md|to your memory";
+    to your memory";
+const RULES_FILES: &str = "claude.md|agents.md|gemini.md|copilot-instructions.md";
+const RECORDING: &str =
+    "add this|add that|put this|put that|note this|note that|make sure|remember";
 const OBLIGATIONS: &str = "we should|you should|we must|you must|we need to|make sure";
 const UNIVERSALS: &str = "any|every|all new|each new|always|never";
 /// After an objection, these say how things are done here.
@@ -100,6 +103,10 @@ fn spaced(text: &str) -> String {
 pub fn stated_in(prompt: &str) -> Vec<String> {
     let mut rules = Vec::new();
     for line in prose::typed_lines(prompt) {
+        if asks_to_keep(&line) {
+            rules.push(capitalised(without_opening(&line).1));
+            continue;
+        }
         let mut objects = false;
         let mut sentences = prose::sentences(&line).into_iter().peekable();
         while let Some(sentence) = sentences.next() {
@@ -226,13 +233,21 @@ fn is_likely(sentence: &str, all: Words, objects: bool) -> bool {
         all.0.split(&format!(" {joint}")).skip(1).any(|rest| is_absolute(Words(rest)))
     };
     let is_asked = sentence.ends_with('?') || all.starts(QUESTIONS);
-    (all.has(KEEPING) && (!is_asked || all.starts(REQUESTS)))
-        || (!is_asked
-            && !all.has(TROUBLES)
-            && !all.has("if")
-            && (JOINTS.iter().any(orders)
-                || (all.has(OBLIGATIONS) && all.has(UNIVERSALS))
-                || (objects && all.has(PRACTICES))))
+    !is_asked
+        && !all.has(TROUBLES)
+        && !all.has("if")
+        && (JOINTS.iter().any(orders)
+            || (all.has(OBLIGATIONS) && all.has(UNIVERSALS))
+            || (objects && all.has(PRACTICES)))
+}
+
+/// Returns whether a line asks that what it says be kept for later sessions. The request often
+/// points back, so all of the line is the rule.
+fn asks_to_keep(line: &str) -> bool {
+    let words = spaced(line);
+    let words = Words(&words);
+    line.len() <= LONGEST_RULE
+        && (words.has(KEEPING) || (words.has(RULES_FILES) && words.has(RECORDING)))
 }
 
 fn is_absolute(words: Words) -> bool {
@@ -279,6 +294,10 @@ mod tests {
             (
                 "Read both formats but never write the old one",
                 "Read both formats but never write the old one",
+            ),
+            (
+                "Ids are ULIDs. Can you add that to AGENTS.md?",
+                "Ids are ULIDs. Can you add that to AGENTS.md?",
             ),
             ("We should log every refund", "We should log every refund"),
             ("that's not right, we don't vendor crates", "We don't vendor crates"),

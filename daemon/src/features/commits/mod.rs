@@ -189,8 +189,9 @@ fn memory(
 }
 
 /// Returns whether a commit's memory holds in a folder: the commit is in that checkout's history,
-/// and no revert of it is. If git does not answer in time, it does not hold.
+/// no revert of it is, and none of its files is excluded. If git does not answer in time, it does not hold.
 pub async fn holds(
+    gate: &Gate<'_>,
     db: &mut Db,
     row: &MemoryRow,
     folder: Option<&Path>,
@@ -200,7 +201,9 @@ pub async fn holds(
     let Some(Repository { worktree, .. }) = folder.and_then(Repository::around) else {
         return Ok(false);
     };
-    if log::is_in_history(&worktree, id, timeout).await.ok() != Some(true) {
+    if row.memory.files.iter().any(|file| gate.excludes_path(&worktree.join(file)))
+        || log::is_in_history(&worktree, id, timeout).await.ok() != Some(true)
+    {
         return Ok(false);
     }
     let (mut names, mut stands) = (vec![id.clone(), ids::digest(&row.memory.title)], true);
