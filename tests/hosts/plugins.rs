@@ -90,7 +90,10 @@ fn an_event_that_copilot_cli_sends_through_two_hook_files_is_stored_once() {
             let before = sandbox.stored("event").len();
             let steps = [agent.shell("echo one"), agent.shell("echo two; exit 3")];
             sandbox.turn_with(agent, &["--trust-folder"], "Run the tests.", steps);
-            sandbox.stored("event").split_off(before)
+            let mut events = sandbox.stored("event").split_off(before);
+            // Copilot CLI writes a session's title in its own time, before the last hook or after.
+            events.retain(|event| event["type"] != "summary");
+            events
         };
         let plugin_alone = events_of_one_turn();
 
@@ -108,7 +111,7 @@ fn an_event_that_copilot_cli_sends_through_two_hook_files_is_stored_once() {
         let fired = fs::read_to_string(sandbox.home.join("fired")).unwrap();
         assert!(events.iter().all(|event| fired.contains(event)), "only these fired: {fired}");
         assert!(!plugin_alone.is_empty());
-        assert_eq!(both_files.len(), plugin_alone.len(), "{:#}", json!(both_files));
+        assert_eq!(both_files.len(), plugin_alone.len(), "{:#}", json!([plugin_alone, both_files]));
         assert_eq!(sandbox.status()["counts"]["sessions"], 2);
     });
 }
