@@ -33,6 +33,8 @@ const SAME_SUBJECT: f64 = 0.1;
 const NEAR_BEST: f64 = 0.8;
 /// A sentence is left alone by an amendment that has less than this share of its words.
 const UNTOUCHED: f64 = 0.25;
+/// A memory is compared with others by its start, since each word takes time to look up.
+const COMPARED_BYTES: usize = 500;
 const TOPIC_CHARS: usize = 70;
 
 /// Where a precedent is looked for.
@@ -105,6 +107,9 @@ impl Setting<'_> {
         let kinds =
             if old.kind.is_curated() { vec![Kind::Conclusion] } else { AMENDING_KINDS.into() };
         let filter = Filter { kinds, since: Some(old.updated + 1), ..Filter::new(self.visibility) };
+        if filter.by_fields(db).await?.is_some_and(|later| later.is_empty()) {
+            return Ok(None);
+        }
         let ranking = self.like(db, old, &filter).await?;
         for Match { row, .. } in ranking.matches.into_iter().take(MAX_JUDGED) {
             let later = disagreements::claims(&row.memory);
@@ -136,7 +141,8 @@ impl Setting<'_> {
     /// Ranks memories by the words that they share with this one.
     async fn like(&self, db: &mut Db, memory: &Memory, filter: &Filter<'_>) -> Result<Ranking> {
         let text = format!("{}\n{}", memory.title, memory.content);
-        search::search(self.engine, db, filter, &text, MAX_JUDGED, Duration::ZERO).await
+        let text = &text[..text.floor_char_boundary(COMPARED_BYTES)];
+        search::search(self.engine, db, filter, text, MAX_JUDGED, Duration::ZERO).await
     }
 }
 

@@ -55,7 +55,7 @@ impl Store {
             return Ok(());
         }
         let copy = damaged::dated(&home.backups(), "rescued", ".db");
-        files::back_up(&mut *acquire(&self.writer).await?, home, &copy).await?;
+        files::back_up(&mut *acquire(&self.writer).await?, &copy).await?;
         // The next start reports a database that is missing.
         if home.database().exists() {
             recovery::leave_notice(

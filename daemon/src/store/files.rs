@@ -66,11 +66,18 @@ pub fn staging(home: &Home) -> Result<TempDir> {
 }
 
 /// Writes a copy of an open database to `target`, which appears whole or not at all.
-pub(super) async fn back_up(db: &mut Db, home: &Home, target: &Path) -> Result<()> {
-    let staging = staging(home)?;
-    let copy = staging.path().join("copy.db");
-    db.run("VACUUM INTO ?", params![copy.to_string_lossy()]).await?;
-    put_in_place(&copy, target)
+pub(super) async fn back_up(db: &mut Db, target: &Path) -> Result<()> {
+    // Under a fixed name, each attempt removes what an interrupted one has left.
+    let staging = target.with_extension("partial");
+    let failed = |error| Error::io("write in", &staging, &error);
+    if staging.exists() {
+        fs::remove_dir_all(&staging).map_err(failed)?;
+    }
+    platform::create_private_dirs(&staging).map_err(failed)?;
+    let copy = staging.join("copy.db");
+    let written = db.run("VACUUM INTO ?", params![copy.to_string_lossy()]).await;
+    let placed = written.and_then(|_| put_in_place(&copy, target));
+    placed.and(fs::remove_dir_all(&staging).map_err(|error| failed(error).into()))
 }
 
 /// Renames a file after syncing it, so that a power cut cannot leave the name on an empty file.

@@ -40,7 +40,8 @@ impl<'a> Filter<'a> {
         let sql = concat!(
             "SELECT json_group_array(seq) FROM memories m INDEXED BY memories_by_kind WHERE (",
             is_visible!(),
-            " OR m.project_id = ?8) AND (?6 IS NULL OR m.updated >= ?6) AND (?7 IS NULL OR m.updated <= ?7)
+            " OR m.project_id = ?8) AND m.kind IN (SELECT value FROM json_each(?9))
+              AND m.updated BETWEEN ?6 AND ?7
               AND (?3 IS NULL OR m.content GLOB ?3
                    OR EXISTS (SELECT 1 FROM json_each(m.fields, '$.files') WHERE value GLOB ?3))
               AND (?4 IS NULL OR m.fields ->> 'origin' GLOB substr(?4, 2))
@@ -48,10 +49,22 @@ impl<'a> Filter<'a> {
         );
         let (everything, project) = self.visibility.binds();
         let (file, origin) = (file.map(containing), origin.map(containing));
+        let (since, until) = (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX));
+        let kinds = if self.kinds.is_empty() { Kind::ALL } else { &self.kinds[..] };
         let Json(seqs) = db
             .value(
                 sql,
-                params![everything, project, file, origin, branch, since, until, self.parent],
+                params![
+                    everything,
+                    project,
+                    file,
+                    origin,
+                    branch,
+                    since,
+                    until,
+                    self.parent,
+                    Json(kinds)
+                ],
             )
             .await?;
         Ok(Some(seqs))

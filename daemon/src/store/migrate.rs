@@ -35,7 +35,7 @@ pub async fn open(home: &Home, steps: &[&str]) -> Result<Db> {
         if (1..newest_format(steps)).contains(&version) {
             // One backup for each format, so that a migration that keeps failing cannot fill the disk.
             let backup = home.backups().join(format!("format-{version}.db"));
-            super::files::back_up(&mut db, home, &backup).await?;
+            super::files::back_up(&mut db, &backup).await?;
         }
         apply(&mut db, version, steps).await
     };

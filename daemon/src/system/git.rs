@@ -69,8 +69,11 @@ pub struct Identity {
 
 type Answer = Arc<OnceCell<Identity>>;
 
-/// The answers that [`prefetch`] has asked for, each with its repository's folder and mark.
-static PREFETCHED: Mutex<Vec<((PathBuf, Option<String>), Answer)>> = Mutex::new(Vec::new());
+/// A repository's folder and mark.
+type Key = (PathBuf, Option<String>);
+
+/// The answers that [`prefetch`] has asked for.
+static PREFETCHED: Mutex<Vec<(Key, Answer)>> = Mutex::new(Vec::new());
 
 async fn ask_identity(repository: &Repository) -> Identity {
     let (remote, root_commit) = tokio::join!(remote(repository), root_commit(repository));

@@ -25,7 +25,10 @@ pub fn killed_writers(scene: &mut Scene) {
     scene.world.signal_daemon(Signal::CONT);
     victim.leave();
     assert!(torn > 0, "no line was torn");
-    let reasons = column(&scene.world.lines_set_aside(), "reason");
+    scene.catch_up();
+    let listed =
+        scene.world.operate(&scene.world.user_home(), "list-set-aside", serde_json::json!({}));
+    let reasons = column(listed["lines"].as_array().unwrap(), "reason");
     assert!(reasons.len() >= torn, "{torn} were torn, and these set aside: {reasons:?}");
     scene.expect_report(&["ctxmgr set-aside"]);
     scene.world.ctxmgr(&["set-aside", "--clear"]).ok();
@@ -48,7 +51,7 @@ pub fn rotated_queue(scene: &mut Scene) {
     let files = recovery::entries(home.root());
     assert!(files.iter().filter(|file| file.to_string_lossy().contains(".rotated-")).count() >= 4);
     scene.serving_daemon();
-    world.wait_until_drained();
+    scene.catch_up();
     world.signal_daemon(Signal::STOP);
     scene.let_write(15);
     fs::rename(home.queue(), home.root().join("hook-queue.jsonl.1")).unwrap();
@@ -78,7 +81,7 @@ pub fn full_disk(scene: &mut Scene) {
     scene.expect_warning(&["cannot capture", NO_SPACE]);
     scene.disk.make_room();
     scene.serving_daemon();
-    scene.world.wait_until_drained();
+    scene.catch_up();
     assert_omits(&scene.world.ctxmgr(&["doctor"]).run().stdout, &["FAULT"]);
 }
 

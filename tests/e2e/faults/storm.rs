@@ -131,6 +131,15 @@ impl Scene<'_> {
         })
     }
 
+    /// Waits until the daemon has reached what is written from now on. While the workers go on, its
+    /// backlog need never be empty.
+    pub fn catch_up(&self) {
+        let now = ctxmgr_core::time::now();
+        wait_until("the daemon to catch up", || {
+            self.world.status()["lastEventAt"].as_i64() > Some(now)
+        });
+    }
+
     /// Strikes as soon as there is one, however far its start has got.
     pub fn kill_daemon(&self) {
         let pid = wait_for("the agents to start a daemon", || processes::named("ctxmgrd").pop());

@@ -16,7 +16,7 @@ const CHANGES: &str = "amend, amended, amendment, amending, supersede, supersede
     we changed, we've changed, switched, switching, we switch, moved to, we moved, we've moved, \
     revisit, revisiting, reversing, correction, changed my mind, scrap, scratch that, replaces, \
     new rule, new policy, update on, update to, updates to, switch, instead of, \
-    rather than, let's make it, make that";
+    rather than, let's make it";
 const ADJUSTS: &str =
     "change, raise, lower, increase, decrease, reduce, bump, cut, extend, shorten";
 /// With these, a person constrains what the agent has proposed.
