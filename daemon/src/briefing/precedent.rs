@@ -33,8 +33,6 @@ const SAME_SUBJECT: f64 = 0.1;
 const NEAR_BEST: f64 = 0.8;
 /// A sentence is left alone by an amendment that has less than this share of its words.
 const UNTOUCHED: f64 = 0.25;
-/// A memory is compared with others by its start, since each word takes time to look up.
-const COMPARED_BYTES: usize = 500;
 const TOPIC_CHARS: usize = 70;
 
 /// Where a precedent is looked for.
@@ -141,8 +139,7 @@ impl Setting<'_> {
     /// Ranks memories by the words that they share with this one.
     async fn like(&self, db: &mut Db, memory: &Memory, filter: &Filter<'_>) -> Result<Ranking> {
         let text = format!("{}\n{}", memory.title, memory.content);
-        let text = &text[..text.floor_char_boundary(COMPARED_BYTES)];
-        search::search(self.engine, db, filter, text, MAX_JUDGED, Duration::ZERO).await
+        search::search(self.engine, db, filter, &text, MAX_JUDGED, Duration::ZERO).await
     }
 }
 

@@ -15,8 +15,7 @@ const CHANGES: &str = "amend, amended, amendment, amending, supersede, supersede
     superseded, no longer, any more, anymore, is now, are now, we now, changed to, change of, \
     we changed, we've changed, switched, switching, we switch, moved to, we moved, we've moved, \
     revisit, revisiting, reversing, correction, changed my mind, scrap, scratch that, replaces, \
-    new rule, new policy, update on, update to, updates to, switch, instead of, \
-    rather than, let's make it";
+    new rule, new policy, update on, update to, updates to, let's make it";
 const ADJUSTS: &str =
     "change, raise, lower, increase, decrease, reduce, bump, cut, extend, shorten";
 /// With these, a person constrains what the agent has proposed.
@@ -54,6 +53,11 @@ pub fn announces_change(text: &str) -> bool {
     let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
     let gives_another_value = all.windows(2).enumerate().any(|(place, pair)| match pair[0] {
         "not" => is_number(&pair[1]),
+        "of" | "than" => {
+            is_number(&pair[1])
+                && all[..place].last().is_some_and(|it| ["instead", "rather"].contains(it))
+        }
+        "to" if all[..place].contains(&"switch") => true,
         "to" => is_number(&pair[1]) && Words::of(&all[..place].join(" ")).has(ADJUSTS),
         _ => false,
     });
