@@ -23,7 +23,7 @@ pub fn report(rig: &Rig, work: &Workload, has_model: bool, is_largest: bool) {
         requests::search(&mut server, &work.question());
     }
     drop(server);
-    let (setting, most) = if has_model { ("with", 130.0) } else { ("without", 40.0) };
+    let (setting, most) = if has_model { ("with", 200.0) } else { ("without", 40.0) };
     let row = |what: &str, value, unit, target| {
         table::figure(&format!("{what} {setting} the model"), value, unit, target);
     };

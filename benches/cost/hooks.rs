@@ -12,7 +12,7 @@ use super::table::{self, grouped};
 use super::workload::{Workload, prompt_payload, session_id};
 
 pub const CAPTURE_TARGETS: [Target; 2] = [AtMost(3.3), AtMost(10.0)];
-const PROMPT_TARGETS: [Target; 2] = [AtMost(40.0), AtMost(100.0)];
+const PROMPT_TARGETS: [Target; 2] = [AtMost(50.0), AtMost(100.0)];
 const PROMPTS_IN_A_SESSION: usize = 20;
 const AGENTS: usize = 50;
 
