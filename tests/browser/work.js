@@ -105,7 +105,8 @@ await play({
     const received = [];
     const neighbour = createServer((request, response) => {
       received.push(JSON.stringify(request.headers));
-      response.setHeader("content-type", "text/html").end("<h1>Another program</h1>");
+      // Without an icon of its own, the browser would ask for one after this server has closed.
+      response.setHeader("content-type", "text/html").end('<link rel="icon" href="data:,"><h1>Another program</h1>');
     });
     await once(neighbour.listen(0, "127.0.0.1"), "listening");
     const { port } = /** @type {import("node:net").AddressInfo} */ (neighbour.address());
