@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::text::{estimate_tokens, one_line};
-use ctxmgr_core::{details, time};
+use ctxmgr_core::time;
 
 use super::compose::Item;
 use super::relevance;
@@ -54,8 +54,7 @@ pub struct Current {
 
 impl Setting<'_> {
     async fn holds(&self, db: &mut Db, row: &MemoryRow) -> Result<bool> {
-        Ok(row.memory.is_injectable()
-            && !row.memory.has(details::REPLACED_BY)
+        Ok(disagreements::is_told(&row.memory)
             && (row.memory.kind != Kind::Commit
                 || commits::holds(
                     &self.engine.services.gate(),

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Kind, Memory};
-use ctxmgr_core::details;
 use ctxmgr_core::text::estimate_tokens;
 
 use super::compose::Item;
@@ -93,10 +92,7 @@ impl Asked<'_> {
             Kind::Fix => cause::is_in(memory, self.text),
             _ => true,
         };
-        is_usable
-            && memory.is_injectable()
-            && !memory.has(details::REPLACED_BY)
-            && !self.loaded.includes(memory)
+        is_usable && disagreements::is_told(memory) && !self.loaded.includes(memory)
     }
 }
 
@@ -144,7 +140,9 @@ pub async fn close_matches(
         precedent = setting.closest(db, &prompt, timeout, |memory| asked.could_use(memory)).await?;
     }
     // A reply that is only the second best is seldom of use.
-    if let (None, Some(mut reply)) = (&precedent, replies.into_iter().find_map(judge)) {
+    if precedent.is_none()
+        && let Some(mut reply) = replies.into_iter().find_map(judge)
+    {
         let later =
             memories::count_later(db, &reply.found.row, relevance::MAX_LATER_REPLIES).await?;
         if relevance::is_close_reply(&reply, later) {
@@ -172,6 +170,9 @@ pub async fn close_matches(
     for (row, reason, scored) in
         candidates.chain(precedent.map(|(row, reason)| (row, reason, None)))
     {
+        if items.len() == relevance::MAX_ITEMS {
+            break;
+        }
         let current = match overriding.get(&row.memory.id) {
             Some(newer) => Current { row: newer.clone(), amended: Some(row.memory) },
             None => setting.current(db, row).await?,
@@ -181,10 +182,7 @@ pub async fn close_matches(
             Some(scored) => item(scored),
             None => current.item(query, reason, room),
         };
-        if !is_known
-            && items.len() < relevance::MAX_ITEMS
-            && items.iter().all(|other| other.id != item.id)
-        {
+        if !is_known && items.iter().all(|other| other.id != item.id) {
             room = room.saturating_sub(estimate_tokens(&item.text));
             items.push(item);
         }

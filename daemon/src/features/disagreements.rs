@@ -40,7 +40,8 @@ fn may_override(later: &Memory, earlier: &Memory) -> bool {
     !has_own_title(later) || !has_own_title(earlier) || titles([later, earlier]) == Titles::Alike
 }
 
-fn is_told(memory: &Memory) -> bool {
+/// Returns whether a memory may be told, and has not been replaced.
+pub fn is_told(memory: &Memory) -> bool {
     memory.is_injectable() && !memory.has(details::REPLACED_BY)
 }
 
