@@ -104,9 +104,6 @@ impl Setting<'_> {
         let kinds =
             if old.kind.is_curated() { vec![Kind::Conclusion] } else { AMENDING_KINDS.into() };
         let filter = Filter { kinds, since: Some(old.updated + 1), ..Filter::new(self.visibility) };
-        if filter.by_fields(db).await?.is_some_and(|later| later.is_empty()) {
-            return Ok(None);
-        }
         let ranking = self.like(db, old, &filter).await?;
         for Match { row, .. } in ranking.matches.into_iter().take(MAX_JUDGED) {
             let later = disagreements::claims(&row.memory);
@@ -135,9 +132,11 @@ impl Setting<'_> {
             && overlap.rare_coverage >= SAME_SUBJECT)
     }
 
-    /// Ranks memories by the words that they share with this one.
+    /// Ranks memories by the words that they share with this one. An agent's account is left out,
+    /// since it lists all that was touched on the way.
     async fn like(&self, db: &mut Db, memory: &Memory, filter: &Filter<'_>) -> Result<Ranking> {
-        let text = format!("{}\n{}", memory.title, memory.content);
+        let said = memory.content.lines().filter(|line| !line.starts_with(AGENT));
+        let text = [memory.title.as_str()].into_iter().chain(said).collect::<Vec<_>>().join("\n");
         search::search(self.engine, db, filter, &text, MAX_JUDGED, Duration::ZERO).await
     }
 }

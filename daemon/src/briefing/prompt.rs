@@ -57,6 +57,7 @@ impl Asked<'_> {
         let is_first = opens_task && tasks.len() <= 1;
         Ok(Some(match request.intent {
             Intent::FollowUp | Intent::Paste if !is_first => Need::CloseNotes,
+            _ if request.is_about_work_at_hand() => Need::Notes,
             _ if !opens_task && !request.asks_for_knowledge() => Need::Notes,
             _ if request.subject.len() >= DETAILED_WORDS => Need::Precedents,
             _ => Need::Anything,

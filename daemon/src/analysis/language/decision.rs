@@ -31,6 +31,8 @@ const REPORTS: &str = "the issue, an issue, the problem, severity, i see, i can 
 /// Beside "instead of", these say what goes wrong.
 const MISHAPS: &str =
     "returns, shows, gets, gives, prints, throws, fails, crashes, hangs, expected";
+/// With these, a change is only supposed.
+const MUSINGS: &str = "if we, if i, i would, would be";
 const DOUBTS: &str = "maybe, perhaps, wonder, wondering, not sure, i guess, i feel, any ideas, might, \
     can you, could you, can we, could we, should we, can't we, how about, what about, what if";
 const FILLERS: &str = "ok, okay, but, and, so, also, hmm, hm, wait, like, now, then, yes, no";
@@ -43,6 +45,12 @@ const LONGEST_BYTES: usize = 1_500;
 /// A longer answer is most often a pasted review.
 const LONGEST_REACTION_BYTES: usize = 500;
 const SHORTEST_REVIEW_BYTES: usize = 200;
+const SHORTEST_FINDING_BYTES: usize = 120;
+const SPEAKERS: &str = "i, i'd, i'm, we, we're, we've, our, us, let's";
+const CODE: &str = "function, method, package, module, class, variable, test, codebase";
+/// With these, a reviewer points to a flaw and leaves the choice to the author.
+const FINDINGS: &str = "consider, could, this can, may, might, potentially, assumes, lacks, \
+    duplicated, duplicates, unused, dead code, misleading, inconsistent, harder to";
 const STATES: &str = "is, are, runs, listens, lives, uses, expires";
 const LONGEST_FACT_WORDS: usize = 25;
 
@@ -80,14 +88,15 @@ fn is_open(sentence: &Part) -> bool {
         || words.without_leading(FILLERS).starts_with(QUESTIONS)
 }
 
-/// Returns whether a text is most likely a reviewer's, pasted in: it is long, names several
-/// identifiers, and has no speaker.
-fn is_review_comment(text: &str) -> bool {
-    let mut identifiers = 0;
+/// Returns whether a text is most likely a reviewer's, pasted in. It has no speaker, and either
+/// finds fault with code or goes on about several identifiers.
+pub fn is_review_comment(text: &str) -> bool {
+    let (words, mut identifiers) = (Words::of(text), 0);
     terms::scan(text, |term| identifiers += usize::from(term.form == Form::Compound));
-    text.len() > SHORTEST_REVIEW_BYTES
-        && identifiers >= 2
-        && !Words::of(text).has("i, i'd, i'm, we, we're, we've, our, us, let's, no, yes")
+    let has_speaker = words.has(SPEAKERS) || words.starts_with("no, yes");
+    let is_about_code = identifiers > 0 || words.has(CODE);
+    let finds_fault = text.len() > SHORTEST_FINDING_BYTES && is_about_code && words.has(FINDINGS);
+    !has_speaker && (finds_fault || (text.len() > SHORTEST_REVIEW_BYTES && identifiers >= 2))
 }
 
 /// Returns whether a short prompt only gives a value, as "the API listens on port 8080" does.
@@ -114,8 +123,8 @@ pub fn is_decisive(request: &Request, reply: Option<&str>) -> bool {
     let topics = topics.iter().filter(|stem| !is_chore_stem(stem)).count();
     let is_stated = |sentence: &Part| {
         let words = Words::of(&sentence.plain());
-        words.has(DECISIONS)
-            || (announces_change(&sentence.plain()) && !words.has(REPORTS) && !words.has(MISHAPS))
+        let is_meant = !words.has(REPORTS) && !words.has(MISHAPS) && !words.has(MUSINGS);
+        words.has(DECISIONS) || (is_meant && announces_change(&sentence.plain()))
     };
     match request.intent {
         Intent::Chore | Intent::Command | Intent::Paste | Intent::Recap => false,
@@ -155,6 +164,13 @@ fn decisions_are_told_from_requests_and_reports() {
         ("Maybe prices should be integer cents", offer, false),
         ("The issue is now that the prices are not rounded.", offer, false),
         ("The tax tests first, please", Some("Done. Want me to add tests?"), false),
+        ("More code can go if we don't parse the old ids anymore.", None, false),
+        (
+            "The loadCart function assumes that the basket is not empty. With no items it \
+            divides by zero instead of returning early, and should be guarded.",
+            offer,
+            false,
+        ),
         ("don't commit yet", offer, false),
         ("yes", question, false),
     ] {

@@ -31,6 +31,10 @@ const SWITCHES: &str = "next, new task, moving on, move on, unrelated, separatel
 const OF_THE_MOMENT: &str = "branch, pr, change, changes, changed, diff, now, currently, still, \
     you did, you wrote, you said, your, fail, fails, failing, error, feedback, comment, output, \
     showing, look";
+/// These phrases name the work that is under way, whatever it is about.
+const WORK_AT_HAND: &str = "this branch, the branch, my branch, current branch, this pr, the pr, \
+    my pr, review pr, this pull request, the pull request, the changes, these changes, my changes, \
+    the diff, this diff, last commit";
 const OBJECTIONS: &str = "no, nope, actually, wrong, that's wrong, that's not, instead, rather";
 const GIT_VERBS: &str = "commit, push, rebase, squash, amend, open a pr, create a pr";
 const PRONOUNS: [&str; 8] = ["this", "that", "it", "it's", "these", "those", "them", "they"];
@@ -122,6 +126,17 @@ impl Request {
     /// Returns whether it is a question about the project, and not about the current work.
     pub fn asks_for_knowledge(&self) -> bool {
         self.is_question && !Words::of(&self.text).has(OF_THE_MOMENT)
+    }
+
+    /// Returns whether its subject is the work under way, as in "review the changes in this branch".
+    /// The same words meant other work on another day.
+    pub fn is_about_work_at_hand(&self) -> bool {
+        let parts = parts(&self.text);
+        let asking = parts.first().map(|first| Words::of(first.text));
+        asking.is_some_and(|words| {
+            words.has(WORK_AT_HAND)
+                && words.has("review, look, check, summarize, summarise, feedback")
+        })
     }
 
     /// Returns whether it opens by contradicting the agent.
@@ -311,6 +326,18 @@ mod tests {
             for prompt in prompts {
                 assert_eq!(Request::of(prompt).intent, intent, "{prompt}");
             }
+        }
+    }
+
+    #[test]
+    fn a_look_at_the_branch_is_about_the_work_at_hand() {
+        for (prompt, expected) in [
+            ("can you review the changes in this branch, especially the tests?", true),
+            ("Have a look at the PR and tell me what is risky", true),
+            ("Review how refunds are rounded", false),
+            ("Refunds are rounded twice. Check whether the changes of May did that.", false),
+        ] {
+            assert_eq!(Request::of(prompt).is_about_work_at_hand(), expected, "{prompt}");
         }
     }
 

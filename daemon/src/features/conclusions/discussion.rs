@@ -6,7 +6,9 @@ use ctxmgr_core::text::one_line;
 use ctxmgr_core::time::HOUR;
 
 use crate::analysis::language::reply::{self, Says};
-use crate::analysis::language::{Intent, Shape, Words, decision, is_chore_stem, parts, subject};
+use crate::analysis::language::{
+    Intent, Request, Shape, Words, decision, is_chore_stem, parts, subject,
+};
 use crate::analysis::rules::stated;
 use crate::features::tasks::Turn;
 
@@ -76,6 +78,14 @@ fn needed_cohesion(previous: &Turn, turn: &Turn) -> f64 {
 }
 
 impl Discussion<'_> {
+    /// Returns the first request that says what it is about. A request to look at the work at hand
+    /// does not, and would make it resemble every other such request.
+    pub fn opening(&self) -> &Request {
+        let mut requests = self.0.iter().map(|turn| &turn.request);
+        let telling = requests.find(|it| !it.is_about_work_at_hand() && it.subject.len() >= 2);
+        telling.unwrap_or(&self.0[0].request)
+    }
+
     /// Returns the lines of its conclusion: the person's decisive words in order, and then the
     /// agent's closing account. There are none if the person has settled nothing.
     pub fn conclusion(&self) -> Vec<String> {
@@ -122,7 +132,10 @@ impl Discussion<'_> {
 /// Returns what the person has settled in a turn, in their own words where they gave any.
 fn statement(turn: &Turn, reply: Option<&str>) -> Option<String> {
     let request = &turn.request;
-    if decision::is_decisive(request, reply) || !stated::stated_in(&request.text).is_empty() {
+    let states_rule = || {
+        !decision::is_review_comment(&request.text) && !stated::stated_in(&request.text).is_empty()
+    };
+    if decision::is_decisive(request, reply) || states_rule() {
         return Some(whole_sentences(&request.text));
     }
     let reply = reply?;

@@ -83,7 +83,7 @@ fn memory(session: &SessionRow, discussion: &Discussion) -> Option<Memory> {
     let memory = Memory {
         id: ids::digest(format!("conclusion {} {}", session.id, first.at))[..12].to_owned(),
         kind: Kind::Conclusion,
-        title: first.request.brief(TITLE_CHARS),
+        title: discussion.opening().brief(TITLE_CHARS),
         content: lines.join("\n"),
         files,
         created: first.at,
@@ -93,7 +93,7 @@ fn memory(session: &SessionRow, discussion: &Discussion) -> Option<Memory> {
         branch: session.branch.clone(),
         ..Memory::default()
     };
-    Some(memory.with(details::PROMPT, first.request.brief(PROMPT_CHARS)))
+    Some(memory.with(details::PROMPT, discussion.opening().brief(PROMPT_CHARS)))
 }
 
 fn is_untouched(memory: &Memory) -> bool {
