@@ -12,6 +12,7 @@ use ctxmgr_core::time;
 use super::compose::Item;
 use super::relevance;
 use crate::analysis::language::{decision, disagreement, parts, subject};
+use crate::analysis::terms;
 use crate::error::Result;
 use crate::features::conclusions::{AGENT, USER};
 use crate::features::{commits, disagreements};
@@ -27,6 +28,8 @@ const AMENDING_KINDS: [Kind; 5] =
     [Kind::Conclusion, Kind::Commit, Kind::Decision, Kind::Card, Kind::Convention];
 const MAX_JUDGED: usize = 3;
 const MAX_AMENDMENTS: usize = 4;
+/// Each term costs a read of the index, while a hook waits.
+const MAX_COMPARED_TERMS: usize = 40;
 /// A change is about an earlier text that has this share of its rare words, and this share of the
 /// best earlier text's score.
 const SAME_SUBJECT: f64 = 0.1;
@@ -88,23 +91,36 @@ impl Setting<'_> {
         Ok(None)
     }
 
-    /// Follows a memory through what has later been said against it.
-    pub async fn current(&self, db: &mut Db, row: MemoryRow) -> Result<Current> {
+    /// Follows a memory through what has later been said against it. `quoted` is the part of it that
+    /// would be told, if not all would.
+    pub async fn current(
+        &self,
+        db: &mut Db,
+        row: MemoryRow,
+        mut quoted: Option<&str>,
+    ) -> Result<Current> {
         let mut current = Current { row, amended: None };
         for _ in 0..MAX_AMENDMENTS {
-            let Some(later) = self.amendment(db, &current.row.memory).await? else { break };
+            let Some(later) = self.amendment(db, &current.row.memory, quoted.take()).await? else {
+                break;
+            };
             current.amended = Some(std::mem::replace(&mut current.row, later).memory);
         }
         Ok(current)
     }
 
-    async fn amendment(&self, db: &mut Db, old: &Memory) -> Result<Option<MemoryRow>> {
+    async fn amendment(
+        &self,
+        db: &mut Db,
+        old: &Memory,
+        quoted: Option<&str>,
+    ) -> Result<Option<MemoryRow>> {
         let claimed = disagreements::claims(old);
         // Two saved memories are compared when one is saved, and a person may have let both stand.
         let kinds =
             if old.kind.is_curated() { vec![Kind::Conclusion] } else { AMENDING_KINDS.into() };
         let filter = Filter { kinds, since: Some(old.updated + 1), ..Filter::new(self.visibility) };
-        let ranking = self.like(db, old, &filter).await?;
+        let ranking = self.like(db, [&old.title, quoted.unwrap_or(&old.content)], &filter).await?;
         for Match { row, .. } in ranking.matches.into_iter().take(MAX_JUDGED) {
             let later = disagreements::claims(&row.memory);
             let mut said = later.lines().filter(|line| !line.starts_with(AGENT));
@@ -124,7 +140,7 @@ impl Setting<'_> {
     async fn is_subject_of(&self, db: &mut Db, old: &Memory, change: &Memory) -> Result<bool> {
         let until = Some(change.updated - 1);
         let filter = Filter { kinds: AMENDING_KINDS.into(), until, ..Filter::new(self.visibility) };
-        let ranking = self.like(db, change, &filter).await?;
+        let ranking = self.like(db, [&change.title, &change.content], &filter).await?;
         let overlap = ranking.query.overlap(&old.title, &old.content);
         let is_best = |found: &Match| found.row.memory.id == old.id && found.score >= NEAR_BEST;
         Ok(ranking.matches.iter().any(is_best)
@@ -132,12 +148,19 @@ impl Setting<'_> {
             && overlap.rare_coverage >= SAME_SUBJECT)
     }
 
-    /// Ranks memories by the words that they share with this one. An agent's account is left out,
-    /// since it lists all that was touched on the way.
-    async fn like(&self, db: &mut Db, memory: &Memory, filter: &Filter<'_>) -> Result<Ranking> {
-        let said = memory.content.lines().filter(|line| !line.starts_with(AGENT));
-        let text = [memory.title.as_str()].into_iter().chain(said).collect::<Vec<_>>().join("\n");
-        search::search(self.engine, db, filter, &text, MAX_JUDGED, Duration::ZERO).await
+    /// Ranks memories by the words that they share with a title and the start of a text. An agent's
+    /// account is left out, since it lists all that was touched on the way.
+    async fn like(
+        &self,
+        db: &mut Db,
+        [title, text]: [&str; 2],
+        filter: &Filter<'_>,
+    ) -> Result<Ranking> {
+        let said = text.lines().filter(|line| !line.starts_with(AGENT));
+        let text = [title].into_iter().chain(said).collect::<Vec<_>>().join("\n");
+        let end = terms::for_query(&text).get(MAX_COMPARED_TERMS).map(|term| term.span.start);
+        let start = &text[..end.unwrap_or(text.len())];
+        search::search(self.engine, db, filter, start, MAX_JUDGED, Duration::ZERO).await
     }
 }
 

@@ -117,9 +117,7 @@ pub async fn close_matches(
     if let Some(place) = curated.filter(|place| *place >= MAX_JUDGED) {
         ranking.matches.swap(place, MAX_JUDGED - 1);
     }
-    // Staleness only orders these: a stale note with its warning is worth more than a poor match.
     ranking.matches.truncate(MAX_JUDGED);
-    staleness::demote_stale(db, folder, Requester::Hook, &mut ranking.matches).await?;
 
     let query = &ranking.query;
     // Two items with their titles and sources fit the budget, at four bytes a token.
@@ -163,6 +161,8 @@ pub async fn close_matches(
         }
     }
 
+    demote_stale(db, folder, &mut close).await?;
+
     let overriding = disagreements::overriding(db, filter.visibility.binds().1).await?;
     let (mut items, mut room) = (Vec::<Item>::new(), tokens);
     let candidates = relevance::few(close)
@@ -176,7 +176,7 @@ pub async fn close_matches(
         }
         let current = match overriding.get(&row.memory.id) {
             Some(newer) => Current { row: newer.clone(), amended: Some(row.memory) },
-            None => setting.current(db, row).await?,
+            None => setting.current(db, row, scored.as_ref().map(|it| &*it.quote.text)).await?,
         };
         let is_known = current.amended.is_some() && !asked.could_use(&current.row.memory);
         let item = match scored.filter(|_| current.amended.is_none()) {
@@ -189,6 +189,21 @@ pub async fn close_matches(
         }
     }
     Ok(items)
+}
+
+/// Warns of the stale ones and ranks them lower. Only what is close enough is assessed, since that
+/// may have to wait for git.
+async fn demote_stale(db: &mut Db, folder: Option<&Path>, close: &mut [Scored]) -> Result<()> {
+    let rows = close.iter().map(|it| &it.found.row).collect();
+    let assessments = staleness::assess_all(db, folder, Requester::Hook, rows).await?;
+    for (Scored { found, .. }, assessment) in close.iter_mut().zip(assessments) {
+        (found.score, found.caution) = (found.score * assessment.weight(), assessment.note());
+    }
+    let is_reply = |it: &Scored| !it.found.row.memory.kind.is_curated();
+    close.sort_by(|a, b| {
+        is_reply(a).cmp(&is_reply(b)).then(b.found.score.total_cmp(&a.found.score))
+    });
+    Ok(())
 }
 
 /// Returns the conclusion of the discussion that a reply was part of, if that went on after it.

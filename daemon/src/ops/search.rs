@@ -7,7 +7,7 @@ use ctxmgr_core::{details, text, time};
 use super::Scope;
 use crate::briefing::preview;
 use crate::error::Result;
-use crate::features::staleness::{self, Requester};
+use crate::features::staleness;
 use crate::search::{self, Match, REQUEST_TIMEOUT, Ranking};
 use crate::store::Db;
 use crate::store::filter::Filter;
@@ -34,7 +34,7 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     let limit = op.limit.unwrap_or(10) as usize;
     let Ranking { query, mut matches, .. } =
         search::search(&scope.ops.search, db, &filter, &words, limit, REQUEST_TIMEOUT).await?;
-    staleness::demote_stale(db, scope.folder.as_deref(), Requester::Request, &mut matches).await?;
+    staleness::demote_stale(db, scope.folder.as_deref(), &mut matches).await?;
     let excerpted =
         matches.into_iter().take(limit).map(|found| (found.excerpt(&query, SNIPPET_BYTES), found));
     let results = excerpted.map(|(excerpt, Match { row, score: share, validity, .. })| Hit {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::embeddings::vectors::{Closeness, Compared, Spread};
 
-const EMBEDDING_WEIGHT: f64 = 0.6;
+const EMBEDDING_WEIGHT: f64 = 0.7;
 /// However rare a word, the best word match scores no more standard deviations than this.
 const MAX_DEVIATIONS: f64 = 10.0;
 /// A few memories say little about the spread of cosines.

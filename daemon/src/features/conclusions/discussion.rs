@@ -78,12 +78,15 @@ fn needed_cohesion(previous: &Turn, turn: &Turn) -> f64 {
 }
 
 impl Discussion<'_> {
-    /// Returns the first request that says what it is about. A request to look at the work at hand
-    /// does not, and would make it resemble every other such request.
+    /// Returns the request that says what it is about. That is the first, unless it is a bare "go on"
+    /// or asks for a look at the work at hand, and so resembles every other such request.
     pub fn opening(&self) -> &Request {
-        let mut requests = self.0.iter().map(|turn| &turn.request);
-        let telling = requests.find(|it| !it.is_about_work_at_hand() && it.subject.len() >= 2);
-        telling.unwrap_or(&self.0[0].request)
+        let first = &self.0[0].request;
+        if !first.is_about_work_at_hand() && first.subject.len() >= 2 {
+            return first;
+        }
+        let settles = |pair: &&[Turn]| statement(&pair[1], pair[0].reply.as_deref()).is_some();
+        self.0.windows(2).find(settles).map_or(first, |pair| &pair[1].request)
     }
 
     /// Returns the lines of its conclusion: the person's decisive words in order, and then the

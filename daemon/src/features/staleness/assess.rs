@@ -223,14 +223,9 @@ async fn check(
 }
 
 /// Ranks matches again, with the stale and replaced ones lower.
-pub async fn demote_stale(
-    db: &mut Db,
-    folder: Option<&Path>,
-    requester: Requester,
-    matches: &mut [Match],
-) -> Result<()> {
+pub async fn demote_stale(db: &mut Db, folder: Option<&Path>, matches: &mut [Match]) -> Result<()> {
     let rows = matches.iter().map(|found| &found.row).collect();
-    let assessments = assess_all(db, folder, requester, rows).await?;
+    let assessments = assess_all(db, folder, Requester::Request, rows).await?;
     for (found, assessment) in matches.iter_mut().zip(assessments) {
         found.score *= assessment.weight();
         (found.caution, found.validity) = (assessment.note(), assessment.validity);
