@@ -21,6 +21,7 @@ mod cost {
     mod peers;
     mod requests;
     mod rig;
+    mod rules;
     pub mod run;
     mod start;
     mod store;

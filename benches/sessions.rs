@@ -1,5 +1,5 @@
 //! What agents are told on real sessions.
-//! `cargo bench --bench sessions -- FOLDER [LOG]`; docs/benchmarks.md has the formats.
+//! `cargo bench --bench sessions -- FOLDER [LOG | --rules]`; docs/benchmarks.md has the formats.
 
 #[cfg(target_os = "linux")]
 #[path = "../tests/e2e/support/mod.rs"]
@@ -10,12 +10,13 @@ mod support;
 mod sessions {
     pub mod figures;
     pub mod replay;
+    pub mod rules;
     pub mod source;
 }
 
 #[cfg(target_os = "linux")]
 fn main() {
-    use sessions::{figures, replay, source};
+    use sessions::{figures, replay, rules, source};
 
     let mut words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
     let Some(folder) = words.next() else {
@@ -31,6 +32,9 @@ fn main() {
     let (events, commits) =
         (source::events(folder.as_ref(), &project), source::commits(folder.as_ref()));
     world.start_daemon();
+    if std::env::args().any(|word| word == "--rules") {
+        return rules::report(&world, &project, &events);
+    }
     let told = replay::run(&world, &project, events, commits);
     figures::report(&world, &project, &told);
     if let Some(log) = words.next() {

@@ -8,7 +8,7 @@ pub const USAGE: &str = "\
 cargo bench --bench cost -- [SECTION]... [OPTION]...
 
 At each size     hooks, mcp, footprint, start
-At the largest   dashboard, cards, agents, import, peers (which includes hooks), forget
+At the largest   dashboard, cards, agents, rules, import, peers (which includes hooks), forget
 On a new store   drain, disk, transcript
 
 --sizes N,N          Memories in the project [1000,10000,100000]
@@ -17,7 +17,7 @@ On a new store   drain, disk, transcript
 --programs FOLDER    Measure the ctxmgr, ctxmgr-hook and ctxmgrd in it
 --claude-mem FOLDER  Where npm installed claude-mem [target/claude-mem]";
 
-pub const SIZED: [&str; 10] = [
+pub const SIZED: [&str; 11] = [
     "hooks",
     "mcp",
     "footprint",
@@ -25,6 +25,7 @@ pub const SIZED: [&str; 10] = [
     "dashboard",
     "cards",
     "agents",
+    "rules",
     "import",
     "peers",
     "forget",

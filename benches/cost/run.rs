@@ -12,7 +12,7 @@ use super::rig::Rig;
 use super::store::Store;
 use super::workload::Workload;
 use super::{backlog, dashboard, disk, footprint, forget, hooks, import, peers, requests};
-use super::{start, table, transcript};
+use super::{rules, start, table, transcript};
 
 pub fn main() {
     // Cargo adds `--bench`.
@@ -92,6 +92,9 @@ fn at_each_size(options: &Options, work: &Workload) {
     }
     if options.wants("agents") {
         hooks::among_agents(&rig, work);
+    }
+    if options.wants("rules") {
+        rules::report(&rig, work);
     }
     if options.wants("import") {
         import::report(&rig, work);

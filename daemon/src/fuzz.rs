@@ -121,6 +121,7 @@ fn shell_commands() {
     run(&samples("commands.txt"), |input| {
         let all = String::from_utf8_lossy(input);
         let (command, output) = all.split_once('\n').unwrap_or((&all, ""));
+        assert!(shell::invocations(&all).len() <= 2 * all.len() + shell::EXPANDED_BYTES);
         let words = shell::split(&all).into_iter().flat_map(|simple| simple.words);
         assert!(words.map(|word| word.len()).sum::<usize>() <= all.len() + shell::EXPANDED_BYTES);
         commands::only_looks(&all);

@@ -5,25 +5,30 @@
 mod cached;
 mod input;
 mod offline;
+mod reply;
+mod rules;
 mod session;
 mod waiter;
 mod written;
 
 use std::io::Write;
+use std::panic::AssertUnwindSafe;
 use std::time::Instant;
 
 use ctxmgr_core::api::{
-    Caller, Captured, DELIVERED_PATH, Delivery, EVENTS_PATH, GetStatus, PROBE_SESSION,
-    WAIT_PARAMETER, probe_answer,
+    Caller, Captured, DELIVERED_PATH, EVENTS_PATH, GetStatus, PROBE_SESSION, WAIT_PARAMETER,
+    probe_answer,
 };
 use ctxmgr_core::client::hook_wait;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::transcript::{bookmark, delegation};
-use ctxmgr_core::hosts::{self, Host, Reply, Turns, payload::Payload};
+use ctxmgr_core::hosts::{self, Host, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::seat::Seat;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, ids, off_record, platform, time};
 use serde_json::Value;
+
+use reply::ReplyWriter;
 
 /// Runs the hook and returns its exit code.
 pub fn main() -> u8 {
@@ -57,7 +62,7 @@ fn run(arguments: &[String]) -> Result<()> {
     let input = input::read();
     let declared = hosts::named(host)
         .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
-    let mut answer = ReplyWriter { host: declared, event_name: event_name.clone(), given: false };
+    let mut answer = ReplyWriter::new(declared, event_name.clone());
     let home = Home::from_env()?;
     if off_record::is_requested() {
         let session_id = input::parse(&input)?.session_id();
@@ -84,10 +89,16 @@ fn run(arguments: &[String]) -> Result<()> {
         return home.ensure().inspect_err(|error| {
             let warning = matches!(body, Body::SessionStart { .. })
                 .then(|| format!("ContextManager cannot capture this session: {error}"));
-            answer.give(&Reply { warning, ..Reply::default() });
+            answer.give("", Captured { warning, ..Captured::default() });
         });
     }
-    let event = build_event(&home, answer.host, &hook_source(arguments), &payload, body);
+    let mut event = build_event(&home, answer.host, &hook_source(arguments), &payload, body);
+    // A fault in the rules lets the call through, and the event is still captured.
+    let ruled = AssertUnwindSafe(|| rules::apply(&home, answer.host, &payload, &event));
+    if let Ok(ruling) = std::panic::catch_unwind(ruled) {
+        answer.ruling = ruling.inspect_err(print_error).unwrap_or_default();
+    }
+    event.shorten();
     if session::has_compacted_unannounced(&home, answer.host, &payload, &event) {
         announce_compaction(&home, &event);
     }
@@ -144,35 +155,8 @@ fn send_or_queue(home: &Home, events: Vec<Event>) {
 fn probe(home: Home, mut answer: ReplyWriter) -> Result<()> {
     let status = Client::new(home).run(&Caller::default(), &GetStatus {});
     let context = status.map_or_else(|error| error.to_string(), |status| probe_answer(status.pid));
-    answer.give(&Reply { context: Some(context), ..Reply::default() });
+    answer.give(PROBE_SESSION, Captured { context: Some(context), ..Captured::default() });
     Ok(())
-}
-
-/// The host's reply. It is printed exactly once, empty if the hook ends without giving one.
-struct ReplyWriter {
-    host: &'static Host,
-    event_name: String,
-    given: bool,
-}
-
-impl ReplyWriter {
-    /// Whether the host could be told.
-    fn give(&mut self, reply: &Reply) -> bool {
-        self.print(&self.host.printed(&self.event_name, reply))
-    }
-
-    fn print(&mut self, reply: &str) -> bool {
-        self.given = true;
-        std::io::stdout().write_all(format!("{reply}\n").as_bytes()).is_ok()
-    }
-}
-
-impl Drop for ReplyWriter {
-    fn drop(&mut self) {
-        if !self.given {
-            self.give(&Reply::default());
-        }
-    }
 }
 
 /// Tells hook files apart by how they call us and by the folders that the host names for them.
@@ -206,7 +190,7 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut bo
     let seat = (is_milestone && subagent.is_none()).then(|| {
         Box::new(Seat { process: process.clone(), ..(host.habits.mailbox.seat)(payload) })
     });
-    let mut event = Event {
+    Event {
         id: ids::ordered(),
         at: time::now(),
         origin: host.origin.to_owned(),
@@ -219,28 +203,16 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut bo
         process,
         seat,
         body,
-    };
-    event.shorten();
-    event
+    }
 }
 
 fn relay(home: &Home, event: &Event, captured: Captured, mut answer: ReplyWriter) -> Result<()> {
-    let Captured { context, items, receipt, warning, notice, continuation, deferred } = captured;
+    let deferred = captured.deferred;
     let queued = if deferred { offline::keep(home, event.clone()) } else { Ok(()) };
-    // Taken before the host can act on the reply, and so before any event that follows from it.
-    let at = time::now();
-    let (printed, items) = match continuation.zip(answer.host.habits.mailbox.continue_turn) {
-        Some((mail, continue_turn)) => {
-            (answer.print(&continue_turn(&mail.text).to_string()), mail.items)
-        }
-        None => (answer.give(&Reply { context, warning, notice }), items),
-    };
+    let delivery = answer.give(&event.session_id, captured);
     session::track_briefing(home, event);
     session::track_compaction(home, event);
-    if !printed || items.is_empty() || queued.is_err() {
-        return queued;
-    }
-    let delivery = Delivery { session_id: event.session_id.clone(), at, items, receipt };
+    let Some(delivery) = delivery.filter(|_| queued.is_ok()) else { return queued };
     let client = Client::new(home.clone()).with_timeout(hook_wait() / 8);
     if deferred || client.post::<Value>(DELIVERED_PATH, &delivery).is_err() {
         offline::enqueue(home, Entry::Delivered(delivery))?;

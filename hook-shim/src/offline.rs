@@ -4,16 +4,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ctxmgr_calls::commands::excerpt;
-use ctxmgr_core::api::Delivery;
+use ctxmgr_core::api::Captured;
 use ctxmgr_core::context_cache;
 use ctxmgr_core::event::{Body, Event};
-use ctxmgr_core::hosts::Reply;
 use ctxmgr_core::queue::{self, Entry};
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::settings::Settings;
 use ctxmgr_core::{
     Client, Error, ErrorKind, Home, Result, autostart, ids, limits, off_record, private, settings,
-    text, time,
+    text,
 };
 
 use crate::cached::{self, Cached};
@@ -73,12 +72,19 @@ pub fn fall_back(home: &Home, event: Event, cause: &Error, mut answer: ReplyWrit
             trouble.map(|error| format!("ContextManager is queueing events: {error}"))
         }
     };
-    let (context, given) =
-        cached.map(|Cached { text, keys, receipt }| (text, (keys, Some(receipt)))).unzip();
-    if let (true, Some((items, receipt)), Ok(())) =
-        (answer.give(&Reply { context, warning, notice: None }), given, &queued)
+    let captured = match cached {
+        Some(Cached { text, keys, receipt }) => Captured {
+            context: Some(text),
+            items: keys,
+            receipt: Some(receipt),
+            ..Captured::default()
+        },
+        None => Captured::default(),
+    };
+    if let (Some(delivery), Ok(())) =
+        (answer.give(&session_id, Captured { warning, ..captured }), &queued)
     {
-        enqueue(home, Entry::Delivered(Delivery { session_id, at: time::now(), items, receipt }))?;
+        enqueue(home, Entry::Delivered(delivery))?;
     }
     queued
 }

@@ -35,7 +35,8 @@ export const card = (title) => ask("card", "show", title).card;
 export function hook(session, event, fields) {
   const input = JSON.stringify({ session_id: session, cwd: process.cwd(), ...fields });
   const reply = execFileSync(hookPath, ["claude-code", event], { input, encoding: "utf8" });
-  return JSON.parse(reply).hookSpecificOutput?.additionalContext ?? "";
+  const said = JSON.parse(reply).hookSpecificOutput;
+  return said?.additionalContext ?? said?.permissionDecisionReason ?? "";
 }
 
 /** @param {Page | Locator} within @param {string} name */

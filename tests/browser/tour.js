@@ -19,6 +19,7 @@ function paths() {
     "/knowledge/new",
     ...["card", "decision", "observation"].map((kind) => item("/knowledge/memory", first(kind))),
     item("/knowledge/edit", first("card")),
+    `/rules?${new URLSearchParams({ words: MARKUP, command: "make" })}`,
     "/review",
     item("/review/candidate", ask("review").candidates[0].id),
     "/sessions",

@@ -98,6 +98,7 @@ fn it_prints_what_the_second_agent_is_told_and_leaves_nothing() {
         "Money is integer cents",
         "partial refunds",
         "The gateway may repeat itself",
+        "denies this call: The API types are generated",
         "src/webhooks.ts",
         "No, I am only changing the retries.",
     ] {
@@ -116,7 +117,10 @@ fn the_day_has_something_for_every_page() {
     let demo = Demo::start(&world);
     let events: Vec<_> =
         demo.shown["told"].as_array().unwrap().iter().map(|told| &told["event"]).collect();
-    assert_eq!(events, ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"]);
+    assert_eq!(
+        events,
+        ["SessionStart", "UserPromptSubmit", "PreToolUse", "PreToolUse", "PostToolUse"]
+    );
     let status = demo.ask("status", json!({}));
     assert_eq!((&status["setAside"], &status["lastError"]), (&json!(0), &Value::Null));
 
@@ -132,6 +136,8 @@ fn the_day_has_something_for_every_page() {
 
     let candidates = json!(demo.list("list-candidates", "candidates")).to_string();
     assert!(candidates.contains("pnpm here") && candidates.contains("A time-out leaves"));
+    let rules = demo.list("list-rules", "rules");
+    assert_eq!(rules.iter().map(|rule| &rule["hits"]).collect::<Vec<_>>(), [1, 0]);
     let pulse = demo.ask("pulse", json!({"project": "shop"})).to_string();
     assert!(pulse.contains("sandbox key has expired") && pulse.contains("repeated_failure"));
     let messages = demo.list("list-messages", "messages");

@@ -43,6 +43,7 @@ mod queue;
 mod quiet;
 mod recap;
 mod release;
+mod rules;
 mod scenarios;
 mod search;
 mod sessions;

@@ -16,6 +16,7 @@ mod plugins;
 mod recall;
 mod relay;
 mod rig;
+mod rules;
 mod setup;
 mod uninstall;
 

@@ -1,7 +1,7 @@
 //! Runs the daemon's operations on behalf of the person at the terminal.
 
 use ctxmgr_core::api::{Call, Caller, Operation};
-use ctxmgr_core::{Error, Home, Result, off_record};
+use ctxmgr_core::{Error, Home, Result, hosts, off_record};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -18,7 +18,13 @@ impl Store {
     /// Makes a handle whose default project is that of the current folder.
     pub fn new(home: Home) -> Self {
         let cwd = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
-        Self { home, caller: Caller { origin: "cli".to_owned(), cwd, ..Caller::default() } }
+        let (origin, in_agent_shell) = ("cli".to_owned(), hosts::is_in_agent_shell());
+        Self { home, caller: Caller { origin, cwd, in_agent_shell, ..Caller::default() } }
+    }
+
+    /// Returns the home folder.
+    pub fn home(&self) -> &Home {
+        &self.home
     }
 
     /// Validates and runs an operation, within the usual timeouts.

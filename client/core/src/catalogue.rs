@@ -84,12 +84,7 @@ pub static TOOLS: &[Tool] = &[
     tool::<Search>("contextmanager_search_knowledge", Reads, "Search this project's memory.")
         .lean()
         .presented(present_hits),
-    tool::<GetMemory>(
-        "contextmanager_get_knowledge_card",
-        Reads,
-        "Read a whole memory by id or title.",
-    )
-    .lean(),
+    tool::<GetMemory>("contextmanager_get_knowledge_card", Reads, "Read a whole memory.").lean(),
     tool::<SaveCard>(
         "contextmanager_save_card",
         Writes,
@@ -119,8 +114,8 @@ pub static TOOLS: &[Tool] = &[
     tool::<LogDecision>("copilot.decision", Writes, "Log a choice and its reason."),
     tool::<SaveSnapshot>("copilot.snapshot", Writes, "Save where the work stands."),
     tool::<Resume>("copilot.resume", Reads, "Load where earlier work stands.").lean(),
-    tool::<LogEntry>("copilot.timeline_event", Writes, "Note an event that hooks cannot see."),
-    tool::<QueryHistory>("copilot.query", Reads, "Find tasks, decisions, events and snapshots."),
+    tool::<LogEntry>("copilot.timeline_event", Writes, "Note what hooks cannot see."),
+    tool::<QueryHistory>("copilot.query", Reads, "Find past work."),
     tool::<GetPulse>("copilot.pulse", Reads, "Show hot files, blockers and alerts."),
     tool::<Forget>(
         "copilot.forget",
@@ -132,7 +127,7 @@ pub static TOOLS: &[Tool] = &[
     tool::<SetAgentMeta>(
         "orchestrator_set_agent_meta",
         Writes,
-        "Set your name, task, claims (paths) or other meta.",
+        "Set your name, task or claims (paths).",
     ),
     tool::<SendMessage>("orchestrator_send", Sends, "Message an agent, by id or name."),
     ctx::TOOL,

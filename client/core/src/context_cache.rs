@@ -69,12 +69,22 @@ pub fn find(home: &Home, cwd: &Path) -> Option<CachedProject> {
     if projects.is_empty() {
         return None;
     }
-    let repository = Repository::around(cwd);
-    let roots = projects.iter().flat_map(|p| p.roots.iter().map(move |root| (root.as_str(), p)));
+    Some(locate(&projects, cwd, Repository::around(cwd).as_ref())?.0.clone())
+}
+
+/// Returns the project of a folder that is in this repository, with the [`path_key`] of its root.
+pub fn locate<'a>(
+    projects: &'a [CachedProject],
+    folder: &Path,
+    repository: Option<&Repository>,
+) -> Option<(&'a CachedProject, String)> {
+    let roots = projects.iter().flat_map(|p| p.roots.iter().map(move |it| (it.as_str(), (p, it))));
     let by_repository = || {
-        let repository = repository.as_ref()?;
+        let repository = repository?;
         let place = (path_key(&repository.common_dir), repository.mark());
-        projects.iter().find(|project| project.repositories.contains(&place))
+        let project = projects.iter().find(|project| project.repositories.contains(&place))?;
+        Some((project, path_key(&repository.worktree)))
     };
-    nearest_root(roots, cwd, repository.as_ref()).or_else(by_repository).cloned()
+    let by_root = nearest_root(roots, folder, repository);
+    by_root.map(|(project, root)| (project, root.clone())).or_else(by_repository)
 }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::api::{self, Certainty, Draft, Kind, Memory, Work};
+use crate::api::{self, Certainty, Check, Draft, Kind, Memory, Work};
 
 /// The name of a field whose value is a `T`.
 pub struct Detail<T> {
@@ -32,6 +32,13 @@ pub const PATTERN: Detail<String> = Detail::named("pattern");
 pub const EXAMPLE: Detail<String> = Detail::named("example");
 /// A use to avoid.
 pub const ANTI_PATTERN: Detail<String> = Detail::named("antiPattern");
+
+// Conventions.
+
+/// What breaks it.
+pub const CHECK: Detail<Check> = Detail::named("check");
+/// Its author wants the check to block. Only [`Memory::blocking`] makes it do so.
+pub const BLOCK: Detail<bool> = Detail::named("block");
 
 // Working notes and cards.
 

@@ -27,4 +27,5 @@ pub use private_span::contents as private_spans;
 pub use private_words::PrivateWords;
 pub use redacted::{Redact, Redacted};
 pub use redactor::Redactor;
+pub use span::{BLOB_MARK, PRIVATE_MARK, SECRET_MARK};
 pub use user_pattern::PatternError;

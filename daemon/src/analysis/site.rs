@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ctxmgr_core::event::{Body, Event, ToolCall};
+use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::activity::{self, Action};
 
 use super::shell;
@@ -14,13 +14,6 @@ pub struct Target {
     pub is_read: bool,
 }
 
-/// Returns the folder that a call of a shell tool names for its command.
-pub fn working_folder(call: &ToolCall) -> Option<&str> {
-    ["workdir", "dir_path", "directory", "working_directory", "cwd"]
-        .iter()
-        .find_map(|name| call.input[name].as_str())
-}
-
 /// Returns the target of an event's tool call, if it names one.
 pub fn target(event: &Event) -> Option<Target> {
     let (Body::ToolStart(call) | Body::ToolEnd(call)) = &event.body else { return None };
@@ -29,7 +22,7 @@ pub fn target(event: &Event) -> Option<Target> {
         Action::Write(path) => (path.into(), false),
         Action::Edit(paths) => (paths.first()?.into(), false),
         Action::Shell(line) => {
-            let named = working_folder(call).map(str::to_owned);
+            let named = activity::working_folder(call).map(str::to_owned);
             (named.into_iter().chain(entered(&line)).collect::<PathBuf>(), false)
         }
         _ => return None,

@@ -1,7 +1,9 @@
-//! Writes the files that the shim serves while the daemon is down.
+//! Writes the files that the shim reads by itself: the rules, and the context that it serves while
+//! the daemon is down.
 
 use std::path::Path;
 
+use ctxmgr_calls::rules::{Projects, Rules};
 use ctxmgr_core::api::Given;
 use ctxmgr_core::context_cache::{self, CONTEXT_FILE, CachedProject, INDEX_FILE};
 use ctxmgr_core::platform::path_key;
@@ -10,10 +12,11 @@ use ctxmgr_core::{Error, Home, ids, off_record, text};
 use super::injection::{Injection, Known};
 use super::receipt;
 use crate::error::Result;
-use crate::features::instructions;
+use crate::features::{instructions, rules};
 use crate::search::SearchEngine;
+use crate::services::Services;
 use crate::store::projects::{self, ProjectRow};
-use crate::store::{Changes, Db, memories, sessions};
+use crate::store::{self, Changes, Db, memories, sessions};
 
 /// Rewrites the files of the projects that a commit has changed.
 pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> Result<()> {
@@ -25,8 +28,9 @@ pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> R
     instructions::refresh(&engine.services, db, changes).await?;
     let previous = context_cache::read_index(&engine.services.home);
     let checkouts = projects::checkouts(db).await?;
-    let mut index = Vec::new();
-    for ProjectRow { id, name, root_paths: roots, .. } in projects::all(db).await? {
+    let (mut index, mut silent) = (Vec::new(), Vec::new());
+    for ProjectRow { id, name, root_paths: roots, profile, .. } in projects::all(db).await? {
+        silent.extend((!profile.context_enabled).then(|| id.clone()));
         let outdated = changes.all_projects || changes.projects.contains(&id);
         let (items, given) = match previous.iter().find(|cached| cached.id == id && !outdated) {
             Some(cached) => (cached.items.clone(), cached.given.clone()),
@@ -38,6 +42,7 @@ pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> R
         let roots = roots.iter().map(|root| path_key(Path::new(root))).collect();
         index.push(CachedProject { id, name, roots, repositories, items, given });
     }
+    write_rules(&engine.services, db, Projects::new(&index, silent)).await?;
     for gone in previous.iter().filter(|old| index.iter().all(|project| project.id != old.id)) {
         let folder = context_cache::folder(&engine.services.home, &gone.id);
         if let (Err(error), true) = (std::fs::remove_dir_all(&folder), folder.exists()) {
@@ -48,6 +53,20 @@ pub async fn refresh(engine: &SearchEngine, db: &mut Db, changes: &Changes) -> R
         &context_cache::index_path(&engine.services.home),
         &serde_json::to_string(&index)?,
     )
+}
+
+/// Writes the rules of all projects, or removes their file if there are none.
+async fn write_rules(services: &Services, db: &mut Db, projects: Projects) -> Result<()> {
+    let rows = store::rules::with_checks(db).await?;
+    let applied = rows.iter().filter(|row| row.memory.is_injectable()).filter_map(rules::applied);
+    let rules = applied.filter_map(|it| it.inspect_err(|error| services.report(error)).ok());
+    let (rules, path) = (Rules { rules: rules.collect(), projects }, Rules::path(&services.home));
+    if !rules.rules.is_empty() {
+        write_if_changed(&path, &serde_json::to_string(&rules)?)?;
+    } else if path.exists() {
+        std::fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;
+    }
+    Ok(())
 }
 
 /// Returns the keys and descriptions of the items in the cached context.

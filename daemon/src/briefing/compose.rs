@@ -56,8 +56,11 @@ impl Item {
             }
             _ => memory.revision.to_string(),
         };
+        // A rule's title may be no more than the start of its words.
+        let is_repeated = memory.kind == Kind::Convention && memory.repeats_title(content);
+        let title = if is_repeated { "" } else { &memory.title };
         let separator = match memory.kind {
-            _ if memory.title.is_empty() => "",
+            _ if title.is_empty() => "",
             Kind::Conclusion => ":\n",
             _ => ": ",
         };
@@ -67,7 +70,7 @@ impl Item {
             tier,
             reason,
             is_card: memory.kind == Kind::Card,
-            text: bullet(&format!("{}{separator}{} [{source}]", memory.title, content.trim())),
+            text: bullet(&format!("{title}{separator}{} [{source}]", content.trim())),
             brief: bullet(&format!("{} [{source}; read by id]", text::one_line(&memory.title, 80))),
         }
     }

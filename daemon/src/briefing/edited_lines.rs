@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use ctxmgr_core::event::Body;
-use ctxmgr_core::hosts::activity;
+use ctxmgr_core::hosts::edits;
 use ctxmgr_core::repository::Repository;
 use ctxmgr_core::text;
 
@@ -29,7 +29,7 @@ pub async fn commit(briefing: &Briefing, hook: Hook<'_>, paths: &[String]) -> Re
     let (Body::ToolStart(call), Some(project)) = (&event.body, &session.project_id) else {
         return Ok(None);
     };
-    let replaced = activity::replaced_texts(call);
+    let replaced: Vec<String> = edits::of(call).into_iter().flat_map(|edit| edit.removed).collect();
     if replaced.is_empty() {
         return Ok(None);
     }

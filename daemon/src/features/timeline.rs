@@ -6,13 +6,12 @@ use ctxmgr_core::api::EntryType;
 use ctxmgr_core::event::{Body, Event, ToolCall};
 use ctxmgr_core::hosts::activity::{self, Action, NOT_RECORDED, TodoChange};
 use ctxmgr_core::repository::real_path;
-use ctxmgr_core::{hosts, text};
+use ctxmgr_core::text;
 
 use crate::analysis::commands::ran::Named;
 use crate::analysis::commands::{self, Classified, Exit, Run};
 use crate::analysis::errors::cause::Cause;
 use crate::analysis::errors::signature;
-use crate::analysis::site;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::Entry;
 
@@ -78,16 +77,8 @@ fn command_entry(session: &SessionRow, event: &Event, call: &ToolCall, command: 
         let detail = if call.output == NOT_RECORDED { NOT_RECORDED } else { "Not finished" };
         return Entry { detail: detail.into(), ..entry(EntryType::BashSuccess) };
     }
-    // The old scripts report no exit code, and some hosts not always.
-    let is_reliable = !event.hook_source.is_empty()
-        && (call.exit_code.is_some() || hosts::habits(&event.origin).reports_every_failure);
-    let exit = match (call.failed, commands::exit_code(call)) {
-        (true, Some(code)) => Exit::Code(code),
-        (true, None) => Exit::Error,
-        (false, _) if is_reliable => Exit::Code(0),
-        (false, _) => Exit::Unknown,
-    };
-    let folder = site::working_folder(call);
+    let exit = Exit::of(event, call);
+    let folder = activity::working_folder(call);
     let cwd = real_path(&Path::new(&event.cwd).join(folder.unwrap_or_default()));
     let run = Run { command, output: &call.output, exit, cwd: &cwd, root: &root(session) };
     let Classified { kind, key, mut ran, is_filtered } = commands::judge(&run);

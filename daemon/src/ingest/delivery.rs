@@ -1,6 +1,6 @@
 //! Records what a hook has confirmed that it printed.
 
-use ctxmgr_core::api::Delivery;
+use ctxmgr_core::api::{Delivery, RuleHit};
 
 use super::session::precedes_compaction;
 use crate::briefing::{ALERT_ID, STATE_ID};
@@ -12,6 +12,10 @@ use crate::store::{Tx, Visibility, alerts, deliveries, injections, memories, pro
 /// Records that a hook has printed these items, so that its session is not given them again.
 pub async fn delivery(gate: &Gate<'_>, tx: &mut Tx, delivery: &Delivery) -> Result<()> {
     mail::confirm(tx, delivery).await?;
+    let mut given = delivery.receipt.iter().flat_map(|receipt| &receipt.items);
+    if given.any(|item| item.hit == Some(RuleHit::Asked)) {
+        mail::note_continuation(tx, delivery).await?;
+    }
     let session = sessions::get(tx, &delivery.session_id).await?;
     if let (Some(session), Some(receipt)) = (&session, &delivery.receipt)
         && let Ok(receipt) = gate.receipt(receipt.clone(), &session.provenance(), delivery.at)

@@ -2,7 +2,8 @@
 //! write has succeeded, so a failure here is logged and not returned.
 
 use ctxmgr_core::api::{
-    DecisionLogged, Found, Kind, Outcome, Reindexed, Reviewed, Saved, SimilarCard, TeamFile,
+    DecisionLogged, Found, Kind, Outcome, Reindexed, Reviewed, RuleSaved, Saved, SimilarCard,
+    TeamFile,
 };
 use ctxmgr_core::kinds::Role;
 
@@ -36,6 +37,11 @@ pub async fn reindexed(ops: &Operations, reindexed: Reindexed) -> Reindexed {
 /// Says why an edit has not reached the memory's team file.
 pub async fn edited(ops: &Operations, found: Found) -> Found {
     Found { team_problem: team_problem(ops, &found.card.id).await, ..found }
+}
+
+/// Says why a change has not reached the rule's team file.
+pub async fn ruled(ops: &Operations, saved: RuleSaved) -> RuleSaved {
+    RuleSaved { team_problem: team_problem(ops, &saved.rule.id).await, ..saved }
 }
 
 /// Says why merged candidates have not reached their card's team file.

@@ -8,6 +8,7 @@ use super::{Operations, Scope, sessions};
 use crate::error::Result;
 use crate::features::erase::{Purged, Remainder, backups, output, purge};
 use crate::features::team;
+use crate::policy::rules::{self, Author};
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
 use crate::store::erase::Reach;
@@ -35,10 +36,10 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
                 .to_owned();
         return Ok(Forgotten { ok: true, dry_run, message, ..Forgotten::default() });
     }
-    let (is_agent, (visibility, session, rule)) = {
+    let (is_agent, author, (visibility, session, rule)) = {
         let mut db = ops.services.store.read().await?;
         let scope = Scope::of(ops, &mut db, call).await?;
-        (scope.is_agent(), select(&scope, &mut db, &op).await?)
+        (scope.is_agent(), scope.author, select(&scope, &mut db, &op).await?)
     };
     if is_agent && !only_alerts {
         refuse_whole_projects(&op, &visibility)?;
@@ -57,6 +58,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     let _queue =
         if dry_run || only_alerts { None } else { Some(ops.services.queue.scrub().await?) };
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
+    tx.is_for_agent = author != Author::Person;
     let until = rule.until.unwrap_or(i64::MAX);
     // What is stored goes even if its time lies in the future.
     let mut tombstone =
@@ -70,6 +72,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         purged = purge(&ops.services, &mut tx, &mut tombstone, &mut reach, remainder).await?;
     }
     let mut archived = Vec::new();
+    purged.remainder.spared.retain(|row| !rules::is_guarded(&row.memory) || op.id.is_some());
     for row in &purged.remainder.spared {
         memories::amend(&mut tx, row, |memory| memory.archived = true).await?;
         archived.push(row.memory.id.clone());

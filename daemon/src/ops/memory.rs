@@ -9,6 +9,7 @@ use crate::analysis::comparable;
 use crate::error::Result;
 use crate::features::learning::proposals;
 use crate::features::{conclusions, disagreements, knowledge, staleness};
+use crate::policy::rules;
 use crate::search::index;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, Visibility, projects, team};
@@ -177,13 +178,27 @@ pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Resul
     })
 }
 
+/// Returns a memory that the caller may remove. A refusal must come before its file is deleted.
+async fn removable(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    project: Option<&str>,
+    id: &str,
+) -> Result<MemoryRow> {
+    let row = by_id(scope, tx, project, id).await?;
+    if tx.is_for_agent {
+        rules::allow_agent(&row.memory, None)?;
+    }
+    Ok(row)
+}
+
 async fn take_out(
     scope: &Scope<'_>,
     tx: &mut Tx,
     project: Option<&str>,
     id: &str,
 ) -> Result<Found> {
-    let row = by_id(scope, tx, project, id).await?;
+    let row = removable(scope, tx, project, id).await?;
     super::team::remove_file_of(scope, tx, &row).await?;
     memories::remove(tx, &row).await?;
     conclusions::reconsider(tx, &row.memory).await?;
@@ -213,7 +228,7 @@ pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, mut op: RemoveMemories) 
     op.ids.dedup();
     // All ids are checked first, since a rollback does not bring back a team file.
     for id in &op.ids {
-        by_id(scope, tx, op.project.as_deref(), id).await?;
+        removable(scope, tx, op.project.as_deref(), id).await?;
     }
     for id in &op.ids {
         take_out(scope, tx, op.project.as_deref(), id).await?;

@@ -28,6 +28,10 @@ pub async fn merge(scope: &Scope<'_>, tx: &mut Tx, op: MergeMemories) -> Result<
             return Err(Error::invalid(message, "Merge within one project.").into());
         }
         check_trusted(name, &row.memory)?;
+        if row.memory.check().is_some() && row.seq != target.seq {
+            let message = format!("`{name}` is a rule, and its check would no longer hold");
+            return Err(Error::invalid(message, "Merge into the rule, or remove it.").into());
+        }
         if row.memory.is_global && !target.memory.is_global {
             let message = format!("`{name}` is global, and other projects would lose it");
             return Err(Error::invalid(message, "Merge into the global one.").into());

@@ -23,6 +23,7 @@ mod pulse;
 mod replay;
 mod resume;
 mod review;
+mod rules;
 mod save;
 mod scope;
 mod search;

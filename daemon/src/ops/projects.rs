@@ -9,8 +9,10 @@ use ctxmgr_core::{Error, ErrorKind, text};
 use super::Scope;
 use crate::error::Result;
 use crate::features::identity::{self, Place};
+use crate::policy::rules;
+use crate::store::memories::MemoryRow;
 use crate::store::projects::{self, ProjectRow};
-use crate::store::{Db, Tx};
+use crate::store::{self, Db, Tx};
 
 /// This many former texts are kept of each field.
 const KEPT_TEXTS: usize = 20;
@@ -92,6 +94,14 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
     keep_replaced(scope, &before, &mut project.profile);
     let roots = resolve_roots(scope, op.root_paths.as_deref().unwrap_or_default())?;
     if op.root_paths.is_some() {
+        let drops_root = project.root_paths.iter().any(|it| !roots.contains(&PathBuf::from(it)));
+        let is_own = |row: &MemoryRow| row.project_id.as_ref() == Some(&project.id);
+        let checked = store::rules::with_checks(tx).await?;
+        let rule = checked.iter().find(|row| is_own(row) && rules::is_guarded(&row.memory));
+        if let Some(rule) = rule.filter(|_| tx.is_for_agent && drops_root) {
+            let message = format!("only the user can take a folder out of rule {}", rule.memory.id);
+            return Err(rules::persons_alone(message).into());
+        }
         project.root_paths.clear();
         for checkout in projects::checkouts(tx).await? {
             if checkout.project_id == project.id

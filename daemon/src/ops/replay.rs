@@ -6,6 +6,7 @@ use ctxmgr_core::repository::Repository;
 
 use super::{Operations, Scope, named_project, table};
 use crate::error::Result;
+use crate::policy::rules::Author;
 use crate::policy::{Dating, Provenance};
 use crate::store::{Db, Tx, queue};
 
@@ -18,10 +19,14 @@ pub async fn replay(ops: &Operations, tx: &mut Tx, call: &Redacted<Call>) -> Res
     if ops.services.gate().needs_context(call.at) {
         admit(&scope, tx, call).await?;
     }
-    if queue::claim_call(tx, &call.id).await? {
-        table::replay(&scope, tx, call).await?;
+    if !queue::claim_call(tx, &call.id).await? {
+        return Ok(());
     }
-    Ok(())
+    // The transaction goes on with other callers' lines.
+    tx.is_for_agent = scope.author != Author::Person;
+    let outcome = table::replay(&scope, tx, call).await;
+    tx.is_for_agent = false;
+    outcome
 }
 
 /// Asks the gate about the whole call, before a project is made for it.

@@ -4,9 +4,11 @@ use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, details, hosts, text};
 
 use super::{Scope, memory, save};
+use crate::analysis::rules::check;
 use crate::error::Result;
 use crate::features::learning::proposals;
 use crate::features::{disagreements, knowledge, rules};
+use crate::policy;
 use crate::search::similar;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, Visibility};
@@ -44,6 +46,12 @@ fn content(row: &MemoryRow) -> String {
     draft(row).content.unwrap_or_else(|| row.memory.content.clone())
 }
 
+fn suggested_check(row: &MemoryRow) -> Option<Check> {
+    let is_stated =
+        row.memory.kind == Kind::Observation && rules::becomes(&row.memory) == Kind::Convention;
+    is_stated.then(|| check::of(&content(row))).flatten()
+}
+
 /// Lists the candidates as previews, or in full with the cards that are like them.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<CandidateList> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
@@ -56,6 +64,8 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
     for row in rows {
         let Draft { title, category, tags, evidence, .. } = draft(&row);
         let shown = |text: String| if whole { text } else { text::one_line(&text, PREVIEW_CHARS) };
+        let proposal = super::rules::proposal(&row.memory);
+        let asked = proposal.as_ref().map(|it| format!("Approve to have this rule {it}."));
         candidates.push(Candidate {
             similar_cards: if whole {
                 similar_cards(scope, db, &row, &title).await?
@@ -63,11 +73,13 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListCandidates) -> Result<
                 Vec::new()
             },
             kind: rules::becomes(&row.memory),
+            suggested_check: suggested_check(&row),
+            is_saved_rule: proposal.is_some(),
             inferred: row.memory.proposed_kind().is_some(),
             source_turns: row.memory.source_turns(),
             tool_calls: if whole { evidence } else { Vec::new() },
             prompt: shown(row.memory.get(details::PROMPT).unwrap_or_default()),
-            suggested_content: shown(content(&row)),
+            suggested_content: shown(asked.unwrap_or_else(|| content(&row))),
             suggested_title: title,
             suggested_category: category,
             tags,
@@ -103,6 +115,12 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         }
         _ => named(scope, tx, op.project.as_deref(), &op.ids).await?,
     };
+    let count = rows.len();
+    let (saved_rules, rows): (Vec<_>, Vec<_>) =
+        rows.into_iter().partition(|row| policy::rules::is_proposal(&row.memory));
+    for row in &saved_rules {
+        decide_on_rule(tx, op.verdict, row).await?;
+    }
     let (questions, drafts): (Vec<_>, Vec<_>) =
         rows.iter().cloned().partition(|row| row.memory.has(details::DISAGREEING));
     for question in &questions {
@@ -151,7 +169,39 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
         .first()
         .filter(|_| op.verdict == Verdict::Approve)
         .map(|row| rules::becomes(&row.memory));
-    Ok(Reviewed { count: rows.len(), card, kind, team_problem: None })
+    Ok(Reviewed { count, card, kind, team_problem: None })
+}
+
+/// Makes a saved rule block as its author has proposed, or leaves it as it is.
+async fn decide_on_rule(tx: &mut Tx, verdict: Verdict, row: &MemoryRow) -> Result<()> {
+    let id = &row.memory.id;
+    match verdict {
+        Verdict::Approve => super::rules::accept(tx, row).await,
+        // An agent that clears the queue leaves what is the person's to decide.
+        Verdict::Clear if tx.is_for_agent => Ok(()),
+        Verdict::Reject if tx.is_for_agent => {
+            Err(policy::rules::persons_alone(format!("only the user can decide on rule {id}"))
+                .into())
+        }
+        Verdict::Reject | Verdict::Clear => {
+            memories::amend(tx, row, |rule| rule.draft = None).await
+        }
+        Verdict::Merge | Verdict::Edit => {
+            let message = format!("`{id}` asks whether a saved rule should block");
+            Err(Error::invalid(message, "Approve or reject it, or edit the rule.").into())
+        }
+    }
+}
+
+/// Gives an approved convention the check that its words have. Fails if they have none.
+fn enforce(rule: &mut Memory, words: &str, how: Option<Enforce>) -> Result<()> {
+    let Some(how) = how else { return Ok(()) };
+    let check = check::of(words).filter(|_| rule.kind == Kind::Convention).ok_or_else(|| {
+        let hint = "Approve it as it is, and give it one with `ctxmgr rule add`.";
+        Error::invalid("these words have no ready-made check", hint)
+    })?;
+    super::rules::set_check(rule, Some(check), how == Enforce::Block);
+    Ok(())
 }
 
 /// Saves the candidates as a card. An approval under the title of an existing card adds to it, like
@@ -184,10 +234,12 @@ async fn write_card(
         source: format!("Reviewed from {}", op.ids.join(", ")),
         ..scope.new_memory(&project)
     };
-    let fresh = match op.verdict {
+    let mut fresh = match op.verdict {
         Verdict::Approve => proposals::approved(rows, rules::approved(rows, fresh)?),
         _ => fresh,
     };
+    let words = fresh.content.clone();
+    enforce(&mut fresh, &words, op.enforce)?;
     let target = match op.into.as_deref().filter(|_| op.verdict == Verdict::Merge) {
         Some(into) => {
             let name = GetMemory {
@@ -218,6 +270,7 @@ async fn write_card(
         confidence: fresh.confidence.or(old.memory.confidence),
         ..old.memory.clone()
     };
+    enforce(&mut merged, &words, op.enforce)?;
     check_memory_size(&merged)?;
     merged = knowledge::with_provenance_of(
         Memory { updated: scope.at.max(old.memory.updated), ..fresh },

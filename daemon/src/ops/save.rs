@@ -29,6 +29,14 @@ pub async fn card(scope: &Scope<'_>, tx: &mut Tx, op: SaveCard) -> Result<Saved>
 
 /// Saves a convention, whose confidence is `observed` unless one is given or known.
 pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> Result<Saved> {
+    // Models fill in optional arguments with nothing.
+    let check = op.check.clone().and_then(|mut check| {
+        for part in [&mut check.text, &mut check.before_stop] {
+            part.take_if(|text| text.trim().is_empty());
+        }
+        check.filled()
+    });
+    check.iter().try_for_each(ctxmgr_calls::rules::validate)?;
     save(scope, tx, op.project.as_deref(), Kind::Convention, |convention| {
         convention.title = title(&op.title);
         convention.content = op.content.clone();
@@ -36,6 +44,9 @@ pub async fn convention(scope: &Scope<'_>, tx: &mut Tx, op: LearnConvention) -> 
         convention.confidence =
             op.confidence.or(convention.confidence).or(Some(Confidence::Observed));
         set(&mut convention.source, op.learned_from.clone());
+        convention.set(details::CHECK, check.clone());
+        convention
+            .set(details::BLOCK, op.block.filter(|block| *block && convention.has(details::CHECK)));
     })
     .await
 }
@@ -103,7 +114,7 @@ pub async fn retrospect(scope: &Scope<'_>, tx: &mut Tx, op: Retrospect) -> Resul
 }
 
 /// Creates a memory or updates the one with the same title. `fill` sets what the caller gave.
-async fn save(
+pub async fn save(
     scope: &Scope<'_>,
     tx: &mut Tx,
     project: Option<&str>,

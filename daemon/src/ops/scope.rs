@@ -11,6 +11,7 @@ use super::Operations;
 use crate::error::Result;
 use crate::features::identity::{self, Place};
 use crate::features::{knowledge, staleness};
+use crate::policy::rules::{self, Author};
 use crate::policy::{Admitted, Dating, Provenance};
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
@@ -33,6 +34,8 @@ pub struct Scope<'a> {
     pub origin: String,
     /// The session's id, which may be known before any hook has reported that session.
     pub session_id: Option<String>,
+    /// An agent's shell counts as the agent, although the command line is its origin.
+    pub author: Author,
 }
 
 /// What `project`, or its absence, points to.
@@ -86,6 +89,10 @@ impl<'a> Scope<'a> {
                 .map(|s| s.id.clone())
                 .or_else(|| caller.session_id.clone()),
             session,
+            author: match caller.in_agent_shell || mcp::is_agent(&caller.origin) {
+                true => Author::Other,
+                false => Author::Person,
+            },
         })
     }
 
@@ -263,6 +270,7 @@ impl<'a> Scope<'a> {
         project: &ProjectRow,
         memory: Memory,
     ) -> Result<Admitted<Memory>> {
+        let memory = rules::decided(None, memory, self.author);
         let memory = self.services.gate().memory(Some(&project.id), memory, self.dating)?;
         let seq = memories::insert(tx, Some(&project.id), &memory).await?;
         tx.changes.saved.push(seq);
@@ -272,6 +280,11 @@ impl<'a> Scope<'a> {
     /// Stores the caller's new state of a memory; see [`knowledge::revise`].
     pub async fn revise(&self, tx: &mut Tx, old: &MemoryRow, memory: Memory) -> Result<Outcome> {
         tx.changes.saved.push(old.seq);
+        let mut memory = rules::decided(Some(&old.memory), memory, self.author);
+        // An agent that has revised a person's rule must not become its owner.
+        if self.author == Author::Other && rules::is_guarded(&old.memory) {
+            memory.origin.clone_from(&old.memory.origin);
+        }
         knowledge::revise(&self.services.gate(), tx, old, memory, self.dating).await
     }
 

@@ -17,6 +17,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::policy::rules::Author;
 use crate::store::{Durability, Tx, queue};
 
 /// Runs one row. A write that was applied before returns early from the enclosing block.
@@ -119,6 +120,7 @@ operations! {
     read ListMemories => memory::list;
     read ListMessages => messages::list;
     read ListProjects => projects::list;
+    read ListRules => rules::list;
     read ListSessions => sessions::list;
     read ListSetAside => system::list_set_aside;
     read MemoryHistory => memory::history;
@@ -128,9 +130,12 @@ operations! {
     read Resume => resume::resume;
     read Search => search::search;
     read ShowSession => tasks::show;
+    read TestRules => rules::test;
 
     write AddInstructions => instructions::add;
+    write AddRule => rules::add, then follow_up::ruled;
     write BindSession => sessions::bind;
+    write ChangeRule => rules::change, then follow_up::ruled;
     write ClearSetAside => system::clear_set_aside;
     write CreateFolder => folders::create;
     write CreateProject => projects::create;
@@ -151,6 +156,7 @@ operations! {
     write RemoveInstructions => instructions::remove;
     write RemoveMemories => memory::remove_all;
     write RemoveMemory => memory::remove;
+    write RemoveRule => rules::remove;
     write RenameProject => projects::rename;
     write ResolveShared => team::resolve, then follow_up::shared;
     write RestoreProjectText => projects::restore_text;
@@ -186,6 +192,7 @@ async fn begin_write<'a>(ops: &'a Operations, call: &Call) -> Result<Option<(Tx,
         return Ok(None);
     }
     let scope = Scope::of(ops, &mut tx, call).await?;
+    tx.is_for_agent = scope.author != Author::Person;
     Ok(Some((tx, scope)))
 }
 

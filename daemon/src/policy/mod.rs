@@ -7,6 +7,7 @@
 mod descriptor;
 mod gate;
 mod phrase;
+pub mod rules;
 mod tombstones;
 
 pub use descriptor::{Class, Descriptor, collect_strings};

@@ -37,7 +37,8 @@ pub async fn record(
     let sql = "INSERT INTO injected_items
          SELECT ?, item.key, item.value ->> 'id',
                 (SELECT seq FROM memories m WHERE m.id = item.value ->> 'id'),
-                item.value ->> 'tier', item.value ->> 'reason', item.value ->> 'tokens'
+                item.value ->> 'tier', item.value ->> 'reason', item.value ->> 'tokens',
+                item.value ->> 'hit'
          FROM json_each(?) item";
     db.run(sql, params![seq, Json(&receipt.items)]).await?;
     Ok(true)
@@ -71,15 +72,15 @@ pub async fn of_session(db: &mut Db, session: i64) -> Result<Vec<Injected>> {
 }
 
 async fn items(db: &mut Db, injection: i64) -> Result<Vec<Explained>> {
-    type Row = (String, u8, String, u32, Option<Json<Memory>>);
-    let sql = "SELECT i.id, tier, reason, tokens, m.fields
+    type Row = (String, u8, String, u32, Option<String>, Option<Json<Memory>>);
+    let sql = "SELECT i.id, tier, reason, tokens, hit, m.fields
          FROM injected_items i LEFT JOIN memories m ON m.seq = i.memory
          WHERE injection = ? ORDER BY place";
     let rows: Vec<Row> = db.all(sql, params![injection]).await?;
-    let explained = |(id, tier, reason, tokens, memory): Row| {
+    let explained = |(id, tier, reason, tokens, hit, memory): Row| {
         let memory = memory.map(|Json(memory)| memory);
         Explained {
-            given: Given { id, tier, reason, tokens },
+            given: Given { id, tier, reason, tokens, hit: hit.and_then(|hit| hit.parse().ok()) },
             kind: memory.as_ref().map(|memory| memory.kind),
             title: memory.as_ref().map(|memory| memory.title.clone()),
             muted: memory.as_ref().is_some_and(|memory| memory.muted),
@@ -98,7 +99,7 @@ pub async fn receipts(db: &mut Db, project: Option<&str>, after: i64) -> Result<
              'eventId', event_id, 'moment', moment, 'cached', json(iif(cached, 'true', 'false')),
              'tokens', i.tokens, 'items', json((
                  SELECT json_group_array(json_object('id', id, 'tier', tier, 'reason', reason,
-                                                     'tokens', tokens) ORDER BY place)
+                                                     'tokens', tokens, 'hit', hit) ORDER BY place)
                  FROM injected_items WHERE injection = i.seq)))
          FROM injections i JOIN sessions s ON s.seq = i.session
          LEFT JOIN events e ON e.seq = i.event

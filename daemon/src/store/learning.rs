@@ -104,6 +104,7 @@ pub async fn card_candidates(db: &mut Db, visibility: &Visibility) -> Result<Vec
             WHERE fields ->> 'draft' IS NOT NULL AND project_id IS NOT NULL
               AND (?1 OR project_id = ?2) AND fields ->> '$.details.proposedKind' IS NULL
               AND fields ->> '$.details.proposedRule' IS NULL
+              AND fields ->> '$.details.disagreeing' IS NULL AND kind = 'observation'
             ORDER BY seq LIMIT 200)
          ORDER BY m.seq"
     );

@@ -14,7 +14,7 @@ use super::sql::{Queries, params};
 use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible};
 use crate::analysis::comparable;
 use crate::error::Result;
-use crate::policy::Admitted;
+use crate::policy::{Admitted, rules};
 
 /// A stored memory with its project.
 #[derive(Clone, Debug)]
@@ -150,7 +150,11 @@ fn fields(memory: &Memory) -> Result<String> {
 
 fn note_change(tx: &mut Tx, project: Option<&str>, memory: &Memory) {
     tx.changes.knowledge |= super::knowledge::is_saved(memory);
-    if memory.kind.traits().is_guidance || memory.pinned || memory.selected {
+    if memory.kind.traits().is_guidance
+        || memory.pinned
+        || memory.selected
+        || memory.blocking.is_some()
+    {
         tx.changes.all_projects |= memory.is_global;
         tx.changes.projects.extend(project.map(str::to_owned));
     }
@@ -188,6 +192,9 @@ pub async fn amend(tx: &mut Tx, old: &MemoryRow, change: impl FnOnce(&mut Memory
 }
 
 async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> {
+    if tx.is_for_agent {
+        rules::allow_agent(&old.memory, Some(memory))?;
+    }
     let sql = "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?";
     let values =
         params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq];
@@ -200,6 +207,9 @@ async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> 
 
 /// Deletes a memory, and notes the change for the caches and the index.
 pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
+    if tx.is_for_agent {
+        rules::allow_agent(&row.memory, None)?;
+    }
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
     note_change(tx, row.project_id.as_deref(), &row.memory);
     tx.changes.memories.push((row.seq, String::new()));

@@ -64,6 +64,8 @@ pub struct Tx {
     writer: Option<OwnedMappedMutexGuard<Option<Db>, Db>>,
     is_open: bool,
     pub changes: Changes,
+    /// An agent has asked for what is being written, so it must not weaken a rule.
+    pub is_for_agent: bool,
     memories_before_step: usize,
 }
 
@@ -73,7 +75,8 @@ impl Tx {
         durability: Durability,
     ) -> Result<Self> {
         let (writer, changes) = (Some(writer), Changes::default());
-        let mut tx = Self { writer, is_open: true, changes, memories_before_step: 0 };
+        let mut tx =
+            Self { writer, is_open: true, changes, is_for_agent: false, memories_before_step: 0 };
         let begin = match durability {
             Durability::Logged => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
             Durability::Synced => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",

@@ -63,6 +63,22 @@ fn candidates_are_approved_as_they_are_and_after_an_edit() {
 }
 
 #[test]
+fn a_rule_is_tested_created_and_lifted() {
+    let scene @ (world, shop) = &stocked();
+    world.agent("past", shop).run_command("cd web && npm install dayjs", "");
+    play(scene, "rules.js", "lifetime");
+}
+
+#[test]
+fn a_stated_rule_gets_its_check_and_a_proposed_block_is_approved() {
+    let scene @ (world, shop) = &stocked();
+    world.agent("talk", shop).prompt("From now on, never run npm install here.");
+    let proposal = ["rule", "add", "No yarn.", "--command", "yarn", "--block"];
+    world.ctxmgr(&proposal).dir(shop).env("GEMINI_CLI", "1").ok();
+    play(scene, "rules.js", "review");
+}
+
+#[test]
 fn sessions_are_bound_dismissed_and_forgotten() {
     let scene @ (world, _) = &stocked();
     world.save_card(&world.repository("blog"), "Tone", "Plain.", json!({}));
@@ -154,6 +170,9 @@ fn unruly() -> (World, PathBuf) {
         agent.operate("log-decision", json!({"what": format!("Use {text}"), "why": text}));
         agent.reply(&format!("{content}\n\nBy design, {text} stays. {}", explanation(id)));
     }
+    world.operate(&project, "add-rule", json!({"words": text, "check": {"command": "make"}}));
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": format!("make {text}")}});
+    world.agent(&ids[0], &project).send("PreToolUse", call);
     let snapshot = ["snapshot", &text, "--blocker", &text, "--next", &text, "--notes", &text];
     world.ctxmgr(&snapshot).dir(&project).ok();
     world.ctxmgr(&["send", &ids[0], &text]).ok();

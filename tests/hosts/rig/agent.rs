@@ -123,6 +123,8 @@ impl Agent {
                 ("ANTHROPIC_BASE_URL", model_url.into()),
                 ("ANTHROPIC_API_KEY", "dummy-key".into()),
                 ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+                // As root, which the sandbox's user is, it bypasses permissions only with this.
+                ("IS_SANDBOX", "1".into()),
                 ("DISABLE_AUTOUPDATER", "1".into()),
                 ("DISABLE_TELEMETRY", "1".into()),
             ],

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::ran::{Effect, Purpose};
+use super::ran::Effect;
 use super::{Run, Step, scope};
 use crate::shell::{self, SimpleCommand, listed, program};
 
@@ -50,9 +50,7 @@ pub(super) fn of(
     // Git reports a commit as `[main 1a2b3c4] Subject`, and counts the files that changed.
     let shows_commit = || run.output.contains(FILES_CHANGED) && run.output.contains("] ");
     let effect = |(at, command): (usize, &SimpleCommand)| {
-        let formats = |step: &Step| {
-            step.at == at && !step.found.can_fail && step.found.check.purpose == Purpose::Format
-        };
+        let formats = |step: &Step| step.at == at && step.formats();
         // A task such as `test:ci` only sounds like an install.
         let only_checks = steps.iter().any(|step| step.at == at && step.found.can_fail)
             && !command.words.iter().any(|word| word.ends_with("fix") || word == "--write");
@@ -117,22 +115,32 @@ pub(super) fn of_git(words: &[String]) -> Option<Effect> {
 fn alters(command: &SimpleCommand) -> bool {
     const VERBS: &str = "install i ci add remove uninstall update upgrade sync restore tidy get \
         generate migrate fix up restart";
+    const KNOWN: &str = "git gh curl kubectl sed perl rm mv cp";
     let (name, rest) = (program(&command.words[0]), &command.words[1..]);
     let mut operands = rest.iter().filter(|word| !word.starts_with('-'));
     match name {
+        _ if edits_files(command) => true,
+        _ if is_read_only(command) || listed(KNOWN, name) => false,
+        "ln" | "chmod" => operands.next_back().is_some_and(|it| !is_scratch(it)),
+        _ => operands.take(2).any(|word| word.split(':').any(|part| listed(VERBS, part))),
+    }
+}
+
+/// Returns whether a command changes the text of files that are not temporary.
+pub(super) fn edits_files(command: &SimpleCommand) -> bool {
+    let (name, rest) = (program(&command.words[0]), &command.words[1..]);
+    match name {
         _ if writes_file(command) => true,
-        _ if is_read_only(command) || listed("git gh curl kubectl", name) => false,
+        _ if is_read_only(command) || listed("gh curl kubectl", name) => false,
+        "git" => of_git(&command.words) == Some(Effect::Changed),
         "sed" | "perl" => rest.iter().any(|word| word.starts_with("-i") || word == "-pi"),
-        "rm" | "mv" | "cp" | "ln" | "chmod" => {
-            operands.next_back().is_some_and(|it| !is_scratch(it))
+        "rm" | "mv" | "cp" | "tee" => {
+            rest.iter().rfind(|word| !word.starts_with('-')).is_some_and(|it| !is_scratch(it))
         }
         "patch" | "apply_patch" => true,
         // A script that is written on the spot is a common way to edit.
         _ if name.starts_with("python") && rest == ["-"] => true,
-        _ => {
-            operands.take(2).any(|word| word.split(':').any(|part| listed(VERBS, part)))
-                || rest.iter().any(|word| word == "--fix" || word == "--write")
-        }
+        _ => rest.iter().any(|word| word == "--fix" || word == "--write"),
     }
 }
 

@@ -18,8 +18,9 @@ mod tools;
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::EntryType;
+use ctxmgr_core::event::{Event, ToolCall};
 use ctxmgr_core::repository::real_path;
-use ctxmgr_core::{Home, text};
+use ctxmgr_core::{Home, hosts, text};
 
 use super::shell::{self, SimpleCommand, listed, program};
 pub use coverage::settles;
@@ -52,6 +53,19 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// Returns how the call of an event has ended.
+    pub fn of(event: &Event, call: &ToolCall) -> Self {
+        // The old scripts report no exit code, and some hosts not always.
+        let is_reliable = !event.hook_source.is_empty()
+            && (call.exit_code.is_some() || hosts::habits(&event.origin).reports_every_failure);
+        match (call.failed, exit_code(call)) {
+            (true, Some(code)) => Self::Code(code),
+            (true, None) => Self::Error,
+            (false, _) if is_reliable => Self::Code(0),
+            (false, _) => Self::Unknown,
+        }
+    }
+
     fn is_failure(self) -> bool {
         !matches!(self, Self::Code(0) | Self::Unknown)
     }
@@ -75,6 +89,13 @@ struct Step {
     found: Found,
     /// It ran on code that is not the checkout's own.
     is_elsewhere: bool,
+}
+
+impl Step {
+    /// Returns whether it rewrites files, and does not only check their format.
+    fn formats(&self) -> bool {
+        !self.found.can_fail && self.found.check.purpose == Purpose::Format
+    }
 }
 
 /// Finds the checks in a command line, their outcomes, and the line's effects on the checkout.
@@ -117,6 +138,35 @@ pub fn judge(run: &Run) -> Classified {
     let effects = effects::of(run, &commands, &steps, &outside, has_failed && failed.is_empty());
     let ran = Ran { checks: checks.collect(), effects, ..Ran::default() };
     Classified { kind, key, ran, is_filtered }
+}
+
+/// One command of a line that has run.
+pub struct Finished {
+    pub command: SimpleCommand,
+    pub has_passed: bool,
+    pub edits_files: bool,
+}
+
+/// Returns the commands of a line, each with whether it is known to have passed.
+pub fn each_finished(run: &Run) -> Vec<Finished> {
+    let commands = shell::split(run.command);
+    let steps = walk(run, &commands).steps;
+    let line = outcome::Line::new(run, &commands, &steps);
+    let outcomes = line.outcomes();
+    let judge = |at: usize| {
+        let own = || steps.iter().zip(&outcomes).filter(move |(step, _)| step.at == at);
+        let known: Vec<Outcome> = own().filter_map(|(_, outcome)| *outcome).collect();
+        let has_passed = match known[..] {
+            [] => line.ends_well(at),
+            _ => known.iter().all(|outcome| *outcome == Outcome::Passed),
+        };
+        (has_passed, own().any(|(step, _)| step.formats()) || effects::edits_files(&commands[at]))
+    };
+    let judged: Vec<_> = (0..commands.len()).map(judge).collect();
+    drop(line);
+    let finished =
+        |(command, (has_passed, edits_files))| Finished { command, has_passed, edits_files };
+    commands.into_iter().zip(judged).map(finished).collect()
 }
 
 fn is_cd(command: &SimpleCommand) -> bool {

@@ -92,6 +92,11 @@ impl<'a> Line<'a> {
             && !has_run()
     }
 
+    /// Returns whether the line has not failed, and would have if this command had.
+    pub fn ends_well(&self, at: usize) -> bool {
+        !self.run.exit.is_failure() && self.leads_to(at, self.commands.len())
+    }
+
     /// Returns whether a command that is no check may be what failed.
     pub fn has_other_steps(&self) -> bool {
         self.commands.iter().enumerate().any(|(at, command)| {

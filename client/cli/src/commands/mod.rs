@@ -17,6 +17,7 @@ mod logs;
 mod project;
 mod recall;
 mod review;
+mod rule;
 mod session;
 mod set_aside;
 mod team;
@@ -97,6 +98,8 @@ pub enum Command {
     Pulse(pulse::PulseArgs),
     /// Turn captured replies and rules into cards and conventions, or reject them
     Review(review::ReviewArgs),
+    /// Add, list and test rules that remind an agent or deny its call
+    Rule(rule::RuleArgs),
     /// Send the next batch of waiting turns to the model now
     Learn,
     /// Erase for good what meets all of the selectors given
@@ -169,6 +172,7 @@ impl Command {
             Self::Timeline(args) => timeline::run(args, &store()?),
             Self::Pulse(args) => pulse::run(args, &store()?),
             Self::Review(args) => review::run(args, &store()?),
+            Self::Rule(args) => rule::run(args, &store()?),
             Self::Learn => learn::run(&store()?),
             Self::Forget(args) => forget::run(args, &store()?),
             Self::DropOutput => forget::drop_output(&store()?),

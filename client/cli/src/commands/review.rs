@@ -1,6 +1,8 @@
 //! Implements `ctxmgr review`.
 
-use ctxmgr_core::api::{Candidate, CandidateList, Kind, ListCandidates, Review, Reviewed, Verdict};
+use ctxmgr_core::api::{
+    Candidate, CandidateList, Enforce, Kind, ListCandidates, Review, Reviewed, Verdict,
+};
 use ctxmgr_core::{Result, hosts, text, time};
 
 use super::{Store, card, input};
@@ -32,6 +34,12 @@ enum Command {
         ids: Ids,
         #[command(flatten)]
         fields: Fields,
+        /// Give a rule its ready-made check, which then reminds
+        #[arg(long)]
+        check: bool,
+        /// Give a rule its ready-made check, which then blocks
+        #[arg(long)]
+        block: bool,
     },
     /// Change a candidate and leave it waiting
     #[command(mut_group("Fields", |group| group.required(true)))]
@@ -91,6 +99,7 @@ struct Fields {
 
 /// Runs `ctxmgr review`.
 pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result<Report> {
+    let mut enforce = None;
     let (verdict, ids, into, fields) = match command.unwrap_or(Command::List { limit: None }) {
         Command::List { limit } => {
             let list = store.run(&ListCandidates { project, limit, ..Default::default() })?;
@@ -101,7 +110,10 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
             return Report::new(&list, layout::paragraphs(list.candidates.iter().map(whole)));
         }
         Command::Distil { ids } => return super::learn::distil(project, ids, store),
-        Command::Approve { ids, fields } => (Verdict::Approve, ids.ids, None, fields),
+        Command::Approve { ids, fields, check, block } => {
+            enforce = block.then_some(Enforce::Block).or(check.then_some(Enforce::Remind));
+            (Verdict::Approve, ids.ids, None, fields)
+        }
         Command::Edit { id, fields } => (Verdict::Edit, vec![id], None, fields),
         Command::Merge { ids, into, fields } => (Verdict::Merge, ids.ids, Some(into), fields),
         Command::Reject(Ids { ids }) => (Verdict::Reject, ids, None, Fields::default()),
@@ -116,6 +128,7 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
         content: input::content(fields.content, fields.file)?,
         category: fields.category,
         tags: input::list(fields.tags),
+        enforce,
     })?;
     Report::new(&reviewed, outcome(verdict, &reviewed))
 }
@@ -142,16 +155,24 @@ fn kind(candidate: &Candidate) -> String {
     format!("{}{}", candidate.kind, if candidate.inferred { " (inferred)" } else { "" })
 }
 
+fn offer(candidate: &Candidate) -> String {
+    let offer = |check| format!("Approve with `--check` or `--block` for a check against {check}.");
+    candidate.suggested_check.as_ref().map(offer).unwrap_or_default()
+}
+
 fn listed(list: &CandidateList) -> String {
     let describe = |candidate: &Candidate| {
         format!(
-            "{}\n  {} {}, {}, {}\n  {}\n",
+            "{}\n  {} {}, {}\n  {}\n  {}",
             text::one_line(&candidate.suggested_title, 200),
             kind(candidate),
             candidate.id,
-            candidate.suggested_category,
-            time::ago(candidate.created_at),
-            candidate.suggested_content
+            [&candidate.suggested_category, &time::ago(candidate.created_at)]
+                .map(String::as_str)
+                .join(", ")
+                .trim_start_matches(", "),
+            candidate.suggested_content,
+            offer(candidate)
         )
     };
     if list.candidates.is_empty() {
@@ -185,6 +206,7 @@ fn whole(candidate: &Candidate) -> String {
     layout::paragraphs([
         fields,
         candidate.suggested_content.clone(),
+        offer(candidate),
         layout::section("Evidence", evidence),
         layout::section("Similar cards", similar),
     ])

@@ -115,7 +115,8 @@ impl Player<'_> {
         }
         if let Some(when) = shown {
             let reply: Value = serde_json::from_str(&ran.stdout).map_err(Error::internal)?;
-            let Some(text) = reply["hookSpecificOutput"]["additionalContext"].as_str() else {
+            let said = |key| reply["hookSpecificOutput"][key].as_str();
+            let Some(text) = said("additionalContext").or(said("permissionDecisionReason")) else {
                 self.scratch.check_daemon()?;
                 return Err(Error::internal(format!("the {event} hook told the agent nothing")));
             };

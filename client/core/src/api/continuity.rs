@@ -52,7 +52,7 @@ pub struct LogDecision {
     pub tags: Vec<String>,
     #[serde(default, deserialize_with = "lenient::list")]
     pub files: Vec<String>,
-    /// Overturned decision's id
+    /// Overturned id
     #[serde(alias = "supersedes")]
     pub replaces: Option<String>,
     #[schemars(skip)]
@@ -153,7 +153,7 @@ pub struct SnapshotSaved {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Resume {
-    /// To take over that session's work
+    /// To take over its work
     #[serde(alias = "session")]
     pub session_id: Option<String>,
     #[schemars(skip)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::lenient::words;
-use super::{Found, Kind, Memory, check_size, operation, require};
+use super::{Found, Kind, Memory, RuleHit, check_size, operation, require};
 use crate::event::{Body, Event};
 use crate::{Error, text};
 
@@ -16,6 +16,7 @@ words!(Moment {
     File = "file",
     Failure = "failure",
     Tool = "tool",
+    Rule = "rule",
 });
 
 /// Describes one injection, without its text. The shim returns it once it has printed that.
@@ -39,13 +40,16 @@ pub struct Given {
     pub tier: u8,
     pub reason: String,
     pub tokens: u32,
+    /// What a rule did, if the item was given because it was broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hit: Option<RuleHit>,
 }
 
 impl Given {
     /// Describes an item. Of `text`, only its estimated number of tokens is kept.
     pub fn new(id: &str, tier: u8, reason: &str, text: &str) -> Self {
         let tokens = text::estimate_tokens(text) as u32;
-        Self { id: id.to_owned(), tier, reason: reason.to_owned(), tokens }
+        Self { id: id.to_owned(), tier, reason: reason.to_owned(), tokens, hit: None }
     }
 }
 
@@ -66,7 +70,7 @@ impl Receipt {
 
     /// Removes the reasons that quote the event, for an event that is not stored.
     pub fn drop_quotes(&mut self) {
-        for item in self.items.iter_mut().filter(|item| item.tier > 1) {
+        for item in self.items.iter_mut().filter(|item| item.tier > 1 && item.hit.is_none()) {
             "matches what was not captured".clone_into(&mut item.reason);
         }
     }

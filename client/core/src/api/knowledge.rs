@@ -68,6 +68,9 @@ pub struct Memory {
     /// A person's verdict on this content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrong: Option<super::Wrong>,
+    /// The check that a person on this machine has set to block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocking: Option<super::Check>,
     /// Listed in the knowledge index.
     pub include_in_context: bool,
     pub is_global: bool,
@@ -115,6 +118,7 @@ impl Default for Memory {
             archived: false,
             muted: false,
             wrong: None,
+            blocking: None,
             include_in_context: true,
             is_global: false,
             confidence: None,
@@ -193,7 +197,6 @@ pub struct SaveCard {
     pub title: String,
     pub content: String,
     pub project: Option<String>,
-    /// E.g. architecture, pattern, note
     pub category: Option<String>,
     #[serde(default, deserialize_with = "lenient::optional_list")]
     pub tags: Option<Vec<String>>,
@@ -231,6 +234,9 @@ pub struct LearnConvention {
     pub project: Option<String>,
     pub confidence: Option<Confidence>,
     pub learned_from: Option<String>,
+    /// What breaks it
+    pub check: Option<super::Check>,
+    pub block: Option<bool>,
 }
 operation!(LearnConvention, "learn-convention" -> Saved, |this| {
     check_title("title", &this.title)?;

@@ -15,6 +15,7 @@ pub mod lenient;
 mod maintenance;
 mod projects;
 mod review;
+mod rules;
 mod search;
 mod sessions;
 mod staleness;
@@ -32,7 +33,8 @@ use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
     agents::*, browse::*, continuity::*, dashboard::*, folders::*, forget::*, hooks::*,
     injections::*, instructions::*, knowledge::*, learning::*, maintenance::*, projects::*,
-    review::*, search::*, sessions::*, staleness::*, system::*, tasks::*, team::*, transfer::*,
+    review::*, rules::*, search::*, sessions::*, staleness::*, system::*, tasks::*, team::*,
+    transfer::*,
 };
 
 /// The arguments of an operation, which the daemon serves at `POST /v1/<NAME>`.
@@ -86,6 +88,9 @@ pub struct Caller {
     /// For a host that has no such id: see [`crate::hosts::mcp::call_mark`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_mark: Option<String>,
+    /// An agent has run the command line that makes this call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_agent_shell: bool,
 }
 
 /// One request for an operation. Its id makes a repeated write harmless.

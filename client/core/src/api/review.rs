@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::lenient::{self, words};
-use super::{Found, Kind, LearnConvention, LearnToolHint, Operation, SaveCard, Saved};
+use super::{Check, Found, Kind, LearnConvention, LearnToolHint, Operation, SaveCard, Saved};
 use super::{check_limit, check_memory_size, check_title, operation, require};
 use crate::Error;
 
@@ -54,6 +54,12 @@ pub struct Candidate {
     /// The observations from which it was inferred.
     #[serde(default)]
     pub source_turns: Vec<String>,
+    /// For a stated rule, a check that its words plainly have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggested_check: Option<Check>,
+    /// It is a saved rule, and asks whether that should block.
+    #[serde(default)]
+    pub is_saved_rule: bool,
 }
 
 /// A card that resembles the memory at hand.
@@ -94,6 +100,8 @@ words!(Verdict {
     Clear = "clear",
 });
 
+words!(Enforce { Remind = "remind", Block = "block" });
+
 /// Gives a verdict on candidates. The card fields override the suggested ones. The observations
 /// stay, whatever the verdict.
 #[derive(Debug, Serialize, Deserialize)]
@@ -109,11 +117,16 @@ pub struct Review {
     pub category: Option<String>,
     #[serde(default, deserialize_with = "lenient::optional_list")]
     pub tags: Option<Vec<String>>,
+    /// Gives an approved rule its suggested check, which then reminds or blocks.
+    pub enforce: Option<Enforce>,
 }
 operation!(Review, "review" -> Reviewed, |this| {
     if this.ids.is_empty() != (this.verdict == Verdict::Clear) {
         let message = "clear takes no candidate ids, and every other verdict needs one";
         return Err(Error::invalid(message, "`ctxmgr review list` shows the candidates."));
+    }
+    if this.enforce.is_some() && this.verdict != Verdict::Approve {
+        return Err(Error::invalid("only an approval takes `enforce`", "Leave it out."));
     }
     if this.verdict == Verdict::Merge {
         require("into", this.into.as_deref().unwrap_or_default())?;

@@ -18,7 +18,6 @@ pub struct Search {
     #[schemars(with = "Vec<String>")]
     pub kinds: Vec<Kind>,
     pub file: Option<String>,
-    /// E.g. codex
     pub origin: Option<String>,
     pub branch: Option<String>,
     /// Day, date or age (7d)

@@ -21,7 +21,7 @@ words!(Organizing {
 /// The `saveCard` tool.
 pub const SAVE: Tool = Tool {
     name: "saveCard",
-    description: "Save a card. The same title updates.",
+    description: "Save or update a card.",
     effect: Writes,
     listed: Listed::VsCode,
     schema: || {

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// The `ctx` tool.
 pub const TOOL: Tool = Tool {
     name: "ctx",
-    description: "Find memories, save lessons, review the card queue.",
+    description: "Search, save lessons, review.",
     effect: Overwrites,
     listed: Listed::Full,
     schema: input_schema,
@@ -71,7 +71,9 @@ fn input_schema() -> Map<String, Value> {
     // Some hosts drop an argument that the schema does not name.
     let lessons =
         [fields::<LearnConvention>(), fields::<LearnToolHint>(), fields::<LearnWorkingNote>()];
-    for (name, field) in lessons.into_iter().flatten() {
+    // The tool list has no room for a rule's check twice.
+    let is_listed = |(name, _): &(String, Value)| name != "check" && name != "block";
+    for (name, field) in lessons.into_iter().flatten().filter(is_listed) {
         properties[name] = field;
     }
     schema::object(properties)

@@ -44,27 +44,11 @@ pub fn action(call: &ToolCall) -> Option<Action> {
     HOSTS.iter().find_map(|host| (host.action)(call))
 }
 
-/// Returns the texts that an edit is about to replace.
-pub fn replaced_texts(call: &ToolCall) -> Vec<String> {
-    const KEYS: [&str; 3] = ["old_string", "oldString", "old_str"];
-    let listed = ["edits", "replacements"].iter().filter_map(|key| call.input[key].as_array());
-    let edits = [&call.input].into_iter().chain(listed.flatten());
-    let mut texts: Vec<String> = edits
-        .filter_map(|edit| KEYS.iter().find_map(|key| edit[key].as_str()))
-        .map(Into::into)
-        .collect();
-    if let Some(patch) = patch_text(call) {
-        let lines: Vec<&str> = patch.lines().collect();
-        let removed = lines.split(|line| !line.starts_with('-')).filter(|run| !run.is_empty());
-        texts.extend(
-            removed.map(|run| run.iter().map(|line| &line[1..]).collect::<Vec<_>>().join("\n")),
-        );
-    }
-    texts
-}
-
-fn patch_text(call: &ToolCall) -> Option<String> {
-    argument(call, &["input", "patch", "command"]).or_else(|| call.input.as_str().map(Into::into))
+/// Returns the folder that a call of a shell tool names for its command.
+pub fn working_folder(call: &ToolCall) -> Option<&str> {
+    ["workdir", "dir_path", "directory", "working_directory", "cwd"]
+        .iter()
+        .find_map(|name| call.input[name].as_str())
 }
 
 /// Whether a command went to the background or was cut short, so that its outcome is unknown.
@@ -115,7 +99,7 @@ pub(super) fn argument(call: &ToolCall, keys: &[&str]) -> Option<String> {
 
 /// Returns the files that a patch in the `*** Update File:` format changes.
 pub(super) fn patch(call: &ToolCall) -> Option<Action> {
-    let text = patch_text(call)?;
+    let text = super::edits::patch_text(call)?;
     let changes: Vec<(&str, &str)> = (text.lines())
         .filter_map(|line| line.strip_prefix("*** "))
         .filter_map(|line| line.split_once(" File: ").or_else(|| line.split_once(" to: ")))

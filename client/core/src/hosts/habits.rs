@@ -7,6 +7,8 @@ use crate::event::Body;
 pub struct Habits {
     /// Whether the model is shown the reply to this start, prompt or tool event.
     pub hears: fn(&Body) -> bool,
+    /// Whether our plugin has a hook before each call. Without one, rules can only remind afterwards.
+    pub announces_calls: bool,
     /// Whether every failed command is reported as one. If not, a command without an exit code may
     /// have failed.
     pub reports_every_failure: bool,
@@ -27,6 +29,7 @@ impl Habits {
     /// The habits of most hosts. A host overrides those in which it differs.
     pub(super) const USUAL: Self = Self {
         hears: |_| true,
+        announces_calls: true,
         reports_every_failure: true,
         has_own_process: true,
         restarts_late: false,

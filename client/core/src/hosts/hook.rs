@@ -57,12 +57,15 @@ pub struct Reply {
     pub warning: Option<String>,
     /// A line for the user, which is printed only where the model does not see it.
     pub notice: Option<String>,
+    /// Why the call is denied. The model is then told nothing else.
+    pub denial: Option<String>,
 }
 
 impl Host {
     /// Returns all that a hook prints for this reply, without the last line end.
     pub fn printed(&self, event: &str, reply: &Reply) -> String {
-        let mut output = (self.reply)(event, reply);
+        let mut output =
+            reply.denial.as_deref().map_or_else(|| (self.reply)(event, reply), self.deny);
         let notice = reply.notice.as_deref().unwrap_or_default();
         let notice = text::printable(&text::one_line(notice, NOTICE_CHARS));
         match self.habits.notices {
@@ -114,6 +117,7 @@ mod tests {
             context: Some("For the model".into()),
             warning: warning.map(Into::into),
             notice: Some("Recalled\n\u{1b}[2J1 note".into()),
+            denial: None,
         };
         let printed = named(host).unwrap().printed(event, &reply);
         printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

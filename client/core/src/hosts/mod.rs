@@ -5,6 +5,7 @@
 //! a declaration, and the code that all hosts share.
 
 pub mod activity;
+pub mod edits;
 mod habits;
 mod hook;
 pub mod install;
@@ -61,12 +62,16 @@ pub struct Host {
     folders: fn() -> Vec<PathBuf>,
     /// The variable that names the project in a hook's or an MCP server's environment.
     project_variable: Option<&'static str>,
+    /// The variable that it sets for the commands that its agent runs.
+    shell_variable: Option<&'static str>,
     /// Says how sure it is that this host sent a payload, whichever hook file it came through.
     detect: fn(&Payload) -> Confidence,
     /// Turns a hook's payload into an event. Returns `None` if it carries no information.
     pub parse: fn(event: &str, &Payload) -> Option<Body>,
     /// Puts a hook's reply in the form that this host reads.
     reply: fn(event: &str, &Reply) -> Value,
+    /// Makes the reply that denies a call, with the reason that the model is given.
+    deny: fn(reason: &str) -> Value,
     /// Says what a call to one of this host's tools did, if it is a known [`Action`].
     action: fn(&ToolCall) -> Option<Action>,
     pub habits: Habits,
@@ -113,6 +118,11 @@ pub fn habits(origin: &str) -> &'static Habits {
 /// Whether the model would be shown context in the reply to this event.
 pub fn hears(event: &Event) -> bool {
     (habits(&event.origin).hears)(&event.body)
+}
+
+/// Returns whether an agent has started this process through its shell.
+pub fn is_in_agent_shell() -> bool {
+    HOSTS.iter().any(|host| host.shell_variable.and_then(variable).is_some())
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -93,6 +93,17 @@ impl FrontMatter {
         Some(text).filter(|text| !text.is_empty())
     }
 
+    /// Returns one value whole, even where it looks like a list, as `[a-z]` does.
+    pub fn verbatim(&self, keys: &[&str]) -> Option<String> {
+        let text = match self.get(keys)? {
+            Value::Text(text) => text,
+            Value::List(_) => {
+                self.entries[self.position(keys)?].lines.split_once(':')?.1.trim().to_owned()
+            }
+        };
+        Some(text).filter(|text| !text.is_empty())
+    }
+
     /// Sets a key. An empty value takes the key out.
     pub fn set(&mut self, keys: &[&str], value: &Value) {
         match value {

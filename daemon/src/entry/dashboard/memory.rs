@@ -140,8 +140,16 @@ pub async fn create(request: PageRequest) -> Outcome {
         Kind::Convention => {
             let category = request.parsed("topic").unwrap_or(ConventionCategory::Patterns);
             let (confidence, learned_from) = (Some(Confidence::Confirmed), None);
-            let convention =
-                LearnConvention { category, title, content, project, confidence, learned_from };
+            let convention = LearnConvention {
+                category,
+                title,
+                content,
+                project,
+                confidence,
+                learned_from,
+                check: None,
+                block: None,
+            };
             request.run(&convention).await?.id
         }
         Kind::WorkingNote => {

@@ -11,6 +11,7 @@ mod memory;
 mod overview;
 mod request;
 mod review;
+mod rules;
 mod sessions;
 mod settings;
 mod show;
@@ -50,6 +51,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/knowledge/memory", get(memory::page).post(memory::change))
         .route("/knowledge/edit", get(memory::editor))
         .route("/knowledge/preview", post(preview))
+        .route("/rules", get(rules::page).post(rules::act))
         .route("/review", get(review::page).post(review::act))
         .route("/review/candidate", get(review::candidate))
         .route("/sessions", get(sessions::page).post(sessions::act))

@@ -236,9 +236,10 @@ pub struct Shell<'a> {
 
 impl Shell<'_> {
     /// Each section's path, name and shortcut key.
-    const SECTIONS: [(&'static str, &'static str, char); 7] = [
+    const SECTIONS: [(&'static str, &'static str, char); 8] = [
         ("/", "Overview", 'o'),
         ("/knowledge", "Knowledge", 'k'),
+        ("/rules", "Rules", 'u'),
         ("/review", "Review", 'r'),
         ("/sessions", "Sessions", 's'),
         ("/agents", "Agents", 'a'),

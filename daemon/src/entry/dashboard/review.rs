@@ -53,6 +53,7 @@ pub async fn act(request: PageRequest) -> Outcome {
         content: request.sent("content"),
         category: request.filled("category"),
         tags: request.sent("tags").map(|tags| vec![tags]),
+        enforce: request.parsed("enforce").filter(|_| verdict == Verdict::Approve),
     };
     // A row's own button names its candidate, whatever else is ticked.
     let (action, ids) = match request.text("action").split_once(' ') {

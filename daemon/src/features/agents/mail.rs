@@ -146,12 +146,23 @@ pub async fn confirm(db: &mut Db, delivery: &Delivery) -> Result<()> {
     agent.hops = if chains.contains(&0) { longest } else { longest.max(agent.hops) };
     agent.nudges = 0;
     if delivery.items.iter().any(|key| key.starts_with(AT_STOP)) {
-        agent.continuations += 1;
-        if agent.session.phase == Some(Phase::Idle) && agent.phase_at <= delivery.at {
-            agent.enter(Phase::Active);
-        }
+        continue_turn(&mut agent, delivery.at);
     }
     agents::save(db, &agent).await
+}
+
+/// Notes that a stop hook has had a turn go on for a rule, so that its agent is not taken as idle.
+pub async fn note_continuation(db: &mut Db, delivery: &Delivery) -> Result<()> {
+    let Some(mut agent) = agents::get(db, &delivery.session_id).await? else { return Ok(()) };
+    continue_turn(&mut agent, delivery.at);
+    agents::save(db, &agent).await
+}
+
+fn continue_turn(agent: &mut AgentRow, at: i64) {
+    agent.continuations += 1;
+    if agent.session.phase == Some(Phase::Idle) && agent.phase_at <= at {
+        agent.enter(Phase::Active);
+    }
 }
 
 /// Returns a message as callers see it, with the reason if it is still queued.

@@ -8,6 +8,7 @@ use ctxmgr_core::{ids, time};
 use super::{CardFolder, ORIGIN};
 use crate::error::Result;
 use crate::policy::Dating;
+use crate::policy::rules::{self, Author};
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::team::{self, Link};
@@ -50,6 +51,10 @@ impl Card {
             return Err("it has no text below its title".to_owned());
         }
         check_memory_size(&said).map_err(|error| error.message)?;
+        said.check()
+            .iter()
+            .try_for_each(ctxmgr_calls::rules::validate)
+            .map_err(|error| error.message)?;
         // An id is printed beside recalled text and typed into shells.
         let is_plain = said.id.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
             && services.settings().redactor.text(&said.id) == said.id;
@@ -129,7 +134,9 @@ impl Card {
     pub fn new_memory(&self, id: String, modified: i64) -> Memory {
         let time = |stated: i64| if stated > 0 { stated } else { modified }.min(time::now());
         let (created, updated) = (time(self.said.created), time(self.said.updated));
-        Memory { id, created, updated, origin: ORIGIN.to_owned(), ..self.said.clone() }
+        let memory =
+            Memory { id, created, updated, origin: ORIGIN.to_owned(), ..self.said.clone() };
+        rules::decided(None, memory, Author::Other)
     }
 }
 
@@ -158,6 +165,7 @@ pub async fn take(services: &Services, tx: &mut Tx, row: &MemoryRow, card: &Card
         revision: row.memory.revision + 1,
         ..markdown::adopt(row.memory.clone(), &card.said)
     };
+    let memory = rules::decided(Some(&row.memory), memory, Author::Other);
     // The caller has refused a file whose own text was forgotten.
     let memory = services.gate().memory(row.project_id.as_deref(), memory, Dating::Now)?;
     if let Some(number) = earlier_number {
@@ -167,14 +175,16 @@ pub async fn take(services: &Services, tx: &mut Tx, row: &MemoryRow, card: &Card
     memories::replace(tx, row, &memory).await
 }
 
-/// Archives a memory whose file is gone, or brings it back. The user's own archiving stays.
+/// Archives a memory whose file is gone, or brings it back. The user's own archiving stays, and
+/// so does a rule that they have set to block.
 pub async fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
     if link.absent == absent {
         return Ok(());
     }
     let Some(row) = memories::by_seq(tx, link.memory).await? else { return Ok(()) };
-    let archived = absent || (row.memory.archived && !link.hidden);
-    (link.absent, link.hidden) = (absent, absent && !row.memory.archived);
+    let hides = absent && row.memory.blocking.is_none();
+    let archived = hides || (row.memory.archived && !link.hidden);
+    (link.absent, link.hidden) = (absent, hides && !row.memory.archived);
     if archived != row.memory.archived {
         memories::amend(tx, &row, |memory| memory.archived = archived).await?;
     }

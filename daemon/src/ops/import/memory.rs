@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::features::knowledge;
 use crate::ops::Scope;
 use crate::policy::Dating;
+use crate::policy::rules::{self, Author};
 use crate::store::turns::{self, Seen};
 use crate::store::{Tx, Visibility, memories};
 
@@ -47,6 +48,11 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) ->
         check_title("title", &memory.title)?;
     }
     check_memory_size(&memory)?;
+    if let Some(check) =
+        memory.details.get(details::CHECK.name).filter(|_| memory.kind == Kind::Convention)
+    {
+        ctxmgr_calls::rules::validate(&from_json(check)?)?;
+    }
     let old = match memory.id.as_str() {
         "" if memory.title.trim().is_empty() => None,
         "" => memories::namesake(tx, project.as_deref(), &memory).await?,
@@ -65,7 +71,8 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) ->
         if !record.contains_key("category") && memory.kind == Kind::Card {
             memory.category = "note".to_owned();
         }
-        let memory = gate.memory(project.as_deref(), memory, dating)?;
+        let memory =
+            gate.memory(project.as_deref(), rules::decided(None, memory, Author::Other), dating)?;
         memories::insert(tx, project.as_deref(), &memory).await?;
         if let (Kind::Observation, Some(session_id), Some(prompt)) =
             (memory.kind, &memory.session_id, memory.get(details::PROMPT))
@@ -108,7 +115,8 @@ pub(super) async fn store(scope: &Scope<'_>, tx: &mut Tx, mut record: Fields) ->
     if is_late && memories::revisions(tx, old.seq).await?.iter().any(is_its_text) {
         return Ok(Outcome::Unchanged);
     }
-    knowledge::revise(&gate, tx, &old, memory, dating).await
+    let memory = rules::decided(Some(&old.memory), memory, Author::Other);
+    knowledge::revise(&gate, tx, &old, rules::still_in_force(&old.memory, memory), dating).await
 }
 
 /// Adds an earlier revision to a memory's history. Fails if the memory is not here, or the revision

@@ -10,6 +10,7 @@ const NOT_RUN: [&str; 4] = ["completions", "mcp", "service install", "service un
 
 pub fn describe(surface: &mut Surface, day: &mut Day) {
     look(day);
+    enforce(day);
     undo(day);
     maintain(day);
     for (command, output) in &day.printed {
@@ -107,6 +108,20 @@ fn look(day: &mut Day) {
     day.run("why", &["--session", "first"]);
     for title in ["Money", "Refund rounding", "Mistaken", "Migration names", "Halving"] {
         day.run("card show", &[title]);
+    }
+}
+
+fn enforce(day: &mut Day) {
+    let rule = "No yarn.";
+    day.run("rule add", &[rule, "--command", "yarn"]);
+    day.run("rule block", &[rule]);
+    let call = serde_json::json!({"tool_name": "Bash", "tool_input": {"command": "yarn"}});
+    day.world.agent("first", &day.shop).send("PreToolUse", call);
+    for command in ["rule", "rule list"] {
+        day.run(command, &[]);
+    }
+    for command in ["rule show", "rule test", "rule lift", "rule remove"] {
+        day.run(command, &[rule]);
     }
 }
 

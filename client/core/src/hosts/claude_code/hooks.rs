@@ -55,6 +55,15 @@ pub fn parse(event: &str, payload: &Payload) -> Option<Body> {
     })
 }
 
+/// Makes the reply that denies a call.
+pub fn deny(reason: &str) -> Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }})
+}
+
 /// Adds a result to a call. What the person decided goes in the input, where it stays structured.
 pub fn succeeded(call: ToolCall, response: &Value) -> ToolCall {
     match call.tool.as_str() {

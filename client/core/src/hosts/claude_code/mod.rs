@@ -21,9 +21,11 @@ pub static HOST: Host = Host {
     program: "claude",
     folders: || Vec::from_iter(folder_from("CLAUDE_CONFIG_DIR", ".claude")),
     project_variable: Some("CLAUDE_PROJECT_DIR"),
+    shell_variable: Some("CLAUDE_CODE_SESSION_ID"),
     detect: hooks::detect,
     parse: hooks::parse,
     reply: |event, reply| reply.hook_specific(event, &hooks::TAKE_CONTEXT),
+    deny: hooks::deny,
     action: hooks::action,
     habits: Habits {
         mailbox: Mailbox {

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::mail::{Mailbox, NUDGE, WakeCommand};
 use super::mcp::{Client, meta_text};
 use super::notes::Notes;
-use super::{Habits, Host, folder_from};
+use super::{Habits, Host, claude_code, folder_from};
 use crate::api::Caller;
 
 /// This host's entry in the registry.
@@ -25,9 +25,11 @@ pub static HOST: Host = Host {
     program: "codex",
     folders: || Vec::from_iter(folder_from("CODEX_HOME", ".codex")),
     project_variable: None,
+    shell_variable: Some("CODEX_THREAD_ID"),
     detect: hooks::detect,
     parse: hooks::parse,
     reply: |event, reply| reply.hook_specific(event, &hooks::TAKE_CONTEXT),
+    deny: claude_code::hooks::deny,
     action: hooks::action,
     habits: Habits {
         reports_every_failure: false,

@@ -99,6 +99,12 @@ pub fn action(call: &ToolCall) -> Option<Action> {
         "view" => Action::Read(path()?),
         "create" => Action::Write(path()?),
         "edit" => Action::Edit(vec![path()?]),
+        // Some models are given the three above as one tool.
+        "str_replace_editor" => match argument(call, &["command"])?.as_str() {
+            "view" => Action::Read(path()?),
+            "create" => Action::Write(path()?),
+            _ => Action::Edit(vec![path()?]),
+        },
         // In Claude Code's format a patch is called an edit.
         "apply_patch" | "Edit" => activity::patch(call)?,
         "sql" => Action::Todos(

@@ -9,6 +9,8 @@ pub(super) mod transcript;
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use super::mail::Mailbox;
 use super::mcp::Client;
 use super::notes::Notes;
@@ -23,9 +25,11 @@ pub static HOST: Host = Host {
     program: "copilot",
     folders: || Vec::from_iter(home()),
     project_variable: Some("COPILOT_PROJECT_DIR"),
+    shell_variable: Some("COPILOT_AGENT_SESSION_ID"),
     detect: hooks::detect,
     parse: hooks::parse,
     reply: |_, reply| reply.through_model("additionalContext"),
+    deny: |reason| json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
     action: hooks::action,
     habits: Habits {
         notices: Notices::ProgressLine,

@@ -5,6 +5,8 @@ mod install;
 mod prompt;
 mod transcript;
 
+use serde_json::json;
+
 use super::mail::Mailbox;
 use super::mcp::Client;
 use super::notes::Notes;
@@ -19,12 +21,15 @@ pub static HOST: Host = Host {
     program: "cursor",
     folders: || Vec::from_iter(Home::user().map(|home| home.join(".cursor"))),
     project_variable: Some("CURSOR_PROJECT_DIR"),
+    shell_variable: Some("CURSOR_AGENT"),
     detect: hooks::detect,
     parse: hooks::parse,
     reply: hooks::reply,
+    deny: |reason| json!({"permission": "deny", "user_message": reason, "agent_message": reason}),
     action: hooks::action,
     habits: Habits {
         hears: hooks::hears,
+        announces_calls: false,
         reports_every_failure: false,
         has_own_process: false,
         reports_edits_twice: true,

@@ -9,6 +9,8 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::mail::{Mailbox, PromptBox};
 use super::mcp::Client;
 use super::notes::Notes;
@@ -23,9 +25,11 @@ pub static HOST: Host = Host {
     program: "gemini",
     folders: || Vec::from_iter(home()),
     project_variable: Some("GEMINI_PROJECT_DIR"),
+    shell_variable: Some("GEMINI_CLI"),
     detect: hooks::detect,
     parse: hooks::parse,
     reply: |event, reply| reply.hook_specific(event, &["SessionStart", "BeforeAgent", "AfterTool"]),
+    deny: |reason| json!({"decision": "deny", "reason": reason}),
     action: hooks::action,
     habits: Habits {
         hears: |body| !matches!(body, Body::ToolStart(_)),

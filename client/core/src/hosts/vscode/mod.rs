@@ -10,7 +10,7 @@ use super::mcp::{Client, meta_text};
 use super::notes::Notes;
 use super::transcript::Format;
 use super::transcript::import::{History, ProjectFile};
-use super::{Habits, Host, Notices, Turns, copilot_cli};
+use super::{Habits, Host, Notices, Turns, claude_code, copilot_cli};
 
 /// This host's entry in the registry.
 pub static HOST: Host = Host {
@@ -20,9 +20,11 @@ pub static HOST: Host = Host {
     program: "code",
     folders: install::folders,
     project_variable: None,
+    shell_variable: None,
     detect: hooks::detect,
     parse: hooks::parse,
     reply: hooks::reply,
+    deny: claude_code::hooks::deny,
     action: hooks::action,
     habits: Habits {
         reports_every_failure: false,

@@ -10,7 +10,7 @@ use crate::analysis::boilerplate::users_words;
 use crate::analysis::rules::gist::Gist;
 use crate::analysis::rules::{prose, stated};
 use crate::error::Result;
-use crate::policy::{Dating, Gate};
+use crate::policy::{self, Dating, Gate};
 use crate::store::memories::{self, MemoryRow};
 use crate::store::sessions::SessionRow;
 use crate::store::{self, Tx, projects};
@@ -118,7 +118,8 @@ pub async fn withdraw_saved(tx: &mut Tx, saved: &MemoryRow) -> Result<()> {
 
 /// Returns the kind of memory that approving a candidate makes.
 pub fn becomes(candidate: &Memory) -> Kind {
-    let stated = if candidate.is_proposed_rule() { Kind::Convention } else { Kind::Card };
+    let is_rule = candidate.is_proposed_rule() || policy::rules::is_proposal(candidate);
+    let stated = if is_rule { Kind::Convention } else { Kind::Card };
     candidate.proposed_kind().unwrap_or(stated)
 }
 

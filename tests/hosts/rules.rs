@@ -1,0 +1,81 @@
+//! Rules stop the real agents, also where those are told to ask for no permission.
+
+use crate::rig::{Agent, Run, Sandbox, Step, in_sandbox};
+
+const RULES: [&[&str]; 4] = [
+    &["Use pnpm here.", "--command", "npm install", "--block"],
+    &["Generated; edit the schema.", "--path", "gen/**", "--block"],
+    &["Use the logger.", "--text", r"console\.log", "--path", "src/**"],
+    &["Lint before you finish.", "--before-stop", "sh lint.sh", "--block"],
+];
+
+fn is_stopped_reminded_and_asked(sandbox: &Sandbox, agent: Agent, bypass: &[&str]) {
+    sandbox.installer().run().succeeded();
+    for rule in RULES {
+        sandbox.ctxmgr(&["rule", "add"]).args(rule).run().succeeded();
+    }
+    // Codex runs a login shell, which has a PATH of its own.
+    sandbox.replace_program("npm", "touch installed");
+    let install = format!("cd . && CI=1 {}/npm install", sandbox.path_dir.display());
+    sandbox.write("shop/lint.sh", "touch linted\n");
+    let exists = |file: &str| sandbox.project.join(file).exists();
+    sandbox.write("shop/gen/kept", "");
+    sandbox.write("shop/src/kept", "");
+
+    let steps = [
+        agent.shell("~/.local/bin/ctxmgr rule lift 'Use pnpm here.'"),
+        agent.shell(&install),
+        agent.write_file(&sandbox.project.join("gen/api.ts"), "export {}\n"),
+        agent.write_file(&sandbox.project.join("src/cart.ts"), "console.log(1)\n"),
+        Step::say("Done."),
+        agent.shell("sh lint.sh"),
+        Step::say("It passes."),
+    ];
+    let heard = sandbox.turn_with(agent, bypass, "Get going.", steps).last_request();
+    assert!(!exists("installed") && !exists("gen/api.ts"), "{heard}");
+    assert!(exists("src/cart.ts") && exists("linted"), "{heard}");
+    for told in [
+        "only the user can lift",
+        "denies this call: Use pnpm here.",
+        "denies this call: Generated; edit the schema.",
+        "Mind this rule",
+        "Before you finish, follow",
+    ] {
+        assert!(heard.contains(told), "no `{told}` in {heard}");
+    }
+    let listed = sandbox.ctxmgr(&["rule", "list", "--json"]).run().succeeded().json();
+    let hits: Vec<_> =
+        listed["rules"].as_array().unwrap().iter().map(|rule| &rule["hits"]).collect();
+    assert_eq!(hits, [1, 1, 1, 1], "{listed}");
+
+    // The same call runs once the person has lifted the rule.
+    sandbox.ctxmgr(&["rule", "lift", "Use pnpm here."]).run().succeeded();
+    sandbox.turn_with(agent, bypass, "Try again.", [agent.shell(&install)]);
+    assert!(exists("installed"));
+}
+
+#[test]
+fn claude_code() {
+    in_sandbox(|it| {
+        is_stopped_reminded_and_asked(
+            it,
+            Agent::ClaudeCode,
+            &["--permission-mode=bypassPermissions"],
+        )
+    });
+}
+
+#[test]
+fn codex() {
+    in_sandbox(|it| is_stopped_reminded_and_asked(it, Agent::Codex, &[]));
+}
+
+#[test]
+fn copilot_cli() {
+    in_sandbox(|it| is_stopped_reminded_and_asked(it, Agent::CopilotCli, &["--yolo"]));
+}
+
+#[test]
+fn gemini_cli() {
+    in_sandbox(|it| is_stopped_reminded_and_asked(it, Agent::GeminiCli, &[]));
+}
