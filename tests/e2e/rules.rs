@@ -177,6 +177,11 @@ fn a_rule_holds_in_its_projects_worktrees_and_links_and_nowhere_else() {
     assert!(denies_edit("tree", "tree/gen/a.ts") && denies_edit("blog", "shop/gen/a.ts"));
     assert!(!denies_edit("shop", "blog/gen/a.ts") && !denies_edit("shop/web", "shop/web/gen/a.ts"));
 
+    let nested = ["rule", "add", "Vendored.", "--path", "./lib", "--block"];
+    world.ctxmgr(&nested).dir(world.folder("shop/web")).ok();
+    world.operate(&shop.repo, "create-project", json!({"name": "web", "rootPaths": ["web"]}));
+    assert!(denies_edit("shop/web", "shop/web/lib/a.ts") && !denies_edit("shop", "shop/lib/a.ts"));
+
     let in_blog = |command: &str| {
         let call = json!({"tool_name": "Bash", "tool_input": {"command": command}});
         is_denial(&world.agent("blog", &blog).send("PreToolUse", call))
@@ -273,7 +278,7 @@ fn a_rule_is_a_convention_that_is_told_once_and_has_a_history() {
     assert_mentions(&shop.run(&["rule", "list"]).ok(), &["told only"]);
     assert_eq!(shop.world.agent("new", &shop.repo).start().matches(PNPM).count(), 1);
 
-    let said = shop.run(&["rule", "add", PNPM, "--command", "yarn", "--block"]).ok();
+    let said = shop.run(&["rule", "add", PNPM, "--command", "yarn"]).ok();
     assert_mentions(&said, &[&id, "no longer against running `npm install`"]);
     assert!(shop.denies("yarn add a") && !shop.denies("npm install"));
     shop.world.operate(&shop.repo, "edit-memory", json!({"id": id, "restore": 1}));

@@ -81,8 +81,11 @@ pub fn locate<'a>(
     let roots = projects.iter().flat_map(|p| p.roots.iter().map(move |it| (it.as_str(), (p, it))));
     let by_repository = || {
         let repository = repository?;
-        let place = (path_key(&repository.common_dir), repository.mark());
-        let project = projects.iter().find(|project| project.repositories.contains(&place))?;
+        let key = path_key(&repository.common_dir);
+        let is_it = |(folder, mark): &(String, Option<String>)| {
+            *folder == key && *mark == repository.mark()
+        };
+        let project = projects.iter().find(|project| project.repositories.iter().any(is_it))?;
         Some((project, path_key(&repository.worktree)))
     };
     let by_root = nearest_root(roots, folder, repository);

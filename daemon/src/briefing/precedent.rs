@@ -12,7 +12,6 @@ use ctxmgr_core::time;
 use super::compose::Item;
 use super::relevance;
 use crate::analysis::language::{decision, disagreement, parts, subject};
-use crate::analysis::terms;
 use crate::error::Result;
 use crate::features::conclusions::{AGENT, USER};
 use crate::features::{commits, disagreements};
@@ -28,8 +27,6 @@ const AMENDING_KINDS: [Kind; 5] =
     [Kind::Conclusion, Kind::Commit, Kind::Decision, Kind::Card, Kind::Convention];
 const MAX_JUDGED: usize = 3;
 const MAX_AMENDMENTS: usize = 4;
-/// Each term costs a read of the index, while a hook waits.
-const MAX_COMPARED_TERMS: usize = 40;
 /// A change is about an earlier text that has this share of its rare words, and this share of the
 /// best earlier text's score.
 const SAME_SUBJECT: f64 = 0.1;
@@ -148,7 +145,7 @@ impl Setting<'_> {
             && overlap.rare_coverage >= SAME_SUBJECT)
     }
 
-    /// Ranks memories by the words that they share with a title and the start of a text. An agent's
+    /// Ranks memories by the words that they share with a title and a text. An agent's
     /// account is left out, since it lists all that was touched on the way.
     async fn like(
         &self,
@@ -158,9 +155,7 @@ impl Setting<'_> {
     ) -> Result<Ranking> {
         let said = text.lines().filter(|line| !line.starts_with(AGENT));
         let text = [title].into_iter().chain(said).collect::<Vec<_>>().join("\n");
-        let end = terms::for_query(&text).get(MAX_COMPARED_TERMS).map(|term| term.span.start);
-        let start = &text[..end.unwrap_or(text.len())];
-        search::search(self.engine, db, filter, start, MAX_JUDGED, Duration::ZERO).await
+        search::search(self.engine, db, filter, &text, MAX_JUDGED, Duration::ZERO).await
     }
 }
 

@@ -16,6 +16,7 @@ use crate::store::{Visibility, memories};
 /// Names the memories that are like a new one, or says why an update has not reached its team file.
 pub async fn saved(ops: &Operations, mut saved: Saved) -> Saved {
     saved.team_problem = team_problem(ops, &saved.id).await;
+    saved.awaits_approval = logged(ops, proposal_of(ops, &saved.id).await);
     if saved.outcome == Outcome::Created {
         saved.similar = logged(ops, similar_to(ops, &saved.id).await);
     }
@@ -63,6 +64,12 @@ fn logged<T: Default>(ops: &Operations, outcome: Result<T>) -> T {
 
 async fn team_problem(ops: &Operations, id: &str) -> Option<String> {
     logged(ops, team::problem_of(&ops.team, id).await)
+}
+
+async fn proposal_of(ops: &Operations, id: &str) -> Result<Option<String>> {
+    let mut db = ops.services.store.read_long().await?;
+    let row = memories::by_id(&mut db, &Visibility::Everything, id).await?;
+    Ok(row.and_then(|row| super::rules::proposal(&row.memory)))
 }
 
 async fn similar_to(ops: &Operations, id: &str) -> Result<Vec<SimilarCard>> {

@@ -94,13 +94,8 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
     keep_replaced(scope, &before, &mut project.profile);
     let roots = resolve_roots(scope, op.root_paths.as_deref().unwrap_or_default())?;
     if op.root_paths.is_some() {
-        let drops_root = project.root_paths.iter().any(|it| !roots.contains(&PathBuf::from(it)));
-        let is_own = |row: &MemoryRow| row.project_id.as_ref() == Some(&project.id);
-        let checked = store::rules::with_checks(tx).await?;
-        let rule = checked.iter().find(|row| is_own(row) && rules::is_guarded(&row.memory));
-        if let Some(rule) = rule.filter(|_| tx.is_for_agent && drops_root) {
-            let message = format!("only the user can take a folder out of rule {}", rule.memory.id);
-            return Err(rules::persons_alone(message).into());
+        if project.root_paths.iter().any(|it| !roots.contains(&PathBuf::from(it))) {
+            allow_taking_folder(tx, &project.id).await?;
         }
         project.root_paths.clear();
         for checkout in projects::checkouts(tx).await? {
@@ -193,13 +188,29 @@ fn is_worktree(place: &Place) -> bool {
     place.repository.as_ref().is_some_and(|repository| repository.worktree == place.folder)
 }
 
+/// Fails if an agent would take a folder from a project whose rules hold there.
+async fn allow_taking_folder(tx: &mut Tx, project: &str) -> Result<()> {
+    let is_at_stake = |row: &&MemoryRow| {
+        row.project_id.as_deref() == Some(project) && rules::is_guarded(&row.memory)
+    };
+    let checked = if tx.is_for_agent { store::rules::with_checks(tx).await? } else { Vec::new() };
+    let Some(rule) = checked.iter().find(is_at_stake) else { return Ok(()) };
+    let message = format!("only the user can take a folder out of rule {}", rule.memory.id);
+    Err(rules::persons_alone(message).into())
+}
+
 /// Saves the project with these roots added, and makes the repositories there its own.
 async fn add_roots(
     tx: &mut Tx,
     mut project: ProjectRow,
     roots: Vec<PathBuf>,
 ) -> Result<OneProject> {
-    for root in roots.iter().map(|root| root.to_string_lossy().into_owned()) {
+    for root in &roots {
+        let owner = identity::locate(tx, root).await?.project_id;
+        if let Some(owner) = owner.filter(|owner| *owner != project.id) {
+            allow_taking_folder(tx, &owner).await?;
+        }
+        let root = root.to_string_lossy().into_owned();
         if !project.root_paths.contains(&root) {
             project.root_paths.push(root);
         }

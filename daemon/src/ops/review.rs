@@ -111,7 +111,11 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
             let waiting =
                 memories::in_review(tx, &Visibility::Project(Some(project.id)), u32::MAX).await?.0;
             // A call that waited in the queue did not mean those that came after it.
-            waiting.into_iter().filter(|row| row.memory.created <= scope.at).collect()
+            let is_meant = |row: &MemoryRow| row.memory.created <= scope.at;
+            // An agent leaves what is the person's to decide.
+            let may_clear =
+                |row: &MemoryRow| !tx.is_for_agent || !policy::rules::is_proposal(&row.memory);
+            waiting.into_iter().filter(|row| is_meant(row) && may_clear(row)).collect()
         }
         _ => named(scope, tx, op.project.as_deref(), &op.ids).await?,
     };
@@ -177,8 +181,6 @@ async fn decide_on_rule(tx: &mut Tx, verdict: Verdict, row: &MemoryRow) -> Resul
     let id = &row.memory.id;
     match verdict {
         Verdict::Approve => super::rules::accept(tx, row).await,
-        // An agent that clears the queue leaves what is the person's to decide.
-        Verdict::Clear if tx.is_for_agent => Ok(()),
         Verdict::Reject if tx.is_for_agent => {
             Err(policy::rules::persons_alone(format!("only the user can decide on rule {id}"))
                 .into())

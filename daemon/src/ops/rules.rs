@@ -1,16 +1,21 @@
 //! Adds, changes, lists, tests and removes rules.
 
+use std::path::PathBuf;
+
 use ctxmgr_calls::rules::validate;
 use ctxmgr_core::api::*;
+use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{Error, details, text};
 
 use super::{Scope, memory, save};
 use crate::analysis::comparable;
 use crate::analysis::rules::{check, gist::Gist};
 use crate::error::Result;
+use crate::features::staleness::Checkout;
 use crate::features::{knowledge, rules};
 use crate::policy;
 use crate::store::memories::{self, MemoryRow};
+use crate::store::projects::{self, ProjectRow};
 use crate::store::{self, Db, Tx, Visibility};
 
 const LATEST_HITS: u32 = 10;
@@ -26,8 +31,10 @@ pub async fn add(scope: &Scope<'_>, tx: &mut Tx, op: AddRule) -> Result<RuleSave
     let visibility = Visibility::Project(Some(project.id.clone()));
     let known = by_words(tx, &visibility, words).await?.filter(own);
     let before = known.as_ref().and_then(|row| row.memory.check());
-    let check = op.check.or(before.clone());
-    require_check(op.block, &check)?;
+    let check = op.check.map(|it| from_root(scope, &project, it)).or(before.clone());
+    // Lifting is never a side effect.
+    let block = op.block || known.as_ref().is_some_and(|row| row.memory.blocking.is_some());
+    require_check(block, &check)?;
     let saved = save::save(scope, tx, Some(&project.id), Kind::Convention, |rule| {
         (rule.title, rule.content) = match &known {
             Some(known) => (known.memory.title.clone(), known.memory.content.clone()),
@@ -39,7 +46,7 @@ pub async fn add(scope: &Scope<'_>, tx: &mut Tx, op: AddRule) -> Result<RuleSave
         // What is saved again is wanted again.
         (rule.confidence, rule.muted, rule.wrong) = (Some(Confidence::Confirmed), false, None);
         rule.is_global |= op.global;
-        set_check(rule, check.clone(), op.block);
+        set_check(rule, check.clone(), block);
     })
     .await?;
     conclude(scope, tx, &saved.id, saved.outcome, before).await
@@ -54,12 +61,38 @@ pub async fn change(scope: &Scope<'_>, tx: &mut Tx, op: ChangeRule) -> Result<Ru
         let message = format!("only the user can lift rule {}", old.memory.id);
         return Err(policy::rules::persons_alone(message).into());
     }
+    // A team file keeps its proposal for the others.
+    if !block && op.check.is_none() && store::team::link(tx, old.seq).await?.is_some() {
+        memories::amend(tx, &old, |rule| rule.blocking = None).await?;
+        let lifted = memories::by_seq(tx, old.seq).await?.unwrap_or(old);
+        let rule = described(tx, lifted).await?;
+        return Ok(RuleSaved {
+            rule,
+            outcome: Outcome::Updated,
+            replaced: None,
+            team_problem: None,
+        });
+    }
     let check = op.check.or(before.clone());
     require_check(block, &check)?;
     let mut rule = Memory { updated: scope.at.max(old.memory.updated), ..old.memory.clone() };
     set_check(&mut rule, check, block);
     let outcome = scope.revise(tx, &old, rule).await?;
     conclude(scope, tx, &old.memory.id, outcome, before).await
+}
+
+/// Returns a check whose paths start at the project's root. A leading `./` is the caller's folder.
+fn from_root(scope: &Scope<'_>, project: &ProjectRow, mut check: Check) -> Check {
+    let Some(folder) = scope.folder.as_deref().map(real_path) else { return check };
+    let worktree = Checkout::of(project, Some(&folder)).map(|checkout| checkout.root);
+    let roots = project.root_paths.iter().map(PathBuf::from).chain(worktree);
+    let below = roots.filter_map(|root| Some(folder.strip_prefix(root).ok()?.to_string_lossy()));
+    if let Some(below) = below.min_by_key(|it| it.len()).filter(|it| !it.is_empty()) {
+        for path in check.path.iter_mut().filter(|path| path.starts_with("./")) {
+            *path = format!("{}{}", below.replace('\\', "/"), &path[1..]);
+        }
+    }
+    check
 }
 
 fn require_check(block: bool, check: &Option<Check>) -> Result<()> {
@@ -170,9 +203,10 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListRules) -> Result<RuleL
 
 /// Returns the change that a rule waits in review for, if it does.
 pub fn proposal(rule: &Memory) -> Option<String> {
-    let wanted = rule.asks_to_block().map(|check| format!("block {check}"));
-    let proposal = wanted.unwrap_or_else(|| "stop blocking".to_owned());
-    policy::rules::is_proposal(rule).then_some(proposal)
+    let ended = rule.blocking.iter().map(|check| format!("stop blocking {check}"));
+    let changes: Vec<String> =
+        ended.chain(rule.asks_to_block().map(|it| format!("block {it}"))).collect();
+    policy::rules::is_proposal(rule).then(|| changes.join(", and "))
 }
 
 async fn described(db: &mut Db, row: MemoryRow) -> Result<Rule> {
@@ -203,7 +237,10 @@ pub async fn test(scope: &Scope<'_>, db: &mut Db, op: TestRules) -> Result<Rules
     let mut project =
         scope.visibility(db, op.project.as_deref()).await?.binds().1.map(str::to_owned);
     let tested = match op.check {
-        Some(check) => {
+        Some(mut check) => {
+            if let Some(project) = projects::by_id(db, project.as_deref()).await? {
+                check = from_root(scope, &project, check);
+            }
             let rule = ctxmgr_calls::rules::Rule::new(String::new(), String::new(), check)?;
             vec![rule.held(project.clone(), false)]
         }

@@ -166,5 +166,12 @@ pub async fn create(
 
 /// Returns the result of a save, without the fields that are added after its commit.
 pub fn saved(id: String, outcome: Outcome, project: ProjectRow) -> Saved {
-    Saved { id, outcome, project_name: project.name, similar: Vec::new(), team_problem: None }
+    Saved {
+        id,
+        outcome,
+        project_name: project.name,
+        similar: Vec::new(),
+        team_problem: None,
+        awaits_approval: None,
+    }
 }

@@ -60,6 +60,7 @@ impl<'a> Marks<'a> {
 
     /// Makes all of a rule's commands due. Returns false if they were already.
     pub fn note_change(&self, rule: &Rule) -> Result<bool> {
+        remove(&self.request_path(rule))?;
         self.due_paths(rule).iter().try_fold(false, |is_new, path| Ok(self.create(path)? || is_new))
     }
 
@@ -71,6 +72,20 @@ impl<'a> Marks<'a> {
     /// Returns whether a file has changed since one of a rule's commands last passed.
     pub fn is_due(&self, rule: &Rule) -> bool {
         self.due_paths(rule).iter().any(|path| path.exists())
+    }
+
+    fn request_path(&self, rule: &Rule) -> PathBuf {
+        self.path(&format!("asked {}", rule.id))
+    }
+
+    /// Notes that the agent has been asked to follow a rule.
+    pub fn note_request(&self, rule: &Rule) -> Result<()> {
+        self.create(&self.request_path(rule)).map(drop)
+    }
+
+    /// Returns whether the agent has been asked to follow a rule since the last change.
+    pub fn was_asked(&self, rule: &Rule) -> bool {
+        self.request_path(rule).exists()
     }
 
     /// Leaves a rule alone until the next change.

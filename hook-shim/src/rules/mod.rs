@@ -101,20 +101,17 @@ impl<'a> Judge<'a> {
 
     /// A turn is continued at most once, and never when a stop hook has just continued it.
     fn at_stop(&self, is_continued: bool) -> Result<Ruling> {
-        let due = self.rules.rules.iter().filter(|rule| self.marks.is_due(rule));
-        let (mut asking, mut others): (Vec<_>, Vec<_>) = due.partition(|rule| self.asks(rule));
+        let due: Vec<&Rule> = self.rules.rules.iter().filter(|it| self.marks.is_due(it)).collect();
+        let (mut asking, settled): (Vec<&Rule>, Vec<&Rule>) =
+            due.iter().partition(|rule| self.asks(rule) && !self.marks.was_asked(rule));
         if !asking.is_empty() && !is_continued && self.marks.claim_turn()? {
             asking.truncate(MAX_NAMED);
-            asking.iter().try_for_each(|rule| self.marks.clear(rule))?;
+            asking.iter().try_for_each(|rule| self.marks.note_request(rule))?;
             return Ok(self.ruling(RuleHit::Asked, &asking, &[]));
         }
-        others.iter().try_for_each(|rule| self.marks.clear(rule))?;
-        self.marks.owe(&others)?;
-        others.extend(asking);
-        Ok(Ruling {
-            notice: others.first().map(|it| wording::unmet_notice(it)),
-            ..Ruling::default()
-        })
+        settled.iter().try_for_each(|rule| self.marks.clear(rule))?;
+        self.marks.owe(&settled.into_iter().filter(|rule| !self.asks(rule)).collect::<Vec<_>>())?;
+        Ok(Ruling { notice: due.first().map(|it| wording::unmet_notice(it)), ..Ruling::default() })
     }
 
     /// Returns whether an unmet rule has this host's turn go on.

@@ -30,8 +30,8 @@ pub fn for_model<'a>(hit: RuleHit, rules: impl Iterator<Item = &'a Rule>) -> Str
         RuleHit::Asked => framed(REQUEST),
         // Hosts call a denial a hook's error, so it must say that a rule caused it.
         RuleHit::Denied => format!(
-            "A rule of the user's denies this call: {} Do not work around it. Only the user can \
-             lift it, with `{}`.",
+            "A rule of the user's denies this call: {} Do as it says, and do not evade it. Only \
+             the user can lift it, with `{}`.",
             lines.join(" "),
             lifting(rules[0]),
         ),

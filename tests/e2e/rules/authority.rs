@@ -12,7 +12,9 @@ fn an_agent_proposes_a_block_and_only_a_person_approves_it() {
     let mut agent = shop.world.mcp(&shop.repo);
     let rule = json!({"category": "tooling", "title": "Packages", "content": PNPM,
                       "check": {"command": "npm install"}, "block": true});
-    let id = agent.call("contextmanager_learn_convention", rule)["id"].as_str().unwrap().to_owned();
+    let saved = agent.call("contextmanager_learn_convention", rule);
+    assert_eq!(saved["awaitsApproval"], "block running `npm install`");
+    let id = saved["id"].as_str().unwrap().to_owned();
     assert_mentions(&context_in(&shop.before("Bash", json!({"command": "npm install"}))), &[PNPM]);
     assert_mentions(&shop.run(&["review"]).ok(), &[&id, "block running `npm install`"]);
 
@@ -23,7 +25,7 @@ fn an_agent_proposes_a_block_and_only_a_person_approves_it() {
             "{mode}"
         );
     }
-    agent.call("ctx", json!({"mode": "clearQueue"}));
+    assert_eq!(agent.call("ctx", json!({"mode": "clearQueue"}))["count"], 0);
     in_agent_shell(shop.run(&["review", "approve", &id])).exits(1);
     in_agent_shell(shop.run(&["rule", "block", &id])).ok();
     let yarn =
@@ -42,6 +44,7 @@ fn no_tool_of_an_agent_weakens_a_rule() {
     let (shop, id) = Shop::guarded();
     let (before, mut agent) = (shop.rule(&id), shop.world.mcp(&shop.repo));
     let elsewhere = shop.world.folder("elsewhere");
+    agent.call("contextmanager_create_project", json!({"name": "other", "rootPaths": [elsewhere]}));
     for (tool, arguments) in [
         ("editCard", json!({"id": id, "archived": true})),
         ("editCard", json!({"id": id, "content": "Use anything."})),
@@ -51,6 +54,7 @@ fn no_tool_of_an_agent_weakens_a_rule() {
         ),
         ("copilot.forget", json!({"id": id})),
         ("contextmanager_update_project", json!({"rootPaths": [elsewhere]})),
+        ("contextmanager_update_project", json!({"project": "other", "rootPaths": [shop.repo]})),
     ] {
         assert_mentions(&agent.try_call(tool, arguments).to_string(), &["only the user can"]);
     }
@@ -59,6 +63,7 @@ fn no_tool_of_an_agent_weakens_a_rule() {
         &["rule", "lift", &id][..],
         &["rule", "remove", &id],
         &["card", "remove", &id],
+        &["restore", "--empty", "--yes"],
         &["why", "--mute", &id],
         &["forget", "--id", &id, "--yes"],
     ] {
@@ -92,7 +97,7 @@ fn an_import_brings_the_check_and_its_hits_and_proposes_the_block() {
     let weaker = json!({"updated": ctxmgr_core::time::now() + 1, "archived": true, "blocking": null, "details": {}});
     target.world.import_records([merged(source.world.records("convention").remove(0), weaker)]);
     assert!(target.denies("npm install"));
-    assert_eq!(target.rule(&id)["proposal"], "stop blocking");
+    assert_eq!(target.rule(&id)["proposal"], "stop blocking running `npm install`");
 }
 
 #[test]
@@ -134,6 +139,9 @@ fn a_team_file_proposes_a_block_and_can_neither_change_nor_end_one() {
     assert!(denies("console.log, a") && !denies("window.log, a"));
     mate.run(&["review", "approve", &id]).ok();
     assert!(!denies("console.log, a") && denies("window.log, a"));
+    mate.run(&["rule", "lift", &id]).ok();
+    assert!(!denies("window.log, a") && fs::read_to_string(&file).unwrap().contains("checkEffect"));
+    mate.run(&["rule", "block", &id]).ok();
     fs::remove_file(file).unwrap();
     sync();
     assert!(denies("window.log, a"));

@@ -32,6 +32,8 @@ fn it_is_asked_for_only_if_files_have_changed_since_it_passed() {
     assert!(!after(&|| drop(agent.edit("/tmp/scratch.ts"))));
     assert!(!after(&|| (edit(), lint()).1));
     assert!(after(&|| (lint(), edit()).1));
+    let ignored = agent.send("Stop", json!({"stop_hook_active": true}));
+    assert_mentions(ignored["systemMessage"].as_str().unwrap(), &["since `make lint` last passed"]);
     assert!(!after(&|| ()), "it has been asked for already");
     assert!(after(&|| agent.run_command("sed -i s/a/b/ cart.ts", "")));
     assert!(after(&|| drop((edit(), agent.fail_command("make lint", "cart.ts:1: unused")))));

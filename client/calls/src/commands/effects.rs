@@ -134,6 +134,7 @@ pub(super) fn edits_files(command: &SimpleCommand) -> bool {
         _ if is_read_only(command) || listed("gh curl kubectl", name) => false,
         "git" => of_git(&command.words) == Some(Effect::Changed),
         "sed" | "perl" => rest.iter().any(|word| word.starts_with("-i") || word == "-pi"),
+        "xargs" => rest.iter().any(|it| listed("sed perl", it)) && rest.iter().any(|it| it == "-i"),
         "rm" | "mv" | "cp" | "tee" => {
             rest.iter().rfind(|word| !word.starts_with('-')).is_some_and(|it| !is_scratch(it))
         }

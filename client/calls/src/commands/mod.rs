@@ -22,7 +22,7 @@ use ctxmgr_core::event::{Event, ToolCall};
 use ctxmgr_core::repository::real_path;
 use ctxmgr_core::{Home, hosts, text};
 
-use super::shell::{self, SimpleCommand, listed, program};
+use super::shell::{self, Operator, SimpleCommand, listed, program};
 pub use coverage::settles;
 pub use effects::{commits, only_looks};
 pub use output::{Pattern, exit_code, gist, plain_lines, was_cut_short};
@@ -89,6 +89,8 @@ struct Step {
     found: Found,
     /// It ran on code that is not the checkout's own.
     is_elsewhere: bool,
+    /// The reason is that the line has stashed or replaced that code.
+    is_on_other_code: bool,
 }
 
 impl Step {
@@ -147,7 +149,8 @@ pub struct Finished {
     pub edits_files: bool,
 }
 
-/// Returns the commands of a line, each with whether it is known to have passed.
+/// Returns the commands of a line, each with whether it is known to have passed on the checkout's
+/// own code.
 pub fn each_finished(run: &Run) -> Vec<Finished> {
     let commands = shell::split(run.command);
     let steps = walk(run, &commands).steps;
@@ -155,11 +158,12 @@ pub fn each_finished(run: &Run) -> Vec<Finished> {
     let outcomes = line.outcomes();
     let judge = |at: usize| {
         let own = || steps.iter().zip(&outcomes).filter(move |(step, _)| step.at == at);
-        let known: Vec<Outcome> = own().filter_map(|(_, outcome)| *outcome).collect();
-        let has_passed = match known[..] {
-            [] => line.ends_well(at),
-            _ => known.iter().all(|outcome| *outcome == Outcome::Passed),
+        let has_passed = |(step, outcome): (&Step, &Option<Outcome>)| match outcome {
+            _ if step.is_on_other_code || commands[at].then == Operator::Or => false,
+            None => line.ends_well(at) && !line.ran_nothing(step) && !line.could_not_start(),
+            Some(outcome) => *outcome == Outcome::Passed,
         };
+        let has_passed = own().all(has_passed) && (own().next().is_some() || line.ends_well(at));
         (has_passed, own().any(|(step, _)| step.formats()) || effects::edits_files(&commands[at]))
     };
     let judged: Vec<_> = (0..commands.len()).map(judge).collect();
@@ -206,7 +210,8 @@ fn walk(run: &Run, commands: &[SimpleCommand]) -> Walk {
             let Check { folder, scope, .. } = &found.check;
             let is_outside = scope::is_outside(folder)
                 || (!scope.paths.is_empty() && scope.paths.iter().all(|it| scope::is_outside(it)));
-            steps.push(Step { at, is_elsewhere: is_other_code || is_outside, found });
+            let is_elsewhere = is_other_code || is_outside;
+            steps.push(Step { at, is_elsewhere, is_on_other_code: is_other_code, found });
         }
     }
     steps.truncate(MAX_CHECKS);

@@ -191,7 +191,7 @@ impl<'a> Line<'a> {
     }
 
     /// Returns whether a filter matched no test, which most runners call a pass.
-    fn ran_nothing(&self, step: &Step) -> bool {
+    pub fn ran_nothing(&self, step: &Step) -> bool {
         let is_real = |line: &str| {
             line != "PASS"
                 && !NONE_RAN.is_in(line)

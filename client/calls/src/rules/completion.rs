@@ -9,10 +9,12 @@ use ctxmgr_core::repository::real_path;
 
 use super::{Rule, Rules, command, invocations, located, patched_by, path, start_folder};
 use crate::commands::{self, Exit, Finished, Run};
-use crate::shell;
+use crate::shell::{self, listed};
 
 /// A command's later operands are not looked up, so that a long list costs little.
 const MAX_OPERANDS: usize = 20;
+/// What a command does in these folders is no change to the code.
+const GENERATED: &str = "node_modules target dist build coverage .venv __pycache__ .cache";
 
 /// What a call has done towards a rule.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +30,12 @@ impl Rule {
     pub fn required(&self) -> Vec<Vec<String>> {
         let commands = shell::split(self.check.before_stop.as_deref().unwrap_or_default());
         commands.into_iter().map(|it| it.words).filter(|words| words[0] != "cd").collect()
+    }
+
+    /// Returns which of those a command is.
+    fn place_of(&self, words: &[String], folder: &Path) -> Option<usize> {
+        self.check.before_stop.as_ref().filter(|it| it.contains(command::program(&words[0])))?;
+        self.required().iter().position(|wanted| command::matches(wanted, words, folder))
     }
 }
 
@@ -60,34 +68,54 @@ impl Rules {
         let run = Run { command: &line, output: &call.output, exit, cwd: &start, root: &start };
         let mut current = start.clone();
         for finished in commands::each_finished(&run) {
-            let Finished { command, has_passed, edits_files } = &finished;
+            let (command, has_passed) = (&finished.command, finished.has_passed && has_ended);
             let folder = command::folder_of(&command.words, &mut current);
-            if *edits_files {
-                progress.extend(changed(files_of(&finished, &folder)));
-            }
-            for rule in rules.iter().filter(|_| *has_passed && has_ended) {
-                let name = shell::program(&command.words[0]).trim_end_matches(char::is_numeric);
-                if !rule.check.before_stop.as_ref().is_some_and(|it| it.contains(name)) {
-                    continue;
-                }
-                let required = rule.required();
-                let ran = required.iter().position(|it| command::matches(it, &command.words));
-                let ran = ran.filter(|_| self.projects.has_command(rule, &folder, cwd));
-                progress.extend(ran.map(|place| (*rule, Progress::Passed(place))));
+            let written = written_by(&finished, &line, &folder);
+            for rule in rules.iter().copied() {
+                let is_here = || self.projects.has_command(rule, &folder, &folder);
+                let is_watched = |file: &PathBuf| self.projects.has_file(rule, file, cwd);
+                // What a rule's own formatter writes is no new change.
+                let step = match (rule.place_of(&command.words, &folder), &written) {
+                    (Some(place), _) => {
+                        (has_passed && is_here()).then_some(Progress::Passed(place))
+                    }
+                    (None, Written::Files(files)) => {
+                        files.iter().any(is_watched).then_some(Progress::Changed)
+                    }
+                    (None, Written::Unnamed) => is_here().then_some(Progress::Changed),
+                };
+                progress.extend(step.map(|step| (rule, step)));
             }
         }
         progress
     }
 }
 
-/// Returns the files that a command may have changed. Its own name stands for any file in its folder
-/// if it names none.
-fn files_of(Finished { command, .. }: &Finished, folder: &Path) -> Vec<PathBuf> {
-    let operands = command.words[1..].iter().filter(|word| !word.starts_with('-'));
-    let mut names: Vec<&String> = match &command.output_to {
-        Some(file) if file != "/dev/null" => vec![file],
-        _ => operands.take(MAX_OPERANDS).collect(),
+/// The files that a command has changed.
+enum Written {
+    Files(Vec<PathBuf>),
+    /// It may have changed any file below its folder.
+    Unnamed,
+}
+
+fn written_by(
+    Finished { command, edits_files, .. }: &Finished,
+    line: &str,
+    folder: &Path,
+) -> Written {
+    let name = command::program(&command.words[0]);
+    let operands =
+        command.words[1..].iter().filter(|word| !word.starts_with('-') && !word.is_empty());
+    let names: Vec<&String> = match &command.output_to {
+        // A script that is written on the spot often only reads.
+        _ if !edits_files || (name == "python" && !line.contains("write")) => Vec::new(),
+        Some(file) if !file.starts_with("/dev/") => vec![file],
+        _ if listed("rm mv cp tee", name) => operands.collect(),
+        _ if listed("sed perl", name) && operands.clone().count() > 1 => operands.skip(1).collect(),
+        _ if name == "apply_patch" => Vec::new(),
+        _ => return Written::Unnamed,
     };
-    names.extend(names.is_empty().then_some(&command.words[0]));
-    names.into_iter().map(|name| real_path(&path::joined(folder, name))).collect()
+    let is_source = |name: &&String| !name.split('/').any(|folder| listed(GENERATED, folder));
+    let sources = names.into_iter().filter(is_source).take(MAX_OPERANDS);
+    Written::Files(sources.map(|name| real_path(&path::joined(folder, name))).collect())
 }

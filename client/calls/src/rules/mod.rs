@@ -3,6 +3,7 @@
 //! The daemon writes the rules to a file, and the shim applies them itself. So they hold while the
 //! daemon is down, and no answer has to be waited for.
 
+mod arguments;
 mod command;
 mod completion;
 mod path;
@@ -110,7 +111,10 @@ impl Rules {
             let run = invocations(&line, &start_folder(call, cwd));
             for rule in self.rules.iter().filter(|rule| rule.may_be_in(&line)) {
                 let breaks = |(folder, invocation): &(PathBuf, Invocation)| {
-                    rule.check.command.iter().any(|it| command::runs(invocation, it, &rule.words))
+                    rule.check
+                        .command
+                        .iter()
+                        .any(|it| command::runs(invocation, folder, it, &rule.words))
                         && self.projects.has_command(rule, folder, cwd)
                 };
                 broken.extend(run.iter().any(breaks).then_some(rule));

@@ -26,14 +26,15 @@ pub fn tidy(path: &str) -> &str {
     if bare.is_empty() { &path[..path.len().min(1)] } else { bare }
 }
 
-/// Returns whether a pattern names its files from the top of the file system or the user's home.
+/// Returns whether a pattern may name its files from the top of the file system or the user's home.
 pub fn is_absolute(pattern: &str) -> bool {
     pattern.starts_with("~/") || Path::new(pattern).has_root()
 }
 
 /// Returns whether an absolute pattern covers the file with this [`path_key`].
 pub fn covers_absolute(pattern: &str, file: &str) -> bool {
-    covers(&format!("./{}", path_key(&joined(Path::new(""), pattern))), file)
+    let pattern = format!("/{}", path_key(&joined(Path::new(""), pattern)));
+    covers(&pattern, file.trim_start_matches('/'))
 }
 
 /// Returns whether a pattern covers a path from the project's root.
@@ -48,7 +49,7 @@ fn covers_exactly(pattern: &str, file: &str) -> bool {
     let slashed = pattern.contains('\\').then(|| pattern.replace('\\', "/"));
     let pattern = slashed.as_deref().unwrap_or(pattern);
     let is_anchored = pattern.trim_end_matches('/').contains('/');
-    let pattern = tidy(pattern);
+    let pattern = tidy(pattern.trim_start_matches('/'));
     // A folder such as `[id]` has a glob's signs in its own name.
     let fits = |name: &str| name == pattern || glob_match(pattern, name);
     if pattern == "." {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ctxmgr_core::context_cache::{self, CachedProject};
 use ctxmgr_core::platform::path_key;
-use ctxmgr_core::repository::{Repository, contains};
+use ctxmgr_core::repository::{Repository, contains, looking_once};
 use serde::{Deserialize, Serialize};
 
 use super::{Rule, path};
@@ -40,23 +40,34 @@ impl Projects {
         Self { all: projects.iter().map(folders).collect(), silent, ..Self::default() }
     }
 
-    /// Returns the place of a folder, and in a submodule that of its parent too.
+    /// Returns every place that a folder is in, which in a submodule includes its parent.
     fn around(&self, folder: &Path) -> Arc<[Place]> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(places) = seen.get(folder) {
             return places.clone();
         }
-        let place = |repository: Option<&Repository>| match context_cache::locate(
-            &self.all, folder, repository,
-        ) {
-            Some((project, root)) => Some(Place { project: Some(project.id.clone()), root }),
-            None => Some(Place { project: None, root: path_key(&repository?.worktree) }),
-        };
         let repository = Repository::around(folder);
         let parent = repository.as_ref().and_then(Repository::superproject);
-        let outer = parent.and_then(|parent| place(Some(&parent)));
-        let places: Arc<[Place]> = place(repository.as_ref()).into_iter().chain(outer).collect();
+        let mut places = self.within(folder, repository.as_ref());
+        places.extend(parent.iter().flat_map(|parent| self.within(folder, Some(parent))));
+        let places: Arc<[Place]> = places.into();
         seen.insert(folder.to_owned(), places.clone());
+        places
+    }
+
+    /// Returns the projects around a folder, up to the top of its repository.
+    fn within(&self, folder: &Path, repository: Option<&Repository>) -> Vec<Place> {
+        let own =
+            |project| context_cache::locate(std::slice::from_ref(project), folder, repository);
+        let place = |(project, root): (&CachedProject, String)| Place {
+            project: Some(project.id.clone()),
+            root,
+        };
+        let mut places: Vec<Place> =
+            looking_once(|| self.all.iter().filter_map(own).map(place).collect());
+        if let (Some(repository), []) = (repository, &places[..]) {
+            places.push(Place { project: None, root: path_key(&repository.worktree) });
+        }
         places
     }
 
@@ -78,7 +89,7 @@ impl Projects {
         let is_covered = |root: &str| {
             let relative = key.get(root.len() + 1..).filter(|_| contains(root, &key));
             let covers = |it: &String| relative.is_some_and(|file| path::covers(it, file));
-            patterns.is_empty() || patterns.iter().filter(|it| !path::is_absolute(it)).any(covers)
+            patterns.is_empty() || patterns.iter().any(covers)
         };
         let is_inside = match &self.around(file.parent().unwrap_or(file))[..] {
             [] => rule.project.is_none() && (is_covered(&path_key(cwd)) || is_covered("")),

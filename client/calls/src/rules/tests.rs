@@ -131,10 +131,72 @@ fn options_count_in_any_place_and_spelling() {
 }
 
 #[test]
-fn the_runner_that_a_rule_asks_for_is_not_caught() {
-    let line = || json!({"command": "uv run pytest -q"});
-    assert!(!breaks(&rules("Use uv run.", json!({"command": "pytest"})), "Bash", line()));
-    assert!(breaks(&rules("Use make test.", json!({"command": "pytest"})), "Bash", line()));
+fn a_command_is_caught_in_its_usual_spellings() {
+    for (pattern, lines) in [
+        ("jest", &["pnpm jest", "yarn jest -u", "npx jest@29", "uv run --directory web jest"][..]),
+        ("prisma db push", &["pnpm prisma db push"]),
+        ("pnpm dev", &["pnpm run dev", "pnpm --filter web dev"]),
+        ("pnpm run dev", &["pnpm dev"]),
+        ("npm test", &["npm run test", "npm t"]),
+        ("npm install:*", &["npm -w web i x", "npm --loglevel error i"]),
+        ("pip install", &["python3 -u -m pip install x"]),
+        ("git push origin main", &["git push origin HEAD:main", "git push -u origin main"]),
+        ("git push --force", &["git push origin +main"]),
+        ("git push --force origin main", &["git push origin main -f"]),
+        ("git push *", &["git push origin"]),
+        ("rm -rf data", &["rm -rf data/*", "rm -rf /no/such/shop/data"]),
+        ("sed -i", &["sed -i.bak s/a/b/ a", "sed --in-place s/a/b/ a"]),
+        ("A=1 npm run build", &["B=2 A=1 npm run build"]),
+        ("kubectl delete -n prod", &["kubectl --namespace prod delete pod a --dry-run=none"]),
+        ("git stash list", &["git stash list"]),
+    ] {
+        assert_commands(pattern, lines, &[]);
+    }
+}
+
+#[test]
+fn a_command_that_does_something_else_or_nothing_is_not_caught() {
+    for (pattern, lines) in [
+        ("git checkout --", &["git checkout main", "git checkout -b feature"][..]),
+        ("NODE_ENV=production npm run build", &["npm run build"]),
+        ("docker compose down", &["docker compose exec app migrate down 1"]),
+        ("npm run dev", &["npm run build -- --mode dev"]),
+        ("kubectl --context prod", &["kubectl --context dev -n prod get po"]),
+        ("git stash", &["git stash list", "git stash show -p"]),
+        ("git rebase", &["git rebase --abort"]),
+        ("git commit --no-verify", &["git commit -uno -m x"]),
+        ("npm install", &["npm install --help", "npm install --dry-run"]),
+        ("npm", &["npm --version"]),
+        ("git clean", &["git clean -fdn"]),
+        ("make deploy", &["make -n deploy"]),
+        ("rm -rf *", &["rm -rf dist"]),
+        ("rm", &["pnpm rm lodash"]),
+    ] {
+        assert_commands(pattern, &[], lines);
+    }
+}
+
+#[test]
+fn only_the_runner_that_a_rule_asks_for_is_not_caught() {
+    for (words, pattern, line, expected) in [
+        ("Use uv run.", "pytest", "uv run pytest -q", false),
+        ("Use uv, not python.", "python", "uv run python a.py", false),
+        ("Never run pytest without `poetry run`.", "pytest", "poetry run pytest", false),
+        ("Run pnpm jest, not jest.", "jest", "pnpm jest", false),
+        ("Use make test.", "pytest", "uv run pytest", true),
+        ("Use uv; never downgrade.", "alembic downgrade", "uv run alembic downgrade", true),
+        (
+            "Never run npx prisma migrate reset.",
+            "prisma migrate reset",
+            "npx prisma migrate reset",
+            true,
+        ),
+        ("Use vitest with pnpm, not jest.", "jest", "pnpm exec jest", true),
+        ("Never use python -m pip; use uv.", "pip install", "python -m pip install x", true),
+    ] {
+        let rules = rules(words, json!({"command": pattern}));
+        assert_eq!(breaks(&rules, "Bash", json!({"command": line})), expected, "{words}");
+    }
 }
 
 #[test]
@@ -147,6 +209,8 @@ fn a_path_covers_what_gitignore_would() {
         ("gen/**", "../blog/gen/b.ts", false),
         ("gen/", "src/gen/b.ts", true),
         ("./gen", "src/gen/b.ts", false),
+        ("/.env", ".env", true),
+        ("/.env", "web/.env", false),
         ("gen\\api", "gen/api/b.ts", true),
         ("*.lock", "web/yarn.lock", true),
         ("*.lock", "/tmp/yarn.lock", false),
@@ -208,6 +272,16 @@ fn a_command_passes_only_when_its_line_shows_that() {
         ("make lint", 2, "make: *** [lint] Error 1", &[]),
         ("make lint 2>&1 | tail -3", 0, "make: *** [Makefile:2: lint] Error 1", &[]),
         ("./verify || true", 0, "", &[]),
+        ("make lint || true", 0, "", &[]),
+        ("make -n lint", 0, "", &[]),
+        ("git stash && make lint && git stash pop", 0, "", &[]),
+        ("cd /tmp/other && make lint", 0, "", &[]),
+        ("./verify --fix", 0, "", &[Passed(1)]),
+        ("prettier --write .", 0, "", &[Changed]),
+        ("ls | xargs sed -i s/a/b/", 0, "", &[Changed]),
+        ("python3 - <<E\nopen('a', 'w').write('')\nE", 0, "", &[Changed]),
+        ("python3 - <<E\nprint(1)\nE", 0, "1", &[]),
+        ("sed -i s/a/b/ /tmp/a; rm -rf node_modules", 0, "", &[]),
         ("./verify &", 0, "", &[]),
         ("echo make lint", 0, "", &[]),
         ("cd ../blog && make lint", 0, "", &[]),

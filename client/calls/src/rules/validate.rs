@@ -57,9 +57,12 @@ fn any_pattern(pattern: &str) -> Result<()> {
 
 fn one_command(pattern: &str) -> Result<()> {
     match command::parse(pattern)[..] {
-        [ref words] if !words[0].starts_with('-') => Ok(()),
+        [ref only] if !only.words[0].starts_with('-') => Ok(()),
         [] | [_] => refuse(format!("`{pattern}` runs no program"), "Start it with the program."),
-        _ => refuse(format!("`{pattern}` is several commands"), "Give each one by itself."),
+        _ => refuse(
+            format!("`{pattern}` is several commands"),
+            "A check looks at one command. Name the one that must never run.",
+        ),
     }
 }
 
@@ -75,15 +78,17 @@ fn glob(pattern: &str) -> Result<()> {
 }
 
 fn expression(pattern: &str) -> Result<()> {
-    let hint = "It is a regular expression, so put `\\` before a sign that stands for itself.";
     match text::compile(pattern) {
-        Ok(compiled) if compiled.is_match("") => {
-            refuse(format!("the text `{pattern}` matches every edit"), hint)
-        }
+        Ok(compiled) if compiled.is_match("") => refuse(
+            format!("the text `{pattern}` matches every edit"),
+            "Have it match one character at least.",
+        ),
         Ok(_) => Ok(()),
         Err(error) => {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            let hint =
+                "It is a regular expression without look-around, in which `\\(` is a bracket.";
             refuse(format!("the text `{pattern}` is not valid: {cause}"), hint)
         }
     }

@@ -172,7 +172,7 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
 /// The words in `more` count as wrappers too.
 fn layers<'a>(words: &'a [String], more: &'static str) -> impl Iterator<Item = &'a [String]> {
     const VALUED: &str = "--with --extra --group --python --package --from --env-file --signal \
-        --user --chdir -u -g -s -C -I";
+        --user --chdir --directory --project -u -g -s -C -I";
     std::iter::successors(Some(words), move |left| {
         let (first, rest) = left.split_first()?;
         let (second, after_wrapper) = (rest.first().map(String::as_str), left.len() < words.len());
@@ -180,7 +180,10 @@ fn layers<'a>(words: &'a [String], more: &'static str) -> impl Iterator<Item = &
             _ if assignment(first).is_some() => 1,
             ("uv" | "poetry" | "pipenv" | "pipx" | "pdm" | "rye" | "coverage", Some("run"))
             | ("npm" | "pnpm" | "yarn" | "bundle", Some("exec" | "dlx")) => 2,
-            (python, Some("-m")) if python.starts_with("python") || python == "py" => 2,
+            (python, _) if python.starts_with("python") || python == "py" => {
+                let mut options = rest.iter().take_while(|word| word.starts_with('-'));
+                options.position(|option| option == "-m")? + 2
+            }
             // It only looks the program up.
             ("command", Some("-v" | "-V")) => return None,
             ("sh" | "bash" | "zsh", Some(file)) if more == LAUNCHERS && !file.starts_with('-') => 1,

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use ctxmgr_calls::rules::Rules;
 use ctxmgr_core::api::{Backup, Reindex, Restored};
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, recovery, time};
+use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart, hosts, recovery, time};
 use serde_json::json;
 
 use super::Store;
@@ -85,6 +86,14 @@ fn list(home: &Home) -> Result<Report> {
 
 /// Runs `ctxmgr restore`.
 pub fn restore(args: RestoreArgs, home: &Home) -> Result<Report> {
+    if hosts::is_in_agent_shell() && Rules::load(home)?.rules.iter().any(|rule| rule.blocks) {
+        let message = "only the user can restore a database, since that may end their rules";
+        return Err(Error::new(
+            ErrorKind::Forbidden,
+            message,
+            "They can do so in a terminal of their own.",
+        ));
+    }
     let question = match args.file.as_deref().is_some_and(recovery::is_automatic) {
         true => "Add its saved knowledge to what is remembered?",
         false => "Replace everything that is remembered? The present database is kept.",

@@ -130,7 +130,13 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
         tags: input::list(fields.tags),
         enforce,
     })?;
-    Report::new(&reviewed, outcome(verdict, &reviewed))
+    let is_own_wish = !hosts::is_in_agent_shell();
+    let effect = match enforce {
+        Some(Enforce::Block) if is_own_wish => " It blocks.",
+        Some(_) => " It reminds.",
+        None => "",
+    };
+    Report::new(&reviewed, outcome(verdict, &reviewed) + effect)
 }
 
 fn outcome(verdict: Verdict, reviewed: &Reviewed) -> String {

@@ -188,6 +188,9 @@ pub struct Saved {
     /// After an update of a shared memory, why its file does not have it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team_problem: Option<String>,
+    /// For a rule, what it will do only once the user has approved that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub awaits_approval: Option<String>,
 }
 
 /// Saves a card. Saving an existing title updates that card; optional fields left out stay as they

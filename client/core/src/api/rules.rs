@@ -109,7 +109,11 @@ impl Memory {
     /// Returns a rule's words. A title that only repeats the start of the content is left out.
     pub fn words(&self) -> String {
         let content = crate::text::one_line(&self.content, WORDS_BYTES);
-        if self.repeats_title(&content) { content } else { format!("{}: {content}", self.title) }
+        if self.repeats_title(&content) {
+            return content;
+        }
+        let joint = if self.title.ends_with(['.', '!', ':']) { "" } else { ":" };
+        format!("{}{joint} {content}", self.title)
     }
 
     /// Returns whether a text starts with the whole of the title.
@@ -122,7 +126,7 @@ impl Memory {
 
 words!(RuleHit { Denied = "denied", Reminded = "reminded", Asked = "asked" });
 
-/// Saves a rule. The same words update it, and without a check it keeps the one that it has.
+/// Saves a rule. The same words update it, and it keeps its block and, if none is given, its check.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AddRule {

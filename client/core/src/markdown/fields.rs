@@ -87,7 +87,7 @@ fn read_check(front: &FrontMatter, memory: &mut Memory) {
         before_stop: front.text(before_stop),
     };
     memory.set(details::CHECK, check.filled());
-    let blocks = front.text(effect).is_some_and(|it| it.to_lowercase().starts_with("block"));
+    let blocks = front.text(effect).is_some_and(|it| !it.to_lowercase().starts_with("remind"));
     memory.set(details::BLOCK, (blocks && memory.has(details::CHECK)).then_some(true));
 }
 

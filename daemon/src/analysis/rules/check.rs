@@ -73,6 +73,15 @@ fn command_at(text: &str) -> Option<String> {
     (is_program(words.first()?) && words.len() <= 4).then(|| words.join(" "))
 }
 
+/// Returns whether a name is all that its clause forbids, as it is not in "`rm -rf` on the data".
+fn is_unqualified(text: &str, name: &str) -> bool {
+    const IDLE: &str = "here again anymore ever directly manually please by hand in this repo \
+        repository project folder directory file";
+    let after = text.split_once(name).map_or("", |(_, after)| after);
+    let clause = after.split([',', ';', ':', '.', '!', '(']).next().unwrap_or_default();
+    clause.split([' ', '`']).all(|word| word.is_empty() || listed(IDLE, word))
+}
+
 fn commands(list: impl IntoIterator<Item = impl Into<String>>) -> Option<Check> {
     Check { command: list.into_iter().map(Into::into).collect(), ..Check::default() }.filled()
 }
@@ -114,7 +123,8 @@ fn forbidden_path(words: &str) -> Option<Check> {
     let path = as_path(name_at(named)).or(is_folder.then(|| format!("{}/", name_at(named))))?;
     // In `console.log`, a dot does not make a file.
     let is_written = words.to_lowercase().contains("writ") && !path.contains('/');
-    (!is_written).then(|| Check { path: vec![path], ..Check::default() })
+    (!is_written && is_unqualified(named, name_at(named)))
+        .then(|| Check { path: vec![path], ..Check::default() })
 }
 
 fn forbidden_command(words: &str) -> Option<Check> {
@@ -140,7 +150,7 @@ fn forbidden_command(words: &str) -> Option<Check> {
             None
         }
         "--no-verify" => commands(["git commit --no-verify", "git push --no-verify"]),
-        _ => commands(command_at(named)),
+        _ => commands(command_at(named).filter(|it| is_unqualified(named, it))),
     })
 }
 
@@ -195,9 +205,12 @@ fn a_plain_rule_has_a_check_and_a_vague_one_has_none() {
         ("Never force-push to main.", ""),
         ("Don't run git push unless I ask.", ""),
         ("Never use `unwrap()` in library code.", ""),
+        ("Never run `cargo test` without --release.", ""),
+        ("Never run `rm -rf` on the data folder.", ""),
+        ("Never edit `package.json` version by hand.", ""),
         ("Don't make assumptions.", ""),
         ("Never go around the queue", ""),
-        ("Don't run make lint before you finish", "running `make lint`"),
+        ("Don't run make lint before you finish", ""),
     ] {
         assert_eq!(
             of(words).map(|check| check.to_string()).unwrap_or_default(),

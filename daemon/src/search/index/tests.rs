@@ -134,3 +134,31 @@ proptest! {
         runtime.block_on(play(steps)).unwrap();
     }
 }
+
+#[tokio::test]
+async fn a_long_querys_rare_terms_are_counted_and_its_common_ones_estimated() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(&Home::at(folder.path())).await?;
+    let tx = &mut store.begin(Durability::Logged).await?;
+    tx.commit().await?;
+    // Two blocks, of which the fuller has `common` in 30 of 60 memories and the other in 10 of 20.
+    tx.script(
+        "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 80)
+         INSERT INTO memories (seq, id, kind, title_key, fields, content)
+         SELECT iif(i <= 60, i, 9000 + i), i, 'card', '', json_object('title', ''),
+                concat('rare', i, iif(i % 2, ' common', '')) FROM n",
+    )
+    .await?;
+    while let Some(mut batch) = Batch::read(tx).await? {
+        while batch.write_some(tx).await? {}
+    }
+    let words: Vec<String> =
+        (41..=80).map(|n| format!("rare{n}")).chain(["common".into()]).collect();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let mut view = View::open(tx, &UnindexedCache::default()).await?;
+    let frequencies = view.frequencies(tx, &words).await?;
+    assert_eq!(["rare41", "rare80", "common"].map(|word| frequencies[word]), [1, 1, 40]);
+    let among = view.eligible(tx, &Filter::new(&Visibility::Everything)).await?;
+    assert_eq!(view.matches(&among, &[("rare80", 1), ("common", 40)], 100).len(), 1);
+    Ok(())
+}

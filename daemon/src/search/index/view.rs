@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use ctxmgr_core::api::Kind;
 
 use super::document::{Analyzer, Document};
-use super::layout::{self, DocumentInfo, SLOTS, Term};
+use super::layout::{self, DocumentInfo, POSTING_BYTES, SLOTS, Term};
 use crate::error::Result;
 use crate::store::filter::Filter;
 use crate::store::{Db, postings, projects};
@@ -14,6 +14,8 @@ use crate::system::lock;
 
 /// A search reads no more unindexed memories than this, the newest.
 pub const MAX_UNINDEXED: usize = 512;
+/// Of a longer query, only this many terms are counted exactly.
+const MAX_COUNTED: usize = 40;
 /// BM25's parameter for how fast repeats of a term stop adding to the score.
 const K1: f32 = 1.2;
 /// BM25's parameter for how much a long document is penalised.
@@ -108,24 +110,52 @@ impl View {
         }
     }
 
-    /// Looks terms up, and returns in how many memories each occurs, leaving out those in none.
+    /// Looks terms up, and returns in how many memories each occurs, leaving out those in none. Of a
+    /// long query's commonest terms that is an estimate, and they match nothing.
     pub async fn frequencies(
         &mut self,
         db: &mut Db,
         terms: &[&str],
     ) -> Result<HashMap<String, i64>> {
+        let mut frequencies = self.estimate_commonest(db, terms).await?;
+        let counted: Vec<&str> =
+            terms.iter().copied().filter(|it| !frequencies.contains_key(*it)).collect();
         let mut keys = Vec::new();
         for block in 0..self.entries.len().div_ceil(SLOTS) as i64 {
-            keys.extend(terms.iter().map(|term| layout::key(block, layout::hash(term))));
+            keys.extend(counted.iter().map(|term| layout::key(block, layout::hash(term))));
         }
         self.lists.extend(postings::lists(db, &keys).await?);
-        let mut frequencies = HashMap::new();
-        for term in terms {
+        for term in counted {
             let mut count = 0;
             self.each_with(layout::hash(term), |_, _, _| count += 1);
             frequencies.extend((count > 0).then(|| (term.to_string(), count)));
         }
         Ok(frequencies)
+    }
+
+    /// Estimates, from the fullest block alone, the frequencies of all but the [`MAX_COUNTED`] rarest
+    /// terms. Only the rarest are searched, and the others' lists are the longest to read.
+    async fn estimate_commonest(
+        &self,
+        db: &mut Db,
+        terms: &[&str],
+    ) -> Result<HashMap<String, i64>> {
+        if terms.len() <= MAX_COUNTED || self.entries.len() <= SLOTS {
+            return Ok(HashMap::new());
+        }
+        let stored =
+            self.is_stored.chunks(SLOTS).map(|block| block.iter().filter(|is| **is).count());
+        let (sampled, block) = stored.zip(0..).max().unwrap_or_default();
+        let keys: Vec<i64> =
+            terms.iter().map(|term| layout::key(block, layout::hash(term))).collect();
+        let lists: HashMap<i64, Vec<u8>> = postings::lists(db, &keys).await?.into_iter().collect();
+        let count = |key| lists.get(key).map_or(0, |list| list.len() / POSTING_BYTES);
+        let mut counts: Vec<(usize, &str)> =
+            keys.iter().map(count).zip(terms.iter().copied()).collect();
+        counts.sort_unstable();
+        let common = counts.into_iter().skip(MAX_COUNTED).filter(|(count, _)| *count > 0);
+        let estimate = |count: usize| (count * self.count / sampled.max(1)).min(self.count) as i64;
+        Ok(common.map(|(count, term)| (term.to_owned(), estimate(count))).collect())
     }
 
     /// Returns the memories that pass a filter.

@@ -12,6 +12,7 @@ fn flags(memory: &Memory) -> String {
         ("selected", memory.selected),
         ("archived", memory.archived),
         ("global", memory.is_global),
+        ("blocks", memory.blocking.is_some()),
         ("muted", memory.muted),
         ("wrong", memory.wrong.is_some()),
     ])
@@ -83,7 +84,9 @@ pub fn history(history: &History) -> String {
         let (number, at, by) =
             (memory.revision, time::moment(memory.updated), hosts::label(&memory.origin));
         let content = memory.content.trim_end().replace('\n', "\n  ");
-        format!("Revision {number}, {at}, by {by}: {}\n  {content}\n", memory.title)
+        let verb = if memory.blocking.is_some() { "Blocks" } else { "Reminds against" };
+        let check = memory.check().map(|check| format!("  {verb} {check}.\n")).unwrap_or_default();
+        format!("Revision {number}, {at}, by {by}: {}\n  {content}\n{check}", memory.title)
     });
     revisions.collect::<Vec<_>>().join("\n")
 }

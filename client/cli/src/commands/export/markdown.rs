@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ctxmgr_core::api::{Check, from_json};
 use ctxmgr_core::text;
 use serde_json::Value;
 
@@ -119,8 +120,11 @@ fn memory(record: &Value) -> String {
         ("archived", is("archived")),
         ("muted", is("muted")),
         ("wrong", record["wrong"].is_object()),
+        ("blocks", record["blocking"].is_object()),
         ("waiting for review", record["draft"].is_object()),
     ]);
+    let checks = [&record["blocking"], &record["details"]["check"]].into_iter();
+    let check = checks.filter(|it| it.is_object()).find_map(|it| from_json::<Check>(it).ok());
     let about = facts(&[
         ("Id", field("id")),
         ("Updated", field("updated").chars().take("2026-03-01".len()).collect()),
@@ -131,6 +135,7 @@ fn memory(record: &Value) -> String {
         ("Folder", field("folder")),
         ("Tags", list(&record["tags"])),
         ("Files", list(&record["files"])),
+        ("Against", check.map(|check| check.to_string()).unwrap_or_default()),
         ("Marks", marks),
     ]);
     format!("### {}\n\n{}{about}", inline(&field("title")), quoted(&field("content")))

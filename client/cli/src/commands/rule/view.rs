@@ -10,7 +10,10 @@ fn doing(rule: &Rule) -> String {
     match (rule.effect, &rule.check) {
         (RuleEffect::Blocks, Some(check)) => format!("blocks {check}"),
         (RuleEffect::Reminds, Some(check)) => format!("reminds an agent against {check}"),
-        (RuleEffect::Off, _) => "is off, since it is muted, archived or marked wrong".to_owned(),
+        (RuleEffect::Off, _) => format!(
+            "is off; if it is muted or marked wrong, `ctxmgr why --restore {}` ends that",
+            rule.id
+        ),
         _ => "is told only".to_owned(),
     }
 }
