@@ -39,6 +39,7 @@ fn what_waiting_does_not_cure_is_not_retried() {
     let shop = waiting(APIS[0]);
     let cases = [
         (refuse(401, "", "no"), "learning.keyFile"),
+        (refuse(400, "", "API key not valid."), "learning.keyFile"),
         (refuse(404, "", "no such model"), "no such model"),
         (refuse(429, "", "insufficient_quota"), "credit"),
         (refuse(429, "retry-after: 3600\r\n", "later"), "busy"),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::disclosure::Disclosure;
 use super::error;
-use super::model::{self, Answer, Backend, Cause, Failure, Outcome, Question};
+use super::model::{self, Answer, Backend, Cause, Failure, Outcome, Question, SMALL_INPUT_BYTES};
 use super::proposals::{self, Proposal};
 use super::schema::{self, list, object, one_of, string};
 use crate::error::{DaemonError, Result};
@@ -16,7 +16,7 @@ use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Durability, Visibility, learning};
 
 const USUAL_COUNT: usize = 8;
-/// The candidates share this many bytes of the question.
+/// The candidates share this many bytes of the question, unless the model may be a local one.
 const CONTENT_BYTES: usize = 20_000;
 const MAX_CARDS: usize = 5;
 const CATEGORIES: [&str; 6] =
@@ -110,14 +110,15 @@ async fn gather(
 }
 
 fn question(disclosure: &Disclosure<'_>, candidates: &[MemoryRow]) -> Question {
+    let may_be_local =
+        model::backend_name(&disclosure.settings).is_some_and(|it| it == "openai-compatible");
+    let share = if may_be_local { SMALL_INPUT_BYTES } else { CONTENT_BYTES } / candidates.len();
     let replies = candidates.iter().enumerate().map(|(index, MemoryRow { memory, .. })| {
         let draft = memory.draft.clone().unwrap_or_default();
         let content = draft.content.as_ref().unwrap_or(&memory.content);
-        json!({
-            "id": schema::label(index),
-            "title": disclosure.shown(&draft.title, 200),
-            "reply": disclosure.shown(content, CONTENT_BYTES / candidates.len()),
-        })
+        let title = disclosure.shown(&draft.title, 200);
+        let reply = disclosure.shown(content, share.saturating_sub(title.len()));
+        json!({"id": schema::label(index), "title": title, "reply": reply})
     });
     let card = object([
         ("title", string(120)),

@@ -6,7 +6,7 @@ use ctxmgr_core::{details, time};
 use serde_json::{Value, json};
 
 use super::disclosure::Disclosure;
-use super::model::{self, Answer, Cause, Outcome, Question};
+use super::model::{self, Answer, Cause, Outcome, Question, SMALL_INPUT_BYTES};
 use super::proposals::{self, Proposal};
 use super::schema::{self, list, object, one_of, string};
 use crate::analysis::comparable;
@@ -18,8 +18,6 @@ use crate::store::learning::{self, Group};
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Durability, Visibility};
 
-/// This is about 3,000 tokens, which leaves a small local model room to answer.
-const BATCH_BYTES: usize = 12_000;
 const PROMPT_BYTES: usize = 800;
 const REPLY_BYTES: usize = 1_600;
 const MAX_TITLES_SHOWN: usize = 20;
@@ -115,7 +113,11 @@ async fn gather(
 ) -> Result<(Batch, Vec<i64>)> {
     // The size is halved with each failure, in case it was too large or one turn spoils it.
     let size = (disclosure.settings.number(&LEARNING_BATCH) >> group.failures).max(1);
-    let (mut turns, mut shown, mut unwanted, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let known = learning::known(db, &group.project).await?;
+    let titles = known.iter().take(MAX_TITLES_SHOWN).map(|(title, _)| disclosure.shown(title, 120));
+    let titles = Value::from_iter(titles);
+    let (mut turns, mut shown, mut unwanted) = (Vec::new(), Vec::new(), Vec::new());
+    let mut bytes = titles.to_string().len();
     for row in learning::turns(db, group, size).await? {
         let turn = &row.memory;
         if turn.created < time::now() - TURN_LIFE || !disclosure.may_send(db, &row).await? {
@@ -131,15 +133,13 @@ async fn gather(
             "agent": disclosure.shown(&turn.content, REPLY_BYTES),
         });
         bytes += entry.to_string().len();
-        if bytes > BATCH_BYTES && !turns.is_empty() {
+        if bytes > SMALL_INPUT_BYTES && !turns.is_empty() {
             break;
         }
         shown.push(entry);
         turns.push(row);
     }
-    let known = learning::known(db, &group.project).await?;
-    let titles = known.iter().take(MAX_TITLES_SHOWN).map(|(title, _)| disclosure.shown(title, 120));
-    let data = json!({"alreadyKnown": titles.collect::<Vec<_>>(), "turns": shown});
+    let data = json!({"alreadyKnown": titles, "turns": shown});
     Ok((Batch { turns, data }, unwanted))
 }
 

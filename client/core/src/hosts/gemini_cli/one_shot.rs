@@ -40,7 +40,12 @@ fn prepare(command: &mut Command, call: &Call, _: &[Vec<Value>]) -> Result<()> {
 fn read(ran: &Finished, _: &Call) -> Response {
     let printed = parsed(&ran.stdout);
     let on_stderr = parsed(&ran.stderr[ran.stderr.rfind("\n{").unwrap_or(0)..]);
-    let error = |report: &Value| report["error"]["message"].as_str().map(String::from);
+    // The code is the HTTP status, if the service has refused the request.
+    let error = |report: &Value| {
+        let Value::Object(error) = &report["error"] else { return None };
+        let code = error.get("code").map(|code| format!(" (code {code})")).unwrap_or_default();
+        Some(format!("{}{code}", error.get("message")?.as_str()?))
+    };
     Response {
         answer: printed["response"].as_str().map(Into::into),
         error: error(&printed).or_else(|| error(&on_stderr)),

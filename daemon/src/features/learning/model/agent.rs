@@ -9,7 +9,7 @@ use ctxmgr_core::{Home, Result};
 use serde_json::Value;
 
 use super::scratch::Scratch;
-use super::{ANSWER_BYTES, Cause, Failure, Limits, Outcome, Question, Reply};
+use super::{ANSWER_BYTES, Cause, Failure, Limits, Outcome, Question, Reply, refusal};
 use crate::features::learning::error;
 
 /// An installed program that can be asked a question.
@@ -68,9 +68,13 @@ impl Agent {
             Some(text) if text.len() as u64 > ANSWER_BYTES => Err(Failure::too_large()),
             Some(text) => Ok(Reply { text, tokens }),
             None => {
+                let failure = self.failed(&ran, error);
+                // Some programs report no usage when their service turns them away.
+                let was_refused = refusal::is_about_account(&failure.error.message);
+                let tokens = tokens.or(was_refused.then_some(0));
                 // If it got no tokens through, it was not this question that failed.
                 let cause = if tokens == Some(0) { Cause::Backend } else { Cause::Question };
-                Err(Failure { cause, tokens, ..self.failed(&ran, error) })
+                Err(Failure { cause, tokens, ..failure })
             }
         }
     }

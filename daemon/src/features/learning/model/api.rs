@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use ureq::http::Uri;
 
 use super::http::{self, Response};
-use super::{Cause, Failure, Limits, Outcome, Question, Reply, Retry};
+use super::{Cause, Failure, Limits, Outcome, Question, Reply, Retry, refusal};
 use crate::features::learning::{error, schema};
 
 /// These occur in the codes of a 429 that waiting does not cure.
@@ -163,6 +163,9 @@ impl Api {
         let is_unpaid = status == 402
             || (status == 429 && mentions(&OUT_OF_MONEY))
             || (status == 400 && mentions(&["credit balance", "usage limit"]));
+        // Some services answer a bad key with 400.
+        let is_bad_key =
+            matches!(status, 401 | 403) || (status == 400 && refusal::is_about_access(&whole));
         let (cause, mut retry, hint) = match status {
             _ if is_unpaid => (Cause::Backend, Retry::No, "Check the account's credit and limits."),
             300..=399 => (
@@ -170,7 +173,7 @@ impl Api {
                 Retry::No,
                 "Redirects are not followed; set `learning.url` to the final address.",
             ),
-            401 | 403 => (
+            _ if is_bad_key => (
                 Cause::Backend,
                 Retry::No,
                 "Check the key in `learning.keyFile` or `learning.keyVariable`.",
@@ -207,8 +210,7 @@ impl Api {
         }
         let said = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]];
         // An answer about a key tends to quote some of it.
-        let said =
-            said.iter().find_map(|text| text.as_str()).filter(|_| !matches!(status, 401 | 403));
+        let said = said.iter().find_map(|text| text.as_str()).filter(|_| !is_bad_key);
         let said = said.map(|text| format!(": {text}")).unwrap_or_default();
         // A gateway that gave up says nothing of what the model did meanwhile.
         let tokens = (!matches!(status, 408 | 502 | 504 | 524)).then_some(0);

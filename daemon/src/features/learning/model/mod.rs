@@ -4,6 +4,7 @@ mod agent;
 mod api;
 mod backend;
 mod http;
+mod refusal;
 mod scratch;
 
 use std::time::Duration;
@@ -27,6 +28,9 @@ const FIRST_DELAY: Duration = Duration::from_millis(500);
 /// A longer wait that a server asks for is left to the next batch.
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 const ANSWER_BYTES: u64 = 1 << 20;
+/// At three bytes to a token, this much input and the instructions leave about 1,000 tokens for the
+/// answer in a context of 4,096. That is Ollama's default, and it cuts a longer prompt silently.
+pub const SMALL_INPUT_BYTES: usize = 7_000;
 
 /// What a model is asked: a task, its input and the JSON Schema of the answer.
 pub struct Question {

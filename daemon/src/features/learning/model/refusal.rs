@@ -1,0 +1,58 @@
+//! Tells from an error's words that a service turned a request away before a model had read it.
+
+/// What services and agents' programs say of a key or a login that they do not accept.
+const NO_ACCESS: [&str; 12] = [
+    "401",
+    "403",
+    "api key",
+    "apikey",
+    "unauthorized",
+    "unauthenticated",
+    "authentication",
+    "auth method",
+    "log in",
+    "logged in",
+    "login",
+    "sign in",
+];
+/// What they say of a limit on the account.
+const AT_LIMIT: [&str; 7] = [
+    "429",
+    "too many requests",
+    "rate limit",
+    "usage limit",
+    "quota",
+    "resource exhausted",
+    "credit balance",
+];
+
+fn mentions(error: &str, phrases: &[&str]) -> bool {
+    let words = error.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let text = format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase());
+    phrases.iter().any(|phrase| text.contains(&format!(" {phrase} ")))
+}
+
+/// Whether an error is about the key or the login.
+pub fn is_about_access(error: &str) -> bool {
+    mentions(error, &NO_ACCESS)
+}
+
+/// Whether an error is about the account, so that any question would have met it.
+pub fn is_about_account(error: &str) -> bool {
+    is_about_access(error) || mentions(error, &AT_LIMIT)
+}
+
+#[test]
+fn an_accounts_trouble_is_told_from_a_questions() {
+    for error in [
+        "unexpected status 401 Unauthorized: bad key, url: http://h/v1/responses",
+        "exceeded retry limit, last status: 429 Too Many Requests",
+        r#"{"error":{"code":400,"status":"INVALID_ARGUMENT","reason":"API_KEY_INVALID"}}"#,
+        "You've hit your usage limit.",
+    ] {
+        assert!(is_about_account(error), "{error}");
+    }
+    for error in ["The prompt has 14290 tokens, of 4096.", "stream closed early", ""] {
+        assert!(!is_about_account(error), "{error}");
+    }
+}
