@@ -239,3 +239,13 @@ fn a_new_repository_is_not_taken_for_a_deleted_one_that_had_no_commit() {
     std::thread::sleep(std::time::Duration::from_millis(20));
     assert!(!recalls(&world, &world.repository("try")));
 }
+
+#[test]
+fn a_remote_that_git_rewrites_is_the_one_that_it_stands_for() {
+    let world = World::running();
+    let source = world.repository("source");
+    remember(&world, &clone_with_remote(&world, &source, "a", "https://git.invalid/acme/shop"));
+    let second = clone_with_remote(&world, &source, "b", "work:shop");
+    world.git(&second, &["config", "url.https://git.invalid/acme/.insteadOf", "work:"]);
+    assert!(recalls(&world, &second));
+}

@@ -1,5 +1,7 @@
 //! Finds the git repository around a folder, without running git.
 
+mod head;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -61,28 +63,14 @@ impl Repository {
         folder_mark(&fs::metadata(&self.common_dir).ok()?)
     }
 
-    fn head(&self) -> Option<String> {
-        Some(fs::read_to_string(self.git_dir.join("HEAD")).ok()?.trim().to_owned())
-    }
-
     /// Returns the branch that is checked out, if it can be read.
     pub fn branch(&self) -> Option<String> {
-        let head = self.head()?;
-        // A reftable repository keeps a placeholder here.
-        head.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(Into::into)
+        head::read(self)?.branch
     }
 
     /// Returns the commit that is checked out, if it can be read.
     pub fn commit(&self) -> Option<String> {
-        let head = self.head()?;
-        let Some(reference) = head.strip_prefix("ref: ") else { return Some(head) };
-        if let Ok(loose) = fs::read_to_string(self.common_dir.join(reference)) {
-            return Some(loose.trim().to_owned());
-        }
-        let packed = fs::read_to_string(self.common_dir.join("packed-refs")).ok()?;
-        packed
-            .lines()
-            .find_map(|line| Some(line.strip_suffix(reference)?.strip_suffix(' ')?.into()))
+        head::commit(self)
     }
 }
 

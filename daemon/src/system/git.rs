@@ -11,7 +11,7 @@ use ctxmgr_core::text;
 use tokio::io::AsyncReadExt;
 use tokio::sync::OnceCell;
 
-use super::lock;
+use super::{lock, remote};
 
 /// The time limit for a git command that a hook may be waiting on.
 pub const QUICK_TIMEOUT: Duration = Duration::from_secs(1);
@@ -107,14 +107,17 @@ pub async fn prefetch(repository: &Repository) {
     identity(repository).await;
 }
 
-/// Returns the normalised address of `origin`, or else of the first remote. Returns `None` if there
-/// is no remote or git gave no answer.
+/// Returns the address of `origin`, or else of the first remote, as git and SSH would expand it.
+/// Returns `None` if there is no remote or git gave no answer.
 pub async fn remote(repository: &Repository) -> Option<String> {
-    let listed =
-        ask(repository, &["config", "--local", "--get-regexp", r"^remote\..*\.url$"]).await.ok()?;
-    let remotes = || listed.lines().filter_map(|line| line.split_once(' '));
-    let (_, url) = remotes().find(|(key, _)| *key == "remote.origin.url").or(remotes().next())?;
-    Some(normalise(url))
+    // This listing applies `insteadOf`.
+    let listed = ask(repository, &["remote", "--verbose"]).await.ok()?;
+    let remotes = || {
+        let lines = listed.lines().filter_map(|line| line.split_once('\t'));
+        lines.filter_map(|(name, rest)| Some((name, rest.rsplit_once(" (fetch)")?.0)))
+    };
+    let (_, url) = remotes().find(|(name, _)| *name == "origin").or(remotes().next())?;
+    Some(remote::canonical(url).await)
 }
 
 /// Returns the id of the first commit. The result is `None` before the first commit, and an empty
@@ -126,31 +129,6 @@ pub async fn root_commit(repository: &Repository) -> Option<String> {
         Ok(commit) => Some(commit).filter(|commit| !commit.is_empty()),
         Err(Failure) => Some(String::new()),
     }
-}
-
-/// Reduces a remote's address to its host and path, without protocol, port or credentials.
-fn normalise(url: &str) -> String {
-    let url = url.split(['?', '#']).next().unwrap_or(url).trim_end_matches('/').to_lowercase();
-    let url = url.strip_suffix(".git").unwrap_or(&url);
-    let parts = match url.split_once("://") {
-        Some((_, rest)) => rest.rsplit('@').next().unwrap_or(rest).split_once('/'),
-        None => url.split_once(':'),
-    };
-    let Some((authority, path)) = parts else { return url.to_owned() };
-    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next());
-    format!("{}/{}", host.unwrap_or_default(), path.trim_start_matches('/'))
-}
-
-#[test]
-fn spellings_of_a_remote_are_one() {
-    for url in [
-        "git@example.com:Acme/Shop.git",
-        "ssh://git@example.com:22/acme/shop",
-        "https://dev:p/w@example.com/acme/shop.git/",
-    ] {
-        assert_eq!(normalise(url), "example.com/acme/shop");
-    }
-    assert_eq!(normalise("file:///srv/shop.git"), normalise("/srv/shop"));
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ pub mod git;
 pub mod heap;
 pub mod logging;
 pub mod position;
+mod remote;
 pub mod worklist;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
