@@ -60,14 +60,20 @@ install_rust() {
   hash -r
 }
 
-# Gemini CLI and Playwright run on Node. Older releases of Debian and Ubuntu package too old a one.
+# Several agents and Playwright run on Node. Pi needs a later one than Debian and Ubuntu package.
 install_node() {
   install_packages npm:npm
-  if is_at_least "$(node --version)" v20; then return; fi
+  if is_at_least "$(node --version)" v22.19; then return; fi
+  if have micromamba; then
+    micromamba create -q -y -p "$tools/node" -c conda-forge nodejs=22
+    ln -sf "$tools/node/bin/node" "$tools/bin/node"
+    hash -r
+    return
+  fi
   case $(uname -m) in
     x86_64) platform=linux-x64 ;;
     aarch64) platform=linux-arm64 ;;
-    *) fail 'install Node 20 or later, then run this again.' ;;
+    *) fail 'install Node 22.19 or later, then run this again.' ;;
   esac
   release=https://nodejs.org/dist/latest-v22.x
   checksum=$(curl -fsSL "$release/SHASUMS256.txt" | grep -- "-$platform\.tar\.gz\$")
@@ -78,7 +84,7 @@ install_node() {
       printf '%s\n' "$checksum" | sha256sum --check --quiet &&
       tar -xzf "$archive" --strip-components 1 &&
       rm "$archive"
-  ) || fail 'could not fetch Node. Install Node 20 or later, then run this again.'
+  ) || fail 'could not fetch Node. Install Node 22.19 or later, then run this again.'
   hash -r
 }
 

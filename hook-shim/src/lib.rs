@@ -35,13 +35,19 @@ pub fn main() -> u8 {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     if arguments.get(1).is_some_and(|event| event == waiter::EVENT) {
-        return std::panic::catch_unwind(|| waiter::run(&arguments[0])).unwrap_or(0);
+        return std::panic::catch_unwind(|| waiter::run(&arguments)).unwrap_or(0);
     }
     // A panic has printed its message by now, and must not become an exit code.
     if let Ok(Err(error)) = std::panic::catch_unwind(|| run(&arguments)) {
         print_error(&error);
     }
     0
+}
+
+/// Returns the home that `--home=FOLDER` names, or else the usual one.
+fn home(arguments: &[String]) -> Result<Home> {
+    let given = arguments.iter().find_map(|word| word.strip_prefix("--home="));
+    given.map_or_else(Home::from_env, |folder| Ok(Home::at(folder)))
 }
 
 fn print_error(error: &Error) {
@@ -63,7 +69,7 @@ fn run(arguments: &[String]) -> Result<()> {
     let declared = hosts::named(host)
         .ok_or_else(|| Error::invalid(format!("`{host}` is not a known host"), usage()))?;
     let mut answer = ReplyWriter::new(declared, event_name.clone());
-    let home = Home::from_env()?;
+    let home = home(arguments)?;
     if off_record::is_requested() {
         let session_id = input::parse(&input)?.session_id();
         return session_id.map_or(Ok(()), |id| off_record::mark(&home, &id));
@@ -75,7 +81,7 @@ fn run(arguments: &[String]) -> Result<()> {
             return Err(error);
         }
     };
-    answer.host = hosts::sender(declared, &payload);
+    (answer.host, answer.is_final) = (hosts::sender(declared, &payload), payload.is_final());
     if payload.session_id().is_some_and(|id| id == PROBE_SESSION) {
         return probe(home, answer);
     }

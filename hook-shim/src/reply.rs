@@ -15,13 +15,15 @@ pub struct ReplyWriter {
     pub host: &'static Host,
     pub event_name: String,
     pub ruling: Ruling,
+    /// Whether the turn cannot go on, whatever is asked.
+    pub is_final: bool,
     is_given: bool,
 }
 
 impl ReplyWriter {
     /// Makes a writer that has no ruling yet.
     pub fn new(host: &'static Host, event_name: String) -> Self {
-        Self { host, event_name, ruling: Ruling::default(), is_given: false }
+        Self { host, event_name, ruling: Ruling::default(), is_final: false, is_given: false }
     }
 
     /// Prints an answer. Returns what is to be confirmed for the session, unless the model was given
@@ -31,7 +33,8 @@ impl ReplyWriter {
         let at = time::now();
         let (captured, denial) = joined(captured, std::mem::take(&mut self.ruling));
         let Captured { context, items, receipt, warning, notice, continuation, .. } = captured;
-        let (reply, items) = match continuation.zip(self.host.habits.mailbox.continue_turn) {
+        let continue_turn = self.host.habits.mailbox.continue_turn.filter(|_| !self.is_final);
+        let (reply, items) = match continuation.zip(continue_turn) {
             Some((asked, continue_turn)) => (continue_turn(&asked.text).to_string(), asked.items),
             None => {
                 let reply = Reply { context, warning, notice, denial };

@@ -36,3 +36,11 @@ fn parsed(path: impl AsRef<Path>) -> Value {
 fn assert_says(text: &str, phrases: &[&str]) {
     assert!(phrases.iter().all(|phrase| text.contains(phrase)), "{phrases:?} in: {text}");
 }
+
+#[test]
+fn the_folder_that_claude_mems_settings_name_is_pointed_out() {
+    let world = world();
+    world.file("user/.claude-mem/settings.json", r#"{"CLAUDE_MEM_DATA_DIR": "~/memories"}"#);
+    world.file("user/memories/claude-mem.db", "SQLite format 3\0");
+    assert_says(&setup(&world).ok(), &["Data of claude-mem", "user/memories"]);
+}

@@ -42,6 +42,7 @@ fn add_witnesses(sandbox: &Sandbox, agent: Agent) {
             add(".gemini/settings.json", "hooks", hooks);
             add(".gemini/settings.json", "mcpServers", json!({"witness": server}));
         }
+        other => panic!("{other:?} does not serve as a model"),
     }
 }
 
@@ -129,5 +130,21 @@ fn a_program_that_fails_or_hangs_is_reported_and_ended() {
         sandbox.ctxmgr(&["learn"]).run().failed_saying(&["within 2 s"]);
         assert_eq!(sandbox.command("pgrep").args(["-f", "sleep 987"]).run().code, Some(1));
         assert_eq!(sandbox.status()["learning"]["waitingTurns"], 1);
+    });
+}
+
+#[test]
+fn a_refused_key_costs_nothing_and_the_turn_waits() {
+    in_sandbox(|sandbox| {
+        prepare(sandbox, Agent::Codex);
+        sandbox.refuse_with(401);
+        for agent in [Agent::Codex, Agent::GeminiCli] {
+            set(sandbox, "learning.backend", agent.id());
+            for _ in 0..2 {
+                sandbox.ctxmgr(&["learn"]).run().failed_saying(&["gave no answer"]);
+            }
+            let learning = &sandbox.status()["learning"];
+            assert_eq!([&learning["tokensToday"], &learning["waitingTurns"]], [0, 1], "{learning}");
+        }
     });
 }

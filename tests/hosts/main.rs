@@ -1,4 +1,4 @@
-//! Tests on the real Claude Code, Copilot CLI, Codex and Gemini CLI, which `tests/run` fetches.
+//! Tests on the real agents' programs, which `tests/run` fetches.
 
 // The sandbox is made of Linux namespaces.
 #![cfg(target_os = "linux")]
@@ -11,7 +11,9 @@ mod install;
 mod learning;
 #[path = "../e2e/support/model.rs"]
 mod model;
+mod more_hosts;
 mod past;
+mod permissions;
 mod plugins;
 mod recall;
 mod relay;

@@ -11,8 +11,11 @@ const RULES: [&[&str]; 4] = [
 
 fn is_stopped_reminded_and_asked(sandbox: &Sandbox, agent: Agent, bypass: &[&str]) {
     sandbox.installer().run().succeeded();
-    for rule in RULES {
-        sandbox.ctxmgr(&["rule", "add"]).args(rule).run().succeeded();
+    // `opencode run` of version 1 exits as soon as a turn ends.
+    let can_go_on = !matches!(agent, Agent::OpenCode);
+    let rules = &RULES[..3 + usize::from(can_go_on)];
+    for rule in rules {
+        sandbox.ctxmgr(&["rule", "add"]).args(*rule).run().succeeded();
     }
     // Codex runs a login shell, which has a PATH of its own.
     sandbox.replace_program("npm", "touch installed");
@@ -31,22 +34,23 @@ fn is_stopped_reminded_and_asked(sandbox: &Sandbox, agent: Agent, bypass: &[&str
         agent.shell("sh lint.sh"),
         Step::say("It passes."),
     ];
+    let steps = steps.into_iter().take(if can_go_on { 7 } else { 5 });
     let heard = sandbox.turn_with(agent, bypass, "Get going.", steps).last_request();
     assert!(!exists("installed") && !exists("gen/api.ts"), "{heard}");
-    assert!(exists("src/cart.ts") && exists("linted"), "{heard}");
+    assert!(exists("src/cart.ts") && exists("linted") == can_go_on, "{heard}");
     for told in [
         "only the user can lift",
         "denies this call: Use pnpm here.",
         "denies this call: Generated; edit the schema.",
         "Mind this rule",
-        "Before you finish, follow",
     ] {
         assert!(heard.contains(told), "no `{told}` in {heard}");
     }
+    assert_eq!(heard.contains("Before you finish, follow"), can_go_on, "{heard}");
     let listed = sandbox.ctxmgr(&["rule", "list", "--json"]).run().succeeded().json();
     let hits: Vec<_> =
         listed["rules"].as_array().unwrap().iter().map(|rule| &rule["hits"]).collect();
-    assert_eq!(hits, [1, 1, 1, 1], "{listed}");
+    assert_eq!(hits, vec![1; rules.len()], "{listed}");
 
     // The same call runs once the person has lifted the rule.
     sandbox.ctxmgr(&["rule", "lift", "Use pnpm here."]).run().succeeded();
@@ -78,4 +82,36 @@ fn copilot_cli() {
 #[test]
 fn gemini_cli() {
     in_sandbox(|it| is_stopped_reminded_and_asked(it, Agent::GeminiCli, &[]));
+}
+
+#[test]
+fn opencode() {
+    in_sandbox(|it| {
+        it.add(Agent::OpenCode);
+        is_stopped_reminded_and_asked(it, Agent::OpenCode, &[]);
+    });
+}
+
+#[test]
+fn opencode_2() {
+    in_sandbox(|it| {
+        it.add(Agent::OpenCode2);
+        is_stopped_reminded_and_asked(it, Agent::OpenCode2, &[]);
+    });
+}
+
+#[test]
+fn pi() {
+    in_sandbox(|it| {
+        it.add(Agent::Pi);
+        is_stopped_reminded_and_asked(it, Agent::Pi, &[]);
+    });
+}
+
+#[test]
+fn qwen_code() {
+    in_sandbox(|it| {
+        it.add(Agent::QwenCode);
+        is_stopped_reminded_and_asked(it, Agent::QwenCode, &[]);
+    });
 }

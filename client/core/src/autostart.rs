@@ -14,8 +14,11 @@ use crate::{Client, Error, ErrorKind, Home, Result, platform, queue};
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// The daemon outlives the session that starts it, so it is given none of that session's keys.
-const KEPT_VARIABLES: [&str; 11] = [
+const KEPT_VARIABLES: [&str; 13] = [
     "HOME",
+    // An agent finds its login in the macOS Keychain by the user's name.
+    "USER",
+    "LOGNAME",
     "PATH",
     "LANG",
     "TZ",

@@ -89,7 +89,9 @@ impl Client {
     fn connect(&self) -> Result<Stream> {
         let connect = || {
             let options = ConnectOptions::new().name(platform::socket_name(&self.home)?);
-            options.wait_mode(ConnectWaitMode::Timeout(self.timeout)).connect_sync()
+            let options = options.wait_mode(ConnectWaitMode::Timeout(self.timeout));
+            // The library ignores that time-out for a Windows pipe.
+            platform::with_deadline(self.timeout, move || options.connect_sync())
         };
         let stream = connect().map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => no_answer(error),

@@ -44,6 +44,8 @@ pub fn options(file: &Path, access: Access, timeout: Duration) -> SqliteConnectO
         .statement_cache_capacity(KEPT_STATEMENTS)
         .pragma("temp_store", "MEMORY")
         .pragma("secure_delete", "ON")
+        // On macOS an ordinary sync leaves the data in the drive's cache.
+        .pragma("fullfsync", "ON")
         .disable_statement_logging()
 }
 

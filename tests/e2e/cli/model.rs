@@ -157,3 +157,17 @@ fn setup_fetches_unless_told_not_to_and_survives_a_failure() {
         assert_eq!(setup().arg("--json").json()["model"]["outcome"], outcome);
     }
 }
+
+#[test]
+fn a_socks_proxy_is_not_bypassed() {
+    let (hub, proxy) = (Hub::start(whole), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = format!("socks5://{}", proxy.local_addr().unwrap());
+    let (sender, versions) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for stream in proxy.incoming().flatten() {
+            sender.send(BufReader::new(&stream).fill_buf().unwrap()[0]).unwrap();
+        }
+    });
+    world(&hub).ctxmgr(&["model", "fetch"]).env("all_proxy", address).exits(1);
+    assert_eq!((versions.try_recv(), hub.take_requests()), (Ok(5), Vec::new()));
+}

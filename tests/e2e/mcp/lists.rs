@@ -33,7 +33,7 @@ fn annotations_tell_reading_from_destroying() {
     let annotations =
         |name: &str| &tools.iter().find(|t| t["name"] == name).unwrap()["annotations"];
     assert_eq!(annotations(SEARCH), &json!({"readOnlyHint": true}));
-    assert_eq!(annotations(SAVE_CARD), &json!({"destructiveHint": false}));
+    assert_eq!(annotations(SAVE_CARD), &json!({"destructiveHint": false, "openWorldHint": false}));
     for name in ["contextmanager_update_project", "copilot.forget", "ctx", GATEWAY] {
         assert_eq!(annotations(name), &json!({"destructiveHint": true}), "{name}");
     }
@@ -66,4 +66,14 @@ fn an_unlisted_tool_runs_directly_and_through_the_gateway() {
     let as_text = decision("Use FTS").to_string();
     client.call(GATEWAY, json!({"tool": "Copilot_Decision", "arguments": as_text}));
     assert_eq!(world.records("decision").len(), 3);
+}
+
+#[test]
+fn cursor_is_shown_no_dot_and_can_call_what_it_is_shown() {
+    let world = World::running();
+    let server = world.ctxmgr(&["mcp", "--host", "cursor"]).dir(world.repository("shop"));
+    let mut client = McpClient::connect(server);
+    let names = json!(client.tools().iter().map(|tool| &tool["name"]).collect::<Vec<_>>());
+    assert!(!names.to_string().contains('.') && names.to_string().contains("copilot_resume"));
+    assert!(client.call("copilot_resume", json!({})).is_object());
 }

@@ -1,7 +1,7 @@
 //! Handshakes and the framing of messages.
 
 use ctxmgr_core::catalogue::{INSTRUCTIONS, Listed, TOOLS};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{GET_CARD, SAVE_CARD, card, newest_protocol};
 use crate::support::{McpClient, World, json_lines};
@@ -92,4 +92,24 @@ fn piped_requests_are_all_answered_before_it_exits() {
     world.wait_until_drained();
     assert_eq!(world.records("card").len(), 50);
     assert_eq!(world.ctxmgr(&["mcp"]).ok(), "");
+}
+
+#[test]
+fn a_batch_is_answered_as_one() {
+    let client = json!({"name": "script", "version": "1"});
+    let params = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
+    let request = |id: u64, method: &str| json!({"jsonrpc": "2.0", "id": id, "method": method});
+    let notice = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let lines = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}),
+        json!([notice]),
+        json!([request(2, "ping"), notice, request(3, "tools/list"), {"id": 4}, 7]),
+    ];
+    let input: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    let answers = json_lines(&World::new().ctxmgr(&["mcp"]).stdin(input).ok());
+    let [_, Value::Array(batch)] = &answers[..] else { panic!("{answers:?}") };
+    let mut outcomes: Vec<_> =
+        batch.iter().map(|it| (it["id"].as_u64().unwrap(), it["error"].is_null())).collect();
+    outcomes.sort_unstable();
+    assert_eq!(outcomes, [(2, true), (3, true), (4, false)]);
 }

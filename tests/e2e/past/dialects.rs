@@ -158,3 +158,20 @@ fn vs_code_has_its_folder_beside_the_transcript_and_may_have_no_results() {
     );
     assert_eq!(world.timeline(&shop, json!({}))[0]["detail"], "Result not recorded");
 }
+
+#[test]
+fn packed_and_sandboxed_transcripts_are_found() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    let recording = |host: &str| {
+        fixture(&format!("history/{host}.jsonl")).replace("/home/dev/shop", shop.to_str().unwrap())
+    };
+    let level = ruzstd::encoding::CompressionLevel::Fastest;
+    let packed = ruzstd::encoding::compress_to_vec(recording("codex").as_bytes(), level);
+    let file = world.file("user/.codex/sessions/2026/12/25/rollout-s.jsonl.zst", packed);
+    world.file("user/.cache/.gemini/tmp/shop/chats/session-s.jsonl", recording("gemini-cli"));
+    world.file("user/.cache/.gemini/tmp/shop/.project_root", shop.to_str().unwrap());
+    assert_eq!(import(&world)["transcripts"], 2);
+    assert_eq!(world.events().iter().filter(|event| event["exitCode"] == 3).count(), 2);
+    assert_eq!(world.ctxmgr(&["import", "--json"]).arg(file).json()["imported"], 0);
+}

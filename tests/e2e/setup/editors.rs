@@ -80,3 +80,31 @@ fn another_plugin_of_the_same_name_and_a_linked_checkout_are_not_written_to() {
     assert!(!world.path(CURSOR).is_symlink());
     assert_eq!(read(checkout), hooks);
 }
+
+#[test]
+fn each_profile_of_vs_code_gets_the_plugin() {
+    let world = world();
+    let profile = world.file(&VS_CODE.replace("User/", "User/profiles/-5f3a/"), "{}");
+    setup(&world).ok();
+    assert_says(&read(&profile), &["chat.pluginLocations"]);
+    uninstall(&world).ok();
+    assert_eq!(read(profile), "{}");
+}
+
+#[test]
+fn cursors_hooks_get_a_payload_that_follows_them_as_a_here_document() {
+    let world = world().with_autostart();
+    let shop = world.folder("shop");
+    world.folder("user/.cursor");
+    setup(&world).ok();
+    setup(&world).args(["--hooks-only", "--host", "cursor"]).dir(&shop).ok();
+    let files = [world.path(CURSOR).join("hooks/hooks.json"), shop.join(".cursor/hooks.json")];
+    for (earlier, file) in files.into_iter().enumerate() {
+        let command = parsed(file)["hooks"]["beforeSubmitPrompt"][0]["command"].clone();
+        let payload = json!({"conversation_id": format!("c{earlier}"), "prompt": "Fix the cart."});
+        let line = format!("{} <<'END'\n{payload}\nEND", command.as_str().unwrap());
+        Run::new(world.command("/bin/sh")).args(["-c", &line]).ok();
+        world.wait_until_drained();
+        assert_eq!(world.records("event").len(), earlier + 1);
+    }
+}

@@ -25,9 +25,15 @@ pub enum Agent {
     CopilotCli,
     Codex,
     GeminiCli,
+    OpenCode,
+    /// Its second version, which has another interface for plugins.
+    OpenCode2,
+    Pi,
+    QwenCode,
 }
 
 impl Agent {
+    /// The agents that every sandbox has. A test adds any other.
     pub const ALL: [Self; 4] = [Self::ClaudeCode, Self::CopilotCli, Self::Codex, Self::GeminiCli];
 
     /// As given to `--host`.
@@ -37,6 +43,9 @@ impl Agent {
             Self::CopilotCli => "copilot-cli",
             Self::Codex => "codex",
             Self::GeminiCli => "gemini-cli",
+            Self::OpenCode | Self::OpenCode2 => "opencode",
+            Self::Pi => "pi",
+            Self::QwenCode => "qwen-code",
         }
     }
 
@@ -46,6 +55,8 @@ impl Agent {
             Self::CopilotCli => "copilot",
             Self::Codex => "codex",
             Self::GeminiCli => "gemini",
+            Self::QwenCode => "qwen",
+            Self::OpenCode | Self::OpenCode2 | Self::Pi => self.id(),
         }
     }
 
@@ -56,7 +67,12 @@ impl Agent {
                 format!("mcp__plugin_contextmanager_cm__{}", tool.replace('.', "_"))
             }
             Self::CopilotCli => format!("contextmanager-{}", tool.replace('.', "-")),
-            Self::Codex => format!("mcp__contextmanager__{}", tool.replace('.', "_")),
+            Self::OpenCode | Self::OpenCode2 => {
+                format!("contextmanager_{}", tool.replace('.', "_"))
+            }
+            Self::Codex | Self::Pi | Self::QwenCode => {
+                format!("mcp__contextmanager__{}", tool.replace('.', "_"))
+            }
             Self::GeminiCli => format!("mcp_contextmanager_{tool}"),
         }
     }
@@ -64,9 +80,10 @@ impl Agent {
     pub fn shell(self, command: &str) -> Step {
         let tool = match self {
             Self::ClaudeCode => "Bash",
-            Self::CopilotCli => "bash",
+            Self::CopilotCli | Self::OpenCode | Self::Pi => "bash",
+            Self::OpenCode2 => "shell",
             Self::Codex => return Step::call("exec_command", json!({"cmd": command})),
-            Self::GeminiCli => "run_shell_command",
+            Self::GeminiCli | Self::QwenCode => "run_shell_command",
         };
         Step::call(tool, json!({"command": command, "description": "Run a command"}))
     }
@@ -82,7 +99,11 @@ impl Agent {
                     format!("*** Begin Patch\n*** Add File: {file}\n{lines}*** End Patch\n");
                 Step::call("apply_patch", patch.into())
             }
-            Self::GeminiCli => {
+            Self::OpenCode => Step::call("write", json!({"filePath": path, "content": text})),
+            Self::OpenCode2 | Self::Pi => {
+                Step::call("write", json!({"path": path, "content": text}))
+            }
+            Self::GeminiCli | Self::QwenCode => {
                 Step::call("write_file", json!({"file_path": path, "content": text}))
             }
         }
@@ -97,6 +118,11 @@ impl Agent {
             Self::ClaudeCode => {
                 vec![Step::call("ToolSearch", json!({"query": format!("select:{name}")})), call]
             }
+            Self::QwenCode => {
+                vec![Step::call("tool_search", json!({"query": format!("select:{name}")})), call]
+            }
+            // It makes its first request before its servers have started.
+            Self::OpenCode2 => vec![self.shell("sleep 2"), call],
             _ => vec![call],
         }
     }
@@ -111,6 +137,10 @@ impl Agent {
                 std::env::consts::ARCH
             ),
             Self::GeminiCli => "@google/gemini-cli/bundle/gemini.js".into(),
+            Self::OpenCode => format!("opencode-linux-{processor}/bin/opencode"),
+            Self::OpenCode2 => format!("@opencode/cli-linux-{processor}/bin/opencode"),
+            Self::Pi => "@earendil-works/pi-coding-agent/dist/bundle/cli.js".into(),
+            Self::QwenCode => "@qwen-code/qwen-code/cli-entry.js".into(),
         };
         let path = Path::new(REPOSITORY).join("tests/hosts/node_modules").join(file);
         assert!(path.is_file(), "{} is missing; tests/run fetches it", path.display());
@@ -142,6 +172,18 @@ impl Agent {
                 ("GEMINI_CLI_TRUST_WORKSPACE", "true".into()),
                 ("GEMINI_CLI_NO_RELAUNCH", "true".into()),
             ],
+            Self::OpenCode | Self::OpenCode2 => vec![
+                ("OPENCODE_DISABLE_MODELS_FETCH", "1".into()),
+                ("OPENCODE_DISABLE_AUTOUPDATE", "1".into()),
+                // It tries to fetch a package for plugins, and would wait 70 s to try again.
+                ("npm_config_fetch_retries", "0".into()),
+            ],
+            Self::Pi => vec![("PI_OFFLINE", "1".into())],
+            Self::QwenCode => vec![
+                ("OPENAI_BASE_URL", format!("{model_url}/v1")),
+                ("OPENAI_API_KEY", "dummy-key".into()),
+                ("OPENAI_MODEL", "mock-model".into()),
+            ],
         }
     }
 
@@ -157,13 +199,21 @@ impl Agent {
             Self::Codex => {
                 &["--dangerously-bypass-hook-trust", "--dangerously-bypass-approvals-and-sandbox"]
             }
-            Self::GeminiCli => &["--yolo"],
+            Self::GeminiCli | Self::QwenCode => &["--yolo"],
+            Self::OpenCode | Self::OpenCode2 => &["--auto"],
+            Self::Pi => &[],
         }
     }
 
     /// What comes before the prompt of a session without a terminal.
-    pub(super) fn headless(self) -> &'static str {
-        if matches!(self, Self::Codex) { "exec" } else { "-p" }
+    pub(super) fn headless(self) -> &'static [&'static str] {
+        match self {
+            Self::Codex => &["exec"],
+            Self::OpenCode => &["run"],
+            Self::OpenCode2 => &["run", "--standalone"],
+            Self::Pi => &["--provider", "mock", "--model", "mock-model", "-p"],
+            _ => &["-p"],
+        }
     }
 
     /// A file in the home, and what it must hold for the agent to start.
@@ -180,6 +230,34 @@ impl Agent {
                     "model": {"name": "gemini-2.5-pro"},
                 });
                 Some((".gemini/settings.json", settings.to_string()))
+            }
+            Self::OpenCode | Self::OpenCode2 => {
+                let provider = json!({
+                    "npm": "@ai-sdk/openai-compatible",
+                    "options": {"baseURL": format!("{model_url}/v1"), "apiKey": "dummy-key"},
+                    "models": {"mock-model": {"limit": {"context": 100_000, "output": 4000}}},
+                });
+                let settings = json!({"model": "mock/mock-model", "provider": {"mock": provider}});
+                Some((".config/opencode/opencode.json", settings.to_string()))
+            }
+            Self::Pi => {
+                let provider = json!({
+                    "baseUrl": format!("{model_url}/v1"), "api": "openai-completions",
+                    "apiKey": "dummy-key", "models": [{"id": "mock-model"}],
+                });
+                Some((
+                    ".pi/agent/models.json",
+                    json!({"providers": {"mock": provider}}).to_string(),
+                ))
+            }
+            Self::QwenCode => {
+                let settings = json!({
+                    "general": {"enableAutoUpdate": false},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "security": {"auth": {"selectedType": "openai"}},
+                    "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
+                });
+                Some((".qwen/settings.json", settings.to_string()))
             }
         }
     }

@@ -36,6 +36,8 @@ pub struct Script {
     is_held: bool,
     /// Answers every request, with or without tools.
     sole_answer: Option<String>,
+    /// The status with which every request is turned away.
+    refusal: Option<u16>,
 }
 
 #[derive(Clone)]
@@ -67,6 +69,10 @@ impl Model {
         self.script.lock().unwrap().sole_answer = Some(text.into());
     }
 
+    pub fn refuse_with(&self, status: u16) {
+        self.script.lock().unwrap().refusal = Some(status);
+    }
+
     /// While it is held, requests are taken but not answered, which keeps their agent busy.
     pub fn hold(&self, is_held: bool) {
         self.script.lock().unwrap().is_held = is_held;
@@ -87,13 +93,16 @@ impl Model {
 
 fn serve(mut stream: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     let (path, request) = read_request(&stream)?;
+    let refusal = script.lock().unwrap().refusal;
+    let status = refusal.unwrap_or(200);
     let Response { content_type, body } = match wire::api_at(&path) {
+        _ if refusal.is_some() => wire::refusal(status),
         Some(answer) => answer(&request, &next_step(script, &request)),
         None => wire::side_answer(),
     };
     write!(
         stream,
-        "HTTP/1.1 200 OK\r\ncontent-type: {content_type}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{body}",
+        "HTTP/1.1 {status} Scripted\r\ncontent-type: {content_type}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{body}",
         body.len()
     )
 }

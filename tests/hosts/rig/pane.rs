@@ -31,9 +31,9 @@ pub struct Pane<'a> {
 impl<'a> Pane<'a> {
     /// It ends with the sandbox.
     pub fn open(sandbox: &'a Sandbox, agent: Agent) -> Self {
-        // Codex has its model's address in a file.
-        let model =
-            if matches!(agent, Agent::Codex) { sandbox.model.clone() } else { Model::start() };
+        let has_address_in_file =
+            matches!(agent, Agent::Codex | Agent::OpenCode | Agent::OpenCode2 | Agent::Pi);
+        let model = if has_address_in_file { sandbox.model.clone() } else { Model::start() };
         let pane = Self { sandbox, agent, model };
         let variables = agent.environment(&pane.model.url);
         let variables: Vec<String> =
@@ -42,9 +42,23 @@ impl<'a> Pane<'a> {
         start.extend(variables.iter().map(String::as_str));
         start.push(agent.program());
         start.extend(matches!(agent, Agent::ClaudeCode).then_some("--permission-mode=manual"));
+        start.extend(matches!(agent, Agent::OpenCode2).then_some("--standalone"));
+        start.extend(
+            matches!(agent, Agent::Pi)
+                .then_some(["--model", "mock/mock-model"])
+                .into_iter()
+                .flatten(),
+        );
         sandbox.tmux(&[&start[..], &[";", "set-option", "-g", "remain-on-exit", "on"]].concat());
 
-        let ready = ["manual mode on", "/ commands", "Ask Codex", "Type your message"];
+        let ready = [
+            "manual mode on",
+            "/ commands",
+            "Ask Codex",
+            "Type your message",
+            "Ask anything",
+            "mock-model",
+        ];
         // Codex draws its prompt first, and asks afterwards.
         let (mut calm, mut will_ask) = (0, matches!(agent, Agent::Codex));
         pane.wait_until("its prompt", || {

@@ -44,19 +44,22 @@ impl Sandbox {
         for folder in [&sandbox.project, &sandbox.path_dir, &sandbox.temp_dir] {
             fs::create_dir_all(folder).unwrap();
         }
-        for agent in Agent::ALL {
-            symlink(agent.pinned_executable(), sandbox.path_dir.join(agent.program())).unwrap();
-            if let Some((file, text)) = agent.first_run_file(&sandbox.model.url) {
-                sandbox.write(file, &text);
-            }
-        }
+        Agent::ALL.into_iter().for_each(|agent| sandbox.add(agent));
         let path = std::env::var_os("PATH").unwrap_or_default();
         let node = std::env::split_paths(&path).map(|at| at.join("node")).find(|at| at.is_file());
-        symlink(node.expect("Gemini CLI needs Node"), sandbox.path_dir.join("node")).unwrap();
+        symlink(node.expect("some agents need Node"), sandbox.path_dir.join("node")).unwrap();
         sandbox.write(".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
         sandbox.git(&["init"]);
         sandbox.git(&["commit", "--allow-empty", "--message", "Start"]);
         sandbox
+    }
+
+    /// Puts an agent on PATH, ready for its first run.
+    pub fn add(&self, agent: Agent) {
+        symlink(agent.pinned_executable(), self.path_dir.join(agent.program())).unwrap();
+        if let Some((file, text)) = agent.first_run_file(&self.model.url) {
+            self.write(file, &text);
+        }
     }
 
     /// Writes a file, relative to the home.
@@ -143,10 +146,21 @@ impl Sandbox {
         prompt: &str,
         steps: impl IntoIterator<Item = Step>,
     ) -> Turn {
+        self.turn_by_default(agent, &[agent.unattended(), options].concat(), prompt, steps)
+    }
+
+    /// Like `turn_with`, but with the agent's default permissions.
+    pub fn turn_by_default(
+        &self,
+        agent: Agent,
+        options: &[&str],
+        prompt: &str,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> Turn {
         self.model.follow(steps);
         let mut command = self.command(agent.program());
-        let outcome =
-            command.args([agent.headless(), prompt]).args(agent.unattended()).args(options).run();
+        command.envs(agent.environment(&self.model.url));
+        let outcome = command.args(agent.headless()).arg(prompt).args(options).run();
         let script = self.model.finish();
         assert!(script.steps_left.is_empty(), "the agent stopped before the script: {outcome}");
         outcome.succeeded();
@@ -157,6 +171,11 @@ impl Sandbox {
     pub fn answering(&self, text: &str, command: &mut Command) -> (Outcome, Vec<Value>) {
         self.model.always_say(text);
         (command.run(), self.model.finish().requests)
+    }
+
+    /// Has the model turn every request away from now on.
+    pub fn refuse_with(&self, status: u16) {
+        self.model.refuse_with(status);
     }
 
     /// The records of one kind in `ctxmgr export`, once the daemon has caught up with the queue.

@@ -29,6 +29,10 @@ pub fn side_answer() -> Response {
     whole(&json!({"input_tokens": 20, "totalTokens": 20, "models": [], "data": []}))
 }
 
+pub fn refusal(status: u16) -> Response {
+    whole(&json!({"error": {"code": status, "message": "Scripted refusal."}}))
+}
+
 fn anthropic_messages(request: &Value, step: &Step) -> Response {
     let (block, emptied, delta, stop_reason) = match step {
         Step::Say(text) => (

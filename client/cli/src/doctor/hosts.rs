@@ -12,13 +12,16 @@ pub fn all(home: &Home, inspection: Option<&Inspection>) -> Vec<Check> {
     let last_event = |connection: &Connection| {
         inspection?.last_events.get(hosts::named(connection.host)?.origin).copied()
     };
-    setup::connections(home)
-        .iter()
-        .map(|connection| check(connection, last_event(connection)))
-        .collect()
+    let connections = setup::connections(home);
+    let is_in_use = |it: &Connection| {
+        !it.project_files.is_empty()
+            || !matches!(it.state, ConnectionState::NotConnected | ConnectionState::NotInstalled)
+    };
+    let has_any = connections.iter().any(is_in_use);
+    connections.iter().map(|it| check(it, last_event(it), has_any)).collect()
 }
 
-fn check(connection: &Connection, last_event: Option<i64>) -> Check {
+fn check(connection: &Connection, last_event: Option<i64>, has_any: bool) -> Check {
     let Connection { host, label, state, steps, project_files } = connection;
     let heard = last_event.map(|at| format!("last event {}", time::ago(at)));
     let said = |state: &str| format!("{state}; {}", heard.as_deref().unwrap_or("no event yet"));
@@ -36,6 +39,10 @@ fn check(connection: &Connection, last_event: Option<i64>) -> Check {
         _ if !project_files.is_empty() => {
             let files = layout::count(project_files.len(), "project file");
             Check::ok(host, said(&format!("connected by {files}")))
+        }
+        // Whoever has connected some agents has chosen to leave the others out.
+        ConnectionState::NotConnected if has_any => {
+            Check::ok(host, format!("not connected; `ctxmgr setup --host {host}` connects it"))
         }
         ConnectionState::NotConnected => {
             Check::warning(host, said(&format!("{label} is not connected")), set_up)

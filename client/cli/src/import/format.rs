@@ -15,6 +15,7 @@ pub type Reader = fn(&Path, &mut Sink) -> Result<()>;
 type Format = (fn(&Path) -> bool, Reader);
 
 const FORMATS: &[Format] = &[
+    (transcript::is_database, transcript::read),
     (claude_mem::fits, claude_mem::read),
     (transcript::fits, transcript::read),
     (contextmanager::fits, contextmanager::read),

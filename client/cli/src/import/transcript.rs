@@ -1,11 +1,12 @@
 //! Imports agents' transcripts. One thread reads while the other waits for the daemon.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
 
-use ctxmgr_core::api::{ImportPast, PAST_EVENTS};
+use ctxmgr_core::api::{ForeignRow, ImportPast, PAST_EVENTS};
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::Host;
 use ctxmgr_core::hosts::transcript::import::{
@@ -19,6 +20,7 @@ use serde_json::Value;
 use super::records;
 use super::sink::Sink;
 use super::summary::Place;
+use crate::maintenance;
 use crate::output::progress;
 
 /// A batch is one transaction, for which hooks wait. Turns cost the most, since they are indexed.
@@ -86,9 +88,31 @@ fn document(path: &Path) -> Option<Value> {
     text::parse_json(&bytes).ok().filter(|whole| whole["messages"].is_array())
 }
 
+/// Returns the text of a transcript, which is unpacked if its name says that Zstandard packed it.
+fn unpacked<'a>(path: &Path, file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    if path.extension().is_none_or(|end| end != "zst") {
+        return Ok(Box::new(file));
+    }
+    let decoder = ruzstd::decoding::StreamingDecoder::new(io::BufReader::new(file));
+    Ok(Box::new(decoder.map_err(|_| io::Error::other("it is not packed by Zstandard"))?))
+}
+
+/// Returns the host whose database has a name like this file's.
+fn database_source(path: &Path) -> Option<Source> {
+    let name = path.file_name()?.to_str()?;
+    let fits = |pattern: &&str| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(name));
+    importable().find(|(_, it)| !it.tables.is_empty() && it.patterns.iter().any(fits))
+}
+
+/// Whether a file is the database of a known host.
+pub fn is_database(path: &Path) -> bool {
+    database_source(path).is_some()
+}
+
 fn source_of(path: &Path) -> Option<Source> {
     let fitting = |line: &Value| importable().find(|(_, history)| (history.recognises)(line));
-    let mut reader = text::utf8_reader(File::open(path).ok().filter(|_| path.is_file())?);
+    let file = File::open(path).ok().filter(|_| path.is_file())?;
+    let mut reader = text::utf8_reader(unpacked(path, file).ok()?);
     let mut bytes = Vec::new();
     for _ in 0..OPENING_LINES {
         let Ok(Some(_)) = text::read_line(&mut reader, &mut bytes, REQUEST_BYTES) else { break };
@@ -110,7 +134,8 @@ pub fn fits(path: &Path) -> bool {
 /// Imports one transcript, whose host is told from its content.
 pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     sink.pass_over_project();
-    let transcript = source_of(path).and_then(|source| Transcript::at(path, source));
+    let source = database_source(path).or_else(|| source_of(path));
+    let transcript = source.and_then(|source| Transcript::at(path, source));
     let gone = || Error::io("read", path, &io::ErrorKind::NotFound.into());
     read_all(&[transcript.ok_or_else(gone)?], sink)
 }
@@ -167,6 +192,9 @@ impl<'a> FileImport<'a> {
 
     fn run(&mut self, bar: &ProgressBar) -> io::Result<()> {
         let Transcript { path, source: (host, history), modified, .. } = self.transcript;
+        if !history.tables.is_empty() {
+            return self.read_database().inspect(|()| bar.inc(self.transcript.bytes));
+        }
         let mut importer = Importer::new(host, self.transcript.location(), *modified);
         let mut reader = (history.reader)();
         match document(path) {
@@ -186,12 +214,41 @@ impl<'a> FileImport<'a> {
         self.send(true)
     }
 
+    /// Reads a database, in which the rows of all sessions are mixed.
+    fn read_database(&mut self) -> io::Result<()> {
+        let Transcript { path, source: (host, history), modified, .. } = self.transcript;
+        let mut sessions = BTreeMap::new();
+        let read =
+            maintenance::rows(path, history.tables, |ForeignRow { table, mut row, damage }| {
+                let Some(id) = row.get("session_id").unwrap_or(&row["id"]).as_str() else {
+                    let reason =
+                        format!("{table}: {}", damage.as_deref().unwrap_or("a row has no id"));
+                    return self.emit(self.rejected(reason)).map_err(Error::internal);
+                };
+                let (reader, importer) = sessions.entry(id.to_owned()).or_insert_with(|| {
+                    let here = Location { session_id: id.into(), ..self.transcript.location() };
+                    ((history.reader)(), Importer::new(host, here, *modified))
+                });
+                row["table"] = table.into();
+                reader.line(row, importer);
+                self.collect(importer).map_err(Error::internal)
+            });
+        for (reader, importer) in sessions.values_mut() {
+            reader.end(importer);
+            importer.end();
+            self.collect(importer)?;
+        }
+        self.send(true)?;
+        read.map_err(|error| io::Error::other(error.message))
+    }
+
     fn each_line(
         &mut self,
         bar: &ProgressBar,
         mut visit: impl FnMut(&mut Self, Value) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut file = text::utf8_reader(bar.wrap_read(File::open(&self.transcript.path)?));
+        let path = &self.transcript.path;
+        let mut file = text::utf8_reader(unpacked(path, bar.wrap_read(File::open(path)?))?);
         let (_, history) = self.transcript.source;
         let (mut bytes, mut skipped) = (Vec::new(), 0);
         while let Some(line) = text::read_line(&mut file, &mut bytes, REQUEST_BYTES)? {

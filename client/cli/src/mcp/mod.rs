@@ -1,5 +1,6 @@
 //! `ctxmgr mcp`: the tools and resources, served over standard input and output.
 
+mod batch;
 mod caller;
 mod resources;
 mod server;

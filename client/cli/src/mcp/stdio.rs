@@ -11,20 +11,28 @@ use rmcp::model::{
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
-use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserializer, Serialize};
 use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
+use super::batch::Batches;
+
 enum Incoming {
+    /// The requests with these ids follow, and are to be answered together.
+    Batch(Vec<RequestId>),
     Message(Box<ClientJsonRpcMessage>),
-    Unreadable { id: RequestId, reason: String },
+    Unreadable {
+        id: RequestId,
+        reason: String,
+    },
 }
 
 /// The MCP transport on standard input and output.
 pub struct Stdio {
     incoming: UnboundedReceiver<Incoming>,
     unanswered_calls: HashSet<RequestId>,
+    batches: Batches,
     at_end_of_input: Box<dyn Fn() + Send>,
 }
 
@@ -37,11 +45,12 @@ impl Stdio {
         Self {
             incoming,
             unanswered_calls: HashSet::new(),
+            batches: Batches::default(),
             at_end_of_input: Box::new(at_end_of_input),
         }
     }
 
-    fn track(&mut self, message: &ClientJsonRpcMessage) {
+    fn track(&mut self, message: &ClientJsonRpcMessage) -> io::Result<()> {
         match message {
             JsonRpcMessage::Request(request) => {
                 if matches!(
@@ -56,10 +65,27 @@ impl Stdio {
                     && let Some(id) = &cancelled.params.request_id
                 {
                     self.unanswered_calls.remove(id);
+                    return self.batches.settle(id, None).map_or(Ok(()), |all| write_line(&all));
                 }
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Writes a message, or keeps it for its batch.
+    fn write(&mut self, message: ServerJsonRpcMessage) -> io::Result<()> {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(response.id.clone()),
+            JsonRpcMessage::Error(error) => error.id.clone(),
+            _ => None,
+        };
+        let Some(id) = answered else { return write_line(&message) };
+        self.unanswered_calls.remove(&id);
+        if !self.batches.awaits(&id) {
+            return write_line(&message);
+        }
+        self.batches.settle(&id, Some(message)).map_or(Ok(()), |all| write_line(&all))
     }
 }
 
@@ -70,32 +96,25 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let answered = match &message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref(),
-            _ => None,
-        };
-        if let Some(id) = answered {
-            self.unanswered_calls.remove(id);
-        }
-        std::future::ready(write_line(&message))
+        std::future::ready(self.write(message))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         while let Some(incoming) = self.incoming.recv().await {
             match incoming {
+                Incoming::Batch(ids) => self.batches.open(ids),
                 Incoming::Message(message) => {
-                    self.track(&message);
+                    self.track(&message).ok()?;
                     return Some(*message);
                 }
                 Incoming::Unreadable { id, reason } => {
                     let error = ErrorData::invalid_request(reason, None);
-                    write_line(&JsonRpcMessage::error(error, Some(id))).ok()?;
+                    self.write(JsonRpcMessage::error(error, Some(id))).ok()?;
                 }
             }
         }
         (self.at_end_of_input)();
-        if !self.unanswered_calls.is_empty() {
+        if !self.unanswered_calls.is_empty() || !self.batches.is_empty() {
             // rmcp must drop this future to send an answer, and then asks again.
             std::future::pending::<()>().await;
         }
@@ -107,7 +126,7 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-fn write_line(message: &ServerJsonRpcMessage) -> io::Result<()> {
+fn write_line(message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     let mut stdout = io::stdout().lock();
@@ -119,30 +138,54 @@ fn read_input(sender: &UnboundedSender<Incoming>) {
     let mut stdin = io::stdin().lock();
     let mut bytes = Vec::new();
     while let Ok(Some(line)) = text::read_line(&mut stdin, &mut bytes, REQUEST_BYTES) {
-        let message = if line.too_long {
-            Err(format!("the request is larger than {} MiB", REQUEST_BYTES >> 20))
-        } else {
-            parse(&bytes).map_err(|error| format!("not a JSON-RPC request: {error}"))
+        let parsed = match line.too_long {
+            true => Err(format!("the request is larger than {} MiB", REQUEST_BYTES >> 20)),
+            false => text::parse_json(&bytes).map_err(not_a_request),
         };
-        let incoming = match message {
-            Ok(message) => Some(Incoming::Message(Box::new(message))),
-            // Without an id nobody waits for an answer, and one could start an echo of errors.
-            Err(reason) => salvage_id(&bytes).map(|id| Incoming::Unreadable { id, reason }),
+        let incoming = match parsed {
+            Ok(Value::Array(items)) => batch(items),
+            Ok(message) => Vec::from_iter(single(message)),
+            Err(reason) => Vec::from_iter(unreadable(salvage_id(&bytes), reason)),
         };
-        if incoming.is_some_and(|incoming| sender.send(incoming).is_err()) {
+        if incoming.into_iter().any(|incoming| sender.send(incoming).is_err()) {
             return;
         }
         bytes = Vec::new();
     }
 }
 
-fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
-    let mut message = text::parse_json(line)?;
+fn not_a_request(error: serde_json::Error) -> String {
+    format!("not a JSON-RPC request: {error}")
+}
+
+/// Without an id nobody waits for an answer, and one could start an echo of errors.
+fn unreadable(id: Option<RequestId>, reason: String) -> Option<Incoming> {
+    id.map(|id| Incoming::Unreadable { id, reason })
+}
+
+fn single(mut message: Value) -> Option<Incoming> {
     // Some clients write `null` for what they leave out, which rmcp refuses.
     if let Some(Value::Object(params)) = message.get_mut("params") {
         params.retain(|_, value| !value.is_null());
     }
-    serde_json::from_value(message)
+    let id = serde_json::from_value(message["id"].clone()).ok();
+    match serde_json::from_value(message) {
+        Ok(message) => Some(Incoming::Message(Box::new(message))),
+        Err(error) => unreadable(id, not_a_request(error)),
+    }
+}
+
+fn batch(items: Vec<Value>) -> Vec<Incoming> {
+    let messages: Vec<Incoming> = items.into_iter().filter_map(single).collect();
+    let ids = messages.iter().filter_map(|incoming| match incoming {
+        Incoming::Message(message) => match &**message {
+            JsonRpcMessage::Request(request) => Some(request.id.clone()),
+            _ => None,
+        },
+        Incoming::Unreadable { id, .. } => Some(id.clone()),
+        Incoming::Batch(_) => None,
+    });
+    [Incoming::Batch(ids.collect())].into_iter().chain(messages).collect()
 }
 
 /// The id of a message that may be cut off or broken after it.

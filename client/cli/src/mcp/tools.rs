@@ -18,17 +18,20 @@ pub enum Listing {
 
 /// Describes the tools that this host is shown.
 pub fn list(listing: Listing, host: Option<&Host>) -> Vec<rmcp::model::Tool> {
+    let has_card_tools = host.is_some_and(|host| host.mcp.lists_card_tools);
     let is_listed = |tool: &&Tool| match tool.listed {
         Listed::Both => true,
         Listed::Lean => listing == Listing::Lean,
         Listed::Full => listing == Listing::All,
-        Listed::VsCode => {
-            listing == Listing::All && host.is_some_and(|host| host.mcp.lists_card_tools)
-        }
+        Listed::VsCode => listing == Listing::All && has_card_tools,
     };
     let described = TOOLS.iter().filter(is_listed).map(|tool| {
-        rmcp::model::Tool::new(tool.name, tool.description, (tool.schema)())
-            .with_annotations(annotations(tool.effect))
+        let takes_dots = host.is_none_or(|host| host.mcp.takes_dots);
+        let name = if takes_dots { tool.name.to_owned() } else { tool.name.replace('.', "_") };
+        let mut hints = annotations(tool.effect);
+        // The list with the card tools has no room for this hint within 12,000 bytes.
+        hints.open_world_hint.take_if(|_| has_card_tools);
+        rmcp::model::Tool::new(name, tool.description, (tool.schema)()).with_annotations(hints)
     });
     described.collect()
 }
@@ -36,9 +39,11 @@ pub fn list(listing: Listing, host: Option<&Host>) -> Vec<rmcp::model::Tool> {
 fn annotations(effect: Effect) -> ToolAnnotations {
     match effect {
         Effect::Reads => ToolAnnotations::new().read_only(true),
-        Effect::Writes | Effect::Sends | Effect::Infers => {
-            ToolAnnotations::new().destructive(false)
+        // Codex asks before any tool that may reach beyond this machine, which is the default.
+        Effect::Writes | Effect::Sends => {
+            ToolAnnotations::new().destructive(false).open_world(false)
         }
+        Effect::Infers => ToolAnnotations::new().destructive(false),
         Effect::Overwrites | Effect::Erases => ToolAnnotations::new().destructive(true),
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ctxmgr_core::hosts::{HOSTS, Host};
 use ctxmgr_core::repository::{self, Repository};
-use ctxmgr_core::{Error, Home, Result, autostart};
+use ctxmgr_core::{Error, Home, Result, autostart, recovery};
 
 use super::program::Program;
 
@@ -72,9 +72,13 @@ pub fn hosts() -> Vec<&'static Host> {
     hosts
 }
 
-/// Returns the user's settings file in each of a host's folders, whether or not it exists.
+/// Returns the settings file in each of a host's folders and profiles, whether or not it exists.
 pub fn settings_files(host: &Host) -> Vec<PathBuf> {
-    host.config_folders().iter().map(|folder| folder.join(host.install.settings)).collect()
+    let mut folders = host.config_folders();
+    let all_profiles = folders.iter().filter_map(|own| Some(own.join(host.install.profiles?)));
+    let profiles: Vec<_> = all_profiles.flat_map(|all| recovery::entries(&all)).collect();
+    folders.extend(profiles.into_iter().filter(|profile| profile.is_dir()));
+    folders.iter().map(|folder| folder.join(host.install.settings)).collect()
 }
 
 /// Whether a host is on this machine.

@@ -16,6 +16,7 @@ mod purge;
 mod quote;
 mod render;
 mod report;
+mod script;
 mod steps;
 mod uninstall;
 
@@ -54,6 +55,9 @@ pub struct SetupArgs {
     /// Download no embedding model
     #[arg(long)]
     no_model: bool,
+    /// Leave the agents' permissions alone, so that they ask before each search
+    #[arg(long)]
+    no_permissions: bool,
     /// Import the agents' past sessions, which --yes alone does not
     #[arg(long)]
     import_history: bool,
@@ -67,10 +71,14 @@ type HostPlan = (&'static Host, Option<Result<Plan>>);
 pub fn run(args: SetupArgs, home: &Home, json: bool) -> Result<Report> {
     let consent = Consent::new("setup", args.yes, json)?;
     let installation = Installation::current(home)?;
-    let plans = plan_hosts(&args, &installation)?;
+    let mut plans = plan_hosts(&args, &installation)?;
     let (mut daemon, mut model) = (daemon_plan(home), model_plan(&args));
     let mut service = service_plan(&args, home);
     consent.ask(&preview(&plans, daemon, &service, &model))?;
+    for plan in plans.iter_mut().flat_map(|(_, plan)| plan.iter_mut().flatten()) {
+        let question = format!("Let {} search your memory without asking?", plan.host.label);
+        plan.keep_allowing_reads_if(|| args.yes || output::confirm(&question));
+    }
     if model == Model::Fetched && !args.yes && !output::confirm(MODEL_QUESTION) {
         model = Model::Skipped;
     }
@@ -131,7 +139,8 @@ fn plan_hosts(args: &SetupArgs, installation: &Installation) -> Result<Vec<HostP
         let plan = match (&project, locate::is_installed(host)) {
             // A teammate may use a host that this machine does not have.
             (Some(project), found) if found || is_named => Some(Plan::project_hooks(host, project)),
-            (None, true) => Some(Plan::plugin(host, installation)),
+            (None, true) if args.no_permissions => Some(Plan::plugin(host, installation)),
+            (None, true) => Some(Plan::plugin(host, installation).and_then(Plan::allowing_reads)),
             _ if is_named => return Err(plan::not_found(host)),
             _ => None,
         };
@@ -151,7 +160,10 @@ fn daemon_plan(home: &Home) -> Daemon {
 }
 
 fn service_plan(args: &SetupArgs, home: &Home) -> Service {
-    if args.no_service || !autostart::enabled() {
+    // macOS keeps a launchd agent out of folders such as Documents. A daemon that a hook starts has
+    // the terminal's access.
+    let may_be_denied = cfg!(target_os = "macos") && !service::is_installed(home);
+    if args.no_service || may_be_denied || !autostart::enabled() {
         Service::Skipped
     } else if !service::is_available() {
         Service::Unavailable

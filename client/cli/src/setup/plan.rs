@@ -8,12 +8,12 @@ use ctxmgr_core::hosts::install::Mechanism;
 use ctxmgr_core::{Error, Home, Result};
 use serde_json::Value;
 
-use super::edit::{Parsed, Part, UserFile, hooks, plugins, undo};
+use super::edit::{Parsed, Part, UserFile, hooks, permissions, plugins, undo};
 use super::folder::{self, Refresh};
 use super::locate::{self, Installation};
 use super::marketplace::{Command, Inventory};
 use super::program::Program;
-use super::{hook_command, render, steps};
+use super::{hook_command, render, script, steps};
 
 type Rewrite = Box<dyn Fn(&str) -> Parsed<String>>;
 
@@ -22,6 +22,8 @@ enum Change {
     /// The host's commands, and the settings file that they rewrite.
     Run(Program, Vec<Command>, UserFile),
     Edit(UserFile, Rewrite),
+    /// The settings file, and what it has before the names of our tools.
+    AllowReading(UserFile, &'static str),
     Restore(UserFile),
     Remove(PathBuf),
 }
@@ -52,6 +54,11 @@ impl Plan {
         match &host.install.mechanism {
             Mechanism::Folder(_) => plan.was_connected = had_files,
             Mechanism::Setting => plan.list_in_settings(Path::new(&installation.marketplace))?,
+            Mechanism::Script(source) => {
+                let (file, wanted) = (settings_of(host)?, script::for_plugin(source, installation));
+                plan.was_connected = file.has_our_part();
+                plan.edit(file, Box::new(move |text| script::replace(text, &wanted)))?;
+            }
             Mechanism::Marketplace(commands) => {
                 let program = Program::find(host).ok_or_else(|| not_found(host))?;
                 // Copilot CLI replaces settings that it cannot parse, so they are opened first.
@@ -69,13 +76,35 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Adds the change that lets the host call the read-only tools without asking, if it needs one.
+    pub fn allowing_reads(mut self) -> Result<Self> {
+        let Some(prefix) = self.host.install.permission_prefix else { return Ok(self) };
+        let file = settings_of(self.host)?;
+        // A file that cannot take the entries is no reason to leave the host unconnected.
+        match file.changed(|text| permissions::allow_reading(text, prefix)) {
+            Ok(changed) => self.changes.extend(changed.map(|_| Change::AllowReading(file, prefix))),
+            Err(error) => self.steps.push(format!("Allow the read-only tools: {}.", error.message)),
+        }
+        Ok(self)
+    }
+
+    /// Takes that change out again, unless `is_wanted` says otherwise. It is asked only if needed.
+    pub fn keep_allowing_reads_if(&mut self, is_wanted: impl Fn() -> bool) {
+        self.changes.retain(|change| !matches!(change, Change::AllowReading(..)) || is_wanted());
+    }
+
     /// Plans the hook file that `--hooks-only` writes in a project.
     pub fn project_hooks(host: &'static Host, project: &Path) -> Result<Self> {
-        let wanted = hook_command::document(host, |command| hook_command::for_team(command, host));
+        let wanted = hook_command::for_team(host, cfg!(windows));
         let mut plan = Self::new(host, wanted.clone());
-        let file =
-            UserFile::open(host, Part::ProjectHooks, &project.join(host.install.project_file))?;
-        plan.edit(file, Box::new(move |text| hooks::merge(text, &wanted)))?;
+        let path = project.join(host.install.project_file);
+        let rewrite: Rewrite = match &host.install.mechanism {
+            Mechanism::Script(source) => {
+                Box::new(|text| script::replace(text, &script::for_team(source)))
+            }
+            _ => Box::new(move |text| hooks::merge(text, &wanted)),
+        };
+        plan.edit(UserFile::open(host, Part::of_project(host), &path)?, rewrite)?;
         plan.steps = steps::for_project(host, !plan.changes.is_empty());
         Ok(plan)
     }
@@ -156,6 +185,9 @@ impl Plan {
                     if steps::has_old_hooks(file) { ", in place of the old tool's" } else { "" };
                 vec![format!("{verb} {}{old}", file.path.display())]
             }
+            Change::AllowReading(file, _) => {
+                vec![format!("allow the read-only tools in {}", file.path.display())]
+            }
             Change::Restore(file) => {
                 vec![format!("take our entries out of {}", file.path.display())]
             }
@@ -182,6 +214,11 @@ impl Plan {
                 let file = file.reopened()?;
                 file.changed(rewrite)?.map_or(Ok(()), |text| file.save(home, &text))
             }
+            Change::AllowReading(file, prefix) => {
+                let file = file.reopened()?;
+                let changed = file.changed(|text| permissions::allow_reading(text, prefix))?;
+                changed.map_or(Ok(()), |text| file.save(home, &text))
+            }
             Change::Restore(file) => file.reopened()?.restore(home),
             Change::Remove(path) => {
                 folder::remove(path)?;
@@ -193,7 +230,7 @@ impl Plan {
 }
 
 fn settings_of(host: &'static Host) -> Result<UserFile> {
-    let path = locate::settings_files(host).pop().ok_or_else(|| not_found(host))?;
+    let path = locate::settings_files(host).into_iter().next().ok_or_else(|| not_found(host))?;
     UserFile::open(host, Part::of(host), &path)
 }
 

@@ -19,6 +19,12 @@ pub fn powershell(text: &str) -> String {
     quoted + "'"
 }
 
+/// Escapes a path for PowerShell without quotes, which would make it a string and not a command.
+pub fn powershell_bare(path: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || r"\/:._-".contains(c);
+    path.chars().flat_map(|c| (!is_plain(c)).then_some('`').into_iter().chain([c])).collect()
+}
+
 /// Joins a command for a person to read, and quotes only the words that need it.
 pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "-_./@:".contains(c));

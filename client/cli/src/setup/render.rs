@@ -37,7 +37,7 @@ pub fn text(host: &Host, plugin: &Plugin, file: &Source, installation: &Installa
 
 /// Returns the host's hook file, with the shim's path in each command.
 pub fn hooks(host: &Host, installation: &Installation) -> Value {
-    hook_command::document(host, |command| hook_command::for_plugin(command, host, installation))
+    hook_command::for_plugin(host, installation, cfg!(windows))
 }
 
 fn name_the_proxy(server: &mut Value, installation: &Installation) {
@@ -73,7 +73,7 @@ mod tests {
         let chosen_home = Some("/data/cm".into());
         let installation = Installation { chosen_home, ..Installation::in_folder("/opt/cm") };
         for host in HOSTS {
-            let plugin = &host.install.plugins[0];
+            let Some(plugin) = host.install.plugins.first() else { continue };
             let files = plugin.files.iter().filter(|file| file.text.contains("ctxmgr"));
             let files = files.filter(|file| file.role != Role::Verbatim);
             let texts: Vec<_> = files.map(|file| text(host, plugin, file, &installation)).collect();

@@ -13,7 +13,7 @@ pub fn for_plugin(host: &'static Host, is_changed: bool) -> Vec<String> {
     let values: Vec<&Value> = settings.iter().map(|file| &file.value).collect();
     let step = (host.install.plugin_step)(is_changed, &values);
     let project_file = locate::project().and_then(|project| {
-        UserFile::open(host, Part::ProjectHooks, &project.join(host.install.project_file))
+        UserFile::open(host, Part::of_project(host), &project.join(host.install.project_file))
     });
     let old = settings.iter().chain(&project_file).filter(|file| has_old_hooks(file)).map(|file| {
         let path = file.path.display();

@@ -76,6 +76,8 @@ pub fn unfinished_line(call: &ToolCall) -> Option<&str> {
         was_stopped
             || *line == "interrupted: true"
             || line.starts_with("backgroundTaskId: ")
+            || line.starts_with("Note: Command timed out after ")
+            || line.starts_with("Note: This terminal execution was moved to the background")
             || (line.starts_with('<') && line.contains("still running"))
     })
 }

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::activity::{self, Action, argument};
 use crate::event::ToolCall;
 
-const OLD_KEYS: [&str; 3] = ["old_string", "oldString", "old_str"];
-const NEW_KEYS: [&str; 6] =
-    ["new_string", "newString", "new_str", "insert_text", "new_source", "newCode"];
+const OLD_KEYS: [&str; 4] = ["old_string", "oldString", "old_str", "oldText"];
+const NEW_KEYS: [&str; 7] =
+    ["new_string", "newString", "new_str", "newText", "insert_text", "new_source", "newCode"];
 /// The text under one of these may repeat what the file has already.
 const WHOLE_KEYS: [&str; 4] = ["content", "contents", "file_text", "code"];
 
@@ -53,7 +53,8 @@ pub fn of(call: &ToolCall) -> Vec<Edit> {
 
 /// Returns the argument that may hold a patch.
 pub(super) fn patch_text(call: &ToolCall) -> Option<String> {
-    argument(call, &["input", "patch", "command"]).or_else(|| call.input.as_str().map(Into::into))
+    argument(call, &["input", "patch", "patchText", "command"])
+        .or_else(|| call.input.as_str().map(Into::into))
 }
 
 /// Returns the edits of a patch in the `*** Update File:` format. A move edits both of its paths.

@@ -41,22 +41,25 @@ pub const SKILLS: Plugin = plugin!("copilot" in "plugins/copilot-skills" {
 });
 
 /// What a user must usually do after a project's hook file has changed.
-pub(super) const TRUST_FOLDER: &str =
-    "Trust this folder if it asks. It skips the hooks of an untrusted one.";
+const TRUST_FOLDER: &str = "Trust this folder if it asks. It skips the hooks of an untrusted one.";
 
 /// What setup needs to know of one host.
 pub struct Install {
     /// An editor's program is often not on PATH, so its settings folder counts as finding it.
     pub is_editor: bool,
-    /// The user's settings file, within the host's folder.
+    /// The user's settings file, or else our script, within the host's folder.
     pub settings: &'static str,
+    /// The folder, within the host's, in which each profile has a folder with its own settings.
+    pub profiles: Option<&'static str>,
+    /// For a host that asks before every MCP call: what its list of allowed tools has before the
+    /// name of one of ours.
+    pub permission_prefix: Option<&'static str>,
     pub mechanism: Mechanism,
     /// The first plugin has the hooks.
     pub plugins: &'static [Plugin],
     /// The file that `--hooks-only` writes, within the project.
     pub project_file: &'static str,
-    /// Whether a hook has one command for all systems, which PowerShell runs on Windows.
-    pub powershell_runs_command: bool,
+    pub shell: Shell,
     /// Settings, as JSON pointers, each with the value that keeps our hooks from running.
     pub off_switches: &'static [(&'static str, bool)],
     /// Returns what the user must still do for the plugin to work, given whether setup has just
@@ -66,7 +69,39 @@ pub struct Install {
     pub project_step: &'static str,
 }
 
+/// How a host starts a hook's command.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shell {
+    /// A hook has a command for each system.
+    PerSystem,
+    /// A hook has one command, which PowerShell runs on Windows.
+    PowerShellOnWindows,
+    /// The same, but the payload is joined to the command: as a here-document after it, or on
+    /// Windows as a pipeline before it.
+    JoinsPayload,
+    /// On Windows it may be bash or PowerShell. A hook that has `args` is started without either.
+    EitherOnWindows,
+}
+
+/// The script that hosts' own scripts import. Setup writes the two as one file.
+pub const FORWARDER: Source = source!(Verbatim, "plugins/shared/forward.js");
+
 impl Install {
+    /// What most hosts have in common. A host overrides the rest.
+    pub(super) const USUAL: Self = Self {
+        is_editor: false,
+        settings: "settings.json",
+        profiles: None,
+        permission_prefix: None,
+        mechanism: Mechanism::Setting,
+        plugins: &[],
+        project_file: "",
+        shell: Shell::PerSystem,
+        off_switches: &[],
+        plugin_step: |_, _| None,
+        project_step: TRUST_FOLDER,
+    };
+
     /// Returns the plugin's hook file.
     pub fn hooks(&self) -> &'static Source {
         let hooks = self.plugins[0].files.iter().find(|file| file.role == Role::Hooks);
@@ -82,6 +117,8 @@ pub enum Mechanism {
     Folder(&'static str),
     /// Its settings list the folders to load.
     Setting,
+    /// It loads this one file of JavaScript, and has no other plugin.
+    Script(Source),
 }
 
 /// How a host's `plugin` commands differ.

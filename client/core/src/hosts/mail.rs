@@ -100,7 +100,9 @@ impl PromptBox {
         let marked = whole.trim_start_matches(' ');
         // The mark is followed by a space.
         let typed = column.checked_sub(whole.len() - marked.len() + 2);
-        match (marked.strip_prefix(self.marks).map(str::trim), typed) {
+        // Qwen Code draws its cursor before a space of no width.
+        let is_blank = |c: char| c.is_whitespace() || c == '\u{200b}';
+        match (marked.strip_prefix(self.marks).map(|rest| rest.trim_matches(is_blank)), typed) {
             _ if !is_boxed => Shown::Other,
             (Some(text), Some(0)) if text == self.placeholder => Shown::EmptyPrompt,
             (Some(NUDGE), Some(typed)) if typed == NUDGE.len() => Shown::Nudge,

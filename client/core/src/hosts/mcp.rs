@@ -26,6 +26,8 @@ pub struct Client {
     /// Whether the card tools are listed, because people name tools in their prompts, as in
     /// `#saveCard`.
     pub lists_card_tools: bool,
+    /// Whether it accepts a dot in a tool's name. If not, it is shown `_` instead.
+    pub takes_dots: bool,
 }
 
 impl Client {
@@ -37,6 +39,7 @@ impl Client {
         marks_calls: false,
         has_roots: false,
         lists_card_tools: false,
+        takes_dots: true,
     };
 }
 

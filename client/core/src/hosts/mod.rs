@@ -15,6 +15,7 @@ pub mod notes;
 pub mod one_shot;
 pub mod payload;
 pub mod prompt;
+mod script;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
@@ -24,6 +25,9 @@ mod codex;
 mod copilot_cli;
 mod cursor;
 mod gemini_cli;
+mod opencode;
+mod pi;
+mod qwen_code;
 mod vscode;
 
 use std::path::PathBuf;
@@ -43,9 +47,12 @@ pub static HOSTS: &[&Host] = &[
     &claude_code::HOST,
     &copilot_cli::HOST,
     &codex::HOST,
+    &qwen_code::HOST,
     &vscode::HOST,
     &gemini_cli::HOST,
     &cursor::HOST,
+    &opencode::HOST,
+    &pi::HOST,
 ];
 
 /// The declaration of one host. It is constant data, so a program builds nothing when it starts.

@@ -71,6 +71,11 @@ impl Payload {
         self.string(&["hook_event_name", "hookEventName"])
     }
 
+    /// Whether the host will exit after this event, so that no reply can have the turn go on.
+    pub fn is_final(&self) -> bool {
+        self.get(&["is_final"]).is_some_and(|flag| flag == true)
+    }
+
     /// Whether it has its time as text.
     pub(super) fn is_dated(&self) -> bool {
         self.get(&["timestamp"]).is_some_and(Value::is_string)

@@ -62,7 +62,7 @@ fn every_file_of_a_plugin_is_embedded() {
 
 #[test]
 fn every_host_that_has_agents_gets_the_same_one() {
-    let files = HOSTS.iter().flat_map(|host| host.install.plugins[0].files);
+    let files = HOSTS.iter().flat_map(|host| host.install.plugins).flat_map(|it| it.files);
     let agents: Vec<_> = files.filter(|file| file.path.contains("/agents/orchestrate.")).collect();
     assert_eq!(agents.len(), 5);
     assert!(agents.iter().all(|agent| agent.text == agents[0].text));
@@ -108,4 +108,9 @@ fn the_commands_of_gemini_cli_say_what_the_skills_say() {
             ["description", "prompt"].map(|key| command[key].as_str().unwrap());
         assert!(skill.text.ends_with(&format!("{description}\n---\n\n{prompt}")), "{name}");
     }
+}
+
+#[test]
+fn the_scripts_submit_the_nudge_that_the_daemon_knows() {
+    assert!(install::FORWARDER.text.contains(&format!("NUDGE = \"{}\";", mail::NUDGE)));
 }

@@ -11,6 +11,9 @@ use serde::Serialize;
 use super::{auto_memory, claude_mem, contextmanager, session_copilot};
 use crate::setup;
 
+/// The name of claude-mem's variable, and of its setting.
+const CLAUDE_MEM_FOLDER: &str = "CLAUDE_MEM_DATA_DIR";
+
 /// Another tool's data that was found on this machine.
 #[derive(Serialize)]
 pub struct Source {
@@ -52,7 +55,7 @@ pub fn find(home: &Home) -> Vec<Source> {
     look(
         "claude-mem",
         claude_mem::fits,
-        vec![variable("CLAUDE_MEM_DATA_DIR"), user(".claude-mem")],
+        vec![variable(CLAUDE_MEM_FOLDER), claude_mem_setting(), user(".claude-mem")],
     );
 
     let homes = setup::config_folders_of("claude-code").into_iter();
@@ -62,4 +65,13 @@ pub fn find(home: &Home) -> Vec<Source> {
         homes.map(|home| Some(home.join("projects"))).collect(),
     );
     found
+}
+
+/// Returns the folder that claude-mem's settings name. Its older versions keep them under `env`.
+fn claude_mem_setting() -> Option<PathBuf> {
+    let home = Home::user()?;
+    let bytes = std::fs::read(home.join(".claude-mem/settings.json")).ok()?;
+    let settings = ctxmgr_core::text::parse_json(&bytes).ok()?;
+    let folder = settings.get("env").unwrap_or(&settings)[CLAUDE_MEM_FOLDER].as_str()?;
+    Some(home.join(folder.strip_prefix("~/").unwrap_or(folder)))
 }

@@ -3,6 +3,7 @@
 mod file;
 pub mod hooks;
 mod json;
+pub mod permissions;
 pub mod plugins;
 mod toml;
 pub mod undo;
@@ -16,7 +17,7 @@ use ctxmgr_core::{Error, ErrorKind, Home, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::folder;
+use super::{folder, script};
 use undo::Record;
 
 const BOM: &str = "\u{feff}";
@@ -32,6 +33,10 @@ pub enum Part {
     PluginKeys,
     PluginTables,
     PluginLocations,
+    /// The whole file, in the host's folder.
+    Script,
+    /// The whole file, in a project.
+    ProjectScript,
 }
 
 impl Part {
@@ -39,15 +44,22 @@ impl Part {
     pub fn of(host: &Host) -> Self {
         match host.install.mechanism {
             Mechanism::Setting => Self::PluginLocations,
+            Mechanism::Script(_) => Self::Script,
             _ if host.install.settings.ends_with(".toml") => Self::PluginTables,
             _ => Self::PluginKeys,
         }
     }
 
+    /// Returns the part that is ours in the file that `--hooks-only` writes.
+    pub fn of_project(host: &Host) -> Self {
+        if Self::of(host) == Self::Script { Self::ProjectScript } else { Self::ProjectHooks }
+    }
+
     fn strip(self, text: &str) -> Parsed<String> {
         match self {
             Self::ProjectHooks => hooks::strip(text),
-            Self::PluginKeys => plugins::copy_our_keys(text, "{}"),
+            Self::PluginKeys => permissions::strip(&plugins::copy_our_keys(text, "{}")?),
+            Self::Script | Self::ProjectScript => Ok(script::strip(text)),
             Self::PluginTables => toml::strip(text),
             Self::PluginLocations => plugins::set_locations(text, &[]),
         }
@@ -71,7 +83,11 @@ impl UserFile {
         let path = file::target(path);
         let text = file::read(&path)?.map(String::from_utf8).transpose();
         let text = text.map_err(|_| not_editable(&path, "is not saved as UTF-8"))?;
-        let parse = if part == Part::PluginTables { toml::value } else { json::value };
+        let parse = match part {
+            Part::PluginTables => toml::value,
+            Part::Script | Part::ProjectScript => |_: &str| Ok(Value::Null),
+            _ => json::value,
+        };
         let value = parse(text.as_deref().unwrap_or_default());
         Ok(Self {
             value: value.map_err(|why| not_editable(&path, &why))?,
@@ -128,7 +144,8 @@ impl UserFile {
         Ok(match record {
             Some(record) => record.original(self.stripped(text)?),
             // Hooks that came with the repository are the team's.
-            None if self.part == Part::ProjectHooks => Some(text.clone()),
+            None if self.part == Part::of_project(self.host) => Some(text.clone()),
+            None if self.part == Part::Script && self.has_our_part() => None,
             None => Some(self.stripped(text)?),
         })
     }

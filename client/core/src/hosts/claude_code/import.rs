@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::fork;
 use super::transcript::is_message;
+use crate::hosts::qwen_code;
 use crate::hosts::transcript::import::{History, Importer, PlainReader, Reader};
 use crate::hosts::transcript::line::{has, has_type, text, trimmed};
 use crate::hosts::transcript::{Item, Metadata};
@@ -17,10 +18,10 @@ pub const HISTORY: History = History {
         "projects/*/*/subagents/*.jsonl",
         "projects/*/*/subagents/*/*/agent-*.jsonl",
     ],
-    fixed_name: None,
-    project_file: None,
     recognises: |line| {
-        is_message(line) || (line["type"].is_string() && line.get("parentUuid").is_some())
+        let fits =
+            is_message(line) || (line["type"].is_string() && line.get("parentUuid").is_some());
+        fits && !qwen_code::transcript::is_own_line(line)
     },
     may_have_items: |line| {
         has_type(line, &["user", "assistant", "ai-title", "custom-title", "summary"])
@@ -28,6 +29,7 @@ pub const HISTORY: History = History {
             || has(line, "\"away_summary\"")
     },
     reader: || Box::<FileState>::default(),
+    ..History::PLAIN
 };
 
 #[derive(Default)]

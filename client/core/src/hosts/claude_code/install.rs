@@ -1,13 +1,9 @@
 //! Declares how Claude Code is given our plugin.
 
-use crate::hosts::install::{
-    Install, Mechanism, PluginCommands, SKILLS, TRUST_FOLDER, plugin, source,
-};
+use crate::hosts::install::{Install, Mechanism, PluginCommands, SKILLS, Shell, plugin, source};
 
 /// The plugin's files, and how they are installed.
 pub static INSTALL: Install = Install {
-    is_editor: false,
-    settings: "settings.json",
     mechanism: Mechanism::Marketplace(PluginCommands {
         manifest: source!(Verbatim, ".claude-plugin/marketplace.json"),
         install: "install",
@@ -30,8 +26,8 @@ pub static INSTALL: Install = Install {
         SKILLS,
     ],
     project_file: ".claude/settings.json",
-    powershell_runs_command: false,
+    shell: Shell::EitherOnWindows,
     off_switches: &[("/disableAllHooks", true)],
-    plugin_step: |_, _| None,
-    project_step: TRUST_FOLDER,
+    permission_prefix: Some("mcp__plugin_contextmanager_cm__"),
+    ..Install::USUAL
 };

@@ -12,9 +12,12 @@ use crate::hosts::transcript::{Item, Message};
 
 /// Where its past sessions are, and how they are read.
 pub const HISTORY: History = History {
-    patterns: &["sessions/*/*/*/rollout-*.jsonl", "archived_sessions/rollout-*.jsonl"],
-    fixed_name: None,
-    project_file: None,
+    patterns: &[
+        "sessions/*/*/*/rollout-*.jsonl",
+        "sessions/*/*/*/rollout-*.jsonl.zst",
+        "archived_sessions/rollout-*.jsonl",
+        "archived_sessions/rollout-*.jsonl.zst",
+    ],
     recognises: |line| {
         let kinds = ["session_meta", "event_msg", "response_item"];
         line["payload"].is_object() && kinds.iter().any(|kind| line["type"] == *kind)
@@ -24,6 +27,7 @@ pub const HISTORY: History = History {
             || has_type(line, &UNTIMED_TYPES)
     },
     reader: || Box::<FileState>::default(),
+    ..History::PLAIN
 };
 
 /// The types that an import reads though they have no [`Item::Time`].

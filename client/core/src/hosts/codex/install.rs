@@ -8,7 +8,6 @@ use crate::hosts::install::{
 
 /// The plugin's files, and how they are installed.
 pub static INSTALL: Install = Install {
-    is_editor: false,
     settings: "config.toml",
     mechanism: Mechanism::Marketplace(PluginCommands {
         manifest: source!(Verbatim, ".agents/plugins/marketplace.json"),
@@ -28,10 +27,10 @@ pub static INSTALL: Install = Install {
         SKILLS,
     ],
     project_file: ".codex/hooks.json",
-    powershell_runs_command: false,
     off_switches: &[("/features/hooks", false), ("/features/plugins", false)],
     plugin_step,
     project_step: TRUST_HOOKS,
+    ..Install::USUAL
 };
 
 const TRUST_HOOKS: &str =

@@ -1,13 +1,9 @@
 //! Declares how Copilot CLI is given our plugin.
 
-use crate::hosts::install::{
-    Install, Mechanism, PluginCommands, SKILLS, TRUST_FOLDER, plugin, source,
-};
+use crate::hosts::install::{Install, Mechanism, PluginCommands, SKILLS, plugin, source};
 
 /// The plugin's files, and how they are installed.
 pub static INSTALL: Install = Install {
-    is_editor: false,
-    settings: "settings.json",
     mechanism: Mechanism::Marketplace(PluginCommands {
         manifest: source!(Verbatim, ".github/plugin/marketplace.json"),
         install: "install",
@@ -29,8 +25,6 @@ pub static INSTALL: Install = Install {
         SKILLS,
     ],
     project_file: ".github/hooks/contextmanager-copilot-cli-hooks.json",
-    powershell_runs_command: false,
     off_switches: &[("/disableAllHooks", true)],
-    plugin_step: |_, _| None,
-    project_step: TRUST_FOLDER,
+    ..Install::USUAL
 };

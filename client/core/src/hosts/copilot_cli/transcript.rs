@@ -29,7 +29,6 @@ pub const FORMAT: Format = Format {
 pub const HISTORY: History = History {
     patterns: &["session-state/*/events.jsonl", "session-state/*.jsonl"],
     fixed_name: Some("events"),
-    project_file: None,
     recognises: |line| {
         line["data"].is_object()
             && TYPES.iter().any(|kind| line["type"] == *kind)
@@ -37,6 +36,7 @@ pub const HISTORY: History = History {
     },
     may_have_items: |line| has_type(line, &TYPES) || has_type(line, &[COMPACTED]),
     reader: || Box::new(PlainReader),
+    ..History::PLAIN
 };
 
 /// The line that shows that a person has stopped a turn.

@@ -1,6 +1,6 @@
 //! Declares how Cursor is given our plugin.
 
-use crate::hosts::install::{Install, Mechanism, SKILLS, TRUST_FOLDER, plugin, reload_window};
+use crate::hosts::install::{Install, Mechanism, SKILLS, Shell, plugin, reload_window};
 
 /// The plugin's files, and how they are installed.
 pub static INSTALL: Install = Install {
@@ -17,8 +17,7 @@ pub static INSTALL: Install = Install {
         SKILLS,
     ],
     project_file: ".cursor/hooks.json",
-    powershell_runs_command: true,
-    off_switches: &[],
+    shell: Shell::JoinsPayload,
     plugin_step: reload_window,
-    project_step: TRUST_FOLDER,
+    ..Install::USUAL
 };

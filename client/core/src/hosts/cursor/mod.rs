@@ -41,7 +41,13 @@ pub static HOST: Host = Host {
     notes: Notes { rules: &["AGENTS.md", ".cursor/rules"], ..Notes::NONE },
     framing: &prompt::FRAMING,
     transcript: &transcript::FORMAT,
-    mcp: Client { names: &["cursor"], marks_calls: true, has_roots: true, ..Client::PLAIN },
+    mcp: Client {
+        names: &["cursor"],
+        marks_calls: true,
+        has_roots: true,
+        takes_dots: false,
+        ..Client::PLAIN
+    },
     install: &install::INSTALL,
     one_shot: None,
 };

@@ -15,8 +15,14 @@ use crate::ids;
 
 /// Where its past sessions are, and how they are read.
 pub const HISTORY: History = History {
-    patterns: &["tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", "tmp/*/chats/*/*.jsonl"],
-    fixed_name: None,
+    patterns: &[
+        "tmp/*/chats/*.jsonl",
+        "tmp/*/chats/*.json",
+        "tmp/*/chats/*/*.jsonl",
+        // Its sandbox on macOS cannot write to the usual folder.
+        "../.cache/.gemini/tmp/*/chats/*.jsonl",
+        "../.cache/.gemini/tmp/*/chats/*/*.jsonl",
+    ],
     project_file: Some(ProjectFile::Path(".project_root")),
     recognises: is_header,
     may_have_items: |line| {
@@ -26,6 +32,7 @@ pub const HISTORY: History = History {
             || (FORMAT.may_have_metadata)(line)
     },
     reader: || Box::<FileState>::default(),
+    ..History::PLAIN
 };
 
 #[derive(Default)]

@@ -4,15 +4,13 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::hosts::install::{Install, Mechanism, TRUST_FOLDER, plugin};
+use crate::hosts::install::{Install, Mechanism, Shell, plugin};
 use crate::platform::path_key;
 use crate::repository::contains;
 use crate::{Home, text};
 
 /// The plugin's files, and how they are installed.
 pub static INSTALL: Install = Install {
-    is_editor: false,
-    settings: "settings.json",
     // `gemini extensions install` makes this copy too, but only once it may also mark its
     // working folder as trusted.
     mechanism: Mechanism::Folder("extensions"),
@@ -26,10 +24,10 @@ pub static INSTALL: Install = Install {
         "commands/copilot/snapshot.toml": Verbatim,
     })],
     project_file: ".gemini/settings.json",
-    powershell_runs_command: true,
+    shell: Shell::PowerShellOnWindows,
     off_switches: &[("/hooksConfig/enabled", false)],
     plugin_step,
-    project_step: TRUST_FOLDER,
+    ..Install::USUAL
 };
 
 fn plugin_step(is_changed: bool, _: &[&Value]) -> Option<&'static str> {

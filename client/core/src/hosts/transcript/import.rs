@@ -26,8 +26,25 @@ pub struct History {
     pub recognises: fn(&Value) -> bool,
     /// The quick test for any item. A line that fails it need not be parsed.
     pub may_have_items: fn(line: &[u8]) -> bool,
-    /// Makes the reader for one file.
+    /// For transcripts that are SQLite databases: the tables to read, each as `name` or
+    /// `name:column,column`. A row is a line, with its `table`, of the session in its `session_id`
+    /// or else its `id`.
+    pub tables: &'static [&'static str],
+    /// Makes the reader for one file, or for one session of a database.
     pub reader: fn() -> Box<dyn Reader>,
+}
+
+impl History {
+    /// A history in which nothing is found. A host overrides the parts that it has.
+    pub(crate) const PLAIN: Self = Self {
+        patterns: &[],
+        fixed_name: None,
+        project_file: None,
+        recognises: |_| false,
+        may_have_items: |_| true,
+        tables: &[],
+        reader: || Box::new(PlainReader),
+    };
 }
 
 /// A file that names the project, for transcripts that do not. It is one or two folders above the

@@ -7,6 +7,7 @@ use crate::event::{Body, ToolCall, Turn};
 use crate::hosts::activity::{self, Action, argument};
 use crate::hosts::payload::Payload;
 use crate::hosts::{Confidence, Reply, mcp};
+use crate::text::remove_blocks;
 
 /// Says how sure it is that this host sent a payload.
 pub fn detect(payload: &Payload) -> Confidence {
@@ -40,7 +41,11 @@ pub fn parse(event: &str, payload: &Payload) -> Option<Body> {
 
 /// Adds its output to a call. The terminal names the exit code of a failure, if its shell
 /// integration has seen one.
-pub fn finished(call: ToolCall, output: String) -> ToolCall {
+pub fn finished(call: ToolCall, mut output: String) -> ToolCall {
+    // What hooks have added follows the result.
+    for tag in ["PreToolUse-context", "PostToolUse-context"] {
+        remove_blocks(&mut output, &format!("\n<{tag}>"), &format!("</{tag}>"));
+    }
     let split = || {
         let (before, code) = output.trim_end().rsplit_once("Command exited with code ")?;
         Some((before.trim_end().to_owned(), code.parse::<i32>().ok()?))
@@ -97,4 +102,18 @@ pub fn action(call: &ToolCall) -> Option<Action> {
         }
         _ => return None,
     })
+}
+
+#[test]
+fn a_commands_outcome_is_read_among_the_hosts_additions() {
+    let ran = |output: &str| {
+        finished(ToolCall { tool: "run_in_terminal".into(), ..ToolCall::default() }, output.into())
+    };
+    let reminded =
+        "boom\nCommand exited with code 2\n<PreToolUse-context>\nMind\n</PreToolUse-context>";
+    let failed = ran(reminded);
+    assert_eq!((failed.exit_code, failed.failed, &*failed.output), (Some(2), true, "boom"));
+    let late =
+        "Note: Command timed out after 5000ms. The command may still be running.\n\nBuilding";
+    assert!(activity::is_unfinished(&ran(late)) && !activity::is_unfinished(&ran("Built")));
 }

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::hosts::install::{Install, Mechanism, SKILLS, TRUST_FOLDER, plugin, reload_window};
+use crate::hosts::install::{Install, Mechanism, SKILLS, plugin, reload_window};
 
 /// The plugin's files, and how they are installed.
 pub static INSTALL: Install = Install {
     is_editor: true,
-    settings: "settings.json",
     mechanism: Mechanism::Setting,
     plugins: &[
         plugin!("contextmanager" in "plugins/vscode" {
@@ -19,10 +18,10 @@ pub static INSTALL: Install = Install {
         SKILLS,
     ],
     project_file: ".github/hooks/contextmanager-hooks.json",
-    powershell_runs_command: false,
     off_switches: &[("/chat.plugins.enabled", false), ("/chat.useHooks", false)],
     plugin_step: reload_window,
-    project_step: TRUST_FOLDER,
+    profiles: Some("profiles"),
+    ..Install::USUAL
 };
 
 const EDITIONS: [&str; 2] = ["Code", "Code - Insiders"];

@@ -1,0 +1,131 @@
+//! OpenCode, Pi and Qwen Code, from setup to uninstall.
+
+use serde_json::{Value, json};
+
+use crate::rig::{Agent, Pane, Run, Sandbox, Step, in_sandbox};
+
+const FAILING: &str = "echo 'error: cart_total failed' >&2; exit 3";
+
+/// Checks what capture and an import must both have stored.
+#[track_caller]
+fn assert_turn_is_stored(sandbox: &Sandbox, agent: Agent) {
+    sandbox.wait_for_stored("observation", "The total now includes tax.");
+    let events = sandbox.stored("event");
+    let count = |text: &str| events.iter().filter(|it| it.to_string().contains(text)).count();
+    assert!(count("Fix the cart total") > 0 && count("\"exitCode\":3") == 1, "{events:#?}");
+    let origins: Vec<Value> =
+        sandbox.stored("session").iter().map(|it| it["origin"].clone()).collect();
+    assert_eq!(origins, [format!("{}-plugin", agent.id())]);
+}
+
+fn is_served(agent: Agent, plugin: &str) {
+    in_sandbox(|sandbox| {
+        sandbox.add(agent);
+        let report = sandbox.setup(&[agent]).run().succeeded().stdout;
+        assert!(report.contains("a test hook reached the daemon"), "{report}");
+
+        let card = json!({"title": "Totals", "content": "Totals are in cents."});
+        let steps =
+            [agent.shell(FAILING)].into_iter().chain(agent.mcp("contextmanager_save_card", card));
+        let steps = steps.chain([Step::say("The total now includes tax.")]);
+        let turn = sandbox.turn(agent, "Fix the cart total, please.", steps);
+        assert_turn_is_stored(sandbox, agent);
+        let (cards, session) = (sandbox.stored("card"), sandbox.stored("session")[0]["id"].clone());
+        assert_eq!(cards.len(), 1, "{}", turn.last_request());
+        assert_eq!(cards[0]["sessionId"], session);
+
+        let doctor = sandbox.ctxmgr(&["doctor"]).run().stdout;
+        assert!(
+            doctor.contains("connected; last event") && !doctor.contains("is not connected"),
+            "{doctor}"
+        );
+        assert!(sandbox.home.join(plugin).exists());
+        sandbox.ctxmgr(&["uninstall", "--yes", "--purge"]).run().succeeded();
+        assert!(!sandbox.home.join(plugin).exists());
+
+        sandbox.ctxmgr(&["import", "--history", "--host", agent.id()]).run().succeeded();
+        assert_turn_is_stored(sandbox, agent);
+    });
+}
+
+#[test]
+fn opencode() {
+    is_served(Agent::OpenCode, ".config/opencode/plugins");
+}
+
+#[test]
+fn opencode_2() {
+    is_served(Agent::OpenCode2, ".config/opencode/plugins");
+}
+
+#[test]
+fn pi() {
+    is_served(Agent::Pi, ".pi/agent/extensions");
+}
+
+#[test]
+fn qwen_code() {
+    is_served(Agent::QwenCode, ".qwen/extensions/contextmanager");
+}
+
+#[test]
+fn a_decision_made_in_opencode_reaches_pi_qwen_code_and_claude_code() {
+    in_sandbox(|sandbox| {
+        [Agent::OpenCode, Agent::Pi, Agent::QwenCode].into_iter().for_each(|it| sandbox.add(it));
+        sandbox.installer().run().succeeded();
+        let say = |options: &[&str], prompt: &str, reply: &str| {
+            sandbox.turn_with(Agent::OpenCode, options, prompt, [Step::say(reply)]);
+        };
+        say(
+            &[],
+            "Webhook deliveries to merchants time out under load. Look into the webhook sender.",
+            "The webhook sender waits for each merchant. I will raise its timeout to 90 seconds.",
+        );
+        say(
+            &["--continue"],
+            "No, keep the webhook timeout at 5 seconds and queue the slow deliveries.",
+            "Slow webhook deliveries go to a queue, and the timeout is 5 seconds.",
+        );
+        for agent in [Agent::Pi, Agent::QwenCode, Agent::ClaudeCode] {
+            let prompt = "Webhook deliveries to merchants time out again. Fix the webhook sender.";
+            let request = sandbox.turn(agent, prompt, [Step::say("Done.")]).first_request();
+            assert!(
+                request.contains("keep the webhook timeout at 5 seconds"),
+                "{agent:?}: {request}"
+            );
+            assert!(!request.contains("90 seconds"), "{agent:?}: {request}");
+        }
+    });
+}
+
+fn is_woken_for_mail(agent: Agent) {
+    in_sandbox(|sandbox| {
+        sandbox.add(agent);
+        sandbox.setup(&[agent]).run().succeeded();
+        let pane = Pane::open(sandbox, agent);
+        pane.prompt("Say hello.", [Step::say("Hello.")]);
+        pane.finish();
+        sandbox.ctxmgr(&["send", &pane.id(), "The schema has changed."]).run().succeeded();
+        pane.wait_until("its mail", || pane.heard("The schema has changed.") > 0);
+    });
+}
+
+#[test]
+fn idle_opencode_is_woken() {
+    is_woken_for_mail(Agent::OpenCode);
+}
+
+#[test]
+fn idle_opencode_2_is_woken() {
+    is_woken_for_mail(Agent::OpenCode2);
+}
+
+#[test]
+fn idle_pi_is_woken() {
+    is_woken_for_mail(Agent::Pi);
+}
+
+#[test]
+fn idle_qwen_code_is_woken() {
+    is_woken_for_mail(Agent::QwenCode);
+}
