@@ -13,6 +13,7 @@ fn assert_turn_is_stored(sandbox: &Sandbox, agent: Agent) {
     let events = sandbox.stored("event");
     let count = |text: &str| events.iter().filter(|it| it.to_string().contains(text)).count();
     assert!(count("Fix the cart total") > 0 && count("\"exitCode\":3") == 1, "{events:#?}");
+    assert_eq!(events.iter().filter(|it| it["failed"] == true).count(), 1, "{events:#?}");
     let origins: Vec<Value> =
         sandbox.stored("session").iter().map(|it| it["origin"].clone()).collect();
     assert_eq!(origins, [format!("{}-plugin", agent.id())]);
@@ -24,9 +25,13 @@ fn is_served(agent: Agent, plugin: &str) {
         let report = sandbox.setup(&[agent]).run().succeeded().stdout;
         assert!(report.contains("a test hook reached the daemon"), "{report}");
 
+        // Neither capture nor an import may take the denied call for a failure.
+        let rule = ["rule", "add", "Use pnpm.", "--command", "npm install", "--block"];
+        sandbox.ctxmgr(&rule).run().succeeded();
         let card = json!({"title": "Totals", "content": "Totals are in cents."});
-        let steps =
-            [agent.shell(FAILING)].into_iter().chain(agent.mcp("contextmanager_save_card", card));
+        let steps = [agent.shell("npm install"), agent.shell(FAILING)]
+            .into_iter()
+            .chain(agent.mcp("contextmanager_save_card", card));
         let steps = steps.chain([Step::say("The total now includes tax.")]);
         let turn = sandbox.turn(agent, "Fix the cart total, please.", steps);
         assert_turn_is_stored(sandbox, agent);
@@ -128,4 +133,78 @@ fn idle_pi_is_woken() {
 #[test]
 fn idle_qwen_code_is_woken() {
     is_woken_for_mail(Agent::QwenCode);
+}
+
+#[test]
+fn unfinished_work_is_handed_from_each_to_the_next() {
+    in_sandbox(|sandbox| {
+        let agents = [Agent::Pi, Agent::OpenCode, Agent::QwenCode];
+        agents.into_iter().for_each(|agent| sandbox.add(agent));
+        sandbox.setup(&agents).run().succeeded();
+        let failing = "cargo test";
+        sandbox.replace_program("cargo", "echo 'test cart_total ... FAILED'; exit 101");
+        let goals = ["Add tax to the cart total.", "Round refunds to whole cents.", "Go on."];
+        for (at, agent) in agents.into_iter().enumerate() {
+            let edit = agent.write_file(&sandbox.project.join(format!("cart{at}.rs")), "tax\n");
+            let heard =
+                sandbox.turn(agent, goals[at], [edit, agent.shell(failing)]).first_request();
+            assert!(at == 0 || heard.contains(goals[at - 1]), "{agent:?}: {heard}");
+        }
+    });
+}
+
+#[test]
+fn a_projects_file_beside_the_plugin_stores_each_event_once_and_is_taken_back() {
+    in_sandbox(|sandbox| {
+        let agents = [Agent::OpenCode, Agent::Pi, Agent::QwenCode];
+        agents.into_iter().for_each(|agent| sandbox.add(agent));
+        sandbox.installer().run().succeeded();
+        sandbox.setup(&agents).arg("--hooks-only").run().succeeded();
+        for agent in agents {
+            let prompt = format!("Greet {} for me.", agent.id());
+            let trust: &[&str] = if matches!(agent, Agent::Pi) { &["--approve"] } else { &[] };
+            sandbox.turn_with(agent, trust, &prompt, [agent.shell(FAILING), Step::say("Hello.")]);
+            let events = sandbox.stored("event");
+            let is_it = |it: &&Value| it["type"] == "prompt" && it.to_string().contains(&prompt);
+            assert_eq!(events.iter().filter(is_it).count(), 1, "{events:#?}");
+        }
+        assert_eq!(sandbox.stored("event").iter().filter(|it| it["exitCode"] == 3).count(), 3);
+        sandbox.ctxmgr(&["uninstall", "--yes"]).run().succeeded();
+        // Qwen Code has added a version to its file, which therefore stays.
+        assert_eq!(sandbox.command("grep").args(["-rl", "ctxmgr", "."]).run().stdout, "");
+    });
+}
+
+fn keeps_its_task_through_a_compaction(agent: Agent, command: &str, summary: &str) {
+    in_sandbox(|sandbox| {
+        sandbox.add(agent);
+        sandbox.write(".pi/agent/settings.json", r#"{"compaction":{"keepRecentTokens":10}}"#);
+        sandbox.setup(&[agent]).run().succeeded();
+        let pane = Pane::open(sandbox, agent);
+        let edit = agent.write_file(&sandbox.project.join("cart.rs"), "tax\n");
+        pane.prompt(
+            "Add tax to the cart total.",
+            [edit, Step::say(&"So far so good. ".repeat(20))],
+        );
+        pane.finish();
+        pane.submit(command);
+        sandbox.wait_for_stored("event", summary);
+        pane.prompt("Go on.", [Step::say("Done.")]);
+        pane.finish();
+        assert!(
+            pane.heard("Goal: Add tax to the cart total.") > 0,
+            "{}",
+            pane.model.latest_request()
+        );
+    });
+}
+
+#[test]
+fn pi_keeps_its_task_through_a_compaction() {
+    keeps_its_task_through_a_compaction(Agent::Pi, "/compact", "Mock reply.");
+}
+
+#[test]
+fn opencode_keeps_its_task_through_a_compaction() {
+    keeps_its_task_through_a_compaction(Agent::OpenCode, "/compact", "Mock reply.");
 }

@@ -38,3 +38,22 @@ fn claude_code_searches_without_asking_until_that_is_taken_back() {
         assert_eq!(left, settings);
     });
 }
+
+/// Gemini CLI is left out, since without a terminal it offers no tool that it would ask about.
+#[test]
+fn the_others_search_without_asking() {
+    in_sandbox(|sandbox| {
+        let added = [Agent::OpenCode, Agent::Pi, Agent::QwenCode];
+        added.into_iter().for_each(|agent| sandbox.add(agent));
+        sandbox.setup(&[]).run().succeeded();
+        let card = ["card", "add", "Totals", "--content", "Totals are in whole cents."];
+        sandbox.ctxmgr(&card).run().succeeded();
+        let mut refused = Vec::new();
+        for agent in [Agent::Codex, Agent::CopilotCli].into_iter().chain(added) {
+            let steps = agent.mcp("contextmanager_search_knowledge", json!({"query": "totals"}));
+            let heard = sandbox.turn_by_default(agent, &[], "Go.", steps).last_request();
+            refused.extend((!heard.contains("whole cents")).then_some(agent.id()));
+        }
+        assert!(refused.is_empty(), "{refused:?}");
+    });
+}

@@ -113,7 +113,7 @@ fn no_agent_is_a_failure_only_when_it_was_named() {
                 .run()
         };
         without_agents(&["--host", "copilot-cli"]).failed_saying(&["Copilot CLI", "PATH"]);
-        assert_eq!(outcomes(&without_agents(&["--json"]).succeeded().json()), ["not-found"; 6]);
+        assert_eq!(outcomes(&without_agents(&["--json"]).succeeded().json()), ["not-found"; 9]);
         assert_eq!(sandbox.ctxmgr(&["status"]).run().code, Some(3), "the daemon was started");
     });
 }

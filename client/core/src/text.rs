@@ -13,6 +13,8 @@ use crate::limits::JSON_VALUES;
 pub const RECALL_OPEN: &str = "<contextmanager-recall>";
 /// This closes what [`RECALL_OPEN`] opened.
 pub const RECALL_CLOSE: &str = "</contextmanager-recall>";
+/// The reason for denying a call starts with this.
+pub const DENIAL: &str = "A rule of the user's denies this call:";
 
 /// Every skill of ours says this, so that its expanded text is not taken for the user's words.
 pub const SKILL_MARK: &str = "(ContextManager skill)";

@@ -2,7 +2,7 @@
 
 use ctxmgr_calls::rules::Rule;
 use ctxmgr_core::api::RuleHit;
-use ctxmgr_core::text::{self, RECALL_CLOSE, RECALL_OPEN};
+use ctxmgr_core::text::{self, DENIAL, RECALL_CLOSE, RECALL_OPEN};
 
 const REQUEST: &str = "Before you finish, follow the user's rule, or say why you cannot:";
 const WORDS_CHARS: usize = 600;
@@ -30,7 +30,7 @@ pub fn for_model<'a>(hit: RuleHit, rules: impl Iterator<Item = &'a Rule>) -> Str
         RuleHit::Asked => framed(REQUEST),
         // Hosts call a denial a hook's error, so it must say that a rule caused it.
         RuleHit::Denied => format!(
-            "A rule of the user's denies this call: {} Do as it says, and do not evade it. Only \
+            "{DENIAL} {} Do as it says, and do not evade it. Only \
              the user can lift it, with `{}`.",
             lines.join(" "),
             lifting(rules[0]),

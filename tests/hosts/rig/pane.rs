@@ -78,6 +78,12 @@ impl<'a> Pane<'a> {
     /// Types a prompt, which the model answers with `steps`.
     pub fn prompt(&self, text: &str, steps: impl IntoIterator<Item = Step>) {
         self.model.follow(steps);
+        self.submit(text);
+        self.wait_until("the prompt to reach the model", || self.heard(text) > 0);
+    }
+
+    /// Types a line, and presses Enter.
+    pub fn submit(&self, text: &str) {
         self.sandbox.tmux(&[
             "set-buffer",
             text,
@@ -90,7 +96,6 @@ impl<'a> Pane<'a> {
         ]);
         self.wait_until("the typed prompt", || self.screen().contains(text));
         self.press("Enter");
-        self.wait_until("the prompt to reach the model", || self.heard(text) > 0);
     }
 
     pub fn press(&self, key: &str) {

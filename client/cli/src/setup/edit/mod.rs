@@ -55,10 +55,10 @@ impl Part {
         if Self::of(host) == Self::Script { Self::ProjectScript } else { Self::ProjectHooks }
     }
 
-    fn strip(self, text: &str) -> Parsed<String> {
+    fn strip(self, host: &Host, text: &str) -> Parsed<String> {
         match self {
             Self::ProjectHooks => hooks::strip(text),
-            Self::PluginKeys => permissions::strip(&plugins::copy_our_keys(text, "{}")?),
+            Self::PluginKeys => permissions::strip(host, &plugins::copy_our_keys(text, "{}")?),
             Self::Script | Self::ProjectScript => Ok(script::strip(text)),
             Self::PluginTables => toml::strip(text),
             Self::PluginLocations => plugins::set_locations(text, &[]),
@@ -130,7 +130,7 @@ impl UserFile {
     }
 
     fn stripped(&self, text: &str) -> Result<String> {
-        self.part.strip(text).map_err(|why| not_editable(&self.path, &why))
+        self.part.strip(self.host, text).map_err(|why| not_editable(&self.path, &why))
     }
 
     /// Whether the file has any entry of ours.

@@ -1,7 +1,7 @@
 //! Edits the list of tools that a host may call without asking.
 
 use ctxmgr_core::catalogue::{Effect, Listed, TOOLS};
-use ctxmgr_core::hosts::HOSTS;
+use ctxmgr_core::hosts::Host;
 
 use super::{Parsed, json};
 
@@ -24,8 +24,8 @@ pub fn allow_reading(text: &str, prefix: &str) -> Parsed<String> {
 }
 
 /// Removes those entries, and what that leaves empty.
-pub fn strip(text: &str) -> Parsed<String> {
-    let prefixes = HOSTS.iter().filter_map(|host| host.install.permission_prefix);
+pub fn strip(host: &Host, text: &str) -> Parsed<String> {
+    let prefixes = host.install.permission_prefix.into_iter();
     let ours: Vec<serde_json::Value> = prefixes.flat_map(entries).map(Into::into).collect();
     json::edit(text, |root| {
         let Some(section) = json::member(root, "permissions") else { return Ok(()) };

@@ -70,6 +70,7 @@ impl Reader for SessionState {
             }
             ("session_message", true) => match row["type"].as_str() {
                 Some("user") => items.extend(text(&data["text"]).map(prompt)),
+                Some("synthetic") => items.push(Item::TurnEnd),
                 Some("compaction") => items.extend(text(&data["summary"]).map(Item::Compaction)),
                 Some("assistant") => {
                     let parts = take_list(&mut data, "content").into_iter();
@@ -95,8 +96,10 @@ impl Reader for SessionState {
 /// Reads one part of a message. The host and its plugins mark the texts that they have added.
 fn part(mut part: Value, speaker: fn(String) -> Item) -> Vec<Item> {
     let mut state = take(&mut part, "state");
-    if part["type"] == "text" && part["synthetic"] != true {
-        return Vec::from_iter(text(&part["text"]).map(speaker));
+    if part["type"] == "text" {
+        let is_added = part["synthetic"] == true;
+        let said = text(&part["text"]).map(speaker);
+        return Vec::from_iter(if is_added { Some(Item::TurnEnd) } else { said });
     }
     let error = state["error"].get("message").unwrap_or(&state["error"]).clone();
     let has_ended = state["status"] == "completed" || !error.is_null();

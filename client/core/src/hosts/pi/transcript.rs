@@ -59,7 +59,10 @@ fn parse(line: &mut Value) -> Vec<Item> {
         }
         (_, Some("assistant")) => {
             let reply = text_of(&message["content"]).filter(|_| message["stopReason"] == "stop");
-            items.push(Item::Message(reply.map_or(Message::Working, Message::Reply)));
+            match reply {
+                Some(reply) => items.extend([Item::Message(Message::Reply(reply)), Item::TurnEnd]),
+                None => items.push(Item::Message(Message::Working)),
+            }
             for mut part in take_list(&mut message, "content") {
                 let input = take(&mut part, "arguments");
                 items.extend(Item::call(&part["id"], readable(&part["name"]), input));

@@ -54,6 +54,7 @@ pub static HOST: Host = Host {
     transcript: &transcript::FORMAT,
     mcp: Client { names: &["qwen-cli"], marks_calls: true, ..Client::PLAIN },
     install: &Install {
+        permission_prefix: Some("mcp__contextmanager__"),
         mechanism: Mechanism::Folder("extensions"),
         plugins: &[plugin!("contextmanager" in "plugins/qwen-code" {
             "qwen-extension.json": Manifest,

@@ -53,7 +53,7 @@ fn parse(line: &mut Value) -> Vec<Item> {
             });
         }
         (Some("assistant"), Some(reply)) if !has_calls => {
-            items.push(Item::Message(Message::Reply(reply)));
+            items.extend([Item::Message(Message::Reply(reply)), Item::TurnEnd]);
         }
         _ => items.push(Item::Message(Message::Working)),
     }

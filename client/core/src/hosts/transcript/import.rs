@@ -12,7 +12,7 @@ use super::metadata::{MetadataEvent, Tracker};
 use super::{Item, Message};
 use crate::event::{Body, Event, FROM_TRANSCRIPT, ToolCall, Turn};
 use crate::hosts::{HOSTS, Host, prompt};
-use crate::{ids, time};
+use crate::{ids, text, time};
 
 /// How one host's past sessions are found and read.
 pub struct History {
@@ -186,6 +186,10 @@ impl Importer {
             Item::ToolCall(call) => self.calls.extend(call.call_id.clone().map(|id| (id, call))),
             Item::ToolResult(id, complete) => {
                 let Some(call) = complete(id.and_then(|id| self.calls.remove(&id))) else { return };
+                // Some hosts store a call that a rule has denied like one that failed.
+                if call.failed && call.output.starts_with(text::DENIAL) {
+                    return;
+                }
                 // The call that runs a subagent is the session's own.
                 self.is_delegated &= delegation::task_in(self.host.framing, &call).is_none();
                 let id = call.call_id.clone().unwrap_or_default();
