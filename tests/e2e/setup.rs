@@ -44,3 +44,19 @@ fn the_folder_that_claude_mems_settings_name_is_pointed_out() {
     world.file("user/memories/claude-mem.db", "SQLite format 3\0");
     assert_says(&setup(&world).ok(), &["Data of claude-mem", "user/memories"]);
 }
+
+#[test]
+fn a_permission_that_the_user_wrote_outlasts_uninstall() {
+    let world = world();
+    let program = world.file("user/.local/bin/qwen", "");
+    fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let own =
+        r#"{"permissions":{"allow":["mcp__contextmanager__contextmanager_search_knowledge"]}}"#;
+    let settings = world.file("user/q/settings.json", own);
+    let world = world.with_env("QWEN_HOME", "~/q");
+    uninstall(&world).ok();
+    setup(&world).ok();
+    assert_says(&read(&settings), &["mcp__contextmanager__copilot_resume"]);
+    uninstall(&world).ok();
+    assert_eq!(read(settings), own);
+}

@@ -136,7 +136,9 @@ impl Scene<'_> {
     pub fn catch_up(&self) {
         let now = ctxmgr_core::time::now();
         wait_until("the daemon to catch up", || {
-            self.world.status()["lastEventAt"].as_i64() > Some(now)
+            // On a busy machine the daemon may be too far behind to answer in time.
+            let status = self.world.ctxmgr(&["status", "--json"]).run().json();
+            status["lastEventAt"].as_i64() > Some(now)
         });
     }
 

@@ -175,3 +175,21 @@ fn packed_and_sandboxed_transcripts_are_found() {
     assert_eq!(world.events().iter().filter(|event| event["exitCode"] == 3).count(), 2);
     assert_eq!(world.ctxmgr(&["import", "--json"]).arg(file).json()["imported"], 0);
 }
+
+#[test]
+fn a_damaged_row_of_a_database_is_named_and_the_rest_is_read() {
+    let world = World::running();
+    let shop = world.repository("shop");
+    let file = world.file("opencode.db", "");
+    crate::support::Database::open(&file).run(&format!(
+        r#"CREATE TABLE session_v2 (id, directory);
+           CREATE TABLE session_message (id, session_id, type, time_created, data);
+           INSERT INTO session_v2 VALUES ('s', '{}');
+           INSERT INTO session_message VALUES ('m1', 's', 'user', 1798579186535, '{{x'),
+               ('m2', 's', 'user', 1798579186536, '{{"text": "Fix the cart total."}}')"#,
+        shop.display()
+    ));
+    let ran = world.ctxmgr(&["import"]).arg(file).exits(1);
+    assert!((ran.stdout + &ran.stderr).contains(r#"row "m1" holds no JSON object"#));
+    assert_eq!(column(&world.events(), "text"), ["Fix the cart total."]);
+}

@@ -229,6 +229,14 @@ impl<'a> FileImport<'a> {
                     let here = Location { session_id: id.into(), ..self.transcript.location() };
                     ((history.reader)(), Importer::new(host, here, *modified))
                 });
+                if let Some(field) = history.json_column.and_then(|name| row.get_mut(name)) {
+                    let parsed = text::parse_json(field.as_str().unwrap_or_default().as_bytes());
+                    let Some(object) = parsed.ok().filter(Value::is_object) else {
+                        let reason = format!("{table} row {} holds no JSON object", row["id"]);
+                        return self.emit(self.rejected(reason)).map_err(Error::internal);
+                    };
+                    *field = object;
+                }
                 row["table"] = table.into();
                 reader.line(row, importer);
                 self.collect(importer).map_err(Error::internal)

@@ -55,10 +55,10 @@ impl Part {
         if Self::of(host) == Self::Script { Self::ProjectScript } else { Self::ProjectHooks }
     }
 
-    fn strip(self, host: &Host, text: &str) -> Parsed<String> {
+    fn strip(self, text: &str) -> Parsed<String> {
         match self {
             Self::ProjectHooks => hooks::strip(text),
-            Self::PluginKeys => permissions::strip(host, &plugins::copy_our_keys(text, "{}")?),
+            Self::PluginKeys => plugins::copy_our_keys(text, "{}"),
             Self::Script | Self::ProjectScript => Ok(script::strip(text)),
             Self::PluginTables => toml::strip(text),
             Self::PluginLocations => plugins::set_locations(text, &[]),
@@ -129,13 +129,25 @@ impl UserFile {
         }
     }
 
+    fn without_part(&self, text: &str) -> Result<String> {
+        self.part.strip(text).map_err(|why| not_editable(&self.path, &why))
+    }
+
+    /// Also removes the permissions that setup gives. The user may have written the same, so only a
+    /// record can tell whose they are.
     fn stripped(&self, text: &str) -> Result<String> {
-        self.part.strip(self.host, text).map_err(|why| not_editable(&self.path, &why))
+        let rest = self.without_part(text)?;
+        if self.part != Part::PluginKeys {
+            return Ok(rest);
+        }
+        permissions::strip(self.host, &rest).map_err(|why| not_editable(&self.path, &why))
     }
 
     /// Whether the file has any entry of ours.
     pub fn has_our_part(&self) -> bool {
-        self.text.as_ref().is_some_and(|text| self.stripped(text).is_ok_and(|rest| rest != *text))
+        self.text
+            .as_ref()
+            .is_some_and(|text| self.without_part(text).is_ok_and(|rest| rest != *text))
     }
 
     /// Returns what uninstalling would leave.
@@ -146,7 +158,7 @@ impl UserFile {
             // Hooks that came with the repository are the team's.
             None if self.part == Part::of_project(self.host) => Some(text.clone()),
             None if self.part == Part::Script && self.has_our_part() => None,
-            None => Some(self.stripped(text)?),
+            None => Some(self.without_part(text)?),
         })
     }
 

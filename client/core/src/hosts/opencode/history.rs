@@ -8,7 +8,7 @@ use super::hooks::finished;
 use crate::event::ToolCall;
 use crate::hosts::payload::readable;
 use crate::hosts::transcript::import::{History, Importer, Reader};
-use crate::hosts::transcript::line::{arguments, take, take_list, text, trimmed};
+use crate::hosts::transcript::line::{take, take_list, text, trimmed};
 use crate::hosts::transcript::{Item, Message, Metadata};
 
 /// Where its past sessions are, and how they are read.
@@ -21,6 +21,7 @@ pub const HISTORY: History = History {
         "part",
         "session_message",
     ],
+    json_column: Some("data"),
     reader: || Box::<SessionState>::default(),
     ..History::PLAIN
 };
@@ -45,7 +46,7 @@ fn reply(text: String) -> Item {
 
 impl Reader for SessionState {
     fn line(&mut self, mut row: Value, importer: &mut Importer) {
-        let (mut data, at) = (arguments(take(&mut row, "data")), row["time_created"].as_i64());
+        let (mut data, at) = (take(&mut row, "data"), row["time_created"].as_i64());
         let mut items = Vec::new();
         match (row["table"].as_str().unwrap_or_default(), self.is_second_version) {
             (table @ ("session" | "session_v2"), false) => {

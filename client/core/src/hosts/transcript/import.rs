@@ -30,6 +30,8 @@ pub struct History {
     /// `name:column,column`. A row is a line, with its `table`, of the session in its `session_id`
     /// or else its `id`.
     pub tables: &'static [&'static str],
+    /// The column that holds a JSON object, in those tables that have it.
+    pub json_column: Option<&'static str>,
     /// Makes the reader for one file, or for one session of a database.
     pub reader: fn() -> Box<dyn Reader>,
 }
@@ -43,6 +45,7 @@ impl History {
         recognises: |_| false,
         may_have_items: |_| true,
         tables: &[],
+        json_column: None,
         reader: || Box::new(PlainReader),
     };
 }
