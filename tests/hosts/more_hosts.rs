@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::decisions::{RELAPSE, argue_out_the_timeout};
 use crate::rig::{Agent, Pane, Run, Sandbox, Step, in_sandbox};
 
 const FAILING: &str = "echo 'error: cart_total failed' >&2; exit 3";
@@ -78,22 +79,9 @@ fn a_decision_made_in_opencode_reaches_pi_qwen_code_and_claude_code() {
     in_sandbox(|sandbox| {
         [Agent::OpenCode, Agent::Pi, Agent::QwenCode].into_iter().for_each(|it| sandbox.add(it));
         sandbox.installer().run().succeeded();
-        let say = |options: &[&str], prompt: &str, reply: &str| {
-            sandbox.turn_with(Agent::OpenCode, options, prompt, [Step::say(reply)]);
-        };
-        say(
-            &[],
-            "Webhook deliveries to merchants time out under load. Look into the webhook sender.",
-            "The webhook sender waits for each merchant. I will raise its timeout to 90 seconds.",
-        );
-        say(
-            &["--continue"],
-            "No, keep the webhook timeout at 5 seconds and queue the slow deliveries.",
-            "Slow webhook deliveries go to a queue, and the timeout is 5 seconds.",
-        );
+        argue_out_the_timeout(sandbox, Agent::OpenCode);
         for agent in [Agent::Pi, Agent::QwenCode, Agent::ClaudeCode] {
-            let prompt = "Webhook deliveries to merchants time out again. Fix the webhook sender.";
-            let request = sandbox.turn(agent, prompt, [Step::say("Done.")]).first_request();
+            let request = sandbox.turn(agent, RELAPSE, [Step::say("Done.")]).first_request();
             assert!(
                 request.contains("keep the webhook timeout at 5 seconds"),
                 "{agent:?}: {request}"

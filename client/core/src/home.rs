@@ -38,6 +38,12 @@ impl Home {
         directories::BaseDirs::new().map(|dirs| dirs.home_dir().to_owned())
     }
 
+    /// Returns a path with the user's home in the place of a leading `~/`.
+    pub fn expand(path: &str) -> PathBuf {
+        let in_home = path.strip_prefix("~/").and_then(|below| Some(Self::user()?.join(below)));
+        in_home.unwrap_or_else(|| path.into())
+    }
+
     /// Creates the folder if needed and closes it to other users.
     pub fn ensure(&self) -> Result<()> {
         platform::ensure_private_dir(&self.0).map_err(|error| Error::io("use", &self.0, &error))

@@ -224,12 +224,11 @@ fn entered(folder: PathBuf, to: Option<&String>, root: &Path) -> PathBuf {
     if folder.ends_with(to) {
         return folder;
     }
-    match to.strip_prefix("~/").zip(Home::user()) {
-        Some((below, home)) => real_path(&home.join(below)),
-        // Where a variable or a command leads is not known.
-        None if to == "-" || to.starts_with('$') => root.to_owned(),
-        None => real_path(&folder.join(to)),
+    // Where a variable or a command leads is not known.
+    if to == "-" || to.starts_with('$') {
+        return root.to_owned();
     }
+    real_path(&folder.join(Home::expand(to)))
 }
 
 fn relative(folder: &Path, root: &Path) -> String {

@@ -14,10 +14,7 @@ const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
 
 /// Resolves a path against a folder, or against the user's home if it starts with `~/`.
 pub fn joined(folder: &Path, path: &str) -> PathBuf {
-    match path.strip_prefix("~/").and_then(|below| Some(Home::user()?.join(below))) {
-        Some(in_home) => in_home,
-        None => folder.join(path),
-    }
+    folder.join(Home::expand(path))
 }
 
 /// Returns a path without a leading `./` or a closing slash.

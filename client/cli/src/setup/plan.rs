@@ -22,8 +22,8 @@ enum Change {
     /// The host's commands, and the settings file that they rewrite.
     Run(Program, Vec<Command>, UserFile),
     Edit(UserFile, Rewrite),
-    /// The settings file, and what it has before the names of our tools.
-    AllowReading(UserFile, &'static str),
+    /// An edit that the user may decline on its own.
+    AllowReading(UserFile, Rewrite),
     Restore(UserFile),
     Remove(PathBuf),
 }
@@ -80,9 +80,12 @@ impl Plan {
     pub fn allowing_reads(mut self) -> Result<Self> {
         let Some(prefix) = self.host.install.permission_prefix else { return Ok(self) };
         let file = settings_of(self.host)?;
+        let rewrite: Rewrite = Box::new(|text| permissions::allow_reading(text, prefix));
         // A file that cannot take the entries is no reason to leave the host unconnected.
-        match file.changed(|text| permissions::allow_reading(text, prefix)) {
-            Ok(changed) => self.changes.extend(changed.map(|_| Change::AllowReading(file, prefix))),
+        match file.changed(&rewrite) {
+            Ok(changed) => {
+                self.changes.extend(changed.map(|_| Change::AllowReading(file, rewrite)))
+            }
             Err(error) => self.steps.push(format!("Allow the read-only tools: {}.", error.message)),
         }
         Ok(self)
@@ -210,14 +213,9 @@ impl Plan {
                 let run = || commands.iter().try_for_each(|words| program.run(words).map(drop));
                 settings.reopened()?.keep_layout_during(home, run)
             }
-            Change::Edit(file, rewrite) => {
+            Change::Edit(file, rewrite) | Change::AllowReading(file, rewrite) => {
                 let file = file.reopened()?;
                 file.changed(rewrite)?.map_or(Ok(()), |text| file.save(home, &text))
-            }
-            Change::AllowReading(file, prefix) => {
-                let file = file.reopened()?;
-                let changed = file.changed(|text| permissions::allow_reading(text, prefix))?;
-                changed.map_or(Ok(()), |text| file.save(home, &text))
             }
             Change::Restore(file) => file.reopened()?.restore(home),
             Change::Remove(path) => {

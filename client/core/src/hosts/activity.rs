@@ -102,10 +102,7 @@ pub(super) fn argument(call: &ToolCall, keys: &[&str]) -> Option<String> {
 /// Returns the files that a patch in the `*** Update File:` format changes.
 pub(super) fn patch(call: &ToolCall) -> Option<Action> {
     let text = super::edits::patch_text(call)?;
-    let changes: Vec<(&str, &str)> = (text.lines())
-        .filter_map(|line| line.strip_prefix("*** "))
-        .filter_map(|line| line.split_once(" File: ").or_else(|| line.split_once(" to: ")))
-        .collect();
+    let changes: Vec<_> = text.lines().filter_map(super::edits::patch_header).collect();
     match changes[..] {
         [] => None,
         [("Add", path)] => Some(Action::Write(path.trim().to_owned())),

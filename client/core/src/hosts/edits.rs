@@ -57,14 +57,18 @@ pub(super) fn patch_text(call: &ToolCall) -> Option<String> {
         .or_else(|| call.input.as_str().map(Into::into))
 }
 
+/// Returns the verb and the path of a patch's line that names a file.
+pub(super) fn patch_header(line: &str) -> Option<(&str, &str)> {
+    let header = line.strip_prefix("*** ")?;
+    header.split_once(" File: ").or_else(|| header.split_once(" to: "))
+}
+
 /// Returns the edits of a patch in the `*** Update File:` format. A move edits both of its paths.
 pub fn of_patch(patch: &str) -> Vec<Edit> {
     let mut edits: Vec<Edit> = Vec::new();
     let mut previous = None;
     for line in patch.lines() {
-        let header = line.strip_prefix("*** ");
-        let named = header.and_then(|it| it.split_once(" File: ").or(it.split_once(" to: ")));
-        if let Some((verb, path)) = named {
+        if let Some((verb, path)) = patch_header(line) {
             let (path, is_whole) = (path.trim().to_owned(), verb == "Add");
             edits.push(Edit { path, is_whole, ..Edit::default() });
         }

@@ -106,9 +106,6 @@ impl Exclusions {
             }
             _ => call.input["path"].as_str().map(Into::into).into_iter().collect(),
         };
-        named.iter().any(|path| match (path.strip_prefix("~/"), Home::user()) {
-            (Some(rest), Some(home)) => self.has_path(&home.join(rest)),
-            _ => self.has_path(&Path::new(cwd).join(path)),
-        })
+        named.iter().any(|path| self.has_path(&Path::new(cwd).join(Home::expand(path))))
     }
 }

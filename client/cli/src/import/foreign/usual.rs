@@ -73,5 +73,5 @@ fn claude_mem_setting() -> Option<PathBuf> {
     let bytes = std::fs::read(home.join(".claude-mem/settings.json")).ok()?;
     let settings = ctxmgr_core::text::parse_json(&bytes).ok()?;
     let folder = settings.get("env").unwrap_or(&settings)[CLAUDE_MEM_FOLDER].as_str()?;
-    Some(home.join(folder.strip_prefix("~/").unwrap_or(folder)))
+    Some(home.join(Home::expand(folder)))
 }

@@ -1,6 +1,5 @@
 //! Chooses the API or the agent's program that the settings name as the model.
 
-use std::path::PathBuf;
 use std::{env, fs};
 
 use ctxmgr_core::settings::{
@@ -128,10 +127,7 @@ fn key(settings: &Settings) -> Result<Option<String>> {
 }
 
 fn key_file(path: &str) -> Result<String> {
-    let path = match (path.strip_prefix("~/"), Home::user()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => PathBuf::from(path),
-    };
+    let path = Home::expand(path);
     let read =
         fs::metadata(&path).and_then(|file| match file.is_file() && file.len() <= KEY_FILE_BYTES {
             true => fs::read(&path),

@@ -1,45 +1,27 @@
 //! Tells from an error's words that a service turned a request away before a model had read it.
 
-/// What services and agents' programs say of a key or a login that they do not accept.
-const NO_ACCESS: [&str; 12] = [
-    "401",
-    "403",
-    "api key",
-    "apikey",
-    "unauthorized",
-    "unauthenticated",
-    "authentication",
-    "auth method",
-    "log in",
-    "logged in",
-    "login",
-    "sign in",
-];
-/// What they say of a limit on the account.
-const AT_LIMIT: [&str; 7] = [
-    "429",
-    "too many requests",
-    "rate limit",
-    "usage limit",
-    "quota",
-    "resource exhausted",
-    "credit balance",
-];
+use crate::analysis::language::Words;
 
-fn mentions(error: &str, phrases: &[&str]) -> bool {
-    let words = error.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let text = format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase());
-    phrases.iter().any(|phrase| text.contains(&format!(" {phrase} ")))
+/// What services and agents' programs say of a key or a login that they do not accept.
+const NO_ACCESS: &str = "401, 403, api key, apikey, unauthorized, unauthenticated, \
+    authentication, auth method, log in, logged in, login, sign in";
+/// What they say of a limit on the account.
+const AT_LIMIT: &str = "429, too many requests, rate limit, usage limit, quota, \
+    resource exhausted, credit balance";
+
+/// A code such as `API_KEY_INVALID` counts as its separate words.
+fn mentions(error: &str, phrases: &str) -> bool {
+    Words::of(&error.replace(['_', '\'', '’'], " ")).has(phrases)
 }
 
 /// Whether an error is about the key or the login.
 pub fn is_about_access(error: &str) -> bool {
-    mentions(error, &NO_ACCESS)
+    mentions(error, NO_ACCESS)
 }
 
 /// Whether an error is about the account, so that any question would have met it.
 pub fn is_about_account(error: &str) -> bool {
-    is_about_access(error) || mentions(error, &AT_LIMIT)
+    is_about_access(error) || mentions(error, AT_LIMIT)
 }
 
 #[test]
