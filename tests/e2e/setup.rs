@@ -1,6 +1,7 @@
 //! `ctxmgr setup` and `ctxmgr uninstall`, as far as they need no agent's program.
 
 mod editors;
+mod host_folders;
 mod project_files;
 mod purge;
 
@@ -22,6 +23,12 @@ fn setup(world: &World) -> Run {
 
 fn uninstall(world: &World) -> Run {
     world.ctxmgr(&["uninstall", "--yes"])
+}
+
+/// Puts an empty program where setup looks for an agent's.
+fn pretend_installed(world: &World, program: &str) {
+    let program = world.file(&format!("user/.local/bin/{program}"), "");
+    fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
 }
 
 fn read(path: impl AsRef<Path>) -> String {
@@ -48,8 +55,7 @@ fn the_folder_that_claude_mems_settings_name_is_pointed_out() {
 #[test]
 fn a_permission_that_the_user_wrote_outlasts_uninstall() {
     let world = world();
-    let program = world.file("user/.local/bin/qwen", "");
-    fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    pretend_installed(&world, "qwen");
     let own =
         r#"{"permissions":{"allow":["mcp__contextmanager__contextmanager_search_knowledge"]}}"#;
     let settings = world.file("user/q/settings.json", own);

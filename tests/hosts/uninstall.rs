@@ -64,3 +64,32 @@ fn settings_keep_their_form_while_connected_and_come_back_byte_for_byte() {
         );
     });
 }
+
+#[test]
+fn a_folder_that_a_variable_named_is_disconnected_without_that_variable() {
+    in_sandbox(|sandbox| {
+        let hosts = [
+            (Agent::ClaudeCode, "CLAUDE_CONFIG_DIR"),
+            (Agent::CopilotCli, "COPILOT_HOME"),
+            (Agent::Codex, "CODEX_HOME"),
+        ];
+        let variables = hosts.map(|(agent, name)| (name, sandbox.home.join(agent.id())));
+        variables.iter().for_each(|(_, folder)| fs::create_dir(folder).unwrap());
+        let agents = hosts.map(|(agent, _)| agent);
+        sandbox.setup(&agents).envs(variables.clone()).run().succeeded();
+        let are_known = || {
+            agents.map(|agent| {
+                let lists = [&["plugin", "list"][..], &["plugin", "marketplace", "list"]];
+                lists.map(|list| {
+                    let mut command = sandbox.command(agent.program());
+                    command.args(list).arg("--json").envs(variables.clone());
+                    command.run().succeeded().stdout.contains("ctxmgr\"")
+                })
+            })
+        };
+        assert_eq!(are_known(), [[true; 2]; 3]);
+        sandbox.ctxmgr(&["uninstall", "--yes"]).run().succeeded();
+        assert_eq!(are_known(), [[false; 2]; 3]);
+        assert!(!sandbox.home.join("codex/plugins/cache/ctxmgr/contextmanager").exists());
+    });
+}

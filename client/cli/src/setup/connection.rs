@@ -77,9 +77,10 @@ fn state(host: &'static Host, home: &Home) -> Result<(ConnectionState, Vec<Strin
 
 fn project_files(host: &'static Host, home: &Home) -> Result<Vec<PathBuf>> {
     let records = undo::read(home).unwrap_or_default().into_iter();
+    let part = Part::of_project(host);
     let files = records
-        .filter(|(_, record)| record.host == host.name && record.part == Part::of_project(host))
-        .map(|(path, record)| UserFile::open(host, record.part, &path))
+        .filter(|(_, record)| record.host == host.name && record.part == Some(part))
+        .map(|(path, _)| UserFile::open(host, part, &path))
         .collect::<Result<Vec<_>>>()?;
     Ok(files.into_iter().filter(UserFile::has_our_part).map(|file| file.path).collect())
 }

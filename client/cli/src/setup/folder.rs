@@ -90,11 +90,13 @@ pub fn place(host: &Host, plugin: &Plugin, marketplace: &Path) -> PathBuf {
 
 /// Returns the plugin folders of a host that exist and are ours.
 pub fn installed(host: &Host, marketplace: &Path) -> Vec<PathBuf> {
-    let is_ours = |plugin: &Plugin| {
-        let folder = place(host, plugin, marketplace);
-        (folder.exists() && !is_foreign(plugin, &folder)).then_some(folder)
-    };
-    host.install.plugins.iter().filter_map(is_ours).collect()
+    let ours = |plugin| Some(place(host, plugin, marketplace)).filter(|it| is_ours(plugin, it));
+    host.install.plugins.iter().filter_map(ours).collect()
+}
+
+/// Whether a folder exists and holds no other plugin than this one.
+pub fn is_ours(plugin: &Plugin, folder: &Path) -> bool {
+    folder.exists() && !is_foreign(plugin, folder)
 }
 
 /// A folder of the same name is ours if it is empty or still has a file that only we write.

@@ -9,6 +9,7 @@ mod history;
 mod hook_command;
 mod locate;
 mod marketplace;
+mod placed;
 mod plan;
 mod probe;
 mod program;

@@ -1,10 +1,11 @@
 //! Works out what has to change for one host, and applies it. Making a plan only reads, and asks
 //! the host what it has.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::hosts::Host;
-use ctxmgr_core::hosts::install::Mechanism;
+use ctxmgr_core::hosts::install::{Mechanism, PluginCommands};
 use ctxmgr_core::{Error, Home, Result};
 use serde_json::Value;
 
@@ -12,6 +13,7 @@ use super::edit::{Parsed, Part, UserFile, hooks, permissions, plugins, undo};
 use super::folder::{self, Refresh};
 use super::locate::{self, Installation};
 use super::marketplace::{Command, Inventory};
+use super::placed::{self, Placed};
 use super::program::Program;
 use super::{hook_command, render, script, steps};
 
@@ -25,7 +27,7 @@ enum Change {
     /// An edit that the user may decline on its own.
     AllowReading(UserFile, Rewrite),
     Restore(UserFile),
-    Remove(PathBuf),
+    Remove(Placed),
 }
 
 /// The changes that connect or disconnect one host.
@@ -116,10 +118,11 @@ impl Plan {
     /// `failures`, and the rest is still planned.
     pub fn removal(host: &'static Host, home: &Home, failures: &mut Vec<Error>) -> Result<Self> {
         let mut plan = Self::new(host, Value::Null);
-        let mut files: Vec<_> = undo::read(home)?
-            .into_iter()
-            .filter(|(_, record)| record.host == host.name)
-            .map(|(path, record)| UserFile::open(host, record.part, &path))
+        let mut records = undo::read(home)?;
+        records.retain(|_, record| record.host == host.name);
+        let mut files: Vec<_> = records
+            .iter()
+            .filter_map(|(path, record)| Some(UserFile::open(host, record.part?, path)))
             .filter_map(|file| file.map_err(|error| failures.push(error)).ok())
             .collect();
         // Also what was installed by hand, or before the record was lost.
@@ -128,20 +131,32 @@ impl Plan {
             let is_new = |file: &UserFile| files.iter().all(|known| known.path != file.path);
             files.extend(file.filter(|file| file.has_our_part() && is_new(file)));
         }
-        if let (Mechanism::Marketplace(commands), Some(program), Ok(settings)) =
-            (&host.install.mechanism, Program::find(host), settings_of(host))
-            && settings.has_our_part()
-        {
-            let planned = Inventory::ask(&program, commands)
-                .and_then(|inventory| plan.run(program, inventory.to_disconnect(), settings));
-            failures.extend(planned.err());
+        if let Mechanism::Marketplace(commands) = &host.install.mechanism {
+            for file in files.iter().filter(|file| file.has_our_part()) {
+                failures.extend(plan.disconnect(commands, file, &records).err());
+            }
         }
         plan.changes.extend(files.into_iter().map(Change::Restore));
-        if matches!(host.install.mechanism, Mechanism::Folder(_)) {
-            let folders = folder::installed(host, &locate::marketplace(home));
-            plan.changes.extend(folders.into_iter().map(Change::Remove));
-        }
+        plan.changes.extend(placed::all(host, home)?.into_iter().map(Change::Remove));
         Ok(plan)
+    }
+
+    /// Adds the host's commands that remove our plugins, if `file` is settings that they can reach.
+    /// They are run on the folder that setup ran them on.
+    fn disconnect(
+        &mut self,
+        commands: &'static PluginCommands,
+        file: &UserFile,
+        records: &BTreeMap<PathBuf, undo::Record>,
+    ) -> Result<()> {
+        let Some(mut program) = Program::find(self.host) else { return Ok(()) };
+        if !settings_of(self.host).is_ok_and(|current| current.path == file.path) {
+            let chosen = records.get(&file.path).and_then(|record| record.chosen_folder.clone());
+            let Some(chosen) = chosen else { return Ok(()) };
+            program = program.with_variable(commands.folder_variable, chosen);
+        }
+        let inventory = Inventory::ask(&program, commands)?;
+        self.run(program, inventory.to_disconnect(), file.reopened()?)
     }
 
     fn list_in_settings(&mut self, marketplace: &Path) -> Result<()> {
@@ -194,7 +209,9 @@ impl Plan {
             Change::Restore(file) => {
                 vec![format!("take our entries out of {}", file.path.display())]
             }
-            Change::Remove(folder) => vec![format!("remove {}", folder.display())],
+            Change::Remove(it) => {
+                Vec::from_iter(it.is_ours.then(|| format!("remove {}", it.path.display())))
+            }
         };
         self.changes.iter().flat_map(describe).collect()
     }
@@ -208,7 +225,9 @@ impl Plan {
     /// them while setup was asking.
     pub fn applying(&self, home: &Home) -> impl Iterator<Item = Result<()>> {
         self.changes.iter().map(move |change| match change {
-            Change::Write(refresh) => refresh.apply(),
+            Change::Write(refresh) => {
+                placed::record(self.host, home).and_then(|()| refresh.apply())
+            }
             Change::Run(program, commands, settings) => {
                 let run = || commands.iter().try_for_each(|words| program.run(words).map(drop));
                 settings.reopened()?.keep_layout_during(home, run)
@@ -218,11 +237,7 @@ impl Plan {
                 file.changed(rewrite)?.map_or(Ok(()), |text| file.save(home, &text))
             }
             Change::Restore(file) => file.reopened()?.restore(home),
-            Change::Remove(path) => {
-                folder::remove(path)?;
-                self.host.config_folders().iter().for_each(|top| folder::prune(path, top));
-                Ok(())
-            }
+            Change::Remove(placed) => placed.take_back(home),
         })
     }
 }

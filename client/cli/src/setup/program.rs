@@ -18,13 +18,20 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 pub struct Program {
     pub host: &'static Host,
     path: PathBuf,
+    /// A variable that it is run with, or without if the value is empty.
+    variable: Option<(&'static str, String)>,
 }
 
 impl Program {
     /// Returns `None` if the host's program is not installed.
     pub fn find(host: &'static Host) -> Option<Self> {
         let path = process::find_agent(host.program)?;
-        Some(Self { host, path })
+        Some(Self { host, path, variable: None })
+    }
+
+    /// Has it run with this value of a variable, or without the variable if the value is empty.
+    pub fn with_variable(self, name: &'static str, value: String) -> Self {
+        Self { variable: Some((name, value)), ..self }
     }
 
     /// Returns the command as a person would type it.
@@ -38,6 +45,12 @@ impl Program {
     pub fn run(&self, arguments: &[impl AsRef<str>]) -> Result<String> {
         let mut command = Command::new(&self.path);
         command.args(arguments.iter().map(AsRef::as_ref));
+        if let Some((name, value)) = &self.variable {
+            match value.as_str() {
+                "" => command.env_remove(name),
+                value => command.env(name, value),
+            };
+        }
         // Inside a repository a host would also read, and might edit, that project's settings.
         command.current_dir(Home::user().as_deref().unwrap_or(Path::new("/")));
         match process::finish(&mut command, TIME_LIMIT) {

@@ -125,6 +125,8 @@ pub enum Mechanism {
 pub struct PluginCommands {
     /// The file that lists the marketplace's plugins for this host.
     pub manifest: Source,
+    /// The variable that names the folder on which they work.
+    pub folder_variable: &'static str,
     /// The subcommand that installs and enables a plugin.
     pub install: &'static str,
     /// The subcommand that brings an installed plugin up to date.

@@ -167,15 +167,22 @@ impl UserFile {
         let mut records = undo::read(home)?;
         let record = records.remove(&self.path);
         let original = self.original(record.as_ref())?;
-        // A folder that was made for another file of ours goes with the last of them.
-        let neighbours = records.iter().filter(|(path, _)| path.starts_with(&self.existing_folder));
-        let folders = neighbours.map(|(_, neighbour)| &neighbour.existing_folder);
-        let folder = folders.fold(&self.existing_folder, Ord::min);
-        let record =
-            record.unwrap_or_else(|| Record::new(self.host.name, self.part, folder.clone()));
+        let folder = undo::folder_before_setup(&records, &self.existing_folder);
+        let record = record.unwrap_or_else(|| {
+            let mut record = Record::new(self.host.name, Some(self.part), folder);
+            record.chosen_folder = self.chosen_folder();
+            record
+        });
         let record = record.with_original(&self.stripped(text)?, original.as_deref());
         undo::set(home, self.path.clone(), Some(record))?;
         self.put(Some(text))
+    }
+
+    /// Returns what the host's commands have to be given to find this file, if it is their settings.
+    fn chosen_folder(&self) -> Option<String> {
+        let Mechanism::Marketplace(commands) = &self.host.install.mechanism else { return None };
+        let value = std::env::var_os(commands.folder_variable).unwrap_or_default();
+        value.into_string().ok().filter(|_| self.part == Part::of(self.host))
     }
 
     /// Restores the original if the user has not edited the file since. Otherwise it only removes

@@ -1,4 +1,4 @@
-//! Records how to restore each edited file.
+//! Records how to restore each edited file, and where each plugin folder was put.
 //!
 //! Settings hold keys, so no copy is kept. Taking our part out of a file leaves the original but
 //! for some layout, and only that difference is recorded.
@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind::NotFound;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ctxmgr_core::{Error, ErrorKind, Home, Result, ids, text};
 use serde::{Deserialize, Serialize};
@@ -17,14 +17,19 @@ use super::Part;
 /// The file in our home that holds the records.
 pub const FILE_NAME: &str = "setup-edits.json";
 
-/// How to restore one file.
+/// How to restore one file, or take back one plugin folder.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pub host: String,
-    pub part: Part,
+    /// It is `None` for a plugin folder, all of which is ours.
+    pub part: Option<Part>,
     /// The nearest folder that was there before the file.
     pub existing_folder: PathBuf,
+    /// For settings that the host's own commands wrote, the value of the variable that named their
+    /// folder. It is empty if that was not set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chosen_folder: Option<String>,
     /// The digest of the file without our part. Another digest means that the user has edited it.
     stripped: String,
     /// Ranges of characters with what replaces them. `None` if there was no file.
@@ -32,9 +37,10 @@ pub struct Record {
 }
 
 impl Record {
-    /// Makes the record of a file that did not exist.
-    pub fn new(host: &str, part: Part, existing_folder: PathBuf) -> Self {
-        Self { host: host.into(), part, existing_folder, stripped: String::new(), splices: None }
+    /// Makes the record of a file or folder that did not exist.
+    pub fn new(host: &str, part: Option<Part>, existing_folder: PathBuf) -> Self {
+        let (host, stripped) = (host.into(), String::new());
+        Self { host, part, existing_folder, chosen_folder: None, stripped, splices: None }
     }
 
     /// Records how to get from the file without our part to its `original` text.
@@ -68,7 +74,14 @@ impl Record {
     }
 }
 
-/// Returns the record of each edited file. Fails if they are damaged.
+/// Returns the nearest folder that was there before setup, given the nearest that is there now. A
+/// folder that was made for another file of ours thereby goes with the last of them.
+pub fn folder_before_setup(records: &BTreeMap<PathBuf, Record>, nearest: &Path) -> PathBuf {
+    let neighbours = records.iter().filter(|(path, _)| path.starts_with(nearest));
+    neighbours.map(|(_, it)| it.existing_folder.as_path()).fold(nearest, Ord::min).into()
+}
+
+/// Returns the record of each edited file and plugin folder. Fails if they are damaged.
 pub fn read(home: &Home) -> Result<BTreeMap<PathBuf, Record>> {
     let path = home.root().join(FILE_NAME);
     match fs::read(&path) {

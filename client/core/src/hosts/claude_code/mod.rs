@@ -13,13 +13,15 @@ use super::mcp::{Client, meta_text};
 use super::notes::{Notes, dashed};
 use super::{Habits, Host, folder_from};
 
+const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
 /// This host's entry in the registry.
 pub static HOST: Host = Host {
     name: "claude-code",
     label: "Claude Code",
     origin: "claude-code-plugin",
     program: "claude",
-    folders: || Vec::from_iter(folder_from("CLAUDE_CONFIG_DIR", ".claude")),
+    folders: || Vec::from_iter(folder_from(FOLDER_VARIABLE, ".claude")),
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     shell_variable: Some("CLAUDE_CODE_SESSION_ID"),
     detect: hooks::detect,

@@ -11,6 +11,7 @@ pub static INSTALL: Install = Install {
     settings: "config.toml",
     mechanism: Mechanism::Marketplace(PluginCommands {
         manifest: source!(Verbatim, ".agents/plugins/marketplace.json"),
+        folder_variable: super::FOLDER_VARIABLE,
         install: "add",
         update: "add",
         removal_options: &[],

@@ -17,13 +17,15 @@ use super::notes::Notes;
 use super::{Habits, Host, claude_code, folder_from};
 use crate::api::Caller;
 
+const FOLDER_VARIABLE: &str = "CODEX_HOME";
+
 /// This host's entry in the registry.
 pub static HOST: Host = Host {
     name: "codex",
     label: "Codex",
     origin: "codex-plugin",
     program: "codex",
-    folders: || Vec::from_iter(folder_from("CODEX_HOME", ".codex")),
+    folders: || Vec::from_iter(folder_from(FOLDER_VARIABLE, ".codex")),
     project_variable: None,
     shell_variable: Some("CODEX_THREAD_ID"),
     detect: hooks::detect,

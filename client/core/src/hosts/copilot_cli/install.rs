@@ -6,6 +6,7 @@ use crate::hosts::install::{Install, Mechanism, PluginCommands, SKILLS, plugin, 
 pub static INSTALL: Install = Install {
     mechanism: Mechanism::Marketplace(PluginCommands {
         manifest: source!(Verbatim, ".github/plugin/marketplace.json"),
+        folder_variable: super::FOLDER_VARIABLE,
         install: "install",
         update: "update",
         removal_options: &["--force"],

@@ -17,6 +17,8 @@ use super::notes::Notes;
 use super::{Habits, Host, Notices, folder_from};
 use crate::seat::Seat;
 
+const FOLDER_VARIABLE: &str = "COPILOT_HOME";
+
 /// This host's entry in the registry.
 pub static HOST: Host = Host {
     name: "copilot-cli",
@@ -65,5 +67,5 @@ pub static HOST: Host = Host {
 };
 
 fn home() -> Option<PathBuf> {
-    folder_from("COPILOT_HOME", ".copilot")
+    folder_from(FOLDER_VARIABLE, ".copilot")
 }
