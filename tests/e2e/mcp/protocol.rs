@@ -94,22 +94,47 @@ fn piped_requests_are_all_answered_before_it_exits() {
     assert_eq!(world.ctxmgr(&["mcp"]).ok(), "");
 }
 
-#[test]
-fn a_batch_is_answered_as_one() {
+/// What the server prints for these lines, after a handshake in the version that has batches.
+fn answers_to(lines: &[Value]) -> Vec<Value> {
     let client = json!({"name": "script", "version": "1"});
     let params = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
+    let opening = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}),
+        json!([{"jsonrpc": "2.0", "method": "notifications/initialized"}]),
+    ];
+    let input: String = opening.iter().chain(lines).map(|line| format!("{line}\n")).collect();
+    json_lines(&World::new().ctxmgr(&["mcp"]).stdin(input).ok()).split_off(1)
+}
+
+/// An answer's id, which must be there, and its error code. A batch gives a sorted list of them.
+fn outcome(answer: &Value) -> Value {
+    let Value::Array(batch) = answer else {
+        return json!({"id": answer.get("id").expect("an id"), "code": answer["error"]["code"]});
+    };
+    let mut outcomes: Vec<_> = batch.iter().map(outcome).collect();
+    outcomes.sort_by_key(|it| it["id"].as_u64());
+    outcomes.into()
+}
+
+#[test]
+fn a_batch_is_answered_as_one() {
     let request = |id: u64, method: &str| json!({"jsonrpc": "2.0", "id": id, "method": method});
     let notice = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    let lines = [
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}),
-        json!([notice]),
-        json!([request(2, "ping"), notice, request(3, "tools/list"), {"id": 4}, 7]),
-    ];
-    let input: String = lines.iter().map(|line| format!("{line}\n")).collect();
-    let answers = json_lines(&World::new().ctxmgr(&["mcp"]).stdin(input).ok());
-    let [_, Value::Array(batch)] = &answers[..] else { panic!("{answers:?}") };
-    let mut outcomes: Vec<_> =
-        batch.iter().map(|it| (it["id"].as_u64().unwrap(), it["error"].is_null())).collect();
-    outcomes.sort_unstable();
-    assert_eq!(outcomes, [(2, true), (3, true), (4, false)]);
+    let batch = json!([request(2, "ping"), notice, request(3, "tools/list"), {"id": 4}, 7]);
+    let expected = json!([
+        {"id": null, "code": -32600},
+        {"id": 2, "code": null},
+        {"id": 3, "code": null},
+        {"id": 4, "code": -32600},
+    ]);
+    assert_eq!(Vec::from_iter(answers_to(&[batch]).iter().map(outcome)), [expected]);
+}
+
+#[test]
+fn a_batch_without_a_request_is_refused_with_a_null_id() {
+    let bad_notice = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": 1});
+    let batches = [json!([]), json!([1]), json!([bad_notice]), json!([[], null, {"method": 1}])];
+    let refused = json!({"id": null, "code": -32600});
+    let expected = [refused.clone(), json!([refused]), json!([refused, refused, refused])];
+    assert_eq!(Vec::from_iter(answers_to(&batches).iter().map(outcome)), expected);
 }

@@ -16,11 +16,16 @@ use serde::{Deserializer, Serialize};
 use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-use super::batch::Batches;
+use super::batch::{Batches, refusal};
 
 enum Incoming {
     /// The requests with these ids follow, and are to be answered together.
-    Batch(Vec<RequestId>),
+    Batch {
+        ids: Vec<RequestId>,
+        /// What is wrong with each member that is no request and has no id.
+        refused: Vec<String>,
+    },
+    EmptyBatch,
     Message(Box<ClientJsonRpcMessage>),
     Unreadable {
         id: RequestId,
@@ -102,7 +107,10 @@ impl Transport<RoleServer> for Stdio {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         while let Some(incoming) = self.incoming.recv().await {
             match incoming {
-                Incoming::Batch(ids) => self.batches.open(ids),
+                Incoming::Batch { ids, refused } => {
+                    self.batches.open(ids, refused).map_or(Ok(()), |all| write_line(&all)).ok()?;
+                }
+                Incoming::EmptyBatch => write_line(&refusal("the batch is empty".into())).ok()?,
                 Incoming::Message(message) => {
                     self.track(&message).ok()?;
                     return Some(*message);
@@ -142,10 +150,11 @@ fn read_input(sender: &UnboundedSender<Incoming>) {
             true => Err(format!("the request is larger than {} MiB", REQUEST_BYTES >> 20)),
             false => text::parse_json(&bytes).map_err(not_a_request),
         };
+        // A lone message without an id gets no error, since one could start an echo of errors.
         let incoming = match parsed {
             Ok(Value::Array(items)) => batch(items),
-            Ok(message) => Vec::from_iter(single(message)),
-            Err(reason) => Vec::from_iter(unreadable(salvage_id(&bytes), reason)),
+            Ok(message) => Vec::from_iter(single(message).ok()),
+            Err(reason) => Vec::from_iter(unreadable(salvage_id(&bytes), reason).ok()),
         };
         if incoming.into_iter().any(|incoming| sender.send(incoming).is_err()) {
             return;
@@ -158,34 +167,49 @@ fn not_a_request(error: serde_json::Error) -> String {
     format!("not a JSON-RPC request: {error}")
 }
 
-/// Without an id nobody waits for an answer, and one could start an echo of errors.
-fn unreadable(id: Option<RequestId>, reason: String) -> Option<Incoming> {
-    id.map(|id| Incoming::Unreadable { id, reason })
+/// Fails with the reason if there is no id under which to give it.
+fn unreadable(id: Option<RequestId>, reason: String) -> Result<Incoming, String> {
+    match id {
+        Some(id) => Ok(Incoming::Unreadable { id, reason }),
+        None => Err(reason),
+    }
 }
 
-fn single(mut message: Value) -> Option<Incoming> {
+fn single(mut message: Value) -> Result<Incoming, String> {
     // Some clients write `null` for what they leave out, which rmcp refuses.
     if let Some(Value::Object(params)) = message.get_mut("params") {
         params.retain(|_, value| !value.is_null());
     }
     let id = serde_json::from_value(message["id"].clone()).ok();
     match serde_json::from_value(message) {
-        Ok(message) => Some(Incoming::Message(Box::new(message))),
+        Ok(message) => Ok(Incoming::Message(Box::new(message))),
         Err(error) => unreadable(id, not_a_request(error)),
     }
 }
 
 fn batch(items: Vec<Value>) -> Vec<Incoming> {
-    let messages: Vec<Incoming> = items.into_iter().filter_map(single).collect();
+    if items.is_empty() {
+        return vec![Incoming::EmptyBatch];
+    }
+    let (mut messages, mut refused) = (Vec::new(), Vec::new());
+    for item in items {
+        // A notification is never answered, even if its parameters are wrong.
+        let is_notification =
+            item["jsonrpc"] == "2.0" && item["method"].is_string() && item.get("id").is_none();
+        match single(item) {
+            Ok(message) => messages.push(message),
+            Err(reason) => refused.extend((!is_notification).then_some(reason)),
+        }
+    }
     let ids = messages.iter().filter_map(|incoming| match incoming {
         Incoming::Message(message) => match &**message {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         },
         Incoming::Unreadable { id, .. } => Some(id.clone()),
-        Incoming::Batch(_) => None,
+        Incoming::Batch { .. } | Incoming::EmptyBatch => None,
     });
-    [Incoming::Batch(ids.collect())].into_iter().chain(messages).collect()
+    [Incoming::Batch { ids: ids.collect(), refused }].into_iter().chain(messages).collect()
 }
 
 /// The id of a message that may be cut off or broken after it.
