@@ -45,7 +45,7 @@ jobs:
           tests/run
           npm --prefix tests/mcp-sdk run --silent lint
           npm --prefix tests/browser run --silent lint
-      - name: Test
+      - name: Test, which on Windows means the unit tests and tests/portable.rs
         if: runner.os != 'Linux'
         run: |
           cargo test --workspace --locked --no-run
@@ -54,7 +54,9 @@ jobs:
       - name: Package
         run: packaging/build --out packages
       - name: Try the release programs
-        run: tests/smoke target/release
+        run: |
+          CONTEXTMANAGER_TEST_PROGRAMS=target/release cargo test --workspace --locked --test portable
+          tests/smoke target/release
       - uses: actions/upload-artifact@v4
         with:
           name: contextmanager-${{ runner.os }}-${{ runner.arch }}

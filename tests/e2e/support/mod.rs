@@ -13,6 +13,8 @@ pub mod model;
 pub mod player;
 pub mod port;
 mod run;
+#[cfg(unix)]
+mod signals;
 pub mod stored;
 pub mod transcript;
 mod world;
@@ -22,6 +24,7 @@ use std::time::{Duration, Instant};
 pub use database::Database;
 pub use mcp_client::McpClient;
 pub use run::{Ran, Run};
+#[cfg(unix)]
 pub use rustix::process::Signal;
 pub use world::World;
 

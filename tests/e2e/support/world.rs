@@ -8,10 +8,15 @@ use std::process::{Child, Command};
 use std::sync::Mutex;
 
 use ctxmgr_core::Home;
+use ctxmgr_core::repository::real_path;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{CTXMGR, CTXMGRD, HOOK, McpClient, Run, json_lines, wait_until};
+
+/// What the programs see of the real environment. Those of Windows need more to run at all.
+const INHERITED: &[&str] =
+    if cfg!(windows) { &["PATH", "PATHEXT", "SystemRoot", "TEMP", "TMP"] } else { &["PATH"] };
 
 pub struct World {
     root: PathBuf,
@@ -31,10 +36,13 @@ impl World {
     /// No daemon runs, and no client starts one.
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("cm-").tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = real_path(folder.path());
         let world = Self {
             root: root.clone(),
-            variables: BTreeMap::new(),
+            variables: INHERITED
+                .iter()
+                .filter_map(|name| Some((name.into(), std::env::var_os(name)?)))
+                .collect(),
             programs: std::env::var_os("CONTEXTMANAGER_TEST_PROGRAMS")
                 .map(|folder| std::path::absolute(folder).unwrap()),
             daemons: Mutex::default(),
@@ -42,7 +50,6 @@ impl World {
         };
         let user = world.folder("user");
         world
-            .with_env("PATH", std::env::var_os("PATH").unwrap_or_default())
             .with_env("HOME", user)
             .with_env("GIT_CONFIG_NOSYSTEM", "1")
             .with_env("CONTEXTMANAGER_HOME", root.join("cm"))
@@ -129,7 +136,7 @@ impl World {
         self.write_config("[capture]\ntoolOutput = 'all'");
     }
 
-    /// A command that sees nothing of the real environment but `PATH`.
+    /// A command that sees nothing of the real environment but [`INHERITED`].
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(self.program(program));
         command.env_clear().envs(&self.variables).current_dir(self.user_home());
