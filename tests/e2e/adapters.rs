@@ -1,8 +1,12 @@
-//! Codex, Gemini CLI, VS Code and Cursor: what works on all of them, and what each does its own way.
+//! What works on all of Codex, Gemini CLI, VS Code and Cursor, and what each host does its own way.
 
 mod codex;
 mod cursor;
 mod gemini_cli;
+mod opencode;
+mod pi;
+mod qwen_code;
+mod recorded;
 mod vscode;
 
 use std::path::PathBuf;
