@@ -38,9 +38,10 @@ impl Home {
         directories::BaseDirs::new().map(|dirs| dirs.home_dir().to_owned())
     }
 
-    /// Returns a path with the user's home in the place of a leading `~/`.
-    pub fn expand(path: &str) -> PathBuf {
-        let in_home = path.strip_prefix("~/").and_then(|below| Some(Self::user()?.join(below)));
+    /// Returns a path with the user's home in the place of a leading `~`.
+    pub fn expand(path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        let in_home = path.strip_prefix("~").ok().and_then(|below| Some(Self::user()?.join(below)));
         in_home.unwrap_or_else(|| path.into())
     }
 
@@ -165,5 +166,14 @@ impl Home {
     /// Returns the folder with each project's cached context.
     pub fn project_caches(&self) -> PathBuf {
         self.0.join("projects")
+    }
+}
+
+#[test]
+fn only_a_whole_leading_tilde_is_the_users_home() {
+    let user = Home::user().unwrap();
+    assert_eq!(["~", "~/notes/a.md"].map(Home::expand), [user.clone(), user.join("notes/a.md")]);
+    for path in ["~other/notes", "notes/~/a.md", "/notes", ""] {
+        assert_eq!(Home::expand(path), Path::new(path));
     }
 }

@@ -109,11 +109,7 @@ impl<'a> Scope<'a> {
 
     /// Resolves a path against the caller's folder or `~`. Fails if it stays relative.
     pub fn path(&self, given: &str) -> Result<PathBuf> {
-        let path = match (given.strip_prefix("~/"), Home::user(), &self.folder) {
-            (Some(rest), Some(home), _) => home.join(rest),
-            (_, _, Some(folder)) => folder.join(given),
-            _ => PathBuf::from(given),
-        };
+        let path = self.folder.clone().unwrap_or_default().join(Home::expand(given));
         if !path.is_absolute() {
             return Err(
                 Error::invalid(format!("`{given}` is relative"), "Give the full path.").into()

@@ -30,7 +30,7 @@ mod pi;
 mod qwen_code;
 mod vscode;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -139,10 +139,7 @@ fn variable(name: &str) -> Option<String> {
 /// Returns the folder that a variable names, or else `default` within the user's home.
 fn folder_from(variable: &str, default: &str) -> Option<PathBuf> {
     let chosen = std::env::var_os(variable).filter(|path| !path.is_empty());
-    let folder = chosen.map_or_else(|| Path::new("~").join(default), PathBuf::from);
+    let Some(chosen) = chosen else { return Some(Home::user()?.join(default)) };
     // A value that was set in quotes still has its `~`.
-    match folder.strip_prefix("~") {
-        Ok(within) => Some(Home::user()?.join(within)),
-        Err(_) => Some(folder),
-    }
+    Some(Home::expand(chosen))
 }
