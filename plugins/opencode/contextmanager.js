@@ -18,9 +18,11 @@ class Sessions {
   /**
    * @param {string} cwd
    * @param {(line: string) => unknown} notify
+   * @param {boolean} isFinal Whether no turn can go on. A rule must know that before the turn ends.
    */
-  constructor(cwd, notify) {
+  constructor(cwd, notify, isFinal) {
     this.cwd = cwd;
+    this.isFinal = isFinal;
     this.notify = guarded(notify);
     process.once("exit", this.end);
   }
@@ -29,7 +31,7 @@ class Sessions {
   send(id, event, fields) {
     const parent = this.parents.get(id);
     const session = { session_id: parent ?? id, agent_id: parent && id, cwd: this.cwd };
-    const reply = forward(HOST, event, { ...fields, ...session });
+    const reply = forward(HOST, event, { ...fields, ...session, is_final: this.isFinal });
     if (reply.systemMessage) void this.notify(reply.systemMessage);
     return reply;
   }
@@ -70,7 +72,7 @@ class Sessions {
 
   /**
    * Ends a turn once, however often the host reports that. Returns the text to go on with.
-   * @type {(id: string, event: string, fields: HostObject) => string | undefined}
+   * @type {(id: string, event: string, fields?: HostObject) => string | undefined}
    */
   finish(id, event, fields) {
     const session = this.open.get(id);
@@ -117,11 +119,11 @@ function serverEntry() {
  * @returns {Promise<HostObject>}
  */
 async function server({ client, directory }) {
-  const sessions = new Sessions(directory, (message) =>
-    client.tui.showToast({ body: { message, variant: "info" } }),
-  );
   // `opencode run` exits at the first idle event, so its turn cannot go on.
   const isFinal = process.argv.includes("run");
+  /** @type {(message: string) => unknown} */
+  const toast = (message) => client.tui.showToast({ body: { message, variant: "info" } });
+  const sessions = new Sessions(directory, toast, isFinal);
   /** @type {Set<string>} The calls that were let through and have no result yet. */
   const running = new Set();
   /** @type {Map<string, HostObject>} The agent and model that each session was last given. */
@@ -140,7 +142,7 @@ async function server({ client, directory }) {
     "session.error": ({ sessionID, error }) =>
       sessions.finish(sessionID, "error", { error: error?.data?.message ?? error?.name }),
     "session.idle": async ({ sessionID }) => {
-      const text = sessions.finish(sessionID, "idle", { is_final: isFinal });
+      const text = sessions.finish(sessionID, "idle");
       if (text) await submit(sessionID, { text, synthetic: true });
       else if (!isFinal) sessions.listen(sessionID, () => submit(sessionID, { text: NUDGE }));
     },
@@ -194,7 +196,7 @@ async function server({ client, directory }) {
 async function setup(ctx) {
   // Version 1 calls this too.
   if (!ctx.session || !ctx.tool) return undefined;
-  const sessions = new Sessions(ctx.location.directory, () => {});
+  const sessions = new Sessions(ctx.location.directory, () => {}, false);
   /** @type {(event: string, handler: (event: HostObject) => unknown) => Promise<unknown>} */
   const on = (event, handler) => ctx.session.hook(event, guarded(handler));
 
@@ -204,7 +206,7 @@ async function setup(ctx) {
   });
   await on("compaction", ({ sessionID }) => sessions.compacting(sessionID));
   await on("experimental.idle", async ({ sessionID }) => {
-    const text = sessions.finish(sessionID, "idle", {});
+    const text = sessions.finish(sessionID, "idle");
     if (text) await ctx.session.synthetic({ sessionID, text });
     else sessions.listen(sessionID, () => ctx.session.prompt({ sessionID, text: NUDGE }));
   });

@@ -13,9 +13,8 @@ fn is_stopped_reminded_and_asked(sandbox: &Sandbox, agent: Agent, bypass: &[&str
     sandbox.installer().run().succeeded();
     // `opencode run` of version 1 exits as soon as a turn ends.
     let can_go_on = !matches!(agent, Agent::OpenCode);
-    let rules = &RULES[..3 + usize::from(can_go_on)];
-    for rule in rules {
-        sandbox.ctxmgr(&["rule", "add"]).args(*rule).run().succeeded();
+    for rule in RULES {
+        sandbox.ctxmgr(&["rule", "add"]).args(rule).run().succeeded();
     }
     // Codex runs a login shell, which has a PATH of its own.
     sandbox.replace_program("npm", "touch installed");
@@ -43,14 +42,19 @@ fn is_stopped_reminded_and_asked(sandbox: &Sandbox, agent: Agent, bypass: &[&str
         "denies this call: Use pnpm here.",
         "denies this call: Generated; edit the schema.",
         "Mind this rule",
+        "Use the logger.",
+        "Lint before you finish.",
     ] {
         assert!(heard.contains(told), "no `{told}` in {heard}");
     }
     assert_eq!(heard.contains("Before you finish, follow"), can_go_on, "{heard}");
     let listed = sandbox.ctxmgr(&["rule", "list", "--json"]).run().succeeded().json();
-    let hits: Vec<_> =
-        listed["rules"].as_array().unwrap().iter().map(|rule| &rule["hits"]).collect();
-    assert_eq!(hits, vec![1; rules.len()], "{listed}");
+    let rules = listed["rules"].as_array().unwrap();
+    assert_eq!(rules.len(), RULES.len(), "{listed}");
+    for rule in rules {
+        let is_hit = can_go_on || !rule.to_string().contains("lint.sh");
+        assert_eq!(rule["hits"], u8::from(is_hit), "{listed}");
+    }
 
     // The same call runs once the person has lifted the rule.
     sandbox.ctxmgr(&["rule", "lift", "Use pnpm here."]).run().succeeded();

@@ -36,7 +36,9 @@ pub fn apply(home: &Home, host: &Host, payload: &Payload, event: &Event) -> Resu
     if rules.rules.is_empty() {
         return Ok(Ruling::default());
     }
-    let judge = Judge { home, host, event, rules: &rules, marks: Marks::of(home, event) };
+    let can_continue = host.habits.mailbox.continue_turn.is_some() && !payload.is_final();
+    let marks = Marks::of(home, event);
+    let judge = Judge { home, host, event, rules: &rules, marks, can_continue };
     match &event.body {
         Body::ToolStart(call) => judge.before(call),
         Body::ToolEnd(call) => judge.after(call),
@@ -58,6 +60,8 @@ struct Judge<'a> {
     event: &'a Event,
     rules: &'a Rules,
     marks: Marks<'a>,
+    /// Whether a stop hook can have this turn go on.
+    can_continue: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -114,9 +118,9 @@ impl<'a> Judge<'a> {
         Ok(Ruling { notice: due.first().map(|it| wording::unmet_notice(it)), ..Ruling::default() })
     }
 
-    /// Returns whether an unmet rule has this host's turn go on.
+    /// Returns whether an unmet rule has the turn go on.
     fn asks(&self, rule: &Rule) -> bool {
-        rule.blocks && self.host.habits.mailbox.continue_turn.is_some()
+        rule.blocks && self.can_continue
     }
 
     /// Takes the reminders that an earlier event could not carry.

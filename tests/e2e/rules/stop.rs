@@ -77,3 +77,25 @@ fn without_block_it_reminds_and_lets_the_turn_end() {
     assert_eq!(agent.prompt("go on"), "");
     assert_eq!(shop.rule(LINT)["hits"], 1);
 }
+
+#[test]
+fn a_turn_that_cannot_go_on_is_reminded_and_never_counted_as_asked() {
+    let shop = linted(&["--block"]);
+    let turn = |is_final: bool| {
+        let session = json!({"forwarded_by": "opencode", "session_id": is_final.to_string(), "is_final": is_final});
+        let send =
+            |event, fields| shop.hook("opencode", event, merged(session.clone(), fields)).json();
+        let edit = json!({"tool": "edit", "input": {"filePath": "cart.ts"}});
+        [send("after", edit), send("idle", json!({"text": "Done."}))]
+    };
+    let [edited, ended] = turn(true);
+    assert_mentions(edited["context"].as_str().unwrap(), &[LINT]);
+    assert_eq!(ended.get("continuation"), None);
+    assert_mentions(ended["systemMessage"].as_str().unwrap(), &["since `make lint` last passed"]);
+    assert_eq!(shop.rule(LINT)["hits"], 0);
+
+    let [edited, ended] = turn(false);
+    assert_omits(&edited.to_string(), &[LINT]);
+    assert_mentions(ended["continuation"].as_str().unwrap(), &[LINT]);
+    assert_eq!(shop.rule(LINT)["hits"], 1);
+}

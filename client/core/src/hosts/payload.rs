@@ -71,7 +71,7 @@ impl Payload {
         self.string(&["hook_event_name", "hookEventName"])
     }
 
-    /// Whether the host will exit after this event, so that no reply can have the turn go on.
+    /// Whether the host will exit when the turn ends, so that no reply can have the turn go on.
     pub fn is_final(&self) -> bool {
         self.get(&["is_final"]).is_some_and(|flag| flag == true)
     }
