@@ -36,8 +36,14 @@ class Sessions {
     return reply;
   }
 
-  /** @type {(id: string, parent?: string) => void} */
-  created(id, parent) {
+  /**
+   * Finds out whether a new session is a subagent's. The event of its creation can come after its
+   * first prompt, and a resumed one has none.
+   * @type {(id: string, look: () => Promise<HostObject | undefined>) => Promise<void>}
+   */
+  async identify(id, look) {
+    if (this.open.has(id)) return;
+    const parent = (await guarded(look)())?.parentID;
     if (parent) this.parents.set(id, this.parents.get(parent) ?? parent);
   }
 
@@ -137,7 +143,6 @@ async function server({ client, directory }) {
 
   /** @type {Record<string, (properties: HostObject) => unknown>} */
   const bus = {
-    "session.created": ({ info }) => sessions.created(info.id, info.parentID),
     "session.compacted": ({ sessionID }) => sessions.compacted(sessionID),
     "session.error": ({ sessionID, error }) =>
       sessions.finish(sessionID, "error", { error: error?.data?.message ?? error?.name }),
@@ -158,7 +163,9 @@ async function server({ client, directory }) {
       if (contextmanager) config.mcp = { contextmanager, ...config.mcp };
     }),
     event: guarded(({ event }) => bus[event.type]?.(event.properties)),
-    "chat.message": guarded(({ sessionID }, { message, parts }) => {
+    "chat.message": guarded(async ({ sessionID }, { message, parts }) => {
+      const path = { id: sessionID };
+      await sessions.identify(sessionID, async () => (await client.session.get({ path })).data);
       choices.set(sessionID, { agent: message.agent, model: message.model });
       /** @type {HostObject[]} */
       const all = parts;
@@ -200,7 +207,8 @@ async function setup(ctx) {
   /** @type {(event: string, handler: (event: HostObject) => unknown) => Promise<unknown>} */
   const on = (event, handler) => ctx.session.hook(event, guarded(handler));
 
-  await on("prompt", ({ sessionID, prompt }) => {
+  await on("prompt", async ({ sessionID, prompt }) => {
+    await sessions.identify(sessionID, () => ctx.session.get({ sessionID }));
     const context = sessions.prompt(sessionID, prompt.text);
     if (context) prompt.text += `\n${context}`;
   });
@@ -235,7 +243,6 @@ async function setup(ctx) {
 
   /** @type {Record<string, (data: HostObject) => unknown>} */
   const bus = {
-    "session.created": ({ sessionID, parentID }) => sessions.created(sessionID, parentID),
     "session.text.ended": ({ sessionID, text }) => sessions.said(sessionID, text),
     "session.compaction.ended": ({ sessionID, text }) => sessions.compacted(sessionID, text),
     "session.execution.failed": ({ sessionID, error }) =>

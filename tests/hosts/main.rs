@@ -12,6 +12,7 @@ mod learning;
 #[path = "../e2e/support/model.rs"]
 mod model;
 mod more_hosts;
+mod notices;
 mod past;
 mod permissions;
 mod plugins;
@@ -20,6 +21,7 @@ mod relay;
 mod rig;
 mod rules;
 mod setup;
+mod subagents;
 mod uninstall;
 
 use rig::{Agent, Sandbox};

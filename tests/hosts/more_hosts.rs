@@ -172,11 +172,16 @@ fn keeps_its_task_through_a_compaction(agent: Agent, command: &str, summary: &st
         let edit = agent.write_file(&sandbox.project.join("cart.rs"), "tax\n");
         pane.prompt(
             "Add tax to the cart total.",
-            [edit, Step::say(&"So far so good. ".repeat(20))],
+            [edit, Step::say(&"So far so good. ".repeat(200))],
         );
         pane.finish();
+        // Some ask for the summary with tools, and some without.
+        pane.model.follow([Step::say(summary)]);
         pane.submit(command);
-        sandbox.wait_for_stored("event", summary);
+        pane.wait_until("the summary", || {
+            let mut events = sandbox.stored("event").into_iter();
+            events.any(|it| it["type"] == "post-compact" && it.to_string().contains("Mock reply."))
+        });
         pane.prompt("Go on.", [Step::say("Done.")]);
         pane.finish();
         assert!(
@@ -195,4 +200,17 @@ fn pi_keeps_its_task_through_a_compaction() {
 #[test]
 fn opencode_keeps_its_task_through_a_compaction() {
     keeps_its_task_through_a_compaction(Agent::OpenCode, "/compact", "Mock reply.");
+}
+
+#[test]
+fn opencode_2_keeps_its_task_through_a_compaction() {
+    let summary = "## Objective\n- Mock reply.\n## Requirements\n## Decisions\n## Work State\n\
+        ### Completed\n### Active\n### Blocked\n## Next Move\n## Relevant Files\n## Important Context";
+    keeps_its_task_through_a_compaction(Agent::OpenCode2, "/compact", summary);
+}
+
+#[test]
+fn qwen_code_keeps_its_task_through_a_compaction() {
+    let summary = "<state_snapshot>Mock reply.</state_snapshot>";
+    keeps_its_task_through_a_compaction(Agent::QwenCode, "/compress", summary);
 }

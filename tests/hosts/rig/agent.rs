@@ -109,6 +109,20 @@ impl Agent {
         }
     }
 
+    /// The step that hands a task to a subagent, and waits for it.
+    pub fn delegate(self, prompt: &str) -> Step {
+        let (tool, mut arguments) = match self {
+            Self::OpenCode => ("task", json!({"subagent_type": "general"})),
+            Self::OpenCode2 => ("subagent", json!({"agent": "general"})),
+            Self::QwenCode => {
+                ("agent", json!({"subagent_type": "general-purpose", "run_in_background": false}))
+            }
+            _ => panic!("no subagent of {self:?} is scripted"),
+        };
+        (arguments["description"], arguments["prompt"]) = ("Look into it".into(), prompt.into());
+        Step::call(tool, arguments)
+    }
+
     /// The steps that call one of our MCP tools.
     pub fn mcp(self, tool: &str, arguments: Value) -> Vec<Step> {
         let name = self.tool_name(tool);

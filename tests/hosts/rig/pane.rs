@@ -10,6 +10,7 @@ use super::model::Model;
 use super::{Agent, Run, Sandbox, Step};
 
 const PATIENCE: Duration = Duration::from_secs(120);
+const RETYPE_AFTER: Duration = Duration::from_secs(15);
 const KEY_PAUSE: Duration = Duration::from_millis(700);
 
 /// What a first start may ask, and the keys that answer it.
@@ -84,17 +85,30 @@ impl<'a> Pane<'a> {
 
     /// Types a line, and presses Enter.
     pub fn submit(&self, text: &str) {
-        self.sandbox.tmux(&[
-            "set-buffer",
-            text,
-            ";",
-            "paste-buffer",
-            "-p",
-            "-d",
-            "-t",
-            &self.target(),
-        ]);
-        self.wait_until("the typed prompt", || self.screen().contains(text));
+        let paste = || {
+            let target = self.target();
+            self.sandbox.tmux(&[
+                "set-buffer",
+                text,
+                ";",
+                "paste-buffer",
+                "-p",
+                "-d",
+                "-t",
+                &target,
+            ]);
+            Instant::now()
+        };
+        let mut pasted = paste();
+        self.wait_until("the typed prompt", || {
+            let is_shown = self.screen().contains(text);
+            // On a busy machine Qwen Code can lose what is typed just after its start.
+            if !is_shown && pasted.elapsed() > RETYPE_AFTER {
+                self.press("C-u");
+                pasted = paste();
+            }
+            is_shown
+        });
         self.press("Enter");
     }
 

@@ -80,9 +80,14 @@ fn openai_chat(request: &Value, step: &Step) -> Response {
         }
     };
     let id = new_id("chat");
+    // Qwen Code keeps a summary only if its conversation's counts show that this saves tokens.
+    let [read, written] = match request["tools"].as_array() {
+        Some(tools) if !tools.is_empty() => [request, &message].map(|it| it.to_string().len() / 4),
+        _ => [20, 5],
+    };
     let completion = |object: &str, choice: Value| {
         json!({"id": id, "object": object, "created": 1, "model": request["model"], "choices": [choice],
-               "usage": {"prompt_tokens": 20, "completion_tokens": 5, "total_tokens": 25}})
+               "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}})
     };
     if request["stream"] != true {
         let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason});

@@ -13,7 +13,7 @@ use crate::text::remove_blocks;
 pub static FORMAT: Format = Format {
     parse,
     history: Some(History {
-        patterns: &["projects/*/chats/*.jsonl"],
+        patterns: &["projects/*/chats/*.jsonl", "projects/*/subagents/*/agent-*.jsonl"],
         recognises: is_own_line,
         may_have_items: |line| {
             has_type(line, &["user", "assistant", "tool_result"]) && has(line, "\"parts\"")
@@ -40,6 +40,7 @@ fn parse(line: &mut Value) -> Vec<Item> {
     let session = text(&line["forkedFrom"]["sessionId"]).or_else(|| text(&line["sessionId"]));
     let mut items = Vec::from_iter(session.map(Item::Session));
     items.extend(text(&line["cwd"]).map(Item::Folder));
+    items.push(Item::Subagent(text(&line["agentId"]).filter(|_| line["isSidechain"] == true)));
     items.extend([Item::Branch(text(&line["gitBranch"])), Item::Time(time_of(line))]);
     let has_calls = parts.iter().any(|part| part["functionCall"].is_object());
     match (line["type"].as_str(), said) {
