@@ -25,6 +25,7 @@ mod cost {
     pub mod run;
     mod start;
     mod store;
+    mod sync;
     mod table;
     mod transcript;
     mod vectors;

@@ -120,7 +120,8 @@ install_prerequisites() {
   mkdir -p "$tools/bin"
   install_packages cc:build-essential git:git curl:curl update-ca-certificates:ca-certificates \
     unshare:util-linux ip:iproute2 mount:mount faketime:faketime tmux:tmux script:bsdutils \
-    pgrep:procps systemd-analyze:systemd dpkg-shlibdeps:dpkg-dev
+    pgrep:procps systemd-analyze:systemd dpkg-shlibdeps:dpkg-dev ssh:openssh-client \
+    sshd:openssh-server
   install_rust
   install_node
   fetch_npm_packages tests/hosts 'the pinned agents'

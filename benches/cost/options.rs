@@ -9,7 +9,7 @@ cargo bench --bench cost -- [SECTION]... [OPTION]...
 
 At each size     hooks, mcp, footprint, start
 At the largest   dashboard, cards, agents, rules, import, peers (which includes hooks), forget
-On a new store   drain, disk, transcript
+On a new store   drain, disk, sync, transcript
 
 --sizes N,N          Memories in the project [1000,10000,100000]
 --runs N             Samples of each quick figure [300]
@@ -30,7 +30,7 @@ pub const SIZED: [&str; 11] = [
     "peers",
     "forget",
 ];
-const UNSIZED: [&str; 3] = ["drain", "disk", "transcript"];
+const UNSIZED: [&str; 4] = ["drain", "disk", "sync", "transcript"];
 
 pub struct Options {
     sections: Vec<String>,

@@ -12,7 +12,7 @@ use super::rig::Rig;
 use super::store::Store;
 use super::workload::Workload;
 use super::{backlog, dashboard, disk, footprint, forget, hooks, import, peers, requests};
-use super::{rules, start, table, transcript};
+use super::{rules, start, sync, table, transcript};
 
 pub fn main() {
     // Cargo adds `--bench`.
@@ -42,6 +42,9 @@ pub fn main() {
     }
     if options.wants("disk") {
         disk::report(&options, &work);
+    }
+    if options.wants("sync") {
+        sync::report(&options, &work);
     }
     if options.wants("transcript") {
         transcript::report(&options, &work);

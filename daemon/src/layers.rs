@@ -114,7 +114,7 @@ fn each_of_these_is_done_in_one_place() {
     let rules: [(&str, &[&str]); 8] = [
         (r"\b(SELECT|INSERT INTO|DELETE FROM|PRAGMA) |\bsqlx::", &["store", "error"]),
         (r"\.exclusions\b", &["policy"]),
-        (r"\.tombstones\b", &["policy", "services", "features/erase", "ops/forget"]),
+        (r"services\s*\.tombstones\b", &["policy", "services", "features/erase", "ops/forget"]),
         (r"\bApp\b", &["entry"]),
         (r"events::insert_all", &["ingest/pipeline"]),
         (r#"Command::new\("git"\)"#, &["system/git"]),

@@ -201,6 +201,8 @@ fn an_observation_by_id() {
     copilot.prompt(&prompt);
     copilot.reply(&reply);
     scene.queue("PreCompact", json!({"sessionId": "s", "prompt": prompt, "response": reply}));
+    // In the same millisecond, that line would count as part of the next turn.
+    scene.world.wait_until_drained();
     copilot.prompt("Thank you kindly");
     copilot.reply("Welcome.");
     let observations = scene.world.observations();

@@ -51,6 +51,7 @@ mod setup;
 mod speakers;
 mod staleness;
 pub mod support;
+mod sync;
 mod tasks;
 mod team;
 mod timeline;

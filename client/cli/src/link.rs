@@ -27,7 +27,7 @@ impl Timeouts {
     /// These stay within the time that hosts give a tool.
     pub const TOOL_CALL: Self =
         Self { start: Duration::from_secs(2), total: Duration::from_secs(28) };
-    /// These outlast the daemon's longest wait for a language model, with its retries.
+    /// These outlast the daemon's longest wait for a language model or a git remote.
     pub const MODEL: Self =
         Self { start: Duration::from_secs(30), total: Duration::from_secs(7200) };
     /// These allow for rewriting files as large as the store.

@@ -14,12 +14,14 @@ use crate::{Client, Error, ErrorKind, Home, Result, platform, queue};
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// The daemon outlives the session that starts it, so it is given none of that session's keys.
-const KEPT_VARIABLES: [&str; 13] = [
+const KEPT_VARIABLES: [&str; 14] = [
     "HOME",
     // An agent finds its login in the macOS Keychain by the user's name.
     "USER",
     "LOGNAME",
     "PATH",
+    // Sync logs in to its remote through the user's SSH agent.
+    "SSH_AUTH_SOCK",
     "LANG",
     "TZ",
     "TMPDIR",

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::api::{self, Certainty, Check, Draft, Kind, Memory, Work};
+use crate::api::{self, Certainty, Check, Conflict, Draft, Handover, Kind, Memory, Work};
 
 /// The name of a field whose value is a `T`.
 pub struct Detail<T> {
@@ -68,6 +68,10 @@ pub const AUTOMATIC: Detail<bool> = Detail::named("automatic");
 pub const WORK: Detail<Work> = Detail::named("work");
 /// The latest decisions of its session.
 pub const KEY_DECISION_IDS: Detail<Vec<String>> = Detail::named("keyDecisionIds");
+/// What another machine needs to offer its session's work. Only an automatic snapshot has it.
+pub const HANDOVER: Detail<Handover> = Detail::named("handover");
+/// When its session's work was marked as done.
+pub const DONE_AT: Detail<i64> = Detail::named("doneAt");
 
 // Fixes.
 
@@ -100,6 +104,8 @@ pub const LOADED_BY: Detail<Vec<String>> = Detail::named("loadedBy");
 
 /// It asks about two saved memories that disagree. These are their ids and revisions, older first.
 pub const DISAGREEING: Detail<[(String, i64); 2]> = Detail::named("disagreeing");
+/// It asks about two texts of one record, which [`DISAGREEING`] names twice.
+pub const CONFLICT: Detail<Conflict> = Detail::named("conflict");
 /// It is a rule from a prompt, and would become a convention.
 pub const PROPOSED_RULE: Detail<bool> = Detail::named(api::PROPOSED_RULE);
 /// It is a model's proposal for a memory of this kind.

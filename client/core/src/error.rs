@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Io,
     /// A language model could not be asked, or its answer could not be used.
     Model,
+    /// The remote of sync could not be reached, or refused a transfer.
+    Remote,
     #[serde(other)]
     Internal,
 }

@@ -147,6 +147,11 @@ impl Home {
         self.0.join("tombstones.jsonl")
     }
 
+    /// Returns the folder with the key, the state and the git repository of sync.
+    pub fn sync(&self) -> PathBuf {
+        self.0.join("sync")
+    }
+
     /// Returns the folder in which an agent's program runs as a model. Gemini CLI names a folder
     /// after it.
     pub fn learning_scratch(&self) -> PathBuf {

@@ -9,6 +9,7 @@ pub mod commit_message;
 pub mod events;
 pub mod inflection;
 pub mod language;
+pub mod lineage;
 pub mod plan;
 pub mod rules;
 pub mod site;

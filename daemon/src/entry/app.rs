@@ -12,6 +12,7 @@ use crate::features::agents::wakeup::Wakeups;
 use crate::features::background::Background;
 use crate::features::learning::Learner;
 use crate::features::sign_in::SignIns;
+use crate::features::sync::Syncer;
 use crate::features::team::Team;
 use crate::ops::Operations;
 use crate::search::SearchEngine;
@@ -55,6 +56,7 @@ impl App {
                 background,
                 learner: Arc::new(Learner::new(services.clone())),
                 sign_ins: Arc::new(SignIns::load(&services.home)),
+                sync: Arc::new(Syncer::new(services.clone())),
             },
             services,
             socket_touched: Default::default(),
@@ -77,6 +79,7 @@ impl App {
             team.wake();
         }
         self.ops.background.committed(&changes);
+        self.ops.sync.wake();
         changes.compacted.iter().for_each(|session| self.briefing.leases.release(*session));
         if changes.mail {
             wakeups.notify();

@@ -17,7 +17,7 @@ use super::upgrade::{self, Program};
 use super::{jobs, queue, server};
 use crate::error::{DaemonError, Result};
 use crate::features::agents::wakeup;
-use crate::features::{background, backups, erase, learning, team};
+use crate::features::{background, backups, erase, learning, sync, team};
 use crate::ingest;
 use crate::search::{embeddings, indexer};
 use crate::system::{heap, logging};
@@ -69,6 +69,8 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> ctxmgr_core::Result<T> {
     // SQLite has threads of its own, and long computations leave the workers by `block_in_place`.
     let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // An unoptimised build copies each nested future onto the stack. Unused stack takes no memory.
+    builder.thread_stack_size(8 << 20);
     let runtime = builder.worker_threads(2).max_blocking_threads(64).enable_all().build();
     runtime.map_err(Error::internal)?.block_on(work).map_err(|DaemonError(error)| error)
 }
@@ -131,6 +133,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     tasks.spawn(embeddings::run(ops.search.clone()));
     tasks.spawn(indexer::run(ops.search.clone()));
     tasks.spawn(team::watch::run(ops.team.clone()));
+    tasks.spawn(sync::schedule::run(ops.sync.clone()));
     let learning = tokio::spawn(learning::run(ops.learner.clone()));
     tracing::info!(version = VERSION, http = app.ops.sign_ins.url.get(), "listening");
     platform::announce_ready();

@@ -8,10 +8,10 @@ use ctxmgr_core::api::{Draft, Kind, Memory};
 use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::{details, ids, time};
 
-use super::rules;
+use super::{conflicts, rules};
 use crate::analysis::language::disagreement::{self, Titles};
 use crate::error::Result;
-use crate::policy::Dating;
+use crate::policy::{Dating, Gate};
 use crate::search::{self, SearchEngine};
 use crate::store::filter::Filter;
 use crate::store::memories::{self, MemoryRow};
@@ -77,17 +77,27 @@ pub async fn check(engine: &SearchEngine, seq: i64) -> Result<()> {
     }
     rules::withdraw_saved(&mut tx, &saved).await?;
     for other in &others {
-        let mut pair = [&other.memory, &saved.memory];
-        pair.sort_by_key(|memory| memory.updated);
-        if let Ok(question) = services.gate().memory(project, question(pair), Dating::Own)
-            && !memories::exists(&mut tx, &question.id).await?
-        {
-            memories::insert(&mut tx, project, &question).await?;
-            tx.changes.projects.extend(project.map(str::to_owned));
-        }
+        ask(&services.gate(), &mut tx, project, [&other.memory, &saved.memory]).await?;
     }
     drop_outdated(&mut tx, project).await?;
     services.store.commit(tx).await
+}
+
+/// Puts a pair into a project's review, unless it has been there.
+pub async fn ask(
+    gate: &Gate<'_>,
+    tx: &mut Tx,
+    project: Option<&str>,
+    mut pair: [&Memory; 2],
+) -> Result<()> {
+    pair.sort_by_key(|memory| memory.updated);
+    if let Ok(question) = gate.memory(project, question(pair), Dating::Own)
+        && !memories::exists(tx, &question.id).await?
+    {
+        memories::insert(tx, project, &question).await?;
+        tx.changes.projects.extend(project.map(str::to_owned));
+    }
+    Ok(())
 }
 
 fn question([older, newer]: [&Memory; 2]) -> Memory {
@@ -137,7 +147,11 @@ async fn pair(db: &mut Db, question: &Memory) -> Result<Option<[MemoryRow; 2]>> 
 /// Deletes a project's questions about memories that have since been changed or removed.
 pub async fn drop_outdated(tx: &mut Tx, project: Option<&str>) -> Result<()> {
     for row in memories::disagreements(tx, project).await? {
-        if pair(tx, &row.memory).await?.is_none() {
+        let is_open = match row.memory.has(details::CONFLICT) {
+            true => conflicts::is_open(tx, &row.memory).await?,
+            false => pair(tx, &row.memory).await?.is_some(),
+        };
+        if !is_open {
             memories::remove(tx, &row).await?;
         }
     }

@@ -6,6 +6,7 @@ use ctxmgr_core::api::{Kind, Memory, Outcome};
 use ctxmgr_core::limits::TITLE_CHARS;
 use ctxmgr_core::{text, time};
 
+use crate::analysis::lineage::wording_of;
 use crate::error::Result;
 use crate::policy::{Dating, Gate};
 use crate::store::Tx;
@@ -21,21 +22,6 @@ pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
     }
 }
 
-/// Returns the fields that a revision is made of. Flags and counts change without one.
-fn wording(m: &Memory) -> impl PartialEq {
-    (
-        &m.title,
-        &m.content,
-        &m.category,
-        &m.tags,
-        &m.folder,
-        &m.source,
-        m.confidence,
-        &m.files,
-        &m.details,
-    )
-}
-
 /// Stores a new state of a memory and keeps the other in its history. Whichever was written later
 /// stays current, so a save that waited in the queue overwrites nothing newer. Fails if the new
 /// text has been forgotten.
@@ -48,7 +34,7 @@ pub async fn revise(
 ) -> Result<Outcome> {
     let admit = |memory| gate.memory(old.project_id.as_deref(), memory, dating);
     let is_late = time::precedes(memory.updated, old.memory.updated);
-    if wording(&memory) == wording(&old.memory) {
+    if wording_of(&memory) == wording_of(&old.memory) {
         // New ties hold for the branch and commit that they were made on.
         let author = if memory.ties == old.memory.ties { &old.memory } else { &memory };
         let memory =

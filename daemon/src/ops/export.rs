@@ -9,15 +9,17 @@ use serde_json::{Value, json};
 
 use super::Scope;
 use super::import::extras::{InjectionRecord, InstructionsRecord, SharedRecord};
+use crate::analysis::lineage::state_of;
 use crate::error::Result;
 use crate::store::instructions::{self, Kept};
-use crate::store::{Db, agents, events, injections, memories, projects, sessions, team};
+use crate::store::{Db, agents, events, injections, memories, projects, replicas, sessions, team};
 
 const SECTIONS: &[&str] = &[
     "project",
     "session",
     "memory",
     "revision",
+    "removal",
     "event",
     "injection",
     "instructions",
@@ -84,9 +86,11 @@ async fn section_page(
             for project in all_projects.into_iter().filter(|p| only.is_none_or(|id| id == p.id)) {
                 let own: Vec<_> = checkouts.iter().filter(|c| c.project_id == project.id).collect();
                 let (auto_named, profile) = (project.auto_named, project.profile.clone());
+                let lineage = projects::lineage(db, &project).await?;
                 let mut record = record("project", Project { profile, ..project.into() })?;
                 record["autoNamed"] = auto_named.into();
                 record["repositories"] = json!(own);
+                record["lineage"] = json!(lineage);
                 page.push((1, record));
             }
         }
@@ -97,13 +101,29 @@ async fn section_page(
         }
         "memory" => {
             for row in memories::page(db, only, after).await? {
-                let record = memory_record(row.memory.kind.as_str(), &row.memory)?;
+                let mut record = memory_record(row.memory.kind.as_str(), &row.memory)?;
+                if replicas::is_travelling(db, &row.memory).await? {
+                    let replica = replicas::of(db, &row).await?.replica;
+                    record["lineage"] = json!(replica.lineage);
+                    record["lineage"]["state"] = state_of(&row.memory).into();
+                    if let rivals @ [_, ..] = &replica.rivals()[..] {
+                        record["rivals"] = json!(rivals);
+                    }
+                }
                 page.push((row.seq, in_project(record, row.project_id)));
             }
         }
         "revision" => {
             for (seq, revision) in memories::revision_page(db, only, after).await? {
-                page.push((seq, memory_record("revision", &revision)?));
+                let mut record = memory_record("revision", &revision)?;
+                record["inLineage"] = true.into();
+                page.push((seq, record));
+            }
+        }
+        "removal" => {
+            for (place, removed) in (after + 1..).zip(replicas::removals(db, only, after).await?) {
+                let record = json!({"kind": "removal", "digest": removed.digest, "lineage": removed.replica.lineage});
+                page.push((place, record));
             }
         }
         "event" => {

@@ -6,8 +6,8 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
-use crate::features::erase::{Purged, Remainder, backups, output, purge};
-use crate::features::team;
+use crate::features::erase::{Purged, Remainder, backups, output, purge, synced};
+use crate::features::{sync, team};
 use crate::policy::rules::{self, Author};
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
@@ -53,9 +53,9 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         until: rule.until,
     };
     let rule = if is_agent { rule.sparing_saved() } else { rule };
-    let _backups = backups::lock(&ops.services.home).await?;
+    let backup_lock = backups::lock(&ops.services.home).await?;
     // The queue is paused to the end, so that no line is replayed in between.
-    let _queue =
+    let paused_queue =
         if dry_run || only_alerts { None } else { Some(ops.services.queue.scrub().await?) };
     let mut tx = ops.services.store.begin(Durability::Synced).await?;
     tx.is_for_agent = author != Author::Person;
@@ -63,6 +63,8 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     // What is stored goes even if its time lies in the future.
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
+    let local = sync::local_projects(&ops.services, &mut tx).await?;
+    tombstone.in_sync = ops.sync.is_on() && !synced::is_about(&tombstone, &local);
     let mut purged = Purged::default();
     let mut team_files = team::files(&mut tx).await?;
     if only_alerts {
@@ -111,6 +113,9 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         if let Err(error) = ops.services.store.vacuum_if_sparse().await {
             ops.services.report(&error);
         }
+        // A sync that is applying a tombstone waits for these.
+        drop((backup_lock, paused_queue));
+        ops.sync.discard_mirror().await?;
         wipe_log(ops).await?;
     }
     let verb = if dry_run { "Would erase" } else { "Erased" };

@@ -28,6 +28,7 @@ mod save;
 mod scope;
 mod search;
 mod sessions;
+mod sync;
 pub mod system;
 mod table;
 mod tasks;
@@ -50,6 +51,7 @@ use crate::features::agents::wakeup::Wakeups;
 use crate::features::background::Background;
 use crate::features::learning::Learner;
 use crate::features::sign_in::SignIns;
+use crate::features::sync::Syncer;
 use crate::features::team::{CheckoutGuard, Team};
 use crate::search::SearchEngine;
 use crate::services::Services;
@@ -70,6 +72,7 @@ pub struct Operations {
     pub background: Arc<Background>,
     pub learner: Arc<Learner>,
     pub sign_ins: Arc<SignIns>,
+    pub sync: Arc<Syncer>,
 }
 
 /// Whether an operation needs the shared memories to mirror its caller's checkout.

@@ -7,15 +7,14 @@ use ctxmgr_core::repository::is_home_or_root;
 use ctxmgr_core::{Error, ErrorKind, text};
 
 use super::Scope;
+use crate::analysis::lineage::KEPT_TEXTS;
 use crate::error::Result;
+use crate::features::disagreements;
 use crate::features::identity::{self, Place};
 use crate::policy::rules;
 use crate::store::memories::MemoryRow;
 use crate::store::projects::{self, ProjectRow};
 use crate::store::{self, Db, Tx};
-
-/// This many former texts are kept of each field.
-const KEPT_TEXTS: usize = 20;
 
 /// Lists all projects with their numbers of memories.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, _: ListProjects) -> Result<ProjectList> {
@@ -106,7 +105,8 @@ pub async fn update(scope: &Scope<'_>, tx: &mut Tx, op: UpdateProject) -> Result
             }
         }
     }
-    add_roots(tx, project, roots).await
+    let updated = add_roots(tx, project, roots).await?;
+    disagreements::drop_outdated(tx, Some(&updated.project.id)).await.map(|()| updated)
 }
 
 /// Returns the texts that a project's fields have had, newest first.
@@ -131,6 +131,7 @@ pub async fn restore_text(
     former.field.set(&mut project.profile, former.text.clone());
     keep_replaced(scope, &before, &mut project.profile);
     projects::save(tx, &project).await?;
+    disagreements::drop_outdated(tx, Some(&project.id)).await?;
     Ok(OneProject { project: project.into() })
 }
 
@@ -158,6 +159,12 @@ async fn name(scope: &Scope<'_>, db: &mut Db, project: &mut ProjectRow, name: &s
     if is_excluded(&project.name) && !is_excluded(name) {
         let message = format!("`{}` is excluded from capture by that name", project.name);
         let hint = "Add the new name to `capture.excludeProjects` first.";
+        return Err(Error::new(ErrorKind::Conflict, message, hint).into());
+    }
+    let is_local = |name: &str| scope.services.gate().keeps_local(name, &project.ids(), &[]);
+    if is_local(&project.name) && !is_local(name) {
+        let message = format!("`{}` is kept out of sync by that name", project.name);
+        let hint = "Add the new name to `sync.localProjects` first.";
         return Err(Error::new(ErrorKind::Conflict, message, hint).into());
     }
     if let Some(other) = projects::by_name(db, name).await?.filter(|other| other.id != project.id) {

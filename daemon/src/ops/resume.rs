@@ -83,6 +83,13 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
     let message = match &snapshot {
         None => "There is no earlier work to resume here.".to_owned(),
         Some(_) if is_own => "This is this session's own state.".to_owned(),
+        Some(other) if chosen.is_some_and(|(_, state)| !state.received_tasks.is_empty()) => {
+            format!(
+                "This is the work of a session on another machine ({}, session {}). What it has not \
+             committed and pushed is not in the files here, so check them before you go on.",
+                other.agent, other.session_id
+            )
+        }
         Some(other) => format!(
             "This is another session's work ({}, session {}). Check it against the files \
              before you go on.",

@@ -7,7 +7,7 @@ use super::{Scope, memory, save};
 use crate::analysis::rules::check;
 use crate::error::Result;
 use crate::features::learning::proposals;
-use crate::features::{disagreements, knowledge, rules};
+use crate::features::{conflicts, disagreements, knowledge, rules};
 use crate::policy;
 use crate::search::similar;
 use crate::store::memories::{self, MemoryRow};
@@ -130,14 +130,17 @@ pub async fn decide(scope: &Scope<'_>, tx: &mut Tx, op: Review) -> Result<Review
     for question in &questions {
         tx.changes.projects.extend(question.project_id.clone());
         match op.verdict {
-            Verdict::Approve => disagreements::settle(tx, question).await?,
-            Verdict::Reject | Verdict::Clear => {}
             Verdict::Merge | Verdict::Edit => {
                 let message = format!("`{}` asks which of two memories holds", question.memory.id);
                 return Err(
                     Error::invalid(message, "Approve or reject it, or edit one of them.").into()
                 );
             }
+            _ if question.memory.has(details::CONFLICT) => {
+                conflicts::settle(tx, &question.memory).await?
+            }
+            Verdict::Approve => disagreements::settle(tx, question).await?,
+            Verdict::Reject | Verdict::Clear => {}
         }
     }
     let card = match op.verdict {

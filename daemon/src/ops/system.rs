@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use ctxmgr_core::api::*;
-use ctxmgr_core::settings::EXCLUDED_PROJECTS;
+use ctxmgr_core::settings::{EXCLUDED_PROJECTS, LOCAL_PROJECTS};
 use ctxmgr_core::{Error, ErrorKind, VERSION, platform};
 
 use super::{Operations, Scope};
@@ -55,27 +55,30 @@ pub async fn status(ops: &Operations) -> Result<Status> {
         queue_error: ops.services.queue.failure(),
         model: ops.search.embeddings.status(),
         learning,
+        sync: ops.sync.status().await?,
         commits,
         config_problems: [ops.services.settings().problems.clone(), exclusions, instructions]
             .concat(),
     })
 }
 
-/// Returns a problem for each excluded name that no project has, since it may be misspelt.
+/// Returns a problem for each excluded or local name that no project has, since it may be misspelt.
 async fn unmatched_exclusions(ops: &Operations) -> Result<Vec<Error>> {
     let projects = projects::all(&mut *ops.services.store.read().await?).await?;
     let known: Vec<String> =
         projects.iter().flat_map(|it| [it.id.to_lowercase(), it.name.to_lowercase()]).collect();
-    let mut names = ops.services.settings().list(&EXCLUDED_PROJECTS);
-    names.retain(|name| !known.contains(&name.trim().to_lowercase()));
-    let problem = |name: &String| {
-        let message =
-            format!("`{}` has `{name}`, which is no project so far", EXCLUDED_PROJECTS.key);
-        let hint =
-            "Check it against `ctxmgr project list`. A repository is named after its folder.";
-        Error::new(ErrorKind::Config, message, hint)
-    };
-    Ok(names.iter().map(problem).collect())
+    let mut problems = Vec::new();
+    for setting in [&EXCLUDED_PROJECTS, &LOCAL_PROJECTS] {
+        let mut names = ops.services.settings().list(setting);
+        names.retain(|name| !known.contains(&name.trim().to_lowercase()));
+        problems.extend(names.iter().map(|name| {
+            let message = format!("`{}` has `{name}`, which is no project so far", setting.key);
+            let hint =
+                "Check it against `ctxmgr project list`. A repository is named after its folder.";
+            Error::new(ErrorKind::Config, message, hint)
+        }));
+    }
+    Ok(problems)
 }
 
 /// Waits until the store's version differs from the caller's, the poll times out or the daemon

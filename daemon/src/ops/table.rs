@@ -96,6 +96,7 @@ operations! {
     control AwaitChange => system::await_change;
     control AwaitMail => agents::await_mail;
     control GetSignInLink => system::sign_in_link;
+    control GetSyncStatus => sync::status;
     control Shutdown => system::shutdown;
 
     read Blame => blame::blame;
@@ -181,7 +182,11 @@ operations! {
     long SendMessage => messages::send;
 
     raw Forget => forget::run;
+    raw GetSyncKey => sync::key;
     raw ImportPast => past::import;
+    raw StartSync => sync::start;
+    raw StopSync => sync::stop;
+    raw SyncNow => sync::now;
 }
 
 /// Begins a write's transaction. Returns `None` if a call with this id has been applied before.

@@ -5,8 +5,8 @@ use ctxmgr_core::time;
 
 use super::{Scope, sessions};
 use crate::error::Result;
-use crate::features::tasks::{self, recap, work};
-use crate::store::{self, Db, HistoryFilter, Tx};
+use crate::features::tasks::{self, handover, recap, work};
+use crate::store::{Db, HistoryFilter, Tx};
 
 const INSTRUCTION_CHARS: usize = 200;
 
@@ -42,17 +42,21 @@ pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> 
     let story = tasks::story(db, &session, tasks::ALL_TURNS).await?;
     let state = work::of_story(db, &session, &story).await?;
     let texts = |lines: Vec<(i64, String)>| lines.into_iter().map(|(_, text)| text).collect();
-    let told = |(task, described): (&tasks::Task, Task)| ToldTask {
-        task: described,
-        plan_id: task.plan().map(|plan| plan.id.clone()),
-        instructions: texts(task.instructions(INSTRUCTION_CHARS)),
-        decisions: texts(task.decisions()),
+    let told = |(place, described): (usize, Task)| {
+        let task = story.tasks.get(place);
+        ToldTask {
+            task: described,
+            plan_id: task.and_then(tasks::Task::plan).map(|plan| plan.id.clone()),
+            instructions: texts(
+                task.map(|it| it.instructions(INSTRUCTION_CHARS)).unwrap_or_default(),
+            ),
+            decisions: texts(task.map(tasks::Task::decisions).unwrap_or_default()),
+        }
     };
     Ok(Story {
-        tasks: story
-            .tasks
-            .iter()
-            .zip(recap::describe(&session, &story, &state))
+        tasks: recap::describe(&session, &story, &state)
+            .into_iter()
+            .enumerate()
             .map(told)
             .collect(),
         session: sessions::listed(db, &session.id).await?,
@@ -67,6 +71,6 @@ pub async fn mark_done(scope: &Scope<'_>, tx: &mut Tx, op: MarkDone) -> Result<M
     let session = sessions::find(tx, &op.session_id).await?;
     // Its events may be dated by a clock that was ahead.
     let at = scope.at.max(session.last_activity_at);
-    store::sessions::mark_done(tx, &session.id, (!op.undo).then_some(at)).await?;
+    handover::mark_done(tx, &session.id, (!op.undo).then_some(at)).await?;
     Ok(MarkedDone { session_id: session.id, done: !op.undo })
 }

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use ctxmgr_core::api::{Call, Memory, Profile, Receipt};
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use ctxmgr_core::redact::Redacted;
-use ctxmgr_core::settings::Settings;
+use ctxmgr_core::settings::{LOCAL_PROJECTS, Settings};
 use ctxmgr_core::{Error, ErrorKind, time};
 
 use super::{Class, Descriptor, Tombstones};
 use crate::analysis::commands::excerpt;
+use crate::analysis::comparable;
 use crate::analysis::events::content_keys;
 use crate::error::DaemonError;
 
@@ -139,6 +140,15 @@ impl<'a> Gate<'a> {
     /// Returns whether a project is kept out of capture.
     pub fn excludes_project(&self, id: &str, name: &str) -> bool {
         self.settings.exclusions.has_project(id, name)
+    }
+
+    /// Returns whether a project must stay on this machine, by its name, its ids or its folders.
+    pub fn keeps_local(&self, name: &str, ids: &[String], roots: &[String]) -> bool {
+        let listed = self.settings.list(&LOCAL_PROJECTS);
+        let is_listed = |given: &str| listed.iter().any(|it| comparable(it) == comparable(given));
+        is_listed(name)
+            || ids.iter().any(|id| is_listed(id) || self.excludes_project(id, name))
+            || roots.iter().any(|root| self.excludes_path(Path::new(root)))
     }
 
     /// Returns whether a tool call names a path that is kept out of capture.

@@ -8,7 +8,7 @@ use crate::analysis::comparable;
 const BASE: u32 = 257;
 
 /// The length and hashes of a phrase, which are enough to search for it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PhraseHash {
     length: usize,
     /// Sixteen bits of a rolling hash. They rule out most positions, and are too few to reveal the

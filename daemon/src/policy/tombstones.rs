@@ -1,7 +1,7 @@
 //! The record of what was forgotten. It is kept in `tombstones.jsonl`, outside the database, so
 //! that it outlasts a restore.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fs;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
@@ -30,7 +30,7 @@ fn marks_of(descriptor: &Descriptor) -> impl Iterator<Item = String> {
 }
 
 /// A set of conditions, which covers the items that meet them all. Ids are held as [`mark`]s.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rule {
     pub class: Class,
@@ -73,10 +73,19 @@ impl Rule {
         Self { class, spares_decisions: true, ..self }
     }
 
+    /// Returns whether the rule selects by project or age alone.
+    pub fn is_broad(&self) -> bool {
+        self.session.is_none() && self.id.is_none() && self.needle.is_none()
+    }
+
+    /// Returns whether the rule is limited to the project that has these ids.
+    pub fn names(&self, project: &[String]) -> bool {
+        self.project.as_ref().is_some_and(|named| project.iter().any(|id| mark(id) == *named))
+    }
+
     /// Returns whether the rule erases the whole of this project, and so the project itself.
     pub fn erases_project(&self, id: &str) -> bool {
-        let unconditional = self.session.is_none() && self.id.is_none() && self.needle.is_none();
-        unconditional && self.class == Class::Knowledge && self.project == Some(mark(id))
+        self.is_broad() && self.class == Class::Knowledge && self.project == Some(mark(id))
     }
 }
 
@@ -89,10 +98,30 @@ pub struct Tombstone {
     pub at: i64,
     pub rules: Vec<Rule>,
     /// The [`mark`]s of the ids and wordings of what was erased.
-    pub marks: HashSet<String>,
+    pub marks: BTreeSet<String>,
+    /// It was made while sync was on, and not for a project that is kept local.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_sync: bool,
 }
 
 impl Tombstone {
+    /// Returns whether it cleared this machine alone of a project or of old history. Such a tombstone
+    /// must not erase what other machines hold, if they are joined later.
+    pub fn is_local(&self) -> bool {
+        !self.in_sync && self.rules.first().is_some_and(Rule::is_broad)
+    }
+
+    /// Makes the rules that name a project by one of its ids name it by all of them.
+    pub fn widen(&mut self, project: &[String]) {
+        let naming: Vec<Rule> = self.rules.iter().filter(|it| it.names(project)).cloned().collect();
+        for (rule, id) in naming.iter().flat_map(|rule| project.iter().map(move |id| (rule, id))) {
+            let rule = Rule { project: Some(mark(id)), ..rule.clone() };
+            if !self.rules.contains(&rule) {
+                self.rules.push(rule);
+            }
+        }
+    }
+
     /// Returns whether the item is no newer than this tombstone, and matches a rule or a mark.
     pub fn covers(&self, descriptor: &Descriptor) -> bool {
         self.covers_by(descriptor, |_| true)

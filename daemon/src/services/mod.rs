@@ -78,12 +78,14 @@ impl Services {
     }
 
     /// Logs an error, once while it repeats, and shows it in the status. Errors that are the
-    /// caller's or the learning model's are ignored.
+    /// caller's, the learning model's or the sync remote's are ignored.
     pub fn report(&self, DaemonError(error): &DaemonError) {
         if error.kind.is_refusal()
             || matches!(error.kind, ErrorKind::Unauthorized | ErrorKind::Forbidden)
             // Learning shows its own, which may quote a turn and so stay out of the log.
             || error.kind == ErrorKind::Model
+            // Sync shows its own until they are over.
+            || error.kind == ErrorKind::Remote
         {
             return;
         }

@@ -1,5 +1,6 @@
 //! The deletions that only forgetting makes.
 
+use sqlx::SqlStr;
 use sqlx::types::Json;
 
 use super::sql::{Queries, params};
@@ -125,4 +126,32 @@ pub async fn set_aside_line(db: &mut Db, rowid: i64) -> Result<()> {
 pub async fn claim_tombstone(db: &mut Db, id: &str) -> Result<bool> {
     let sql = "INSERT OR IGNORE INTO applied_tombstones VALUES (?)";
     Ok(db.run(sql, params![id]).await? == 1)
+}
+
+/// Returns the ids of the tombstones that are applied to this database.
+pub async fn applied_tombstones(db: &mut Db) -> Result<Vec<String>> {
+    db.column("SELECT id FROM applied_tombstones", params![]).await
+}
+
+/// Returns the first id of a memory or an event that passes a test.
+pub async fn find_record(db: &mut Db, is_it: impl Fn(&str) -> bool) -> Result<Option<String>> {
+    find_id(db, "SELECT id FROM memories UNION ALL SELECT id FROM events", is_it).await
+}
+
+/// Returns the first id of a session that passes a test.
+pub async fn find_session(db: &mut Db, is_it: impl Fn(&str) -> bool) -> Result<Option<String>> {
+    find_id(db, "SELECT id FROM sessions", is_it).await
+}
+
+async fn find_id(
+    db: &mut Db,
+    sql: &'static str,
+    is_it: impl Fn(&str) -> bool,
+) -> Result<Option<String>> {
+    let mut found = None;
+    let take = |(id,): (String,)| {
+        found = is_it(&id).then_some(id);
+        found.is_none()
+    };
+    db.each(SqlStr::from_static(sql), params![], take).await.map(|()| found)
 }

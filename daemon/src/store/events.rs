@@ -249,6 +249,8 @@ pub async fn export_size(db: &mut Db, project: Option<&str>) -> Result<u64> {
                  WHERE meta <> '{}' AND (?1 IS NULL OR project_id = ?1))
               + (SELECT count(*) FROM injections JOIN sessions s ON s.seq = session
                  WHERE ?1 IS NULL OR project_id = ?1)
+              + (SELECT count(*) FROM replicas WHERE memory IS NULL
+                 AND lineage ->> 'isDerived' IS NULL AND (?1 IS NULL OR project_id = ?1))
               + (SELECT count(*) FROM revisions JOIN memories ON seq = memory
                  WHERE ?1 IS NULL OR project_id = ?1)";
     db.value(sql, params![project]).await

@@ -19,13 +19,14 @@ const KNOWLEDGE_ONLY: i64 = 0x636d_6b6e;
 /// memory, the newer text holds and the other goes into its history. A queued save may be in
 /// both under two ids, and is not added again.
 const MERGE: &str = "
-    INSERT OR IGNORE INTO main.projects (id, name, name_key, auto_named, root_paths, profile)
-    SELECT id, name, name_key, auto_named, root_paths, profile FROM source.projects ORDER BY seq;
+    INSERT OR IGNORE INTO main.projects (id, name, name_key, auto_named, root_paths, profile, lineage)
+    SELECT id, name, name_key, auto_named, root_paths, profile, lineage FROM source.projects ORDER BY seq;
     CREATE TEMP TABLE project_ids AS
     SELECT o.id AS theirs, coalesce((SELECT id FROM main.projects WHERE id = o.id),
                                     (SELECT id FROM main.projects WHERE name_key = o.name_key)) AS ours
     FROM source.projects o;
-    UPDATE main.projects AS p SET profile = o.profile FROM source.projects o JOIN project_ids ON theirs = o.id
+    UPDATE main.projects AS p SET profile = o.profile, lineage = o.lineage
+    FROM source.projects o JOIN project_ids ON theirs = o.id
     WHERE p.id = ours AND CASE
         WHEN p.profile ->> 'history' IS NOT NULL
         THEN o.profile ->> '$.history[#-1].replacedAt' > p.profile ->> '$.history[#-1].replacedAt'
@@ -54,6 +55,11 @@ const MERGE: &str = "
         fields = excluded.fields, content = excluded.content;
     INSERT OR IGNORE INTO main.revisions SELECT m.seq, r.revision, r.snapshot
     FROM newer JOIN main.memories m USING (id) CROSS JOIN source.revisions r ON r.memory = theirs;
+    INSERT OR REPLACE INTO main.replicas SELECT digest, m.seq, NULL, lineage, stamp
+    FROM newer JOIN main.memories m USING (id) CROSS JOIN source.replicas r ON r.memory = theirs;
+    INSERT OR IGNORE INTO main.replicas SELECT digest, NULL, coalesce(ours, project_id), lineage, stamp
+    FROM source.replicas LEFT JOIN project_ids ON theirs = project_id WHERE memory IS NULL;
+    INSERT OR IGNORE INTO main.unreplicated SELECT seq FROM newer JOIN main.memories USING (id);
     INSERT OR REPLACE INTO main.embeddings SELECT seq, '', 1, NULL, 0 FROM newer JOIN main.memories USING (id);
     INSERT OR IGNORE INTO main.team_cards
     SELECT m.seq, m.project_id, file_id, path, base, '', own, unshared, absent, hidden, edited

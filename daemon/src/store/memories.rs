@@ -11,7 +11,7 @@ use sqlx::{FromRow, Row};
 
 use super::sessions::SessionRow;
 use super::sql::{Queries, params};
-use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible};
+use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible, replicas};
 use crate::analysis::comparable;
 use crate::error::Result;
 use crate::policy::{Admitted, rules};
@@ -40,8 +40,9 @@ impl FromRow<'_, SqliteRow> for MemoryRow {
 
 impl From<MemoryRow> for Found {
     fn from(row: MemoryRow) -> Self {
-        // Hashes would cost a reader tokens and tell it nothing.
-        let card = Memory { ties: Vec::new(), ..row.memory };
+        // Hashes, and what only other machines read, would cost a reader tokens for nothing.
+        let mut card = Memory { ties: Vec::new(), ..row.memory };
+        card.unset(details::HANDOVER);
         Self {
             project_id: row.project_id,
             project_name: row.project_name,
@@ -129,6 +130,17 @@ pub async fn namesake(
     db.first(sql, params![title_key(memory), project, memory.kind.as_str(), memory.category]).await
 }
 
+/// Returns another unarchived memory of a row's project that has its kind, category and title.
+pub async fn twin(db: &mut Db, row: &MemoryRow) -> Result<Option<MemoryRow>> {
+    let sql = select!(
+        "WHERE m.title_key = ? AND m.project_id IS ? AND +m.kind = ? AND NOT m.archived
+           AND m.fields ->> 'category' = ? AND m.seq <> ? ORDER BY m.id LIMIT 1"
+    );
+    let MemoryRow { seq, project_id, memory, .. } = row;
+    let values = params![title_key(memory), project_id, memory.kind.as_str(), memory.category, seq];
+    db.first(sql, values).await
+}
+
 /// Returns the key by which titles are compared. A tool hint's title may be cut, so its whole
 /// pattern identifies it.
 fn title_key(memory: &Memory) -> String {
@@ -174,6 +186,7 @@ pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory
     ];
     let seq = tx.value(sql, values).await?;
     note_change(tx, project, memory);
+    replicas::note_insertion(tx, seq, memory).await?;
     embeddings::request(tx, seq, memory).await?;
     Ok(seq)
 }
@@ -195,6 +208,7 @@ async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> 
     if tx.is_for_agent {
         rules::allow_agent(&old.memory, Some(memory))?;
     }
+    replicas::note_change(tx, old, memory).await?;
     let sql = "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?";
     let values =
         params![memory.kind.as_str(), title_key(memory), fields(memory)?, memory.content, old.seq];
@@ -210,6 +224,7 @@ pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     if tx.is_for_agent {
         rules::allow_agent(&row.memory, None)?;
     }
+    replicas::note_removal(tx, row).await?;
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
     note_change(tx, row.project_id.as_deref(), &row.memory);
     tx.changes.memories.push((row.seq, String::new()));
@@ -224,6 +239,11 @@ pub async fn keep_revision(db: &mut Db, row: &MemoryRow) -> Result<()> {
 /// Adds to a memory's history. Returns false if it has a revision with that number already.
 pub async fn add_revision(db: &mut Db, seq: i64, revision: &Admitted<Memory>) -> Result<bool> {
     insert_revision(db, seq, revision).await
+}
+
+/// Deletes a memory's history.
+pub async fn clear_revisions(db: &mut Db, seq: i64) -> Result<()> {
+    db.run("DELETE FROM revisions WHERE memory = ?", params![seq]).await.map(drop)
 }
 
 async fn insert_revision(db: &mut Db, seq: i64, revision: &Memory) -> Result<bool> {
@@ -336,6 +356,21 @@ pub async fn disagreements(db: &mut Db, project: Option<&str>) -> Result<Vec<Mem
                          WHERE fields ->> '$.details.disagreeing' IS NOT NULL AND project_id = ?)"
     );
     db.all(sql, params![project]).await
+}
+
+/// Returns the ids of the projects that have such questions.
+pub async fn projects_with_questions(db: &mut Db) -> Result<Vec<String>> {
+    let sql = "SELECT DISTINCT project_id FROM memories INDEXED BY memories_disagreeing
+         WHERE fields ->> '$.details.disagreeing' IS NOT NULL AND project_id IS NOT NULL";
+    db.column(sql, params![]).await
+}
+
+/// Returns how many questions about concurrent edits wait in review.
+pub async fn count_conflicts(db: &mut Db) -> Result<i64> {
+    let sql = "SELECT count(*) FROM memories INDEXED BY memories_disagreeing
+         WHERE fields ->> '$.details.disagreeing' IS NOT NULL
+           AND fields ->> '$.details.conflict' IS NOT NULL AND fields ->> 'draft' IS NOT NULL";
+    db.value(sql, params![]).await
 }
 
 /// Returns a session's memories of one kind, newest first.

@@ -19,6 +19,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0014_tasks.sql"),
     include_str!("migrations/0015_sources.sql"),
     include_str!("migrations/0016_rules.sql"),
+    include_str!("migrations/0017_sync.sql"),
 ];
 
 /// Returns the format that a database has after these scripts.

@@ -32,7 +32,7 @@ pub mod postings;
 mod priority;
 pub mod projects;
 pub mod queue;
-
+pub mod replicas;
 pub mod rules;
 pub mod sessions;
 mod space;
@@ -45,6 +45,7 @@ pub mod turns;
 pub mod visits;
 mod wal;
 
+use std::mem::take;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -241,7 +242,7 @@ impl Store {
         self.commit_unpublished(&mut tx).await?;
         then();
         self.version.send_modify(|version| *version += 1);
-        let changes = std::mem::take(&mut tx.changes);
+        let changes = take(&mut tx.changes);
         let erased = changes.erased;
         if let Some(subscriber) = self.subscriber.get().and_then(Weak::upgrade) {
             subscriber.committed(&mut tx, changes).await;
@@ -253,10 +254,24 @@ impl Store {
         Ok(())
     }
 
+    /// Commits background work if a hook waits for it, and returns the transaction to go on in. The
+    /// cached contexts are written and the log is wiped once, at the last commit.
+    pub async fn yield_to_hooks(&self, mut tx: Tx) -> Result<Tx> {
+        if !self.priority.should_yield(tx.began) {
+            return Ok(tx);
+        }
+        let Changes { all_projects, projects, erased, .. } = &mut tx.changes;
+        let due = (take(all_projects), take(projects), take(erased));
+        self.commit(tx).await?;
+        let mut tx = self.begin_in_background().await?;
+        (tx.changes.all_projects, tx.changes.projects, tx.changes.erased) = due;
+        Ok(tx)
+    }
+
     /// Commits derived data that nobody is shown. The writer is held until `tx` is dropped.
     pub async fn commit_unpublished(&self, tx: &mut Tx) -> Result<()> {
         self.check_file()?;
-        if std::mem::take(&mut tx.changes.knowledge) {
+        if take(&mut tx.changes.knowledge) {
             knowledge::count_changes(tx, 1).await?;
         }
         tx.commit().await?;

@@ -1,6 +1,7 @@
 //! Projects, and the git checkouts that belong to them.
 
 use ctxmgr_core::api::{Profile, Project};
+use ctxmgr_core::time;
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use sqlx::types::Json;
@@ -8,6 +9,7 @@ use sqlx::types::Json;
 use super::sql::{Queries, params};
 use super::{Db, Tx};
 use crate::analysis::comparable;
+use crate::analysis::lineage::ProfileLineage;
 use crate::error::Result;
 
 /// A stored project.
@@ -21,6 +23,13 @@ pub struct ProjectRow {
     pub root_paths: Vec<String>,
     #[sqlx(json)]
     pub profile: Profile,
+}
+
+impl ProjectRow {
+    /// Returns its id, and those that it has on other machines or had in other tools.
+    pub fn ids(&self) -> Vec<String> {
+        [&self.id].into_iter().chain(&self.profile.former_ids).cloned().collect()
+    }
 }
 
 impl From<ProjectRow> for Project {
@@ -82,19 +91,41 @@ pub async fn by_name(db: &mut Db, name: &str) -> Result<Option<ProjectRow>> {
 pub async fn save(tx: &mut Tx, project: &ProjectRow) -> Result<()> {
     tx.changes.projects.insert(project.id.clone());
     tx.changes.knowledge |= project.profile != Profile::default();
-    let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+    let old = by_id(tx, Some(&project.id)).await?;
+    let mut lineage = match &old {
+        Some(old) => self::lineage(tx, old).await?,
+        None => ProfileLineage::default(),
+    };
+    let is_named = |old: &ProjectRow| !old.auto_named && old.name == project.name;
+    lineage.namings += u64::from(!project.auto_named && !old.as_ref().is_some_and(is_named));
+    lineage.note(&old.map(|old| old.profile).unwrap_or_default(), &project.profile, time::now());
+    let sql = "INSERT INTO projects (id, name, name_key, auto_named, root_paths, profile, lineage)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
          ON CONFLICT (id) DO UPDATE
-         SET name = ?2, name_key = ?3, auto_named = ?4, root_paths = ?5, profile = ?6";
+         SET name = ?2, name_key = ?3, auto_named = ?4, root_paths = ?5, profile = ?6, lineage = ?7";
     let values = params![
         project.id,
         project.name,
         comparable(&project.name),
         project.auto_named,
         Json(&project.root_paths),
-        Json(&project.profile)
+        Json(&project.profile),
+        Json(lineage)
     ];
     tx.run(sql, values).await.map(drop)
+}
+
+/// Returns the lineage of a project, which is given as it is stored.
+pub async fn lineage(db: &mut Db, project: &ProjectRow) -> Result<ProfileLineage> {
+    let sql = "SELECT coalesce(lineage, '{}') FROM projects WHERE id = ?";
+    let Json(lineage): Json<ProfileLineage> = db.value(sql, params![project.id]).await?;
+    Ok(lineage.including(&project.profile, 0))
+}
+
+/// Replaces the lineage that [`save`] has recorded.
+pub async fn save_lineage(db: &mut Db, id: &str, lineage: &ProfileLineage) -> Result<()> {
+    let sql = "UPDATE projects SET lineage = ? WHERE id = ?";
+    db.run(sql, params![Json(lineage), id]).await.map(drop)
 }
 
 /// Returns how many memories a project has, including archived ones.

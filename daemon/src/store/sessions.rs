@@ -176,6 +176,17 @@ pub async fn to_watch(db: &mut Db) -> Result<Vec<SessionRow>> {
     db.all(sql, params![]).await
 }
 
+/// Returns the ids of the sessions whose automatic snapshot is behind their events. Of those that were
+/// active since a time, it also returns the ones whose snapshot has no hand-over.
+pub async fn without_handover(db: &mut Db, since: i64) -> Result<Vec<String>> {
+    let sql = "SELECT id FROM sessions s
+         WHERE project_id IS NOT NULL AND dismissed_at IS NULL AND event_count > 0
+           AND (snapshot_at < last_activity_at OR (last_activity_at >= ? AND NOT EXISTS (
+             SELECT 1 FROM memories WHERE session_id = s.id AND kind = 'snapshot'
+               AND fields -> '$.details.handover' IS NOT NULL)))";
+    db.column(sql, params![since]).await
+}
+
 /// Inserts or updates a session, and sets its `seq`.
 pub async fn save(db: &mut Db, session: &mut SessionRow) -> Result<()> {
     let sql = "INSERT INTO sessions (id, project_id, origin, label, cwd, branch, started_at,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
@@ -66,6 +67,7 @@ pub struct Tx {
     pub changes: Changes,
     /// An agent has asked for what is being written, so it must not weaken a rule.
     pub is_for_agent: bool,
+    pub(super) began: Instant,
     memories_before_step: usize,
 }
 
@@ -75,8 +77,14 @@ impl Tx {
         durability: Durability,
     ) -> Result<Self> {
         let (writer, changes) = (Some(writer), Changes::default());
-        let mut tx =
-            Self { writer, is_open: true, changes, is_for_agent: false, memories_before_step: 0 };
+        let mut tx = Self {
+            writer,
+            is_open: true,
+            changes,
+            is_for_agent: false,
+            began: Instant::now(),
+            memories_before_step: 0,
+        };
         let begin = match durability {
             Durability::Logged => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
             Durability::Synced => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",

@@ -17,6 +17,9 @@ use super::{lock, remote};
 pub const QUICK_TIMEOUT: Duration = Duration::from_secs(1);
 /// Output beyond this length is dropped.
 const OUTPUT_BYTES: u64 = 4 << 20;
+/// These would point git at another repository than the one that is meant.
+pub(super) const REPOSITORY_VARIABLES: [&str; 4] =
+    ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 /// Git is missing, was too slow or has refused a command. The cause is in the log.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +31,7 @@ pub async fn run(folder: &Path, arguments: &[&str], timeout: Duration) -> Result
     let mut git = tokio::process::Command::new("git");
     git.args(["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]);
     git.args(arguments).current_dir(folder).env("GIT_NO_LAZY_FETCH", "1");
-    for inherited in ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+    for inherited in REPOSITORY_VARIABLES {
         git.env_remove(inherited);
     }
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);

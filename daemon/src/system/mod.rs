@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod git;
+pub mod git_mirror;
 pub mod heap;
 pub mod logging;
 pub mod position;

@@ -133,7 +133,9 @@ fn exports_and_files_as_people_save_them_read_like_clean_ones() {
         let mut records = world.export();
         // The one without a time has that of its import.
         records.iter_mut().filter(|record| record["id"] == "card-2").for_each(|card| {
-            (card["created"], card["updated"]) = (Value::Null, Value::Null);
+            for field in ["created", "updated", "lineage"] {
+                card[field] = Value::Null;
+            }
         });
         records
     });

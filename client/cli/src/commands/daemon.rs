@@ -5,7 +5,7 @@ use ctxmgr_core::{Error, Home, Result, recovery, time};
 use serde_json::json;
 
 use crate::daemon::{self, Running};
-use crate::output::{Report, layout, learning};
+use crate::output::{Report, layout, learning, sync};
 
 /// Runs `ctxmgr status`.
 pub fn status(home: &Home) -> Result<Report> {
@@ -44,6 +44,8 @@ fn describe(status: &Status) -> String {
             "Learning error",
             status.learning.last_error.as_ref().map(Error::to_string).unwrap_or_default(),
         ),
+        ("Sync", sync::summary(&status.sync)),
+        ("Sync problem", sync::problems(&status.sync)),
         ("Last event", health.last_event_at.map_or("none".to_owned(), time::ago)),
         ("Set aside", set_aside),
         ("Last error", status.last_error.as_ref().map(Error::to_string).unwrap_or_default()),

@@ -20,6 +20,7 @@ mod review;
 mod rule;
 mod session;
 mod set_aside;
+mod sync;
 mod team;
 mod why;
 
@@ -122,6 +123,8 @@ pub enum Command {
     Instructions(instructions::InstructionsArgs),
     /// Share memories with a team through the repository
     Team(team::TeamArgs),
+    /// Carry your memory to your other machines, encrypted, through a git remote
+    Sync(sync::SyncArgs),
     /// Fetch and check the embedding model
     #[command(subcommand)]
     Model(model::Command),
@@ -183,6 +186,7 @@ impl Command {
             Self::Send(args) => agents::send(args, &store()?),
             Self::Instructions(args) => instructions::run(args, &store()?),
             Self::Team(args) => team::run(args, &store()?),
+            Self::Sync(args) => sync::run(args, &store()?),
             Self::Model(command) => model::run(command),
             Self::Config(command) => config::run(command, &home()?),
             Self::SetAside(args) => set_aside::run(args, &store()?),

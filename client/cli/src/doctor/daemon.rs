@@ -109,6 +109,22 @@ pub fn learning(home: &Home, status: Option<&Status>) -> Check {
     }
 }
 
+/// Checks the last attempt to sync. It never finds a fault, as all else works without the remote.
+pub fn sync(status: Option<&Status>) -> Check {
+    const NAME: &str = "sync";
+    let Some(Status { sync, .. }) = status else {
+        return Check::ok(NAME, "unknown until the daemon runs");
+    };
+    let summary = crate::output::sync::summary(sync);
+    let messages: Vec<_> = sync.problems.iter().map(|problem| problem.message.as_str()).collect();
+    match sync.problems.first() {
+        None => Check::ok(NAME, summary),
+        Some(first) => {
+            Check::warning(NAME, format!("{summary}; {}", messages.join("; ")), &first.hint)
+        }
+    }
+}
+
 fn queued_lines(home: &Home) -> Option<usize> {
     let read = fs::read_to_string(home.queue_offset()).ok().and_then(|at| at.trim().parse().ok());
     let mut queue = File::open(home.queue()).ok()?;

@@ -128,6 +128,7 @@ fn examine(home: &Home) -> Vec<Check> {
         files::disk(home),
         installation::model(status.as_ref().ok()),
         daemon::learning(home, status.as_ref().ok()),
+        daemon::sync(status.as_ref().ok()),
         installation::service(home, status.is_ok()),
     ];
     checks.extend(hosts::all(home, inspection.as_ref().ok()));

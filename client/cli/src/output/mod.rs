@@ -3,6 +3,7 @@
 pub mod layout;
 pub mod learning;
 pub mod progress;
+pub mod sync;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;

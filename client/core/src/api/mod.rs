@@ -19,6 +19,7 @@ mod rules;
 mod search;
 mod sessions;
 mod staleness;
+mod sync;
 mod system;
 mod tasks;
 mod team;
@@ -33,8 +34,8 @@ use crate::{Error, ErrorKind, Result, ids, limits, time};
 pub use {
     agents::*, browse::*, continuity::*, dashboard::*, folders::*, forget::*, hooks::*,
     injections::*, instructions::*, knowledge::*, learning::*, maintenance::*, projects::*,
-    review::*, rules::*, search::*, sessions::*, staleness::*, system::*, tasks::*, team::*,
-    transfer::*,
+    review::*, rules::*, search::*, sessions::*, staleness::*, sync::*, system::*, tasks::*,
+    team::*, transfer::*,
 };
 
 /// The arguments of an operation, which the daemon serves at `POST /v1/<NAME>`.

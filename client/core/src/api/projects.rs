@@ -66,7 +66,7 @@ pub struct FormerText {
 }
 
 /// The fields of a [`Profile`] that have a history.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ProfileField {
     Description,

@@ -54,6 +54,8 @@ pub struct Status {
     pub model: ModelStatus,
     #[serde(default)]
     pub learning: super::Learning,
+    #[serde(default)]
+    pub sync: super::SyncStatus,
     /// How far each project's commit messages have been read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<CommitReading>,

@@ -130,6 +130,12 @@ pub const READ_HOST_NOTES: Setting = Setting {
     shape: Shape::Switch { default: true },
     description: "Give each host's own memory and rules files to the other hosts",
 };
+/// The setting `sync.localProjects`.
+pub const LOCAL_PROJECTS: Setting = Setting {
+    key: "sync.localProjects",
+    shape: Shape::Names,
+    description: "Projects that sync neither sends nor receives",
+};
 
 /// Every setting, in the order in which they are listed.
 pub const ALL: &[Setting] = &[
@@ -147,6 +153,7 @@ pub const ALL: &[Setting] = &[
     TOOL_OUTPUT,
     READ_COMMITS,
     READ_HOST_NOTES,
+    LOCAL_PROJECTS,
     AUTO_LEARN,
     LEARNING_BACKEND,
     LEARNING_URL,

@@ -149,7 +149,7 @@ pub const RULES: &[Rule] = &[
         "{u6}-{u6}-{u5}-{u5}-{u5}-{u5}",
     ),
     token(&["ops_eyJ"], BASE64, "{a250}"),
-    token(&["AGE-SECRET-KEY-1"], ALPHANUMERIC, "{u58}"),
+    token(&["AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1"], ALPHANUMERIC, "{u58}"),
     // Heroku, Fly.io, Netlify, PlanetScale, Tailscale, Cloudflare, Supabase, Neon
     weak(
         &["HRKU-", "fo1_", "nfp_", "tskey-", "v1.0-", "sb_secret_", "napi_"],

@@ -50,7 +50,9 @@ pub async fn page(request: PageRequest) -> Outcome {
     let agents = request.run(&ListAgents { project: project.clone(), status: None }).await?.agents;
     let chosen = shell.projects.iter().find(|project| shell.is_chosen(project));
     render(Page {
-        problems: problems.into_iter().flatten().chain(status.config_problems.clone()).collect(),
+        problems: (problems.into_iter().flatten())
+            .chain(status.config_problems.iter().chain(&status.sync.problems).cloned())
+            .collect(),
         pulse: request.run(&GetPulse { project: project.or(Some(ALL_PROJECTS.into())) }).await?,
         memories: chosen.map_or(status.health.counts.memories, |project| project.memories),
         running: agents.iter().filter(|agent| agent.status != AgentStatus::Stopped).count(),

@@ -111,7 +111,7 @@ impl IntoResponse for DaemonError {
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::Conflict => StatusCode::CONFLICT,
             ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            ErrorKind::Model => StatusCode::BAD_GATEWAY,
+            ErrorKind::Model | ErrorKind::Remote => StatusCode::BAD_GATEWAY,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         (status, Json(Failure { error: self.0 })).into_response()

@@ -7,6 +7,7 @@ pub mod output;
 mod projects;
 mod purge;
 mod remainder;
+pub mod synced;
 
 pub use purge::{Purged, purge, reapply};
 pub use remainder::Remainder;

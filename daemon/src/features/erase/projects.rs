@@ -3,7 +3,7 @@
 use super::Remainder;
 use crate::error::Result;
 use crate::policy::{Descriptor, Tombstone, collect_strings, place_mark};
-use crate::store::{Tx, erase, projects};
+use crate::store::{Tx, erase, projects, replicas};
 
 /// Erases the covered projects and profile fields, and returns their number.
 pub(super) async fn sweep(
@@ -20,6 +20,10 @@ pub(super) async fn sweep(
             let names =
                 project.root_paths.iter().chain([&project.name]).chain(&project.profile.former_ids);
             tombstone.marks.extend(names.map(|name| place_mark(name)));
+            tombstone.widen(&project.ids());
+            if tombstone.is_local() {
+                replicas::drop_removals(tx, &project.id).await?;
+            }
             erased += 1;
             continue;
         }

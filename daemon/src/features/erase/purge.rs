@@ -9,6 +9,7 @@ use ctxmgr_core::text::one_line;
 
 use super::{Remainder, backups};
 use crate::analysis::events::{content_keys, label};
+use crate::analysis::lineage::wording_of;
 use crate::analysis::plan;
 use crate::error::Result;
 use crate::features::learning::proposals;
@@ -20,7 +21,7 @@ use crate::services::Services;
 use crate::store::erase::Reach;
 use crate::store::events::{self, EventRow};
 use crate::store::memories::{self, MemoryRow};
-use crate::store::{self, Durability, Tx, Visibility, erase, fixes, sessions, turns};
+use crate::store::{self, Durability, Tx, Visibility, erase, fixes, replicas, sessions, turns};
 
 /// This many records are read at a time.
 const PAGE: usize = 200;
@@ -157,6 +158,10 @@ async fn remove(
         tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &revision));
     }
     memories::remove(tx, row).await?;
+    match tombstone.is_local() {
+        true => replicas::drop_removal(tx, &memory.id).await?,
+        false => replicas::note_forgetting(tx, &memory.id).await?,
+    }
     purged.memories += 1;
     purged.lost_knowledge.extend(row.project_id.clone().filter(|_| memory.kind.is_curated()));
     if purged.examples.len() < MAX_EXAMPLES {
@@ -223,6 +228,10 @@ async fn sweep_revisions(
         for revision in memories::revisions(tx, row.seq).await? {
             let descriptor = Descriptor::memory(row.project_id.as_deref(), &revision);
             if tombstone.covers(&descriptor) {
+                if replicas::is_travelling(tx, &row.memory).await? {
+                    let wording = wording_of(&revision);
+                    replicas::change(tx, row, |lineage| lineage.erased.extend([wording])).await?;
+                }
                 erase::revision(tx, row.seq, revision.revision).await?;
                 count += 1;
             } else {

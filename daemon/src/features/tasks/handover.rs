@@ -1,12 +1,14 @@
 //! Keeps a session's state when it stops, and finds the sessions whose work is unfinished.
 
 use ctxmgr_core::api::{Memory, Snapshot};
+use ctxmgr_core::details;
 use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::time::{self, MINUTE};
 
-use super::recap;
 use super::work::{self, State};
+use super::{recap, received};
 use crate::error::Result;
+use crate::features::tasks;
 use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
@@ -26,7 +28,13 @@ pub async fn store_snapshot(
     session: &mut SessionRow,
 ) -> Result<()> {
     session.snapshot_at = session.last_activity_at;
-    let snapshot = work::state(tx, &session.clone().confined()).await?.automatic;
+    if received::state(tx, session).await?.is_some() {
+        return Ok(());
+    }
+    let confined = session.clone().confined();
+    let story = tasks::story(tx, &confined, tasks::RECENT_TURNS).await?;
+    let state = work::of_story(tx, &confined, &story).await?;
+    let snapshot = &state.automatic;
     let old = memories::by_id(tx, &Visibility::Everything, &snapshot.id).await?;
     let base = Memory {
         id: snapshot.id.clone(),
@@ -37,7 +45,9 @@ pub async fn store_snapshot(
         branch: session.branch.clone(),
         ..Memory::default()
     };
-    let memory = work::to_memory(&snapshot, base);
+    let memory = work::to_memory(snapshot, base)
+        .with(details::HANDOVER, received::describe(session, &story, &state))
+        .with(details::DONE_AT, session.done_at);
     let project = session.project_id.as_deref();
     let admitted = services.gate().memory(project, memory, Dating::Own).ok();
     let Some(memory) = admitted.filter(|memory| !memory.content.is_empty()) else { return Ok(()) };
@@ -83,6 +93,34 @@ pub async fn sweep(services: &Services) -> Result<()> {
     Ok(())
 }
 
+/// Brings the snapshots of running sessions up to date, and gives a hand-over to any since a time
+/// that lacks one.
+pub async fn refresh(services: &Services, since: i64) -> Result<()> {
+    let due = sessions::without_handover(&mut *services.store.read_long().await?, since).await?;
+    for id in due {
+        let mut tx = services.store.begin_in_background().await?;
+        if let Some(mut session) = sessions::get(&mut tx, &id).await? {
+            store_snapshot(services, &mut tx, &mut session).await?;
+            sessions::save(&mut tx, &mut session).await?;
+        }
+        services.store.commit(tx).await?;
+    }
+    Ok(())
+}
+
+/// Sets or clears the time at which a session's work was marked as done, in its snapshot too.
+pub async fn mark_done(tx: &mut Tx, session_id: &str, at: Option<i64>) -> Result<()> {
+    let id = work::automatic_id(session_id);
+    if let Some(snapshot) = memories::by_id(tx, &Visibility::Everything, &id).await? {
+        let mark = |memory: &mut Memory| {
+            memory.unset(details::DONE_AT);
+            memory.set(details::DONE_AT, at);
+        };
+        memories::amend(tx, &snapshot, mark).await?;
+    }
+    sessions::mark_done(tx, session_id, at).await
+}
+
 /// Returns the words that name a snapshot's branch, to follow its agent.
 pub fn on_branch(snapshot: &Snapshot) -> String {
     snapshot.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default()
@@ -123,8 +161,9 @@ pub fn summary(session: &SessionRow, state: &State) -> String {
     };
     let ago = time::ago(session.last_activity_at);
     let id = truncate(&session.id, 40);
+    let place = if state.received_tasks.is_empty() { "" } else { " on another machine" };
     let mut line =
-        format!("{}{}, {fate} {ago} (session {id}):", snapshot.agent, on_branch(snapshot));
+        format!("{}{}, {fate}{place} {ago} (session {id}):", snapshot.agent, on_branch(snapshot));
     let works = || std::iter::once(&snapshot.work).chain(&snapshot.since);
     let parts = [
         ("", Some(snapshot.work.working_on.clone())),

@@ -3,6 +3,7 @@
 
 pub mod handover;
 pub mod recap;
+pub mod received;
 mod split;
 mod turns;
 pub mod work;

@@ -62,17 +62,20 @@ pub async fn find(db: &mut Db, wanted: &TaskFilter<'_>) -> Result<Vec<api::Task>
             }
             read += 1;
             let story = tasks::story(db, session, wanted.max_turns).await?;
-            if story.tasks.is_empty() {
+            if story.tasks.is_empty() && session.event_count > 0 {
                 continue;
             }
-            with_tasks += 1;
             let described = describe(session, &story, &work::of_story(db, session, &story).await?);
-            for (task, described) in story.tasks.iter().zip(described).rev() {
-                let is_within =
-                    task.turns.iter().any(|turn| turn.at <= until && turn.until >= since);
+            with_tasks += usize::from(!described.is_empty());
+            for (place, described) in described.into_iter().enumerate().rev() {
+                let spans = spans(story.tasks.get(place), &described);
+                let is_within = spans.iter().any(|(from, to)| *from <= until && *to >= since);
                 if is_within && (wanted.keeps)(&described) {
-                    let project_name = project_name.clone();
-                    found.push((task.ended_at(), api::Task { project_name, ..described }));
+                    let ended_at = spans.last().map_or(0, |(_, to)| *to);
+                    found.push((
+                        ended_at,
+                        api::Task { project_name: project_name.clone(), ..described },
+                    ));
                 }
             }
             found.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
@@ -82,16 +85,37 @@ pub async fn find(db: &mut Db, wanted: &TaskFilter<'_>) -> Result<Vec<api::Task>
     Ok(found.into_iter().map(|(_, task)| task).collect())
 }
 
-/// Describes each of the story's tasks as the API shows it.
+/// Returns when a task was worked on: in each of its turns, or throughout if those are not known.
+fn spans(task: Option<&Task>, described: &api::Task) -> Vec<(i64, i64)> {
+    let [from, to] = [&described.started_at, &described.ended_at].map(|at| time::parse_rfc3339(at));
+    match task {
+        Some(task) => task.turns.iter().map(|turn| (turn.at, turn.until)).collect(),
+        None => from.zip(to).into_iter().collect(),
+    }
+}
+
+/// Describes each of a session's tasks as the API shows it.
 pub fn describe(session: &SessionRow, story: &Story, state: &State) -> Vec<api::Task> {
-    let described = |(place, task): (usize, &Task)| api::Task {
+    let mut tasks = [by_own_turns(session, story), state.received_tasks.clone()].concat();
+    if let Some(last) = tasks.last_mut() {
+        last.status = match last.status {
+            _ if state.is_unfinished => TaskStatus::Unfinished,
+            TaskStatus::Committed => TaskStatus::Committed,
+            _ if state.is_marked_done => TaskStatus::MarkedDone,
+            status => status,
+        };
+    }
+    tasks
+}
+
+/// Describes the story's tasks, each with the status that its own turns give it.
+pub(super) fn by_own_turns(session: &SessionRow, story: &Story) -> Vec<api::Task> {
+    let described = |task: &Task| api::Task {
         goal: story.label(task, GOAL_CHARS),
-        status: match place + 1 == story.tasks.len() {
-            true if state.is_unfinished => TaskStatus::Unfinished,
+        status: match task.has_results() {
             _ if task.is_committed() => TaskStatus::Committed,
-            true if state.is_marked_done => TaskStatus::MarkedDone,
-            _ if task.has_results() => TaskStatus::Changed,
-            _ => TaskStatus::Answered,
+            true => TaskStatus::Changed,
+            false => TaskStatus::Answered,
         },
         outcome: story.outcome(task, OUTCOME_CHARS),
         started_at: time::local_rfc3339(task.started_at()),
@@ -104,7 +128,7 @@ pub fn describe(session: &SessionRow, story: &Story, state: &State) -> Vec<api::
         commits: task.commits().cloned().collect(),
         pull_requests: task.pull_requests().cloned().collect(),
     };
-    story.tasks.iter().enumerate().map(described).collect()
+    story.tasks.iter().map(described).collect()
 }
 
 /// Says in one line when a task was done, by whom, what it was and what came of it.

@@ -2,13 +2,12 @@
 
 pub(super) mod extras;
 mod foreign;
+mod history;
 mod memory;
 mod project;
 
 use std::collections::HashSet;
-use std::mem::take;
 use std::path::Path;
-use std::time::Instant;
 
 use ctxmgr_core::api::*;
 use ctxmgr_core::event::Event;
@@ -17,7 +16,7 @@ use serde_json::{Map, Value};
 
 use super::{Operations, Scope, scope};
 use crate::error::Result;
-use crate::features::identity;
+use crate::features::{identity, merging};
 use crate::ingest::{self, Source};
 use crate::policy::{Dating, Refusal};
 use crate::store::sessions::{self, SessionRow};
@@ -32,16 +31,12 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
     let own_projects = op.records.iter().filter(|record| record["kind"] == "project");
     let siblings = own_projects.filter_map(|record| Some(record["id"].as_str()?.into())).collect();
     let (store, mut report) = (&ops.services.store, ImportReport::default());
-    let (mut tx, mut began) = (store.begin_in_background().await?, Instant::now());
+    let mut tx = store.begin_in_background().await?;
     let mut scope = Scope::of(ops, &mut tx, call).await?;
     scope.dating = Dating::Own;
     for (index, value) in op.records.into_iter().enumerate() {
-        if store.priority.should_yield(began) && !op.dry_run {
-            // The cached contexts are written once, at the end.
-            let projects = (take(&mut tx.changes.all_projects), take(&mut tx.changes.projects));
-            store.commit(tx).await?;
-            (tx, began) = (store.begin_in_background().await?, Instant::now());
-            (tx.changes.all_projects, tx.changes.projects) = projects;
+        if !op.dry_run {
+            tx = store.yield_to_hooks(tx).await?;
         }
         // A record that is refused leaves nothing behind, not even a project that was made for it.
         tx.begin_step().await?;
@@ -56,6 +51,7 @@ pub async fn records(ops: &Operations, call: &Call, op: Import) -> Result<Import
         }
     }
     if !op.dry_run {
+        merging::finish(&mut tx).await?;
         store.commit(tx).await?;
     }
     Ok(report)
@@ -112,9 +108,10 @@ async fn record(
             project::store(scope, tx, parse(record)?).await
         }
         "session" => session(scope, tx, record).await,
-        "revision" => memory::revision(scope, tx, record, dry_run).await,
+        "revision" => return history::revision(scope, tx, record, dry_run).await,
+        "removal" => return history::removal(scope, tx, parse(record)?).await,
         "event" => event(scope, tx, record).await,
-        _ => memory::store(scope, tx, record).await,
+        _ => return memory::store(scope, tx, record).await,
     };
     outcome.map(RecordOutcome::Stored)
 }

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use ctxmgr_core::api::{Outcome, Profile, Project, check_project_name, from_json};
+use ctxmgr_core::api::{Outcome, Project, check_project_name, from_json};
 use ctxmgr_core::ids;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::analysis::lineage::ProfileLineage;
 use crate::error::Result;
-use crate::features::identity;
+use crate::features::{identity, merging};
 use crate::ops::Scope;
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::{Db, Tx};
@@ -86,6 +87,8 @@ pub(super) struct ProjectRecord {
     auto_named: bool,
     #[serde(default)]
     repositories: Vec<Checkout>,
+    #[serde(default)]
+    lineage: ProfileLineage,
 }
 
 /// Creates a project, or adds to the one with its id or name. Fails if the name is invalid.
@@ -98,6 +101,7 @@ pub(super) async fn store(
         project: Project { id, name, root_paths, mut profile },
         auto_named,
         repositories,
+        lineage,
     } = record;
     check_project_name("name", &name)?;
     let existing = match projects::by_id(tx, Some(&id)).await? {
@@ -105,22 +109,23 @@ pub(super) async fn store(
         found => found,
     };
 
-    scope.services.gate().clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
-    let (row, outcome) = match existing {
-        None => {
-            let id = if id.is_empty() { ids::short() } else { id };
-            (ProjectRow { id, name, auto_named, root_paths, profile }, Outcome::Created)
-        }
-        Some(old) => {
-            let mut row =
-                ProjectRow { profile: fill_defaults(&old.profile, &profile)?, ..old.clone() };
-            row.root_paths
-                .extend(root_paths.into_iter().filter(|root| !old.root_paths.contains(root)));
-            let same = row.profile == old.profile && row.root_paths == old.root_paths;
-            (row, if same { Outcome::Unchanged } else { Outcome::Updated })
-        }
-    };
+    // A text of unknown date does not displace one that was set here.
+    let (gate, lineage) = (scope.services.gate(), lineage.including(&profile, -1));
+    gate.clear_profile(existing.as_ref().map_or(&id, |old| &old.id), &mut profile);
+    let mut row = existing.clone().unwrap_or_else(|| {
+        let id = if id.is_empty() { ids::short() } else { id };
+        ProjectRow { id, auto_named, ..identity::new_project(name) }
+    });
+    let new_roots: Vec<_> =
+        root_paths.into_iter().filter(|it| !row.root_paths.contains(it)).collect();
+    row.root_paths.extend(new_roots);
     projects::save(tx, &row).await?;
+    let merged = merging::store_profile(&gate, tx, &row, (&lineage, &profile)).await?;
+    let outcome = match existing {
+        None => Outcome::Created,
+        Some(old) if old.root_paths != row.root_paths => Outcome::Updated,
+        Some(_) => merged,
+    };
     let known = projects::checkouts(tx).await?;
     for checkout in repositories {
         if !known
@@ -132,27 +137,4 @@ pub(super) async fn store(
         }
     }
     Ok(outcome)
-}
-
-/// Merges two profiles. What was set here stays, and the import supplies the rest.
-fn fill_defaults(here: &Profile, imported: &Profile) -> Result<Profile> {
-    let (mut merged, imported, defaults) =
-        (json!(here), json!(imported), json!(Profile::default()));
-    for (key, value) in merged.as_object_mut().into_iter().flatten() {
-        if *value == defaults[key] {
-            *value = imported[key].clone();
-        }
-    }
-    let mut merged: Profile = from_json(&merged)?;
-    // These are left out of the JSON while they are empty.
-    let Profile { folders, former_ids, kept, history, .. } = from_json(&imported)?;
-    if merged.history.is_empty() {
-        merged.history = history;
-    }
-    for (own, more) in [(&mut merged.folders, folders), (&mut merged.former_ids, former_ids)] {
-        let new: Vec<String> = more.into_iter().filter(|item| !own.contains(item)).collect();
-        own.extend(new);
-    }
-    merged.kept.extend(kept);
-    Ok(merged)
 }

@@ -153,6 +153,12 @@ fn maintain(day: &mut Day) {
     day.run_with("export", |run| run.arg("--output").arg(&export));
     day.run_with("import", |run| run.arg(&export));
     day.run("import", &["--history"]);
+    let remote = day.world.folder("memory.git");
+    day.world.git(&remote, &["init", "--quiet", "--bare"]);
+    day.run_with("sync init", |run| run.arg(&remote));
+    for command in ["sync", "sync key", "sync status", "sync off"] {
+        day.run(command, &[]);
+    }
     day.run("reindex", &[]);
     day.run("drop-output", &[]);
     day.run_with("man", |run| run.arg(&pages));

@@ -43,7 +43,7 @@ impl Markdown {
             let project = self.projects.entry(string(&record["name"]).into()).or_default();
             project.profile = profile(record);
         } else {
-            return !matches!(kind, "revision" | "event");
+            return !matches!(kind, "revision" | "removal" | "event");
         }
         self.records += 1;
         true

@@ -5,11 +5,11 @@ mod todos;
 
 use std::collections::HashSet;
 
-use ctxmgr_core::api::{Kind, Memory, Snapshot, Work};
+use ctxmgr_core::api::{self, Kind, Memory, Snapshot, Work};
 use ctxmgr_core::text::one_line;
 use ctxmgr_core::{details, hosts, ids, platform, time};
 
-use super::{Story, Task, Turn};
+use super::{Story, Task, Turn, received};
 use crate::analysis::language::{Intent, reply};
 use crate::analysis::plan;
 use crate::error::Result;
@@ -38,9 +38,13 @@ pub struct State {
     /// It has done more than talk and look around.
     pub has_substance: bool,
     /// It has open todos or blockers, or was cut short.
+    pub is_open: bool,
+    /// It is open, and not marked as done.
     pub is_unfinished: bool,
     /// Somebody has marked it as done, which holds until the session is prompted again.
     pub is_marked_done: bool,
+    /// Its tasks, if it ran on another machine and so has no story here.
+    pub received_tasks: Vec<api::Task>,
 }
 
 impl State {
@@ -85,6 +89,9 @@ pub async fn state(db: &mut Db, session: &SessionRow) -> Result<State> {
 
 /// Like [`state`], for a story that has been read already.
 pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Result<State> {
+    if let Some(state) = received::state(db, session).await? {
+        return Ok(state);
+    }
     let mut entries = timeline::of_session(db, session).await?;
     entries.retain(|entry| story.host.stands(entry.at));
     let decisions =
@@ -139,9 +146,16 @@ pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Resul
     });
     let is_marked_done =
         session.done_at.is_some() && session.done_at >= task.map(|task| task.last().at);
-    let is_unfinished =
-        !is_marked_done && (is_open(work) || is_open(&snapshot.work) || is_cut_short);
-    Ok(State { snapshot, automatic, has_substance, is_unfinished, is_marked_done })
+    let is_open = is_open(work) || is_open(&snapshot.work) || is_cut_short;
+    Ok(State {
+        snapshot,
+        automatic,
+        has_substance,
+        is_open,
+        is_unfinished: is_open && !is_marked_done,
+        is_marked_done,
+        received_tasks: Vec::new(),
+    })
 }
 
 /// Gives a session that resumed another's work, and has no goal of its own, that work's goal.
@@ -149,11 +163,14 @@ async fn with_resumed(db: &mut Db, session: &SessionRow, mut work: Work) -> Resu
     let Some(id) = session.continues.as_deref().filter(|_| work.working_on.is_empty()) else {
         return Ok(work);
     };
-    // Two sessions may have resumed each other.
-    if let Some(earlier) = sessions::get(db, id).await?.filter(|earlier| earlier.seq < session.seq)
-    {
-        let Work { working_on, plan, mut key_files, .. } =
-            Box::pin(state(db, &earlier)).await?.snapshot.work;
+    let earlier = match sessions::get(db, id).await? {
+        Some(earlier) if earlier.seq < session.seq => Some(Box::pin(state(db, &earlier)).await?),
+        // Two sessions may have resumed each other, but a received state refers to no other.
+        Some(later) => received::state(db, &later).await?,
+        None => None,
+    };
+    if let Some(earlier) = earlier {
+        let Work { working_on, plan, mut key_files, .. } = earlier.snapshot.work;
         key_files.retain(|file| !work.key_files.contains(file));
         work.key_files.extend(key_files);
         work.key_files.truncate(MAX_FILES);

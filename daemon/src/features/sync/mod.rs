@@ -1,0 +1,249 @@
+//! Carries memory between a person's machines, encrypted, through a git remote of theirs.
+
+mod files;
+mod format;
+mod incoming;
+mod key;
+mod outgoing;
+mod peer;
+mod problems;
+mod projects;
+mod round;
+pub mod schedule;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use ctxmgr_core::api::{GitEnvironment, StartSync, SyncStatus, Synced, is_for_git};
+use ctxmgr_core::{Error, ErrorKind, ids, time};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{DaemonError, Result};
+use crate::services::Services;
+use crate::store::projects::ProjectRow;
+use crate::store::{Db, memories};
+use crate::system::git_mirror::Mirror;
+use crate::system::lock;
+use files::{Files, Remote};
+use key::Key;
+use projects::Projects;
+use round::{Memo, Outcome, Round};
+
+/// A sync waits this long for the events that were queued before it.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The state of sync. One round runs at a time.
+pub struct Syncer {
+    services: Arc<Services>,
+    files: Files,
+    memo: tokio::sync::Mutex<Memo>,
+    /// Cancelling this ends the round that is running.
+    interruption: Mutex<CancellationToken>,
+    schedule: schedule::Schedule,
+}
+
+/// Returns the projects that never leave this machine.
+pub async fn local_projects(services: &Services, db: &mut Db) -> Result<Vec<ProjectRow>> {
+    Ok(Projects::read(&services.gate(), db).await?.local)
+}
+
+fn is_off() -> Error {
+    Error::not_found("sync is off", "Turn it on with `ctxmgr sync init URL`.")
+}
+
+fn for_git(mut environment: GitEnvironment) -> GitEnvironment {
+    environment.retain(|name, _| is_for_git(name));
+    environment
+}
+
+impl Syncer {
+    /// Makes the state. Nothing is read or started.
+    pub fn new(services: Arc<Services>) -> Self {
+        let (files, memo) = (Files::of(&services.home), Default::default());
+        Self { services, files, memo, interruption: Mutex::default(), schedule: Default::default() }
+    }
+
+    /// Returns whether sync has been turned on. Its settings may be damaged.
+    pub fn is_on(&self) -> bool {
+        !self.files.remote().is_ok_and(|remote| remote.url.is_none())
+    }
+
+    /// Returns the key, and fails if this machine has none.
+    pub fn key(&self) -> Result<String> {
+        Ok(self.files.key()?.ok_or_else(is_off)?.text())
+    }
+
+    /// Returns the state as of the last attempt.
+    pub async fn status(&self) -> Result<SyncStatus> {
+        let mut status = SyncStatus::default();
+        match self.files.remote().and_then(|remote| Ok((remote.url, self.files.status()?))) {
+            Ok((None, _)) => return Ok(status),
+            Ok((Some(url), last)) => {
+                status = SyncStatus { url: Some(problems::without_credentials(&url)), ..last }
+            }
+            Err(error) => status.problems.push(error),
+        }
+        let mut db = self.services.store.read().await?;
+        let local = local_projects(&self.services, &mut db).await?;
+        status.local_projects = local.into_iter().map(|project| project.name).collect();
+        status.conflicts = memories::count_conflicts(&mut db).await? as u64;
+        Ok(status)
+    }
+
+    /// Ends the round that is running, and waits for its place.
+    async fn interrupt(&self) -> tokio::sync::MutexGuard<'_, Memo> {
+        loop {
+            lock(&self.interruption).cancel();
+            // Another round may be waiting ahead of us.
+            if let Ok(memo) =
+                tokio::time::timeout(Duration::from_millis(100), self.memo.lock()).await
+            {
+                return memo;
+            }
+        }
+    }
+
+    /// Deletes the copy of the remote, which this machine's key opens, after something was forgotten.
+    pub async fn discard_mirror(&self) -> Result<()> {
+        self.interrupt().await.discard_mirror(&self.files)
+    }
+
+    fn round<'a>(
+        &'a self,
+        remote: &'a Remote,
+        key: &'a Key,
+        cancel: &'a CancellationToken,
+    ) -> Round<'a> {
+        *lock(&self.interruption) = cancel.clone();
+        let (url, environment) = (remote.url.as_deref().unwrap_or_default(), &remote.environment);
+        let mirror = Mirror { folder: self.files.mirror(), url, environment, cancel };
+        Round { services: &self.services, mirror, key, machine: &remote.machine }
+    }
+
+    /// Turns sync on, and syncs. Changes nothing if the remote cannot be read with the key.
+    pub async fn start(&self, op: StartSync) -> Result<Synced> {
+        let mut memo = self.interrupt().await;
+        let known = match &op.key {
+            Some(text) => Some(Key::parse(text)?),
+            None => self.files.key()?,
+        };
+        let (is_new_key, key) = (known.is_none(), known.unwrap_or_else(Key::generate));
+        let machine = Some(self.files.remote()?.machine).filter(|machine| !machine.is_empty());
+        let remote = Remote {
+            url: Some(op.url.trim().to_owned()),
+            machine: machine.unwrap_or_else(|| ids::random_hex(8)),
+            environment: for_git(op.environment),
+        };
+        *memo = Memo::default();
+        self.files.discard_mirror()?;
+        let cancel = self.services.stopping.child_token();
+        let round = self.round(&remote, &key, &cancel);
+        let check = async {
+            match round.list().await? {
+                listed if is_new_key && !listed.is_empty() => Err(problems::wrong_key(true).into()),
+                listed => round.fetch(&mut memo, &listed).await,
+            }
+        };
+        if let Err(error) = check.await {
+            return memo.discard_mirror(&self.files).and(Err(error));
+        }
+        self.files.save_key(&key)?;
+        self.files.save_status(&SyncStatus::default())?;
+        self.files.save_remote(&remote)?;
+        Ok(Synced { is_new_key, ..self.run(&mut memo, None).await? })
+    }
+
+    /// Turns sync off. The key and the name of this machine's ref stay for a later start.
+    pub async fn stop(&self) -> Result<SyncStatus> {
+        let mut memo = self.interrupt().await;
+        let remote = self.files.remote()?;
+        if remote.url.is_some() {
+            self.files.save_remote(&Remote { machine: remote.machine, ..Remote::default() })?;
+        }
+        memo.discard_mirror(&self.files)?;
+        self.status().await
+    }
+
+    /// Syncs, after any round that is running. Fails if the remote could not be given all that is here.
+    pub async fn now(&self, environment: Option<GitEnvironment>) -> Result<Synced> {
+        self.run(&mut *self.memo.lock().await, environment).await
+    }
+
+    /// Runs a round, and records how it went.
+    async fn run(&self, memo: &mut Memo, environment: Option<GitEnvironment>) -> Result<Synced> {
+        let stored = self.files.remote().inspect_err(|_| self.schedule.note_end(false))?;
+        stored.url.as_ref().ok_or_else(is_off)?;
+        let environment = environment.map_or_else(|| stored.environment.clone(), for_git);
+        let remote = Remote { environment, ..stored.clone() };
+        let cancel = self.services.stopping.child_token();
+        self.services.queue.catch_up(QUEUE_TIMEOUT).await;
+        self.schedule.note_start();
+        let outcome = self.attempt(memo, &remote, &cancel).await;
+        if outcome.is_err() && cancel.is_cancelled() {
+            self.schedule.note_change();
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                "the sync was interrupted",
+                "Run it again.",
+            )
+            .into());
+        }
+        self.schedule.note_end(outcome.is_ok());
+        let Outcome { received, sent, machines, problems } = match outcome {
+            Ok(outcome) => outcome,
+            Err(DaemonError(mut error)) => {
+                error.message = self.services.settings().redactor.text(&error.message);
+                self.files.save_status(&SyncStatus {
+                    problems: vec![error.clone()],
+                    ..self.files.status()?
+                })?;
+                return Err(error.into());
+            }
+        };
+        if remote != stored {
+            self.files.save_remote(&remote)?;
+        }
+        let last_sync_at = Some(time::now());
+        self.files.save_status(&SyncStatus {
+            last_sync_at,
+            machines,
+            problems,
+            ..SyncStatus::default()
+        })?;
+        Ok(Synced { received, sent, is_new_key: false, status: self.status().await? })
+    }
+
+    async fn attempt(
+        &self,
+        memo: &mut Memo,
+        remote: &Remote,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome> {
+        let key = self.files.key()?.ok_or_else(|| {
+            let hint = "Run `ctxmgr sync init URL --key-file FILE` with another machine's key.";
+            Error::new(ErrorKind::Config, "the sync key is missing", hint)
+        })?;
+        let round = self.round(remote, &key, cancel);
+        // A crash may have left a lock or half an object in the mirror, which is then made anew.
+        let mut may_retry = self.files.mirror().exists();
+        loop {
+            let listed = round.list().await?;
+            let exchange = async {
+                let has_fetched = round.fetch(memo, &listed).await?;
+                round.exchange(memo, has_fetched).await
+            };
+            match exchange.await {
+                Err(error)
+                    if matches!(error.0.kind, ErrorKind::Io | ErrorKind::Remote)
+                        && may_retry
+                        && !cancel.is_cancelled() =>
+                {
+                    tracing::warn!("syncing again with a new mirror: {}", error.0.message);
+                    memo.discard_mirror(&self.files)?;
+                    may_retry = false;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
