@@ -66,7 +66,8 @@ install_programs() {
 }
 
 restart_running_daemon() {
-  "$ctxmgr" status >/dev/null 2>&1 || return 0
+  # A daemon without a pid runs in another namespace, from programs of its own.
+  "$ctxmgr" status --json 2>/dev/null | grep -q '"pid": *[0-9]' || return 0
   { "$ctxmgr" stop && "$ctxmgr" start; } >&2 ||
     fail 'the programs are installed, but the daemon did not restart. Fix the cause above, then run this again.'
 }

@@ -121,7 +121,7 @@ install_prerequisites() {
   install_packages cc:build-essential git:git curl:curl update-ca-certificates:ca-certificates \
     unshare:util-linux ip:iproute2 mount:mount faketime:faketime tmux:tmux script:bsdutils \
     pgrep:procps systemd-analyze:systemd dpkg-shlibdeps:dpkg-dev ssh:openssh-client \
-    sshd:openssh-server
+    sshd:openssh-server nsenter:util-linux
   install_rust
   install_node
   fetch_npm_packages tests/hosts 'the pinned agents'

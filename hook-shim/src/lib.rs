@@ -1,8 +1,9 @@
 //! `ctxmgr-hook <host> <event>`: passes one event to the daemon or the queue, and prints the
 //! host's reply. Whatever goes wrong, it exits 0 in time with output that the host accepts.
-//! Only the background [`waiter`] stays longer.
+//! Only the background [`waiter`] and a container's [watcher](presence) stay longer.
 
 mod cached;
+mod containers;
 mod input;
 mod offline;
 mod reply;
@@ -20,12 +21,15 @@ use ctxmgr_core::api::{
     probe_answer,
 };
 use ctxmgr_core::client::hook_wait;
+use ctxmgr_core::container::View;
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::hosts::transcript::{bookmark, delegation};
 use ctxmgr_core::hosts::{self, Host, Turns, payload::Payload};
 use ctxmgr_core::queue::Entry;
 use ctxmgr_core::seat::Seat;
-use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, ids, off_record, platform, time};
+use ctxmgr_core::{
+    Client, Error, ErrorKind, Home, Result, ids, off_record, platform, presence, time,
+};
 use serde_json::Value;
 
 use reply::ReplyWriter;
@@ -57,6 +61,11 @@ fn print_error(error: &Error) {
 fn run(arguments: &[String]) -> Result<()> {
     let usage = || format!("Run `ctxmgr-hook <{}> <event>`.", hosts::names().join("|"));
     let (host, event_name) = match arguments {
+        [option, lock_file, seat] if option == presence::WATCH_OPTION => {
+            let seat = serde_json::from_str(seat).map_err(Error::internal)?;
+            presence::watch(lock_file.as_ref(), &seat);
+            return Ok(());
+        }
         [host, event, ..] => (host, event),
         [flag] if flag == "--version" => {
             let _ = writeln!(std::io::stdout(), "ctxmgr-hook {}", ctxmgr_core::VERSION);
@@ -92,23 +101,24 @@ fn run(arguments: &[String]) -> Result<()> {
     let Some(body) = (answer.host.parse)(&answer.event_name, &payload) else { return Ok(()) };
     // Whoever owns the folder could read what is queued, and writes what is cached there.
     if home.root().metadata().is_ok_and(|folder| platform::is_foreign(&folder)) {
-        return home.ensure().inspect_err(|error| {
-            let warning = matches!(body, Body::SessionStart { .. })
-                .then(|| format!("ContextManager cannot capture this session: {error}"));
-            answer.give("", Captured { warning, ..Captured::default() });
-        });
+        return home.ensure().inspect_err(|error| cannot_capture(&body, error, &mut answer));
     }
-    let mut event = build_event(&home, answer.host, &hook_source(arguments), &payload, body);
+    let (view, source) = (View::own(&home), hook_source(arguments));
+    let mut event = build_event(&home, view.as_ref(), answer.host, &source, &payload, body);
     // A fault in the rules lets the call through, and the event is still captured.
     let ruled = AssertUnwindSafe(|| rules::apply(&home, answer.host, &payload, &event));
     if let Ok(ruling) = std::panic::catch_unwind(ruled) {
         answer.ruling = ruling.inspect_err(print_error).unwrap_or_default();
     }
     event.shorten();
+    let transcript = payload.transcript().or_else(|| event.seat.as_ref()?.transcript.clone());
+    let own_folder = event.cwd.clone();
+    let daemon = containers::prepare(&home, view.as_ref(), &mut event)
+        .inspect_err(|error| cannot_capture(&event.body, error, &mut answer))?;
     if session::has_compacted_unannounced(&home, answer.host, &payload, &event) {
         announce_compaction(&home, &event);
     }
-    if let Some(path) = payload.transcript().or_else(|| event.seat.as_ref()?.transcript.clone()) {
+    if let Some(path) = transcript {
         match bookmark::new_events(&home, answer.host.transcript, &path, &event) {
             Ok(found) => send_or_queue(&home, found),
             Err(error) => print_error(&error),
@@ -129,10 +139,23 @@ fn run(arguments: &[String]) -> Result<()> {
         }
         _ => Err(cause),
     });
-    match answered {
-        Ok(captured) => relay(&home, &event, captured, answer),
-        Err(cause) => offline::fall_back(&home, event, &cause, answer),
+    let mut captured: Captured = match answered {
+        Ok(captured) => captured,
+        Err(cause) => return offline::fall_back(&home, event, &cause, answer),
+    };
+    if let (Some(view), Some(context)) = (&view, &mut captured.context) {
+        *context = view.told(context, &own_folder);
     }
+    relay(&home, &event, captured, answer)?;
+    let at_start = daemon.filter(|_| matches!(event.body, Body::SessionStart { .. }));
+    at_start.map_or(Ok(()), |daemon| containers::fetch_daemon(&home, &daemon))
+}
+
+/// Answers the host, with a warning at a session's start.
+fn cannot_capture(body: &Body, cause: &Error, answer: &mut ReplyWriter) {
+    let warning = matches!(body, Body::SessionStart { .. })
+        .then(|| format!("ContextManager cannot capture this session: {cause}"));
+    answer.give("", Captured { warning, ..Captured::default() });
 }
 
 /// Sends the event that the host left out, ahead of the `next` one.
@@ -171,11 +194,21 @@ fn hook_source(arguments: &[String]) -> String {
     ids::digest(format!("{} {folders:?}", arguments.join(" ")))[..8].to_owned()
 }
 
-fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut body: Body) -> Event {
+fn build_event(
+    home: &Home,
+    view: Option<&View>,
+    host: &Host,
+    source: &str,
+    payload: &Payload,
+    mut body: Body,
+) -> Event {
     let cwd = payload.folder().or_else(|| hosts::working_folder(Some(host)));
     let cwd = cwd.unwrap_or_default();
-    let session_id =
-        payload.session_id().unwrap_or_else(|| session::synthetic_id(home, &cwd, &body));
+    let session_id = payload.session_id().unwrap_or_else(|| {
+        let mut stored = cwd.clone();
+        view.inspect(|view| view.working_folder(&mut stored));
+        session::synthetic_id(home, &stored, &body)
+    });
     if let Err(error) = written::note(home, host, &session_id, &body) {
         print_error(&error);
     }
@@ -194,7 +227,12 @@ fn build_event(home: &Home, host: &Host, source: &str, payload: &Payload, mut bo
     let process =
         (is_milestone && host.habits.has_own_process).then(platform::host_process).flatten();
     let seat = (is_milestone && subagent.is_none()).then(|| {
-        Box::new(Seat { process: process.clone(), ..(host.habits.mailbox.seat)(payload) })
+        let namespace = platform::namespace().map(Into::into);
+        Box::new(Seat {
+            process: process.clone(),
+            namespace,
+            ..(host.habits.mailbox.seat)(payload)
+        })
     });
     Event {
         id: ids::ordered(),

@@ -110,7 +110,7 @@ fn is_excluded(home: &Home, settings: &Settings, event: &Event) -> bool {
     let in_excluded_project = || match context_cache::find(home, cwd) {
         Some(project) => exclusions.has_project(&project.id, &project.name),
         // A repository that the daemon has yet to see will be named after its folder.
-        None => Repository::around(cwd).is_some_and(|repository| {
+        None => Repository::around_stored(home, cwd).is_some_and(|repository| {
             let name = repository.main_worktree().file_name().unwrap_or_default();
             exclusions.has_project("", name.to_string_lossy().trim_end_matches(".git"))
         }),

@@ -8,6 +8,8 @@ mod alerts;
 mod checks;
 mod cli;
 mod commits;
+#[cfg(target_os = "linux")]
+mod containers;
 mod corrections;
 mod dashboard;
 mod decisions;

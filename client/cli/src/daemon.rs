@@ -4,6 +4,7 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Caller, GetStatus, Operation, Shutdown};
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, Result, autostart};
 
 use crate::link::{self, Timeouts};
@@ -21,36 +22,38 @@ pub fn ask<O: Operation>(home: &Home, operation: &O) -> Result<O::Output> {
 pub struct Running {
     /// This is false if it was running already.
     pub started: bool,
-    pub pid: u32,
+    pub daemon: Holder,
 }
 
-/// Starts the daemon unless it is running, and waits until it answers.
+/// Starts the daemon unless it is running, and waits until it answers. One that runs in a container
+/// is replaced if it gives way.
 pub fn start(home: &Home) -> Result<Running> {
-    match ask(home, &GetStatus {}) {
-        Err(error) if error.kind == ErrorKind::DaemonDown => {
-            autostart::start(home, Timeouts::LONG.start)?;
-            Ok(Running { started: true, pid: ask(home, &GetStatus {})?.pid })
-        }
-        answer => Ok(Running { started: false, pid: answer?.pid }),
+    match ask(home, &GetStatus {}).map(|status| Holder::answering(home, status.pid)) {
+        Ok(daemon) if daemon.gives_way(home) => drop(stop(home)?),
+        Err(error) if error.kind == ErrorKind::DaemonDown => {}
+        answer => return Ok(Running { started: false, daemon: answer? }),
     }
+    autostart::start(home, Timeouts::LONG.start)?;
+    Ok(Running { started: true, daemon: Holder::answering(home, ask(home, &GetStatus {})?.pid) })
 }
 
-/// Stops the daemon and waits until it has exited. Returns its pid, or `None` if none was running.
-pub fn stop(home: &Home) -> Result<Option<u32>> {
+/// Stops the daemon and waits until it has exited. Returns it, or `None` if none was running.
+pub fn stop(home: &Home) -> Result<Option<Holder>> {
     let give_up = Instant::now() + EXIT_TIMEOUT;
     let mut stopping = None;
     // A daemon that holds the lock without listening is starting or draining, so keep asking.
     loop {
         if stopping.is_none() {
             match ask(home, &Shutdown {}) {
-                Ok(answer) => stopping = Some(answer.pid),
+                Ok(answer) => stopping = Some(Holder::answering(home, answer.pid)),
                 Err(error) if error.kind == ErrorKind::DaemonDown || !holds_lock(home) => {}
                 Err(error) => return Err(error),
             }
         }
-        let holder = link::last_pid(home);
+        let holder = Holder::last(home);
         // A hook may start the next daemon the moment this one exits.
-        let replaced = stopping.zip(holder).is_some_and(|(asked, holder)| asked != holder);
+        let replaced =
+            stopping.as_ref().zip(holder).is_some_and(|(asked, holder)| *asked != holder);
         if replaced || !holds_lock(home) {
             break;
         }

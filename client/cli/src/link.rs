@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::Call;
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::queue::{self, Entry};
 use ctxmgr_core::{
-    Client, Error, ErrorKind, Home, Result, autostart, off_record, private, settings,
+    Client, Error, ErrorKind, Home, Result, autostart, container, off_record, private, settings,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -84,6 +85,7 @@ pub fn write(home: &Home, request: Call) -> Result<Written> {
     };
     let settings = settings::load(home);
     settings.allow_capture()?;
+    let request = container::outgoing_call(home, &request)?.into_owned();
     let request = private::redact_call(home, &settings.redactor, request)?.into_inner();
     let entry = settings.redactor.apply(Entry::Call(request));
     queue::append(home, &entry).map_err(|error| Error {
@@ -111,9 +113,10 @@ pub fn explained(home: &Home, error: Error) -> Error {
         ErrorKind::DaemonDown => autostart::last_failure(home).map(|failure| {
             (format!("{}; its last start failed: {}", error.message, failure.message), failure.hint)
         }),
-        ErrorKind::NoAnswer => last_pid(home).map(|pid| {
+        ErrorKind::NoAnswer => Holder::last(home).map(|daemon| {
+            let process = daemon.process();
             let hint =
-                format!("Try again; if it stays silent, end process {pid} and run `ctxmgr start`.");
+                format!("Try again; if it stays silent, end {process} and run `ctxmgr start`.");
             (error.message.clone(), hint)
         }),
         _ => None,
@@ -122,9 +125,4 @@ pub fn explained(home: &Home, error: Error) -> Error {
         Some((message, hint)) => Error::new(error.kind, message, hint),
         None => error,
     }
-}
-
-/// Returns the process that took the daemon lock last.
-pub fn last_pid(home: &Home) -> Option<u32> {
-    std::fs::read_to_string(home.daemon_lock()).ok()?.trim().parse().ok()
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::{Call, Caller, Operation};
-use crate::{Error, ErrorKind, Home, Result, platform};
+use crate::{Error, ErrorKind, Home, Result, container, platform};
 
 /// Returns the daemon's share of the 250 ms that a hook may take; the rest is for queueing. A slow
 /// machine may choose fresh context over a prompt return.
@@ -57,7 +57,7 @@ impl Client {
 
     /// Sends a call and returns its result as JSON. Sending the same call again is harmless.
     pub fn call(&self, call: &Call) -> Result<Value> {
-        self.post(&format!("/v1/{}", call.operation), call)
+        self.post(&format!("/v1/{}", call.operation), &container::outgoing_call(&self.home, call)?)
     }
 
     /// Posts JSON to one of the daemon's routes and parses the answer.
@@ -88,7 +88,8 @@ impl Client {
 
     fn connect(&self) -> Result<Stream> {
         let connect = || {
-            let options = ConnectOptions::new().name(platform::socket_name(&self.home)?);
+            let (name, _folder) = platform::socket_name(&self.home)?;
+            let options = ConnectOptions::new().name(name);
             let options = options.wait_mode(ConnectWaitMode::Timeout(self.timeout));
             // The library ignores that time-out for a Windows pipe.
             platform::with_deadline(self.timeout, move || options.connect_sync())
@@ -106,13 +107,19 @@ impl Client {
                 "Check that folder, then run `ctxmgr start`.",
             ),
         })?;
-        if !stream.peer_creds().is_ok_and(|peer| platform::is_owner(&peer)) {
+        if !is_owner(&stream) {
             let message = "the daemon's socket is served by another user";
             let hint = "Choose a CONTEXTMANAGER_HOME of your own.";
             return Err(Error::new(ErrorKind::Forbidden, message, hint));
         }
         Ok(stream)
     }
+}
+
+fn is_owner(stream: &Stream) -> bool {
+    #[cfg(target_os = "linux")]
+    let Stream::UdSocket(stream) = stream;
+    platform::is_owner(stream)
 }
 
 fn no_answer(cause: io::Error) -> Error {

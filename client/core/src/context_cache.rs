@@ -63,13 +63,13 @@ pub fn nearest_root<'a, T>(
         .map(|(_, value)| value)
 }
 
-/// Returns the cached project that a working folder belongs to.
+/// Returns the cached project that a working folder belongs to, by its stored path.
 pub fn find(home: &Home, cwd: &Path) -> Option<CachedProject> {
     let projects = read_index(home);
     if projects.is_empty() {
         return None;
     }
-    Some(locate(&projects, cwd, Repository::around(cwd).as_ref())?.0.clone())
+    Some(locate(&projects, cwd, Repository::around_stored(home, cwd).as_ref())?.0.clone())
 }
 
 /// Returns the project of a folder that is in this repository, with the [`path_key`] of its root.

@@ -132,6 +132,23 @@ impl Home {
         self.0.join(".daemon-lock")
     }
 
+    /// Returns the file that says where the daemon with that lock runs.
+    pub fn daemon_note(&self) -> PathBuf {
+        self.0.join(".daemon-lock.json")
+    }
+
+    /// Returns the folder with what containers and their machine tell each other.
+    pub fn containers(&self) -> PathBuf {
+        self.0.join("containers")
+    }
+
+    /// Returns the folder for what setup writes. Those files name programs and agents' folders, so
+    /// a container keeps its own.
+    pub fn installation(&self) -> PathBuf {
+        let own = crate::container::View::own(self).and_then(|_| directories::BaseDirs::new());
+        own.map_or_else(|| self.0.clone(), |dirs| dirs.data_dir().join("contextmanager"))
+    }
+
     /// Returns the file that is locked to start a daemon, so that many clients start one.
     pub fn start_lock(&self) -> PathBuf {
         self.0.join(".start-lock")

@@ -1,5 +1,6 @@
 //! Finds the git repository around a folder, without running git.
 
+mod description;
 mod head;
 
 use std::cell::RefCell;
@@ -8,16 +9,22 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Home;
 use crate::platform::{folder_mark, path_key};
+pub use description::Description;
 
 /// The folders of one git checkout.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Repository {
     pub worktree: PathBuf,
     pub git_dir: PathBuf,
     /// Shared by all worktrees.
     pub common_dir: PathBuf,
+    /// What another program has seen of it. Its folders cannot be read here then.
+    pub description: Option<Description>,
 }
 
 impl Repository {
@@ -38,7 +45,12 @@ impl Repository {
             _ => git_dir.clone(),
         };
         let worktree = worktree.map_or_else(|| git_dir.clone(), |path| real_path(&path));
-        (!is_home_or_root(&worktree)).then_some(Self { worktree, git_dir, common_dir })
+        (!is_home_or_root(&worktree)).then_some(Self {
+            worktree,
+            git_dir,
+            common_dir,
+            description: None,
+        })
     }
 
     /// Returns the folder of the original checkout, also when this is a linked worktree.
@@ -60,17 +72,26 @@ impl Repository {
 
     /// Returns an identity that survives a move, and differs for a new repository at the same path.
     pub fn mark(&self) -> Option<String> {
-        folder_mark(&fs::metadata(&self.common_dir).ok()?)
+        match &self.description {
+            Some(told) => told.mark.clone(),
+            None => folder_mark(&fs::metadata(&self.common_dir).ok()?),
+        }
     }
 
     /// Returns the branch that is checked out, if it can be read.
     pub fn branch(&self) -> Option<String> {
-        head::read(self)?.branch
+        match &self.description {
+            Some(told) => told.branch.clone(),
+            None => head::read(self)?.branch,
+        }
     }
 
     /// Returns the commit that is checked out, if it can be read.
     pub fn commit(&self) -> Option<String> {
-        head::commit(self)
+        match &self.description {
+            Some(told) => told.commit.clone(),
+            None => head::commit(self),
+        }
     }
 }
 

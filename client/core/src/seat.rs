@@ -14,6 +14,9 @@ pub struct Seat {
     pub terminal: Option<Terminal>,
     /// The host's process, which tells a session that was resumed from one that went on.
     pub process: Option<String>,
+    /// The [PID namespace](crate::platform::namespace) to which its terminal and files belong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// The program that can wake it. The daemon's own PATH may not have that.
     pub program: Option<PathBuf>,
     /// The folder of a host that is woken by its own command.
@@ -25,6 +28,11 @@ pub struct Seat {
 }
 
 impl Seat {
+    /// Tells whether it is in another PID namespace. Its ids and paths then name other things here.
+    pub fn is_elsewhere(&self) -> bool {
+        self.namespace.is_some() && self.namespace.as_deref() != crate::platform::namespace()
+    }
+
     /// Reads the terminal from the environment, for a host whose hooks inherit the session's own.
     pub fn in_terminal() -> Self {
         let (Ok(server), Ok(pane)) = (env::var("TMUX"), env::var("TMUX_PANE")) else {

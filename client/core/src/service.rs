@@ -23,12 +23,13 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// Reads the home's service, if it has one. A home that was copied or moved has no service,
-    /// whatever its file says.
+    /// Reads the home's service, if it has one. A home that was copied, moved or mounted in a
+    /// container has no service, whatever its file says.
     pub fn load(home: &Home) -> Option<Self> {
         let installed: Self = serde_json::from_slice(&fs::read(home.service()).ok()?).ok()?;
         let key = |path: &std::path::Path| path.canonicalize().ok().map(|p| platform::path_key(&p));
-        (key(&installed.home) == key(home.root())).then_some(installed)
+        let is_in_place = key(&installed.home) == key(home.root());
+        (is_in_place && !crate::container::is_inside(home)).then_some(installed)
     }
 
     /// Writes this as the home's service.

@@ -1,26 +1,26 @@
 //! Starts as the only daemon of a home, and stops with nothing left undone.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ctxmgr_core::api::{Caller, Shutdown};
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::queue::open_lock_file;
 use ctxmgr_core::{Client, Error, ErrorKind, Home, VERSION, autostart, platform};
 use tokio::task::JoinSet;
 
 use super::app::App;
 use super::upgrade::{self, Program};
-use super::{jobs, queue, server};
+use super::{containers, jobs, queue, server};
 use crate::error::{DaemonError, Result};
 use crate::features::agents::wakeup;
 use crate::features::{background, backups, erase, learning, sync, team};
 use crate::ingest;
 use crate::search::{embeddings, indexer};
-use crate::system::{heap, logging};
+use crate::system::{heap, logging, surroundings};
 
 const REQUEST_GRACE: Duration = Duration::from_secs(3);
 /// What is still unread after this stays in the queue for the next start.
@@ -53,6 +53,7 @@ pub fn run(home: Home, role: Role) -> ctxmgr_core::Result<()> {
     // The lock is kept until the process is gone: another thread may still be closing the database.
     let lock = ManuallyDrop::new(lock);
     logging::start(&home);
+    surroundings::start(&home);
     let successor = block_on(serve(home.clone(), program)).inspect_err(|error| {
         tracing::error!(kind = %error.kind, "the daemon failed");
         // An autostarted daemon has no terminal, so clients read the cause from here.
@@ -91,15 +92,15 @@ pub fn take_over(home: &Home) -> ctxmgr_core::Result<File> {
 fn lock(home: &Home) -> ctxmgr_core::Result<File> {
     let path = home.daemon_lock();
     let unusable = |error| Error::io("lock", &path, &error);
-    let mut file = open_lock_file(&path).map_err(unusable)?;
+    let file = open_lock_file(&path).map_err(unusable)?;
     // Clients take the lock for an instant to see whether it is free.
     for _ in 0..10 {
         match file.try_lock() {
             Ok(()) => {
-                // This overwrites the last id, which needs no room on a full disk.
-                let pid = std::process::id().to_string();
-                let _ =
-                    file.write_all(pid.as_bytes()).and_then(|()| file.set_len(pid.len() as u64));
+                // The lock holds all the same, and only messages about the daemon suffer.
+                if let Err(error) = Holder::note(home, &file) {
+                    eprintln!("ctxmgrd: cannot note this process in {}: {error}", path.display());
+                }
                 return Ok(file);
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
@@ -114,6 +115,7 @@ fn lock(home: &Home) -> ctxmgr_core::Result<File> {
 async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let terminated = termination().map_err(Error::internal)?;
     let app = App::open(home).await?;
+    let mounts = containers::introduce(&app.services.home)?;
     erase::reapply(&app.services).await?;
     // The next start goes on with it, and capture does not depend on it.
     if let Err(error) = ingest::backfill(&app.services).await {
@@ -125,6 +127,7 @@ async fn serve(home: Home, program: Program) -> Result<Option<PathBuf>> {
     let ops = &app.ops;
     let mut tasks = JoinSet::new();
     tasks.spawn(jobs::run(app.clone()));
+    tasks.spawn(containers::follow_mounts(app.services.home.clone(), mounts));
     tasks.spawn(jobs::follow_bulk_work(app.clone()));
     tasks.spawn(backups::run(app.services.clone()));
     tasks.spawn(background::run_jobs(ops.background.clone()));

@@ -1,6 +1,7 @@
 //! Where work enters the daemon: its command line, its sockets, the queue and its timers.
 
 pub mod app;
+mod containers;
 mod dashboard;
 mod hooks;
 mod jobs;

@@ -61,7 +61,8 @@ impl Background {
     /// Has a folder's notes and commits read if they have changed, and waits up to `timeout` for
     /// all that is new.
     pub async fn catch_up(&self, project: &str, folder: &Path, timeout: Duration) {
-        if folder.is_absolute() {
+        // The notes of a folder that cannot be seen would be taken for deleted.
+        if folder.is_absolute() && folder.is_dir() {
             self.look_at(project, folder);
         }
         tokio::join!(self.jobs.settle(timeout), self.histories.settle(timeout));

@@ -14,7 +14,7 @@ use crate::services::Services;
 use crate::store::projects::{self, Checkout, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Durability, Tx, events};
-use crate::system::git;
+use crate::system::{git, remote, surroundings};
 
 /// What was found out about a folder. Finding it out changes nothing.
 pub struct Place {
@@ -30,7 +30,7 @@ pub struct Place {
 /// may run git.
 pub async fn locate(db: &mut Db, folder: &Path) -> Result<Place> {
     let folder = real_path(folder);
-    let repository = Repository::around(&folder);
+    let repository = surroundings::repository(&folder);
     let roots = projects::roots(db).await?;
     let roots: Vec<(String, &String)> = (roots.iter())
         .flat_map(|(id, paths)| paths.iter().map(move |path| (path_key(Path::new(path)), id)))
@@ -151,7 +151,7 @@ async fn recognise<'a>(
         return (seen, Some(same));
     }
     git::Identity { remote: seen.remote, root_commit: seen.root_commit } =
-        git::identity(repository).await;
+        identity(repository).await;
     let same_remote = |old: &Checkout| is_known(&old.remote) && old.remote == seen.remote;
     let same_history =
         |old: &Checkout| is_known(&old.root_commit) && old.root_commit == seen.root_commit;
@@ -169,6 +169,17 @@ async fn recognise<'a>(
     (seen, record)
 }
 
+/// Asks git, unless the repository is known only by its description.
+async fn identity(repository: &Repository) -> git::Identity {
+    match repository.description.as_ref().map(|told| told.remote.as_deref()) {
+        None => git::identity(repository).await,
+        Some(None) => git::Identity::default(),
+        Some(Some(url)) => {
+            git::Identity { remote: Some(remote::canonical(url).await), root_commit: None }
+        }
+    }
+}
+
 fn is_known(fact: &Option<String>) -> bool {
     fact.as_ref().is_some_and(|fact| !fact.is_empty())
 }
@@ -180,7 +191,12 @@ fn is_blank(checkout: &Checkout) -> bool {
 fn is_gone(checkout: &Checkout) -> bool {
     match checkout.common_dir.as_ref().map(std::fs::metadata) {
         Some(Ok(there)) => checkout.mark.is_some() && folder_mark(&there) != checkout.mark,
-        _ => true,
+        None => true,
+        // It may only be out of sight.
+        Some(Err(_)) => {
+            !surroundings::is_in_container()
+                && surroundings::unseen_repository(Path::new(&checkout.worktree)).is_none()
+        }
     }
 }
 

@@ -14,10 +14,14 @@ use crate::analysis::errors::cause::Cause;
 use crate::analysis::errors::signature;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::Entry;
+use crate::system::surroundings;
 
 /// Returns the top of the checkout that a session started in, or its folder if there is none.
 pub fn root(session: &SessionRow) -> PathBuf {
     let start = real_path(Path::new(&session.cwd));
+    if let Some(unseen) = surroundings::unseen_repository(&start) {
+        return unseen.worktree;
+    }
     start.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&start).to_owned()
 }
 

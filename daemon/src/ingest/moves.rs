@@ -12,6 +12,7 @@ use crate::features::identity::{self, Place};
 use crate::store::sessions::SessionRow;
 use crate::store::visits::{self, Visit};
 use crate::store::{Db, Tx, agents};
+use crate::system::surroundings;
 
 /// A place besides its session's in which an event has happened.
 pub struct Destination {
@@ -34,11 +35,11 @@ pub async fn destination(
     if !cwd.is_absolute() || (target.is_none() && event.cwd == session.cwd) {
         return Ok(None);
     }
-    let around = Repository::around(cwd);
+    let around = surroundings::repository(cwd);
     let current = if event.cwd == session.cwd {
         around.clone()
     } else {
-        Repository::around(Path::new(&session.cwd))
+        surroundings::repository(Path::new(&session.cwd))
     };
     let is_current = |other: &Repository| is_same(current.as_ref(), other);
     if let Some(site::Target { path, is_read }) = target {
@@ -46,14 +47,18 @@ pub async fn destination(
         let is_from_above = around.is_none() && path.starts_with(real_path(cwd));
         let is_outside = around.as_ref().is_none_or(|own| !path.starts_with(&own.worktree));
         if (is_from_above || (is_outside && !is_read))
-            && let Some(repository) = Repository::around(&path)
+            && let Some(repository) = surroundings::repository(&path)
         {
             if is_current(&repository) {
                 return Ok(None);
             }
-            let place =
-                identity::locate(db, path.ancestors().find(|it| it.is_dir()).unwrap_or(&path))
-                    .await?;
+            let place = identity::locate(
+                db,
+                path.ancestors()
+                    .find(|it| it.is_dir() || *it == repository.worktree)
+                    .unwrap_or(&path),
+            )
+            .await?;
             if is_from_above || place.project_id.is_some() {
                 return Ok(Some(Destination { place, is_from_above }));
             }
@@ -82,7 +87,9 @@ pub async fn follow(tx: &mut Tx, session: &mut SessionRow, to: Destination) -> R
     let (folder, repository) = (place.folder.clone(), place.repository.clone());
     // It goes back to the project that it had there, which a person may have chosen.
     let was_here = |visit: &Visit| match &repository {
-        Some(repository) => is_same(Repository::around(Path::new(&visit.cwd)).as_ref(), repository),
+        Some(repository) => {
+            is_same(surroundings::repository(Path::new(&visit.cwd)).as_ref(), repository)
+        }
         None => real_path(Path::new(&visit.cwd)) == folder,
     };
     let earlier = visits::of(tx, session.seq).await?.into_iter().find(was_here);

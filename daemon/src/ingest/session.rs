@@ -4,7 +4,6 @@ use std::path::Path;
 
 use ctxmgr_core::event::{Body, Event};
 use ctxmgr_core::redact::Redacted;
-use ctxmgr_core::repository::Repository;
 use ctxmgr_core::{context_cache, hosts, time};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -13,6 +12,7 @@ use crate::error::Result;
 use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Tx, deliveries, events};
+use crate::system::surroundings;
 
 /// Returns the row of a session that is not on record yet, from its first event.
 pub fn new(event: &Event) -> SessionRow {
@@ -48,7 +48,7 @@ pub fn follow_branch(session: &mut SessionRow, source: Source<'_>, event: &Event
     let is_unknown = source.is_live() || (source == Source::Export && session.seq == 0);
     if is_unknown && !time::precedes(event.at, session.last_activity_at) {
         let around = |cwd: &String| {
-            Some(Path::new(cwd)).filter(|it| it.is_absolute()).and_then(Repository::around)
+            Some(Path::new(cwd)).filter(|it| it.is_absolute()).and_then(surroundings::repository)
         };
         // A session that was started above its repository reports that outer folder.
         let repository =

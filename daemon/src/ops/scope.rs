@@ -18,6 +18,7 @@ use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::{self, ProjectRow};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Tx, Visibility};
+use crate::system::surroundings;
 
 /// The caller of an operation: its session, its folder, and from those its project.
 pub struct Scope<'a> {
@@ -141,7 +142,11 @@ impl<'a> Scope<'a> {
         let place = identity::locate(db, &folder).await?;
         match (projects::by_id(db, place.project_id.as_deref()).await?, project) {
             (Some(project), _) => Ok(Target::Project(project.into())),
-            (None, Some(given)) if !folder.is_dir() => Err(unknown_project(given).into()),
+            (None, Some(given))
+                if !folder.is_dir() && surroundings::unseen_repository(&folder).is_none() =>
+            {
+                Err(unknown_project(given).into())
+            }
             (None, _) => Ok(Target::Unclaimed(Box::new(place))),
         }
     }
@@ -189,7 +194,7 @@ impl<'a> Scope<'a> {
         let is_listed = |repository: Repository| {
             project.root_paths.iter().any(|root| Path::new(root) == repository.main_worktree())
         };
-        if Repository::around(folder).is_none_or(is_listed) {
+        if surroundings::repository(folder).is_none_or(is_listed) {
             return Ok(());
         }
         match identity::locate(tx, folder).await? {
@@ -305,7 +310,7 @@ impl<'a> Scope<'a> {
             let top = repository.main_worktree();
             project.root_paths.iter().any(|root| Path::new(root).starts_with(top))
         };
-        let repository = self.folder.as_deref().and_then(Repository::around).filter(is_own);
+        let repository = self.folder.as_deref().and_then(surroundings::repository).filter(is_own);
         Memory {
             id: ids::short(),
             created: self.at,

@@ -6,7 +6,8 @@ pub mod git_mirror;
 pub mod heap;
 pub mod logging;
 pub mod position;
-mod remote;
+pub mod remote;
+pub mod surroundings;
 pub mod worklist;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::io::Read;
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::{PermissionsExt, chown, lchown, symlink};
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -90,10 +90,6 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        if let Ok(socket) = fs::read_link(self.world.home().root().join("ctxmgrd.sock")) {
-            let _ = fs::remove_file(&socket);
-            let _ = fs::remove_dir(socket.parent().unwrap());
-        }
         let _ = fs::remove_dir_all(self.usual_socket_folder());
     }
 }
@@ -219,25 +215,21 @@ fn a_home_that_another_user_made_is_neither_read_nor_written() {
 
 #[test]
 #[ignore = "needs root"]
-fn a_long_homes_socket_goes_elsewhere_when_another_user_has_taken_its_folder() {
-    for is_link in [false, true] {
-        let machine = Machine::new(&"long ".repeat(24));
-        let (usual, public) = (machine.usual_socket_folder(), machine.world.folder("public"));
-        chown(&public, Some(machine.owner), None).unwrap();
-        if is_link { symlink(&public, &usual) } else { fs::create_dir(&usual) }.unwrap();
-        lchown(&usual, Some(machine.other), None).unwrap();
-        open_up(&if is_link { public } else { usual.clone() }, 0o777);
+fn a_long_homes_socket_is_closed_to_others_whoever_has_taken_its_folder_in_tmp() {
+    let machine = Machine::new(&"long ".repeat(24));
+    let usual = machine.usual_socket_folder();
+    fs::create_dir(&usual).unwrap();
+    chown(&usual, Some(machine.other), None).unwrap();
+    open_up(&usual, 0o777);
 
-        for _ in 0..2 {
-            let status = machine.start(machine.owner, "off");
-            let socket = PathBuf::from(status["socket"].as_str().unwrap());
-            assert!(machine.as_other(|| UnixStream::connect(&socket).is_err()));
-            machine.hook("UserPromptSubmit", &machine.world.user_home());
-            assert_eq!(fs::read(machine.world.home().queue()).unwrap(), b"");
-            assert_eq!(fs::read_dir(&usual).unwrap().count(), 0);
-            assert_eq!(usual.metadata().unwrap().permissions().mode() & 0o777, 0o777);
-            machine.ctxmgr(machine.owner, &["stop"]).ok();
-        }
+    for _ in 0..2 {
+        let status = machine.start(machine.owner, "off");
+        let socket = PathBuf::from(status["socket"].as_str().unwrap());
+        assert!(machine.as_other(|| socket.metadata().is_err()));
+        machine.hook("UserPromptSubmit", &machine.world.user_home());
+        assert_eq!(fs::read(machine.world.home().queue()).unwrap(), b"");
+        assert_eq!(fs::read_dir(&usual).unwrap().count(), 0);
+        machine.ctxmgr(machine.owner, &["stop"]).ok();
     }
 }
 

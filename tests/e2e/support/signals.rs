@@ -3,16 +3,16 @@
 use std::fs;
 use std::process::ExitStatus;
 
+use ctxmgr_core::holder::Holder;
 use rustix::process::{Pid, kill_process};
 
 use super::daemon::is_locked;
 use super::{Signal, World, wait_for, wait_until};
 
 impl World {
-    /// The process that holds this home's daemon lock, whoever started it.
+    /// The process that holds this home's daemon lock, whoever started it, if it is in this namespace.
     pub fn daemon_pid(&self) -> Option<u32> {
-        let path = self.home().daemon_lock();
-        is_locked(&path).then(|| fs::read_to_string(&path).ok()?.trim().parse().ok())?
+        is_locked(&self.home().daemon_lock()).then(|| Holder::last(&self.home())?.local_pid())?
     }
 
     #[track_caller]

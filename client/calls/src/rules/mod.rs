@@ -17,6 +17,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use ctxmgr_core::api::Check;
+use ctxmgr_core::container::View;
 use ctxmgr_core::event::ToolCall;
 use ctxmgr_core::hosts::activity::{self, Action};
 use ctxmgr_core::hosts::edits::{self, Edit};
@@ -99,7 +100,11 @@ impl Rules {
             {
                 Ok(Self::default())
             }
-            read => read.map_err(|error| Error::io("read the rules in", &path, &error)),
+            Err(error) => Err(Error::io("read the rules in", &path, &error)),
+            Ok::<Self, _>(mut rules) => {
+                rules.projects.view = View::own(home);
+                Ok(rules)
+            }
         }
     }
 

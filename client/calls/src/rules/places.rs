@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ctxmgr_core::container::View;
 use ctxmgr_core::context_cache::{self, CachedProject};
 use ctxmgr_core::platform::path_key;
 use ctxmgr_core::repository::{Repository, contains, looking_once};
@@ -18,6 +19,9 @@ pub struct Projects {
     all: Vec<CachedProject>,
     /// The ids of those in which nothing is injected, so that no rule reminds.
     silent: Vec<String>,
+    /// In a container, this gives the paths by which the projects are known.
+    #[serde(skip)]
+    pub(super) view: Option<View>,
     #[serde(skip)]
     seen: Mutex<HashMap<PathBuf, Arc<[Place]>>>,
 }
@@ -40,6 +44,10 @@ impl Projects {
         Self { all: projects.iter().map(folders).collect(), silent, ..Self::default() }
     }
 
+    fn stored(&self, path: &Path) -> PathBuf {
+        self.view.as_ref().map_or_else(|| path.to_owned(), |view| view.stored(path))
+    }
+
     /// Returns every place that a folder is in, which in a submodule includes its parent.
     fn around(&self, folder: &Path) -> Arc<[Place]> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
@@ -57,6 +65,8 @@ impl Projects {
 
     /// Returns the projects around a folder, up to the top of its repository.
     fn within(&self, folder: &Path, repository: Option<&Repository>) -> Vec<Place> {
+        let described = self.view.as_ref().and_then(|view| Some(repository?.described(Some(view))));
+        let (folder, repository) = (&self.stored(folder), described.as_ref().or(repository));
         let own =
             |project| context_cache::locate(std::slice::from_ref(project), folder, repository);
         let place = |(project, root): (&CachedProject, String)| Place {
@@ -85,19 +95,23 @@ impl Projects {
 
     /// Returns whether a rule holds for a file, whose links must have been resolved.
     pub(super) fn has_file(&self, rule: &Rule, file: &Path, cwd: &Path) -> bool {
-        let (key, patterns) = (path_key(file), &rule.check.path);
+        let (key, patterns) = (path_key(&self.stored(file)), &rule.check.path);
         let is_covered = |root: &str| {
             let relative = key.get(root.len() + 1..).filter(|_| contains(root, &key));
             let covers = |it: &String| relative.is_some_and(|file| path::covers(it, file));
             patterns.is_empty() || patterns.iter().any(covers)
         };
         let is_inside = match &self.around(file.parent().unwrap_or(file))[..] {
-            [] => rule.project.is_none() && (is_covered(&path_key(cwd)) || is_covered("")),
+            [] => {
+                rule.project.is_none()
+                    && (is_covered(&path_key(&self.stored(cwd))) || is_covered(""))
+            }
             places => places.iter().any(|it| self.holds_in(rule, it) && is_covered(&it.root)),
         };
         let mut absolute = patterns.iter().filter(|it| path::is_absolute(it));
         is_inside
-            || (absolute.any(|it| path::covers_absolute(it, &key))
+            || (absolute
+                .any(|it| [&key, &path_key(file)].iter().any(|key| path::covers_absolute(it, key)))
                 && self.has_command(rule, cwd, cwd))
     }
 }

@@ -1,6 +1,8 @@
 //! Implements `ctxmgr status`, `start` and `stop`.
 
 use ctxmgr_core::api::{GetStatus, ModelState, Status};
+use ctxmgr_core::container::Outside;
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::{Error, Home, Result, recovery, time};
 use serde_json::json;
 
@@ -13,11 +15,14 @@ pub fn status(home: &Home) -> Result<Report> {
     let loss = recovery::loss(home);
     let problems =
         loss.iter().chain(&status.config_problems).map(|problem| format!("warning: {problem}"));
-    Ok(Report::new(&status, describe(&status))?.with_warnings(problems))
+    let (daemon, mut fields) = (Holder::answering(home, status.pid), json!(status));
+    // A script must not signal an id of another namespace.
+    fields["pid"] = json!(daemon.local_pid());
+    Ok(Report::new(&fields, describe(&status, &daemon))?.with_warnings(problems))
 }
 
-fn describe(status: &Status) -> String {
-    let Status { health, pid, .. } = status;
+fn describe(status: &Status, daemon: &Holder) -> String {
+    let (health, place) = (&status.health, daemon.whereabouts());
     let uptime = time::span(health.uptime_seconds as i64 * 1000);
     let set_aside = match health.set_aside {
         0 => "none".to_owned(),
@@ -31,7 +36,7 @@ fn describe(status: &Status) -> String {
         (_, state) => state.to_string(),
     };
     layout::fields(&[
-        ("Daemon", format!("running for {uptime}, version {}, pid {pid}", health.version)),
+        ("Daemon", format!("running for {uptime}, version {}, {place}", health.version)),
         ("Projects", health.counts.projects.to_string()),
         ("Sessions", health.counts.sessions.to_string()),
         ("Events", health.counts.events.to_string()),
@@ -61,22 +66,26 @@ fn describe(status: &Status) -> String {
 
 /// Runs `ctxmgr start`.
 pub fn start(home: &Home) -> Result<Report> {
-    let Running { started, pid } = daemon::start(home)?;
+    let Running { started, daemon } = daemon::start(home)?;
+    // A container that starts next may mount a disk that the daemon has yet to notice.
+    let unrecorded = Outside::here(home).and_then(|mounts| mounts.save(home).err());
     let state = if started { "started" } else { "is already running" };
-    Report::new(
-        &json!({"started": started, "pid": pid}),
-        format!("The daemon {state} (pid {pid})."),
-    )
+    let report = Report::new(
+        &json!({"started": started, "pid": daemon.local_pid()}),
+        format!("The daemon {state} ({}).", daemon.whereabouts()),
+    )?;
+    Ok(report.with_warnings(unrecorded.map(|error| format!("warning: {error}"))))
 }
 
 /// Runs `ctxmgr stop`.
 pub fn stop(home: &Home) -> Result<Report> {
-    let pid = daemon::stop(home)?;
-    let text = match pid {
-        Some(pid) => format!("The daemon stopped (pid {pid})."),
+    let stopped = daemon::stop(home)?;
+    let text = match &stopped {
+        Some(daemon) => format!("The daemon stopped ({}).", daemon.whereabouts()),
         None => "The daemon is not running.".to_owned(),
     };
-    Report::new(&json!({"stopped": pid.is_some(), "pid": pid}), text)
+    let pid = stopped.as_ref().and_then(Holder::local_pid);
+    Report::new(&json!({"stopped": stopped.is_some(), "pid": pid}), text)
 }
 
 fn describe_reading(reading: &ctxmgr_core::api::CommitReading) -> String {

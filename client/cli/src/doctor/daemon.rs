@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 
 use ctxmgr_core::api::Status;
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::{Client, ErrorKind, Home, Result, VERSION, platform, settings, time};
 
 use super::{Check, Remedy};
 use crate::daemon::holds_lock;
-use crate::link;
 use crate::output::layout;
 
 const RESTART: &str = "Run `ctxmgr stop` and `ctxmgr start`.";
@@ -27,12 +27,22 @@ pub fn process(home: &Home, status: &Result<Status>) -> Check {
         }
         Err(error) => return Check::failed(NAME, error),
     };
+    let daemon = Holder::answering(home, *pid);
     if health.version != VERSION {
         let detail = format!("it has version {}, and this program {VERSION}", health.version);
+        // A restart from here would only make the other side find this fault.
+        if daemon.local_pid().is_none() {
+            let detail = format!("{detail}; it runs {}", daemon.whereabouts());
+            return Check::warning(NAME, detail, "Install the same version on both sides.");
+        }
         return Check::fault(NAME, detail, RESTART).fixed_by(Remedy::Restart);
     }
     let uptime = time::span(health.uptime_seconds as i64 * 1000);
-    let running = format!("running for {uptime}, pid {pid}");
+    let running = format!("running for {uptime}, {}", daemon.whereabouts());
+    if daemon.gives_way(home) {
+        let detail = format!("{running}, where it cannot read this machine's folders");
+        return Check::warning(NAME, detail, "Run `ctxmgr start`.").fixed_by(Remedy::Start);
+    }
     match last_error {
         None => Check::ok(NAME, running),
         Some(error) => {
@@ -50,8 +60,8 @@ pub fn socket(home: &Home, status: &Result<Status>) -> Check {
         Err(error) if error.kind == ErrorKind::Forbidden => Check::failed(NAME, error),
         _ if Client::new(home.clone()).is_listening() => Check::ok(NAME, shown.to_string()),
         _ if holds_lock(home) => {
-            let process = link::last_pid(home)
-                .map_or("the `ctxmgrd` process".to_owned(), |pid| format!("process {pid}"));
+            let process =
+                Holder::last(home).map_or("the `ctxmgrd` process".to_owned(), |it| it.process());
             let fix =
                 format!("Wait five seconds. If it stays so, end {process} and run `ctxmgr start`.");
             Check::fault(NAME, format!("nothing listens on {shown}, though a daemon runs"), fix)

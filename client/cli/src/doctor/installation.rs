@@ -1,6 +1,7 @@
 //! Checks the programs, the model and the service.
 
-use ctxmgr_core::api::Status;
+use ctxmgr_core::api::{ModelState, Status};
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::model::{self, FILES};
 use ctxmgr_core::{Home, VERSION, autostart, process};
 
@@ -23,11 +24,21 @@ pub fn programs() -> Check {
 }
 
 /// Checks the embedding model.
-pub fn model(status: Option<&Status>) -> Check {
+pub fn model(home: &Home, status: Option<&Status>) -> Check {
     const NAME: &str = "model";
     const FETCH: &str = "Run `ctxmgr model fetch`.";
     if let Some(problem) = status.and_then(|status| status.model.problem.as_ref()) {
         return Check::failed(NAME, problem);
+    }
+    if let Some(status) = status.filter(|it| Holder::answering(home, it.pid).local_pid().is_none())
+    {
+        return match status.model.state {
+            ModelState::Missing => {
+                let fix = "Run `ctxmgr model fetch` where the daemon runs.";
+                Check::warning(NAME, "the daemon has none, so recall goes by words alone", fix)
+            }
+            _ => Check::ok(NAME, "the daemon has its own"),
+        };
     }
     let folder = model::folder().unwrap_or_default();
     let shown = folder.display().to_string();

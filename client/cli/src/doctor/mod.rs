@@ -1,5 +1,6 @@
 //! `ctxmgr doctor`: finds what is wrong, and says how to put each thing right.
 
+mod container;
 mod daemon;
 mod database;
 mod files;
@@ -126,11 +127,12 @@ fn examine(home: &Home) -> Vec<Check> {
         database::integrity(home, &inspection),
         daemon::backlog(home, status.as_ref().ok()),
         files::disk(home),
-        installation::model(status.as_ref().ok()),
+        installation::model(home, status.as_ref().ok()),
         daemon::learning(home, status.as_ref().ok()),
         daemon::sync(status.as_ref().ok()),
         installation::service(home, status.is_ok()),
     ];
+    checks.extend(container::paths(home));
     checks.extend(hosts::all(home, inspection.as_ref().ok()));
     checks
 }

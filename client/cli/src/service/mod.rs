@@ -158,6 +158,10 @@ pub fn repair(home: &Home) -> Result<bool> {
 }
 
 fn install_with(home: &Home, environment: BTreeMap<String, String>) -> Result<bool> {
+    if ctxmgr_core::container::is_inside(home) {
+        let message = "this home is mounted from outside the container";
+        return Err(Error::new(ErrorKind::Config, message, "Install its service there."));
+    }
     let manager = manager();
     manager.probe().map_err(|error| {
         let message = format!("{} is not available here: {}", manager.title(), error.message);

@@ -44,7 +44,7 @@ impl Installation {
 
 /// Returns the folder of the marketplace that setup writes.
 pub fn marketplace(home: &Home) -> PathBuf {
-    home.root().join("marketplace")
+    home.installation().join("marketplace")
 }
 
 fn own_program(name: &str) -> Result<String> {

@@ -22,8 +22,9 @@ const STARTS: [&str; 7] = [
 /// Ours only beside one of those.
 const COMMON_NAMES: [&str; 5] =
     ["config.toml", "token", "start-failure.json", "tombstones.jsonl", undo::FILE_NAME];
-const FOLDERS: [&str; 7] = [
+const FOLDERS: [&str; 8] = [
     "backups",
+    "containers",
     "damaged",
     "logs",
     "off-the-record",
@@ -59,9 +60,9 @@ fn is_ours(within_home: &Path) -> bool {
         ["backups", unfinished, _] => unfinished.ends_with(".partial"),
         ["damaged", folder, _] => is_dated(folder),
         ["logs", name] => has_our_start(name),
-        ["off-the-record" | "plugin-sessions" | "private-words", name] => {
-            name.split('.').next().is_some_and(is_digest)
-        }
+        ["containers", "outside.json"] => true,
+        ["containers" | "off-the-record" | "plugin-sessions" | "private-words", name]
+        | ["containers", "views", name] => name.split('.').next().is_some_and(is_digest),
         ["projects", "index.json" | "dismissed.txt"] => true,
         ["projects", project, _] => is_digest(project),
         _ => false,

@@ -84,13 +84,13 @@ fn remove_marketplace(home: &Home) -> Result<()> {
     for host in HOSTS {
         for path in folder::installed(host, &marketplace) {
             folder::remove(&path)?;
-            folder::prune(&path, home.root());
+            folder::prune(&path, &home.installation());
         }
         if let Mechanism::Marketplace(commands) = &host.install.mechanism {
             let path = marketplace.join(commands.manifest.path);
             if fs::read_to_string(&path).is_ok_and(|text| text.contains("\"ctxmgr\"")) {
                 fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;
-                folder::prune(&path, home.root());
+                folder::prune(&path, &home.installation());
             }
         }
     }

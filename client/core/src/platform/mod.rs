@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems. `unix` and `windows` offer the same functions.
 
+pub mod mounts;
 mod processes;
 pub use processes::*;
 

@@ -1,14 +1,15 @@
 //! Implements the platform functions for Linux and macOS.
 
-use std::fs::{self, DirBuilder, Metadata, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCreds, ToFsName};
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, ToFsName};
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
@@ -18,6 +19,8 @@ use crate::{Home, ids};
 const SOCKET: &str = "ctxmgrd.sock";
 /// The longest socket path that macOS takes; Linux takes 107.
 const SOCKET_PATH_BYTES: usize = 103;
+/// Linux gives every open folder a short path below this one.
+const OPEN_FILES: &str = "/proc/self/fd";
 
 /// Returns the id of this process's user.
 pub fn user_id() -> u32 {
@@ -27,7 +30,7 @@ pub fn user_id() -> u32 {
 /// Returns the address at which the home's daemon listens.
 pub fn socket_address(home: &Home) -> PathBuf {
     let in_home = home.root().join(SOCKET);
-    if in_home.as_os_str().len() <= SOCKET_PATH_BYTES {
+    if in_home.as_os_str().len() <= SOCKET_PATH_BYTES || Path::new(OPEN_FILES).is_dir() {
         return in_home;
     }
     if let Ok(elsewhere) = fs::read_link(&in_home) {
@@ -44,9 +47,16 @@ pub fn socket_is_gone(home: &Home) -> bool {
     matches!(socket_address(home).try_exists(), Ok(false))
 }
 
-/// Returns that address in the form that a connection needs.
-pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
-    socket_address(home).to_fs_name::<GenericFilePath>()
+/// Returns that address in the form that a connection needs. A long one leads through the home as
+/// an open folder, which must be kept for as long as the name is used.
+pub fn socket_name(home: &Home) -> io::Result<(Name<'static>, Option<File>)> {
+    let address = socket_address(home);
+    if address.as_os_str().len() <= SOCKET_PATH_BYTES {
+        return Ok((address.to_fs_name::<GenericFilePath>()?, None));
+    }
+    let folder = File::open(home.root())?;
+    let short = PathBuf::from(format!("{OPEN_FILES}/{}/{SOCKET}", folder.as_raw_fd()));
+    Ok((short.to_fs_name::<GenericFilePath>()?, Some(folder)))
 }
 
 /// Returns the options of the daemon's listener. It displaces a stale socket, so hold the daemon
@@ -62,7 +72,10 @@ pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
         let _ = fs::remove_file(&in_home);
         std::os::unix::fs::symlink(folder.join(SOCKET), &in_home)?;
     }
-    Ok(ListenerOptions::new().name(socket_name(home)?).try_overwrite(true))
+    let (name, folder) = socket_name(home)?;
+    // The listener deletes its socket by this name when the daemon stops.
+    std::mem::forget(folder);
+    Ok(ListenerOptions::new().name(name).try_overwrite(true))
 }
 
 /// A link there may be another user's, wherever it leads.
@@ -96,9 +109,25 @@ pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Tells whether the other end of a connection is this process's user. The socket library would
+/// refuse a peer in another PID namespace, whose process id Linux gives as 0.
+#[cfg(target_os = "linux")]
+pub fn is_owner(stream: &impl std::os::fd::AsFd) -> bool {
+    let mut peer = libc::ucred { pid: 0, uid: libc::uid_t::MAX, gid: 0 };
+    let mut length = size_of::<libc::ucred>() as libc::socklen_t;
+    let (socket, place) = (stream.as_fd().as_raw_fd(), (&raw mut peer).cast());
+    // SAFETY: the call writes at most `length` bytes, which is the size of `peer`.
+    #[allow(unsafe_code)]
+    let outcome = unsafe {
+        libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, place, &raw mut length)
+    };
+    outcome == 0 && peer.uid == user_id()
+}
+
 /// Tells whether the other end of a connection is this process's user.
-pub fn is_owner(peer: &PeerCreds) -> bool {
-    peer.euid() == Some(user_id())
+#[cfg(not(target_os = "linux"))]
+pub fn is_owner(stream: &impl interprocess::local_socket::traits::StreamCommon) -> bool {
+    stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(user_id()))
 }
 
 /// Creates a folder and its parents, for the owner only.

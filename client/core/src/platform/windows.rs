@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, PeerCreds, ToFsName};
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, ToFsName};
 use interprocess::os::windows::local_socket::ListenerOptionsExt;
 use interprocess::os::windows::security_descriptor::SecurityDescriptor;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
@@ -28,14 +28,14 @@ pub fn socket_is_gone(_home: &Home) -> bool {
 }
 
 /// Returns that address in the form that a connection needs.
-pub fn socket_name(home: &Home) -> io::Result<Name<'static>> {
-    socket_address(home).to_fs_name::<GenericFilePath>()
+pub fn socket_name(home: &Home) -> io::Result<(Name<'static>, Option<fs::File>)> {
+    Ok((socket_address(home).to_fs_name::<GenericFilePath>()?, None))
 }
 
 /// Returns the options of the daemon's pipe, which admits its owner only.
 pub fn listener_options(home: &Home) -> io::Result<ListenerOptions<'static>> {
     let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
-    Ok(ListenerOptions::new().name(socket_name(home)?).security_descriptor(owner_only))
+    Ok(ListenerOptions::new().name(socket_name(home)?.0).security_descriptor(owner_only))
 }
 
 /// Runs an exchange on a thread and waits until the deadline, since pipes have no timeouts.
@@ -69,7 +69,7 @@ pub fn read_input(timeout: Duration) -> io::Result<Vec<u8>> {
 }
 
 /// Returns true, since the pipe's access list has admitted the owner alone.
-pub fn is_owner(_peer: &PeerCreds) -> bool {
+pub fn is_owner<S>(_stream: &S) -> bool {
     true
 }
 

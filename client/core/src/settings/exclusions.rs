@@ -1,12 +1,15 @@
 //! Decides what the user keeps out of capture.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::Home;
+use crate::container::{View, Views};
 use crate::event::{Body, Event, ToolCall};
 use crate::hosts::activity::{self, Action};
+use crate::platform::path_key;
 use crate::repository::real_path;
 
 /// The excluded projects and paths.
@@ -14,6 +17,9 @@ use crate::repository::real_path;
 pub struct Exclusions {
     projects: Vec<String>,
     paths: GlobSet,
+    /// A pattern starts at the root or at the user's home.
+    is_anchored: bool,
+    pub(super) views: Views,
 }
 
 /// Compiles one excluded path. A pattern covers what it matches and all below that. A relative one
@@ -44,7 +50,13 @@ impl Exclusions {
             set.add(glob);
         }
         let projects = projects.iter().map(|name| name.trim().to_lowercase()).collect();
-        Self { projects, paths: set.build().unwrap_or_default() }
+        let is_anchored = paths.iter().any(|pattern| pattern.trim().starts_with(['/', '~']));
+        Self {
+            projects,
+            paths: set.build().unwrap_or_default(),
+            is_anchored,
+            views: Views::default(),
+        }
     }
 
     /// Tells whether any project is excluded.
@@ -59,10 +71,23 @@ impl Exclusions {
             .any(|given| !given.is_empty() && self.projects.contains(&given.to_lowercase()))
     }
 
-    /// Tells whether a path is excluded, as given or with its links resolved.
+    /// Tells whether a path is excluded: as given, with its links resolved, or under a name that it
+    /// has in a container.
     pub fn has_path(&self, path: &Path) -> bool {
-        !self.paths.is_empty()
-            && (self.paths.is_match(path) || self.paths.is_match(real_path(path)))
+        !self.paths.is_empty() && self.covers(path, &self.views.all())
+    }
+
+    fn covers(&self, path: &Path, views: &[Arc<View>]) -> bool {
+        let user_home = views.first().and_then(|_| Home::user()).as_deref().map(path_key);
+        let is_covered = |path: &Path| {
+            let in_view = |view: &Arc<View>| {
+                let names = view.spellings(path, user_home.as_deref());
+                names.iter().any(|name| self.paths.is_match(name))
+                    || (self.is_anchored && view.may_be_anywhere(path))
+            };
+            self.paths.is_match(path) || views.iter().any(in_view)
+        };
+        is_covered(path) || is_covered(&real_path(path))
     }
 
     /// Tells whether the event happens in an excluded folder, or its tool names an excluded path.
@@ -106,6 +131,7 @@ impl Exclusions {
             }
             _ => call.input["path"].as_str().map(Into::into).into_iter().collect(),
         };
-        named.iter().any(|path| self.has_path(&Path::new(cwd).join(Home::expand(path))))
+        let views = self.views.all();
+        named.iter().any(|path| self.covers(&Path::new(cwd).join(Home::expand(path)), &views))
     }
 }

@@ -10,6 +10,7 @@ use super::{
     Chosen, EXCLUDED_PATHS, EXCLUDED_PROJECTS, REDACTION_PATTERNS, Setting, Settings, Shape, find,
     is_same_word,
 };
+use crate::container::Views;
 use crate::redact::Redactor;
 use crate::{Error, ErrorKind, Home, Result, text};
 
@@ -39,7 +40,11 @@ fn read(home: &Home) -> Result<Vec<u8>> {
 pub fn load(home: &Home) -> Settings {
     match read(home) {
         Ok(bytes) if bytes.is_empty() => Settings::default(),
-        Ok(bytes) => parse(&text::decode(&bytes)),
+        Ok(bytes) => {
+            let mut settings = parse(&text::decode(&bytes));
+            settings.exclusions.views = Views::of(home);
+            settings
+        }
         Err(error) => Settings {
             problems: vec![error.clone()],
             privacy_problem: Some(error),

@@ -11,13 +11,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use ctxmgr_core::holder::Holder;
 use ctxmgr_core::{Error, ErrorKind, Home, platform};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::tokio::prelude::*;
-use interprocess::local_socket::traits::StreamCommon;
+use interprocess::local_socket::tokio::{Listener, Stream};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
@@ -74,10 +74,8 @@ fn bind_socket(home: &Home) -> ctxmgr_core::Result<Listener> {
 /// A home that was deleted, or is another daemon's by now, is left alone.
 async fn socket_lost(app: &App) {
     let home = &app.services.home;
-    let is_ours = || {
-        std::fs::read_to_string(home.daemon_lock())
-            .is_ok_and(|holder| holder == std::process::id().to_string())
-    };
+    let is_ours =
+        || Holder::last(home).is_some_and(|holder| holder.local_pid() == Some(std::process::id()));
     loop {
         // A socket outside the home is not watched.
         if tokio::time::timeout(SOCKET_POLL, app.socket_touched.notified()).await.is_ok() {
@@ -148,13 +146,19 @@ async fn accept_local(app: Arc<App>, mut listener: Listener, router: Router, tas
             continue;
         };
         match accepted {
-            Ok(stream) if stream.peer_creds().is_ok_and(|peer| platform::is_owner(&peer)) => {
+            Ok(stream) if is_owner(&stream) => {
                 tasks.spawn(serve(app.clone(), stream, router.clone(), pool.admit().await));
             }
             Ok(_) => {}
             Err(error) => back_off(&error).await,
         }
     }
+}
+
+fn is_owner(stream: &Stream) -> bool {
+    #[cfg(target_os = "linux")]
+    let Stream::UdSocket(stream) = stream;
+    platform::is_owner(stream)
 }
 
 async fn accept_tcp(app: Arc<App>, listener: TcpListener, router: Router, tasks: TaskTracker) {

@@ -1,14 +1,10 @@
 //! Follows each agent's state through its hooks, and notices when it has gone.
 
-use std::fs::File;
-use std::io::ErrorKind;
-use std::path::Path;
-
 use ctxmgr_core::api::AgentStatus;
 use ctxmgr_core::event::{Awaited, Body, Event};
 use ctxmgr_core::text::truncate;
 use ctxmgr_core::time::{self, HOUR, MINUTE};
-use ctxmgr_core::{Error, hosts, platform};
+use ctxmgr_core::{Error, hosts};
 
 use super::profile::CLAIMS;
 use crate::analysis::boilerplate::users_words;
@@ -19,6 +15,7 @@ use crate::services::Services;
 use crate::store::agents::{self, AgentRow, Phase};
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Durability, Tx, Visibility, messages};
+use crate::system::surroundings;
 
 /// An event that is older than this does not show that its agent is still there.
 pub const FRESH: i64 = 2 * MINUTE;
@@ -33,10 +30,12 @@ impl AgentRow {
         Self { session: session.clone(), registered_at: at, worktree, ..Self::default() }
     }
 
-    /// Returns whether its process runs or its lock is held, or `None` if it has neither.
+    /// Returns whether its process runs or its lock is held, or `None` if that cannot be told.
     fn is_running(&self) -> Option<bool> {
-        let by_process = self.session.process.as_deref().map(|stamp| !platform::has_ended(stamp));
-        by_process.or_else(|| is_locked(self.seat.lock.as_deref()?))
+        match &self.session.process {
+            Some(stamp) => surroundings::process_runs(stamp),
+            None => surroundings::seat_is_taken(&self.seat),
+        }
     }
 
     /// Returns whether it is still running. This asks the system, so that a killed agent is stopped
@@ -86,15 +85,6 @@ impl AgentRow {
         if phase == Phase::Stopped {
             self.meta.shift_remove(CLAIMS);
         }
-    }
-}
-
-fn is_locked(path: &Path) -> Option<bool> {
-    match File::open(path).map(|file| file.try_lock_shared().map(|()| file.unlock())) {
-        Ok(Ok(_)) => Some(false),
-        Ok(Err(std::fs::TryLockError::WouldBlock)) => Some(true),
-        Err(error) if error.kind() == ErrorKind::NotFound => Some(false),
-        _ => None,
     }
 }
 

@@ -186,6 +186,10 @@ async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Result<Out
 }
 
 async fn wake(wakeups: &Wakeups, agent: &AgentRow) -> Result<Outcome> {
+    // Its pane, program and folder would name other things here.
+    if agent.seat.is_elsewhere() {
+        return Ok(Err("it and the daemon are not in the same container".into()));
+    }
     let id = agent.session.id.clone();
     let origin = &agent.session.origin;
     let wake_command = hosts::habits(origin).mailbox.wake_command.as_ref();
@@ -212,7 +216,9 @@ async fn wake(wakeups: &Wakeups, agent: &AgentRow) -> Result<Outcome> {
     };
     let live =
         registry::live(&mut *wakeups.services.store.read().await?, &Visibility::Everything).await?;
-    let latest = live.iter().find(|other| other.seat.terminal == agent.seat.terminal);
+    let latest = live
+        .iter()
+        .find(|other| !other.seat.is_elsewhere() && other.seat.terminal == agent.seat.terminal);
     if latest.is_some_and(|latest| latest.session.id != id) {
         return Ok(Err("another session has used its pane since".into()));
     }

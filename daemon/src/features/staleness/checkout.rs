@@ -7,6 +7,7 @@ use ctxmgr_core::repository::{Repository, real_path};
 
 use crate::store::projects::ProjectRow;
 use crate::system::git::{self, Failure};
+use crate::system::surroundings;
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -21,9 +22,13 @@ pub struct Checkout {
 
 impl Checkout {
     /// Returns the caller's worktree if it is one of the project's, or else the project's first
-    /// folder that exists.
+    /// folder that exists. A caller's checkout that cannot be seen from here is not judged.
     pub fn of(project: &ProjectRow, folder: Option<&Path>) -> Option<Self> {
         let roots = || project.root_paths.iter().map(Path::new);
+        let unseen = folder.and_then(surroundings::unseen_repository);
+        if unseen.is_some_and(|it| roots().any(|root| root.starts_with(it.main_worktree()))) {
+            return None;
+        }
         let own = folder
             .and_then(Repository::around)
             .filter(|repository| roots().any(|root| root.starts_with(repository.main_worktree())));
@@ -31,6 +36,7 @@ impl Checkout {
             return Some(Self::of_repository(repository));
         }
         let around = roots().find(|root| folder.is_some_and(|folder| folder.starts_with(root)));
+        let around = around.filter(|root| root.is_dir());
         around.or_else(|| roots().find(|root| root.is_dir())).map(Self::around)
     }
 
@@ -38,7 +44,7 @@ impl Checkout {
     pub fn around(folder: &Path) -> Self {
         let plain =
             || Self { root: real_path(folder), repository: None, branch: None, commit: None };
-        Repository::around(folder).map_or_else(plain, Self::of_repository)
+        surroundings::repository(folder).map_or_else(plain, Self::of_repository)
     }
 
     fn of_repository(repository: Repository) -> Self {
@@ -66,6 +72,9 @@ impl Checkout {
 
     /// Returns what git prints, up to a limit.
     pub(super) async fn git(&self, arguments: &[&str]) -> Result<String, Failure> {
+        if self.repository.as_ref().is_some_and(|repository| repository.description.is_some()) {
+            return Err(Failure);
+        }
         git::run(&self.root, arguments, GIT_TIMEOUT).await
     }
 

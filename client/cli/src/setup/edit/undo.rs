@@ -83,7 +83,7 @@ pub fn folder_before_setup(records: &BTreeMap<PathBuf, Record>, nearest: &Path) 
 
 /// Returns the record of each edited file and plugin folder. Fails if they are damaged.
 pub fn read(home: &Home) -> Result<BTreeMap<PathBuf, Record>> {
-    let path = home.root().join(FILE_NAME);
+    let path = home.installation().join(FILE_NAME);
     match fs::read(&path) {
         Ok(bytes) => serde_json::from_str(&text::decode(&bytes)).map_err(|error| {
             let message = format!("{} is damaged ({error})", path.display());
@@ -97,7 +97,7 @@ pub fn read(home: &Home) -> Result<BTreeMap<PathBuf, Record>> {
 
 /// Saves a file's record, or with `None` removes it.
 pub fn set(home: &Home, file: PathBuf, record: Option<Record>) -> Result<()> {
-    let path = home.root().join(FILE_NAME);
+    let path = home.installation().join(FILE_NAME);
     let mut records = read(home)?;
     if records.remove(&file).is_none() && record.is_none() {
         return Ok(());

@@ -7,6 +7,11 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System,
 
 use super::Process;
 
+/// Returns `None`, since these systems have no PID namespaces.
+pub fn namespace() -> Option<&'static str> {
+    None
+}
+
 /// Describes a running process.
 pub fn process(id: u32) -> Option<Process> {
     let (pid, mut system) = (Pid::from_u32(id), System::new().ok()?);

@@ -1,6 +1,23 @@
 //! Inspects processes through Linux's `/proc`.
 
-use super::Process;
+use std::sync::OnceLock;
+
+use super::{MACHINE_NAMESPACE, Process};
+
+/// Returns a name for this process's PID namespace. Linux uses a namespace's number again, so the
+/// name also has the start time of its first process.
+pub fn namespace() -> Option<&'static str> {
+    const FIRST_NUMBER: &str = "4026531836";
+    static NAME: OnceLock<Option<String>> = OnceLock::new();
+    let read = || {
+        let link = std::fs::read_link("/proc/self/ns/pid").ok()?;
+        Some(match link.to_str()?.trim_matches(|sign: char| !sign.is_ascii_digit()) {
+            FIRST_NUMBER => MACHINE_NAMESPACE.to_owned(),
+            number => format!("{number}.{}", stat(1).as_ref().map_or("0", |(_, it)| &it[19])),
+        })
+    };
+    NAME.get_or_init(read).as_deref()
+}
 
 /// The name, and the fields from the state on.
 fn stat(id: u32) -> Option<(String, Vec<String>)> {
@@ -23,9 +40,13 @@ pub fn arguments(id: u32) -> Option<Vec<String>> {
     Some(String::from_utf8_lossy(&line).split('\0').map(Into::into).collect())
 }
 
-/// Returns the id of this process's parent.
+/// Returns the id of this process's parent, unless `/proc` shows another namespace's processes.
 pub fn parent_id() -> Option<u32> {
-    Some(std::os::unix::process::parent_id())
+    let is_own = || {
+        let shown = std::fs::read_link("/proc/self");
+        shown.is_ok_and(|id| id.as_os_str() == &*std::process::id().to_string())
+    };
+    (namespace() == Some(MACHINE_NAMESPACE) || is_own()).then(std::os::unix::process::parent_id)
 }
 
 /// Tells whether a process gets the input of the pane that was started as process `pane`.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use ctxmgr_core::api::{self, Kind, Memory, Snapshot, Work};
 use ctxmgr_core::text::one_line;
-use ctxmgr_core::{details, hosts, ids, platform, time};
+use ctxmgr_core::{details, hosts, ids, time};
 
 use super::{Story, Task, Turn, received};
 use crate::analysis::language::{Intent, reply};
@@ -17,6 +17,7 @@ use crate::features::{checks, tasks};
 use crate::store::sessions::{self, SessionRow};
 use crate::store::timeline::{self, Entry};
 use crate::store::{Db, memories};
+use crate::system::surroundings;
 pub use stored::{from_memory, lines, to_memory};
 use todos::{Todo, todos};
 
@@ -78,7 +79,7 @@ pub fn automatic_id(session_id: &str) -> String {
 pub fn has_died(session: &SessionRow) -> bool {
     session.died
         || (session.ended_at.is_none()
-            && session.process.as_deref().is_some_and(platform::has_ended))
+            && session.process.as_deref().and_then(surroundings::process_runs) == Some(false))
 }
 
 /// Works out a session's state from its recent turns.
