@@ -207,7 +207,7 @@ fn a_killed_demo_is_swept_up_even_under_a_long_odd_path() {
     let (world, temporary) = with_temporary_folder(World::new(), &name);
     let demo = Demo::start(&world);
     let socket = platform::socket_address(&demo.home);
-    assert!(socket.exists() && !socket.starts_with(&temporary));
+    assert!(socket.exists() && socket.starts_with(&temporary) == cfg!(target_os = "linux"));
     let lock = fs::File::open(demo.home.daemon_lock()).unwrap();
     demo.signal(Signal::KILL);
     wait_until("the sweep", || entries(&temporary).is_empty());

@@ -1,6 +1,5 @@
 //! Signalling the daemon of one world, which only Unix can do.
 
-use std::fs;
 use std::process::ExitStatus;
 
 use ctxmgr_core::holder::Holder;
