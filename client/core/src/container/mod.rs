@@ -16,7 +16,7 @@ use std::{fs, io};
 use crate::api::Call;
 use crate::holder::Holder;
 use crate::platform::{self, mounts};
-use crate::repository::Repository;
+use crate::repository::{Repository, real_path};
 use crate::{Home, Result, presence, settings};
 pub use outside::Outside;
 pub(crate) use spellings::Views;
@@ -27,6 +27,15 @@ const NOTE_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Tells whether this process runs in a container that has the home mounted.
 pub fn is_inside(home: &Home) -> bool {
+    // A whole file system, such as a disk for the home alone, is shared only if a machine says so.
+    let is_part_of_a_disk = || {
+        let key = platform::path_key(&real_path(home.root()));
+        mounts::holding(&mounts::all(), &key).is_some_and(|mount| !mount.root.is_empty())
+    };
+    may_be_inside(home) && (outside::path(home).exists() || is_part_of_a_disk())
+}
+
+fn may_be_inside(home: &Home) -> bool {
     // A container may share the machine's PID namespace, and a machine may mount its own home.
     let is_contained = || {
         platform::namespace() != Some(platform::MACHINE_NAMESPACE)

@@ -22,9 +22,9 @@ pub(super) fn path(home: &Home) -> PathBuf {
 }
 
 impl Outside {
-    /// Describes what this process sees, unless it is in a container or the system has none.
+    /// Describes what this process sees, unless it may be in a container or the system has none.
     pub fn here(home: &Home) -> Option<Self> {
-        let mounts = if super::is_inside(home) { Vec::new() } else { mounts::all() };
+        let mounts = if super::may_be_inside(home) { Vec::new() } else { mounts::all() };
         let user_home = Home::user().map(|folder| path_key(&real_path(&folder)));
         (!mounts.is_empty()).then_some(Self { user_home, mounts })
     }
