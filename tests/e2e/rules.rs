@@ -279,7 +279,7 @@ fn a_rule_is_a_convention_that_is_told_once_and_has_a_history() {
     assert_eq!(shop.world.agent("new", &shop.repo).start().matches(PNPM).count(), 1);
 
     let said = shop.run(&["rule", "add", PNPM, "--command", "yarn"]).ok();
-    assert_mentions(&said, &[&id, "no longer against running `npm install`"]);
+    assert_mentions(&said, &[&id, "Before, it was against running `npm install`"]);
     assert!(shop.denies("yarn add a") && !shop.denies("npm install"));
     shop.world.operate(&shop.repo, "edit-memory", json!({"id": id, "restore": 1}));
     assert!(shop.denies("npm install") && !shop.denies("yarn add a"));

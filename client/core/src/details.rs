@@ -72,6 +72,8 @@ pub const KEY_DECISION_IDS: Detail<Vec<String>> = Detail::named("keyDecisionIds"
 pub const HANDOVER: Detail<Handover> = Detail::named("handover");
 /// When its session's work was marked as done.
 pub const DONE_AT: Detail<i64> = Detail::named("doneAt");
+/// When its session was dismissed.
+pub const DISMISSED_AT: Detail<i64> = Detail::named("dismissedAt");
 
 // Fixes.
 

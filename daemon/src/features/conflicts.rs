@@ -60,9 +60,12 @@ pub fn of_memory(replica: &Replica) -> Vec<Memory> {
     let is_saved = |memory: &&Memory| memory.kind.is_curated();
     let Some(current) = replica.current.as_ref().filter(is_saved) else { return Vec::new() };
     let question = |rival: &Memory| {
-        let quote = |it: &Memory| match rival.title == current.title {
-            true => format!("{} ({})", it.content, time::date(it.updated)),
-            false => format!("{}: {} ({})", it.title, it.content, time::date(it.updated)),
+        let quote = |it: &Memory| {
+            let title = (rival.title != current.title).then(|| format!("{}: ", it.title));
+            let verb = if it.blocking.is_some() { "blocks" } else { "warns against" };
+            let check = it.check().map(|check| format!("{verb} {check}, "));
+            let (title, check) = (title.unwrap_or_default(), check.unwrap_or_default());
+            format!("{title}{} ({check}{})", it.content, time::date(it.updated))
         };
         Pair {
             id: &current.id,

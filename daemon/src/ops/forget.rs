@@ -6,8 +6,8 @@ use ctxmgr_core::{Error, ErrorKind, ids, recovery};
 
 use super::{Operations, Scope, sessions};
 use crate::error::Result;
-use crate::features::erase::{Purged, Remainder, backups, output, purge, synced};
-use crate::features::{sync, team};
+use crate::features::erase::{Purged, Remainder, backups, output, purge};
+use crate::features::team;
 use crate::policy::rules::{self, Author};
 use crate::policy::{Class, PhraseHash, Rule, Tombstone, mark};
 use crate::search::index;
@@ -63,8 +63,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
     // What is stored goes even if its time lies in the future.
     let mut tombstone =
         Tombstone { id: ids::ordered(), at: i64::MAX, rules: vec![rule], ..Tombstone::default() };
-    let local = sync::local_projects(&ops.services, &mut tx).await?;
-    tombstone.in_sync = ops.sync.is_on() && !synced::is_about(&tombstone, &local);
+    ops.sync.share(&mut tx, &mut tombstone).await?;
     let mut purged = Purged::default();
     let mut team_files = team::files(&mut tx).await?;
     if only_alerts {

@@ -2,11 +2,13 @@
 
 use ctxmgr_core::Error;
 use ctxmgr_core::api::*;
+use ctxmgr_core::details::DISMISSED_AT;
 
 use super::Scope;
 use super::scope::MANUAL_SESSION;
 use crate::error::Result;
 use crate::features::identity;
+use crate::features::tasks::handover;
 use crate::store::sessions::{self, Filter, SessionRow};
 use crate::store::{Db, Tx, Visibility, projects};
 
@@ -46,6 +48,7 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     // Making the project may have changed the session.
     let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
     tx.changes.all_projects = true;
+    handover::mark_snapshot(tx, &id, DISMISSED_AT, None).await?;
     let moved = identity::bind(tx, &mut session, &project.id).await?;
     change(tx, &id, moved).await
 }
@@ -56,6 +59,7 @@ pub async fn dismiss(scope: &Scope<'_>, tx: &mut Tx, op: DismissSession) -> Resu
     session.dismissed_at.get_or_insert(scope.at);
     tx.changes.all_projects = true;
     sessions::save(tx, &mut session).await?;
+    handover::mark_snapshot(tx, &session.id, DISMISSED_AT, session.dismissed_at).await?;
     change(tx, &session.id, 0).await
 }
 

@@ -9,7 +9,7 @@ use ctxmgr_core::{Error, ErrorKind, VERSION, platform};
 
 use super::{Operations, Scope};
 use crate::error::Result;
-use crate::features::{instructions, learning};
+use crate::features::{instructions, learning, sync};
 use crate::search::index;
 use crate::store::{self, Db, Tx, projects};
 
@@ -68,9 +68,10 @@ async fn unmatched_exclusions(ops: &Operations) -> Result<Vec<Error>> {
     let known: Vec<String> =
         projects.iter().flat_map(|it| [it.id.to_lowercase(), it.name.to_lowercase()]).collect();
     let mut problems = Vec::new();
-    for setting in [&EXCLUDED_PROJECTS, &LOCAL_PROJECTS] {
-        let mut names = ops.services.settings().list(setting);
-        names.retain(|name| !known.contains(&name.trim().to_lowercase()));
+    let mut excluded = ops.services.settings().list(&EXCLUDED_PROJECTS);
+    excluded.retain(|name| !known.contains(&name.trim().to_lowercase()));
+    let local = sync::unknown_local_names(&ops.services, &projects);
+    for (setting, names) in [(&EXCLUDED_PROJECTS, excluded), (&LOCAL_PROJECTS, local)] {
         problems.extend(names.iter().map(|name| {
             let message = format!("`{}` has `{name}`, which is no project so far", setting.key);
             let hint =
@@ -96,7 +97,7 @@ pub async fn await_change(ops: &Operations, op: AwaitChange) -> Result<Version> 
 }
 
 /// Issues a link that signs one browser in. Fails if the daemon listens on no port.
-pub async fn sign_in_link(ops: &Operations, _: GetSignInLink) -> Result<SignInLink> {
+pub async fn sign_in_link(ops: &Operations, op: GetSignInLink) -> Result<SignInLink> {
     let base = ops.sign_ins.url.get().ok_or_else(|| {
         let off = || {
             let hint = "Set CONTEXTMANAGER_HTTP to a loopback address, and restart the daemon.";
@@ -107,7 +108,7 @@ pub async fn sign_in_link(ops: &Operations, _: GetSignInLink) -> Result<SignInLi
             .filter(|error| error.message.starts_with("HTTP is off"))
             .unwrap_or_else(off)
     })?;
-    let (code, expires_at) = ops.sign_ins.invite();
+    let (code, expires_at) = ops.sign_ins.invite(op.lasting);
     Ok(SignInLink { url: format!("{base}/sign-in?code={code}"), expires_at })
 }
 

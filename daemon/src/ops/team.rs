@@ -12,6 +12,7 @@ use crate::features::team::{self, Approval, Card, CardFolder};
 use crate::services::Services;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::projects::ProjectRow;
+use crate::store::replicas;
 use crate::store::team::{self as links, Link, TeamRow};
 use crate::store::{Db, Tx};
 
@@ -206,10 +207,10 @@ pub async fn unshare(scope: &Scope<'_>, tx: &mut Tx, op: UnshareMemory) -> Resul
     let target = Target::find(scope, tx, op.project.as_deref(), &op.id).await?;
     let hint = "`ctxmgr team status` lists those that are.";
     let not_shared = || Error::not_found(format!("`{}` is not shared", op.id), hint);
-    let mut link = target.link.clone().ok_or_else(not_shared)?;
+    let link = target.link.clone().ok_or_else(not_shared)?;
     let changed = target.remove_file(scope.services)?;
-    team::hide(tx, &mut link, false).await?;
-    links::save_link(tx, &Link { unshared: true, own: true, ..link.clone() }).await?;
+    team::unlink(tx, link.clone()).await?;
+    replicas::change(tx, &target.row, |lineage| lineage.unshared += 1).await?;
     Ok(target.answer(&link.path, changed))
 }
 

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ctxmgr_core::Home;
 use ctxmgr_core::api::{Call, Memory, Profile, Receipt};
 use ctxmgr_core::event::{Body, Event, ToolCall, Turn};
 use ctxmgr_core::redact::Redacted;
+use ctxmgr_core::repository::real_path;
 use ctxmgr_core::settings::{LOCAL_PROJECTS, Settings};
 use ctxmgr_core::{Error, ErrorKind, time};
 
@@ -91,6 +93,14 @@ pub enum Dating {
     Foreign,
 }
 
+/// Returns whether an entry of a list of projects is one's name or id, or a folder that holds it.
+pub fn is_named(entry: &str, name: &str, ids: &[String], roots: &[String]) -> bool {
+    let folder = Some(Home::expand(entry.trim())).filter(|it| it.is_absolute());
+    let holds = |folder: PathBuf| roots.iter().any(|root| Path::new(root).starts_with(&folder));
+    ids.iter().map(String::as_str).chain([name]).any(|it| comparable(it) == comparable(entry))
+        || folder.map(|folder| real_path(&folder)).is_some_and(holds)
+}
+
 /// Decides what may be stored, under the current settings and tombstones.
 pub struct Gate<'a> {
     settings: Arc<Settings>,
@@ -144,10 +154,8 @@ impl<'a> Gate<'a> {
 
     /// Returns whether a project must stay on this machine, by its name, its ids or its folders.
     pub fn keeps_local(&self, name: &str, ids: &[String], roots: &[String]) -> bool {
-        let listed = self.settings.list(&LOCAL_PROJECTS);
-        let is_listed = |given: &str| listed.iter().any(|it| comparable(it) == comparable(given));
-        is_listed(name)
-            || ids.iter().any(|id| is_listed(id) || self.excludes_project(id, name))
+        self.settings.list(&LOCAL_PROJECTS).iter().any(|entry| is_named(entry, name, ids, roots))
+            || ids.iter().any(|id| self.excludes_project(id, name))
             || roots.iter().any(|root| self.excludes_path(Path::new(root)))
     }
 

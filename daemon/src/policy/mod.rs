@@ -11,6 +11,7 @@ pub mod rules;
 mod tombstones;
 
 pub use descriptor::{Class, Descriptor, collect_strings};
+pub use gate::is_named;
 pub use gate::{Admitted, Dating, Gate, Provenance, Refusal};
 pub use phrase::PhraseHash;
 pub use tombstones::{Rule, Tombstone, Tombstones, mark, place_mark};

@@ -82,11 +82,6 @@ impl Rule {
     pub fn names(&self, project: &[String]) -> bool {
         self.project.as_ref().is_some_and(|named| project.iter().any(|id| mark(id) == *named))
     }
-
-    /// Returns whether the rule erases the whole of this project, and so the project itself.
-    pub fn erases_project(&self, id: &str) -> bool {
-        self.is_broad() && self.class == Class::Knowledge && self.project == Some(mark(id))
-    }
 }
 
 /// The record of one `forget` operation.
@@ -99,16 +94,40 @@ pub struct Tombstone {
     pub rules: Vec<Rule>,
     /// The [`mark`]s of the ids and wordings of what was erased.
     pub marks: BTreeSet<String>,
-    /// It was made while sync was on, and not for a project that is kept local.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub in_sync: bool,
+    /// The projects in which other machines are to apply it, as [`mark`]s. One that
+    /// [is exact](Self::is_exact) needs none.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub shared: BTreeSet<String>,
+    /// If it came from another machine, the only projects that it covers here, as [`mark`]s. That of
+    /// the empty id stands for what is in no project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<BTreeSet<String>>,
 }
 
 impl Tombstone {
-    /// Returns whether it cleared this machine alone of a project or of old history. Such a tombstone
-    /// must not erase what other machines hold, if they are joined later.
-    pub fn is_local(&self) -> bool {
-        !self.in_sync && self.rules.first().is_some_and(Rule::is_broad)
+    /// Returns whether it selects one memory, event or session by its id.
+    pub fn is_exact(&self) -> bool {
+        self.rules.first().is_some_and(|rule| rule.id.is_some() || rule.session.is_some())
+    }
+
+    /// Returns whether it cleared this machine alone of a project or of its old history. Other
+    /// machines then keep their copies.
+    pub fn is_local(&self, project: Option<&str>) -> bool {
+        self.rules.first().is_some_and(Rule::is_broad)
+            && self.limit.is_none()
+            && !self.shared.contains(&mark(project.unwrap_or_default()))
+    }
+
+    fn reaches(&self, project: Option<&str>) -> bool {
+        self.limit.as_ref().is_none_or(|limit| limit.contains(&mark(project.unwrap_or_default())))
+    }
+
+    /// Returns whether it erases the whole of this project, and so the project itself.
+    pub fn erases_project(&self, id: &str) -> bool {
+        let erases = |rule: &Rule| {
+            rule.is_broad() && rule.class == Class::Knowledge && rule.project == Some(mark(id))
+        };
+        self.reaches(Some(id)) && self.rules.iter().any(erases)
     }
 
     /// Makes the rules that name a project by one of its ids name it by all of them.
@@ -138,7 +157,9 @@ impl Tombstone {
     fn covers_by(&self, descriptor: &Descriptor, counts: impl Fn(&Rule) -> bool) -> bool {
         let marked = || marks_of(descriptor).any(|mark| self.marks.contains(&mark));
         let applies = |rule: &Rule| rule.covers(descriptor) && counts(rule);
-        descriptor.at <= self.at && (self.rules.iter().any(applies) || marked())
+        descriptor.at <= self.at
+            && self.reaches(descriptor.project)
+            && (self.rules.iter().any(applies) || marked())
     }
 
     /// Returns whether `at` is recent, and precedes this tombstone only because the clock was put
@@ -233,7 +254,7 @@ impl Tombstones {
         let all = self.all();
         let mut rules = all
             .iter()
-            .filter(|tombstone| descriptor.at <= tombstone.at)
+            .filter(|it| descriptor.at <= it.at && it.reaches(descriptor.project))
             .flat_map(|tombstone| &tombstone.rules);
         rules.any(|rule| rule.needle.is_some() && rule.covers(descriptor))
     }
@@ -262,7 +283,7 @@ impl Tombstones {
     }
 
     pub(super) fn project_is_forgotten(&self, id: &str) -> bool {
-        self.all().iter().flat_map(|tombstone| &tombstone.rules).any(|rule| rule.erases_project(id))
+        self.all().iter().any(|tombstone| tombstone.erases_project(id))
     }
 
     /// Appends a tombstone to the file and syncs it. If that fails, the tombstone is not applied.

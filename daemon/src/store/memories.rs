@@ -125,7 +125,7 @@ pub async fn namesake(
 ) -> Result<Option<MemoryRow>> {
     let sql = select!(
         "WHERE m.title_key = ? AND m.project_id IS ? AND +m.kind = ?
-         ORDER BY m.archived, m.fields ->> 'category' <> ?, m.seq LIMIT 1"
+         ORDER BY m.archived, m.fields ->> 'category' <> ?, m.updated DESC, m.seq LIMIT 1"
     );
     db.first(sql, params![title_key(memory), project, memory.kind.as_str(), memory.category]).await
 }

@@ -184,7 +184,7 @@ macro_rules! leaving {
             " FROM replicas r LEFT JOIN memories m ON m.seq = r.memory
              WHERE (coalesce(m.project_id, r.project_id) IN (SELECT value FROM json_each(?1))
                     OR (r.memory IS NULL AND NOT EXISTS (SELECT 1 FROM projects WHERE id = r.project_id)))
-               AND NOT EXISTS (SELECT 1 FROM team_cards WHERE memory = r.memory) ",
+               AND NOT EXISTS (SELECT 1 FROM team_cards WHERE memory = r.memory AND NOT unshared) ",
             $rest
         )
     };

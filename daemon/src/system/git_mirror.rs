@@ -129,7 +129,8 @@ impl Mirror<'_> {
         let said = String::from_utf8_lossy(&contents(stderr)?).into_owned();
         // Git ends with advice that does not name the cause.
         let cause = said.split("\n\n").next().unwrap_or_default().replace("fatal: ", "");
-        let cause = text::one_line(&cause, 400);
+        let lines: Vec<_> = cause.lines().map(|line| line.trim_end_matches(['.', ' '])).collect();
+        let cause = text::one_line(&lines.join(". "), 400);
         Err(io::Error::other(if cause.is_empty() {
             format!("git ended with {status}")
         } else {

@@ -162,3 +162,38 @@ fn changes_travel_in_the_background_until_sync_is_off() {
     assert_mentions(&remote.plaintext(), &["Stays here."]);
     assert_eq!(remote.refs().len(), 2);
 }
+
+#[test]
+fn concurrent_changes_of_a_rules_check_go_to_review() {
+    let (_remote, [desktop, laptop]) = machines();
+    let add = |machine: &super::Machine, command: &str| {
+        machine.run(&["rule", "add", "No rm", "--command", command, "--json"]).json()
+    };
+    let id = add(&desktop, "rm -rf")["id"].as_str().unwrap().to_owned();
+    sync_all([&desktop, &laptop]);
+    desktop.run(&["rule", "block", &id]).ok();
+    sync_all([&desktop, &laptop]);
+    assert!(laptop.review().is_empty());
+    laptop.go_offline();
+    add(&desktop, "shred");
+    laptop.advance_clock(60_000);
+    add(&laptop, "rmdir");
+    laptop.go_online();
+    sync_all([&desktop, &laptop]);
+    let question = desktop.review()[0].to_string();
+    assert_mentions(&question, &["blocks running `shred`", "blocks running `rmdir`"]);
+    let number = question.split("--restore ").nth(1).unwrap().split('`').next().unwrap();
+    desktop.run(&["card", "edit", &id, "--restore", number]).ok();
+    sync_all([&desktop, &laptop]);
+    for machine in [&desktop, &laptop] {
+        assert_eq!(machine.card(&id)["blocking"]["command"], json!(["shred"]));
+        assert!(machine.review().is_empty());
+    }
+}
+
+#[test]
+fn doctor_finds_no_fault_in_the_files_of_sync() {
+    let (_remote, [desktop]) = machines();
+    let checks = desktop.run(&["doctor"]).run().stdout;
+    assert_mentions(&checks, &["only you can use"]);
+}

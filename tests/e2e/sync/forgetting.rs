@@ -1,9 +1,10 @@
 //! What is forgotten on one machine goes from all of them, and from the remote.
 
 use ctxmgr_core::time::DAY;
+use serde_json::json;
 
-use super::{Remote, machines, sync_all};
-use crate::support::stored::{assert_mentions, assert_omits};
+use super::{Machine, Remote, machines, sync_all};
+use crate::support::stored::{assert_mentions, assert_omits, column, sorted};
 
 #[test]
 fn a_machine_that_was_away_does_not_bring_it_back_and_loses_nothing_else() {
@@ -114,4 +115,64 @@ fn a_restored_backup_brings_nothing_forgotten_back_and_catches_up() {
     sync_all([&laptop, &desktop]);
     assert_eq!([desktop.cards(), laptop.cards()], [["After the backup."]; 2]);
     assert_omits(&remote.plaintext(), &["Marmalade"]);
+}
+
+/// Stores a card and a session in a project of that name, and lets 60 days pass.
+fn fill(machine: &Machine, project: &str) {
+    let folder = if project == "shop" { machine.shop.clone() } else { machine.repository(project) };
+    machine.save_card(&folder, "Deploy", &format!("Staging first in {project}."), json!({}));
+    machine.agent(project, &folder).turn("Where do we deploy?", "To staging.");
+    machine.records("event");
+    machine.advance_clock(60 * DAY);
+}
+
+fn tidy(machine: &Machine) {
+    machine.forget(&["--older-than-days", "30", "--project", "*"]);
+    machine.forget(&["--matching", "staging", "--project", "*"]);
+}
+
+#[test]
+fn what_was_forgotten_before_two_machines_met_erases_nothing_of_the_other() {
+    let (remote, [laptop]) = machines();
+    laptop.save("Money", "Cents.");
+    laptop.advance_clock(90 * DAY);
+    tidy(&laptop);
+    laptop.sync();
+    let desktop = remote.machine();
+    desktop.save("Own", "Tabs.");
+    desktop.forget(&["--matching", "cents", "--project", "*"]);
+    fill(&desktop, "shop");
+    let events = desktop.records("event").len();
+    let desktop = desktop.joined(&remote);
+    sync_all([&desktop, &laptop]);
+    assert_eq!(desktop.records("event").len(), events);
+    assert_eq!(
+        [desktop.cards(), laptop.cards()],
+        [["Cents.", "Staging first in shop.", "Tabs."]; 2]
+    );
+
+    tidy(&laptop);
+    sync_all([&laptop, &desktop]);
+    assert_eq!(desktop.cards(), ["Cents.", "Tabs."]);
+    assert!(desktop.records("event").is_empty());
+}
+
+#[test]
+fn forgetting_in_all_projects_reaches_only_those_that_both_machines_sync() {
+    let (remote, [laptop]) = machines();
+    let desktop = remote.machine();
+    laptop.run(&["config", "set", "sync.localProjects", "work"]).ok();
+    ["shop", "work", "client"].into_iter().for_each(|project| fill(&desktop, project));
+    let desktop = desktop.joined(&remote);
+    sync_all([&desktop, &laptop]);
+    desktop.run(&["config", "set", "sync.localProjects", "client"]).ok();
+    laptop.advance_clock(365 * DAY);
+    tidy(&laptop);
+    // The desktop's ref holds a project that the laptop cannot take over, so it stays for now.
+    laptop.run(&["sync"]).run();
+    sync_all([&desktop, &laptop]);
+    assert_eq!(desktop.cards(), ["Staging first in client.", "Staging first in work."]);
+    let mut sessions = sorted(column(&desktop.records("event"), "sessionId"));
+    sessions.dedup();
+    assert_eq!(sessions, ["client", "work"]);
 }

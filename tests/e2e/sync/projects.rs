@@ -55,6 +55,7 @@ fn a_name_that_a_person_gives_travels() {
 fn excluded_and_local_projects_neither_leave_nor_change() {
     for (key, value) in [
         ("sync.localProjects", "shop"),
+        ("sync.localProjects", "~/shop/"),
         ("capture.excludeProjects", "SHOP"),
         ("capture.excludePaths", "~/shop"),
     ] {
@@ -102,4 +103,38 @@ fn a_card_that_is_shared_with_a_team_travels_with_its_repository_alone() {
     desktop.run(&["team", "share", &id]).ok();
     desktop.sync();
     assert_omits(&remote.plaintext(), &["Integer cents"]);
+}
+
+#[test]
+fn a_card_travels_again_once_it_is_unshared() {
+    let (_remote, [desktop, laptop]) = machines();
+    let id = desktop.save("Money", "Integer cents.");
+    sync_all([&desktop, &laptop]);
+    for machine in [&desktop, &laptop] {
+        machine.run(&["team", "share", &id]).ok();
+    }
+    desktop.run(&["team", "unshare", &id]).ok();
+    desktop.edit(&id, "Decimal cents.");
+    std::fs::remove_dir_all(laptop.shop.join(".contextmanager/cards")).unwrap();
+    laptop.run(&["team", "status"]).ok();
+    sync_all([&desktop, &laptop]);
+    for card in [desktop.card(&id), laptop.card(&id)] {
+        assert_eq!(card["content"], "Decimal cents.");
+        assert_ne!(card["archived"], true);
+    }
+    desktop.run(&["card", "remove", &id]).ok();
+    sync_all([&desktop, &laptop]);
+    assert!(laptop.cards().is_empty());
+}
+
+#[test]
+fn a_misspelt_local_project_keeps_sync_from_starting() {
+    let remote = Remote::new();
+    let desktop = remote.machine();
+    desktop.save("Client", "Confidential.");
+    desktop.run(&["config", "set", "sync.localProjects", "shpo"]).ok();
+    assert_mentions(&desktop.init(&remote).exits(1).stderr, &["shpo", "no project"]);
+    assert!(remote.refs().is_empty());
+    desktop.run(&["project", "create", "shpo"]).ok();
+    desktop.init(&remote).ok();
 }

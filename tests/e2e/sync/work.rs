@@ -91,3 +91,16 @@ fn a_phrase_goes_from_a_hand_over_and_the_rest_of_it_stays() {
     assert!(laptop.files_containing("marmalade").is_empty());
     assert_mentions(&laptop.run(&["resume"]).ok(), &[GOAL]);
 }
+
+#[test]
+fn a_dismissal_and_its_undoing_travel() {
+    let (_remote, [desktop, laptop]) = machines();
+    working(&desktop);
+    sync_all([&desktop, &laptop]);
+    desktop.run(&["session", "dismiss", "worker"]).ok();
+    sync_all([&desktop, &laptop]);
+    assert_omits(&laptop.agent("second", &laptop.shop).start(), &["Unfinished work"]);
+    desktop.run(&["session", "bind", "worker", "shop"]).ok();
+    sync_all([&desktop, &laptop]);
+    assert_mentions(&laptop.agent("third", &laptop.shop).start(), &["Unfinished work"]);
+}

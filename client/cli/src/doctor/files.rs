@@ -29,7 +29,10 @@ pub fn permissions(home: &Home) -> Check {
             let fix = format!("Give {} back to your user with `sudo chown -R`.", root.display());
             return Check::fault(NAME, format!("{} belongs to another user", path.display()), fix);
         }
-        waiting.extend(recovery::entries(&path));
+        // Git chooses the modes of its own files, and the closed folder covers them.
+        if path.extension().is_none_or(|it| it != "git") || path == root {
+            waiting.extend(recovery::entries(&path));
+        }
         // People write that one with their own tools, and the closed home covers it.
         if !platform::is_private(&found) && path != home.config() {
             wrong.push(path);

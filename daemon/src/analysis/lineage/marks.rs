@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ctxmgr_core::api::{Memory, Profile};
-use ctxmgr_core::details::{BLOCK, CHECK, DONE_AT, REPLACED_BY};
+use ctxmgr_core::details::{DISMISSED_AT, DONE_AT, REPLACED_BY};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ macro_rules! mark {
 }
 
 /// The details that [`OF_MEMORY`] merges. The others are part of a memory's text.
-pub const MARKED_DETAILS: [&str; 4] = [CHECK.name, BLOCK.name, REPLACED_BY.name, DONE_AT.name];
+pub const MARKED_DETAILS: [&str; 3] = [REPLACED_BY.name, DONE_AT.name, DISMISSED_AT.name];
 
 /// The marks that hold whatever a memory says.
 pub const OF_MEMORY: &[Mark<Memory>] = &[
@@ -48,15 +48,16 @@ pub const OF_MEMORY: &[Mark<Memory>] = &[
     mark!("global": is_global),
     mark!("confidence": confidence),
     mark!("uses": use_count),
-    mark!("rule": blocking, draft; CHECK, BLOCK),
     mark!("replaced": ; REPLACED_BY),
     mark!("done": ; DONE_AT),
+    mark!("dismissed": ; DISMISSED_AT),
 ];
 
 /// The marks that are about one text, and go when it is replaced.
 pub const OF_TEXT: &[Mark<Memory>] = &[
     mark!("provenance": updated, created, origin, session_id, branch, commit, source, files, ties),
     mark!("wrong": wrong),
+    mark!("rule": blocking, draft),
 ];
 
 /// The switches of a project.

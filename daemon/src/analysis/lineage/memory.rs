@@ -50,6 +50,9 @@ pub struct Lineage {
     /// How often the memory has been forgotten. A copy from an earlier epoch is void.
     #[serde(skip_serializing_if = "is_zero")]
     pub epoch: u64,
+    /// How often its team file has been given up.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unshared: u64,
     pub texts: Versions,
     #[serde(skip_serializing_if = "Counts::is_empty")]
     marks: Counts,
@@ -151,6 +154,7 @@ impl Replica {
         let mut lineage = Lineage { marks: Counts::default(), ..self.lineage.clone() };
         lineage.texts.merge(&other.lineage.texts);
         lineage.erased.extend(other.lineage.erased.iter().cloned());
+        lineage.unshared = lineage.unshared.max(other.lineage.unshared);
         lineage.is_derived |= other.lineage.is_derived;
         lineage.trim();
 

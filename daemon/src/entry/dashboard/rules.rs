@@ -85,7 +85,7 @@ pub async fn act(request: PageRequest) -> Outcome {
         RuleEffect::ToldOnly => "The rule is told only.",
         RuleEffect::Off => "The rule stays off.",
     };
-    let replaced = saved.replaced.map(|old| format!("It is no longer against {old}."));
+    let replaced = saved.replaced.map(|old| format!("Before, it was against {old}."));
     let notice: Vec<String> =
         [Some(effect.to_owned()), replaced, saved.team_problem].into_iter().flatten().collect();
     let notice = notice.join(" ");

@@ -13,15 +13,13 @@ pub(super) async fn sweep(
 ) -> Result<u64> {
     let mut erased = 0;
     for mut project in projects::all(tx).await? {
-        if tombstone.rules.iter().any(|rule| rule.erases_project(&project.id))
-            && erase::project(tx, &project.id).await?
-        {
+        if tombstone.erases_project(&project.id) && erase::project(tx, &project.id).await? {
             // A queued save names only its folder, or the project by name.
             let names =
                 project.root_paths.iter().chain([&project.name]).chain(&project.profile.former_ids);
             tombstone.marks.extend(names.map(|name| place_mark(name)));
             tombstone.widen(&project.ids());
-            if tombstone.is_local() {
+            if tombstone.is_local(Some(&project.id)) {
                 replicas::drop_removals(tx, &project.id).await?;
             }
             erased += 1;

@@ -158,7 +158,7 @@ async fn remove(
         tombstone.remember(&Descriptor::memory(row.project_id.as_deref(), &revision));
     }
     memories::remove(tx, row).await?;
-    match tombstone.is_local() {
+    match tombstone.is_local(row.project_id.as_deref()) {
         true => replicas::drop_removal(tx, &memory.id).await?,
         false => replicas::note_forgetting(tx, &memory.id).await?,
     }

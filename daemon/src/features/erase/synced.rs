@@ -1,4 +1,9 @@
 //! Passes tombstones on to other machines, and applies theirs.
+//!
+//! One that selects by project, age or phrase must not erase what its author could not see. It reaches
+//! only the machines that had joined by then, and only the projects that both of them sync.
+
+use std::collections::BTreeSet;
 
 use ctxmgr_core::{ids, time};
 
@@ -17,6 +22,11 @@ pub fn is_about(tombstone: &Tombstone, local: &[ProjectRow]) -> bool {
     local.iter().any(|project| selector.is_some_and(|rule| rule.names(&project.ids())))
 }
 
+/// Returns the marks of all ids of some projects.
+pub fn marks<'a>(projects: impl IntoIterator<Item = &'a ProjectRow>) -> BTreeSet<String> {
+    projects.into_iter().flat_map(ProjectRow::ids).map(|id| mark(&id)).collect()
+}
+
 /// Returns the tombstones that other machines are to apply, ordered by id. One that has not taken
 /// effect here yet is left out, since what is sent with it must be free of what it covers.
 pub async fn to_send(
@@ -26,9 +36,13 @@ pub async fn to_send(
 ) -> Result<Vec<Tombstone>> {
     let applied = erase::applied_tombstones(db).await?;
     let is_sent = |it: &&Tombstone| {
-        !it.rules.is_empty() && !it.is_local() && !is_about(it, local) && applied.contains(&it.id)
+        (it.is_exact() || !it.shared.is_empty()) && !is_about(it, local) && applied.contains(&it.id)
     };
-    let mut sent: Vec<_> = services.tombstones.all().iter().filter(is_sent).cloned().collect();
+    let as_sent = |it: &Tombstone| Tombstone {
+        limit: (!it.is_exact()).then(|| it.shared.clone()),
+        ..it.clone()
+    };
+    let mut sent: Vec<_> = services.tombstones.all().iter().filter(is_sent).map(as_sent).collect();
     sent.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(sent)
 }
@@ -56,12 +70,22 @@ async fn reach(db: &mut Db, tombstone: &Tombstone, projects: &[ProjectRow]) -> R
 }
 
 /// Erases what another machine's tombstone covers from the database, the queue and the backups.
+/// `projects` are those that sync. `is_earlier` says that it was made before this machine joined.
 pub async fn adopt(
     services: &Services,
     mut tombstone: Tombstone,
     projects: &[ProjectRow],
+    is_earlier: bool,
 ) -> Result<()> {
     projects.iter().for_each(|project| tombstone.widen(&project.ids()));
+    let is_reached =
+        |it: &&ProjectRow| tombstone.is_exact() || !marks([*it]).is_disjoint(&tombstone.shared);
+    let mut limit = marks(projects.iter().filter(is_reached));
+    limit.extend(tombstone.rules.first().filter(|rule| !rule.is_broad()).map(|_| mark("")));
+    if is_earlier && !tombstone.is_exact() {
+        limit.clear();
+    }
+    tombstone.limit = Some(limit);
     // A clock that was ahead must not keep out what is yet to be done here.
     tombstone.at = tombstone.at.min(time::now());
     let reach = reach(&mut *services.store.read_long().await?, &tombstone, projects).await?;

@@ -1,5 +1,6 @@
 //! The files in the home's `sync` folder. They are outside the database, so a restore leaves them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ pub struct Remote {
     /// The random name of this machine's ref.
     pub machine: String,
     pub environment: GitEnvironment,
+    /// The ids of the tombstones that the remote had when this machine first joined.
+    pub earlier: BTreeSet<String>,
 }
 
 /// The folder.

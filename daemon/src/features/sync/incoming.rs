@@ -11,6 +11,7 @@ use crate::analysis::lineage::{Replica, wording_of};
 use crate::error::Result;
 use crate::features::merging;
 use crate::features::tasks::received;
+use crate::features::team::unlink;
 use crate::policy::{Descriptor, Tombstone};
 use crate::services::Services;
 use crate::store::replicas::{self, Stored};
@@ -83,7 +84,7 @@ impl<'a> Incoming<'a> {
                 self.unapplied.iter().flat_map(|it| ids.iter().map(move |id| (it, id)))
             {
                 remainder.has_forgotten |= tombstone.clear_profile(id, &mut record.profile) > 0;
-                is_erased |= tombstone.rules.iter().any(|rule| rule.erases_project(id));
+                is_erased |= tombstone.erases_project(id);
             }
             let is_local = gate.keeps_local(&record.name, &ids, &[])
                 || known.is_some_and(|known| self.local_ids.contains(&known.id));
@@ -179,7 +180,13 @@ impl<'a> Incoming<'a> {
                 self.forgotten.push((ours.digest.clone(), row.memory.updated));
                 return Ok(remainder);
             }
-            if team::link(tx, row.seq).await?.is_some() {
+            if let Some(link) = team::link(tx, row.seq).await?.filter(|link| !link.unshared) {
+                if theirs.lineage.unshared > ours.replica.lineage.unshared {
+                    unlink(tx, link).await?;
+                    let ours = replicas::by_digest(tx, &ours.digest).await?;
+                    let merged = ours.replica.merge(&theirs);
+                    self.store(tx, &ours, target_id.as_deref(), &merged).await?;
+                }
                 return Ok(remainder);
             }
         }

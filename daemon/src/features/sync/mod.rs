@@ -15,10 +15,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ctxmgr_core::api::{GitEnvironment, StartSync, SyncStatus, Synced, is_for_git};
-use ctxmgr_core::{Error, ErrorKind, ids, time};
+use ctxmgr_core::settings::LOCAL_PROJECTS;
+use ctxmgr_core::{Error, ErrorKind, Home, ids, time};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{DaemonError, Result};
+use crate::features::erase::synced;
+use crate::policy::{Tombstone, is_named};
 use crate::services::Services;
 use crate::store::projects::ProjectRow;
 use crate::store::{Db, memories};
@@ -42,9 +45,15 @@ pub struct Syncer {
     schedule: schedule::Schedule,
 }
 
-/// Returns the projects that never leave this machine.
-pub async fn local_projects(services: &Services, db: &mut Db) -> Result<Vec<ProjectRow>> {
-    Ok(Projects::read(&services.gate(), db).await?.local)
+/// Returns the entries of the list of local projects that are neither one of these nor a folder.
+pub fn unknown_local_names(services: &Services, projects: &[ProjectRow]) -> Vec<String> {
+    let mut entries = services.settings().list(&LOCAL_PROJECTS);
+    entries.retain(|entry| {
+        let folder = Home::expand(entry.trim());
+        let names = |it: &ProjectRow| is_named(entry, &it.name, &it.ids(), &it.root_paths);
+        !(projects.iter().any(names) || (folder.is_absolute() && folder.is_dir()))
+    });
+    entries
 }
 
 fn is_off() -> Error {
@@ -68,6 +77,36 @@ impl Syncer {
         !self.files.remote().is_ok_and(|remote| remote.url.is_none())
     }
 
+    /// Says in which projects the other machines are to apply a new tombstone. While sync is off,
+    /// clearing a project or old history is for this machine alone.
+    pub async fn share(&self, db: &mut Db, tombstone: &mut Tombstone) -> Result<()> {
+        let has_joined = !self.files.remote().is_ok_and(|remote| remote.machine.is_empty());
+        if !tombstone.is_exact() && (self.is_on() || (has_joined && !tombstone.is_local(None))) {
+            let Projects { synced, .. } = Projects::read(&self.services.gate(), db).await?;
+            let is_selected = |it: &&ProjectRow| {
+                tombstone.rules.iter().any(|rule| rule.project.is_none() || rule.names(&it.ids()))
+            };
+            tombstone.shared = synced::marks(synced.iter().filter(is_selected));
+        }
+        Ok(())
+    }
+
+    /// Fails if a project would be sent while a name that is to stay local may be misspelt.
+    async fn check_local_names(&self) -> Result<()> {
+        let projects =
+            Projects::read(&self.services.gate(), &mut *self.services.store.read().await?).await?;
+        let Some(name) = unknown_local_names(&self.services, &projects.local)
+            .pop()
+            .filter(|_| !projects.synced.is_empty())
+        else {
+            return Ok(());
+        };
+        let message = format!("`{}` has `{name}`, which is no project", LOCAL_PROJECTS.key);
+        let hint = "What is sent cannot be taken back. Correct the name, or make that project with \
+                    `ctxmgr project create NAME`.";
+        Err(Error::new(ErrorKind::Config, message, hint).into())
+    }
+
     /// Returns the key, and fails if this machine has none.
     pub fn key(&self) -> Result<String> {
         Ok(self.files.key()?.ok_or_else(is_off)?.text())
@@ -84,7 +123,7 @@ impl Syncer {
             Err(error) => status.problems.push(error),
         }
         let mut db = self.services.store.read().await?;
-        let local = local_projects(&self.services, &mut db).await?;
+        let local = Projects::read(&self.services.gate(), &mut db).await?.local;
         status.local_projects = local.into_iter().map(|project| project.name).collect();
         status.conflicts = memories::count_conflicts(&mut db).await? as u64;
         Ok(status)
@@ -117,19 +156,31 @@ impl Syncer {
         *lock(&self.interruption) = cancel.clone();
         let (url, environment) = (remote.url.as_deref().unwrap_or_default(), &remote.environment);
         let mirror = Mirror { folder: self.files.mirror(), url, environment, cancel };
-        Round { services: &self.services, mirror, key, machine: &remote.machine }
+        Round {
+            services: &self.services,
+            mirror,
+            key,
+            machine: &remote.machine,
+            earlier: &remote.earlier,
+        }
     }
 
     /// Turns sync on, and syncs. Changes nothing if the remote cannot be read with the key.
     pub async fn start(&self, op: StartSync) -> Result<Synced> {
+        self.check_local_names().await?;
         let mut memo = self.interrupt().await;
         let known = match &op.key {
             Some(text) => Some(Key::parse(text)?),
             None => self.files.key()?,
         };
         let (is_new_key, key) = (known.is_none(), known.unwrap_or_else(Key::generate));
-        let machine = Some(self.files.remote()?.machine).filter(|machine| !machine.is_empty());
-        let remote = Remote {
+        let Remote { machine, earlier, .. } = self.files.remote()?;
+        let machine = Some(machine).filter(|machine| !machine.is_empty());
+        // A key that is damaged is being replaced by the same one.
+        let has_other_key = matches!(self.files.key(), Ok(Some(own)) if own.text() != key.text());
+        let is_newcomer = machine.is_none() || has_other_key;
+        let mut remote = Remote {
+            earlier,
             url: Some(op.url.trim().to_owned()),
             machine: machine.unwrap_or_else(|| ids::random_hex(8)),
             environment: for_git(op.environment),
@@ -144,8 +195,12 @@ impl Syncer {
                 listed => round.fetch(&mut memo, &listed).await,
             }
         };
-        if let Err(error) = check.await {
+        if let Err(mut error) = check.await {
+            error.0.hint = error.0.hint.replace(problems::KEPT, "Nothing has changed.");
             return memo.discard_mirror(&self.files).and(Err(error));
+        }
+        if is_newcomer {
+            remote.earlier = memo.tombstone_ids();
         }
         self.files.save_key(&key)?;
         self.files.save_status(&SyncStatus::default())?;
@@ -158,7 +213,8 @@ impl Syncer {
         let mut memo = self.interrupt().await;
         let remote = self.files.remote()?;
         if remote.url.is_some() {
-            self.files.save_remote(&Remote { machine: remote.machine, ..Remote::default() })?;
+            let environment = GitEnvironment::default();
+            self.files.save_remote(&Remote { url: None, environment, ..remote })?;
         }
         memo.discard_mirror(&self.files)?;
         self.status().await

@@ -151,7 +151,8 @@ impl Peer {
             incoming.forgotten.clear();
         }
         for tombstone in tombstones {
-            synced::adopt(services, tombstone, &here.synced).await?;
+            let is_earlier = round.earlier.contains(&tombstone.id);
+            synced::adopt(services, tombstone, &here.synced, is_earlier).await?;
             incoming.received += 1;
         }
         let mut of_memories = self.merge_memories(round, &mut incoming, &names, false).await?;

@@ -8,7 +8,8 @@ use regex::Regex;
 use super::key::Unreadable;
 use crate::system::git_mirror::NAMESPACE;
 
-const KEPT: &str = "Nothing is lost, and sync tries again by itself.";
+/// The end of a hint about a sync that has failed.
+pub const KEPT: &str = "Nothing is lost, and sync tries again by itself.";
 
 /// Returns text without the user name and password of any HTTP address in it, or any other's password.
 pub fn without_credentials(text: &str) -> String {

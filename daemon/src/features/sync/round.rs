@@ -1,6 +1,6 @@
 //! One sync: fetches and merges every ref, then replaces this machine's own.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 
 use ctxmgr_core::api::Machine;
@@ -46,6 +46,11 @@ impl Memo {
         Ok(files.discard_mirror()?)
     }
 
+    /// Returns the ids of the tombstones in the refs that have been fetched.
+    pub fn tombstone_ids(&self) -> BTreeSet<String> {
+        self.peers.values().flatten().flat_map(|peer| peer.manifest.tombstones.clone()).collect()
+    }
+
     /// Has the manifests read again if they were read with another key.
     fn use_key(&mut self, key: &Key) {
         let digest = format::digest(key.text().as_bytes());
@@ -72,6 +77,8 @@ pub struct Round<'a> {
     pub key: &'a Key,
     /// The name of this machine's ref.
     pub machine: &'a str,
+    /// The ids of the tombstones that were made before this machine joined.
+    pub earlier: &'a BTreeSet<String>,
 }
 
 impl Round<'_> {

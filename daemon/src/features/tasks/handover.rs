@@ -13,6 +13,7 @@ use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::sessions::{self, SessionRow};
 use crate::store::{Db, Durability, Tx, Visibility, memories, turns};
+use ctxmgr_core::details::Detail;
 
 /// A session that is silent for this long may have died unnoticed.
 const QUIET: i64 = 10 * MINUTE;
@@ -47,7 +48,8 @@ pub async fn store_snapshot(
     };
     let memory = work::to_memory(snapshot, base)
         .with(details::HANDOVER, received::describe(session, &story, &state))
-        .with(details::DONE_AT, session.done_at);
+        .with(details::DONE_AT, session.done_at)
+        .with(details::DISMISSED_AT, session.dismissed_at);
     let project = session.project_id.as_deref();
     let admitted = services.gate().memory(project, memory, Dating::Own).ok();
     let Some(memory) = admitted.filter(|memory| !memory.content.is_empty()) else { return Ok(()) };
@@ -110,15 +112,26 @@ pub async fn refresh(services: &Services, since: i64) -> Result<()> {
 
 /// Sets or clears the time at which a session's work was marked as done, in its snapshot too.
 pub async fn mark_done(tx: &mut Tx, session_id: &str, at: Option<i64>) -> Result<()> {
+    mark_snapshot(tx, session_id, details::DONE_AT, at).await?;
+    sessions::mark_done(tx, session_id, at).await
+}
+
+/// Sets or clears a time in a session's automatic snapshot, by which other machines learn of it.
+pub async fn mark_snapshot(
+    tx: &mut Tx,
+    session_id: &str,
+    detail: Detail<i64>,
+    at: Option<i64>,
+) -> Result<()> {
     let id = work::automatic_id(session_id);
     if let Some(snapshot) = memories::by_id(tx, &Visibility::Everything, &id).await? {
         let mark = |memory: &mut Memory| {
-            memory.unset(details::DONE_AT);
-            memory.set(details::DONE_AT, at);
+            memory.details.shift_remove(detail.name);
+            memory.set(detail, at);
         };
         memories::amend(tx, &snapshot, mark).await?;
     }
-    sessions::mark_done(tx, session_id, at).await
+    Ok(())
 }
 
 /// Returns the words that name a snapshot's branch, to follow its agent.

@@ -64,7 +64,7 @@ pub async fn state(db: &mut Db, session: &SessionRow) -> Result<Option<State>> {
 }
 
 /// Brings a session into line with its automatic snapshot, which another machine has changed from
-/// `old` to `new`. A session that ran here only takes the mark that it is done.
+/// `old` to `new`. A session that ran here only takes the marks that it is done or dismissed.
 pub async fn follow(
     tx: &mut Tx,
     project: Option<&str>,
@@ -100,6 +100,13 @@ pub async fn follow(
         if let Some(earlier) = &handover.continues {
             sessions::note_takeover(tx, id, earlier).await?;
         }
+    }
+    let dismissed_at = snapshot.get(details::DISMISSED_AT);
+    if dismissed_at != old.and_then(|old| old.get(details::DISMISSED_AT))
+        && let Some(session) = sessions::get(tx, id).await?
+    {
+        tx.changes.all_projects = true;
+        sessions::save(tx, &mut SessionRow { dismissed_at, ..session }).await?;
     }
     sessions::mark_done(tx, id, snapshot.get(details::DONE_AT)).await
 }

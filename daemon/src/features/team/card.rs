@@ -190,3 +190,9 @@ pub async fn hide(tx: &mut Tx, link: &mut Link, absent: bool) -> Result<()> {
     }
     team::save_link(tx, link).await
 }
+
+/// Makes a memory its owner's alone, so that no file affects it any more.
+pub async fn unlink(tx: &mut Tx, mut link: Link) -> Result<()> {
+    hide(tx, &mut link, false).await?;
+    team::save_link(tx, &Link { unshared: true, own: true, ..link }).await
+}

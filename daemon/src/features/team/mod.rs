@@ -25,7 +25,7 @@ use crate::store::projects::{self, ProjectRow};
 use crate::store::team::{self as links, TeamRow};
 use crate::store::{Db, Durability, Visibility};
 use crate::system;
-pub use card::{Card, hide, take};
+pub use card::{Card, hide, take, unlink};
 pub use folder::CardFolder;
 pub use lock::CheckoutGuard;
 use lock::CheckoutLocks;

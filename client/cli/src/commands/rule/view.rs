@@ -31,7 +31,7 @@ pub fn saved(RuleSaved { rule, outcome, replaced, team_problem }: &RuleSaved) ->
         rule.project_name.as_deref().unwrap_or_default()
     };
     let mut lines = vec![format!("{done} rule {} for {place}. It {}.", rule.id, doing(rule))];
-    lines.extend(replaced.iter().map(|old| format!("It is no longer against {old}.")));
+    lines.extend(replaced.iter().map(|old| format!("Before, it was against {old}.")));
     lines.extend(advice(rule).into_iter().chain(team_problem.clone()));
     lines.join("\n")
 }
