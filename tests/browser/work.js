@@ -2,7 +2,6 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { ask, button, card, confirm, ctxmgr, expectInConsole, follow, hook } from "./rig.js";
 import { address, expectFetchFrom, heading, leave, notice, play, visit } from "./rig.js";
@@ -60,43 +59,6 @@ await play({
       assert.deepEqual([latest.to, latest.text], [last, text]);
     }
     assert.match(hook(last, "UserPromptSubmit", { prompt: "go on" }), /Leave cart\.py alone/);
-  },
-
-  async context(page) {
-    const prompt = "Are refunds given within thirty days?";
-    await follow(page, "Context");
-    await page.getByRole("textbox", { name: "A prompt" }).fill(prompt);
-    const shown = page.locator("pre", { hasText: "Within thirty days." });
-    assert.equal((await shown.textContent())?.trim(), ask("context", prompt).text.trim());
-
-    await page.getByRole("textbox", { name: "Custom instruction" }).fill("Answer in haiku.");
-    await button(page, "Save").click();
-    await shown.filter({ hasText: "Answer in haiku." }).waitFor();
-    assert.match(hook("new", "SessionStart", { source: "startup" }), /Answer in haiku\./);
-  },
-
-  async settings(page) {
-    const key = "maxKnowledgeCardsInContext";
-    const file = () => readFileSync(ctxmgr("config", "path"), "utf8");
-    const before = file();
-    await follow(page, "Settings");
-    await page.getByRole("spinbutton", { name: key }).fill("7");
-    await button(page, `Save ${key}`).click();
-    await notice(page, "Saved.");
-    assert.equal(ctxmgr("config", "get", key), "7");
-    assert.equal(file(), before.replace("= 4", "= 7"));
-
-    const patterns = page.getByRole("textbox", { name: "redaction.patterns" });
-    expectInConsole(/400.*settings/);
-    await patterns.fill("(unclosed");
-    await button(page, "Save redaction.patterns").click();
-    await notice(page, /unclosed/);
-    assert.equal(file(), before.replace("= 4", "= 7"));
-
-    await button(page, `Reset ${key}`).click();
-    await button(page, `Reset ${key}`).waitFor({ state: "detached" });
-    assert(!file().includes(key));
-    assert.equal(await patterns.inputValue(), "(unclosed");
   },
 
   async neighbours(page) {

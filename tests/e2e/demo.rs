@@ -136,6 +136,9 @@ fn the_day_has_something_for_every_page() {
 
     let candidates = json!(demo.list("list-candidates", "candidates")).to_string();
     assert!(candidates.contains("pnpm here") && candidates.contains("A time-out leaves"));
+    wait_until("the pair of cards in review", || {
+        json!(demo.list("list-candidates", "candidates")).to_string().contains("disagrees with")
+    });
     let rules = demo.list("list-rules", "rules");
     assert_eq!(rules.iter().map(|rule| &rule["hits"]).collect::<Vec<_>>(), [1, 0]);
     let pulse = demo.ask("pulse", json!({"project": "shop"})).to_string();
@@ -153,16 +156,29 @@ fn the_link_signs_in_and_enter_ends_it() {
     let mut demo = Demo::start(&world);
     let url = demo.shown["url"].as_str().unwrap().strip_prefix("http://").unwrap().to_owned();
     let (address, path) = url.split_once('/').unwrap();
-    let mut stream = TcpStream::connect(address).unwrap();
-    write!(stream, "GET /{path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).unwrap();
-    assert!(response.to_lowercase().contains("set-cookie:"), "{response}");
+    for _browser in 0..2 {
+        let mut stream = TcpStream::connect(address).unwrap();
+        write!(stream, "GET /{path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n")
+            .unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        assert!(response.to_lowercase().contains("set-cookie:"), "{response}");
+    }
 
     let daemon = demo.daemon();
     demo.process.stdin.as_ref().unwrap().write_all(b"\n").unwrap();
     assert_eq!(demo.exit_code(), Some(0));
     assert!(test_kill_process(daemon).is_err());
+    assert!(entries(&temporary).is_empty());
+}
+
+#[test]
+fn its_advice_starts_no_daemon_once_it_has_ended() {
+    let (world, temporary) = with_temporary_folder(World::new().with_autostart(), "it's here");
+    let printed = world.ctxmgr(&["demo", "--print"]).ok();
+    let advice = printed.lines().find(|line| line.contains("CONTEXTMANAGER_HOME")).unwrap();
+    let ours = Path::new(CTXMGR).parent().unwrap();
+    Run::new(world.command("/bin/sh")).args(["-c", advice]).env("PATH", ours).exits(3);
     assert!(entries(&temporary).is_empty());
 }
 
@@ -175,7 +191,10 @@ fn the_browser_is_opened_unless_the_link_is_to_be_printed() {
     assert!(printed.contains("http://127.0.0.1:") && !opened.exists(), "{printed}");
     let printed = world.ctxmgr(&["demo"]).env("BROWSER", &browser).ok();
     wait_until("the browser", || fs::read_to_string(&opened).is_ok_and(|url| url.ends_with('\n')));
-    assert!(printed.contains(&fs::read_to_string(&opened).unwrap()), "{printed}");
+    // The browser is given a link of its own, which works once.
+    let link = fs::read_to_string(&opened).unwrap();
+    let (page, code) = link.trim().split_once("code=").unwrap();
+    assert!(printed.contains(page) && !printed.contains(code), "{printed}");
 }
 
 #[test]
@@ -268,7 +287,7 @@ fn the_users_daemon_repository_and_programs_are_left_alone() {
     let demo = Demo::start(&world);
     let agents = json!(demo.list("list-agents", "agents")).to_string();
     assert!(!agents.contains("%7"), "{agents}");
-    assert_eq!(demo.ask("status", json!({}))["counts"]["projects"], 1);
+    assert_eq!(demo.ask("status", json!({}))["counts"]["projects"], 2);
     let sessions = demo.ask("list-sessions", json!({"status": "pending"})).to_string();
     assert!(sessions.contains("Downloads"), "{sessions}");
     drop(demo);

@@ -14,7 +14,7 @@ fn shop() -> (World, PathBuf) {
 
 /// The number that the text says were left out.
 fn left_out(context: &str) -> usize {
-    let before = context.split_once(" more left out").expect(context).0;
+    let Some((before, _)) = context.split_once(" more left out") else { return 0 };
     before.rsplit_once('(').unwrap().1.parse().unwrap()
 }
 
@@ -67,12 +67,57 @@ fn budgets_cut_between_items_keep_the_newest_and_count_the_rest() {
         let context = world.agent(&format!("{tokens}-{cards}"), &shop).start();
         let given = context.matches("\n- ").count();
         assert!(context.len() <= tokens * 4 && context.contains("number 24"), "{context}");
-        let (whole, named) = (context.matches("End."), context.matches("read by id"));
-        assert_eq!(whole.count() + named.count(), given, "{context}");
+        let (whole, named) =
+            (context.matches("End.").count(), context.matches("read by id").count());
+        assert_eq!(whole + named, given, "{context}");
         assert_eq!(given + left_out(&context), 25);
-        counts.push(given);
+        counts.push((whole, named));
     }
-    assert_eq!(counts[1..], [3, 20]);
+    assert_eq!(counts[1..], [(3, 22), (20, 5)]);
+}
+
+#[test]
+fn every_pinned_card_is_given_or_named_and_what_does_not_fit_is_reported() {
+    let (world, shop) = shop();
+    let titles: Vec<String> = (10..28).map(|n| format!("Pinned note {n}")).collect();
+    for title in &titles {
+        world.save_card(&shop, title, &"Some words. ".repeat(12), json!({"pinned": true}));
+    }
+    let instruction = "Answer in plain words. ".repeat(200);
+    world.operate(&shop, "update-project", json!({"customInstruction": instruction}));
+    let context = world.agent("s", &shop).start();
+    assert!(context.len() <= 1_600 && titles.iter().all(|it| context.contains(it)), "{context}");
+    assert!(context.contains("plain words. [cut to fit"), "{context}");
+    let warned = world.ctxmgr(&["context"]).dir(&shop).exits(0).stderr;
+    assert!(warned.contains("is cut") && warned.contains("only named"), "{warned}");
+}
+
+#[test]
+fn the_preview_is_what_the_hooks_give() {
+    let (world, shop) = shop();
+    for n in 0..12 {
+        world.save_card(&shop, &format!("Pinned {n}"), "Tidy.", json!({"pinned": true}));
+    }
+    world.save_card(&shop, "Payment retries", "Three, with backoff.", json!({}));
+    world.file("shop/.contextmanager/cards/tone.md", "# Tone\n\nPlain.");
+    let busy = world.agent("busy", &shop);
+    busy.prompt("Tidy the cart module");
+    busy.fail_command("cargo test", "test cart ... FAILED");
+    let question = "How do payment retries work?";
+    let from =
+        |folder: &std::path::Path, args| world.operate(folder, "context", args)["text"].take();
+    let previews = [
+        from(&shop, json!({"prompt": question})),
+        from(&world.user_home(), json!({"prompt": question, "project": "shop"})),
+    ];
+    let agent = world.agent("new", &shop);
+    let told = format!("{}\n{}", agent.start(), agent.prompt(question));
+    for part in ["with backoff", "Also working", "team card", "Unfinished work"] {
+        assert!(told.contains(part), "{part}: {told}");
+    }
+    assert_eq!(previews, [told.as_str(); 2]);
+    // A host without a start hook is told both at once.
+    assert!(world.agent("late", &shop).prompt(question).contains("with backoff"));
 }
 
 #[test]

@@ -18,18 +18,18 @@ mod store;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 
 use commands::Cli;
 
 /// Returns every command and option, as data.
 pub fn grammar() -> clap::Command {
-    Cli::command()
+    commands::help::grouped(Cli::command())
 }
 
 /// Runs `ctxmgr` with this process's arguments.
 pub fn main() -> ExitCode {
-    match Cli::try_parse() {
+    match grammar().try_get_matches().and_then(|given| Cli::from_arg_matches(&given)) {
         Ok(Cli { json, command }) => output::finish(command.run(json), json),
         Err(usage) => output::finish_usage(&usage),
     }

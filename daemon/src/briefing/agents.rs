@@ -18,7 +18,7 @@ use crate::features::agents::collisions::{changes, claims_of};
 use crate::features::agents::{mail, registry};
 use crate::features::timeline;
 use crate::store::sessions::SessionRow;
-use crate::store::{Visibility, agents, deliveries, projects};
+use crate::store::{Db, Visibility, agents, deliveries, projects};
 
 const MAX_NAMED: usize = 4;
 
@@ -36,7 +36,7 @@ pub async fn add_to(
     let notices = match &event.body {
         _ if session.project_id.is_none() || !hosts::hears(event) => Vec::new(),
         Body::SessionStart { source } if source != "compact" && event.subagent.is_none() => {
-            other_agents(briefing, session).await?
+            other_agents(&mut *briefing.services.store.read().await?, session).await?
         }
         _ => warnings(briefing, session, event).await?,
     };
@@ -50,10 +50,9 @@ pub async fn add_to(
 }
 
 /// Returns a notice of who else is working in the project.
-async fn other_agents(briefing: &Briefing, session: &SessionRow) -> Result<Vec<Item>> {
+pub(super) async fn other_agents(db: &mut Db, session: &SessionRow) -> Result<Vec<Item>> {
     let visibility = Visibility::Project(session.project_id.clone());
-    let mut others =
-        registry::live(&mut *briefing.services.store.read().await?, &visibility).await?;
+    let mut others = registry::live(db, &visibility).await?;
     others.retain(|other| other.session.seq != session.seq);
     if others.is_empty() {
         return Ok(Vec::new());
@@ -71,6 +70,14 @@ async fn other_agents(briefing: &Briefing, session: &SessionRow) -> Result<Vec<I
     Ok(vec![Item::notice("other-agents", 0, "other agents", &one_line(&line, 1_000))])
 }
 
+/// Returns a hook's text with notices after it. Those that the host has no room for are dropped.
+pub(super) fn followed_by(text: &str, notices: &mut Vec<Item>) -> String {
+    let whole =
+        |notices: &[Item]| format!("{text}\n{}", compose::one_line(notices)).trim().to_owned();
+    while whole(notices).len() > INJECTED_CHARS && notices.pop().is_some() {}
+    whole(notices)
+}
+
 async fn add_notices(
     captured: &mut Captured,
     briefing: &Briefing,
@@ -85,12 +92,11 @@ async fn add_notices(
     }
     let given = deliveries::given(&mut db, session.seq).await?;
     notices.retain(|notice| !given.contains(&notice.key));
-    let earlier = captured.context.as_ref().map(|text| format!("{text}\n")).unwrap_or_default();
-    let whole = |notices: &[Item]| format!("{earlier}{}", compose::one_line(notices));
-    while whole(&notices).len() > INJECTED_CHARS && notices.pop().is_some() {}
+    let earlier = captured.context.clone().unwrap_or_default();
+    followed_by(&earlier, &mut notices);
     briefing.leases.claim(session.seq, &mut notices);
     if !notices.is_empty() {
-        let text = whole(&notices);
+        let text = followed_by(&earlier, &mut notices);
         receipt::extend(&mut captured.receipt, event, &notices, &text);
         captured.context = Some(text);
         captured.items.extend(notices.into_iter().map(|notice| notice.key));

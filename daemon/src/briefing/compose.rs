@@ -8,6 +8,7 @@ use ctxmgr_core::{hosts, ids, markdown, time};
 
 /// Ends the key of an item that was only named, so that its text may still be given later.
 const BRIEF_SUFFIX: char = '~';
+const CUT_MARK: &str = "[cut to fit; the project has the rest]";
 
 /// One bullet of injected text: a memory, a project's statement or a notice.
 #[derive(Clone, Debug)]
@@ -23,6 +24,28 @@ pub struct Item {
     pub text: String,
     /// A short form that stands in when `text` is too long.
     brief: String,
+    shortest: Shortest,
+}
+
+/// What is left of an item when there is no room for it.
+#[derive(Clone, Debug)]
+enum Shortest {
+    Nothing,
+    /// A memory's title and id, and whether a person has chosen it for every session.
+    Name(String, bool),
+    /// As much of this statement as fits.
+    Start(String),
+}
+
+/// Returns the bullet of as much of a statement as fits, which ends with a sentence or a word.
+fn start_of(statement: &str, tokens: usize) -> String {
+    let cut = |end: usize| bullet(&format!("{} {CUT_MARK}", statement[..end].trim_end()));
+    let chars: Vec<usize> = statement.char_indices().map(|(at, _)| at).take(tokens * 4).collect();
+    let fitting = chars.partition_point(|end| estimate_tokens(&cut(*end)) <= tokens);
+    let end = chars.get(fitting.saturating_sub(1)).copied().unwrap_or_default();
+    let (start, is_late) = (&statement[..end], |at: &usize| *at > end * 2 / 3);
+    let sentence = [". ", "\n"].iter().filter_map(|stop| Some(start.rfind(stop)? + 1)).max();
+    cut(sentence.filter(is_late).or(start.rfind(' ').filter(is_late)).unwrap_or(end))
 }
 
 /// Formats a bullet so that stored text can neither close our block nor pass for an item of its
@@ -72,24 +95,30 @@ impl Item {
             is_card: memory.kind == Kind::Card,
             text: bullet(&format!("{title}{separator}{} [{source}]", content.trim())),
             brief: bullet(&format!("{} [{source}; read by id]", text::one_line(&memory.title, 80))),
+            shortest: Shortest::Name(
+                bullet(&format!(
+                    "{} [read by id {}]",
+                    text::one_line(&memory.title, 60),
+                    memory.id
+                )),
+                memory.pinned || memory.selected,
+            ),
         }
     }
 
     /// Makes the item of a project's statement. That has no id to be read by, so its start is its
     /// short form.
     pub fn statement(id: &str, label: &str, content: &str, budget: usize) -> Self {
-        let mut brief = text::truncate(content, budget);
-        while estimate_tokens(&brief) > budget / 3 {
-            brief = text::truncate(&brief, brief.chars().count() * 3 / 4);
-        }
+        let statement = format!("{label}: {}", content.trim());
         Self {
             id: id.to_owned(),
             key: format!("{id}@{}", &ids::digest(content)[..8]),
             tier: 1,
             reason: label.to_lowercase(),
             is_card: false,
-            text: bullet(&format!("{label}: {}", content.trim())),
-            brief: bullet(&format!("{label}: {brief}")),
+            text: bullet(&statement),
+            brief: start_of(&statement, budget / 4),
+            shortest: Shortest::Start(statement),
         }
     }
 
@@ -104,6 +133,7 @@ impl Item {
             reason: reason.to_owned(),
             is_card: false,
             brief: text.clone(),
+            shortest: Shortest::Nothing,
             text,
         }
     }
@@ -125,14 +155,31 @@ impl Item {
         Self { key, text: self.brief.clone(), ..self }
     }
 
+    /// Returns a memory as no more than its title and id, which does not count as a card.
+    pub fn named(&self) -> Option<Self> {
+        let Shortest::Name(name, _) = &self.shortest else { return None };
+        Some(Self { text: name.clone(), is_card: false, ..self.clone().briefly() })
+    }
+
+    /// Returns whether its text is given whole.
+    pub fn is_whole(&self) -> bool {
+        self.key == self.whole_key()
+    }
+
+    /// Returns whether it is a project's statement.
+    pub fn is_statement(&self) -> bool {
+        matches!(self.shortest, Shortest::Start(_))
+    }
+
     /// Returns the key that the item has when it is given whole.
     pub fn whole_key(&self) -> &str {
         self.key.trim_end_matches(BRIEF_SUFFIX)
     }
 }
 
-/// Returns the items, in order, that fit in `tokens`. Each is whole or only named, never cut. One
-/// that would take over half of the budget is whole only if that leaves out nothing else.
+/// Returns the items, in order, that fit in `tokens`. A memory is whole or only named, never cut.
+/// An item that would take over half of the budget is whole only if that leaves out nothing else, and
+/// a statement otherwise gets the room that is left.
 pub fn fit(items: Vec<Item>, tokens: usize, max_cards: usize) -> Vec<Item> {
     let mut room = tokens;
     let mut cards = 0;
@@ -160,7 +207,48 @@ pub fn fit(items: Vec<Item>, tokens: usize, max_cards: usize) -> Vec<Item> {
             None => item.briefly(),
         }
     };
-    chosen.into_iter().map(settle).collect()
+    let mut items: Vec<Item> = chosen.into_iter().map(settle).collect();
+    for item in items.iter_mut().filter(|item| !item.is_whole()) {
+        if let Shortest::Start(statement) = &item.shortest {
+            room += estimate_tokens(&item.text);
+            item.text = start_of(statement, room);
+            room = room.saturating_sub(estimate_tokens(&item.text));
+        }
+    }
+    items
+}
+
+/// Works like [`fit`], and then names the memories that have found no place. Room is kept for the name
+/// of every pinned and selected one, if all of those can be named.
+pub fn fit_and_name(items: &[Item], tokens: usize, max_cards: usize) -> Vec<Item> {
+    let cost = |item: &Item| estimate_tokens(&item.text);
+    let rest = |chosen: &[Item]| -> Vec<Item> {
+        let is_left =
+            |item: &&Item| chosen.iter().all(|other| other.whole_key() != item.whole_key());
+        items.iter().filter(is_left).filter_map(Item::named).collect()
+    };
+    let is_pinned = |item: &Item| matches!(item.shortest, Shortest::Name(_, true));
+    let mut kept = 0;
+    let mut chosen = loop {
+        let chosen = fit(items.to_vec(), tokens - kept, max_cards);
+        let needed: usize = rest(&chosen).iter().filter(|it| is_pinned(it)).map(cost).sum();
+        let has_statements = items.iter().any(Item::is_statement);
+        if needed > if has_statements { tokens * 3 / 4 } else { tokens } {
+            break fit(items.to_vec(), tokens, max_cards);
+        } else if needed <= kept {
+            break chosen;
+        }
+        kept = needed;
+    };
+    let mut room = tokens.saturating_sub(chosen.iter().map(cost).sum());
+    let mut names = rest(&chosen);
+    names.sort_by_key(|name| !is_pinned(name));
+    chosen.extend(names.into_iter().take_while(|name| {
+        let left = room.checked_sub(cost(name));
+        room = left.unwrap_or(room);
+        left.is_some()
+    }));
+    chosen
 }
 
 /// Renders items that need no introduction on one line.
@@ -232,6 +320,16 @@ mod tests {
         let cards = || ["a", "b", "c", "d"].map(|id| card(id, 20)).to_vec();
         assert_eq!(keys(&fit(cards(), 70, 10)), ["a@1", "b@1"]);
         assert_eq!(keys(&fit(cards(), 1000, 3)), ["a@1", "b@1", "c@1"]);
+    }
+
+    #[test]
+    fn a_long_statement_takes_the_free_room_and_ends_with_a_sentence() {
+        let statement =
+            Item::statement("goals", "Goals", &"Keep it short and plain. ".repeat(99), 200);
+        let items = fit(vec![statement, card("a", 20)], 200, 10);
+        let used: usize = items.iter().map(|item| estimate_tokens(&item.text)).sum();
+        assert!((190..=200).contains(&used) && items[1].is_whole(), "{used}");
+        assert!(items[0].text.ends_with(&format!("plain. {CUT_MARK}\n")), "{}", items[0].text);
     }
 
     #[test]

@@ -69,7 +69,7 @@ impl Injection {
             total += count - (shown - inherited.len());
             candidates.extend(inherited);
         }
-        let mut items = compose::fit(candidates, room, max_cards);
+        let mut items = compose::fit_and_name(&candidates, room, max_cards);
         let left_out = total - items.len();
         items.retain(|item| !given.contains(&item.key) && !given.contains(item.whole_key()));
 
@@ -82,8 +82,15 @@ impl Injection {
                 prompt::close_matches(engine, db, filter, folder, asked, room).await?;
             matches
                 .retain(|m| !given.contains(&m.key) && items.iter().all(|item| item.key != m.key));
-            let cards = items.iter().filter(|item| item.is_card).count();
-            items.extend(compose::fit(matches, room, max_cards - cards));
+            let matches = compose::fit(matches, room, max_cards);
+            items.retain(|item| matches.iter().all(|it| it.key != item.whole_key()));
+            // A standing card gives its place to one that fits the prompt, and is due again later.
+            let cards = items.iter().chain(&matches).filter(|item| item.is_card).count();
+            let standing = items.iter_mut().rev().filter(|item| item.is_card);
+            for item in standing.take(cards.saturating_sub(max_cards)) {
+                *item = item.named().unwrap_or_else(|| item.clone());
+            }
+            items.extend(matches);
         }
         Ok(Self { frame, items, left_out })
     }
@@ -120,6 +127,29 @@ impl Injection {
         [(TIER1_TOKENS, tokens(1)), (TIER2_TOKENS, tokens(2)), (MAX_CARDS, cards)]
             .map(budget)
             .into()
+    }
+
+    /// Says which of the standing items did not fit, and what would make room for them.
+    pub fn warnings(&self, gives_full_content: bool) -> Vec<String> {
+        let shortened = || self.items.iter().filter(|item| item.tier == 1 && !item.is_whole());
+        let cut = shortened().filter(|item| item.is_statement());
+        let mut faults: Vec<String> =
+            cut.map(|item| format!("the text of \"{}\" is cut", item.reason)).collect();
+        let named =
+            shortened().filter(|it| !it.is_statement() && (gives_full_content || !it.is_card));
+        for (count, fate) in [(named.count(), "only named"), (self.left_out, "left out")] {
+            let subject = if count == 1 { "memory is" } else { "memories are" };
+            faults.extend((count > 0).then(|| format!("{count} {subject} {fate}")));
+        }
+        let advice = format!(
+            "Unpin or shorten something, or raise `{}` or `{}`.",
+            TIER1_TOKENS.key, MAX_CARDS.key
+        );
+        let warning = format!(
+            "Not all that every session should be told fits: {}. {advice}",
+            faults.join(", ")
+        );
+        (!faults.is_empty()).then_some(warning).into_iter().collect()
     }
 
     /// Returns the keys by which a hook confirms the items.
@@ -179,7 +209,7 @@ async fn standing(
     }
     let mut seen = HashSet::new();
     rows.retain(|row| seen.insert(row.seq) && !loaded.includes(&row.memory));
-    let total = items.len() + total as usize - (listed - rows.len());
+    let mut total = items.len() + total as usize - (listed - rows.len());
     let mut hints = 0;
     for (MemoryRow { memory, .. }, assessment) in
         staleness::freshest_first(db, folder, Requester::Hook, rows).await?
@@ -188,7 +218,10 @@ async fn standing(
             Memory { selected: true, .. } => "selected",
             Memory { pinned: true, .. } => "pinned",
             Memory { kind: Kind::Convention, .. } => "confirmed convention",
-            _ if hints == TOP_TOOL_HINTS => continue,
+            _ if hints == TOP_TOOL_HINTS => {
+                total -= 1;
+                continue;
+            }
             _ => {
                 hints += 1;
                 "tool hint"

@@ -17,6 +17,7 @@ mod receipt;
 mod relevance;
 mod tool_call;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -143,7 +144,12 @@ async fn recall(briefing: &Briefing, hook: Hook<'_>, may_write: bool) -> Result<
     }
     let mut captured = Captured::default();
     let text = if briefs {
-        let mut injection = brief(briefing, &mut db, hook, prompt, notices).await?;
+        // Past this, words alone must do, or the hook would give nothing at all.
+        let timeout = hook_wait() * 2 / 3;
+        let given = deliveries::given(&mut db, session.seq).await?;
+        let moment = Moment { hook, prompt, given, timeout };
+        let mut injection =
+            brief(&briefing.search, &briefing.team, &mut db, moment, notices).await?;
         briefing.leases.claim(session.seq, &mut injection.items);
         captured.items = injection.keys();
         captured.receipt = receipt::of(event, &injection.items, &injection.text());
@@ -195,39 +201,47 @@ async fn unheard_prompt(
     Ok(None)
 }
 
-async fn brief(
-    briefing: &Briefing,
-    db: &mut Db,
-    Hook { session, event, wait }: Hook<'_>,
+/// A start or a prompt at which a session is briefed.
+struct Moment<'a> {
+    hook: Hook<'a>,
     prompt: Option<String>,
+    /// The keys of the items that the session has been given.
+    given: HashSet<String>,
+    /// How long the search may wait for the embedding model.
+    timeout: Duration,
+}
+
+/// Returns what a session is told at one moment, after the items in `first`. It records nothing.
+async fn brief(
+    search: &SearchEngine,
+    team: &Team,
+    db: &mut Db,
+    Moment { hook: Hook { session, event, wait }, prompt, given, timeout }: Moment<'_>,
     mut first: Vec<Item>,
 ) -> Result<Injection> {
     let project = projects::by_id(db, session.project_id.as_deref()).await?;
     let known = Known {
-        given: deliveries::given(db, session.seq).await?,
+        given,
         loaded: Loaded::by(db, session.project_id.as_deref(), &event.origin).await?,
     };
     let request = prompt.as_deref().and_then(|text| tasks::request(&event.origin, text));
     let words = users_words(&event.origin, prompt.as_deref().unwrap_or_default());
-    // Past this, words alone must do, or the hook would give nothing at all.
-    let timeout = hook_wait() * 2 / 3;
     let asked = (request.as_ref()).map(|request| Asked {
         text: &words,
         request,
-        session: Some(session),
+        session,
         timeout,
         git_timeout: wait / 4,
         loaded: &known.loaded,
     });
     let folder = Some(Path::new(&event.cwd));
     let mut injection =
-        Injection::choose(&briefing.search, db, project.as_ref(), folder, asked, &known).await?;
+        Injection::choose(search, db, project.as_ref(), folder, asked, &known).await?;
     let mut last = Vec::new();
     if project.as_ref().is_none_or(|project| project.profile.context_enabled) {
         if let Some(project) = &project {
             let is_start = matches!(event.body, Body::SessionStart { .. });
-            let notice =
-                team::notice(&briefing.team, db, project, Path::new(&event.cwd), is_start).await?;
+            let notice = team::notice(team, db, project, Path::new(&event.cwd), is_start).await?;
             last.extend(
                 notice.map(|(cards, text)| Item::notice("team", cards as i64, "team cards", &text)),
             );

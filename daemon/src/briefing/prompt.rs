@@ -34,7 +34,7 @@ const LONG_PROMPT_BYTES: usize = 1_000;
 pub struct Asked<'a> {
     pub text: &'a str,
     pub request: &'a Request,
-    pub session: Option<&'a SessionRow>,
+    pub session: &'a SessionRow,
     pub timeout: Duration,
     pub git_timeout: Duration,
     /// What the session's host has loaded by itself.
@@ -49,10 +49,7 @@ impl Asked<'_> {
             Intent::Chore => return Ok(Some(Need::Rules)),
             Intent::FollowUp | Intent::Paste | Intent::Standalone => {}
         }
-        let tasks = match self.session {
-            Some(session) => tasks::story(db, session, tasks::RECENT_TURNS).await?.tasks,
-            None => Vec::new(),
-        };
+        let tasks = tasks::story(db, self.session, tasks::RECENT_TURNS).await?.tasks;
         let opens_task = tasks.last().is_none_or(|task| task.turns.len() == 1);
         let is_first = opens_task && tasks.len() <= 1;
         Ok(Some(match request.intent {
@@ -73,7 +70,8 @@ impl Asked<'_> {
 
     /// Returns whether the memory can be of use to this session at all.
     fn could_use(&self, memory: &Memory) -> bool {
-        let own = self.session.filter(|session| memory.session_id.as_ref() == Some(&session.id));
+        let own =
+            Some(self.session).filter(|session| memory.session_id.as_ref() == Some(&session.id));
         let is_usable = match memory.kind {
             // What is still in the model's context need not be told again.
             Kind::Observation if own.is_some_and(|own| own.compacted_at < Some(memory.created)) => {
@@ -81,7 +79,7 @@ impl Asked<'_> {
             }
             // A session knows what it has settled itself.
             Kind::Conclusion => own.is_none(),
-            Kind::Commit => self.session.is_none_or(|session| memory.created < session.started_at),
+            Kind::Commit => memory.created < self.session.started_at,
             Kind::Observation => question(memory).is_none_or(|asked| {
                 // In another language, a chore shows only as a statement without files.
                 let may_be_chore = asked.intent == Intent::Standalone

@@ -1,4 +1,15 @@
 //! Decides which of the best matches are close enough to be told unasked.
+//!
+//! A match's evidence is its cosine, plus half the share of the prompt's words that it has.
+//!
+//! - A note needs from 0.40 among five notes to 0.66 among 500, since the closest of many is closer
+//!   by chance.
+//! - A conclusion or commit needs 0.70, counting the whole share of the prompt's rare words. A
+//!   word that a tenth of all memories have counts for nothing. All talk in one project sounds
+//!   alike.
+//! - The best reply needs from 0.64 if the project has up to 50 later ones, to 0.86 with 450. The
+//!   quoted sentences must have 30% of the prompt's words. Nobody chose to keep it, and later work
+//!   outdates it.
 
 use ctxmgr_core::api::Kind;
 use ctxmgr_core::details;

@@ -50,6 +50,8 @@ pub struct SignIns {
     root: OnceLock<String>,
     home: Home,
     links: Mutex<Secrets>,
+    /// The links of a demo, which are not used up.
+    lasting_links: Mutex<Secrets>,
     /// These are on disk too, so that a restart signs nobody out.
     browsers: Mutex<Secrets>,
 }
@@ -59,8 +61,8 @@ impl SignIns {
     pub fn load(home: &Home) -> Self {
         let stored = std::fs::read(home.browsers()).unwrap_or_default();
         let browsers = Mutex::new(serde_json::from_slice(&stored).unwrap_or_default());
-        let (url, root, links) = Default::default();
-        Self { url, root, home: home.clone(), links, browsers }
+        let (url, root, links, lasting_links) = Default::default();
+        Self { url, root, home: home.clone(), links, lasting_links, browsers }
     }
 
     /// Derives the dashboard's path from the API's token, so that both are replaced together.
@@ -74,13 +76,21 @@ impl SignIns {
     }
 
     /// Returns the code of a new link, and when that lapses.
-    pub fn invite(&self) -> (String, i64) {
-        lock(&self.links).issue("", LINK_LIFE)
+    pub fn invite(&self, is_lasting: bool) -> (String, i64) {
+        match is_lasting {
+            true => lock(&self.lasting_links).issue("", COOKIE_LIFE),
+            false => lock(&self.links).issue("", LINK_LIFE),
+        }
+    }
+
+    /// Returns whether a demo has printed a link that still works.
+    pub fn is_demo(&self) -> bool {
+        !lock(&self.lasting_links).0.is_empty()
     }
 
     /// Uses up a code and returns a new cookie, unless the code is unknown, old or used.
     pub fn redeem(&self, code: &str) -> Option<String> {
-        if !lock(&self.links).withdraw(code) {
+        if !lock(&self.links).withdraw(code) && !lock(&self.lasting_links).holds(code) {
             return None;
         }
         let mut browsers = lock(&self.browsers);

@@ -1,5 +1,7 @@
 //! Searches memories, and previews the context of a prompt.
 
+use std::path::PathBuf;
+
 use ctxmgr_core::api::*;
 use ctxmgr_core::limits::TURN_TEXT_BYTES;
 use ctxmgr_core::{details, text, time};
@@ -60,5 +62,13 @@ pub async fn preview(scope: &Scope<'_>, db: &mut Db, op: PreviewContext) -> Resu
     if let (None, Some(project), Some(folder)) = (&op.project, &project, &scope.folder) {
         scope.ops.background.catch_up(&project.id, folder, REQUEST_TIMEOUT).await;
     }
-    preview::of(&scope.ops.search, db, project, scope.folder.as_deref(), &op.prompt).await
+    // A session of another project would start in that project's folder.
+    let own = scope.project(db, None).await?.map(|own| own.id);
+    let other = project.as_ref().filter(|project| Some(&project.id) != own.as_ref());
+    let folder = match other {
+        Some(other) => other.root_paths.first().map(PathBuf::from),
+        None => scope.folder.clone(),
+    };
+    let sources = (&*scope.ops.search, &*scope.ops.team);
+    preview::of(sources, db, project, &folder.unwrap_or_default(), &op.prompt).await
 }

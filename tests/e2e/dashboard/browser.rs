@@ -98,15 +98,30 @@ fn messages_reach_the_chosen_agent() {
 }
 
 #[test]
-fn the_context_preview_is_what_the_cli_prints() {
-    play(&stocked(), "work.js", "context");
+fn the_context_preview_is_what_the_hooks_give() {
+    play(&stocked(), "settings.js", "context");
+}
+
+#[test]
+fn saving_the_context_leaves_what_was_changed_elsewhere() {
+    play(&stocked(), "settings.js", "untouched");
+}
+
+#[test]
+fn an_error_is_in_plain_words_and_goes_with_its_cause() {
+    play(&stocked(), "settings.js", "errors");
+}
+
+#[test]
+fn a_wide_table_scrolls_by_itself() {
+    play(&stocked(), "settings.js", "table");
 }
 
 #[test]
 fn a_setting_is_changed_beside_its_comments() {
     let scene @ (world, _) = &stocked();
     world.write_config("# Small model.\nmaxKnowledgeCardsInContext = 4 # for now\n");
-    play(scene, "work.js", "settings");
+    play(scene, "settings.js", "settings");
 }
 
 #[test]

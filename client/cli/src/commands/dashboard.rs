@@ -17,7 +17,7 @@ pub struct DashboardArgs {
 
 /// Runs `ctxmgr dashboard`.
 pub fn run(args: DashboardArgs, store: &Store, json: bool) -> Result<Report> {
-    let link = store.run(&GetSignInLink {})?;
+    let link = store.run(&GetSignInLink::default())?;
     if args.print || json {
         return Report::new(&link, &link.url);
     }

@@ -11,6 +11,7 @@ mod daemon;
 mod dashboard;
 mod export;
 mod forget;
+pub mod help;
 mod instructions;
 mod learn;
 mod logs;

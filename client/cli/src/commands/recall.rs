@@ -90,10 +90,16 @@ fn describe(hit: &Hit) -> String {
 /// Runs `ctxmgr context`.
 pub fn context(ContextArgs { prompt, project }: ContextArgs, store: &Store) -> Result<Report> {
     let context = store.run(&PreviewContext { project, prompt: sentence(&prompt) })?;
-    if context.text.is_empty() {
+    if context.is_off {
+        let text =
+            "Injection is off in this project. `ctxmgr project update --context on` turns it on.";
+        return Report::new(&context, text);
+    } else if context.text.is_empty() {
         return Report::new(&context, "Nothing would be injected.");
     }
     let rows = context.items.iter().map(|i| [i.id.clone(), i.tier.to_string(), i.reason.clone()]);
     let reasons = layout::table(["ID", "TIER", "REASON"], rows, "");
-    Report::new(&context, format!("{}\n\n{reasons}", context.text.trim_end()))
+    let warnings = context.warnings.iter().map(|warning| format!("warning: {warning}"));
+    let text = format!("{}\n\n{reasons}", context.text.trim_end());
+    Ok(Report::new(&context, text)?.with_warnings(warnings))
 }

@@ -55,9 +55,8 @@ pub fn run(args: DemoArgs, json: bool) -> Result<Report> {
 
 fn show(args: &DemoArgs, json: bool, scratch: &mut Scratch, ending: &Ending) -> Result<()> {
     let told = replay::play(scratch, ending)?;
-    let link = (!args.no_dashboard)
-        .then(|| scratch.client().run(&Caller::default(), &GetSignInLink {}))
-        .transpose()?;
+    let new_link = |lasting| scratch.client().run(&Caller::default(), &GetSignInLink { lasting });
+    let link = (!args.no_dashboard).then(|| new_link(true)).transpose()?;
     let home = scratch.home().root().to_string_lossy().into_owned();
     let document = if json {
         let (url, home) = link.as_ref().map(|link| (&link.url, home)).unzip();
@@ -67,10 +66,11 @@ fn show(args: &DemoArgs, json: bool, scratch: &mut Scratch, ending: &Ending) -> 
         text::printable(&(story(&told, output::is_terminal()) + &invitation.unwrap_or_default()))
     };
     let is_read = output::print(document.as_bytes())?;
-    if let Some(link) = link.filter(|_| is_read) {
+    if link.is_some() && is_read {
+        // Other users can read a browser's command line, so it gets a link that works once.
         if !args.print
             && !json
-            && let Err(cause) = browser::open(&link.url)
+            && let Err(cause) = browser::open(&new_link(false)?.url)
         {
             let notice = format!("No browser could be opened ({cause}), so use the link above.\n");
             output::print(notice.as_bytes())?;
@@ -106,9 +106,15 @@ fn folded(line: &str, width: usize) -> Vec<String> {
 }
 
 fn invitation(url: &str, home: &str) -> String {
+    let home = home.replace('\'', if cfg!(windows) { "''" } else { r"'\''" });
+    // Without the second variable, a command after the demo's end would start a daemon there.
+    let variables = match cfg!(windows) {
+        true => format!("$env:CONTEXTMANAGER_HOME='{home}'; $env:CONTEXTMANAGER_AUTOSTART=0;"),
+        false => format!("CONTEXTMANAGER_HOME='{home}' CONTEXTMANAGER_AUTOSTART=0"),
+    };
     format!(
-        "\nThe dashboard of this day, by a link that works once:\n  {url}\n\
-         `ctxmgr pulse --project shop` and its like see it with CONTEXTMANAGER_HOME at:\n  {home}\n\
+        "\nThe dashboard of this day:\n  {url}\n\
+         To try the commands on it, in another terminal:\n  {variables} ctxmgr recap --project shop\n\
          Press Enter to end the demo and remove all of it.\n"
     )
 }

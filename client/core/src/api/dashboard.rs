@@ -7,7 +7,11 @@ use super::operation;
 
 /// Makes a link that signs one browser in, once.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct GetSignInLink {}
+#[serde(default)]
+pub struct GetSignInLink {
+    /// The link works any number of times, until the daemon stops. This is for a demo.
+    pub lasting: bool,
+}
 operation!(GetSignInLink, "sign-in-link" -> SignInLink);
 
 /// The result of [`GetSignInLink`].

@@ -77,6 +77,12 @@ pub struct Context {
     pub tokens: u32,
     #[serde(default)]
     pub budgets: Vec<Budget>,
+    /// What every session should be told, and does not fit.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// The project has injection switched off.
+    #[serde(default, rename = "isOff")]
+    pub is_off: bool,
 }
 
 /// A token budget, and how much of it was used.

@@ -1,9 +1,9 @@
-//! Reads and edits `config.toml`.
+//! Reads `config.toml`.
 
 use std::{fs, io, ops::Range};
 
 use serde_json::{Value, json};
-use toml_edit::{Document, DocumentMut, Item, TableLike};
+use toml_edit::{Document, Item, TableLike};
 
 use super::exclusions::{self, Exclusions};
 use super::{
@@ -17,17 +17,17 @@ use crate::{Error, ErrorKind, Home, Result, text};
 const MAX_BYTES: u64 = 256 << 10;
 const MAX_SKIPPED_LINES: usize = 20;
 
-fn problem(line: usize, cause: impl std::fmt::Display) -> Error {
+pub(super) fn problem(line: usize, cause: impl std::fmt::Display) -> Error {
     let hint = "Correct it; `ctxmgr config check` checks the file.";
     Error::new(ErrorKind::Config, format!("config.toml line {line}: {cause}"), hint)
 }
 
-fn line_of(source: &str, span: Option<Range<usize>>) -> usize {
+pub(super) fn line_of(source: &str, span: Option<Range<usize>>) -> usize {
     let at = span.map_or(0, |span| span.start).min(source.trim_end().len());
     1 + memchr::memchr_iter(b'\n', &source.as_bytes()[..at]).count()
 }
 
-fn read(home: &Home) -> Result<Vec<u8>> {
+pub(super) fn read(home: &Home) -> Result<Vec<u8>> {
     let path = home.config();
     match fs::metadata(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
@@ -113,7 +113,7 @@ fn collect(table: &dyn TableLike, prefix: &str, line_ends: &[usize], settings: &
     }
 }
 
-fn checked(setting: &Setting, item: &Item) -> Result<Value> {
+pub(super) fn checked(setting: &Setting, item: &Item) -> Result<Value> {
     let value = match setting.shape {
         Shape::Number { min, max, .. } => {
             item.as_integer().filter(|number| (min..=max).contains(number)).map(Value::from)
@@ -150,110 +150,9 @@ fn switch(word: &str) -> Option<bool> {
     }
 }
 
-/// Sets a key, or with `None` returns it to its default. The rest of the file is kept as it is.
-/// `value` is TOML; a list setting also takes one bare entry, and a text needs no quotes.
-pub fn set(home: &Home, key: &str, value: Option<&str>) -> Result<()> {
-    let setting = find(key)?;
-    let value = value.map(|value| toml_value(setting, value)).transpose()?;
-    let bytes = read(home)?;
-    let source = text::decode(&bytes);
-    let mut document = source
-        .parse::<DocumentMut>()
-        .map_err(|error| problem(line_of(&source, error.span()), error.message()))?;
-    if !replace(document.as_table_mut(), "", setting, value.as_ref())
-        && let Some(value) = value
-    {
-        insert(document.as_table_mut(), setting.key, value)?;
-    }
-
-    let mut edited = document.to_string();
-    if source.contains("\r\n") {
-        edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    let edited = text::encode(&edited, text::byte_order_mark(&bytes));
-    home.ensure()?;
-    // Dotfile managers make this file a link.
-    Home::write_file(&crate::repository::real_path(&home.config()), edited)
-}
-
-fn toml_value(setting: &Setting, given: &str) -> Result<toml_edit::Value> {
-    let value = match (given.trim().parse::<toml_edit::Value>(), &setting.shape) {
-        (Ok(value), Shape::Number { .. }) => value,
-        (parsed, Shape::Switch { .. } | Shape::Choice { .. } | Shape::Text { .. }) => {
-            let word = parsed.ok().filter(|text| text.is_str()).unwrap_or_else(|| given.into());
-            return Ok(match checked(setting, &Item::Value(word))? {
-                Value::Bool(is_on) => is_on.into(),
-                text => text.as_str().unwrap_or_default().into(),
-            });
-        }
-        (Ok(list), _) if list.as_array().is_some_and(|list| list.iter().all(|e| e.is_str())) => {
-            list
-        }
-        _ => toml_edit::Value::from_iter([given]),
-    };
-    let entries = checked(setting, &Item::Value(value.clone()))?;
-    let entries: Vec<String> = serde_json::from_value(entries).unwrap_or_default();
-    let fault = match setting.shape {
-        Shape::Patterns => Redactor::new(&entries).err().map(|error| error.message),
-        Shape::Globs => entries.iter().find_map(|pattern| exclusions::globs(pattern).err()),
-        _ => None,
-    };
-    if let Some(cause) = fault {
-        return Err(Error::new(
-            ErrorKind::Config,
-            format!("`{}`: {cause}", setting.key),
-            "Correct the pattern.",
-        ));
-    }
-    Ok(value)
-}
-
-/// Changes or removes the setting under each name that it has in the file. False if it has none.
-fn replace(
-    table: &mut dyn TableLike,
-    prefix: &str,
-    setting: &Setting,
-    value: Option<&toml_edit::Value>,
-) -> bool {
-    let names: Vec<String> = table.iter().map(|(name, _)| name.to_owned()).collect();
-    let mut found = false;
-    for name in names {
-        let (key, Some(item)) = (format!("{prefix}{name}"), table.get_mut(&name)) else { continue };
-        if let Some(inner) = item.as_table_like_mut() {
-            found |= replace(inner, &format!("{key}."), setting, value);
-        } else if find(&key).is_ok_and(|named| named.key == setting.key) {
-            found = true;
-            match (value.cloned(), item.as_value_mut()) {
-                (Some(mut value), Some(old)) => {
-                    *value.decor_mut() = old.decor().clone();
-                    *old = value;
-                }
-                (Some(value), None) => *item = Item::Value(value),
-                (None, _) => drop(table.remove(&name)),
-            }
-        }
-    }
-    found
-}
-
-fn insert(table: &mut dyn TableLike, key: &str, value: toml_edit::Value) -> Result<()> {
-    let Some((section, rest)) = key.split_once('.') else {
-        table.insert(key, Item::Value(value));
-        return Ok(());
-    };
-    let spelled = table.iter().map(|(name, _)| name).find(|name| is_same_word(name, section));
-    let name = spelled.unwrap_or(section).to_owned();
-    let inner = table.entry(&name).or_insert(toml_edit::table()).as_table_like_mut();
-    let not_a_table = || {
-        let message = format!("`{name}` in config.toml is not a table");
-        Error::new(ErrorKind::Config, message, "Remove that line.")
-    };
-    insert(inner.ok_or_else(not_a_table)?, rest, value)
-}
-
 #[cfg(test)]
 mod tests {
-    use super::super::{MAX_CARDS, TIER1_TOKENS, TIER2_TOKENS};
+    use super::super::{MAX_CARDS, TIER1_TOKENS};
     use super::*;
 
     #[test]
@@ -273,17 +172,5 @@ mod tests {
         assert!(messages.iter().zip(expected).all(|(m, e)| m.starts_with(e)), "{messages:?}");
         assert_eq!((settings.number(&TIER1_TOKENS), settings.number(&MAX_CARDS)), (200, 10));
         assert_eq!(settings.redactor.text("see ACME-12"), "see [redacted]");
-    }
-
-    #[test]
-    fn an_edit_keeps_comments_marks_and_line_ends() {
-        let folder = tempfile::tempdir().unwrap();
-        let home = Home::at(folder.path());
-        let file =
-            |n| format!("\u{FEFF}# mine\r\n[intelligence]\r\nTier2MaxTokens = {n} # low\r\n");
-        fs::write(home.config(), file(150)).unwrap();
-        set(&home, TIER2_TOKENS.key, Some("250")).unwrap();
-        assert!(set(&home, TIER2_TOKENS.key, Some("5")).is_err());
-        assert_eq!(fs::read_to_string(home.config()).unwrap(), file(250));
     }
 }

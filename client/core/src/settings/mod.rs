@@ -1,5 +1,7 @@
 //! Defines the settings of `config.toml`, and holds their current values.
 
+mod comments;
+mod edit;
 mod exclusions;
 mod file;
 mod learning;
@@ -8,8 +10,9 @@ use serde_json::{Value, json};
 
 use crate::redact::Redactor;
 use crate::{Error, ErrorKind, Result};
+pub use edit::{set, set_all};
 pub use exclusions::Exclusions;
-pub use file::{load, set};
+pub use file::load;
 pub use learning::*;
 
 /// The type of a setting, with its default and its range.
@@ -134,7 +137,7 @@ pub const READ_HOST_NOTES: Setting = Setting {
 pub const LOCAL_PROJECTS: Setting = Setting {
     key: "sync.localProjects",
     shape: Shape::Names,
-    description: "Projects that sync neither sends nor receives",
+    description: "Projects that sync neither sends nor receives, by name or folder",
 };
 
 /// Every setting, in the order in which they are listed.

@@ -59,29 +59,30 @@ fn cookie(app: &App, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
 struct SignedOut<'a> {
     heading: &'static str,
     nonce: &'a str,
+    is_demo: bool,
 }
 
 /// Returns the signed-out page. It has its own styles, since the style sheet needs a sign-in too.
-fn closed(heading: &'static str) -> Response {
+fn closed(app: &App, heading: &'static str) -> Response {
     let nonce = &ids::random_hex(16);
     let policy = format!(
         "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; img-src data:; \
          frame-ancestors 'none'"
     );
-    let page = Html(SignedOut { heading, nonce }.to_string());
+    let page = Html(SignedOut { heading, nonce, is_demo: app.ops.sign_ins.is_demo() }.to_string());
     (StatusCode::UNAUTHORIZED, [(CONTENT_SECURITY_POLICY, policy)], page).into_response()
 }
 
 /// Returns the signed-out page if the request accepts HTML.
-pub fn signed_out(headers: &HeaderMap) -> Option<Response> {
+pub fn signed_out(app: &App, headers: &HeaderMap) -> Option<Response> {
     let accept = headers.get(ACCEPT)?.to_str().ok()?;
-    accept.contains("text/html").then(|| closed("You are not signed in"))
+    accept.contains("text/html").then(|| closed(app, "You are not signed in"))
 }
 
 /// Exchanges a link's code for a cookie. A used or old code is refused.
 pub async fn sign_in(headers: HeaderMap, request: PageRequest) -> Response {
     let Some(value) = request.app.ops.sign_ins.redeem(request.text("code")) else {
-        return closed("This link has been used or is too old");
+        return closed(&request.app, "This link has been used or is too old");
     };
     let overview = format!("{}/", request.root());
     let cookie = cookie(&request.app, &value, COOKIE_LIFE / 1000);

@@ -31,6 +31,21 @@ fn title(budget: &Budget) -> &'static str {
     }
 }
 
+/// Returns what each field of the form holds when the page is made. A ticked box sends `on`.
+fn values(profile: &Profile) -> [(&'static str, String); 8] {
+    let ticked = |is_on: bool| if is_on { "on" } else { "" }.to_owned();
+    [
+        ("instruction", profile.custom_instruction.clone()),
+        ("goals", profile.goals.clone()),
+        ("conventions", profile.conventions.clone()),
+        ("files", profile.key_files.join("\n")),
+        ("enabled", ticked(profile.context_enabled)),
+        ("about", ticked(profile.include_project_context)),
+        ("full", ticked(profile.include_full_content)),
+        ("once", ticked(profile.one_shot_mode)),
+    ]
+}
+
 async fn previewed(request: &PageRequest, project: Option<String>) -> Outcome<Preview<'_>> {
     let prompt = request.text("prompt").to_owned();
     Ok(Preview { request, context: request.run(&PreviewContext { project, prompt }).await? })
@@ -54,22 +69,27 @@ pub async fn preview(request: PageRequest) -> Outcome {
     render(previewed(&request, request.project()).await?)
 }
 
-/// Saves the project's profile from the form, or restores one of its former texts.
+/// Saves the fields of the project's profile that were changed, or restores one of its former texts.
 pub async fn save(request: PageRequest) -> Outcome {
     if let Some(number) = request.parsed("restore") {
         request.run(&RestoreProjectText { project: request.project(), number }).await?;
         return Ok(request.done("Restored."));
     }
-    let ticked = |name| Some(request.filled(name).is_some());
+    // A field that was not touched may have been changed elsewhere since the page was made.
+    let changed = |name: &str| match request.sent(&format!("was-{name}")) {
+        Some(was) => Some(request.text(name).to_owned()).filter(|now| *now != was),
+        None => request.sent(name),
+    };
+    let ticked = |name| changed(name).map(|value| !value.is_empty());
     let lines = |text: String| {
         text.lines().map(str::trim).filter(|line| !line.is_empty()).map(Into::into).collect()
     };
     let update = UpdateProject {
         project: request.project(),
-        goals: request.sent("goals"),
-        conventions: request.sent("conventions"),
-        custom_instruction: request.sent("instruction"),
-        key_files: request.sent("files").map(lines),
+        goals: changed("goals"),
+        conventions: changed("conventions"),
+        custom_instruction: changed("instruction"),
+        key_files: changed("files").map(lines),
         context_enabled: ticked("enabled"),
         include_full_content: ticked("full"),
         include_project_context: ticked("about"),

@@ -39,6 +39,25 @@ fn fields(encoded: &[u8]) -> Vec<(String, String)> {
     form_urlencoded::parse(encoded).into_owned().map(field).collect()
 }
 
+/// Rewords a message that starts with the name of an operation's argument, which no page shows.
+fn in_plain_words(message: &str) -> String {
+    let named = message.strip_prefix('`').and_then(|rest| rest.split_once("` is "));
+    let Some((name, fault)) = named else { return message.to_owned() };
+    let subject = match name {
+        "into" => "card to merge into",
+        "words" => "rule's text",
+        "what" => "decision",
+        "why" => "reason",
+        "sessionId" => "session",
+        "toolName" => "tool",
+        "content" | "title" | "message" | "pattern" | "project" | "name" | "folder" | "limit" => {
+            name
+        }
+        _ => return message.to_owned(),
+    };
+    format!("the {subject} is {fault}")
+}
+
 impl FromRequest<Arc<App>> for PageRequest {
     type Rejection = Refusal;
 
@@ -123,7 +142,7 @@ impl PageRequest {
     pub async fn run<O: Operation>(&self, operation: &O) -> Outcome<O::Output> {
         self.attempt(operation).await.map_err(|error| {
             self.app.services.report(&error);
-            self.fail(error.0)
+            self.fail(Error { message: in_plain_words(&error.0.message), ..error.0 })
         })
     }
 

@@ -1,4 +1,4 @@
-//! The page that edits `config.toml`, with one form for each setting.
+//! The page that edits `config.toml`.
 
 use askama::Template;
 use ctxmgr_core::Error;
@@ -70,24 +70,47 @@ pub async fn page(request: PageRequest) -> Outcome {
     render(Page { shell, groups, problems: current.problems.clone(), path, learning })
 }
 
-/// Sets or resets one setting. Fails if the value is invalid or the setting needs a terminal.
-pub async fn save(request: PageRequest) -> Outcome {
-    let setting = settings::find(request.text("key")).map_err(|error| request.fail(error))?;
+/// Returns the change that a field asks for, in which `None` is the default. Fails if the setting is
+/// unknown or needs a terminal.
+fn change(
+    request: &PageRequest,
+    key: &str,
+    given: &str,
+) -> Outcome<(&'static str, Option<String>)> {
+    let setting = settings::find(key).map_err(|error| request.fail(error))?;
     if needs_terminal(setting) {
         let message = format!("a page cannot change `{}`", setting.key);
         let hint = format!("Run `ctxmgr config set {} VALUE`.", setting.key);
         return Err(request.refuse(&message, &hint));
     }
-    let given = request.filled("value").filter(|_| !request.is("action", "reset"));
-    let value = given.map(|given| match setting.shape {
+    let value = match setting.shape {
+        // A JSON list of strings is a TOML one too.
         Shape::Patterns | Shape::Globs | Shape::Names => {
-            // A JSON list of strings is a TOML one too.
             Value::from_iter(given.lines().map(str::trim).filter(|line| !line.is_empty()))
                 .to_string()
         }
-        _ => given,
-    });
-    settings::set(&request.app.services.home, setting.key, value.as_deref())
+        _ => given.to_owned(),
+    };
+    Ok((setting.key, Some(value).filter(|_| !given.trim().is_empty())))
+}
+
+/// Resets one setting, or else saves all that were changed. If one is invalid, none is saved.
+pub async fn save(request: PageRequest) -> Outcome {
+    let reset = request.filled("reset");
+    let changes: Vec<_> = match &reset {
+        Some(key) => vec![change(&request, key, "")?],
+        None => {
+            let mut shown = request.all("was");
+            let fields = request.all("key").zip(request.all("value"));
+            let changed = fields.filter(|(_, value)| shown.next() != Some(*value));
+            changed.map(|(key, value)| change(&request, key, value)).collect::<Outcome<_>>()?
+        }
+    };
+    if changes.is_empty() {
+        return Ok(request.done("Nothing was changed."));
+    }
+    settings::set_all(&request.app.services.home, &changes)
         .map_err(|error| request.fail(Error::invalid(error.message, error.hint)))?;
-    Ok(request.done(if value.is_some() { "Saved." } else { "Back to its default." }))
+    let saved = format!("Saved {}.", changes.len().counted("setting", "settings"));
+    Ok(request.done(if reset.is_some() { "Back to its default." } else { &saved }))
 }

@@ -71,7 +71,7 @@ async fn admit(
         request.extensions_mut().insert(browser);
         return next.run(request).await;
     }
-    let refusal = dashboard::signed_out(request.headers()).unwrap_or_else(|| {
+    let refusal = dashboard::signed_out(&app, request.headers()).unwrap_or_else(|| {
         let hint = "Send `Authorization: Bearer` with the `token` file from ContextManager's home. \
                     For a browser, run `ctxmgr dashboard`.";
         DaemonError(Error::new(ErrorKind::Unauthorized, "the token is missing or wrong", hint))
