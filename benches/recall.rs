@@ -1,6 +1,14 @@
 //! How well search and injection find the right memories.
-//! `cargo bench --bench recall -- FOLDER`, where each subfolder is a set; docs/benchmarks.md has
-//! the format. Without the model, it measures search by words.
+//! `cargo bench --bench recall -- FOLDER`, where each subfolder is a set. Without the model, it
+//! measures search by words.
+//!
+//! A set has two JSON Lines files.
+//!
+//! - `corpus.jsonl` has `id`, `group` (its project), `title`, `text`, and optionally `time` and
+//!   `session`. A record with a session is stored as an observation, and any other as a card.
+//! - `queries.jsonl` has `group`, `query`, `relevant` (ids) and `kind`. With no relevant id, a
+//!   `kind` of `none-everyday` or `none-other-project` picks its column, and any other counts as on
+//!   topic.
 
 #[cfg(target_os = "linux")]
 #[path = "../tests/e2e/support/mod.rs"]

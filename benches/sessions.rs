@@ -1,5 +1,14 @@
 //! What agents are told on real sessions.
-//! `cargo bench --bench sessions -- FOLDER [LOG | --rules]`; docs/benchmarks.md has the formats.
+//! `cargo bench --bench sessions -- FOLDER [LOG | --rules]`.
+//!
+//! A scratch home imports the transcripts. Their events are then sent to a new daemon in order of
+//! time, as if all had run in one project. They get the time of the replay, and files hold stand-in
+//! text.
+//!
+//! - `FOLDER/transcripts/` has any host's transcripts, plain or packed by gzip.
+//! - `FOLDER/commits.jsonl`, or `.jsonl.gz`, may have a line for each commit, with `time` in Unix
+//!   seconds, `message` and `files`.
+//! - `LOG` is given a line for each start, compaction, prompt and other answered event.
 
 #[cfg(target_os = "linux")]
 #[path = "../tests/e2e/support/mod.rs"]

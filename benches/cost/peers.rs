@@ -1,6 +1,16 @@
 //! Other memory tools, each on a new store in network and process namespaces of its own.
 //!
 //! This program runs itself again inside them, so nothing that a peer starts can outlive it.
+//!
+//! context-mode runs on Bun, which starts faster than the Node of its own hook file. claude-mem
+//! runs with a scripted model and without Chroma, so it is searched by titles. It takes over 500
+//! MB, and is measured only if you install it:
+//!
+//! ```sh
+//! npm install --prefix target/claude-mem --ignore-scripts claude-mem@13.25.3
+//! cd target/claude-mem/node_modules/claude-mem/plugin
+//! npm install --ignore-scripts --legacy-peer-deps
+//! ```
 
 mod claude_mem;
 mod context_mode;
@@ -84,7 +94,7 @@ pub fn report(options: &Options, work: &Workload, ours: [Timing; 2]) {
         compare("claude-mem", Peer::ClaudeMem, plugin, options.few_runs(), Target::None);
     } else {
         let folder = options.claude_mem.display();
-        table::note("claude-mem", &format!("SKIPPED: not in {folder}; see docs/benchmarks.md"));
+        table::note("claude-mem", &format!("SKIPPED: not in {folder}; see benches/cost/peers.rs"));
     }
 }
 

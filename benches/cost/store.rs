@@ -1,4 +1,10 @@
 //! The one store that grows from size to size, and its copies under `--keep`.
+//!
+//! It is one project, which is the worst case, since a search can leave nothing out. Sessions of 20
+//! to 60 turns are spread over half a year, and a turn is a prompt, eight tool calls and a reply. A
+//! tenth of the memories are cards and decisions. At each size the model embeds 200 memories, and
+//! the others get noisy copies of those vectors. A scan therefore costs what it would with real
+//! ones, but what it finds says nothing about recall.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -1,4 +1,10 @@
 //! Works out which of a session's tests, builds and lints still fail.
+//!
+//! After files, packages or services have been changed, a failure is told as "failed before the
+//! last edits, and has not been seen to pass since". It is dropped at the next commit, after three
+//! more passes of its kind, or when the session ends on a reply that admits no failure. Checking
+//! out other code drops it at once. Edits of Markdown do not count, and edits and commits made
+//! outside an agent are not seen.
 
 use std::path::Path;
 

@@ -1,4 +1,20 @@
 //! Works out which project a folder belongs to.
+//!
+//! A folder is matched in this order.
+//!
+//! 1. A root that was set for a subfolder of the repository.
+//! 2. The same `.git` folder, known by inode and birth time even after a move; or the same path
+//!    with the same remote or first commit.
+//! 3. The remote or first commit of a clone whose path is gone. A different remote means a fork,
+//!    which is another project.
+//! 4. A root that was set for the repository, or the plain folder that it was made in, unless that
+//!    folder has been deleted and made again.
+//! 5. The remote of any known clone. Remotes are compared after `insteadOf` and the aliases in
+//!    `~/.ssh/config`.
+//! 6. A project that has the name of its folder, and no folder yet.
+//!
+//! A repository in the home folder does not count. Git is asked only about a repository that is not
+//! on record, and for a hook that happens before the write transaction.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

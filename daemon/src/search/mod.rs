@@ -1,4 +1,13 @@
 //! Finds the memories that match a text, by its words and by its embedding.
+//!
+//! 1. The word index ranks by BM25 over any of the rarest 32 terms. A title counts double, and the
+//!    turns next to an observation half.
+//! 2. The query is compared with every vector in the project, at four bits a dimension. The
+//!    nearest, and the best by words, are then compared at eight. Half of a memory's similarity to
+//!    the project's mean is taken off, so that a text that is a little like everything does not
+//!    always turn up.
+//! 3. Both scores are measured in standard deviations and added, 0.4 for words and 0.6 for meaning.
+//! 4. An observation moves a third of the way towards the best one of its session.
 
 pub mod embeddings;
 mod fusion;

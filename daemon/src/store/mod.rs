@@ -2,6 +2,19 @@
 //!
 //! A row's `seq` is its integer key, and times are milliseconds since the epoch. Every query fails
 //! if SQLite does, so the comments name only other failures.
+//!
+//! There is one writer, one reader for the indexer, and two pools of readers: one for hooks and
+//! background work, and one for operations. A reader in either pool may wait for the indexer, which
+//! is why the indexer has its own.
+//!
+//! Hooks go first. Imports, the queue, indexing and embedding take the writer between hooks, and an
+//! import gives it up when one waits. An unbroken stream of hooks therefore slows an import several
+//! times over. Forgetting, `reindex` and rewriting the file do keep the writer. A hook that has not
+//! got it within two fifths of its wait is answered from the readers, without mail, and its shim
+//! queues the event. The same happens while git is slow to describe a new repository.
+//!
+//! The write-ahead log is copied into the database beside the writer, and is emptied when the
+//! daemon stops or something is erased.
 
 pub mod activity;
 pub mod agents;

@@ -13,7 +13,7 @@ const SETTINGS: &str = include_str!("../../../docs/settings.md");
 const OPTION_GROUPS: [&str; 4] = ["FIELD", "FILTER", "OPTION", "SELECTOR"];
 
 /// Returns the text in which `page` gives the options of the command `name`, or `None` if the page
-/// does not show that command. Other commands' rows and the examples do not count.
+/// does not show that command. Other commands' lines and the examples do not count.
 fn options_text(page: &str, name: &str, subcommands: &[&str]) -> Option<String> {
     let is_usage = |code: &&str| {
         let mut words = code.split(' ');
@@ -23,21 +23,19 @@ fn options_text(page: &str, name: &str, subcommands: &[&str]) -> Option<String> 
     let mut found: Option<String> = None;
     for section in page.split("\n## ") {
         let lines: Vec<&str> = section.split("```").step_by(2).flat_map(str::lines).collect();
-        let definitions =
-            lines.iter().filter(|line| line.trim_start_matches("| ").starts_with("`ctxmgr"));
-        let heads = definitions.filter_map(|line| line.split("` | ").next());
-        let usages: Vec<&str> = heads.flat_map(|head| head.split('`')).filter(is_usage).collect();
+        let (definitions, prose): (Vec<&str>, Vec<&str>) =
+            lines.iter().partition(|line| line.starts_with("- `ctxmgr"));
+        let usages: Vec<&str> =
+            definitions.iter().flat_map(|line| line.split('`')).filter(is_usage).collect();
         if usages.is_empty() {
             continue;
         }
         let has_group =
             usages.iter().any(|usage| OPTION_GROUPS.iter().any(|it| usage.contains(it)));
-        let shared =
-            lines.iter().filter(|line| !line.starts_with("| `ctxmgr")).filter_map(|line| {
-                let for_all =
-                    line.split_once(" takes `").and_then(|(_, rest)| rest.split('`').next());
-                if has_group { Some(*line) } else { for_all }
-            });
+        let shared = prose.iter().filter_map(|line| {
+            let for_all = line.split_once(" takes `").and_then(|(_, rest)| rest.split('`').next());
+            if has_group { Some(*line) } else { for_all }
+        });
         let text = usages.iter().copied().chain(shared).flat_map(|part| [part, " "]);
         found.get_or_insert_default().extend(text);
     }
@@ -86,8 +84,7 @@ fn an_option_is_missed_even_if_other_commands_have_it() {
 #[test]
 fn every_tool_and_argument_is_documented() {
     for tool in catalogue::TOOLS {
-        // The last, because `getCard` is a mode of `ctx` too.
-        let row = TOOLS.lines().rfind(|line| line.starts_with(&format!("| `{}`", tool.name)));
+        let row = TOOLS.lines().find(|line| line.starts_with(&format!("- `{}`", tool.name)));
         let row = row.unwrap_or_else(|| panic!("docs/tools.md lacks {}", tool.name));
         for argument in (tool.schema)()["properties"].as_object().unwrap().keys() {
             assert!(row.contains(&format!("`{argument}`")), "{} lacks {argument}", tool.name);

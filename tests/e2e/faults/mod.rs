@@ -1,6 +1,16 @@
 //! Nothing acknowledged is lost or repeated, whatever happens to the daemon, the disk or the clock.
 //!
-//! `docs/benchmarks.md` has the method and the commands for the long forms.
+//! A write is acknowledged when its hook exits with nothing on standard error, or its save is
+//! answered as stored or queued. It must then be there exactly once, and any other write at most
+//! once. A hook's own time is that by the clock, less its wait for a processor.
+//! `CONTEXTMANAGER_TEST_SEED` fixes what the agents do and when each fault strikes. The long forms
+//! are:
+//!
+//! ```sh
+//! cargo build --release && export CONTEXTMANAGER_TEST_PROGRAMS=target/release
+//! CONTEXTMANAGER_TEST_REST_MS=1200 cargo test --test e2e a_thousand_kills -- --ignored --nocapture
+//! cargo test --test e2e faults::soak -- --ignored --nocapture
+//! ```
 
 mod audit;
 mod clock;

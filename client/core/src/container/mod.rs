@@ -2,6 +2,17 @@
 //!
 //! Everything is stored under its *outside* path, which is the one on the machine. A program in a
 //! container works those out from its mounts, and respells what it sends.
+//!
+//! Containers and the machine tell each other these things through `containers/` in the home.
+//!
+//! - `outside.json` has the machine's mounts, against which a container matches its own.
+//! - `views/` has each container's `View`, so that an exclusion is tried on every spelling of a path.
+//! - `*.repository` describes a repository for a daemon that cannot see it.
+//! - `*.running` is locked while an agent in another PID namespace runs.
+//!
+//! A process is named by its pid, start time and PID namespace, and is looked up only from that
+//! namespace. At its start the daemon deletes the views, repositories and free locks that are a
+//! week old. Clients renew theirs before that.
 
 mod outside;
 mod respell;

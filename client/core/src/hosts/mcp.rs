@@ -1,4 +1,9 @@
 //! Tells an MCP server which host, session and project a request comes from.
+//!
+//! Some hosts give hooks and servers no common call id. A call is matched to the `BeforeTool` or
+//! `PreToolUse` event of the last 30 minutes that has the same tool and folder, preferring equal
+//! arguments and then the latest. With no such event it belongs to the host's only session there
+//! that is in the middle of a turn, or to none.
 
 use serde_json::{Map, Value};
 

@@ -3,6 +3,12 @@
 //! All that is known of one host is in its own folder, which declares a [`Host`]. Those folders are
 //! private, so other code works from the declaration alone. The public modules define the parts of
 //! a declaration, and the code that all hosts share.
+//!
+//! Copilot CLI, VS Code and Cursor can run the hooks in Claude Code's settings. VS Code also runs
+//! Copilot CLI's, and Codex and Qwen Code run a Claude Code plugin's. So the shim tells the host
+//! from the payload, takes the event's name from there too, and answers in that host's form. The
+//! host on its command line decides only between hosts that the payload fits equally. An event that
+//! arrives through two files is stored once.
 
 pub mod activity;
 pub mod edits;

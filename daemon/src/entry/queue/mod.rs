@@ -1,4 +1,17 @@
 //! Ingests `hook-queue.jsonl`. The same task reads transcripts, so that one barrier covers both.
+//!
+//! The daemon reads the queue at start, when it changes, on a timer, and before each operation.
+//! Lines and the read position commit together; `.queue-offset` is a copy of that position.
+//!
+//! - Our lines: `{"event": …}`, `{"call": …}`, `{"delivered": …}` or `{"unreadable": …}`.
+//! - Lines of ContextManager 2's scripts: Every `hookType` is read, from the start of the file. The
+//!   id is made of the line's time, its digest and how often it has occurred.
+//! - A torn line: It is set aside, and a whole record behind it is still read.
+//! - A bad line, a refused save, or a line that makes the daemon panic: It is set aside with the
+//!   reason; `ctxmgr set-aside` lists them.
+//! - Truncation or replacement: A fingerprint shows it, and the file is read again.
+//! - A large file, or a quiet minute: The file is renamed. It is read until it has been quiet for a
+//!   minute, since the old scripts take no lock, and then deleted.
 
 mod batch;
 mod follower;

@@ -1,4 +1,8 @@
 //! One API, served on the owner's socket and on loopback TCP.
+//!
+//! No client can use up the daemon. Large bodies and unread answers each share a fixed amount of
+//! memory. At the limit of connections, the one that has kept the daemon waiting longest is closed,
+//! those without the token first. A request that is being worked on never is.
 
 mod body;
 mod guard;

@@ -1,5 +1,16 @@
 //! Types into an agent's tmux or psmux pane. Enter would approve a tool or run a command, so every
 //! step first makes sure of what the pane is showing, and to whom it belongs.
+//!
+//! All of this must hold before the paste, and again before Enter, when the prompt must show the
+//! wake's text and nothing else:
+//!
+//! - The agent is idle and awaits no approval.
+//! - Its own process is in the foreground of that pane, on the server that its hooks reported.
+//! - The pane is not in copy mode, synchronised or closed to input.
+//! - The cursor is in that host's prompt box, which is empty.
+//!
+//! Otherwise the message stays queued, and the pane is looked at every second. An agent that is
+//! woken but takes no mail is woken at most three times, a minute apart.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

@@ -2,6 +2,15 @@
 //!
 //! There are three routes: a waiter, which is a process of the host that polls the daemon for mail;
 //! a command of the host; and typing a nudge into the agent's terminal pane.
+//!
+//! No hook fires when a person interrupts a turn or refuses a dialog. The daemon finds that at the
+//! end of the transcript within about six seconds, and the agent becomes `idle`. It is not woken
+//! for a minute, so that the person can speak first. Codex runs nothing from its queue after an
+//! interruption, so there the mail waits for the next prompt.
+//!
+//! Esc before the model's first word makes Claude Code and Copilot CLI put the prompt back in its
+//! box. The transcript has no trace of that, so the agent stays `active` and keeps its mail until
+//! its next prompt. So does an interrupted agent in VS Code or Cursor.
 
 use std::collections::HashMap;
 use std::path::Path;

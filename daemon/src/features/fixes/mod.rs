@@ -1,4 +1,11 @@
 //! Turns a failure, the changes after it and the pass that followed into a memory.
+//!
+//! The error must name a cause in the set-up, and a change counts if it can remove that cause. An edit
+//! of a configuration file can remove any, unless only another change has a name from the error.
+//! An edit of code counts only if it has the name of the setting or
+//! service. With no such change, or more than four, nothing is kept. Failed assertions, compile
+//! errors and lines such as `[build failed]` name no cause and leave no fix. A stored fix for such
+//! an error can be searched, but is never injected.
 
 mod change;
 

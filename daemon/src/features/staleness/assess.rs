@@ -1,4 +1,15 @@
 //! Compares memories with the caller's checkout.
+//!
+//! Formatting is white space, line ends, wrapping, the kind of quote, semicolons, trailing commas
+//! and the brackets around an arrow function's one parameter. Moving a line into or out of an
+//! indented body, as in Python or YAML, is a change. So are an edited comment and other brackets
+//! that a formatter adds.
+//!
+//! A file is followed to a new one that has half of its lines, committed or not. A symbol is
+//! followed to another file if its code is the same. A hook spends at most 40 ms on git and reads
+//! at most 512 KiB that it has not seen; a search that is not done by then finishes in the
+//! background for the next call. Until then, or without git, what is missing is only
+//! `possibly-stale`.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,4 +1,11 @@
 //! Finds where one task ends and the next begins.
+//!
+//! A task is over when it is committed, after a pause of two hours, or when a prompt says so, as
+//! with "next" or "forget that". A subject is new when it has three words or more, and under 60% of
+//! them have come up in the task's prompts and last two replies. What came of a prompt corrects
+//! this afterwards: a short aside that changed nothing, or a small request in the same uncommitted
+//! files, joins the task before it. A discussion of two or more turns that leads to work in other
+//! files becomes a task of its own.
 
 use ctxmgr_core::time::HOUR;
 

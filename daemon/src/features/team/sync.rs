@@ -1,4 +1,13 @@
 //! Compares a folder's files with a project's memories.
+//!
+//! Shared memories mirror one checkout at a time. A session's start, a prompt, a tool of ours and a
+//! command first compare them with the caller's checkout, and edits go to that checkout's files.
+//! Callers from different checkouts take turns, so each reads and edits its own cards. The daemon
+//! also watches the last checkout, without polling; an edit that was queued while the daemon was
+//! down goes there.
+//!
+//! A tool hook compares only when it stands in for a start or a prompt. While another worktree was
+//! the last to ask, a note on a file is given only if both have the same card.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;

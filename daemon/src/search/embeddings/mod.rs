@@ -1,5 +1,14 @@
 //! Semantic search. It loads the model once that is installed, and embeds memories in the
 //! background.
+//!
+//! RTen runs its six layers with 8-bit weights. The table of tokens, which is nine tenths of the
+//! file, stays on disk. The mean vector of random texts is taken off each embedding, without which
+//! unrelated texts have a cosine of 0.5 or more.
+//!
+//! Memories are embedded on a low-priority thread, curated before captured and newest first;
+//! `backlog` counts those still due. A text over 1,000 bytes is embedded in pieces and found by any
+//! of them. A prompt has a thread of its own. If the model has not answered within two thirds of
+//! the hook's wait, words alone decide.
 
 mod encoder;
 mod model;

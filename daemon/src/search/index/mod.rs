@@ -4,6 +4,9 @@
 //! A memory that is new, changed or gone is noted in `unindexed` by its own transaction. Its old
 //! postings then no longer count, and a search reads its terms from the text, until a [`Batch`]
 //! brings the block up to date. So a write is cheap, and found at once.
+//!
+//! It ranks exactly as FTS5's BM25 does, which a property test checks. FTS5 itself is not used
+//! because it visits each match row by row, which is about nine times slower at 100,000 memories.
 
 mod batch;
 mod document;

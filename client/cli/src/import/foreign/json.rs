@@ -1,4 +1,7 @@
 //! Reads other tools' JSON files, and keeps the whole records of a damaged one.
+//!
+//! Records between two damages are lost if the brackets there no longer fit. Where a lost stretch
+//! runs from one list into another, the rest of the second may be read as part of the first.
 
 mod reader;
 

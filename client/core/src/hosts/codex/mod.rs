@@ -1,4 +1,15 @@
 //! Codex. Its interactive sessions share one background process, which outlives them.
+//!
+//! - The exit code is looked for in the last 32 KiB of the transcript, and then in up to 8 MiB.
+//! - A proposed plan is missing from `Stop`, and is added to the reply from the transcript.
+//! - Codex reads files through the shell. On every host, `cat`, `sed`, `head` and their like bring
+//!   a file's notes.
+//! - A patch that fails, an MCP error, a model error and a command that ends after the agent has
+//!   stopped waiting for it fire no hook afterwards, and are not recorded.
+//! - Interactive sessions share one background process, so that process's life says nothing about a
+//!   session's.
+//! - A compaction's `SessionStart` comes at once during a turn, and otherwise with the next prompt.
+//!   If another event has carried the state by then, it is not repeated.
 
 mod files;
 mod fork;

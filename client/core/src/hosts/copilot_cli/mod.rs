@@ -1,4 +1,10 @@
 //! Copilot CLI. VS Code shares its prompt framing and its transcript format.
+//!
+//! `agentStop` has no reply text, so the reply is read from the transcript. It is written there a
+//! moment after the hook, so its observation can take a few seconds to appear.
+//!
+//! Any exit status but 0 from `preToolUse` denies the tool, so every hook command exits 0 even when
+//! the shim is missing.
 
 mod hooks;
 mod install;

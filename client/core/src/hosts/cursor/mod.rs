@@ -1,4 +1,23 @@
 //! Cursor. Its transcripts are undated and have only the conversation, so none is imported.
+//!
+//! It has not been run. This follows its pages on hooks and third-party hooks; the transcript
+//! format, the MCP client's name and the tools' arguments are from other projects' reports.
+//!
+//! - `beforeSubmitPrompt` has no documented way to add context, so a turn that uses no tool gets no
+//!   recall.
+//! - Events that ask for a permission are answered with `{}`, which neither allows nor denies,
+//!   unless a rule blocks the call.
+//! - The plugin does not declare `preToolUse`, which can deny a tool. Without it, an MCP
+//!   call has no session while two chats are at work in one folder.
+//! - `afterFileEdit` and a `postToolUse` for the same file within two seconds are one edit.
+//! - `stop` is for Claude Code's hook file, which has no `afterAgentResponse`. It takes the reply
+//!   from the transcript.
+//! - A call that was refused or interrupted is not recorded as a failure.
+//! - Cursor drops a tool whose name has a dot, so it is shown `copilot_resume` for
+//!   `copilot.resume`, and so on.
+//! - It joins the payload to a hook's command, as a here-document or on Windows as a pipeline. Each
+//!   command is therefore one group, or one bare call.
+//! - `user_email` is never stored, not even from a payload that is set aside.
 
 mod hooks;
 mod install;

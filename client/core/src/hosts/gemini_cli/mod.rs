@@ -1,4 +1,16 @@
 //! Gemini CLI. It has its own names for hook events, and no hook for an automatic compaction.
+//!
+//! - `PreCompress` with the trigger `auto` fires before every model request, and is ignored. A real
+//!   compaction is found at the next prompt or tool result, from what the transcript has gained, so
+//!   one model request can come before the state does.
+//! - It asks before any of our tools, since an extension may not allow one. With `-p` and its
+//!   default permissions it offers none.
+//! - `<hook_context>` blocks are removed from prompts.
+//! - With `-p`, start-up context goes in front of the prompt, where it would keep a slash command
+//!   from running. For `gemini -p /command` it therefore comes with the prompt, without the offer
+//!   of unfinished work. A command piped to standard input cannot be told in advance, and is not
+//!   run if there is start-up context.
+//! - A subagent's tool calls look like its parent's, so a note or an alert may go to the subagent.
 
 mod hooks;
 mod import;

@@ -1,4 +1,8 @@
 //! OpenCode, versions 1 and 2. Its plugin is a script, which sends the same events from both.
+//!
+//! It marks no resumed session, so one is told the start-up context again. Nothing can be added to
+//! the result of a tool that has failed without an exit code. `opencode run --standalone` makes its
+//! first request before our tools are listed.
 
 mod history;
 mod hooks;

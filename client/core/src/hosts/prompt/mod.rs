@@ -1,6 +1,15 @@
 //! Who spoke in a prompt. Hosts send their own notices and other agents' messages as prompts too.
 //!
 //! Each host describes its prompts in a [`Framing`]. Reading needs nothing but the stored text.
+//!
+//! Tags count with or without attributes. A prompt that consists only of unknown tags with `-` or
+//! `_` in their names is taken for the host's. Text that the host marks as pasted belongs to the
+//! request, but gives no rule.
+//!
+//! A prompt that the agent scheduled, or wrote for a VS Code subagent, comes with no mark. The shim
+//! knows it by a hash of the earlier tool call's prompt, within the same session and for a week.
+//! Gemini CLI's expanded commands, and another hook's feedback on Copilot CLI or Gemini CLI, cannot
+//! be told from a person's words.
 
 mod markup;
 #[cfg(test)]

@@ -1,4 +1,9 @@
 //! Finds titles, recaps and rewinds in what a transcript has gained since the last hook.
+//!
+//! No hook carries titles, recaps or rewinds, so the shim reads what the transcript has gained at
+//! each prompt, stop, compaction and end: up to 32 MiB, or 1 MiB at a prompt. Its bookmark in
+//! `plugin-sessions/` holds offsets, times and hashes. What was written before a resume is not
+//! reported, and neither is a title that only repeats the first prompt.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,12 @@
 //! VS Code's own agent. Its Copilot, Claude and Codex session targets send those hosts' payloads.
+//!
+//! It has not been run. This follows its hooks reference and its source, for the Local session
+//! target. The Copilot, Claude and Codex targets run those hosts' hooks.
+//!
+//! `Stop` has no text. The transcript is read at each prompt, tool result, stop and compaction, and
+//! each turn that it completes becomes one stop event. A command that has timed out has no outcome.
+//! A chat with no folder open has no transcript, and so gives no observations. VS Code is also
+//! given the card tools.
 
 pub(super) mod hooks;
 mod install;

@@ -1,4 +1,14 @@
 //! Asks the chosen model one question, within the day's tokens.
+//!
+//! `learning.dailyTokens` bounds input and output together for each UTC day. Before a call, the
+//! most that it can cost is written to disk: a token for each byte of the request,
+//! `learning.maxOutputTokens`, and 1,000 more for an API or 16,000 for an agent. A call that does
+//! not fit is not made. The reported usage then replaces the reservation, which stays in full after
+//! a crash, a time-out or an answer without usage. Automatic repeats of a paid call may use only
+//! the first half of the cap.
+//!
+//! Codex and Copilot CLI are given no limit on output, and agents retry on their own. One call to
+//! an agent can therefore exceed its reservation; what it reports is counted, and stops the next.
 
 mod agent;
 mod api;
