@@ -58,11 +58,11 @@ async function send(form, button) {
     sessionStorage.setItem("notice", answer.notice);
     return location.assign(answer.to);
   }
-  form.removeAttribute("aria-busy");
-  if (!answer) return;
+  if (!answer) return form.removeAttribute("aria-busy");
   if (form.hasAttribute("data-clears")) clear(form);
-  const part = form.closest("[data-live]");
-  await renew(part ? [part] : []);
+  // Until it is renewed, the form has buttons for what has just been done.
+  const parts = [form.closest("[data-live]"), document.getElementById("undo")].filter((part) => part !== null);
+  await renew(parts).finally(() => form.removeAttribute("aria-busy"));
   toast(answer.notice);
 }
 
@@ -90,6 +90,11 @@ function afterTyping(work) {
   typingTimer = window.setTimeout(() => work().catch(complain), TYPING_PAUSE_MS);
 }
 
+/** @param {Event} event */
+function ignoreOnButton(event) {
+  if (event.target instanceof Element && event.target.closest('form[method="post"] button')) event.preventDefault();
+}
+
 /** @param {string} theme */
 function showTheme(theme) {
   document.documentElement.dataset.theme = theme;
@@ -112,10 +117,17 @@ document.addEventListener("input", ({ target }) => {
   if (form.hasAttribute("data-filter")) return afterTyping(() => filter(form));
   if (target instanceof HTMLInputElement && target.hasAttribute("data-all")) {
     for (const box of form.querySelectorAll("input")) if (box.name === "id") box.checked = target.checked;
+  } else if (target instanceof HTMLInputElement && target.name === "id" && !target.checked) {
+    for (const box of form.querySelectorAll("input")) if (box.hasAttribute("data-all")) box.checked = false;
   }
   sent.delete(form);
   if (target instanceof HTMLTextAreaElement && target.dataset.preview) afterTyping(() => preview(target));
 });
+
+// By the second click of a double click, or the repeat of a held key, the next row's button has taken
+// the place of the one that was pressed.
+document.addEventListener("click", (event) => event.detail > 1 && ignoreOnButton(event));
+document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && ignoreOnButton(event));
 
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof HTMLElement)) return;

@@ -140,7 +140,10 @@ await play({
     const shared = () => readdirSync(folder).map((name) => readFileSync(`${folder}/${name}`, "utf8")).join();
     await visit(page, `/knowledge/memory?id=${card("Taxes").id}`);
     await page.getByLabel("Card to merge into").fill("totals");
-    await leave(page, () => page.keyboard.press("Enter"));
+    await page.keyboard.press("Enter");
+    await page.getByRole("dialog").getByText("shared with the team").waitFor();
+    assert.doesNotMatch(shared(), /Rounded per line/);
+    await leave(page, () => confirm(page, "Merge and share"));
     assert.match(shared(), /See `cart\.py`\.[^]*Rounded per line\./);
 
     await button(page, "Delete").click();

@@ -58,4 +58,6 @@ mod tasks;
 mod team;
 mod timeline;
 mod tool_output;
+mod undo;
+mod verdicts;
 mod why;

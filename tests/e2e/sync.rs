@@ -8,6 +8,7 @@ mod projects;
 mod property;
 mod remote;
 mod ssh;
+mod undo;
 mod work;
 
 use std::fs;

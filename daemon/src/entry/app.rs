@@ -56,6 +56,7 @@ impl App {
                 background,
                 learner: Arc::new(Learner::new(services.clone())),
                 sign_ins: Arc::new(SignIns::load(&services.home)),
+                actions: Default::default(),
                 sync: Arc::new(Syncer::new(services.clone())),
             },
             services,

@@ -1,7 +1,7 @@
 //! Asks in review about two texts of one memory or project that were written concurrently. The later
 //! is in force, and the other is in the history.
 
-use ctxmgr_core::api::{Conflict, Draft, FormerText, Kind, Memory, Profile};
+use ctxmgr_core::api::{Alternative, Conflict, Draft, FormerText, Kind, Memory, Profile};
 use ctxmgr_core::text::{one_line, truncate};
 use ctxmgr_core::{details, ids, time};
 
@@ -148,6 +148,51 @@ pub async fn is_open(db: &mut Db, question: &Memory) -> Result<bool> {
         None => Vec::new(),
     };
     Ok(open.iter().any(|open| open.id == question.id))
+}
+
+/// Returns the text in force and its rival, if both are still known.
+pub async fn alternatives(db: &mut Db, question: &Memory) -> Result<Option<[Alternative; 2]>> {
+    Ok(match subject(db, question).await? {
+        Some((Subject::Memory(row), conflict)) => {
+            let history = memories::revisions(db, row.seq).await?;
+            let rival = history.into_iter().find(|it| text_of(it) == conflict.rival);
+            rival.map(|rival| [row.memory, rival].map(alternative))
+        }
+        Some((Subject::Project(project), Conflict { field: Some(field), rival, .. })) => {
+            let text = |content| Alternative {
+                id: None,
+                title: field.label().to_owned(),
+                content,
+                written_at: None,
+            };
+            let rival = project.profile.history.iter().rfind(|it| ids::digest(&it.text) == rival);
+            rival.map(|rival| [field.text(&project.profile), rival.text.clone()].map(text))
+        }
+        _ => None,
+    })
+}
+
+/// Returns a memory as one side of a question.
+pub fn alternative(Memory { id, title, content, updated, .. }: Memory) -> Alternative {
+    Alternative { id: Some(id), title, content, written_at: Some(updated) }
+}
+
+/// Takes back the verdict on a question, whose subject has its former text again.
+pub async fn reopen(gate: &Gate<'_>, tx: &mut Tx, project: &str, question: &Memory) -> Result<()> {
+    let questions = match subject(tx, question).await? {
+        Some((Subject::Memory(row), Conflict { rival, .. })) => {
+            replicas::change(tx, &row, |lineage| lineage.texts.write_beside(&rival, 0)).await?;
+            of_memory(&replicas::of(tx, &row).await?.replica)
+        }
+        Some((Subject::Project(row), Conflict { field: Some(field), rival, .. })) => {
+            let mut lineage = projects::lineage(tx, &row).await?;
+            lineage.reopen(field, &rival);
+            projects::save_lineage(tx, &row.id, &lineage).await?;
+            of_project(&row.id, &row.profile, &lineage)
+        }
+        _ => Vec::new(),
+    };
+    ask(gate, tx, project, questions).await
 }
 
 /// Keeps the text in force, on every machine. The other stays in the history.

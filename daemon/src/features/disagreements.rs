@@ -135,7 +135,7 @@ fn question([older, newer]: [&Memory; 2]) -> Memory {
 }
 
 /// Returns the older and the newer memory of a question, if both are still told as they were.
-async fn pair(db: &mut Db, question: &Memory) -> Result<Option<[MemoryRow; 2]>> {
+pub async fn pair(db: &mut Db, question: &Memory) -> Result<Option<[MemoryRow; 2]>> {
     let mut rows = Vec::new();
     for (id, revision) in question.get(details::DISAGREEING).into_iter().flatten() {
         let row = memories::by_id(db, &Visibility::Everything, &id).await?;
@@ -171,9 +171,8 @@ pub async fn overriding(db: &mut Db, project: Option<&str>) -> Result<HashMap<St
     Ok(newer_of)
 }
 
-/// Archives the older memory of a question. The newer one takes over its pin.
-pub async fn settle(tx: &mut Tx, question: &MemoryRow) -> Result<()> {
-    let Some([older, newer]) = pair(tx, &question.memory).await? else { return Ok(()) };
-    memories::amend(tx, &older, |memory| memory.archived = true).await?;
-    memories::amend(tx, &newer, |memory| memory.pinned |= older.memory.pinned).await
+/// Archives one memory of a pair. The other takes over its pin.
+pub async fn settle(tx: &mut Tx, kept: &MemoryRow, dropped: &MemoryRow) -> Result<()> {
+    memories::amend(tx, dropped, |memory| memory.archived = true).await?;
+    memories::amend(tx, kept, |memory| memory.pinned |= dropped.memory.pinned).await
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ctxmgr_core::api::{Kind, Memory, Outcome};
 use ctxmgr_core::limits::TITLE_CHARS;
-use ctxmgr_core::{text, time};
+use ctxmgr_core::{details, text, time};
 
 use crate::analysis::lineage::wording_of;
 use crate::error::Result;
@@ -15,10 +15,67 @@ use crate::store::memories::{self, MemoryRow};
 /// Returns `memory` with the time, origin, session, branch and commit of `author`.
 pub fn with_provenance_of(author: Memory, memory: Memory) -> Memory {
     let Memory { updated, origin, session_id, branch, commit, .. } = author;
-    match memory.kind {
-        // It stays the conclusion of its discussion, whoever rewords it.
-        Kind::Conclusion => Memory { updated, ..memory },
-        _ => Memory { updated, origin, session_id, branch, commit, ..memory },
+    match memory.kind.is_curated() {
+        true => Memory { updated, origin, session_id, branch, commit, ..memory },
+        // A capture stays part of its session, whoever rewords it.
+        false => Memory { updated, ..memory },
+    }
+}
+
+/// Returns `memory` with the text of an earlier revision. The ties come back too, so the text is as
+/// stale as it would have become. Labels and marks stay as they are.
+pub fn with_text_of(earlier: Memory, memory: Memory) -> Memory {
+    let (replaced_by, done_at) = (memory.get(details::REPLACED_BY), memory.get(details::DONE_AT));
+    let Memory { title, content, files, ties, branch, commit, details, .. } = earlier;
+    let mut memory = Memory { title, content, files, ties, branch, commit, details, ..memory };
+    memory.unset(details::REPLACED_BY);
+    memory.unset(details::DONE_AT);
+    memory.with(details::REPLACED_BY, replaced_by).with(details::DONE_AT, done_at)
+}
+
+/// Brings the details that repeat a memory's title or content in line with an edit of those.
+pub fn follow_text(old: &Memory, memory: &mut Memory) {
+    if memory.title != old.title {
+        memory.unset(details::WHAT);
+    }
+    if memory.kind != Kind::ToolHint {
+        return;
+    }
+    if memory.title != old.title {
+        memory.unset(details::TOOL_NAME);
+        memory.unset(details::PATTERN);
+        if let Some((tool, pattern)) = memory.title.clone().split_once(": ") {
+            memory.set(details::TOOL_NAME, tool.to_owned());
+            memory.set(details::PATTERN, pattern.to_owned());
+        }
+    }
+    if memory.content != old.content {
+        let content = format!("\n{}", memory.content.trim());
+        let (rest, avoid) = content.split_once("\nAvoid: ").unwrap_or((&content, ""));
+        let example = rest.split_once("\nExample: ").map_or(rest, |(_, example)| example);
+        memory.set(details::EXAMPLE, example.trim().to_owned());
+        memory.unset(details::ANTI_PATTERN);
+        memory.set(details::ANTI_PATTERN, (!avoid.is_empty()).then(|| avoid.to_owned()));
+    }
+}
+
+/// Gives a memory the tags, files and ties of another, whose text it takes in. Each text keeps the
+/// ties that it had, so a merge does not say that either still holds.
+pub fn absorb_labels(memory: &mut Memory, other: &Memory) {
+    fn add_new<T: Clone + PartialEq>(known: &mut Vec<T>, more: &[T]) {
+        let new: Vec<T> = more.iter().filter(|it| !known.contains(it)).cloned().collect();
+        known.extend(new);
+    }
+    memory.tags = tags(&[&memory.tags[..], &other.tags].concat());
+    add_new(&mut memory.files, &other.files);
+    for tie in &other.ties {
+        match memory.ties.iter_mut().find(|own| own.path == tie.path) {
+            Some(own) => add_new(&mut own.parts, &tie.parts),
+            None => memory.ties.push(tie.clone()),
+        }
+    }
+    if memory.commit.is_none() {
+        (memory.branch, memory.commit) = (other.branch.clone(), other.commit.clone());
     }
 }
 

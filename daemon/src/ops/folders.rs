@@ -157,6 +157,6 @@ async fn put(
 ) -> Result<Moved> {
     let (project, folder) = (Some(project.id.clone()), Some(folder));
     let edit = EditMemory { id, project, folder, ..EditMemory::default() };
-    let Memory { id, title, folder, .. } = memory::edit(scope, tx, edit).await?.card;
+    let Memory { id, title, folder, .. } = memory::apply(scope, tx, edit).await?.card;
     Ok(Moved { id, title, folder })
 }

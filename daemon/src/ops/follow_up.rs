@@ -2,8 +2,8 @@
 //! write has succeeded, so a failure here is logged and not returned.
 
 use ctxmgr_core::api::{
-    DecisionLogged, Found, Kind, Outcome, Reindexed, Reviewed, RuleSaved, Saved, SimilarCard,
-    TeamFile,
+    Changed, DecisionLogged, Found, Kind, Outcome, Reindexed, Reviewed, RuleSaved, Saved,
+    SimilarCard, TeamFile,
 };
 use ctxmgr_core::kinds::Role;
 
@@ -38,6 +38,17 @@ pub async fn reindexed(ops: &Operations, reindexed: Reindexed) -> Reindexed {
 /// Says why an edit has not reached the memory's team file.
 pub async fn edited(ops: &Operations, found: Found) -> Found {
     Found { team_problem: team_problem(ops, &found.card.id).await, ..found }
+}
+
+/// Says why a change has not reached the first of the team files that lack it.
+pub async fn changed(ops: &Operations, mut changed: Changed) -> Changed {
+    for id in &changed.ids {
+        changed.team_problem = team_problem(ops, id).await;
+        if changed.team_problem.is_some() {
+            break;
+        }
+    }
+    changed
 }
 
 /// Says why a change has not reached the rule's team file.

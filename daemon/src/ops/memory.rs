@@ -5,11 +5,13 @@ use ctxmgr_core::{Error, ErrorKind, details, text};
 
 use super::Scope;
 use super::save::{self, set};
+use super::team_files;
+use super::undo::{self, Recording};
 use crate::analysis::comparable;
+use crate::analysis::lineage::text_of;
 use crate::error::Result;
 use crate::features::learning::proposals;
 use crate::features::{conclusions, disagreements, knowledge, staleness};
-use crate::policy::rules;
 use crate::search::index;
 use crate::store::memories::{self, MemoryRow};
 use crate::store::{Db, Tx, Visibility, projects, team};
@@ -17,6 +19,35 @@ use crate::store::{Db, Tx, Visibility, projects, team};
 fn missing(name: &str) -> Error {
     let message = format!("no memory here is called `{}`", text::truncate(name, 200));
     Error::not_found(message, "Search for it, or give its project if it is in another one.")
+}
+
+/// Returns a memory's title as a message names it.
+pub fn quoted(memory: &Memory) -> String {
+    format!("“{}”", text::one_line(&memory.title, 60))
+}
+
+/// Returns `memory` under the name and date of `author`. It keeps its branch and commit, on which its
+/// ties were made.
+pub fn reworded_by(author: Memory, memory: Memory) -> Memory {
+    let (branch, commit) = (memory.branch.clone(), memory.commit.clone());
+    knowledge::with_provenance_of(Memory { branch, commit, ..author }, memory)
+}
+
+/// Returns the memories with these ids, each once. Fails if the caller cannot see one.
+pub async fn by_ids(
+    scope: &Scope<'_>,
+    db: &mut Db,
+    project: Option<&str>,
+    ids: &[String],
+) -> Result<Vec<MemoryRow>> {
+    let (visibility, mut rows) = (scope.visibility(db, project).await?, Vec::<MemoryRow>::new());
+    for id in ids {
+        let row = memories::by_id(db, &visibility, id).await?.ok_or_else(|| missing(id))?;
+        if rows.iter().all(|known| known.seq != row.seq) {
+            rows.push(row);
+        }
+    }
+    Ok(rows)
 }
 
 /// Returns the memory with this id, and fails if the caller can see none.
@@ -108,12 +139,20 @@ pub async fn history(scope: &Scope<'_>, db: &mut Db, op: MemoryHistory) -> Resul
     Ok(History { revisions: [row.memory].into_iter().chain(earlier).collect() })
 }
 
+/// Works like [`apply`], as an action that can be taken back.
+pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
+    let recording = Recording::begin(tx, ActionKind::Change);
+    let edited = apply(scope, tx, op).await?;
+    recording.end(scope, tx, format!("Edited {}", quoted(&edited.card))).await?;
+    Ok(edited)
+}
+
 /// Changes a memory or restores one of its revisions. Fails if the memory has changed since the
 /// edit began, the revision is unknown, or the new title is taken.
-pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
+pub async fn apply(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Found> {
     let old = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
     if op.based_on.is_some_and(|revision| revision != old.memory.revision) {
-        let message = format!("`{}` has been changed since this edit began", old.memory.title);
+        let message = format!("{} has been changed since this edit began", quoted(&old.memory));
         let hint = "Read it again, and make the edit on its current text.";
         return Err(Error::new(ErrorKind::Conflict, message, hint).into());
     }
@@ -121,17 +160,12 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     if let Some(number) = op.restore.filter(|number| *number != memory.revision) {
         let earlier =
             memories::revisions(tx, old.seq).await?.into_iter().find(|r| r.revision == number);
-        let Memory { title, content, category, tags, files, details, .. } =
-            earlier.ok_or_else(|| {
-                Error::not_found(
-                    format!("there is no revision {number}"),
-                    "`ctxmgr card history` shows them.",
-                )
-            })?;
-        memory = Memory { title, content, category, tags, files, details, ..memory };
+        let message = format!("there is no revision {number}");
+        let unknown = || Error::not_found(message, "`ctxmgr card history` shows them.");
+        memory = knowledge::with_text_of(earlier.ok_or_else(unknown)?, memory);
     }
-    // Pinning or filing a memory does not say that it is still true.
-    let is_restated = op.content.is_some() || op.restore.is_some();
+    // Only giving the content says that it holds for the code as it is now.
+    let (base, is_restated) = (memory.clone(), op.content.is_some());
     set(&mut memory.title, op.title.as_deref().map(knowledge::title));
     set(&mut memory.content, op.content);
     set(&mut memory.category, op.category.as_deref().map(knowledge::category));
@@ -140,6 +174,7 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
     set(&mut memory.source, op.source);
     memory.confidence = op.confidence.or(memory.confidence);
     save::set_flags(&mut memory, op.flags);
+    knowledge::follow_text(&base, &mut memory);
 
     if comparable(&memory.title) != comparable(&old.memory.title)
         && let Some(other) = memories::namesake(tx, old.project_id.as_deref(), &memory).await?
@@ -153,15 +188,22 @@ pub async fn edit(scope: &Scope<'_>, tx: &mut Tx, op: EditMemory) -> Result<Foun
         )
         .into());
     }
-    if let Some(project) = projects::by_id(tx, old.project_id.as_deref()).await? {
-        memory = knowledge::with_provenance_of(scope.new_memory(&project), memory);
-        if is_restated {
-            scope.tie(&project, &mut memory).await;
+    // Tagging, filing or pinning a memory leaves its author and its date alone.
+    if is_restated || text_of(&memory) != text_of(&old.memory) {
+        if let Some(project) = projects::by_id(tx, old.project_id.as_deref()).await? {
+            let author = scope.new_memory(&project);
+            if is_restated {
+                memory = knowledge::with_provenance_of(author, memory);
+                scope.tie(&project, &mut memory).await;
+            } else {
+                memory = reworded_by(author, memory);
+            }
         }
+        // An edit starts from the current text, so it is never late, whatever the clocks say.
+        memory.updated = scope.at.max(old.memory.updated);
     }
-    // An edit starts from the current text, so it is never late, whatever the clocks say.
-    memory.updated = scope.at.max(old.memory.updated);
     scope.revise(tx, &old, memory).await?;
+    conclusions::reconsider(tx, &old.memory).await?;
     Ok(memories::by_seq(tx, old.seq).await?.unwrap_or(old).into())
 }
 
@@ -178,29 +220,27 @@ pub async fn namesake(scope: &Scope<'_>, db: &mut Db, op: FindNamesake) -> Resul
     })
 }
 
-/// Returns a memory that the caller may remove. A refusal must come before its file is deleted.
-async fn removable(
-    scope: &Scope<'_>,
-    tx: &mut Tx,
-    project: Option<&str>,
-    id: &str,
-) -> Result<MemoryRow> {
-    let row = by_id(scope, tx, project, id).await?;
-    if tx.is_for_agent {
-        rules::allow_agent(&row.memory, None)?;
+/// Deletes memories with their team files and the proposals drawn from them, all or none.
+async fn take_out(scope: &Scope<'_>, tx: &mut Tx, rows: &[MemoryRow]) -> Result<()> {
+    let mut recording = Recording::begin(tx, ActionKind::Change);
+    for row in rows {
+        recording.removed_files.extend(team_files::of(scope, tx, row).await?);
     }
-    Ok(row)
+    for row in rows {
+        // It may have gone with an earlier one, as a question about it or a proposal from it.
+        if memories::exists(tx, &row.memory.id).await? {
+            delete(tx, row).await?;
+        }
+    }
+    index::erase_outdated(tx).await?;
+    // The files go last, since a rollback does not bring them back.
+    team_files::remove_all(&recording.removed_files)?;
+    let titles = rows.iter().map(|row| row.memory.title.clone()).collect();
+    recording.end(scope, tx, undo::summary("Deleted", titles, "memories")).await
 }
 
-async fn take_out(
-    scope: &Scope<'_>,
-    tx: &mut Tx,
-    project: Option<&str>,
-    id: &str,
-) -> Result<Found> {
-    let row = removable(scope, tx, project, id).await?;
-    super::team::remove_file_of(scope, tx, &row).await?;
-    memories::remove(tx, &row).await?;
+async fn delete(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
+    memories::remove(tx, row).await?;
     conclusions::reconsider(tx, &row.memory).await?;
     disagreements::drop_outdated(tx, row.project_id.as_deref()).await?;
     if row.memory.kind == Kind::Observation {
@@ -211,28 +251,20 @@ async fn take_out(
         gone.push(row.clone());
         proposals::restore_candidates(tx, &gone).await?;
     }
-    Ok(row.into())
+    Ok(())
 }
 
 /// Deletes a memory with its team file and the proposals drawn from it. Fails if it is unknown, or
 /// its file has other text.
 pub async fn remove(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemory) -> Result<Found> {
-    let removed = take_out(scope, tx, op.project.as_deref(), &op.id).await?;
-    index::erase_outdated(tx).await?;
-    Ok(removed)
+    let row = by_id(scope, tx, op.project.as_deref(), &op.id).await?;
+    take_out(scope, tx, std::slice::from_ref(&row)).await?;
+    Ok(row.into())
 }
 
-/// Deletes several memories like [`remove`]. If one is unknown, none is deleted.
-pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, mut op: RemoveMemories) -> Result<Cleared> {
-    op.ids.sort();
-    op.ids.dedup();
-    // All ids are checked first, since a rollback does not bring back a team file.
-    for id in &op.ids {
-        removable(scope, tx, op.project.as_deref(), id).await?;
-    }
-    for id in &op.ids {
-        take_out(scope, tx, op.project.as_deref(), id).await?;
-    }
-    index::erase_outdated(tx).await?;
-    Ok(Cleared { removed: op.ids.len() as u64 })
+/// Deletes several memories like [`remove`]. If one is refused, none is deleted.
+pub async fn remove_all(scope: &Scope<'_>, tx: &mut Tx, op: RemoveMemories) -> Result<Cleared> {
+    let rows = by_ids(scope, tx, op.project.as_deref(), &op.ids).await?;
+    take_out(scope, tx, &rows).await?;
+    Ok(Cleared { removed: rows.len() as u64 })
 }

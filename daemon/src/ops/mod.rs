@@ -6,6 +6,7 @@ mod activity;
 mod agents;
 mod blame;
 mod browse;
+mod bulk;
 mod export;
 mod folders;
 mod follow_up;
@@ -33,6 +34,8 @@ pub mod system;
 mod table;
 mod tasks;
 mod team;
+mod team_files;
+mod undo;
 mod why;
 
 use std::sync::Arc;
@@ -72,6 +75,7 @@ pub struct Operations {
     pub background: Arc<Background>,
     pub learner: Arc<Learner>,
     pub sign_ins: Arc<SignIns>,
+    pub actions: undo::Actions,
     pub sync: Arc<Syncer>,
 }
 

@@ -107,6 +107,7 @@ operations! {
     read FindNamesake => memory::namesake;
     read GetActivity => activity::get;
     read GetAgent => agents::get;
+    read GetLastAction => undo::last;
     read GetLearning => learning::status;
     read GetMemory => memory::get;
     read GetProject => projects::get;
@@ -136,6 +137,7 @@ operations! {
     write AddInstructions => instructions::add;
     write AddRule => rules::add, then follow_up::ruled;
     write BindSession => sessions::bind;
+    write ChangeMemories => bulk::change, then follow_up::changed;
     write ChangeRule => rules::change, then follow_up::ruled;
     write ClearSetAside => system::clear_set_aside;
     write CreateFolder => folders::create;
@@ -168,6 +170,7 @@ operations! {
     write SetAgentMeta => agents::set_meta;
     write ShareMemory => team::share, then follow_up::shared;
     write StopTeam => team::stop;
+    write Undo => undo::undo;
     write UnshareMemory => team::unshare, then follow_up::shared;
     write UpdateProject => projects::update;
 

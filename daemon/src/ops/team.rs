@@ -91,7 +91,11 @@ impl Target {
     async fn find(scope: &Scope<'_>, tx: &mut Tx, project: Option<&str>, id: &str) -> Result<Self> {
         let row = memory::by_id_or_title(scope, tx, project, id).await?;
         if !row.memory.kind.traits().is_shareable {
-            let message = format!("`{id}` is of the kind {}, which is not shared", row.memory.kind);
+            let message = format!(
+                "{} is of the kind {}, which is not shared",
+                memory::quoted(&row.memory),
+                row.memory.kind
+            );
             let hint =
                 "Share a card, convention or decision; `ctxmgr review` makes cards of captures.";
             return Err(Error::invalid(message, hint).into());
@@ -239,16 +243,18 @@ pub async fn resolve(scope: &Scope<'_>, tx: &mut Tx, op: ResolveShared) -> Resul
     target.link_to(scope, tx, &card, changed).await
 }
 
-/// Deletes the file of a shared memory that is being removed, or the next comparison would bring
-/// the memory back.
-pub async fn remove_file_of(scope: &Scope<'_>, tx: &mut Tx, row: &MemoryRow) -> Result<()> {
-    let link = links::link(tx, row.seq).await?.filter(|link| !link.unshared && !link.absent);
-    let Some(link) = link else { return Ok(()) };
+/// Returns a shared memory's file in the caller's checkout, if it has one. Fails if that says
+/// something which the memory has never held.
+pub async fn agreeing_file(
+    scope: &Scope<'_>,
+    tx: &mut Tx,
+    row: &MemoryRow,
+    link: &Link,
+) -> Result<Option<(TeamRow, Card)>> {
     let owner = scope.existing_project(tx, Some(&link.project_id)).await?;
     let team = team::locate(tx, &owner, scope.folder.as_deref()).await?;
-    let Some(team) = team.filter(|team| team.mode != TeamMode::Off) else { return Ok(()) };
+    let Some(team) = team.filter(|team| team.mode != TeamMode::Off) else { return Ok(None) };
     let folder = CardFolder::of(&team.root);
-    Target { row: row.clone(), team, folder, link: Some(link) }
-        .remove_file(scope.services)
-        .map(drop)
+    let target = Target { row: row.clone(), team, folder, link: Some(link.clone()) };
+    Ok(target.agreeing_card(scope.services)?.map(|card| (target.team, card)))
 }

@@ -53,6 +53,23 @@ pub async fn of_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec
     db.all(sql, params![session_id, since]).await
 }
 
+/// Returns the words of the rules that were stated in a session, and have since had a verdict.
+pub async fn judged_rules(db: &mut Db, session_id: &str) -> Result<Vec<String>> {
+    let sql = "SELECT content FROM memories INDEXED BY memories_proposed_rules
+         WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND session_id = ?
+           AND fields ->> 'muted'";
+    db.column(sql, params![session_id]).await
+}
+
+/// Returns the replies to the prompt that a session had at a time.
+pub async fn replies_to(db: &mut Db, session_id: &str, at: i64) -> Result<Vec<MemoryRow>> {
+    let sql = select!(
+        "WHERE m.session_id = ? AND m.kind = 'observation'
+           AND ? BETWEEN m.fields ->> '$.details.startedAt' AND m.created"
+    );
+    db.all(sql, params![session_id, at]).await
+}
+
 /// Returns the hashed subjects of what a project's other sessions have asked for, latest first.
 pub async fn requests_elsewhere(db: &mut Db, session: &SessionRow) -> Result<Vec<(i64, Vec<u32>)>> {
     let sql = "SELECT json_group_array(json_array(session, json(terms))) FROM (

@@ -11,7 +11,7 @@ use sqlx::{FromRow, Row};
 
 use super::sessions::SessionRow;
 use super::sql::{Queries, params};
-use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible, replicas};
+use super::{Db, HistoryFilter, Tx, Visibility, embeddings, is_visible, journal, replicas};
 use crate::analysis::comparable;
 use crate::error::Result;
 use crate::policy::{Admitted, rules};
@@ -49,6 +49,7 @@ impl From<MemoryRow> for Found {
             card,
             team_problem: None,
             team_file: None,
+            given: None,
             validity: None,
         }
     }
@@ -186,6 +187,7 @@ pub async fn insert(tx: &mut Tx, project: Option<&str>, memory: &Admitted<Memory
     ];
     let seq = tx.value(sql, values).await?;
     note_change(tx, project, memory);
+    journal::note_change(tx, &memory.id, project, None);
     replicas::note_insertion(tx, seq, memory).await?;
     embeddings::request(tx, seq, memory).await?;
     Ok(seq)
@@ -208,6 +210,7 @@ async fn overwrite(tx: &mut Tx, old: &MemoryRow, memory: &Memory) -> Result<()> 
     if tx.is_for_agent {
         rules::allow_agent(&old.memory, Some(memory))?;
     }
+    journal::note_change(tx, &old.memory.id, old.project_id.as_deref(), Some(&old.memory));
     replicas::note_change(tx, old, memory).await?;
     let sql = "UPDATE memories SET kind = ?, title_key = ?, fields = ?, content = ? WHERE seq = ?";
     let values =
@@ -224,6 +227,7 @@ pub async fn remove(tx: &mut Tx, row: &MemoryRow) -> Result<()> {
     if tx.is_for_agent {
         rules::allow_agent(&row.memory, None)?;
     }
+    journal::note_removal(tx, row).await?;
     replicas::note_removal(tx, row).await?;
     tx.run("DELETE FROM memories WHERE seq = ?", params![row.seq]).await?;
     note_change(tx, row.project_id.as_deref(), &row.memory);

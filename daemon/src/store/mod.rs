@@ -35,6 +35,7 @@ pub mod fixes;
 pub mod foreign;
 pub mod injections;
 pub mod instructions;
+pub mod journal;
 pub mod knowledge;
 pub mod learning;
 pub mod memories;

@@ -8,6 +8,7 @@ use std::time::Instant;
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use super::Db;
+use super::journal::Journal;
 use super::sql::{Queries, params};
 use crate::error::{DaemonError, Result};
 
@@ -67,6 +68,8 @@ pub struct Tx {
     pub changes: Changes,
     /// An agent has asked for what is being written, so it must not weaken a rule.
     pub is_for_agent: bool,
+    /// Present while changes of memories are noted for an undo.
+    pub journal: Option<Journal>,
     pub(super) began: Instant,
     memories_before_step: usize,
 }
@@ -82,6 +85,7 @@ impl Tx {
             is_open: true,
             changes,
             is_for_agent: false,
+            journal: None,
             began: Instant::now(),
             memories_before_step: 0,
         };
@@ -108,6 +112,7 @@ impl Tx {
     /// Keeps the step if `outcome` is a success, and undoes it otherwise. The inner error is the
     /// step's own. The outer one is a storage failure, which fails the whole transaction.
     pub async fn end_step<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
+        self.journal = None;
         match outcome {
             Err(error) if error.is_transient() => return Err(error),
             Err(_) => {

@@ -57,6 +57,6 @@ fn candidates_are_merged_rejected_and_cleared() {
     world.ctxmgr(&["card", "add", "Orders", "All about orders."]).dir(&shop).ok();
     assert!(review(&["merge", &refunds, "--into", "orders"]).contains("Updated card"));
     assert_eq!(review(&["reject", &icons]), "Rejected 1 candidate.\n");
-    assert_eq!(review(&["clear"]), "Rejected 2 candidates.\n");
+    assert_eq!(review(&["clear"]), "Cleared 2 candidates.\n");
     assert_eq!((world.records("card").len(), world.records("observation").len()), (1, 4));
 }

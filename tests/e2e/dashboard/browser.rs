@@ -63,6 +63,58 @@ fn candidates_are_approved_as_they_are_and_after_an_edit() {
 }
 
 #[test]
+fn a_double_click_gives_one_verdict_which_can_be_undone() {
+    let scene @ (world, shop) = &stocked();
+    for topic in ["refunds", "icons", "stocks"] {
+        world.agent("talk", shop).turn(&format!("How do {topic} work?"), &explanation(topic));
+    }
+    play(scene, "review.js", "once");
+}
+
+#[test]
+fn a_rule_that_is_approved_in_the_list_keeps_its_check() {
+    play(&stocked(), "review.js", "check");
+}
+
+#[test]
+fn a_disagreement_and_a_conflict_show_both_texts_and_either_is_kept() {
+    let scene @ (world, shop) = &stocked();
+    let other = World::running();
+    other.import_records(world.export());
+    let edit = |world: &World, text| {
+        world.ctxmgr(&["card", "edit", "Taxes", "--project", "shop", "--content", text]).ok()
+    };
+    edit(&other, "Rounded per invoice.");
+    edit(world, "Rounded per order.");
+    world.import_records(other.export());
+    world.save_card(shop, "Carts", "Carts expire after 30 days.", json!({}));
+    world.save_card(shop, "Cart lifetime", "Carts expire after 14 days.", json!({}));
+    play(scene, "review.js", "questions");
+}
+
+#[test]
+fn every_page_of_a_list_is_ticked_counted_and_undone() {
+    let scene @ (world, _) = &stocked();
+    world.import_records((0..75).map(|n| {
+        json!({"kind": "card", "project": "shop", "title": format!("Note {n}"), "content": "Text."})
+    }));
+    play(scene, "lists.js", "all");
+}
+
+#[test]
+fn a_memory_shows_its_use_its_whole_history_and_what_it_replaced() {
+    let scene @ (world, shop) = &stocked();
+    for n in 0..55 {
+        world.save_card(shop, "Taxes", &format!("Rate {n}."), json!({}));
+    }
+    let first = world.operate(shop, "log-decision", json!({"what": "Use MySQL", "why": "Known."}));
+    let next =
+        json!({"what": "Use SQLite", "why": "One file.", "replaces": first["decision"]["id"]});
+    world.operate(shop, "log-decision", next);
+    play(scene, "lists.js", "story");
+}
+
+#[test]
 fn a_rule_is_tested_created_and_lifted() {
     let scene @ (world, shop) = &stocked();
     world.agent("past", shop).run_command("cd web && npm install dayjs", "");

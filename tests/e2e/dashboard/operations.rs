@@ -63,6 +63,25 @@ fn browsing_finds_the_memories_whose_files_have_changed() {
 }
 
 #[test]
+fn a_stale_card_is_found_behind_any_number_of_turns() {
+    let (world, shop) = stocked();
+    world.file("shop/cart.py", "def total(): return 1\n");
+    world.file("shop/till.py", "def ring(): return 1\n");
+    world.save_card(&shop, "Totals", "See `cart.py`.", json!({"tags": ["cart"]}));
+    world.import_records((0..600).map(|n| {
+        let (title, ties) = (format!("Turn {n}"), json!([{"path": "till.py"}]));
+        json!({"kind": "observation", "project": "shop", "title": title, "content": title, "ties": ties})
+    }));
+    assert_eq!(world.records("observation")[0]["ties"][0]["path"], "till.py");
+    std::fs::remove_file(shop.join("cart.py")).unwrap();
+    let stale = json!({"state": "stale"});
+    assert_eq!(titles(&world.operate(&shop, "browse", stale.clone())), ["Totals"]);
+    let counts =
+        json!({"kinds": [{"name": "card", "count": 1}], "tags": [{"name": "cart", "count": 1}]});
+    assert_fields(&world.operate(&shop, "list-labels", stale), counts);
+}
+
+#[test]
 fn labels_count_the_memories_in_use_whatever_their_case() {
     let (world, shop) = stocked();
     world.save_card(&shop, "Visa", "A.", json!({"folder": "pay", "tags": ["cards", "eu"]}));

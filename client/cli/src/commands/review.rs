@@ -1,7 +1,7 @@
 //! Implements `ctxmgr review`.
 
 use ctxmgr_core::api::{
-    Candidate, CandidateList, Enforce, Kind, ListCandidates, Review, Reviewed, Verdict,
+    ActionKind, Candidate, CandidateList, Enforce, Kind, ListCandidates, Review, Reviewed, Verdict,
 };
 use ctxmgr_core::{Result, hosts, text, time};
 
@@ -40,6 +40,8 @@ enum Command {
         /// Give a rule its ready-made check, which then blocks
         #[arg(long)]
         block: bool,
+        #[command(flatten)]
+        consent: Consent,
     },
     /// Change a candidate and leave it waiting
     #[command(mut_group("Fields", |group| group.required(true)))]
@@ -57,6 +59,8 @@ enum Command {
         into: String,
         #[command(flatten)]
         fields: Fields,
+        #[command(flatten)]
+        consent: Consent,
     },
     /// Have the model make a few card proposals of several candidates
     #[command(alias = "distill")]
@@ -65,10 +69,24 @@ enum Command {
         #[arg(value_name = "ID")]
         ids: Vec<String>,
     },
-    /// Drop candidates; their observations stay
+    /// Drop candidates; their turns stay searchable, and are no longer told
     Reject(Ids),
-    /// Reject every candidate of the project
+    /// Of two memories that disagree, or two concurrent edits, keep the older text
+    KeepOlder(Ids),
+    /// Empty the project's review without judging any candidate
     Clear,
+    /// Take back the latest verdict of the past hour
+    Undo,
+}
+
+#[derive(Default, clap::Args)]
+struct Consent {
+    /// Put the text in the place of the card's, which stays in the history
+    #[arg(long)]
+    replace: bool,
+    /// Let the text go into a card that the team shares
+    #[arg(long)]
+    publish: bool,
 }
 
 #[derive(clap::Args)]
@@ -99,7 +117,7 @@ struct Fields {
 
 /// Runs `ctxmgr review`.
 pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result<Report> {
-    let mut enforce = None;
+    let (mut enforce, mut agreed) = (None, Consent::default());
     let (verdict, ids, into, fields) = match command.unwrap_or(Command::List { limit: None }) {
         Command::List { limit } => {
             let list = store.run(&ListCandidates { project, limit, ..Default::default() })?;
@@ -110,12 +128,18 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
             return Report::new(&list, layout::paragraphs(list.candidates.iter().map(whole)));
         }
         Command::Distil { ids } => return super::learn::distil(project, ids, store),
-        Command::Approve { ids, fields, check, block } => {
+        Command::Approve { ids, fields, check, block, consent } => {
+            agreed = consent;
             enforce = block.then_some(Enforce::Block).or(check.then_some(Enforce::Remind));
             (Verdict::Approve, ids.ids, None, fields)
         }
         Command::Edit { id, fields } => (Verdict::Edit, vec![id], None, fields),
-        Command::Merge { ids, into, fields } => (Verdict::Merge, ids.ids, Some(into), fields),
+        Command::Merge { ids, into, fields, consent } => {
+            agreed = consent;
+            (Verdict::Merge, ids.ids, Some(into), fields)
+        }
+        Command::KeepOlder(Ids { ids }) => (Verdict::KeepOlder, ids, None, Fields::default()),
+        Command::Undo => return card::undo(store, project, ActionKind::Verdict),
         Command::Reject(Ids { ids }) => (Verdict::Reject, ids, None, Fields::default()),
         Command::Clear => (Verdict::Clear, Vec::new(), None, Fields::default()),
     };
@@ -129,14 +153,13 @@ pub fn run(ReviewArgs { project, command }: ReviewArgs, store: &Store) -> Result
         category: fields.category,
         tags: input::list(fields.tags),
         enforce,
+        each: false,
+        replace: agreed.replace,
+        publish: agreed.publish,
     })?;
-    let is_own_wish = !hosts::is_in_agent_shell();
-    let effect = match enforce {
-        Some(Enforce::Block) if is_own_wish => " It blocks.",
-        Some(_) => " It reminds.",
-        None => "",
-    };
-    Report::new(&reviewed, outcome(verdict, &reviewed) + effect)
+    let remarks: String = reviewed.remarks.iter().map(|remark| format!(" {remark}")).collect();
+    let warning = reviewed.team_problem.iter().map(|problem| format!("warning: {problem}"));
+    Ok(Report::new(&reviewed, outcome(verdict, &reviewed) + &remarks)?.with_warnings(warning))
 }
 
 fn outcome(verdict: Verdict, reviewed: &Reviewed) -> String {
@@ -144,7 +167,9 @@ fn outcome(verdict: Verdict, reviewed: &Reviewed) -> String {
         Verdict::Approve => "Approved",
         Verdict::Edit => "Edited",
         Verdict::Merge => "Merged",
-        Verdict::Reject | Verdict::Clear => "Rejected",
+        Verdict::Reject => "Rejected",
+        Verdict::Clear => "Cleared",
+        Verdict::KeepOlder => "Answered",
     };
     let card = reviewed.card.as_ref().map(|saved| match reviewed.kind {
         Some(Kind::Convention) => format!(" Convention {} is in {}.", saved.id, saved.project_name),
@@ -162,6 +187,9 @@ fn kind(candidate: &Candidate) -> String {
 }
 
 fn offer(candidate: &Candidate) -> String {
+    if candidate.question.is_some() {
+        return "`approve` keeps the newer text, and `keep-older` the other.".to_owned();
+    }
     let offer = |check| format!("Approve with `--check` or `--block` for a check against {check}.");
     candidate.suggested_check.as_ref().map(offer).unwrap_or_default()
 }

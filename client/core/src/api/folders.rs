@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{SaveCard, Saved, check_name, operation};
-use crate::Result;
+use super::{SaveCard, Saved, check_size, operation};
+use crate::limits::NAME_BYTES;
+use crate::{Error, Result};
 
 /// Names a folder by its path, or by the end of it.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -16,8 +17,10 @@ pub struct FolderName {
 impl FolderName {
     fn check(&self) -> Result<()> {
         let whole = format!("{}{}", self.parent_folder_name, self.folder_name);
-        super::require("folderName", self.folder_name.trim_matches(['/', ' ']))?;
-        check_name("folderName", &whole)
+        if self.folder_name.replace('/', "").trim().is_empty() {
+            return Err(Error::invalid("the folder has no name", "Give it one."));
+        }
+        check_size("the folder's name", whole.len(), NAME_BYTES)
     }
 }
 

@@ -325,6 +325,9 @@ pub struct Found {
     /// The file through which the team shares it, when it was asked for or browsed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team_file: Option<String>,
+    /// Present when it was browsed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<super::Reach>,
     /// Present when it was asked for by id or title.
     #[serde(flatten)]
     pub validity: Option<super::Validity>,

@@ -24,6 +24,7 @@ mod system;
 mod tasks;
 mod team;
 mod transfer;
+mod undo;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,7 @@ pub use {
     agents::*, browse::*, continuity::*, dashboard::*, folders::*, forget::*, hooks::*,
     injections::*, instructions::*, knowledge::*, learning::*, maintenance::*, projects::*,
     review::*, rules::*, search::*, sessions::*, staleness::*, sync::*, system::*, tasks::*,
-    team::*, transfer::*,
+    team::*, transfer::*, undo::*,
 };
 
 /// The arguments of an operation, which the daemon serves at `POST /v1/<NAME>`.

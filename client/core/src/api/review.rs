@@ -60,6 +60,30 @@ pub struct Candidate {
     /// It is a saved rule, and asks whether that should block.
     #[serde(default)]
     pub is_saved_rule: bool,
+    /// Present if it asks which of two texts holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
+}
+
+/// Two texts of which only one may hold. An approval keeps the newer.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    /// They are concurrent edits of one record, and not two memories.
+    pub is_conflict: bool,
+    pub newer: Alternative,
+    pub older: Alternative,
+}
+
+/// One of the texts of a [`Question`].
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Alternative {
+    /// The memory that has it. A project's own text has none.
+    pub id: Option<String>,
+    pub title: String,
+    pub content: String,
+    pub written_at: Option<i64>,
 }
 
 /// A card that resembles the memory at hand.
@@ -96,14 +120,16 @@ words!(Verdict {
     // Appends them to the card `into`.
     Merge = "merge",
     Reject = "reject",
-    // Rejects every candidate of the project, and takes no ids.
+    // Empties the project's review without judging any text, and takes no ids.
     Clear = "clear",
+    // Answers a question in favour of its older text.
+    KeepOlder = "keep-older",
 });
 
 words!(Enforce { Remind = "remind", Block = "block" });
 
 /// Gives a verdict on candidates. The card fields override the suggested ones. The observations
-/// stay, whatever the verdict.
+/// stay searchable, but one that was approved, merged, reworded or rejected is muted.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Review {
     pub verdict: Verdict,
@@ -119,6 +145,15 @@ pub struct Review {
     pub tags: Option<Vec<String>>,
     /// Gives an approved rule its suggested check, which then reminds or blocks.
     pub enforce: Option<Enforce>,
+    /// An approval makes a memory of each candidate, and `enforce` applies to those with a check.
+    #[serde(default)]
+    pub each: bool,
+    /// The text takes the place of the card's, which stays in the history.
+    #[serde(default)]
+    pub replace: bool,
+    /// Lets the text go into a card that the team shares.
+    #[serde(default)]
+    pub publish: bool,
 }
 operation!(Review, "review" -> Reviewed, |this| {
     if this.ids.is_empty() != (this.verdict == Verdict::Clear) {
@@ -126,10 +161,10 @@ operation!(Review, "review" -> Reviewed, |this| {
         return Err(Error::invalid(message, "`ctxmgr review list` shows the candidates."));
     }
     if this.enforce.is_some() && this.verdict != Verdict::Approve {
-        return Err(Error::invalid("only an approval takes `enforce`", "Leave it out."));
+        return Err(Error::invalid("only an approval can give a rule its check", "Approve it, or leave the check out."));
     }
     if this.verdict == Verdict::Merge {
-        require("into", this.into.as_deref().unwrap_or_default())?;
+        super::browse::check_merge_target(this.into.as_deref().unwrap_or_default())?;
     }
     this.title.iter().try_for_each(|title| check_title("title", title))?;
     this.content.iter().try_for_each(|content| require("content", content))?;
@@ -140,6 +175,9 @@ operation!(Review, "review" -> Reviewed, |this| {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Reviewed {
     pub count: usize,
+    /// What a person should know of the outcome, such as that a text was replaced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     /// The card that an approval or merge wrote.
     pub card: Option<Saved>,
     /// What an approval made.

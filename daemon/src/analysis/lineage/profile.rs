@@ -59,6 +59,11 @@ impl ProfileLineage {
         self.texts.entry(field).or_default().replace(rival);
     }
 
+    /// Makes a text that was turned down a rival again. It counts as the earliest.
+    pub fn reopen(&mut self, field: ProfileField, rival: &str) {
+        self.texts.entry(field).or_default().write_beside(rival, 0);
+    }
+
     /// Returns the former texts that were written concurrently with their field's current one.
     pub fn rivals<'a>(&self, profile: &'a Profile) -> Vec<&'a FormerText> {
         let mut rivals = Vec::new();

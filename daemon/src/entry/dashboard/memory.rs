@@ -4,12 +4,13 @@ use askama::Template;
 use axum::response::Response;
 use ctxmgr_core::api::*;
 use ctxmgr_core::hosts::payload::readable;
-use ctxmgr_core::{Error, ErrorKind};
+use ctxmgr_core::{Error, ErrorKind, details};
 use serde_json::json;
 
-use super::markdown;
+use super::knowledge::explained;
 use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
+use super::{markdown, undo};
 
 const SHOWN_REVISIONS: usize = 50;
 
@@ -20,15 +21,36 @@ struct Page<'a> {
     found: Found,
     /// The earlier revisions, without the current one.
     revisions: Vec<Memory>,
+    /// How many still earlier ones are not shown.
+    older: usize,
+    given: Reach,
+    /// The decisions that it has replaced, the latest first.
+    replaced: Vec<Memory>,
+    /// The decisions that have replaced it, the one in force last.
+    replacing: Vec<Memory>,
+    undoable: Option<Undoable>,
 }
 
 impl Page<'_> {
     /// Returns the fields that only its kind has. A snapshot's are all in its content.
     fn details(&self) -> Vec<(String, String)> {
         let memory = &self.found.card;
-        let details = memory.details.iter().filter(|_| memory.kind != Kind::Snapshot);
+        let is_linked =
+            |name: &str| [details::REPLACES.name, details::REPLACED_BY.name].contains(&name);
+        let details = memory.details.iter();
+        let details = details.filter(|(name, _)| memory.kind != Kind::Snapshot && !is_linked(name));
         let details = details.map(|(name, value)| (name.in_words(), readable(value)));
         details.filter(|(_, text)| !text.is_empty() && *text != memory.title).collect()
+    }
+
+    /// Returns whether a revision has the present text, and differs only in its labels.
+    fn has_text_of(&self, old: &Memory) -> bool {
+        let now = &self.found.card;
+        (&old.title, &old.content, old.check()) == (&now.title, &now.content, now.check())
+    }
+
+    fn more_revisions(&self) -> String {
+        self.shell.request.with("revisions", self.revisions.len() + 4 * SHOWN_REVISIONS)
     }
 }
 
@@ -48,12 +70,37 @@ async fn named(request: &PageRequest) -> Outcome<Found> {
 pub async fn page(request: PageRequest) -> Outcome {
     let (shell, found) = (request.shell("/knowledge").await?, named(&request).await?);
     let history = request.run(&MemoryHistory { id: found.card.id.clone(), project: None }).await?;
-    let revisions = history.revisions.into_iter().skip(1).take(SHOWN_REVISIONS).collect();
-    render(Page { shell, found, revisions })
+    let shown = request.parsed("revisions").unwrap_or(SHOWN_REVISIONS);
+    let older = history.revisions.len().saturating_sub(1).saturating_sub(shown);
+    let revisions = history.revisions.into_iter().skip(1).take(shown).collect();
+    let itself = Browse { query: Some(found.card.id.clone()), ..Browse::default() };
+    let given =
+        request.run(&itself).await?.memories.pop().and_then(|it| it.given).unwrap_or_default();
+    let replaced = chain(&request, &found.card, |it| it.get(details::REPLACES)).await?;
+    let replacing = chain(&request, &found.card, |it| it.get(details::REPLACED_BY)).await?;
+    let undoable = undo::offer(&request, ActionKind::Change).await?;
+    render(Page { shell, found, revisions, older, given, replaced, replacing, undoable })
+}
+
+/// Follows a link from memory to memory, as far as they exist.
+async fn chain(
+    request: &PageRequest,
+    start: &Memory,
+    next: fn(&Memory) -> Option<String>,
+) -> Outcome<Vec<Memory>> {
+    let mut chain: Vec<Memory> = Vec::new();
+    while let Some(id) = next(chain.last().unwrap_or(start))
+        && chain.iter().chain([start]).all(|known| known.id != id)
+    {
+        let mut fetched = request.run(&FetchMemories { project: None, ids: vec![id] }).await?;
+        let Some(found) = fetched.memories.pop() else { break };
+        chain.push(found.card);
+    }
+    Ok(chain)
 }
 
 async fn edit(request: &PageRequest, project: Option<String>, memory: Memory) -> Outcome {
-    let folders = request.run(&ListLabels { project }).await?.folders;
+    let folders = request.run(&ListLabels { project, ..ListLabels::default() }).await?.folders;
     render(Editor { shell: request.shell("/knowledge").await?, memory, folders })
 }
 
@@ -134,6 +181,12 @@ pub async fn create(request: PageRequest) -> Outcome {
         return Err(request.refuse("a memory needs a project", "Choose one."));
     }
     let (title, content) = (request.text("title").to_owned(), request.text("content").to_owned());
+    // Each kind's operation has names of its own for these.
+    let checked = check_title("title", &title).and_then(|()| require("content", &content));
+    checked.map_err(|error| request.fail(error))?;
+    if kind == Kind::ToolHint && request.filled("tool").is_none() {
+        return Err(request.refuse("a tool hint needs a tool", "Name one, such as Bash."));
+    }
     refuse_known_title(&request, &project, kind, &title).await?;
     let tags = request.sent("tags").map(|tags| vec![tags]);
     let id = match kind {
@@ -179,9 +232,9 @@ pub async fn create(request: PageRequest) -> Outcome {
         }
         _ => {
             let (category, folder) = (request.filled("category"), request.sent("folder"));
-            let tags = tags.clone();
+            let (tags, flags) = (tags.clone(), flags(&request));
             let card =
-                SaveCard { title, content, project, category, tags, folder, ..Default::default() };
+                SaveCard { title, content, project, category, tags, folder, flags, source: None };
             request.run(&card).await?.id
         }
     };

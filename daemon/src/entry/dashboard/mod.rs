@@ -15,6 +15,7 @@ mod rules;
 mod sessions;
 mod settings;
 mod show;
+mod undo;
 
 use std::sync::Arc;
 
@@ -51,6 +52,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/knowledge/memory", get(memory::page).post(memory::change))
         .route("/knowledge/edit", get(memory::editor))
         .route("/knowledge/preview", post(preview))
+        .route("/undo", get(undo::leave).post(undo::act))
         .route("/rules", get(rules::page).post(rules::act))
         .route("/review", get(review::page).post(review::act))
         .route("/review/candidate", get(review::candidate))

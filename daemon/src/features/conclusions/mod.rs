@@ -4,10 +4,11 @@
 //! discussion goes on. One that a person has edited stays as they left it.
 
 mod discussion;
+mod judged;
 mod recurrence;
 
 use ctxmgr_core::api::{Kind, Memory};
-use ctxmgr_core::{details, ids};
+use ctxmgr_core::{details, ids, text};
 
 use super::tasks::{self, Turn};
 use crate::error::Result;
@@ -19,6 +20,7 @@ use crate::store::sessions::SessionRow;
 use crate::store::{Db, Durability, Tx, visits};
 use discussion::Discussion;
 pub use discussion::{AGENT, USER};
+pub use judged::mute_echo;
 
 const TITLE_CHARS: usize = 160;
 const PROMPT_CHARS: usize = 1_000;
@@ -30,6 +32,7 @@ pub async fn step(services: &Services) -> Result<bool> {
     let mut db = services.store.read_long().await?;
     let Some(due) = conclusions::next_due(&mut db).await? else { return Ok(false) };
     let (mut made, mut requests) = (Vec::new(), Vec::new());
+    let rules = conclusions::judged_rules(&mut db, &due.session.id).await?;
     for session in visits::placements(&mut db, due.session.seq).await? {
         let turns = turns_to_read(&mut db, &session, due.since).await?;
         // An interrupted turn had no stop at which it could be read.
@@ -41,7 +44,7 @@ pub async fn step(services: &Services) -> Result<bool> {
             .filter(|it| it.0.iter().any(|turn| turn.at >= since));
         made.extend(
             changed
-                .filter_map(|it| memory(&session, &it))
+                .filter_map(|it| memory(&session, &it, &rules))
                 .map(|it| (session.project_id.clone(), it)),
         );
         requests.push((recurrence::find(&mut db, &session, unread).await?, session));
@@ -73,17 +76,21 @@ async fn turns_to_read(db: &mut Db, session: &SessionRow, since: i64) -> Result<
     }
 }
 
-fn memory(session: &SessionRow, discussion: &Discussion) -> Option<Memory> {
-    let (lines, turns) = (discussion.conclusion(), discussion.0);
+fn memory(session: &SessionRow, discussion: &Discussion, rules: &[String]) -> Option<Memory> {
+    let (lines, turns) = (judged::lines_without(discussion.conclusion(), rules), discussion.0);
     let (first, last) = (turns.first()?, turns.last().filter(|_| !lines.is_empty())?);
     let mut files: Vec<String> = turns.iter().flat_map(|turn| &turn.files).cloned().collect();
     files.sort();
     files.dedup();
     files.truncate(MAX_FILES);
+    let opening = |chars| match judged::without(&discussion.opening().brief(chars), rules) {
+        left if left.is_empty() => text::one_line(lines[0].trim_start_matches(USER), chars),
+        left => left,
+    };
     let memory = Memory {
         id: ids::digest(format!("conclusion {} {}", session.id, first.at))[..12].to_owned(),
         kind: Kind::Conclusion,
-        title: discussion.opening().brief(TITLE_CHARS),
+        title: opening(TITLE_CHARS),
         content: lines.join("\n"),
         files,
         created: first.at,
@@ -93,7 +100,7 @@ fn memory(session: &SessionRow, discussion: &Discussion) -> Option<Memory> {
         branch: session.branch.clone(),
         ..Memory::default()
     };
-    Some(memory.with(details::PROMPT, discussion.opening().brief(PROMPT_CHARS)))
+    Some(memory.with(details::PROMPT, opening(PROMPT_CHARS)))
 }
 
 fn is_untouched(memory: &Memory) -> bool {
@@ -149,7 +156,7 @@ pub async fn during(db: &mut Db, session_id: &str, times: &[i64]) -> Result<Vec<
     Ok(rows)
 }
 
-/// Has the conclusion that may quote a reply made again, after that reply was marked or removed.
+/// Has the conclusion that may quote a reply made again, after that reply was changed or removed.
 pub async fn reconsider(tx: &mut Tx, reply: &Memory) -> Result<()> {
     let id = reply.session_id.as_deref().filter(|_| reply.kind == Kind::Observation);
     match crate::store::sessions::get(tx, id.unwrap_or_default()).await? {

@@ -140,12 +140,14 @@ pub async fn restore_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<
 }
 
 /// Takes the candidates for which these proposals stood out of review for good, since the verdict
-/// applies to them too.
-pub async fn release_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<()> {
-    for row in replaced_by(tx, proposals).await? {
-        memories::amend(tx, &row, |memory| memory.unset(details::SHELVED_DRAFT)).await?;
+/// applies to them too. Returns them as they now are.
+pub async fn release_candidates(tx: &mut Tx, proposals: &[MemoryRow]) -> Result<Vec<MemoryRow>> {
+    let mut rows = replaced_by(tx, proposals).await?;
+    for row in &mut rows {
+        memories::amend(tx, row, |memory| memory.unset(details::SHELVED_DRAFT)).await?;
+        row.memory.unset(details::SHELVED_DRAFT);
     }
-    Ok(())
+    Ok(rows)
 }
 
 fn is_distilled(row: &MemoryRow) -> bool {

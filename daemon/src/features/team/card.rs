@@ -18,7 +18,7 @@ use crate::store::{Tx, erase};
 pub struct Card {
     /// The path below the cards folder.
     pub path: String,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     document: Document,
     /// The memory that the file states, after redaction.
     pub said: Memory,

@@ -106,7 +106,9 @@ fn look(day: &mut Day) {
     day.run("search", &["refund queue parcels", "--limit", "50"]);
     day.run("session show", &["first"]);
     day.run("why", &["--session", "first"]);
-    for title in ["Money", "Refund rounding", "Mistaken", "Migration names", "Halving"] {
+    let noted = serde_json::json!({"title": "Noted", "content": "By an agent, in its session."});
+    day.world.agent("first", &day.shop).operate("save-card", noted);
+    for title in ["Money", "Refund rounding", "Mistaken", "Migration names", "Halving", "Noted"] {
         day.run("card show", &[title]);
     }
 }
@@ -143,6 +145,19 @@ fn undo(day: &mut Day) {
     }
     day.run("project history", &[]);
     day.run("project restore", &["1"]);
+    day.run("card add", &["Carts", "Carts expire after 30 days."]);
+    day.run("card add", &["Cart lifetime", "Carts expire after 14 days."]);
+    let question = || {
+        let candidates = day.world.candidates(&day.shop);
+        let asked = candidates.iter().find(|it| it["question"]["older"]["title"] == "Carts");
+        asked.and_then(|it| it["id"].as_str().map(str::to_owned))
+    };
+    crate::support::wait_until("the question", || question().is_some());
+    let question = question().unwrap();
+    day.run("review keep-older", &[&question]);
+    day.run("review undo", &[]);
+    day.run("card remove", &["Carts"]);
+    day.run("card undo", &[]);
     day.run("review clear", &[]);
     day.run("session done", &["first"]);
     day.run("set-aside", &["--clear"]);

@@ -48,9 +48,14 @@ pub enum Command {
         /// The one that stays
         #[arg(long, value_name = "CARD")]
         into: String,
+        /// Let text that is not shared go into a card that the team shares
+        #[arg(long)]
+        publish: bool,
     },
     /// Delete a memory and its history
     Remove(Named),
+    /// Take back the latest edit, merge or removal of the past hour
+    Undo,
     /// Print every revision of a memory, newest first
     History(Named),
 }
@@ -165,7 +170,7 @@ pub struct Changes {
     /// List it in the knowledge index
     #[arg(long, value_name = "SWITCH", value_parser = input::on_or_off())]
     pub index: Option<bool>,
-    /// Bring back this revision's text as a new revision
+    /// Bring back this revision's title and text as a new revision
     #[arg(long, value_name = "REVISION", value_parser = clap::value_parser!(i64).range(1..))]
     pub restore: Option<i64>,
 }

@@ -7,8 +7,8 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use ctxmgr_core::api::{
-    EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, MergeMemories, RemoveMemory,
-    SaveCard,
+    ActionKind, EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, MergeMemories,
+    RemoveMemory, SaveCard, Undo,
 };
 use ctxmgr_core::{Error, Result};
 
@@ -39,13 +39,23 @@ pub fn run(CardArgs { project, command }: CardArgs, store: &Store) -> Result<Rep
         Command::Archive(args) => {
             cards.toggle(args, ["Archived", "Unarchived"], |f| &mut f.archived)
         }
-        Command::Merge { cards: ids, into } => {
-            let merged = store.run(&MergeMemories { ids, into, project: cards.project })?;
-            Report::new(&merged, view::changed("Merged into", &merged.card))
+        Command::Merge { cards: ids, into, publish } => {
+            let merged =
+                store.run(&MergeMemories { ids, into, publish, project: cards.project })?;
+            let warning = merged.team_problem.iter().map(|problem| format!("warning: {problem}"));
+            Ok(Report::new(&merged, view::changed("Merged into", &merged.card))?
+                .with_warnings(warning))
         }
+        Command::Undo => undo(store, cards.project, ActionKind::Change),
         Command::Remove(named) => cards.remove(named),
         Command::History(named) => cards.history(named),
     }
+}
+
+/// Takes back a project's latest action of this kind.
+pub fn undo(store: &Store, project: Option<String>, kind: ActionKind) -> Result<Report> {
+    let undone = store.run(&Undo { id: None, project, kind: Some(kind) })?;
+    Report::new(&undone, format!("Undone: {}.", undone.summary))
 }
 
 impl Cards<'_> {
