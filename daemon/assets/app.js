@@ -118,10 +118,16 @@ document.addEventListener("input", ({ target }) => {
   if (target instanceof HTMLInputElement && target.hasAttribute("data-all")) {
     for (const box of form.querySelectorAll("input")) if (box.name === "id") box.checked = target.checked;
   } else if (target instanceof HTMLInputElement && target.name === "id" && !target.checked) {
-    for (const box of form.querySelectorAll("input")) if (box.hasAttribute("data-all")) box.checked = false;
+    // A box with a name stands for the other pages too, and those stay ticked.
+    for (const box of form.querySelectorAll("input")) if (box.hasAttribute("data-all") && !box.name) box.checked = false;
   }
   sent.delete(form);
   if (target instanceof HTMLTextAreaElement && target.dataset.preview) afterTyping(() => preview(target));
+});
+
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!(target instanceof HTMLFormElement) || !formData.has("all")) return;
+  for (const box of target.querySelectorAll("input")) if (box.name === "id" && !box.checked) formData.append("except", box.value);
 });
 
 // By the second click of a double click, or the repeat of a held key, the next row's button has taken

@@ -1,6 +1,7 @@
 // Keeps the parts of a page that are marked `data-live` as the daemon would render them now.
 
 import { hasInput, identity, keepChoices } from "./forms.js";
+import { noteMenus, showMenus } from "./menus.js";
 import { toast } from "./notice.js";
 
 /** Times such as "2 min ago" age, and agents stop, without any commit. */
@@ -69,6 +70,7 @@ function showWaiting() {
     waiting.delete(id);
     if (old) replace(old, fresh);
   }
+  showMenus();
 }
 
 /** Says once why the page cannot be had, as when its memory was deleted. @param {string} reason */
@@ -86,6 +88,7 @@ function take(response, page) {
   // It changes with every sign-in.
   document.body.dataset.csrf = page.body.dataset.csrf;
   waiting.clear();
+  noteMenus(page);
   for (const fresh of parts(page)) {
     const id = idOf(fresh);
     const old = document.getElementById(id);
@@ -158,6 +161,10 @@ export function start() {
   document.addEventListener("input", ({ target }) => {
     const part = target instanceof HTMLTextAreaElement && target.closest("[data-live]");
     if (part) wanted.delete(idOf(part));
+  });
+  // After Back, the browser shows the project that led away from this page.
+  addEventListener("pageshow", () => {
+    for (const form of document.forms) if (form.hasAttribute("data-auto")) form.reset();
   });
   let following = new AbortController();
   // A browser opens six connections to a host, so a hidden tab must not hold one.

@@ -40,7 +40,8 @@ pub fn context(home: &Home, event: &Event, after_compaction: bool) -> Option<Cac
             INJECTED_CHARS.saturating_sub(opening.len().max(text.len()) + RECALL_CLOSE.len());
         if let Some(index) = index(&read(INDEX_FILE), &given, room.min(INDEX_BYTES)) {
             text = format!("{opening}{index}{RECALL_CLOSE}");
-            given.push(Given::new("knowledge-index", 1, "knowledge index", &index));
+            let listed = Given::new("knowledge-index", 1, "knowledge index", &index);
+            given.push(Given { text: Some(index.clone()), ..listed });
         }
     }
     let mut receipt = Receipt { cached: true, ..Receipt::new(event, &text, given) };

@@ -27,10 +27,10 @@ await play({
     await tick(page, "all").check();
     await page.getByRole("checkbox", { name: "Tick Note" }).first().uncheck();
     await button(page, "Archive").click();
-    await notice(page, "Archived 49 memories.");
-    await link(page, "Cards 29").waitFor();
+    await notice(page, "Archived 77 memories.");
+    await link(page, "Cards 1").waitFor();
     await page.getByLabel("State").selectOption("archived");
-    await link(page, "Cards 49").waitFor();
+    await link(page, "Cards 77").waitFor();
 
     await page.getByRole("searchbox").fill(card("Refunds").id);
     await link(page, "Refunds").waitFor();

@@ -28,7 +28,7 @@ await play({
     const message = page.getByRole("textbox", { name: "Message" });
     await message.pressSequentially("Half a sen");
     hook("third", "UserPromptSubmit", { prompt: "Translate the invoices" });
-    await page.getByText("Translate the invoices").waitFor();
+    await page.getByRole("listitem").getByText("Translate the invoices").waitFor();
     await page.keyboard.type("tence");
     assert.equal(await message.inputValue(), "Half a sentence");
   },

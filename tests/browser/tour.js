@@ -24,6 +24,7 @@ function paths() {
     item("/review/candidate", ask("review").candidates[0].id),
     "/sessions",
     item("/sessions/session", `first${MARKUP}`),
+    item("/sessions/forget", `first${MARKUP}`),
     "/agents",
     `/context?${project}&${new URLSearchParams({ prompt: `</textarea>${MARKUP}` })}`,
     "/settings",

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { ask, button, card, confirm, ctxmgr, expectInConsole, follow, hook } from "./rig.js";
+import { ask, button, card, ctxmgr, expectInConsole, follow, hook } from "./rig.js";
 import { address, expectFetchFrom, heading, leave, notice, play, visit } from "./rig.js";
 
 await play({
@@ -39,8 +39,8 @@ await play({
     assert.equal(session("sale").status, "dismissed");
 
     await follow(page, "Tidy the cart");
-    await button(page, "Forget").click();
-    await leave(page, () => confirm(page, "Forget"));
+    await follow(page, "Forget…");
+    await leave(page, () => button(page, "Forget").click());
     assert.equal(session("cart"), undefined);
   },
 

@@ -5,6 +5,8 @@ mod access;
 mod browser;
 mod forms;
 mod operations;
+#[cfg(target_os = "linux")]
+mod work;
 
 use std::path::PathBuf;
 

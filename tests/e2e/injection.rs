@@ -236,3 +236,38 @@ fn our_own_output_fed_back_is_not_captured_again() {
     assert_eq!(events.len(), 202);
     assert_eq!(events.iter().find(|event| event.to_string().contains("heron")), None);
 }
+
+#[test]
+fn the_change_that_overfills_the_budget_warns() {
+    let (world, shop) = shop();
+    let warning = |args: &[&str]| world.ctxmgr(args).dir(&shop).exits(0).stderr;
+    let long = "Amounts are whole cents. ".repeat(200);
+    assert_eq!(warning(&["card", "add", "Short", "Cents.", "--pin"]), "");
+    assert!(warning(&["card", "add", "Long", &long, "--pin"]).contains("only named"));
+    assert_eq!(warning(&["card", "pin", "Long", "--off"]), "");
+    assert!(warning(&["project", "update", "--instruction", &long]).contains("is cut"));
+}
+
+#[test]
+fn a_search_for_an_id_finds_that_memory() {
+    let (world, shop) = shop();
+    let id = world.save_card(&shop, "Money", "Cents.", json!({}));
+    let found = world.ctxmgr(&["search", &id, "--json"]).dir(&shop).json();
+    assert_eq!(found["results"][0]["title"], "Money");
+}
+
+#[test]
+fn one_pinned_card_too_many_leaves_out_few() {
+    let (world, shop) = shop();
+    for n in 10..50 {
+        let content = "Some words. ".repeat(15);
+        world.save_card(
+            &shop,
+            &format!("Pinned topic number {n}"),
+            &content,
+            json!({"pinned": true}),
+        );
+    }
+    let context = world.agent("s", &shop).start();
+    assert!(context.matches("Pinned topic").count() > 20, "{context}");
+}

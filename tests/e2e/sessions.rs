@@ -27,7 +27,7 @@ fn held_captures_move_on_binding_and_rebinding_affects_later_events_only() {
     assert_fields(&only_session(&world), json!({"status": "bound", "pendingCaptureCount": 0}));
     assert!(agent.prompt("go on").contains("Rules of the shop"));
     world.ctxmgr(&["session", "bind", "session", "blog"]).ok();
-    agent.run_command("ls", "");
+    assert!(agent.edit("cart.rs").contains("Rules of the blog"));
     assert_eq!(column(&world.events(), "project"), ["shop", "shop", "shop", "blog"]);
 }
 

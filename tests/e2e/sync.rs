@@ -4,6 +4,7 @@ mod edits;
 mod failures;
 mod forgetting;
 mod imports;
+mod pages;
 mod projects;
 mod property;
 mod remote;

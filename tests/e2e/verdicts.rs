@@ -270,3 +270,52 @@ fn private_text_goes_into_a_shared_card_only_when_that_is_asked_for() {
         assert_mentions(&shared(), &[text]);
     }
 }
+
+#[test]
+fn a_title_that_was_a_sentence_follows_its_correction() {
+    let shop = Shop::new();
+    let rule = shop.candidate("Always set the webhook timeout to 30 seconds.", "Noted.");
+    let corrected = "Always set the webhook timeout to 90 seconds.";
+    shop.run(&["review", "approve", &rule, "--content", corrected]).ok();
+    shop.run(&["rule", "add", "Use pnpm please.", "--command", "bun install"]).ok();
+    shop.run(&["card", "edit", "Use pnpm please.", "--content", "Use deno please."]).ok();
+    shop.save("Refunds", "Refunds are rounded up.");
+    shop.run(&["card", "edit", "Refunds", "--content", "They are rounded down."]).ok();
+    let told = shop.run(&["context"]).ok();
+    assert_mentions(&told, &[corrected, "Use deno please."]);
+    assert_omits(&told, &["30 seconds", "pnpm"]);
+    assert_eq!(shop.card("Refunds")["content"], "They are rounded down.");
+}
+
+#[test]
+fn corrected_words_leave_the_hand_over_and_its_snapshot() {
+    let shop = Shop::new();
+    let agent = shop.world.agent("sender", &shop.folder);
+    agent.prompt("Add the webhook sender");
+    let todos = json!({"todos": [{"content": "Sign the body", "status": "pending"}]});
+    agent.use_tool("TodoWrite", todos, json!({}));
+    agent.reply("Begun.");
+    agent.turn("Always set the webhook timeout to 30 seconds.", "Noted.");
+    agent.end();
+    assert_mentions(&shop.run(&["resume"]).ok(), &["30 seconds"]);
+    let rule = shop.world.candidates(&shop.folder)[0]["id"].as_str().unwrap().to_owned();
+    let corrected = "Always set the webhook timeout to 90 seconds.";
+    shop.run(&["review", "approve", &rule, "--content", corrected]).ok();
+    let told = shop.world.agent("next", &shop.folder).start();
+    assert_mentions(&told, &[corrected, "Sign the body"]);
+    assert_omits(&told, &["30 seconds"]);
+    shop.world.wait_until_drained();
+    assert_omits(&json!(shop.world.records("snapshot")).to_string(), &["30 seconds"]);
+
+    let forgotten = shop.run(&["forget", "--session", "sender", "--json"]).json();
+    assert_mentions(&forgotten["kept"].to_string(), &["90 seconds"]);
+}
+
+#[test]
+fn saving_over_a_muted_card_says_that_nobody_is_told() {
+    let shop = Shop::new();
+    let id = shop.save("Reports", "They are filed by year.");
+    shop.run(&["why", "--mute", &id]).ok();
+    let said = shop.run(&["card", "add", "Reports", "They are filed by month."]).exits(0).stderr;
+    assert_mentions(&said, &["is muted", "--restore"]);
+}

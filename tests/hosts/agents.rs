@@ -5,7 +5,7 @@ use std::fs;
 use ctxmgr_core::hosts::mail::NUDGE;
 use serde_json::json;
 
-use crate::rig::{Agent, Pane, Run, Sandbox, Step, in_sandbox};
+use crate::rig::{Agent, Pane, REPOSITORY, Run, Sandbox, Step, in_sandbox};
 
 fn sending(from: &Pane, to: &Pane, text: &str) -> Vec<Step> {
     let mut steps =
@@ -220,6 +220,22 @@ fn claude_code_is_woken_by_a_projects_hook_file() {
     in_sandbox(|sandbox| {
         sandbox.installer().args(["--hooks-only", "--host", "claude-code"]).run().succeeded();
         assert_woken_by_its_waiter(sandbox);
+    });
+}
+
+#[test]
+fn a_message_from_the_dashboard_reaches_a_real_agent() {
+    in_sandbox(|sandbox| {
+        sandbox.setup(&[Agent::ClaudeCode]).run().succeeded();
+        let (pane, text) = (Pane::open(sandbox, Agent::ClaudeCode), letter("dashboard"));
+        pane.wait_until("its start", || pane.entry()["status"] == "idle");
+        pane.model.follow([Step::say("Read.")]);
+        let mut browser = sandbox.command("node");
+        browser.arg(format!("{REPOSITORY}/tests/browser/mail.js")).env("LETTER", &text);
+        browser.args(["send", env!("CARGO_BIN_EXE_ctxmgr")]).run().succeeded();
+        wait_for_mail(&pane, &text);
+        pane.finish();
+        assert_eq!((pane.heard(&text), pane.heard("from the ContextManager dashboard")), (1, 1));
     });
 }
 

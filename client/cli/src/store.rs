@@ -1,6 +1,6 @@
 //! Runs the daemon's operations on behalf of the person at the terminal.
 
-use ctxmgr_core::api::{Call, Caller, Operation};
+use ctxmgr_core::api::{Call, Caller, Operation, PreviewContext};
 use ctxmgr_core::{Error, Home, Result, hosts, off_record};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -56,6 +56,15 @@ impl Store {
                 Report::new(&output, describe(&output))
             }
         }
+    }
+
+    /// Adds a warning to the report of a change, if not all that sessions should be told fits now.
+    pub fn warn_unless_it_fits(&self, project: Option<String>, report: Report) -> Report {
+        let warnings = match self.run(&PreviewContext { project, prompt: String::new() }) {
+            Ok(context) => context.warnings,
+            Err(error) => vec![format!("cannot check that it fits: {}", error.message)],
+        };
+        report.with_warnings(warnings.iter().map(|warning| format!("warning: {warning}")))
     }
 
     fn call_for<O: Operation>(&self, operation: &O) -> Result<Call> {

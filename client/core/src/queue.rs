@@ -35,7 +35,8 @@ impl Redact for Entry {
             Self::Call(call) => call.redact(redactor),
             Self::Delivered(delivery) => {
                 let items = delivery.receipt.iter_mut().flat_map(|receipt| &mut receipt.items);
-                items.for_each(|item| item.reason.redact(redactor));
+                let texts = items.flat_map(|item| item.text.iter_mut().chain([&mut item.reason]));
+                texts.for_each(|text| text.redact(redactor));
             }
             Self::Unreadable { id: _, reason, text } => {
                 reason.redact(redactor);

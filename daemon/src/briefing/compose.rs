@@ -21,6 +21,8 @@ pub struct Item {
     /// Why it was chosen, as `ctxmgr why` shows it.
     pub reason: String,
     pub is_card: bool,
+    /// The revision of its memory. Text of our own making has none.
+    pub revision: Option<i64>,
     pub text: String,
     /// A short form that stands in when `text` is too long.
     brief: String,
@@ -93,6 +95,7 @@ impl Item {
             tier,
             reason,
             is_card: memory.kind == Kind::Card,
+            revision: Some(memory.revision),
             text: bullet(&format!("{title}{separator}{} [{source}]", content.trim())),
             brief: bullet(&format!("{} [{source}; read by id]", text::one_line(&memory.title, 80))),
             shortest: Shortest::Name(
@@ -119,6 +122,7 @@ impl Item {
             text: bullet(&statement),
             brief: start_of(&statement, budget / 4),
             shortest: Shortest::Start(statement),
+            revision: None,
         }
     }
 
@@ -132,6 +136,7 @@ impl Item {
             tier: 1,
             reason: reason.to_owned(),
             is_card: false,
+            revision: None,
             brief: text.clone(),
             shortest: Shortest::Nothing,
             text,
@@ -218,8 +223,8 @@ pub fn fit(items: Vec<Item>, tokens: usize, max_cards: usize) -> Vec<Item> {
     items
 }
 
-/// Works like [`fit`], and then names the memories that have found no place. Room is kept for the name
-/// of every pinned and selected one, if all of those can be named.
+/// Works like [`fit`], and then names the memories that have found no place. The names of pinned
+/// and selected ones come before any memory's text. If not all can be named, the first keeps its text.
 pub fn fit_and_name(items: &[Item], tokens: usize, max_cards: usize) -> Vec<Item> {
     let cost = |item: &Item| estimate_tokens(&item.text);
     let rest = |chosen: &[Item]| -> Vec<Item> {
@@ -233,9 +238,10 @@ pub fn fit_and_name(items: &[Item], tokens: usize, max_cards: usize) -> Vec<Item
         let chosen = fit(items.to_vec(), tokens - kept, max_cards);
         let needed: usize = rest(&chosen).iter().filter(|it| is_pinned(it)).map(cost).sum();
         let has_statements = items.iter().any(Item::is_statement);
-        if needed > if has_statements { tokens * 3 / 4 } else { tokens } {
-            break fit(items.to_vec(), tokens, max_cards);
-        } else if needed <= kept {
+        let most = if has_statements { tokens * 3 / 4 } else { tokens };
+        let first = items.first().map_or(0, cost).min(tokens / 2);
+        let needed = if needed > most { most.min(tokens - first) } else { needed };
+        if needed <= kept {
             break chosen;
         }
         kept = needed;

@@ -5,9 +5,15 @@ use ctxmgr_core::event::Event;
 
 use super::compose::Item;
 
-/// Describes each item by its id, tier, reason and text.
+/// Describes each item. A memory's history has its words, so only the others' are kept.
 pub fn given(items: &[Item]) -> Vec<Given> {
-    items.iter().map(|item| Given::new(&item.id, item.tier, &item.reason, &item.text)).collect()
+    let words = |item: &Item| item.text.trim_start_matches("- ").trim_end().replace("\n  ", "\n");
+    let describe = |item: &Item| Given {
+        revision: item.revision,
+        text: item.revision.is_none().then(|| words(item)),
+        ..Given::new(&item.id, item.tier, &item.reason, &item.text)
+    };
+    items.iter().map(describe).collect()
 }
 
 /// Returns the receipt for items that were rendered as `text`, or `None` if there are no items.

@@ -13,9 +13,9 @@ use ctxmgr_core::text::one_line;
 use crate::analysis::commands;
 use crate::analysis::commands::ran::{Check, Effect, Outcome, Purpose};
 use crate::error::Result;
-use crate::store::Db;
 use crate::store::sessions::SessionRow;
 use crate::store::timeline::{self, Entry};
+use crate::store::{Db, visits};
 
 const MAX_LISTED: usize = 5;
 /// After a change and this many passes of its kind, the work has moved on from a failure.
@@ -36,6 +36,11 @@ impl<'a> Open<'a> {
     fn of(entry: &'a Entry) -> Option<Self> {
         let checks: Vec<_> = failed_checks(entry).collect();
         (!checks.is_empty()).then_some(Self { entry, checks, is_dated: false, passes: 0 })
+    }
+
+    /// Returns when it failed.
+    pub fn at(&self) -> i64 {
+        self.entry.at
     }
 
     /// Returns its check and its error on one line.
@@ -94,8 +99,7 @@ pub async fn failing<'a>(
 ) -> Result<Vec<Open<'a>>> {
     let mut open = follow(entries);
     if let Some(since) = open.iter().map(|open| open.entry.at).min() {
-        let nearby = timeline::runs_nearby(db, session, since).await?;
-        for later in nearby.iter().rev() {
+        for later in &runs_elsewhere(db, session, since).await? {
             open.retain_mut(|open| {
                 // Another session may be in another worktree, so only its passes and commits count.
                 let is_over = open.is_dated && later.ran.effects.contains(&Effect::Committed);
@@ -106,6 +110,25 @@ pub async fn failing<'a>(
     open.sort_by_key(|open| (open.is_dated, std::cmp::Reverse(open.entry.order())));
     open.truncate(MAX_LISTED);
     Ok(open)
+}
+
+/// Returns the runs since a time that are not among a session's entries but may settle its
+/// failures, oldest first. A session that was rebound has worked in one checkout for several
+/// projects, so the runs in each of those count.
+async fn runs_elsewhere(db: &mut Db, session: &SessionRow, since: i64) -> Result<Vec<Entry>> {
+    let mut runs = timeline::runs_nearby(db, session, since).await?;
+    if session.moved {
+        for other in visits::placements(db, session.seq).await? {
+            if other.cwd == session.cwd && other.project_id != session.project_id {
+                runs.extend(timeline::runs_nearby(db, &other, since).await?);
+                if session.only_project.is_some() {
+                    runs.extend(timeline::of_session(db, &other).await?);
+                }
+            }
+        }
+    }
+    runs.sort_by_key(Entry::order);
+    Ok(runs)
 }
 
 /// Returns the failures that are open at the end of one session's entries.

@@ -6,6 +6,8 @@ use ctxmgr_core::api::{Kind, Memory, Outcome};
 use ctxmgr_core::limits::TITLE_CHARS;
 use ctxmgr_core::{details, text, time};
 
+use crate::analysis::comparable;
+use crate::analysis::language::{Part, Shape, parts, subject};
 use crate::analysis::lineage::wording_of;
 use crate::error::Result;
 use crate::policy::{Dating, Gate};
@@ -33,8 +35,34 @@ pub fn with_text_of(earlier: Memory, memory: Memory) -> Memory {
     memory.with(details::REPLACED_BY, replaced_by).with(details::DONE_AT, done_at)
 }
 
-/// Brings the details that repeat a memory's title or content in line with an edit of those.
+/// Returns the title for a text that has been reworded. A title that was a sentence of the old text
+/// would go on saying that, so it becomes the closest sentence of the new.
+pub fn title_after_edit(title: &str, old: &str, new: &str) -> String {
+    const CHARS: usize = 100;
+    let bare =
+        |text: &str| text.replace(['*', '`'], "").trim_end_matches(['.', '!', '…']).to_owned();
+    let (words, is_cut) = (comparable(&bare(title)), title.ends_with('…'));
+    let is_source = |part: &Part| {
+        let said = comparable(&bare(part.text));
+        said == words
+            || (is_cut && said.starts_with(&words))
+            || said.strip_suffix(&words).is_some_and(|speaker| speaker.ends_with(": "))
+    };
+    let sentences = |text| parts(text).into_iter().filter(|it| it.shape == Shape::Sentence);
+    if !sentences(old).any(|it| is_source(&it)) || sentences(new).any(|it| is_source(&it)) {
+        return title.to_owned();
+    }
+    let stems = subject(title);
+    let shared = |part: &Part| subject(part.text).iter().filter(|it| stems.contains(it)).count();
+    let closest = sentences(new).rev().max_by_key(shared).map_or(new, |part| part.text);
+    text::one_line(closest.trim_end_matches(['.', '!']), CHARS)
+}
+
+/// Brings the title and details that repeat a memory's text in line with an edit of that.
 pub fn follow_text(old: &Memory, memory: &mut Memory) {
+    if memory.title == old.title && memory.content != old.content {
+        memory.title = title_after_edit(&old.title, &old.content, &memory.content);
+    }
     if memory.title != old.title {
         memory.unset(details::WHAT);
     }

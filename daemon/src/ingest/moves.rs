@@ -68,7 +68,9 @@ pub async fn destination(
         Some(repository) => !is_current(repository),
         // A plain folder has events only if it is a project, which the session has then been in.
         None => {
-            session.moved && visits::of(db, session.seq).await?.iter().any(|it| it.cwd == event.cwd)
+            session.moved
+                && event.cwd != session.cwd
+                && visits::of(db, session.seq).await?.iter().any(|it| it.cwd == event.cwd)
         }
     };
     if !is_elsewhere {
@@ -98,12 +100,7 @@ pub async fn follow(tx: &mut Tx, session: &mut SessionRow, to: Destination) -> R
         None => place.settle(tx).await?,
     };
     let Some(project) = project else { return Ok(()) };
-    if let Some(left) = session.project_id.clone() {
-        let (cwd, branch) = (session.cwd.clone(), session.branch.clone());
-        let visit = Visit { project_id: left, cwd, branch, until: session.last_activity_at };
-        visits::save(tx, session.seq, &visit).await?;
-    }
-    session.moved = true;
+    visits::leave(tx, session).await?;
     session.cwd = folder.to_string_lossy().into_owned();
     session.branch = repository.as_ref().and_then(Repository::branch);
     identity::bind(tx, session, &project).await?;

@@ -118,7 +118,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         wipe_log(ops).await?;
     }
     let verb = if dry_run { "Would erase" } else { "Erased" };
-    let Purged { events, memories, others, examples, .. } = purged;
+    let Purged { events, memories, others, examples, remainder, .. } = purged;
     let counted = |count, one, many| format!("{count} {}", if count == 1 { one } else { many });
     let mut message = format!(
         "{verb} {}, {} and {}.",
@@ -140,6 +140,7 @@ pub async fn run(ops: &Operations, call: &Call, op: Forget) -> Result<Forgotten>
         memories,
         examples,
         archived,
+        kept: remainder.saved_by_session,
         backups: backups as u64,
         unreached,
         message,
@@ -184,7 +185,7 @@ async fn describe(db: &mut Db, remainder: &Remainder, dry_run: bool) -> Result<S
             fields. The user can erase it with `ctxmgr forget --matching TEXT`.";
     }
     if !remainder.saved_by_session.is_empty() {
-        let ids = listed(remainder.saved_by_session.iter().map(String::as_str).collect());
+        let ids = listed(remainder.saved_by_session.iter().map(|it| it.id.as_str()).collect());
         text +=
             &format!(" What the session saved stays: {ids}. `ctxmgr forget --id ID` erases one.");
     }

@@ -29,6 +29,7 @@ mod save;
 mod scope;
 mod search;
 mod sessions;
+mod steps;
 mod sync;
 pub mod system;
 mod table;

@@ -35,7 +35,13 @@ pub async fn resume(scope: &Scope<'_>, db: &mut Db, op: Resume) -> Result<Resump
         return Err(Error::not_found(message, "Give its project too.").into());
     }
     let direct = match asked_for.as_ref().or(current) {
-        Some(session) => Some((session.clone(), work::state(db, session).await?)),
+        Some(session) => {
+            // Another session is told only of the work in its own project.
+            let is_own = Some(session.id.as_str()) == current_id;
+            let session = if is_own { session.clone() } else { session.clone().confined() };
+            let state = work::state(db, &session).await?;
+            Some((session, state))
+        }
         None => None,
     };
     let direct = direct.filter(|(_, state)| !state.is_empty());

@@ -11,12 +11,13 @@ use crate::briefing::preview;
 use crate::error::Result;
 use crate::features::staleness;
 use crate::search::{self, Match, REQUEST_TIMEOUT, Ranking};
-use crate::store::Db;
 use crate::store::filter::Filter;
+use crate::store::{Db, memories};
 
 const SNIPPET_BYTES: usize = 240;
 
-/// Returns the best matches, with stale ones ranked lower. Fails if a time bound is invalid.
+/// Returns the best matches, with stale ones ranked lower, or the memory whose id is the query.
+/// Fails if a time bound is invalid.
 pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<SearchResults> {
     let visibility = scope.visibility(db, op.project.as_deref()).await?;
     let words = scope.services.settings().redactor.clipped(&op.query, TURN_TEXT_BYTES);
@@ -36,6 +37,10 @@ pub async fn search(scope: &Scope<'_>, db: &mut Db, op: Search) -> Result<Search
     let limit = op.limit.unwrap_or(10) as usize;
     let Ranking { query, mut matches, .. } =
         search::search(&scope.ops.search, db, &filter, &words, limit, REQUEST_TIMEOUT).await?;
+    if let Some(row) = memories::by_id(db, &visibility, words.trim()).await? {
+        let validity = Validity::default();
+        matches = vec![Match { row, score: 1.0, closeness: None, validity, caution: None }];
+    }
     staleness::demote_stale(db, scope.folder.as_deref(), &mut matches).await?;
     let excerpted =
         matches.into_iter().take(limit).map(|found| (found.excerpt(&query, SNIPPET_BYTES), found));

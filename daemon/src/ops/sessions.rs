@@ -8,9 +8,9 @@ use super::Scope;
 use super::scope::MANUAL_SESSION;
 use crate::error::Result;
 use crate::features::identity;
-use crate::features::tasks::handover;
+use crate::features::tasks::{self, handover, recap, work};
 use crate::store::sessions::{self, Filter, SessionRow};
-use crate::store::{Db, Tx, Visibility, projects};
+use crate::store::{Db, Tx, Visibility, projects, visits};
 
 /// Lists the sessions that pass the filters, the most recently active first.
 pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<SessionList> {
@@ -28,7 +28,23 @@ pub async fn list(scope: &Scope<'_>, db: &mut Db, op: ListSessions) -> Result<Se
     } else {
         of_agents(db, filter).await?
     };
-    Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions })
+    let mut tasks = Vec::new();
+    for session in sessions.iter().filter(|_| op.with_tasks) {
+        tasks.extend(latest_tasks(db, &session.session_id, visibility).await?);
+    }
+    Ok(SessionList { storage_dir: scope.storage_dir(), count: sessions.len(), sessions, tasks })
+}
+
+/// Returns the tasks of a session's recent turns, as one project or all see them, the latest first.
+async fn latest_tasks(db: &mut Db, id: &str, visibility: &Visibility) -> Result<Vec<Task>> {
+    let mut session = find(db, id).await?;
+    if let (true, Visibility::Project(project)) = (session.moved, visibility) {
+        let mut placements = visits::placements(db, session.seq).await?.into_iter();
+        session = placements.find(|placed| placed.project_id == *project).unwrap_or(session);
+    }
+    let story = tasks::story(db, &session, tasks::RECENT_TURNS).await?;
+    let state = work::of_story(db, &session, &story).await?;
+    Ok(recap::describe(&session, &story, &state).into_iter().rev().collect())
 }
 
 /// Lists sessions without each project's manual session, which is no agent's.
@@ -41,7 +57,8 @@ pub async fn of_agents(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> 
     Ok(sessions.into_iter().skip(skipped as usize).take(wanted as usize).collect())
 }
 
-/// Binds a session to a project, moves its held events there and undoes a dismissal.
+/// Binds a session to a project, moves its held events there and undoes a dismissal. What it has
+/// done in another project stays there, as when it changes repository.
 pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<SessionChange> {
     let id = find(tx, &op.session_id).await?.id;
     let project = scope.project_to_write(tx, Some(&op.project)).await?;
@@ -49,8 +66,13 @@ pub async fn bind(scope: &Scope<'_>, tx: &mut Tx, op: BindSession) -> Result<Ses
     let mut session = SessionRow { dismissed_at: None, ..find(tx, &id).await? };
     tx.changes.all_projects = true;
     handover::mark_snapshot(tx, &id, DISMISSED_AT, None).await?;
+    let former = projects::by_id(tx, session.project_id.as_deref()).await?;
+    let left = former.filter(|former| former.id != project.id && session.event_count > 0);
+    if left.is_some() {
+        visits::leave(tx, &mut session).await?;
+    }
     let moved = identity::bind(tx, &mut session, &project.id).await?;
-    change(tx, &id, moved).await
+    Ok(SessionChange { left: left.map(|project| project.name), ..change(tx, &id, moved).await? })
 }
 
 /// Keeps a session out of capture from now on.
@@ -91,5 +113,5 @@ pub async fn listed(db: &mut Db, id: &str) -> Result<Session> {
 }
 
 async fn change(db: &mut Db, id: &str, moved_captures: u64) -> Result<SessionChange> {
-    Ok(SessionChange { session: listed(db, id).await?, moved_captures })
+    Ok(SessionChange { session: listed(db, id).await?, moved_captures, left: None })
 }

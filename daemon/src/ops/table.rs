@@ -67,12 +67,18 @@ macro_rules! replay_row {
     };
 }
 
+/// Makes a future in a stack frame of its own. In an unoptimised build the futures of all rows would
+/// otherwise share one.
+fn boxed<'a, F: Future + Send + 'a>(make: impl FnOnce() -> F) -> BoxFuture<'a, F::Output> {
+    Box::pin(make())
+}
+
 macro_rules! operations {
     ($($mode:ident $op:ident => $function:path $(, then $follow_up:path)?;)+) => {
         /// Runs a call that somebody is waiting for.
         pub async fn run(ops: &Operations, call: Call) -> Result<Value> {
             let running: BoxFuture<Result<Value>> = match call.operation.as_str() {
-                $($op::NAME => Box::pin(async move {
+                $($op::NAME => boxed(move || async move {
                     let output: <$op as Operation>::Output =
                         run_row!($mode, ops, call, $op, $function $(, $follow_up)?);
                     Ok(serde_json::to_value(output)?)
@@ -125,6 +131,7 @@ operations! {
     read ListRules => rules::list;
     read ListSessions => sessions::list;
     read ListSetAside => system::list_set_aside;
+    read ListSteps => steps::list;
     read MemoryHistory => memory::history;
     read PreviewContext => search::preview;
     read ProjectHistory => projects::history;

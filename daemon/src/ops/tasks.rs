@@ -6,7 +6,7 @@ use ctxmgr_core::time;
 use super::{Scope, sessions};
 use crate::error::Result;
 use crate::features::tasks::{self, handover, recap, work};
-use crate::store::{Db, HistoryFilter, Tx};
+use crate::store::{Db, HistoryFilter, Tx, projects, steps, visits};
 
 const INSTRUCTION_CHARS: usize = 200;
 
@@ -53,6 +53,11 @@ pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> 
             decisions: texts(task.map(tasks::Task::decisions).unwrap_or_default()),
         }
     };
+    let mut other_projects = Vec::new();
+    for visit in visits::of(db, session.seq).await? {
+        let id = Some(visit.project_id).filter(|id| Some(id) != session.project_id.as_ref());
+        other_projects.extend(projects::by_id(db, id.as_deref()).await?.map(|it| it.name));
+    }
     Ok(Story {
         tasks: recap::describe(&session, &story, &state)
             .into_iter()
@@ -63,6 +68,9 @@ pub async fn show(_: &Scope<'_>, db: &mut Db, op: ShowSession) -> Result<Story> 
         title: story.host.title.clone(),
         next_steps: state.next_steps().cloned().collect(),
         blockers: state.blockers().cloned().collect(),
+        marked_done: state.is_marked_done,
+        other_projects,
+        saved: steps::saved(db, &session.id).await?.iter().map(Into::into).collect(),
     })
 }
 

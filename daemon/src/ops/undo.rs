@@ -133,7 +133,11 @@ async fn find(scope: &Scope<'_>, db: &mut Db, op: &Undo) -> Result<Option<Arc<Ac
 /// Names the action that an undo would take back.
 pub async fn last(scope: &Scope<'_>, db: &mut Db, op: GetLastAction) -> Result<LastAction> {
     let wanted = Undo { id: None, project: op.project, kind: op.kind };
-    Ok(LastAction { action: find(scope, db, &wanted).await?.map(|action| action.named.clone()) })
+    let is_about = |action: &Arc<Action>| {
+        op.memory.as_ref().is_none_or(|id| action.steps.iter().any(|step| step.id == *id))
+    };
+    let action = find(scope, db, &wanted).await?.filter(is_about);
+    Ok(LastAction { action: action.map(|action| action.named.clone()) })
 }
 
 /// Takes an action back, whole or not at all. Fails if there is none, or if one of its memories has

@@ -299,6 +299,10 @@ impl<'a> Gate<'a> {
             texts,
             ..Descriptor::history(from, at)
         })?;
+        // A notice may quote what has been forgotten since, in a form that no tombstone knows.
+        if self.tombstones.any_since(at) {
+            receipt.items.iter_mut().for_each(|item| item.text = None);
+        }
         // The id of an imported memory may itself be text that was forgotten.
         receipt.items.retain(|item| !self.tombstones.text_is_forgotten(&item.id));
         Ok(Admitted(receipt))

@@ -28,7 +28,7 @@ pub struct Services {
     /// This token is cancelled once the daemon begins to stop.
     pub stopping: CancellationToken,
     settings: Mutex<(Option<FileStamp>, Arc<Settings>)>,
-    last_error: Mutex<Option<Error>>,
+    last_error: Mutex<Option<(Error, i64)>>,
 }
 
 /// When a file was changed, and how long it was.
@@ -91,13 +91,19 @@ impl Services {
         }
         let error =
             Error { message: self.settings().redactor.text(&error.message), ..error.clone() };
-        if lock(&self.last_error).replace(error.clone()).as_ref() != Some(&error) {
+        let before = lock(&self.last_error).replace((error.clone(), ctxmgr_core::time::now()));
+        if before.is_none_or(|(before, _)| before != error) {
             tracing::error!(kind = %error.kind, "{}", error.message);
         }
     }
 
     /// Returns the last error that was reported.
     pub fn last_error(&self) -> Option<Error> {
-        lock(&self.last_error).clone()
+        self.error_since(i64::MIN)
+    }
+
+    /// Returns the last error, if it was reported since a time.
+    pub fn error_since(&self, since: i64) -> Option<Error> {
+        lock(&self.last_error).clone().filter(|(_, at)| *at >= since).map(|(error, _)| error)
     }
 }

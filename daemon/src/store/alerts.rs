@@ -1,7 +1,7 @@
 //! Alerts about a session, such as a command that keeps failing.
 
 use ctxmgr_core::api::{Alert, AlertType};
-use ctxmgr_core::time;
+use ctxmgr_core::{hosts, time};
 use sqlx::FromRow;
 
 use super::sessions::SessionRow;
@@ -41,7 +41,7 @@ pub async fn failures_near(
     let sql = "SELECT a.seq AS alert, t.* FROM alerts a INDEXED BY alerts_of_failures
          CROSS JOIN sessions s ON s.seq = a.session CROSS JOIN timeline t ON t.event = a.event
          WHERE a.type = 'repeated_failure' AND a.at BETWEEN ? AND ?
-           AND (s.seq = ? OR (s.project_id = ? AND s.branch IS ?))";
+           AND (s.seq = ? OR (t.project_id = ? AND s.branch IS ?))";
 
     db.all(sql, params![since, until, session.seq, session.project_id, session.branch]).await
 }
@@ -83,24 +83,25 @@ pub async fn mark_delivered(db: &mut Db, session: i64, alert: i64) -> Result<()>
     db.run(sql, params![session, alert]).await.map(drop)
 }
 
-/// Returns a project's latest alerts since a time, newest first.
+/// Returns the latest alerts since a time about the work in a project, newest first.
 pub async fn of_project(db: &mut Db, project: &str, since: i64) -> Result<Vec<Alert>> {
-    let sql = "SELECT a.seq, s.id, a.at, a.type, a.message, a.told FROM alerts a
-         JOIN sessions s ON s.seq = a.session
-         WHERE s.project_id = ? AND a.at >= ? ORDER BY a.seq DESC LIMIT 20";
-    let rows: Vec<(i64, String, i64, String, String, bool)> =
-        db.all(sql, params![project, since]).await?;
-    let alerts =
-        rows.into_iter().filter_map(|(seq, session_id, at, kind, message, acknowledged)| {
-            let (id, detected_at) = (format!("alert-{seq}"), time::rfc3339(at));
-            Some(Alert {
-                id,
-                session_id,
-                detected_at,
-                kind: kind.parse().ok()?,
-                message,
-                acknowledged,
-            })
-        });
-    Ok(alerts.collect())
+    type Row = (i64, String, String, String, i64, String, String, bool);
+    let sql = "SELECT a.seq, s.id, s.origin, p.name, a.at, a.type, a.message, a.told FROM alerts a
+         CROSS JOIN timeline t ON t.event = a.event
+         CROSS JOIN sessions s ON s.seq = a.session CROSS JOIN projects p ON p.id = t.project_id
+         WHERE p.id = ? AND a.at >= ? ORDER BY a.at DESC, a.seq DESC LIMIT 20";
+    let rows: Vec<Row> = db.all(sql, params![project, since]).await?;
+    let alert = |(seq, session_id, origin, project_name, at, kind, message, acknowledged): Row| {
+        Some(Alert {
+            id: format!("alert-{seq}"),
+            session_id,
+            detected_at: time::rfc3339(at),
+            kind: kind.parse().ok()?,
+            message,
+            acknowledged,
+            agent: hosts::label(&origin).to_owned(),
+            project_name,
+        })
+    };
+    Ok(rows.into_iter().filter_map(alert).collect())
 }

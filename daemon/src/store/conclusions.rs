@@ -55,9 +55,9 @@ pub async fn of_session(db: &mut Db, session_id: &str, since: i64) -> Result<Vec
 
 /// Returns the words of the rules that were stated in a session, and have since had a verdict.
 pub async fn judged_rules(db: &mut Db, session_id: &str) -> Result<Vec<String>> {
-    let sql = "SELECT content FROM memories INDEXED BY memories_proposed_rules
-         WHERE fields ->> '$.details.proposedRule' IS NOT NULL AND session_id = ?
-           AND fields ->> 'muted'";
+    let sql = "SELECT content FROM memories INDEXED BY memories_withheld
+         WHERE session_id = ? AND fields ->> 'withheld' IS NOT NULL
+           AND fields ->> '$.details.proposedRule' IS NOT NULL AND fields ->> 'muted'";
     db.column(sql, params![session_id]).await
 }
 

@@ -20,6 +20,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0015_sources.sql"),
     include_str!("migrations/0016_rules.sql"),
     include_str!("migrations/0017_sync.sql"),
+    include_str!("migrations/0018_given.sql"),
 ];
 
 /// Returns the format that a database has after these scripts.

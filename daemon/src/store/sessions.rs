@@ -263,6 +263,7 @@ struct Listed {
     status: String,
     project_name: Option<String>,
     held: i64,
+    remote: bool,
 }
 
 /// Returns the sessions that pass a filter, the most recently active first.
@@ -272,7 +273,10 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
                 CASE WHEN dismissed_at IS NOT NULL THEN 'dismissed'
                      WHEN s.project_id IS NULL THEN 'pending'
                      WHEN ended_at IS NOT NULL OR died THEN 'ended' ELSE 'bound' END AS status,
-                iif(s.project_id IS NULL, event_count, 0) AS held
+                iif(s.project_id IS NULL, event_count, 0) AS held,
+                event_count = 0 AND cwd = '' AND EXISTS (
+                    SELECT 1 FROM memories WHERE session_id = s.id AND kind = 'snapshot'
+                      AND fields -> '$.details.handover' IS NOT NULL) AS remote
          FROM sessions s LEFT JOIN projects p ON p.id = s.project_id
          WHERE (?1 OR s.project_id = ?2 OR (?3 AND s.project_id IS NULL)
                 OR (moved AND s.seq IN (SELECT session FROM visits WHERE project_id = ?2)))
@@ -290,7 +294,7 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
         filter.offset
     ];
     let rows: Vec<Listed> = db.all(sql, values).await?;
-    let session = |Listed { row, status, project_name, held }| Session {
+    let session = |Listed { row, status, project_name, held, remote }| Session {
         session_id: row.id,
         origin: row.origin,
         label: row.label,
@@ -303,6 +307,7 @@ pub async fn list(db: &mut Db, filter: Filter<'_>) -> Result<Vec<Session>> {
         last_activity_at: row.last_activity_at,
         event_count: row.event_count,
         pending_capture_count: held,
+        remote,
     };
     Ok(rows.into_iter().map(session).collect())
 }
@@ -324,14 +329,6 @@ impl<'a> Filter<'a> {
     pub fn new(visibility: &'a Visibility, limit: u32) -> Self {
         Self { visibility, unbound: false, status: None, id: None, origin: None, offset: 0, limit }
     }
-}
-
-/// Returns the projects with a session that was active since a time, the latest first.
-pub async fn active_projects(db: &mut Db, since: i64, limit: u32) -> Result<Vec<String>> {
-    let sql =
-        "SELECT project_id FROM sessions WHERE last_activity_at >= ? AND project_id IS NOT NULL
-         GROUP BY project_id ORDER BY max(last_activity_at) DESC LIMIT ?";
-    db.column(sql, params![since, limit]).await
 }
 
 /// Records that a session continues the work of an earlier one.

@@ -99,3 +99,19 @@ pub async fn sessions(
          ORDER BY active_at DESC, s.seq DESC LIMIT 50 OFFSET ?5";
     db.all(sql, params![everything, project, since, until, offset as i64]).await
 }
+
+/// Returns what a person has said in a session and has since corrected, each with the times between
+/// which it was said. That is a rule which was rejected or reworded, or a conclusion's first text.
+pub async fn corrected(db: &mut Db, session_id: &str) -> Result<Vec<(i64, i64, String)>> {
+    let sql = "SELECT created, created, content FROM memories m INDEXED BY memories_withheld
+         WHERE session_id = ?1 AND fields ->> 'withheld' IS NOT NULL
+           AND fields ->> '$.details.proposedRule' IS NOT NULL AND fields ->> 'muted' AND NOT EXISTS (
+             SELECT 1 FROM memories own WHERE own.session_id = ?1 AND +own.kind = 'convention'
+               AND own.content = m.content AND own.fields ->> 'withheld' IS NULL)
+         UNION ALL
+         SELECT created, updated, coalesce(r.snapshot ->> 'content', content)
+         FROM memories m LEFT JOIN revisions r ON r.memory = m.seq AND r.revision = 1
+         WHERE session_id = ?1 AND kind = 'conclusion'
+           AND (fields ->> 'withheld' OR r.snapshot ->> 'content' <> content)";
+    db.all(sql, params![session_id]).await
+}

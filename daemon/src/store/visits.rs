@@ -54,6 +54,15 @@ pub async fn save(db: &mut Db, session: i64, visit: &Visit) -> Result<()> {
     db.run(sql, params![session, project_id, cwd, branch, until]).await.map(drop)
 }
 
+/// Records that a session is leaving its project, which keeps the work that was done there. The
+/// caller saves the session.
+pub async fn leave(db: &mut Db, session: &mut SessionRow) -> Result<()> {
+    session.moved = true;
+    let Some(project_id) = session.project_id.clone() else { return Ok(()) };
+    let (cwd, branch) = (session.cwd.clone(), session.branch.clone());
+    save(db, session.seq, &Visit { project_id, cwd, branch, until: session.last_activity_at }).await
+}
+
 /// Moves the prompt of the session's present turn to a project, unless that turn has done anything
 /// elsewhere.
 pub async fn bring_open_prompt(db: &mut Db, session: i64, project: &str) -> Result<()> {

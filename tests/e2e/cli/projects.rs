@@ -28,7 +28,10 @@ fn a_project_is_created_renamed_and_updated() {
     let context = || world.ctxmgr(&["context", "--project", "journal", "hello"]).ok();
     assert!(context().contains("Answer in Dutch"));
     update(&["--context", "off"]);
-    assert_eq!(context(), "Nothing would be injected.\n");
+    assert_eq!(
+        context(),
+        "Injection is off in this project. `ctxmgr project update --context on` turns it on.\n"
+    );
     let missing = world.ctxmgr(&["project", "show", "diary", "--json"]).exits(1);
     assert_eq!(missing.json()["error"]["kind"], "not-found");
 }

@@ -15,13 +15,14 @@ const PAGES: [&str; 8] = [
     "/context",
     "/settings",
 ];
-const FORMS: [&str; 11] = [
+const FORMS: [&str; 12] = [
     "/knowledge",
     "/knowledge/new",
     "/knowledge/memory",
     "/knowledge/preview",
     "/review",
     "/sessions",
+    "/sessions/forget",
     "/agents",
     "/context",
     "/context/preview",

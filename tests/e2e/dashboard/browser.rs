@@ -10,7 +10,7 @@ use crate::support::agent::explanation;
 use crate::support::{CTXMGR, HOOK, Run, World};
 
 #[track_caller]
-fn play((world, project): &(World, PathBuf), script: &str, scenario: &str) {
+pub(super) fn play((world, project): &(World, PathBuf), script: &str, scenario: &str) {
     // A browser is a dozen processes, and the other tests have deadlines.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);

@@ -176,3 +176,19 @@ fn forgetting_in_all_projects_reaches_only_those_that_both_machines_sync() {
     sessions.dedup();
     assert_eq!(sessions, ["client", "work"]);
 }
+
+#[test]
+fn a_card_that_only_a_backup_still_has_goes_from_that() {
+    let (_remote, [desktop, laptop]) = machines();
+    laptop.advance_clock(30 * DAY);
+    let id = laptop.save("Door", "The word is marmalade.");
+    sync_all([&laptop, &desktop]);
+    laptop.go_offline();
+    laptop.run(&["backup"]).ok();
+    laptop.run(&["card", "remove", &id]).ok();
+    desktop.forget(&["--id", &id]);
+    desktop.sync();
+    laptop.go_online();
+    sync_all([&laptop, &desktop]);
+    assert_eq!(laptop.files_containing("marmalade"), Vec::<std::path::PathBuf>::new());
+}

@@ -6,6 +6,7 @@ use ctxmgr_core::api::{DropOutput, Forget, Forgotten};
 use ctxmgr_core::{Error, Result, text};
 
 use super::Store;
+use super::continuity::view;
 use crate::link::Timeouts;
 use crate::output::{self, Report, layout};
 
@@ -83,7 +84,8 @@ fn describe(forgotten: &Forgotten) -> String {
     let examples = layout::section("Memories", forgotten.examples.iter().cloned().chain(more));
     let backups = (forgotten.backups > 0)
         .then(|| format!("This reaches {} too.", layout::count(forgotten.backups, "backup")));
-    layout::paragraphs([forgotten.message.clone(), backups.unwrap_or_default(), examples])
+    let kept = layout::section("Kept", forgotten.kept.iter().map(view::saved));
+    layout::paragraphs([forgotten.message.clone(), backups.unwrap_or_default(), examples, kept])
 }
 
 /// Runs `ctxmgr drop-output`.

@@ -93,6 +93,7 @@ pub struct Changes {
 
 /// Runs `ctxmgr project`.
 pub fn run(command: Command, store: &Store) -> Result<Report> {
+    let is_update = matches!(command, Command::Update { .. } | Command::Restore { .. });
     let answer: OneProject = match command {
         Command::List => return list(store),
         Command::History { project } => return history(store, project),
@@ -116,7 +117,8 @@ pub fn run(command: Command, store: &Store) -> Result<Report> {
             one_shot_mode: changes.one_shot,
         }),
     }?;
-    Report::new(&answer, describe(&answer.project))
+    let report = Report::new(&answer, describe(&answer.project))?;
+    Ok(if is_update { store.warn_unless_it_fits(Some(answer.project.id), report) } else { report })
 }
 
 fn list(store: &Store) -> Result<Report> {

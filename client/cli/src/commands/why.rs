@@ -65,13 +65,19 @@ fn injection(injected: &Injected) -> String {
     let source = if *cached { ", from the cache" } else { "" };
     let table =
         layout::table(["ID", "TIER", "TOKENS", "REASON", "TITLE"], items.iter().map(row), "");
-    format!("{at}, {moment}{source}: {tokens} tokens\n{table}")
+    let words = items.iter().filter_map(|Explained { given, .. }| {
+        Some(format!("{}:\n  {}", given.id, given.text.as_ref()?.replace('\n', "\n  ")))
+    });
+    let head = format!("{at}, {moment}{source}: {tokens} tokens\n{table}");
+    layout::paragraphs([head].into_iter().chain(words))
 }
 
-fn row(Explained { given, title, muted, wrong, .. }: &Explained) -> [String; 5] {
-    let marks = layout::switched_on(&[("muted", *muted), ("wrong", wrong.is_some())]);
+fn row(item: &Explained) -> [String; 5] {
+    let Explained { given, muted, wrong, changed, .. } = item;
+    let marks = [("muted", *muted), ("wrong", wrong.is_some()), ("changed since", *changed)];
+    let marks = layout::switched_on(&marks);
     let marks = if marks.is_empty() { marks } else { format!("[{marks}] ") };
-    let title = format!("{marks}{}", text::one_line(title.as_deref().unwrap_or_default(), 60));
+    let title = format!("{marks}{}", text::one_line(item.title_as_given().unwrap_or_default(), 60));
     [
         given.id.clone(),
         given.tier.to_string(),

@@ -36,8 +36,9 @@ impl Report {
     }
 
     /// Adds lines for standard error.
-    pub fn with_warnings(self, warnings: impl IntoIterator<Item = String>) -> Self {
-        Self { warnings: warnings.into_iter().collect(), ..self }
+    pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
     }
 
     /// Makes the command fail although it has something to show.

@@ -145,6 +145,9 @@ pub struct Message {
     pub id: String,
     /// Absent when no agent is known to have sent it.
     pub from: Option<String>,
+    /// The origin of a message that no agent sent, such as `cli` or `dashboard`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_through: Option<String>,
     pub to: String,
     pub text: String,
     pub status: MailState,

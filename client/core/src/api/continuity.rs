@@ -326,9 +326,13 @@ pub struct Alert {
     pub message: String,
     /// The working agent has been told.
     pub acknowledged: bool,
+    #[serde(default)]
+    pub agent: String,
+    #[serde(default)]
+    pub project_name: String,
 }
 
-/// Sums up the last seven days of a project, or with `*` of the ten that were active last.
+/// Sums up the last seven days of a project, or with `*` of all projects.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetPulse {
     #[schemars(skip)]
@@ -343,9 +347,34 @@ pub struct Pulse {
     pub project: Option<String>,
     pub sessions: Vec<super::Session>,
     pub hot_files: Vec<HotFile>,
+    /// These and the alerts come newest first.
     pub blockers: Vec<Blocker>,
     pub alerts: Vec<Alert>,
     pub pending_candidates: i64,
+    /// The candidates that only a person can settle, whatever their age.
+    #[serde(default)]
+    pub questions: Vec<OpenQuestion>,
+}
+
+words!(QuestionKind {
+    // One text was edited on two machines.
+    Conflict = "conflict",
+    // Two saved memories contradict each other.
+    Disagreement = "disagreement",
+    // A saved rule asks to block, or to stop blocking.
+    Blocking = "blocking",
+    ProposedRule = "proposed-rule",
+});
+
+/// A candidate in review that is a conflict or a proposed rule.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OpenQuestion {
+    pub id: String,
+    pub kind: QuestionKind,
+    pub title: String,
+    pub project_name: Option<String>,
+    pub timestamp: String,
 }
 
 /// A file that was edited often.
@@ -364,6 +393,13 @@ pub struct HotFile {
 pub struct Blocker {
     pub session_id: String,
     pub text: String,
+    #[serde(default)]
+    pub agent: String,
+    pub project_name: Option<String>,
+    pub branch: Option<String>,
+    /// When the check last failed, or the snapshot that names it was taken.
+    #[serde(default)]
+    pub timestamp: String,
 }
 
 /// Answers as soon as anything has been stored since `version`, or after 20 seconds.

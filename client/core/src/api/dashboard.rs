@@ -53,12 +53,23 @@ pub struct Slot {
     pub tokens: i64,
 }
 
+words!(CaptureState {
+    // Its hooks have reported within a day, from a place that is captured.
+    Capturing = "capturing",
+    Silent = "silent",
+    // It last worked in an excluded project or folder, or in a dismissed session.
+    Excluded = "excluded",
+    // A faulty setting keeps everything out.
+    Paused = "paused",
+});
+
 /// The activity of one host.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HostActivity {
     pub origin: String,
     pub last_event_at: i64,
+    pub state: CaptureState,
     /// This and the rest are within the period.
     pub sessions: i64,
     pub events: i64,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{operation, require};
+use super::{SavedMemory, operation, require};
 use crate::Error;
 
 /// Erases what meets all of the selectors given. A misspelt one is refused, since ignoring it
@@ -49,6 +49,9 @@ pub struct Forgotten {
     /// The ids of the saved memories that were archived, because an agent has asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub archived: Vec<String>,
+    /// What the selected session has saved, which stays.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<SavedMemory>,
     /// The backups in the home that the same is erased from.
     pub backups: u64,
     /// Damaged or newer databases in the home, which cannot be edited.

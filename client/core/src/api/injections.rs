@@ -19,7 +19,7 @@ words!(Moment {
     Rule = "rule",
 });
 
-/// Describes one injection, without its text. The shim returns it once it has printed that.
+/// Describes one injection. The shim returns it once it has printed that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
@@ -33,7 +33,7 @@ pub struct Receipt {
     pub items: Vec<Given>,
 }
 
-/// One item of an injection, without its text.
+/// One item of an injection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Given {
     pub id: String,
@@ -43,13 +43,20 @@ pub struct Given {
     /// What a rule did, if the item was given because it was broken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hit: Option<RuleHit>,
+    /// The revision of the memory that was given, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<i64>,
+    /// The words of an item that is no memory, until something that they may quote is forgotten.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 impl Given {
     /// Describes an item. Of `text`, only its estimated number of tokens is kept.
     pub fn new(id: &str, tier: u8, reason: &str, text: &str) -> Self {
         let tokens = text::estimate_tokens(text) as u32;
-        Self { id: id.to_owned(), tier, reason: reason.to_owned(), tokens, hit: None }
+        let (id, reason) = (id.to_owned(), reason.to_owned());
+        Self { id, tier, reason, tokens, hit: None, revision: None, text: None }
     }
 }
 
@@ -115,6 +122,27 @@ pub struct Explained {
     pub title: Option<String>,
     pub muted: bool,
     pub wrong: Option<Wrong>,
+    /// The memory has been edited since it was given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed: bool,
+    /// What a changed memory said when it was given, unless that revision has been erased.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<EarlierText>,
+}
+
+impl Explained {
+    /// Returns the title under which a memory was given, if that is known.
+    pub fn title_as_given(&self) -> Option<&str> {
+        let earlier = self.earlier.as_ref().map(|earlier| earlier.title.as_str());
+        earlier.or(self.title.as_deref().filter(|_| !self.changed))
+    }
+}
+
+/// The text of a memory before it was edited.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct EarlierText {
+    pub title: String,
+    pub content: String,
 }
 
 /// A person's note that a memory is wrong.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lenient::words;
-use super::{check_limit, operation};
+use super::{EntryType, Kind, Memory, Task, check_limit, operation};
 
 words!(SessionStatus {
     Pending = "pending",
@@ -31,6 +31,23 @@ pub struct Session {
     pub event_count: i64,
     /// Events held until the session is bound.
     pub pending_capture_count: i64,
+    /// It ran on another machine, which has its events and its folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remote: bool,
+}
+
+/// A memory that a session has saved, and that outlasts the session's history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SavedMemory {
+    pub id: String,
+    pub kind: Kind,
+    pub title: String,
+}
+
+impl From<&Memory> for SavedMemory {
+    fn from(memory: &Memory) -> Self {
+        Self { id: memory.id.clone(), kind: memory.kind, title: memory.title.clone() }
+    }
 }
 
 /// Lists sessions. Without `project`, it lists those of the caller's project and those that have
@@ -49,6 +66,10 @@ pub struct ListSessions {
     #[serde(rename = "onlySession")]
     #[schemars(skip)]
     pub only_session: Option<String>,
+    /// Also returns each session's latest tasks.
+    #[serde(default, rename = "withTasks")]
+    #[schemars(skip)]
+    pub with_tasks: bool,
 }
 operation!(ListSessions, "list-sessions" -> SessionList, |this| check_limit(this.limit, 100));
 
@@ -59,6 +80,64 @@ pub struct SessionList {
     pub storage_dir: String,
     pub count: usize,
     pub sessions: Vec<Session>,
+    /// Only when they are asked for. Of each session's, the latest comes first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<Task>,
+}
+
+words!(StepFilter { Talk = "talk", Failures = "failures", Edits = "edits" });
+
+/// Reads one page of all that happened in a session, newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ListSteps {
+    pub session_id: String,
+    pub only: Option<StepFilter>,
+    pub offset: u32,
+    pub limit: Option<u32>,
+}
+operation!(ListSteps, "list-steps" -> StepList, |this| check_limit(this.limit, 1000));
+
+/// The result of [`ListSteps`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StepList {
+    /// The number of all that pass the filter.
+    pub total: i64,
+    pub steps: Vec<Step>,
+}
+
+words!(StepKind {
+    Prompt = "prompt",
+    // A prompt that no person typed.
+    Notification = "notification",
+    Reply = "reply",
+    // The host's own error, or that of a tool besides the shell.
+    Error = "error",
+    Compaction = "compaction",
+    Rewind = "rewind",
+    // An entry of the timeline.
+    Entry = "entry",
+});
+
+/// One thing that happened in a session.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub at: i64,
+    pub kind: StepKind,
+    /// The type of an entry of the timeline.
+    pub entry: Option<EntryType>,
+    pub text: String,
+    pub detail: String,
+    /// The memory that holds it.
+    pub memory_id: Option<String>,
+}
+
+impl Step {
+    /// Returns the word for its entry's type, or else for its kind.
+    pub fn name(&self) -> &'static str {
+        self.entry.map_or(self.kind.as_str(), EntryType::as_str)
+    }
 }
 
 /// Puts a session in a project. `session_id` may be a unique prefix, here and in
@@ -85,4 +164,7 @@ operation!(DismissSession, "dismiss-session" -> SessionChange);
 pub struct SessionChange {
     pub session: Session,
     pub moved_captures: u64,
+    /// The name of the project that it has left, which keeps its work so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left: Option<String>,
 }

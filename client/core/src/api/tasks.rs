@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::lenient::words;
-use super::{Session, operation};
+use super::{SavedMemory, Session, operation};
 
 words!(TaskStatus {
     Committed = "committed",
@@ -61,6 +61,15 @@ pub struct Story {
     pub tasks: Vec<ToldTask>,
     pub next_steps: Vec<String>,
     pub blockers: Vec<String>,
+    /// Its work is marked as done.
+    #[serde(default)]
+    pub marked_done: bool,
+    /// The names of the projects that it has worked in besides its present one.
+    #[serde(default)]
+    pub other_projects: Vec<String>,
+    /// What stays when the session is forgotten.
+    #[serde(default)]
+    pub saved: Vec<SavedMemory>,
 }
 
 /// A task with its plan, instructions and decisions.

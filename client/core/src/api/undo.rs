@@ -21,6 +21,8 @@ pub struct Undoable {
 pub struct GetLastAction {
     pub project: Option<String>,
     pub kind: Option<ActionKind>,
+    /// Only an action that has changed the memory with this id counts.
+    pub memory: Option<String>,
 }
 operation!(GetLastAction, "last-action" -> LastAction);
 

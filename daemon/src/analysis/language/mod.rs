@@ -7,6 +7,7 @@ pub mod foreign;
 mod markdown;
 pub mod past_question;
 mod pasted;
+pub mod repetition;
 pub mod reply;
 mod request;
 mod vocabulary;

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use ctxmgr_core::api::*;
+use ctxmgr_core::text;
 
 use super::request::{Outcome, PageRequest, Shell, render};
 use super::show::*;
@@ -27,6 +28,21 @@ impl Page<'_> {
             None => session_id.shortened(),
         }
     }
+
+    /// Returns what tells an agent from the others in a menu.
+    fn choice(&self, agent: &Agent) -> String {
+        let project = agent.project_name.as_ref().map(|name| text::one_line(name, 30));
+        let task = Some(text::one_line(&agent.task, 50)).filter(|task| !task.is_empty());
+        let parts = [Some(self.name(&agent.session_id)), project, task];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    fn sender(&self, message: &Message) -> String {
+        match (&message.from, message.sent_through.as_deref()) {
+            (Some(agent), _) => self.name(agent),
+            (None, origin) => origin.unwrap_or_default().host().to_owned(),
+        }
+    }
 }
 
 /// Shows the agents, collisions and latest messages.
@@ -42,7 +58,9 @@ pub async fn page(request: PageRequest) -> Outcome {
 
 /// Sends the form's message, and says whether it was delivered or queued.
 pub async fn send(request: PageRequest) -> Outcome {
-    let (session_id, message) = (request.text("to").to_owned(), request.text("message").to_owned());
+    let nobody = || request.refuse("no agent is chosen", "Choose one under To.");
+    let (session_id, message) =
+        (request.filled("to").ok_or_else(nobody)?, request.text("message").to_owned());
     let sent = request.run(&SendMessage { session_id, message, run_by: Vec::new() }).await?;
     Ok(request.done(&match (sent.status, sent.reason) {
         (MailState::Delivered, _) => "Delivered.".to_owned(),

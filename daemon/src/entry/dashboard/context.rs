@@ -96,6 +96,22 @@ pub async fn save(request: PageRequest) -> Outcome {
         one_shot_mode: ticked("once"),
         ..UpdateProject::default()
     };
+    let before = request.run(&GetProject { project: request.project() }).await?.project.profile;
+    let overwrites = values(&before).into_iter().any(|(name, stored)| {
+        let is_known = request.sent(&format!("was-{name}")).is_none_or(|was| was == stored);
+        !is_known && changed(name).is_some_and(|new| new != stored)
+    });
     request.run(&update).await?;
-    Ok(request.done("Saved."))
+    Ok(request.done(match overwrites {
+        true => "Saved, over a text that was changed elsewhere meanwhile. History has that one.",
+        false => "Saved.",
+    }))
+}
+
+/// Returns a warning if not all that a project's sessions should be told fits.
+pub async fn warnings(request: &PageRequest, project: Option<String>) -> Outcome<Vec<String>> {
+    if project.is_none() {
+        return Ok(Vec::new());
+    }
+    Ok(request.run(&PreviewContext { project, prompt: String::new() }).await?.warnings)
 }

@@ -26,6 +26,7 @@ struct Page<'a> {
     found: Browsed,
     offset: u32,
     undoable: Option<Undoable>,
+    warnings: Vec<String>,
 }
 
 impl Page<'_> {
@@ -139,7 +140,8 @@ pub async fn page(request: PageRequest) -> Outcome {
     labels.folders.sort_by_key(|folder| folder.name.to_lowercase());
     labels.tags.truncate(SHOWN_TAGS);
     let undoable = undo::offer(&request, ActionKind::Change).await?;
-    render(Page { found: request.run(&browse).await?, shell, labels, offset, undoable })
+    let warnings = super::context::warnings(&request, request.project()).await?;
+    render(Page { found: request.run(&browse).await?, shell, labels, offset, undoable, warnings })
 }
 
 /// Returns the ids of the ticked memories, which with "Tick all" are those of every page. Fails if
@@ -159,6 +161,7 @@ async fn ticked(request: &PageRequest) -> Outcome<Vec<String>> {
         }
         ids.extend(found.memories.into_iter().map(|found| found.card.id));
     }
+    ids.retain(|id| request.all("except").into_iter().all(|unticked| unticked != id));
     Ok(ids)
 }
 

@@ -29,6 +29,7 @@ struct Page<'a> {
     /// The decisions that have replaced it, the one in force last.
     replacing: Vec<Memory>,
     undoable: Option<Undoable>,
+    warnings: Vec<String>,
 }
 
 impl Page<'_> {
@@ -79,7 +80,9 @@ pub async fn page(request: PageRequest) -> Outcome {
     let replaced = chain(&request, &found.card, |it| it.get(details::REPLACES)).await?;
     let replacing = chain(&request, &found.card, |it| it.get(details::REPLACED_BY)).await?;
     let undoable = undo::offer(&request, ActionKind::Change).await?;
-    render(Page { shell, found, revisions, older, given, replaced, replacing, undoable })
+    let told_in = found.project_id.clone().filter(|_| found.card.pinned || found.card.selected);
+    let warnings = super::context::warnings(&request, told_in).await?;
+    render(Page { shell, found, revisions, older, given, replaced, replacing, undoable, warnings })
 }
 
 /// Follows a link from memory to memory, as far as they exist.

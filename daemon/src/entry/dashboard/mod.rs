@@ -12,10 +12,12 @@ mod overview;
 mod request;
 mod review;
 mod rules;
+mod session;
 mod sessions;
 mod settings;
 mod show;
 mod undo;
+mod work;
 
 use std::sync::Arc;
 
@@ -57,7 +59,8 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/review", get(review::page).post(review::act))
         .route("/review/candidate", get(review::candidate))
         .route("/sessions", get(sessions::page).post(sessions::act))
-        .route("/sessions/session", get(sessions::session))
+        .route("/sessions/session", get(session::page))
+        .route("/sessions/forget", get(session::forget_page).post(session::forget))
         .route("/agents", get(agents::page).post(agents::send))
         .route("/context", get(context::page).post(context::save))
         .route("/context/preview", post(context::preview))
@@ -70,6 +73,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(asset!("forms.js", "text/javascript"))
         .merge(asset!("keys.js", "text/javascript"))
         .merge(asset!("live.js", "text/javascript"))
+        .merge(asset!("menus.js", "text/javascript"))
         .merge(asset!("notice.js", "text/javascript"))
         .merge(asset!("theme.js", "text/javascript"))
         .merge(asset!("icon.svg", "image/svg+xml"))

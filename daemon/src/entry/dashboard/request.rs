@@ -308,6 +308,16 @@ pub struct Refusal {
     root: String,
 }
 
+impl Refusal {
+    /// Says how many parts of an action were done before the error.
+    pub fn after(mut self, done: usize) -> Self {
+        if done > 0 {
+            self.error.message = format!("{done} done, then {}", self.error.message);
+        }
+        self
+    }
+}
+
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let json = DaemonError(self.error.clone()).into_response();

@@ -4,9 +4,12 @@ use ctxmgr_core::api::*;
 
 use super::request::{Outcome, PageRequest};
 
-/// Returns the latest action of this kind that can be taken back.
+/// Returns the latest action of this kind that can be taken back. On a memory's page it must be
+/// about that memory.
 pub async fn offer(request: &PageRequest, kind: ActionKind) -> Outcome<Option<Undoable>> {
-    Ok(request.run(&GetLastAction { project: request.project(), kind: Some(kind) }).await?.action)
+    let memory = request.sent("id").filter(|_| kind == ActionKind::Change);
+    let last = GetLastAction { project: request.project(), kind: Some(kind), memory };
+    Ok(request.run(&last).await?.action)
 }
 
 /// Takes back the action that the form names.

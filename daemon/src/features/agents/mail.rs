@@ -110,6 +110,7 @@ fn render_message(message: &MessageRow, sender: Option<&AgentRow>) -> String {
         (Some(sender), _) => format!("another agent, {}", sender.title()),
         (None, Some(_)) => format!("another agent ({})", hosts::label(sender_origin)),
         (None, None) if sender_origin == "cli" => "the command line (ctxmgr send)".to_owned(),
+        (None, None) if sender_origin == "dashboard" => "the ContextManager dashboard".to_owned(),
         (None, None) => "an unidentified sender".to_owned(),
     };
     let answer = sender.map(|sender| {
@@ -175,6 +176,7 @@ pub async fn describe(wakeups: &Wakeups, db: &mut Db, row: MessageRow) -> Result
         reason: recipient.map(|recipient| why_queued(wakeups, &row, &recipient)),
         status: if row.delivered_at.is_some() { MailState::Delivered } else { MailState::Queued },
         id: row.id,
+        sent_through: row.sender_id.is_none().then_some(row.sender_origin),
         from: row.sender_id,
         to: row.recipient_id,
         text: row.text,

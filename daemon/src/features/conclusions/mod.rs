@@ -10,14 +10,15 @@ mod recurrence;
 use ctxmgr_core::api::{Kind, Memory};
 use ctxmgr_core::{details, ids, text};
 
-use super::tasks::{self, Turn};
+use super::tasks::{self, Turn, handover, work};
+use crate::analysis::language::repetition;
 use crate::error::Result;
 use crate::policy::Dating;
 use crate::services::Services;
 use crate::store::conclusions::{self, Due};
 use crate::store::memories::{self, MemoryRow};
-use crate::store::sessions::SessionRow;
-use crate::store::{Db, Durability, Tx, visits};
+use crate::store::sessions::{self, SessionRow};
+use crate::store::{Db, Durability, Tx, agents, visits};
 use discussion::Discussion;
 pub use discussion::{AGENT, USER};
 pub use judged::mute_echo;
@@ -56,6 +57,13 @@ pub async fn step(services: &Services) -> Result<bool> {
         return Ok(true);
     }
     store(services, &mut tx, &due, made).await?;
+    // A snapshot that is behind its events is made again soon in any case.
+    if let Some(mut session) = sessions::get(&mut tx, &due.session.id).await?
+        && session.snapshot_at >= session.last_activity_at
+        && memories::exists(&mut tx, &work::automatic_id(&session.id)).await?
+    {
+        handover::store_snapshot(services, &mut tx, &mut session).await?;
+    }
     for (found, session) in requests {
         recurrence::store(&services.gate(), &mut tx, &session, found).await?;
     }
@@ -83,7 +91,7 @@ fn memory(session: &SessionRow, discussion: &Discussion, rules: &[String]) -> Op
     files.sort();
     files.dedup();
     files.truncate(MAX_FILES);
-    let opening = |chars| match judged::without(&discussion.opening().brief(chars), rules) {
+    let opening = |chars| match repetition::without(&discussion.opening().brief(chars), rules) {
         left if left.is_empty() => text::one_line(lines[0].trim_start_matches(USER), chars),
         left => left,
     };
@@ -156,11 +164,22 @@ pub async fn during(db: &mut Db, session_id: &str, times: &[i64]) -> Result<Vec<
     Ok(rows)
 }
 
-/// Has the conclusion that may quote a reply made again, after that reply was changed or removed.
-pub async fn reconsider(tx: &mut Tx, reply: &Memory) -> Result<()> {
-    let id = reply.session_id.as_deref().filter(|_| reply.kind == Kind::Observation);
-    match crate::store::sessions::get(tx, id.unwrap_or_default()).await? {
-        Some(session) => conclusions::request(tx, session.seq, reply.created).await,
+/// Has the conclusion, the snapshot and the agent's task that may quote a memory made again, after that
+/// was changed or removed.
+pub async fn reconsider(tx: &mut Tx, memory: &Memory) -> Result<()> {
+    let since = match memory.kind {
+        Kind::Observation => memory.created,
+        // No turn is read again, so one that was removed stays away.
+        Kind::Conclusion | Kind::Convention => i64::MAX,
+        _ => return Ok(()),
+    };
+    let id = memory.session_id.as_deref().unwrap_or_default();
+    if let Some(mut agent) = agents::get(tx, id).await? {
+        agent.update_task(tx).await?;
+        agents::save(tx, &agent).await?;
+    }
+    match sessions::get(tx, id).await? {
+        Some(session) => conclusions::request(tx, session.seq, since).await,
         None => Ok(()),
     }
 }

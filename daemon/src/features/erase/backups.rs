@@ -69,7 +69,7 @@ async fn scrub_one(services: &Services, backup: &Path, latest: Option<&Reach>) -
     let copy = files::OpenCopy::open(backup).await?;
     let edit = async {
         let mut tx = copy.begin().await?;
-        apply_tombstones(services, &mut tx, latest).await?;
+        apply_tombstones(services, &mut tx, latest, true).await?;
         tx.commit().await?;
         drop(tx);
         copy.vacuum_if_sparse().await

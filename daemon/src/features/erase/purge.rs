@@ -48,6 +48,9 @@ pub struct Purged {
     proposals: Vec<MemoryRow>,
     /// The projects that lost a saved memory.
     lost_knowledge: HashSet<String>,
+    /// The projects that lost a memory or an event. `None` stands for a global one, or one of no
+    /// project.
+    losers: HashSet<Option<String>>,
 }
 
 impl Purged {
@@ -85,6 +88,9 @@ pub async fn purge(
         sweep_session(services, tx, tombstone, id, purged.touched.contains_key(id)).await?;
     }
     purged.others += super::projects::sweep(tx, tombstone, &mut purged.remainder).await?;
+    // The other records are not counted by project.
+    purged.losers.extend((purged.others > 0).then_some(None));
+    super::injections::sweep_notices(tx, &purged.losers).await?;
     Ok(purged)
 }
 
@@ -94,7 +100,7 @@ pub async fn reapply(services: &Services) -> Result<()> {
         return Ok(());
     }
     let mut tx = services.store.begin(Durability::Synced).await?;
-    if apply_tombstones(services, &mut tx, None).await? {
+    if apply_tombstones(services, &mut tx, None, false).await? {
         // The crash may have come before the backups, and a migration may just have made one.
         let _lock = backups::lock(&services.home).await?;
         backups::scrub(services, None).await?;
@@ -110,12 +116,17 @@ pub(super) async fn apply_tombstones(
     services: &Services,
     tx: &mut Tx,
     latest: Option<&Reach>,
+    is_backup: bool,
 ) -> Result<bool> {
     let tombstones = services.tombstones.all().clone();
     let (count, mut any) = (tombstones.len(), false);
     for (place, mut tombstone) in tombstones.into_iter().enumerate() {
         if erase::claim_tombstone(tx, &tombstone.id).await? {
             let mut reach = latest.filter(|_| place + 1 == count).cloned().unwrap_or_default();
+            if is_backup && tombstone.rules.first().is_none_or(|rule| rule.id.is_some()) {
+                // The backup is older than the tombstone, whatever the clocks say of its records.
+                tombstone.at = i64::MAX;
+            }
             purge(services, tx, &mut tombstone, &mut reach, Remainder::default()).await?;
             any = true;
         }
@@ -163,6 +174,7 @@ async fn remove(
         false => replicas::note_forgetting(tx, &memory.id).await?,
     }
     purged.memories += 1;
+    purged.losers.insert(row.project_id.clone().filter(|_| !memory.is_global));
     purged.lost_knowledge.extend(row.project_id.clone().filter(|_| memory.kind.is_curated()));
     if purged.examples.len() < MAX_EXAMPLES {
         purged.examples.push(format!(
@@ -270,6 +282,7 @@ async fn sweep_events(
             }
             covered.push(row.seq);
             purged.events += 1;
+            purged.losers.insert(row.project_id.clone());
             let lost = purged.touched.entry(row.event.session_id.clone()).or_default();
             let is_talk = descriptor.class == Class::Talk;
             match row.event.body {

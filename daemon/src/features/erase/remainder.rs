@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ctxmgr_core::api::Kind;
+use ctxmgr_core::api::{Kind, SavedMemory};
 
 use crate::policy::{Class, Descriptor, Rule};
 use crate::store::memories::MemoryRow;
@@ -18,8 +18,8 @@ pub struct Remainder {
     pub spared: Vec<MemoryRow>,
     /// A project's own texts or a memory's history were selected, which an agent may not erase.
     pub has_spared_fields: bool,
-    /// The ids of the saved memories that the selected session made.
-    pub saved_by_session: Vec<String>,
+    /// The saved memories that the selected session made.
+    pub saved_by_session: Vec<SavedMemory>,
     /// The ids of the other projects that hold the phrase.
     pub other_projects: BTreeSet<String>,
 }
@@ -48,7 +48,7 @@ impl Remainder {
         } else if self.widened.as_ref().is_some_and(is_of_session) {
             // An automatic snapshot is rebuilt from what is left.
             let is_saved = row.memory.kind != Kind::Snapshot;
-            self.saved_by_session.extend(is_saved.then(|| row.memory.id.clone()));
+            self.saved_by_session.extend(is_saved.then(|| SavedMemory::from(&row.memory)));
         } else {
             self.pass(descriptor);
         }

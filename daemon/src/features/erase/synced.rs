@@ -113,8 +113,11 @@ async fn apply(services: &Services, tombstone: Tombstone, reach: &Reach) -> Resu
         services.tombstones.add(&services.home, tombstone)?;
     }
     let reach = Some(reach).filter(|_| !is_known);
-    apply_tombstones(services, &mut tx, reach).await?;
-    backups::scrub(services, reach).await?;
+    apply_tombstones(services, &mut tx, reach, false).await?;
+    // What is gone from the database cannot be looked up there, and may still be in a backup.
+    let is_found =
+        |it: &&Reach| ![&it.id, &it.session, &it.project].contains(&&Some(String::new()));
+    backups::scrub(services, reach.filter(is_found)).await?;
     tx.changes.erased = true;
     services.store.commit(tx).await
 }

@@ -54,6 +54,7 @@ pub async fn store_snapshot(
     let admitted = services.gate().memory(project, memory, Dating::Own).ok();
     let Some(memory) = admitted.filter(|memory| !memory.content.is_empty()) else { return Ok(()) };
     match old {
+        Some(old) if old.project_id == session.project_id && old.memory == *memory => return Ok(()),
         Some(old) if old.project_id == session.project_id => {
             return memories::replace(tx, &old, &memory).await;
         }

@@ -13,11 +13,11 @@ use std::collections::HashSet;
 use ctxmgr_core::api::Commit;
 use ctxmgr_core::text::one_line;
 
-use crate::analysis::language::{Intent, Request, reply};
+use crate::analysis::language::{Intent, Request, parts, repetition, reply};
 use crate::error::Result;
 use crate::store::Db;
 use crate::store::sessions::SessionRow;
-use crate::store::story::Said;
+use crate::store::story::{self, Said};
 pub use turns::{FromHost, Turn, request};
 
 /// This many turns are enough to find the current task within a hook's wait.
@@ -32,10 +32,22 @@ pub struct Story {
     pub host: FromHost,
 }
 
-/// Reads a session's latest turns, and groups them into tasks.
+/// Reads a session's latest turns, and groups them into tasks. The prompts lack the sentences that
+/// a person has since corrected.
 pub async fn story(db: &mut Db, session: &SessionRow, max_turns: u32) -> Result<Story> {
     let (turns, host) = turns::read(db, session, max_turns).await?;
-    Ok(Story { tasks: split::into_tasks(turns), host })
+    let mut tasks = split::into_tasks(turns);
+    for (from, until, words) in story::corrected(db, &session.id).await? {
+        let sentences: Vec<String> = parts(&words).iter().map(|it| it.text.to_owned()).collect();
+        let turns = tasks.iter_mut().flat_map(|task| &mut task.turns);
+        for turn in turns.filter(|turn| turn.at <= until && from <= turn.until) {
+            let left = repetition::without(&turn.request.text, &sentences);
+            if left != turn.request.text.trim() {
+                turn.request = Request::of(&left);
+            }
+        }
+    }
+    Ok(Story { tasks, host })
 }
 
 /// Reads a session's latest turns, without those that were taken back.

@@ -60,6 +60,7 @@ pub async fn state(db: &mut Db, session: &SessionRow) -> Result<Option<State>> {
         is_unfinished: handover.is_open && !is_marked_done,
         is_marked_done,
         received_tasks: handover.tasks.into_iter().map(in_this_zone).collect(),
+        failed_at: Default::default(),
     }))
 }
 

@@ -3,7 +3,7 @@
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, ErrorKind, details};
 
-use super::{content, draft};
+use super::{content, draft, title};
 use crate::analysis::language::disagreement;
 use crate::analysis::rules::check;
 use crate::error::Result;
@@ -86,12 +86,14 @@ fn proposed(
     }
     let ids: Vec<&str> = rows.iter().map(|row| row.memory.id.as_str()).collect();
     let fresh = Memory {
-        title: op.title.as_deref().map_or(suggested.title, knowledge::title),
+        title: title(op, &rows[0]),
         content: op.content.clone().unwrap_or_else(|| texts.join("\n\n")),
         category: op.category.as_deref().map_or(suggested.category, knowledge::category),
         tags: op.tags.as_deref().map_or(suggested.tags, knowledge::tags),
         files: rows[0].memory.files.clone(),
         source: format!("{REVIEWED}{}", ids.join(", ")),
+        // Forgetting that session then names it.
+        session_id: rows[0].memory.session_id.clone(),
         ..scope.new_memory(project)
     };
     Ok(match op.verdict {

@@ -10,6 +10,7 @@ use ctxmgr_core::{Error, details, hosts, text};
 use super::{Scope, memory};
 use crate::analysis::rules::check;
 use crate::error::Result;
+use crate::features::knowledge;
 use crate::features::rules;
 use crate::search::similar;
 use crate::store::Db;
@@ -108,4 +109,14 @@ async fn similar_cards(
 ) -> Result<Vec<SimilarCard>> {
     let card = Memory { title: title.to_owned(), content: content(row), ..Memory::default() };
     similar::to(&scope.ops.search, db, row.project_id.clone(), &card, &[Kind::Card]).await
+}
+
+/// Returns the title that a verdict gives a candidate. The suggested one follows an edit of the text.
+fn title(op: &Review, row: &MemoryRow) -> String {
+    let suggested = draft(row).title;
+    match (op.title.as_deref().map(knowledge::title).filter(|it| *it != suggested), &op.content) {
+        (Some(given), _) => given,
+        (None, Some(new)) => knowledge::title_after_edit(&suggested, &content(row), new),
+        (None, None) => suggested,
+    }
 }

@@ -3,7 +3,7 @@
 use ctxmgr_core::api::*;
 use ctxmgr_core::{Error, details};
 
-use super::{card, content, draft, named, questions, suggested_check};
+use super::{card, content, draft, named, questions, suggested_check, title};
 use crate::error::Result;
 use crate::features::learning::proposals;
 use crate::features::{conclusions, knowledge, rules};
@@ -103,7 +103,7 @@ async fn close(tx: &mut Tx, op: &Review, rows: &[MemoryRow]) -> Result<()> {
     for row in rows {
         let old = draft(row);
         let edited = (op.verdict == Verdict::Edit).then(|| Draft {
-            title: op.title.as_deref().map_or(old.title, knowledge::title),
+            title: title(op, row),
             content: op.content.clone().or(old.content),
             category: op.category.as_deref().map_or(old.category, knowledge::category),
             tags: op.tags.as_deref().map_or(old.tags, knowledge::tags),

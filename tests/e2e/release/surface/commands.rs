@@ -105,6 +105,7 @@ fn look(day: &mut Day) {
     day.run("resume", &["--session", "first"]);
     day.run("search", &["refund queue parcels", "--limit", "50"]);
     day.run("session show", &["first"]);
+    day.run("session steps", &["first"]);
     day.run("why", &["--session", "first"]);
     let noted = serde_json::json!({"title": "Noted", "content": "By an agent, in its session."});
     day.world.agent("first", &day.shop).operate("save-card", noted);

@@ -7,8 +7,8 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use ctxmgr_core::api::{
-    ActionKind, EditMemory, Flags, Found, GetMemory, ListMemories, MemoryHistory, MergeMemories,
-    RemoveMemory, SaveCard, Undo,
+    ActionKind, EditMemory, Flags, Found, GetMemory, ListMemories, Memory, MemoryHistory,
+    MergeMemories, RemoveMemory, SaveCard, Undo,
 };
 use ctxmgr_core::{Error, Result};
 
@@ -83,7 +83,14 @@ impl Cards<'_> {
                 ..Flags::default()
             },
         };
-        self.store.save(&card, saved)
+        let mut stored = None;
+        let report = self.store.save(&card, |answer| {
+            stored = Some(answer.id.clone());
+            saved(answer)
+        })?;
+        let Some(id) = stored else { return Ok(report) };
+        let cards = Self { project: card.project, ..self };
+        Ok(cards.warn_unless_told(&cards.find(Named { card: id })?.card, report))
     }
 
     fn list(self, List { kind, folder, tag, archived, limit }: List) -> Result<Report> {
@@ -104,9 +111,24 @@ impl Cards<'_> {
 
     fn edit(self, named: Named, edit: EditMemory, done: &str) -> Result<Report> {
         let id = self.find(named)?.card.id;
-        let edited = self.store.write(&EditMemory { id, project: self.project, ..edit })?;
+        let edited = self.store.write(&EditMemory { id, project: self.project.clone(), ..edit })?;
         let warning = edited.team_problem.iter().map(|problem| format!("warning: {problem}"));
-        Ok(Report::new(&edited, view::changed(done, &edited.card))?.with_warnings(warning))
+        let report =
+            Report::new(&edited, view::changed(done, &edited.card))?.with_warnings(warning);
+        Ok(self.warn_unless_told(&edited.card, report))
+    }
+
+    /// Adds a warning to the report of a change, if sessions will not be told what a person expects.
+    fn warn_unless_told(&self, card: &Memory, report: Report) -> Report {
+        if card.muted || card.wrong.is_some() {
+            let (mark, id) = (if card.muted { "muted" } else { "marked as wrong" }, &card.id);
+            let cure = format!("`ctxmgr why --restore {id}` ends that");
+            report.with_warnings([format!("warning: it is {mark}, so no session is told; {cure}")])
+        } else if card.pinned || card.selected {
+            self.store.warn_unless_it_fits(self.project.clone(), report)
+        } else {
+            report
+        }
     }
 
     fn toggle(

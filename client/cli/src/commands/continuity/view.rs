@@ -1,6 +1,6 @@
 //! Formats snapshots, tasks and decisions for people.
 
-use ctxmgr_core::api::{Decision, Snapshot, Task, Work};
+use ctxmgr_core::api::{Decision, SavedMemory, Snapshot, Task, Work};
 use ctxmgr_core::{hosts, text, time};
 
 use crate::output::layout;
@@ -105,4 +105,9 @@ pub fn decision(decision: &Decision) -> String {
         ("Tags", decision.tags.join(", ")),
     ]);
     layout::section(&decision_line(decision), fields.lines().map(str::to_owned))
+}
+
+/// Names a memory that a session has saved.
+pub fn saved(SavedMemory { id, kind, title }: &SavedMemory) -> String {
+    format!("{kind} {id}: {}", ctxmgr_core::text::one_line(title, 60))
 }

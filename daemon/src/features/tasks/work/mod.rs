@@ -3,7 +3,7 @@
 mod stored;
 mod todos;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use ctxmgr_core::api::{self, Kind, Memory, Snapshot, Work};
 use ctxmgr_core::text::one_line;
@@ -46,6 +46,8 @@ pub struct State {
     pub is_marked_done: bool,
     /// Its tasks, if it ran on another machine and so has no story here.
     pub received_tasks: Vec<api::Task>,
+    /// When each of the blockers that are failed checks last failed.
+    pub failed_at: HashMap<String, i64>,
 }
 
 impl State {
@@ -54,19 +56,21 @@ impl State {
         self.snapshot.work == Work::default()
     }
 
-    fn open_work(&self) -> impl Iterator<Item = &Work> {
+    /// Returns each open item once, though the agent's snapshot and its events may both have it.
+    fn open(&self, items: fn(&Work) -> &Vec<String>) -> impl Iterator<Item = &String> {
         let works = [&self.snapshot.work].into_iter().chain(&self.snapshot.since);
-        works.filter(|_| !self.is_marked_done)
+        let mut seen = HashSet::new();
+        works.filter(|_| !self.is_marked_done).flat_map(items).filter(move |it| seen.insert(*it))
     }
 
     /// Returns what stands in the way now.
     pub fn blockers(&self) -> impl Iterator<Item = &String> {
-        self.open_work().flat_map(|work| &work.blockers)
+        self.open(|work| &work.blockers)
     }
 
     /// Returns what is left to do.
     pub fn next_steps(&self) -> impl Iterator<Item = &String> {
-        self.open_work().flat_map(|work| &work.next_steps)
+        self.open(|work| &work.next_steps)
     }
 }
 
@@ -107,6 +111,7 @@ pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Resul
     if session.ended_at.is_some() && task.map(Task::last).is_some_and(is_settled) {
         failing.retain(|failure| !failure.is_dated);
     }
+    let failed_at = failing.iter().map(|failure| (failure.describe(), failure.at())).collect();
     let failing = failing.iter().map(checks::Open::describe).collect();
     let record = Record { story, entries, failing, decisions };
     let automatic = Snapshot {
@@ -156,6 +161,7 @@ pub async fn of_story(db: &mut Db, session: &SessionRow, story: &Story) -> Resul
         is_unfinished: is_open && !is_marked_done,
         is_marked_done,
         received_tasks: Vec::new(),
+        failed_at,
     })
 }
 
