@@ -174,31 +174,24 @@ pub async fn catch_up(db: &mut Db) -> Result<bool> {
     Ok(!seqs.is_empty())
 }
 
-/// The rows that leave this machine, given the ids of the projects that do as `?1`. A removal may be
-/// from a project that is gone. A memory with a team file travels with its repository instead.
-macro_rules! leaving {
-    ($columns:literal, $rest:literal) => {
-        concat!(
-            "SELECT ",
-            $columns,
-            " FROM replicas r LEFT JOIN memories m ON m.seq = r.memory
-             WHERE (coalesce(m.project_id, r.project_id) IN (SELECT value FROM json_each(?1))
-                    OR (r.memory IS NULL AND NOT EXISTS (SELECT 1 FROM projects WHERE id = r.project_id)))
-               AND NOT EXISTS (SELECT 1 FROM team_cards WHERE memory = r.memory AND NOT unshared) ",
-            $rest
-        )
-    };
+/// Returns, for each part that has any row, a number that changes whenever one of its rows or their
+/// team files do. It reads no memory, which keeps a sync of one change quick.
+pub async fn part_stamps(db: &mut Db) -> Result<BTreeMap<String, i64>> {
+    let sql = "SELECT substr(digest, 1, 2), sum(stamp) FROM (
+           SELECT digest, stamp FROM replicas
+           UNION ALL SELECT digest, stamp FROM team_cards CROSS JOIN replicas USING (memory)
+           WHERE NOT unshared) GROUP BY 1";
+    Ok(db.all(sql, params![]).await?.into_iter().collect())
 }
 
-/// Returns, for each part that has anything to send, a number that changes whenever the part does.
-pub async fn part_stamps(db: &mut Db, projects: &[&str]) -> Result<BTreeMap<String, i64>> {
-    let sql = leaving!("substr(digest, 1, 2), sum(stamp)", "GROUP BY 1");
-    Ok(db.all(sql, params![Json(projects)]).await?.into_iter().collect())
-}
-
-/// Returns what there is to send in one part, ordered by digest.
+/// Returns what there is to send in one part, ordered by digest, given the projects that leave. A
+/// removal may be from a project that is gone. A memory with a team file travels with its repository.
 pub async fn part(db: &mut Db, projects: &[&str], name: &str) -> Result<Vec<Stored>> {
-    let sql = leaving!("r.*", "AND digest > ?2 AND digest < ?2 || 'g' ORDER BY digest");
+    let sql = "SELECT r.* FROM replicas r LEFT JOIN memories m ON m.seq = r.memory
+         WHERE (coalesce(m.project_id, r.project_id) IN (SELECT value FROM json_each(?1))
+                OR (r.memory IS NULL AND NOT EXISTS (SELECT 1 FROM projects WHERE id = r.project_id)))
+           AND NOT EXISTS (SELECT 1 FROM team_cards WHERE memory = r.memory AND NOT unshared)
+           AND digest > ?2 AND digest < ?2 || 'g' ORDER BY digest";
     let rows = db.all(sql, params![Json(projects), name]).await?;
     assemble_all(db, rows).await
 }

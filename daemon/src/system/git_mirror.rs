@@ -156,10 +156,13 @@ impl Mirror<'_> {
         Ok(parse_refs(&self.run(&arguments, b"", LISTING_TIMEOUT).await?))
     }
 
-    /// Makes the refs here the same as the remote's, and returns them.
-    pub async fn fetch(&self) -> io::Result<Refs> {
+    /// Makes the refs here the same as the remote's, which were just listed, and returns them.
+    pub async fn fetch(&self, listed: &Refs) -> io::Result<Refs> {
         let refspec = format!("+{NAMESPACE}*:{NAMESPACE}*");
-        let options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules"];
+        let mut options = vec!["--quiet", "--prune", "--no-tags", "--no-recurse-submodules"];
+        // Without a depth the remote sends all files again, since a new commit has no parent. With
+        // one, git fails if there is no ref.
+        options.extend((!listed.is_empty()).then_some("--depth=1"));
         let arguments = [&["fetch"], &options[..], &["--", self.url, &refspec]].concat();
         self.run(&arguments, b"", TRANSFER_TIMEOUT).await?;
         let arguments = ["for-each-ref", "--format=%(objectname)%09%(refname)", NAMESPACE];

@@ -197,3 +197,31 @@ fn doctor_finds_no_fault_in_the_files_of_sync() {
     let checks = desktop.run(&["doctor"]).run().stdout;
     assert_mentions(&checks, &["only you can use"]);
 }
+
+#[test]
+fn one_change_fetches_one_part() {
+    let (_remote, [desktop, laptop]) = machines();
+    let card =
+        |n| json!({"kind": "card", "project": "shop", "title": format!("n{n}"), "content": "c"});
+    let id = desktop.save("Money", "Cents.");
+    desktop.import_records((0..100).map(card));
+    let packs = laptop.file("packs", "");
+    let copying = format!("f() {{ \"$@\" | tee -a '{}'; }}; f", packs.display());
+    let settings = laptop.path("git-settings");
+    let setting = ["uploadpack.packObjectsHook", &copying];
+    laptop.git(
+        &laptop.shop,
+        &[&["config", "--file", settings.to_str().unwrap()], &setting[..]].concat(),
+    );
+    let fetched = || {
+        laptop.run(&["sync"]).env("GIT_CONFIG_GLOBAL", &settings).ok();
+        packs.metadata().unwrap().len()
+    };
+    fetched();
+    desktop.sync();
+    let all = fetched();
+    desktop.edit(&id, "Integer cents.");
+    desktop.sync();
+    let one = fetched() - all;
+    assert!(one > 0 && one < all / 5, "{one} of {all} bytes");
+}

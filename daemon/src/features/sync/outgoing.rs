@@ -23,9 +23,10 @@ pub struct Outgoing {
 /// The digests of the memories' parts, so that only a part that has changed is made again.
 #[derive(Default)]
 pub struct Digests {
-    common_ids: BTreeMap<String, String>,
-    /// Each part's stamp and digest.
-    parts: HashMap<String, (i64, String)>,
+    /// The common ids, and the ids of the local projects, under which they were made.
+    projects: (BTreeMap<String, String>, Vec<String>),
+    /// Each part's stamp, and its digest unless it has nothing to send.
+    parts: HashMap<String, (i64, Option<String>)>,
 }
 
 impl Outgoing {
@@ -39,19 +40,23 @@ impl Outgoing {
             .iter()
             .map(|it| (it.id.clone(), sorted_ids(it).swap_remove(0)))
             .collect();
-        if known.common_ids != common_ids {
-            *known = Digests { common_ids: common_ids.clone(), parts: HashMap::new() };
+        let under = (common_ids.clone(), projects.local.iter().map(|it| it.id.clone()).collect());
+        if known.projects != under {
+            *known = Digests { projects: under, parts: HashMap::new() };
         }
         let mut outgoing = Self { projects, tombstones, digests: BTreeMap::new(), common_ids };
-        let stamps = replicas::part_stamps(&mut db, &outgoing.project_ids()).await?;
+        let stamps = replicas::part_stamps(&mut db).await?;
         drop(db);
         for (name, stamp) in stamps {
             let digest = match known.parts.get(&name).filter(|(known, _)| *known == stamp) {
                 Some((_, digest)) => digest.clone(),
-                None => format::digest(&outgoing.part(services, &name).await?),
+                None => {
+                    let plain = outgoing.part(services, &name).await?;
+                    (!plain.is_empty()).then(|| format::digest(&plain))
+                }
             };
             known.parts.insert(name.clone(), (stamp, digest.clone()));
-            outgoing.digests.insert(name, digest);
+            outgoing.digests.extend(digest.map(|digest| (name, digest)));
         }
         for name in [PROJECTS, TOMBSTONES] {
             let digest = format::digest(&outgoing.part(services, name).await?);

@@ -104,7 +104,7 @@ impl Round<'_> {
         let is_new = memo.refs.as_ref() != Some(listed);
         if is_new {
             memo.refs = None;
-            let refs = self.remote("fetch from", self.mirror.fetch().await)?;
+            let refs = self.remote("fetch from", self.mirror.fetch(listed).await)?;
             memo.peers.retain(|commit, _| refs.values().any(|known| known == commit));
             for commit in refs.values() {
                 if !memo.peers.contains_key(commit) {
