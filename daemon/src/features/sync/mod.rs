@@ -225,6 +225,18 @@ impl Syncer {
         self.run(&mut *self.memo.lock().await, environment).await
     }
 
+    /// Prunes the mirror if a round has left that to do.
+    async fn prune(&self) -> Result<()> {
+        let mut memo = self.memo.lock().await;
+        if memo.has_garbage
+            && let Some(key) = self.files.key()?
+        {
+            let (remote, cancel) = (self.files.remote()?, self.services.stopping.child_token());
+            self.round(&remote, &key, &cancel).prune(&mut memo).await?;
+        }
+        Ok(())
+    }
+
     /// Runs a round, and records how it went.
     async fn run(&self, memo: &mut Memo, environment: Option<GitEnvironment>) -> Result<Synced> {
         let stored = self.files.remote().inspect_err(|_| self.schedule.note_end(false))?;

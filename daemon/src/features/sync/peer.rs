@@ -80,6 +80,14 @@ impl Peer {
         Ok(read)
     }
 
+    /// Returns the names of the parts that differ from ours, and have not been merged.
+    pub fn new_parts(&self, ours: &Outgoing, merged: &Merged) -> Vec<String> {
+        let is_new = |(name, key): &(&String, (String, String))| {
+            !merged.contains_key(key) && ours.digests.get(*name) != Some(&key.0)
+        };
+        self.keys().filter(is_new).map(|(name, _)| name.clone()).collect()
+    }
+
     /// Merges the parts that are new. Returns the number of changes here, and what remains of the ref.
     pub async fn merge(
         &mut self,
@@ -91,10 +99,7 @@ impl Peer {
             return Ok((0, Remainder { newer: 1, ..Remainder::default() }));
         }
         let keys: HashMap<String, _> = self.keys().map(|(name, key)| (name.clone(), key)).collect();
-        let is_new = |name: &&String| {
-            !merged.contains_key(&keys[*name]) && ours.digests.get(*name) != Some(&keys[*name].0)
-        };
-        let new: Vec<String> = self.manifest.parts.keys().filter(is_new).cloned().collect();
+        let new = self.new_parts(ours, merged);
         let (mut received, mut remainder) = (0, Remainder::default());
         if !new.is_empty() {
             let remainders;

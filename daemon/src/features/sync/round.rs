@@ -37,12 +37,14 @@ pub struct Memo {
     digests: Digests,
     /// The digest of the key with which the manifests were read.
     key: String,
+    /// The mirror may have objects that no ref reaches.
+    pub has_garbage: bool,
 }
 
 impl Memo {
     /// Deletes the mirror, with what is known of it.
     pub fn discard_mirror(&mut self, files: &Files) -> Result<()> {
-        (self.refs, self.peers) = Default::default();
+        (self.refs, self.peers, self.has_garbage) = Default::default();
         Ok(files.discard_mirror()?)
     }
 
@@ -123,13 +125,15 @@ impl Round<'_> {
 
     /// Merges every ref that has been fetched, and sends what this machine's lacks.
     pub async fn exchange(&self, memo: &mut Memo, has_fetched: bool) -> Result<Outcome> {
+        let generation = self.services.gate().generation();
         let mut ours = self.prepare(memo).await?;
         let (refs, mut outcome) = (memo.refs.clone().unwrap_or_default(), Outcome::default());
-        let mut remainders = BTreeMap::new();
+        let (mut remainders, mut has_merged) = (BTreeMap::new(), false);
         // A tombstone from one ref may cover what another has given, so all are read again after one.
         while let Some((name, commit)) = refs.iter().find(|it| !remainders.contains_key(it.0)) {
             let mut remainder = Remainder::default();
             if let Some(Ok(peer)) = memo.peers.get_mut(commit) {
+                has_merged |= !peer.new_parts(&ours, &memo.merged).is_empty();
                 let received;
                 (received, remainder) = peer.merge(self, &ours, &mut memo.merged).await?;
                 outcome.received += received;
@@ -141,15 +145,17 @@ impl Round<'_> {
                 remainders.clear();
             }
         }
-        if !refs.is_empty() {
+        if has_merged {
             ours = Outgoing::read(self.services, &mut memo.digests).await?;
         }
         outcome.sent = self.send(memo, &ours).await?;
         for (name, remainder) in remainders.into_iter().filter(|(name, _)| *name != self.machine) {
             outcome.problems.extend(self.close(memo, name, remainder).await);
         }
-        if has_fetched || outcome.sent {
-            self.local(self.mirror.prune().await)?;
+        // Nobody needs to wait for this, unless the mirror may hold what has just been forgotten.
+        memo.has_garbage |= has_fetched || outcome.sent;
+        if self.services.gate().generation() != generation {
+            self.prune(memo).await?;
         }
         let mut in_use = HashSet::new();
         for (name, commit) in memo.refs.iter().flatten() {
@@ -164,6 +170,12 @@ impl Round<'_> {
         }
         memo.merged.retain(|key, _| in_use.contains(key));
         Ok(outcome)
+    }
+
+    /// Deletes the mirror's objects that no ref reaches.
+    pub async fn prune(&self, memo: &mut Memo) -> Result<()> {
+        memo.has_garbage = false;
+        self.local(self.mirror.prune().await)
     }
 
     /// Brings up to date what is only kept for other machines, and returns what there is to send.

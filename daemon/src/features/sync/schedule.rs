@@ -72,5 +72,8 @@ pub async fn run(syncer: Arc<Syncer>) {
         {
             tracing::warn!("cannot sync: {}", error.0.message);
         }
+        if let Err(error) = syncer.prune().await {
+            tracing::warn!("cannot prune the sync mirror: {}", error.0.message);
+        }
     }
 }
