@@ -16,6 +16,8 @@ pub struct Due {
     pub session: SessionRow,
     /// The turns that ended before this time have been read.
     pub since: i64,
+    /// A person has corrected something that the session's snapshot may quote.
+    pub is_corrected: bool,
     requests: i64,
 }
 
@@ -25,6 +27,13 @@ pub async fn request(tx: &mut Tx, session: i64, since: i64) -> Result<()> {
     let sql = "INSERT INTO unconcluded (session, since) VALUES (?, ?)
          ON CONFLICT DO UPDATE SET since = min(since, excluded.since), requests = requests + 1";
     tx.run(sql, params![session, since]).await.map(drop)
+}
+
+/// Works like [`request`], after a person has corrected something that the session said.
+pub async fn request_after_correction(tx: &mut Tx, session: i64, since: i64) -> Result<()> {
+    request(tx, session, since).await?;
+    let sql = "UPDATE unconcluded SET is_corrected = 1 WHERE session = ?";
+    tx.run(sql, params![session]).await.map(drop)
 }
 
 /// Returns the session to read next, which is the one with the latest unread turns.

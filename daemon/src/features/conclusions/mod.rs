@@ -57,9 +57,8 @@ pub async fn step(services: &Services) -> Result<bool> {
         return Ok(true);
     }
     store(services, &mut tx, &due, made).await?;
-    // A snapshot that is behind its events is made again soon in any case.
-    if let Some(mut session) = sessions::get(&mut tx, &due.session.id).await?
-        && session.snapshot_at >= session.last_activity_at
+    if due.is_corrected
+        && let Some(mut session) = sessions::get(&mut tx, &due.session.id).await?
         && memories::exists(&mut tx, &work::automatic_id(&session.id)).await?
     {
         handover::store_snapshot(services, &mut tx, &mut session).await?;
@@ -179,7 +178,7 @@ pub async fn reconsider(tx: &mut Tx, memory: &Memory) -> Result<()> {
         agents::save(tx, &agent).await?;
     }
     match sessions::get(tx, id).await? {
-        Some(session) => conclusions::request(tx, session.seq, since).await,
+        Some(session) => conclusions::request_after_correction(tx, session.seq, since).await,
         None => Ok(()),
     }
 }

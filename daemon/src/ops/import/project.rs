@@ -120,6 +120,11 @@ pub(super) async fn store(
         root_paths.into_iter().filter(|it| !row.root_paths.contains(it)).collect();
     row.root_paths.extend(new_roots);
     projects::save(tx, &row).await?;
+    if existing.is_none() {
+        let mut own = projects::lineage(tx, &row).await?;
+        own.namings = own.namings.max(lineage.namings);
+        projects::save_lineage(tx, &row.id, &own).await?;
+    }
     let merged = merging::store_profile(&gate, tx, &row, (&lineage, &profile)).await?;
     let outcome = match existing {
         None => Outcome::Created,

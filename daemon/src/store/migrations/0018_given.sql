@@ -14,3 +14,6 @@ END;
 
 -- What a session has said and is no longer told, which is looked up with each of its prompts.
 CREATE INDEX memories_withheld ON memories (session_id) WHERE fields ->> 'withheld' IS NOT NULL;
+
+-- A person has corrected something that the session's snapshot may quote.
+ALTER TABLE unconcluded ADD COLUMN is_corrected INTEGER NOT NULL DEFAULT 0;
