@@ -22,6 +22,7 @@ const MEMORY_KINDS: [&str; 8] = [
 ];
 const OTHER_KINDS: [&str; 8] =
     ["project", "session", "revision", "event", "injection", "instructions", "shared", "agent"];
+const KINDS_SINCE_SYNC: [&str; 4] = ["conclusion", "commit", "host-note", "removal"];
 const STORE: [&str; 3] = ["contextmanager.db", "config.toml", "tombstones.jsonl"];
 
 fn started_with(world: World, release: &Path, files: &[&str]) -> World {
@@ -33,6 +34,10 @@ fn started_with(world: World, release: &Path, files: &[&str]) -> World {
     world.start_daemon();
     world.wait_until_drained();
     world
+}
+
+fn has_sync(release: &Path) -> bool {
+    !release.ends_with("0.1.0")
 }
 
 fn opened(release: &Path, files: &[&str]) -> World {
@@ -89,7 +94,8 @@ fn assert_whole(world: &World, records: &[Value]) {
 fn each_release_has_every_kind_of_record() {
     for release in releases() {
         let kinds = column(&exported(&release), "kind");
-        for kind in MEMORY_KINDS.iter().chain(&OTHER_KINDS) {
+        let later = KINDS_SINCE_SYNC.iter().filter(|_| has_sync(&release));
+        for kind in MEMORY_KINDS.iter().chain(&OTHER_KINDS).chain(later) {
             assert!(kinds.iter().any(|it| it == kind), "{release:?} has no {kind}");
         }
     }
@@ -172,7 +178,31 @@ fn a_released_export_imports_whole() {
         let mut records = exported(&release);
         // It is imported only where the file is.
         records.retain(|record| record["kind"] != "instructions");
+        for rule in records.iter_mut().filter(|it| it["blocking"].is_object()) {
+            // An import only proposes that a rule blocks.
+            rule.as_object_mut().unwrap().retain(|name, _| name != "blocking" && name != "lineage");
+        }
         assert_whole(&world, &records);
+    }
+}
+
+#[test]
+fn a_released_sync_remote_is_received() {
+    for release in releases().into_iter().filter(|release| has_sync(release)) {
+        let world = World::running();
+        let (remote, bundle) = (world.folder("memory.git"), release.join("remote.bundle"));
+        world.git(&remote, &["init", "--quiet", "--bare"]);
+        world.git(&remote, &["fetch", "--quiet", bundle.to_str().unwrap(), "refs/*:refs/*"]);
+        let init = world.ctxmgr(&["sync", "init"]).arg(&remote).arg("--key-file");
+        init.arg(release.join("remote.key")).ok();
+        let saved = ["Refund rounding", "Tea grades", "Use pnpm here.", "Queue in SQLite"];
+        let said =
+            |it: &Value| json!({"id": it["id"], "kind": it["kind"], "content": it["content"]});
+        let records = exported(&release);
+        let records = records.iter().filter(|it| saved.iter().any(|title| it["title"] == *title));
+        let records: Vec<_> = records.filter(|it| it["kind"] != "revision").map(said).collect();
+        assert_eq!(records.len(), saved.len());
+        assert_has_all("the new home", &world.export(), &records);
     }
 }
 
@@ -183,7 +213,7 @@ fn released_tombstones_keep_the_forgotten_out() {
         let import = |world: &World| world.ctxmgr(&["import", "--json"]).arg(&forgotten).json();
         let records = read(&forgotten).lines().count();
         assert!(records > 1);
-        assert_eq!(import(&opened(&release, &STORE[..1]))["imported"], records);
+        assert_eq!(import(&World::running())["imported"], records);
         assert_eq!(import(&opened(&release, &STORE))["forgotten"], records);
     }
 }

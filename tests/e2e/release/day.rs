@@ -33,7 +33,9 @@ impl Day {
         world.file("shop/src/refund.py", "def round_refund(cents):\n    return cents // 2\n");
         world.git(&shop, &["remote", "add", "origin", "https://example.invalid/shop.git"]);
         world.git(&shop, &["add", "."]);
-        world.git(&shop, &["commit", "--quiet", "--message", "Start"]);
+        let reason = "Halve refunds\n\nThe ledger rounds down, because the bank does so too.";
+        world.git(&shop, &["commit", "--quiet", "--message", reason]);
+        world.file("shop/CLAUDE.md", "# Parcels\n\nParcels are weighed before they are priced.\n");
         let mut day = Self { world, shop, printed: Vec::new(), forgotten: Vec::new() };
         day.set_up_projects();
         day.write_knowledge();
@@ -92,6 +94,7 @@ impl Day {
             let card = self.run("card add", &[title, "Parcels leave on Sundays."]);
             self.run("why", &[mark, card["id"].as_str().unwrap()]);
         }
+        self.run("rule add", &["Use pnpm here.", "--command", "npm install", "--block"]);
         let save = |operation, args| self.world.operate(&self.shop, operation, args);
         save(
             "learn-convention",
@@ -137,6 +140,13 @@ impl Day {
         second.edit("src/refund.py");
         second.operate("send-message", json!({"sessionId": "first", "message": "I changed it."}));
         first.turn("Did the other agent write?", "Yes, about the rounding function.");
+
+        let third = world.agent("third", shop);
+        third.turn("Webhook deliveries time out under load", "I could wait 30 seconds. Shall I?");
+        third.turn("No, keep the timeout at 5 seconds and queue them.", "They now go to a queue.");
+        for kind in ["conclusion", "commit", "host-note"] {
+            wait_until(kind, || !world.records(kind).is_empty());
+        }
 
         for id in ["adrift", "ignored", "placed"] {
             world.agent(id, &world.folder("elsewhere")).prompt("What time is it in Lisbon?");

@@ -58,6 +58,17 @@ fn fill_the_index(day: &mut Day) {
     day.run("card add", &["Latecomer", "Not in the index yet."]);
 }
 
+/// Syncs to a new remote. Returns that as a git bundle, with its key.
+fn sync(day: &mut Day) -> (Vec<u8>, String) {
+    let remote = day.world.folder("memory.git");
+    day.world.git(&remote, &["init", "--quiet", "--bare"]);
+    day.run_with("sync init", |run| run.arg(&remote));
+    let key = day.world.ctxmgr(&["sync", "key"]).ok();
+    day.run("sync off", &[]);
+    day.world.git(&remote, &["bundle", "create", "--quiet", "all.bundle", "--all"]);
+    (fs::read(remote.join("all.bundle")).unwrap(), key)
+}
+
 /// Leaves a line of each kind in the queue.
 fn work_without_the_daemon(day: &mut Day) {
     let agent = day.world.agent("offline", &day.shop);
@@ -78,6 +89,7 @@ fn the_folder_of_this_release() {
     let surface = surface::render(&surface::present());
 
     let mut day = Day::play();
+    let (remote, key) = sync(&mut day);
     fill_the_index(&mut day);
     day.world.stop_daemon();
     day.fetch_model();
@@ -94,7 +106,9 @@ fn the_folder_of_this_release() {
     for file in [home.database(), home.queue(), home.config(), home.tombstones()] {
         fs::write(folder.join(file.file_name().unwrap()), fs::read(file).unwrap()).unwrap();
     }
+    fs::write(folder.join("remote.bundle"), remote).unwrap();
     for (name, text) in [
+        ("remote.key", key),
         ("export.jsonl", export),
         ("forgotten.jsonl", lines(&day.forgotten)),
         ("answers.jsonl", lines(&answers)),

@@ -67,7 +67,7 @@ fn calls(card: &Value) -> Vec<(&'static str, Value)> {
         |title: &str| json!({"title": title, "content": "Kept for later.", "category": "naming"});
     let hint = json!({"toolName": "git", "pattern": "Rebase", "example": "git pull --rebase"});
     vec![
-        ("contextmanager_search_knowledge", json!({"query": "refund queue"})),
+        ("contextmanager_search_knowledge", json!({"query": "refund queue", "limit": 50})),
         ("contextmanager_get_knowledge_card", json!({"title": "Money"})),
         ("contextmanager_save_card", text("Labels")),
         ("contextmanager_learn_convention", text("Branches")),
