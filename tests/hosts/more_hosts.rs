@@ -175,8 +175,9 @@ fn keeps_its_task_through_a_compaction(agent: Agent, command: &str, summary: &st
             [edit, Step::say(&"So far so good. ".repeat(200))],
         );
         pane.finish();
-        // Some ask for the summary with tools, and some without.
-        pane.model.follow([Step::say(summary)]);
+        // Some ask for the summary with tools, and some without. Qwen Code also asks for a suggested
+        // prompt at about this time.
+        pane.model.follow([summary; 3].map(Step::say));
         pane.submit(command);
         pane.wait_until("the summary", || {
             let mut events = sandbox.stored("event").into_iter();
