@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use ctxmgr_core::api::{Budget, Context, ContextItem};
-use ctxmgr_core::event::{Body, Event};
+use ctxmgr_core::event::Body;
 use ctxmgr_core::limits::{INJECTED_CHARS, TURN_TEXT_BYTES};
 use ctxmgr_core::{ids, text, time};
 
@@ -16,23 +16,6 @@ use crate::search::{REQUEST_TIMEOUT, SearchEngine};
 use crate::store::projects::ProjectRow;
 use crate::store::sessions::SessionRow;
 use crate::store::{Db, Visibility, memories};
-
-fn event(session: &SessionRow, body: Body) -> Event {
-    Event {
-        id: ids::ordered(),
-        at: session.started_at,
-        origin: session.origin.clone(),
-        hook_source: String::new(),
-        session_id: session.id.clone(),
-        subagent: None,
-        cwd: session.cwd.clone(),
-        transcript: None,
-        project: None,
-        process: None,
-        seat: None,
-        body,
-    }
-}
 
 /// Returns what a new session in this project and folder would be told at its start, and then with
 /// this prompt. Nothing is recorded.
@@ -56,7 +39,11 @@ pub async fn of(
         let hook = Hook { session, event, wait: REQUEST_TIMEOUT * 4 };
         Moment { hook, prompt, given, timeout: REQUEST_TIMEOUT }
     };
-    let start = event(session, Body::SessionStart { source: "startup".to_owned() });
+    let start = session.event(
+        ids::ordered(),
+        session.started_at,
+        Body::SessionStart { source: "startup".to_owned() },
+    );
     let first = brief(search, team, db, moment(&start, None, HashSet::new()), Vec::new()).await?;
     let mut others = match session.project_id.is_some() && profile.context_enabled {
         true => agents::other_agents(db, session).await?,
@@ -65,7 +52,8 @@ pub async fn of(
     let at_start = agents::followed_by(&first.text(), &mut others);
 
     let prompt = settings.redactor.clipped(prompt, TURN_TEXT_BYTES);
-    let asked = event(session, Body::Prompt { text: prompt.clone() });
+    let asked =
+        session.event(ids::ordered(), session.started_at, Body::Prompt { text: prompt.clone() });
     let given = first.keys().into_iter().collect();
     let second = brief(search, team, db, moment(&asked, Some(prompt), given), Vec::new()).await?;
     let with_prompt = second.text();

@@ -1,6 +1,6 @@
 //! Stores the turns that are read from a live session's transcript.
 
-use ctxmgr_core::event::{Body, Event, Turn};
+use ctxmgr_core::event::{Body, Turn};
 use ctxmgr_core::hosts::{self, Turns};
 use ctxmgr_core::ids;
 use ctxmgr_core::private::SessionRedactor;
@@ -71,20 +71,8 @@ async fn store(
     if hosts::habits(&session.origin).turns != Turns::FromTranscript {
         return observations::recovered(services, tx, session, turn, (from, at)).await;
     }
-    let event = Event {
-        id: ids::digest(format!("{} {at} {}", session.id, turn.response)),
-        at,
-        origin: session.origin.clone(),
-        hook_source: String::new(),
-        session_id: session.id.clone(),
-        subagent: None,
-        cwd: session.cwd.clone(),
-        transcript: None,
-        project: None,
-        process: None,
-        seat: None,
-        body: Body::Stop { turn: turn.clone(), tool_calls: Vec::new() },
-    };
+    let id = ids::digest(format!("{} {at} {}", session.id, turn.response));
+    let event = session.event(id, at, Body::Stop { turn: turn.clone(), tool_calls: Vec::new() });
     let event = services.settings().redactor.apply(event);
     super::event(services, tx, Source::LiveTranscript, &event).await.map(drop)
 }

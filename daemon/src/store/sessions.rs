@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ctxmgr_core::api::{Session, SessionStatus};
+use ctxmgr_core::event::{Body, Event};
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 
@@ -88,6 +89,24 @@ impl SessionRow {
             is_dismissed: self.dismissed_at.is_some(),
             uncaptured_until: self.uncaptured_until,
             ..Provenance::default()
+        }
+    }
+
+    /// Makes an event of this session that no hook has reported.
+    pub fn event(&self, id: String, at: i64, body: Body) -> Event {
+        Event {
+            id,
+            at,
+            origin: self.origin.clone(),
+            hook_source: String::new(),
+            session_id: self.id.clone(),
+            subagent: None,
+            cwd: self.cwd.clone(),
+            transcript: None,
+            project: None,
+            process: None,
+            seat: None,
+            body,
         }
     }
 
